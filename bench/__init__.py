@@ -1,0 +1,1 @@
+"""Races kernmach against libsvm, scikit-learn and oneDAL, and checks its answers."""

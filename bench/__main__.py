@@ -1,0 +1,89 @@
+"""The command line."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from bench import floor, machine, timing
+from bench.catalog import RACES
+from bench.context import Context
+from bench.errors import FailedError
+from bench.sections import SECTIONS
+from bench.settings import Settings
+
+
+def parse_arguments() -> tuple[Settings, list[str]]:
+    """The settings, and the sections to run."""
+    names = f"sections: {', '.join(SECTIONS)}; races: {', '.join(RACES)}"
+    parser = argparse.ArgumentParser(
+        prog="python -m bench",
+        description="Race kernmach against libsvm, scikit-learn and oneDAL, and check its answers.",
+        epilog=names,
+    )
+    add = parser.add_argument
+    add("data", nargs="?", type=Path, default="data", metavar="DATA_DIR", help="default: data")
+    add("--bin", type=Path, required=True, metavar="DIR", help="holds kfit, kpredict and kmodel")
+    add("--work", type=Path, default="build/bench", metavar="DIR", help="default: build/bench")
+    add("--only", default=",".join(SECTIONS), metavar="NAME,...", help="sections or races to run")
+    add("--repeat", type=int, default=5, metavar="N", help="take the best of N runs (default: 5)")
+    add("--reuse-peers", action="store_true", help="use the peers' saved results, for tuning")
+    add("--verbose", action="store_true", help="print each kfit and kpredict command")
+    args = parser.parse_args()
+
+    only = set(args.only.split(","))
+    if unknown := only - {*SECTIONS, *RACES}:
+        parser.error(f"--only: nothing is named {min(unknown)!r} ({names})")
+    if args.repeat < 1:
+        parser.error("--repeat must be at least 1")
+    if not args.data.is_dir():
+        parser.error(f"{args.data} is not a folder")
+
+    races = tuple(name for name in RACES if name in only) or tuple(RACES)
+    if only & set(RACES):
+        only.add("races")
+    settings = Settings(
+        bin=args.bin.absolute(),  # a bare name would be looked up on PATH
+        data=args.data,
+        work=args.work,
+        races=races,
+        repeat=args.repeat,
+        reuse_peers=args.reuse_peers,
+        verbose=args.verbose,
+    )
+    return settings, [name for name in SECTIONS if name in only]
+
+
+def introduce(context: Context) -> None:
+    facts = [
+        f"Machine: {machine.description()}; sgemm {floor.sgemm_flops() / 1e9:.0f} GFLOP/s",
+        f"kernmach: {context.kernmach.version()}",
+        *(
+            f"{peer}: {version or 'not installed, so skipped'}"
+            for peer, version in context.peers.versions.items()
+        ),
+        f"Times are the best of {context.settings.repeat}, or of as many runs as start within "
+        f"{timing.PATIENCE_SECONDS:g} s",
+    ]
+    if context.settings.reuse_peers:
+        facts.append("**Not for publication: the peers' results may come from an earlier run**")
+    context.report.text("# kernmach benchmark")
+    context.report.bullets(facts)
+
+
+def main() -> int:
+    settings, sections = parse_arguments()
+    context = Context(settings)
+    try:
+        introduce(context)
+    except FailedError as error:
+        sys.exit(f"bench: {error}")
+    settings.work.mkdir(parents=True, exist_ok=True)
+    for name in sections:
+        SECTIONS[name](context)
+    for fault in context.report.faults:
+        print(f"bench: {fault}", file=sys.stderr)
+    return 1 if context.report.faults else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,52 @@
+"""The races: which data, prepared how, and with which parameters. All use the Gaussian kernel."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+FASHION = "fashion-mnist"
+
+
+@dataclass(frozen=True)
+class Race:
+    name: str
+    source: str  # SOURCE.{train,test}.{csv,svm}.gz in the data folder, or FASHION
+    format: Literal["csv", "svm", "npy"]  # what the contestants are handed
+    cost: float
+    gamma: float
+    scale: Literal["none", "standard", "minmax", "pixels"] = "none"
+    positive: tuple[str | int, ...] = ()  # if given, these classes against the rest
+    rows: int | None = None  # if given, only the first training rows
+    epsilon: float | None = None  # if given, the task is regression
+    tolerance: float = 0.001
+    sparse: bool = False  # the floor counts non-zeros, not features
+    csr: bool = False  # the Python peers are faster on a sparse matrix than on a dense one
+
+    @property
+    def regression(self) -> bool:
+        return self.epsilon is not None
+
+    @property
+    def whole_commands(self) -> bool:
+        """Whether svm-train and svm-predict run too."""
+        return self.format == "svm"
+
+
+RACES = {
+    race.name: race
+    for race in (
+        Race("letter-2", "letter", "csv", 10, 0.25, "standard", positive=tuple("ABCDEFGHIJKLM")),
+        Race("shuttle", "shuttle", "csv", 100, 0.5, "standard", positive=("Rad.Flow",)),
+        Race("ijcnn1", "ijcnn1", "svm", 32, 2),
+        Race("cod-rna", "cod-rna", "csv", 8, 0.5, "standard"),
+        Race("a9a", "a9a", "svm", 1, 0.05, sparse=True),
+        Race("fashion-2", FASHION, "csv", 10, 0.01, "pixels", (0, 2, 4, 6, 8), rows=20_000),
+        Race("letter", "letter", "svm", 16, 4, "minmax"),
+        Race("usps", "usps", "svm", 10, 1 / 128),
+        Race("reuters", "reuters-moneyfx", "svm", 10, 1, sparse=True, csr=True),
+        Race("cadata", "cadata", "svm", 500_000, 0.25, "standard", epsilon=10_000, tolerance=100),
+    )
+}
+
+LARGE = Race("fashion", FASHION, "npy", 10, 0.01, "pixels")
+
+BY_NAME = {**RACES, LARGE.name: LARGE}

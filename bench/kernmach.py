@@ -1,0 +1,95 @@
+"""Runs kfit, kpredict and kmodel."""
+
+import json
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bench import timing
+from bench.catalog import Race
+from bench.errors import FailedError
+from bench.formats import Floats, spell
+from bench.settings import Settings
+from bench.timing import Run
+
+
+def options(race: Race) -> list[str]:
+    method = ["svc"] if race.epsilon is None else ["svr", "--epsilon", spell(race.epsilon)]
+    return [
+        *("--method", *method),
+        *("--scale", "none"),
+        *("-c", spell(race.cost)),
+        *("--kernel", f"rbf({spell(race.gamma)})"),
+        *("--tolerance", spell(race.tolerance)),
+    ]
+
+
+@dataclass(frozen=True)
+class Runs:
+    """Repeated runs of one command."""
+
+    each: list[Run]
+    output: Path  # the model or the predictions
+
+    @property
+    def whole(self) -> float:
+        return min(run.seconds for run in self.each)
+
+    @property
+    def peak_bytes(self) -> int:
+        return max(run.peak_bytes for run in self.each)
+
+    def reported(self, *keys: str) -> list[float]:
+        """Each run's number at this path in its --json report."""
+        try:
+            values: list[Any] = [json.loads(run.stdout) for run in self.each]
+            for key in keys:
+                values = [value[key] for value in values]
+            return [float(value) for value in values]
+        except (KeyError, TypeError, ValueError) as error:
+            raise FailedError(f"the JSON report has no number at {'.'.join(keys)}") from error
+
+
+class Kernmach:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    def version(self) -> str:
+        return "; ".join(timing.run([self._settings.bin / "kfit", "--version"]).stdout.splitlines())
+
+    def fit(self, name: str, train: Path, flags: Sequence[str], once: bool = False) -> Runs:
+        model = self._settings.work / f"{name}.model"
+        return self._repeat("kfit", ["--json", *flags, train, model], model, once)
+
+    def predict(self, test: Path, model: Path, *flags: str, once: bool = False) -> Runs:
+        out = model.with_suffix(".out")
+        return self._repeat("kpredict", [*flags, test, model, out], out, once)
+
+    def coefficients(self, model: Path, rows: int) -> Floats:
+        """A row for every training row, and a column for every class pair."""
+        lines = timing.run([self._settings.bin / "kmodel", "--coefficients", model]).stdout
+        try:
+            table = np.loadtxt(lines.splitlines()[1:], delimiter=",", ndmin=2)
+        except ValueError as error:
+            raise FailedError(f"kmodel --coefficients: {error}") from error
+        index = table[:, 0].astype(np.intp) - 1
+        if len(np.intersect1d(index, np.arange(rows))) != len(index):
+            raise FailedError("kmodel --coefficients: a row is repeated or out of range")
+        coef = np.zeros((rows, table.shape[1] - 1))
+        coef[index] = table[:, 1:]
+        return coef
+
+    def _repeat(self, tool: str, arguments: timing.Command, output: Path, once: bool) -> Runs:
+        command = [self._settings.bin / tool, *arguments]
+        if self._settings.verbose:
+            print(timing.quoted(command), file=sys.stderr)
+        output.unlink(missing_ok=True)  # an earlier run's file must not be scored
+        runs = timing.repeated(partial(timing.run, command), 1 if once else self._settings.repeat)
+        if not output.exists():
+            raise FailedError(f"`{timing.quoted(command)}` wrote no {output.name}")
+        return Runs(runs, output)

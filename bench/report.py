@@ -1,0 +1,81 @@
+"""Writes Markdown to stdout and progress to stderr, and remembers what went wrong."""
+
+import math
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from bench.errors import AbsentError, FailedError
+
+Row = Mapping[str, str]  # heading to cell
+NONE = "-"
+
+
+class Report:
+    def __init__(self) -> None:
+        self.faults: list[str] = []
+        self._notes: list[str] = []
+
+    def text(self, paragraph: str) -> None:
+        print(paragraph, end="\n\n", flush=True)
+
+    def bullets(self, items: Sequence[str]) -> None:
+        if items:
+            self.text("\n".join(f"- {item}" for item in items))
+
+    def table(self, rows: Sequence[Row]) -> None:
+        """Prints the rows, then names those that were skipped or failed."""
+        if rows:
+            widths = {key: max(3, len(key), *(len(row[key]) for row in rows)) for key in rows[0]}
+            heading = {key: key for key in widths}
+            rule = {key: "-" * width for key, width in widths.items()}
+            self.text("\n".join(_line(row, widths) for row in (heading, rule, *rows)))
+        self.bullets(self._notes)
+        self._notes.clear()
+
+    @contextmanager
+    def attempt(self, name: str) -> Iterator[None]:
+        """Keeps one row's missing data or failed command from ending the run."""
+        print(f"bench: {name}", file=sys.stderr)
+        try:
+            yield
+        except AbsentError as error:
+            self._notes.append(f"Skipped {name}: {error}.")
+        except FailedError as error:
+            self._notes.append(f"**Failed** {name}: {error}")
+            self.faults.append(f"{name}: {error}")
+
+    def checked(self, cell: str, right: bool, fault: str) -> str:
+        """The cell, marked if the answer in it is wrong."""
+        if right:
+            return cell
+        self.faults.append(fault)
+        return f"{cell} **wrong**"
+
+
+def figure(value: float | None) -> str:
+    """Three significant digits, never with an exponent."""
+    if value is None:
+        return NONE
+    return f"{value:.{max(0, 2 - math.floor(math.log10(value))) if value > 0 else 0}f}"
+
+
+def speedup(theirs: float | None, ours: float) -> float | None:
+    return None if theirs is None else theirs / ours
+
+
+def verdict(met: bool) -> str:
+    return "met" if met else "**short**"
+
+
+def at_least(measure: str, value: float | None, target: float) -> Row:
+    return {
+        "measure": measure,
+        "measured": figure(value),
+        "target": f"at least {target:g}",
+        "verdict": "not measured" if value is None else verdict(value >= target),
+    }
+
+
+def _line(row: Row, widths: Mapping[str, int]) -> str:
+    return "| " + " | ".join(row[key].ljust(width) for key, width in widths.items()) + " |"

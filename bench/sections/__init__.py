@@ -1,0 +1,14 @@
+"""The sections of the report, in order. A new one is a module with `run`, and a line here."""
+
+from collections.abc import Callable
+
+from bench.context import Context
+from bench.sections import agreement, busy, commands, large, races
+
+SECTIONS: dict[str, Callable[[Context], None]] = {
+    "agreement": agreement.run,
+    "commands": commands.run,
+    "races": races.run,
+    "large": large.run,
+    "busy": busy.run,
+}

@@ -1,0 +1,53 @@
+"""The wait that a user sees: kfit and kpredict on raw files, against libsvm on prepared ones."""
+
+import shlex
+
+from bench import inputs
+from bench.catalog import RACES
+from bench.context import Context
+from bench.errors import AbsentError
+from bench.peers import LIBSVM
+from bench.report import Row, figure, speedup, verdict
+from bench.sections import agreement
+
+TARGET = 8
+
+
+def run(context: Context) -> None:
+    report = context.report
+    report.text("## Whole commands on raw files")
+    report.text(
+        "Seconds from start to exit. `kfit` and `kpredict` unzip and scale as they read, with the "
+        "options of the agreement table; `svm-train -m 2000` and `svm-predict` get the same data "
+        "already scaled and unzipped."
+    )
+    rows: list[Row] = []
+    for case in (agreement.LETTER, agreement.A9A):
+        with report.attempt(f"{case.source}, whole commands"):
+            rows += _rows(context, case)
+    report.table(rows)
+
+
+def _rows(context: Context, case: agreement.Case) -> list[Row]:
+    files = inputs.raw(context.settings.data, case.source)
+    libsvm = context.peers.result(LIBSVM, RACES[case.source])
+    if libsvm is None:
+        raise AbsentError("svm-train is not installed (Debian: libsvm-tools)")
+    fit = context.kernmach.fit("commands", files.train, shlex.split(case.options))
+    predict = context.kernmach.predict(files.test, fit.output)
+    return [
+        _row(case.source, "kfit", fit.whole, libsvm.fit),
+        _row(case.source, "kpredict", predict.whole, libsvm.predict),
+    ]
+
+
+def _row(source: str, tool: str, ours: float, theirs: float | None) -> Row:
+    ratio = speedup(theirs, ours)
+    return {
+        "data": source,
+        "command": f"`{tool}`",
+        "kernmach": figure(ours),
+        "libsvm": figure(theirs),
+        "times faster": figure(ratio),
+        f"at least {TARGET}": verdict(ratio is not None and ratio >= TARGET),
+    }

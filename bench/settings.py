@@ -1,0 +1,15 @@
+"""What the command line asked for."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Settings:
+    bin: Path
+    data: Path
+    work: Path
+    races: tuple[str, ...]
+    repeat: int
+    reuse_peers: bool
+    verbose: bool
