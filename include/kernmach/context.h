@@ -1,0 +1,60 @@
+/* Statuses, and the context that every call which can fail takes first.
+ *
+ * The library keeps no global state, never prints and never exits. A context, like every handle, serves one caller
+ * at a time; threads that use separate handles need no locks. Every km_*_free accepts NULL. */
+#ifndef KERNMACH_CONTEXT_H
+#define KERNMACH_CONTEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef enum {
+    KM_OK = 0,
+    KM_EOPTION,    /* an option or a kernel expression is wrong */
+    KM_EDATA,      /* the data or a model file is wrong */
+    KM_ESYSTEM,    /* a file could not be read or written */
+    KM_EMEMORY,    /* out of memory, or past the budget */
+    KM_ENUMERIC,   /* the problem has no usable solution */
+    KM_ECANCELLED, /* the callback asked to stop */
+} km_status;
+
+typedef enum {
+    KM_NOTE,     /* something that was guessed or done, and the option that overrides it */
+    KM_WARNING,  /* the result may not be what was meant */
+    KM_PROGRESS, /* `text` names the stage, and `done` runs from 0 to 1 */
+} km_event;
+
+/* Called from one thread at a time, not always the caller's. Returning true from KM_PROGRESS cancels the work. */
+typedef bool km_callback(void *user, km_event event, const char *text, double done);
+
+typedef struct km_context km_context;
+
+/* NULL if there is no memory. */
+km_context *km_context_create(void);
+void km_context_free(km_context *ctx);
+void km_context_set_callback(km_context *ctx, km_callback *callback, void *user);
+/* 0 selects the default: the cores this process may use. */
+void km_context_set_threads(km_context *ctx, size_t threads);
+/* The budget for caches and matrices. 0 selects the default: half of physical memory, or of the cgroup's limit. */
+void km_context_set_memory(km_context *ctx, size_t bytes);
+/* Why the last call failed. Like every event's text it is UTF-8 without control codes, bar line breaks here. */
+const char *km_context_error(const km_context *ctx);
+
+/* The release, such as "0.1.0". */
+const char *km_version(void);
+/* The vector path in use: "avx512", "avx2" or "generic". KERNMACH_SIMD in the environment forces a lesser one. */
+const char *km_vector_path(void);
+/* The name of the CPU that OpenBLAS chose its kernels for. */
+const char *km_blas_core(void);
+
+/* A result as a JSON object. A path is keys and array positions joined by dots: "cv.score", "classes.0". */
+typedef struct km_report km_report;
+
+const char *km_report_json(const km_report *report);
+/* NaN if there is no number there; true and false read as 1 and 0. */
+double km_report_number(const km_report *report, const char *path);
+/* NULL if there is no text there. */
+const char *km_report_text(const km_report *report, const char *path);
+void km_report_free(km_report *report);
+
+#endif

@@ -1,0 +1,29 @@
+/* Files that appear whole or not at all. */
+#ifndef KERNMACH_OUTPUT_H
+#define KERNMACH_OUTPUT_H
+
+#include <kernmach/context.h>
+
+#include <stdio.h>
+
+typedef struct km_output km_output;
+
+/* "-" is the standard output. That, a pipe or a device is written as it goes; a file is untouched until the commit. */
+km_status km_output_open(km_context *ctx, const char *path, km_output **output);
+FILE *km_output_stream(const km_output *output);
+/* Passes on what was written so far, and reports any write that failed. */
+km_status km_output_flush(km_context *ctx, km_output *output);
+/* Puts the file in place. Call it once, and write no more. */
+km_status km_output_commit(km_context *ctx, km_output *output);
+/* Discards what was not committed. */
+void km_output_free(km_output *output);
+
+/* Writes text as one CSV field, quoted if it needs to be. On a terminal, control codes are spelt out. */
+void km_output_field(km_output *output, const char *text);
+/* Writes rows x columns numbers as CSV lines, formatting them on all threads. */
+km_status km_output_numbers(km_context *ctx, km_output *output, const double *values, size_t rows, size_t columns,
+                            int digits);
+/* Copies text with control codes and invalid UTF-8 spelt as \xNN, cut to fit. Returns `out`. */
+char *km_printable(const char *text, char *out, size_t size);
+
+#endif

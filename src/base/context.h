@@ -1,0 +1,70 @@
+/* The context's insides, and how the library speaks through it. */
+#ifndef KM_BASE_CONTEXT_H
+#define KM_BASE_CONTEXT_H
+
+#include <kernmach/context.h>
+
+#include <pthread.h>
+#include <stdint.h>
+
+#define KM_PRINTF(at) __attribute__((format(printf, (at), (at) + 1)))
+#define KM_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+/* Passes a failure on to the caller. */
+#define KM_TRY(call)                                                                                                   \
+    do {                                                                                                               \
+        const km_status tried_ = (call);                                                                               \
+        if (tried_ != KM_OK)                                                                                           \
+            return tried_;                                                                                             \
+    } while (0)
+
+/* Words an error, and has the value `status`. */
+#define km_fail(ctx, status, ...) (km_set_error((ctx), __VA_ARGS__), (km_status)(status))
+#define km_out_of_memory(ctx) km_fail((ctx), KM_EMEMORY, "out of memory; use fewer rows, or a smaller --memory")
+#define km_note(ctx, ...) km_tell((ctx), KM_NOTE, __VA_ARGS__)
+#define km_warn(ctx, ...) km_tell((ctx), KM_WARNING, __VA_ARGS__)
+
+enum { KM_MESSAGE_SIZE = 1024, KM_MAX_THREADS = 1024 };
+
+struct km_context {
+    size_t threads, memory;
+    km_callback *callback;
+    void *user;
+    pthread_mutex_t lock; /* for the callback and the error */
+    char error[KM_MESSAGE_SIZE];
+};
+
+KM_PRINTF(2) void km_set_error(km_context *ctx, const char *format, ...);
+/* Adds a line to the error. */
+KM_PRINTF(2) void km_add_error_line(km_context *ctx, const char *format, ...);
+KM_PRINTF(3) void km_tell(km_context *ctx, km_event event, const char *format, ...);
+/* KM_ECANCELLED if the callback asks to stop. */
+km_status km_progress(km_context *ctx, const char *stage, double done);
+
+/* Seconds on a monotonic clock. */
+double km_now(void);
+/* Bytes that this process can have: physical memory, or the cgroup's limit. */
+size_t km_machine_memory(void);
+
+static inline size_t km_min(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline size_t km_max(size_t a, size_t b)
+{
+    return a > b ? a : b;
+}
+
+/* How many pieces of `size` cover `count`. */
+static inline size_t km_pieces(size_t count, size_t size)
+{
+    return (count + size - 1) / size;
+}
+
+static inline size_t km_round_up(size_t count, size_t size)
+{
+    return km_pieces(count, size) * size;
+}
+
+#endif

@@ -1,0 +1,68 @@
+#include "base/parallel.h"
+
+#include <omp.h>
+#include <stdatomic.h>
+
+typedef struct {
+    km_loop_body *body;
+    void *argument;
+    size_t count, grain;
+    atomic_size_t next;
+    atomic_int status;
+} shared_loop;
+
+static void drain(shared_loop *loop, size_t worker)
+{
+    while (atomic_load(&loop->status) == KM_OK) {
+        const size_t first = atomic_fetch_add(&loop->next, loop->grain);
+        if (first >= loop->count)
+            return;
+        const km_status status = loop->body(loop->argument, first, km_min(first + loop->grain, loop->count), worker);
+        if (status != KM_OK)
+            atomic_store(&loop->status, (int)status);
+    }
+}
+
+km_status km_parallel(km_context *ctx, size_t count, size_t grain, km_loop_body *body, void *argument)
+{
+    shared_loop loop = {.body = body, .argument = argument, .count = count, .grain = km_max(grain, 1)};
+    const size_t workers = km_min(ctx->threads, km_pieces(count, loop.grain));
+    if (workers <= 1) {
+        drain(&loop, 0);
+    } else if (!omp_in_parallel()) {
+#pragma omp parallel num_threads((int)ctx->threads)
+        drain(&loop, (size_t)omp_get_thread_num());
+    } else {
+        /* Offers of work. One that no idle thread takes up finds nothing left, and costs the caller no wait. */
+        for (size_t worker = 1; worker < workers; worker++) {
+#pragma omp task shared(loop) firstprivate(worker)
+            drain(&loop, worker);
+        }
+        drain(&loop, 0);
+#pragma omp taskwait
+    }
+    return (km_status)atomic_load(&loop.status);
+}
+
+km_status km_with_team(km_context *ctx, km_status (*job)(void *), void *argument)
+{
+    km_status status = KM_OK;
+    if (ctx->threads == 1 || omp_in_parallel())
+        return job(argument);
+#pragma omp parallel num_threads((int)ctx->threads)
+#pragma omp master
+    status = job(argument);
+    return status;
+}
+
+int km_swap_threads(const km_context *ctx)
+{
+    const int before = omp_get_max_threads();
+    omp_set_num_threads((int)ctx->threads);
+    return before;
+}
+
+void km_restore_threads(const int *threads)
+{
+    omp_set_num_threads(*threads);
+}

@@ -1,0 +1,115 @@
+#include "data/levels.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    const char *bytes;
+    size_t length;
+    char number[1 + sizeof(double)];
+} level_key;
+
+/* A number's key is a zero byte and its bits. Whole numbers too long for a double stay text, and so stay distinct. */
+static void make_key(km_arena *scratch, const char *name, double number, level_key *key)
+{
+    const bool too_long = fabs(number) >= 0x1p53 && !name[strspn(name, "+-0123456789")];
+    if (!isnan(number) && !too_long) {
+        number += 0.0; /* -0 is 0 */
+        key->number[0] = '\0';
+        memcpy(key->number + 1, &number, sizeof number);
+        key->bytes = key->number;
+        key->length = sizeof key->number;
+        return;
+    }
+    const char *composed = km_normalise(scratch, name += strspn(name, " "), false);
+    key->bytes = composed ? composed : name;
+    key->length = strlen(key->bytes);
+    while (key->length && key->bytes[key->length - 1] == ' ')
+        key->length--;
+}
+
+static bool shorter(const char *a, const char *b)
+{
+    return strlen(a) != strlen(b) ? strlen(a) < strlen(b) : strcmp(a, b) < 0;
+}
+
+uint32_t km_levels_add(km_arena *arena, km_levels *levels, const char *name, double number)
+{
+    KM_SCRATCH(scratch);
+    level_key key;
+    make_key(&scratch, name, number, &key);
+    const uint32_t at = km_dictionary_add(arena, &levels->keys, key.bytes, key.length);
+    if (at == KM_NONE || !KM_RESERVE(arena, levels->names, at + 1) || !KM_RESERVE(arena, levels->numbers, at + 1))
+        return KM_NONE;
+    if (at == levels->count || shorter(name, levels->names[at])) {
+        const char *copy = km_clone_text(arena, name, strlen(name));
+        if (!copy)
+            return KM_NONE;
+        levels->names[at] = copy;
+        levels->numbers[at] = number;
+    }
+    levels->count = levels->keys.count;
+    return at;
+}
+
+uint32_t km_levels_find(const km_levels *levels, const char *name, double number)
+{
+    KM_SCRATCH(scratch);
+    level_key key;
+    make_key(&scratch, name, number, &key);
+    return km_dictionary_find(&levels->keys, key.bytes, key.length);
+}
+
+uint32_t km_levels_find_cell(const km_levels *levels, const km_data *data, size_t row, size_t column)
+{
+    char spare[KM_NUMBER_SIZE];
+    return km_levels_find(levels, km_data_cell(data, row, column, spare), km_data_number(data, row, column));
+}
+
+bool km_levels_numeric(const km_levels *levels)
+{
+    for (size_t i = 0; i < levels->count; i++)
+        if (isnan(levels->numbers[i]))
+            return false;
+    return true;
+}
+
+typedef struct {
+    double rank, number;
+    const char *name;
+} sortable;
+
+static int compare(const void *a, const void *b)
+{
+    const sortable *x = a, *y = b;
+    return x->rank != y->rank ? km_compare_doubles(&x->rank, &y->rank) : strcmp(x->name, y->name);
+}
+
+km_status km_levels_collect(km_context *ctx, km_arena *arena, const km_data *data, size_t column, const uint32_t *rows,
+                            size_t count, km_levels *levels)
+{
+    KM_SCRATCH(scratch);
+    km_levels seen = {0};
+    for (size_t i = 0; i < count && !scratch.failed; i++) {
+        char spare[KM_NUMBER_SIZE];
+        if (!km_data_missing(data, rows[i], column))
+            km_levels_add(&scratch, &seen, km_data_cell(data, rows[i], column, spare),
+                          km_data_number(data, rows[i], column));
+    }
+    sortable *order = km_alloc(&scratch, seen.count, sizeof *order);
+    KM_TRY(km_arena_check(ctx, &scratch));
+    const bool numeric = km_levels_numeric(&seen);
+    for (size_t i = 0; i < seen.count; i++)
+        order[i] = (sortable){numeric ? seen.numbers[i] : 0, seen.numbers[i], seen.names[i]};
+    qsort(order, seen.count, sizeof *order, compare);
+
+    *levels = (km_levels){0};
+    for (size_t i = 0; i < seen.count; i++) {
+        char printed[KM_NUMBER_SIZE]; /* svm-predict prints a label's value, not its spelling */
+        const bool reprint = data->heading.sparse && fabs(order[i].number) < 0x1p53;
+        km_levels_add(arena, levels, reprint ? km_format_number(order[i].number + 0.0, printed) : order[i].name,
+                      order[i].number);
+    }
+    return km_arena_check(ctx, arena);
+}

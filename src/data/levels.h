@@ -1,0 +1,24 @@
+/* The distinct values of a column of classes or categories. Spellings of one number, or of one accent, are one value. */
+#ifndef KM_DATA_LEVELS_H
+#define KM_DATA_LEVELS_H
+
+#include "data/table.h"
+
+typedef struct {
+    size_t count;
+    const char **names; /* as spelt; where a value has several spellings, the shortest */
+    double *numbers;    /* NaN for a word */
+    km_dictionary keys;
+} km_levels;
+
+/* The values in these rows, sorted: as numbers if all are numbers, else by bytes. Missing cells have none. */
+km_status km_levels_collect(km_context *ctx, km_arena *arena, const km_data *data, size_t column, const uint32_t *rows,
+                            size_t count, km_levels *levels);
+/* Adds a value at the end, or finds it, and returns its position; KM_NONE if there is no memory. */
+uint32_t km_levels_add(km_arena *arena, km_levels *levels, const char *name, double number);
+/* A value's position, or KM_NONE. */
+uint32_t km_levels_find(const km_levels *levels, const char *name, double number);
+uint32_t km_levels_find_cell(const km_levels *levels, const km_data *data, size_t row, size_t column);
+bool km_levels_numeric(const km_levels *levels);
+
+#endif

@@ -1,0 +1,360 @@
+#include "data/schema.h"
+
+#include "data/objects.h"
+#include "data/scaling.h"
+#include "data/survey.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { MOST_GUESSED_CLASSES = 50 };
+
+typedef struct {
+    km_context *ctx;
+    km_arena *arena, *scratch;
+    const km_data *data;
+    const km_settings *settings;
+    const km_needs *needs;
+    km_schema *schema;
+    km_selection *selection;
+    bool *codes; /* columns to take as categories whatever they hold */
+    const km_survey *surveys;
+} inference;
+
+static const char *const target_names[] = {"label", "target", "class"};
+
+bool km_names_target(const char *name)
+{
+    for (size_t i = 0; i < KM_COUNT(target_names); i++)
+        if (!strcasecmp(name, target_names[i]))
+            return true;
+    return false;
+}
+
+uint32_t km_schema_find_role(const km_schema *schema, km_role role, size_t nth)
+{
+    for (uint32_t c = 0; c < schema->column_count; c++)
+        if (schema->columns[c].role == role && !nth--)
+            return c;
+    return KM_NONE;
+}
+
+void km_schema_lay_out(km_schema *schema)
+{
+    size_t features = 0;
+    schema->objects = schema->targets = 0;
+    for (size_t c = 0; c < schema->column_count; c++) {
+        km_column *column = &schema->columns[c];
+        column->position = features;
+        if (column->role == KM_ROLE_NUMBER || column->role == KM_ROLE_CATEGORY)
+            features += column->role == KM_ROLE_NUMBER ? 1 : column->levels.count;
+        else if (km_is_feature(column->role))
+            column->position = schema->objects++;
+        else if (column->role == KM_ROLE_TARGET)
+            column->position = schema->targets++;
+    }
+    if (!schema->sparse)
+        schema->features = features;
+}
+
+static km_status assign_role(const inference *in, const char *list, km_role role)
+{
+    bool *chosen = km_alloc(in->scratch, in->schema->column_count, sizeof *chosen);
+    KM_TRY(km_arena_check(in->ctx, in->scratch));
+    KM_TRY(km_data_choose(in->ctx, in->data, list, chosen));
+    for (size_t c = 0; c < in->schema->column_count; c++) {
+        km_column *column = &in->schema->columns[c];
+        if (chosen[c] && !km_is_feature(column->role))
+            return km_fail(in->ctx, KM_EOPTION, "column \"%.60s\" is in more than one of --target, --weight and --ignore",
+                           column->name);
+        if (chosen[c])
+            column->role = role;
+    }
+    return KM_OK;
+}
+
+static km_status guess_target(const inference *in)
+{
+    const km_heading *heading = &in->data->heading;
+    km_column *columns = in->schema->columns;
+    const bool needed = in->needs->target != KM_TARGET_NONE;
+    size_t target = KM_NONE;
+    for (size_t i = 0; i < KM_COUNT(target_names) && target == KM_NONE; i++) {
+        const uint32_t c = km_heading_find(heading, target_names[i]);
+        target = c != KM_NONE && km_is_feature(columns[c].role) ? c : KM_NONE;
+    }
+    if (target == KM_NONE && needed && km_heading_find(heading, "y") == 0 && km_is_feature(columns[0].role))
+        target = 0;
+    for (size_t c = heading->columns; target == KM_NONE && needed && c--;)
+        target = km_is_feature(columns[c].role) ? c : KM_NONE;
+    if (target == KM_NONE)
+        return needed ? km_fail(in->ctx, KM_EOPTION, "%s: no column is left to be the target", heading->source) : KM_OK;
+    columns[target].role = KM_ROLE_TARGET;
+    if (!heading->sparse)
+        km_note(in->ctx,
+                needed ? "the target is column \"%.60s\" (--target overrides)"
+                       : "column \"%.60s\" is taken as a target, and left out (--target overrides)",
+                columns[target].name);
+    return KM_OK;
+}
+
+static km_status assign_given_roles(const inference *in)
+{
+    KM_TRY(assign_role(in, in->settings->ignore, KM_ROLE_IGNORED));
+    KM_TRY(assign_role(in, in->settings->weight, KM_ROLE_WEIGHT));
+    if (km_schema_find_role(in->schema, KM_ROLE_WEIGHT, 1) != KM_NONE)
+        return km_fail(in->ctx, KM_EOPTION, "--weight takes one column");
+    KM_TRY(km_data_choose(in->ctx, in->data, in->settings->categorical, in->codes));
+    return in->settings->target ? assign_role(in, in->settings->target, KM_ROLE_TARGET) : guess_target(in);
+}
+
+/* Drops the rows that lack a cell of a column with a role from `first` to `last`, and counts them. */
+static size_t drop_incomplete(const inference *in, km_role first, km_role last, size_t *first_line)
+{
+    km_selection *selection = in->selection;
+    const size_t before = selection->count;
+    *first_line = SIZE_MAX;
+    for (size_t c = 0; c < in->schema->column_count; c++) {
+        size_t kept = 0;
+        if (in->schema->columns[c].role < first || in->schema->columns[c].role > last)
+            continue;
+        for (size_t i = 0; i < selection->count; i++)
+            if (km_data_missing(in->data, selection->rows[i], c))
+                *first_line = km_min(*first_line, in->data->lines[selection->rows[i]]);
+            else
+                selection->rows[kept++] = selection->rows[i];
+        selection->count = kept;
+    }
+    return before - selection->count;
+}
+
+static km_status drop_weightless(const inference *in)
+{
+    const uint32_t column = km_schema_find_role(in->schema, KM_ROLE_WEIGHT, 0);
+    size_t kept = 0;
+    if (column == KM_NONE)
+        return KM_OK;
+    for (size_t i = 0; i < in->selection->count; i++) {
+        char message[KM_MESSAGE_SIZE];
+        const uint32_t row = in->selection->rows[i];
+        const double weight = km_data_number(in->data, row, column);
+        if (!(weight >= 0))
+            return km_fail(in->ctx, KM_EDATA, "%s",
+                           km_describe_cell(in->data, row, column, "is not a weight: a number, 0 or more", message));
+        if (weight > 0)
+            in->selection->rows[kept++] = row;
+    }
+    in->selection->count = kept;
+    return KM_OK;
+}
+
+static km_status check_rows_remain(const inference *in)
+{
+    return in->selection->count ? KM_OK
+                                : km_fail(in->ctx, KM_EDATA, "%s: no row is left: each has a missing cell or weight 0",
+                                          in->data->heading.source);
+}
+
+static km_status select_rows(const inference *in)
+{
+    size_t line = 0;
+    const size_t dropped =
+        in->needs->target == KM_TARGET_NONE ? 0 : drop_incomplete(in, KM_ROLE_TARGET, KM_ROLE_TARGET, &line);
+    if (dropped)
+        km_warn(in->ctx, "%s: dropped %zu row%s with no target, the first on line %zu", in->data->heading.source,
+                dropped, dropped == 1 ? "" : "s", line);
+    KM_TRY(drop_weightless(in));
+    return check_rows_remain(in);
+}
+
+static km_status collect_levels(const inference *in, km_arena *arena, size_t column, km_levels *levels)
+{
+    return km_levels_collect(in->ctx, arena, in->data, column, in->selection->rows, in->selection->count, levels);
+}
+
+/* `only` says that the file has no other candidate for a feature. */
+static km_status type_text(const inference *in, size_t c, bool only)
+{
+    KM_SCRATCH(scratch);
+    km_column *column = &in->schema->columns[c];
+    const km_survey *survey = &in->surveys[c];
+    km_levels levels;
+    KM_TRY(collect_levels(in, &scratch, c, &levels));
+    const bool free_text = km_nearly_unique(&levels, survey) || in->data->heading.declared[c] == KM_DECLARED_STRING;
+    if (in->codes[c]) {
+        column->role = KM_ROLE_CATEGORY;
+    } else if (in->needs->all_strings ||
+               (only && in->needs->default_kernel && (free_text || (levels.count > 2 && levels.count == survey->words)))) {
+        column->role = KM_ROLE_STRING;
+    } else if (km_nearly_unique(&levels, survey)) {
+        column->role = KM_ROLE_IGNORED;
+        km_note(in->ctx, "column \"%.60s\" is left out: its text is nearly unique (--categorical keeps it)", column->name);
+    } else {
+        column->role = KM_ROLE_CATEGORY;
+        if (survey->numbers)
+            km_warn(in->ctx, "column \"%.60s\" mixes %zu numbers with %zu words, the first on line %zu; all are taken as "
+                    "categories", column->name, survey->numbers, survey->words, in->data->lines[survey->first_word]);
+        else if (in->needs->target == KM_TARGET_NONE)
+            km_warn(in->ctx, "text column \"%.60s\" is used as %zu features (--ignore leaves it out)", column->name,
+                    levels.count);
+    }
+    return KM_OK;
+}
+
+static km_status type_feature(const inference *in, size_t c, bool only)
+{
+    km_column *column = &in->schema->columns[c];
+    const km_survey *survey = &in->surveys[c];
+    const km_declared declared = in->data->heading.declared[c];
+    if (declared == KM_DECLARED_GRAPH || (in->needs->strings && in->needs->strings[c]) ||
+        (in->needs->all_strings && only)) {
+        column->role = declared == KM_DECLARED_GRAPH ? KM_ROLE_GRAPH : KM_ROLE_STRING;
+        return KM_OK;
+    }
+    if (!in->codes[c] && declared != KM_DECLARED_STRING)
+        KM_TRY(km_survey_check(in->ctx, in->data, c, survey, in->needs->precomputed));
+    if (!survey->numbers && !survey->words) {
+        column->role = KM_ROLE_IGNORED;
+        km_note(in->ctx, "column \"%.60s\" is left out: it is empty", column->name);
+    } else if (survey->words || in->codes[c] || declared == KM_DECLARED_STRING) {
+        return type_text(in, c, only);
+    } else if (!only && !survey->fractional && km_counts_rows(in->data, c)) {
+        column->role = KM_ROLE_IGNORED;
+        km_note(in->ctx, "column %zu \"%.60s\" is left out: it numbers the rows (rename it to keep it)", c + 1,
+                column->name);
+    }
+    return KM_OK;
+}
+
+/* Two labels that differ only so are probably one. */
+static void warn_of_twin_classes(const inference *in)
+{
+    KM_SCRATCH(scratch);
+    const km_levels *classes = &in->schema->classes;
+    km_dictionary seen = {0};
+    for (size_t i = 0; i < classes->count; i++) {
+        const char *folded = km_normalise(&scratch, classes->names[i], true);
+        const size_t length = folded ? strlen(folded) : 0;
+        const uint32_t twin =
+            length ? km_dictionary_add(&scratch, &seen, folded, length - (folded[length - 1] == '.')) : KM_NONE;
+        if (twin < i) {
+            km_warn(in->ctx, "classes \"%.60s\" and \"%.60s\" differ only by letter case or a last dot, and are kept apart",
+                    classes->names[twin], classes->names[i]);
+            return;
+        }
+    }
+}
+
+static km_status type_target(const inference *in, size_t c)
+{
+    const km_survey *survey = &in->surveys[c];
+    const km_target_use use = in->needs->target;
+    const char *name = in->schema->columns[c].name;
+    const bool several = km_schema_find_role(in->schema, KM_ROLE_TARGET, 1) != KM_NONE;
+    const bool values = use == KM_TARGET_VALUES || several, words = survey->words || in->codes[c];
+    if (values || !in->codes[c])
+        KM_TRY(km_survey_check(in->ctx, in->data, c, survey, values));
+    if (several && use == KM_TARGET_CLASSES)
+        return km_fail(in->ctx, KM_EOPTION, "classes come from one column, but --target names several");
+    if (values || (!words && (use == KM_TARGET_BY_TYPE || (use == KM_TARGET_GUESS && survey->fractional))))
+        return KM_OK;
+    km_levels *classes = &in->schema->classes;
+    KM_TRY(collect_levels(in, in->arena, c, classes));
+    if (!words && use == KM_TARGET_GUESS && !in->schema->sparse && classes->count > MOST_GUESSED_CLASSES) {
+        *classes = (km_levels){0};
+        return KM_OK;
+    }
+    if (survey->words && km_nearly_unique(classes, survey))
+        return km_fail(in->ctx, KM_EDATA, "%s: the target \"%.60s\" is nearly unique text (%zu values in %zu rows); "
+                       "choose another with --target", in->data->heading.source, name, classes->count,
+                       in->selection->count);
+    if (classes->count > KM_MAX_CLASSES)
+        return km_fail(in->ctx, KM_EDATA, "%s: the target \"%.60s\" has %zu classes, past the limit of %d; to fit it "
+                       "as a number, use --method svr or krr", in->data->heading.source, name, classes->count,
+                       KM_MAX_CLASSES);
+    if (classes->count == 1)
+        return km_fail(in->ctx, KM_EDATA, "%s: every row has the class \"%.60s\", so there is no boundary to fit; "
+                       "check --target, or see --method one-class", in->data->heading.source, classes->names[0]);
+    warn_of_twin_classes(in);
+    return KM_OK;
+}
+
+static km_status type_columns(inference *in)
+{
+    km_schema *schema = in->schema;
+    size_t candidates = 0, line = 0;
+    in->surveys = km_survey_columns(in->scratch, in->data, *in->selection);
+    KM_TRY(km_arena_check(in->ctx, in->scratch));
+    for (size_t c = 0; c < schema->column_count; c++)
+        candidates += km_is_feature(schema->columns[c].role);
+    for (size_t c = 0; c < schema->column_count; c++)
+        if (km_is_feature(schema->columns[c].role)) {
+            KM_TRY(type_feature(in, c, candidates == 1));
+            candidates -= !km_is_feature(schema->columns[c].role);
+        }
+    if (!candidates && !schema->sparse)
+        return km_fail(in->ctx, KM_EDATA, "%s: no column is left to be a feature%s", in->data->heading.source,
+                       schema->column_count == 1 ? "; if the file has several, give --separator" : "");
+
+    const size_t dropped =
+        strcmp(in->settings->missing, "drop") != 0 ? 0 : drop_incomplete(in, KM_ROLE_NUMBER, KM_ROLE_GRAPH, &line);
+    if (dropped)
+        km_note(in->ctx, "dropped %zu row%s with missing cells, the first on line %zu", dropped, dropped == 1 ? "" : "s",
+                line);
+    KM_TRY(check_rows_remain(in));
+    for (size_t c = 0; c < schema->column_count; c++) {
+        if (schema->columns[c].role == KM_ROLE_CATEGORY)
+            KM_TRY(collect_levels(in, in->arena, c, &schema->columns[c].levels));
+        if (schema->columns[c].role == KM_ROLE_STRING)
+            KM_TRY(km_learn_alphabet(in->ctx, in->arena, in->data, c, *in->selection, &schema->columns[c].alphabet));
+        if (schema->columns[c].role == KM_ROLE_TARGET && in->needs->target != KM_TARGET_NONE)
+            KM_TRY(type_target(in, c));
+    }
+    return KM_OK;
+}
+
+static const char *choose_scale(const km_heading *heading, const km_settings *settings, const km_needs *needs)
+{
+    if (needs->precomputed || (settings->scale && !strcmp(settings->scale, "none")))
+        return "none";
+    if (settings->scale)
+        return !strcmp(settings->scale, "minmax") ? "minmax" : "standard";
+    return needs->scale_tables && !heading->sparse && !heading->binary ? "standard" : "none";
+}
+
+km_status km_schema_infer(km_context *ctx, km_arena *arena, const km_data *data, const km_settings *settings,
+                          const km_needs *needs, km_schema *schema, km_selection *selection)
+{
+    KM_SCRATCH(scratch);
+    const km_heading *heading = &data->heading;
+    KM_TRY(km_data_check(ctx, data));
+    *schema = (km_schema){.named = heading->named,
+                          .sparse = heading->sparse,
+                          .decimal_comma = heading->decimal_comma,
+                          .precomputed = needs->precomputed,
+                          .scale = choose_scale(heading, settings, needs),
+                          .column_count = heading->columns,
+                          .columns = km_alloc(arena, heading->columns, sizeof(km_column)),
+                          .features = km_max(data->features.columns, 1) - 1};
+    *selection = (km_selection){data->rows, km_iota(arena, data->rows)};
+    inference in = {ctx, arena, &scratch, data, settings, needs, schema, selection, NULL, NULL};
+    in.codes = km_alloc(&scratch, heading->columns, sizeof *in.codes);
+    for (size_t c = 0; c < heading->columns && !arena->failed && in.codes; c++) {
+        schema->columns[c].name = km_clone_text(arena, heading->names[c], strlen(heading->names[c]));
+        in.codes[c] = heading->declared[c] == KM_DECLARED_NOMINAL;
+    }
+    if (arena->failed || scratch.failed)
+        return km_out_of_memory(ctx);
+    if (needs->precomputed && settings->scale && strcmp(settings->scale, "none") != 0)
+        km_warn(ctx, "--scale is ignored: precomputed kernel values are never scaled");
+
+    for (size_t i = 0; i < data->rows && heading->sparse && !needs->precomputed; i++) {
+        const km_row row = km_matrix_row(&data->features, i);
+        schema->zero_based |= row.count && row.indices[0] == 0;
+    }
+    KM_TRY(assign_given_roles(&in));
+    KM_TRY(select_rows(&in));
+    KM_TRY(type_columns(&in));
+    km_schema_lay_out(schema);
+    return km_learn_scaling(ctx, arena, data, *selection, schema);
+}

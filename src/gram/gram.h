@@ -1,0 +1,71 @@
+/* The Gram operator: the only way that a method meets its kernel and its data.
+ *
+ * It joins left points x_i, the rows, with right points z_j, the columns. A caller packs the columns that it wants
+ * once, and then asks for blocks or products with any rows. Nothing changes after it is made, so threads may share it.
+ * An entry that is not finite is an error which names its two rows. */
+#ifndef KM_GRAM_GRAM_H
+#define KM_GRAM_GRAM_H
+
+#include "gram/space.h"
+
+typedef struct {
+    const km_points *points;
+    km_vectors *vectors; /* for each measure */
+    double *exports;     /* export e of point i is at [e * count + i] */
+} km_side;
+
+typedef struct {
+    km_context *ctx;
+    const km_program *program;
+    km_space *spaces; /* for each measure */
+    km_side sides[KM_SIDES];
+    const km_simd *loops[KM_PRECISIONS];
+    double cost; /* of an entry, roughly, in multiply-adds */
+    /* For each right point, how far an entry of its column is likely to be off in single precision.
+     * NULL where single precision is not on offer. */
+    double *errors;
+} km_gram;
+
+/* Joins points with themselves. With KM_SINGLE, both precisions are prepared where the kernel allows.
+ * The program and the points must outlive the operator. */
+km_status km_gram_create(km_context *ctx, km_arena *arena, const km_program *program, const km_points *points,
+                         km_precision least, km_gram *gram);
+/* Prepares only the left side, for km_gram_join. */
+km_status km_gram_create_left(km_context *ctx, km_arena *arena, const km_program *program, const km_points *points,
+                              km_precision least, km_gram *gram);
+/* The left side of `base`, which is shared, joined with other points. */
+km_status km_gram_join(km_arena *arena, const km_gram *base, const km_points *points, km_gram *gram);
+
+/* K(x,x) for each point of a side. */
+static inline const double *km_gram_diagonal(const km_gram *gram, km_side_name side)
+{
+    return gram->sides[side].exports;
+}
+
+/* Some right points, packed for the tiles. */
+typedef struct {
+    const km_gram *gram;
+    km_precision precision;
+    const km_simd *simd;
+    size_t count, padded; /* `padded` is a whole number of panels; the last point fills it */
+    size_t strip;         /* columns in a tile */
+    uint32_t *ids;
+    struct km_packed *packed; /* for each measure */
+} km_columns;
+
+/* `ids` may be NULL for the first `count`. */
+km_status km_gram_pack(km_arena *arena, const km_gram *gram, km_precision precision, const uint32_t *ids, size_t count,
+                       km_columns *columns);
+
+/* out[r][j] = K(rows[r], column j), in the columns' precision. */
+km_status km_gram_block(const km_columns *columns, const uint32_t *rows, size_t count, void *const *out);
+/* The same into one matrix, `stride` entries from row to row. */
+km_status km_gram_matrix(const km_columns *columns, const uint32_t *rows, size_t count, void *out, size_t stride);
+/* sums[j] += sum_r weights[r] K(rows[r], column j), for j < padded. */
+km_status km_gram_apply(const km_columns *columns, const uint32_t *rows, const double *weights, size_t count,
+                        double *sums);
+/* sums[j * outputs + o] = sum_r W(r, o) K(rows[r], column j), for j < count. Each entry is computed once. */
+km_status km_gram_spread(const km_columns *columns, const uint32_t *rows, const km_weights *weights, size_t count,
+                         size_t outputs, double *sums);
+
+#endif

@@ -1,0 +1,271 @@
+#include "io/input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <iconv.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <zlib.h>
+
+enum { BLOCK = 1 << 17 };
+
+typedef struct {
+    char *bytes;
+    size_t start, end;
+} queue;
+
+/* Bytes pass from `raw` through inflate to `plain`, and through iconv to `text`; a stage not in use is skipped.
+ * gzread would do the first step, but it waits for a full buffer, and a co-process never sends one. */
+struct km_input {
+    km_arena arena;
+    const char *name, *encoding;
+    int descriptor;
+    bool ended, zipped, inside_member, after_cr;
+    z_stream zip;
+    iconv_t converter;
+    queue raw, plain, text, *out;
+    size_t line, scanned; /* `scanned` unread bytes are known to end no line */
+};
+
+static size_t waiting(const queue *q)
+{
+    return q->end - q->start;
+}
+
+static bool make_room(km_input *input, queue *q, size_t room)
+{
+    if (q->start > waiting(q)) {
+        memmove(q->bytes, q->bytes + q->start, waiting(q));
+        *q = (queue){q->bytes, 0, waiting(q)};
+    }
+    return KM_RESERVE(&input->arena, q->bytes, q->end + room + 1);
+}
+
+static void extend(queue *q, size_t count)
+{
+    q->end += count;
+    q->bytes[q->end] = '\0';
+}
+
+static km_status read_raw(km_context *ctx, km_input *input)
+{
+    if (!make_room(input, &input->raw, BLOCK))
+        return km_out_of_memory(ctx);
+    const ssize_t count = TEMP_FAILURE_RETRY(read(input->descriptor, input->raw.bytes + input->raw.end, BLOCK));
+    if (count < 0)
+        return km_fail(ctx, KM_ESYSTEM, "%s: %s", input->name, strerror(errno));
+    extend(&input->raw, (size_t)count);
+    input->ended = count == 0;
+    return KM_OK;
+}
+
+/* Inflates all of `raw`: at most about a thousand times BLOCK. */
+static km_status unzip(km_context *ctx, km_input *input)
+{
+    z_stream *zip = &input->zip;
+    zip->next_in = (Bytef *)input->raw.bytes + input->raw.start;
+    zip->avail_in = (uInt)waiting(&input->raw);
+    input->raw.start = input->raw.end;
+    do {
+        if (!make_room(input, &input->plain, BLOCK))
+            return km_out_of_memory(ctx);
+        input->inside_member = input->inside_member || zip->avail_in;
+        zip->next_out = (Bytef *)input->plain.bytes + input->plain.end;
+        zip->avail_out = BLOCK;
+        const int result = inflate(zip, Z_NO_FLUSH);
+        extend(&input->plain, BLOCK - zip->avail_out);
+        if (result == Z_STREAM_END) {
+            input->inside_member = false;
+            inflateReset(zip);
+        } else if (result != Z_OK && result != Z_BUF_ERROR) {
+            return km_fail(ctx, KM_EDATA, "%s: the gzip stream is damaged: %s", input->name, zip->msg ? zip->msg : "");
+        }
+    } while (zip->avail_in || !zip->avail_out);
+    if (input->ended && input->inside_member)
+        return km_fail(ctx, KM_EDATA, "%s: the gzip stream is cut short", input->name);
+    return KM_OK;
+}
+
+static km_status convert(km_context *ctx, km_input *input, queue *from)
+{
+    const size_t room = 16 * waiting(from) + 16;
+    if (!make_room(input, &input->text, room))
+        return km_out_of_memory(ctx);
+    char *source = from->bytes + from->start, *target = input->text.bytes + input->text.end;
+    size_t unread = waiting(from), unused = room;
+    const bool failed = iconv(input->converter, &source, &unread, &target, &unused) == (size_t)-1;
+    if (failed && (errno != EINVAL || input->ended)) /* EINVAL: the rest of a character is yet to come */
+        return km_fail(ctx, KM_EDATA, "%s is not valid %s text; check --encoding", input->name, input->encoding);
+    from->start = from->end - unread;
+    extend(&input->text, room - unused);
+    return KM_OK;
+}
+
+static km_status decode(km_context *ctx, km_input *input)
+{
+    if (input->zipped)
+        KM_TRY(unzip(ctx, input));
+    return input->encoding ? convert(ctx, input, input->zipped ? &input->plain : &input->raw) : KM_OK;
+}
+
+static km_status fill(km_context *ctx, km_input *input)
+{
+    KM_TRY(read_raw(ctx, input));
+    return decode(ctx, input);
+}
+
+static km_status start(km_context *ctx, km_input *input, const char *path, const char *encoding)
+{
+    const bool standard = !strcmp(path, "-");
+    input->name = standard ? "standard input" : km_clone_text(&input->arena, path, strlen(path));
+    input->descriptor = standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    if (input->descriptor < 0)
+        return km_fail(ctx, KM_ESYSTEM, "%s: %s", path, strerror(errno));
+    KM_TRY(km_arena_check(ctx, &input->arena));
+    if (encoding) {
+        input->converter = iconv_open("UTF-8", encoding);
+        if ((intptr_t)input->converter == -1)
+            return km_fail(ctx, KM_EOPTION, "--encoding: \"%.60s\" is not known; iconv --list gives the names", encoding);
+        input->encoding = encoding;
+    }
+    while (!input->ended && waiting(&input->raw) < 2)
+        KM_TRY(read_raw(ctx, input));
+    if (waiting(&input->raw) >= 2 && !memcmp(input->raw.bytes, "\x1f\x8b", 2)) {
+        if (inflateInit2(&input->zip, MAX_WBITS + 16) != Z_OK)
+            return km_out_of_memory(ctx);
+        input->zipped = true;
+    }
+    input->out = encoding ? &input->text : input->zipped ? &input->plain : &input->raw;
+    return decode(ctx, input);
+}
+
+km_status km_input_open(km_context *ctx, const char *path, const char *encoding, km_input **input)
+{
+    *input = calloc(1, sizeof **input);
+    return *input ? start(ctx, *input, path, encoding) : km_out_of_memory(ctx);
+}
+
+void km_input_close(km_input *const *input)
+{
+    km_input *in = *input;
+    if (!in)
+        return;
+    if (in->descriptor >= 0)
+        close(in->descriptor);
+    if (in->zipped)
+        inflateEnd(&in->zip);
+    if (in->encoding)
+        iconv_close(in->converter);
+    km_arena_free(&in->arena);
+    free(in);
+}
+
+const char *km_input_name(const km_input *input)
+{
+    return input->name;
+}
+
+size_t km_input_line_number(const km_input *input)
+{
+    return input->line;
+}
+
+static km_span unread_bytes(const km_input *input)
+{
+    return (km_span){input->out->bytes + input->out->start, waiting(input->out)};
+}
+
+km_status km_input_peek(km_context *ctx, km_input *input, size_t least, km_span *bytes)
+{
+    while (waiting(input->out) < least && !input->ended)
+        KM_TRY(fill(ctx, input));
+    *bytes = unread_bytes(input);
+    return KM_OK;
+}
+
+void km_input_skip(km_input *input, size_t count)
+{
+    input->out->start += count;
+    input->scanned = 0;
+}
+
+bool km_input_idle(const km_input *input)
+{
+    return !input->ended && poll(&(struct pollfd){.fd = input->descriptor, .events = POLLIN}, 1, 0) == 0;
+}
+
+/* Reads until `scanned` reaches the end of a line or of the input; without `patient`, only while there is more. */
+static km_status scan_line(km_context *ctx, km_input *input, bool patient, bool *found)
+{
+    for (*found = false;;) {
+        km_span bytes = unread_bytes(input);
+        if (input->after_cr && bytes.length) { /* the LF of a CRLF that arrived in two parts */
+            input->after_cr = false;
+            km_input_skip(input, bytes.text[0] == '\n');
+            bytes = unread_bytes(input);
+        }
+        input->scanned += strcspn(bytes.text + input->scanned, "\r\n");
+        if (input->scanned > KM_MAX_LINE)
+            return km_fail(ctx, KM_EDATA, "%s:%zu: the line is longer than the limit of %d MB", input->name,
+                           input->line + 1, KM_MAX_LINE >> 20);
+        *found = input->scanned < bytes.length || input->ended;
+        const bool may_be_crlf = *found && !input->ended && !strcmp(bytes.text + input->scanned, "\r");
+        if (*found ? !may_be_crlf || km_input_idle(input) : !patient && km_input_idle(input))
+            return KM_OK;
+        KM_TRY(fill(ctx, input));
+    }
+}
+
+km_status km_input_paused(km_context *ctx, km_input *input, bool *paused)
+{
+    bool found = false;
+    KM_TRY(scan_line(ctx, input, false, &found));
+    *paused = !found;
+    return KM_OK;
+}
+
+static size_t line_end_length(km_span text, size_t at)
+{
+    return at == text.length ? 0 : at + 1 < text.length && !memcmp(text.text + at, "\r\n", 2) ? 2 : 1;
+}
+
+km_status km_input_line(km_context *ctx, km_input *input, km_span *line)
+{
+    bool found = false;
+    KM_TRY(scan_line(ctx, input, true, &found));
+    const km_span bytes = unread_bytes(input);
+    if (input->scanned < bytes.length && !bytes.text[input->scanned])
+        return km_fail(ctx, KM_EDATA, "%s:%zu: a zero byte, so this is not text; if it is UTF-16, give --encoding utf-16",
+                       input->name, input->line + 1);
+    *line = (km_span){bytes.text, input->scanned + line_end_length(bytes, input->scanned)};
+    input->line += line->length > 0;
+    input->after_cr = line->length && line->length == bytes.length && line->text[line->length - 1] == '\r';
+    km_input_skip(input, line->length);
+    return KM_OK;
+}
+
+km_span km_take_line(km_span *text)
+{
+    size_t length = 0;
+    while (length < text->length && text->text[length] != '\n' && text->text[length] != '\r')
+        length++;
+    const km_span line = {text->text, length + line_end_length(*text, length)};
+    *text = (km_span){text->text + line.length, text->length - line.length};
+    return line;
+}
+
+static bool is_white(char c)
+{
+    return c == ' ' || c == '\t' || c == '\r' || c == '\n';
+}
+
+km_span km_trim(km_span text)
+{
+    while (text.length && is_white(text.text[0]))
+        text = (km_span){text.text + 1, text.length - 1};
+    while (text.length && is_white(text.text[text.length - 1]))
+        text.length--;
+    return text;
+}

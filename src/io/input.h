@@ -1,0 +1,42 @@
+/* The bytes of a file or a pipe, unzipped and in UTF-8, handed over as they arrive. */
+#ifndef KM_IO_INPUT_H
+#define KM_IO_INPUT_H
+
+#include "base/arena.h"
+
+enum { KM_MAX_LINE = 256 << 20 };
+
+typedef struct km_input km_input;
+
+/* Valid until the input is next used. */
+typedef struct {
+    const char *text;
+    size_t length;
+} km_span;
+
+/* Declares an input that is closed on leaving the scope. */
+#define KM_INPUT(name) km_input *name __attribute__((cleanup(km_input_close))) = NULL
+
+/* "-" is the standard input. `encoding` is NULL for bytes as they are. */
+km_status km_input_open(km_context *ctx, const char *path, const char *encoding, km_input **input);
+void km_input_close(km_input *const *input);
+const char *km_input_name(const km_input *input);
+/* The number of the line last read, from 1. */
+size_t km_input_line_number(const km_input *input);
+
+/* The unread bytes, followed by a zero: `least` or more, unless the input ends first. */
+km_status km_input_peek(km_context *ctx, km_input *input, size_t least, km_span *bytes);
+void km_input_skip(km_input *input, size_t count);
+/* The next line with its LF, CRLF or CR; empty at the end. A zero byte is an error. */
+km_status km_input_line(km_context *ctx, km_input *input, km_span *line);
+/* Whether the writer has sent nothing more for now. */
+bool km_input_idle(const km_input *input);
+/* Whether km_input_line would have to wait. */
+km_status km_input_paused(km_context *ctx, km_input *input, bool *paused);
+
+/* Takes the first line, with its end, off a text. */
+km_span km_take_line(km_span *text);
+/* Without white space at either end. */
+km_span km_trim(km_span text);
+
+#endif

@@ -1,0 +1,150 @@
+/* A file is written with no name, and renamed over the old one when it is whole: even kill -9 leaves nothing behind.
+ * Where the file system has no nameless files, it has a hidden name from the start. */
+#include "io/output.h"
+
+#include "base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct km_output {
+    FILE *stream;
+    bool replaces, has_name, terminal;
+    int failure; /* errno of the first failed write */
+    char name[PATH_MAX], target[PATH_MAX], hidden[PATH_MAX + 64];
+};
+
+static km_status system_failure(km_context *ctx, const km_output *output, int code)
+{
+    return km_fail(ctx, KM_ESYSTEM, "cannot write %s: %s", output->name, strerror(code));
+}
+
+static bool is_open_as(const struct stat *file, int descriptor)
+{
+    struct stat open_file;
+    return !fstat(descriptor, &open_file) && open_file.st_dev == file->st_dev && open_file.st_ino == file->st_ino;
+}
+
+static int open_beside(km_output *output, const struct stat *old)
+{
+    char folder[PATH_MAX];
+    if (!old || !realpath(output->name, output->target)) /* so that a link is followed, not replaced */
+        memcpy(output->target, output->name, sizeof output->target);
+    const char *parent = dirname(memcpy(folder, output->target, sizeof folder));
+    snprintf(output->hidden, sizeof output->hidden, "%s/.kernmach-%d-%p-%.0f", parent, getpid(), (void *)output,
+             1e6 * km_now());
+    if (old && access(output->target, W_OK))
+        return -1;
+    output->replaces = true;
+    int descriptor = access("/proc/self/fd", X_OK) ? -1 : open(parent, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    if (descriptor < 0) {
+        descriptor = open(output->hidden, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+        output->has_name = descriptor >= 0;
+    }
+    if (descriptor >= 0 && old)
+        fchmod(descriptor, old->st_mode & 0777);
+    return descriptor;
+}
+
+static int open_descriptor(km_output *output, const char *path)
+{
+    struct stat old;
+    const bool standard = !strcmp(path, "-");
+    if ((size_t)snprintf(output->name, sizeof output->name, "%s", standard ? "the standard output" : path) >= PATH_MAX) {
+        errno = ENAMETOOLONG;
+        return -1;
+    }
+    if (standard)
+        return dup(STDOUT_FILENO);
+    if (stat(path, &old))
+        return errno == ENOENT && *path ? open_beside(output, NULL) : -1;
+    for (int descriptor = STDOUT_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        if (is_open_as(&old, descriptor))
+            return dup(descriptor);
+    return S_ISREG(old.st_mode) ? open_beside(output, &old) : open(path, O_WRONLY | O_CLOEXEC);
+}
+
+km_status km_output_open(km_context *ctx, const char *path, km_output **output)
+{
+    km_output *self = calloc(1, sizeof *self);
+    *output = NULL;
+    if (!self)
+        return km_out_of_memory(ctx);
+    const int descriptor = open_descriptor(self, path);
+    self->stream = descriptor < 0 ? NULL : fdopen(descriptor, "w");
+    if (!self->stream) {
+        const km_status status = system_failure(ctx, self, errno);
+        if (descriptor >= 0)
+            close(descriptor);
+        km_output_free(self);
+        return status;
+    }
+    self->terminal = isatty(descriptor);
+    *output = self;
+    return KM_OK;
+}
+
+FILE *km_output_stream(const km_output *output)
+{
+    return output->stream;
+}
+
+km_status km_output_flush(km_context *ctx, km_output *output)
+{
+    if ((fflush(output->stream) || ferror(output->stream)) && !output->failure)
+        output->failure = errno ? errno : EIO;
+    return output->failure ? system_failure(ctx, output, output->failure) : KM_OK;
+}
+
+km_status km_output_commit(km_context *ctx, km_output *output)
+{
+    KM_TRY(km_output_flush(ctx, output));
+    if (output->replaces && !output->has_name) {
+        char nameless[64];
+        snprintf(nameless, sizeof nameless, "/proc/self/fd/%d", fileno(output->stream));
+        if (linkat(AT_FDCWD, nameless, AT_FDCWD, output->hidden, AT_SYMLINK_FOLLOW))
+            return system_failure(ctx, output, errno);
+        output->has_name = true;
+    }
+    FILE *stream = output->stream;
+    output->stream = NULL;
+    if (fclose(stream) || (output->replaces && rename(output->hidden, output->target)))
+        return system_failure(ctx, output, errno);
+    output->has_name = false;
+    return KM_OK;
+}
+
+void km_output_free(km_output *output)
+{
+    if (output && output->stream)
+        fclose(output->stream);
+    if (output && output->has_name)
+        unlink(output->hidden);
+    free(output);
+}
+
+void km_output_field(km_output *output, const char *text)
+{
+    char printable[4 * KM_MESSAGE_SIZE];
+    if (output->terminal)
+        text = km_printable(text, printable, sizeof printable);
+    const size_t length = strlen(text);
+    const bool padded = length && (strchr(" \t", text[0]) || strchr(" \t", text[length - 1]));
+    if (!padded && !strpbrk(text, ",\"\r\n")) {
+        fputs(text, output->stream);
+        return;
+    }
+    putc('"', output->stream);
+    for (; *text; text++) {
+        if (*text == '"')
+            putc('"', output->stream);
+        putc(*text, output->stream);
+    }
+    putc('"', output->stream);
+}

@@ -1,0 +1,43 @@
+/* Reads rows in any format. A format is one file here, and one row of the table in reader.c. */
+#ifndef KM_IO_READER_H
+#define KM_IO_READER_H
+
+#include "data/schema.h"
+#include "io/input.h"
+
+typedef struct {
+    const char *name;
+    /* From the first whole lines of a file. */
+    bool (*recognise)(km_span sample, const km_schema *expected);
+    /* Reads what stands before the rows, and sets the columns. */
+    km_status (*open)(km_context *ctx, km_reader *reader);
+    /* Adds rows until the file ends or km_reader_line says that the piece is done, and fills in their numbers. */
+    km_status (*read)(km_context *ctx, km_reader *reader);
+    void (*close)(km_reader *reader); /* may be NULL */
+} km_format;
+
+extern const km_format km_format_npy, km_format_arff, km_format_libsvm, km_format_csv;
+
+struct km_reader {
+    km_arena arena;
+    const km_settings *settings;
+    const km_schema *expected; /* may be NULL */
+    bool streaming;
+    km_input *input;
+    const km_format *format;
+    void *state; /* the format's */
+    km_data *data;
+};
+
+/* With `streaming`, km_reader_next gives pieces; without, everything at once. Free the reader even on failure. */
+km_status km_reader_start(km_context *ctx, const char *path, const km_settings *settings, const km_schema *expected,
+                          bool streaming, km_reader **reader);
+/* The first whole lines: plenty, or when streaming as many as have come, but `least` unless the input ends. */
+km_status km_reader_sample(km_context *ctx, km_reader *reader, size_t least, km_span *sample, size_t *lines);
+/* The next line of this piece; empty when the piece is large enough, or the input has paused or ended. */
+km_status km_reader_line(km_context *ctx, km_reader *reader, km_span *line);
+
+/* What a piece holds at most, but for its last row. */
+enum { KM_PIECE_ROWS = 16384, KM_PIECE_BYTES = 8 << 20 };
+
+#endif

@@ -1,0 +1,244 @@
+#include "kernel/named.h"
+#include "kernel/scope.h"
+
+#include <math.h>
+#include <string.h>
+
+#define FAIL(in, node, ...) (km_expression_fail((in)->ctx, (in)->source, (node)->at, __VA_ARGS__), KM_EOPTION)
+
+/* What stands around a node. */
+typedef struct {
+    const km_scope *scope;
+    const km_node *named;    /* the kernel whose formula this is */
+    const km_node *of_x;     /* the map() or rescale() that wants a formula in x alone */
+    bool summing;            /* inside sum(), prod() or norm() */
+    const km_overrides *overrides;
+} setting;
+
+static km_status bind(const km_resolver *in, setting around, km_node *node);
+
+double km_operate(km_op op, double a, double b)
+{
+    double first[KM_MAX_LANES] = {a}, second[KM_MAX_LANES] = {b};
+    km_simd_choose(KM_DOUBLE)->map(op, 1, 0, first, second, first, 1);
+    return first[0];
+}
+
+static void become_number(km_node *node, double value)
+{
+    *node = (km_node){KM_NODE_NUMBER, .at = node->at, .constant = true, .value = value};
+}
+
+static km_status bind_word(const km_resolver *in, setting around, km_node *node)
+{
+    for (size_t k = 0; around.named && k < around.named->count; k++) {
+        const km_parameter *parameter = &around.named->definition->parameters[k];
+        if (strcmp(node->text, parameter->name) != 0)
+            continue;
+        *node = *around.named->children[k];
+        if (node->kind == KM_NODE_LIST && parameter->power != 0)
+            become_number(node, 1); /* the scope carries it */
+        return KM_OK;
+    }
+    if (!strcmp(node->text, "features")) {
+        become_number(node, (double)km_max(around.scope->features ? around.scope->count : in->schema->features, 1));
+        return KM_OK;
+    }
+    km_guess guess = {.typed = node->text};
+    for (size_t i = 0; km_definition_at(i); i++)
+        km_guess_consider(&guess, km_definition_at(i)->name);
+    return FAIL(in, node, "unknown kernel or name \"%.40s\"%s", node->text,
+                !strcmp(node->text, "y") ? "; the two points are x and z" : guess.hint);
+}
+
+static km_status require_numbers(const km_resolver *in, setting around, const km_node *node)
+{
+    if (around.scope->count || in->schema->sparse)
+        return KM_OK;
+    return FAIL(in, node, "%s needs numeric features, and has none here; strings take spectrum, and graphs wl",
+                node->text);
+}
+
+static km_status bind_point(const km_resolver *in, setting around, km_node *node)
+{
+    KM_TRY(require_numbers(in, around, node));
+    node->feature = KM_NONE;
+    if (around.of_x && node->kind == KM_NODE_Z)
+        return FAIL(in, node, "%s takes formulas in x alone", around.of_x->text);
+    if (node->count)
+        return km_scope_find_feature(in, around.scope, node->children[0], &node->feature);
+    if (!around.summing && around.scope->count != 1)
+        return FAIL(in, node, "%s has %zu features: pick one, as in %s[1], or put it inside sum(), prod() or norm()",
+                    node->text, around.scope->count, node->text);
+    if (!around.summing)
+        node->feature = km_scope_feature(around.scope, 0);
+    return KM_OK;
+}
+
+static km_status check_range(const km_resolver *in, const km_parameter *parameter, km_node *argument)
+{
+    enum { LARGEST_WHOLE = 10000 };
+    const double value = argument->value;
+    const bool whole = value == floor(value) && value <= LARGEST_WHOLE;
+    const struct {
+        bool holds;
+        const char *words;
+    } ranges[] = {
+        [KM_ANY] = {true, "a finite number"},
+        [KM_NOT_NEGATIVE] = {value >= 0, "a number, 0 or more"},
+        [KM_POSITIVE] = {value > 0, "a number above 0"},
+        [KM_WHOLE] = {whole && value >= 0, "a whole number from 0 to 10000"},
+        [KM_COUNTING] = {whole && value >= 1, "a whole number from 1 to 10000"},
+        [KM_MATERN_ORDER] = {value == 0.5 || value == 1.5 || value == 2.5, "0.5, 1.5 or 2.5"},
+    };
+    if (!argument->constant || !isfinite(value) || !ranges[parameter->range].holds)
+        return FAIL(in, argument, "%s must be %s", parameter->name, ranges[parameter->range].words);
+    become_number(argument, value);
+    return KM_OK;
+}
+
+/* Parses and binds text from the table of named kernels, as if it stood where `owner` does. */
+static km_status bind_text(const km_resolver *in, setting around, const km_node *owner, const char *text, km_node **node)
+{
+    km_expression expression;
+    KM_TRY(km_expression_parse(in->ctx, in->arena, text, &expression));
+    km_resolver inner = *in;
+    inner.source = expression.source;
+    *node = expression.root;
+    KM_TRY(bind(&inner, around, *node));
+    (*node)->at = owner->at;
+    return KM_OK;
+}
+
+static double override(const km_overrides *overrides, const char *name)
+{
+    if (!overrides)
+        return NAN;
+    if (!strcmp(name, "gamma"))
+        return overrides->gamma;
+    return !strcmp(name, "degree") ? overrides->degree : !strcmp(name, "coef0") ? overrides->coef0 : (double)NAN;
+}
+
+static km_status bind_argument(const km_resolver *in, setting around, km_node *node, size_t k)
+{
+    const km_parameter *parameter = &node->definition->parameters[k];
+    km_node *argument = node->children[k];
+    const bool ard = argument && argument->kind == KM_NODE_WORD && !strcmp(argument->text, "ard");
+    around.summing = true; /* a list may stand here */
+    if (argument && !ard) {
+        KM_TRY(bind(in, around, argument));
+    } else {
+        KM_TRY(bind_text(in, around, node, parameter->fallback, &node->children[k]));
+        if (!isnan(override(around.overrides, parameter->name)))
+            become_number(node->children[k], override(around.overrides, parameter->name));
+    }
+    if (ard) {
+        if (around.scope->count > KM_MAX_COLUMNS)
+            return FAIL(in, argument, "%zu features are too many to have a width each", around.scope->count);
+        *argument = (km_node){KM_NODE_LIST, .at = argument->at, .count = around.scope->count,
+                              .children = km_alloc(in->arena, around.scope->count, sizeof(km_node *))};
+        KM_TRY(km_arena_check(in->ctx, in->arena));
+        for (size_t i = 0; i < argument->count; i++)
+            argument->children[i] = node->children[k];
+        node->children[k] = argument;
+    }
+    argument = node->children[k];
+    if (argument->kind != KM_NODE_LIST || !parameter->per_feature)
+        return check_range(in, parameter, argument);
+    for (size_t i = 0; i < argument->count; i++)
+        KM_TRY(check_range(in, parameter, argument->children[i]));
+    return KM_OK;
+}
+
+static km_status weigh_features(const km_resolver *in, const km_node *list, double power, const km_scope **scope)
+{
+    km_scope *weighted = km_clone(in->arena, *scope, 1, sizeof **scope);
+    double *weights = km_alloc(in->arena, list->count, sizeof *weights);
+    KM_TRY(km_arena_check(in->ctx, in->arena));
+    for (size_t i = 0; i < list->count; i++)
+        weights[i] = pow(list->children[i]->value, power);
+    weighted->weights = weights;
+    *scope = weighted;
+    return KM_OK;
+}
+
+static km_status bind_named(const km_resolver *in, setting around, km_node *node)
+{
+    const km_definition *definition = node->definition;
+    const km_scope *scope = around.scope;
+    if (!definition->object)
+        KM_TRY(require_numbers(in, around, node));
+    else if (definition->object->role != KM_ROLE_NUMBER)
+        KM_TRY(km_scope_find_object(in, scope, node, definition->object->role, &node->object));
+    else if (!in->schema->precomputed)
+        return FAIL(in, node, "precomputed needs data that holds kernel values");
+    for (size_t k = 0; k < node->count; k++) {
+        KM_TRY(bind_argument(in, around, node, k));
+        if (node->children[k]->kind == KM_NODE_LIST && definition->parameters[k].power != 0)
+            KM_TRY(weigh_features(in, node->children[k], definition->parameters[k].power, &scope));
+    }
+    const setting inside = {.scope = scope, .named = node};
+    return definition->formula ? bind_text(in, inside, node, definition->formula, &node->body) : KM_OK;
+}
+
+static km_status bind_on(const km_resolver *in, setting around, km_node *node)
+{
+    km_scope *scope = km_alloc(in->arena, 1, sizeof *scope);
+    KM_TRY(km_arena_check(in->ctx, in->arena));
+    KM_TRY(km_scope_narrow(in, around.scope, node, scope));
+    around.scope = scope;
+    return bind(in, around, node->children[0]);
+}
+
+static void fold_constants(km_node *node)
+{
+    node->constant = true;
+    for (size_t k = 0; k < node->count; k++)
+        node->constant &= node->children[k]->constant;
+    if (!node->constant)
+        return;
+    node->value = node->children[0]->value;
+    if (node->count == 1)
+        node->value = node->kind == KM_NODE_NEGATE ? -node->value : km_operate(node->op, node->value, 0);
+    for (size_t k = 1; k < node->count; k++)
+        node->value = km_operate(node->op, node->value, node->children[k]->value);
+}
+
+static km_status bind(const km_resolver *in, setting around, km_node *node)
+{
+    node->scope = around.scope;
+    if (node->kind >= KM_NODE_MAP && around.of_x)
+        return FAIL(in, node, "%s takes formulas in x alone, and %s involves z", around.of_x->text, node->text);
+    if (node->kind == KM_NODE_LIST && !around.summing)
+        return FAIL(in, node, "a list stands only as a kernel's width, or inside sum(), prod() or norm()");
+    if (node->kind == KM_NODE_LIST && node->count != around.scope->count)
+        return FAIL(in, node, "this list has %zu numbers, but there are %zu features", node->count, around.scope->count);
+    around.summing = node->kind >= KM_NODE_SUM ? node->kind <= KM_NODE_NORM : around.summing;
+    switch (node->kind) {
+    case KM_NODE_WORD: return bind_word(in, around, node);
+    case KM_NODE_X:
+    case KM_NODE_Z: return bind_point(in, around, node);
+    case KM_NODE_NAMED: return bind_named(in, around, node);
+    case KM_NODE_ON: return bind_on(in, around, node);
+    default: break;
+    }
+    for (size_t k = 0; k < node->count; k++) {
+        if (node->kind == KM_NODE_MAP || (node->kind == KM_NODE_RESCALE && k == 1))
+            around.of_x = node;
+        KM_TRY(bind(in, around, node->children[k]));
+    }
+    if (node->kind == KM_NODE_NEGATE || node->kind == KM_NODE_OPERATION)
+        fold_constants(node);
+    return KM_OK;
+}
+
+km_status km_expression_bind(km_context *ctx, km_arena *arena, km_expression *expression, const km_schema *schema,
+                             const km_overrides *overrides)
+{
+    const km_resolver in = {ctx, arena, expression->source, schema};
+    const uint32_t first = schema->sparse && !schema->zero_based;
+    const km_scope all = {.count = schema->features + schema->zero_based, .first = first};
+    const km_scope *scope = km_clone(arena, &all, 1, sizeof all);
+    KM_TRY(km_arena_check(ctx, arena));
+    return bind(&in, (setting){.scope = scope, .overrides = overrides}, expression->root);
+}

@@ -1,0 +1,89 @@
+/* A kernel as a tree. It is parsed from text, bound once to a schema, and then printed, compiled or proved. */
+#ifndef KM_KERNEL_EXPRESSION_H
+#define KM_KERNEL_EXPRESSION_H
+
+#include "data/schema.h"
+#include "simd/simd.h"
+
+enum { KM_MAX_DEPTH = 500 };
+
+typedef enum {
+    KM_NODE_NUMBER,
+    KM_NODE_WORD,   /* a parameter of a named kernel, or `features` */
+    KM_NODE_COLUMN, /* a name or a number, in x[...] or on() */
+    KM_NODE_LIST,   /* a number for each feature */
+    KM_NODE_X,      /* with a column as its child, or none for the feature that a sum has reached */
+    KM_NODE_Z,
+    KM_NODE_NEGATE,
+    KM_NODE_OPERATION,
+    KM_NODE_SUM,
+    KM_NODE_PRODUCT,
+    KM_NODE_NORM,
+    KM_NODE_MAP, /* from here on, functions of both points whatever their children are */
+    KM_NODE_NORMALIZE,
+    KM_NODE_RESCALE,
+    KM_NODE_ON,
+    KM_NODE_NAMED, /* a child for each parameter; before binding, NULL where none was given */
+} km_node_kind;
+
+/* The part of a point that a kernel sees. */
+typedef struct {
+    size_t count;
+    const uint32_t *features; /* NULL for all, which are `first`, `first` + 1, ... */
+    uint32_t first;
+    const double *weights; /* NULL, or a factor for each */
+    const bool *columns;   /* NULL for all, or for each of the schema's columns whether it is seen */
+} km_scope;
+
+typedef struct km_node {
+    km_node_kind kind;
+    km_op op;
+    const struct km_definition *definition;
+    const char *text; /* of a word, a column or a function */
+    size_t at, depth; /* where it starts in the source, and the height of the tree below */
+    size_t count;
+    struct km_node **children;
+
+    bool constant; /* then `value` holds it */
+    double value;
+    /* Set by binding. */
+    const km_scope *scope;
+    uint32_t feature;        /* of x[...] */
+    const km_column *object; /* of a string or graph kernel */
+    struct km_node *body;    /* a named kernel's formula */
+} km_node;
+
+typedef struct {
+    const char *source;
+    km_node *root;
+} km_expression;
+
+/* Defaults that options replace; NaN where they do not. */
+typedef struct {
+    double gamma, degree, coef0;
+} km_overrides;
+
+km_status km_expression_parse(km_context *ctx, km_arena *arena, const char *source, km_expression *expression);
+/* Words an error that points at a place in the source, and returns KM_EOPTION. */
+KM_PRINTF(4) km_status km_expression_fail(km_context *ctx, const char *source, size_t at, const char *format, ...);
+
+/* Fills in what the kernel asks of this data. */
+km_status km_expression_needs(km_context *ctx, km_arena *arena, const km_expression *expression, const km_data *data,
+                              km_needs *needs);
+/* Finds the columns, fills in every parameter and checks its range. `overrides` may be NULL. */
+km_status km_expression_bind(km_context *ctx, km_arena *arena, km_expression *expression, const km_schema *schema,
+                             const km_overrides *overrides);
+/* Text that parses back to the same kernel; NULL if there is no memory. */
+const char *km_node_print(km_arena *arena, const km_node *node);
+
+/* Whether the test holds for a node or any below it, formulas of named kernels aside. */
+bool km_node_any(const km_node *node, bool (*test)(const km_node *));
+/* One operation on two numbers, rounded as on a tile. */
+double km_operate(km_op op, double a, double b);
+
+static inline uint32_t km_scope_feature(const km_scope *scope, size_t k)
+{
+    return scope->features ? scope->features[k] : scope->first + (uint32_t)k;
+}
+
+#endif

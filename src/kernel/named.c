@@ -1,0 +1,70 @@
+#include "kernel/named.h"
+
+#include <string.h>
+
+#define INNER_PRODUCT "an inner product of counts"
+
+static const km_definition definitions[] = {
+    {"dot", .metric = KM_METRIC_DOT, .axiom = "an inner product"},
+    {"dist", .metric = KM_METRIC_SQUARED},
+    {"l1", .metric = KM_METRIC_L1},
+    {"linear", .formula = "dot"},
+    {"poly",
+     {{"degree", "3", .range = KM_WHOLE}, {"gamma", "1", .range = KM_ANY}, {"coef0", "1", .range = KM_ANY}},
+     .formula = "(gamma*dot + coef0)^degree"},
+    {"rbf", {{"gamma", "1/features", KM_NOT_NEGATIVE, true, 0.5}}, .formula = "exp(-gamma*dist^2)"},
+    {"rbf", {{"sigma", "sqrt(features/2)", KM_POSITIVE, true, -1}}, .formula = "exp(-dist^2/(2*sigma^2))"},
+    {"laplacian", {{"gamma", "1/features", KM_NOT_NEGATIVE, true, 1}}, .formula = "exp(-gamma*l1)"},
+    {"laplacian", {{"h", "features", KM_POSITIVE, true, -1}}, .formula = "exp(-l1/h)"},
+    {"sigmoid",
+     {{"gamma", "1/features", .range = KM_ANY}, {"coef0", "0", .range = KM_ANY}},
+     .formula = "tanh(gamma*dot + coef0)"},
+    {"matern",
+     {{"nu", "1.5", .range = KM_MATERN_ORDER}, {"length", "1", KM_POSITIVE, true, -1}},
+     .formula = "(1 + (1 - (nu == 0.5))*sqrt(2*nu)/length*dist + (nu == 2.5)*5/(3*length^2)*dist^2)"
+                "*exp(-sqrt(2*nu)/length*dist)",
+     .axiom = "a mixture of Gaussian kernels"},
+    {"rq",
+     {{"alpha", "1", .range = KM_POSITIVE}, {"length", "1", KM_POSITIVE, true, -1}},
+     .formula = "(1 + dist^2/(2*alpha*length^2))^-alpha",
+     .axiom = "a mixture of Gaussian kernels"},
+    {"periodic",
+     {{"period", "1", KM_POSITIVE, true, 0}, {"length", "1", KM_POSITIVE, true, 0}},
+     .formula = "exp(-2*sum(sin(pi/period*(x - z))^2/length^2))",
+     .own_units = true,
+     .axiom = "a Gaussian kernel on each feature wrapped round a circle"},
+    {"spectrum", {{"k", "3", .range = KM_COUNTING}}, .object = &km_spectrum, .axiom = INNER_PRODUCT},
+    {"mismatch",
+     {{"k", "5", .range = KM_COUNTING}, {"m", "1", .range = KM_WHOLE}},
+     .object = &km_mismatch,
+     .axiom = INNER_PRODUCT},
+    {"subsequence",
+     {{"k", "3", .range = KM_COUNTING}, {"decay", "0.5", .range = KM_POSITIVE}},
+     .object = &km_subsequence,
+     .axiom = "an inner product of weighted counts"},
+    {"wl", {{"h", "3", .range = KM_WHOLE}}, .object = &km_weisfeiler_lehman, .axiom = INNER_PRODUCT},
+    {"shortest_path", .object = &km_shortest_path, .axiom = INNER_PRODUCT},
+    {"random_walk",
+     {{"decay", "0.01", .range = KM_NOT_NEGATIVE}},
+     .object = &km_random_walk,
+     .axiom = "a convergent sum of inner products of walk counts"},
+    {"precomputed", .object = &km_precomputed, .own_units = true},
+};
+
+const km_definition *km_definition_at(size_t index)
+{
+    return index < KM_COUNT(definitions) ? &definitions[index] : NULL;
+}
+
+size_t km_parameter_count(const km_definition *definition)
+{
+    size_t count = 0;
+    while (count < KM_MAX_PARAMETERS && definition->parameters[count].name)
+        count++;
+    return count;
+}
+
+bool km_node_is(const km_node *node, const char *name)
+{
+    return node->kind == KM_NODE_NAMED && !strcmp(node->definition->name, name);
+}

@@ -1,0 +1,34 @@
+/* The named kernels. Each is a formula over others, a metric of the tiles, or a function of two objects. */
+#ifndef KM_KERNEL_NAMED_H
+#define KM_KERNEL_NAMED_H
+
+#include "kernel/objects.h"
+
+enum { KM_MAX_PARAMETERS = 3 };
+
+typedef enum { KM_ANY, KM_NOT_NEGATIVE, KM_POSITIVE, KM_WHOLE, KM_COUNTING, KM_MATERN_ORDER } km_range;
+
+typedef struct {
+    const char *name, *fallback;
+    km_range range;
+    bool per_feature; /* it may be a list */
+    double power;     /* if not 0, such a list becomes the factors value^power on the features */
+} km_parameter;
+
+typedef struct km_definition {
+    const char *name;
+    km_parameter parameters[KM_MAX_PARAMETERS];
+    const char *formula;
+    const km_object_kernel *object;
+    km_metric metric;  /* with neither of those */
+    bool own_units;    /* features are not scaled by default */
+    const char *axiom; /* why it is a kernel, where the closure rules cannot show that */
+} km_definition;
+
+/* Rows with one name stand together: they are that kernel's ways to give its width. NULL past the last. */
+const km_definition *km_definition_at(size_t index);
+size_t km_parameter_count(const km_definition *definition);
+/* Whether a node is the named kernel `name`. */
+bool km_node_is(const km_node *node, const char *name);
+
+#endif

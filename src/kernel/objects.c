@@ -1,0 +1,64 @@
+#include "kernel/named.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+uint32_t km_tally_add(km_tally *tally, const uint32_t *key, size_t length)
+{
+    uint32_t feature = km_dictionary_find(tally->known, key, length * sizeof *key);
+    if (feature == KM_NONE)
+        feature = (uint32_t)tally->known->count + km_dictionary_add(tally->arena, &tally->fresh, key, length * sizeof *key);
+    if (tally->arena->failed || !KM_RESERVE(tally->arena, tally->counts, (size_t)feature + 1) ||
+        !KM_RESERVE(tally->arena, tally->present, tally->distinct + 1))
+        return 0;
+    while (tally->room <= feature)
+        tally->counts[tally->room++] = 0;
+    if (tally->counts[feature]++ == 0)
+        tally->present[tally->distinct++] = feature;
+    return feature;
+}
+
+km_status km_count_features(km_context *ctx, km_arena *arena, const km_node *kernel, const km_points *points,
+                            const km_dictionary *known, km_dictionary *fresh, km_matrix *counts)
+{
+    enum { BYTES_PER_COUNT = 48 }; /* with the operator's copies */
+    const size_t most = km_max(ctx->memory, km_machine_memory() / 2) / BYTES_PER_COUNT;
+    km_tally tally = {.arena = arena, .known = known};
+    *counts = km_matrix_sparse(arena, points->count, 0, 0);
+    KM_TRY(km_arena_check(ctx, arena));
+    for (size_t i = 0; i < points->count; i++) {
+        KM_SCRATCH(scratch);
+        kernel->definition->object->count(kernel, points, i, &scratch, &tally);
+        const size_t size = km_matrix_size(counts) + tally.distinct;
+        if (scratch.failed || size > most)
+            return km_fail(ctx, KM_EMEMORY, "%s has too many features on this data to fit in memory; lower its "
+                           "parameters", kernel->text);
+        KM_RESERVE(arena, counts->values, size);
+        KM_RESERVE(arena, counts->indices, size);
+        KM_TRY(km_arena_check(ctx, arena));
+        if (tally.distinct)
+            qsort(tally.present, tally.distinct, sizeof *tally.present, km_compare_indices);
+        for (size_t k = 0; k < tally.distinct; k++) {
+            km_matrix_push(counts, tally.present[k], tally.counts[tally.present[k]]);
+            tally.counts[tally.present[k]] = 0;
+        }
+        km_matrix_end_row(counts);
+        tally.distinct = 0;
+    }
+    counts->columns = known->count + tally.fresh.count;
+    *fresh = tally.fresh;
+    return KM_OK;
+}
+
+/* A training point is a serial: the column that holds its kernel values in every other row. */
+static double look_up(const km_node *kernel, const km_points *x, size_t i, const km_points *z, size_t j,
+                      km_arena *scratch)
+{
+    (void)kernel;
+    (void)scratch;
+    if (x->numbers.columns && z->serials)
+        return km_matrix_row(&x->numbers, i).values[z->serials[j]];
+    return z->numbers.columns && x->serials ? km_matrix_row(&z->numbers, j).values[x->serials[i]] : (double)NAN;
+}
+
+const km_object_kernel km_precomputed = {KM_ROLE_NUMBER, .entry = look_up};

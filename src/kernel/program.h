@@ -1,0 +1,51 @@
+/* A kernel as lists of vector operations: one for tiles of pairs, and one for what each point gives alone. */
+#ifndef KM_KERNEL_PROGRAM_H
+#define KM_KERNEL_PROGRAM_H
+
+#include "kernel/named.h"
+
+typedef enum { KM_LEFT, KM_RIGHT, KM_SIDES } km_side_name;
+
+/* What a kernel needs of two whole points. */
+typedef struct {
+    const km_node *node; /* dot, dist (here squared), l1 or an object kernel, with its scope */
+    double gamma;        /* if not 0, the measure is exp(-gamma dist^2) */
+} km_measure;
+
+typedef enum {
+    KM_DO_CONSTANT, /* `offset` */
+    KM_DO_MAP,      /* `op` on the slots a and b */
+    KM_DO_FEATURE,  /* of a point: its feature `source` */
+    KM_DO_SELF,     /* of a point: measure `source` with itself */
+    KM_DO_MEASURE,  /* of a pair: measure `source` */
+    KM_DO_LEFT,     /* of a pair: the left point's export `source` */
+    KM_DO_RIGHT,
+} km_action;
+
+typedef struct {
+    km_action action;
+    km_op op;
+    uint32_t a, b, source;
+    uint32_t slot, exported; /* where the result goes; `exported` may be KM_NONE */
+    double scale, offset;
+} km_instruction;
+
+typedef struct {
+    size_t count, slots, exports;
+    km_instruction *instructions;
+} km_routine;
+
+typedef struct {
+    size_t measure_count;
+    km_measure *measures;
+    km_routine pair;            /* its last instruction gives K(x,z) */
+    km_routine point[KM_SIDES]; /* export 0 is K(x,x) */
+    bool listed_features;       /* some part sees only the features that training had */
+} km_program;
+
+/* The expression must be bound, and outlive the program. */
+km_status km_compile(km_context *ctx, km_arena *arena, const km_expression *expression, km_program *program);
+/* The same for a map(), whose formula k becomes the left points' export exports[k]. */
+km_status km_compile_map(km_context *ctx, km_arena *arena, const km_node *map, km_program *program, uint32_t *exports);
+
+#endif

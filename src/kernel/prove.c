@@ -1,0 +1,175 @@
+/* Each claim is about sign * node, so that a minus may stand anywhere in a product or a sum. */
+#include "kernel/prove.h"
+
+#include "kernel/named.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef struct {
+    km_arena *arena;
+    km_proof *proof;
+} prover;
+
+typedef bool claim(const prover *p, const km_node *node, double sign);
+
+static const char *sentence(const prover *p, const km_node *node, double sign, const char *verdict, const char *reason)
+{
+    enum { LONGEST = 200 };
+    KM_SCRATCH(scratch);
+    km_buffer line = {.arena = p->arena};
+    const char *text = km_node_print(&scratch, node);
+    size_t length = text ? strnlen(text, LONGEST) : 0;
+    while (length && ((unsigned char)text[length] & 0xc0) == 0x80)
+        length--;
+    km_append(&line, "%s%.*s%s%s %s: %s", sign < 0 ? "-(" : "", (int)length, text ? text : "",
+              length && text[length] ? "..." : "", sign < 0 ? ")" : "", verdict, reason);
+    return line.text;
+}
+
+static bool record(const prover *p, const char *step)
+{
+    km_proof *proof = p->proof;
+    for (size_t i = 0; i < proof->count && step; i++)
+        if (!strcmp(proof->steps[i], step))
+            return true;
+    if (step && KM_RESERVE(p->arena, proof->steps, proof->count + 1))
+        proof->steps[proof->count++] = step;
+    return true;
+}
+
+static bool conclude(const prover *p, const km_node *node, double sign, const char *reason)
+{
+    return record(p, sentence(p, node, sign, "is a kernel", reason));
+}
+
+static bool give_up(const prover *p, const km_node *node, double sign, const char *reason)
+{
+    p->proof->obstacle = sentence(p, node, sign, "is not justified", reason);
+    return false;
+}
+
+static bool is_operation(const km_node *node, km_op op)
+{
+    return node->kind == KM_NODE_OPERATION && node->op == op;
+}
+
+/* If the node is a finite constant times another node, gives both. */
+static const km_node *split_multiple(const km_node *node, double *factor)
+{
+    *factor = -1;
+    if (node->kind == KM_NODE_NEGATE)
+        return node->children[0];
+    const bool product = is_operation(node, KM_OP_MULTIPLY);
+    if (!product && !is_operation(node, KM_OP_DIVIDE))
+        return NULL;
+    const size_t constant = product && node->children[0]->constant ? 0 : 1;
+    *factor = product ? node->children[constant]->value : 1 / node->children[constant]->value;
+    return node->children[constant]->constant && isfinite(*factor) ? node->children[1 - constant] : NULL;
+}
+
+/* p if the node is a positive multiple of dist^p, else NaN. */
+static double power_of_distance(const km_node *node)
+{
+    double factor = 0;
+    const km_node *rest = split_multiple(node, &factor);
+    if (rest)
+        return factor > 0 ? power_of_distance(rest) : (double)NAN;
+    if (is_operation(node, KM_OP_SQRT))
+        return power_of_distance(node->children[0]) / 2;
+    if (is_operation(node, KM_OP_MULTIPLY))
+        return power_of_distance(node->children[0]) + power_of_distance(node->children[1]);
+    if (is_operation(node, KM_OP_POWER) && node->children[1]->constant)
+        return power_of_distance(node->children[0]) * node->children[1]->value;
+    return km_node_is(node, "dist") ? 1 : (double)NAN;
+}
+
+static bool is_sum(const km_node *node)
+{
+    return is_operation(node, KM_OP_ADD) || is_operation(node, KM_OP_SUBTRACT);
+}
+
+static bool both_terms(const prover *p, claim *holds, const km_node *sum, double sign)
+{
+    return holds(p, sum->children[0], sign) && holds(p, sum->children[1], sum->op == KM_OP_ADD ? sign : -sign);
+}
+
+static bool is_kernel(const prover *p, const km_node *node, double sign);
+
+/* Whether exp(sign * node) is a kernel. */
+static bool is_exponent(const prover *p, const km_node *node, double sign)
+{
+    double factor = 0;
+    const km_node *rest = split_multiple(node, &factor);
+    if (node->constant || (rest && factor == 0))
+        return true;
+    if (rest)
+        return is_exponent(p, rest, factor < 0 ? -sign : sign);
+    if (is_sum(node))
+        return both_terms(p, is_exponent, node, sign);
+    if (node->kind == KM_NODE_ON)
+        return is_exponent(p, node->children[0], sign);
+    const double power = km_node_is(node, "l1") ? 1 : power_of_distance(node);
+    if (isnan(power) || sign > 0)
+        return is_kernel(p, node, sign);
+    if (power <= 0 || power > 2)
+        return give_up(p, node, 1, "exp(-c*dist^p) is a kernel only for 0 < p <= 2");
+    return record(p, sentence(p, node, 1, "is of negative type", "so exp(-c*it) is a kernel for c >= 0 (Schoenberg)"));
+}
+
+/* Why the node is a kernel if its parts are, or NULL with the obstacle set. */
+static const char *closure_rule(const prover *p, const km_node *node)
+{
+    const km_node *first = node->count ? node->children[0] : NULL;
+    if (node->kind == KM_NODE_NAMED && node->definition->axiom)
+        return node->definition->axiom;
+    if (node->kind == KM_NODE_MAP)
+        return "the inner product of a feature map";
+    if (node->body)
+        return is_kernel(p, node->body, 1) ? "by its formula" : NULL;
+    if (first && node->kind == KM_NODE_NORMALIZE)
+        return is_kernel(p, first, 1) ? "a kernel, normalized" : NULL;
+    if (first && node->kind == KM_NODE_RESCALE)
+        return is_kernel(p, first, 1) ? "f(x) K(x,z) f(z) for a kernel K" : NULL;
+    if (first && node->kind == KM_NODE_ON)
+        return is_kernel(p, first, 1) ? "a kernel on some columns" : NULL;
+    if (first && is_operation(node, KM_OP_EXP))
+        return is_exponent(p, first, 1) ? "exp of a sum of constants, kernels and terms -c*N of negative type N" : NULL;
+    if (first && is_operation(node, KM_OP_POWER)) {
+        const km_node *power = node->children[1];
+        if (power->constant && power->value >= 0 && power->value == floor(power->value))
+            return power->value == 0 || is_kernel(p, first, 1) ? "a whole power of a kernel" : NULL;
+        give_up(p, node, 1, "only whole powers, from 0 up, keep a kernel one");
+        return NULL;
+    }
+    give_up(p, node, 1, km_node_is(node, "precomputed") ? "its values are data" : "no closure rule gives it");
+    return NULL;
+}
+
+static bool is_kernel(const prover *p, const km_node *node, double sign)
+{
+    double factor = 0;
+    const km_node *rest = split_multiple(node, &factor);
+    if (node->constant)
+        return sign * node->value >= 0 && isfinite(node->value) ? conclude(p, node, sign, "a constant, 0 or more")
+                                                                : give_up(p, node, sign, "a constant must be 0 or more");
+    if (rest)
+        return (factor == 0 || is_kernel(p, rest, factor < 0 ? -sign : sign)) &&
+               conclude(p, node, sign, "a non-negative multiple of a kernel");
+    if (is_sum(node))
+        return both_terms(p, is_kernel, node, sign) && conclude(p, node, sign, "a sum of kernels");
+    if (sign < 0)
+        return give_up(p, node, sign, "no rule subtracts a term, or takes a negative multiple");
+    if (is_operation(node, KM_OP_MULTIPLY))
+        return is_kernel(p, node->children[0], 1) && is_kernel(p, node->children[1], 1) &&
+               conclude(p, node, 1, "a product of kernels (Schur)");
+    const char *reason = closure_rule(p, node);
+    return reason && conclude(p, node, 1, reason);
+}
+
+km_status km_prove(km_context *ctx, km_arena *arena, const km_expression *expression, km_proof *proof)
+{
+    *proof = (km_proof){0};
+    proof->proved = is_kernel(&(prover){arena, proof}, expression->root, 1);
+    return km_arena_check(ctx, arena);
+}

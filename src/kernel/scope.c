@@ -1,0 +1,119 @@
+#include "kernel/scope.h"
+
+#include <math.h>
+#include <string.h>
+
+#define FAIL(in, node, ...) (km_expression_fail((in)->ctx, (in)->source, (node)->at, __VA_ARGS__), KM_EOPTION)
+
+/* The whole number from `least` to `most` that the node spells, or KM_NONE. */
+static uint32_t whole_number(const km_node *column, size_t least, size_t most)
+{
+    const double number = km_parse_number(column->text);
+    return number >= (double)least && number <= (double)most && number == floor(number) ? (uint32_t)number : KM_NONE;
+}
+
+static bool lists(const uint32_t *features, size_t count, uint32_t feature)
+{
+    while (count && features[count - 1] != feature)
+        count--;
+    return count > 0;
+}
+
+static km_status find_index(const km_resolver *in, const km_scope *scope, const km_node *column, uint32_t *index)
+{
+    *index = whole_number(column, 0, in->schema->features);
+    if (*index == KM_NONE)
+        return FAIL(in, column, "the features of this sparse data are numbered up to %zu", in->schema->features);
+    if (scope->features && !lists(scope->features, scope->count, *index))
+        return FAIL(in, column, "the on() around this leaves feature %u out", *index);
+    return KM_OK;
+}
+
+static km_status find_column(const km_resolver *in, const km_scope *scope, const km_node *column, uint32_t *found)
+{
+    KM_SCRATCH(scratch);
+    const km_schema *schema = in->schema;
+    const char *wanted = km_normalise(&scratch, column->text, true);
+    km_guess guess = {.typed = column->text};
+    *found = whole_number(column, 1, schema->column_count);
+    *found -= *found != KM_NONE;
+    for (uint32_t c = 0; c < schema->column_count && wanted; c++) {
+        const char *name = km_normalise(&scratch, schema->columns[c].name, true);
+        *found = name && !strcmp(name, wanted) ? c : *found;
+        km_guess_consider(&guess, schema->columns[c].name);
+    }
+    KM_TRY(km_arena_check(in->ctx, &scratch));
+    if (*found == KM_NONE)
+        return FAIL(in, column, "the data has no column \"%.60s\"%s", column->text, guess.hint);
+    const km_column *chosen = &schema->columns[*found];
+    if (!km_is_feature(chosen->role))
+        return FAIL(in, column, "column \"%.60s\" is %s, not a feature", chosen->name,
+                    chosen->role == KM_ROLE_TARGET ? "the target" : "left out");
+    if (scope->columns && !scope->columns[*found])
+        return FAIL(in, column, "the on() around this leaves column \"%.60s\" out", chosen->name);
+    return KM_OK;
+}
+
+km_status km_scope_narrow(const km_resolver *in, const km_scope *outer, const km_node *on, km_scope *scope)
+{
+    const km_schema *schema = in->schema;
+    bool *columns = km_alloc(in->arena, schema->column_count, sizeof *columns);
+    uint32_t *features = km_alloc(in->arena, schema->sparse ? on->count : schema->features, sizeof *features);
+    KM_TRY(km_arena_check(in->ctx, in->arena));
+    size_t count = 0;
+    for (size_t k = 1; k < on->count; k++) {
+        uint32_t found = 0;
+        KM_TRY((schema->sparse ? find_index : find_column)(in, outer, on->children[k], &found));
+        if (schema->sparse ? lists(features, count, found) : columns[found])
+            return FAIL(in, on->children[k], "this column is listed twice");
+        if (schema->sparse) {
+            features[count++] = found;
+            continue;
+        }
+        const km_column *column = &schema->columns[found];
+        columns[found] = true;
+        for (size_t i = 0; i < (column->role == KM_ROLE_NUMBER ? 1 : column->levels.count); i++)
+            features[count++] = (uint32_t)(column->position + i);
+    }
+    *scope = (km_scope){.count = count, .features = features, .columns = columns};
+    return KM_OK;
+}
+
+km_status km_scope_find_feature(const km_resolver *in, const km_scope *scope, const km_node *column, uint32_t *feature)
+{
+    if (in->schema->sparse)
+        return find_index(in, scope, column, feature);
+    const uint32_t nth = whole_number(column, 1, scope->count);
+    if (nth != KM_NONE) {
+        *feature = km_scope_feature(scope, nth - 1);
+        return KM_OK;
+    }
+    if (!isnan(km_parse_number(column->text)))
+        return FAIL(in, column, "there is no feature %.20s: they are numbered 1 to %zu", column->text, scope->count);
+    uint32_t c = 0;
+    KM_TRY(find_column(in, scope, column, &c));
+    if (in->schema->columns[c].role != KM_ROLE_NUMBER)
+        return FAIL(in, column, "column \"%.60s\" is not a number; on(linear, ...) gives 1 where categories agree",
+                    column->text);
+    *feature = (uint32_t)in->schema->columns[c].position;
+    return KM_OK;
+}
+
+km_status km_scope_find_object(const km_resolver *in, const km_scope *scope, const km_node *node, km_role role,
+                               const km_column **object)
+{
+    *object = NULL;
+    for (size_t c = 0; c < in->schema->column_count; c++) {
+        const km_column *column = &in->schema->columns[c];
+        if (column->role != role || (scope->columns && !scope->columns[c]))
+            continue;
+        if (*object)
+            return FAIL(in, node, "%s takes one column, but \"%.60s\" and \"%.60s\" are both text; choose with on()",
+                        node->text, (*object)->name, column->name);
+        *object = column;
+    }
+    if (!*object)
+        return FAIL(in, node, "%s needs %s, and this data has none", node->text,
+                    role == KM_ROLE_STRING ? "strings (a text column, or FASTA)" : "graphs (a TU folder)");
+    return KM_OK;
+}

@@ -1,0 +1,115 @@
+/* What is done to a finished tile: functions of its entries, sums and copies. Part of loops.c. */
+#ifndef KM_SIMD_ELEMENTWISE_H
+#define KM_SIMD_ELEMENTWISE_H
+
+#include "simd/dense.h"
+
+#include <string.h>
+
+/* A NaN in either operand must reach the result, where it is reported. */
+INLINE vec keep_nan(vec result, vec a, vec b)
+{
+    return pick((mask)(vec_abs(a) + vec_abs(b) >= 0), result, a + b);
+}
+
+/* The cosine of a point with itself must not pass 1 by rounding. */
+INLINE vec snap_to_unit(vec a)
+{
+    const vec size = vec_abs(a), unit = (vec)(((mask)a ^ (mask)size) | (mask)splat(1));
+    return pick((mask)(vec_abs(size - 1) <= 4 * BY_PRECISION(FLT_EPSILON, DBL_EPSILON)), unit, a);
+}
+
+INLINE vec operate(km_op op, real scale, real offset, vec a, vec b)
+{
+    switch (op) {
+    case KM_OP_AFFINE: return scale * a + offset;
+    case KM_OP_EXP: return (vec)SLEEF(exp)(a);
+    case KM_OP_LOG: return (vec)SLEEF(log)(a);
+    case KM_OP_SQRT: return vec_sqrt(a);
+    case KM_OP_ABS: return vec_abs(a);
+    case KM_OP_TANH: return (vec)SLEEF(tanh)(a);
+    case KM_OP_SIN: return (vec)SLEEF(sin)(a);
+    case KM_OP_COS: return (vec)SLEEF(cos)(a);
+    case KM_OP_ACOS: return (vec)SLEEF(acos)(snap_to_unit(a));
+    case KM_OP_ADD: return a + b;
+    case KM_OP_SUBTRACT: return a - b;
+    case KM_OP_MULTIPLY: return a * b;
+    case KM_OP_DIVIDE: return a / b;
+    case KM_OP_POWER: return (vec)SLEEF(pow)(a, b);
+    case KM_OP_MIN: return keep_nan(-vec_max(-a, -b), a, b);
+    case KM_OP_MAX: return keep_nan(vec_max(a, b), a, b);
+    case KM_OP_EQUAL: return keep_nan(pick((mask)(a == b), splat(1), splat(0)), a, b);
+    case KM_OP_COSINE: return pick((mask)(vec_abs(a) + vec_abs(b) == 0), splat(0), snap_to_unit(a / b) + 0 * b);
+    }
+    return a;
+}
+
+/* The switch is on a value that the loop does not change, so it is always predicted. */
+static void map(km_op op, double scale, double offset, const void *a, const void *b, void *out, size_t count)
+{
+    for (size_t i = 0; i < count; i += LANES)
+        store((real *)out + i,
+              operate(op, (real)scale, (real)offset, load((const real *)a + i), load((const real *)b + i)));
+}
+
+static bool all_finite(const void *values, size_t count)
+{
+    mask bad = {0};
+    for (size_t i = 0; i < count; i += LANES)
+        bad |= (mask)(load((const real *)values + i) * 0);
+    return !any(bad & ~(mask)splat((real)-0.0));
+}
+
+static void weighted_sum(const void *const *rows, const double *weights, size_t count, size_t first, size_t width,
+                         double *sums)
+{
+    enum { RUN = 16 }; /* terms added before widening; also few enough streams for the prefetcher */
+    for (size_t start = 0; start < count; start += RUN) {
+        const size_t run = count - start < RUN ? count - start : RUN;
+        real weight[RUN];
+        for (size_t r = 0; r < run; r++)
+            weight[r] = (real)weights[start + r];
+        for (size_t j = 0; j < width; j += PANEL) {
+            vec total[TILE_VECTORS] = {{0}};
+            for (size_t r = 0; r < run; r++) {
+                EACH_VECTOR(v)
+                    total[v] += weight[r] * load((const real *)rows[start + r] + first + j + v * LANES);
+            }
+            EACH_VECTOR(v)
+                add_wide(sums + j + v * LANES, 1, total[v]);
+        }
+    }
+}
+
+static void spread(const void *values, size_t count, size_t width, const km_weights *weights, size_t first,
+                   double *sums, size_t stride)
+{
+    for (size_t r = 0; r < count; r++)
+        for (size_t j = 0; j < width; j += PANEL) {
+            vec entry[TILE_VECTORS];
+            EACH_VECTOR(v)
+                entry[v] = load((const real *)values + r * width + j + v * LANES);
+            for (size_t k = weights->starts[first + r], end = weights->starts[first + r + 1]; k < end; k++) {
+                double *to = sums + weights->outputs[k] * stride + j;
+                const double weight = weights->values[k];
+                EACH_VECTOR(v)
+                    add_wide(to + v * LANES, weight, entry[v]);
+            }
+        }
+}
+
+static void copy_rows(const void *values, size_t stride, size_t count, void *const *out, size_t first, size_t width)
+{
+    for (size_t r = 0; r < count; r++) {
+        const real *from = (const real *)values + r * stride;
+        real *to = (real *)out[r] + first;
+        if (width == PANEL) {
+            EACH_VECTOR(v)
+                store(to + v * LANES, load(from + v * LANES));
+        } else {
+            memcpy(to, from, width * sizeof *to);
+        }
+    }
+}
+
+#endif

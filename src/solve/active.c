@@ -1,0 +1,179 @@
+#include "solve/active.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { PADDING = 64 }; /* more than a panel */
+
+uint32_t km_lane_variable(const km_dual *problem, size_t lane, uint32_t point)
+{
+    uint32_t best = KM_NONE;
+    for (uint32_t v = point; v < problem->points * problem->copies; v += (uint32_t)problem->points) {
+        const bool movable = lane % 2 ? problem->beta[v] > problem->lower[v] : problem->beta[v] < problem->upper[v];
+        if (movable && (!problem->segments || problem->segments[v] == lane / 2) &&
+            (best == KM_NONE || km_lane_sign(lane) * (problem->linear[v] - problem->linear[best]) < 0))
+            best = v;
+    }
+    return best;
+}
+
+void km_active_rescore(km_active *active, uint32_t point)
+{
+    for (size_t lane = 0; lane < active->lanes; lane++) {
+        const uint32_t v = km_lane_variable(active->problem, lane, point);
+        active->base[lane][active->slots[point]] =
+            v == KM_NONE ? -(double)INFINITY : -km_lane_sign(lane) * active->problem->linear[v];
+    }
+}
+
+static void activate_all(km_active *active)
+{
+    active->count = active->problem->points;
+    active->generation_count = active->columns.count = 0;
+    km_arena_free(&active->history);
+    memcpy(active->f, active->problem->f, active->count * sizeof *active->f);
+    for (uint32_t point = 0; point < active->count; point++) {
+        active->order[point] = active->slots[point] = point;
+        km_active_rescore(active, point);
+    }
+}
+
+km_status km_active_start(km_arena *arena, const km_dual *problem, km_active *active)
+{
+    const size_t n = problem->points;
+    active->problem = problem;
+    active->lanes = problem->segments ? 4 : 2;
+    active->order = km_alloc_raw(arena, n, sizeof *active->order);
+    active->slots = km_alloc_raw(arena, n, sizeof *active->slots);
+    active->f = km_alloc(arena, n + PADDING, sizeof *active->f);
+    for (size_t lane = 0; lane < active->lanes; lane++)
+        active->base[lane] = km_alloc_raw(arena, n, sizeof(double));
+    KM_TRY(km_arena_check(problem->gram->ctx, arena));
+    activate_all(active);
+    return KM_OK;
+}
+
+void km_active_end(km_active *active)
+{
+    km_arena_free(&active->packing);
+    km_arena_free(&active->history);
+}
+
+static uint32_t *operator_rows(km_arena *arena, const km_dual *problem, const uint32_t *points, size_t count)
+{
+    uint32_t *rows = km_alloc_raw(arena, count, sizeof *rows);
+    for (size_t i = 0; rows && i < count; i++)
+        rows[i] = problem->rows[points ? points[i] : i];
+    return rows;
+}
+
+static km_status pack_points(km_arena *arena, const km_dual *problem, km_precision precision, const uint32_t *points,
+                             size_t count, km_columns *columns)
+{
+    const uint32_t *ids = operator_rows(arena, problem, points, count);
+    KM_TRY(km_arena_check(problem->gram->ctx, arena));
+    return km_gram_pack(arena, problem->gram, precision, ids, count, columns);
+}
+
+static km_status apply_points(const km_dual *problem, const km_columns *columns, const uint32_t *points,
+                              const double *weights, size_t count, double *sums)
+{
+    KM_SCRATCH(scratch);
+    const uint32_t *rows = operator_rows(&scratch, problem, points, count);
+    KM_TRY(km_arena_check(problem->gram->ctx, &scratch));
+    return km_gram_apply(columns, rows, weights, count, sums);
+}
+
+km_status km_dual_product(const km_dual *problem, km_precision precision, const uint32_t *points, const double *weights,
+                          size_t count, const uint32_t *targets, size_t target_count, double *sums)
+{
+    KM_SCRATCH(scratch);
+    km_columns columns;
+    if (!count)
+        return KM_OK;
+    double *padded = km_alloc(&scratch, target_count + PADDING, sizeof *padded);
+    KM_TRY(pack_points(&scratch, problem, precision, targets, target_count, &columns));
+    KM_TRY(apply_points(problem, &columns, points, weights, count, padded));
+    for (size_t k = 0; k < target_count; k++)
+        sums[targets ? targets[k] : k] += padded[k];
+    return KM_OK;
+}
+
+km_status km_active_update(km_active *active, const uint32_t *points, const double *changes, size_t count)
+{
+    for (size_t r = 0; r < count; r++)
+        active->path += changes[r] * changes[r];
+    if (active->cache)
+        return km_cache_apply(active->cache, points, changes, count, active->f);
+    if (!active->columns.count || active->columns.precision != active->precision) {
+        km_arena_free(&active->packing);
+        KM_TRY(pack_points(&active->packing, active->problem, active->precision, active->order, active->count,
+                           &active->columns));
+    }
+    return apply_points(active->problem, &active->columns, points, changes, count, active->f);
+}
+
+static bool stays(const km_active *active, const double *thresholds, size_t slot)
+{
+    bool kept = false;
+    for (size_t lane = 0; lane < active->lanes; lane++)
+        kept |= km_active_score(active, lane, slot) >= thresholds[lane];
+    return kept;
+}
+
+km_status km_active_shrink(km_active *active, const double *thresholds)
+{
+    const km_dual *problem = active->problem;
+    size_t kept = 0;
+    for (size_t slot = 0; slot < active->count; slot++)
+        kept += stays(active, thresholds, slot);
+    if (4 * kept > 3 * active->count || active->generation_count == KM_MAX_GENERATIONS)
+        return KM_OK;
+    KM_SCRATCH(scratch);
+    uint32_t *leaving = km_alloc_raw(&scratch, active->count - kept, sizeof *leaving);
+    const km_generation generation = {kept, active->count, km_alloc_raw(&active->history, kept, sizeof(uint32_t)),
+                                      km_alloc_raw(&active->history, kept, sizeof(double))};
+    if (scratch.failed || active->history.failed)
+        return km_out_of_memory(problem->gram->ctx);
+    for (uint32_t slot = 0, to = 0; slot < active->count; slot++) {
+        const uint32_t point = active->order[slot];
+        if (!stays(active, thresholds, slot)) {
+            problem->f[point] = active->f[slot];
+            active->slots[point] = KM_NONE;
+            leaving[slot - to] = point;
+            continue;
+        }
+        for (size_t lane = 0; lane < active->lanes; lane++)
+            active->base[lane][to] = active->base[lane][slot];
+        active->f[to] = active->f[slot];
+        generation.others[to] = active->order[to] = point;
+        generation.then[to] = km_dual_coefficient(problem, point);
+        active->slots[point] = to++;
+    }
+    memcpy(active->order + kept, leaving, (active->count - kept) * sizeof *leaving);
+    active->generations[active->generation_count++] = generation;
+    active->count = kept;
+    active->columns.count = 0;
+    return KM_OK;
+}
+
+km_status km_active_restore(km_active *active)
+{
+    const km_dual *problem = active->problem;
+    for (size_t slot = 0; slot < active->count; slot++)
+        problem->f[active->order[slot]] = active->f[slot];
+    for (size_t g = 0; g < active->generation_count; g++) {
+        const km_generation old = active->generations[g];
+        size_t changed = 0;
+        for (size_t k = 0; k < old.first; k++) {
+            old.then[changed] = km_dual_coefficient(problem, old.others[k]) - old.then[k];
+            old.others[changed] = old.others[k];
+            changed += old.then[changed] != 0;
+        }
+        KM_TRY(km_dual_product(problem, active->precision, old.others, old.then, changed, active->order + old.first,
+                               old.last - old.first, problem->f));
+    }
+    if (active->generation_count)
+        activate_all(active);
+    return KM_OK;
+}

@@ -1,0 +1,21 @@
+/* When an iteration stops, and how it did. Running out of steps or time is a result, not an error. */
+#ifndef KM_SOLVE_LIMITS_H
+#define KM_SOLVE_LIMITS_H
+
+#include "base/context.h"
+
+typedef struct {
+    double tolerance;
+    double steps, deadline; /* NaN for the solver's own limit, and for none; the deadline is on km_now's clock */
+    const char *stage;      /* for progress; NULL where the caller reports it */
+} km_limits;
+
+/* From best to worst. */
+typedef enum { KM_CONVERGED, KM_OUT_OF_STEPS, KM_OUT_OF_TIME, KM_STALLED } km_outcome;
+
+typedef struct {
+    km_outcome outcome;
+    size_t steps;
+} km_ending;
+
+#endif

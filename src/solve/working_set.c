@@ -1,0 +1,199 @@
+#include "solve/working_set.h"
+
+#include <math.h>
+#include <string.h>
+#include <stdlib.h>
+
+/* Each segment is padded to whole vectors, with variables that cannot move. */
+enum { MOST_ROOM = 1024, MOST_PLACES = MOST_ROOM + 2 * KM_MAX_LANES };
+double km_knob(const char *name, double v);
+
+/* A larger set takes fewer passes over the points, but its block costs the square of its size. */
+static size_t choose_room(const km_dual *problem)
+{
+    const size_t variables = problem->points * problem->copies;
+    const size_t room = km_round_up((size_t)(km_knob("ROOM", 2.5) * sqrt((double)variables)), 48);
+    return variables <= 192 ? variables : km_min(km_max(room, (size_t)km_knob("MINROOM", 96)), (size_t)km_knob("MAXROOM", 576));
+}
+
+km_status km_working_set_start(km_arena *arena, km_active *active, km_working_set *set)
+{
+    const km_dual *problem = active->problem;
+    const size_t room = choose_room(problem), places = room + (size_t)2 * KM_MAX_LANES;
+    *set = (km_working_set){active, room, .variables = km_alloc(arena, room, sizeof(uint32_t)),
+                            .member = km_alloc(arena, problem->points * problem->copies, sizeof(bool)),
+                            .block = km_alloc_raw(arena, places * (places + KM_MAX_LANES), sizeof(double))};
+    for (size_t lane = 0; lane < active->lanes; lane++)
+        set->candidates[lane] = km_alloc_raw(arena, 2 * room, sizeof(km_candidate));
+    return km_arena_check(problem->gram->ctx, arena);
+}
+
+/* The best of each of 2 * room interleaved groups stand in for the best of all. They are nearly the same points. */
+void km_working_set_survey(km_working_set *set)
+{
+    const km_active *active = set->active;
+    const size_t groups = set->candidate_count = km_min(2 * set->room, active->count);
+    double best[2 * MOST_ROOM];
+    size_t where[2 * MOST_ROOM];
+    set->gap = -INFINITY;
+    for (size_t lane = 0; lane < active->lanes; lane++) {
+        active->problem->gram->loops[KM_DOUBLE]->group_maxima(active->base[lane], km_lane_sign(lane), active->f,
+                                                              active->count, groups, best, where);
+        double top = -INFINITY;
+        for (size_t g = 0; g < groups; g++) {
+            set->candidates[lane][g] = (km_candidate){best[g], (uint32_t)where[g]};
+            top = best[g] > top ? best[g] : top;
+        }
+        set->tops[lane] = top;
+        if (lane % 2)
+            set->gap = fmax(set->gap, top + set->tops[lane - 1]);
+    }
+}
+
+/* Orders those that violate from best to worst, to within one of 256 steps and with the very best first. */
+static size_t rank_violators(km_candidate *candidates, size_t count, double top, double least)
+{
+    enum { STEPS = 256 };
+    km_candidate violators[2 * MOST_ROOM];
+    uint16_t ranks[2 * MOST_ROOM], starts[STEPS + 2] = {0};
+    const double per_unit = (STEPS - 1) / (top - least);
+    size_t found = 0;
+    for (size_t k = 0; k < count; k++) {
+        violators[found] = candidates[k];
+        found += candidates[k].score > least;
+    }
+    for (size_t k = 0; k < found; k++) {
+        const double behind = (top - violators[k].score) * per_unit;
+        ranks[k] = (uint16_t)(behind > 0 ? (behind < STEPS - 1 ? 1 + (int)behind : STEPS) : 0);
+        starts[ranks[k] + 1]++;
+    }
+    for (size_t rank = 1; rank <= STEPS; rank++)
+        starts[rank] = (uint16_t)(starts[rank] + starts[rank - 1]);
+    for (size_t k = 0; k < found; k++)
+        candidates[starts[ranks[k]]++] = violators[k];
+    return found;
+}
+
+/* The free variables of the last set, and the worst violators of each lane in turn. */
+static void choose(km_working_set *set)
+{
+    const km_active *active = set->active;
+    const km_dual *problem = active->problem;
+    uint32_t kept[MOST_ROOM];
+    size_t keeping = 0, found[KM_MAX_SCORE_LANES] = {0}, next[KM_MAX_SCORE_LANES] = {0};
+    const size_t most_kept = (size_t)(km_knob("KEEP", 0.6) * (double)set->room);
+    for (size_t k = 0; k < set->count; k++) {
+        const uint32_t v = set->variables[k];
+        set->member[v] = keeping < most_kept && problem->beta[v] > problem->lower[v] &&
+                         problem->beta[v] < problem->upper[v] && active->slots[v % problem->points] != KM_NONE;
+        kept[keeping] = v;
+        keeping += set->member[v];
+    }
+    for (size_t lane = 0; lane < active->lanes; lane++)
+        found[lane] = rank_violators(set->candidates[lane], set->candidate_count, set->tops[lane], -set->tops[lane ^ 1]);
+    set->count = 0;
+    for (bool more = true; more;) {
+        more = false;
+        for (size_t lane = 0; lane < active->lanes && set->count + keeping < set->room; lane++)
+            while (next[lane] < found[lane]) {
+                const uint32_t v = km_lane_variable(problem, lane, active->order[set->candidates[lane][next[lane]++].slot]);
+                if (!set->member[v]) {
+                    set->member[set->variables[set->count++] = v] = more = true;
+                    break;
+                }
+            }
+    }
+    memcpy(set->variables + set->count, kept, keeping * sizeof *kept);
+    set->count += keeping;
+}
+
+/* The set as the inner solver takes it. */
+typedef struct {
+    km_subproblem problem;
+    uint32_t variables[MOST_PLACES], points[MOST_PLACES]; /* KM_NONE, and any point, in the padding */
+    double gradient[MOST_PLACES], lower[MOST_PLACES], upper[MOST_PLACES], beta[MOST_PLACES];
+    void *rows[MOST_PLACES];
+} arrangement;
+
+static void arrange(const km_working_set *set, arrangement *out)
+{
+    const km_active *active = set->active;
+    const km_dual *problem = active->problem;
+    size_t at = 0;
+    out->problem = (km_subproblem){.kernel = (const void *const *)out->rows, out->gradient, out->lower, out->upper,
+                                   out->beta, .gap = set->gap};
+    for (size_t segment = 0; segment < 2; segment++) {
+        const double centre = 2 * segment < active->lanes ? (set->tops[2 * segment] - set->tops[2 * segment + 1]) / 2 : 0;
+        out->problem.centres[segment] = isfinite(centre) ? centre : 0;
+        for (size_t k = 0; k < set->count; k++) {
+            const uint32_t v = set->variables[k], point = v % (uint32_t)problem->points;
+            if ((problem->segments ? problem->segments[v] : 0) != segment)
+                continue;
+            out->variables[at] = v;
+            out->points[at] = point;
+            out->gradient[at] = problem->linear[v] - active->f[active->slots[point]];
+            out->lower[at] = problem->lower[v];
+            out->upper[at] = problem->upper[v];
+            out->beta[at++] = problem->beta[v];
+        }
+        for (; at % KM_MAX_LANES; at++) {
+            out->variables[at] = KM_NONE;
+            out->points[at] = out->points[at - 1];
+            out->gradient[at] = out->problem.centres[segment];
+            out->lower[at] = out->upper[at] = out->beta[at] = 0;
+        }
+        out->problem.ends[segment] = at;
+    }
+}
+
+static km_status fill_block(const km_working_set *set, arrangement *a)
+{
+    enum { DEARER_THAN_A_CACHE_MISS = 300 };
+    KM_SCRATCH(scratch);
+    const km_active *active = set->active;
+    const km_gram *gram = active->problem->gram;
+    const size_t size = a->problem.ends[1], stride = (size | KM_MAX_LANES) * gram->loops[active->precision]->size;
+    const bool gathering = active->cache && gram->cost > DEARER_THAN_A_CACHE_MISS;
+    uint32_t ids[MOST_PLACES], wanted_ids[MOST_PLACES];
+    void *wanted_rows[MOST_PLACES];
+    size_t wanted = 0;
+    for (size_t k = 0; k < size; k++) {
+        ids[k] = wanted_ids[wanted] = active->problem->rows[a->points[k]];
+        a->rows[k] = wanted_rows[wanted] = (char *)set->block + k * stride;
+        wanted += !gathering || !km_cache_gather(active->cache, a->points[k], a->points, size, a->rows[k]);
+    }
+    km_columns columns;
+    if (!wanted)
+        return KM_OK;
+    KM_TRY(km_gram_pack(&scratch, gram, active->precision, ids, size, &columns));
+    return km_gram_block(&columns, wanted_ids, wanted, wanted_rows);
+}
+
+km_status km_working_set_improve(km_working_set *set, double aim, size_t most_steps, size_t *steps, bool *moved)
+{
+    km_active *active = set->active;
+    const km_dual *problem = active->problem;
+    const bool whole = set->room == problem->points * problem->copies;
+    arrangement a;
+    for (set->count = whole ? 0 : set->count; whole && set->count < set->room; set->count++)
+        set->variables[set->count] = (uint32_t)set->count;
+    if (!whole)
+        choose(set);
+    arrange(set, &a);
+    KM_TRY(fill_block(set, &a));
+    a.problem.tolerance = fmax(km_knob("INNERAIM", 0.7) * aim, (whole ? 1e-4 : km_knob("INNER", 0.1)) * set->gap);
+    a.problem.max_steps = km_min(most_steps, whole ? 100000 : (size_t)(km_knob("STEPS", 4) * (double)set->room));
+    *steps += problem->gram->loops[active->precision]->solve(&a.problem);
+
+    size_t changed = 0;
+    for (size_t k = 0; k < a.problem.ends[1]; k++) {
+        const uint32_t v = a.variables[k];
+        if (v == KM_NONE || a.beta[k] == problem->beta[v])
+            continue;
+        a.gradient[changed] = a.beta[k] - problem->beta[v];
+        problem->beta[v] = a.beta[k];
+        km_active_rescore(active, a.points[changed++] = a.points[k]);
+    }
+    *moved = changed > 0;
+    return km_active_update(active, a.points, a.gradient, changed);
+}

@@ -1,0 +1,31 @@
+/* The few hundred variables that one outer step of SMO optimises together. Part of smo.c. */
+#ifndef KM_SOLVE_WORKING_SET_H
+#define KM_SOLVE_WORKING_SET_H
+
+#include "solve/active.h"
+
+typedef struct {
+    double score;
+    uint32_t slot;
+} km_candidate;
+
+typedef struct {
+    km_active *active;
+    size_t room, count;
+    uint32_t *variables; /* the newest first */
+    bool *member;        /* for each variable */
+    /* From the last survey: each lane's best score, and the largest violation. */
+    double tops[KM_MAX_SCORE_LANES], gap;
+    size_t candidate_count;
+    km_candidate *candidates[KM_MAX_SCORE_LANES];
+    void *block;
+} km_working_set;
+
+km_status km_working_set_start(km_arena *arena, km_active *active, km_working_set *set);
+/* Scores the active points, in one pass for each lane. */
+void km_working_set_survey(km_working_set *set);
+/* Chooses the set from the last survey, and improves it until it violates by less than `aim` or by a tenth of the gap.
+ * Adds to *steps, by `most_steps` at most. *moved is false if no variable changed. */
+km_status km_working_set_improve(km_working_set *set, double aim, size_t most_steps, size_t *steps, bool *moved);
+
+#endif
