@@ -130,6 +130,14 @@ bool km_listed(const char *list, const char *word)
     return false;
 }
 
+size_t km_find_word(const char *const *words, size_t count, const char *word)
+{
+    size_t at = 0;
+    while (at < count && strcmp(words[at], word) != 0)
+        at++;
+    return at;
+}
+
 /* Edits between the first characters of two names; a swap of neighbours is one edit, and letter case is none. */
 static size_t edit_distance(const char *a, const char *b)
 {

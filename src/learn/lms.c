@@ -1,0 +1,113 @@
+/* Least mean squares: gradient descent on sum_i w_i (y_i - f(x_i))^2 / 2 in feature space, which in the coefficients is
+ *
+ *     beta += rate W (y - K beta),  from beta = 0,
+ *
+ * for all rows at once, or for one after another. The epochs are the only regulariser, so they are always all run. */
+#include "learn/response.h"
+#include "solve/lanczos.h"
+
+#include <cblas.h>
+#include <math.h>
+
+typedef struct {
+    const km_task *task;
+    km_response y;
+    km_square square;
+    double rate, *image; /* K beta */
+} descent;
+
+/* A batch step diverges past 2 / (the largest eigenvalue of W K), and a single row's past 2 / (w_i K_ii). */
+static km_status choose_rate(km_arena *arena, descent *run)
+{
+    const km_task *task = run->task;
+    const bool stochastic = task->settings->stochastic;
+    double *roots = km_alloc(arena, task->count, sizeof *roots), largest = 0;
+    KM_TRY(km_arena_check(task->ctx, arena));
+    for (size_t i = 0; i < task->count; i++) {
+        roots[i] = sqrt(task->weights[task->rows[i]]);
+        largest = fmax(largest, task->weights[task->rows[i]] * km_gram_diagonal(task->gram, KM_LEFT)[task->rows[i]]);
+    }
+    if (!stochastic)
+        KM_TRY(km_largest_eigenvalue(&run->square, roots, &largest));
+    run->rate = !isnan(task->settings->rate) ? task->settings->rate : largest > 0 ? (stochastic ? 0.5 : 1) / largest : 1;
+    if (run->rate * largest > 2 * (1 + 1e-9))
+        return km_fail(task->ctx, KM_EOPTION, "--rate %g diverges: the limit is %.6g, which is 2 / (K's largest %s)", run->rate,
+                       2 / largest, stochastic ? "diagonal entry" : "eigenvalue");
+    return KM_OK;
+}
+
+static void step_row(const descent *run, size_t i)
+{
+    const double rate = run->rate * run->task->weights[run->task->rows[i]];
+    for (size_t k = i * run->y.width; k < (i + 1) * run->y.width; k++)
+        run->y.coefs[k] += rate * (run->y.values[k] - run->image[k]);
+}
+
+static km_status batch_epoch(const descent *run)
+{
+    KM_TRY(km_square_multiply(&run->square, run->y.coefs, run->y.width, run->image));
+    for (size_t i = 0; i < run->task->count; i++)
+        step_row(run, i);
+    return KM_OK;
+}
+
+static km_status stochastic_epoch(const descent *run)
+{
+    const size_t n = run->task->count, width = run->y.width;
+    for (size_t first = 0, loaded = 0; first < n; first += loaded) {
+        KM_TRY(km_square_load(&run->square, first, &loaded));
+        for (size_t i = first; i < first + loaded; i++) {
+            const double *row = run->square.values + (i - first) * n;
+            if (width == 1)
+                run->image[i] = cblas_ddot((int)n, row, 1, run->y.coefs, 1);
+            else
+                cblas_dgemv(CblasRowMajor, CblasTrans, (int)n, (int)width, 1, run->y.coefs, (int)width, row, 1, 0,
+                            run->image + i * width, 1);
+            step_row(run, i);
+        }
+    }
+    return KM_OK;
+}
+
+/* |y - K beta| / |y|. */
+static km_status find_residual(const descent *run, double *residual)
+{
+    double left = 0, whole = 0;
+    KM_TRY(km_square_multiply(&run->square, run->y.coefs, run->y.width, run->image));
+    for (size_t k = 0; k < run->task->count * run->y.width; k++) {
+        left = hypot(left, run->y.values[k] - run->image[k]);
+        whole = hypot(whole, run->y.values[k]);
+    }
+    *residual = whole > 0 ? left / whole : 0;
+    if (!(*residual < 1e3))
+        return km_fail(run->task->ctx, KM_ENUMERIC, "lms diverged; lower --rate, or check the kernel with kmercer");
+    return KM_OK;
+}
+
+static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
+{
+    KM_SCRATCH(scratch);
+    const km_settings *settings = task->settings;
+    km_ending *ending = &fitted->ending;
+    descent run = {.task = task};
+    double residual = 0;
+    KM_TRY(km_response_create(&scratch, task, &run.y));
+    run.image = km_alloc(&scratch, task->count, run.y.width * sizeof *run.image);
+    KM_TRY(km_square_create(&scratch, task->gram, task->rows, task->count, task->budget, &run.square));
+    KM_TRY(choose_rate(&scratch, &run));
+    for (; (double)ending->steps < settings->epochs; ending->steps++) {
+        if ((double)ending->steps >= settings->max_iterations || km_now() > task->deadline) {
+            ending->outcome = km_now() > task->deadline ? KM_OUT_OF_TIME : KM_OUT_OF_STEPS;
+            break;
+        }
+        if (task->stage)
+            KM_TRY(km_progress(task->ctx, task->stage, (double)ending->steps / settings->epochs));
+        KM_TRY(settings->stochastic ? stochastic_epoch(&run) : batch_epoch(&run));
+    }
+    KM_TRY(find_residual(&run, &residual));
+    km_record_fact(fitted, "rate", run.rate);
+    km_record_fact(fitted, "residual", residual);
+    return km_response_keep(task, &run.y, arena, &fitted->machine);
+}
+
+const km_method km_lms = {"lms", KM_TARGET_BY_TYPE, KM_DOUBLE, fit};

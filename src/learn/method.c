@@ -1,0 +1,104 @@
+#include "learn/method.h"
+
+#include <math.h>
+#include <string.h>
+
+static const km_method *const methods[] = {&km_svc, &km_nu_svc, &km_svr, &km_nu_svr, &km_one_class, &km_krr, &km_lms};
+
+const km_method *km_method_named(const char *name)
+{
+    for (size_t i = 0; i < KM_COUNT(methods); i++)
+        if (!strcmp(methods[i]->name, name))
+            return methods[i];
+    return NULL;
+}
+
+/* Gives every class that has rows the same total weight, and keeps the overall total. */
+static void balance(const km_task *task, double *weights)
+{
+    const uint32_t *classes = task->targets->classes;
+    double totals[KM_MAX_CLASSES] = {0}, total = 0, present = 0;
+    for (const uint32_t *row = task->rows; row < task->rows + task->count; row++) {
+        present += totals[classes[*row]] == 0;
+        totals[classes[*row]] += weights[*row];
+        total += weights[*row];
+    }
+    for (const uint32_t *row = task->rows; row < task->rows + task->count; row++)
+        weights[*row] *= total / (present * totals[classes[*row]]);
+}
+
+km_status km_learn(const km_method *method, const km_task *task, km_arena *arena, km_fitted *fitted)
+{
+    KM_SCRATCH(scratch);
+    const km_targets *targets = task->targets;
+    double *weights = km_alloc(&scratch, task->gram->sides[KM_LEFT].points->count, sizeof *weights);
+    uint32_t *rows = km_alloc_raw(&scratch, task->count, sizeof *rows);
+    KM_TRY(km_arena_check(task->ctx, &scratch));
+    for (const uint32_t *row = task->rows; row < task->rows + task->count; row++)
+        weights[*row] = targets->weights ? targets->weights[*row] : 1;
+    if (task->settings->class_weight && !strcmp(task->settings->class_weight, "balanced"))
+        balance(task, weights);
+    km_task weighted = *task;
+    weighted.rows = rows;
+    weighted.weights = weights;
+    weighted.count = 0;
+    for (const uint32_t *row = task->rows; row < task->rows + task->count; row++) {
+        weights[*row] *= task->class_factors ? task->class_factors[targets->classes[*row]] : 1;
+        if (weights[*row] > 0)
+            rows[weighted.count++] = *row;
+    }
+    if (!weighted.count)
+        return km_fail(task->ctx, KM_EOPTION, "the class weights leave no row to learn from");
+    *fitted = (km_fitted){.machine.classes = targets->class_count};
+    return method->fit(&weighted, arena, fitted);
+}
+
+void km_warn_of_ending(km_context *ctx, const km_fitted *fitted)
+{
+    static const char *const causes[] = {
+        [KM_OUT_OF_STEPS] = "at the limit of iterations; scale the features (--scale standard), or raise --max-iterations",
+        [KM_OUT_OF_TIME] = "at --max-time",
+        [KM_STALLED] = "where rounding hides the way on; scale the features (--scale standard), regularise more, or "
+                       "raise --tolerance",
+    };
+    if (fitted->ending.outcome != KM_CONVERGED)
+        km_warn(ctx, "the fit has not converged: it stopped %s", causes[fitted->ending.outcome]);
+    if (fitted->uncalibrated && fitted->machine.rule == KM_RULE_PAIRS)
+        km_warn(ctx, "too few rows, or too little signal, to calibrate the probabilities of %zu pair%s of classes; "
+                "there they are only 1/(1 + exp(-decision))", fitted->uncalibrated, fitted->uncalibrated == 1 ? "" : "s");
+    else if (fitted->uncalibrated)
+        km_warn(ctx, "too few rows to calibrate probabilities, so the model has none");
+}
+
+void km_record_fact(km_fitted *fitted, const char *name, double value)
+{
+    fitted->facts[fitted->fact_count].name = name;
+    fitted->facts[fitted->fact_count++].value = value;
+}
+
+void km_join_endings(km_ending *whole, km_ending part)
+{
+    whole->outcome = part.outcome > whole->outcome ? part.outcome : whole->outcome;
+    whole->steps += part.steps;
+}
+
+km_status km_keep_support(const km_task *task, km_arena *arena, const double *coefs, km_machine *machine)
+{
+    km_weights *weights = &machine->weights;
+    const size_t width = machine->outputs;
+    machine->count = task->count;
+    KM_TRY(km_machine_allocate(task->ctx, arena, machine, task->count * width));
+    machine->count = 0;
+    for (size_t i = 0, end = 0; i < task->count; i++) {
+        for (uint32_t o = 0; o < width; o++) {
+            weights->outputs[end] = o;
+            weights->values[end] = coefs[i * width + o];
+            end += coefs[i * width + o] != 0;
+        }
+        if (end > weights->starts[machine->count]) {
+            machine->support[machine->count] = task->rows[i];
+            weights->starts[++machine->count] = end;
+        }
+    }
+    return KM_OK;
+}

@@ -1,0 +1,198 @@
+/* Pairs go one to a thread. Where kernel rows are worth keeping, a class's block with itself serves all its pairs. */
+#include "learn/pairs.h"
+
+#include "base/parallel.h"
+#include "data/folds.h"
+#include "learn/calibrate.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    size_t classes[2], output, size;
+    km_dual_solution solution;
+    double bias, sigmoid[2];
+    bool calibrated;
+    km_arena arena;
+    size_t count; /* of support vectors */
+    uint32_t *support;
+    double *coefs;
+} pair;
+
+typedef struct {
+    km_svm pattern;
+    km_buckets classes;
+    km_group *groups; /* for each class; NULL if rows are recomputed */
+    size_t count;
+    pair *pairs;
+    atomic_size_t done;
+} tournament;
+
+static size_t class_size(const tournament *all, size_t c)
+{
+    return all->classes.starts[c + 1] - all->classes.starts[c];
+}
+
+static km_status keep_support(const km_svm *svm, pair *own)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < own->size; i++)
+        count += svm->dual.beta[i] != 0;
+    own->support = km_alloc_raw(&own->arena, count, sizeof *own->support);
+    own->coefs = km_alloc_raw(&own->arena, count, sizeof *own->coefs);
+    KM_TRY(km_arena_check(svm->task->ctx, &own->arena));
+    for (size_t i = 0; i < own->size; i++)
+        if (svm->dual.beta[i] != 0) {
+            own->support[own->count] = svm->dual.rows[i];
+            own->coefs[own->count++] = svm->scale * svm->dual.beta[i];
+        }
+    own->solution = svm->solution;
+    own->bias = svm->bias;
+    return KM_OK;
+}
+
+static km_status fit_pair(const tournament *all, pair *own)
+{
+    KM_SCRATCH(scratch);
+    KM_CACHE(cache);
+    km_svm svm = all->pattern;
+    const size_t first = class_size(all, own->classes[0]), second = own->size - first;
+    if (!first || !second) { /* as in a fold that holds all of a rare class */
+        own->bias = first ? -1 : 1;
+        own->sigmoid[0] = 100;
+        own->calibrated = true;
+        return KM_OK;
+    }
+    uint32_t *rows = km_alloc_raw(&scratch, own->size, sizeof *rows);
+    KM_TRY(km_arena_check(svm.task->ctx, &scratch));
+    memcpy(rows, all->classes.rows + all->classes.starts[own->classes[0]], first * sizeof *rows);
+    memcpy(rows + first, all->classes.rows + all->classes.starts[own->classes[1]], second * sizeof *rows);
+    KM_TRY(km_svm_allocate(&scratch, &svm, rows, own->size));
+    if (all->groups) {
+        KM_TRY(km_cache_start(&scratch, &all->groups[own->classes[0]], &all->groups[own->classes[1]], svm.dual.budget, &cache));
+        svm.dual.cache = &cache;
+    }
+    if (svm.task->settings->probability)
+        KM_TRY(km_calibrate_pair(&svm, own->output, own->sigmoid, &own->calibrated));
+    KM_TRY(km_svm_solve(&svm));
+    return keep_support(&svm, own);
+}
+
+static km_status fit_some(void *argument, size_t first, size_t last, size_t worker)
+{
+    tournament *all = argument;
+    const km_task *task = all->pattern.task;
+    (void)worker;
+    for (size_t p = first; p < last; p++) {
+        KM_TRY(fit_pair(all, &all->pairs[p]));
+        if (task->stage && all->count > 1)
+            KM_TRY(km_progress(task->ctx, "pairs of classes", (double)++all->done / (double)all->count));
+    }
+    return KM_OK;
+}
+
+static int larger_first(const void *a, const void *b)
+{
+    const pair *x = a, *y = b;
+    return x->size != y->size ? (x->size < y->size) - (x->size > y->size) : (x->output > y->output) - (x->output < y->output);
+}
+
+static int by_output(const void *a, const void *b)
+{
+    return (((const pair *)a)->output > ((const pair *)b)->output) - (((const pair *)a)->output < ((const pair *)b)->output);
+}
+
+/* With several pairs, the classes' own blocks get half the budget, and the threads share the rest. */
+static km_status share_rows(km_arena *arena, tournament *all)
+{
+    km_svm *pattern = &all->pattern;
+    const km_task *task = pattern->task;
+    const size_t classes = task->targets->class_count, shared = all->count > 1 ? pattern->dual.budget / 2 : 0;
+    const km_precision precision = km_dual_precision(task->gram, all->pairs[0].size, pattern->cost, pattern->tolerance);
+    pattern->dual.budget = (pattern->dual.budget - shared) / km_min(task->ctx->threads, all->count);
+    if (!km_dual_caches(task->gram, precision, all->pairs[0].size, pattern->dual.budget))
+        return KM_OK;
+    all->groups = km_alloc(arena, classes, sizeof *all->groups);
+    KM_TRY(km_arena_check(task->ctx, arena));
+    for (size_t c = 0; c < classes; c++)
+        KM_TRY(km_group_create(arena, task->gram, precision, all->classes.rows + all->classes.starts[c],
+                               class_size(all, c), shared / classes, &all->groups[c]));
+    return KM_OK;
+}
+
+/* Turns the pairs' lists of points into the points' lists of pairs. */
+static km_status assemble(const tournament *all, km_arena *arena, km_machine *machine)
+{
+    KM_SCRATCH(scratch);
+    const km_task *task = all->pattern.task;
+    size_t *next = km_alloc(&scratch, task->gram->sides[KM_LEFT].points->count, sizeof *next), terms = 0;
+    KM_TRY(km_arena_check(task->ctx, &scratch));
+    for (const pair *own = all->pairs; own < all->pairs + all->count; terms += own++->count)
+        for (size_t k = 0; k < own->count; k++)
+            machine->count += !next[own->support[k]]++;
+    KM_TRY(km_machine_allocate(task->ctx, arena, machine, terms));
+    size_t *starts = machine->weights.starts, found = 0;
+    for (const uint32_t *row = task->rows; row < task->rows + task->count; row++)
+        if (next[*row]) {
+            starts[found + 1] = starts[found] + next[*row];
+            next[*row] = starts[found];
+            machine->support[found++] = *row;
+        }
+    for (const pair *own = all->pairs; own < all->pairs + all->count; own++)
+        for (size_t k = 0; k < own->count; k++) {
+            const size_t at = next[own->support[k]]++;
+            machine->weights.outputs[at] = (uint32_t)own->output;
+            machine->weights.values[at] = own->coefs[k];
+        }
+    return KM_OK;
+}
+
+static km_status conclude(const tournament *all, km_arena *arena, km_fitted *fitted)
+{
+    km_machine *machine = &fitted->machine;
+    double objective = 0, violation = 0;
+    machine->rule = KM_RULE_PAIRS;
+    machine->outputs = all->count;
+    if (all->pattern.task->settings->probability)
+        machine->calibration = km_alloc(arena, km_calibration_size(machine), sizeof(double));
+    qsort(all->pairs, all->count, sizeof(pair), by_output);
+    KM_TRY(assemble(all, arena, machine));
+    for (const pair *own = all->pairs; own < all->pairs + all->count; own++) {
+        machine->bias[own->output] = own->bias;
+        objective += own->solution.objective;
+        violation = fmax(violation, own->solution.violation);
+        km_join_endings(&fitted->ending, own->solution.ending);
+        if (machine->calibration) {
+            memcpy(machine->calibration + 2 * own->output, own->sigmoid, sizeof own->sigmoid);
+            fitted->uncalibrated += !own->calibrated;
+        }
+    }
+    km_record_fact(fitted, "tolerance", all->pattern.tolerance);
+    km_record_fact(fitted, "objective", objective);
+    km_record_fact(fitted, "violation", violation);
+    return KM_OK;
+}
+
+km_status km_fit_pairs(const km_svm *pattern, km_arena *arena, km_fitted *fitted)
+{
+    KM_SCRATCH(scratch);
+    const km_task *task = pattern->task;
+    const size_t classes = task->targets->class_count, count = km_pair_count(classes);
+    tournament all = {*pattern, km_sort_by_key(&scratch, task->rows, task->count, task->targets->classes, classes),
+                      .count = count, .pairs = km_alloc(&scratch, count, sizeof(pair))};
+    KM_TRY(km_arena_check(task->ctx, &scratch));
+    for (size_t i = 0, p = 0; i < classes; i++)
+        for (size_t j = i + 1; j < classes; j++, p++)
+            all.pairs[p] = (pair){{i, j}, p, .size = class_size(&all, i) + class_size(&all, j)};
+    qsort(all.pairs, count, sizeof(pair), larger_first);
+    if (count > 1)
+        all.pattern.dual.limits.stage = NULL;
+    KM_TRY(share_rows(&scratch, &all));
+    km_status status = km_parallel(task->ctx, count, 1, fit_some, &all);
+    if (status == KM_OK)
+        status = conclude(&all, arena, fitted);
+    for (size_t p = 0; p < count; p++)
+        km_arena_free(&all.pairs[p].arena);
+    return status;
+}

@@ -1,0 +1,17 @@
+/* What least-squares methods fit: the targets, or a +1/-1 column for each class (one for two), less their means. */
+#ifndef KM_LEARN_RESPONSE_H
+#define KM_LEARN_RESPONSE_H
+
+#include "learn/method.h"
+
+typedef struct {
+    size_t width;
+    double *values, *means; /* `width` for each of the task's rows; and what was taken off */
+    double *coefs;          /* zeroed room for the solution */
+} km_response;
+
+km_status km_response_create(km_arena *arena, const km_task *task, km_response *response);
+/* Makes a machine of the coefficients. */
+km_status km_response_keep(const km_task *task, const km_response *response, km_arena *arena, km_machine *machine);
+
+#endif

@@ -1,0 +1,85 @@
+/* Support vector classifiers, for one pair of classes: the points with y = -1, then those with y = 1. */
+#include "learn/pairs.h"
+
+#include <math.h>
+
+static void bound(const km_svm *svm, double cost)
+{
+    for (size_t i = 0; i < svm->dual.points; i++) {
+        svm->dual.lower[i] = svm->y[i] < 0 ? -cost * svm->weights[i] : 0;
+        svm->dual.upper[i] = svm->y[i] < 0 ? 0 : cost * svm->weights[i];
+    }
+}
+
+/* minimise  beta'K beta / 2 - y'beta    with  0 <= y_i beta_i <= C w_i  and  sum beta = 0. */
+static km_status state_c(km_svm *svm)
+{
+    bound(svm, svm->cost);
+    for (size_t i = 0; i < svm->dual.points; i++)
+        svm->dual.linear[i] = svm->y[i];
+    return KM_OK;
+}
+
+static const char *class_name(const km_svm *svm, size_t point)
+{
+    return svm->task->schema->classes.names[svm->task->targets->classes[svm->dual.rows[point]]];
+}
+
+/* minimise  beta'K beta / 2    with  0 <= y_i beta_i <= w_i,  and each class's |beta| summing to nu sum(w) / 2. */
+static km_status state_nu(km_svm *svm)
+{
+    const size_t n = svm->dual.points;
+    size_t negatives = 0;
+    bound(svm, 1);
+    for (size_t i = 0; i < n; i++) {
+        svm->dual.segments[i] = svm->y[i] > 0;
+        negatives += svm->y[i] < 0;
+    }
+    const double first = km_svm_total_weight(svm, 0, negatives), second = km_svm_total_weight(svm, negatives, n - negatives);
+    const double nu = svm->task->settings->nu, share = nu * (first + second) / 2;
+    if (share > fmin(first, second) * (1 + 1e-12))
+        return km_fail(svm->task->ctx, KM_EOPTION, "--nu %g is infeasible: the sizes of classes \"%.60s\" and \"%.60s\" "
+                       "allow %g at most", nu, class_name(svm, 0), class_name(svm, n - 1),
+                       floor(2e6 * fmin(first, second) / (first + second)) / 1e6);
+    km_svm_fill(svm, 0, negatives, -share);
+    km_svm_fill(svm, negatives, n - negatives, share);
+    return KM_OK;
+}
+
+/* The classes lie at K beta + b = -r and r. Dividing by r puts them at -1 and 1, as in C-SVC with C = 1 / r. */
+static km_status conclude_nu(km_svm *svm)
+{
+    const double *levels = svm->solution.levels, r = (levels[0] - levels[1]) / 2;
+    const double *diagonal = km_gram_diagonal(svm->task->gram, KM_LEFT);
+    double rounding = 0;
+    for (size_t i = 0; i < svm->dual.points; i++)
+        rounding += 1e-15 * fabs(svm->dual.beta[i] * diagonal[svm->dual.rows[i]]);
+    const bool converged = svm->solution.ending.outcome == KM_CONVERGED;
+    if (converged && !(r > rounding))
+        return km_fail(svm->task->ctx, KM_ENUMERIC, "classes \"%.60s\" and \"%.60s\" cannot be separated at --nu %g: the "
+                       "margin is 0; raise --nu, or use --method svc", class_name(svm, 0),
+                       class_name(svm, svm->dual.points - 1), svm->task->settings->nu);
+    svm->scale = r > rounding ? 1 / r : 1;
+    svm->bias = svm->scale * (levels[0] + levels[1]) / 2;
+    svm->solution.objective *= svm->scale * svm->scale;
+    return KM_OK;
+}
+
+static km_status fit_c(const km_task *task, km_arena *arena, km_fitted *fitted)
+{
+    static const km_svm_kind kind = {1, false, state_c, NULL};
+    const km_svm svm = km_svm_define(task, &kind, 1);
+    km_record_fact(fitted, "cost", svm.cost);
+    return km_fit_pairs(&svm, arena, fitted);
+}
+
+static km_status fit_nu(const km_task *task, km_arena *arena, km_fitted *fitted)
+{
+    static const km_svm_kind kind = {1, true, state_nu, conclude_nu};
+    const km_svm svm = km_svm_define(task, &kind, 1);
+    km_record_fact(fitted, "nu", task->settings->nu);
+    return km_fit_pairs(&svm, arena, fitted);
+}
+
+const km_method km_svc = {"svc", KM_TARGET_CLASSES, KM_SINGLE, fit_c};
+const km_method km_nu_svc = {"nu-svc", KM_TARGET_CLASSES, KM_SINGLE, fit_nu};

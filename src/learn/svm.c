@@ -1,0 +1,113 @@
+#include "learn/svm.h"
+
+#include "data/folds.h"
+
+#include <math.h>
+#include <string.h>
+
+static double given_or(double given, double fallback)
+{
+    return isnan(given) ? fallback : given;
+}
+
+km_svm km_svm_define(const km_task *task, const km_svm_kind *kind, double unit)
+{
+    const km_settings *settings = task->settings;
+    const double budget = given_or(settings->cache_size * 0x1p20, INFINITY);
+    return (km_svm){task, kind, given_or(settings->cost, unit), given_or(settings->epsilon, unit / 10),
+                    given_or(settings->tolerance, unit / 1000),
+                    .dual = {task->gram, .copies = kind->copies,
+                             .limits = {.steps = settings->max_iterations, task->deadline, task->stage},
+                             .shrinking = settings->shrinking != 0, .budget = (size_t)fmin(budget, (double)task->budget)}};
+}
+
+km_status km_svm_allocate(km_arena *arena, km_svm *svm, const uint32_t *rows, size_t count)
+{
+    const km_targets *targets = svm->task->targets;
+    svm->dual.rows = rows;
+    svm->dual.points = count;
+    svm->y = km_alloc(arena, count, sizeof *svm->y);
+    svm->weights = km_alloc(arena, count, sizeof *svm->weights);
+    KM_TRY(km_dual_allocate(arena, &svm->dual, svm->kind->two_segments));
+    for (size_t i = 0; i < count; i++) {
+        svm->weights[i] = svm->task->weights[rows[i]];
+        if (targets->class_count)
+            svm->y[i] = targets->classes[rows[i]] == targets->classes[rows[count - 1]] ? 1 : -1;
+        else if (targets->columns)
+            svm->y[i] = targets->values[rows[i] * targets->columns];
+    }
+    return KM_OK;
+}
+
+km_status km_svm_solve(km_svm *svm)
+{
+    memset(svm->dual.beta, 0, svm->dual.points * svm->dual.copies * sizeof *svm->dual.beta);
+    svm->dual.limits.tolerance = svm->tolerance;
+    KM_TRY(svm->kind->state(svm));
+    KM_TRY(km_dual_solve(&svm->dual, &svm->solution));
+    svm->scale = 1;
+    svm->bias = svm->solution.levels[0];
+    return svm->kind->conclude ? svm->kind->conclude(svm) : KM_OK;
+}
+
+/* A point of weight 0 takes no part in a fit, yet the solver keeps its f, and every fold shares one cache. */
+km_status km_svm_hold_out(km_svm *svm, uint64_t stream, double *outputs)
+{
+    enum { FOLDS = 5 };
+    KM_SCRATCH(scratch);
+    const size_t n = svm->dual.points;
+    km_random random = km_random_start(svm->task->settings->seed, 1 + stream);
+    km_svm part = *svm;
+    part.weights = km_alloc(&scratch, n, sizeof *part.weights);
+    uint32_t *sides = km_alloc(&scratch, n, sizeof *sides);
+    for (size_t i = 0; sides && i < n; i++)
+        sides[i] = svm->y[i] > 0;
+    const uint32_t *folds = sides ? km_assign_folds(&scratch, &random, n, sides, 2, FOLDS) : NULL;
+    if (!folds)
+        return km_out_of_memory(svm->task->ctx);
+    for (size_t fold = 0; fold < FOLDS; fold++) {
+        for (size_t i = 0; i < n; i++)
+            part.weights[i] = folds[i] == fold ? 0 : svm->weights[i];
+        KM_TRY(km_svm_solve(&part));
+        for (size_t i = 0; i < n; i++)
+            if (folds[i] == fold)
+                outputs[i] = km_svm_output(&part, i);
+    }
+    return KM_OK;
+}
+
+km_status km_svm_keep(const km_svm *svm, km_arena *arena, km_fitted *fitted)
+{
+    KM_SCRATCH(scratch);
+    double *coefs = km_alloc(&scratch, svm->dual.points, sizeof *coefs);
+    KM_TRY(km_arena_check(svm->task->ctx, &scratch));
+    for (size_t i = 0; i < svm->dual.points; i++)
+        coefs[i] = km_dual_coefficient(&svm->dual, i);
+    fitted->machine.outputs = 1;
+    KM_TRY(km_keep_support(svm->task, arena, coefs, &fitted->machine));
+    fitted->machine.bias[0] = svm->bias;
+    fitted->ending = svm->solution.ending;
+    km_record_fact(fitted, "tolerance", svm->dual.limits.tolerance);
+    km_record_fact(fitted, "objective", svm->solution.objective);
+    km_record_fact(fitted, "violation", svm->solution.violation);
+    return KM_OK;
+}
+
+void km_svm_fill(const km_svm *svm, size_t first, size_t count, double total)
+{
+    const km_dual *dual = &svm->dual;
+    const double crumb = 1e-12 * fabs(total); /* what rounding leaves over must not make a support vector */
+    for (size_t v = first; v < first + count && fabs(total) > crumb; v++) {
+        const double bound = total > 0 ? dual->upper[v] : dual->lower[v];
+        dual->beta[v] = fabs(total) + crumb < fabs(bound) ? total : bound;
+        total -= dual->beta[v];
+    }
+}
+
+double km_svm_total_weight(const km_svm *svm, size_t first, size_t count)
+{
+    double total = 0;
+    for (size_t i = first; i < first + count; i++)
+        total += svm->weights[i];
+    return total;
+}

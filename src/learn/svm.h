@@ -1,0 +1,48 @@
+/* One support vector problem, of any of the five kinds. */
+#ifndef KM_LEARN_SVM_H
+#define KM_LEARN_SVM_H
+
+#include "learn/method.h"
+#include "solve/smo.h"
+
+typedef struct km_svm km_svm;
+
+typedef struct {
+    size_t copies; /* variables for each point */
+    bool two_segments;
+    /* Fills in the dual, whose coefficients start at 0. A point may have weight 0. */
+    km_status (*state)(km_svm *svm);
+    /* Sets the bias, and anything else that follows from the solution. NULL if the bias is the one segment's level. */
+    km_status (*conclude)(km_svm *svm);
+} km_svm_kind;
+
+/* f = scale K beta + bias. */
+struct km_svm {
+    const km_task *task;
+    const km_svm_kind *kind;
+    double cost, epsilon, tolerance;
+    double *y, *weights; /* for each point; with classes, y is 1 for the last point's class and else -1 */
+    km_dual dual;
+    km_dual_solution solution;
+    double scale, bias;
+};
+
+/* The parameters as given, or by default in the target's `unit`. */
+km_svm km_svm_define(const km_task *task, const km_svm_kind *kind, double unit);
+km_status km_svm_allocate(km_arena *arena, km_svm *svm, const uint32_t *rows, size_t count);
+km_status km_svm_solve(km_svm *svm);
+/* Each point's f from a fit that left out its fifth of the points. Overwrites the solution. */
+km_status km_svm_hold_out(km_svm *svm, uint64_t stream, double *outputs);
+/* Makes the solved problem the task's whole machine, with one output. */
+km_status km_svm_keep(const km_svm *svm, km_arena *arena, km_fitted *fitted);
+
+/* Starts the `count` variables from `first` at a sum of `total`, filling each to its bound in turn. */
+void km_svm_fill(const km_svm *svm, size_t first, size_t count, double total);
+double km_svm_total_weight(const km_svm *svm, size_t first, size_t count);
+
+static inline double km_svm_output(const km_svm *svm, size_t point)
+{
+    return svm->scale * svm->dual.f[point] + svm->bias;
+}
+
+#endif

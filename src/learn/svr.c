@@ -1,0 +1,83 @@
+/* Support vector regression. A point has two variables: one in [0, C w] for a target above the tube, and one in
+ * [-C w, 0] for a target below it. */
+#include "learn/calibrate.h"
+
+#include <math.h>
+
+/* minimise  beta'K beta / 2 - y'beta + epsilon sum |beta|    with  sum beta = 0. */
+static km_status state_epsilon(km_svm *svm)
+{
+    const km_dual *dual = &svm->dual;
+    for (size_t i = 0, n = dual->points; i < n; i++) {
+        dual->upper[i] = svm->cost * svm->weights[i];
+        dual->lower[n + i] = -dual->upper[i];
+        dual->linear[i] = svm->y[i] - svm->epsilon;
+        dual->linear[n + i] = svm->y[i] + svm->epsilon;
+    }
+    return KM_OK;
+}
+
+/* The same with no epsilon, and each half of the variables summing to C nu sum(w) / 2 in size. */
+static km_status state_nu(km_svm *svm)
+{
+    const size_t n = svm->dual.points;
+    const double share = svm->cost * svm->task->settings->nu * km_svm_total_weight(svm, 0, n) / 2;
+    svm->epsilon = 0;
+    KM_TRY(state_epsilon(svm));
+    for (size_t i = 0; i < n; i++)
+        svm->dual.segments[n + i] = 1;
+    km_svm_fill(svm, 0, n, share);
+    km_svm_fill(svm, n, n, -share);
+    return KM_OK;
+}
+
+/* The two levels are the tube's edges. */
+static km_status conclude_nu(km_svm *svm)
+{
+    svm->bias = (svm->solution.levels[0] + svm->solution.levels[1]) / 2;
+    svm->epsilon = (svm->solution.levels[0] - svm->solution.levels[1]) / 2;
+    return KM_OK;
+}
+
+/* The target's deviation, but 1 for libsvm's files, whose users expect libsvm's defaults. */
+static double unit_of_target(const km_task *task)
+{
+    long double mean = 0, squares = 0, total = 0;
+    for (const uint32_t *row = task->rows; row < task->rows + task->count; row++) {
+        const long double y = task->targets->values[*row], weight = task->weights[*row], deviation = y - mean;
+        total += weight;
+        mean += deviation * (weight / total);
+        squares += weight * deviation * (y - mean);
+    }
+    return task->schema->sparse || squares == 0 ? 1 : (double)sqrtl(squares / total);
+}
+
+static km_status fit(const km_task *task, const km_svm_kind *kind, km_arena *arena, km_fitted *fitted)
+{
+    KM_SCRATCH(scratch);
+    if (task->targets->columns > 1)
+        return km_fail(task->ctx, KM_EOPTION, "svr and nu-svr fit one target; --method krr takes several");
+    km_svm svm = km_svm_define(task, kind, unit_of_target(task));
+    KM_TRY(km_svm_allocate(&scratch, &svm, task->rows, task->count));
+    if (task->settings->probability)
+        KM_TRY(km_calibrate_errors(&svm, arena, fitted));
+    KM_TRY(km_svm_solve(&svm));
+    fitted->machine.rule = KM_RULE_VALUES;
+    km_record_fact(fitted, "cost", svm.cost);
+    km_record_fact(fitted, "epsilon", svm.epsilon);
+    return km_svm_keep(&svm, arena, fitted);
+}
+
+static km_status fit_epsilon(const km_task *task, km_arena *arena, km_fitted *fitted)
+{
+    return fit(task, &(km_svm_kind){2, false, state_epsilon, NULL}, arena, fitted);
+}
+
+static km_status fit_nu(const km_task *task, km_arena *arena, km_fitted *fitted)
+{
+    km_record_fact(fitted, "nu", task->settings->nu);
+    return fit(task, &(km_svm_kind){2, true, state_nu, conclude_nu}, arena, fitted);
+}
+
+const km_method km_svr = {"svr", KM_TARGET_VALUES, KM_SINGLE, fit_epsilon};
+const km_method km_nu_svr = {"nu-svr", KM_TARGET_VALUES, KM_SINGLE, fit_nu};

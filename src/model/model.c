@@ -1,0 +1,136 @@
+#include "model/model.h"
+
+#include "data/objects.h"
+
+#include <kernmach/model.h>
+
+#include <math.h>
+#include <stdlib.h>
+
+void km_model_free(km_model *model)
+{
+    if (model) {
+        km_arena_free(&model->arena);
+        json_decref(model->fit);
+    }
+    free(model);
+}
+
+km_status km_model_kernel(km_context *ctx, km_arena *arena, const km_model *model, km_expression *kernel)
+{
+    KM_TRY(km_expression_parse(ctx, arena, model->kernel, kernel));
+    return km_expression_bind(ctx, arena, kernel, &model->schema, NULL);
+}
+
+static bool all_finite(const double *values, size_t count)
+{
+    bool finite = true;
+    for (size_t k = 0; k < count; k++)
+        finite &= isfinite(values[k]);
+    return finite;
+}
+
+static bool all_below(const uint32_t *items, size_t count, size_t limit)
+{
+    bool below = true;
+    for (size_t k = 0; k < count; k++)
+        below &= items[k] < limit;
+    return below;
+}
+
+static bool rising_below(const uint32_t *items, size_t count, size_t limit)
+{
+    bool rising = !count || items[count - 1] < limit;
+    for (size_t k = 1; k < count; k++)
+        rising &= items[k - 1] < items[k];
+    return rising;
+}
+
+static bool starts_rise(const size_t *starts, size_t count)
+{
+    bool rising = starts[0] == 0;
+    for (size_t i = 0; i < count; i++)
+        rising &= starts[i] <= starts[i + 1];
+    return rising;
+}
+
+/* Whether rows of indices are laid out as km_matrix and km_weights say. */
+static bool rows_are_sound(const size_t *starts, const uint32_t *indices, size_t count, size_t limit)
+{
+    bool sound = starts_rise(starts, count);
+    for (size_t i = 0; i < count && sound; i++)
+        sound = rising_below(indices + starts[i], starts[i + 1] - starts[i], limit);
+    return sound;
+}
+
+static bool objects_are_sound(const km_schema *schema, const km_points *points)
+{
+    bool sound = true;
+    for (size_t c = 0; c < schema->column_count && sound; c++) {
+        const km_column *column = &schema->columns[c];
+        if (column->role != KM_ROLE_STRING && column->role != KM_ROLE_GRAPH)
+            continue;
+        sound = starts_rise(points->objects[column->position].starts, points->count);
+        for (size_t i = 0; i < points->count && sound && column->role == KM_ROLE_GRAPH; i++)
+            sound = km_is_graph(&points->objects[column->position], i);
+    }
+    return sound;
+}
+
+static bool points_are_sound(const km_schema *schema, const km_points *points)
+{
+    const km_matrix *numbers = &points->numbers;
+    if (schema->precomputed)
+        return !numbers->columns && !numbers->starts && all_below(points->serials, points->count, schema->features);
+    if (numbers->columns != schema->features + schema->sparse || (schema->sparse && !numbers->starts))
+        return false;
+    return (!numbers->starts || rows_are_sound(numbers->starts, numbers->indices, points->count, numbers->columns)) &&
+           all_finite(numbers->values, km_matrix_size(numbers));
+}
+
+static bool scalings_are_sound(const km_schema *schema)
+{
+    bool sound = rising_below(schema->scaled_indices, schema->scaled_count, schema->features + 1);
+    for (size_t s = 0; s < schema->scaled_count; s++)
+        sound &= isfinite(schema->scalings[s].centre) && isfinite(schema->scalings[s].scale) && schema->scalings[s].scale > 0;
+    for (size_t c = 0; c < schema->column_count; c++)
+        sound &= schema->columns[c].role != KM_ROLE_NUMBER || schema->columns[c].scaling.scale > 0;
+    return sound;
+}
+
+static bool outputs_suit_rule(const km_schema *schema, const km_machine *machine)
+{
+    const size_t classes = schema->classes.count;
+    switch (machine->rule) {
+    case KM_RULE_VALUES: return !classes && machine->outputs && machine->outputs == schema->targets;
+    case KM_RULE_PAIRS: return classes && schema->targets == 1 && machine->outputs == km_pair_count(classes);
+    case KM_RULE_LARGEST: return classes > 2 && schema->targets == 1 && machine->outputs == classes && !machine->calibration;
+    default: return !classes && machine->outputs == 1;
+    }
+}
+
+static bool machine_is_sound(const km_machine *machine)
+{
+    const km_weights *weights = &machine->weights;
+    bool taken[KM_MAX_CLASSES] = {false};
+    for (size_t c = 0; c < machine->classes; c++) {
+        if (machine->places[c] >= machine->classes || taken[machine->places[c]])
+            return false;
+        taken[machine->places[c]] = true;
+    }
+    return rows_are_sound(weights->starts, weights->outputs, machine->count, machine->outputs) &&
+           (machine->outputs != 1 || weights->starts[machine->count] == machine->count) &&
+           all_finite(weights->values, weights->starts[machine->count]) && all_finite(machine->bias, machine->outputs) &&
+           (!machine->calibration || all_finite(machine->calibration, km_calibration_size(machine)));
+}
+
+const char *km_model_fault(const km_model *model)
+{
+    if (!outputs_suit_rule(&model->schema, &model->machine))
+        return "its outputs do not suit its classes or targets";
+    if (!machine_is_sound(&model->machine))
+        return "its coefficients are out of order, or not finite";
+    if (!points_are_sound(&model->schema, &model->points) || !objects_are_sound(&model->schema, &model->points))
+        return "its stored points do not suit its columns, or are not finite";
+    return scalings_are_sound(&model->schema) ? NULL : "its scaling is not finite and positive";
+}

@@ -1,0 +1,38 @@
+/* km_model: a machine, with all that it needs to meet raw rows. */
+#ifndef KM_MODEL_MODEL_H
+#define KM_MODEL_MODEL_H
+
+#include "io/input.h"
+#include "io/output.h"
+#include "model/machine.h"
+
+#include <jansson.h>
+
+struct km_model {
+    km_arena arena;
+    const char *method, *kernel; /* the kernel has every parameter filled in */
+    km_schema schema;
+    km_points points; /* the machine's support is all of them */
+    km_machine machine;
+    json_t *fit; /* how it was fitted: an object of numbers and truth values, for reports */
+};
+
+#define KM_MODEL_MAGIC "kernmach model "
+#define KM_STORED_POINTS " of the training data"
+
+/* Parses the model's kernel, and binds it to the schema. */
+km_status km_model_kernel(km_context *ctx, km_arena *arena, const km_model *model, km_expression *kernel);
+/* What is inconsistent in a model from a file, or NULL. One that passes is safe to predict with. */
+const char *km_model_fault(const km_model *model);
+
+/* kernmach's own format. `bytes` is the whole file. */
+km_status km_write_native(km_context *ctx, const km_model *model, km_output *output);
+km_status km_read_native(km_context *ctx, const char *name, km_span bytes, km_model *model);
+
+/* libsvm's format, which holds only some models. The check needs no more of one than its method, kernel and schema. */
+km_status km_check_libsvm(km_context *ctx, const km_model *model);
+km_status km_write_libsvm(km_context *ctx, const km_model *model, km_output *output);
+bool km_is_libsvm_model(km_span start);
+km_status km_read_libsvm(km_context *ctx, km_input *input, km_model *model);
+
+#endif

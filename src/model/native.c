@@ -1,0 +1,169 @@
+/* The model file of kernmach-model(5): a version line, a line of JSON, the arrays, and a CRC-32 of all that. */
+#include "model/model.h"
+#include "model/schema_json.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <zlib.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(size_t) == 8, "arrays are stored as they lie in memory");
+
+#define FIRST_LINE KM_MODEL_MAGIC "1\n"
+
+static const char *const rule_names[] = {"values", "pairs", "largest", "inlier"};
+
+/* One walk over a model's arrays serves to list them, to write them and to read them. */
+typedef struct {
+    json_t *shapes;
+    FILE *stream;
+    uLong crc;
+    km_arena *arena; /* if reading */
+    km_span unread;
+    bool failed;
+} exchange;
+
+static void emit(exchange *io, const void *bytes, size_t size)
+{
+    if (size) {
+        io->crc = crc32_z(io->crc, bytes, size);
+        fwrite(bytes, 1, size, io->stream);
+    }
+}
+
+/* `address` is that of the array's pointer. Returns false once anything has failed. */
+static bool pass(exchange *io, const char *name, const char *type, void *address, size_t rows, size_t width)
+{
+    void *items = NULL;
+    size_t count = 0, bytes = 0;
+    io->failed |= __builtin_mul_overflow(rows, width, &count) || __builtin_mul_overflow(count, type[1] == '3' ? 4U : 8U, &bytes) ||
+                  (io->arena && bytes > io->unread.length);
+    if (io->failed)
+        return false;
+    if (io->shapes)
+        io->failed |= json_array_append_new(io->shapes, json_pack("[ssI]", name, type, (json_int_t)count)) != 0;
+    if (io->stream) {
+        memcpy(&items, address, sizeof items);
+        emit(io, items, bytes);
+    }
+    if (io->arena) {
+        items = km_clone(io->arena, io->unread.text, bytes, 1);
+        memcpy(address, &items, sizeof items);
+        io->unread = (km_span){io->unread.text + bytes, io->unread.length - bytes};
+        io->failed |= !items;
+    }
+    return !io->failed;
+}
+
+static void pass_points(exchange *io, km_points *points, bool sparse, bool precomputed)
+{
+    km_matrix *numbers = &points->numbers;
+    pass(io, "rows", "u32", &points->origins, points->count, 1);
+    if (precomputed) {
+        pass(io, "serials", "u32", &points->serials, points->count, 1);
+    } else if (!sparse) {
+        pass(io, "point_values", "f64", &numbers->values, points->count, numbers->columns);
+    } else if (pass(io, "point_starts", "u64", &numbers->starts, points->count + 1, 1)) {
+        pass(io, "point_indices", "u32", &numbers->indices, km_matrix_size(numbers), 1);
+        pass(io, "point_values", "f64", &numbers->values, km_matrix_size(numbers), 1);
+    }
+    for (km_sequences *objects = points->objects; objects < points->objects + points->object_count; objects++)
+        if (pass(io, "object_starts", "u64", &objects->starts, points->count + 1, 1))
+            pass(io, "object_items", "u32", &objects->items, objects->starts[points->count], 1);
+}
+
+static void pass_arrays(exchange *io, km_model *model, bool sparse, bool calibrated)
+{
+    km_machine *machine = &model->machine;
+    pass(io, "bias", "f64", &machine->bias, machine->outputs, 1);
+    if (pass(io, "coef_starts", "u64", &machine->weights.starts, machine->count + 1, 1)) {
+        pass(io, "coef_outputs", "u32", &machine->weights.outputs, machine->weights.starts[machine->count], 1);
+        pass(io, "coef_values", "f64", &machine->weights.values, machine->weights.starts[machine->count], 1);
+    }
+    pass(io, "class_places", "u32", &machine->places, machine->classes, 1);
+    if (calibrated)
+        pass(io, "calibration", "f64", &machine->calibration, km_calibration_size(machine), 1);
+    pass(io, "scaled_indices", "u32", &model->schema.scaled_indices, model->schema.scaled_count, 1);
+    pass(io, "scalings", "f64", &model->schema.scalings, model->schema.scaled_count, 2);
+    pass_points(io, &model->points, sparse, model->schema.precomputed);
+}
+
+km_status km_write_native(km_context *ctx, const km_model *model, km_output *output)
+{
+    km_model view = *model;
+    const km_machine *machine = &model->machine;
+    const bool sparse = model->points.numbers.starts, calibrated = machine->calibration;
+    exchange io = {.shapes = json_array()};
+    pass_arrays(&io, &view, sparse, calibrated);
+    json_auto_t *header =
+        json_pack("{ss ss ss sI sI sb sb sO so so}", "method", model->method, "kernel", model->kernel, "rule",
+                  rule_names[machine->rule], "outputs", (json_int_t)machine->outputs, "points", (json_int_t)machine->count,
+                  "sparse_points", sparse, "calibrated", calibrated, "fit", model->fit, "schema",
+                  km_schema_to_json(&model->schema), "arrays", io.shapes);
+    char *text = io.failed ? NULL : json_dumps(header, JSON_COMPACT);
+    if (!text)
+        return km_out_of_memory(ctx);
+    io = (exchange){.stream = km_output_stream(output)};
+    emit(&io, FIRST_LINE, strlen(FIRST_LINE));
+    emit(&io, text, strlen(text));
+    emit(&io, "\n", 1);
+    free(text);
+    pass_arrays(&io, &view, sparse, calibrated);
+    emit(&io, &(uint32_t){(uint32_t)io.crc}, sizeof(uint32_t));
+    return km_output_flush(ctx, output);
+}
+
+static bool unpack(json_t *header, km_span arrays, km_model *model)
+{
+    km_arena *arena = &model->arena;
+    const km_schema *schema = &model->schema;
+    const char *method = NULL, *kernel = NULL, *rule = NULL;
+    json_int_t outputs = 0, count = 0;
+    int sparse = 0, calibrated = 0;
+    json_t *fit = NULL, *layout = NULL, *shapes = NULL;
+    if (json_unpack(header, "{ss ss ss sI sI sb sb so so so}", "method", &method, "kernel", &kernel, "rule", &rule,
+                    "outputs", &outputs, "points", &count, "sparse_points", &sparse, "calibrated", &calibrated, "fit", &fit,
+                    "schema", &layout, "arrays", &shapes) ||
+        count < 0 || !json_is_object(fit) || !km_schema_from_json(arena, layout, &model->schema))
+        return false;
+    const size_t rule_number = km_find_word(rule_names, KM_COUNT(rule_names), rule);
+    if (rule_number == KM_COUNT(rule_names))
+        return false;
+    model->fit = json_incref(fit);
+    model->method = km_clone_text(arena, method, strlen(method));
+    model->kernel = km_clone_text(arena, kernel, strlen(kernel));
+    model->machine = (km_machine){(km_rule)rule_number, schema->classes.count, (size_t)outputs, .count = (size_t)count};
+    model->points = (km_points){(size_t)count,
+                                {(size_t)count, .columns = schema->precomputed ? 0 : schema->features + schema->sparse},
+                                schema->objects, km_alloc(arena, schema->objects, sizeof(km_sequences)),
+                                .whence = KM_STORED_POINTS};
+    json_auto_t *found = json_array();
+    exchange io = {.shapes = found, .arena = arena, .unread = arrays};
+    if (arena->failed)
+        return false;
+    pass_arrays(&io, model, sparse, calibrated);
+    if (io.failed || io.unread.length || !json_equal(found, shapes))
+        return false;
+    model->machine.support = km_iota(arena, model->machine.count);
+    return true;
+}
+
+km_status km_read_native(km_context *ctx, const char *name, km_span bytes, km_model *model)
+{
+    uint32_t crc = 0;
+    const size_t start = strlen(FIRST_LINE);
+    const long version = strtol(bytes.text + strlen(KM_MODEL_MAGIC), NULL, 10);
+    if (version > 1)
+        return km_fail(ctx, KM_EDATA, "%s is a model of format %ld, which needs a later kernmach, or it was altered", name, version);
+    const bool long_enough = bytes.length > start + sizeof crc;
+    const size_t end = long_enough ? bytes.length - sizeof crc : 0;
+    if (long_enough)
+        memcpy(&crc, bytes.text + end, sizeof crc);
+    const char *arrays = long_enough ? memchr(bytes.text + start, '\n', end - start) : NULL;
+    if (!arrays || memcmp(bytes.text, FIRST_LINE, start) != 0 || crc != crc32_z(0, (const Bytef *)bytes.text, end))
+        return km_fail(ctx, KM_EDATA, "%s: the model is cut short or altered (its checksum is wrong); copy or fit it again", name);
+    arrays++;
+    json_auto_t *header = json_loadb(bytes.text + start, (size_t)(arrays - bytes.text) - start, JSON_REJECT_DUPLICATES, NULL);
+    const bool unpacked = unpack(header, (km_span){arrays, (size_t)(bytes.text + end - arrays)}, model);
+    KM_TRY(km_arena_check(ctx, &model->arena));
+    return unpacked ? KM_OK : km_fail(ctx, KM_EDATA, "%s: the model's header does not describe its contents", name);
+}

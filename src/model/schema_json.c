@@ -1,0 +1,92 @@
+#include "model/schema_json.h"
+
+#include "data/cell.h"
+
+#include <string.h>
+
+static const char *const role_names[] = {"number", "category", "string", "graph", "target", "weight", "ignored"};
+
+json_t *km_levels_to_json(const km_levels *levels)
+{
+    json_auto_t *names = json_array();
+    for (size_t i = 0; i < levels->count; i++)
+        if (json_array_append_new(names, json_string(levels->names[i])))
+            return NULL;
+    return json_incref(names);
+}
+
+static json_t *column_to_json(const km_column *column)
+{
+    const char *role = role_names[column->role];
+    if (column->role == KM_ROLE_NUMBER)
+        return json_pack("{ss ss sf sf sf}", "name", column->name, "role", role, "centre", column->scaling.centre, "scale",
+                         column->scaling.scale, "mean", column->mean);
+    if (column->role == KM_ROLE_CATEGORY)
+        return json_pack("{ss ss so}", "name", column->name, "role", role, "levels", km_levels_to_json(&column->levels));
+    return json_pack("{ss ss ss*}", "name", column->name, "role", role, "alphabet", column->alphabet);
+}
+
+json_t *km_schema_to_json(const km_schema *schema)
+{
+    json_auto_t *columns = json_array();
+    for (size_t c = 0; c < schema->column_count; c++)
+        if (json_array_append_new(columns, column_to_json(&schema->columns[c])))
+            return NULL;
+    return json_pack("{sb sb sb sb sb sb ss sI sI so sO}", "named", schema->named, "sparse", schema->sparse, "decimal_comma",
+                     schema->decimal_comma, "zero_based", schema->zero_based, "precomputed", schema->precomputed, "open_ended", schema->open_ended, "scale",
+                     schema->scale, "features", (json_int_t)schema->features, "scaled_indices",
+                     (json_int_t)schema->scaled_count, "classes", km_levels_to_json(&schema->classes), "columns", columns);
+}
+
+static bool levels_from_json(km_arena *arena, const json_t *names, bool decimal_comma, km_levels *levels)
+{
+    KM_C_LOCALE;
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        const char *name = json_string_value(json_array_get(names, i));
+        if (!name || km_levels_add(arena, levels, name, km_cell_number(name, decimal_comma)) != i)
+            return false;
+    }
+    return json_is_array(names);
+}
+
+static bool column_from_json(km_arena *arena, json_t *json, bool decimal_comma, km_column *column)
+{
+    const char *name = NULL, *role = NULL, *alphabet = "";
+    json_t *levels = NULL;
+    if (json_unpack(json, "{ss ss s?F s?F s?F s?o s?s}", "name", &name, "role", &role, "centre", &column->scaling.centre,
+                    "scale", &column->scaling.scale, "mean", &column->mean, "levels", &levels, "alphabet", &alphabet))
+        return false;
+    const size_t found = km_find_word(role_names, KM_COUNT(role_names), role);
+    if (found == KM_COUNT(role_names))
+        return false;
+    column->role = (km_role)found;
+    column->name = km_clone_text(arena, name, strlen(name));
+    column->alphabet = column->role == KM_ROLE_STRING ? km_clone_text(arena, alphabet, strlen(alphabet)) : NULL;
+    return column->role != KM_ROLE_CATEGORY || levels_from_json(arena, levels, decimal_comma, &column->levels);
+}
+
+bool km_schema_from_json(km_arena *arena, json_t *json, km_schema *schema)
+{
+    int named = 0, sparse = 0, decimal_comma = 0, zero_based = 0, precomputed = 0, open_ended = 0;
+    json_int_t features = 0, scaled = 0;
+    const char *scale = NULL;
+    json_t *classes = NULL, *columns = NULL;
+    if (json_unpack(json, "{sb sb sb sb sb sb ss sI sI so so}", "named", &named, "sparse", &sparse, "decimal_comma",
+                    &decimal_comma, "zero_based", &zero_based, "precomputed", &precomputed, "open_ended", &open_ended, "scale", &scale, "features",
+                    &features, "scaled_indices", &scaled, "classes", &classes, "columns", &columns) ||
+        features < 0 || features > INT32_MAX || json_array_size(classes) > KM_MAX_CLASSES)
+        return false;
+    *schema = (km_schema){named, sparse, decimal_comma, zero_based, precomputed, open_ended,
+                          .scale = km_clone_text(arena, scale, strlen(scale)),
+                          .column_count = json_array_size(columns),
+                          .columns = km_alloc(arena, json_array_size(columns), sizeof(km_column)),
+                          .features = (size_t)features,
+                          .scaled_count = (size_t)scaled};
+    for (size_t c = 0; c < schema->column_count; c++)
+        if (arena->failed || !column_from_json(arena, json_array_get(columns, c), decimal_comma, &schema->columns[c]))
+            return false;
+    km_schema_lay_out(schema);
+    const bool laid_out = sparse ? schema->column_count == 1 && !km_is_feature(schema->columns[0].role)
+                                 : schema->column_count && schema->features == (size_t)features && !zero_based;
+    return laid_out && levels_from_json(arena, classes, decimal_comma, &schema->classes) && !arena->failed;
+}
