@@ -47,14 +47,4 @@ const char *km_vector_path(void);
 /* The name of the CPU that OpenBLAS chose its kernels for. */
 const char *km_blas_core(void);
 
-/* A result as a JSON object. A path is keys and array positions joined by dots: "cv.score", "classes.0". */
-typedef struct km_report km_report;
-
-const char *km_report_json(const km_report *report);
-/* NaN if there is no number there; true and false read as 1 and 0. */
-double km_report_number(const km_report *report, const char *path);
-/* NULL if there is no text there. */
-const char *km_report_text(const km_report *report, const char *path);
-void km_report_free(km_report *report);
-
 #endif

@@ -18,11 +18,6 @@ km_status km_output_commit(km_context *ctx, km_output *output);
 /* Discards what was not committed. */
 void km_output_free(km_output *output);
 
-/* Writes text as one CSV field, quoted if it needs to be. On a terminal, control codes are spelt out. */
-void km_output_field(km_output *output, const char *text);
-/* Writes rows x columns numbers as CSV lines, formatting them on all threads. */
-km_status km_output_numbers(km_context *ctx, km_output *output, const double *values, size_t rows, size_t columns,
-                            int digits);
 /* Copies text with control codes and invalid UTF-8 spelt as \xNN, cut to fit. Returns `out`. */
 char *km_printable(const char *text, char *out, size_t size);
 

@@ -16,16 +16,17 @@ typedef struct {
     double kernel_type, gamma, degree, coef0;
 
     const char *method, *class_weight, *label_weight, *model_format;
-    double svm_type, cost, nu, epsilon, lambda, rate, epochs, shrinking;
+    double svm_type, cost, nu, epsilon, lambda, rate, epochs, shrinking, cache_size, libsvm_probability;
     bool probability, stochastic, classify, no_intercept;
     double tolerance, max_iterations, max_time, seed, digits;
 
     const char *cv, *metric;
+    double libsvm_cv;
 
     const char *decision, *on_error, *keep;
     bool json;
 
-    const char *output_format, *domain, *repair;
+    const char *output, *output_format, *domain, *repair;
     bool center, features;
     double dim;
 } km_settings;

@@ -36,6 +36,13 @@ typedef struct {
     double *weights; /* NULL if all are 1 */
 } km_targets;
 
+/* For scoring. Where training had no classes, 1 or no label at all is an inlier (class 1), and -1 an outlier (class 0). */
+static inline uint32_t km_actual_class(const km_targets *targets, size_t point)
+{
+    const double label = targets->columns ? targets->values[point * targets->columns] : 1;
+    return targets->class_count ? targets->classes[point] : label == 1 ? 1 : label == -1 ? 0 : KM_NONE;
+}
+
 /* `columns` is 0 if the file has no target. */
 km_status km_encode_targets(km_context *ctx, km_arena *arena, const km_encoder *encoder, const km_data *data,
                             km_selection selection, km_targets *targets);

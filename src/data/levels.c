@@ -75,6 +75,13 @@ bool km_levels_numeric(const km_levels *levels)
     return true;
 }
 
+const char *km_bare_label(km_arena *arena, const char *label)
+{
+    const char *folded = km_normalise(arena, label, true);
+    const size_t length = folded ? strlen(folded) : 0;
+    return length && folded[length - 1] == '.' ? km_clone_text(arena, folded, length - 1) : folded;
+}
+
 typedef struct {
     double rank, number;
     const char *name;

@@ -20,5 +20,7 @@ uint32_t km_levels_add(km_arena *arena, km_levels *levels, const char *name, dou
 uint32_t km_levels_find(const km_levels *levels, const char *name, double number);
 uint32_t km_levels_find_cell(const km_levels *levels, const km_data *data, size_t row, size_t column);
 bool km_levels_numeric(const km_levels *levels);
+/* A label without letter case or a last dot. Two that differ only so are probably one. NULL if there is no memory. */
+const char *km_bare_label(km_arena *arena, const char *label);
 
 #endif

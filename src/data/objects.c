@@ -29,6 +29,12 @@ size_t km_decode_string(const char *text, uint32_t *items)
     return count;
 }
 
+void km_append_symbol(km_buffer *text, uint32_t code)
+{
+    utf8proc_uint8_t bytes[4];
+    km_append_bytes(text, (const char *)bytes, (size_t)utf8proc_encode_char((utf8proc_int32_t)code, bytes));
+}
+
 static size_t decode_graph(const char *text, uint32_t *items)
 {
     size_t count = 0;
@@ -68,11 +74,9 @@ km_status km_learn_alphabet(km_context *ctx, km_arena *arena, const km_data *dat
     for (size_t k = 0; k < strings.starts[selection.count]; k++)
         seen[strings.items[k]] = true;
     km_append_bytes(&symbols, "", 0);
-    for (utf8proc_int32_t code = 1; code < CODE_POINTS; code++) {
-        utf8proc_uint8_t bytes[4];
+    for (uint32_t code = 1; code < CODE_POINTS; code++)
         if (seen[code])
-            km_append_bytes(&symbols, (const char *)bytes, (size_t)utf8proc_encode_char(code, bytes));
-    }
+            km_append_symbol(&symbols, code);
     *alphabet = symbols.text;
     return km_arena_check(ctx, arena);
 }

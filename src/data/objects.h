@@ -25,6 +25,8 @@ static inline km_graph km_graph_at(const km_sequences *graphs, size_t i)
 bool km_is_graph(const km_sequences *graphs, size_t i);
 /* Writes the code points of UTF-8 text, and returns how many there are. */
 size_t km_decode_string(const char *text, uint32_t *items);
+/* The reverse, for one code point. */
+void km_append_symbol(km_buffer *text, uint32_t code);
 /* The distinct symbols of a string column, in rising order. */
 km_status km_learn_alphabet(km_context *ctx, km_arena *arena, const km_data *data, size_t column,
                             km_selection selection, const char **alphabet);

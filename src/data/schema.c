@@ -59,16 +59,14 @@ void km_schema_lay_out(km_schema *schema)
 
 static km_status assign_role(const inference *in, const char *list, km_role role)
 {
-    bool *chosen = km_alloc(in->scratch, in->schema->column_count, sizeof *chosen);
-    KM_TRY(km_arena_check(in->ctx, in->scratch));
-    KM_TRY(km_data_choose(in->ctx, in->data, list, chosen));
-    for (size_t c = 0; c < in->schema->column_count; c++) {
-        km_column *column = &in->schema->columns[c];
-        if (chosen[c] && !km_is_feature(column->role))
+    km_column_list chosen;
+    KM_TRY(km_data_choose(in->ctx, in->scratch, in->data, list, &chosen));
+    for (size_t k = 0; k < chosen.count; k++) {
+        km_column *column = &in->schema->columns[chosen.columns[k]];
+        if (!km_is_feature(column->role) && column->role != role)
             return km_fail(in->ctx, KM_EOPTION, "column \"%.60s\" is in more than one of --target, --weight and --ignore",
                            column->name);
-        if (chosen[c])
-            column->role = role;
+        column->role = role;
     }
     return KM_OK;
 }
@@ -104,7 +102,10 @@ static km_status assign_given_roles(const inference *in)
     KM_TRY(assign_role(in, in->settings->weight, KM_ROLE_WEIGHT));
     if (km_schema_find_role(in->schema, KM_ROLE_WEIGHT, 1) != KM_NONE)
         return km_fail(in->ctx, KM_EOPTION, "--weight takes one column");
-    KM_TRY(km_data_choose(in->ctx, in->data, in->settings->categorical, in->codes));
+    km_column_list codes;
+    KM_TRY(km_data_choose(in->ctx, in->scratch, in->data, in->settings->categorical, &codes));
+    for (size_t k = 0; k < codes.count; k++)
+        in->codes[codes.columns[k]] = true;
     return in->settings->target ? assign_role(in, in->settings->target, KM_ROLE_TARGET) : guess_target(in);
 }
 
@@ -226,17 +227,14 @@ static km_status type_feature(const inference *in, size_t c, bool only)
     return KM_OK;
 }
 
-/* Two labels that differ only so are probably one. */
 static void warn_of_twin_classes(const inference *in)
 {
     KM_SCRATCH(scratch);
     const km_levels *classes = &in->schema->classes;
     km_dictionary seen = {0};
     for (size_t i = 0; i < classes->count; i++) {
-        const char *folded = km_normalise(&scratch, classes->names[i], true);
-        const size_t length = folded ? strlen(folded) : 0;
-        const uint32_t twin =
-            length ? km_dictionary_add(&scratch, &seen, folded, length - (folded[length - 1] == '.')) : KM_NONE;
+        const char *bare = km_bare_label(&scratch, classes->names[i]);
+        const uint32_t twin = bare ? km_dictionary_add(&scratch, &seen, bare, strlen(bare)) : KM_NONE;
         if (twin < i) {
             km_warn(in->ctx, "classes \"%.60s\" and \"%.60s\" differ only by letter case or a last dot, and are kept apart",
                     classes->names[twin], classes->names[i]);

@@ -206,9 +206,11 @@ km_status km_data_find(km_context *ctx, const km_data *data, const char *name, s
     return km_fail(ctx, KM_EOPTION, "%s has no column \"%.60s\"%s", heading->source, name, guess.hint);
 }
 
-km_status km_data_choose(km_context *ctx, const km_data *data, const char *list, bool *chosen)
+km_status km_data_choose(km_context *ctx, km_arena *arena, const km_data *data, const char *list, km_column_list *chosen)
 {
     KM_SCRATCH(scratch);
+    *chosen = (km_column_list){0, km_alloc(arena, list ? strlen(list) : 0, sizeof(uint32_t))};
+    KM_TRY(km_arena_check(ctx, arena));
     while (list && *list) {
         /* A name may itself hold commas, so the longest run that is a name wins. */
         size_t length = strcspn(list, ","), column = 0;
@@ -217,7 +219,7 @@ km_status km_data_choose(km_context *ctx, const km_data *data, const char *list,
         while (strlen(name) > length && km_heading_find(&data->heading, name) == KM_NONE)
             *strrchr(name, ',') = '\0';
         KM_TRY(km_data_find(ctx, data, name, &column));
-        chosen[column] = true;
+        chosen->columns[chosen->count++] = (uint32_t)column;
         length = strlen(name);
         list += length + (list[length] != '\0');
     }

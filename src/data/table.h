@@ -63,8 +63,14 @@ km_status km_data_check(km_context *ctx, const km_data *data);
 
 /* The column with this name in any letter case, or KM_NONE. */
 uint32_t km_heading_find(const km_heading *heading, const char *name);
-/* Sets chosen[c] for each column in a list of names and numbers that commas separate. */
-km_status km_data_choose(km_context *ctx, const km_data *data, const char *list, bool *chosen);
+
+typedef struct {
+    size_t count;
+    uint32_t *columns;
+} km_column_list;
+
+/* Finds the columns in a list of names and numbers that commas separate. The list may be NULL. */
+km_status km_data_choose(km_context *ctx, km_arena *arena, const km_data *data, const char *list, km_column_list *chosen);
 
 static inline double km_data_number(const km_data *data, size_t row, size_t column)
 {

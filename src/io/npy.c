@@ -137,7 +137,7 @@ static km_status read_rows(km_context *ctx, km_reader *reader)
     const npy_state *npy = reader->state;
     km_data *data = reader->data;
     const size_t row_bytes = npy->columns * npy->size, piece = km_pieces(KM_PIECE_BYTES / 4, npy->columns);
-    const size_t count = km_min(npy->rows - data->first_row, reader->streaming ? km_min(piece, KM_PIECE_ROWS) : SIZE_MAX);
+    const size_t count = km_min(npy->rows - data->first_row, reader->streaming ? km_min(piece, reader->piece_rows) : SIZE_MAX);
     km_span bytes;
     KM_TRY(need(ctx, reader, npy->by_columns ? npy->rows * row_bytes : count ? row_bytes : 0, &bytes));
     data->numbers = km_alloc_raw(&data->arena, count, npy->columns * sizeof(double));

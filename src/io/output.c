@@ -129,22 +129,7 @@ void km_output_free(km_output *output)
     free(output);
 }
 
-void km_output_field(km_output *output, const char *text)
+bool km_output_is_terminal(const km_output *output)
 {
-    char printable[4 * KM_MESSAGE_SIZE];
-    if (output->terminal)
-        text = km_printable(text, printable, sizeof printable);
-    const size_t length = strlen(text);
-    const bool padded = length && (strchr(" \t", text[0]) || strchr(" \t", text[length - 1]));
-    if (!padded && !strpbrk(text, ",\"\r\n")) {
-        fputs(text, output->stream);
-        return;
-    }
-    putc('"', output->stream);
-    for (; *text; text++) {
-        if (*text == '"')
-            putc('"', output->stream);
-        putc(*text, output->stream);
-    }
-    putc('"', output->stream);
+    return output->terminal;
 }

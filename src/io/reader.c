@@ -2,9 +2,10 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 /* In the order that they are tried. */
-static const km_format *const formats[] = {&km_format_npy, &km_format_arff, &km_format_libsvm, &km_format_csv};
+static const km_format *const formats[] = {&km_format_npy, &km_format_arff, &km_format_fasta, &km_format_libsvm, &km_format_csv};
 
 km_status km_reader_sample(km_context *ctx, km_reader *reader, size_t least, km_span *sample, size_t *lines)
 {
@@ -32,7 +33,7 @@ km_status km_reader_sample(km_context *ctx, km_reader *reader, size_t least, km_
 km_status km_reader_line(km_context *ctx, km_reader *reader, km_span *line)
 {
     const km_data *data = reader->data;
-    bool done = reader->streaming && (data->rows >= KM_PIECE_ROWS || data->text.length >= KM_PIECE_BYTES);
+    bool done = reader->streaming && (data->rows >= reader->piece_rows || data->text.length >= KM_PIECE_BYTES);
     if (reader->streaming && data->rows && !done)
         KM_TRY(km_input_paused(ctx, reader->input, &done));
     *line = (km_span){"", 0};
@@ -95,18 +96,24 @@ km_status km_reader_start(km_context *ctx, const char *path, const km_settings *
     km_reader *self = *reader = calloc(1, sizeof *self);
     if (!self)
         return km_out_of_memory(ctx);
-    *self = (km_reader){.settings = settings, .expected = expected, .streaming = streaming};
+    *self = (km_reader){.settings = settings, .expected = expected, .streaming = streaming, .piece_rows = KM_PIECE_ROWS};
     km_data *data = self->data = calloc(1, sizeof *data);
     if (!data)
         return km_out_of_memory(ctx);
     if (settings->header && settings->no_header)
         return km_fail(ctx, KM_EOPTION, "give --header or --no-header, not both");
-    KM_TRY(km_input_open(ctx, path, settings->encoding, &self->input));
-    const char *name = km_input_name(self->input);
+    struct stat file;
+    if (settings->format ? !strcmp(settings->format, km_format_tu.name) : !stat(path, &file) && S_ISDIR(file.st_mode))
+        self->format = &km_format_tu;
+    else
+        KM_TRY(km_input_open(ctx, path, settings->encoding, &self->input));
+    const char *name = self->input ? km_input_name(self->input) : path;
     data->heading.source = km_clone_text(&data->heading_arena, name, strlen(name));
     KM_TRY(km_arena_check(ctx, &data->heading_arena));
-    KM_TRY(skip_preamble(ctx, self));
-    KM_TRY(choose_format(ctx, self));
+    if (self->input) {
+        KM_TRY(skip_preamble(ctx, self));
+        KM_TRY(choose_format(ctx, self));
+    }
     km_data_clear(data);
     return self->format->open(ctx, self);
 }

@@ -7,7 +7,7 @@
 
 typedef struct {
     const char *name;
-    /* From the first whole lines of a file. */
+    /* From the first whole lines of a file. NULL for a format that is a folder. */
     bool (*recognise)(km_span sample, const km_schema *expected);
     /* Reads what stands before the rows, and sets the columns. */
     km_status (*open)(km_context *ctx, km_reader *reader);
@@ -16,14 +16,15 @@ typedef struct {
     void (*close)(km_reader *reader); /* may be NULL */
 } km_format;
 
-extern const km_format km_format_npy, km_format_arff, km_format_libsvm, km_format_csv;
+extern const km_format km_format_npy, km_format_arff, km_format_fasta, km_format_libsvm, km_format_csv, km_format_tu;
 
 struct km_reader {
     km_arena arena;
     const km_settings *settings;
     const km_schema *expected; /* may be NULL */
     bool streaming;
-    km_input *input;
+    size_t piece_rows;
+    km_input *input; /* NULL for a folder */
     const km_format *format;
     void *state; /* the format's */
     km_data *data;

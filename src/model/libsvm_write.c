@@ -1,7 +1,7 @@
 #include "model/libsvm.h"
 
 #include "data/folds.h"
-#include "io/numbers.h"
+#include "io/lines.h"
 #include "kernel/named.h"
 
 #include <math.h>

@@ -1,6 +1,8 @@
-#include "io/numbers.h"
+#include "io/lines.h"
 
 #include "base/parallel.h"
+
+#include <string.h>
 
 typedef struct {
     km_arena arena;
@@ -18,6 +20,43 @@ void km_append_number(km_buffer *line, double value, int digits)
 {
     char text[KM_NUMBER_SIZE];
     km_append_bytes(line, text, (size_t)snprintf(text, sizeof text, "%.*g", digits, value + 0.0));
+}
+
+void km_append_field(km_buffer *line, const km_output *output, const char *text)
+{
+    char printable[4 * KM_MESSAGE_SIZE];
+    if (km_output_is_terminal(output))
+        text = km_printable(text, printable, sizeof printable);
+    const size_t length = strlen(text);
+    const bool padded = length && (strchr(" \t", text[0]) || strchr(" \t", text[length - 1]));
+    if (!padded && !strpbrk(text, ",\"\r\n")) {
+        km_append_bytes(line, text, length);
+        return;
+    }
+    km_append_bytes(line, "\"", 1);
+    for (; *text; text++) {
+        km_append_bytes(line, text, 1);
+        km_append_bytes(line, text, *text == '"');
+    }
+    km_append_bytes(line, "\"", 1);
+}
+
+void km_append_cells(km_buffer *line, const km_output *output, const km_data *data, size_t row, km_column_list columns)
+{
+    for (size_t k = 0; k < columns.count; k++) {
+        char spare[KM_NUMBER_SIZE];
+        const uint32_t c = columns.columns[k];
+        km_append_field(line, output, row == KM_HEADER ? km_data_name(data, c) : km_data_cell(data, row, c, spare));
+        km_append_bytes(line, ",", 1);
+    }
+}
+
+km_status km_write_line(km_context *ctx, km_output *output, km_buffer *line)
+{
+    km_append_bytes(line, "\n", 1);
+    KM_TRY(km_arena_check(ctx, line->arena));
+    fwrite(line->text, 1, line->length, km_output_stream(output));
+    return km_output_flush(ctx, output);
 }
 
 static km_status format_lines(void *argument, size_t first, size_t last, size_t worker)
@@ -56,27 +95,4 @@ km_status km_write_lines(km_context *ctx, km_output *output, size_t rows, size_t
     for (size_t p = 0; p < piece_count; p++)
         km_arena_free(&job.pieces[p].arena);
     return status;
-}
-
-typedef struct {
-    const double *values;
-    size_t columns;
-    int digits;
-} csv_matrix;
-
-static void write_csv_line(const void *argument, size_t row, km_buffer *line)
-{
-    const csv_matrix *matrix = argument;
-    for (size_t c = 0; c < matrix->columns; c++) {
-        km_append_bytes(line, ",", c > 0);
-        km_append_number(line, matrix->values[row * matrix->columns + c], matrix->digits);
-    }
-    km_append_bytes(line, "\n", 1);
-}
-
-km_status km_output_numbers(km_context *ctx, km_output *output, const double *values, size_t rows, size_t columns,
-                            int digits)
-{
-    return km_write_lines(ctx, output, rows, columns, write_csv_line,
-                          &(csv_matrix){values, columns, digits < 17 ? digits : 17});
 }

@@ -1,0 +1,8 @@
+/* All of libkernmach. */
+#ifndef KERNMACH_KERNMACH_H
+#define KERNMACH_KERNMACH_H
+
+#include <kernmach/kernel.h>
+#include <kernmach/model.h>
+
+#endif

@@ -1,0 +1,52 @@
+/* Fitting, saving and applying models. A model does not change, so threads may share one. */
+#ifndef KERNMACH_MODEL_H
+#define KERNMACH_MODEL_H
+
+#include <kernmach/data.h>
+#include <kernmach/output.h>
+#include <kernmach/report.h>
+
+/* The model keeps no pointer to the data or the options. */
+km_status km_fit(km_context *ctx, const km_data *data, const km_options *options, km_model **model);
+/* Scores the same fit on the folds that the option "cv" sets, 5 by default. */
+km_status km_cross_validate(km_context *ctx, const km_data *data, const km_options *options, km_report **report);
+void km_model_free(km_model *model);
+
+/* Writes the format that the option "model-format" names. The caller commits the output. */
+km_status km_model_save(km_context *ctx, const km_model *model, const km_options *options, km_output *output);
+/* Reads kernmach's format or libsvm's. */
+km_status km_model_load(km_context *ctx, const char *path, km_model **model);
+/* Whether a file starts as a model of either format does. */
+km_status km_is_model(km_context *ctx, const char *path, bool *is_model);
+
+km_status km_model_report(km_context *ctx, const km_model *model, km_report **report);
+
+typedef enum { KM_COEFFICIENTS, KM_POINTS, KM_WEIGHTS } km_model_part;
+
+/* Writes one part as kmodel(1) does. */
+km_status km_model_write_part(km_context *ctx, const km_model *model, km_model_part part, const km_options *options,
+                              km_output *output);
+
+typedef struct km_predictor km_predictor;
+
+/* For rows with the columns of `heading`. The context, the model and the options must outlive the predictor. */
+km_status km_predictor_create(km_context *ctx, const km_model *model, const km_data *heading, const km_options *options,
+                              km_predictor **predictor);
+void km_predictor_free(km_predictor *predictor);
+/* Predicts the rows, and adds them to the score. After a bad row's error, the rows before it are still predicted. */
+km_status km_predict(km_predictor *predictor, const km_data *data);
+
+/* The last call's results. A row's numbers are its predicted values, or the decisions and probabilities asked for. */
+size_t km_predicted_rows(const km_predictor *predictor);
+/* NULL for a model of values, or for a bad row that the option "on-error" let pass. */
+const char *km_predicted_class(const km_predictor *predictor, size_t row);
+/* NaN past the last column, or for such a row. */
+double km_predicted_number(const km_predictor *predictor, size_t row, size_t column);
+
+/* These write as kpredict(1) does: any header, and then the results for the `data` last predicted. */
+km_status km_predictor_write_header(const km_predictor *predictor, const km_data *heading, km_output *output);
+km_status km_predictor_write(const km_predictor *predictor, const km_data *data, km_output *output);
+/* Scores all rows so far, and warns of what was odd in them. */
+km_status km_predictor_report(const km_predictor *predictor, km_report **report);
+
+#endif

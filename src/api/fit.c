@@ -1,0 +1,88 @@
+#include "api/describe.h"
+#include "api/training.h"
+
+#include <kernmach/model.h>
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Whether `count` evenly spread training rows all get one prediction. */
+static km_status predicts_alike(const km_task *task, const km_machine *machine, size_t count, bool *alike)
+{
+    KM_SCRATCH(scratch);
+    const size_t width = machine->rule == KM_RULE_VALUES ? machine->outputs : 0;
+    uint32_t *rows = km_alloc(&scratch, count, sizeof *rows), *classes = km_alloc(&scratch, count, sizeof *classes);
+    double *values = km_alloc(&scratch, count, width * sizeof *values);
+    KM_TRY(km_arena_check(task->ctx, &scratch));
+    for (size_t j = 0; j < count; j++)
+        rows[j] = task->rows[j * task->count / count];
+    KM_TRY(width ? km_machine_evaluate(machine, task->gram, rows, count, values)
+                 : km_machine_classify(machine, task->gram, rows, count, classes));
+    *alike = true;
+    for (size_t j = 0; j < count; j++)
+        *alike &= classes[j] == classes[0];
+    for (size_t k = 0; k < count * width; k++)
+        *alike &= fabs(values[k] - values[k % width]) <= 1e-13 * fabs(values[k]);
+    return KM_OK;
+}
+
+static km_status warn_if_constant(const km_task *task, const km_machine *machine)
+{
+    bool alike = machine->rule != KM_RULE_INLIER; /* there the support vectors lie on the boundary */
+    for (size_t count = 24, tried = 0; alike && tried < task->count; count *= 16)
+        KM_TRY(predicts_alike(task, machine, tried = km_min(count, task->count), &alike));
+    if (alike)
+        km_warn(task->ctx, "the model is constant: it predicts the same for every training row; check the target, the "
+                "scaling and the kernel's width, or regularise less");
+    return KM_OK;
+}
+
+static json_t *account_of(const km_task *task, const km_fitted *fitted)
+{
+    KM_REPORT(account);
+    km_put(&account, "rows", km_json_count(task->count));
+    for (size_t k = 0; k < fitted->fact_count; k++)
+        km_put(&account, fitted->facts[k].name, km_json_number(fitted->facts[k].value));
+    km_put(&account, "iterations", km_json_count(fitted->ending.steps));
+    km_put(&account, "converged", json_boolean(fitted->ending.outcome == KM_CONVERGED));
+    return json_incref(account.root);
+}
+
+static km_status fit(km_context *ctx, const km_data *data, const km_options *options, km_model *model)
+{
+    KM_SCRATCH(scratch);
+    km_training training;
+    km_fitted fitted;
+    KM_TRY(km_training_start(ctx, &model->arena, &scratch, data, options, &training));
+    model->method = training.method->name;
+    model->kernel = training.prepared.kernel_text;
+    model->schema = training.prepared.schema;
+    if (!strcmp(training.settings.model_format, "libsvm"))
+        KM_TRY(km_check_libsvm(ctx, model));
+    KM_TRY(km_learn(training.method, &training.task, &model->arena, &fitted));
+    km_warn_of_ending(ctx, &fitted);
+    KM_TRY(warn_if_constant(&training.task, &fitted.machine));
+
+    KM_TRY(km_points_subset(ctx, &model->arena, &training.prepared.points, fitted.machine.support, fitted.machine.count, &model->points));
+    model->points.whence = KM_STORED_POINTS;
+    model->machine = fitted.machine;
+    for (uint32_t i = 0; i < model->machine.count; i++)
+        model->machine.support[i] = i;
+    model->fit = account_of(&training.task, &fitted);
+    if (!model->fit)
+        return km_out_of_memory(ctx);
+    const char *fault = km_model_fault(model);
+    return fault ? km_fail(ctx, KM_ENUMERIC, "the fit gave no usable model: %s; scale the data", fault) : KM_OK;
+}
+
+km_status km_fit(km_context *ctx, const km_data *data, const km_options *options, km_model **model)
+{
+    *model = calloc(1, sizeof **model);
+    const km_status status = *model ? fit(ctx, data, options, *model) : km_out_of_memory(ctx);
+    if (status != KM_OK) {
+        km_model_free(*model);
+        *model = NULL;
+    }
+    return status;
+}

@@ -1,0 +1,27 @@
+/* Writes a matrix a band of rows at a time, in the format that the options choose. */
+#ifndef KM_API_MATRIX_OUTPUT_H
+#define KM_API_MATRIX_OUTPUT_H
+
+#include "base/settings.h"
+#include "io/lines.h"
+
+typedef struct {
+    km_context *ctx;
+    km_output *output;
+    enum { KM_AS_CSV, KM_AS_NPY, KM_AS_LIBSVM } format;
+    int digits;
+    size_t rows, columns;
+    bool features;        /* the rows are points, not kernel values */
+    const double *labels; /* for libsvm's format; NULL for zeros */
+    /* Cells to copy through: row i has those of the data's row origins[i]. */
+    const km_data *data;
+    const uint32_t *origins;
+    km_column_list kept;
+} km_matrix_output;
+
+km_matrix_output km_matrix_output_for(km_context *ctx, const km_settings *settings, km_output *output, size_t rows,
+                                      size_t columns);
+km_status km_matrix_write_header(const km_matrix_output *out);
+km_status km_matrix_write_band(const km_matrix_output *out, size_t first, size_t count, const double *values);
+
+#endif

@@ -1,0 +1,120 @@
+#include "api/options.h"
+
+#include <math.h>
+
+#define AT(field) .offset = offsetof(km_settings, field)
+#define TOOL_ONLY .offset = KM_NO_SETTING
+#define RANGE(low, high) .least = (low), .most = (high)
+
+#define READERS "kfit kpredict kgram kmercer"
+#define LEARNERS "kfit kgram kmercer"
+#define SVMS "svc nu-svc svr nu-svr one-class"
+
+/* clang-format off */
+const km_option_row km_option_rows[] = {
+    {{"method", 0, "svc|nu-svc|svr|nu-svr|one-class|krr|lms", NULL, "kfit", NULL, "Method",
+      "what to fit (default: svc for classes, else krr)"}, KM_CHOICE, AT(method)},
+    {{"kernel", 0, "EXPR", NULL, LEARNERS, NULL, "Method",
+      "such as 'rbf(0.5) + linear' (default: rbf; see man 7 kernmach-kernels)"}, KM_TEXT, AT(kernel)},
+    {{"cost", 'c', "C", NULL, "kfit", "svc svr nu-svr", "Method",
+      "the price of an error (default: 1; for svr on a table, the target's deviation)"}, KM_ABOVE_ZERO, AT(cost), RANGE(0, 1e100)},
+    {{"nu", 'n', "NU", "0.5", "kfit", "nu-svc nu-svr one-class", "Method",
+      "the least share of support vectors, and the most of errors"}, KM_ABOVE_ZERO, AT(nu), RANGE(0, 1)},
+    {{"epsilon", 'p', "E", NULL, "kfit", "svr", "Method",
+      "the error that costs nothing (default: 0.1; on a table, 0.1 deviations)"}, KM_REAL, AT(epsilon), RANGE(0, INFINITY)},
+    {{"class-weight", 0, "balanced|L=W,...", NULL, "kfit", "svc nu-svc", "Method",
+      "weigh the rows of class L by W"}, KM_LIST, AT(class_weight)},
+    {{"lambda", 0, "L", "1", "kfit", "krr", "Method", "the ridge"}, KM_REAL, AT(lambda), RANGE(0, INFINITY)},
+    {{"rate", 0, "R", NULL, "kfit", "lms", "Method",
+      "the step (default: a safe one, from K)"}, KM_ABOVE_ZERO, AT(rate), RANGE(0, INFINITY)},
+    {{"epochs", 0, "N", "100", "kfit", "lms", "Method", "passes over the rows"}, KM_INTEGER, AT(epochs), RANGE(1, 1e15)},
+    {{"stochastic", 0, NULL, NULL, "kfit", "lms", "Method", "update a row at a time, in file order"}, KM_FLAG, AT(stochastic)},
+    {{"classify", 0, NULL, NULL, "kfit", "svc nu-svc krr lms", "Method", "take a numeric target as classes"}, KM_FLAG, AT(classify)},
+    {{"no-intercept", 0, NULL, NULL, "kfit", "krr lms", "Method", "do not take the target's mean off first"}, KM_FLAG, AT(no_intercept)},
+    {{"tolerance", 'e', "T", NULL, "kfit", SVMS " krr", "Method",
+      "when the fit has converged (default: 0.001 for SVMs, 1e-6 for krr)"}, KM_ABOVE_ZERO, AT(tolerance), RANGE(0, INFINITY)},
+    {{"max-iterations", 0, "N", NULL, "kfit", SVMS " lms", "Method",
+      "stop each solve there, and keep the model so far"}, KM_INTEGER, AT(max_iterations), RANGE(0, 1e18)},
+    {{"max-time", 0, "SECONDS", NULL, "kfit", SVMS " lms", "Method",
+      "stop the fit then, and keep the model so far"}, KM_ABOVE_ZERO, AT(max_time), RANGE(0, INFINITY)},
+    {{"cv", 0, "N|loo", NULL, "kfit", NULL, "Method",
+      "score on N folds, or leaving one row out, and write no model"}, KM_TEXT, AT(cv)},
+    {{"metric", 0, "accuracy|balanced-accuracy|f1|auc|rmse|mae|r2", NULL, "kfit", NULL, "Method",
+      "the score of --cv (default: accuracy, or rmse)"}, KM_CHOICE, AT(metric)},
+
+    {{"matrix", 0, "FILE", NULL, "kmercer", NULL, "Method", "test this square matrix, and no kernel"}, KM_TEXT, TOOL_ONLY},
+    {{"dim", 0, "D", NULL, "kmercer", NULL, "Method",
+      "with no DATA, search in D dimensions (default: 1 to 8)"}, KM_INTEGER, AT(dim), RANGE(1, 1000)},
+    {{"domain", 0, "LO:HI", NULL, "kmercer", NULL, "Method",
+      "with no DATA, keep every coordinate in this range; a limit may be left out"}, KM_TEXT, AT(domain)},
+    {{"center", 0, NULL, NULL, "kgram", NULL, "Method", "centre the points on the mean of DATA2, in feature space"}, KM_FLAG, AT(center)},
+    {{"features", 0, NULL, NULL, "kgram", NULL, "Method",
+      "write phi(x) in place of K, for map(...) or a polynomial in dot"}, KM_FLAG, AT(features)},
+
+    {{"probability", 0, NULL, NULL, "kfit kpredict", SVMS, "Output",
+      "calibrate (kfit) or print (kpredict) a probability for each class"}, KM_FLAG, AT(probability)},
+    {{"decision", 0, "[pair|class]", NULL, "kpredict", NULL, "Output",
+      "print decision values too: for each pair of classes, or each class"}, KM_CHOICE, AT(decision)},
+    {{"keep", 0, "COLS", NULL, "kpredict kgram", NULL, "Output", "copy these columns through, under a header"}, KM_LIST, AT(keep)},
+    {{"on-error", 0, "stop|blank", "stop", "kpredict", NULL, "Output", "stop at a bad row, or give it an empty line"}, KM_CHOICE, AT(on_error)},
+    {{"model-format", 0, "kernmach|libsvm", "kernmach", "kfit", NULL, "Output", "the format of MODEL"}, KM_CHOICE, AT(model_format)},
+    {{"force", 0, NULL, NULL, "kfit", NULL, "Output", "replace a MODEL file that is not a model"}, KM_FLAG, TOOL_ONLY},
+    {{"repair", 0, "clip|flip|shift", NULL, "kmercer", NULL, "Output",
+      "write a positive semi-definite matrix to -o FILE"}, KM_CHOICE, AT(repair)},
+    {{"output", 'o', "FILE", NULL, "kgram kmercer", NULL, "Output",
+      "where the matrix goes; a name ending .npy selects that format"}, KM_TEXT, AT(output)},
+    {{"output-format", 0, "csv|npy|libsvm", NULL, "kgram kmercer", NULL, "Output",
+      "the matrix's format; libsvm is ready for -t 4"}, KM_CHOICE, AT(output_format)},
+    {{"coefficients", 0, NULL, NULL, "kmodel", NULL, "Output", "print each stored row's coefficients"}, KM_FLAG, TOOL_ONLY},
+    {{"points", 0, NULL, NULL, "kmodel", NULL, "Output", "print the stored points, as scaled"}, KM_FLAG, TOOL_ONLY},
+    {{"weights", 0, NULL, NULL, "kmodel", NULL, "Output", "print w, for the linear kernel"}, KM_FLAG, TOOL_ONLY},
+
+    {{"target", 0, "COL", NULL, LEARNERS, NULL, "Data",
+      "by name or number (default: label, target or class; for kfit else the last)"}, KM_LIST, AT(target)},
+    {{"ignore", 0, "COLS", NULL, LEARNERS, NULL, "Data", "columns to leave out"}, KM_LIST, AT(ignore)},
+    {{"categorical", 0, "COLS", NULL, LEARNERS, NULL, "Data", "columns whose numbers are codes"}, KM_LIST, AT(categorical)},
+    {{"weight", 0, "COL", NULL, "kfit", NULL, "Data", "the column of row weights"}, KM_TEXT, AT(weight)},
+    {{"scale", 0, "standard|minmax|none", NULL, LEARNERS, NULL, "Data",
+      "how features are scaled (default: standard if kfit reads a table, else none)"}, KM_CHOICE, AT(scale)},
+    {{"missing", 0, "mean|drop|error", "mean", READERS, NULL, "Data", "what a missing cell leads to"}, KM_CHOICE, AT(missing)},
+    {{"format", 0, "csv|libsvm|npy|arff|fasta|tu", NULL, READERS, NULL, "Data",
+      "the format of DATA (default: from the content)"}, KM_CHOICE, AT(format)},
+    {{"header", 0, NULL, NULL, READERS, NULL, "Data", "the first row names the columns"}, KM_FLAG, AT(header)},
+    {{"no-header", 0, NULL, NULL, READERS, NULL, "Data", "the first row is data"}, KM_FLAG, AT(no_header)},
+    {{"separator", 0, "C", NULL, READERS, NULL, "Data", "one character, or tab or space"}, KM_CHARACTER, AT(separator)},
+    {{"decimal", 0, ".|,", NULL, READERS, NULL, "Data", "the decimal mark"}, KM_CHOICE, AT(decimal)},
+    {{"skip", 0, "N", NULL, READERS, NULL, "Data", "lines to leave out at the top"}, KM_INTEGER, AT(skip), RANGE(0, 1e15)},
+    {{"encoding", 0, "NAME", NULL, READERS, NULL, "Data", "such as utf-16 or windows-1252 (default: utf-8)"}, KM_TEXT, AT(encoding)},
+
+    {{"svm-type", 's', "N", NULL, "kfit", NULL, "As in libsvm",
+      "0 svc, 1 nu-svc, 2 one-class, 3 svr, 4 nu-svr"}, KM_INTEGER, AT(svm_type), RANGE(0, 4)},
+    {{"kernel-type", 't', "N", NULL, "kfit", NULL, "As in libsvm",
+      "0 linear, 1 polynomial, 2 rbf, 3 sigmoid, 4 precomputed"}, KM_INTEGER, AT(kernel_type), RANGE(0, 4)},
+    {{"gamma", 'g', "G", NULL, "kfit", NULL, "As in libsvm",
+      "the kernel's gamma (default, and 0: 1/features)"}, KM_REAL, AT(gamma), RANGE(0, INFINITY)},
+    {{"degree", 'd', "D", NULL, "kfit", NULL, "As in libsvm", "the polynomial's degree (default: 3)"}, KM_INTEGER, AT(degree), RANGE(0, 10000)},
+    {{"coef0", 'r', "R", NULL, "kfit", NULL, "As in libsvm",
+      "the kernel's constant (default, with -t: 0)"}, KM_REAL, AT(coef0), RANGE(-INFINITY, INFINITY)},
+    {{"label-weight", 'w', "L=W", NULL, "kfit", "svc", "As in libsvm",
+      "-wL W multiplies the cost of class L by W"}, KM_LIST, AT(label_weight)},
+    {{"cache-size", 'm', "MB", NULL, "kfit", SVMS, "As in libsvm",
+      "the most that kept kernel rows may take, within --memory"}, KM_ABOVE_ZERO, AT(cache_size), RANGE(0, 1e12)},
+    {{"shrinking", 'h', "0|1", "1", "kfit", SVMS, "As in libsvm",
+      "set aside rows that have settled"}, KM_INTEGER, AT(shrinking), RANGE(0, 1)},
+    {{"libsvm-probability", 'b', "0|1", "0", "kfit kpredict", SVMS, "As in libsvm",
+      "1 is --probability, with libsvm's output"}, KM_INTEGER, AT(libsvm_probability), RANGE(0, 1)},
+    {{"libsvm-cv", 'v', "N", NULL, "kfit", NULL, "As in libsvm", "--cv N, with libsvm's output"}, KM_INTEGER, AT(libsvm_cv), RANGE(2, 1e15)},
+
+    {{"json", 0, NULL, NULL, NULL, NULL, "General", "print the report as one JSON object, and nothing else"}, KM_FLAG, AT(json)},
+    {{"quiet", 'q', NULL, NULL, NULL, NULL, "General", "no summary, notes or progress; warnings stay"}, KM_FLAG, TOOL_ONLY},
+    {{"digits", 0, "N", "17", NULL, NULL, "General", "significant digits in results"}, KM_INTEGER, AT(digits), RANGE(1, 17)},
+    {{"seed", 0, "N", "0", NULL, NULL, "General", "for folds, samples and searches"}, KM_INTEGER, AT(seed), RANGE(0, 9e15)},
+    {{"threads", 0, "N", NULL, NULL, NULL, "General", "(default: the cores that this process may use)"}, KM_INTEGER, TOOL_ONLY, RANGE(1, KM_MAX_THREADS)},
+    {{"memory", 0, "SIZE", NULL, NULL, NULL, "General",
+      "for caches and matrices, such as 512M or 2G (default: half of all)"}, KM_BYTES, TOOL_ONLY, RANGE(1, 1e18)},
+    {{"help", 0, NULL, NULL, NULL, NULL, "General", "print this"}, KM_FLAG, TOOL_ONLY},
+    {{"version", 0, NULL, NULL, NULL, NULL, "General", "print the release, the vector path and the BLAS core"}, KM_FLAG, TOOL_ONLY},
+};
+/* clang-format on */
+
+const size_t km_option_count = KM_COUNT(km_option_rows);

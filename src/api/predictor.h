@@ -1,0 +1,45 @@
+/* km_predictor's insides: predictor.c predicts, predictor_score.c scores, and predictor_write.c prints. */
+#ifndef KM_API_PREDICTOR_H
+#define KM_API_PREDICTOR_H
+
+#include "api/describe.h"
+#include "api/options.h"
+#include "data/encode.h"
+
+#include <kernmach/model.h>
+
+/* Rows of one kind, and what to say of the first. */
+typedef struct {
+    size_t count;
+    char first[KM_MESSAGE_SIZE];
+} km_oddity;
+
+struct km_predictor {
+    km_context *ctx;
+    km_arena arena;
+    const km_model *model;
+    const km_settings *settings;
+    km_expression kernel;
+    km_program program;
+    km_gram gram; /* its left side only */
+    km_encoder encoder;
+    km_column_list kept;
+    /* A row's numbers: its values, or its decisions and then its probabilities. */
+    size_t decisions, probabilities, width;
+    bool by_class, ranks;
+
+    km_arena piece; /* the last call's results */
+    size_t rows;
+    bool *good;
+    uint32_t *classes;
+    double *numbers, *first_outputs; /* the latter for the AUC */
+
+    size_t total;
+    km_score score;
+    km_oddity blanked, unseen_labels, unreadable_targets, new_indices;
+};
+
+/* Adds the last results to the score. */
+km_status km_predictor_score(km_predictor *predictor, const km_data *data);
+
+#endif

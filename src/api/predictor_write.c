@@ -1,0 +1,88 @@
+#include "api/predictor.h"
+
+#include "io/lines.h"
+
+typedef struct {
+    const km_predictor *self;
+    const km_data *data;
+    const km_output *output;
+    uint32_t at_place[KM_MAX_CLASSES]; /* the classes in the order of libsvm's probabilities */
+} printing;
+
+static bool as_libsvm(const km_predictor *self)
+{
+    return self->settings->libsvm_probability == 1 && self->probabilities;
+}
+
+static void order_classes(const km_machine *machine, uint32_t *at_place)
+{
+    at_place[0] = 1; /* of a one-class model, the inliers come first */
+    at_place[1] = 0;
+    for (uint32_t c = 0; c < machine->classes; c++)
+        at_place[machine->places[c]] = c;
+}
+
+static void append_libsvm_header(km_buffer *line, const km_model *model, const km_output *output)
+{
+    uint32_t at_place[KM_MAX_CLASSES];
+    order_classes(&model->machine, at_place);
+    km_append(line, model->machine.classes ? "labels" : "label normal outlier");
+    for (size_t place = 0; place < model->machine.classes; place++) {
+        km_append_bytes(line, " ", 1);
+        km_append_field(line, output, model->schema.classes.names[at_place[place]]);
+    }
+}
+
+km_status km_predictor_write_header(const km_predictor *predictor, const km_data *heading, km_output *output)
+{
+    KM_SCRATCH(scratch);
+    const km_predictor *self = predictor;
+    const km_model *model = self->model;
+    const char *const *classes = model->machine.classes ? model->schema.classes.names : (const char *const[]){"-1", "1"};
+    km_buffer line = {.arena = &scratch};
+    if (as_libsvm(self)) {
+        append_libsvm_header(&line, model, output);
+        return km_write_line(self->ctx, output, &line);
+    }
+    if (!self->settings->decision && !self->settings->probability && !self->settings->keep)
+        return KM_OK;
+    km_append_cells(&line, output, heading, KM_HEADER, self->kept);
+    line.length -= line.length > 0;
+    if (model->machine.rule == KM_RULE_VALUES)
+        km_append_output_names(&line, output, model, "prediction");
+    else
+        km_append_name(&line, output, "prediction", NULL, NULL);
+    if (self->decisions && !self->by_class)
+        km_append_output_names(&line, output, model, "decision");
+    for (size_t c = 0; c < self->decisions && self->by_class; c++)
+        km_append_name(&line, output, "decision", classes[c], NULL);
+    for (size_t c = 0; c < self->probabilities; c++)
+        km_append_name(&line, output, "probability", classes[c], NULL);
+    return km_write_line(self->ctx, output, &line);
+}
+
+static void write_row(const void *argument, size_t row, km_buffer *line)
+{
+    const printing *job = argument;
+    const km_predictor *self = job->self;
+    const char *label = km_predicted_class(self, row);
+    const bool libsvm = as_libsvm(self);
+    if (self->good[row]) {
+        km_append_cells(line, job->output, job->data, row, self->kept);
+        if (label)
+            km_append_field(line, job->output, label);
+        for (size_t k = 0; k < self->width + (label ? 0 : self->decisions); k++) { /* a value is its own decision */
+            km_append_bytes(line, libsvm ? " " : ",", label || k);
+            km_append_number(line, km_predicted_number(self, row, libsvm ? job->at_place[k] : k % self->width),
+                             libsvm ? 6 : (int)self->settings->digits);
+        }
+    }
+    km_append_bytes(line, "\n", 1);
+}
+
+km_status km_predictor_write(const km_predictor *predictor, const km_data *data, km_output *output)
+{
+    printing job = {predictor, data, .output = output};
+    order_classes(&predictor->model->machine, job.at_place);
+    return km_write_lines(predictor->ctx, output, predictor->rows, predictor->width, write_row, &job);
+}

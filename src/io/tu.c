@@ -1,0 +1,194 @@
+/* A TU Dortmund graph folder, as a table of each graph's label and the graph (data/objects.h). Edges have no direction. */
+#include "data/folds.h"
+#include "io/reader.h"
+
+#include <glob.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    km_context *ctx;
+    km_arena *arena;
+    const char *folder;
+    const km_settings *settings;
+} source;
+
+/* One file of the folder. `name` is NULL if there is none. */
+typedef struct {
+    const char *name;
+    size_t count;
+    const char **lines; /* those that are not blank */
+    size_t *numbers;    /* of those lines, from 1 */
+} part;
+
+static km_status find_part(const source *in, const char *ending, part *file)
+{
+    km_buffer pattern = {.arena = in->arena};
+    glob_t found;
+    for (const char *c = in->folder; *c; c++)
+        km_append(&pattern, strchr("*?[\\", *c) ? "\\%c" : "%c", *c);
+    km_append(&pattern, "%s*_%s.txt*", pattern.length && pattern.text[pattern.length - 1] == '/' ? "" : "/", ending);
+    KM_TRY(km_arena_check(in->ctx, in->arena));
+    const size_t count = glob(pattern.text, 0, NULL, &found) ? 0 : found.gl_pathc;
+    *file = (part){.name = count ? km_clone_text(in->arena, found.gl_pathv[0], strlen(found.gl_pathv[0])) : NULL};
+    globfree(&found);
+    if (count > 1)
+        return km_fail(in->ctx, KM_EDATA, "%s has %zu files named like NAME_%s.txt; keep one", in->folder, count, ending);
+    return km_arena_check(in->ctx, in->arena);
+}
+
+static km_status read_part(const source *in, const char *ending, bool required, part *file)
+{
+    KM_INPUT(input);
+    KM_TRY(find_part(in, ending, file));
+    if (!file->name)
+        return required ? km_fail(in->ctx, KM_EDATA, "%s is not a TU graph folder: it has no NAME_%s.txt", in->folder, ending) : KM_OK;
+    KM_TRY(km_input_open(in->ctx, file->name, in->settings->encoding, &input));
+    km_span bytes;
+    KM_TRY(km_input_peek(in->ctx, input, SIZE_MAX, &bytes));
+    char *text = km_clone_text(in->arena, bytes.text, bytes.length);
+    KM_TRY(km_arena_check(in->ctx, in->arena));
+    if (strlen(text) < bytes.length)
+        return km_fail(in->ctx, KM_EDATA, "%s has a zero byte; if it is UTF-16, give --encoding utf-16", file->name);
+    const size_t mark = strncmp(text, "\xef\xbb\xbf", 3) ? 0 : 3;
+    km_span rest = {text + mark, bytes.length - mark};
+    for (size_t number = 1; rest.length; number++) {
+        const km_span line = km_trim(km_take_line(&rest));
+        if (!line.length)
+            continue;
+        if (!KM_RESERVE(in->arena, file->lines, file->count + 1) || !KM_RESERVE(in->arena, file->numbers, file->count + 1))
+            return km_out_of_memory(in->ctx);
+        text[line.text + line.length - text] = '\0';
+        file->numbers[file->count] = number;
+        file->lines[file->count++] = line.text;
+    }
+    return KM_OK;
+}
+
+/* Each line must hold `width` whole numbers in the range. They are stored less `least`. */
+static km_status parse_part(const source *in, const part *file, size_t width, double least, double most, uint32_t **items)
+{
+    KM_C_LOCALE;
+    *items = km_alloc(in->arena, file->count, width * sizeof **items);
+    KM_TRY(km_arena_check(in->ctx, in->arena));
+    for (size_t i = 0; i < file->count; i++) {
+        const char *text = file->lines[i];
+        for (size_t k = 0; k < width; k++) {
+            const double value = km_scan_number(text + strspn(text, k ? ", \t" : ""), &text);
+            if (!(value >= least && value <= most) || value != floor(value) || (k + 1 == width && *text))
+                return km_fail(in->ctx, KM_EDATA, "%s:%zu: \"%.60s\" is not %s from %.0f to %.0f", file->name, file->numbers[i],
+                               file->lines[i], width == 1 ? "a whole number" : "two node numbers", least, most);
+            (*items)[i * width + k] = (uint32_t)(value - least);
+        }
+    }
+    return KM_OK;
+}
+
+typedef struct {
+    part graph_labels;
+    size_t graphs;
+    uint32_t *owners, *labels, *positions; /* for each node: its graph, its label, and its number within the graph */
+    uint32_t *ends;                        /* of edge e: 2e and 2e + 1 */
+    km_buckets nodes, touching;            /* by graph; and the ends, by node */
+} collection;
+
+static km_status read_nodes(const source *in, collection *all, size_t *count)
+{
+    part indicator, labels;
+    KM_TRY(read_part(in, "graph_indicator", true, &indicator));
+    KM_TRY(read_part(in, "graph_labels", false, &all->graph_labels));
+    KM_TRY(read_part(in, "node_labels", false, &labels));
+    *count = indicator.count;
+    all->graphs = all->graph_labels.count;
+    KM_TRY(parse_part(in, &indicator, 1, 1, (double)(all->graph_labels.name ? all->graphs : *count), &all->owners));
+    for (size_t v = 0; v < *count; v++)
+        all->graphs = km_max(all->graphs, all->owners[v] + 1);
+    if (labels.name && labels.count != *count)
+        return km_fail(in->ctx, KM_EDATA, "%s has %zu labels, but there are %zu nodes", labels.name, labels.count, *count);
+    if (labels.name)
+        return parse_part(in, &labels, 1, INT32_MIN, INT32_MAX, &all->labels);
+    km_note(in->ctx, "%s has no NAME_node_labels.txt, so all nodes get one label", in->folder);
+    all->labels = km_alloc(in->arena, *count, sizeof *all->labels);
+    return km_arena_check(in->ctx, in->arena);
+}
+
+static km_status read_collection(const source *in, collection *all)
+{
+    part edges;
+    size_t count = 0;
+    KM_TRY(read_nodes(in, all, &count));
+    KM_TRY(read_part(in, "A", true, &edges));
+    KM_TRY(parse_part(in, &edges, 2, 1, (double)count, &all->ends));
+    for (size_t e = 0; e < edges.count; e++)
+        if (all->owners[all->ends[2 * e]] != all->owners[all->ends[2 * e + 1]])
+            return km_fail(in->ctx, KM_EDATA, "%s:%zu: the edge joins nodes of two graphs", edges.name, edges.numbers[e]);
+    const uint32_t *order = km_iota(in->arena, km_max(count, 2 * edges.count));
+    all->positions = km_alloc(in->arena, count, sizeof *all->positions);
+    KM_TRY(km_arena_check(in->ctx, in->arena));
+    all->nodes = km_sort_by_key(in->arena, order, count, all->owners, all->graphs);
+    all->touching = km_sort_by_key(in->arena, order, 2 * edges.count, all->ends, count);
+    KM_TRY(km_arena_check(in->ctx, in->arena));
+    for (size_t k = 0; k < count; k++)
+        all->positions[all->nodes.rows[k]] = (uint32_t)(k - all->nodes.starts[all->owners[all->nodes.rows[k]]]);
+    return KM_OK;
+}
+
+/* An edge counts once, whether it is listed one way, both ways or again. */
+static size_t append_neighbours(const collection *all, uint32_t node, km_buffer *text)
+{
+    uint32_t *others = all->touching.rows + all->touching.starts[node];
+    const size_t count = all->touching.starts[node + 1] - all->touching.starts[node];
+    size_t distinct = 0;
+    for (size_t k = 0; k < count; k++)
+        others[k] = all->positions[all->ends[others[k] ^ 1]];
+    qsort(others, count, sizeof *others, km_compare_indices);
+    for (size_t k = 0; k < count; k++)
+        if (!k || others[k] != others[k - 1]) {
+            km_append(text, " %u", others[k]);
+            distinct++;
+        }
+    return distinct;
+}
+
+static km_status add_graph(km_context *ctx, const collection *all, size_t graph, km_data *data)
+{
+    KM_SCRATCH(scratch);
+    km_buffer cells = {.arena = &scratch}, neighbours = {.arena = &scratch};
+    const uint32_t *nodes = all->nodes.rows + all->nodes.starts[graph];
+    const size_t count = all->nodes.starts[graph + 1] - all->nodes.starts[graph];
+    const char *label = all->graph_labels.name ? all->graph_labels.lines[graph] : "";
+    km_append_bytes(&cells, label, strlen(label) + 1);
+    km_append(&cells, "%zu", count);
+    for (size_t v = 0; v < count; v++)
+        km_append(&cells, " %u", all->labels[nodes[v]]);
+    km_append(&cells, " 0");
+    for (size_t v = 0, end = 0; v < count; v++)
+        km_append(&cells, " %zu", end += append_neighbours(all, nodes[v], &neighbours));
+    km_append_bytes(&cells, neighbours.text, neighbours.length);
+    KM_TRY(km_arena_check(ctx, &scratch));
+    const km_record row = {cells.text, cells.length, 2, (const uint32_t[]){0, (uint32_t)strlen(label) + 1}};
+    return km_data_add_row(ctx, data, &row, graph + 1);
+}
+
+static km_status open_folder(km_context *ctx, km_reader *reader)
+{
+    KM_TRY(km_data_set_columns(ctx, reader->data, 2, (const char *const[]){"label", "graph"}, 0));
+    reader->data->heading.declared[1] = KM_DECLARED_GRAPH;
+    return KM_OK;
+}
+
+/* All in the first piece. */
+static km_status read_graphs(km_context *ctx, km_reader *reader)
+{
+    KM_SCRATCH(scratch);
+    collection all = {0};
+    if (reader->data->first_row)
+        return KM_OK;
+    KM_TRY(read_collection(&(source){ctx, &scratch, reader->data->heading.source, reader->settings}, &all));
+    for (size_t graph = 0; graph < all.graphs; graph++)
+        KM_TRY(add_graph(ctx, &all, graph, reader->data));
+    return km_data_convert(ctx, reader->data);
+}
+
+const km_format km_format_tu = {"tu", NULL, open_folder, read_graphs, NULL};

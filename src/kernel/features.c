@@ -1,0 +1,122 @@
+#include "kernel/features.h"
+
+#include "kernel/named.h"
+
+#include <math.h>
+
+enum { MOST_DEGREE = 64 };
+
+/* A degree past the most stands for anything that is no such polynomial. */
+typedef struct {
+    size_t degree;
+    double coefs[MOST_DEGREE + 1];
+} polynomial;
+
+static const polynomial none = {MOST_DEGREE + 1, {0}};
+
+static polynomial add(polynomial a, double factor, polynomial b)
+{
+    a.degree = km_max(a.degree, b.degree);
+    for (size_t k = 0; k <= MOST_DEGREE; k++)
+        a.coefs[k] += factor * b.coefs[k];
+    return a;
+}
+
+static polynomial multiply(polynomial a, polynomial b)
+{
+    polynomial product = {a.degree + b.degree, {0}};
+    if (product.degree > MOST_DEGREE)
+        return none;
+    for (size_t i = 0; i <= a.degree; i++)
+        for (size_t j = 0; j <= b.degree; j++)
+            product.coefs[i + j] += a.coefs[i] * b.coefs[j];
+    return product;
+}
+
+static polynomial raise_to(polynomial base, const km_node *exponent)
+{
+    polynomial power = {0, {1}};
+    if (!exponent->constant || !(exponent->value >= 0 && exponent->value <= MOST_DEGREE) || exponent->value != floor(exponent->value))
+        return none;
+    for (int k = 0; k < (int)exponent->value; k++)
+        power = multiply(power, base);
+    return power;
+}
+
+static polynomial expand(const km_node *node)
+{
+    if (node->constant)
+        return (polynomial){0, {node->value}};
+    if (node->kind == KM_NODE_NAMED)
+        return node->body ? expand(node->body) : km_node_is(node, "dot") ? (polynomial){1, {0, 1}} : none;
+    if (node->kind == KM_NODE_NEGATE)
+        return add((polynomial){0}, -1, expand(node->children[0]));
+    if (node->kind != KM_NODE_OPERATION || node->count != 2)
+        return none;
+    const polynomial first = expand(node->children[0]);
+    const km_node *second = node->children[1];
+    switch (node->op) {
+    case KM_OP_ADD:
+    case KM_OP_SUBTRACT: return add(first, node->op == KM_OP_ADD ? 1 : -1, expand(second));
+    case KM_OP_MULTIPLY: return multiply(first, expand(second));
+    case KM_OP_DIVIDE: return second->constant ? add((polynomial){0}, 1 / second->value, first) : none;
+    case KM_OP_POWER: return raise_to(first, second);
+    default: return none;
+    }
+}
+
+/* dot^d is the sum over monomials m of degree d of (its number of orderings) m(x) m(z). */
+static void enumerate(const polynomial *kernel, const km_scope *scope, double *orderings, uint32_t *runs, km_monomials *all)
+{
+    all->count = 1;
+    all->features[0] = scope->first;
+    orderings[0] = 1;
+    all->factors[0] = sqrt(kernel->coefs[0]);
+    for (size_t degree = 1, first = 0; degree <= kernel->degree; degree++)
+        for (const size_t last = all->count; first < last; first++)
+            for (uint32_t feature = all->features[first]; feature < scope->first + scope->count; feature++) {
+                const size_t m = all->count++;
+                all->parents[m] = (uint32_t)first;
+                all->features[m] = feature;
+                runs[m] = feature == all->features[first] ? runs[first] + 1 : 1; /* the power of its last feature */
+                orderings[m] = orderings[first] * (double)degree / runs[m];
+                all->factors[m] = sqrt(kernel->coefs[degree] * orderings[m]);
+            }
+    for (size_t m = 0; m < all->count; m++)
+        all->kept += all->factors[m] != 0;
+}
+
+km_status km_list_monomials(km_context *ctx, km_arena *arena, const km_node *root, km_monomials *monomials)
+{
+    KM_SCRATCH(scratch);
+    const polynomial kernel = expand(root);
+    const km_scope *scope = kernel.degree ? root->scope : &(km_scope){0};
+    double count = 1;
+    if (kernel.degree > MOST_DEGREE)
+        return km_fail(ctx, KM_EOPTION, "--features needs map(...), or a polynomial in dot of degree %d at most", MOST_DEGREE);
+    for (size_t k = 0; k <= kernel.degree; k++) {
+        if (!(kernel.coefs[k] >= 0 && isfinite(kernel.coefs[k])))
+            return km_fail(ctx, KM_EOPTION, "dot^%zu has the coefficient %g, so the kernel has no real features", k, kernel.coefs[k]);
+        count = k ? round(count * (double)(scope->count + k) / (double)k) : 1;
+    }
+    if (count > KM_MAX_COLUMNS)
+        return km_fail(ctx, KM_EOPTION, "the kernel has %.3g monomials, past the limit of %d; lower its degree", count, KM_MAX_COLUMNS);
+    const size_t size = (size_t)count;
+    *monomials = (km_monomials){.parents = km_alloc(arena, size, sizeof(uint32_t)), km_alloc(arena, size, sizeof(uint32_t)),
+                                km_alloc(arena, size, sizeof(double))};
+    double *orderings = km_alloc(&scratch, size, sizeof *orderings);
+    uint32_t *runs = km_alloc(&scratch, size, sizeof *runs);
+    if (arena->failed || scratch.failed)
+        return km_out_of_memory(ctx);
+    enumerate(&kernel, scope, orderings, runs, monomials);
+    return KM_OK;
+}
+
+void km_evaluate_monomials(const km_monomials *monomials, km_row x, double *work, double *out)
+{
+    for (size_t m = 0; m < monomials->count; m++) {
+        work[m] = m ? work[monomials->parents[m]] * km_row_at(x, monomials->features[m]) : 1;
+        if (monomials->factors[m] != 0)
+            *out++ = monomials->factors[m] * work[m];
+    }
+}

@@ -1,0 +1,109 @@
+#include "select/score.h"
+
+#include "data/matrix.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+km_score km_score_start(km_arena *arena, size_t classes, size_t columns)
+{
+    return (km_score){arena, classes, columns, .confusion = km_alloc(arena, classes * classes, sizeof(size_t)),
+                      .moments = km_alloc(arena, columns, sizeof(km_moments))};
+}
+
+void km_score_class(km_score *score, uint32_t actual, uint32_t predicted)
+{
+    score->scored++;
+    score->correct += actual == predicted;
+    if (actual < score->classes)
+        score->confusion[actual * score->classes + predicted]++;
+}
+
+void km_score_values(km_score *score, const double *actual, const double *predicted)
+{
+    score->scored++;
+    for (size_t c = 0; c < score->columns; c++) {
+        km_moments *m = &score->moments[c];
+        const double y = actual[c], f = predicted[c], y_step = y - m->target_mean, f_step = f - m->predicted_mean;
+        m->count++;
+        m->absolute += fabs(f - y);
+        m->squared += (f - y) * (f - y);
+        m->target_mean += y_step / m->count;
+        m->predicted_mean += f_step / m->count;
+        m->target_squares += y_step * (y - m->target_mean);
+        m->predicted_squares += f_step * (f - m->predicted_mean);
+        m->products += y_step * (f - m->predicted_mean);
+    }
+}
+
+void km_score_rank(km_score *score, bool later_class, double output)
+{
+    if (KM_RESERVE(score->arena, score->ranked, score->ranked_count + 1))
+        score->ranked[score->ranked_count++] = (km_ranked){output, later_class};
+}
+
+/* The share of (earlier class, later class) pairs of rows that the outputs put in order, a tie counting half. */
+static double auc(const km_score *score)
+{
+    const km_ranked *ranked = score->ranked;
+    double ordered = 0, seen[2] = {0};
+    if (!score->ranked_count)
+        return NAN;
+    qsort(score->ranked, score->ranked_count, sizeof *ranked, km_compare_doubles);
+    for (size_t first = 0, last = 0; first < score->ranked_count; first = last) {
+        double tied[2] = {0};
+        for (; last < score->ranked_count && ranked[last].output == ranked[first].output; last++)
+            tied[ranked[last].positive != 0]++;
+        ordered += tied[1] * (seen[0] + tied[0] / 2);
+        seen[0] += tied[0];
+        seen[1] += tied[1];
+    }
+    return ordered / (seen[0] * seen[1]);
+}
+
+/* The mean recall, or the mean F1, of the classes that occur. The F1 of two classes is the later one's. */
+static double mean_over_classes(const km_score *score, bool f1)
+{
+    const size_t k = score->classes;
+    double sum = 0, counted = 0;
+    for (size_t c = f1 && k == 2; c < k; c++) {
+        double actual = 0, predicted = 0;
+        for (size_t other = 0; other < k; other++) {
+            actual += (double)score->confusion[c * k + other];
+            predicted += (double)score->confusion[other * k + c];
+        }
+        const double size = f1 ? (actual + predicted) / 2 : actual;
+        sum += size > 0 ? (double)score->confusion[c * k + c] / size : 0;
+        counted += size > 0;
+    }
+    return sum / counted;
+}
+
+static double of_column(const km_moments *m, const char *name)
+{
+    if (!strcmp(name, "mse"))
+        return m->squared / m->count;
+    if (!strcmp(name, "mae"))
+        return m->absolute / m->count;
+    if (!strcmp(name, "r2"))
+        return m->target_squares > 0 ? 1 - m->squared / m->target_squares : (double)NAN;
+    return !strcmp(name, "squared_correlation") ? m->products / m->target_squares * m->products / m->predicted_squares
+                                                : (double)NAN;
+}
+
+double km_score_metric(const km_score *score, const char *name)
+{
+    if (score->classes) {
+        if (!strcmp(name, "balanced_accuracy") || !strcmp(name, "f1"))
+            return mean_over_classes(score, !strcmp(name, "f1"));
+        return !strcmp(name, "accuracy") ? (double)score->correct / (double)score->scored
+               : !strcmp(name, "auc")    ? auc(score)
+                                         : (double)NAN;
+    }
+    const bool root = !strcmp(name, "rmse");
+    double mean = 0;
+    for (size_t c = 0; c < score->columns; c++)
+        mean += of_column(&score->moments[c], root ? "mse" : name) / (double)score->columns;
+    return root ? sqrt(mean) : mean;
+}

@@ -1,0 +1,99 @@
+#include "stats/candidate.h"
+
+#include "kernel/named.h"
+#include "kernel/precise.h"
+
+#include <float.h>
+#include <string.h>
+
+/* printf's %g keeps six digits. A matrix typed with fewer is taken to mean them. */
+enum { FEWEST_DIGITS = 6 };
+
+static double half_last_digit(size_t significant)
+{
+    return 5 * pow(10, -(double)km_max(significant, FEWEST_DIGITS));
+}
+
+static bool is_precomputed(const km_node *node)
+{
+    return km_node_is(node, "precomputed");
+}
+
+km_status km_candidate_entry(const km_candidate_matrix *matrix, size_t i, size_t j, long double *value)
+{
+    *value = matrix->values[i * matrix->count + j];
+    return matrix->kernel ? km_precise_entry(matrix->ctx, matrix->kernel, matrix->points, matrix->rows[i], matrix->rows[j], value)
+                          : KM_OK;
+}
+
+km_status km_candidate_from_kernel(km_arena *arena, const km_gram *gram, const km_node *kernel, const uint32_t *rows,
+                                   size_t count, km_candidate_matrix *matrix)
+{
+    enum { SAMPLE = 10 };
+    KM_SCRATCH(scratch);
+    km_columns columns;
+    *matrix = (km_candidate_matrix){gram->ctx, count, km_alloc_raw(arena, count, count * sizeof(double)), 8 * DBL_EPSILON, 0,
+                                    kernel, gram->sides[KM_LEFT].points, rows};
+    KM_TRY(km_arena_check(gram->ctx, arena));
+    KM_TRY(km_gram_pack(&scratch, gram, KM_DOUBLE, rows, count, &columns));
+    KM_TRY(km_gram_matrix(&columns, rows, count, matrix->values, count));
+    const size_t sample = km_min(count, SAMPLE);
+    for (size_t k = 0; k < sample * sample; k++) {
+        const size_t i = k / sample * count / sample, j = k % sample * count / sample;
+        long double exact = 0;
+        KM_TRY(km_candidate_entry(matrix, i, j, &exact));
+        const double error = (double)fabsl(exact - matrix->values[i * count + j]);
+        if (isfinite(error) && error > km_entry_doubt(matrix, i, j))
+            matrix->absolute = 2 * error;
+    }
+    if (km_node_any(kernel, is_precomputed)) { /* as likely as not, printed with %g or %f */
+        matrix->relative = half_last_digit(FEWEST_DIGITS);
+        for (size_t i = 0; i < count; i++)
+            matrix->absolute = fmax(matrix->absolute, fmin(fabs(matrix->values[i * count + i]), 1) * matrix->relative / 10);
+    }
+    return KM_OK;
+}
+
+/* How the cells were printed. */
+typedef struct {
+    size_t digits, decimals; /* the most that any has: significant ones, and after the point */
+    bool single;             /* all are floats */
+} style;
+
+static void read_style(const char *cell, style *seen)
+{
+    const size_t length = strcspn(cell, "eE"), point = strcspn(cell, ".,"), decimals = point < length ? length - point - 1 : 0;
+    const double exponent = cell[length] ? km_parse_number(cell + length + 1) : 0;
+    size_t digits = 0;
+    for (size_t k = strcspn(cell, "123456789"); k < length; k++)
+        digits += k != point;
+    seen->digits = km_max(seen->digits, digits);
+    seen->decimals = km_max(seen->decimals, (size_t)fmin(fmax((double)decimals - exponent, 0), 400));
+}
+
+km_status km_candidate_from_table(km_context *ctx, km_arena *arena, const km_data *table, size_t first_column,
+                                  const uint32_t *rows, size_t count, km_candidate_matrix *matrix)
+{
+    style seen = {.single = true};
+    *matrix = (km_candidate_matrix){ctx, count, km_alloc_raw(arena, count, count * sizeof(double)), .rows = rows};
+    KM_TRY(km_arena_check(ctx, arena));
+    for (size_t k = 0; k < count * count; k++) {
+        char text[KM_MESSAGE_SIZE];
+        const size_t row = rows[k / count], column = first_column + rows[k % count];
+        const double value = matrix->values[k] = km_data_number(table, row, column);
+        if (isnan(value))
+            return km_fail(ctx, KM_EDATA, "%s", km_describe_non_number(table, row, column, text));
+        seen.single &= fabs(value) < FLT_MAX && value == (double)(float)value;
+        if (!table->heading.binary)
+            read_style(km_data_cell(table, row, column, text), &seen);
+    }
+    /* Whoever computed it lost a few last bits too. */
+    matrix->relative = fmax(seen.single ? 4 * (double)FLT_EPSILON : 16 * DBL_EPSILON, table->heading.binary ? 0 : half_last_digit(seen.digits));
+    /* With %f, or after rounding, no cell has more decimals than the largest, whose digits are the most. */
+    double largest = 0;
+    for (size_t k = 0; k < count * count; k++)
+        largest = fmax(largest, fabs(matrix->values[k]));
+    const bool fixed = seen.decimals >= 4 && (double)seen.decimals <= (double)seen.digits - floor(log10(largest));
+    matrix->absolute = fixed ? 0.5 * pow(10, -(double)seen.decimals) : 0;
+    return KM_OK;
+}

@@ -1,0 +1,35 @@
+/* A matrix that is to be tested for being a Gram matrix, and how far its entries can be trusted. */
+#ifndef KM_STATS_CANDIDATE_H
+#define KM_STATS_CANDIDATE_H
+
+#include "gram/gram.h"
+
+#include <math.h>
+
+typedef struct {
+    km_context *ctx;
+    size_t count;
+    double *values;
+    double relative, absolute; /* an entry may be off by the larger of this share of itself, and this much */
+    /* Where a kernel gave the values: row i is its point rows[i]. */
+    const km_node *kernel;
+    const km_points *points;
+    const uint32_t *rows;
+} km_candidate_matrix;
+
+/* Computes the entries, and measures their error against extended precision on a sample. */
+km_status km_candidate_from_kernel(km_arena *arena, const km_gram *gram, const km_node *kernel, const uint32_t *rows,
+                                   size_t count, km_candidate_matrix *matrix);
+/* Takes the listed rows and columns of a square table. Its entries are trusted as far as they were printed. */
+km_status km_candidate_from_table(km_context *ctx, km_arena *arena, const km_data *table, size_t first_column,
+                                  const uint32_t *rows, size_t count, km_candidate_matrix *matrix);
+/* An entry again, in extended precision if a kernel gave it. */
+km_status km_candidate_entry(const km_candidate_matrix *matrix, size_t i, size_t j, long double *value);
+
+static inline double km_entry_doubt(const km_candidate_matrix *matrix, size_t i, size_t j)
+{
+    const double share = matrix->relative * fabs(matrix->values[i * matrix->count + j]);
+    return share > matrix->absolute ? share : matrix->absolute;
+}
+
+#endif

@@ -1,0 +1,26 @@
+/* Mercer's condition on one matrix: it must be symmetric, and c'Kc never negative. */
+#ifndef KM_STATS_MERCER_H
+#define KM_STATS_MERCER_H
+
+#include "stats/witness.h"
+
+typedef struct {
+    bool symmetric;
+    uint32_t pair[2]; /* if not, the rows that differ most, and K between them each way */
+    double pair_values[2];
+    size_t count, negative, rank;
+    double *eigenvalues; /* of the symmetric part, rising */
+    double tolerance;    /* an eigenvalue smaller than this may be 0 */
+    km_witness witness;
+    bool conditional; /* c'Kc >= 0 wherever sum c = 0, which is all that an SVM with a bias needs */
+} km_verdict;
+
+/* Leaves the matrix symmetric. A kernel that is `proved` is measured, and not doubted. */
+km_status km_test_matrix(km_arena *arena, const km_candidate_matrix *matrix, bool proved, km_verdict *verdict);
+
+static inline bool km_verdict_failed(const km_verdict *verdict)
+{
+    return !verdict->symmetric || verdict->witness.count;
+}
+
+#endif

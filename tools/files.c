@@ -1,0 +1,49 @@
+#include "tool.h"
+
+#include <libgen.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* "-" is the given descriptor. */
+static bool look_up(const char *path, int descriptor, struct stat *file)
+{
+    return path && !(!strcmp(path, "-") ? fstat(descriptor, file) : stat(path, file));
+}
+
+static bool same(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+bool is_standard_output(const char *path)
+{
+    struct stat file, standard;
+    if (!strcmp(path, "-"))
+        return true;
+    return !stat(path, &file) && !fstat(STDOUT_FILENO, &standard) && same(&file, &standard) && strcmp(path, "/dev/null") != 0;
+}
+
+/* An input that is a folder of graphs covers its .txt files. */
+static bool overwrites(const char *path, const char *input)
+{
+    struct stat target, source, folder;
+    char copy[PATH_MAX];
+    if (!look_up(path, STDOUT_FILENO, &target) || !S_ISREG(target.st_mode) || !look_up(input, STDIN_FILENO, &source))
+        return false;
+    snprintf(copy, sizeof copy, "%s", path);
+    const bool is_part = strstr(basename(copy), ".txt") && strchr(basename(copy), '_');
+    return same(&target, &source) || (is_part && !stat(dirname(copy), &folder) && same(&folder, &source));
+}
+
+km_status open_output(tool *self, const char *path, const char *first_input, const char *second_input)
+{
+    if (first_input && second_input && !strcmp(first_input, "-") && !strcmp(second_input, "-"))
+        return refuse(self, "only one file can be the standard input");
+    if (overwrites(path, first_input) || overwrites(path, second_input))
+        return refuse(self, "%s is an input too, and would be lost; write to another file", !strcmp(path, "-") ? "the standard output" : path);
+    if (self->json && is_standard_output(path))
+        return refuse(self, "--json keeps the standard output for its report; write the result to a file");
+    return km_output_open(self->ctx, path, &self->output);
+}

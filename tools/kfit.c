@@ -1,0 +1,105 @@
+#include "tool.h"
+
+#include <libgen.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static km_status read_data(tool *self)
+{
+    TRY(km_data_read(self->ctx, self->files[0], self->options, &self->data[0]));
+    end_stage(self, "read");
+    return KM_OK;
+}
+
+static void print_libsvm_validation(const km_report *report)
+{
+    if (km_report_count(report, "cv.confusion")) {
+        printf("Cross Validation Accuracy = %g%%\n", 100 * km_report_number(report, "cv.accuracy"));
+        return;
+    }
+    printf("Cross Validation Mean squared error = %g\n", km_report_number(report, "cv.mse"));
+    printf("Cross Validation Squared correlation coefficient = %g\n", km_report_number(report, "cv.squared_correlation"));
+}
+
+static km_status cross_validate(tool *self)
+{
+    const bool as_libsvm = given(self, "libsvm-cv");
+    if (self->file_count > 1)
+        hear(self, KM_WARNING, "cross-validation writes no model, so MODEL is ignored", 0);
+    TRY(read_data(self));
+    TRY(km_cross_validate(self->ctx, self->data[0], self->options, &self->report));
+    end_stage(self, "fit");
+    if (self->json)
+        return print_json(self);
+    clear_progress(self);
+    if (!self->quiet)
+        print_summary(as_libsvm ? stderr : stdout, self->report);
+    if (as_libsvm)
+        print_libsvm_validation(self->report);
+    else
+        say(stdout, "%s %.6g, held out over %.0f folds", km_report_text(self->report, "cv.metric"),
+            km_report_number(self->report, "cv.score"), km_report_number(self->report, "cv.folds"));
+    return KM_OK;
+}
+
+static km_status check_replaceable(tool *self, const char *path)
+{
+    struct stat file;
+    bool is_model = false;
+    if (given(self, "force") || is_standard_output(path) || stat(path, &file) || !S_ISREG(file.st_mode) || !file.st_size)
+        return KM_OK;
+    if (km_is_model(self->ctx, path, &is_model) == KM_OK && is_model)
+        return KM_OK;
+    return refuse(self, "%s exists and is not a model; name another MODEL, or replace it with --force", path);
+}
+
+static km_status fit(tool *self)
+{
+    char data_path[PATH_MAX], own_name[PATH_MAX + 8];
+    snprintf(data_path, sizeof data_path, "%s", !strcmp(self->files[0], "-") ? "stdin" : self->files[0]);
+    snprintf(own_name, sizeof own_name, "%s.model", basename(data_path));
+    const char *path = self->file_count > 1 ? self->files[1] : own_name;
+    if (given(self, "metric"))
+        hear(self, KM_WARNING, "--metric is ignored without --cv", 0);
+    TRY(open_output(self, path, self->files[0], NULL)); /* first, so that no fit is wasted */
+    TRY(read_data(self));
+    TRY(check_replaceable(self, path));
+    TRY(km_fit(self->ctx, self->data[0], self->options, &self->model));
+    end_stage(self, "fit");
+    TRY(km_model_report(self->ctx, self->model, &self->report));
+    TRY(km_model_save(self->ctx, self->model, self->options, self->output));
+    TRY(km_output_commit(self->ctx, self->output));
+    end_stage(self, "write");
+    if (self->json)
+        return print_json(self);
+    FILE *talk = is_standard_output(path) ? stderr : stdout;
+    clear_progress(self);
+    if (!self->quiet) {
+        print_summary(talk, self->report);
+        say(talk, "saved     %s, after %.2f s", path, seconds_now() - self->started);
+    }
+    return KM_OK;
+}
+
+static km_status run(tool *self)
+{
+    return given(self, "cv") || given(self, "libsvm-cv") ? cross_validate(self) : fit(self);
+}
+
+int main(int argc, char **argv)
+{
+    static const command kfit = {
+        "kfit",
+        "DATA [MODEL]",
+        "Fits a kernel model to DATA, or scores one by cross-validation. MODEL defaults to DATA's base name\n"
+        "plus .model, in the current directory. svm-train's flags mean what they mean there.",
+        "  kfit train.csv letters.model\n"
+        "  kfit --target species --cv 5 penguins.csv\n"
+        "  kfit --method krr --lambda 0.1 --kernel 'rbf(0.25) + linear' prices.csv\n"
+        "  kfit -c 32 -g 2 -b 1 train.svm\n",
+        1,
+        2,
+        run};
+    return tool_main(&kfit, argc, argv);
+}

@@ -1,0 +1,87 @@
+#include "tool.h"
+
+#include <math.h>
+#include <string.h>
+
+static km_status predict_all(tool *self)
+{
+    for (const km_data *rows = NULL;;) {
+        TRY(km_reader_next(self->ctx, self->reader, &rows));
+        end_stage(self, "read");
+        if (!rows)
+            return KM_OK;
+        const km_status status = km_predict(self->predictor, rows);
+        end_stage(self, "predict");
+        clear_progress(self);
+        if (self->output) /* after a bad row too, for the rows before it */
+            TRY(km_predictor_write(self->predictor, rows, self->output));
+        end_stage(self, "write");
+        TRY(status);
+        hear(self, KM_PROGRESS, "predicting", 0);
+    }
+}
+
+/* What svm-predict prints, word for word. */
+static km_status print_libsvm_lines(tool *self)
+{
+    const km_report *score = self->report;
+    const bool asked = km_options_number(self->options, "libsvm-probability") == 1;
+    km_report *model = NULL;
+    TRY(km_model_report(self->ctx, self->model, &model));
+    if (asked && !isnan(km_report_number(model, "laplace_scale")))
+        printf("Prob. model for test data: target value = predicted value + z,\n"
+               "z: Laplace distribution e^(-|z|/sigma)/(2sigma),sigma=%g\n", km_report_number(model, "laplace_scale"));
+    if (!asked && !given(self, "probability") && km_report_number(model, "probability") == 1)
+        puts("Model supports probability estimates, but disabled in prediction.");
+    km_report_free(model);
+    if (km_report_count(score, "confusion"))
+        printf("Accuracy = %g%% (%.0f/%.0f) (classification)\n", 100 * km_report_number(score, "accuracy"),
+               km_report_number(score, "correct"), km_report_number(score, "scored"));
+    else if (km_report_number(score, "scored") > 0)
+        printf("Mean squared error = %g (regression)\nSquared correlation coefficient = %g (regression)\n",
+               km_report_number(score, "mse"), km_report_number(score, "squared_correlation"));
+    return KM_OK;
+}
+
+static km_status run(tool *self)
+{
+    const char *path = self->file_count > 2 ? self->files[2] : "-";
+    if (self->file_count > 2 || !self->json)
+        TRY(open_output(self, path, self->files[0], self->files[1]));
+    TRY(km_model_load(self->ctx, self->files[1], &self->model));
+    TRY(km_reader_open(self->ctx, self->files[0], self->options, self->model, &self->reader));
+    end_stage(self, "read");
+    const km_data *heading = km_reader_heading(self->reader);
+    TRY(km_predictor_create(self->ctx, self->model, heading, self->options, &self->predictor));
+    end_stage(self, "predict");
+    if (self->output)
+        TRY(km_predictor_write_header(self->predictor, heading, self->output));
+    TRY(predict_all(self));
+    TRY(km_predictor_report(self->predictor, &self->report));
+    if (self->output)
+        TRY(km_output_commit(self->ctx, self->output));
+    if (self->json)
+        return print_json(self);
+    clear_progress(self);
+    if (self->quiet)
+        return KM_OK;
+    print_score(stderr, self->report, "");
+    return is_standard_output(path) ? KM_OK : print_libsvm_lines(self);
+}
+
+int main(int argc, char **argv)
+{
+    static const command kpredict = {
+        "kpredict",
+        "DATA MODEL [OUTPUT]",
+        "Prints a prediction for each row of DATA, in order, and the score on stderr if DATA has the target.\n"
+        "MODEL is kfit's or svm-train's. Given OUTPUT, predictions go there, and stdout gets svm-predict's lines.",
+        "  kpredict test.csv letters.model | sort | uniq -c\n"
+        "  kpredict --keep id --probability new.csv churn.model > scores.csv\n"
+        "  kpredict --json test.csv letters.model\n"
+        "  tail -f rows.csv | kpredict - letters.model\n",
+        2,
+        3,
+        run};
+    return tool_main(&kpredict, argc, argv);
+}

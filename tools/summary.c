@@ -1,0 +1,94 @@
+#include "tool.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <string.h>
+
+enum { PATH_SIZE = 128, LIST_SIZE = 512 };
+
+double number_at(const km_report *report, const char *format, ...)
+{
+    char path[PATH_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(path, sizeof path, format, arguments);
+    va_end(arguments);
+    return km_report_number(report, path);
+}
+
+const char *text_at(const km_report *report, const char *key, size_t index)
+{
+    char path[PATH_SIZE];
+    snprintf(path, sizeof path, "%s.%zu", key, index);
+    const char *text = km_report_text(report, path);
+    return text ? text : "";
+}
+
+/* The first few names of a list, and its last. */
+static const char *abridge(const km_report *report, const char *key, char out[LIST_SIZE])
+{
+    enum { SHOWN = 6 };
+    const size_t count = km_report_count(report, key);
+    *out = '\0';
+    for (size_t i = 0, used = 0; i < count; i++)
+        if (i + 1 < SHOWN || i + 1 == count)
+            used += (size_t)snprintf(out + used, LIST_SIZE - used, "%s%.60s", i == 0 ? "" : i < SHOWN ? ", " : " ... ", text_at(report, key, i));
+    return out;
+}
+
+/* "name value" for each that the report has. */
+static const char *list_numbers(const km_report *report, const char *prefix, const char *const *names, char out[LIST_SIZE])
+{
+    *out = '\0';
+    for (size_t used = 0; *names; names++) {
+        const double value = number_at(report, "%s%s", prefix, *names);
+        if (!isnan(value))
+            used += (size_t)snprintf(out + used, LIST_SIZE - used, ", %s %.7g", *names, value);
+    }
+    return out;
+}
+
+void print_score(FILE *stream, const km_report *report, const char *prefix)
+{
+    char list[LIST_SIZE];
+    const double scored = number_at(report, "%sscored", prefix), correct = number_at(report, "%scorrect", prefix);
+    if (!isnan(correct))
+        say(stream, "accuracy %.4g%% (%.0f of %.0f)", 100 * correct / scored, correct, scored);
+    else if (*list_numbers(report, prefix, (const char *const[]){"rmse", "mae", "r2", NULL}, list))
+        say(stream, "%s (%.0f rows)", list + 2, scored);
+}
+
+static void print_data(FILE *stream, const km_report *report)
+{
+    char list[LIST_SIZE], classes[LIST_SIZE];
+    const double rows = km_report_number(report, "rows");
+    if (!isnan(rows))
+        say(stream, "rows      %.0f", rows);
+    if (km_report_count(report, "classes"))
+        say(stream, "target    %s, with %zu classes: %s", abridge(report, "targets", list), km_report_count(report, "classes"),
+            abridge(report, "classes", classes));
+    else if (km_report_count(report, "targets") && strcmp(km_report_text(report, "method"), "one-class") != 0)
+        say(stream, "target    %s", abridge(report, "targets", list));
+    say(stream, "features  %.0f%s%s", km_report_number(report, "features"), km_report_count(report, "columns") ? ", from " : "",
+        abridge(report, "columns", list));
+    if (km_report_count(report, "ignored"))
+        say(stream, "left out  %s", abridge(report, "ignored", list));
+    say(stream, "scaling   %s", km_report_text(report, "scale"));
+}
+
+void print_summary(FILE *stream, const km_report *report)
+{
+    char list[LIST_SIZE];
+    print_data(stream, report);
+    say(stream, "method    %s%s%s", km_report_text(report, "method"),
+        list_numbers(report, "", (const char *const[]){"cost", "nu", "epsilon", "lambda", "rate", NULL}, list),
+        km_report_number(report, "probability") == 1 ? ", with probabilities" : "");
+    say(stream, "kernel    %s", km_report_text(report, "kernel"));
+    if (!isnan(km_report_number(report, "support_vectors")))
+        say(stream, "model     %.0f support vectors%s", km_report_number(report, "support_vectors"),
+            list_numbers(report, "", (const char *const[]){"bias", NULL}, list));
+    if (!isnan(km_report_number(report, "iterations")))
+        say(stream, "solver    %s, iterations %.0f%s", km_report_number(report, "converged") == 1 ? "converged" : "NOT converged",
+            km_report_number(report, "iterations"),
+            list_numbers(report, "", (const char *const[]){"objective", "violation", "residual", NULL}, list));
+}

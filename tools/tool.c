@@ -1,0 +1,68 @@
+#include "tool.h"
+
+#include <errno.h>
+#include <malloc.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static size_t size_or_default(const tool *self, const char *option)
+{
+    return given(self, option) ? (size_t)km_options_number(self->options, option) : 0;
+}
+
+static km_status run(tool *self, int argc, char **argv)
+{
+    const command *spec = self->command;
+    if (!self->ctx || !self->options)
+        return refuse(self, "out of memory");
+    TRY(parse_arguments(self, argc, argv));
+    if (given(self, "help") || given(self, "version")) {
+        (given(self, "help") ? print_help : print_version)(spec);
+        return KM_OK;
+    }
+    if (self->file_count < spec->least_files)
+        return refuse(self, "usage: %s [options] %s; see --help", spec->name, spec->operands);
+    self->quiet = given(self, "quiet");
+    self->json = given(self, "json");
+    self->shows_progress = !self->quiet && isatty(STDERR_FILENO);
+    km_context_set_threads(self->ctx, size_or_default(self, "threads"));
+    km_context_set_memory(self->ctx, size_or_default(self, "memory"));
+    km_context_set_callback(self->ctx, hear, self);
+    return spec->run(self);
+}
+
+static void release(tool *self)
+{
+    km_report_free(self->report);
+    km_output_free(self->output);
+    km_predictor_free(self->predictor);
+    km_reader_free(self->reader);
+    km_model_free(self->model);
+    km_data_free(self->data[0]);
+    km_data_free(self->data[1]);
+    km_options_free(self->options);
+    km_context_free(self->ctx);
+    for (size_t i = 0; i < self->warning_count; i++)
+        free(self->warnings[i]);
+}
+
+int tool_main(const command *spec, int argc, char **argv)
+{
+    tool self = {spec, km_context_create(), km_options_create(), .started = seconds_now()};
+    self.stage_started = self.started;
+    signal(SIGPIPE, SIG_DFL); /* a closed pipe ends the tool quietly */
+    signal(SIGXFSZ, SIG_IGN); /* a file size limit is an error like a full disk */
+    /* Solvers free and allocate all the time, and pages given back to the system cost a fault each to have again. */
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
+    km_status status = run(&self, argc, argv);
+    clear_progress(&self);
+    if (status == KM_OK && (fflush(stdout) || ferror(stdout)))
+        status = refuse(&self, "cannot write the standard output: %s", strerror(errno));
+    if (status != KM_OK)
+        fprintf(stderr, "%s: %s\n", spec->name, *self.error ? self.error : km_context_error(self.ctx));
+    release(&self);
+    return status == KM_OK ? self.exit_status : 2;
+}

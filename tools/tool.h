@@ -1,0 +1,89 @@
+/* What the commands share: their options, their talk on stderr, and their way out. */
+#ifndef TOOL_H
+#define TOOL_H
+
+#include <kernmach/kernmach.h>
+
+#define TRY(call)                                                                                                      \
+    do {                                                                                                               \
+        const km_status tried_ = (call);                                                                               \
+        if (tried_ != KM_OK)                                                                                           \
+            return tried_;                                                                                             \
+    } while (0)
+
+enum { MOST_FILES = 3, MOST_WARNINGS = 64, MOST_STAGES = 3, TEXT_SIZE = 8192 };
+
+typedef struct tool tool;
+
+typedef struct {
+    const char *name, *operands, *purpose, *examples;
+    size_t least_files, most_files;
+    km_status (*run)(tool *self);
+} command;
+
+struct tool {
+    const command *command;
+    km_context *ctx;
+    km_options *options;
+    size_t file_count;
+    const char *files[MOST_FILES];
+    bool quiet, json;
+    int exit_status; /* if the run succeeds */
+
+    /* Whatever a run leaves here is freed after it. */
+    km_data *data[2];
+    km_model *model;
+    km_reader *reader;
+    km_predictor *predictor;
+    km_output *output;
+    km_report *report;
+
+    char error[TEXT_SIZE]; /* the tool's own; else the context has it */
+    size_t warning_count;
+    char *warnings[MOST_WARNINGS];
+    struct {
+        const char *name;
+        double seconds;
+    } stages[MOST_STAGES];
+    double started, stage_started, progress_shown;
+    bool shows_progress;
+};
+
+int tool_main(const command *spec, int argc, char **argv);
+
+/* arguments.c */
+km_status parse_arguments(tool *self, int argc, char **argv);
+/* help.c */
+void print_help(const command *spec);
+void print_version(const command *spec);
+
+/* talk.c */
+double seconds_now(void);
+bool hear(void *user, km_event event, const char *text, double done);
+void clear_progress(tool *self);
+/* Prints a line, with control codes spelt out. */
+__attribute__((format(printf, 2, 3))) void say(FILE *stream, const char *format, ...);
+__attribute__((format(printf, 2, 3))) km_status refuse(tool *self, const char *format, ...);
+/* Adds the time since the last call to a stage's. */
+void end_stage(tool *self, const char *name);
+/* Adds the times and the warnings to the report, and prints it. */
+km_status print_json(tool *self);
+
+/* files.c */
+bool is_standard_output(const char *path);
+/* Opens self->output, unless that would overwrite one of the inputs, of which any may be NULL. */
+km_status open_output(tool *self, const char *path, const char *first_input, const char *second_input);
+
+/* summary.c: a report of a model or a cross-validation, and one of a score, for people. */
+void print_summary(FILE *stream, const km_report *report);
+void print_score(FILE *stream, const km_report *report, const char *prefix);
+/* A number whose path is made as by printf. */
+__attribute__((format(printf, 2, 3))) double number_at(const km_report *report, const char *format, ...);
+const char *text_at(const km_report *report, const char *key, size_t index);
+
+static inline bool given(const tool *self, const char *option)
+{
+    return km_options_given(self->options, option) != NULL;
+}
+
+#endif
