@@ -48,9 +48,11 @@ endif()
 
 add_library(tool OBJECT tools/tool.c tools/arguments.c tools/help.c tools/talk.c tools/files.c tools/summary.c)
 target_link_libraries(tool PUBLIC kernmach)
+add_custom_target(tools)
 foreach(name kfit kpredict kgram kmercer kmodel)
     add_executable(${name} tools/${name}.c)
     target_link_libraries(${name} PRIVATE tool)
+    add_dependencies(tools ${name})
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 endforeach()
 

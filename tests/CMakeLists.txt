@@ -1,0 +1,21 @@
+# Each test_*.c is a program. Those under tools/ run the built commands; the other folders follow src/.
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC . ../src)
+target_compile_definitions(test_support PUBLIC TOOLS_DIR="${PROJECT_BINARY_DIR}/bin" SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(test_support PUBLIC kernmach PkgConfig::CMOCKA PkgConfig::LIBRARIES m)
+
+file(GLOB_RECURSE programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.c)
+foreach(program ${programs})
+    string(REGEX REPLACE "/test_(.*)\\.c$" "_\\1" name ${program})
+    add_executable(${name} ${program})
+    target_link_libraries(${name} PRIVATE test_support)
+    add_dependencies(${name} tools)
+    add_test(NAME ${name} COMMAND ${name})
+    # Tests run side by side, so idle threads must sleep.
+    set_tests_properties(${name} PROPERTIES TIMEOUT 240 ENVIRONMENT OMP_WAIT_POLICY=passive)
+endforeach()
+
+add_subdirectory(fuzz)

@@ -32,7 +32,8 @@ static void build_grammar(const tool *self, grammar *rules)
 static km_status add_file(tool *self, const char *path)
 {
     if (self->file_count == self->command->most_files)
-        return refuse(self, "\"%s\" is one file too many; usage: %s [options] %s", path, self->command->name, self->command->operands);
+        return refuse(self, "\"%s\" is one file too many; usage: %s [options] %s", path, self->command->name,
+                      self->command->operands);
     self->files[self->file_count++] = path;
     return KM_OK;
 }

@@ -22,7 +22,8 @@ bool is_standard_output(const char *path)
     struct stat file, standard;
     if (!strcmp(path, "-"))
         return true;
-    return !stat(path, &file) && !fstat(STDOUT_FILENO, &standard) && same(&file, &standard) && strcmp(path, "/dev/null") != 0;
+    return !stat(path, &file) && !fstat(STDOUT_FILENO, &standard) && same(&file, &standard) &&
+           strcmp(path, "/dev/null") != 0;
 }
 
 /* An input that is a folder of graphs covers its .txt files. */
@@ -42,7 +43,8 @@ km_status open_output(tool *self, const char *path, const char *first_input, con
     if (first_input && second_input && !strcmp(first_input, "-") && !strcmp(second_input, "-"))
         return refuse(self, "only one file can be the standard input");
     if (overwrites(path, first_input) || overwrites(path, second_input))
-        return refuse(self, "%s is an input too, and would be lost; write to another file", !strcmp(path, "-") ? "the standard output" : path);
+        return refuse(self, "%s is an input too, and would be lost; write to another file",
+                      !strcmp(path, "-") ? "the standard output" : path);
     if (self->json && is_standard_output(path))
         return refuse(self, "--json keeps the standard output for its report; write the result to a file");
     return km_output_open(self->ctx, path, &self->output);

@@ -6,7 +6,8 @@ static void print_option(const km_option *option, bool with_methods)
 {
     enum { COLUMN = 28 };
     const bool optional = option->argument && option->argument[0] == '[';
-    int width = option->letter ? printf("  -%c, --%s", option->letter, option->name) : printf("      --%s", option->name);
+    int width =
+        option->letter ? printf("  -%c, --%s", option->letter, option->name) : printf("      --%s", option->name);
     if (option->argument)
         width += printf(optional ? "[=%s" : " %s", option->argument + optional);
     if (width + 2 > COLUMN) {
@@ -39,9 +40,12 @@ void print_help(const command *spec)
 void print_version(const command *spec)
 {
     /* OpenBLAS takes a CPU that is newer than itself for one of these. */
-    const bool outdated = strstr("Prescott Core2 Nehalem Barcelona", km_blas_core()) && strcmp(km_vector_path(), "generic") != 0;
-    printf("%s (kernmach) %s\nvector path: %s\nBLAS core: %s\n", spec->name, km_version(), km_vector_path(), km_blas_core());
+    const bool outdated =
+        strstr("Prescott Core2 Nehalem Barcelona", km_blas_core()) && strcmp(km_vector_path(), "generic") != 0;
+    printf("%s (kernmach) %s\nvector path: %s\nBLAS core: %s\n", spec->name, km_version(), km_vector_path(),
+           km_blas_core());
     if (outdated)
-        printf("OpenBLAS does not know this CPU, so krr and kmercer are slow; set OPENBLAS_CORETYPE=%s, or upgrade it\n",
-               !strcmp(km_vector_path(), "avx512") ? "SkylakeX" : "Haswell");
+        printf(
+            "OpenBLAS does not know this CPU, so krr and kmercer are slow; set OPENBLAS_CORETYPE=%s, or upgrade it\n",
+            !strcmp(km_vector_path(), "avx512") ? "SkylakeX" : "Haswell");
 }

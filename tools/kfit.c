@@ -19,7 +19,8 @@ static void print_libsvm_validation(const km_report *report)
         return;
     }
     printf("Cross Validation Mean squared error = %g\n", km_report_number(report, "cv.mse"));
-    printf("Cross Validation Squared correlation coefficient = %g\n", km_report_number(report, "cv.squared_correlation"));
+    printf("Cross Validation Squared correlation coefficient = %g\n",
+           km_report_number(report, "cv.squared_correlation"));
 }
 
 static km_status cross_validate(tool *self)
@@ -47,7 +48,8 @@ static km_status check_replaceable(tool *self, const char *path)
 {
     struct stat file;
     bool is_model = false;
-    if (given(self, "force") || is_standard_output(path) || stat(path, &file) || !S_ISREG(file.st_mode) || !file.st_size)
+    if (given(self, "force") || is_standard_output(path) || stat(path, &file) || !S_ISREG(file.st_mode) ||
+        !file.st_size)
         return KM_OK;
     if (km_is_model(self->ctx, path, &is_model) == KM_OK && is_model)
         return KM_OK;

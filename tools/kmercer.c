@@ -24,7 +24,8 @@ static void print_spectrum(FILE *stream, const km_report *report)
     fprintf(stream, "eigenvalues on %zu rows:", count);
     for (size_t i = 0; i < count; i++)
         if (count <= FEW || i < FEW / 2 || i >= count - FEW / 2)
-            fprintf(stream, "%s %.12g", count > FEW && i == count - FEW / 2 ? " ..." : "", number_at(report, "eigenvalues.%zu", i));
+            fprintf(stream, "%s %.12g", count > FEW && i == count - FEW / 2 ? " ..." : "",
+                    number_at(report, "eigenvalues.%zu", i));
     say(stream, "%s", "");
     say(stream, "rank %.0f, %.0f negative, at a tolerance of %.3g", km_report_number(report, "rank"),
         km_report_number(report, "negative_eigenvalues"), km_report_number(report, "tolerance"));
@@ -64,10 +65,10 @@ static void print_witness(FILE *stream, const km_report *report)
 static void print_verdict(FILE *stream, const km_report *report, bool failed)
 {
     const char *verdict = km_report_text(report, "verdict"), *kernel = km_report_text(report, "kernel");
-    const char *meaning = !strcmp(verdict, "proved")                    ? "is a kernel on all inputs"
-                          : !failed                                      ? "is positive semi-definite on the points tried, which proves nothing more"
+    const char *meaning = !strcmp(verdict, "proved") ? "is a kernel on all inputs"
+                          : !failed ? "is positive semi-definite on the points tried, which proves nothing more"
                           : km_report_number(report, "symmetric") == 1 ? "is not positive semi-definite"
-                                                                         : "is not symmetric";
+                                                                       : "is not symmetric";
     say(stream, "%s: %s %s", verdict, kernel ? kernel : "the matrix", meaning);
     print_proof(stream, report);
     print_spectrum(stream, report);
@@ -88,7 +89,8 @@ static km_status run(tool *self)
     if (input)
         TRY(km_data_read(self->ctx, input, self->options, &self->data[0]));
     end_stage(self, "read");
-    TRY((matrix ? km_mercer_matrix : km_mercer_kernel)(self->ctx, self->data[0], self->options, self->output, &self->report));
+    TRY((matrix ? km_mercer_matrix : km_mercer_kernel)(self->ctx, self->data[0], self->options, self->output,
+                                                       &self->report));
     if (path)
         TRY(km_output_commit(self->ctx, self->output));
     end_stage(self, "test");

@@ -2,7 +2,8 @@
 
 static km_status run(tool *self)
 {
-    const bool parts[] = {[KM_COEFFICIENTS] = given(self, "coefficients"), [KM_POINTS] = given(self, "points"),
+    const bool parts[] = {[KM_COEFFICIENTS] = given(self, "coefficients"),
+                          [KM_POINTS] = given(self, "points"),
                           [KM_WEIGHTS] = given(self, "weights")};
     const int wanted = parts[KM_COEFFICIENTS] + parts[KM_POINTS] + parts[KM_WEIGHTS];
     if (wanted + self->json > 1)
@@ -24,14 +25,15 @@ static km_status run(tool *self)
 
 int main(int argc, char **argv)
 {
-    static const command kmodel = {"kmodel",
-                                   "MODEL",
-                                   "Shows what a model holds. It is f(x) = sum coef K(point, x) + bias, on scaled features.",
-                                   "  kmodel letters.model\n"
-                                   "  kmodel --coefficients letters.model\n"
-                                   "  kmodel --weights linear.model | sort -t, -k2 -g\n",
-                                   1,
-                                   1,
-                                   run};
+    static const command kmodel = {
+        "kmodel",
+        "MODEL",
+        "Shows what a model holds. It is f(x) = sum coef K(point, x) + bias, on scaled features.",
+        "  kmodel letters.model\n"
+        "  kmodel --coefficients letters.model\n"
+        "  kmodel --weights linear.model | sort -t, -k2 -g\n",
+        1,
+        1,
+        run};
     return tool_main(&kmodel, argc, argv);
 }

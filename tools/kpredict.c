@@ -30,7 +30,8 @@ static km_status print_libsvm_lines(tool *self)
     TRY(km_model_report(self->ctx, self->model, &model));
     if (asked && !isnan(km_report_number(model, "laplace_scale")))
         printf("Prob. model for test data: target value = predicted value + z,\n"
-               "z: Laplace distribution e^(-|z|/sigma)/(2sigma),sigma=%g\n", km_report_number(model, "laplace_scale"));
+               "z: Laplace distribution e^(-|z|/sigma)/(2sigma),sigma=%g\n",
+               km_report_number(model, "laplace_scale"));
     if (!asked && !given(self, "probability") && km_report_number(model, "probability") == 1)
         puts("Model supports probability estimates, but disabled in prediction.");
     km_report_free(model);

@@ -32,12 +32,17 @@ static const char *abridge(const km_report *report, const char *key, char out[LI
     *out = '\0';
     for (size_t i = 0, used = 0; i < count; i++)
         if (i + 1 < SHOWN || i + 1 == count)
-            used += (size_t)snprintf(out + used, LIST_SIZE - used, "%s%.60s", i == 0 ? "" : i < SHOWN ? ", " : " ... ", text_at(report, key, i));
+            used += (size_t)snprintf(out + used, LIST_SIZE - used, "%s%.60s",
+                                     i == 0      ? ""
+                                     : i < SHOWN ? ", "
+                                                 : " ... ",
+                                     text_at(report, key, i));
     return out;
 }
 
 /* "name value" for each that the report has. */
-static const char *list_numbers(const km_report *report, const char *prefix, const char *const *names, char out[LIST_SIZE])
+static const char *list_numbers(const km_report *report, const char *prefix, const char *const *names,
+                                char out[LIST_SIZE])
 {
     *out = '\0';
     for (size_t used = 0; *names; names++) {
@@ -65,12 +70,12 @@ static void print_data(FILE *stream, const km_report *report)
     if (!isnan(rows))
         say(stream, "rows      %.0f", rows);
     if (km_report_count(report, "classes"))
-        say(stream, "target    %s, with %zu classes: %s", abridge(report, "targets", list), km_report_count(report, "classes"),
-            abridge(report, "classes", classes));
+        say(stream, "target    %s, with %zu classes: %s", abridge(report, "targets", list),
+            km_report_count(report, "classes"), abridge(report, "classes", classes));
     else if (km_report_count(report, "targets") && strcmp(km_report_text(report, "method"), "one-class") != 0)
         say(stream, "target    %s", abridge(report, "targets", list));
-    say(stream, "features  %.0f%s%s", km_report_number(report, "features"), km_report_count(report, "columns") ? ", from " : "",
-        abridge(report, "columns", list));
+    say(stream, "features  %.0f%s%s", km_report_number(report, "features"),
+        km_report_count(report, "columns") ? ", from " : "", abridge(report, "columns", list));
     if (km_report_count(report, "ignored"))
         say(stream, "left out  %s", abridge(report, "ignored", list));
     say(stream, "scaling   %s", km_report_text(report, "scale"));
@@ -88,7 +93,8 @@ void print_summary(FILE *stream, const km_report *report)
         say(stream, "model     %.0f support vectors%s", km_report_number(report, "support_vectors"),
             list_numbers(report, "", (const char *const[]){"bias", NULL}, list));
     if (!isnan(km_report_number(report, "iterations")))
-        say(stream, "solver    %s, iterations %.0f%s", km_report_number(report, "converged") == 1 ? "converged" : "NOT converged",
+        say(stream, "solver    %s, iterations %.0f%s",
+            km_report_number(report, "converged") == 1 ? "converged" : "NOT converged",
             km_report_number(report, "iterations"),
             list_numbers(report, "", (const char *const[]){"objective", "violation", "residual", NULL}, list));
 }

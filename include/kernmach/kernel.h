@@ -6,8 +6,8 @@
 #include <kernmach/output.h>
 #include <kernmach/report.h>
 
-/* Writes what kgram(1) does, with a row for each of `rows` and a column for each of `columns`, which may be NULL for the
- * same. The caller commits the output. */
+/* Writes what kgram(1) does, with a row for each of `rows` and a column for each of `columns`, which may be NULL for
+ * the same. The caller commits the output. */
 km_status km_gram_write(km_context *ctx, const km_data *rows, const km_data *columns, const km_options *options,
                         km_output *output, km_report **report);
 

@@ -7,7 +7,8 @@
 typedef struct km_report km_report;
 
 void km_report_free(km_report *report);
-/* On one line, with numbers to `digits` (17 reads back exactly). Valid until the next call; NULL if there is no memory. */
+/* On one line, with numbers to `digits` (17 reads back exactly). Valid until the next call; NULL if there is no memory.
+ */
 const char *km_report_json(km_report *report, int digits);
 /* NaN if there is no number there; true and false read as 1 and 0. */
 double km_report_number(const km_report *report, const char *path);

@@ -10,7 +10,9 @@
 static km_status count_folds(km_context *ctx, const km_settings *settings, size_t rows, size_t *folds)
 {
     const bool each_row = settings->cv && !strcasecmp(settings->cv, "loo");
-    const double given = settings->cv ? km_parse_number(settings->cv) : isnan(settings->libsvm_cv) ? 5 : settings->libsvm_cv;
+    const double given = settings->cv                 ? km_parse_number(settings->cv)
+                         : isnan(settings->libsvm_cv) ? 5
+                                                      : settings->libsvm_cv;
     if (!each_row && !(given >= 2 && given == floor(given)))
         return km_fail(ctx, KM_EOPTION, "--cv: \"%.60s\" is not loo, or a whole number from 2", settings->cv);
     if (rows < 2)
@@ -55,7 +57,9 @@ km_status km_cross_validate(km_context *ctx, const km_data *data, const km_optio
     km_put(&built, "iterations", km_json_count(summary.ending.steps));
     km_put(&built, "converged", json_boolean(summary.ending.outcome == KM_CONVERGED));
     km_put(&cv, "metric", json_string(metric));
-    km_put(&cv, "score", km_json_number(km_score_metric(&score, !strcmp(metric, "balanced-accuracy") ? "balanced_accuracy" : metric)));
+    km_put(
+        &cv, "score",
+        km_json_number(km_score_metric(&score, !strcmp(metric, "balanced-accuracy") ? "balanced_accuracy" : metric)));
     km_put(&cv, "folds", km_json_count(folds));
     km_describe_score(&cv, &score);
     km_put(&built, "cv", json_incref(cv.root));

@@ -30,7 +30,8 @@ void km_describe_task(km_report *report, const char *method, const char *kernel,
 
 void km_describe_score(km_report *report, const km_score *score)
 {
-    static const char *const metrics[] = {"accuracy", "balanced_accuracy", "f1", "auc", "mse", "rmse", "mae", "r2", "squared_correlation"};
+    static const char *const metrics[] = {"accuracy", "balanced_accuracy",  "f1", "auc", "mse", "rmse", "mae",
+                                          "r2",       "squared_correlation"};
     km_put(report, "scored", km_json_count(score->scored));
     if (!score->scored)
         return;
@@ -61,7 +62,8 @@ km_status km_model_report(km_context *ctx, const km_model *model, km_report **re
     km_put(&built, "probability", json_boolean(machine->calibration));
     if (machine->calibration && machine->rule == KM_RULE_VALUES)
         km_put(&built, "laplace_scale", km_json_number(machine->calibration[0]));
-    km_put(&built, "bias", machine->outputs == 1 ? km_json_number(machine->bias[0]) : km_json_numbers(machine->bias, machine->outputs));
+    km_put(&built, "bias",
+           machine->outputs == 1 ? km_json_number(machine->bias[0]) : km_json_numbers(machine->bias, machine->outputs));
     if (json_object_update_missing(built.root, model->fit))
         km_report_clear(&built);
     return km_report_hand_over(ctx, &built, report);
@@ -90,5 +92,7 @@ void km_append_output_names(km_buffer *line, const km_output *output, const km_m
             km_append_name(line, output, stem, schema->classes.names[i], schema->classes.names[j]);
     for (size_t o = 0; o < machine->outputs && machine->rule != KM_RULE_PAIRS; o++)
         km_append_name(line, output, stem,
-                       machine->classes ? schema->classes.names[o] : schema->columns[km_schema_find_role(schema, KM_ROLE_TARGET, o)].name, NULL);
+                       machine->classes ? schema->classes.names[o]
+                                        : schema->columns[km_schema_find_role(schema, KM_ROLE_TARGET, o)].name,
+                       NULL);
 }

@@ -10,8 +10,8 @@
 void km_describe_task(km_report *report, const char *method, const char *kernel, const km_schema *schema);
 void km_describe_score(km_report *report, const km_score *score);
 
-/* Appends a header field for each output, after any that the line has: `stem` for a single one, and else with the names of
- * its pair of classes, its class or its target. */
+/* Appends a header field for each output, after any that the line has: `stem` for a single one, and else with the names
+ * of its pair of classes, its class or its target. */
 void km_append_output_names(km_buffer *line, const km_output *output, const km_model *model, const char *stem);
 /* Appends the field stem_first_second. The last two may be NULL. */
 void km_append_name(km_buffer *line, const km_output *output, const char *stem, const char *first, const char *second);

@@ -32,7 +32,8 @@ km_status km_reader_open(km_context *ctx, const char *path, const km_options *op
                          km_reader **reader)
 {
     enum { PIECE_OUTPUTS = 1 << 21 };
-    const km_status status = km_reader_start(ctx, path, &options->settings, model ? &model->schema : NULL, true, reader);
+    const km_status status =
+        km_reader_start(ctx, path, &options->settings, model ? &model->schema : NULL, true, reader);
     if (status != KM_OK) {
         km_reader_free(*reader);
         *reader = NULL;
@@ -75,8 +76,11 @@ static km_status load(km_context *ctx, const char *path, km_model *model)
     const char *name = km_input_name(input);
     const bool native = is_native(bytes);
     if (!native && !km_is_libsvm_model(bytes))
-        return km_fail(ctx, KM_EDATA, !bytes.length ? "%s is empty, and not a model"
-                       : "%s is not a model, or its start is cut or altered; where both are given, DATA comes first, then MODEL", name);
+        return km_fail(ctx, KM_EDATA,
+                       !bytes.length ? "%s is empty, and not a model"
+                                     : "%s is not a model, or its start is cut or altered; where both are given, DATA "
+                                       "comes first, then MODEL",
+                       name);
     KM_TRY(km_input_peek(ctx, input, SIZE_MAX, &bytes)); /* a gzip stream is checked at its end */
     KM_TRY(native ? km_read_native(ctx, name, bytes, model) : km_read_libsvm(ctx, input, model));
     const char *fault = km_model_fault(model);

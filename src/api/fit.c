@@ -34,7 +34,7 @@ static km_status warn_if_constant(const km_task *task, const km_machine *machine
         KM_TRY(predicts_alike(task, machine, tried = km_min(count, task->count), &alike));
     if (alike)
         km_warn(task->ctx, "the model is constant: it predicts the same for every training row; check the target, the "
-                "scaling and the kernel's width, or regularise less");
+                           "scaling and the kernel's width, or regularise less");
     return KM_OK;
 }
 
@@ -64,7 +64,8 @@ static km_status fit(km_context *ctx, const km_data *data, const km_options *opt
     km_warn_of_ending(ctx, &fitted);
     KM_TRY(warn_if_constant(&training.task, &fitted.machine));
 
-    KM_TRY(km_points_subset(ctx, &model->arena, &training.prepared.points, fitted.machine.support, fitted.machine.count, &model->points));
+    KM_TRY(km_points_subset(ctx, &model->arena, &training.prepared.points, fitted.machine.support, fitted.machine.count,
+                            &model->points));
     model->points.whence = KM_STORED_POINTS;
     model->machine = fitted.machine;
     for (uint32_t i = 0; i < model->machine.count; i++)

@@ -126,7 +126,8 @@ static km_status compute_band(const job *self, size_t first, size_t count, doubl
         for (size_t c = 0; c < self->width && self->means; c++)
             values[c] += shift - self->means[c];
         if (!isfinite(sum + self->grand_mean))
-            return km_fail(self->ctx, KM_ENUMERIC, "a feature of row %u is NaN or overflows", self->rows.origins[first + i] + 1);
+            return km_fail(self->ctx, KM_ENUMERIC, "a feature of row %u is NaN or overflows",
+                           self->rows.origins[first + i] + 1);
     }
     return KM_OK;
 }
@@ -169,16 +170,20 @@ static km_status find_labels(job *self, const km_data *rows, const km_data *colu
     }
     double *labels = km_alloc(self->arena, self->rows.count, sizeof *labels);
     self->out.labels = labels;
-    KM_TRY(km_levels_collect(self->ctx, self->arena, columns, target, self->columns.selection.rows, self->columns.selection.count, &levels));
+    KM_TRY(km_levels_collect(self->ctx, self->arena, columns, target, self->columns.selection.rows,
+                             self->columns.selection.count, &levels));
     const bool numeric = km_levels_numeric(&levels);
     if (!numeric)
-        km_note(self->ctx, "libsvm's labels are numbers, so the %zu classes are numbered from 1 in sorted order", levels.count);
+        km_note(self->ctx, "libsvm's labels are numbers, so the %zu classes are numbered from 1 in sorted order",
+                levels.count);
     for (size_t i = 0; i < self->rows.count; i++) {
         char message[KM_MESSAGE_SIZE];
         const uint32_t row = self->selection.rows[i];
-        labels[i] = numeric ? km_data_number(rows, row, source) : (uint32_t)(km_levels_find_cell(&levels, rows, row, source) + 1);
+        labels[i] = numeric ? km_data_number(rows, row, source)
+                            : (uint32_t)(km_levels_find_cell(&levels, rows, row, source) + 1);
         if (isnan(labels[i]) || km_data_missing(rows, row, source))
-            return km_fail(self->ctx, KM_EDATA, "%s", km_describe_cell(rows, row, source, "cannot be a label in libsvm's format", message));
+            return km_fail(self->ctx, KM_EDATA, "%s",
+                           km_describe_cell(rows, row, source, "cannot be a label in libsvm's format", message));
     }
     return KM_OK;
 }
@@ -202,7 +207,8 @@ static km_status start(job *self, const km_data *rows, const km_data *columns)
     self->rows = self->columns.points;
     if (rows != columns)
         KM_TRY(encode_rows(self, rows));
-    KM_TRY(self->settings->features ? start_features(self) : join(self, self->settings->center ? &self->columns.points : &self->rows));
+    KM_TRY(self->settings->features ? start_features(self)
+                                    : join(self, self->settings->center ? &self->columns.points : &self->rows));
     self->ids = km_iota(self->arena, km_max(self->rows.count, self->columns.points.count));
     self->band = km_round_up(BAND_VALUES / self->width + 1, LEAST_ROWS);
     for (size_t k = 0; k < KM_COUNT(self->buffers); k++)

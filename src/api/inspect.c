@@ -128,8 +128,10 @@ static km_status write_weights(table *out, km_buffer *header)
     const km_matrix *points = &model->points.numbers;
     const bool sparse = model->schema.sparse;
     if (!km_listed("linear dot", model->kernel))
-        return km_fail(out->ctx, KM_EOPTION, "--weights needs the kernel linear, and this model has %.200s", model->kernel);
-    const km_used_columns used = sparse ? km_matrix_used_columns(out->arena, points) : (km_used_columns){.count = points->columns};
+        return km_fail(out->ctx, KM_EOPTION, "--weights needs the kernel linear, and this model has %.200s",
+                       model->kernel);
+    const km_used_columns used =
+        sparse ? km_matrix_used_columns(out->arena, points) : (km_used_columns){.count = points->columns};
     char(*indices)[KM_NUMBER_SIZE] = km_alloc(out->arena, used.count, sizeof *indices);
     out->names = km_alloc(out->arena, used.count, sizeof *out->names);
     out->weights = km_alloc(out->arena, used.count, model->machine.outputs * sizeof *out->weights);
@@ -139,7 +141,8 @@ static km_status write_weights(table *out, km_buffer *header)
     for (size_t i = 0; i < points->rows; i++) {
         const km_row x = km_matrix_row(points, i), coefs = coefficients_of(&model->machine, i);
         for (size_t k = 0; k < x.count; k++) {
-            double *w = out->weights + (sparse ? km_used_position(&used, x.indices[k]) : km_row_index(x, k)) * model->machine.outputs;
+            double *w = out->weights +
+                        (sparse ? km_used_position(&used, x.indices[k]) : km_row_index(x, k)) * model->machine.outputs;
             for (size_t o = 0; o < coefs.count; o++)
                 w[coefs.indices[o]] += coefs.values[o] * x.values[k];
         }

@@ -8,9 +8,17 @@ km_matrix_output km_matrix_output_for(km_context *ctx, const km_settings *settin
                                       size_t columns)
 {
     const char *ending = settings->output ? strrchr(settings->output, '.') : NULL;
-    const char *format = settings->output_format ? settings->output_format : ending && !strcasecmp(ending, ".npy") ? "npy" : "csv";
-    return (km_matrix_output){ctx, output, !strcmp(format, "csv") ? KM_AS_CSV : !strcmp(format, "npy") ? KM_AS_NPY : KM_AS_LIBSVM,
-                              (int)settings->digits, rows, .columns = columns};
+    const char *format = settings->output_format                 ? settings->output_format
+                         : ending && !strcasecmp(ending, ".npy") ? "npy"
+                                                                 : "csv";
+    return (km_matrix_output){ctx,
+                              output,
+                              !strcmp(format, "csv")   ? KM_AS_CSV
+                              : !strcmp(format, "npy") ? KM_AS_NPY
+                                                       : KM_AS_LIBSVM,
+                              (int)settings->digits,
+                              rows,
+                              .columns = columns};
 }
 
 km_status km_matrix_write_header(const km_matrix_output *out)
@@ -60,7 +68,9 @@ static void write_libsvm_row(const void *argument, size_t row, km_buffer *line)
     if (!out->features)
         km_append(line, " 0:%zu", job->first + row + 1);
     for (size_t c = 0; c < out->columns; c++)
-        km_append_bytes(line, text, (size_t)snprintf(text, sizeof text, " %zu:%.*g", c + 1, out->digits, job->values[row * out->columns + c]));
+        km_append_bytes(
+            line, text,
+            (size_t)snprintf(text, sizeof text, " %zu:%.*g", c + 1, out->digits, job->values[row * out->columns + c]));
     km_append_bytes(line, "\n", 1);
 }
 

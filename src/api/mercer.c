@@ -46,7 +46,8 @@ static json_t *describe_witness(const km_verdict *verdict, const uint32_t *origi
     return json_incref(witness.root);
 }
 
-static void describe_verdict(const trial *run, const km_verdict *verdict, const uint32_t *origins, const km_matrix *points)
+static void describe_verdict(const trial *run, const km_verdict *verdict, const uint32_t *origins,
+                             const km_matrix *points)
 {
     km_report *report = run->report;
     km_put(report, "verdict", json_string(run->proved ? "proved" : km_verdict_failed(verdict) ? "failed" : "passed"));
@@ -82,9 +83,11 @@ static km_status prove(trial *run, const km_expression *kernel, const char *text
 static km_status write_repair(const trial *run, const km_candidate_matrix *matrix)
 {
     static const char *const ways[] = {[KM_CLIP] = "clip", [KM_FLIP] = "flip", [KM_SHIFT] = "shift"};
-    const km_matrix_output out = km_matrix_output_for(run->ctx, run->settings, run->repaired, matrix->count, matrix->count);
+    const km_matrix_output out =
+        km_matrix_output_for(run->ctx, run->settings, run->repaired, matrix->count, matrix->count);
     KM_TRY(km_progress(run->ctx, "repair", 0));
-    KM_TRY(km_repair_matrix(run->ctx, matrix->values, matrix->count, (km_repair)km_find_word(ways, KM_COUNT(ways), run->settings->repair)));
+    KM_TRY(km_repair_matrix(run->ctx, matrix->values, matrix->count,
+                            (km_repair)km_find_word(ways, KM_COUNT(ways), run->settings->repair)));
     KM_TRY(km_matrix_write_header(&out));
     return km_matrix_write_band(&out, 0, matrix->count, matrix->values);
 }
@@ -95,8 +98,9 @@ static km_status test_rows(const trial *run, uint32_t *rows, size_t count, bool 
     km_candidate_matrix matrix;
     km_verdict verdict;
     qsort(rows, count, sizeof *rows, km_compare_indices);
-    KM_TRY(run->gram ? km_candidate_from_kernel(&scratch, run->gram, run->kernel, rows, count, &matrix)
-                     : km_candidate_from_table(run->ctx, &scratch, run->table, run->first_column, rows, count, &matrix));
+    KM_TRY(run->gram
+               ? km_candidate_from_kernel(&scratch, run->gram, run->kernel, rows, count, &matrix)
+               : km_candidate_from_table(run->ctx, &scratch, run->table, run->first_column, rows, count, &matrix));
     KM_TRY(km_progress(run->ctx, "eigenvalues", 0));
     KM_TRY(km_test_matrix(&scratch, &matrix, run->proved, &verdict));
     for (size_t i = 0; i < count && run->gram; i++)
@@ -111,7 +115,8 @@ static km_status test_given(const trial *run)
 {
     enum { COPIES = 3, MOST_SAMPLES = 8, FEWEST_ROWS = 16 };
     const size_t affordable = km_max((size_t)sqrt((double)run->ctx->memory / (COPIES * sizeof(double))), FEWEST_ROWS);
-    const size_t size = km_min(run->count, affordable), samples = run->proved ? 1 : km_min(run->count / size, MOST_SAMPLES);
+    const size_t size = km_min(run->count, affordable),
+                 samples = run->proved ? 1 : km_min(run->count / size, MOST_SAMPLES);
     char needed[KM_NUMBER_SIZE];
     uint32_t *rows = km_iota(run->arena, run->count);
     KM_TRY(km_arena_check(run->ctx, run->arena));
@@ -125,7 +130,8 @@ static km_status test_given(const trial *run)
     if (size < run->count) {
         km_random random = km_random_start(run->settings->seed, 0);
         km_shuffle(&random, rows, run->count);
-        km_warn(run->ctx, "only samples of %zu of the %zu rows are tested; all at once need --memory %s", size, run->count, needed);
+        km_warn(run->ctx, "only samples of %zu of the %zu rows are tested; all at once need --memory %s", size,
+                run->count, needed);
     }
     bool failed = false;
     for (size_t k = 0; k < samples && !failed; k++)
@@ -138,11 +144,16 @@ static km_status read_space(km_context *ctx, const km_settings *settings, km_sea
 {
     KM_C_LOCALE;
     const bool given = !isnan(settings->dim);
-    const char *domain = settings->domain ? settings->domain : ":", *colon = domain;
-    *space = (km_search_space){given ? (size_t)settings->dim : 1, given ? (size_t)settings->dim : 8, .seed = settings->seed};
+    const char *domain = settings->domain, *colon = domain;
+    *space = (km_search_space){given ? (size_t)settings->dim : 1, given ? (size_t)settings->dim : 8, -INFINITY,
+                               INFINITY, settings->seed};
+    if (!domain)
+        return KM_OK;
     colon += strncmp(domain, "-inf", 4) ? 0 : 4;
     space->low = *colon == ':' ? -(double)INFINITY : km_scan_number(domain, &colon);
-    space->high = *colon != ':' ? (double)NAN : !colon[1] || !strcmp(colon + 1, "inf") ? (double)INFINITY : km_parse_number(colon + 1);
+    space->high = *colon != ':'                            ? (double)NAN
+                  : !colon[1] || !strcmp(colon + 1, "inf") ? (double)INFINITY
+                                                           : km_parse_number(colon + 1);
     if (!(space->low <= space->high) || space->low == (double)INFINITY)
         return km_fail(ctx, KM_EOPTION, "--domain: \"%.60s\" is not LO:HI, with LO no more than HI", domain);
     return KM_OK;
@@ -174,17 +185,20 @@ static km_status judge_without_data(trial *run)
     km_expression kernel;
     km_findings findings;
     if (!run->settings->kernel || run->settings->repair)
-        return km_fail(run->ctx, KM_EOPTION, run->settings->kernel ? "--repair needs DATA or --matrix" : "give --kernel or --matrix");
+        return km_fail(run->ctx, KM_EOPTION,
+                       run->settings->kernel ? "--repair needs DATA or --matrix" : "give --kernel or --matrix");
     KM_TRY(read_space(run->ctx, run->settings, &space));
     KM_TRY(bind_somewhere(run, &space, &kernel));
     KM_TRY(prove(run, &kernel, km_node_print(run->arena, kernel.root)));
     if (run->proved)
         return KM_OK;
     if (km_node_any(kernel.root, takes_objects))
-        return km_fail(run->ctx, KM_EOPTION, "the closure rules do not prove this kernel, and to test it on strings or graphs needs DATA");
+        return km_fail(run->ctx, KM_EOPTION,
+                       "the closure rules do not prove this kernel, and to test it on strings or graphs needs DATA");
     KM_TRY(km_search(run->ctx, run->arena, run->settings->kernel, &space, &findings));
     if (findings.undefined)
-        km_warn(run->ctx, "the kernel is NaN or overflows on %zu of the %zu sets of points tried (--domain narrows them)",
+        km_warn(run->ctx,
+                "the kernel is NaN or overflows on %zu of the %zu sets of points tried (--domain narrows them)",
                 findings.undefined, findings.sets);
     /* Defaults such as gamma follow the dimension. */
     KM_TRY(km_bind_without_data(run->ctx, run->arena, run->settings->kernel, findings.points.columns, &kernel));
@@ -229,10 +243,11 @@ km_status km_mercer_matrix(km_context *ctx, const km_data *table, const km_optio
     const trial run = {ctx, &scratch, &options->settings, repaired, &built, .table = table, table->rows, row_names};
     *report = NULL;
     if (heading->sparse)
-        return km_fail(ctx, KM_EDATA, "%s is in libsvm's format; give it as DATA, with --kernel precomputed", heading->source);
+        return km_fail(ctx, KM_EDATA, "%s is in libsvm's format; give it as DATA, with --kernel precomputed",
+                       heading->source);
     if (heading->columns - row_names != table->rows)
-        return km_fail(ctx, KM_EDATA, "%s: the matrix must be square, but has %zu rows and %zu columns", heading->source,
-                       table->rows, heading->columns);
+        return km_fail(ctx, KM_EDATA, "%s: the matrix must be square, but has %zu rows and %zu columns",
+                       heading->source, table->rows, heading->columns);
     KM_TRY(test_given(&run));
     return km_report_hand_over(ctx, &built, report);
 }

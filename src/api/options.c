@@ -84,7 +84,9 @@ km_status km_option_find(km_context *ctx, const char *tool, const char *name, co
 {
     *option = km_option_at(index_of(name));
     if (*option)
-        return serves(*option, tool) ? KM_OK : km_fail(ctx, KM_EOPTION, "--%s is not an option here, but of %s", name, (*option)->tools);
+        return serves(*option, tool)
+                   ? KM_OK
+                   : km_fail(ctx, KM_EOPTION, "--%s is not an option here, but of %s", name, (*option)->tools);
     km_guess guess = {.typed = name};
     for (size_t i = 0; i < km_option_count; i++)
         if (serves(km_option_at(i), tool))
@@ -123,7 +125,8 @@ static km_status check_choice(km_context *ctx, km_arena *arena, const km_option 
         }
         km_guess_consider(&guess, word);
     }
-    return km_fail(ctx, KM_EOPTION, "--%s: \"%.60s\" is not one of %s%s", option->name, guess.typed, option->argument, guess.hint);
+    return km_fail(ctx, KM_EOPTION, "--%s: \"%.60s\" is not one of %s%s", option->name, guess.typed, option->argument,
+                   guess.hint);
 }
 
 static km_status check_character(km_context *ctx, const km_option *option, const char **value)

@@ -18,7 +18,8 @@ static km_status choose_columns(km_predictor *self)
     if (probable && !machine->calibration)
         return km_fail(self->ctx, KM_EOPTION, "the model has no probabilities; fit an SVM with --probability, or -b 1");
     if (settings->libsvm_probability == 1 && (settings->decision || settings->keep || settings->probability))
-        return km_fail(self->ctx, KM_EOPTION, "-b 1 prints libsvm's format; with --decision or --keep, use --probability instead");
+        return km_fail(self->ctx, KM_EOPTION,
+                       "-b 1 prints libsvm's format; with --decision or --keep, use --probability instead");
     self->by_class = settings->decision && !strcmp(settings->decision, "class") && classes > 2;
     self->decisions = !settings->decision ? 0 : self->by_class ? classes : machine->outputs;
     self->probabilities = probable ? classes : 0;
@@ -94,8 +95,9 @@ static km_status fill_rows(void *argument, size_t first, size_t last, size_t wor
         else if (self->decisions || machine->rule == KM_RULE_VALUES)
             memcpy(numbers, outputs, machine->outputs * sizeof *numbers);
         if (machine->rule != KM_RULE_VALUES)
-            self->classes[row] = self->probabilities ? km_probabilities(machine, outputs, work, numbers + self->decisions)
-                                                     : km_decide(machine, outputs);
+            self->classes[row] = self->probabilities
+                                     ? km_probabilities(machine, outputs, work, numbers + self->decisions)
+                                     : km_decide(machine, outputs);
         if (self->ranks)
             self->first_outputs[row] = outputs[0];
     }
@@ -121,7 +123,8 @@ static km_status evaluate(km_predictor *self, const km_data *data, km_selection 
     double *outputs = km_alloc_raw(&scratch, count, machine->outputs * sizeof *outputs);
     KM_TRY(km_arena_check(self->ctx, &scratch));
     KM_TRY(km_machine_evaluate(machine, &gram, ids, count, outputs));
-    return km_parallel(self->ctx, count, 16384 / (machine->outputs + 1), fill_rows, &(filling){self, selection.rows, outputs});
+    return km_parallel(self->ctx, count, 16384 / (machine->outputs + 1), fill_rows,
+                       &(filling){self, selection.rows, outputs});
 }
 
 /* The context holds the row's error. Ends the results there, unless bad rows may be left blank. */
@@ -196,5 +199,6 @@ const char *km_predicted_class(const km_predictor *predictor, size_t row)
 
 double km_predicted_number(const km_predictor *predictor, size_t row, size_t column)
 {
-    return predictor->good[row] && column < predictor->width ? predictor->numbers[row * predictor->width + column] : (double)NAN;
+    return predictor->good[row] && column < predictor->width ? predictor->numbers[row * predictor->width + column]
+                                                             : (double)NAN;
 }

@@ -17,8 +17,10 @@ static void note_unseen_label(km_predictor *self, const km_data *data, size_t ro
     for (size_t c = 0; c < classes->count && label; c++) {
         const char *known = km_bare_label(&scratch, classes->names[c]);
         if (known && !strcmp(label, known))
-            snprintf(problem, sizeof problem, "is a label that was never seen in training, and differs from \"%.60s\" only "
-                     "by letter case or a last dot", classes->names[c]);
+            snprintf(problem, sizeof problem,
+                     "is a label that was never seen in training, and differs from \"%.60s\" only "
+                     "by letter case or a last dot",
+                     classes->names[c]);
     }
     km_describe_cell(data, row, column, problem, self->unseen_labels.first);
 }
@@ -58,7 +60,8 @@ km_status km_predictor_score(km_predictor *predictor, const km_data *data)
     km_targets targets;
     self->total += data->rows;
     KM_TRY(km_encode_targets(self->ctx, &scratch, &self->encoder, data, all, &targets));
-    const uint32_t column = targets.columns ? self->encoder.sources[km_schema_find_role(schema, KM_ROLE_TARGET, 0)] : KM_NONE;
+    const uint32_t column =
+        targets.columns ? self->encoder.sources[km_schema_find_role(schema, KM_ROLE_TARGET, 0)] : KM_NONE;
     for (size_t row = 0; row < data->rows; row++) {
         if (!self->good[row])
             continue;
@@ -66,10 +69,12 @@ km_status km_predictor_score(km_predictor *predictor, const km_data *data)
             score_class(self, data, row, column, &targets);
         else if (targets.columns)
             score_values(self, data, row, &targets);
-        const km_row x = schema->sparse && self->program.listed_features ? km_matrix_row(&data->features, row) : (km_row){0};
+        const km_row x =
+            schema->sparse && self->program.listed_features ? km_matrix_row(&data->features, row) : (km_row){0};
         if (x.count && x.indices[x.count - 1] > schema->features && !self->new_indices.count++)
-            snprintf(self->new_indices.first, KM_MESSAGE_SIZE, "%.400s:%zu: index %u is past the training data's largest",
-                     data->heading.source, data->lines[row], x.indices[x.count - 1]);
+            snprintf(self->new_indices.first, KM_MESSAGE_SIZE,
+                     "%.400s:%zu: index %u is past the training data's largest", data->heading.source, data->lines[row],
+                     x.indices[x.count - 1]);
     }
     return km_arena_check(self->ctx, &self->arena);
 }
@@ -91,12 +96,15 @@ km_status km_predictor_report(const km_predictor *predictor, km_report **report)
     if (!foreign)
         warn_of(self->ctx, &self->unseen_labels, "counted as wrong");
     warn_of(self->ctx, &self->unreadable_targets, "went unscored");
-    warn_of(self->ctx, &self->new_indices, "had features that formulas in x and z, and widths for each feature, cannot see");
+    warn_of(self->ctx, &self->new_indices,
+            "had features that formulas in x and z, and widths for each feature, cannot see");
     if (self->blanked.count > 1)
         km_warn(self->ctx, "%zu rows in all were left blank", self->blanked.count);
 
     km_put(&built, "rows", km_json_count(self->total));
-    km_put(&built, "classes", model->machine.rule == KM_RULE_INLIER ? json_pack("[ss]", "-1", "1") : km_levels_to_json(&model->schema.classes));
+    km_put(&built, "classes",
+           model->machine.rule == KM_RULE_INLIER ? json_pack("[ss]", "-1", "1")
+                                                 : km_levels_to_json(&model->schema.classes));
     km_describe_score(&built, foreign && !model->schema.sparse ? &(km_score){0} : &self->score);
     return km_report_hand_over(self->ctx, &built, report);
 }

@@ -38,7 +38,8 @@ km_status km_predictor_write_header(const km_predictor *predictor, const km_data
     KM_SCRATCH(scratch);
     const km_predictor *self = predictor;
     const km_model *model = self->model;
-    const char *const *classes = model->machine.classes ? model->schema.classes.names : (const char *const[]){"-1", "1"};
+    const char *const *classes =
+        model->machine.classes ? model->schema.classes.names : (const char *const[]){"-1", "1"};
     km_buffer line = {.arena = &scratch};
     if (as_libsvm(self)) {
         append_libsvm_header(&line, model, output);

@@ -7,7 +7,8 @@
 #include <string.h>
 
 /* What --kernel or libsvm's -t says; NULL if neither does. */
-static km_status given_kernel(km_context *ctx, const km_settings *settings, km_overrides *overrides, const char **source)
+static km_status given_kernel(km_context *ctx, const km_settings *settings, km_overrides *overrides,
+                              const char **source)
 {
     *overrides = (km_overrides){settings->gamma > 0 ? settings->gamma : (double)NAN, settings->degree, settings->coef0};
     *source = settings->kernel;
@@ -59,8 +60,8 @@ static bool pools_features(const km_program *program)
     return pools;
 }
 
-km_status km_prepare(km_context *ctx, km_arena *lasting, km_arena *arena, const km_data *data, const km_settings *settings,
-                     km_needs needs, km_prepared *prepared)
+km_status km_prepare(km_context *ctx, km_arena *lasting, km_arena *arena, const km_data *data,
+                     const km_settings *settings, km_needs needs, km_prepared *prepared)
 {
     km_expression *kernel = &prepared->kernel;
     const km_schema *schema = &prepared->schema;

@@ -16,7 +16,7 @@ typedef struct {
 } km_prepared;
 
 /* The schema and the kernel's text are made in `lasting`, and the rest in `arena`. `prepared` must then not move. */
-km_status km_prepare(km_context *ctx, km_arena *lasting, km_arena *arena, const km_data *data, const km_settings *settings,
-                     km_needs needs, km_prepared *prepared);
+km_status km_prepare(km_context *ctx, km_arena *lasting, km_arena *arena, const km_data *data,
+                     const km_settings *settings, km_needs needs, km_prepared *prepared);
 
 #endif

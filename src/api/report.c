@@ -83,7 +83,9 @@ static json_t *follow(const km_report *report, const char *path)
 double km_report_number(const km_report *report, const char *path)
 {
     const json_t *value = follow(report, path);
-    return json_is_number(value) ? json_number_value(value) : json_is_boolean(value) ? (double)json_is_true(value) : (double)NAN;
+    return json_is_number(value)    ? json_number_value(value)
+           : json_is_boolean(value) ? (double)json_is_true(value)
+                                    : (double)NAN;
 }
 
 const char *km_report_text(const km_report *report, const char *path)

@@ -12,7 +12,8 @@ static km_status given_method(km_context *ctx, const km_settings *settings, cons
 {
     const char *name = isnan(settings->svm_type) ? settings->method : km_libsvm_methods[(size_t)settings->svm_type];
     if (settings->method && strcmp(settings->method, name) != 0)
-        return km_fail(ctx, KM_EOPTION, "--method %s and -s %.0f, which is %s, disagree", settings->method, settings->svm_type, name);
+        return km_fail(ctx, KM_EOPTION, "--method %s and -s %.0f, which is %s, disagree", settings->method,
+                       settings->svm_type, name);
     *method = name ? km_method_named(name) : NULL;
     return KM_OK;
 }
@@ -32,7 +33,8 @@ static km_status weigh_classes(const km_training *training, const char *list, bo
             weight = *end && *end != ',' ? (double)NAN : weight;
         }
         if (!equals || !(weight >= 0 && weight < 1e100))
-            return km_fail(ctx, KM_EOPTION, "class weights: \"%.60s\" is not a class, = and a weight of 0 or more", list);
+            return km_fail(ctx, KM_EOPTION, "class weights: \"%.60s\" is not a class, = and a weight of 0 or more",
+                           list);
         const char *label = km_clone_text(&scratch, list, (size_t)(equals - list));
         KM_TRY(km_arena_check(ctx, &scratch));
         const uint32_t found = km_levels_find(classes, label, km_parse_number(label));
@@ -79,12 +81,14 @@ static km_status warn_unless_kernel(const km_training *training)
         return KM_OK;
     km_random random = km_random_start(training->settings.seed, 0);
     km_shuffle(&random, rows, prepared->points.count);
-    KM_TRY(km_candidate_from_kernel(&scratch, &training->gram, prepared->kernel.root, rows, km_min(SAMPLE, prepared->points.count), &matrix));
+    KM_TRY(km_candidate_from_kernel(&scratch, &training->gram, prepared->kernel.root, rows,
+                                    km_min(SAMPLE, prepared->points.count), &matrix));
     KM_TRY(km_test_matrix(&scratch, &matrix, false, &verdict));
     if (km_verdict_failed(&verdict))
         km_warn(ctx, "%.200s is not a kernel: on %zu of the training rows its matrix is not %s%s; kmercer shows why",
                 prepared->kernel_text, matrix.count, verdict.symmetric ? "positive semi-definite" : "symmetric",
-                verdict.conditional ? ", though it is conditionally so, which is enough for an SVM" : ", so the fit may be no optimum");
+                verdict.conditional ? ", though it is conditionally so, which is enough for an SVM"
+                                    : ", so the fit may be no optimum");
     return KM_OK;
 }
 
@@ -101,15 +105,24 @@ km_status km_training_start(km_context *ctx, km_arena *lasting, km_arena *arena,
     KM_TRY(km_prepare(ctx, lasting, arena, data, &options->settings, needs, prepared));
     training->method = method ? method : prepared->schema.classes.count ? &km_svc : &km_krr;
     if (!method && prepared->schema.classes.count)
-        km_note(ctx, "the target has %zu classes, so the method is svc (--method overrides)", prepared->schema.classes.count);
+        km_note(ctx, "the target has %zu classes, so the method is svc (--method overrides)",
+                prepared->schema.classes.count);
     else if (!method)
         km_note(ctx, "the target is taken as values, so the method is krr (--method overrides)");
     training->settings = km_settings_for(ctx, options, training->method->name);
 
     KM_TRY(km_encode_targets(ctx, arena, &prepared->encoder, data, prepared->selection, &training->targets));
-    KM_TRY(km_gram_create(ctx, arena, &prepared->program, &prepared->points, training->method->precision, &training->gram));
-    training->task = (km_task){ctx, &training->settings, &prepared->schema, &training->gram, &training->targets,
-                               .rows = km_iota(arena, prepared->points.count), prepared->points.count, ctx->memory, deadline,
+    KM_TRY(km_gram_create(ctx, arena, &prepared->program, &prepared->points, training->method->precision,
+                          &training->gram));
+    training->task = (km_task){ctx,
+                               &training->settings,
+                               &prepared->schema,
+                               &training->gram,
+                               &training->targets,
+                               .rows = km_iota(arena, prepared->points.count),
+                               prepared->points.count,
+                               ctx->memory,
+                               deadline,
                                training->method->name};
     KM_TRY(find_class_factors(arena, training));
     return warn_unless_kernel(training);

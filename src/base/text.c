@@ -113,7 +113,8 @@ const char *km_normalise(km_arena *arena, const char *text, bool fold)
         return text;
     utf8proc_uint8_t *mapped = NULL;
     const int options = UTF8PROC_NULLTERM | UTF8PROC_STABLE | UTF8PROC_COMPOSE | (fold ? UTF8PROC_CASEFOLD : 0);
-    const utf8proc_ssize_t length = utf8proc_map((const utf8proc_uint8_t *)text, 0, &mapped, (utf8proc_option_t)options);
+    const utf8proc_ssize_t length =
+        utf8proc_map((const utf8proc_uint8_t *)text, 0, &mapped, (utf8proc_option_t)options);
     const char *copy = length < 0 ? NULL : km_clone_text(arena, (const char *)mapped, (size_t)length);
     free(mapped);
     return copy;

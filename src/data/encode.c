@@ -49,8 +49,8 @@ km_status km_encoder_start(km_context *ctx, km_arena *arena, const km_schema *sc
                             .refuse_missing = schema->precomputed || !strcmp(settings->missing, "error")};
     KM_TRY(km_arena_check(ctx, arena));
     if (schema->sparse != heading->sparse)
-        return km_fail(ctx, KM_EDATA, "%s is %s, but the training data was %s; use one format for both", heading->source,
-                       heading->sparse ? "in libsvm's format" : "a table",
+        return km_fail(ctx, KM_EDATA, "%s is %s, but the training data was %s; use one format for both",
+                       heading->source, heading->sparse ? "in libsvm's format" : "a table",
                        heading->sparse ? "a table" : "in libsvm's format");
     return schema->named && heading->named ? match_by_name(ctx, encoder, heading)
                                            : match_by_position(ctx, encoder, heading);
@@ -199,10 +199,9 @@ static km_status encode_sparse(km_context *ctx, km_arena *arena, const encoding 
 {
     const km_schema *schema = job->encoder->schema;
     const km_matrix *features = &job->data->features;
-    *job->out = schema->precomputed
-                    ? km_matrix_dense(arena, count, schema->features)
-                    : km_matrix_sparse(arena, count, km_max(features->columns, schema->features + 1),
-                                       km_matrix_size(features) + count * schema->scaled_count);
+    *job->out = schema->precomputed ? km_matrix_dense(arena, count, schema->features)
+                                    : km_matrix_sparse(arena, count, km_max(features->columns, schema->features + 1),
+                                                       km_matrix_size(features) + count * schema->scaled_count);
     KM_TRY(km_arena_check(ctx, arena));
     for (size_t i = 0; i < count; i++) {
         const km_row row = km_matrix_row(features, job->rows[i]);
@@ -250,8 +249,10 @@ km_status km_encode_serials(km_context *ctx, km_arena *arena, const km_data *dat
         const bool numbered = row.count && row.indices[0] == 0;
         const double serial = numbered ? row.values[0] : at + 1;
         if (!numbered && width != data->rows)
-            return km_fail(ctx, KM_EDATA, "%s: a precomputed kernel must be square, but has %zu rows and %zu columns "
-                           "besides the target", data->heading.source, data->rows, width);
+            return km_fail(ctx, KM_EDATA,
+                           "%s: a precomputed kernel must be square, but has %zu rows and %zu columns "
+                           "besides the target",
+                           data->heading.source, data->rows, width);
         if (serial < 1 || serial > (double)width || serial != floor(serial))
             return km_fail(ctx, KM_EDATA, "%s:%zu: index 0 must hold the row's serial number, from 1 to %zu",
                            data->heading.source, data->lines[at], width);

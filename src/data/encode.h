@@ -36,7 +36,8 @@ typedef struct {
     double *weights; /* NULL if all are 1 */
 } km_targets;
 
-/* For scoring. Where training had no classes, 1 or no label at all is an inlier (class 1), and -1 an outlier (class 0). */
+/* For scoring. Where training had no classes, 1 or no label at all is an inlier (class 1), and -1 an outlier (class 0).
+ */
 static inline uint32_t km_actual_class(const km_targets *targets, size_t point)
 {
     const double label = targets->columns ? targets->values[point * targets->columns] : 1;

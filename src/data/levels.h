@@ -1,4 +1,5 @@
-/* The distinct values of a column of classes or categories. Spellings of one number, or of one accent, are one value. */
+/* The distinct values of a column of classes or categories. Spellings of one number, or of one accent, are one value.
+ */
 #ifndef KM_DATA_LEVELS_H
 #define KM_DATA_LEVELS_H
 

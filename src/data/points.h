@@ -16,8 +16,8 @@ typedef struct {
     size_t object_count;
     km_sequences *objects;
     const char *whence; /* follows "row 3" in a message: "", or such as " of the training data" */
-    uint32_t *origins; /* each point's row in its file, from 0 */
-    uint32_t *serials; /* for a precomputed kernel: the column of `numbers` that stands for each point */
+    uint32_t *origins;  /* each point's row in its file, from 0 */
+    uint32_t *serials;  /* for a precomputed kernel: the column of `numbers` that stands for each point */
 } km_points;
 
 /* Copies the listed points. The copy of a point with a serial needs no numbers, and has none. */

@@ -64,8 +64,8 @@ static km_status assign_role(const inference *in, const char *list, km_role role
     for (size_t k = 0; k < chosen.count; k++) {
         km_column *column = &in->schema->columns[chosen.columns[k]];
         if (!km_is_feature(column->role) && column->role != role)
-            return km_fail(in->ctx, KM_EOPTION, "column \"%.60s\" is in more than one of --target, --weight and --ignore",
-                           column->name);
+            return km_fail(in->ctx, KM_EOPTION,
+                           "column \"%.60s\" is in more than one of --target, --weight and --ignore", column->name);
         column->role = role;
     }
     return KM_OK;
@@ -184,17 +184,20 @@ static km_status type_text(const inference *in, size_t c, bool only)
     const bool free_text = km_nearly_unique(&levels, survey) || in->data->heading.declared[c] == KM_DECLARED_STRING;
     if (in->codes[c]) {
         column->role = KM_ROLE_CATEGORY;
-    } else if (in->needs->all_strings ||
-               (only && in->needs->default_kernel && (free_text || (levels.count > 2 && levels.count == survey->words)))) {
+    } else if (in->needs->all_strings || (only && in->needs->default_kernel &&
+                                          (free_text || (levels.count > 2 && levels.count == survey->words)))) {
         column->role = KM_ROLE_STRING;
     } else if (km_nearly_unique(&levels, survey)) {
         column->role = KM_ROLE_IGNORED;
-        km_note(in->ctx, "column \"%.60s\" is left out: its text is nearly unique (--categorical keeps it)", column->name);
+        km_note(in->ctx, "column \"%.60s\" is left out: its text is nearly unique (--categorical keeps it)",
+                column->name);
     } else {
         column->role = KM_ROLE_CATEGORY;
         if (survey->numbers)
-            km_warn(in->ctx, "column \"%.60s\" mixes %zu numbers with %zu words, the first on line %zu; all are taken as "
-                    "categories", column->name, survey->numbers, survey->words, in->data->lines[survey->first_word]);
+            km_warn(in->ctx,
+                    "column \"%.60s\" mixes %zu numbers with %zu words, the first on line %zu; all are taken as "
+                    "categories",
+                    column->name, survey->numbers, survey->words, in->data->lines[survey->first_word]);
         else if (in->needs->target == KM_TARGET_NONE)
             km_warn(in->ctx, "text column \"%.60s\" is used as %zu features (--ignore leaves it out)", column->name,
                     levels.count);
@@ -236,7 +239,8 @@ static void warn_of_twin_classes(const inference *in)
         const char *bare = km_bare_label(&scratch, classes->names[i]);
         const uint32_t twin = bare ? km_dictionary_add(&scratch, &seen, bare, strlen(bare)) : KM_NONE;
         if (twin < i) {
-            km_warn(in->ctx, "classes \"%.60s\" and \"%.60s\" differ only by letter case or a last dot, and are kept apart",
+            km_warn(in->ctx,
+                    "classes \"%.60s\" and \"%.60s\" differ only by letter case or a last dot, and are kept apart",
                     classes->names[twin], classes->names[i]);
             return;
         }
@@ -263,16 +267,20 @@ static km_status type_target(const inference *in, size_t c)
         return KM_OK;
     }
     if (survey->words && km_nearly_unique(classes, survey))
-        return km_fail(in->ctx, KM_EDATA, "%s: the target \"%.60s\" is nearly unique text (%zu values in %zu rows); "
-                       "choose another with --target", in->data->heading.source, name, classes->count,
-                       in->selection->count);
+        return km_fail(in->ctx, KM_EDATA,
+                       "%s: the target \"%.60s\" is nearly unique text (%zu values in %zu rows); "
+                       "choose another with --target",
+                       in->data->heading.source, name, classes->count, in->selection->count);
     if (classes->count > KM_MAX_CLASSES)
-        return km_fail(in->ctx, KM_EDATA, "%s: the target \"%.60s\" has %zu classes, past the limit of %d; to fit it "
-                       "as a number, use --method svr or krr", in->data->heading.source, name, classes->count,
-                       KM_MAX_CLASSES);
+        return km_fail(in->ctx, KM_EDATA,
+                       "%s: the target \"%.60s\" has %zu classes, past the limit of %d; to fit it "
+                       "as a number, use --method svr or krr",
+                       in->data->heading.source, name, classes->count, KM_MAX_CLASSES);
     if (classes->count == 1)
-        return km_fail(in->ctx, KM_EDATA, "%s: every row has the class \"%.60s\", so there is no boundary to fit; "
-                       "check --target, or see --method one-class", in->data->heading.source, classes->names[0]);
+        return km_fail(in->ctx, KM_EDATA,
+                       "%s: every row has the class \"%.60s\", so there is no boundary to fit; "
+                       "check --target, or see --method one-class",
+                       in->data->heading.source, classes->names[0]);
     warn_of_twin_classes(in);
     return KM_OK;
 }
@@ -297,8 +305,8 @@ static km_status type_columns(inference *in)
     const size_t dropped =
         strcmp(in->settings->missing, "drop") != 0 ? 0 : drop_incomplete(in, KM_ROLE_NUMBER, KM_ROLE_GRAPH, &line);
     if (dropped)
-        km_note(in->ctx, "dropped %zu row%s with missing cells, the first on line %zu", dropped, dropped == 1 ? "" : "s",
-                line);
+        km_note(in->ctx, "dropped %zu row%s with missing cells, the first on line %zu", dropped,
+                dropped == 1 ? "" : "s", line);
     KM_TRY(check_rows_remain(in));
     for (size_t c = 0; c < schema->column_count; c++) {
         if (schema->columns[c].role == KM_ROLE_CATEGORY)

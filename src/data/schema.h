@@ -49,7 +49,7 @@ typedef struct {
 } km_schema;
 
 typedef enum {
-    KM_TARGET_NONE,    /* none is needed; a column named like one is left out */
+    KM_TARGET_NONE, /* none is needed; a column named like one is left out */
     KM_TARGET_CLASSES,
     KM_TARGET_VALUES,
     KM_TARGET_BY_TYPE, /* words are classes, numbers are values */
@@ -59,7 +59,7 @@ typedef enum {
 /* What the method and the kernel ask of the data. */
 typedef struct {
     km_target_use target;
-    bool scale_tables;   /* the default scaling of a table is `standard` */
+    bool scale_tables; /* the default scaling of a table is `standard` */
     bool precomputed;
     bool all_strings;    /* every text column is a string */
     bool default_kernel; /* if free text is the only feature, it is a string */

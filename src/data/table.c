@@ -206,7 +206,8 @@ km_status km_data_find(km_context *ctx, const km_data *data, const char *name, s
     return km_fail(ctx, KM_EOPTION, "%s has no column \"%.60s\"%s", heading->source, name, guess.hint);
 }
 
-km_status km_data_choose(km_context *ctx, km_arena *arena, const km_data *data, const char *list, km_column_list *chosen)
+km_status km_data_choose(km_context *ctx, km_arena *arena, const km_data *data, const char *list,
+                         km_column_list *chosen)
 {
     KM_SCRATCH(scratch);
     *chosen = (km_column_list){0, km_alloc(arena, list ? strlen(list) : 0, sizeof(uint32_t))};

@@ -70,7 +70,8 @@ typedef struct {
 } km_column_list;
 
 /* Finds the columns in a list of names and numbers that commas separate. The list may be NULL. */
-km_status km_data_choose(km_context *ctx, km_arena *arena, const km_data *data, const char *list, km_column_list *chosen);
+km_status km_data_choose(km_context *ctx, km_arena *arena, const km_data *data, const char *list,
+                         km_column_list *chosen);
 
 static inline double km_data_number(const km_data *data, size_t row, size_t column)
 {

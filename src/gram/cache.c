@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-km_status km_group_create(km_arena *arena, const km_gram *gram, km_precision precision, const uint32_t *ids, size_t count,
-                          size_t budget, km_group *group)
+km_status km_group_create(km_arena *arena, const km_gram *gram, km_precision precision, const uint32_t *ids,
+                          size_t count, size_t budget, km_group *group)
 {
     *group = (km_group){.rows = km_alloc(arena, count, sizeof *group->rows), .arena = arena, .budget = budget};
     return km_gram_pack(arena, gram, precision, ids, count, &group->columns);
@@ -141,7 +141,8 @@ km_status km_cache_apply(km_cache *cache, const uint32_t *points, const double *
                 rows[r] = cache->pieces[g][points[first + r]];
             combination job = {columns, rows, weights + first, batch, NULL};
             job.sums = sums + start_of(cache, g);
-            KM_TRY(km_parallel(columns->gram->ctx, columns->padded, km_round_up(200000 / batch, STRETCH), combine, &job));
+            KM_TRY(
+                km_parallel(columns->gram->ctx, columns->padded, km_round_up(200000 / batch, STRETCH), combine, &job));
         }
     }
     return KM_OK;
@@ -154,7 +155,8 @@ bool km_cache_gather(const km_cache *cache, uint32_t point, const uint32_t *othe
         return false;
     for (size_t k = 0; k < count; k++) {
         const size_t g = group_of(cache, others[k]);
-        km_store_real(precision, out, k, km_load_real(precision, cache->pieces[g][point], others[k] - start_of(cache, g)));
+        km_store_real(precision, out, k,
+                      km_load_real(precision, cache->pieces[g][point], others[k] - start_of(cache, g)));
     }
     return true;
 }

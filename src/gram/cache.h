@@ -16,8 +16,8 @@ typedef struct {
 } km_group;
 
 /* `budget` is the bytes that its shared rows may take. They grow in `arena`. */
-km_status km_group_create(km_arena *arena, const km_gram *gram, km_precision precision, const uint32_t *ids, size_t count,
-                          size_t budget, km_group *group);
+km_status km_group_create(km_arena *arena, const km_gram *gram, km_precision precision, const uint32_t *ids,
+                          size_t count, size_t budget, km_group *group);
 
 /* The rows of one or two groups' points, against those same points. A point is its position, the first group first. */
 typedef struct {

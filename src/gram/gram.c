@@ -82,10 +82,13 @@ static bool has_single(const km_gram *gram)
 km_status km_gram_create_left(km_context *ctx, km_arena *arena, const km_program *program, const km_points *points,
                               km_precision least, km_gram *gram)
 {
-    *gram = (km_gram){ctx, program, km_alloc(arena, program->measure_count, sizeof(km_space)),
-                      .sides[KM_LEFT] = {points, .vectors = km_alloc(arena, program->measure_count, sizeof(km_vectors))},
-                      .loops = {km_simd_choose(KM_DOUBLE), km_simd_choose(KM_SINGLE)},
-                      .cost = 4 * (double)program->pair.count};
+    *gram =
+        (km_gram){ctx,
+                  program,
+                  km_alloc(arena, program->measure_count, sizeof(km_space)),
+                  .sides[KM_LEFT] = {points, .vectors = km_alloc(arena, program->measure_count, sizeof(km_vectors))},
+                  .loops = {km_simd_choose(KM_DOUBLE), km_simd_choose(KM_SINGLE)},
+                  .cost = 4 * (double)program->pair.count};
     KM_TRY(km_arena_check(ctx, arena));
     for (size_t m = 0; m < program->measure_count; m++) {
         KM_TRY(km_space_create(ctx, arena, program->measures[m], points, &gram->spaces[m],

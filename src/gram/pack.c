@@ -35,7 +35,8 @@ static inline __attribute__((always_inline)) void fill_panel(const packing *job,
     }
     for (size_t j = 0; j < width; j++) {
         memcpy(panel + (depth * width + j) * size, (const char *)vectors->norms[precision] + ids[j] * size, size);
-        memcpy(panel + ((depth + 1) * width + j) * size, (const char *)vectors->outside[precision] + ids[j] * size, size);
+        memcpy(panel + ((depth + 1) * width + j) * size, (const char *)vectors->outside[precision] + ids[j] * size,
+               size);
     }
 }
 
@@ -87,9 +88,9 @@ static km_rare_features *allocate_lists(km_arena *arena, const packing *job)
             count += job->vectors->starts[columns->ids[j] + 1] - job->vectors->splits[columns->ids[j]];
         while (2 * slots <= 3 * km_min(count, job->space->used.count))
             slots *= 2;
-        rare[first / columns->strip] =
-            (km_rare_features){slots - 1, km_alloc(arena, slots, sizeof(km_list)),
-                               km_alloc_raw(arena, count, sizeof(uint32_t)), km_alloc_raw(arena, count, columns->simd->size)};
+        rare[first / columns->strip] = (km_rare_features){slots - 1, km_alloc(arena, slots, sizeof(km_list)),
+                                                          km_alloc_raw(arena, count, sizeof(uint32_t)),
+                                                          km_alloc_raw(arena, count, columns->simd->size)};
     }
     return rare;
 }
@@ -99,8 +100,14 @@ km_status km_gram_pack(km_arena *arena, const km_gram *gram, km_precision precis
 {
     const km_simd *simd = gram->loops[precision];
     const size_t padded = km_round_up(count, simd->panel), measures = gram->program->measure_count;
-    *columns = (km_columns){gram, precision, simd, count, padded, simd->panel,
-                            km_alloc_raw(arena, padded, sizeof(uint32_t)), km_alloc(arena, measures, sizeof(km_packed))};
+    *columns = (km_columns){gram,
+                            precision,
+                            simd,
+                            count,
+                            padded,
+                            simd->panel,
+                            km_alloc_raw(arena, padded, sizeof(uint32_t)),
+                            km_alloc(arena, measures, sizeof(km_packed))};
     KM_TRY(km_arena_check(gram->ctx, arena));
     for (size_t j = 0; j < padded; j++)
         columns->ids[j] = ids ? ids[km_min(j, count - 1)] : (uint32_t)km_min(j, count - 1);

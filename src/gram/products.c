@@ -153,7 +153,8 @@ static km_status spread_tiles(void *argument, size_t first, size_t last, size_t 
 km_status km_gram_spread(const km_columns *columns, const uint32_t *rows, const km_weights *weights, size_t count,
                          size_t outputs, double *sums)
 {
-    product job = {columns, rows, count, group_size(columns, count), spread_tile, .spread = weights, .outputs = outputs};
+    product job = {columns,           rows, count, group_size(columns, count), spread_tile, .spread = weights,
+                   .outputs = outputs};
     job.sums = sums;
     return km_parallel(columns->gram->ctx, columns->padded, job.group, spread_tiles, &job);
 }

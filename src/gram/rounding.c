@@ -40,7 +40,8 @@ static estimate between(double a, double b, double error)
 
 static estimate product(estimate a, estimate b)
 {
-    const estimate first = between(a.low * b.low, a.low * b.high, 0), second = between(a.high * b.low, a.high * b.high, 0);
+    const estimate first = between(a.low * b.low, a.low * b.high, 0),
+                   second = between(a.high * b.low, a.high * b.high, 0);
     return (estimate){fmin(first.low, second.low), fmax(first.high, second.high),
                       magnitude(a) * b.error + magnitude(b) * a.error};
 }

@@ -26,8 +26,8 @@ static km_matrix restrict_to(km_arena *arena, const km_scope *scope, const km_ma
     const km_matrix chosen = km_matrix_dense(arena, all->rows, scope->count);
     for (size_t i = 0; chosen.values && i < all->rows; i++)
         for (size_t k = 0; k < scope->count; k++)
-            chosen.values[i * scope->count + k] = km_row_at(km_matrix_row(all, i), km_scope_feature(scope, k)) *
-                                                  (scope->weights ? scope->weights[k] : 1);
+            chosen.values[i * scope->count + k] =
+                km_row_at(km_matrix_row(all, i), km_scope_feature(scope, k)) * (scope->weights ? scope->weights[k] : 1);
     return chosen;
 }
 
@@ -92,8 +92,8 @@ static void find_centre(km_arena *arena, const km_matrix *source, km_space *spac
     }
 }
 
-km_status km_space_create(km_context *ctx, km_arena *arena, km_measure measure, const km_points *points, km_space *space,
-                          km_vectors *vectors)
+km_status km_space_create(km_context *ctx, km_arena *arena, km_measure measure, const km_points *points,
+                          km_space *space, km_vectors *vectors)
 {
     const km_object_kernel *object = measure.node->definition->object;
     km_dictionary vocabulary = {0};
@@ -186,8 +186,8 @@ static km_status prepare_rows(void *argument, size_t first, size_t last, size_t 
             else if (!space->sparse)
                 spare[place] = row.values[k];
         }
-        const double inside =
-            space->sparse ? store_sparse(job, metric, row, i) : store_dense(job, metric, as_it_is ? row.values : spare, i);
+        const double inside = space->sparse ? store_sparse(job, metric, row, i)
+                                            : store_dense(job, metric, as_it_is ? row.values : spare, i);
         km_store_real(job->precision, job->vectors->norms[job->precision], i, unit * (inside + outside));
         km_store_real(job->precision, job->vectors->outside[job->precision], i, outside);
     }
@@ -216,10 +216,13 @@ km_status km_space_prepare(km_context *ctx, km_arena *arena, const km_space *spa
     if (space->pairwise)
         return KM_OK;
     /* exp(-gamma d^2) = 2^(-(factor d)^2 / 2) */
-    preparation job = {space, precision, vectors,
-                       precision == KM_DOUBLE && !source->starts && !space->places && source->columns == space->depth,
-                       km_space_metric(space, precision) == KM_METRIC_GAUSSIAN ? sqrt(2 * M_LOG2E * space->measure.gamma) : 1,
-                       km_alloc(arena, ctx->threads, km_round_up(space->depth, 8) * sizeof(double))};
+    preparation job = {
+        space,
+        precision,
+        vectors,
+        precision == KM_DOUBLE && !source->starts && !space->places && source->columns == space->depth,
+        km_space_metric(space, precision) == KM_METRIC_GAUSSIAN ? sqrt(2 * M_LOG2E * space->measure.gamma) : 1,
+        km_alloc(arena, ctx->threads, km_round_up(space->depth, 8) * sizeof(double))};
     if (space->sparse && !vectors->starts)
         index_sparse(arena, space, vectors);
     vectors->values[precision] =

@@ -27,8 +27,8 @@ typedef struct {
 } km_vectors;
 
 /* Lays the space out, and finds the left points' source vectors. */
-km_status km_space_create(km_context *ctx, km_arena *arena, km_measure measure, const km_points *points, km_space *space,
-                          km_vectors *vectors);
+km_status km_space_create(km_context *ctx, km_arena *arena, km_measure measure, const km_points *points,
+                          km_space *space, km_vectors *vectors);
 /* Finds other points' source vectors. */
 km_status km_space_project(km_context *ctx, km_arena *arena, const km_space *space, const km_points *points,
                            km_vectors *vectors);

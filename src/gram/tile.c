@@ -21,8 +21,13 @@ km_left km_left_of(const km_columns *columns, size_t measure)
 {
     const km_space *space = &columns->gram->spaces[measure];
     const km_vectors *x = &columns->gram->sides[KM_LEFT].vectors[measure];
-    return (km_left){km_space_metric(space, columns->precision), space->depth, x->values[columns->precision],
-                     x->norms[columns->precision], x->starts, x->splits, x->indices};
+    return (km_left){km_space_metric(space, columns->precision),
+                     space->depth,
+                     x->values[columns->precision],
+                     x->norms[columns->precision],
+                     x->starts,
+                     x->splits,
+                     x->indices};
 }
 
 static double plain_distance(km_metric metric, km_row x, km_row z)
@@ -48,9 +53,9 @@ static void mend_distances(tile t, size_t m, const km_left *left, size_t offset)
             const double norms =
                 km_load_real(precision, left->norms, t.rows[r]) + km_load_real(precision, z->norms[precision], id);
             if (!(km_load_real(precision, t.out, at) > KM_CANCELLATION * norms))
-                km_store_real(precision, t.out, at,
-                              plain_distance(left->metric, km_matrix_row(&x->source, t.rows[r]),
-                                             km_matrix_row(&z->source, id)));
+                km_store_real(
+                    precision, t.out, at,
+                    plain_distance(left->metric, km_matrix_row(&x->source, t.rows[r]), km_matrix_row(&z->source, id)));
         }
 }
 
@@ -140,9 +145,9 @@ static km_status report_bad_entry(tile t)
     }
     const km_points *left = gram->sides[KM_LEFT].points, *right = gram->sides[KM_RIGHT].points;
     return km_fail(gram->ctx, KM_ENUMERIC, "the kernel %s between row %u%s and row %u%s; %s",
-                   undefined ? "is NaN" : "overflows or divides by zero", left->origins[t.rows[at / t.tiler->width]] + 1,
-                   left->whence, right->origins[columns->ids[t.tiler->first + at % t.tiler->width]] + 1, right->whence,
-                   advice);
+                   undefined ? "is NaN" : "overflows or divides by zero",
+                   left->origins[t.rows[at / t.tiler->width]] + 1, left->whence,
+                   right->origins[columns->ids[t.tiler->first + at % t.tiler->width]] + 1, right->whence, advice);
 }
 
 km_status km_tile(km_tiler *tiler, const uint32_t *rows, size_t count, size_t first)

@@ -35,7 +35,8 @@ static bool at_end(km_span text)
     return !text.length || text.text[0] == '%';
 }
 
-/* Appends a terminated value: quoted, with backslash escapes, or bare up to one of `stops`. False if a quote is open. */
+/* Appends a terminated value: quoted, with backslash escapes, or bare up to one of `stops`. False if a quote is open.
+ */
 static bool take_value(km_span *text, const char *stops, km_buffer *out)
 {
     const char quote = (char)(text->length && strchr("'\"", text->text[0]) ? text->text[0] : 0);
@@ -49,7 +50,12 @@ static bool take_value(km_span *text, const char *stops, km_buffer *out)
     for (; quote && at < text->length && text->text[at] != quote; at++) {
         const bool escaped = text->text[at] == '\\' && at + 1 < text->length;
         const char c = text->text[at += escaped];
-        km_append_bytes(out, escaped && c == 'n' ? "\n" : escaped && c == 't' ? "\t" : escaped && c == 'r' ? "\r" : &c, 1);
+        km_append_bytes(out,
+                        escaped && c == 'n'   ? "\n"
+                        : escaped && c == 't' ? "\t"
+                        : escaped && c == 'r' ? "\r"
+                                              : &c,
+                        1);
     }
     km_append_bytes(out, "", 1);
     const bool closed = !quote || at < text->length;
@@ -109,8 +115,9 @@ static km_status open_arff(km_context *ctx, km_reader *reader)
             if (!KM_RESERVE(arena, names, count + 1) || !KM_RESERVE(arena, state->attributes, count + 1))
                 return km_out_of_memory(ctx);
             state->attributes[count] = (attribute){0};
-            problem = take_value(&line, " \t{", &name) ? parse_type(arena, line, &state->cells, &state->attributes[count])
-                                                      : "a quote is not closed";
+            problem = take_value(&line, " \t{", &name)
+                          ? parse_type(arena, line, &state->cells, &state->attributes[count])
+                          : "a quote is not closed";
             names[count++] = name.text;
         } else if (!at_end(line) && !take_mark(&line, "@relation")) {
             problem = "expected @relation, @attribute or @data";
@@ -195,7 +202,8 @@ static km_status read_rows(km_context *ctx, km_reader *reader)
         if (at_end(line))
             continue;
         state->cells.length = 0;
-        const char *problem = take_mark(&line, "{") ? split_sparse(state, columns, line) : split_dense(state, columns, line);
+        const char *problem =
+            take_mark(&line, "{") ? split_sparse(state, columns, line) : split_dense(state, columns, line);
         KM_TRY(km_arena_check(ctx, &reader->arena));
         const km_record record = {state->cells.text, state->cells.length, problem ? 0 : columns, state->starts};
         KM_TRY(km_data_add_row(ctx, data, &record, km_input_line_number(reader->input)));

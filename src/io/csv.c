@@ -97,8 +97,10 @@ static km_status open_table(km_context *ctx, km_reader *reader)
     for (size_t i = 0; i < layout.preamble; i++)
         KM_TRY(km_input_line(ctx, reader->input, &line));
     if (!layout.header_certain && (layout.header || !reader->expected))
-        km_note(ctx, layout.header ? "%s: the first row is taken as a header (--no-header overrides)"
-                                   : "%s: no header is seen, so columns go by number (--header overrides)", name);
+        km_note(ctx,
+                layout.header ? "%s: the first row is taken as a header (--no-header overrides)"
+                              : "%s: no header is seen, so columns go by number (--header overrides)",
+                name);
     return layout.header ? read_header(ctx, reader, layout.width)
                          : km_data_set_columns(ctx, reader->data, layout.width, NULL, 0);
 }
@@ -132,9 +134,12 @@ static void settle_decimal_mark(km_context *ctx, csv_state *state, km_data *data
     if (counts.decimal[0] + counts.decimal[1]) {
         state->decimal_known = true;
         data->heading.decimal_comma = counts.decimal[1] > counts.decimal[0];
-    } else if (counts.marked[0] && state->splitter.separator == ';' && !data->heading.decimal_comma && !data->first_row) {
-        km_warn(ctx, "%s: numbers such as 1.234 are read with a decimal point; if it separates thousands, remove it "
-                "(--decimal . confirms)", data->heading.source);
+    } else if (counts.marked[0] && state->splitter.separator == ';' && !data->heading.decimal_comma &&
+               !data->first_row) {
+        km_warn(ctx,
+                "%s: numbers such as 1.234 are read with a decimal point; if it separates thousands, remove it "
+                "(--decimal . confirms)",
+                data->heading.source);
     }
 }
 

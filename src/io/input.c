@@ -127,7 +127,8 @@ static km_status start(km_context *ctx, km_input *input, const char *path, const
     if (encoding) {
         input->converter = iconv_open("UTF-8", encoding);
         if ((intptr_t)input->converter == -1)
-            return km_fail(ctx, KM_EOPTION, "--encoding: \"%.60s\" is not known; iconv --list gives the names", encoding);
+            return km_fail(ctx, KM_EOPTION, "--encoding: \"%.60s\" is not known; iconv --list gives the names",
+                           encoding);
         input->encoding = encoding;
     }
     while (!input->ended && waiting(&input->raw) < 2)
@@ -237,8 +238,9 @@ km_status km_input_line(km_context *ctx, km_input *input, km_span *line)
     KM_TRY(scan_line(ctx, input, true, &found));
     const km_span bytes = unread_bytes(input);
     if (input->scanned < bytes.length && !bytes.text[input->scanned])
-        return km_fail(ctx, KM_EDATA, "%s:%zu: a zero byte, so this is not text; if it is UTF-16, give --encoding utf-16",
-                       input->name, input->line + 1);
+        return km_fail(ctx, KM_EDATA,
+                       "%s:%zu: a zero byte, so this is not text; if it is UTF-16, give --encoding utf-16", input->name,
+                       input->line + 1);
     *line = (km_span){bytes.text, input->scanned + line_end_length(bytes, input->scanned)};
     input->line += line->length > 0;
     input->after_cr = line->length && line->length == bytes.length && line->text[line->length - 1] == '\r';

@@ -174,8 +174,9 @@ static reading *best_reading(km_arena *arena, km_span sample, const km_settings 
     reading *best = read_with(arena, sample, ',', settings, expected);
     for (const char *separator = "\t;| "; best && *separator; separator++) {
         /* Spaces also stand inside text, so they separate only where nothing else yields a number. */
-        if (*separator == ' ' ? merit(best) > 0 && best->numeric_share > 0 && (best->separator != ',' || best->width > 2)
-                              : !memchr(sample.text, *separator, sample.length))
+        if (*separator == ' '
+                ? merit(best) > 0 && best->numeric_share > 0 && (best->separator != ',' || best->width > 2)
+                : !memchr(sample.text, *separator, sample.length))
             continue;
         reading *other = read_with(arena, sample, *separator, settings, expected);
         if (!other || merit(other) > merit(best) + (*separator == ' ' ? 0.1 : 0))

@@ -133,7 +133,8 @@ static bool parse_pair(const char **text, uint32_t *index, double *value, char p
     if (isfinite(*value) && (!**text || is_blank(**text)))
         return true;
     snprintf(problem, KM_PROBLEM_SIZE, "feature %u: \"%.*s\" is not a finite number%s", *index,
-             (int)km_min(strcspn(at + 1, BLANKS), 60), at + 1, **text == ',' ? "; this format needs a decimal point" : "");
+             (int)km_min(strcspn(at + 1, BLANKS), 60), at + 1,
+             **text == ',' ? "; this format needs a decimal point" : "");
     return false;
 }
 
@@ -211,7 +212,8 @@ static km_status parse_rows(void *argument, size_t first, size_t last, size_t wo
         char problem[KM_PROBLEM_SIZE];
         const size_t start = features->starts[i], room = features->starts[i + 1] - start;
         size_t count = 0;
-        if (km_parse_pairs(pairs_of(job->data, i), features->indices + start, features->values + start, &count, problem))
+        if (km_parse_pairs(pairs_of(job->data, i), features->indices + start, features->values + start, &count,
+                           problem))
             continue;
         km_data_fault(job->ctx, job->data, i, "%s", problem);
         memset(features->indices + start, 0, room * sizeof *features->indices);

@@ -44,8 +44,8 @@ static km_status parse_header(km_context *ctx, const char *name, const char *hea
     if (*type && strchr("<>|=", *type) && strcspn(type, "'\"") == 3)
         memcpy(code, type + 1, 2);
     if (!km_listed("f2 f4 f8 i1 i2 i4 i8 u1 u2 u4 u8 b1", code))
-        return km_fail(ctx, KM_EDATA, "%s: the array's type %.*s is not plain numbers; save it with astype(float)", name,
-                       (int)km_min(strcspn(type, "'\""), 20), type);
+        return km_fail(ctx, KM_EDATA, "%s: the array's type %.*s is not plain numbers; save it with astype(float)",
+                       name, (int)km_min(strcspn(type, "'\""), 20), type);
     size_t lengths[2] = {0, 1}, dimensions = 0;
     for (shape += *shape == '('; *shape >= '0' && *shape <= '9'; dimensions++) {
         char *end = NULL;
@@ -54,8 +54,9 @@ static km_status parse_header(km_context *ctx, const char *name, const char *hea
     }
     if (*shape != ')' || dimensions < 1 || dimensions > 2 || !lengths[1])
         return km_fail(ctx, KM_EDATA, "%s: the array is not a matrix; save it with reshape(len(a), -1)", name);
-    *npy = (npy_state){code[0],    (size_t)(code[1] - '0'), lengths[0],
-                       lengths[1], *type == '>',            *value_of(header, "fortran_order") == 'T'};
+    *npy = (npy_state){code[0],      (size_t)(code[1] - '0'),
+                       lengths[0],   lengths[1],
+                       *type == '>', *value_of(header, "fortran_order") == 'T'};
     return KM_OK;
 }
 
@@ -137,7 +138,8 @@ static km_status read_rows(km_context *ctx, km_reader *reader)
     const npy_state *npy = reader->state;
     km_data *data = reader->data;
     const size_t row_bytes = npy->columns * npy->size, piece = km_pieces(KM_PIECE_BYTES / 4, npy->columns);
-    const size_t count = km_min(npy->rows - data->first_row, reader->streaming ? km_min(piece, reader->piece_rows) : SIZE_MAX);
+    const size_t count =
+        km_min(npy->rows - data->first_row, reader->streaming ? km_min(piece, reader->piece_rows) : SIZE_MAX);
     km_span bytes;
     KM_TRY(need(ctx, reader, npy->by_columns ? npy->rows * row_bytes : count ? row_bytes : 0, &bytes));
     data->numbers = km_alloc_raw(&data->arena, count, npy->columns * sizeof(double));
@@ -158,9 +160,9 @@ static km_status read_rows(km_context *ctx, km_reader *reader)
     if (data->first_row + count < npy->rows)
         return KM_OK;
     KM_TRY(km_input_peek(ctx, reader->input, held + 1, &bytes));
-    return bytes.length > held
-               ? km_fail(ctx, KM_EDATA, "%s: more bytes follow the array; save one array to a file", data->heading.source)
-               : KM_OK;
+    return bytes.length > held ? km_fail(ctx, KM_EDATA, "%s: more bytes follow the array; save one array to a file",
+                                         data->heading.source)
+                               : KM_OK;
 }
 
 const km_format km_format_npy = {"npy", recognise, open_npy, read_rows, NULL};

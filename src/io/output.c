@@ -56,7 +56,8 @@ static int open_descriptor(km_output *output, const char *path)
 {
     struct stat old;
     const bool standard = !strcmp(path, "-");
-    if ((size_t)snprintf(output->name, sizeof output->name, "%s", standard ? "the standard output" : path) >= PATH_MAX) {
+    if ((size_t)snprintf(output->name, sizeof output->name, "%s", standard ? "the standard output" : path) >=
+        PATH_MAX) {
         errno = ENAMETOOLONG;
         return -1;
     }

@@ -5,7 +5,8 @@
 #include <sys/stat.h>
 
 /* In the order that they are tried. */
-static const km_format *const formats[] = {&km_format_npy, &km_format_arff, &km_format_fasta, &km_format_libsvm, &km_format_csv};
+static const km_format *const formats[] = {&km_format_npy, &km_format_arff, &km_format_fasta, &km_format_libsvm,
+                                           &km_format_csv};
 
 km_status km_reader_sample(km_context *ctx, km_reader *reader, size_t least, km_span *sample, size_t *lines)
 {
@@ -53,7 +54,9 @@ static km_status refuse_foreign(km_context *ctx, const km_reader *reader, km_spa
         {"\xd0\xcf\x11\xe0", "is a spreadsheet (xls); save it as CSV"},
         {"PAR1\x15", "is a Parquet file; save it as CSV"},
         {"BZh91AY", "is packed with bzip2; pipe it through bzcat"},
-        {"\xfd" "7zXZ", "is packed with xz; pipe it through xzcat"},
+        {"\xfd"
+         "7zXZ",
+         "is packed with xz; pipe it through xzcat"},
         {"\x28\xb5\x2f\xfd", "is packed with zstd; pipe it through zstdcat"},
     };
     for (size_t i = 0; i < KM_COUNT(foreign); i++)
@@ -96,7 +99,8 @@ km_status km_reader_start(km_context *ctx, const char *path, const km_settings *
     km_reader *self = *reader = calloc(1, sizeof *self);
     if (!self)
         return km_out_of_memory(ctx);
-    *self = (km_reader){.settings = settings, .expected = expected, .streaming = streaming, .piece_rows = KM_PIECE_ROWS};
+    *self =
+        (km_reader){.settings = settings, .expected = expected, .streaming = streaming, .piece_rows = KM_PIECE_ROWS};
     km_data *data = self->data = calloc(1, sizeof *data);
     if (!data)
         return km_out_of_memory(ctx);

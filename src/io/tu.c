@@ -1,4 +1,5 @@
-/* A TU Dortmund graph folder, as a table of each graph's label and the graph (data/objects.h). Edges have no direction. */
+/* A TU Dortmund graph folder, as a table of each graph's label and the graph (data/objects.h). Edges have no direction.
+ */
 #include "data/folds.h"
 #include "io/reader.h"
 
@@ -34,7 +35,8 @@ static km_status find_part(const source *in, const char *ending, part *file)
     *file = (part){.name = count ? km_clone_text(in->arena, found.gl_pathv[0], strlen(found.gl_pathv[0])) : NULL};
     globfree(&found);
     if (count > 1)
-        return km_fail(in->ctx, KM_EDATA, "%s has %zu files named like NAME_%s.txt; keep one", in->folder, count, ending);
+        return km_fail(in->ctx, KM_EDATA, "%s has %zu files named like NAME_%s.txt; keep one", in->folder, count,
+                       ending);
     return km_arena_check(in->ctx, in->arena);
 }
 
@@ -43,7 +45,9 @@ static km_status read_part(const source *in, const char *ending, bool required, 
     KM_INPUT(input);
     KM_TRY(find_part(in, ending, file));
     if (!file->name)
-        return required ? km_fail(in->ctx, KM_EDATA, "%s is not a TU graph folder: it has no NAME_%s.txt", in->folder, ending) : KM_OK;
+        return required ? km_fail(in->ctx, KM_EDATA, "%s is not a TU graph folder: it has no NAME_%s.txt", in->folder,
+                                  ending)
+                        : KM_OK;
     KM_TRY(km_input_open(in->ctx, file->name, in->settings->encoding, &input));
     km_span bytes;
     KM_TRY(km_input_peek(in->ctx, input, SIZE_MAX, &bytes));
@@ -57,7 +61,8 @@ static km_status read_part(const source *in, const char *ending, bool required, 
         const km_span line = km_trim(km_take_line(&rest));
         if (!line.length)
             continue;
-        if (!KM_RESERVE(in->arena, file->lines, file->count + 1) || !KM_RESERVE(in->arena, file->numbers, file->count + 1))
+        if (!KM_RESERVE(in->arena, file->lines, file->count + 1) ||
+            !KM_RESERVE(in->arena, file->numbers, file->count + 1))
             return km_out_of_memory(in->ctx);
         text[line.text + line.length - text] = '\0';
         file->numbers[file->count] = number;
@@ -67,7 +72,8 @@ static km_status read_part(const source *in, const char *ending, bool required, 
 }
 
 /* Each line must hold `width` whole numbers in the range. They are stored less `least`. */
-static km_status parse_part(const source *in, const part *file, size_t width, double least, double most, uint32_t **items)
+static km_status parse_part(const source *in, const part *file, size_t width, double least, double most,
+                            uint32_t **items)
 {
     KM_C_LOCALE;
     *items = km_alloc(in->arena, file->count, width * sizeof **items);
@@ -77,8 +83,9 @@ static km_status parse_part(const source *in, const part *file, size_t width, do
         for (size_t k = 0; k < width; k++) {
             const double value = km_scan_number(text + strspn(text, k ? ", \t" : ""), &text);
             if (!(value >= least && value <= most) || value != floor(value) || (k + 1 == width && *text))
-                return km_fail(in->ctx, KM_EDATA, "%s:%zu: \"%.60s\" is not %s from %.0f to %.0f", file->name, file->numbers[i],
-                               file->lines[i], width == 1 ? "a whole number" : "two node numbers", least, most);
+                return km_fail(in->ctx, KM_EDATA, "%s:%zu: \"%.60s\" is not %s from %.0f to %.0f", file->name,
+                               file->numbers[i], file->lines[i], width == 1 ? "a whole number" : "two node numbers",
+                               least, most);
             (*items)[i * width + k] = (uint32_t)(value - least);
         }
     }
@@ -105,7 +112,8 @@ static km_status read_nodes(const source *in, collection *all, size_t *count)
     for (size_t v = 0; v < *count; v++)
         all->graphs = km_max(all->graphs, all->owners[v] + 1);
     if (labels.name && labels.count != *count)
-        return km_fail(in->ctx, KM_EDATA, "%s has %zu labels, but there are %zu nodes", labels.name, labels.count, *count);
+        return km_fail(in->ctx, KM_EDATA, "%s has %zu labels, but there are %zu nodes", labels.name, labels.count,
+                       *count);
     if (labels.name)
         return parse_part(in, &labels, 1, INT32_MIN, INT32_MAX, &all->labels);
     km_note(in->ctx, "%s has no NAME_node_labels.txt, so all nodes get one label", in->folder);
@@ -122,7 +130,8 @@ static km_status read_collection(const source *in, collection *all)
     KM_TRY(parse_part(in, &edges, 2, 1, (double)count, &all->ends));
     for (size_t e = 0; e < edges.count; e++)
         if (all->owners[all->ends[2 * e]] != all->owners[all->ends[2 * e + 1]])
-            return km_fail(in->ctx, KM_EDATA, "%s:%zu: the edge joins nodes of two graphs", edges.name, edges.numbers[e]);
+            return km_fail(in->ctx, KM_EDATA, "%s:%zu: the edge joins nodes of two graphs", edges.name,
+                           edges.numbers[e]);
     const uint32_t *order = km_iota(in->arena, km_max(count, 2 * edges.count));
     all->positions = km_alloc(in->arena, count, sizeof *all->positions);
     KM_TRY(km_arena_check(in->ctx, in->arena));

@@ -9,9 +9,9 @@
 /* What stands around a node. */
 typedef struct {
     const km_scope *scope;
-    const km_node *named;    /* the kernel whose formula this is */
-    const km_node *of_x;     /* the map() or rescale() that wants a formula in x alone */
-    bool summing;            /* inside sum(), prod() or norm() */
+    const km_node *named; /* the kernel whose formula this is */
+    const km_node *of_x;  /* the map() or rescale() that wants a formula in x alone */
+    bool summing;         /* inside sum(), prod() or norm() */
     const km_overrides *overrides;
 } setting;
 
@@ -98,7 +98,8 @@ static km_status check_range(const km_resolver *in, const km_parameter *paramete
 }
 
 /* Parses and binds text from the table of named kernels, as if it stood where `owner` does. */
-static km_status bind_text(const km_resolver *in, setting around, const km_node *owner, const char *text, km_node **node)
+static km_status bind_text(const km_resolver *in, setting around, const km_node *owner, const char *text,
+                           km_node **node)
 {
     km_expression expression;
     KM_TRY(km_expression_parse(in->ctx, in->arena, text, &expression));
@@ -212,7 +213,8 @@ static km_status bind(const km_resolver *in, setting around, km_node *node)
     if (node->kind == KM_NODE_LIST && !around.summing)
         return FAIL(in, node, "a list stands only as a kernel's width, or inside sum(), prod() or norm()");
     if (node->kind == KM_NODE_LIST && node->count != around.scope->count)
-        return FAIL(in, node, "this list has %zu numbers, but there are %zu features", node->count, around.scope->count);
+        return FAIL(in, node, "this list has %zu numbers, but there are %zu features", node->count,
+                    around.scope->count);
     around.summing = node->kind >= KM_NODE_SUM ? node->kind <= KM_NODE_NORM : around.summing;
     switch (node->kind) {
     case KM_NODE_WORD: return bind_word(in, around, node);

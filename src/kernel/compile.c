@@ -104,7 +104,7 @@ static km_instruction translate(scheduler *s, uint32_t number, uint32_t depends,
 {
     const km_step *step = &s->list->steps[number];
     km_instruction made = {(km_action)step->action, (km_op)step->op, slots[step->a], slots[step->b], step->source,
-                           .exported = KM_NONE, step->scale, step->offset};
+                           .exported = KM_NONE,     step->scale,     step->offset};
     if (step->depends && step->depends != depends) {
         const km_side_name side = step->depends == KM_OF_LEFT ? KM_LEFT : KM_RIGHT;
         made.action = side == KM_LEFT ? KM_DO_LEFT : KM_DO_RIGHT;
@@ -162,14 +162,19 @@ static km_status compile(km_context *ctx, km_arena *arena, const km_node *root, 
     for (size_t k = 0; formulas && k < root->count; k++)
         formulas[k] = of_one_point(&c, root->children[k], KM_LEFT);
     if (c.visits >= MOST_VISITS)
-        return km_fail(ctx, KM_EOPTION, "written out over all features, the kernel passes the limit of %d operations; "
-                       "dot, dist and l1 have no such limit", MOST_VISITS);
+        return km_fail(ctx, KM_EOPTION,
+                       "written out over all features, the kernel passes the limit of %d operations; "
+                       "dot, dist and l1 have no such limit",
+                       MOST_VISITS);
 
     const size_t count = c.list.keys.count;
     *program = (km_program){.measures = km_alloc(arena, c.list.measure_count, sizeof(km_measure)),
                             .listed_features = c.listed_features};
     uint32_t *wanted = km_alloc(&scratch, count, sizeof *wanted);
-    scheduler s = {arena, &scratch, &c.list, program,
+    scheduler s = {arena,
+                   &scratch,
+                   &c.list,
+                   program,
                    {km_alloc(&scratch, count, sizeof(uint32_t)), km_alloc(&scratch, count, sizeof(uint32_t))},
                    km_alloc(&scratch, c.list.measure_count, sizeof(uint32_t))};
     if (arena->failed || scratch.failed)

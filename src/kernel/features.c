@@ -36,7 +36,8 @@ static polynomial multiply(polynomial a, polynomial b)
 static polynomial raise_to(polynomial base, const km_node *exponent)
 {
     polynomial power = {0, {1}};
-    if (!exponent->constant || !(exponent->value >= 0 && exponent->value <= MOST_DEGREE) || exponent->value != floor(exponent->value))
+    if (!exponent->constant || !(exponent->value >= 0 && exponent->value <= MOST_DEGREE) ||
+        exponent->value != floor(exponent->value))
         return none;
     for (int k = 0; k < (int)exponent->value; k++)
         power = multiply(power, base);
@@ -66,7 +67,8 @@ static polynomial expand(const km_node *node)
 }
 
 /* dot^d is the sum over monomials m of degree d of (its number of orderings) m(x) m(z). */
-static void enumerate(const polynomial *kernel, const km_scope *scope, double *orderings, uint32_t *runs, km_monomials *all)
+static void enumerate(const polynomial *kernel, const km_scope *scope, double *orderings, uint32_t *runs,
+                      km_monomials *all)
 {
     all->count = 1;
     all->features[0] = scope->first;
@@ -93,16 +95,20 @@ km_status km_list_monomials(km_context *ctx, km_arena *arena, const km_node *roo
     const km_scope *scope = kernel.degree ? root->scope : &(km_scope){0};
     double count = 1;
     if (kernel.degree > MOST_DEGREE)
-        return km_fail(ctx, KM_EOPTION, "--features needs map(...), or a polynomial in dot of degree %d at most", MOST_DEGREE);
+        return km_fail(ctx, KM_EOPTION, "--features needs map(...), or a polynomial in dot of degree %d at most",
+                       MOST_DEGREE);
     for (size_t k = 0; k <= kernel.degree; k++) {
         if (!(kernel.coefs[k] >= 0 && isfinite(kernel.coefs[k])))
-            return km_fail(ctx, KM_EOPTION, "dot^%zu has the coefficient %g, so the kernel has no real features", k, kernel.coefs[k]);
+            return km_fail(ctx, KM_EOPTION, "dot^%zu has the coefficient %g, so the kernel has no real features", k,
+                           kernel.coefs[k]);
         count = k ? round(count * (double)(scope->count + k) / (double)k) : 1;
     }
     if (count > KM_MAX_COLUMNS)
-        return km_fail(ctx, KM_EOPTION, "the kernel has %.3g monomials, past the limit of %d; lower its degree", count, KM_MAX_COLUMNS);
+        return km_fail(ctx, KM_EOPTION, "the kernel has %.3g monomials, past the limit of %d; lower its degree", count,
+                       KM_MAX_COLUMNS);
     const size_t size = (size_t)count;
-    *monomials = (km_monomials){.parents = km_alloc(arena, size, sizeof(uint32_t)), km_alloc(arena, size, sizeof(uint32_t)),
+    *monomials = (km_monomials){.parents = km_alloc(arena, size, sizeof(uint32_t)),
+                                km_alloc(arena, size, sizeof(uint32_t)),
                                 km_alloc(arena, size, sizeof(double))};
     double *orderings = km_alloc(&scratch, size, sizeof *orderings);
     uint32_t *runs = km_alloc(&scratch, size, sizeof *runs);

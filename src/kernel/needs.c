@@ -36,8 +36,8 @@ static km_status mark_strings(km_context *ctx, const km_node *node, const km_nod
         needs->all_strings |= !on;
         for (size_t k = 1, c = 0; on && k < on->count && !data->heading.sparse; k++) {
             KM_TRY(km_data_find(ctx, data, on->children[k]->text, &c));
-            strings[c] |= !km_node_any(on, reads_numbers) ||
-                          (isnan(km_data_number(data, 0, c)) && !km_data_missing(data, 0, c));
+            strings[c] |=
+                !km_node_any(on, reads_numbers) || (isnan(km_data_number(data, 0, c)) && !km_data_missing(data, 0, c));
         }
     }
     for (size_t k = 0; k < node->count; k++)

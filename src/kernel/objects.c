@@ -7,7 +7,8 @@ uint32_t km_tally_add(km_tally *tally, const uint32_t *key, size_t length)
 {
     uint32_t feature = km_dictionary_find(tally->known, key, length * sizeof *key);
     if (feature == KM_NONE)
-        feature = (uint32_t)tally->known->count + km_dictionary_add(tally->arena, &tally->fresh, key, length * sizeof *key);
+        feature =
+            (uint32_t)tally->known->count + km_dictionary_add(tally->arena, &tally->fresh, key, length * sizeof *key);
     if (tally->arena->failed || !KM_RESERVE(tally->arena, tally->counts, (size_t)feature + 1) ||
         !KM_RESERVE(tally->arena, tally->present, tally->distinct + 1))
         return 0;
@@ -31,8 +32,10 @@ km_status km_count_features(km_context *ctx, km_arena *arena, const km_node *ker
         kernel->definition->object->count(kernel, points, i, &scratch, &tally);
         const size_t size = km_matrix_size(counts) + tally.distinct;
         if (scratch.failed || size > most)
-            return km_fail(ctx, KM_EMEMORY, "%s has too many features on this data to fit in memory; lower its "
-                           "parameters", kernel->text);
+            return km_fail(ctx, KM_EMEMORY,
+                           "%s has too many features on this data to fit in memory; lower its "
+                           "parameters",
+                           kernel->text);
         KM_RESERVE(arena, counts->values, size);
         KM_RESERVE(arena, counts->indices, size);
         KM_TRY(km_arena_check(ctx, arena));

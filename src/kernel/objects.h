@@ -22,7 +22,8 @@ uint32_t km_tally_add(km_tally *tally, const uint32_t *key, size_t length);
 typedef struct {
     km_role role;
     void (*count)(const km_node *kernel, const km_points *points, size_t i, km_arena *scratch, km_tally *tally);
-    double (*entry)(const km_node *kernel, const km_points *x, size_t i, const km_points *z, size_t j, km_arena *scratch);
+    double (*entry)(const km_node *kernel, const km_points *x, size_t i, const km_points *z, size_t j,
+                    km_arena *scratch);
     const char *if_nan; /* what an entry of NaN means, or NULL */
 } km_object_kernel;
 

@@ -48,7 +48,7 @@ static const struct {
     const char *symbol;
     km_op op;
     int precedence;
-} operators[] = {{"==", KM_OP_EQUAL, 1},    {"+", KM_OP_ADD, 2},    {"-", KM_OP_SUBTRACT, 2},
+} operators[] = {{"==", KM_OP_EQUAL, 1},   {"+", KM_OP_ADD, 2},    {"-", KM_OP_SUBTRACT, 2},
                  {"*", KM_OP_MULTIPLY, 3}, {"/", KM_OP_DIVIDE, 3}, {"^", KM_OP_POWER, 5}};
 
 enum { LOOSEST = 1, UNARY = 4 };

@@ -70,8 +70,9 @@ static long double measure_numbers(walker at, const km_node *node)
     const km_metric metric = node->definition->metric;
     const km_scope *scope = node->scope;
     const bool whole = !scope->features && !scope->weights;
-    long double sum =
-        whole ? sum_over_rows(metric, km_matrix_row(&at.points->numbers, at.x), km_matrix_row(&at.points->numbers, at.z)) : 0;
+    long double sum = whole ? sum_over_rows(metric, km_matrix_row(&at.points->numbers, at.x),
+                                            km_matrix_row(&at.points->numbers, at.z))
+                            : 0;
     for (size_t k = 0; k < scope->count && !whole; k++) {
         const long double weight = scope->weights ? scope->weights[k] : 1;
         sum += term(metric, weight * feature(at, at.x, km_scope_feature(scope, k)),
@@ -118,7 +119,8 @@ static long double fold(walker at, const km_node *node)
     long double result = node->kind == KM_NODE_PRODUCT;
     for (at.nth = 0; at.nth < node->scope->count; at.nth++) {
         const long double value = walk(at, node->children[0]);
-        result = node->kind == KM_NODE_PRODUCT ? result * value : result + (node->kind == KM_NODE_NORM ? value * value : value);
+        result = node->kind == KM_NODE_PRODUCT ? result * value
+                                               : result + (node->kind == KM_NODE_NORM ? value * value : value);
     }
     return node->kind == KM_NODE_NORM ? sqrtl(result) : result;
 }
@@ -146,7 +148,8 @@ static long double walk(walker at, const km_node *node)
             result += alone(at, at.x, children[k]) * alone(at, at.z, children[k]);
         return result;
     case KM_NODE_NORMALIZE:
-        return operate(KM_OP_COSINE, walk(at, children[0]), sqrtl(alone(at, at.x, children[0]) * alone(at, at.z, children[0])));
+        return operate(KM_OP_COSINE, walk(at, children[0]),
+                       sqrtl(alone(at, at.x, children[0]) * alone(at, at.z, children[0])));
     case KM_NODE_RESCALE: return alone(at, at.x, children[1]) * walk(at, children[0]) * alone(at, at.z, children[1]);
     case KM_NODE_ON: return walk(at, children[0]);
     case KM_NODE_NAMED: return walk_named(at, node);

@@ -2,6 +2,7 @@
 #ifndef KM_KERNEL_PRECISE_H
 #define KM_KERNEL_PRECISE_H
 
+#include "data/points.h"
 #include "kernel/expression.h"
 
 /* *value = K(point i, point j), for a bound expression. */

@@ -151,8 +151,9 @@ static bool is_kernel(const prover *p, const km_node *node, double sign)
     double factor = 0;
     const km_node *rest = split_multiple(node, &factor);
     if (node->constant)
-        return sign * node->value >= 0 && isfinite(node->value) ? conclude(p, node, sign, "a constant, 0 or more")
-                                                                : give_up(p, node, sign, "a constant must be 0 or more");
+        return sign * node->value >= 0 && isfinite(node->value)
+                   ? conclude(p, node, sign, "a constant, 0 or more")
+                   : give_up(p, node, sign, "a constant must be 0 or more");
     if (rest)
         return (factor == 0 || is_kernel(p, rest, factor < 0 ? -sign : sign)) &&
                conclude(p, node, sign, "a non-negative multiple of a kernel");

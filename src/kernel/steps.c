@@ -118,7 +118,8 @@ static uint32_t raise(km_steps *list, uint32_t base, double power)
     if (power < 0)
         return add_map(list, KM_OP_DIVIDE, km_step_constant(list, 1), raise(list, base, -power));
     if (power != floor(power))
-        return km_step_binary(list, KM_OP_MULTIPLY, raise(list, base, floor(power)), km_step_unary(list, KM_OP_SQRT, base));
+        return km_step_binary(list, KM_OP_MULTIPLY, raise(list, base, floor(power)),
+                              km_step_unary(list, KM_OP_SQRT, base));
     const uint32_t half = raise(list, base, floor(power / 2)), square = add_map(list, KM_OP_MULTIPLY, half, half);
     return fmod(power, 2) == 0 ? square : add_map(list, KM_OP_MULTIPLY, square, base);
 }

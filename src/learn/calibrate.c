@@ -43,7 +43,8 @@ static void minimise(const platt *problem, double sigmoid[2])
         const double step[2] = {(h[1] * g[1] - h[2] * g[0]) / determinant, (h[1] * g[0] - h[0] * g[1]) / determinant};
         const double promised = g[0] * step[0] + g[1] * step[1];
         for (int halvings = 0;; halvings++) {
-            const double length = ldexp(1, -halvings), trial[2] = {sigmoid[0] + length * step[0], sigmoid[1] + length * step[1]};
+            const double length = ldexp(1, -halvings),
+                         trial[2] = {sigmoid[0] + length * step[0], sigmoid[1] + length * step[1]};
             const expansion next = expand(problem, trial);
             if (length < 1e-10)
                 return;

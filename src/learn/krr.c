@@ -14,8 +14,8 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
     KM_TRY(km_response_create(&scratch, task, &y));
     for (size_t i = 0; i < task->count; i++)
         ridge[i] = settings->lambda / task->weights[task->rows[i]];
-    KM_TRY(km_cholesky_solve(&(km_linear_system){task->gram, task->rows, task->count, y.width, ridge, y.values}, y.coefs,
-                             &residual));
+    KM_TRY(km_cholesky_solve(&(km_linear_system){task->gram, task->rows, task->count, y.width, ridge, y.values},
+                             y.coefs, &residual));
     fitted->ending = (km_ending){residual <= tolerance ? KM_CONVERGED : KM_STALLED, 1};
     km_record_fact(fitted, "lambda", settings->lambda);
     km_record_fact(fitted, "residual", residual);

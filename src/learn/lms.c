@@ -29,10 +29,12 @@ static km_status choose_rate(km_arena *arena, descent *run)
     }
     if (!stochastic)
         KM_TRY(km_largest_eigenvalue(&run->square, roots, &largest));
-    run->rate = !isnan(task->settings->rate) ? task->settings->rate : largest > 0 ? (stochastic ? 0.5 : 1) / largest : 1;
+    run->rate = !isnan(task->settings->rate) ? task->settings->rate
+                : largest > 0                ? (stochastic ? 0.5 : 1) / largest
+                                             : 1;
     if (run->rate * largest > 2 * (1 + 1e-9))
-        return km_fail(task->ctx, KM_EOPTION, "--rate %g diverges: the limit is %.6g, which is 2 / (K's largest %s)", run->rate,
-                       2 / largest, stochastic ? "diagonal entry" : "eigenvalue");
+        return km_fail(task->ctx, KM_EOPTION, "--rate %g diverges: the limit is %.6g, which is 2 / (K's largest %s)",
+                       run->rate, 2 / largest, stochastic ? "diagonal entry" : "eigenvalue");
     return KM_OK;
 }
 

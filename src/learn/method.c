@@ -56,7 +56,8 @@ km_status km_learn(const km_method *method, const km_task *task, km_arena *arena
 void km_warn_of_ending(km_context *ctx, const km_fitted *fitted)
 {
     static const char *const causes[] = {
-        [KM_OUT_OF_STEPS] = "at the limit of iterations; scale the features (--scale standard), or raise --max-iterations",
+        [KM_OUT_OF_STEPS] =
+            "at the limit of iterations; scale the features (--scale standard), or raise --max-iterations",
         [KM_OUT_OF_TIME] = "at --max-time",
         [KM_STALLED] = "where rounding hides the way on; scale the features (--scale standard), regularise more, or "
                        "raise --tolerance",
@@ -64,8 +65,10 @@ void km_warn_of_ending(km_context *ctx, const km_fitted *fitted)
     if (fitted->ending.outcome != KM_CONVERGED)
         km_warn(ctx, "the fit has not converged: it stopped %s", causes[fitted->ending.outcome]);
     if (fitted->uncalibrated && fitted->machine.rule == KM_RULE_PAIRS)
-        km_warn(ctx, "too few rows, or too little signal, to calibrate the probabilities of %zu pair%s of classes; "
-                "there they are only 1/(1 + exp(-decision))", fitted->uncalibrated, fitted->uncalibrated == 1 ? "" : "s");
+        km_warn(ctx,
+                "too few rows, or too little signal, to calibrate the probabilities of %zu pair%s of classes; "
+                "there they are only 1/(1 + exp(-decision))",
+                fitted->uncalibrated, fitted->uncalibrated == 1 ? "" : "s");
     else if (fitted->uncalibrated)
         km_warn(ctx, "too few rows to calibrate probabilities, so the model has none");
 }

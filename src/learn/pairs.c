@@ -70,7 +70,8 @@ static km_status fit_pair(const tournament *all, pair *own)
     memcpy(rows + first, all->classes.rows + all->classes.starts[own->classes[1]], second * sizeof *rows);
     KM_TRY(km_svm_allocate(&scratch, &svm, rows, own->size));
     if (all->groups) {
-        KM_TRY(km_cache_start(&scratch, &all->groups[own->classes[0]], &all->groups[own->classes[1]], svm.dual.budget, &cache));
+        KM_TRY(km_cache_start(&scratch, &all->groups[own->classes[0]], &all->groups[own->classes[1]], svm.dual.budget,
+                              &cache));
         svm.dual.cache = &cache;
     }
     if (svm.task->settings->probability)
@@ -95,12 +96,14 @@ static km_status fit_some(void *argument, size_t first, size_t last, size_t work
 static int larger_first(const void *a, const void *b)
 {
     const pair *x = a, *y = b;
-    return x->size != y->size ? (x->size < y->size) - (x->size > y->size) : (x->output > y->output) - (x->output < y->output);
+    return x->size != y->size ? (x->size < y->size) - (x->size > y->size)
+                              : (x->output > y->output) - (x->output < y->output);
 }
 
 static int by_output(const void *a, const void *b)
 {
-    return (((const pair *)a)->output > ((const pair *)b)->output) - (((const pair *)a)->output < ((const pair *)b)->output);
+    return (((const pair *)a)->output > ((const pair *)b)->output) -
+           (((const pair *)a)->output < ((const pair *)b)->output);
 }
 
 /* With several pairs, the classes' own blocks get half the budget, and the threads share the rest. */

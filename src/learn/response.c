@@ -6,14 +6,17 @@ km_status km_response_create(km_arena *arena, const km_task *task, km_response *
 {
     const km_targets *targets = task->targets;
     const size_t classes = targets->class_count, width = classes == 2 ? 1 : classes ? classes : targets->columns;
-    *response = (km_response){width, km_alloc(arena, task->count, width * sizeof(double)), km_alloc(arena, width, sizeof(double)),
-                              km_alloc(arena, task->count, width * sizeof(double))};
+    *response =
+        (km_response){width, km_alloc(arena, task->count, width * sizeof(double)),
+                      km_alloc(arena, width, sizeof(double)), km_alloc(arena, task->count, width * sizeof(double))};
     KM_TRY(km_arena_check(task->ctx, arena));
     for (size_t o = 0; o < width; o++) {
         long double sum = 0, total = 0;
         for (size_t i = 0; i < task->count; i++) {
             const uint32_t row = task->rows[i];
-            const double y = !classes ? targets->values[row * width + o] : targets->classes[row] == o + (classes == 2) ? 1 : -1;
+            const double y = !classes                                      ? targets->values[row * width + o]
+                             : targets->classes[row] == o + (classes == 2) ? 1
+                                                                           : -1;
             response->values[i * width + o] = y;
             sum += (long double)task->weights[row] * y;
             total += task->weights[row];

@@ -35,11 +35,14 @@ static km_status state_nu(km_svm *svm)
         svm->dual.segments[i] = svm->y[i] > 0;
         negatives += svm->y[i] < 0;
     }
-    const double first = km_svm_total_weight(svm, 0, negatives), second = km_svm_total_weight(svm, negatives, n - negatives);
+    const double first = km_svm_total_weight(svm, 0, negatives),
+                 second = km_svm_total_weight(svm, negatives, n - negatives);
     const double nu = svm->task->settings->nu, share = nu * (first + second) / 2;
     if (share > fmin(first, second) * (1 + 1e-12))
-        return km_fail(svm->task->ctx, KM_EOPTION, "--nu %g is infeasible: the sizes of classes \"%.60s\" and \"%.60s\" "
-                       "allow %g at most", nu, class_name(svm, 0), class_name(svm, n - 1),
+        return km_fail(svm->task->ctx, KM_EOPTION,
+                       "--nu %g is infeasible: the sizes of classes \"%.60s\" and \"%.60s\" "
+                       "allow %g at most",
+                       nu, class_name(svm, 0), class_name(svm, n - 1),
                        floor(2e6 * fmin(first, second) / (first + second)) / 1e6);
     km_svm_fill(svm, 0, negatives, -share);
     km_svm_fill(svm, negatives, n - negatives, share);
@@ -56,9 +59,10 @@ static km_status conclude_nu(km_svm *svm)
         rounding += 1e-15 * fabs(svm->dual.beta[i] * diagonal[svm->dual.rows[i]]);
     const bool converged = svm->solution.ending.outcome == KM_CONVERGED;
     if (converged && !(r > rounding))
-        return km_fail(svm->task->ctx, KM_ENUMERIC, "classes \"%.60s\" and \"%.60s\" cannot be separated at --nu %g: the "
-                       "margin is 0; raise --nu, or use --method svc", class_name(svm, 0),
-                       class_name(svm, svm->dual.points - 1), svm->task->settings->nu);
+        return km_fail(svm->task->ctx, KM_ENUMERIC,
+                       "classes \"%.60s\" and \"%.60s\" cannot be separated at --nu %g: the "
+                       "margin is 0; raise --nu, or use --method svc",
+                       class_name(svm, 0), class_name(svm, svm->dual.points - 1), svm->task->settings->nu);
     svm->scale = r > rounding ? 1 / r : 1;
     svm->bias = svm->scale * (levels[0] + levels[1]) / 2;
     svm->solution.objective *= svm->scale * svm->scale;

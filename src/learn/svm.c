@@ -14,11 +14,15 @@ km_svm km_svm_define(const km_task *task, const km_svm_kind *kind, double unit)
 {
     const km_settings *settings = task->settings;
     const double budget = given_or(settings->cache_size * 0x1p20, INFINITY);
-    return (km_svm){task, kind, given_or(settings->cost, unit), given_or(settings->epsilon, unit / 10),
+    return (km_svm){task,
+                    kind,
+                    given_or(settings->cost, unit),
+                    given_or(settings->epsilon, unit / 10),
                     given_or(settings->tolerance, unit / 1000),
                     .dual = {task->gram, .copies = kind->copies,
                              .limits = {.steps = settings->max_iterations, task->deadline, task->stage},
-                             .shrinking = settings->shrinking != 0, .budget = (size_t)fmin(budget, (double)task->budget)}};
+                             .shrinking = settings->shrinking != 0,
+                             .budget = (size_t)fmin(budget, (double)task->budget)}};
 }
 
 km_status km_svm_allocate(km_arena *arena, km_svm *svm, const uint32_t *rows, size_t count)

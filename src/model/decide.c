@@ -135,7 +135,8 @@ uint32_t km_probabilities(const km_machine *machine, const double *outputs, doub
     const size_t k = machine->classes;
     if (machine->outputs == 1) {
         const bool inliers = machine->rule == KM_RULE_INLIER;
-        probabilities[1] = inliers ? chance_of_inlier(machine->calibration, outputs[0]) : later_wins(machine, outputs, 0);
+        probabilities[1] =
+            inliers ? chance_of_inlier(machine->calibration, outputs[0]) : later_wins(machine, outputs, 0);
         probabilities[0] = 1 - probabilities[1];
         return inliers ? km_decide(machine, outputs) : best_of(machine, probabilities);
     }

@@ -5,10 +5,27 @@
 #include <math.h>
 #include <string.h>
 
-enum { DEGREE, GAMMA, COEF0, NR_CLASS, TOTAL_SV, RHO, LABEL, PROB_A, PROB_B, MARKS, NR_SV, SVM_TYPE, KERNEL_TYPE, SV, KEYS };
+enum {
+    DEGREE,
+    GAMMA,
+    COEF0,
+    NR_CLASS,
+    TOTAL_SV,
+    RHO,
+    LABEL,
+    PROB_A,
+    PROB_B,
+    MARKS,
+    NR_SV,
+    SVM_TYPE,
+    KERNEL_TYPE,
+    SV,
+    KEYS
+};
 
-static const char *const keys[KEYS] = {"degree", "gamma", "coef0", "nr_class", "total_sv", "rho", "label", "probA",
-                                       "probB", "prob_density_marks", "nr_sv", "svm_type", "kernel_type", "SV"};
+static const char *const keys[KEYS] = {"degree", "gamma",    "coef0",       "nr_class", "total_sv",
+                                       "rho",    "label",    "probA",       "probB",    "prob_density_marks",
+                                       "nr_sv",  "svm_type", "kernel_type", "SV"};
 
 typedef struct {
     km_context *ctx;
@@ -63,7 +80,8 @@ static km_status read_values(loader *in, size_t key, const char *text)
     in->values[key] = km_alloc(in->scratch, strlen(text) / 2 + 1, sizeof(double));
     KM_TRY(km_arena_check(in->ctx, in->scratch));
     if (key >= SVM_TYPE) {
-        const size_t type = km_find_word(key == SVM_TYPE ? km_libsvm_types : km_libsvm_kernel_types, KM_LIBSVM_TYPES, text);
+        const size_t type =
+            km_find_word(key == SVM_TYPE ? km_libsvm_types : km_libsvm_kernel_types, KM_LIBSVM_TYPES, text);
         in->values[key][in->counts[key]++] = (double)type;
         return type < KM_LIBSVM_TYPES ? KM_OK : refuse(in, "has an unknown type: ", text);
     }
@@ -90,7 +108,8 @@ static km_status read_header(loader *in)
 
 static km_status require(const loader *in, size_t key, size_t count)
 {
-    return in->values[key] && in->counts[key] == count ? KM_OK : refuse(in, "lacks the right number of values for ", keys[key]);
+    return in->values[key] && in->counts[key] == count ? KM_OK
+                                                       : refuse(in, "lacks the right number of values for ", keys[key]);
 }
 
 static km_status whole(const loader *in, size_t key, size_t at, size_t least, size_t most, size_t *number)
@@ -141,7 +160,8 @@ static km_status read_classes(loader *in)
     }
     for (size_t a = 0, pair = 0; a < k; a++)
         for (size_t b = a + 1; b < k; b++, pair++) {
-            const size_t i = in->at_place[a], j = in->at_place[b], output = km_pair_index(k, km_min(i, j), km_max(i, j));
+            const size_t i = in->at_place[a], j = in->at_place[b],
+                         output = km_pair_index(k, km_min(i, j), km_max(i, j));
             const double sign = i > j ? 1 : -1;
             machine->bias[output] = -sign * in->values[RHO][pair];
             if (machine->calibration) {
@@ -285,7 +305,11 @@ km_status km_read_libsvm(km_context *ctx, km_input *input, km_model *model)
     KM_TRY(require(&in, TOTAL_SV, 1));
     const size_t type = (size_t)in.values[SVM_TYPE][0], kernel = (size_t)in.values[KERNEL_TYPE][0];
     model->method = km_libsvm_methods[type];
-    model->schema = (km_schema){.named = true, .sparse = true, .scale = "none", .column_count = 1, .targets = 1,
+    model->schema = (km_schema){.named = true,
+                                .sparse = true,
+                                .scale = "none",
+                                .column_count = 1,
+                                .targets = 1,
                                 .columns = km_clone(&model->arena, &label, 1, sizeof label)};
     model->fit = json_object();
     KM_TRY(model->fit ? describe_kernel(&in, kernel) : km_out_of_memory(ctx));

@@ -130,7 +130,8 @@ static void write_point(const void *argument, size_t position, km_buffer *line)
         bool later = true;
         if (other == home)
             continue;
-        const size_t output = model->machine.classes ? output_of(list, km_min(home, other), km_max(home, other), &later) : 0;
+        const size_t output =
+            model->machine.classes ? output_of(list, km_min(home, other), km_max(home, other), &later) : 0;
         km_append_number(line, (later ? 1 : -1) * km_row_at(coefs, output), 17);
         km_append_bytes(line, " ", 1);
     }
@@ -138,7 +139,8 @@ static void write_point(const void *argument, size_t position, km_buffer *line)
     for (size_t k = 0; k < row.count; k++) {
         char number[KM_NUMBER_SIZE];
         if (row.values[k] != 0)
-            km_append(line, "%u:%s ", km_row_index(row, k) + !model->schema.sparse, km_format_number(row.values[k], number));
+            km_append(line, "%u:%s ", km_row_index(row, k) + !model->schema.sparse,
+                      km_format_number(row.values[k], number));
     }
     if (model->points.serials)
         km_append(line, "0:%u ", model->points.serials[i] + 1);

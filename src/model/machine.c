@@ -8,7 +8,9 @@
 
 size_t km_calibration_size(const km_machine *machine)
 {
-    return machine->rule == KM_RULE_PAIRS ? 2 * machine->outputs : machine->rule == KM_RULE_INLIER ? KM_DENSITY_MARKS : 1;
+    return machine->rule == KM_RULE_PAIRS    ? 2 * machine->outputs
+           : machine->rule == KM_RULE_INLIER ? KM_DENSITY_MARKS
+                                             : 1;
 }
 
 km_status km_machine_allocate(km_context *ctx, km_arena *arena, km_machine *machine, size_t terms)
@@ -72,7 +74,8 @@ static km_status decide_rows(void *argument, size_t first, size_t last, size_t w
     for (size_t j = first; j < last; j++) {
         const double *outputs = job->outputs + j * job->machine->outputs;
         job->classes[j] = km_decide(job->machine, outputs);
-        if (job->errors && !km_decision_is_safe(job->machine, outputs, job->errors[job->ids[j]], job->masses, job->classes[j]))
+        if (job->errors &&
+            !km_decision_is_safe(job->machine, outputs, job->errors[job->ids[j]], job->masses, job->classes[j]))
             job->classes[j] = KM_NONE;
     }
     return KM_OK;

@@ -1,4 +1,5 @@
-/* What every method ends with: outputs f(z) = sum_i coef_i K(x_i, z) + b, and a rule that makes a prediction of them. */
+/* What every method ends with: outputs f(z) = sum_i coef_i K(x_i, z) + b, and a rule that makes a prediction of them.
+ */
 #ifndef KM_MODEL_MACHINE_H
 #define KM_MODEL_MACHINE_H
 
@@ -19,7 +20,8 @@ typedef struct {
     uint32_t *support; /* the `count` points x_i, among the operator's left ones */
     km_weights weights;
     double *bias;
-    /* Each class's place in libsvm's label list. An output of 0 votes for the later place; tied votes go to the earlier. */
+    /* Each class's place in libsvm's label list. An output of 0 votes for the later place; tied votes go to the
+     * earlier. */
     uint32_t *places;
     /* NULL, or for pairs a slope and an offset each, of the later class's log-odds; for a value the scale of its
      * Laplace error; for inliers the rising marks that split training outputs into tenths. */
@@ -44,7 +46,8 @@ km_status km_machine_allocate(km_context *ctx, km_arena *arena, km_machine *mach
 /* outputs[j * machine->outputs + o] for the right points `ids`, in double precision. */
 km_status km_machine_evaluate(const km_machine *machine, const km_gram *gram, const uint32_t *ids, size_t count,
                               double *outputs);
-/* The classes that km_machine_evaluate and km_decide would give. Single precision serves where it cannot change them. */
+/* The classes that km_machine_evaluate and km_decide would give. Single precision serves where it cannot change them.
+ */
 km_status km_machine_classify(const km_machine *machine, const km_gram *gram, const uint32_t *ids, size_t count,
                               uint32_t *classes);
 

@@ -92,7 +92,8 @@ static bool scalings_are_sound(const km_schema *schema)
 {
     bool sound = rising_below(schema->scaled_indices, schema->scaled_count, schema->features + 1);
     for (size_t s = 0; s < schema->scaled_count; s++)
-        sound &= isfinite(schema->scalings[s].centre) && isfinite(schema->scalings[s].scale) && schema->scalings[s].scale > 0;
+        sound &= isfinite(schema->scalings[s].centre) && isfinite(schema->scalings[s].scale) &&
+                 schema->scalings[s].scale > 0;
     for (size_t c = 0; c < schema->column_count; c++)
         sound &= schema->columns[c].role != KM_ROLE_NUMBER || schema->columns[c].scaling.scale > 0;
     return sound;
@@ -104,7 +105,8 @@ static bool outputs_suit_rule(const km_schema *schema, const km_machine *machine
     switch (machine->rule) {
     case KM_RULE_VALUES: return !classes && machine->outputs && machine->outputs == schema->targets;
     case KM_RULE_PAIRS: return classes && schema->targets == 1 && machine->outputs == km_pair_count(classes);
-    case KM_RULE_LARGEST: return classes > 2 && schema->targets == 1 && machine->outputs == classes && !machine->calibration;
+    case KM_RULE_LARGEST:
+        return classes > 2 && schema->targets == 1 && machine->outputs == classes && !machine->calibration;
     default: return !classes && machine->outputs == 1;
     }
 }
@@ -120,7 +122,8 @@ static bool machine_is_sound(const km_machine *machine)
     }
     return rows_are_sound(weights->starts, weights->outputs, machine->count, machine->outputs) &&
            (machine->outputs != 1 || weights->starts[machine->count] == machine->count) &&
-           all_finite(weights->values, weights->starts[machine->count]) && all_finite(machine->bias, machine->outputs) &&
+           all_finite(weights->values, weights->starts[machine->count]) &&
+           all_finite(machine->bias, machine->outputs) &&
            (!machine->calibration || all_finite(machine->calibration, km_calibration_size(machine)));
 }
 

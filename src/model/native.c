@@ -6,7 +6,8 @@
 #include <string.h>
 #include <zlib.h>
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(size_t) == 8, "arrays are stored as they lie in memory");
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(size_t) == 8,
+               "arrays are stored as they lie in memory");
 
 #define FIRST_LINE KM_MODEL_MAGIC "1\n"
 
@@ -35,7 +36,8 @@ static bool pass(exchange *io, const char *name, const char *type, void *address
 {
     void *items = NULL;
     size_t count = 0, bytes = 0;
-    io->failed |= __builtin_mul_overflow(rows, width, &count) || __builtin_mul_overflow(count, type[1] == '3' ? 4U : 8U, &bytes) ||
+    io->failed |= __builtin_mul_overflow(rows, width, &count) ||
+                  __builtin_mul_overflow(count, type[1] == '3' ? 4U : 8U, &bytes) ||
                   (io->arena && bytes > io->unread.length);
     if (io->failed)
         return false;
@@ -96,9 +98,9 @@ km_status km_write_native(km_context *ctx, const km_model *model, km_output *out
     pass_arrays(&io, &view, sparse, calibrated);
     json_auto_t *header =
         json_pack("{ss ss ss sI sI sb sb sO so so}", "method", model->method, "kernel", model->kernel, "rule",
-                  rule_names[machine->rule], "outputs", (json_int_t)machine->outputs, "points", (json_int_t)machine->count,
-                  "sparse_points", sparse, "calibrated", calibrated, "fit", model->fit, "schema",
-                  km_schema_to_json(&model->schema), "arrays", io.shapes);
+                  rule_names[machine->rule], "outputs", (json_int_t)machine->outputs, "points",
+                  (json_int_t)machine->count, "sparse_points", sparse, "calibrated", calibrated, "fit", model->fit,
+                  "schema", km_schema_to_json(&model->schema), "arrays", io.shapes);
     char *text = io.failed ? NULL : json_dumps(header, JSON_COMPACT);
     if (!text)
         return km_out_of_memory(ctx);
@@ -121,8 +123,8 @@ static bool unpack(json_t *header, km_span arrays, km_model *model)
     int sparse = 0, calibrated = 0;
     json_t *fit = NULL, *layout = NULL, *shapes = NULL;
     if (json_unpack(header, "{ss ss ss sI sI sb sb so so so}", "method", &method, "kernel", &kernel, "rule", &rule,
-                    "outputs", &outputs, "points", &count, "sparse_points", &sparse, "calibrated", &calibrated, "fit", &fit,
-                    "schema", &layout, "arrays", &shapes) ||
+                    "outputs", &outputs, "points", &count, "sparse_points", &sparse, "calibrated", &calibrated, "fit",
+                    &fit, "schema", &layout, "arrays", &shapes) ||
         count < 0 || !json_is_object(fit) || !km_schema_from_json(arena, layout, &model->schema))
         return false;
     const size_t rule_number = km_find_word(rule_names, KM_COUNT(rule_names), rule);
@@ -134,7 +136,8 @@ static bool unpack(json_t *header, km_span arrays, km_model *model)
     model->machine = (km_machine){(km_rule)rule_number, schema->classes.count, (size_t)outputs, .count = (size_t)count};
     model->points = (km_points){(size_t)count,
                                 {(size_t)count, .columns = schema->precomputed ? 0 : schema->features + schema->sparse},
-                                schema->objects, km_alloc(arena, schema->objects, sizeof(km_sequences)),
+                                schema->objects,
+                                km_alloc(arena, schema->objects, sizeof(km_sequences)),
                                 .whence = KM_STORED_POINTS};
     json_auto_t *found = json_array();
     exchange io = {.shapes = found, .arena = arena, .unread = arrays};
@@ -153,16 +156,19 @@ km_status km_read_native(km_context *ctx, const char *name, km_span bytes, km_mo
     const size_t start = strlen(FIRST_LINE);
     const long version = strtol(bytes.text + strlen(KM_MODEL_MAGIC), NULL, 10);
     if (version > 1)
-        return km_fail(ctx, KM_EDATA, "%s is a model of format %ld, which needs a later kernmach, or it was altered", name, version);
+        return km_fail(ctx, KM_EDATA, "%s is a model of format %ld, which needs a later kernmach, or it was altered",
+                       name, version);
     const bool long_enough = bytes.length > start + sizeof crc;
     const size_t end = long_enough ? bytes.length - sizeof crc : 0;
     if (long_enough)
         memcpy(&crc, bytes.text + end, sizeof crc);
     const char *arrays = long_enough ? memchr(bytes.text + start, '\n', end - start) : NULL;
     if (!arrays || memcmp(bytes.text, FIRST_LINE, start) != 0 || crc != crc32_z(0, (const Bytef *)bytes.text, end))
-        return km_fail(ctx, KM_EDATA, "%s: the model is cut short or altered (its checksum is wrong); copy or fit it again", name);
+        return km_fail(ctx, KM_EDATA,
+                       "%s: the model is cut short or altered (its checksum is wrong); copy or fit it again", name);
     arrays++;
-    json_auto_t *header = json_loadb(bytes.text + start, (size_t)(arrays - bytes.text) - start, JSON_REJECT_DUPLICATES, NULL);
+    json_auto_t *header =
+        json_loadb(bytes.text + start, (size_t)(arrays - bytes.text) - start, JSON_REJECT_DUPLICATES, NULL);
     const bool unpacked = unpack(header, (km_span){arrays, (size_t)(bytes.text + end - arrays)}, model);
     KM_TRY(km_arena_check(ctx, &model->arena));
     return unpacked ? KM_OK : km_fail(ctx, KM_EDATA, "%s: the model's header does not describe its contents", name);

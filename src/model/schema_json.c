@@ -19,10 +19,11 @@ static json_t *column_to_json(const km_column *column)
 {
     const char *role = role_names[column->role];
     if (column->role == KM_ROLE_NUMBER)
-        return json_pack("{ss ss sf sf sf}", "name", column->name, "role", role, "centre", column->scaling.centre, "scale",
-                         column->scaling.scale, "mean", column->mean);
+        return json_pack("{ss ss sf sf sf}", "name", column->name, "role", role, "centre", column->scaling.centre,
+                         "scale", column->scaling.scale, "mean", column->mean);
     if (column->role == KM_ROLE_CATEGORY)
-        return json_pack("{ss ss so}", "name", column->name, "role", role, "levels", km_levels_to_json(&column->levels));
+        return json_pack("{ss ss so}", "name", column->name, "role", role, "levels",
+                         km_levels_to_json(&column->levels));
     return json_pack("{ss ss ss*}", "name", column->name, "role", role, "alphabet", column->alphabet);
 }
 
@@ -32,10 +33,11 @@ json_t *km_schema_to_json(const km_schema *schema)
     for (size_t c = 0; c < schema->column_count; c++)
         if (json_array_append_new(columns, column_to_json(&schema->columns[c])))
             return NULL;
-    return json_pack("{sb sb sb sb sb sb ss sI sI so sO}", "named", schema->named, "sparse", schema->sparse, "decimal_comma",
-                     schema->decimal_comma, "zero_based", schema->zero_based, "precomputed", schema->precomputed, "open_ended", schema->open_ended, "scale",
-                     schema->scale, "features", (json_int_t)schema->features, "scaled_indices",
-                     (json_int_t)schema->scaled_count, "classes", km_levels_to_json(&schema->classes), "columns", columns);
+    return json_pack("{sb sb sb sb sb sb ss sI sI so sO}", "named", schema->named, "sparse", schema->sparse,
+                     "decimal_comma", schema->decimal_comma, "zero_based", schema->zero_based, "precomputed",
+                     schema->precomputed, "open_ended", schema->open_ended, "scale", schema->scale, "features",
+                     (json_int_t)schema->features, "scaled_indices", (json_int_t)schema->scaled_count, "classes",
+                     km_levels_to_json(&schema->classes), "columns", columns);
 }
 
 static bool levels_from_json(km_arena *arena, const json_t *names, bool decimal_comma, km_levels *levels)
@@ -53,8 +55,9 @@ static bool column_from_json(km_arena *arena, json_t *json, bool decimal_comma, 
 {
     const char *name = NULL, *role = NULL, *alphabet = "";
     json_t *levels = NULL;
-    if (json_unpack(json, "{ss ss s?F s?F s?F s?o s?s}", "name", &name, "role", &role, "centre", &column->scaling.centre,
-                    "scale", &column->scaling.scale, "mean", &column->mean, "levels", &levels, "alphabet", &alphabet))
+    if (json_unpack(json, "{ss ss s?F s?F s?F s?o s?s}", "name", &name, "role", &role, "centre",
+                    &column->scaling.centre, "scale", &column->scaling.scale, "mean", &column->mean, "levels", &levels,
+                    "alphabet", &alphabet))
         return false;
     const size_t found = km_find_word(role_names, KM_COUNT(role_names), role);
     if (found == KM_COUNT(role_names))
@@ -72,11 +75,17 @@ bool km_schema_from_json(km_arena *arena, json_t *json, km_schema *schema)
     const char *scale = NULL;
     json_t *classes = NULL, *columns = NULL;
     if (json_unpack(json, "{sb sb sb sb sb sb ss sI sI so so}", "named", &named, "sparse", &sparse, "decimal_comma",
-                    &decimal_comma, "zero_based", &zero_based, "precomputed", &precomputed, "open_ended", &open_ended, "scale", &scale, "features",
-                    &features, "scaled_indices", &scaled, "classes", &classes, "columns", &columns) ||
+                    &decimal_comma, "zero_based", &zero_based, "precomputed", &precomputed, "open_ended", &open_ended,
+                    "scale", &scale, "features", &features, "scaled_indices", &scaled, "classes", &classes, "columns",
+                    &columns) ||
         features < 0 || features > INT32_MAX || json_array_size(classes) > KM_MAX_CLASSES)
         return false;
-    *schema = (km_schema){named, sparse, decimal_comma, zero_based, precomputed, open_ended,
+    *schema = (km_schema){named,
+                          sparse,
+                          decimal_comma,
+                          zero_based,
+                          precomputed,
+                          open_ended,
                           .scale = km_clone_text(arena, scale, strlen(scale)),
                           .column_count = json_array_size(columns),
                           .columns = km_alloc(arena, json_array_size(columns), sizeof(km_column)),

@@ -35,7 +35,8 @@ static km_status predict_fold(const validation *run, size_t fold, const km_machi
     KM_TRY(km_arena_check(run->task->ctx, &scratch));
     KM_TRY(km_machine_evaluate(machine, run->task->gram, rows, count, outputs));
     for (size_t j = 0; j < count; j++, outputs += machine->outputs) {
-        run->classes[start + j] = probable ? km_probabilities(machine, outputs, work, probabilities) : km_decide(machine, outputs);
+        run->classes[start + j] =
+            probable ? km_probabilities(machine, outputs, work, probabilities) : km_decide(machine, outputs);
         run->values[start + j] = outputs[0];
     }
     return KM_OK;
@@ -88,7 +89,12 @@ km_status km_validate(const km_method *method, const km_task *task, size_t folds
     const size_t n = task->count, width = km_max(task->targets->columns, 1);
     const bool together = n <= SMALL && task->budget / task->ctx->threads >= n * n * sizeof(double);
     km_random random = km_random_start(task->settings->seed, 0);
-    validation run = {method, task, folds, together ? task->ctx->threads : 1, width, ranks,
+    validation run = {method,
+                      task,
+                      folds,
+                      together ? task->ctx->threads : 1,
+                      width,
+                      ranks,
                       km_assign_folds(&scratch, &random, n, task->targets->classes, task->targets->class_count, folds),
                       .summaries = km_alloc(&scratch, folds, sizeof(km_fitted)),
                       .classes = km_alloc(&scratch, n, sizeof(uint32_t)),

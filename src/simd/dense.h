@@ -36,11 +36,11 @@ INLINE void add_terms(term_kind kind, const km_left *left, const uint32_t *rows,
                       tile *sum)
 {
     const real *x[TILE_ROWS];
-    EACH_ROW(r)
+    EACH_ROW (r)
         x[r] = (const real *)left->values + tile_row(rows, count, r) * left->depth;
     for (size_t k = 0; k < left->depth; k++, panel += PANEL) {
-        EACH_ROW(r) {
-            EACH_VECTOR(v) {
+        EACH_ROW (r) {
+            EACH_VECTOR (v) {
                 const vec z = load(panel + v * LANES), difference = x[r][k] - z;
                 sum->at[r][v] += kind == PRODUCTS              ? x[r][k] * z
                                  : kind == SQUARED_DIFFERENCES ? difference * difference
@@ -52,8 +52,8 @@ INLINE void add_terms(term_kind kind, const km_left *left, const uint32_t *rows,
 
 INLINE void start_from(const real *row, tile *sum)
 {
-    EACH_ROW(r) {
-        EACH_VECTOR(v)
+    EACH_ROW (r) {
+        EACH_VECTOR (v)
             sum->at[r][v] = row ? load(row + v * LANES) : splat(0);
     }
 }
@@ -67,8 +67,8 @@ INLINE void difference_tile(term_kind kind, const km_left *left, const uint32_t 
 
 INLINE void exponent_tile(const km_left *left, const uint32_t *rows, size_t count, const real *panel, tile *sum)
 {
-    EACH_ROW(r) {
-        EACH_VECTOR(v)
+    EACH_ROW (r) {
+        EACH_VECTOR (v)
             sum->at[r][v] = both_norms(left, tile_row(rows, count, r), panel, v);
     }
     add_terms(PRODUCTS, left, rows, count, panel, sum);
@@ -76,9 +76,9 @@ INLINE void exponent_tile(const km_left *left, const uint32_t *rows, size_t coun
 
 INLINE void store_tile(const tile *sum, bool exponentiate, size_t count, real *out, size_t stride)
 {
-    EACH_ROW(r) {
+    EACH_ROW (r) {
         if (r < count) {
-            EACH_VECTOR(v)
+            EACH_VECTOR (v)
                 store(out + r * stride + v * LANES, exponentiate ? gaussian_exp2(sum->at[r][v]) : sum->at[r][v]);
         }
     }
@@ -98,8 +98,8 @@ INLINE void squared_by_products(const km_left *left, const uint32_t *rows, size_
     mask doubt = {0};
     start_from(NULL, &sum);
     add_terms(PRODUCTS, left, rows, count, panel, &sum);
-    EACH_ROW(r) {
-        EACH_VECTOR(v) {
+    EACH_ROW (r) {
+        EACH_VECTOR (v) {
             const vec norms = both_norms(left, tile_row(rows, count, r), panel, v);
             sum.at[r][v] = norms - 2 * sum.at[r][v];
             doubt |= cancelled(sum.at[r][v], norms);
@@ -109,9 +109,9 @@ INLINE void squared_by_products(const km_left *left, const uint32_t *rows, size_
     if (!any(doubt))
         return;
     difference_tile(SQUARED_DIFFERENCES, left, rows, count, panel, &sum);
-    EACH_ROW(r) {
+    EACH_ROW (r) {
         if (r < count) {
-            EACH_VECTOR(v) {
+            EACH_VECTOR (v) {
                 real *to = out + r * stride + v * LANES;
                 store(to, pick(cancelled(load(to), both_norms(left, rows[r], panel, v)), sum.at[r][v], load(to)));
             }
@@ -151,9 +151,9 @@ INLINE void dense_gaussian_sum(const km_left *left, const uint32_t *rows, const 
     for (size_t first = 0; first < count; first += TILE_ROWS) {
         tile sum;
         exponent_tile(left, rows + first, count - first, panel, &sum);
-        EACH_ROW(r) {
+        EACH_ROW (r) {
             const real weight = first + r < count ? (real)weights[first + r] : 0;
-            EACH_VECTOR(v)
+            EACH_VECTOR (v)
                 total[v] += weight * gaussian_exp2(sum.at[r][v]);
         }
     }

@@ -72,10 +72,10 @@ static void weighted_sum(const void *const *rows, const double *weights, size_t 
         for (size_t j = 0; j < width; j += PANEL) {
             vec total[TILE_VECTORS] = {{0}};
             for (size_t r = 0; r < run; r++) {
-                EACH_VECTOR(v)
+                EACH_VECTOR (v)
                     total[v] += weight[r] * load((const real *)rows[start + r] + first + j + v * LANES);
             }
-            EACH_VECTOR(v)
+            EACH_VECTOR (v)
                 add_wide(sums + j + v * LANES, 1, total[v]);
         }
     }
@@ -87,12 +87,12 @@ static void spread(const void *values, size_t count, size_t width, const km_weig
     for (size_t r = 0; r < count; r++)
         for (size_t j = 0; j < width; j += PANEL) {
             vec entry[TILE_VECTORS];
-            EACH_VECTOR(v)
+            EACH_VECTOR (v)
                 entry[v] = load((const real *)values + r * width + j + v * LANES);
             for (size_t k = weights->starts[first + r], end = weights->starts[first + r + 1]; k < end; k++) {
                 double *to = sums + weights->outputs[k] * stride + j;
                 const double weight = weights->values[k];
-                EACH_VECTOR(v)
+                EACH_VECTOR (v)
                     add_wide(to + v * LANES, weight, entry[v]);
             }
         }
@@ -104,7 +104,7 @@ static void copy_rows(const void *values, size_t stride, size_t count, void *con
         const real *from = (const real *)values + r * stride;
         real *to = (real *)out[r] + first;
         if (width == PANEL) {
-            EACH_VECTOR(v)
+            EACH_VECTOR (v)
                 store(to + v * LANES, load(from + v * LANES));
         } else {
             memcpy(to, from, width * sizeof *to);

@@ -15,7 +15,7 @@ static void gaussian_sum(const km_left *left, const uint32_t *rows, const double
         sparse_gaussian_sum(left, rows, weights, count, panel, total);
     else
         dense_gaussian_sum(left, rows, weights, count, panel, total);
-    EACH_VECTOR(v)
+    EACH_VECTOR (v)
         add_wide(sums + v * LANES, 1, total[v]);
 }
 

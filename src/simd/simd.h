@@ -55,7 +55,8 @@ typedef struct {
 
 enum { KM_PANEL_EXTRA_ROWS = 2 };
 
-/* Sparse weights: point i adds values[k] times its kernel value to sum outputs[k], for k in [starts[i], starts[i+1]). */
+/* Sparse weights: point i adds values[k] times its kernel value to sum outputs[k], for k in [starts[i], starts[i+1]).
+ */
 typedef struct {
     size_t *starts;
     uint32_t *outputs;
@@ -100,7 +101,8 @@ typedef struct {
     /* sums[j] += sum_r weights[r] rows[r][first + j], for j < width, a multiple of the panel. */
     void (*weighted_sum)(const void *const *rows, const double *weights, size_t count, size_t first, size_t width,
                          double *sums);
-    /* Adds row r of a tile to the sums of point first + r. A sum is a row of `width` doubles, `stride` from the last. */
+    /* Adds row r of a tile to the sums of point first + r. A sum is a row of `width` doubles, `stride` from the last.
+     */
     void (*spread)(const void *tile, size_t count, size_t width, const km_weights *weights, size_t first, double *sums,
                    size_t stride);
     /* out[r][first + j] = tile[r * stride + j], for j < width. */

@@ -9,7 +9,7 @@ INLINE void add_shared(bool l1, const km_left *left, size_t row, const real *pan
     for (size_t k = left->starts[row]; k < left->splits[row]; k++) {
         const vec x = splat(((const real *)left->values)[k]);
         const real *feature = panel + (size_t)left->indices[k] * PANEL;
-        EACH_VECTOR(v) {
+        EACH_VECTOR (v) {
             const vec z = load(feature + v * LANES);
             sum[v] += l1 ? vec_abs(x - z) - (vec_abs(x) + vec_abs(z)) : x * z;
         }
@@ -24,7 +24,7 @@ static void sparse(const km_left *left, const uint32_t *rows, size_t count, cons
             add_shared(true, left, rows[r], panel, sum);
         else
             add_shared(false, left, rows[r], panel, sum);
-        EACH_VECTOR(v)
+        EACH_VECTOR (v)
             store((real *)out + r * stride + v * LANES, sum[v]);
     }
 }
@@ -47,7 +47,7 @@ static bool finish(const km_left *left, const uint32_t *rows, size_t count, cons
     const real factor = left->metric == KM_METRIC_SQUARED ? -2 : 1;
     mask doubt = {0};
     for (size_t r = 0; r < count && left->metric != KM_METRIC_DOT; r++) {
-        EACH_VECTOR(v) {
+        EACH_VECTOR (v) {
             real *to = (real *)out + r * stride + v * LANES;
             const vec norms = both_norms(left, rows[r], panel, v), value = norms + factor * load(to);
             if (left->metric == KM_METRIC_GAUSSIAN) {
@@ -66,10 +66,10 @@ INLINE void sparse_gaussian_sum(const km_left *left, const uint32_t *rows, const
 {
     for (size_t r = 0; r < count; r++) {
         vec sum[TILE_VECTORS];
-        EACH_VECTOR(v)
+        EACH_VECTOR (v)
             sum[v] = both_norms(left, rows[r], panel, v);
         add_shared(false, left, rows[r], panel, sum);
-        EACH_VECTOR(v)
+        EACH_VECTOR (v)
             total[v] += (real)weights[r] * gaussian_exp2(sum[v]);
     }
 }

@@ -63,7 +63,8 @@ INLINE bool find_partner(const local_state *state, const real *row, size_t i, si
                          size_t *partner)
 {
     const real top = state->gradient[i], own = state->diagonal[i];
-    const vec flattest = splat((real)(BY_PRECISION(FLT_EPSILON, DBL_EPSILON) * fabs(own) + BY_PRECISION(1e-20, 1e-100)));
+    const vec flattest =
+        splat((real)(BY_PRECISION(FLT_EPSILON, DBL_EPSILON) * fabs(own) + BY_PRECISION(1e-20, 1e-100)));
     vec best = splat(0), widest = splat(0);
     mask index = lane_indices(first);
     for (size_t s = first; s < last; s += LANES, index += LANES) {
@@ -115,7 +116,8 @@ static size_t solve(const km_subproblem *problem)
         for (size_t turn = 0; turn < segments && !found; turn++) {
             const size_t s = (steps + turn) & (segments - 1);
             i = tagged_index(tops[s]);
-            found = tops[s] > BARRED / 2 && find_partner(&state, problem->kernel[i], i, edges[s], edges[s + 1], least, &j);
+            found =
+                tops[s] > BARRED / 2 && find_partner(&state, problem->kernel[i], i, edges[s], edges[s + 1], least, &j);
         }
         if (!found)
             break;

@@ -22,8 +22,9 @@ typedef struct {
     km_cache *cache; /* NULL to recompute; with one, nothing is set aside */
     size_t count, lanes;
     uint32_t *order, *slots; /* the point in each slot, active ones first; and the inverse */
-    double *f, *base[KM_MAX_SCORE_LANES]; /* by slot; a score is base -+ f, and base is -inf if no variable can move so */
-    double path;                          /* the sum of the squares of all changes */
+    double *f,
+        *base[KM_MAX_SCORE_LANES]; /* by slot; a score is base -+ f, and base is -inf if no variable can move so */
+    double path;                   /* the sum of the squares of all changes */
     km_arena packing, history;
     km_columns columns; /* of the active points; count 0 until they are next needed */
     size_t generation_count;

@@ -5,8 +5,8 @@
 
 km_status km_audit_start(km_arena *arena, const km_dual *problem, km_audit *audit)
 {
-    *audit = (km_audit){km_alloc(arena, problem->points, sizeof(double)), km_alloc(arena, problem->points, sizeof(double)),
-                        .caution = 1};
+    *audit = (km_audit){km_alloc(arena, problem->points, sizeof(double)),
+                        km_alloc(arena, problem->points, sizeof(double)), .caution = 1};
     return km_arena_check(problem->gram->ctx, arena);
 }
 
@@ -42,8 +42,8 @@ static void add_doubts(km_audit *audit, const km_active *active)
     const double change = sqrt(squares), rounding = DBL_EPSILON * sqrt(largest);
     for (size_t point = 0; point < problem->points; point++) {
         const uint32_t row = problem->rows[point];
-        audit->doubts[point] +=
-            change * (active->precision == KM_SINGLE ? problem->gram->errors[row] : rounding * sqrt(fabs(diagonal[row])));
+        audit->doubts[point] += change * (active->precision == KM_SINGLE ? problem->gram->errors[row]
+                                                                         : rounding * sqrt(fabs(diagonal[row])));
     }
 }
 
@@ -74,12 +74,14 @@ km_status km_audit_gradients(km_audit *audit, km_working_set *set)
     uint32_t *points = km_alloc_raw(&scratch, problem->points, sizeof *points);
     KM_TRY(km_arena_check(problem->gram->ctx, &scratch));
     add_doubts(audit, active);
-    size_t count = list_doubtful(audit, set, active->precision == KM_SINGLE ? km_pieces(problem->points, SAMPLE) : 0, points);
+    size_t count =
+        list_doubtful(audit, set, active->precision == KM_SINGLE ? km_pieces(problem->points, SAMPLE) : 0, points);
     while (count) {
         KM_TRY(km_dual_recompute(problem, KM_DOUBLE, points, count));
         for (size_t k = 0; k < count; k++) {
             const uint32_t point = points[k];
-            audit->caution = fmax(audit->caution, 2 * fabs(problem->f[point] - active->f[point]) / audit->doubts[point]);
+            audit->caution =
+                fmax(audit->caution, 2 * fabs(problem->f[point] - active->f[point]) / audit->doubts[point]);
             active->f[point] = problem->f[point];
             audit->doubts[point] = 0;
         }

@@ -33,13 +33,15 @@ static km_status factor_and_solve(const km_linear_system *system, double *soluti
     KM_BLAS_THREADS(ctx);
     const size_t n = system->count, width = system->width;
     const lapack_int order = (lapack_int)n;
-    double *matrix = km_alloc_raw(&scratch, n, n * sizeof *matrix), *sides = km_alloc(&scratch, n, width * sizeof *sides);
+    double *matrix = km_alloc_raw(&scratch, n, n * sizeof *matrix),
+           *sides = km_alloc(&scratch, n, width * sizeof *sides);
     KM_TRY(km_arena_check(ctx, &scratch));
     KM_TRY(fill_triangle(system, matrix));
     KM_TRY(km_progress(ctx, "Cholesky factor", 0));
     const lapack_int pivot = LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', order, matrix, order);
     if (pivot)
-        return km_fail(ctx, KM_ENUMERIC, "K + lambda I is not positive definite, from row %u on; raise --lambda, or "
+        return km_fail(ctx, KM_ENUMERIC,
+                       "K + lambda I is not positive definite, from row %u on; raise --lambda, or "
                        "check the kernel with kmercer",
                        system->gram->sides[KM_LEFT].points->origins[system->rows[pivot - 1]] + 1);
     for (size_t k = 0; k < n * width; k++)
@@ -58,9 +60,10 @@ km_status km_cholesky_solve(const km_linear_system *system, double *solution, do
     const double bytes = (double)n * (double)n * sizeof(double);
     char needed[KM_NUMBER_SIZE];
     if (bytes > (double)ctx->memory)
-        return km_fail(ctx, KM_EMEMORY, "the Gram matrix of %zu rows takes %s, which is past --memory; raise that, use "
-                       "at most %.0f rows, or use --method svr or svc", n, km_format_bytes(bytes, needed),
-                       floor(sqrt((double)ctx->memory / sizeof(double))));
+        return km_fail(ctx, KM_EMEMORY,
+                       "the Gram matrix of %zu rows takes %s, which is past --memory; raise that, use "
+                       "at most %.0f rows, or use --method svr or svc",
+                       n, km_format_bytes(bytes, needed), floor(sqrt((double)ctx->memory / sizeof(double))));
     KM_TRY(factor_and_solve(system, solution));
 
     km_square square;

@@ -122,13 +122,15 @@ static km_status descend(solver *s, double aim)
         km_working_set_survey(&s->set);
         if (isnan(s->set.gap) || s->set.gap == INFINITY)
             return km_fail(s->problem->gram->ctx, KM_ENUMERIC, "the fit overflowed; scale the data, or lower --cost");
-        ending->outcome = s->set.gap < aim                          ? KM_CONVERGED
-                          : (double)ending->steps >= s->most_steps  ? KM_OUT_OF_STEPS
+        ending->outcome = s->set.gap < aim                         ? KM_CONVERGED
+                          : (double)ending->steps >= s->most_steps ? KM_OUT_OF_STEPS
                           : km_now() > s->problem->limits.deadline ? KM_OUT_OF_TIME
-                                                                    : KM_STALLED;
+                                                                   : KM_STALLED;
         if (ending->outcome != KM_STALLED || !moved) {
             const bool all_active = !s->active.generation_count;
-            if (getenv("TRACE")) fprintf(stderr, "restore: rounds %zu steps %zu active %zu gens %zu t %.4f\n", s->rounds, ending->steps, s->active.count, s->active.generation_count, fmod(km_now(), 100));
+            if (getenv("TRACE"))
+                fprintf(stderr, "restore: rounds %zu steps %zu active %zu gens %zu t %.4f\n", s->rounds, ending->steps,
+                        s->active.count, s->active.generation_count, fmod(km_now(), 100));
             KM_TRY(km_active_restore(&s->active));
             if (all_active)
                 return KM_OK;
@@ -174,7 +176,9 @@ static void summarise(const solver *s)
     for (size_t segment = 0; 2 * segment < s->active.lanes; segment++) {
         const double least = s->set.tops[2 * segment], most = -s->set.tops[2 * segment + 1];
         const double middle = ((isfinite(least) ? least : most) + (isfinite(most) ? most : least)) / 2;
-        solution->levels[segment] = counts[segment] > 0 ? sums[segment] / counts[segment] : isfinite(middle) ? middle : 0;
+        solution->levels[segment] = counts[segment] > 0 ? sums[segment] / counts[segment]
+                                    : isfinite(middle)  ? middle
+                                                        : 0;
     }
 }
 
@@ -185,11 +189,14 @@ static km_status solve(void *argument)
     const double tolerance = s->problem->limits.tolerance;
     km_ending *ending = &s->solution->ending;
     KM_TRY(start(s));
-    if (getenv("TRACE")) fprintf(stderr, "start t %.4f\n", fmod(km_now(), 100));
+    if (getenv("TRACE"))
+        fprintf(stderr, "start t %.4f\n", fmod(km_now(), 100));
     for (size_t audits = 1;; audits++) {
         KM_TRY(descend(s, (s->active.precision == KM_SINGLE ? km_knob("AIM", 0.9) : 0.999) * tolerance));
         KM_TRY(km_audit_gradients(&s->audit, &s->set));
-        if (getenv("TRACE")) fprintf(stderr, "audit %zu: prec %d gap %g caution %g t %.4f\n", audits, s->active.precision, s->set.gap, s->audit.caution, fmod(km_now(), 100));
+        if (getenv("TRACE"))
+            fprintf(stderr, "audit %zu: prec %d gap %g caution %g t %.4f\n", audits, s->active.precision, s->set.gap,
+                    s->audit.caution, fmod(km_now(), 100));
         if (s->set.gap < tolerance)
             ending->outcome = KM_CONVERGED;
         else if (ending->outcome == KM_CONVERGED && audits < AUDITS)

@@ -1,6 +1,7 @@
 /* The one solver behind all five support vector machines. With signed variables beta = y alpha, each dual is
  *
- *     minimise  beta'K beta / 2 - linear'beta    with  lower <= beta <= upper,  and each segment's sum held at its start.
+ *     minimise  beta'K beta / 2 - linear'beta    with  lower <= beta <= upper,  and each segment's sum held at its
+ * start.
  *
  * Let g = linear - K beta. It is solved when, in each segment, the largest g among the variables that can rise passes
  * the smallest among those that can fall by less than the tolerance: libsvm's rule, over all variables, in double. */

@@ -1,8 +1,8 @@
 #include "solve/working_set.h"
 
 #include <math.h>
-#include <string.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Each segment is padded to whole vectors, with variables that cannot move. */
 enum { MOST_ROOM = 1024, MOST_PLACES = MOST_ROOM + 2 * KM_MAX_LANES };
@@ -13,7 +13,8 @@ static size_t choose_room(const km_dual *problem)
 {
     const size_t variables = problem->points * problem->copies;
     const size_t room = km_round_up((size_t)(km_knob("ROOM", 2.5) * sqrt((double)variables)), 48);
-    return variables <= 192 ? variables : km_min(km_max(room, (size_t)km_knob("MINROOM", 96)), (size_t)km_knob("MAXROOM", 576));
+    return variables <= 192 ? variables
+                            : km_min(km_max(room, (size_t)km_knob("MINROOM", 96)), (size_t)km_knob("MAXROOM", 576));
 }
 
 km_status km_working_set_start(km_arena *arena, km_active *active, km_working_set *set)
@@ -90,13 +91,15 @@ static void choose(km_working_set *set)
         keeping += set->member[v];
     }
     for (size_t lane = 0; lane < active->lanes; lane++)
-        found[lane] = rank_violators(set->candidates[lane], set->candidate_count, set->tops[lane], -set->tops[lane ^ 1]);
+        found[lane] =
+            rank_violators(set->candidates[lane], set->candidate_count, set->tops[lane], -set->tops[lane ^ 1]);
     set->count = 0;
     for (bool more = true; more;) {
         more = false;
         for (size_t lane = 0; lane < active->lanes && set->count + keeping < set->room; lane++)
             while (next[lane] < found[lane]) {
-                const uint32_t v = km_lane_variable(problem, lane, active->order[set->candidates[lane][next[lane]++].slot]);
+                const uint32_t v =
+                    km_lane_variable(problem, lane, active->order[set->candidates[lane][next[lane]++].slot]);
                 if (!set->member[v]) {
                     set->member[set->variables[set->count++] = v] = more = true;
                     break;
@@ -120,10 +123,11 @@ static void arrange(const km_working_set *set, arrangement *out)
     const km_active *active = set->active;
     const km_dual *problem = active->problem;
     size_t at = 0;
-    out->problem = (km_subproblem){.kernel = (const void *const *)out->rows, out->gradient, out->lower, out->upper,
-                                   out->beta, .gap = set->gap};
+    out->problem = (km_subproblem){
+        .kernel = (const void *const *)out->rows, out->gradient, out->lower, out->upper, out->beta, .gap = set->gap};
     for (size_t segment = 0; segment < 2; segment++) {
-        const double centre = 2 * segment < active->lanes ? (set->tops[2 * segment] - set->tops[2 * segment + 1]) / 2 : 0;
+        const double centre =
+            2 * segment < active->lanes ? (set->tops[2 * segment] - set->tops[2 * segment + 1]) / 2 : 0;
         out->problem.centres[segment] = isfinite(centre) ? centre : 0;
         for (size_t k = 0; k < set->count; k++) {
             const uint32_t v = set->variables[k], point = v % (uint32_t)problem->points;

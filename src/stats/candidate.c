@@ -22,8 +22,9 @@ static bool is_precomputed(const km_node *node)
 km_status km_candidate_entry(const km_candidate_matrix *matrix, size_t i, size_t j, long double *value)
 {
     *value = matrix->values[i * matrix->count + j];
-    return matrix->kernel ? km_precise_entry(matrix->ctx, matrix->kernel, matrix->points, matrix->rows[i], matrix->rows[j], value)
-                          : KM_OK;
+    return matrix->kernel
+               ? km_precise_entry(matrix->ctx, matrix->kernel, matrix->points, matrix->rows[i], matrix->rows[j], value)
+               : KM_OK;
 }
 
 km_status km_candidate_from_kernel(km_arena *arena, const km_gram *gram, const km_node *kernel, const uint32_t *rows,
@@ -32,8 +33,14 @@ km_status km_candidate_from_kernel(km_arena *arena, const km_gram *gram, const k
     enum { SAMPLE = 10 };
     KM_SCRATCH(scratch);
     km_columns columns;
-    *matrix = (km_candidate_matrix){gram->ctx, count, km_alloc_raw(arena, count, count * sizeof(double)), 8 * DBL_EPSILON, 0,
-                                    kernel, gram->sides[KM_LEFT].points, rows};
+    *matrix = (km_candidate_matrix){gram->ctx,
+                                    count,
+                                    km_alloc_raw(arena, count, count * sizeof(double)),
+                                    8 * DBL_EPSILON,
+                                    0,
+                                    kernel,
+                                    gram->sides[KM_LEFT].points,
+                                    rows};
     KM_TRY(km_arena_check(gram->ctx, arena));
     KM_TRY(km_gram_pack(&scratch, gram, KM_DOUBLE, rows, count, &columns));
     KM_TRY(km_gram_matrix(&columns, rows, count, matrix->values, count));
@@ -49,7 +56,8 @@ km_status km_candidate_from_kernel(km_arena *arena, const km_gram *gram, const k
     if (km_node_any(kernel, is_precomputed)) { /* as likely as not, printed with %g or %f */
         matrix->relative = half_last_digit(FEWEST_DIGITS);
         for (size_t i = 0; i < count; i++)
-            matrix->absolute = fmax(matrix->absolute, fmin(fabs(matrix->values[i * count + i]), 1) * matrix->relative / 10);
+            matrix->absolute =
+                fmax(matrix->absolute, fmin(fabs(matrix->values[i * count + i]), 1) * matrix->relative / 10);
     }
     return KM_OK;
 }
@@ -62,7 +70,8 @@ typedef struct {
 
 static void read_style(const char *cell, style *seen)
 {
-    const size_t length = strcspn(cell, "eE"), point = strcspn(cell, ".,"), decimals = point < length ? length - point - 1 : 0;
+    const size_t length = strcspn(cell, "eE"), point = strcspn(cell, ".,"),
+                 decimals = point < length ? length - point - 1 : 0;
     const double exponent = cell[length] ? km_parse_number(cell + length + 1) : 0;
     size_t digits = 0;
     for (size_t k = strcspn(cell, "123456789"); k < length; k++)
@@ -88,7 +97,8 @@ km_status km_candidate_from_table(km_context *ctx, km_arena *arena, const km_dat
             read_style(km_data_cell(table, row, column, text), &seen);
     }
     /* Whoever computed it lost a few last bits too. */
-    matrix->relative = fmax(seen.single ? 4 * (double)FLT_EPSILON : 16 * DBL_EPSILON, table->heading.binary ? 0 : half_last_digit(seen.digits));
+    matrix->relative = fmax(seen.single ? 4 * (double)FLT_EPSILON : 16 * DBL_EPSILON,
+                            table->heading.binary ? 0 : half_last_digit(seen.digits));
     /* With %f, or after rounding, no cell has more decimals than the largest, whose digits are the most. */
     double largest = 0;
     for (size_t k = 0; k < count * count; k++)

@@ -22,7 +22,8 @@ km_status km_eigenvalues(km_context *ctx, double *matrix, size_t n, double *valu
 {
     THREADS_FOR(ctx, n);
     const lapack_int order = (lapack_int)n;
-    KM_TRY(outcome(ctx, (n < LARGE ? LAPACKE_dsyev : LAPACKE_dsyev_2stage)(LAPACK_COL_MAJOR, 'N', 'L', order, matrix, order, values)));
+    KM_TRY(outcome(ctx, (n < LARGE ? LAPACKE_dsyev : LAPACKE_dsyev_2stage)(LAPACK_COL_MAJOR, 'N', 'L', order, matrix,
+                                                                           order, values)));
     if (!isfinite(values[0]) || !isfinite(values[n - 1]))
         return km_fail(ctx, KM_ENUMERIC, "the eigenvalues overflow; scale the kernel down");
     return KM_OK;
@@ -36,8 +37,8 @@ km_status km_lowest_eigenvector(km_context *ctx, double *matrix, size_t n, doubl
     lapack_int found = 0, support[2];
     double *values = km_alloc(&scratch, n, sizeof *values);
     KM_TRY(km_arena_check(ctx, &scratch));
-    return outcome(ctx, LAPACKE_dsyevr(LAPACK_COL_MAJOR, 'V', 'I', 'L', order, matrix, order, 0, 0, 1, 1, 0, &found, values,
-                                       vector, order, support));
+    return outcome(ctx, LAPACKE_dsyevr(LAPACK_COL_MAJOR, 'V', 'I', 'L', order, matrix, order, 0, 0, 1, 1, 0, &found,
+                                       values, vector, order, support));
 }
 
 void km_symmetrise(double *matrix, size_t n)
@@ -57,17 +58,19 @@ km_status km_repair_matrix(km_context *ctx, double *matrix, size_t n, km_repair 
     KM_SCRATCH(scratch);
     THREADS_FOR(ctx, n);
     const int order = (int)n;
-    double *vectors = km_clone(&scratch, matrix, n, n * sizeof *matrix), *values = km_alloc(&scratch, n, sizeof *values);
+    double *vectors = km_clone(&scratch, matrix, n, n * sizeof *matrix),
+           *values = km_alloc(&scratch, n, sizeof *values);
     KM_TRY(km_arena_check(ctx, &scratch));
-    KM_TRY(outcome(ctx, LAPACKE_dsyevd(LAPACK_COL_MAJOR, how == KM_SHIFT ? 'N' : 'V', 'L', order, vectors, order, values)));
+    KM_TRY(outcome(ctx,
+                   LAPACKE_dsyevd(LAPACK_COL_MAJOR, how == KM_SHIFT ? 'N' : 'V', 'L', order, vectors, order, values)));
     size_t negative = 0;
     for (size_t i = 0; i < n && how == KM_SHIFT; i++)
         matrix[i * n + i] -= fmin(values[0], 0);
     for (; negative < n && values[negative] < 0 && how != KM_SHIFT; negative++)
         cblas_dscal(order, sqrt(-values[negative]), vectors + negative * n, 1);
     if (negative)
-        cblas_dgemm(CblasColMajor, CblasNoTrans, CblasTrans, order, order, (int)negative, how == KM_FLIP ? 2 : 1, vectors, order,
-                    vectors, order, 1, matrix, order);
+        cblas_dgemm(CblasColMajor, CblasNoTrans, CblasTrans, order, order, (int)negative, how == KM_FLIP ? 2 : 1,
+                    vectors, order, vectors, order, 1, matrix, order);
     km_symmetrise(matrix, n);
     return KM_OK;
 }

@@ -53,7 +53,8 @@ static km_status test_conditionally(const km_candidate_matrix *matrix, km_verdic
     KM_SCRATCH(scratch);
     KM_BLAS_THREADS(matrix->ctx);
     const size_t n = matrix->count;
-    double *centred = km_alloc_raw(&scratch, n, n * sizeof *centred), *means = km_alloc(&scratch, n, sizeof *means), mean = 0;
+    double *centred = km_alloc_raw(&scratch, n, n * sizeof *centred), *means = km_alloc(&scratch, n, sizeof *means),
+           mean = 0;
     KM_TRY(km_arena_check(matrix->ctx, &scratch));
     for (size_t i = 0; i < n; i++) {
         for (size_t j = 0; j < n; j++)
@@ -62,7 +63,8 @@ static km_status test_conditionally(const km_candidate_matrix *matrix, km_verdic
     }
     for (size_t i = 0; i < n; i++)
         for (size_t j = i; j < n; j++)
-            centred[i * n + j] = matrix->values[i * n + j] - means[i] - means[j] + mean + (i == j ? 2 * verdict->tolerance : 0);
+            centred[i * n + j] =
+                matrix->values[i * n + j] - means[i] - means[j] + mean + (i == j ? 2 * verdict->tolerance : 0);
     verdict->conditional = !LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', (lapack_int)n, centred, (lapack_int)n);
     return KM_OK;
 }
@@ -73,7 +75,8 @@ static km_status find_spectrum(km_arena *arena, const km_candidate_matrix *matri
     const size_t n = matrix->count;
     double *copy = km_clone(&scratch, matrix->values, n, n * sizeof *copy);
     verdict->eigenvalues = km_alloc(arena, n, sizeof *verdict->eigenvalues);
-    return copy && verdict->eigenvalues ? km_eigenvalues(matrix->ctx, copy, n, verdict->eigenvalues) : km_out_of_memory(matrix->ctx);
+    return copy && verdict->eigenvalues ? km_eigenvalues(matrix->ctx, copy, n, verdict->eigenvalues)
+                                        : km_out_of_memory(matrix->ctx);
 }
 
 km_status km_test_matrix(km_arena *arena, const km_candidate_matrix *matrix, bool proved, km_verdict *verdict)
@@ -90,7 +93,8 @@ km_status km_test_matrix(km_arena *arena, const km_candidate_matrix *matrix, boo
     if (least < -rounding && verdict->symmetric && !proved) {
         KM_TRY(km_find_witness(arena, matrix, least < -verdict->tolerance, &verdict->witness));
         /* The witness settles which side of the tolerance the least eigenvalue is on. */
-        verdict->tolerance = verdict->witness.count ? fmin(verdict->tolerance, -least / 2) : fmax(verdict->tolerance, -least);
+        verdict->tolerance =
+            verdict->witness.count ? fmin(verdict->tolerance, -least / 2) : fmax(verdict->tolerance, -least);
     }
     for (size_t i = 0; i < n; i++) {
         verdict->negative += verdict->eigenvalues[i] < -verdict->tolerance;

@@ -7,7 +7,8 @@
 
 typedef enum { CLOUD, ORTHANT, LATTICE, SPHERE, MIXED_SCALES, LAYOUTS } layout;
 
-km_status km_bind_without_data(km_context *ctx, km_arena *arena, const char *source, size_t dimension, km_expression *kernel)
+km_status km_bind_without_data(km_context *ctx, km_arena *arena, const char *source, size_t dimension,
+                               km_expression *kernel)
 {
     km_schema *schema = km_alloc(arena, 1, sizeof *schema);
     km_column *columns = km_alloc(arena, dimension + 2, sizeof *columns);
@@ -39,7 +40,9 @@ static void draw(km_random *random, layout shape, size_t nth, const km_matrix *p
     const double stretch = shape == MIXED_SCALES ? pow(10, 4 * km_random_unit(random) - 2) : 1;
     double length = 0;
     for (size_t k = 0; k < points->columns; k++, nth /= side) {
-        x[k] = shape == LATTICE ? (double)(nth % side) / 2 : shape == ORTHANT ? km_random_unit(random) : stretch * km_random_normal(random);
+        x[k] = shape == LATTICE   ? (double)(nth % side) / 2
+               : shape == ORTHANT ? km_random_unit(random)
+                                  : stretch * km_random_normal(random);
         length = hypot(length, x[k]);
     }
     for (size_t k = 0; k < points->columns && shape == SPHERE; k++)
@@ -54,13 +57,15 @@ static double reflect(double x, double low, double high)
     return high > low ? low + fabs(remainder(x, 2 * (high - low))) : low;
 }
 
-static void lay_out(km_random *random, const km_search_space *space, layout shape, double scale, const km_matrix *points)
+static void lay_out(km_random *random, const km_search_space *space, layout shape, double scale,
+                    const km_matrix *points)
 {
     for (size_t i = 0; i < points->rows; i++) {
         double *x = points->values + i * points->columns;
         draw(random, shape, i, points, x);
         for (size_t k = 0; k < points->columns; k++) {
-            const double inside = reflect(to_three_digits(scale * x[k]), space->low, space->high), short_form = to_three_digits(inside);
+            const double inside = reflect(to_three_digits(scale * x[k]), space->low, space->high),
+                         short_form = to_three_digits(inside);
             x[k] = fmin(fmax(fabs(short_form - inside) < scale / 100 ? short_form : inside, space->low), space->high);
         }
     }
@@ -117,7 +122,8 @@ static km_status search_dimension(km_context *ctx, km_arena *arena, const km_nod
     return KM_OK;
 }
 
-km_status km_search(km_context *ctx, km_arena *arena, const char *source, const km_search_space *space, km_findings *findings)
+km_status km_search(km_context *ctx, km_arena *arena, const char *source, const km_search_space *space,
+                    km_findings *findings)
 {
     *findings = (km_findings){.conditional = true};
     for (size_t dimension = space->least_dimension; dimension <= space->most_dimension; dimension++) {
@@ -135,6 +141,7 @@ km_status km_search(km_context *ctx, km_arena *arena, const char *source, const 
             break;
     }
     return findings->verdict.count ? KM_OK
-                                   : km_fail(ctx, KM_ENUMERIC, "the kernel is NaN or overflows on every set of points tried; "
+                                   : km_fail(ctx, KM_ENUMERIC,
+                                             "the kernel is NaN or overflows on every set of points tried; "
                                              "give --domain LO:HI, or DATA");
 }

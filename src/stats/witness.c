@@ -46,7 +46,8 @@ static km_status eliminate(const km_candidate_matrix *matrix, km_witness *trial)
 {
     KM_SCRATCH(scratch);
     const size_t n = matrix->count;
-    double *factor = km_alloc_raw(&scratch, FEW, n * sizeof *factor), *remainders = km_alloc(&scratch, n, sizeof *remainders);
+    double *factor = km_alloc_raw(&scratch, FEW, n * sizeof *factor),
+           *remainders = km_alloc(&scratch, n, sizeof *remainders);
     KM_TRY(km_arena_check(matrix->ctx, &scratch));
     for (size_t i = 0; i < n; i++)
         remainders[i] = matrix->values[i * n + i];
@@ -92,7 +93,8 @@ static km_status follow_eigenvector(const km_candidate_matrix *matrix, km_witnes
 {
     KM_SCRATCH(scratch);
     const size_t n = matrix->count;
-    double *copy = km_clone(&scratch, matrix->values, n, n * sizeof *copy), *vector = km_alloc(&scratch, n, sizeof *vector);
+    double *copy = km_clone(&scratch, matrix->values, n, n * sizeof *copy),
+           *vector = km_alloc(&scratch, n, sizeof *vector);
     keyed_row *order = km_alloc(&scratch, n, sizeof *order);
     KM_TRY(km_arena_check(matrix->ctx, &scratch));
     KM_TRY(km_lowest_eigenvector(matrix->ctx, copy, n, vector));
@@ -183,7 +185,8 @@ static km_status confirm(const km_candidate_matrix *matrix, km_witness *witness)
 
 km_status km_find_witness(km_arena *arena, const km_candidate_matrix *matrix, bool thorough, km_witness *witness)
 {
-    *witness = (km_witness){0, km_alloc(arena, matrix->count, sizeof(uint32_t)), km_alloc(arena, matrix->count, sizeof(double)), 0};
+    *witness = (km_witness){0, km_alloc(arena, matrix->count, sizeof(uint32_t)),
+                            km_alloc(arena, matrix->count, sizeof(double)), 0};
     KM_TRY(km_arena_check(matrix->ctx, arena));
     for (int attempt = 0; attempt <= (int)thorough && !witness->count; attempt++) {
         KM_TRY((attempt ? follow_eigenvector : eliminate)(matrix, witness));
