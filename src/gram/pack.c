@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-enum { WIDE_STRIP = 384 }; /* shares the cost of finding a list; a multiple of every panel */
-
 typedef struct {
     const km_columns *columns;
     const km_space *space;
@@ -95,6 +93,15 @@ static km_rare_features *allocate_lists(km_arena *arena, const packing *job)
     return rare;
 }
 
+/* Finding a list misses the cache, so strips are as wide as leaves a few to share out, and a tile in the second level.
+ */
+static size_t wide_strip(size_t columns, size_t panel)
+{
+    enum { NARROWEST = 384, WIDEST = 2048, FEWEST = 4 };
+    const size_t strips = km_round_up(km_max(km_pieces(columns, WIDEST), 1), FEWEST);
+    return km_round_up(km_max(km_pieces(columns, strips), NARROWEST), panel);
+}
+
 km_status km_gram_pack(km_arena *arena, const km_gram *gram, km_precision precision, const uint32_t *ids, size_t count,
                        km_columns *columns)
 {
@@ -112,7 +119,7 @@ km_status km_gram_pack(km_arena *arena, const km_gram *gram, km_precision precis
     for (size_t j = 0; j < padded; j++)
         columns->ids[j] = ids ? ids[km_min(j, count - 1)] : (uint32_t)km_min(j, count - 1);
     for (size_t m = 0; m < measures; m++)
-        columns->strip = gram->spaces[m].has_rare ? WIDE_STRIP : columns->strip;
+        columns->strip = gram->spaces[m].has_rare ? wide_strip(padded, simd->panel) : columns->strip;
     for (size_t m = 0; m < measures; m++) {
         km_packed *packed = &columns->packed[m];
         packing job = {columns, &gram->spaces[m], &gram->sides[KM_RIGHT].vectors[m], packed};

@@ -68,7 +68,7 @@ static void lay_out_sparse(km_arena *arena, const km_matrix *source, km_space *s
         space->cost += listed ? density * (1 + 16 * density) : space->sparse ? 2 * density : 1;
     }
     space->has_rare = space->depth < used.count;
-    space->cost += space->has_rare ? 40 : 0;
+    space->cost += space->has_rare ? 64 : 0;
 }
 
 /* Where a source feature goes; KM_NONE if no left point has it. */

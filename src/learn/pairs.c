@@ -136,7 +136,9 @@ static km_status assemble(const tournament *all, km_arena *arena, km_machine *ma
             machine->count += !next[own->support[k]]++;
     KM_TRY(km_machine_allocate(task->ctx, arena, machine, terms));
     size_t *starts = machine->weights.starts, found = 0;
-    for (const uint32_t *row = task->rows; row < task->rows + task->count; row++)
+    /* Points of one class add to the same few outputs, which then stay in cache. */
+    const uint32_t *rows = all->count > 1 ? all->classes.rows : task->rows;
+    for (const uint32_t *row = rows; row < rows + task->count; row++)
         if (next[*row]) {
             starts[found + 1] = starts[found] + next[*row];
             next[*row] = starts[found];

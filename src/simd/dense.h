@@ -38,7 +38,11 @@ INLINE void add_terms(term_kind kind, const km_left *left, const uint32_t *rows,
     const real *x[TILE_ROWS];
     EACH_ROW (r)
         x[r] = (const real *)left->values + tile_row(rows, count, r) * left->depth;
+    /* Panels lie end to end. Any three tiles in a row fetch the next one from memory while they compute. */
+    const real *ahead =
+        panel + (left->depth + KM_PANEL_EXTRA_ROWS) * PANEL + count / TILE_ROWS % TILE_VECTORS * left->depth * LANES;
     for (size_t k = 0; k < left->depth; k++, panel += PANEL) {
+        __builtin_prefetch(ahead + k * LANES, 0, 2);
         EACH_ROW (r) {
             EACH_VECTOR (v) {
                 const vec z = load(panel + v * LANES), difference = x[r][k] - z;

@@ -46,8 +46,7 @@ enum { LANES = VECTOR_BYTES / sizeof(real), TILE_VECTORS = 3, PANEL = LANES * TI
 typedef real vec __attribute__((vector_size(VECTOR_BYTES)));
 typedef integer mask __attribute__((vector_size(VECTOR_BYTES)));
 typedef real loose_vec __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(real)), may_alias));
-/* As many doubles as a vec has lanes. */
-typedef double wide_vec __attribute__((vector_size(LANES * sizeof(double)), aligned(sizeof(double)), may_alias));
+typedef double doubles __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(double)), may_alias));
 
 INLINE vec load(const real *from)
 {
@@ -61,7 +60,17 @@ INLINE void store(real *to, vec value)
 
 INLINE void add_wide(double *sums, double weight, vec value)
 {
-    *(wide_vec *)sums += weight * __builtin_convertvector(value, wide_vec);
+#if KM_BITS == 64
+    *(doubles *)sums += weight * value;
+#else
+    /* In halves: arithmetic on a vector wider than a register goes through memory. */
+    const union {
+        double whole __attribute__((vector_size(2 * VECTOR_BYTES)));
+        doubles halves[2];
+    } wide = {__builtin_convertvector(value, __typeof__(wide.whole))};
+    ((doubles *)sums)[0] += weight * wide.halves[0];
+    ((doubles *)sums)[1] += weight * wide.halves[1];
+#endif
 }
 
 INLINE vec splat(real value)

@@ -6,15 +6,8 @@
 #include "solve/audit.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-double km_knob(const char *name, double v)
-{
-    const char *t = getenv(name);
-    return t ? atof(t) : v;
-}
 
 typedef struct {
     const km_dual *problem;
@@ -56,8 +49,9 @@ km_precision km_dual_precision(const km_gram *gram, size_t points, double larges
 
 bool km_dual_caches(const km_gram *gram, km_precision precision, size_t points, size_t budget)
 {
+    enum { DEARER_THAN_A_FETCH = 64, USEFUL_ROWS = 1500 };
     const size_t row = points * gram->loops[precision]->size;
-    return gram->cost > km_knob("CACHECOST", 64) && budget / row >= km_min(points, 1500);
+    return gram->cost > DEARER_THAN_A_FETCH && budget / row >= km_min(points, USEFUL_ROWS);
 }
 
 static km_status use_precision(solver *s, km_precision precision)
@@ -94,13 +88,14 @@ static km_status start(solver *s)
 /* A point can be in a violating pair only if it scores above the negative of the opposite lane's best. */
 static km_status shrink(solver *s)
 {
-    const km_working_set *set = &s->set;
+    enum { EVERY = 3 };
+    km_working_set *set = &s->set;
     double thresholds[KM_MAX_SCORE_LANES];
-    if (!s->problem->shrinking || s->active.cache || s->active.count <= 2 * set->room ||
-        s->rounds % (size_t)km_knob("EVERY", 4) != 0)
+    if (++s->rounds % EVERY || !s->problem->shrinking || s->active.cache || s->active.count <= 2 * set->room)
         return KM_OK;
+    km_working_set_survey(set);
     for (size_t lane = 0; lane < s->active.lanes; lane++)
-        thresholds[lane] = fmax(-set->tops[lane ^ 1] - km_knob("MARGIN", 0) * set->gap, -1e300);
+        thresholds[lane] = fmax(-set->tops[lane ^ 1], -1e300);
     return km_active_shrink(&s->active, thresholds);
 }
 
@@ -128,9 +123,6 @@ static km_status descend(solver *s, double aim)
                                                                    : KM_STALLED;
         if (ending->outcome != KM_STALLED || !moved) {
             const bool all_active = !s->active.generation_count;
-            if (getenv("TRACE"))
-                fprintf(stderr, "restore: rounds %zu steps %zu active %zu gens %zu t %.4f\n", s->rounds, ending->steps,
-                        s->active.count, s->active.generation_count, fmod(km_now(), 100));
             KM_TRY(km_active_restore(&s->active));
             if (all_active)
                 return KM_OK;
@@ -139,11 +131,7 @@ static km_status descend(solver *s, double aim)
         KM_TRY(report_progress(s));
         KM_TRY(km_working_set_improve(&s->set, aim, (size_t)fmin(s->most_steps - (double)ending->steps, 1e9),
                                       &ending->steps, &moved));
-        s->rounds++;
-        if (s->rounds % (size_t)km_knob("EVERY", 4) == 0) {
-            km_working_set_survey(&s->set);
-            KM_TRY(shrink(s));
-        }
+        KM_TRY(shrink(s));
     }
 }
 
@@ -189,14 +177,9 @@ static km_status solve(void *argument)
     const double tolerance = s->problem->limits.tolerance;
     km_ending *ending = &s->solution->ending;
     KM_TRY(start(s));
-    if (getenv("TRACE"))
-        fprintf(stderr, "start t %.4f\n", fmod(km_now(), 100));
     for (size_t audits = 1;; audits++) {
-        KM_TRY(descend(s, (s->active.precision == KM_SINGLE ? km_knob("AIM", 0.9) : 0.999) * tolerance));
+        KM_TRY(descend(s, (s->active.precision == KM_SINGLE ? 0.9 : 0.999) * tolerance));
         KM_TRY(km_audit_gradients(&s->audit, &s->set));
-        if (getenv("TRACE"))
-            fprintf(stderr, "audit %zu: prec %d gap %g caution %g t %.4f\n", audits, s->active.precision, s->set.gap,
-                    s->audit.caution, fmod(km_now(), 100));
         if (s->set.gap < tolerance)
             ending->outcome = KM_CONVERGED;
         else if (ending->outcome == KM_CONVERGED && audits < AUDITS)

@@ -1,20 +1,19 @@
 #include "solve/working_set.h"
 
+#include "base/parallel.h"
+
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* Each segment is padded to whole vectors, with variables that cannot move. */
-enum { MOST_ROOM = 1024, MOST_PLACES = MOST_ROOM + 2 * KM_MAX_LANES };
-double km_knob(const char *name, double v);
+enum { LEAST_ROOM = 96, MOST_ROOM = 720, MOST_PLACES = MOST_ROOM + 2 * KM_MAX_LANES };
 
 /* A larger set takes fewer passes over the points, but its block costs the square of its size. */
 static size_t choose_room(const km_dual *problem)
 {
     const size_t variables = problem->points * problem->copies;
-    const size_t room = km_round_up((size_t)(km_knob("ROOM", 2.5) * sqrt((double)variables)), 48);
-    return variables <= 192 ? variables
-                            : km_min(km_max(room, (size_t)km_knob("MINROOM", 96)), (size_t)km_knob("MAXROOM", 576));
+    const size_t room = km_round_up((size_t)(2.5 * sqrt((double)variables)), 48);
+    return variables <= 2 * (size_t)LEAST_ROOM ? variables : km_min(km_max(room, LEAST_ROOM), MOST_ROOM);
 }
 
 km_status km_working_set_start(km_arena *arena, km_active *active, km_working_set *set)
@@ -82,7 +81,7 @@ static void choose(km_working_set *set)
     const km_dual *problem = active->problem;
     uint32_t kept[MOST_ROOM];
     size_t keeping = 0, found[KM_MAX_SCORE_LANES] = {0}, next[KM_MAX_SCORE_LANES] = {0};
-    const size_t most_kept = (size_t)(km_knob("KEEP", 0.6) * (double)set->room);
+    const size_t most_kept = 3 * set->room / 5;
     for (size_t k = 0; k < set->count; k++) {
         const uint32_t v = set->variables[k];
         set->member[v] = keeping < most_kept && problem->beta[v] > problem->lower[v] &&
@@ -150,21 +149,41 @@ static void arrange(const km_working_set *set, arrangement *out)
     }
 }
 
+typedef struct {
+    const km_cache *cache;
+    const arrangement *set;
+    bool found[MOST_PLACES];
+} gathering;
+
+static km_status gather_rows(void *argument, size_t first, size_t last, size_t worker)
+{
+    gathering *job = argument;
+    const arrangement *a = job->set;
+    (void)worker;
+    for (size_t k = first; k < last; k++)
+        job->found[k] = km_cache_gather(job->cache, a->points[k], a->points, a->problem.ends[1], a->rows[k]);
+    return KM_OK;
+}
+
 static km_status fill_block(const km_working_set *set, arrangement *a)
 {
-    enum { DEARER_THAN_A_CACHE_MISS = 300 };
+    enum { DEARER_THAN_A_CACHE_MISS = 200 };
     KM_SCRATCH(scratch);
     const km_active *active = set->active;
     const km_gram *gram = active->problem->gram;
     const size_t size = a->problem.ends[1], stride = (size | KM_MAX_LANES) * gram->loops[active->precision]->size;
-    const bool gathering = active->cache && gram->cost > DEARER_THAN_A_CACHE_MISS;
+    gathering kept = {active->cache, a, {false}};
     uint32_t ids[MOST_PLACES], wanted_ids[MOST_PLACES];
     void *wanted_rows[MOST_PLACES];
     size_t wanted = 0;
+    for (size_t k = 0; k < size; k++)
+        a->rows[k] = (char *)set->block + k * stride;
+    if (active->cache && gram->cost > DEARER_THAN_A_CACHE_MISS)
+        KM_TRY(km_parallel(gram->ctx, size, 32, gather_rows, &kept));
     for (size_t k = 0; k < size; k++) {
         ids[k] = wanted_ids[wanted] = active->problem->rows[a->points[k]];
-        a->rows[k] = wanted_rows[wanted] = (char *)set->block + k * stride;
-        wanted += !gathering || !km_cache_gather(active->cache, a->points[k], a->points, size, a->rows[k]);
+        wanted_rows[wanted] = a->rows[k];
+        wanted += !kept.found[k];
     }
     km_columns columns;
     if (!wanted)
@@ -185,8 +204,8 @@ km_status km_working_set_improve(km_working_set *set, double aim, size_t most_st
         choose(set);
     arrange(set, &a);
     KM_TRY(fill_block(set, &a));
-    a.problem.tolerance = fmax(km_knob("INNERAIM", 0.7) * aim, (whole ? 1e-4 : km_knob("INNER", 0.1)) * set->gap);
-    a.problem.max_steps = km_min(most_steps, whole ? 100000 : (size_t)(km_knob("STEPS", 4) * (double)set->room));
+    a.problem.tolerance = fmax(0.7 * aim, (whole ? 1e-4 : 0.1) * set->gap);
+    a.problem.max_steps = km_min(most_steps, whole ? 100000 : 3 * set->room);
     *steps += problem->gram->loops[active->precision]->solve(&a.problem);
 
     size_t changed = 0;
