@@ -3,19 +3,24 @@
 #include <string.h>
 
 #define INNER_PRODUCT "an inner product of counts"
+#define GAUSSIAN "exp(-c*dist^2) for c >= 0 (Schoenberg)"
+#define LAPLACIAN "exp(-c*l1) for c >= 0 (Schoenberg)"
 
 static const km_definition definitions[] = {
     {"dot", .metric = KM_METRIC_DOT, .axiom = "an inner product"},
     {"dist", .metric = KM_METRIC_SQUARED},
     {"l1", .metric = KM_METRIC_L1},
-    {"linear", .formula = "dot"},
+    {"linear", .formula = "dot", .axiom = "an inner product"},
     {"poly",
      {{"degree", "3", .range = KM_WHOLE}, {"gamma", "1", .range = KM_ANY}, {"coef0", "1", .range = KM_ANY}},
      .formula = "(gamma*dot + coef0)^degree"},
-    {"rbf", {{"gamma", "1/features", KM_NOT_NEGATIVE, true, 0.5}}, .formula = "exp(-gamma*dist^2)"},
-    {"rbf", {{"sigma", "sqrt(features/2)", KM_POSITIVE, true, -1}}, .formula = "exp(-dist^2/(2*sigma^2))"},
-    {"laplacian", {{"gamma", "1/features", KM_NOT_NEGATIVE, true, 1}}, .formula = "exp(-gamma*l1)"},
-    {"laplacian", {{"h", "features", KM_POSITIVE, true, -1}}, .formula = "exp(-l1/h)"},
+    {"rbf", {{"gamma", "1/features", KM_NOT_NEGATIVE, true, 0.5}}, .formula = "exp(-gamma*dist^2)", .axiom = GAUSSIAN},
+    {"rbf",
+     {{"sigma", "sqrt(features/2)", KM_POSITIVE, true, -1}},
+     .formula = "exp(-dist^2/(2*sigma^2))",
+     .axiom = GAUSSIAN},
+    {"laplacian", {{"gamma", "1/features", KM_NOT_NEGATIVE, true, 1}}, .formula = "exp(-gamma*l1)", .axiom = LAPLACIAN},
+    {"laplacian", {{"h", "features", KM_POSITIVE, true, -1}}, .formula = "exp(-l1/h)", .axiom = LAPLACIAN},
     {"sigmoid",
      {{"gamma", "1/features", .range = KM_ANY}, {"coef0", "0", .range = KM_ANY}},
      .formula = "tanh(gamma*dot + coef0)"},

@@ -22,7 +22,7 @@ typedef struct km_definition {
     const km_object_kernel *object;
     km_metric metric;  /* with neither of those */
     bool own_units;    /* features are not scaled by default */
-    const char *axiom; /* why it is a kernel, where the closure rules cannot show that */
+    const char *axiom; /* why it is a kernel for all parameters in range; NULL if it is not */
 } km_definition;
 
 /* Rows with one name stand together: they are that kernel's ways to give its width. NULL past the last. */

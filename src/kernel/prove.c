@@ -6,24 +6,29 @@
 #include <math.h>
 #include <string.h>
 
+/* What the terms of an exponent were found to be. */
+enum { KERNELS = 1, NEGATIVE_TYPE = 2 };
+
 typedef struct {
     km_arena *arena;
     km_proof *proof;
+    unsigned *terms; /* of the nearest exp() */
 } prover;
 
 typedef bool claim(const prover *p, const km_node *node, double sign);
 
-static const char *sentence(const prover *p, const km_node *node, double sign, const char *verdict, const char *reason)
+static const char *sentence(const prover *p, const km_node *node, double sign, const char *verb, const char *rest)
 {
     enum { LONGEST = 200 };
     KM_SCRATCH(scratch);
     km_buffer line = {.arena = p->arena};
-    const char *text = km_node_print(&scratch, node);
+    km_node copy = *node, *child = &copy;
+    const km_node negated = {KM_NODE_NEGATE, .count = 1, .children = &child};
+    const char *text = km_node_print(&scratch, sign < 0 ? &negated : node);
     size_t length = text ? strnlen(text, LONGEST) : 0;
     while (length && ((unsigned char)text[length] & 0xc0) == 0x80)
         length--;
-    km_append(&line, "%s%.*s%s%s %s: %s", sign < 0 ? "-(" : "", (int)length, text ? text : "",
-              length && text[length] ? "..." : "", sign < 0 ? ")" : "", verdict, reason);
+    km_append(&line, "%.*s%s %s%s", (int)length, text ? text : "", length && text[length] ? "..." : "", verb, rest);
     return line.text;
 }
 
@@ -40,12 +45,12 @@ static bool record(const prover *p, const char *step)
 
 static bool conclude(const prover *p, const km_node *node, double sign, const char *reason)
 {
-    return record(p, sentence(p, node, sign, "is a kernel", reason));
+    return record(p, sentence(p, node, sign, "is a kernel: ", reason));
 }
 
-static bool give_up(const prover *p, const km_node *node, double sign, const char *reason)
+static bool give_up(const prover *p, const km_node *node, const char *predicate)
 {
-    p->proof->obstacle = sentence(p, node, sign, "is not justified", reason);
+    p->proof->obstacle = sentence(p, node, 1, predicate, "");
     return false;
 }
 
@@ -110,11 +115,44 @@ static bool is_exponent(const prover *p, const km_node *node, double sign)
     if (node->kind == KM_NODE_ON)
         return is_exponent(p, node->children[0], sign);
     const double power = km_node_is(node, "l1") ? 1 : power_of_distance(node);
-    if (isnan(power) || sign > 0)
-        return is_kernel(p, node, sign);
+    if (isnan(power) && sign < 0)
+        return give_up(p, node,
+                       "has a negative factor in an exponent, which the rules allow only for l1 and for dist^p with "
+                       "0 < p <= 2");
+    *p->terms |= sign > 0 ? KERNELS : NEGATIVE_TYPE;
+    if (sign > 0)
+        return is_kernel(p, node, 1);
     if (power <= 0 || power > 2)
-        return give_up(p, node, 1, "exp(-c*dist^p) is a kernel only for 0 < p <= 2");
-    return record(p, sentence(p, node, 1, "is of negative type", "so exp(-c*it) is a kernel for c >= 0 (Schoenberg)"));
+        return give_up(p, node, "is not of negative type: exp(-c*dist^p) is a kernel only for 0 < p <= 2");
+    return record(p, sentence(p, node, 1, "is of negative type: ",
+                              km_node_is(node, "l1") ? "a sum of distances on the line"
+                                                     : "a power p of the Euclidean distance, with 0 < p <= 2"));
+}
+
+static const char *exponential_rule(const prover *p, const km_node *exponent)
+{
+    static const char *const reasons[] = {
+        "a positive constant",
+        [KERNELS] = "the exponential of a kernel, by its power series",
+        [NEGATIVE_TYPE] = "exp(-c*N) for c >= 0 and N of negative type (Schoenberg)",
+        [KERNELS | NEGATIVE_TYPE] = "exp(K)*exp(-c*N) for a kernel K, c >= 0 and N of negative type (Schoenberg)",
+    };
+    unsigned terms = 0;
+    return is_exponent(&(prover){p->arena, p->proof, &terms}, exponent, 1) ? reasons[terms] : NULL;
+}
+
+/* A named kernel takes one step, however many its formula does. */
+static const char *formula_rule(const prover *p, const km_node *node)
+{
+    km_buffer words = {.arena = p->arena};
+    const bool holds = is_kernel(&(prover){p->arena, &(km_proof){0}}, node->body, 1);
+    km_append(&words,
+              holds ? "it is %s, and the closure rules hold for these parameters"
+                    : "is %s, which no closure rule gives",
+              node->definition->formula);
+    if (!holds && words.text)
+        give_up(p, node, words.text);
+    return holds ? words.text : NULL;
 }
 
 /* Why the node is a kernel if its parts are, or NULL with the obstacle set. */
@@ -126,23 +164,23 @@ static const char *closure_rule(const prover *p, const km_node *node)
     if (node->kind == KM_NODE_MAP)
         return "the inner product of a feature map";
     if (node->body)
-        return is_kernel(p, node->body, 1) ? "by its formula" : NULL;
+        return formula_rule(p, node);
     if (first && node->kind == KM_NODE_NORMALIZE)
-        return is_kernel(p, first, 1) ? "a kernel, normalized" : NULL;
+        return is_kernel(p, first, 1) ? "f(x) K(x,z) f(z) for a kernel K, with f(x) = 1/sqrt(K(x,x))" : NULL;
     if (first && node->kind == KM_NODE_RESCALE)
         return is_kernel(p, first, 1) ? "f(x) K(x,z) f(z) for a kernel K" : NULL;
     if (first && node->kind == KM_NODE_ON)
         return is_kernel(p, first, 1) ? "a kernel on some columns" : NULL;
     if (first && is_operation(node, KM_OP_EXP))
-        return is_exponent(p, first, 1) ? "exp of a sum of constants, kernels and terms -c*N of negative type N" : NULL;
+        return exponential_rule(p, first);
     if (first && is_operation(node, KM_OP_POWER)) {
         const km_node *power = node->children[1];
-        if (power->constant && power->value >= 0 && power->value == floor(power->value))
+        if (power->constant && power->value >= 0 && fmod(power->value, 1) == 0)
             return power->value == 0 || is_kernel(p, first, 1) ? "a whole power of a kernel" : NULL;
-        give_up(p, node, 1, "only whole powers, from 0 up, keep a kernel one");
+        give_up(p, node, "is not a whole power (0, 1, 2, ...), and other powers of a kernel need not be kernels");
         return NULL;
     }
-    give_up(p, node, 1, km_node_is(node, "precomputed") ? "its values are data" : "no closure rule gives it");
+    give_up(p, node, km_node_is(node, "precomputed") ? "has its values from the data" : "follows from no closure rule");
     return NULL;
 }
 
@@ -150,17 +188,18 @@ static bool is_kernel(const prover *p, const km_node *node, double sign)
 {
     double factor = 0;
     const km_node *rest = split_multiple(node, &factor);
-    if (node->constant)
-        return sign * node->value >= 0 && isfinite(node->value)
-                   ? conclude(p, node, sign, "a constant, 0 or more")
-                   : give_up(p, node, sign, "a constant must be 0 or more");
+    if (node->constant && sign * node->value >= 0 && isfinite(node->value))
+        return conclude(p, node, sign, "a non-negative constant");
+    if (node->constant && sign > 0)
+        return give_up(p, node, isfinite(node->value) ? "is a negative constant" : "is not finite");
     if (rest)
         return (factor == 0 || is_kernel(p, rest, factor < 0 ? -sign : sign)) &&
                conclude(p, node, sign, "a non-negative multiple of a kernel");
     if (is_sum(node))
         return both_terms(p, is_kernel, node, sign) && conclude(p, node, sign, "a sum of kernels");
     if (sign < 0)
-        return give_up(p, node, sign, "no rule subtracts a term, or takes a negative multiple");
+        return give_up(p, node,
+                       "is subtracted or has a negative factor, and the rules give only non-negative combinations");
     if (is_operation(node, KM_OP_MULTIPLY))
         return is_kernel(p, node->children[0], 1) && is_kernel(p, node->children[1], 1) &&
                conclude(p, node, 1, "a product of kernels (Schur)");
