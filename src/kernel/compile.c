@@ -42,6 +42,18 @@ static uint32_t unroll_features(compiler *c, const km_node *node, viewpoint view
     return node->kind == KM_NODE_NORM ? km_step_unary(list, KM_OP_SQRT, total) : total;
 }
 
+static uint32_t unroll_operation(compiler *c, const km_node *node, viewpoint view)
+{
+    km_steps *list = &c->list;
+    const bool outside = list->as_written;
+    list->as_written |= node->op == KM_OP_EQUAL;
+    uint32_t result = unroll(c, node->children[0], view);
+    for (size_t k = 1; k < node->count; k++)
+        result = km_step_binary(list, node->op, result, unroll(c, node->children[k], view));
+    list->as_written = outside;
+    return node->count == 1 ? km_step_unary(list, node->op, result) : result;
+}
+
 static uint32_t unroll_normalize(compiler *c, const km_node *kernel, viewpoint view)
 {
     km_steps *list = &c->list;
@@ -64,11 +76,7 @@ static uint32_t unroll(compiler *c, const km_node *node, viewpoint view)
         return km_step_feature(list, node->kind == KM_NODE_X ? view.x : view.z,
                                node->feature != KM_NONE ? node->feature : km_scope_feature(node->scope, view.element));
     case KM_NODE_NEGATE: return km_step_affine(list, -1, unroll(c, node->children[0], view), 0);
-    case KM_NODE_OPERATION:
-        result = unroll(c, node->children[0], view);
-        for (size_t k = 1; k < node->count; k++)
-            result = km_step_binary(list, node->op, result, unroll(c, node->children[k], view));
-        return node->count == 1 ? km_step_unary(list, node->op, result) : result;
+    case KM_NODE_OPERATION: return unroll_operation(c, node, view);
     case KM_NODE_MAP:
         result = km_step_constant(list, 0);
         for (size_t k = 0; k < node->count; k++)

@@ -85,7 +85,7 @@ uint32_t km_step_affine(km_steps *list, double scale, uint32_t a, double offset)
     const km_step inner = step_at(list, a);
     if (inner.action == KM_DO_CONSTANT || scale == 0)
         return km_step_constant(list, inner.action == KM_DO_CONSTANT ? scale * inner.offset + offset : offset);
-    if (is_multiple(inner) && isnormal(scale * inner.scale))
+    if (is_multiple(inner) && isnormal(scale * inner.scale) && !list->as_written)
         return km_step_affine(list, scale * inner.scale, inner.a, offset);
     if (scale == 1 && offset == 0)
         return a;
@@ -142,7 +142,9 @@ uint32_t km_step_binary(km_steps *list, km_op op, uint32_t a, uint32_t b)
     case KM_OP_ADD: return km_step_affine(list, 1, a, value);
     case KM_OP_SUBTRACT: return km_step_affine(list, 1, a, -value);
     case KM_OP_MULTIPLY: return km_step_affine(list, value, a, 0);
-    case KM_OP_DIVIDE: return km_step_affine(list, 1 / value, a, 0);
+    case KM_OP_DIVIDE:
+        return list->as_written || !isnormal(1 / value) ? add_map(list, op, a, b)
+                                                        : km_step_affine(list, 1 / value, a, 0);
     case KM_OP_POWER: return raise(list, a, value);
     default: return add_map(list, op, a, b);
     }

@@ -20,6 +20,7 @@ typedef struct {
     km_step *steps;
     size_t measure_count;
     km_measure *measures;
+    bool as_written; /* constants are not regrouped, which would move the last bit */
 } km_steps;
 
 uint32_t km_step_constant(km_steps *list, double value);
