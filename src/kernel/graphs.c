@@ -70,6 +70,7 @@ static void damp(km_graph g, km_graph h, double decay, const double *in, double 
 static double dot(const double *a, const double *b, size_t count)
 {
     double sum = 0;
+#pragma omp simd reduction(+ : sum)
     for (size_t k = 0; k < count; k++)
         sum += a[k] * b[k];
     return sum;
@@ -87,9 +88,11 @@ static double count_walks(const km_node *kernel, const km_points *x, size_t i, c
     if (!residual)
         return NAN;
     double *direction = residual + size, *image = direction + size, total = 0;
-    for (size_t k = 0; k < size; k++)
-        direction[k] = residual[k] = g.labels[k / h.nodes] == h.labels[k % h.nodes];
-    for (double square = dot(residual, residual, size); square > 1e-20;) {
+    for (size_t u = 0, k = 0; u < g.nodes; u++)
+        for (size_t v = 0; v < h.nodes; v++, k++)
+            direction[k] = residual[k] = g.labels[u] == h.labels[v];
+    /* What the total still lacks is r'(I - decay A)^-1 r, of the order of the residual's square. */
+    for (double square = dot(residual, residual, size); square > 1e-17 * total;) {
         damp(g, h, km_argument(kernel, 0), direction, image + size, image);
         const double curvature = dot(direction, image, size), step = square / curvature, last = square;
         if (!(curvature > 1e-12 * dot(direction, direction, size)))
