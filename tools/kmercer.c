@@ -6,6 +6,8 @@
 static void print_proof(FILE *stream, const km_report *report)
 {
     const char *obstacle = km_report_text(report, "obstacle"), *key = obstacle ? "partial_proof" : "proof";
+    if (obstacle && km_report_count(report, key))
+        say(stream, "the proof gets this far:");
     for (size_t k = 0; k < km_report_count(report, key); k++)
         say(stream, "  %zu. %s", k + 1, text_at(report, key, k));
     if (obstacle)
@@ -37,8 +39,13 @@ static void print_place(FILE *stream, const km_report *report, size_t k)
         fprintf(stream, "row %.0f", number_at(report, "witness.rows.%zu", k));
         return;
     }
-    for (size_t d = 0; d < km_report_count(report, "witness.points.0"); d++)
-        fprintf(stream, "%s%.15g", d ? ", " : "(", number_at(report, "witness.points.%zu.%zu", k, d));
+    for (size_t d = 0; d < km_report_count(report, "witness.points.0"); d++) {
+        char name[128];
+        km_printable(text_at(report, "columns", d), name, sizeof name);
+        const bool named = name[strspn(name, "0123456789")];
+        fprintf(stream, "%s%s%s%.15g", d ? ", " : "(", named ? name : "", named ? " = " : "",
+                number_at(report, "witness.points.%zu.%zu", k, d));
+    }
     fputc(')', stream);
 }
 
@@ -48,7 +55,7 @@ static void print_witness(FILE *stream, const km_report *report)
     if (symmetric)
         say(stream, "witness: c'Kc = %.12g, for", km_report_number(report, "witness.value"));
     else
-        say(stream, "witness: K(a, b) = %.17g, but K(b, a) = %.17g, for", km_report_number(report, "witness.values.0"),
+        say(stream, "witness: K(a, b) = %.15g, but K(b, a) = %.15g, for", km_report_number(report, "witness.values.0"),
             km_report_number(report, "witness.values.1"));
     for (size_t k = 0; k < (symmetric ? km_report_count(report, "witness.c") : 2); k++) {
         if (symmetric)

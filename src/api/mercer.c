@@ -7,6 +7,7 @@
 #include "kernel/prove.h"
 #include "stats/eigen.h"
 #include "stats/search.h"
+#include "stats/stand_in.h"
 
 #include <kernmach/kernel.h>
 
@@ -170,12 +171,12 @@ static km_status bind_somewhere(const trial *run, km_search_space *space, km_exp
     const size_t most = isnan(run->settings->dim) ? 64 : space->most_dimension;
     km_status status = KM_EOPTION;
     for (size_t dimension = space->least_dimension; dimension <= most && status == KM_EOPTION; dimension++) {
-        status = km_bind_without_data(run->ctx, run->arena, run->settings->kernel, dimension, kernel);
+        status = km_bind_without_data(run->ctx, run->arena, run->settings->kernel, dimension, kernel, NULL);
         space->least_dimension = dimension;
     }
     space->most_dimension = km_max(space->most_dimension, space->least_dimension);
     if (status == KM_EOPTION && isnan(run->settings->dim))
-        return km_bind_without_data(run->ctx, run->arena, run->settings->kernel, 8, kernel); /* for a plainer error */
+        return km_bind_without_data(run->ctx, run->arena, run->settings->kernel, 8, kernel, NULL); /* a plainer error */
     return status;
 }
 
@@ -184,6 +185,7 @@ static km_status judge_without_data(trial *run)
     km_search_space space;
     km_expression kernel;
     km_findings findings;
+    const km_schema *schema = NULL;
     if (!run->settings->kernel || run->settings->repair)
         return km_fail(run->ctx, KM_EOPTION,
                        run->settings->kernel ? "--repair needs DATA or --matrix" : "give --kernel or --matrix");
@@ -192,19 +194,27 @@ static km_status judge_without_data(trial *run)
     KM_TRY(prove(run, &kernel, km_node_print(run->arena, kernel.root)));
     if (run->proved)
         return KM_OK;
+    if (!run->report->root)
+        return km_out_of_memory(run->ctx);
     if (km_node_any(kernel.root, takes_objects))
         return km_fail(run->ctx, KM_EOPTION,
-                       "the closure rules do not prove this kernel, and to test it on strings or graphs needs DATA");
+                       "give DATA to test this kernel on strings or graphs; it has no proof, since %s",
+                       km_report_text(run->report, "obstacle"));
     KM_TRY(km_search(run->ctx, run->arena, run->settings->kernel, &space, &findings));
     if (findings.undefined)
         km_warn(run->ctx,
                 "the kernel is NaN or overflows on %zu of the %zu sets of points tried (--domain narrows them)",
                 findings.undefined, findings.sets);
     /* Defaults such as gamma follow the dimension. */
-    KM_TRY(km_bind_without_data(run->ctx, run->arena, run->settings->kernel, findings.points.columns, &kernel));
+    KM_TRY(
+        km_bind_without_data(run->ctx, run->arena, run->settings->kernel, findings.points.columns, &kernel, &schema));
     KM_TRY(prove(run, &kernel, km_node_print(run->arena, kernel.root)));
     findings.verdict.conditional = findings.conditional;
     describe_verdict(run, &findings.verdict, NULL, &findings.points);
+    json_t *names = json_array();
+    for (size_t c = 0; c < findings.points.columns; c++)
+        names = km_json_push(names, json_string(schema->columns[c].name));
+    km_put(run->report, "columns", names);
     km_put(run->report, "dimension", km_json_count(findings.points.columns));
     km_put(run->report, "sets", km_json_count(findings.sets - findings.undefined));
     return KM_OK;

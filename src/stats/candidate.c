@@ -8,6 +8,8 @@
 
 /* printf's %g keeps six digits. A matrix typed with fewer is taken to mean them. */
 enum { FEWEST_DIGITS = 6 };
+/* Past this many, errors of computation may outweigh those of printing. */
+enum { MOST_PRINTED_DIGITS = 12 };
 
 static double half_last_digit(size_t significant)
 {
@@ -105,5 +107,6 @@ km_status km_candidate_from_table(km_context *ctx, km_arena *arena, const km_dat
         largest = fmax(largest, fabs(matrix->values[k]));
     const bool fixed = seen.decimals >= 4 && (double)seen.decimals <= (double)seen.digits - floor(log10(largest));
     matrix->absolute = fixed ? 0.5 * pow(10, -(double)seen.decimals) : 0;
+    matrix->printed = !table->heading.binary && seen.digits <= MOST_PRINTED_DIGITS;
     return KM_OK;
 }

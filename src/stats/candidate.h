@@ -15,6 +15,7 @@ typedef struct {
     const km_node *kernel;
     const km_points *points;
     const uint32_t *rows;
+    bool printed; /* the doubt comes from few digits, so it is a bound and no estimate */
 } km_candidate_matrix;
 
 /* Computes the entries, and measures their error against extended precision on a sample. */

@@ -1,28 +1,12 @@
 #include "stats/search.h"
 
 #include "base/random.h"
+#include "stats/stand_in.h"
 
 #include <stdio.h>
 #include <string.h>
 
 typedef enum { CLOUD, ORTHANT, LATTICE, SPHERE, MIXED_SCALES, LAYOUTS } layout;
-
-km_status km_bind_without_data(km_context *ctx, km_arena *arena, const char *source, size_t dimension,
-                               km_expression *kernel)
-{
-    km_schema *schema = km_alloc(arena, 1, sizeof *schema);
-    km_column *columns = km_alloc(arena, dimension + 2, sizeof *columns);
-    char(*names)[KM_NUMBER_SIZE] = km_alloc(arena, dimension, sizeof *names);
-    KM_TRY(km_arena_check(ctx, arena));
-    for (size_t c = 0; c < dimension; c++)
-        columns[c] = (km_column){.name = km_format_number((double)c + 1, names[c]), .role = KM_ROLE_NUMBER};
-    columns[dimension] = (km_column){.name = "sequence", .role = KM_ROLE_STRING, .alphabet = ""};
-    columns[dimension + 1] = (km_column){.name = "graph", .role = KM_ROLE_GRAPH};
-    *schema = (km_schema){.column_count = dimension + 2, .columns = columns};
-    km_schema_lay_out(schema);
-    KM_TRY(km_expression_parse(ctx, arena, source, kernel));
-    return km_expression_bind(ctx, arena, kernel, schema, NULL);
-}
 
 static double to_three_digits(double value)
 {
@@ -103,22 +87,40 @@ static km_status try_points(km_context *ctx, km_arena *arena, const km_node *ker
     return km_arena_check(ctx, arena);
 }
 
-/* Scales run outwards from 1, by half a decade at first. */
-static km_status search_dimension(km_context *ctx, km_arena *arena, const km_node *kernel, const km_program *program,
-                                  const km_search_space *space, size_t dimension, km_findings *findings)
+typedef struct {
+    km_context *ctx;
+    km_arena *arena;
+    const km_search_space *space;
+    const km_node *kernel;
+    const km_program *program;
+    km_random random;
+    km_findings *findings;
+} hunt;
+
+static km_status try_layout(hunt *h, layout shape, double scale, size_t count, size_t dimension)
 {
-    static const double scales[] = {1, 0.3, 3, 0.1, 10, 0.03, 30, 0.01, 100, 1e-3, 1e3, 1e-4, 1e4, 1e-6, 1e6};
     KM_SCRATCH(scratch);
-    km_random random = km_random_start(space->seed, dimension);
-    const km_matrix points = km_matrix_dense(&scratch, km_min(24 + 12 * dimension, 300), dimension);
-    KM_TRY(km_arena_check(ctx, &scratch));
-    for (size_t set = 0; set < KM_COUNT(scales) * LAYOUTS; set++) {
-        lay_out(&random, space, (layout)(set % LAYOUTS), scales[set / LAYOUTS], &points);
-        const km_status status = try_points(ctx, arena, kernel, program, &points, findings);
-        findings->sets++;
-        findings->undefined += status == KM_ENUMERIC;
-        KM_TRY(status == KM_ENUMERIC ? KM_OK : status);
-    }
+    const km_matrix points = km_matrix_dense(&scratch, count, dimension);
+    KM_TRY(km_arena_check(h->ctx, &scratch));
+    lay_out(&h->random, h->space, shape, scale, &points);
+    const km_status status = try_points(h->ctx, h->arena, h->kernel, h->program, &points, h->findings);
+    h->findings->sets++;
+    h->findings->undefined += status == KM_ENUMERIC;
+    return status == KM_ENUMERIC ? KM_OK : status;
+}
+
+/* Scales run outwards from 1, by half a decade at first. A shallow dip in a kernel's Fourier transform, such as
+ * max(0, 1 - dist) has in the plane, shows only on a wide lattice of about the right spacing, so those come last. */
+static km_status search_dimension(hunt *h, size_t dimension)
+{
+    enum { WIDE_LATTICE = 144, SPACINGS = 24, MOST_LATTICE_DIMENSIONS = 2 };
+    static const double scales[] = {1, 0.3, 3, 0.1, 10, 0.03, 30, 0.01, 100, 1e-3, 1e3, 1e-4, 1e4, 1e-6, 1e6};
+    for (size_t set = 0; set < KM_COUNT(scales) * LAYOUTS; set++)
+        KM_TRY(
+            try_layout(h, (layout)(set % LAYOUTS), scales[set / LAYOUTS], km_min(24 + 12 * dimension, 300), dimension));
+    for (int k = 0; k < SPACINGS && dimension <= MOST_LATTICE_DIMENSIONS; k++)
+        if (!h->findings->verdict.count || !km_verdict_failed(&h->findings->verdict))
+            KM_TRY(try_layout(h, LATTICE, exp2(k / 3.0 - 4), WIDE_LATTICE, dimension));
     return KM_OK;
 }
 
@@ -131,12 +133,13 @@ km_status km_search(km_context *ctx, km_arena *arena, const char *source, const 
         km_expression kernel;
         km_program program;
         KM_TRY(km_progress(ctx, "dimensions", (double)(dimension - 1) / (double)space->most_dimension));
-        const km_status status = km_bind_without_data(ctx, &scratch, source, dimension, &kernel);
+        const km_status status = km_bind_without_data(ctx, &scratch, source, dimension, &kernel, NULL);
         if (status == KM_EOPTION)
             continue;
         KM_TRY(status);
         KM_TRY(km_compile(ctx, &scratch, &kernel, &program));
-        KM_TRY(search_dimension(ctx, arena, kernel.root, &program, space, dimension, findings));
+        hunt h = {ctx, arena, space, kernel.root, &program, km_random_start(space->seed, dimension), findings};
+        KM_TRY(search_dimension(&h, dimension));
         if (!findings->conditional && demerit(&findings->verdict) < 1000)
             break;
     }

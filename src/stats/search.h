@@ -17,9 +17,6 @@ typedef struct {
     km_matrix points;       /* that set */
 } km_findings;
 
-/* Parses a kernel and binds it to made-up data: `dimension` numbers, and a string and a graph. */
-km_status km_bind_without_data(km_context *ctx, km_arena *arena, const char *source, size_t dimension,
-                               km_expression *kernel);
 /* Dimensions that the kernel cannot take are passed over. */
 km_status km_search(km_context *ctx, km_arena *arena, const char *source, const km_search_space *space,
                     km_findings *findings);

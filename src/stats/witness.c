@@ -21,6 +21,11 @@ static double clearance(const km_candidate_matrix *matrix, const km_witness *tri
     return (double)fminl(-value / doubt, DBL_MAX);
 }
 
+static bool is_plain(const km_candidate_matrix *matrix, const km_witness *trial)
+{
+    return clearance(matrix, trial) > (matrix->printed ? 4 : 100);
+}
+
 /* Sets c to the most negative direction on the trial's rows, with each row in units of its own size. */
 static km_status aim(const km_candidate_matrix *matrix, km_witness *trial)
 {
@@ -61,7 +66,7 @@ static km_status eliminate(const km_candidate_matrix *matrix, km_witness *trial)
         trial->rows[step] = (uint32_t)least;
         if (remainders[least] < 0) {
             KM_TRY(aim(matrix, trial));
-            if (clearance(matrix, trial) > 100)
+            if (is_plain(matrix, trial))
                 return KM_OK;
         }
         if (!(remainders[most] > 0))
@@ -105,7 +110,7 @@ static km_status follow_eigenvector(const km_candidate_matrix *matrix, km_witnes
         trial->rows[a] = order[a].row;
     for (trial->count = 1; 3 * trial->count < 2 * n; trial->count += km_pieces(trial->count, 2)) {
         KM_TRY(aim(matrix, trial));
-        if (clearance(matrix, trial) > 100)
+        if (is_plain(matrix, trial))
             return KM_OK;
     }
     trial->count = n;
