@@ -87,7 +87,7 @@ static void find_centre(km_arena *arena, const km_matrix *source, km_space *spac
     space->centre = km_alloc(arena, space->depth, sizeof *space->centre);
     for (size_t i = 0; space->centre && i < sample; i++) {
         const km_row row = km_matrix_row(source, i * source->rows / sample);
-        for (size_t k = 0; k < row.count; k++)
+        for (size_t k = 0; row.values && k < row.count; k++)
             space->centre[place_of(space, km_row_index(row, k))] += row.values[k] / (double)sample;
     }
 }

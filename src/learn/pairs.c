@@ -113,7 +113,7 @@ static km_status share_rows(km_arena *arena, tournament *all)
     const km_task *task = pattern->task;
     const size_t classes = task->targets->class_count, shared = all->count > 1 ? pattern->dual.budget / 2 : 0;
     const km_precision precision = km_dual_precision(task->gram, all->pairs[0].size, pattern->cost, pattern->tolerance);
-    pattern->dual.budget = (pattern->dual.budget - shared) / km_min(task->ctx->threads, all->count);
+    pattern->dual.budget = (pattern->dual.budget - shared) / km_max(km_min(task->ctx->threads, all->count), 1);
     if (!km_dual_caches(task->gram, precision, all->pairs[0].size, pattern->dual.budget))
         return KM_OK;
     all->groups = km_alloc(arena, classes, sizeof *all->groups);

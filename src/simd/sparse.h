@@ -35,7 +35,7 @@ static void scatter(km_metric metric, const void *x, const void *z, const uint32
     real *sums = out;
     if (metric == KM_METRIC_L1) {
         for (size_t k = 0; k < count; k++)
-            sums[places[k]] += (real)(fabs(a - b[k]) - (fabs(a) + fabs(b[k])));
+            sums[places[k]] += real_abs(a - b[k]) - (real_abs(a) + real_abs(b[k]));
     } else {
         for (size_t k = 0; k < count; k++)
             sums[places[k]] += a * b[k];

@@ -64,7 +64,7 @@ INLINE bool find_partner(const local_state *state, const real *row, size_t i, si
 {
     const real top = state->gradient[i], own = state->diagonal[i];
     const vec flattest =
-        splat((real)(BY_PRECISION(FLT_EPSILON, DBL_EPSILON) * fabs(own) + BY_PRECISION(1e-20, 1e-100)));
+        splat((real)(BY_PRECISION(FLT_EPSILON, DBL_EPSILON) * real_abs(own) + BY_PRECISION(1e-20, 1e-100)));
     vec best = splat(0), widest = splat(0);
     mask index = lane_indices(first);
     for (size_t s = first; s < last; s += LANES, index += LANES) {

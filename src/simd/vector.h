@@ -83,6 +83,11 @@ INLINE vec pick(mask where, vec yes, vec no)
     return (vec)(((mask)yes & where) | ((mask)no & ~where));
 }
 
+INLINE real real_abs(real a)
+{
+    return BY_PRECISION(fabsf, fabs)(a);
+}
+
 INLINE vec vec_abs(vec a)
 {
     return (vec)((mask)a & ~(mask)splat((real)-0.0));

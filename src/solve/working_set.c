@@ -58,10 +58,9 @@ static size_t rank_violators(km_candidate *candidates, size_t count, double top,
     uint16_t ranks[2 * MOST_ROOM], starts[STEPS + 2] = {0};
     const double per_unit = (STEPS - 1) / (top - least);
     size_t found = 0;
-    for (size_t k = 0; k < count; k++) {
-        violators[found] = candidates[k];
-        found += candidates[k].score > least;
-    }
+    for (size_t k = 0; k < count; k++)
+        if (candidates[k].score > least)
+            violators[found++] = candidates[k];
     for (size_t k = 0; k < found; k++) {
         const double behind = (top - violators[k].score) * per_unit;
         ranks[k] = (uint16_t)(behind > 0 ? (behind < STEPS - 1 ? 1 + (int)behind : STEPS) : 0);
