@@ -22,12 +22,12 @@ def parse_arguments() -> tuple[Settings, list[str]]:
     )
     add = parser.add_argument
     add("data", nargs="?", type=Path, default="data", metavar="DATA_DIR", help="default: data")
-    add("--bin", type=Path, required=True, metavar="DIR", help="holds kfit, kpredict and kmodel")
+    add("--bin", type=Path, required=True, metavar="DIR", help="holds the tools")
     add("--work", type=Path, default="build/bench", metavar="DIR", help="default: build/bench")
     add("--only", default=",".join(SECTIONS), metavar="NAME,...", help="sections or races to run")
     add("--repeat", type=int, default=5, metavar="N", help="take the best of N runs (default: 5)")
     add("--reuse-peers", action="store_true", help="use the peers' saved results, for tuning")
-    add("--verbose", action="store_true", help="print each kfit and kpredict command")
+    add("--verbose", action="store_true", help="print each of kernmach's commands")
     args = parser.parse_args()
 
     only = set(args.only.split(","))

@@ -1,6 +1,7 @@
-"""Runs kfit, kpredict and kmodel."""
+"""Runs kernmach's tools."""
 
 import json
+import os
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -34,7 +35,7 @@ class Runs:
     """Repeated runs of one command."""
 
     each: list[Run]
-    output: Path  # the model or the predictions
+    output: Path  # the model, the predictions or the matrix
 
     @property
     def whole(self) -> float:
@@ -70,6 +71,23 @@ class Kernmach:
         out = model.with_suffix(".out")
         return self._repeat("kpredict", [*flags, test, model, out], out, once)
 
+    def gram(self, data: Path, kernel: str, output: Path) -> Runs:
+        command = self._command(
+            "kgram", ["--kernel", kernel, "--output-format", "npy", "-o", output, data]
+        )
+
+        def attempt() -> Run:
+            if output.is_file():
+                output.unlink()  # freeing the last file is not part of writing one
+            return timing.run(command)
+
+        return Runs(timing.repeated(attempt, self._settings.repeat), output)
+
+    def mercer(self, data: Path, kernel: str) -> Runs:
+        command = self._command("kmercer", ["--json", "--kernel", kernel, data])
+        attempt = partial(timing.run, command, statuses=(0, 1))  # 1 is the verdict "failed"
+        return Runs(timing.repeated(attempt, self._settings.repeat), Path(os.devnull))
+
     def coefficients(self, model: Path, rows: int) -> Floats:
         """A row for every training row, and a column for every class pair."""
         lines = timing.run([self._settings.bin / "kmodel", "--coefficients", model]).stdout
@@ -84,10 +102,14 @@ class Kernmach:
         coef[index] = table[:, 1:]
         return coef
 
-    def _repeat(self, tool: str, arguments: timing.Command, output: Path, once: bool) -> Runs:
+    def _command(self, tool: str, arguments: timing.Command) -> timing.Command:
         command = [self._settings.bin / tool, *arguments]
         if self._settings.verbose:
             print(timing.quoted(command), file=sys.stderr)
+        return command
+
+    def _repeat(self, tool: str, arguments: timing.Command, output: Path, once: bool) -> Runs:
+        command = self._command(tool, arguments)
         output.unlink(missing_ok=True)  # an earlier run's file must not be scored
         runs = timing.repeated(partial(timing.run, command), 1 if once else self._settings.repeat)
         if not output.exists():

@@ -4,7 +4,7 @@ import shlex
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -31,7 +31,8 @@ def quoted(command: Command) -> str:
     return shlex.join(map(str, command))
 
 
-def run(command: Command) -> Run:
+def run(command: Command, statuses: Container[int] = (0,)) -> Run:
+    """Fails unless the command ends with one of `statuses`."""
     done = subprocess.run(
         [sys.executable, "-I", "-S", _STOPWATCH, *command],
         stdin=subprocess.DEVNULL,
@@ -43,7 +44,7 @@ def run(command: Command) -> Run:
     if done.returncode != 0:
         raise FailedError(f"`{quoted(command)}` did not start: {last_line}")
     status, seconds, peak_kib = last_line.split()
-    if status != "0":
+    if int(status) not in statuses:
         reason = " ".join(talk.strip().splitlines()[-3:])
         raise FailedError(f"`{quoted(command)}` ended with status {status}: {reason}")
     return Run(done.stdout, float(seconds), int(peak_kib) * 1024)

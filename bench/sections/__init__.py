@@ -3,12 +3,13 @@
 from collections.abc import Callable
 
 from bench.context import Context
-from bench.sections import agreement, busy, commands, large, races
+from bench.sections import agreement, busy, commands, kernels, large, races
 
 SECTIONS: dict[str, Callable[[Context], None]] = {
     "agreement": agreement.run,
     "commands": commands.run,
     "races": races.run,
+    "kernels": kernels.run,
     "large": large.run,
     "busy": busy.run,
 }
