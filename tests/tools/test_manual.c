@@ -1,0 +1,56 @@
+/* The manual keeps up with the tools: it has an entry for every option, and its examples run. */
+#include "support/shell.h"
+
+#include <string.h>
+
+static const char *const tools[] = {"kfit", "kpredict", "kgram", "kmercer", "kmodel"};
+
+/* The words of the entries' headings in a tool's page and in the shared pages, each between spaces. */
+static const char *entries_for(const char *tool)
+{
+    return run_ok("cd \"$SOURCE/man\" && grep -h '^\\.It Fl' %s.1 kernmach.7 kernmach-data.5 | tr '\\n' ' '", tool).out;
+}
+
+static void every_option_has_an_entry(void **state)
+{
+    (void)state;
+    for (size_t t = 0; t < COUNT(tools); t++) {
+        const char *entries = entries_for(tools[t]);
+        char *options = text_of("%s", run_ok("%s --help | grep -oE '^  (-., |    )--[a-z0-9-]+'", tools[t]).out);
+        assert_contains(options, "--help");
+        for (const char *option = strtok(options, ", \n"); option; option = strtok(NULL, ", \n"))
+            if (!strstr(entries, text_of(" Fl %s ", option + 1)))
+                fail_msg("%s %s is not in the manual", tools[t], option);
+    }
+}
+
+static void every_entry_is_an_option(void **state)
+{
+    (void)state;
+    for (size_t t = 0; t < COUNT(tools); t++) {
+        const char *help = run_ok("%s --help | tr '[\\n' '  '", tools[t]).out;
+        char *names =
+            text_of("%s", run_ok("grep '^\\.It Fl' \"$SOURCE/man/%s.1\" | grep -oE ' -[a-z0-9-]+'", tools[t]).out);
+        for (const char *name = strtok(names, " \n"); name; name = strtok(NULL, " \n"))
+            assert_contains(help, text_of(" -%s ", name));
+    }
+}
+
+/* Those on satimage take too long under the sanitizers, so they get its first rows. */
+static void the_examples_run(void **state)
+{
+    (void)state;
+    run_ok("cp \"$SOURCE/data/promoters.csv\" . && for part in train test; do "
+           "zcat \"$SOURCE/data/satimage.$part.csv.gz\" | sed -n 1,150p | gzip > satimage.$part.csv.gz; done");
+    char *commands = text_of("%s", run_ok("sed -n 's/\\\\e/\\\\/g; s/^\\$ //p' \"$SOURCE\"/man/*").out);
+    assert_contains(commands, "kfit");
+    for (const char *command = NULL; (command = strsep(&commands, "\n")) && *command;)
+        run_ok("%s", command);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(every_option_has_an_entry),
+                                       cmocka_unit_test(every_entry_is_an_option), cmocka_unit_test(the_examples_run)};
+    return RUN_IN_FOLDER(tests);
+}
