@@ -67,10 +67,11 @@ km_status km_candidate_from_kernel(km_arena *arena, const km_gram *gram, const k
 /* How the cells were printed. */
 typedef struct {
     size_t digits, decimals; /* the most that any has: significant ones, and after the point */
-    bool single;             /* all are floats */
+    bool single;             /* each could be a float, to the digits that it shows */
 } style;
 
-static void read_style(const char *cell, style *seen)
+/* Returns what the cell's last digit is worth. */
+static double read_style(const char *cell, style *seen)
 {
     const size_t length = strcspn(cell, "eE"), point = strcspn(cell, ".,"),
                  decimals = point < length ? length - point - 1 : 0;
@@ -80,6 +81,7 @@ static void read_style(const char *cell, style *seen)
         digits += k != point;
     seen->digits = km_max(seen->digits, digits);
     seen->decimals = km_max(seen->decimals, (size_t)fmin(fmax((double)decimals - exponent, 0), 400));
+    return pow(10, exponent - (double)decimals);
 }
 
 km_status km_candidate_from_table(km_context *ctx, km_arena *arena, const km_data *table, size_t first_column,
@@ -94,9 +96,8 @@ km_status km_candidate_from_table(km_context *ctx, km_arena *arena, const km_dat
         const double value = matrix->values[k] = km_data_number(table, row, column);
         if (isnan(value))
             return km_fail(ctx, KM_EDATA, "%s", km_describe_non_number(table, row, column, text));
-        seen.single &= fabs(value) < FLT_MAX && value == (double)(float)value;
-        if (!table->heading.binary)
-            read_style(km_data_cell(table, row, column, text), &seen);
+        const double unit = table->heading.binary ? 0 : read_style(km_data_cell(table, row, column, text), &seen);
+        seen.single &= fabs(value) < FLT_MAX && fabs(value - (double)(float)value) <= 0.51 * unit;
     }
     /* Whoever computed it lost a few last bits too. */
     matrix->relative = fmax(seen.single ? 4 * (double)FLT_EPSILON : 16 * DBL_EPSILON,

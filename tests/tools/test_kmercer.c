@@ -134,7 +134,7 @@ static void asymmetry_and_conditional_definiteness(void **state)
 }
 
 /* size * (a Gaussian kernel on close points, which is singular to many digits, less `dent` times the identity). */
-static grid write_matrix(const char *format, double size, double dent)
+static grid write_matrix(const char *format, double size, double dent, bool single)
 {
     enum { N = 30 };
     km_random random = km_random_start(4, 0);
@@ -144,7 +144,8 @@ static grid write_matrix(const char *format, double size, double dent)
     FILE *file = fopen("K.csv", "w");
     for (size_t i = 0; i < N; i++)
         for (size_t j = 0; j < N; j++) {
-            fprintf(file, format, size * (exp(-pow(x[i] - x[j], 2)) - (i == j ? dent : 0)));
+            const double value = size * (exp(-pow(x[i] - x[j], 2)) - (i == j ? dent : 0));
+            fprintf(file, format, single ? (double)(float)value : value);
             fputc(j + 1 < N ? ',' : '\n', file);
         }
     fclose(file);
@@ -157,12 +158,14 @@ static void printed_matrices_are_trusted_to_their_digits(void **state)
     static const struct {
         const char *format;
         double size, dent;
-    } cases[] = {{"%g", 1, 1e-4},    {"%g", 1e12, 1e-4}, {"%g", 1e-12, 1e-4}, {"%g", 3e5, 1e-4}, {"%f", 1, 1e-4},
-                 {"%f", 0.01, 1e-3}, {"%f", 1e4, 1e-8},  {"%.6e", 1, 1e-5},   {"%.4f", 1, 1e-2}, {"%.17g", 1, 1e-12}};
+        bool single;
+    } cases[] = {{"%g", 1, 1e-4},   {"%g", 1e12, 1e-4},  {"%g", 1e-12, 1e-4},     {"%g", 3e5, 1e-4},
+                 {"%f", 1, 1e-4},   {"%f", 0.01, 1e-3},  {"%f", 1e4, 1e-8},       {"%.6e", 1, 1e-5},
+                 {"%.4f", 1, 1e-2}, {"%.17g", 1, 1e-12}, {"%.9g", 1, 1e-4, true}, {"%f", 1e4, 1e-4, true}};
     for (size_t i = 0; i < COUNT(cases); i++) {
-        write_matrix(cases[i].format, cases[i].size, 0);
+        write_matrix(cases[i].format, cases[i].size, 0, cases[i].single);
         judged("passed", "--matrix K.csv");
-        const grid dented = write_matrix(cases[i].format, cases[i].size, cases[i].dent);
+        const grid dented = write_matrix(cases[i].format, cases[i].size, cases[i].dent, cases[i].single);
         if (cases[i].dent < 1e-6)
             judged("failed", "--matrix K.csv"); /* too slight to check in double precision */
         else
@@ -183,7 +186,7 @@ static void repairs(void **state)
         const grid mended = grid_in(read_file("mended.csv"), 0);
         for (size_t k = 0; k < 4; k++)
             assert_near(mended.values[k], k % 3 ? cases[i].off : cases[i].diagonal, 1e-14);
-        write_matrix("%.17g", 1, 0.9);
+        write_matrix("%.17g", 1, 0.9, false);
         judged("failed", text_of("--matrix K.csv --repair %s -o mended.npy", cases[i].way));
         judged("passed", "--matrix mended.npy");
     }
