@@ -76,6 +76,8 @@ static const km_node *split_multiple(const km_node *node, double *factor)
 /* p if the node is a positive multiple of dist^p, else NaN. */
 static double power_of_distance(const km_node *node)
 {
+    if (is_operation(node, KM_OP_POWER) && node->children[1]->constant)
+        return power_of_distance(node->children[0]) * node->children[1]->value;
     double factor = 0;
     const km_node *rest = split_multiple(node, &factor);
     if (rest)
@@ -84,8 +86,6 @@ static double power_of_distance(const km_node *node)
         return power_of_distance(node->children[0]) / 2;
     if (is_operation(node, KM_OP_MULTIPLY))
         return power_of_distance(node->children[0]) + power_of_distance(node->children[1]);
-    if (is_operation(node, KM_OP_POWER) && node->children[1]->constant)
-        return power_of_distance(node->children[0]) * node->children[1]->value;
     return km_node_is(node, "dist") ? 1 : (double)NAN;
 }
 

@@ -31,9 +31,11 @@ static km_role role_of(const builder *b, const char *name)
 /* Whether a kernel takes an object of this role from the columns around it. */
 static bool takes(const km_node *node, km_role role)
 {
+    if (!node)
+        return false;
     bool found = node->kind == KM_NODE_NAMED && node->definition->object && node->definition->object->role == role;
     for (size_t k = 0; k < node->count && node->kind != KM_NODE_ON; k++)
-        found = found || (node->children[k] && takes(node->children[k], role));
+        found = found || takes(node->children[k], role);
     return found;
 }
 

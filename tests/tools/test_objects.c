@@ -159,16 +159,18 @@ static double weisfeiler_lehman(const object *g, const object *h)
 {
     double count = 0;
     for (int depth = 0; depth <= 2; depth++)
-        for (size_t k = 0; k < g->nodes * h->nodes; k++)
-            count += alike(g, k / h->nodes, h, k % h->nodes, depth);
+        for (size_t u = 0; u < g->nodes; u++)
+            for (size_t v = 0; v < h->nodes; v++)
+                count += alike(g, u, h, v, depth);
     return count;
 }
 
 /* Floyd and Warshall. */
 static void find_distances(const object *g, double distances[MOST_NODES][MOST_NODES])
 {
-    for (size_t k = 0; k < g->nodes * g->nodes; k++)
-        distances[k / g->nodes][k % g->nodes] = g->edges[k / g->nodes][k % g->nodes] ? 1 : INFINITY;
+    for (size_t u = 0; u < g->nodes; u++)
+        for (size_t v = 0; v < g->nodes; v++)
+            distances[u][v] = g->edges[u][v] ? 1 : INFINITY;
     for (size_t via = 0; via < g->nodes; via++)
         for (size_t u = 0; u < g->nodes; u++)
             for (size_t v = 0; v < g->nodes; v++)
@@ -180,12 +182,12 @@ static double shortest_path(const object *g, const object *h)
     double in_g[MOST_NODES][MOST_NODES] = {0}, in_h[MOST_NODES][MOST_NODES] = {0}, count = 0;
     find_distances(g, in_g);
     find_distances(h, in_h);
-    for (size_t p = 0; p < g->nodes * g->nodes; p++)
-        for (size_t q = 0; q < h->nodes * h->nodes; q++) {
-            const size_t a = p / g->nodes, b = p % g->nodes, c = q / h->nodes, d = q % h->nodes;
-            count += a != b && c != d && isfinite(in_g[a][b]) && in_g[a][b] == in_h[c][d] &&
-                     g->labels[a] == h->labels[c] && g->labels[b] == h->labels[d];
-        }
+    for (size_t a = 0; a < g->nodes; a++)
+        for (size_t b = 0; b < g->nodes; b++)
+            for (size_t c = 0; c < h->nodes; c++)
+                for (size_t d = 0; d < h->nodes; d++)
+                    count += a != b && c != d && isfinite(in_g[a][b]) && in_g[a][b] == in_h[c][d] &&
+                             g->labels[a] == h->labels[c] && g->labels[b] == h->labels[d];
     return count;
 }
 
