@@ -38,10 +38,15 @@ static bool overwrites(const char *path, const char *input)
     return same(&target, &source) || (is_part && !stat(dirname(copy), &folder) && same(&folder, &source));
 }
 
+km_status check_inputs(tool *self, const char *first, const char *second)
+{
+    const bool both = first && second && !strcmp(first, "-") && !strcmp(second, "-");
+    return both ? refuse(self, "only one file can be the standard input") : KM_OK;
+}
+
 km_status open_output(tool *self, const char *path, const char *first_input, const char *second_input)
 {
-    if (first_input && second_input && !strcmp(first_input, "-") && !strcmp(second_input, "-"))
-        return refuse(self, "only one file can be the standard input");
+    TRY(check_inputs(self, first_input, second_input));
     if (overwrites(path, first_input) || overwrites(path, second_input))
         return refuse(self, "%s is an input too, and would be lost; write to another file",
                       !strcmp(path, "-") ? "the standard output" : path);

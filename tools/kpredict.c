@@ -49,6 +49,8 @@ static km_status run(tool *self)
     const char *path = self->file_count > 2 ? self->files[2] : "-";
     if (self->file_count > 2 || !self->json)
         TRY(open_output(self, path, self->files[0], self->files[1]));
+    else
+        TRY(check_inputs(self, self->files[0], self->files[1]));
     TRY(km_model_load(self->ctx, self->files[1], &self->model));
     TRY(km_reader_open(self->ctx, self->files[0], self->options, self->model, &self->reader));
     end_stage(self, "read");

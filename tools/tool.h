@@ -71,6 +71,7 @@ km_status print_json(tool *self);
 
 /* files.c */
 bool is_standard_output(const char *path);
+km_status check_inputs(tool *self, const char *first, const char *second);
 /* Opens self->output, unless that would overwrite one of the inputs, of which any may be NULL. */
 km_status open_output(tool *self, const char *path, const char *first_input, const char *second_input);
 

@@ -65,16 +65,19 @@ km_status km_encode_objects(km_context *ctx, km_arena *arena, const km_data *dat
 km_status km_learn_alphabet(km_context *ctx, km_arena *arena, const km_data *data, size_t column,
                             km_selection selection, const char **alphabet)
 {
-    enum { CODE_POINTS = 0x110000 };
     KM_SCRATCH(scratch);
     km_sequences strings;
     km_buffer symbols = {.arena = arena};
-    bool *seen = km_alloc(&scratch, CODE_POINTS, sizeof *seen);
+    size_t largest = 0;
     KM_TRY(km_encode_objects(ctx, &scratch, data, column, KM_ROLE_STRING, selection, &strings));
+    for (size_t k = 0; k < strings.starts[selection.count]; k++)
+        largest = km_max(largest, strings.items[k]);
+    bool *seen = km_alloc(&scratch, largest + 1, sizeof *seen);
+    KM_TRY(km_arena_check(ctx, &scratch));
     for (size_t k = 0; k < strings.starts[selection.count]; k++)
         seen[strings.items[k]] = true;
     km_append_bytes(&symbols, "", 0);
-    for (uint32_t code = 1; code < CODE_POINTS; code++)
+    for (uint32_t code = 1; code <= largest; code++)
         if (seen[code])
             km_append_symbol(&symbols, code);
     *alphabet = symbols.text;

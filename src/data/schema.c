@@ -1,6 +1,7 @@
 #include "data/schema.h"
 
 #include "data/objects.h"
+#include "data/oddities.h"
 #include "data/scaling.h"
 #include "data/survey.h"
 
@@ -165,7 +166,9 @@ static km_status select_rows(const inference *in)
         km_warn(in->ctx, "%s: dropped %zu row%s with no target, the first on line %zu", in->data->heading.source,
                 dropped, dropped == 1 ? "" : "s", line);
     KM_TRY(drop_weightless(in));
-    return check_rows_remain(in);
+    KM_TRY(check_rows_remain(in));
+    km_warn_of_total(in->ctx, in->data, *in->selection);
+    return KM_OK;
 }
 
 static km_status collect_levels(const inference *in, km_arena *arena, size_t column, km_levels *levels)
@@ -182,6 +185,8 @@ static km_status type_text(const inference *in, size_t c, bool only)
     km_levels levels;
     KM_TRY(collect_levels(in, &scratch, c, &levels));
     const bool free_text = km_nearly_unique(&levels, survey) || in->data->heading.declared[c] == KM_DECLARED_STRING;
+    if (!in->codes[c] && !in->needs->all_strings)
+        km_warn_of_unit(in->ctx, column->name, &levels);
     if (in->codes[c]) {
         column->role = KM_ROLE_CATEGORY;
     } else if (in->needs->all_strings || (only && in->needs->default_kernel &&
@@ -193,6 +198,7 @@ static km_status type_text(const inference *in, size_t c, bool only)
                 column->name);
     } else {
         column->role = KM_ROLE_CATEGORY;
+        km_warn_of_twins(in->ctx, column->name, &levels);
         if (survey->numbers)
             km_warn(in->ctx,
                     "column \"%.60s\" mixes %zu numbers with %zu words, the first on line %zu; all are taken as "
@@ -230,23 +236,6 @@ static km_status type_feature(const inference *in, size_t c, bool only)
     return KM_OK;
 }
 
-static void warn_of_twin_classes(const inference *in)
-{
-    KM_SCRATCH(scratch);
-    const km_levels *classes = &in->schema->classes;
-    km_dictionary seen = {0};
-    for (size_t i = 0; i < classes->count; i++) {
-        const char *bare = km_bare_label(&scratch, classes->names[i]);
-        const uint32_t twin = bare ? km_dictionary_add(&scratch, &seen, bare, strlen(bare)) : KM_NONE;
-        if (twin < i) {
-            km_warn(in->ctx,
-                    "classes \"%.60s\" and \"%.60s\" differ only by letter case or a last dot, and are kept apart",
-                    classes->names[twin], classes->names[i]);
-            return;
-        }
-    }
-}
-
 static km_status type_target(const inference *in, size_t c)
 {
     const km_survey *survey = &in->surveys[c];
@@ -281,7 +270,7 @@ static km_status type_target(const inference *in, size_t c)
                        "%s: every row has the class \"%.60s\", so there is no boundary to fit; "
                        "check --target, or see --method one-class",
                        in->data->heading.source, classes->names[0]);
-    warn_of_twin_classes(in);
+    km_warn_of_twins(in->ctx, name, classes);
     return KM_OK;
 }
 

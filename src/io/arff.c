@@ -66,14 +66,12 @@ static bool take_value(km_span *text, const char *stops, km_buffer *out)
 static bool recognise(km_span sample, const km_schema *expected)
 {
     (void)expected;
-    bool comments = false;
     while (sample.length) {
         km_span line = km_trim(km_take_line(&sample));
         if (!at_end(line))
             return take_mark(&line, "@relation") || take_mark(&line, "@attribute");
-        comments = comments || line.length;
     }
-    return comments;
+    return false;
 }
 
 static const char *parse_type(km_arena *arena, km_span line, km_buffer *word, attribute *out)

@@ -70,7 +70,8 @@ static km_status await_layout(km_context *ctx, km_reader *reader, km_layout *lay
         km_span sample;
         KM_TRY(km_reader_sample(ctx, reader, least, &sample, &lines));
         KM_TRY(km_find_layout(ctx, sample, reader->settings, expected, layout));
-        if (layout->width >= least_width || lines < least || (layout->width && (layout->header || lines > 8)))
+        const bool settled = layout->header ? layout->header_certain || !expected : layout->width >= least_width;
+        if (settled || lines < least || (layout->width && lines > 8))
             return KM_OK;
         if (!reader->streaming || lines > 8)
             lines *= 2;

@@ -12,10 +12,11 @@ typedef struct {
 static bool recognise(km_span sample, const km_schema *expected)
 {
     km_span line = {"", 0};
-    (void)expected;
     while (sample.length && (!line.length || line.text[0] == ';'))
         line = km_trim(km_take_line(&sample));
     const km_span next = km_take_line(&sample); /* tells it from a table whose first cell is like ">50K" */
+    if (!next.length && expected && !expected->objects)
+        return false;
     return line.length && line.text[0] == '>' && strcspn(next.text, ",;\t") >= next.length;
 }
 

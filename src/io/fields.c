@@ -50,14 +50,17 @@ km_split km_split_line(km_splitter *splitter, km_span line)
     km_record *record = &splitter->record;
     if (!splitter->open)
         record->count = record->length = splitter->fed = 0;
+    bool quoted = splitter->open;
     splitter->open = true;
     splitter->fed += line.length + 1;
     /* Each byte fed makes at most one byte of text and one cell. */
     KM_RESERVE(&splitter->arena, splitter->text, splitter->fed);
     KM_RESERVE(&splitter->arena, splitter->starts, record->count + line.length + 1);
     if (splitter->separator == ' ' && KM_RESERVE(&splitter->arena, splitter->spaced, line.length)) {
-        for (size_t i = 0; i < line.length; i++)
-            splitter->spaced[i] = (char)(line.text[i] == '\t' ? ' ' : line.text[i]);
+        for (size_t i = 0; i < line.length; i++) {
+            quoted ^= line.text[i] == '"';
+            splitter->spaced[i] = (char)(line.text[i] == '\t' && !quoted ? ' ' : line.text[i]);
+        }
         line.text = splitter->spaced;
     }
     if (splitter->arena.failed)

@@ -197,6 +197,12 @@ bool km_input_idle(const km_input *input)
     return !input->ended && poll(&(struct pollfd){.fd = input->descriptor, .events = POLLIN}, 1, 0) == 0;
 }
 
+km_status km_input_refuse_long_line(km_context *ctx, const km_input *input, size_t ahead)
+{
+    return km_fail(ctx, KM_EDATA, "%s:%zu: the line is longer than the limit of %d MB; put each row on its own line",
+                   input->name, input->line + ahead + 1, KM_MAX_LINE >> 20);
+}
+
 /* Reads until `scanned` reaches the end of a line or of the input; without `patient`, only while there is more. */
 static km_status scan_line(km_context *ctx, km_input *input, bool patient, bool *found)
 {
@@ -209,8 +215,7 @@ static km_status scan_line(km_context *ctx, km_input *input, bool patient, bool 
         }
         input->scanned += strcspn(bytes.text + input->scanned, "\r\n");
         if (input->scanned > KM_MAX_LINE)
-            return km_fail(ctx, KM_EDATA, "%s:%zu: the line is longer than the limit of %d MB", input->name,
-                           input->line + 1, KM_MAX_LINE >> 20);
+            return km_input_refuse_long_line(ctx, input, 0);
         *found = input->scanned < bytes.length || input->ended;
         const bool may_be_crlf = *found && !input->ended && !strcmp(bytes.text + input->scanned, "\r");
         if (*found ? !may_be_crlf || km_input_idle(input) : !patient && km_input_idle(input))

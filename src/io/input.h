@@ -29,6 +29,8 @@ km_status km_input_peek(km_context *ctx, km_input *input, size_t least, km_span 
 void km_input_skip(km_input *input, size_t count);
 /* The next line with its LF, CRLF or CR; empty at the end. A zero byte is an error. */
 km_status km_input_line(km_context *ctx, km_input *input, km_span *line);
+/* The error for a line past KM_MAX_LINE, with `ahead` unread lines before it. */
+km_status km_input_refuse_long_line(km_context *ctx, const km_input *input, size_t ahead);
 /* Whether the writer has sent nothing more for now. */
 bool km_input_idle(const km_input *input);
 /* Whether km_input_line would have to wait. */

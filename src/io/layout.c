@@ -163,6 +163,21 @@ static reading *read_with(km_arena *arena, km_span sample, char separator, const
     return arena->failed ? NULL : in;
 }
 
+/* One column of numbers such as 1,5 also splits at its commas, so only an option or the model can tell. */
+static bool is_lone_decimal_column(const reading *in)
+{
+    const char *decimal = in->settings->decimal;
+    size_t numbers = 0;
+    if (decimal ? *decimal != ',' : !is_expected_width(in, 1) || !in->expected->decimal_comma)
+        return false;
+    for (size_t i = in->comments; i < in->count; i++) {
+        if (in->rows[i].filled > 1)
+            return false;
+        numbers += in->rows[i].numbers && !strchr(km_record_cell(&in->rows[i].record, 0), '.');
+    }
+    return numbers && numbers + 2 >= in->count - in->comments; /* a title and a header may stand above */
+}
+
 static reading *best_reading(km_arena *arena, km_span sample, const km_settings *settings, const km_schema *expected)
 {
     km_span rest = sample;
@@ -171,7 +186,10 @@ static reading *best_reading(km_arena *arena, km_span sample, const km_settings 
         given = km_listed("tab \\t", given) ? "\t" : !strcmp(given, "space") ? " " : given;
     if (given || declared)
         return read_with(arena, sample, *(given ? given : &declared), settings, expected);
-    reading *best = read_with(arena, sample, ',', settings, expected);
+    reading *best = read_with(arena, sample, ';', settings, expected);
+    if (!best || is_lone_decimal_column(best))
+        return best;
+    best = read_with(arena, sample, ',', settings, expected);
     for (const char *separator = "\t;| "; best && *separator; separator++) {
         /* Spaces also stand inside text, so they separate only where nothing else yields a number. */
         if (*separator == ' '
@@ -227,6 +245,12 @@ static bool expects_numbers(const km_schema *expected)
     return km_schema_find_role(expected, KM_ROLE_NUMBER, 0) != KM_NONE;
 }
 
+static bool names_the_target(const reading *in, const sample_row *row, size_t c)
+{
+    const char *cell = km_record_cell(&row->record, c), *given = in->settings->target;
+    return km_names_target(cell) || (given && row->kinds[c] == WORD && !strcasecmp(cell, given));
+}
+
 static bool is_header(const reading *in, size_t top, bool *certain)
 {
     const sample_row *row = &in->rows[top];
@@ -241,7 +265,7 @@ static bool is_header(const reading *in, size_t top, bool *certain)
         words_over_numbers += below.numeric && row->kinds[c] == WORD && !km_cell_flaw(cell);
         numbers_over_numbers += below.numeric && row->kinds[c] == NUMBER;
         recurs = recurs || (below.recurs && row->kinds[c] == WORD);
-        names_target = names_target || (km_names_target(cell) && !below.recurs);
+        names_target = names_target || (names_the_target(in, row, c) && !below.recurs);
         in_sequence += km_cell_number(cell, false) == (double)in_sequence && !strchr(cell, '.');
     }
     if (names_target || words_over_numbers > numbers_over_numbers)
@@ -269,12 +293,20 @@ static bool header_follows(const reading *in, size_t top)
     return false;
 }
 
+/* Words where the model needs numbers, and not its columns' names. */
+static bool is_foreign_to_model(const reading *in, const sample_row *row)
+{
+    return in->expected && in->expected->named && expects_numbers(in->expected) && !row->numbers &&
+           !names_expected_columns(in, row);
+}
+
 static bool is_preamble(const reading *in, size_t top)
 {
     const sample_row *row = &in->rows[top];
     const bool lone_text = row->filled == 1 && row->kinds[0] == WORD && (in->width > 2 || !fits(row, in->width));
     if (row->comment) /* but NumPy writes its header as a comment */
-        return top + 1 < in->comments || in->width == 1 || !mostly_filled(in, row) || header_follows(in, top);
+        return top + 1 < in->comments || in->width == 1 || !mostly_filled(in, row) || header_follows(in, top) ||
+               (top + 1 < in->count && row->record.text[1] == ' ' && is_foreign_to_model(in, row));
     if (top + 1 == in->count || mostly_filled(in, row))
         return false;
     if (lone_text || (2 * row->numbers <= row->cells && header_follows(in, top)))

@@ -13,6 +13,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum { MOST_LINKS = 41 }; /* more than Linux follows */
+
 struct km_output {
     FILE *stream;
     bool replaces, has_name, terminal;
@@ -31,11 +33,29 @@ static bool is_open_as(const struct stat *file, int descriptor)
     return !fstat(descriptor, &open_file) && open_file.st_dev == file->st_dev && open_file.st_ino == file->st_ino;
 }
 
+/* A link is written through, not replaced. realpath would fail where its file does not exist yet. */
+static bool follow_links(km_output *output)
+{
+    char link[PATH_MAX];
+    memcpy(output->target, output->name, sizeof output->target);
+    for (int hops = 0; hops < MOST_LINKS; hops++) {
+        const ssize_t length = readlink(output->target, link, sizeof link);
+        if (length <= 0)
+            return true;
+        const char *slash = *link == '/' ? NULL : strrchr(output->target, '/');
+        const size_t kept = slash ? (size_t)(slash + 1 - output->target) : 0;
+        if ((size_t)snprintf(output->target + kept, PATH_MAX - kept, "%.*s", (int)length, link) >= PATH_MAX - kept)
+            break;
+    }
+    errno = ENAMETOOLONG;
+    return false;
+}
+
 static int open_beside(km_output *output, const struct stat *old)
 {
     char folder[PATH_MAX];
-    if (!old || !realpath(output->name, output->target)) /* so that a link is followed, not replaced */
-        memcpy(output->target, output->name, sizeof output->target);
+    if (!follow_links(output))
+        return -1;
     const char *parent = dirname(memcpy(folder, output->target, sizeof folder));
     snprintf(output->hidden, sizeof output->hidden, "%s/.kernmach-%d-%p-%.0f", parent, getpid(), (void *)output,
              1e6 * km_now());

@@ -19,6 +19,8 @@ km_status km_reader_sample(km_context *ctx, km_reader *reader, size_t least, km_
         *lines = 0;
         for (km_span rest = bytes; rest.length && *lines < km_max(least, PLENTY_OF_LINES);) {
             const km_span line = km_take_line(&rest);
+            if (line.length > KM_MAX_LINE)
+                return km_input_refuse_long_line(ctx, reader->input, *lines);
             if (ended || strchr("\r\n", line.text[line.length - 1])) {
                 sample->length += line.length;
                 ++*lines;
@@ -28,6 +30,7 @@ km_status km_reader_sample(km_context *ctx, km_reader *reader, size_t least, km_
         if (ended || (*lines >= least && (plenty || (reader->streaming && km_input_idle(reader->input)))))
             return KM_OK;
         wanted = bytes.length + (reader->streaming && bytes.length < PLENTY_OF_BYTES ? 1 : bytes.length);
+        wanted = *lines ? wanted : km_min(wanted, KM_MAX_LINE + 1);
     }
 }
 
@@ -78,6 +81,17 @@ static km_status skip_preamble(km_context *ctx, km_reader *reader)
     return KM_OK;
 }
 
+/* Blank lines, and the comments of ARFF and FASTA, which may as well stand above a table. */
+static bool tells_nothing(km_span sample, const km_schema *expected)
+{
+    while (sample.length) {
+        const km_span line = km_trim(km_take_line(&sample));
+        if (line.length && line.text[0] != '%' && !(line.text[0] == ';' && expected && expected->objects))
+            return false;
+    }
+    return true;
+}
+
 static km_status choose_format(km_context *ctx, km_reader *reader)
 {
     const km_settings *settings = reader->settings;
@@ -86,7 +100,11 @@ static km_status choose_format(km_context *ctx, km_reader *reader)
     size_t lines = 0;
     if (!given && (settings->separator || settings->header))
         given = km_format_csv.name;
-    KM_TRY(km_reader_sample(ctx, reader, 1, &sample, &lines));
+    for (size_t least = 1;; least = lines + (lines > 8 ? lines : 1)) {
+        KM_TRY(km_reader_sample(ctx, reader, least, &sample, &lines));
+        if (lines < least || !tells_nothing(sample, reader->expected))
+            break;
+    }
     for (size_t i = 0; i < KM_COUNT(formats) && !reader->format; i++)
         if (given ? !strcmp(given, formats[i]->name) : formats[i]->recognise(sample, reader->expected))
             reader->format = formats[i];

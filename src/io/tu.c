@@ -108,6 +108,9 @@ static km_status read_nodes(const source *in, collection *all, size_t *count)
     KM_TRY(read_part(in, "node_labels", false, &labels));
     *count = indicator.count;
     all->graphs = all->graph_labels.count;
+    if (all->graph_labels.name && !all->graphs && *count)
+        return km_fail(in->ctx, KM_EDATA, "%s is empty; give each graph a label, or remove the file",
+                       all->graph_labels.name);
     KM_TRY(parse_part(in, &indicator, 1, 1, (double)(all->graph_labels.name ? all->graphs : *count), &all->owners));
     for (size_t v = 0; v < *count; v++)
         all->graphs = km_max(all->graphs, all->owners[v] + 1);
@@ -138,6 +141,11 @@ static km_status read_collection(const source *in, collection *all)
     all->nodes = km_sort_by_key(in->arena, order, count, all->owners, all->graphs);
     all->touching = km_sort_by_key(in->arena, order, 2 * edges.count, all->ends, count);
     KM_TRY(km_arena_check(in->ctx, in->arena));
+    for (size_t graph = 0; graph < all->graphs; graph++)
+        if (all->nodes.starts[graph] == all->nodes.starts[graph + 1])
+            return km_fail(in->ctx, KM_EDATA,
+                           "%s: graph %zu has no node; check the graph labels and the indicator for a stray line",
+                           in->folder, graph + 1);
     for (size_t k = 0; k < count; k++)
         all->positions[all->nodes.rows[k]] = (uint32_t)(k - all->nodes.starts[all->owners[all->nodes.rows[k]]]);
     return KM_OK;
