@@ -60,9 +60,9 @@ km_status km_encoder_start(km_context *ctx, km_arena *arena, const km_schema *sc
 static const char *inspect_kernel_values(const km_schema *schema, const km_data *data, size_t row, char *message)
 {
     const km_row values = km_matrix_row(&data->features, row);
-    const size_t found = values.count - (values.count && values.indices[0] == 0);
+    const size_t found = values.count - (values.count && km_row_index(values, 0) == 0);
     const bool enough = schema->open_ended ? found >= schema->features : found == schema->features;
-    if (enough && (!found || values.indices[values.count - 1] == found))
+    if (enough && (!found || km_row_index(values, values.count - 1) == found))
         return NULL;
     snprintf(message, KM_MESSAGE_SIZE,
              "%.400s:%zu: %zu kernel columns were expected and %zu found; a row needs its kernel value with every "
@@ -176,7 +176,7 @@ static km_status encode_table(km_context *ctx, km_arena *arena, encoding *job, s
     *job->out = sparse ? km_matrix_sparse(arena, count, schema->features, count * filled)
                        : km_matrix_dense(arena, count, schema->features);
     KM_TRY(km_arena_check(ctx, arena));
-    return km_parallel(ctx, count, sparse ? count : 65536 / schema->column_count, encode_cells, job);
+    return km_parallel(ctx, count, sparse ? count : 65536 / km_max(schema->column_count, 1), encode_cells, job);
 }
 
 /* Merges a row with the scaled indices, since scaling makes their absent zeros count. */
@@ -208,7 +208,7 @@ static km_status encode_sparse(km_context *ctx, km_arena *arena, const encoding 
         if (!schema->precomputed)
             scale_sparse_row(schema, row, job->out);
         else if (schema->features)
-            memcpy(job->out->values + i * schema->features, row.values + (row.indices[0] == 0),
+            memcpy(job->out->values + i * schema->features, row.values + (km_row_index(row, 0) == 0),
                    schema->features * sizeof *row.values);
     }
     return KM_OK;
@@ -246,7 +246,7 @@ km_status km_encode_serials(km_context *ctx, km_arena *arena, const km_data *dat
     for (size_t i = 0; i < points->count; i++) {
         const uint32_t at = selection.rows[i];
         const km_row row = data->heading.sparse ? km_matrix_row(&data->features, at) : (km_row){0};
-        const bool numbered = row.count && row.indices[0] == 0;
+        const bool numbered = row.count && km_row_index(row, 0) == 0;
         const double serial = numbered ? row.values[0] : at + 1;
         if (!numbered && width != data->rows)
             return km_fail(ctx, KM_EDATA,

@@ -128,7 +128,7 @@ void km_warn_of_uneven_scales(km_context *ctx, const km_schema *schema, const km
         rest = hypot(rest, fmin(spread, widest));
         if (spread > widest) {
             widest = spread;
-            feature = some.starts ? used.columns[c] : c;
+            feature = used.columns ? used.columns[c] : c;
         }
     }
     if (!(rest > 0 && widest > 20 * rest))

@@ -338,18 +338,20 @@ km_status km_schema_infer(km_context *ctx, km_arena *arena, const km_data *data,
         schema->columns[c].name = km_clone_text(arena, heading->names[c], strlen(heading->names[c]));
         in.codes[c] = heading->declared[c] == KM_DECLARED_NOMINAL;
     }
-    if (arena->failed || scratch.failed)
+    if (arena->failed || scratch.failed || !in.codes)
         return km_out_of_memory(ctx);
     if (needs->precomputed && settings->scale && strcmp(settings->scale, "none") != 0)
         km_warn(ctx, "--scale is ignored: precomputed kernel values are never scaled");
 
     for (size_t i = 0; i < data->rows && heading->sparse && !needs->precomputed; i++) {
         const km_row row = km_matrix_row(&data->features, i);
-        schema->zero_based |= row.count && row.indices[0] == 0;
+        schema->zero_based |= row.count && km_row_index(row, 0) == 0;
     }
     KM_TRY(assign_given_roles(&in));
     KM_TRY(select_rows(&in));
     KM_TRY(type_columns(&in));
     km_schema_lay_out(schema);
+    if (!schema->sparse && !schema->features) /* only strings or graphs */
+        schema->scale = "none";
     return km_learn_scaling(ctx, arena, data, *selection, schema);
 }

@@ -15,7 +15,7 @@ typedef struct {
 } km_span;
 
 /* Declares an input that is closed on leaving the scope. */
-#define KM_INPUT(name) km_input *name __attribute__((cleanup(km_input_close))) = NULL
+#define KM_INPUT(name) struct km_input *name __attribute__((cleanup(km_input_close))) = NULL
 
 /* "-" is the standard input. `encoding` is NULL for bytes as they are. */
 km_status km_input_open(km_context *ctx, const char *path, const char *encoding, km_input **input);

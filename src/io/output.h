@@ -4,7 +4,7 @@
 #include <kernmach/output.h>
 
 /* Declares an output that is discarded on leaving the scope, unless it was committed. */
-#define KM_OUTPUT(name) km_output *name __attribute__((cleanup(km_output_drop))) = NULL
+#define KM_OUTPUT(name) struct km_output *name __attribute__((cleanup(km_output_drop))) = NULL
 
 bool km_output_is_terminal(const km_output *output);
 

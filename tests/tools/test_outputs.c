@@ -66,8 +66,8 @@ static void pipes_and_links_are_written_through(void **state)
     const char *expected = run_ok("kpredict kept/data kept/model").out;
     const char *const commands[] = {"kpredict data model /dev/stdout | cat",
                                     "mkfifo fifo; cat fifo & kpredict -q data model fifo; wait; test -p fifo",
-                                    "chmod 640 out; ln -s out link; kpredict -q data model link; test -L link -a "
-                                    "$(stat -c %a out) = 640 && cat out",
+                                    "ln -s out to; kpredict -q data model to; test -L to && cat out",
+                                    "chmod 640 out; kpredict -q data model out; cat $(find out -perm 640)",
                                     "ln -s new dangling; kpredict -q data model dangling; test -L dangling && cat new",
                                     "gzip <data | kfit - - | gzip | kpredict <(gzip <data) -",
                                     "(head -9 data | gzip; tail -n +10 data | gzip) | kpredict - model"};
