@@ -6,7 +6,12 @@
 
 #include <kernmach/model.h>
 
+#include <stdlib.h>
 #include <string.h>
+
+typedef struct {
+    uint32_t origin, point;
+} listed_point;
 
 typedef struct {
     km_context *ctx;
@@ -14,8 +19,9 @@ typedef struct {
     const km_model *model;
     km_output *output;
     int digits;
-    const char **names; /* of the features in the table */
-    double *weights;    /* a row of outputs for each of those */
+    listed_point *order; /* by training row; a model may store its points in another order */
+    const char **names;  /* of the features in the table */
+    double *weights;     /* a row of outputs for each of those */
 } table;
 
 static void append_numbers(km_buffer *line, km_row row, size_t width, int digits)
@@ -32,9 +38,10 @@ static km_row coefficients_of(const km_machine *machine, size_t i)
     return km_matrix_row(&(km_matrix){.values = weights->values, weights->starts, weights->outputs}, i);
 }
 
-static void write_coefficients(const void *argument, size_t i, km_buffer *line)
+static void write_coefficients(const void *argument, size_t position, km_buffer *line)
 {
     const table *out = argument;
+    const size_t i = out->order[position].point;
     km_append(line, "%u", out->model->points.origins[i] + 1);
     append_numbers(line, coefficients_of(&out->model->machine, i), out->model->machine.outputs, out->digits);
     km_append_bytes(line, "\n", 1);
@@ -58,9 +65,10 @@ static void append_object(km_buffer *line, const table *out, const km_column *co
     km_append_field(line, out->output, scratch.failed ? "" : text.text);
 }
 
-static void write_point(const void *argument, size_t i, km_buffer *line)
+static void write_point(const void *argument, size_t position, km_buffer *line)
 {
     const table *out = argument;
+    const size_t i = out->order[position].point;
     const km_schema *schema = &out->model->schema;
     const km_points *points = &out->model->points;
     const km_row row = km_matrix_row(&points->numbers, i);
@@ -157,8 +165,17 @@ km_status km_model_write_part(km_context *ctx, const km_model *model, km_model_p
                               km_output *output)
 {
     KM_SCRATCH(scratch);
-    table out = {ctx, &scratch, model, output, .digits = (int)options->settings.digits};
+    table out = {ctx,
+                 &scratch,
+                 model,
+                 output,
+                 .digits = (int)options->settings.digits,
+                 km_alloc(&scratch, model->points.count, sizeof(listed_point))};
     km_buffer header = {.arena = &scratch};
+    KM_TRY(km_arena_check(ctx, &scratch));
+    for (uint32_t i = 0; i < model->points.count; i++)
+        out.order[i] = (listed_point){model->points.origins[i], i};
+    qsort(out.order, model->points.count, sizeof *out.order, km_compare_indices);
     if (part != KM_COEFFICIENTS)
         return (part == KM_POINTS ? write_points : write_weights)(&out, &header);
     km_append(&header, "row");

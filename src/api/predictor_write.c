@@ -47,8 +47,6 @@ km_status km_predictor_write_header(const km_predictor *predictor, const km_data
     }
     if (!self->settings->decision && !self->settings->probability && !self->settings->keep)
         return KM_OK;
-    km_append_cells(&line, output, heading, KM_HEADER, self->kept);
-    line.length -= line.length > 0;
     if (model->machine.rule == KM_RULE_VALUES)
         km_append_output_names(&line, output, model, "prediction");
     else
@@ -59,7 +57,10 @@ km_status km_predictor_write_header(const km_predictor *predictor, const km_data
         km_append_name(&line, output, "decision", classes[c], NULL);
     for (size_t c = 0; c < self->probabilities; c++)
         km_append_name(&line, output, "probability", classes[c], NULL);
-    return km_write_line(self->ctx, output, &line);
+    km_buffer whole = {.arena = &scratch};
+    km_append_cells(&whole, output, heading, KM_HEADER, self->kept);
+    km_append_bytes(&whole, line.text, line.length);
+    return km_write_line(self->ctx, output, &whole);
 }
 
 static void write_row(const void *argument, size_t row, km_buffer *line)

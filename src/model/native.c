@@ -68,9 +68,11 @@ static void pass_points(exchange *io, km_points *points, bool sparse, bool preco
         pass(io, "point_indices", "u32", &numbers->indices, km_matrix_size(numbers), 1);
         pass(io, "point_values", "f64", &numbers->values, km_matrix_size(numbers), 1);
     }
-    for (km_sequences *objects = points->objects; objects < points->objects + points->object_count; objects++)
+    for (size_t k = 0; k < points->object_count; k++) {
+        km_sequences *objects = &points->objects[k];
         if (pass(io, "object_starts", "u64", &objects->starts, points->count + 1, 1))
             pass(io, "object_items", "u32", &objects->items, objects->starts[points->count], 1);
+    }
 }
 
 static void pass_arrays(exchange *io, km_model *model, bool sparse, bool calibrated)
@@ -139,6 +141,8 @@ static bool unpack(json_t *header, km_span arrays, km_model *model)
                                 schema->objects,
                                 km_alloc(arena, schema->objects, sizeof(km_sequences)),
                                 .whence = KM_STORED_POINTS};
+    if (schema->precomputed)
+        model->points.numbers = km_matrix_dense(arena, model->points.count, 0);
     json_auto_t *found = json_array();
     exchange io = {.shapes = found, .arena = arena, .unread = arrays};
     if (arena->failed)
