@@ -1,0 +1,118 @@
+/* The public library, with no tool between. */
+#include "support/problem.h"
+
+#include <kernmach/kernmach.h>
+
+#include <pthread.h>
+#include <string.h>
+
+enum { ROWS = 400 };
+
+typedef struct {
+    const char *data_path, *method, *model_path;
+    km_callback *callback;
+    km_status status;
+    double decisions[ROWS];
+} job;
+
+static km_status fit_and_save(km_context *ctx, const job *work, const km_data *data, const km_options *options)
+{
+    km_model *model = NULL;
+    km_output *output = NULL;
+    km_status status = km_fit(ctx, data, options, &model);
+    status = status ? status : km_output_open(ctx, work->model_path, &output);
+    status = status ? status : km_model_save(ctx, model, options, output);
+    status = status ? status : km_output_commit(ctx, output);
+    km_output_free(output);
+    km_model_free(model);
+    return status;
+}
+
+static km_status load_and_predict(km_context *ctx, job *work, const km_data *data, const km_options *options)
+{
+    km_model *model = NULL;
+    km_predictor *predictor = NULL;
+    km_status status = km_model_load(ctx, work->model_path, &model);
+    status = status ? status : km_predictor_create(ctx, model, data, options, &predictor);
+    status = status ? status : km_predict(predictor, data);
+    for (size_t i = 0; !status && i < km_predicted_rows(predictor); i++)
+        work->decisions[i] = km_predicted_number(predictor, i, 0);
+    km_predictor_free(predictor);
+    km_model_free(model);
+    return status;
+}
+
+static void *work_through(void *argument)
+{
+    job *work = argument;
+    const char *const settings[][2] = {{"method", work->method}, {"target", "y1"}, {"decision", NULL}};
+    km_context *ctx = km_context_create();
+    km_options *options = km_options_create();
+    km_data *data = NULL;
+    km_status status = KM_OK;
+    km_context_set_callback(ctx, work->callback, NULL);
+    for (size_t k = 0; k < COUNT(settings) && !status; k++)
+        status = km_options_set(ctx, options, settings[k][0], settings[k][1]);
+    status = status ? status : km_data_read(ctx, work->data_path, options, &data);
+    status = status ? status : fit_and_save(ctx, work, data, options);
+    work->status = status ? status : load_and_predict(ctx, work, data, options);
+    km_data_free(data);
+    km_options_free(options);
+    km_context_free(ctx);
+    return NULL;
+}
+
+static void threads_with_their_own_handles_get_what_the_tools_do(void **state)
+{
+    (void)state;
+    static job jobs[] = {{"a.csv", "svc", "a.model"},
+                         {"b.csv", "krr", "b.model"},
+                         {"c.csv", "krr", "c.model"},
+                         {"d.csv", "nu-svr", "d.model"}};
+    pthread_t threads[COUNT(jobs)];
+    for (unsigned k = 0; k < COUNT(jobs); k++) {
+        const problem data = make_problem((problem){ROWS, 6, k ? 0 : 3, .seed = k});
+        write_table(&data, jobs[k].data_path);
+    }
+    for (size_t k = 0; k < COUNT(jobs); k++)
+        assert_int_equal(pthread_create(&threads[k], NULL, work_through, &jobs[k]), 0);
+    for (size_t k = 0; k < COUNT(jobs); k++)
+        assert_int_equal(pthread_join(threads[k], NULL), 0);
+    for (const job *work = jobs; work < jobs + COUNT(jobs); work++) {
+        run_ok("kfit --method %s --target y1 %s model", work->method, work->data_path);
+        const grid expected = grid_in(run_ok("kpredict --decision %s model", work->data_path).out, 1);
+        assert_int_equal(work->status, KM_OK);
+        for (size_t i = 0; i < ROWS; i++)
+            assert_near(work->decisions[i], cell(expected, i, 1), 1e-12);
+    }
+}
+
+static bool cancel(void *user, km_event event, const char *text, double done)
+{
+    (void)user, (void)text, (void)done;
+    return event == KM_PROGRESS;
+}
+
+static void a_failure_is_a_status(void **state)
+{
+    (void)state;
+    static job jobs[] = {{"train.csv", "svm", "none"},
+                         {"absent.csv", "svc", "none"},
+                         {"train.csv", "svc", "none", cancel},
+                         {"train.csv", "lms", "none", cancel}};
+    static const km_status statuses[] = {KM_EOPTION, KM_ESYSTEM, KM_ECANCELLED, KM_ECANCELLED};
+    const problem data = make_problem((problem){ROWS, 3, 3});
+    write_table(&data, "train.csv");
+    for (size_t k = 0; k < COUNT(jobs); k++) {
+        work_through(&jobs[k]);
+        assert_int_equal(jobs[k].status, statuses[k]);
+    }
+    run_ok("test ! -e none");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(threads_with_their_own_handles_get_what_the_tools_do),
+                                       cmocka_unit_test(a_failure_is_a_status)};
+    return RUN_IN_FOLDER(tests);
+}
