@@ -78,7 +78,7 @@ static void write_point(const void *argument, size_t position, km_buffer *line)
     else if (!schema->sparse)
         append_numbers(line, row, schema->features, out->digits);
     for (size_t k = 0; k < row.count && schema->sparse; k++)
-        km_append(line, " %u:%.*g", row.indices[k], out->digits, row.values[k]);
+        km_append(line, " %u:%.*g", km_row_index(row, k), out->digits, row.values[k]);
     for (size_t c = 0; c < schema->column_count; c++)
         if (schema->columns[c].role == KM_ROLE_STRING || schema->columns[c].role == KM_ROLE_GRAPH)
             append_object(line, out, &schema->columns[c], i);
@@ -149,8 +149,8 @@ static km_status write_weights(table *out, km_buffer *header)
     for (size_t i = 0; i < points->rows; i++) {
         const km_row x = km_matrix_row(points, i), coefs = coefficients_of(&model->machine, i);
         for (size_t k = 0; k < x.count; k++) {
-            double *w = out->weights +
-                        (sparse ? km_used_position(&used, x.indices[k]) : km_row_index(x, k)) * model->machine.outputs;
+            double *w = out->weights + (sparse ? km_used_position(&used, km_row_index(x, k)) : km_row_index(x, k)) *
+                                           model->machine.outputs;
             for (size_t o = 0; o < coefs.count; o++)
                 w[coefs.indices[o]] += coefs.values[o] * x.values[k];
         }

@@ -192,9 +192,7 @@ const char *km_predicted_class(const km_predictor *predictor, size_t row)
     const km_model *model = predictor->model;
     if (!predictor->good[row] || model->machine.rule == KM_RULE_VALUES)
         return NULL;
-    if (model->machine.rule == KM_RULE_INLIER)
-        return predictor->classes[row] ? "1" : "-1";
-    return model->schema.classes.names[predictor->classes[row]];
+    return km_class_name(model, predictor->classes[row]);
 }
 
 double km_predicted_number(const km_predictor *predictor, size_t row, size_t column)

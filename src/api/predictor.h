@@ -39,6 +39,12 @@ struct km_predictor {
     km_oddity blanked, unseen_labels, unreadable_targets, new_indices;
 };
 
+/* A one-class model's outliers are class 0, and its inliers class 1. */
+static inline const char *km_class_name(const km_model *model, size_t c)
+{
+    return model->machine.classes ? model->schema.classes.names[c] : c ? "1" : "-1";
+}
+
 /* Adds the last results to the score. */
 km_status km_predictor_score(km_predictor *predictor, const km_data *data);
 

@@ -71,10 +71,10 @@ km_status km_predictor_score(km_predictor *predictor, const km_data *data)
             score_values(self, data, row, &targets);
         const km_row x =
             schema->sparse && self->program.listed_features ? km_matrix_row(&data->features, row) : (km_row){0};
-        if (x.count && x.indices[x.count - 1] > schema->features && !self->new_indices.count++)
+        if (x.count && km_row_index(x, x.count - 1) > schema->features && !self->new_indices.count++)
             snprintf(self->new_indices.first, KM_MESSAGE_SIZE,
                      "%.400s:%zu: index %u is past the training data's largest", data->heading.source, data->lines[row],
-                     x.indices[x.count - 1]);
+                     km_row_index(x, x.count - 1));
     }
     return km_arena_check(self->ctx, &self->arena);
 }

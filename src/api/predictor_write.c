@@ -38,8 +38,6 @@ km_status km_predictor_write_header(const km_predictor *predictor, const km_data
     KM_SCRATCH(scratch);
     const km_predictor *self = predictor;
     const km_model *model = self->model;
-    const char *const *classes =
-        model->machine.classes ? model->schema.classes.names : (const char *const[]){"-1", "1"};
     km_buffer line = {.arena = &scratch};
     if (as_libsvm(self)) {
         append_libsvm_header(&line, model, output);
@@ -54,9 +52,9 @@ km_status km_predictor_write_header(const km_predictor *predictor, const km_data
     if (self->decisions && !self->by_class)
         km_append_output_names(&line, output, model, "decision");
     for (size_t c = 0; c < self->decisions && self->by_class; c++)
-        km_append_name(&line, output, "decision", classes[c], NULL);
+        km_append_name(&line, output, "decision", km_class_name(model, c), NULL);
     for (size_t c = 0; c < self->probabilities; c++)
-        km_append_name(&line, output, "probability", classes[c], NULL);
+        km_append_name(&line, output, "probability", km_class_name(model, c), NULL);
     km_buffer whole = {.arena = &scratch};
     km_append_cells(&whole, output, heading, KM_HEADER, self->kept);
     km_append_bytes(&whole, line.text, line.length);

@@ -36,6 +36,7 @@ typedef struct {
     double *values[KEYS]; /* NULL for a key that is absent; a type is its number */
     size_t counts[KEYS];
     uint32_t at_place[KM_MAX_CLASSES]; /* the class in each place */
+    double coefs[KM_MAX_CLASSES];      /* of the line in hand */
 } loader;
 
 static km_status refuse(const loader *in, const char *problem, const char *detail)
@@ -201,7 +202,7 @@ static km_status read_coefficients(loader *in, size_t home, const char **text)
     km_machine *machine = &in->model->machine;
     km_weights *weights = &machine->weights;
     const size_t k = machine->classes, own = in->at_place[home], columns = k ? k - 1 : 1;
-    double coefs[KM_MAX_CLASSES];
+    double *coefs = in->coefs;
     size_t end = weights->starts[machine->count];
     KM_RESERVE(&in->model->arena, weights->starts, machine->count + 2);
     KM_RESERVE(&in->model->arena, weights->outputs, end + columns);

@@ -22,12 +22,12 @@ static size_t kernel_type(const km_node *root)
                                        : KM_LIBSVM_KERNELS;
 }
 
-static const char *obstacle(const km_model *model, const km_node *kernel)
+static const char *obstacle(const km_model *model, size_t kernel)
 {
     const km_schema *schema = &model->schema;
     if (km_find_word(km_libsvm_methods, KM_LIBSVM_TYPES, model->method) == KM_LIBSVM_TYPES)
         return "this method; it has svc, nu-svc, svr, nu-svr and one-class";
-    if (kernel_type(kernel) == KM_LIBSVM_KERNELS)
+    if (kernel >= KM_LIBSVM_KERNELS)
         return "this kernel; it has linear, poly, rbf, sigmoid and precomputed";
     for (size_t c = 0; c < schema->classes.count; c++) {
         const double label = schema->classes.numbers[c];
@@ -39,18 +39,25 @@ static const char *obstacle(const km_model *model, const km_node *kernel)
     return strcmp(schema->scale, "none") != 0 ? "a scaling; give --scale none" : NULL;
 }
 
+static km_status check(km_context *ctx, km_arena *arena, const km_model *model, km_expression *kernel, size_t *type)
+{
+    KM_TRY(km_model_kernel(ctx, arena, model, kernel));
+    *type = kernel_type(kernel->root);
+    const char *problem = obstacle(model, *type);
+    return problem ? km_fail(ctx, KM_EOPTION, "--model-format libsvm cannot hold %s", problem) : KM_OK;
+}
+
 km_status km_check_libsvm(km_context *ctx, const km_model *model)
 {
     KM_SCRATCH(scratch);
     km_expression kernel;
-    KM_TRY(km_model_kernel(ctx, &scratch, model, &kernel));
-    const char *problem = obstacle(model, kernel.root);
-    return problem ? km_fail(ctx, KM_EOPTION, "--model-format libsvm cannot hold %s", problem) : KM_OK;
+    size_t type = 0;
+    return check(ctx, &scratch, model, &kernel, &type);
 }
 
-static void write_kernel(FILE *stream, const km_node *root)
+static void write_kernel(FILE *stream, const km_node *root, size_t type)
 {
-    fprintf(stream, "kernel_type %s\n", km_libsvm_kernel_types[kernel_type(root)]);
+    fprintf(stream, "kernel_type %s\n", km_libsvm_kernel_types[type]);
     for (size_t k = 0; k < root->count; k++) {
         const char *name = root->definition->parameters[k].name;
         const double value = km_argument(root, k);
@@ -168,8 +175,8 @@ km_status km_write_libsvm(km_context *ctx, const km_model *model, km_output *out
     const km_machine *machine = &model->machine;
     FILE *stream = km_output_stream(output);
     km_expression kernel;
-    KM_TRY(km_check_libsvm(ctx, model));
-    KM_TRY(km_model_kernel(ctx, &scratch, model, &kernel));
+    size_t type = 0;
+    KM_TRY(check(ctx, &scratch, model, &kernel, &type));
     listing list = {model, km_alloc(&scratch, machine->classes, sizeof(uint32_t)),
                     .homes = km_alloc(&scratch, machine->count, sizeof(uint32_t))};
     KM_TRY(km_arena_check(ctx, &scratch));
@@ -181,7 +188,7 @@ km_status km_write_libsvm(km_context *ctx, const km_model *model, km_output *out
     KM_TRY(km_arena_check(ctx, &scratch));
 
     fprintf(stream, "svm_type %s\n", km_libsvm_types[km_find_word(km_libsvm_methods, KM_LIBSVM_TYPES, model->method)]);
-    write_kernel(stream, kernel.root);
+    write_kernel(stream, kernel.root, type);
     fprintf(stream, "nr_class %zu\ntotal_sv %zu\n", machine->classes ? machine->classes : 2, machine->count);
     if (machine->classes)
         write_classes(stream, &list);

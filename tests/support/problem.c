@@ -23,7 +23,7 @@ static void make_row(const problem *data, size_t i, km_random *random)
         x[k] *= i >= data->rows - data->outliers ? 1000 : 1;
         sum += x[k] / (double)(k + 1);
     }
-    if (i >= data->rows / 2 && i < data->rows / 2 + data->duplicates)
+    if (i && i >= data->rows / 2 && i < data->rows / 2 + data->duplicates)
         memcpy(x, data->x + km_random_below(random, i) * data->features, data->features * sizeof *x);
     for (size_t t = 0; t < data->targets; t++)
         data->y[i * data->targets + t] =
