@@ -22,13 +22,11 @@ static size_t kernel_type(const km_node *root)
                                        : KM_LIBSVM_KERNELS;
 }
 
-static const char *obstacle(const km_model *model, size_t kernel)
+static const char *obstacle(const km_model *model)
 {
     const km_schema *schema = &model->schema;
     if (km_find_word(km_libsvm_methods, KM_LIBSVM_TYPES, model->method) == KM_LIBSVM_TYPES)
         return "this method; it has svc, nu-svc, svr, nu-svr and one-class";
-    if (kernel >= KM_LIBSVM_KERNELS)
-        return "this kernel; it has linear, poly, rbf, sigmoid and precomputed";
     for (size_t c = 0; c < schema->classes.count; c++) {
         const double label = schema->classes.numbers[c];
         if (label != floor(label) || fabs(label) > INT32_MAX)
@@ -43,7 +41,8 @@ static km_status check(km_context *ctx, km_arena *arena, const km_model *model, 
 {
     KM_TRY(km_model_kernel(ctx, arena, model, kernel));
     *type = kernel_type(kernel->root);
-    const char *problem = obstacle(model, *type);
+    const char *problem =
+        *type < KM_LIBSVM_KERNELS ? obstacle(model) : "this kernel; it has linear, poly, rbf, sigmoid and precomputed";
     return problem ? km_fail(ctx, KM_EOPTION, "--model-format libsvm cannot hold %s", problem) : KM_OK;
 }
 
