@@ -18,7 +18,7 @@ add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wno-missing-field-initi
 
 find_package(OpenMP REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET openblas lapacke sleef jansson libutf8proc zlib)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET openblas lapacke nlopt sleef jansson libutf8proc zlib)
 find_library(CSV_LIBRARY csv REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
@@ -49,7 +49,7 @@ endif()
 add_library(tool OBJECT tools/tool.c tools/arguments.c tools/help.c tools/talk.c tools/files.c tools/summary.c)
 target_link_libraries(tool PUBLIC kernmach)
 add_custom_target(tools)
-foreach(name kfit kpredict kgram kmercer kmodel)
+foreach(name kfit kpredict kgram kmercer kmodel ktest ksuggest)
     add_executable(${name} tools/${name}.c)
     target_link_libraries(${name} PRIVATE tool)
     add_dependencies(tools ${name})

@@ -44,13 +44,20 @@ km_status check_inputs(tool *self, const char *first, const char *second)
     return both ? refuse(self, "only one file can be the standard input") : KM_OK;
 }
 
-km_status open_output(tool *self, const char *path, const char *first_input, const char *second_input)
+km_status check_output(tool *self, const char *path, const char *input)
 {
-    TRY(check_inputs(self, first_input, second_input));
-    if (overwrites(path, first_input) || overwrites(path, second_input))
+    if (overwrites(path, input))
         return refuse(self, "%s is an input too, and would be lost; write to another file",
                       !strcmp(path, "-") ? "the standard output" : path);
     if (self->json && is_standard_output(path))
         return refuse(self, "--json keeps the standard output for its report; write the result to a file");
+    return KM_OK;
+}
+
+km_status open_output(tool *self, const char *path, const char *first_input, const char *second_input)
+{
+    TRY(check_inputs(self, first_input, second_input));
+    TRY(check_output(self, path, first_input));
+    TRY(check_output(self, path, second_input));
     return km_output_open(self->ctx, path, &self->output);
 }

@@ -5,6 +5,46 @@
 #include <string.h>
 #include <sys/stat.h>
 
+static volatile sig_atomic_t interrupted;
+
+static void interrupt(int signal_number)
+{
+    (void)signal_number;
+    interrupted = 1;
+}
+
+static bool is_tuning(const tool *self)
+{
+    return given(self, "tune") || given(self, "grid");
+}
+
+/* Where the summary goes: aside, if a file goes to the standard output. */
+static FILE *talk_stream(const tool *self, const char *model)
+{
+    const char *const paths[] = {model, km_options_given(self->options, "scores"),
+                                 km_options_given(self->options, "cv-predictions")};
+    for (size_t i = 0; i < sizeof paths / sizeof *paths; i++)
+        if (paths[i] && is_standard_output(paths[i]))
+            return stderr;
+    return stdout;
+}
+
+/* The library writes these two itself. */
+static km_status check_side_outputs(tool *self, const char *model)
+{
+    const char *const paths[] = {km_options_given(self->options, "scores"),
+                                 km_options_given(self->options, "cv-predictions"), model};
+    for (size_t i = 0; i < 2; i++) {
+        TRY(paths[i] ? check_output(self, paths[i], self->files[0]) : KM_OK);
+        for (size_t other = i + 1; other < 3 && paths[i]; other++)
+            if (paths[other] && !strcmp(paths[i], paths[other]))
+                return refuse(self, "%s is named for two outputs", paths[i]);
+    }
+    if (paths[0] && !is_tuning(self))
+        hear(self, KM_WARNING, "--scores is ignored without --tune or --grid", 0);
+    return KM_OK;
+}
+
 static km_status read_data(tool *self)
 {
     TRY(km_data_read(self->ctx, self->files[0], self->options, &self->data[0]));
@@ -28,6 +68,7 @@ static km_status cross_validate(tool *self)
     const bool as_libsvm = given(self, "libsvm-cv");
     if (self->file_count > 1)
         hear(self, KM_WARNING, "cross-validation writes no model, so MODEL is ignored", 0);
+    TRY(check_side_outputs(self, NULL));
     TRY(read_data(self));
     TRY(km_cross_validate(self->ctx, self->data[0], self->options, &self->report));
     end_stage(self, "fit");
@@ -35,12 +76,11 @@ static km_status cross_validate(tool *self)
         return print_json(self);
     clear_progress(self);
     if (!self->quiet)
-        print_summary(as_libsvm ? stderr : stdout, self->report);
+        print_summary(as_libsvm ? stderr : talk_stream(self, NULL), self->report);
     if (as_libsvm)
         print_libsvm_validation(self->report);
     else
-        say(stdout, "%s %.6g, held out over %.0f folds", km_report_text(self->report, "cv.metric"),
-            km_report_number(self->report, "cv.score"), km_report_number(self->report, "cv.folds"));
+        print_validation(talk_stream(self, NULL), self->report, "");
     return KM_OK;
 }
 
@@ -62,11 +102,17 @@ static km_status fit(tool *self)
     snprintf(data_path, sizeof data_path, "%s", !strcmp(self->files[0], "-") ? "stdin" : self->files[0]);
     snprintf(own_name, sizeof own_name, "%s.model", basename(data_path));
     const char *path = self->file_count > 1 ? self->files[1] : own_name;
-    if (given(self, "metric"))
-        hear(self, KM_WARNING, "--metric is ignored without --cv", 0);
+    if (!is_tuning(self) && (given(self, "metric") || given(self, "group") || given(self, "cv-predictions")))
+        hear(self, KM_WARNING, "--metric, --group and --cv-predictions are ignored without --cv or --tune", 0);
+    TRY(check_side_outputs(self, path));
     TRY(open_output(self, path, self->files[0], NULL)); /* first, so that no fit is wasted */
     TRY(read_data(self));
     TRY(check_replaceable(self, path));
+    if (is_tuning(self) && signal(SIGINT, SIG_IGN) != SIG_IGN) { /* Ctrl-C ends the search, and a second one the tool */
+        self->interrupted = &interrupted;
+        sigaction(SIGINT, &(struct sigaction){.sa_handler = interrupt, .sa_flags = (int)(SA_RESETHAND | SA_RESTART)},
+                  NULL);
+    }
     TRY(km_fit(self->ctx, self->data[0], self->options, &self->model));
     end_stage(self, "fit");
     TRY(km_model_report(self->ctx, self->model, &self->report));
@@ -75,7 +121,7 @@ static km_status fit(tool *self)
     end_stage(self, "write");
     if (self->json)
         return print_json(self);
-    FILE *talk = is_standard_output(path) ? stderr : stdout;
+    FILE *talk = talk_stream(self, path);
     clear_progress(self);
     if (!self->quiet) {
         print_summary(talk, self->report);
@@ -86,7 +132,7 @@ static km_status fit(tool *self)
 
 static km_status run(tool *self)
 {
-    return given(self, "cv") || given(self, "libsvm-cv") ? cross_validate(self) : fit(self);
+    return (given(self, "cv") || given(self, "libsvm-cv")) && !is_tuning(self) ? cross_validate(self) : fit(self);
 }
 
 int main(int argc, char **argv)
@@ -96,7 +142,7 @@ int main(int argc, char **argv)
         "DATA [MODEL]",
         "Fits a kernel model to DATA, or scores one by cross-validation. MODEL defaults to DATA's base name\n"
         "plus .model, in the current directory. svm-train's flags mean what they mean there.",
-        "  kfit train.csv letters.model\n"
+        "  kfit --tune train.csv letters.model\n"
         "  kfit --target species --cv 5 penguins.csv\n"
         "  kfit --method krr --lambda 0.1 --kernel 'rbf(0.25) + linear' prices.csv\n"
         "  kfit -c 32 -g 2 -b 1 train.svm\n",

@@ -63,16 +63,32 @@ void print_score(FILE *stream, const km_report *report, const char *prefix)
         say(stream, "%s (%.0f rows)", list + 2, scored);
 }
 
+void print_validation(FILE *stream, const km_report *report, const char *heading)
+{
+    say(stream, "%s%s %.6g, held out over %.0f folds", heading, km_report_text(report, "cv.metric"),
+        km_report_number(report, "cv.score"), km_report_number(report, "cv.folds"));
+}
+
+static void print_eigenvalues(FILE *stream, const km_report *report)
+{
+    enum { SHOWN = 8 };
+    const size_t count = km_report_count(report, "eigenvalues");
+    for (size_t i = 0; i < count && i < SHOWN; i++)
+        fprintf(stream, "%s%.7g", i ? ", " : "spectrum  ", number_at(report, "eigenvalues.%zu", i));
+    fputs(count > SHOWN ? " ...\n" : count ? "\n" : "", stream);
+}
+
 static void print_data(FILE *stream, const km_report *report)
 {
     char list[LIST_SIZE], classes[LIST_SIZE];
     const double rows = km_report_number(report, "rows");
     if (!isnan(rows))
         say(stream, "rows      %.0f", rows);
-    if (km_report_count(report, "classes"))
+    const bool supervised = !strstr("one-class pca kmeans", km_report_text(report, "method"));
+    if (supervised && km_report_count(report, "classes"))
         say(stream, "target    %s, with %zu classes: %s", abridge(report, "targets", list),
             km_report_count(report, "classes"), abridge(report, "classes", classes));
-    else if (km_report_count(report, "targets") && strcmp(km_report_text(report, "method"), "one-class") != 0)
+    else if (supervised && km_report_count(report, "targets"))
         say(stream, "target    %s", abridge(report, "targets", list));
     say(stream, "features  %.0f%s%s", km_report_number(report, "features"),
         km_report_count(report, "columns") ? ", from " : "", abridge(report, "columns", list));
@@ -86,7 +102,10 @@ void print_summary(FILE *stream, const km_report *report)
     char list[LIST_SIZE];
     print_data(stream, report);
     say(stream, "method    %s%s%s", km_report_text(report, "method"),
-        list_numbers(report, "", (const char *const[]){"cost", "nu", "epsilon", "lambda", "rate", NULL}, list),
+        list_numbers(report, "",
+                     (const char *const[]){"cost", "nu", "epsilon", "lambda", "rate", "noise", "neighbors",
+                                           "components", "clusters", NULL},
+                     list),
         km_report_number(report, "probability") == 1 ? ", with probabilities" : "");
     say(stream, "kernel    %s", km_report_text(report, "kernel"));
     if (!isnan(km_report_number(report, "support_vectors")))
@@ -96,5 +115,11 @@ void print_summary(FILE *stream, const km_report *report)
         say(stream, "solver    %s, iterations %.0f%s",
             km_report_number(report, "converged") == 1 ? "converged" : "NOT converged",
             km_report_number(report, "iterations"),
-            list_numbers(report, "", (const char *const[]){"objective", "violation", "residual", NULL}, list));
+            list_numbers(report, "",
+                         (const char *const[]){"objective", "violation", "residual", "gradient", "mistakes",
+                                               "log_marginal_likelihood", NULL},
+                         list));
+    print_eigenvalues(stream, report);
+    if (!isnan(km_report_number(report, "candidates")) && km_report_text(report, "cv.metric"))
+        print_validation(stream, report, "tuned     to ");
 }

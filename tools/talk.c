@@ -22,9 +22,11 @@ void clear_progress(tool *self)
 static void show_progress(tool *self, const char *stage, double done)
 {
     const double now = seconds_now();
-    if (!self->shows_progress || now < self->started + 1 || (done != 0 && now < self->progress_shown + 0.1))
+    if (!self->shows_progress || now < self->started + 1 ||
+        (now < self->progress_shown + 0.1 && (done != 0 || !strcmp(stage, self->stage_shown))))
         return;
     self->progress_shown = now;
+    snprintf(self->stage_shown, sizeof self->stage_shown, "%s", stage);
     if (done > 0)
         fprintf(stderr, "\r%s: %s %.0f%%, %.0f s\033[K", self->command->name, stage, 100 * done, now - self->started);
     else
@@ -35,8 +37,11 @@ bool hear(void *user, km_event event, const char *text, double done)
 {
     tool *self = user;
     if (event == KM_PROGRESS) {
+        const bool cancel = self->interrupted && *self->interrupted;
+        if (cancel)
+            *self->interrupted = 0;
         show_progress(self, text, done);
-        return false;
+        return cancel;
     }
     clear_progress(self);
     if (event == KM_WARNING || !self->quiet)

@@ -4,6 +4,8 @@
 
 #include <kernmach/kernmach.h>
 
+#include <signal.h>
+
 #define TRY(call)                                                                                                      \
     do {                                                                                                               \
         const km_status tried_ = (call);                                                                               \
@@ -46,7 +48,9 @@ struct tool {
         double seconds;
     } stages[MOST_STAGES];
     double started, stage_started, progress_shown;
+    char stage_shown[TEXT_SIZE / 32];
     bool shows_progress;
+    volatile sig_atomic_t *interrupted; /* NULL, or set by Ctrl-C to cancel once */
 };
 
 int tool_main(const command *spec, int argc, char **argv);
@@ -72,11 +76,14 @@ km_status print_json(tool *self);
 /* files.c */
 bool is_standard_output(const char *path);
 km_status check_inputs(tool *self, const char *first, const char *second);
+/* Refuses an output that is the input, or that --json leaves no room for. */
+km_status check_output(tool *self, const char *path, const char *input);
 /* Opens self->output, unless that would overwrite one of the inputs, of which any may be NULL. */
 km_status open_output(tool *self, const char *path, const char *first_input, const char *second_input);
 
 /* summary.c: a report of a model or a cross-validation, and one of a score, for people. */
 void print_summary(FILE *stream, const km_report *report);
+void print_validation(FILE *stream, const km_report *report, const char *heading);
 void print_score(FILE *stream, const km_report *report, const char *prefix);
 /* A number whose path is made as by printf. */
 __attribute__((format(printf, 2, 3))) double number_at(const km_report *report, const char *format, ...);

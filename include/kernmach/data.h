@@ -10,6 +10,8 @@ typedef struct km_reader km_reader;
 
 /* Reads a whole file; "-" is the standard input. A file with no rows is an error. */
 km_status km_data_read(km_context *ctx, const char *path, const km_options *options, km_data **data);
+/* The same, where it may have none. */
+km_status km_data_read_any(km_context *ctx, const char *path, const km_options *options, km_data **data);
 void km_data_free(km_data *data);
 size_t km_data_rows(const km_data *data);
 /* Sparse data has one column, its label; the features have indices instead. */

@@ -4,5 +4,6 @@
 
 #include <kernmach/kernel.h>
 #include <kernmach/model.h>
+#include <kernmach/statistics.h>
 
 #endif

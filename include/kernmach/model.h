@@ -6,7 +6,9 @@
 #include <kernmach/output.h>
 #include <kernmach/report.h>
 
-/* The model keeps no pointer to the data or the options. */
+/* The model keeps no pointer to the data or the options. With "tune" or "grid" it is the best that a search finds;
+ * the callback can end the search alone, by cancelling once. The options "scores" and "cv-predictions" name files to
+ * write. */
 km_status km_fit(km_context *ctx, const km_data *data, const km_options *options, km_model **model);
 /* Scores the same fit on the folds that the option "cv" sets, 5 by default. */
 km_status km_cross_validate(km_context *ctx, const km_data *data, const km_options *options, km_report **report);

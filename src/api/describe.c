@@ -1,6 +1,7 @@
 #include "api/describe.h"
 
 #include "io/lines.h"
+#include "model/decide.h"
 #include "model/schema_json.h"
 
 #include <kernmach/model.h>
@@ -59,7 +60,7 @@ km_status km_model_report(km_context *ctx, const km_model *model, km_report **re
     const km_machine *machine = &model->machine;
     km_describe_task(&built, model->method, model->kernel, &model->schema);
     km_put(&built, "support_vectors", km_json_count(machine->count));
-    km_put(&built, "probability", json_boolean(machine->calibration));
+    km_put(&built, "probability", json_boolean(km_has_probabilities(machine)));
     if (machine->calibration && machine->rule == KM_RULE_VALUES)
         km_put(&built, "laplace_scale", km_json_number(machine->calibration[0]));
     km_put(&built, "bias",
@@ -83,6 +84,14 @@ void km_append_output_names(km_buffer *line, const km_output *output, const km_m
 {
     const km_machine *machine = &model->machine;
     const km_schema *schema = &model->schema;
+    if (machine->rule == KM_RULE_COMPONENTS) {
+        for (size_t o = 0; o < machine->outputs; o++) {
+            char name[KM_NUMBER_SIZE];
+            snprintf(name, sizeof name, "pc%zu", o + 1);
+            km_append_name(line, output, *stem ? stem : name, *stem ? name : NULL, NULL);
+        }
+        return;
+    }
     if (machine->outputs == 1) {
         km_append_name(line, output, stem, NULL, NULL);
         return;

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-km_status km_data_read(km_context *ctx, const char *path, const km_options *options, km_data **data)
+km_status km_data_read_any(km_context *ctx, const char *path, const km_options *options, km_data **data)
 {
     km_reader *reader = NULL;
     const km_data *rows = NULL;
@@ -16,16 +16,25 @@ km_status km_data_read(km_context *ctx, const char *path, const km_options *opti
     *data = NULL;
     if (status == KM_OK)
         status = km_reader_next(ctx, reader, &rows);
-    if (status == KM_OK && !rows)
-        status = km_fail(ctx, KM_EDATA, "%s has no rows", reader->data->heading.source);
     if (status == KM_OK)
-        status = km_data_check(ctx, rows);
+        status = km_data_check(ctx, reader->data);
     if (status == KM_OK) {
         *data = reader->data;
         reader->data = NULL;
     }
     km_reader_free(reader);
     return status;
+}
+
+km_status km_data_read(km_context *ctx, const char *path, const km_options *options, km_data **data)
+{
+    KM_TRY(km_data_read_any(ctx, path, options, data));
+    if ((*data)->rows)
+        return KM_OK;
+    km_set_error(ctx, "%s has no rows", (*data)->heading.source);
+    km_data_free(*data);
+    *data = NULL;
+    return KM_EDATA;
 }
 
 km_status km_reader_open(km_context *ctx, const char *path, const km_options *options, const km_model *model,

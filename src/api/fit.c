@@ -1,5 +1,5 @@
 #include "api/describe.h"
-#include "api/training.h"
+#include "api/validation.h"
 
 #include <kernmach/model.h>
 
@@ -11,7 +11,7 @@
 static km_status predicts_alike(const km_task *task, const km_machine *machine, size_t count, bool *alike)
 {
     KM_SCRATCH(scratch);
-    const size_t width = machine->rule == KM_RULE_VALUES ? machine->outputs : 0;
+    const size_t width = km_gives_values(machine) ? machine->outputs : 0;
     uint32_t *rows = km_alloc(&scratch, count, sizeof *rows), *classes = km_alloc(&scratch, count, sizeof *classes);
     double *values = km_alloc(&scratch, count, width * sizeof *values);
     KM_TRY(km_arena_check(task->ctx, &scratch));
@@ -29,7 +29,7 @@ static km_status predicts_alike(const km_task *task, const km_machine *machine, 
 
 static km_status warn_if_constant(const km_task *task, const km_machine *machine)
 {
-    bool alike = machine->rule != KM_RULE_INLIER; /* there the support vectors lie on the boundary */
+    bool alike = machine->rule < KM_RULE_INLIER; /* those with a target */
     for (size_t count = 24, tried = 0; alike && tried < task->count; count *= 16)
         KM_TRY(predicts_alike(task, machine, tried = km_min(count, task->count), &alike));
     if (alike)
@@ -38,23 +38,27 @@ static km_status warn_if_constant(const km_task *task, const km_machine *machine
     return KM_OK;
 }
 
-static json_t *account_of(const km_task *task, const km_fitted *fitted)
+static void add_facts(const km_task *task, const km_fitted *fitted, km_report *account)
 {
-    KM_REPORT(account);
-    km_put(&account, "rows", km_json_count(task->count));
+    km_put(account, "rows", km_json_count(task->count));
     for (size_t k = 0; k < fitted->fact_count; k++)
-        km_put(&account, fitted->facts[k].name, km_json_number(fitted->facts[k].value));
-    km_put(&account, "iterations", km_json_count(fitted->ending.steps));
-    km_put(&account, "converged", json_boolean(fitted->ending.outcome == KM_CONVERGED));
-    return json_incref(account.root);
+        km_put(account, fitted->facts[k].name, km_json_number(fitted->facts[k].value));
+    if (fitted->eigenvalues)
+        km_put(account, "eigenvalues", km_json_numbers(fitted->eigenvalues, fitted->machine.outputs));
+    km_put(account, "iterations", km_json_count(fitted->ending.steps));
+    km_put(account, "converged", json_boolean(fitted->ending.outcome == KM_CONVERGED));
 }
 
 static km_status fit(km_context *ctx, const km_data *data, const km_options *options, km_model *model)
 {
     KM_SCRATCH(scratch);
+    KM_REPORT(account);
     km_training training;
     km_fitted fitted;
-    KM_TRY(km_training_start(ctx, &model->arena, &scratch, data, options, &training));
+    KM_TRY(options->settings.tune || options->settings.grid
+               ? km_tune(ctx, &model->arena, &scratch, data, options, &training, &account)
+               : km_training_start(ctx, &model->arena, &scratch, data, options, NULL, &training));
+    KM_TRY(km_check_kernel(&training));
     model->method = training.method->name;
     model->kernel = training.prepared.kernel_text;
     model->schema = training.prepared.schema;
@@ -70,8 +74,13 @@ static km_status fit(km_context *ctx, const km_data *data, const km_options *opt
     model->machine = fitted.machine;
     for (uint32_t i = 0; i < model->machine.count; i++)
         model->machine.support[i] = i;
-    model->fit = account_of(&training.task, &fitted);
-    if (!model->fit)
+    for (size_t c = 0; c < model->machine.classes && model->machine.rule == KM_RULE_CLUSTERS; c++) {
+        char name[KM_NUMBER_SIZE];
+        km_levels_add(&model->arena, &model->schema.classes, km_format_number((double)c + 1, name), (double)c + 1);
+    }
+    add_facts(&training.task, &fitted, &account);
+    model->fit = json_incref(account.root);
+    if (!model->fit || model->arena.failed)
         return km_out_of_memory(ctx);
     const char *fault = km_model_fault(model);
     return fault ? km_fail(ctx, KM_ENUMERIC, "the fit gave no usable model: %s; scale the data", fault) : KM_OK;

@@ -201,7 +201,8 @@ static km_status encode_rows(job *self, const km_data *rows)
 static km_status start(job *self, const km_data *rows, const km_data *columns)
 {
     enum { BAND_VALUES = 1 << 18, LEAST_ROWS = 16 };
-    KM_TRY(km_prepare(self->ctx, self->arena, self->arena, columns, self->settings, (km_needs){0}, &self->columns));
+    KM_TRY(
+        km_prepare(self->ctx, self->arena, self->arena, columns, self->settings, (km_needs){0}, NULL, &self->columns));
     self->encoder = self->columns.encoder;
     self->selection = self->columns.selection;
     self->rows = self->columns.points;

@@ -233,7 +233,7 @@ km_status km_mercer_kernel(km_context *ctx, const km_data *data, const km_option
         KM_TRY(judge_without_data(&run));
         return km_report_hand_over(ctx, &built, report);
     }
-    KM_TRY(km_prepare(ctx, &scratch, &scratch, data, run.settings, (km_needs){0}, &prepared));
+    KM_TRY(km_prepare(ctx, &scratch, &scratch, data, run.settings, (km_needs){0}, NULL, &prepared));
     KM_TRY(km_gram_create(ctx, &scratch, &prepared.program, &prepared.points, KM_DOUBLE, &gram));
     run.kernel = prepared.kernel.root;
     run.count = prepared.points.count;

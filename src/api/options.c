@@ -94,7 +94,7 @@ km_status km_option_find(km_context *ctx, const char *tool, const char *name, co
     return km_fail(ctx, KM_EOPTION, "unknown option --%.60s%s", name, *guess.hint ? guess.hint : "; see --help");
 }
 
-static km_status check_number(km_context *ctx, const km_option_row *row, const char *value)
+km_status km_check_number(km_context *ctx, const km_option_row *row, const char *value)
 {
     const double number = number_of(row, value);
     if (number >= row->least && number <= row->most && (row->kind != KM_ABOVE_ZERO || number > 0) &&
@@ -153,7 +153,7 @@ km_status km_options_set(km_context *ctx, km_options *options, const char *name,
     if (row->kind == KM_CHARACTER && value)
         KM_TRY(check_character(ctx, option, &value));
     if (row->kind >= KM_REAL)
-        KM_TRY(check_number(ctx, row, value));
+        KM_TRY(km_check_number(ctx, row, value));
     km_buffer kept = {.arena = &options->arena};
     if (row->kind == KM_LIST && options->given[index])
         km_append(&kept, "%s,", options->given[index]);

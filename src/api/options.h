@@ -37,6 +37,7 @@ struct km_options {
     const char **given; /* for each row */
 };
 
+km_status km_check_number(km_context *ctx, const km_option_row *row, const char *value);
 /* The settings less those that the method does not use, with a warning for each. */
 km_settings km_settings_for(km_context *ctx, const km_options *options, const char *method);
 

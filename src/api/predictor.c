@@ -15,15 +15,20 @@ static km_status choose_columns(km_predictor *self)
     const bool probable = settings->probability || settings->libsvm_probability == 1;
     if (settings->probability && !classes)
         return km_fail(self->ctx, KM_EOPTION, "--probability needs a model of classes, and this one predicts values");
-    if (probable && !machine->calibration)
-        return km_fail(self->ctx, KM_EOPTION, "the model has no probabilities; fit an SVM with --probability, or -b 1");
+    if (settings->std && (machine->form != KM_FORM_SUM || !machine->point_weights))
+        return km_fail(self->ctx, KM_EOPTION, "--std needs a gp model, and this one is %.60s", self->model->method);
+    if (settings->std && self->model->schema.precomputed)
+        return km_fail(self->ctx, KM_EOPTION, "--std needs K(z,z), which precomputed rows do not hold");
+    if (probable && !km_has_probabilities(machine))
+        return km_fail(self->ctx, KM_EOPTION,
+                       "the model has no probabilities; fit logistic or knn, or an SVM with --probability or -b 1");
     if (settings->libsvm_probability == 1 && (settings->decision || settings->keep || settings->probability))
         return km_fail(self->ctx, KM_EOPTION,
                        "-b 1 prints libsvm's format; with --decision or --keep, use --probability instead");
-    self->by_class = settings->decision && !strcmp(settings->decision, "class") && classes > 2;
+    self->by_class = settings->decision && !strcmp(settings->decision, "class") && classes && machine->outputs > 1;
     self->decisions = !settings->decision ? 0 : self->by_class ? classes : machine->outputs;
     self->probabilities = probable ? classes : 0;
-    self->width = classes ? self->decisions + self->probabilities : machine->outputs;
+    self->width = classes ? self->decisions + self->probabilities : machine->outputs + settings->std;
     self->ranks = settings->json && classes == 2;
     self->score = km_score_start(&self->arena, classes, machine->outputs);
     return km_arena_check(self->ctx, &self->arena);
@@ -40,6 +45,10 @@ static km_status start(km_predictor *self, const km_data *heading)
     }
     KM_TRY(km_model_kernel(ctx, &self->arena, model, &self->kernel));
     KM_TRY(km_compile(ctx, &self->arena, &self->kernel, &self->program));
+    if (self->settings->std) {
+        KM_TRY(km_gram_create(ctx, &self->arena, &self->program, &model->points, KM_DOUBLE, &self->gram));
+        return km_gp_factor(&self->arena, &model->machine, &self->gram, &self->factor);
+    }
     return km_gram_create_left(ctx, &self->arena, &self->program, &model->points,
                                self->width || self->ranks ? KM_DOUBLE : KM_SINGLE, &self->gram);
 }
@@ -92,9 +101,9 @@ static km_status fill_rows(void *argument, size_t first, size_t last, size_t wor
         double *numbers = self->numbers + row * self->width;
         if (self->by_class)
             km_class_scores(machine, outputs, numbers);
-        else if (self->decisions || machine->rule == KM_RULE_VALUES)
+        else if (self->decisions || km_gives_values(machine))
             memcpy(numbers, outputs, machine->outputs * sizeof *numbers);
-        if (machine->rule != KM_RULE_VALUES)
+        if (!km_gives_values(machine))
             self->classes[row] = self->probabilities
                                      ? km_probabilities(machine, outputs, work, numbers + self->decisions)
                                      : km_decide(machine, outputs);
@@ -122,6 +131,9 @@ static km_status evaluate(km_predictor *self, const km_data *data, km_selection 
     }
     double *outputs = km_alloc_raw(&scratch, count, machine->outputs * sizeof *outputs);
     KM_TRY(km_arena_check(self->ctx, &scratch));
+    KM_TRY(self->settings->std ? km_gp_deviations(machine, &self->factor, &gram, count, outputs) : KM_OK);
+    for (size_t j = 0; j < count && self->settings->std; j++)
+        self->numbers[(selection.rows[j] + 1) * self->width - 1] = outputs[j];
     KM_TRY(km_machine_evaluate(machine, &gram, ids, count, outputs));
     return km_parallel(self->ctx, count, 16384 / (machine->outputs + 1), fill_rows,
                        &(filling){self, selection.rows, outputs});
@@ -190,7 +202,7 @@ size_t km_predicted_rows(const km_predictor *predictor)
 const char *km_predicted_class(const km_predictor *predictor, size_t row)
 {
     const km_model *model = predictor->model;
-    if (!predictor->good[row] || model->machine.rule == KM_RULE_VALUES)
+    if (!predictor->good[row] || km_gives_values(&model->machine))
         return NULL;
     return km_class_name(model, predictor->classes[row]);
 }

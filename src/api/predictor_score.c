@@ -60,6 +60,8 @@ km_status km_predictor_score(km_predictor *predictor, const km_data *data)
     km_targets targets;
     self->total += data->rows;
     KM_TRY(km_encode_targets(self->ctx, &scratch, &self->encoder, data, all, &targets));
+    if (self->model->machine.rule > KM_RULE_INLIER) /* components and clusters answer to no target */
+        targets.columns = 0;
     const uint32_t column =
         targets.columns ? self->encoder.sources[km_schema_find_role(schema, KM_ROLE_TARGET, 0)] : KM_NONE;
     for (size_t row = 0; row < data->rows; row++) {

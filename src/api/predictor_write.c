@@ -43,10 +43,12 @@ km_status km_predictor_write_header(const km_predictor *predictor, const km_data
         append_libsvm_header(&line, model, output);
         return km_write_line(self->ctx, output, &line);
     }
-    if (!self->settings->decision && !self->settings->probability && !self->settings->keep)
+    const bool components = model->machine.rule == KM_RULE_COMPONENTS;
+    if (!self->settings->decision && !self->settings->probability && !self->settings->keep && !self->settings->std &&
+        !components)
         return KM_OK;
-    if (model->machine.rule == KM_RULE_VALUES)
-        km_append_output_names(&line, output, model, "prediction");
+    if (km_gives_values(&model->machine))
+        km_append_output_names(&line, output, model, components ? "" : "prediction");
     else
         km_append_name(&line, output, "prediction", NULL, NULL);
     if (self->decisions && !self->by_class)
@@ -55,6 +57,8 @@ km_status km_predictor_write_header(const km_predictor *predictor, const km_data
         km_append_name(&line, output, "decision", km_class_name(model, c), NULL);
     for (size_t c = 0; c < self->probabilities; c++)
         km_append_name(&line, output, "probability", km_class_name(model, c), NULL);
+    if (self->settings->std)
+        km_append_name(&line, output, "std", NULL, NULL);
     km_buffer whole = {.arena = &scratch};
     km_append_cells(&whole, output, heading, KM_HEADER, self->kept);
     km_append_bytes(&whole, line.text, line.length);
@@ -71,9 +75,14 @@ static void write_row(const void *argument, size_t row, km_buffer *line)
         km_append_cells(line, job->output, job->data, row, self->kept);
         if (label)
             km_append_field(line, job->output, label);
-        for (size_t k = 0; k < self->width + (label ? 0 : self->decisions); k++) { /* a value is its own decision */
+        const size_t repeated = label ? 0 : self->decisions; /* a value is its own decision */
+        for (size_t k = 0; k < self->width + repeated; k++) {
             km_append_bytes(line, libsvm ? " " : ",", label || k);
-            km_append_number(line, km_predicted_number(self, row, libsvm ? job->at_place[k] : k % self->width),
+            km_append_number(line,
+                             km_predicted_number(self, row,
+                                                 libsvm         ? job->at_place[k]
+                                                 : k < repeated ? k
+                                                                : k - repeated),
                              libsvm ? 6 : (int)self->settings->digits);
         }
     }

@@ -17,10 +17,6 @@ static km_status given_kernel(km_context *ctx, const km_settings *settings, km_o
     if (settings->kernel)
         return km_fail(ctx, KM_EOPTION, "give --kernel or -t, not both");
     *source = km_libsvm_kernels[(size_t)settings->kernel_type];
-    if (settings->kernel_type == KM_LIBSVM_POLYNOMIAL) {
-        *source = isnan(overrides->gamma) ? "poly(gamma=1/features)" : *source;
-        overrides->coef0 = isnan(overrides->coef0) ? 0 : overrides->coef0;
-    }
     return KM_OK;
 }
 
@@ -61,7 +57,7 @@ static bool pools_features(const km_program *program)
 }
 
 km_status km_prepare(km_context *ctx, km_arena *lasting, km_arena *arena, const km_data *data,
-                     const km_settings *settings, km_needs needs, km_prepared *prepared)
+                     const km_settings *settings, km_needs needs, km_knobs *knobs, km_prepared *prepared)
 {
     km_expression *kernel = &prepared->kernel;
     const km_schema *schema = &prepared->schema;
@@ -80,6 +76,12 @@ km_status km_prepare(km_context *ctx, km_arena *lasting, km_arena *arena, const 
             km_note(ctx, "the kernel is %s (--kernel overrides)", kernel->source);
     }
     warn_of_idle_overrides(ctx, kernel, &overrides);
+    if (settings->kernel_type == KM_LIBSVM_POLYNOMIAL) { /* libsvm's defaults are not poly's */
+        overrides.gamma = isnan(overrides.gamma) ? 1 / (double)km_max(schema->features, 1) : overrides.gamma;
+        overrides.coef0 = isnan(overrides.coef0) ? 0 : overrides.coef0;
+    }
+    overrides.knobs = knobs;
+    prepared->family = (km_family){ctx, kernel->source, overrides, schema, &prepared->points};
     KM_TRY(km_expression_bind(ctx, arena, kernel, schema, &overrides));
     KM_TRY(km_compile(ctx, arena, kernel, &prepared->program));
     prepared->kernel_text = km_node_print(lasting, kernel->root);

@@ -3,20 +3,22 @@
 #define KM_API_PREPARE_H
 
 #include "data/encode.h"
-#include "gram/gram.h"
+#include "gram/family.h"
 
 typedef struct {
     km_schema schema;
     km_selection selection;
     km_encoder encoder;
     km_points points;
+    km_family family;
     km_expression kernel;
     const char *kernel_text; /* with every parameter filled in */
     km_program program;
 } km_prepared;
 
-/* The schema and the kernel's text are made in `lasting`, and the rest in `arena`. `prepared` must then not move. */
+/* The schema and the kernel's text are made in `lasting`, and the rest in `arena`. `knobs` is NULL unless the kernel is
+ * to be tuned. `prepared` must then not move. */
 km_status km_prepare(km_context *ctx, km_arena *lasting, km_arena *arena, const km_data *data,
-                     const km_settings *settings, km_needs needs, km_prepared *prepared);
+                     const km_settings *settings, km_needs needs, km_knobs *knobs, km_prepared *prepared);
 
 #endif

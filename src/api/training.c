@@ -1,7 +1,5 @@
 #include "api/training.h"
 
-#include "base/random.h"
-#include "kernel/prove.h"
 #include "model/libsvm.h"
 #include "stats/mercer.h"
 
@@ -65,44 +63,52 @@ static km_status find_class_factors(km_arena *arena, km_training *training)
     return weigh_classes(training, settings->label_weight, false, factors);
 }
 
-static km_status warn_unless_kernel(const km_training *training)
+km_status km_check_kernel(const km_training *training)
 {
-    enum { SAMPLE = 128 };
-    KM_SCRATCH(scratch);
-    km_context *ctx = training->task.ctx;
-    const km_prepared *prepared = &training->prepared;
-    km_proof proof;
-    km_candidate_matrix matrix;
-    km_verdict verdict;
-    uint32_t *rows = km_iota(&scratch, prepared->points.count);
-    KM_TRY(km_arena_check(ctx, &scratch));
-    KM_TRY(km_prove(ctx, &scratch, &prepared->kernel, &proof));
-    if (proof.proved)
-        return KM_OK;
-    km_random random = km_random_start(training->settings.seed, 0);
-    km_shuffle(&random, rows, prepared->points.count);
-    KM_TRY(km_candidate_from_kernel(&scratch, &training->gram, prepared->kernel.root, rows,
-                                    km_min(SAMPLE, prepared->points.count), &matrix));
-    KM_TRY(km_test_matrix(&scratch, &matrix, false, &verdict));
-    if (km_verdict_failed(&verdict))
-        km_warn(ctx, "%.200s is not a kernel: on %zu of the training rows its matrix is not %s%s; kmercer shows why",
-                prepared->kernel_text, matrix.count, verdict.symmetric ? "positive semi-definite" : "symmetric",
-                verdict.conditional ? ", though it is conditionally so, which is enough for an SVM"
-                                    : ", so the fit may be no optimum");
-    return KM_OK;
+    return training->method == &km_lwr /* which takes it as a weight only */
+               ? KM_OK
+               : km_warn_unless_kernel(&training->member, training->prepared.kernel_text, training->settings.seed,
+                                       "the fit may be no optimum");
+}
+
+km_status km_training_rebind(km_arena *lasting, km_arena *arena, km_training *training)
+{
+    KM_TRY(km_family_member(arena, &training->prepared.family, training->method->precision, &training->member));
+    training->prepared.kernel_text = km_node_print(lasting, training->member.kernel.root);
+    return km_arena_check(training->task.ctx, lasting);
+}
+
+/* A Gaussian process's default kernel has the target's variance as a factor. */
+static km_status scale_default_kernel(km_arena *arena, km_training *training)
+{
+    km_family *family = &training->prepared.family;
+    km_knobs *knobs = family->overrides.knobs;
+    km_buffer source = {.arena = arena};
+    char number[KM_NUMBER_SIZE];
+    const double variance = km_target_variance(&training->task);
+    if (!isfinite(variance))
+        return km_fail(training->task.ctx, KM_ENUMERIC, "the target's variance overflows; scale the target down");
+    training->task.amplitude = variance > 0 ? variance : 1;
+    km_append(&source, "%s*%s", km_format_number(training->task.amplitude, number), family->source);
+    family->source = source.text;
+    if (knobs)
+        *knobs = (km_knobs){knobs->arena, knobs->open, .everything = knobs->everything};
+    return km_arena_check(training->task.ctx, arena);
 }
 
 km_status km_training_start(km_context *ctx, km_arena *lasting, km_arena *arena, const km_data *data,
-                            const km_options *options, km_training *training)
+                            const km_options *options, km_knobs *knobs, km_training *training)
 {
     const double deadline = km_now() + options->settings.max_time;
     km_prepared *prepared = &training->prepared;
     const km_method *method = NULL;
+    training->data = data;
+    training->options = options;
     KM_TRY(given_method(ctx, &options->settings, &method));
     km_needs needs = {method ? method->target : KM_TARGET_GUESS, .scale_tables = true};
     if (options->settings.classify && needs.target >= KM_TARGET_BY_TYPE)
         needs.target = KM_TARGET_CLASSES;
-    KM_TRY(km_prepare(ctx, lasting, arena, data, &options->settings, needs, prepared));
+    KM_TRY(km_prepare(ctx, lasting, arena, data, &options->settings, needs, knobs, prepared));
     training->method = method ? method : prepared->schema.classes.count ? &km_svc : &km_krr;
     if (!method && prepared->schema.classes.count)
         km_note(ctx, "the target has %zu classes, so the method is svc (--method overrides)",
@@ -112,12 +118,10 @@ km_status km_training_start(km_context *ctx, km_arena *lasting, km_arena *arena,
     training->settings = km_settings_for(ctx, options, training->method->name);
 
     KM_TRY(km_encode_targets(ctx, arena, &prepared->encoder, data, prepared->selection, &training->targets));
-    KM_TRY(km_gram_create(ctx, arena, &prepared->program, &prepared->points, training->method->precision,
-                          &training->gram));
     training->task = (km_task){ctx,
                                &training->settings,
                                &prepared->schema,
-                               &training->gram,
+                               &training->member.gram,
                                &training->targets,
                                .rows = km_iota(arena, prepared->points.count),
                                prepared->points.count,
@@ -125,5 +129,7 @@ km_status km_training_start(km_context *ctx, km_arena *lasting, km_arena *arena,
                                deadline,
                                training->method->name};
     KM_TRY(find_class_factors(arena, training));
-    return warn_unless_kernel(training);
+    if (training->method == &km_gp && !options->settings.kernel && isnan(options->settings.kernel_type))
+        KM_TRY(scale_default_kernel(arena, training));
+    return km_training_rebind(lasting, arena, training);
 }

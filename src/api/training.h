@@ -7,16 +7,22 @@
 #include "learn/method.h"
 
 typedef struct {
+    const km_data *data;
+    const km_options *options;
     km_prepared prepared;
     const km_method *method;
     km_settings settings;
     km_targets targets;
-    km_gram gram;
+    km_member member;
     km_task task;
 } km_training;
 
-/* The arenas are as for km_prepare. `training` must then not move. */
+/* The arenas and the knobs are as for km_prepare. `training` must then not move. */
 km_status km_training_start(km_context *ctx, km_arena *lasting, km_arena *arena, const km_data *data,
-                            const km_options *options, km_training *training);
+                            const km_options *options, km_knobs *knobs, km_training *training);
+/* Takes in new values of the knobs. */
+km_status km_training_rebind(km_arena *lasting, km_arena *arena, km_training *training);
+/* Warns if the kernel is none. */
+km_status km_check_kernel(const km_training *training);
 
 #endif

@@ -15,20 +15,26 @@ typedef struct {
     const char *kernel;
     double kernel_type, gamma, degree, coef0;
 
-    const char *method, *class_weight, *label_weight, *model_format;
+    const char *method, *class_weight, *label_weight, *model_format, *solver;
     double svm_type, cost, nu, epsilon, lambda, rate, epochs, shrinking, cache_size, libsvm_probability;
-    bool probability, stochastic, classify, no_intercept;
+    double noise, components, clusters, neighbors;
+    bool average, probability, stochastic, classify, no_intercept;
     double tolerance, max_iterations, max_time, seed, digits;
 
-    const char *cv, *metric;
+    const char *cv, *metric, *group, *cv_predictions, *grid, *scores;
+    bool tune;
     double libsvm_cv;
 
     const char *decision, *on_error, *keep;
-    bool json;
+    bool json, std;
 
     const char *output, *output_format, *domain, *repair;
     bool center, features;
     double dim;
+
+    const char *x, *y, *y_kernel, *bounds;
+    double permutations, count;
+    bool maximize;
 } km_settings;
 
 #endif

@@ -18,4 +18,8 @@ km_buckets km_sort_by_key(km_arena *arena, const uint32_t *rows, size_t count, c
 uint32_t *km_assign_folds(km_arena *arena, km_random *random, size_t rows, const uint32_t *classes, size_t class_count,
                           size_t folds);
 
+/* The same with each group in one fold. `classes` may be all 0. */
+uint32_t *km_assign_groups(km_arena *arena, km_random *random, size_t rows, const uint32_t *classes,
+                           const uint32_t *groups, size_t group_count, size_t folds);
+
 #endif

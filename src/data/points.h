@@ -20,6 +20,8 @@ typedef struct {
     uint32_t *serials;  /* for a precomputed kernel: the column of `numbers` that stands for each point */
 } km_points;
 
+/* The same for equal points, and as good as never for others. */
+uint64_t km_point_fingerprint(const km_points *points, size_t i);
 /* Copies the listed points. The copy of a point with a serial needs no numbers, and has none. */
 km_status km_points_subset(km_context *ctx, km_arena *arena, const km_points *points, const uint32_t *rows,
                            size_t count, km_points *subset);

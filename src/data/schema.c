@@ -66,7 +66,8 @@ static km_status assign_role(const inference *in, const char *list, km_role role
         km_column *column = &in->schema->columns[chosen.columns[k]];
         if (!km_is_feature(column->role) && column->role != role)
             return km_fail(in->ctx, KM_EOPTION,
-                           "column \"%.60s\" is in more than one of --target, --weight and --ignore", column->name);
+                           "column \"%.60s\" is in more than one of --target, --weight, --group and --ignore",
+                           column->name);
         column->role = role;
     }
     return KM_OK;
@@ -97,9 +98,21 @@ static km_status guess_target(const inference *in)
     return KM_OK;
 }
 
+static km_status keep_only(const inference *in)
+{
+    km_column_list chosen;
+    KM_TRY(km_data_choose(in->ctx, in->scratch, in->data, in->needs->only, &chosen));
+    for (size_t c = 0; c < in->schema->column_count; c++)
+        in->schema->columns[c].role = KM_ROLE_IGNORED;
+    for (size_t k = 0; k < chosen.count; k++)
+        in->schema->columns[chosen.columns[k]].role = KM_ROLE_NUMBER;
+    return KM_OK;
+}
+
 static km_status assign_given_roles(const inference *in)
 {
     KM_TRY(assign_role(in, in->settings->ignore, KM_ROLE_IGNORED));
+    KM_TRY(assign_role(in, in->settings->group, KM_ROLE_IGNORED));
     KM_TRY(assign_role(in, in->settings->weight, KM_ROLE_WEIGHT));
     if (km_schema_find_role(in->schema, KM_ROLE_WEIGHT, 1) != KM_NONE)
         return km_fail(in->ctx, KM_EOPTION, "--weight takes one column");
@@ -107,6 +120,8 @@ static km_status assign_given_roles(const inference *in)
     KM_TRY(km_data_choose(in->ctx, in->scratch, in->data, in->settings->categorical, &codes));
     for (size_t k = 0; k < codes.count; k++)
         in->codes[codes.columns[k]] = true;
+    if (in->needs->only)
+        return keep_only(in);
     return in->settings->target ? assign_role(in, in->settings->target, KM_ROLE_TARGET) : guess_target(in);
 }
 
@@ -204,7 +219,7 @@ static km_status type_text(const inference *in, size_t c, bool only)
                     "column \"%.60s\" mixes %zu numbers with %zu words, the first on line %zu; all are taken as "
                     "categories",
                     column->name, survey->numbers, survey->words, in->data->lines[survey->first_word]);
-        else if (in->needs->target == KM_TARGET_NONE)
+        else if (in->needs->target == KM_TARGET_NONE && !in->needs->only)
             km_warn(in->ctx, "text column \"%.60s\" is used as %zu features (--ignore leaves it out)", column->name,
                     levels.count);
     }

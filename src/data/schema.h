@@ -63,6 +63,7 @@ typedef struct {
     bool precomputed;
     bool all_strings;    /* every text column is a string */
     bool default_kernel; /* if free text is the only feature, it is a string */
+    const char *only;    /* NULL, or a list of the only columns to use; then none is a target */
     const bool *strings; /* NULL, or for each column whether it is one */
 } km_needs;
 

@@ -9,12 +9,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+void km_data_release(km_data *data)
+{
+    km_arena_free(&data->heading_arena);
+    km_arena_free(&data->arena);
+}
+
 void km_data_free(km_data *data)
 {
-    if (data) {
-        km_arena_free(&data->heading_arena);
-        km_arena_free(&data->arena);
-    }
+    if (data)
+        km_data_release(data);
     free(data);
 }
 

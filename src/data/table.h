@@ -50,6 +50,8 @@ static inline const char *km_record_cell(const km_record *record, size_t column)
 
 /* Gives the table its columns. With no `names` they are numbered; a repeated name is an error on `line`. */
 km_status km_data_set_columns(km_context *ctx, km_data *data, size_t columns, const char *const *names, size_t line);
+/* Frees what a table holds, but not the table. */
+void km_data_release(km_data *data);
 /* Drops the rows, to make way for the file's next piece. */
 void km_data_clear(km_data *data);
 /* Cells that the record lacks are empty. */

@@ -119,3 +119,27 @@ km_status km_gram_join(km_arena *arena, const km_gram *base, const km_points *po
     KM_TRY(prepare(arena, gram, KM_RIGHT, has_single(gram)));
     return has_single(gram) ? km_estimate_errors(arena, gram) : KM_OK;
 }
+
+km_status km_gram_store(km_arena *arena, km_gram *gram, const uint32_t *rows, size_t count, size_t *budget)
+{
+    enum { COST_OF_A_FETCH = 48 };
+    KM_SCRATCH(scratch);
+    const km_precision precision = gram->errors ? KM_SINGLE : KM_DOUBLE;
+    const size_t row_bytes = count * gram->loops[precision]->size;
+    km_columns columns;
+    if (gram->cost < 2 * COST_OF_A_FETCH || *budget / 2 / row_bytes < count)
+        return KM_OK;
+    void *entries = km_alloc_raw(arena, count, row_bytes);
+    uint32_t *places = km_alloc(arena, gram->sides[KM_LEFT].points->count, sizeof *places);
+    KM_TRY(km_arena_check(gram->ctx, arena));
+    KM_TRY(km_gram_pack(&scratch, gram, precision, rows, count, &columns));
+    KM_TRY(km_gram_matrix(&columns, rows, count, entries, count));
+    for (uint32_t i = 0; i < count; i++)
+        places[rows[i]] = i;
+    gram->stored[precision] = entries;
+    gram->places = places;
+    gram->stored_count = count;
+    gram->cost = COST_OF_A_FETCH;
+    *budget -= count * row_bytes;
+    return KM_OK;
+}

@@ -24,6 +24,10 @@ typedef struct {
     /* For each right point, how far an entry of its column is likely to be off in single precision.
      * NULL where single precision is not on offer. */
     double *errors;
+    /* NULL, or the entries among some points, in one precision: point i's row and column are places[i]. */
+    const void *stored[KM_PRECISIONS];
+    const uint32_t *places;
+    size_t stored_count;
 } km_gram;
 
 /* Joins points with themselves. With KM_SINGLE, both precisions are prepared where the kernel allows.
@@ -35,6 +39,10 @@ km_status km_gram_create_left(km_context *ctx, km_arena *arena, const km_program
                               km_precision least, km_gram *gram);
 /* The left side of `base`, which is shared, joined with other points. */
 km_status km_gram_join(km_arena *arena, const km_gram *base, const km_points *points, km_gram *gram);
+
+/* Keeps the entries among `rows`, if they cost more to compute than to fetch and take half the budget at most, which is
+ * then less. The operator, of points with themselves, must from then on be asked for no other points. */
+km_status km_gram_store(km_arena *arena, km_gram *gram, const uint32_t *rows, size_t count, size_t *budget);
 
 /* K(x,x) for each point of a side. */
 static inline const double *km_gram_diagonal(const km_gram *gram, km_side_name side)

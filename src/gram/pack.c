@@ -118,6 +118,10 @@ km_status km_gram_pack(km_arena *arena, const km_gram *gram, km_precision precis
     KM_TRY(km_arena_check(gram->ctx, arena));
     for (size_t j = 0; j < padded; j++)
         columns->ids[j] = ids ? ids[km_min(j, count - 1)] : (uint32_t)km_min(j, count - 1);
+    if (gram->stored[precision]) {
+        columns->strip = 8 * simd->panel;
+        return KM_OK;
+    }
     for (size_t m = 0; m < measures; m++)
         columns->strip = gram->spaces[m].has_rare ? wide_strip(padded, simd->panel) : columns->strip;
     for (size_t m = 0; m < measures; m++) {

@@ -150,6 +150,25 @@ static km_status report_bad_entry(tile t)
                    right->origins[columns->ids[t.tiler->first + at % t.tiler->width]] + 1, right->whence, advice);
 }
 
+static void fetch_stored(tile t)
+{
+    const km_columns *columns = t.tiler->columns;
+    const km_gram *gram = columns->gram;
+    const size_t width = t.tiler->width;
+    uint32_t places[8 * KM_MAX_PANEL];
+    for (size_t j = 0; j < width; j++)
+        places[j] = gram->places[columns->ids[t.tiler->first + j]];
+    for (size_t r = 0; r < t.count; r++) {
+        const size_t start = gram->places[t.rows[r]] * gram->stored_count;
+        if (columns->precision == KM_SINGLE)
+            for (size_t j = 0; j < width; j++)
+                ((float *)t.out)[r * width + j] = ((const float *)gram->stored[KM_SINGLE])[start + places[j]];
+        else
+            for (size_t j = 0; j < width; j++)
+                ((double *)t.out)[r * width + j] = ((const double *)gram->stored[KM_DOUBLE])[start + places[j]];
+    }
+}
+
 km_status km_tile(km_tiler *tiler, const uint32_t *rows, size_t count, size_t first)
 {
     const km_columns *columns = tiler->columns;
@@ -159,6 +178,11 @@ km_status km_tile(km_tiler *tiler, const uint32_t *rows, size_t count, size_t fi
     tiler->filled = km_min(tiler->width, columns->count - first);
     const size_t entries = count * tiler->width;
     tile t = {tiler, rows, count, tiler->slots};
+    if (columns->gram->stored[columns->precision]) {
+        fetch_stored(t);
+        tiler->values = t.out;
+        return KM_OK;
+    }
     for (const km_instruction *step = routine->instructions; step < routine->instructions + routine->count; step++) {
         t.out = tiler->slots + step->slot * tiler->slot_bytes;
         if (step->action == KM_DO_MAP) {

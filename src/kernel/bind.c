@@ -12,7 +12,9 @@ typedef struct {
     const km_node *named; /* the kernel whose formula this is */
     const km_node *of_x;  /* the map() or rescale() that wants a formula in x alone */
     bool summing;         /* inside sum(), prod() or norm() */
+    bool inner;           /* below something other than the outermost sums and products */
     const km_overrides *overrides;
+    km_knobs *knobs;
 } setting;
 
 static km_status bind(const km_resolver *in, setting around, km_node *node);
@@ -47,8 +49,16 @@ static km_status bind_word(const km_resolver *in, setting around, km_node *node)
     km_guess guess = {.typed = node->text};
     for (size_t i = 0; km_definition_at(i); i++)
         km_guess_consider(&guess, km_definition_at(i)->name);
+    if (around.knobs && !km_listed("y ard", node->text) &&
+        !(strlen(node->text) > 2 && guess.distance == 1)) { /* not a slip */
+        node->value = 1;
+        km_turn_into_knob(around.knobs, node->text, node);
+        return km_arena_check(in->ctx, around.knobs->arena);
+    }
     return FAIL(in, node, "unknown kernel or name \"%.40s\"%s", node->text,
-                !strcmp(node->text, "y") ? "; the two points are x and z" : guess.hint);
+                !strcmp(node->text, "y")                ? "; the two points are x and z"
+                : *guess.hint && strlen(node->text) > 2 ? guess.hint
+                                                        : "; a free name needs --tune or --grid");
 }
 
 static km_status require_numbers(const km_resolver *in, setting around, const km_node *node)
@@ -93,8 +103,10 @@ static km_status check_range(const km_resolver *in, const km_parameter *paramete
     };
     if (!argument->constant || !isfinite(value) || !ranges[parameter->range].holds)
         return FAIL(in, argument, "%s must be %s", parameter->name, ranges[parameter->range].words);
+    km_node *formula = km_has_knob(argument) ? km_clone(in->arena, argument, 1, sizeof *argument) : NULL;
     become_number(argument, value);
-    return KM_OK;
+    argument->body = formula;
+    return km_arena_check(in->ctx, in->arena);
 }
 
 /* Parses and binds text from the table of named kernels, as if it stood where `owner` does. */
@@ -132,22 +144,30 @@ static km_status bind_argument(const km_resolver *in, setting around, km_node *n
         KM_TRY(bind_text(in, around, node, parameter->fallback, &node->children[k]));
         if (!isnan(override(around.overrides, parameter->name)))
             become_number(node->children[k], override(around.overrides, parameter->name));
+        if (!ard && around.knobs && around.knobs->open && !around.knobs->everything &&
+            km_listed(around.knobs->open, parameter->name))
+            km_turn_into_knob(around.knobs, parameter->name, node->children[k]);
     }
     if (ard) {
         if (around.scope->count > KM_MAX_COLUMNS)
             return FAIL(in, argument, "%zu features are too many to have a width each", around.scope->count);
         *argument = (km_node){KM_NODE_LIST, .at = argument->at, .count = around.scope->count,
                               .children = km_alloc(in->arena, around.scope->count, sizeof(km_node *))};
+        for (size_t i = 0; argument->children && i < argument->count; i++)
+            argument->children[i] = km_clone(in->arena, node->children[k], 1, sizeof(km_node));
         KM_TRY(km_arena_check(in->ctx, in->arena));
-        for (size_t i = 0; i < argument->count; i++)
-            argument->children[i] = node->children[k];
         node->children[k] = argument;
     }
     argument = node->children[k];
-    if (argument->kind != KM_NODE_LIST || !parameter->per_feature)
-        return check_range(in, parameter, argument);
-    for (size_t i = 0; i < argument->count; i++)
-        KM_TRY(check_range(in, parameter, argument->children[i]));
+    const bool listed = argument->kind == KM_NODE_LIST && parameter->per_feature;
+    for (size_t i = 0; i < (listed ? argument->count : 1); i++) {
+        km_node *number = listed ? argument->children[i] : argument;
+        if (parameter->range <= KM_POSITIVE && !node->definition->object)
+            km_offer_knob(around.knobs, node->at, k + 1, i, number);
+        else if (around.knobs && around.knobs->everything && km_has_knob(number))
+            return FAIL(in, number, "the likelihood has no gradient in %s; try it with --grid", parameter->name);
+        KM_TRY(check_range(in, parameter, number));
+    }
     return KM_OK;
 }
 
@@ -159,6 +179,8 @@ static km_status weigh_features(const km_resolver *in, const km_node *list, doub
     for (size_t i = 0; i < list->count; i++)
         weights[i] = pow(list->children[i]->value, power);
     weighted->weights = weights;
+    weighted->widths = list;
+    weighted->power = power;
     *scope = weighted;
     return KM_OK;
 }
@@ -216,6 +238,7 @@ static km_status bind(const km_resolver *in, setting around, km_node *node)
         return FAIL(in, node, "this list has %zu numbers, but there are %zu features", node->count,
                     around.scope->count);
     around.summing = node->kind >= KM_NODE_SUM ? node->kind <= KM_NODE_NORM : around.summing;
+    around.inner |= node->kind != KM_NODE_OPERATION || (node->op != KM_OP_ADD && node->op != KM_OP_MULTIPLY);
     switch (node->kind) {
     case KM_NODE_WORD: return bind_word(in, around, node);
     case KM_NODE_X:
@@ -231,6 +254,8 @@ static km_status bind(const km_resolver *in, setting around, km_node *node)
     }
     if (node->kind == KM_NODE_NEGATE || node->kind == KM_NODE_OPERATION)
         fold_constants(node);
+    for (size_t k = 0; k < node->count && !around.inner && !node->constant; k++)
+        km_offer_knob(around.knobs, node->children[k]->at, 0, 0, node->children[k]);
     return KM_OK;
 }
 
@@ -242,5 +267,9 @@ km_status km_expression_bind(km_context *ctx, km_arena *arena, km_expression *ex
     const km_scope all = {.count = schema->features + schema->zero_based, .first = first};
     const km_scope *scope = km_clone(arena, &all, 1, sizeof all);
     KM_TRY(km_arena_check(ctx, arena));
-    return bind(&in, (setting){.scope = scope, .overrides = overrides}, expression->root);
+    km_knobs *knobs = overrides ? overrides->knobs : NULL;
+    KM_TRY(bind(&in, (setting){.scope = scope, .overrides = overrides, knobs}, expression->root));
+    if (knobs && expression->root->constant && km_has_knob(expression->root))
+        return FAIL(&in, expression->root, "this has only free names, and no kernel");
+    return knobs ? km_arena_check(ctx, knobs->arena) : KM_OK;
 }

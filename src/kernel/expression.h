@@ -3,6 +3,7 @@
 #define KM_KERNEL_EXPRESSION_H
 
 #include "data/schema.h"
+#include "kernel/knobs.h"
 #include "simd/simd.h"
 
 enum { KM_MAX_DEPTH = 500 };
@@ -31,8 +32,10 @@ typedef struct {
     size_t count;
     const uint32_t *features; /* NULL for all, which are `first`, `first` + 1, ... */
     uint32_t first;
-    const double *weights; /* NULL, or a factor for each */
-    const bool *columns;   /* NULL for all, or for each of the schema's columns whether it is seen */
+    const double *weights;        /* NULL, or a factor for each */
+    const struct km_node *widths; /* with weights: the list whose values to this power they are */
+    double power;
+    const bool *columns; /* NULL for all, or for each of the schema's columns whether it is seen */
 } km_scope;
 
 typedef struct km_node {
@@ -50,7 +53,8 @@ typedef struct km_node {
     const km_scope *scope;
     uint32_t feature;        /* of x[...] */
     const km_column *object; /* of a string or graph kernel */
-    struct km_node *body;    /* a named kernel's formula */
+    uint32_t knob;           /* plus one, if this number is one */
+    struct km_node *body;    /* a named kernel's formula; or that of a number which depends on knobs */
 } km_node;
 
 typedef struct {
@@ -61,6 +65,7 @@ typedef struct {
 /* Defaults that options replace; NaN where they do not. */
 typedef struct {
     double gamma, degree, coef0;
+    km_knobs *knobs; /* NULL unless the kernel is being tuned */
 } km_overrides;
 
 km_status km_expression_parse(km_context *ctx, km_arena *arena, const char *source, km_expression *expression);

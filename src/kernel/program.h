@@ -45,6 +45,9 @@ typedef struct {
 
 /* The expression must be bound, and outlive the program. */
 km_status km_compile(km_context *ctx, km_arena *arena, const km_expression *expression, km_program *program);
+/* The same for its derivative by a knob. */
+km_status km_compile_derivative(km_context *ctx, km_arena *arena, const km_expression *expression, size_t knob,
+                                km_program *program);
 /* The same for a map(), whose formula k becomes the left points' export exports[k]. */
 km_status km_compile_map(km_context *ctx, km_arena *arena, const km_node *map, km_program *program, uint32_t *exports);
 

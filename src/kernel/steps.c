@@ -16,6 +16,11 @@ static km_step step_at(const km_steps *list, uint32_t number)
     return list->arena->failed ? (km_step){KM_DO_CONSTANT} : list->steps[number];
 }
 
+bool km_step_is_zero(const km_steps *list, uint32_t number)
+{
+    return step_at(list, number).action == KM_DO_CONSTANT && step_at(list, number).offset == 0;
+}
+
 static bool is_map(km_step step, km_op op)
 {
     return step.action == KM_DO_MAP && step.op == op;

@@ -23,6 +23,7 @@ typedef struct {
     bool as_written; /* constants are not regrouped, which would move the last bit */
 } km_steps;
 
+bool km_step_is_zero(const km_steps *list, uint32_t number);
 uint32_t km_step_constant(km_steps *list, double value);
 uint32_t km_step_feature(km_steps *list, km_side_name side, uint32_t feature);
 /* The node's kernel or distance between the points x and z, which may be the same one. */

@@ -93,7 +93,7 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
     km_ending *ending = &fitted->ending;
     descent run = {.task = task};
     double residual = 0;
-    KM_TRY(km_response_create(&scratch, task, &run.y));
+    KM_TRY(km_response_create(&scratch, task, !settings->no_intercept, &run.y));
     run.image = km_alloc(&scratch, task->count, run.y.width * sizeof *run.image);
     KM_TRY(km_square_create(&scratch, task->gram, task->rows, task->count, task->budget, &run.square));
     KM_TRY(choose_rate(&scratch, &run));

@@ -3,7 +3,9 @@
 #include <math.h>
 #include <string.h>
 
-static const km_method *const methods[] = {&km_svc, &km_nu_svc, &km_svr, &km_nu_svr, &km_one_class, &km_krr, &km_lms};
+static const km_method *const methods[] = {&km_svc, &km_nu_svc, &km_svr,        &km_nu_svr,   &km_one_class,
+                                           &km_krr, &km_lms,    &km_perceptron, &km_logistic, &km_poisson,
+                                           &km_gp,  &km_knn,    &km_lwr,        &km_pca,      &km_kmeans};
 
 const km_method *km_method_named(const char *name)
 {
@@ -27,30 +29,70 @@ static void balance(const km_task *task, double *weights)
         weights[*row] *= total / (present * totals[classes[*row]]);
 }
 
-km_status km_learn(const km_method *method, const km_task *task, km_arena *arena, km_fitted *fitted)
+km_status km_weigh_rows(km_arena *arena, const km_task *task, km_task *weighted)
 {
-    KM_SCRATCH(scratch);
     const km_targets *targets = task->targets;
-    double *weights = km_alloc(&scratch, task->gram->sides[KM_LEFT].points->count, sizeof *weights);
-    uint32_t *rows = km_alloc_raw(&scratch, task->count, sizeof *rows);
-    KM_TRY(km_arena_check(task->ctx, &scratch));
+    double *weights = km_alloc(arena, task->gram->sides[KM_LEFT].points->count, sizeof *weights);
+    uint32_t *rows = km_alloc_raw(arena, task->count, sizeof *rows);
+    KM_TRY(km_arena_check(task->ctx, arena));
     for (const uint32_t *row = task->rows; row < task->rows + task->count; row++)
         weights[*row] = targets->weights ? targets->weights[*row] : 1;
     if (task->settings->class_weight && !strcmp(task->settings->class_weight, "balanced"))
         balance(task, weights);
-    km_task weighted = *task;
-    weighted.rows = rows;
-    weighted.weights = weights;
-    weighted.count = 0;
+    *weighted = *task;
+    weighted->rows = rows;
+    weighted->weights = weights;
+    weighted->count = 0;
     for (const uint32_t *row = task->rows; row < task->rows + task->count; row++) {
         weights[*row] *= task->class_factors ? task->class_factors[targets->classes[*row]] : 1;
         if (weights[*row] > 0)
-            rows[weighted.count++] = *row;
+            rows[weighted->count++] = *row;
     }
-    if (!weighted.count)
-        return km_fail(task->ctx, KM_EOPTION, "the class weights leave no row to learn from");
-    *fitted = (km_fitted){.machine.classes = targets->class_count};
+    return weighted->count ? KM_OK : km_fail(task->ctx, KM_EOPTION, "the class weights leave no row to learn from");
+}
+
+km_status km_learn(const km_method *method, const km_task *task, km_arena *arena, km_fitted *fitted)
+{
+    KM_SCRATCH(scratch);
+    km_task weighted;
+    KM_TRY(km_weigh_rows(&scratch, task, &weighted));
+    *fitted = (km_fitted){.machine.classes = task->targets->class_count};
     return method->fit(&weighted, arena, fitted);
+}
+
+double km_target_variance(const km_task *task)
+{
+    const km_targets *targets = task->targets;
+    long double variance = 0;
+    for (size_t o = 0; o < targets->columns; o++) {
+        long double mean = 0, squares = 0, total = 0;
+        for (const uint32_t *row = task->rows; row < task->rows + task->count; row++) {
+            const long double y = targets->values[*row * targets->columns + o], deviation = y - mean;
+            const long double weight = targets->weights ? targets->weights[*row] : 1;
+            total += weight;
+            mean += deviation * (weight / total);
+            squares += weight * deviation * (y - mean);
+        }
+        variance += squares / total / targets->columns;
+    }
+    return (double)variance;
+}
+
+km_limits km_task_limits(const km_task *task, double tolerance)
+{
+    const km_settings *settings = task->settings;
+    return (km_limits){isnan(settings->tolerance) ? tolerance : settings->tolerance, settings->max_iterations,
+                       task->deadline, task->stage};
+}
+
+void km_join_summaries(km_fitted *summary, const km_fitted *fitted)
+{
+    km_join_endings(&summary->ending, fitted->ending);
+    summary->jitter = fmax(summary->jitter, fitted->jitter);
+    if (fitted->uncalibrated > summary->uncalibrated) {
+        summary->uncalibrated = fitted->uncalibrated;
+        summary->machine.rule = fitted->machine.rule;
+    }
 }
 
 void km_warn_of_ending(km_context *ctx, const km_fitted *fitted)
@@ -58,12 +100,17 @@ void km_warn_of_ending(km_context *ctx, const km_fitted *fitted)
     static const char *const causes[] = {
         [KM_OUT_OF_STEPS] =
             "at the limit of iterations; scale the features (--scale standard), or raise --max-iterations",
+        [KM_OUT_OF_EPOCHS] =
+            "with mistakes still in its last epoch; raise --epochs, or try --average or a narrower kernel",
         [KM_OUT_OF_TIME] = "at --max-time",
         [KM_STALLED] = "where rounding hides the way on; scale the features (--scale standard), regularise more, or "
                        "raise --tolerance",
     };
     if (fitted->ending.outcome != KM_CONVERGED)
         km_warn(ctx, "the fit has not converged: it stopped %s", causes[fitted->ending.outcome]);
+    if (fitted->jitter > 0)
+        km_warn(ctx, "a jitter of %.3g was added to the noise, without which the matrix could not be factored",
+                fitted->jitter);
     if (fitted->uncalibrated && fitted->machine.rule == KM_RULE_PAIRS)
         km_warn(ctx,
                 "too few rows, or too little signal, to calibrate the probabilities of %zu pair%s of classes; "
@@ -96,7 +143,7 @@ km_status km_keep_support(const km_task *task, km_arena *arena, const double *co
         for (uint32_t o = 0; o < width; o++) {
             weights->outputs[end] = o;
             weights->values[end] = coefs[i * width + o];
-            end += coefs[i * width + o] != 0;
+            end += coefs[i * width + o] != 0 || machine->point_weights;
         }
         if (end > weights->starts[machine->count]) {
             machine->support[machine->count] = task->rows[i];

@@ -6,6 +6,16 @@
 #include "model/machine.h"
 #include "solve/limits.h"
 
+/* The last solution of each of an SVM's problems, from which the same rows at another cost can start. */
+typedef struct {
+    km_arena arena;
+    size_t count;
+    struct km_svm_memory *problems;
+} km_warm_start;
+
+#define KM_WARM_START(name) km_warm_start name __attribute__((cleanup(km_warm_start_end))) = {0}
+void km_warm_start_end(km_warm_start *warm);
+
 /* Targets and weights are indexed by the operator's points, of which `rows` lists those to learn from. */
 typedef struct {
     km_context *ctx;
@@ -18,6 +28,8 @@ typedef struct {
     size_t count, budget;
     double deadline;
     const char *stage;     /* for progress; NULL where the caller reports it */
+    double amplitude;      /* if above 0, the target's variance, which a gp's default kernel has as its factor */
+    km_warm_start *warm;   /* may be NULL */
     const double *weights; /* km_learn sets them, all above 0 */
 } km_task;
 
@@ -26,7 +38,9 @@ enum { KM_MAX_FACTS = 8 };
 typedef struct {
     km_machine machine;
     km_ending ending;
-    size_t uncalibrated; /* outputs whose probabilities are a guess, or missing */
+    size_t uncalibrated;       /* outputs whose probabilities are a guess, or missing */
+    double jitter;             /* added to a diagonal, to factor it */
+    const double *eigenvalues; /* NULL, or one for each output */
     size_t fact_count;
     struct {
         const char *name;
@@ -42,6 +56,7 @@ typedef struct {
 } km_method;
 
 extern const km_method km_svc, km_nu_svc, km_svr, km_nu_svr, km_one_class, km_krr, km_lms;
+extern const km_method km_perceptron, km_logistic, km_poisson, km_gp, km_knn, km_lwr, km_pca, km_kmeans;
 
 /* NULL if there is none of that name. */
 const km_method *km_method_named(const char *name);
@@ -49,7 +64,16 @@ const km_method *km_method_named(const char *name);
 km_status km_learn(const km_method *method, const km_task *task, km_arena *arena, km_fitted *fitted);
 void km_warn_of_ending(km_context *ctx, const km_fitted *fitted);
 
+/* Makes a summary cover one more fit. */
+void km_join_summaries(km_fitted *summary, const km_fitted *fitted);
+
 /* For methods. */
+/* The task with its weights set, less the rows of weight 0. */
+km_status km_weigh_rows(km_arena *arena, const km_task *task, km_task *weighted);
+/* The weighted variance of the targets over the task's rows, averaged over their columns. */
+double km_target_variance(const km_task *task);
+/* As the options set them, with this tolerance by default. */
+km_limits km_task_limits(const km_task *task, double tolerance);
 void km_record_fact(km_fitted *fitted, const char *name, double value);
 /* Makes `whole` cover one more solve. */
 void km_join_endings(km_ending *whole, km_ending part);

@@ -76,6 +76,7 @@ static km_status fit_pair(const tournament *all, pair *own)
     }
     if (svm.task->settings->probability)
         KM_TRY(km_calibrate_pair(&svm, own->output, own->sigmoid, &own->calibrated));
+    svm.memory = km_svm_memory_of(&svm, own->output);
     KM_TRY(km_svm_solve(&svm));
     return keep_support(&svm, own);
 }
@@ -193,6 +194,7 @@ km_status km_fit_pairs(const km_svm *pattern, km_arena *arena, km_fitted *fitted
     qsort(all.pairs, count, sizeof(pair), larger_first);
     if (count > 1)
         all.pattern.dual.limits.stage = NULL;
+    KM_TRY(km_svm_recall(task, count));
     KM_TRY(share_rows(&scratch, &all));
     km_status status = km_parallel(task->ctx, count, 1, fit_some, &all);
     if (status == KM_OK)

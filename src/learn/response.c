@@ -2,14 +2,16 @@
 
 #include <string.h>
 
-km_status km_response_create(km_arena *arena, const km_task *task, km_response *response)
+km_status km_response_create(km_arena *arena, const km_task *task, bool centred, km_response *response)
 {
     const km_targets *targets = task->targets;
     const size_t classes = targets->class_count, width = classes == 2 ? 1 : classes ? classes : targets->columns;
-    *response =
-        (km_response){width, km_alloc(arena, task->count, width * sizeof(double)),
-                      km_alloc(arena, width, sizeof(double)), km_alloc(arena, task->count, width * sizeof(double))};
+    *response = (km_response){
+        width, km_alloc(arena, task->count, width * sizeof(double)), km_alloc(arena, width, sizeof(double)),
+        km_alloc(arena, task->count, width * sizeof(double)), km_alloc(arena, task->count, sizeof(double))};
     KM_TRY(km_arena_check(task->ctx, arena));
+    for (size_t i = 0; i < task->count; i++)
+        response->weights[i] = targets->weights ? targets->weights[task->rows[i]] : 1;
     for (size_t o = 0; o < width; o++) {
         long double sum = 0, total = 0;
         for (size_t i = 0; i < task->count; i++) {
@@ -18,10 +20,10 @@ km_status km_response_create(km_arena *arena, const km_task *task, km_response *
                              : targets->classes[row] == o + (classes == 2) ? 1
                                                                            : -1;
             response->values[i * width + o] = y;
-            sum += (long double)task->weights[row] * y;
-            total += task->weights[row];
+            sum += (long double)response->weights[i] * y;
+            total += response->weights[i];
         }
-        response->means[o] = task->settings->no_intercept ? 0 : (double)(sum / total);
+        response->means[o] = centred ? (double)(sum / total) : 0;
         for (size_t i = 0; i < task->count; i++)
             response->values[i * width + o] -= response->means[o];
     }
@@ -33,6 +35,10 @@ km_status km_response_keep(const km_task *task, const km_response *response, km_
     machine->rule = !machine->classes ? KM_RULE_VALUES : machine->classes == 2 ? KM_RULE_PAIRS : KM_RULE_LARGEST;
     machine->outputs = response->width;
     KM_TRY(km_keep_support(task, arena, response->coefs, machine));
+    if (machine->classes == 2) { /* so that an output of 0 means the earlier class */
+        machine->places[0] = 1;
+        machine->places[1] = 0;
+    }
     memcpy(machine->bias, response->means, response->width * sizeof *machine->bias);
     return KM_OK;
 }

@@ -1,4 +1,4 @@
-/* What least-squares methods fit: the targets, or a +1/-1 column for each class (one for two), less their means. */
+/* What most methods but SVMs fit: the targets, or a +1/-1 column for each class (one for two). */
 #ifndef KM_LEARN_RESPONSE_H
 #define KM_LEARN_RESPONSE_H
 
@@ -8,9 +8,11 @@ typedef struct {
     size_t width;
     double *values, *means; /* `width` for each of the task's rows; and what was taken off */
     double *coefs;          /* zeroed room for the solution */
+    double *weights;        /* for each of the task's rows */
 } km_response;
 
-km_status km_response_create(km_arena *arena, const km_task *task, km_response *response);
+/* With `centred`, the weighted means are taken off. */
+km_status km_response_create(km_arena *arena, const km_task *task, bool centred, km_response *response);
 /* Makes a machine of the coefficients. */
 km_status km_response_keep(const km_task *task, const km_response *response, km_arena *arena, km_machine *machine);
 

@@ -3,6 +3,7 @@
 #include "data/folds.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 static double given_or(double given, double fallback)
@@ -43,12 +44,74 @@ km_status km_svm_allocate(km_arena *arena, km_svm *svm, const uint32_t *rows, si
     return KM_OK;
 }
 
+void km_warm_start_end(km_warm_start *warm)
+{
+    for (size_t p = 0; p < warm->count; p++)
+        km_arena_free(&warm->problems[p].arena);
+    km_arena_free(&warm->arena);
+}
+
+km_status km_svm_recall(const km_task *task, size_t count)
+{
+    km_warm_start *warm = task->warm;
+    if (!warm || warm->problems)
+        return KM_OK;
+    warm->problems = km_alloc(&warm->arena, count, sizeof *warm->problems);
+    warm->count = warm->problems ? count : 0;
+    return km_arena_check(task->ctx, &warm->arena);
+}
+
+/* The nu kinds fix their sums, and so must start afresh. */
+km_svm_memory *km_svm_memory_of(const km_svm *svm, size_t problem)
+{
+    return svm->task->warm && !svm->kind->two_segments ? &svm->task->warm->problems[problem] : NULL;
+}
+
+/* Where few coefficients were at their bound, the old solution is near the new; where many were, it is so in proportion
+ * to the cost. With none at a bound that has only risen it is the new solution, and this returns true. */
+static bool start_warm(const km_svm *svm)
+{
+    const km_svm_memory *last = svm->memory;
+    const km_dual *dual = &svm->dual;
+    const size_t variables = dual->points * dual->copies;
+    size_t bound = 0, free = 0;
+    for (size_t v = 0; v < variables; v++)
+        *(fabs(last->beta[v]) == last->cost * svm->weights[v % dual->points] ? &bound : &free) += last->beta[v] != 0;
+    const bool in_proportion =
+        svm->cost < last->cost || (double)bound > atof(getenv("WARM") ? getenv("WARM") : "0.2") * (double)free;
+    for (size_t v = 0; v < variables; v++) {
+        const double weight = svm->weights[v % dual->points];
+        dual->beta[v] = in_proportion ? last->beta[v] / (last->cost * weight) * (svm->cost * weight) : last->beta[v];
+    }
+    return !bound && !in_proportion && svm->epsilon == last->epsilon && svm->tolerance == last->tolerance &&
+           last->solution.ending.outcome == KM_CONVERGED;
+}
+
+static km_status solve_and_remember(km_svm *svm)
+{
+    km_svm_memory *last = svm->memory;
+    const size_t variables = svm->dual.points * svm->dual.copies;
+    if (last->beta && start_warm(svm)) {
+        svm->solution = last->solution;
+        svm->solution.ending.steps = 0;
+        return KM_OK;
+    }
+    KM_TRY(km_dual_solve(&svm->dual, &svm->solution));
+    km_arena_free(&last->arena);
+    last->beta = km_clone(&last->arena, svm->dual.beta, variables, sizeof *last->beta);
+    last->cost = svm->cost;
+    last->epsilon = svm->epsilon;
+    last->tolerance = svm->tolerance;
+    last->solution = svm->solution;
+    return km_arena_check(svm->task->ctx, &last->arena);
+}
+
 km_status km_svm_solve(km_svm *svm)
 {
     memset(svm->dual.beta, 0, svm->dual.points * svm->dual.copies * sizeof *svm->dual.beta);
     svm->dual.limits.tolerance = svm->tolerance;
     KM_TRY(svm->kind->state(svm));
-    KM_TRY(km_dual_solve(&svm->dual, &svm->solution));
+    KM_TRY(svm->memory ? solve_and_remember(svm) : km_dual_solve(&svm->dual, &svm->solution));
     svm->scale = 1;
     svm->bias = svm->solution.levels[0];
     return svm->kind->conclude ? svm->kind->conclude(svm) : KM_OK;

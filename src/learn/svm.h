@@ -16,6 +16,13 @@ typedef struct {
     km_status (*conclude)(km_svm *svm);
 } km_svm_kind;
 
+typedef struct km_svm_memory {
+    km_arena arena;
+    double *beta; /* NULL before the first solve */
+    double cost, epsilon, tolerance;
+    km_dual_solution solution;
+} km_svm_memory;
+
 /* f = scale K beta + bias. */
 struct km_svm {
     const km_task *task;
@@ -25,12 +32,16 @@ struct km_svm {
     km_dual dual;
     km_dual_solution solution;
     double scale, bias;
+    km_svm_memory *memory; /* NULL, or a solution to start from, which the next replaces; then f may not be set */
 };
 
 /* The parameters as given, or by default in the target's `unit`. */
 km_svm km_svm_define(const km_task *task, const km_svm_kind *kind, double unit);
 km_status km_svm_allocate(km_arena *arena, km_svm *svm, const uint32_t *rows, size_t count);
 km_status km_svm_solve(km_svm *svm);
+/* Gives the task's warm start, if it has one, room for `count` problems; and then finds one's place in it. */
+km_status km_svm_recall(const km_task *task, size_t count);
+km_svm_memory *km_svm_memory_of(const km_svm *svm, size_t problem);
 /* Each point's f from a fit that left out its fifth of the points. Overwrites the solution. */
 km_status km_svm_hold_out(km_svm *svm, uint64_t stream, double *outputs);
 /* Makes the solved problem the task's whole machine, with one output. */

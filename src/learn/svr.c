@@ -42,14 +42,8 @@ static km_status conclude_nu(km_svm *svm)
 /* The target's deviation, but 1 for libsvm's files, whose users expect libsvm's defaults. */
 static double unit_of_target(const km_task *task)
 {
-    long double mean = 0, squares = 0, total = 0;
-    for (const uint32_t *row = task->rows; row < task->rows + task->count; row++) {
-        const long double y = task->targets->values[*row], weight = task->weights[*row], deviation = y - mean;
-        total += weight;
-        mean += deviation * (weight / total);
-        squares += weight * deviation * (y - mean);
-    }
-    return task->schema->sparse || squares == 0 ? 1 : (double)sqrtl(squares / total);
+    const double variance = km_target_variance(task);
+    return task->schema->sparse || variance == 0 ? 1 : sqrt(variance);
 }
 
 static km_status fit(const km_task *task, const km_svm_kind *kind, km_arena *arena, km_fitted *fitted)
@@ -61,6 +55,8 @@ static km_status fit(const km_task *task, const km_svm_kind *kind, km_arena *are
     KM_TRY(km_svm_allocate(&scratch, &svm, task->rows, task->count));
     if (task->settings->probability)
         KM_TRY(km_calibrate_errors(&svm, arena, fitted));
+    KM_TRY(km_svm_recall(task, 1));
+    svm.memory = km_svm_memory_of(&svm, 0);
     KM_TRY(km_svm_solve(&svm));
     fitted->machine.rule = KM_RULE_VALUES;
     km_record_fact(fitted, "cost", svm.cost);

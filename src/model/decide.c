@@ -35,7 +35,7 @@ uint32_t km_decide(const km_machine *machine, const double *outputs)
     double votes[KM_MAX_CLASSES];
     if (machine->rule == KM_RULE_INLIER)
         return outputs[0] > 0;
-    if (machine->rule == KM_RULE_LARGEST)
+    if (machine->rule != KM_RULE_PAIRS)
         return best_of(machine, outputs);
     count_votes(machine, outputs, votes);
     return best_of(machine, votes);
@@ -52,7 +52,7 @@ bool km_decision_is_safe(const km_machine *machine, const double *outputs, doubl
     for (size_t o = 0; o < machine->outputs; o++)
         safe &= isfinite(outputs[o]);
     for (size_t c = 0; c < classes; c++)
-        best_case[c] = machine->rule == KM_RULE_LARGEST ? outputs[c] + (c == winner ? -error : error) * masses[c] : 0;
+        best_case[c] = machine->rule != KM_RULE_PAIRS ? outputs[c] + (c == winner ? -error : error) * masses[c] : 0;
     for (size_t i = 0, o = 0; i < classes && machine->rule == KM_RULE_PAIRS; i++)
         for (size_t j = i + 1; j < classes; j++, o++) {
             const bool surely_later = outputs[o] > error * masses[o], surely_earlier = outputs[o] < -error * masses[o];
@@ -65,7 +65,7 @@ bool km_decision_is_safe(const km_machine *machine, const double *outputs, doubl
 /* A class's votes, plus the sum of its margins squeezed into (-1/3, 1/3). */
 void km_class_scores(const km_machine *machine, const double *outputs, double *scores)
 {
-    if (machine->rule == KM_RULE_LARGEST) {
+    if (machine->rule != KM_RULE_PAIRS) {
         memcpy(scores, outputs, machine->classes * sizeof *scores);
         return;
     }
@@ -130,9 +130,25 @@ static double chance_of_inlier(const double *marks, double output)
     return passed == 0 ? 0.001 : passed == KM_DENSITY_MARKS ? 0.999 : (double)passed / KM_DENSITY_MARKS;
 }
 
+static void follow_link(const km_machine *machine, const double *outputs, double *probabilities)
+{
+    const bool two = machine->outputs == 1, logit = machine->link == KM_LINK_LOGIT;
+    const double *scores = two ? (const double[]){logit ? 0 : -outputs[0], outputs[0]} : outputs;
+    const double largest = scores[best_of(machine, scores)];
+    double total = 0;
+    for (size_t c = 0; c < machine->classes; c++)
+        total += probabilities[c] = logit ? exp(scores[c] - largest) : fmax(1 + scores[c], 0);
+    for (size_t c = 0; c < machine->classes; c++)
+        probabilities[c] = total > 0 ? probabilities[c] / total : 1 / (double)machine->classes;
+}
+
 uint32_t km_probabilities(const km_machine *machine, const double *outputs, double *work, double *probabilities)
 {
     const size_t k = machine->classes;
+    if (!machine->calibration) {
+        follow_link(machine, outputs, probabilities);
+        return km_decide(machine, outputs);
+    }
     if (machine->outputs == 1) {
         const bool inliers = machine->rule == KM_RULE_INLIER;
         probabilities[1] =

@@ -11,9 +11,14 @@ bool km_decision_is_safe(const km_machine *machine, const double *outputs, doubl
 /* A score for each class, of which the predicted class has the largest but for tied votes. */
 void km_class_scores(const km_machine *machine, const double *outputs, double *scores);
 
+static inline bool km_has_probabilities(const km_machine *machine)
+{
+    return machine->calibration || machine->link >= KM_LINK_LOGIT;
+}
+
 /* How many doubles km_probabilities needs to work in. */
 size_t km_probability_work(const km_machine *machine);
-/* Needs the calibration. Returns the most probable class; an inlier stays one, whatever its probability. */
+/* Returns the most probable class; an inlier stays one, whatever its probability. */
 uint32_t km_probabilities(const km_machine *machine, const double *outputs, double *work, double *probabilities);
 
 #endif

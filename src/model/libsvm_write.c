@@ -176,6 +176,9 @@ km_status km_write_libsvm(km_context *ctx, const km_model *model, km_output *out
     km_expression kernel;
     size_t type = 0;
     KM_TRY(check(ctx, &scratch, model, &kernel, &type));
+    if (machine->rule > KM_RULE_INLIER || machine->rule == KM_RULE_LARGEST ||
+        (!machine->classes && machine->outputs > 1))
+        return km_fail(ctx, KM_EDATA, "the model is damaged: its outputs are not those of its method");
     listing list = {model, km_alloc(&scratch, machine->classes, sizeof(uint32_t)),
                     .homes = km_alloc(&scratch, machine->count, sizeof(uint32_t))};
     KM_TRY(km_arena_check(ctx, &scratch));

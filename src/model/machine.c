@@ -2,6 +2,7 @@
 
 #include "base/parallel.h"
 #include "model/decide.h"
+#include "model/local.h"
 
 #include <math.h>
 #include <string.h>
@@ -50,7 +51,10 @@ km_status km_machine_evaluate(const km_machine *machine, const km_gram *gram, co
                               double *outputs)
 {
     const km_points *points = gram->sides[KM_RIGHT].points;
-    KM_TRY(evaluate(machine, gram, KM_DOUBLE, ids, count, outputs));
+    KM_TRY(machine->form == KM_FORM_SUM ? evaluate(machine, gram, KM_DOUBLE, ids, count, outputs)
+                                        : km_evaluate_locally(machine, gram, ids, count, outputs));
+    for (size_t k = 0; k < count * machine->outputs && machine->link == KM_LINK_LOG; k++)
+        outputs[k] = exp(outputs[k]);
     for (size_t k = 0; k < count * machine->outputs; k++)
         if (!isfinite(outputs[k]))
             return km_fail(gram->ctx, KM_ENUMERIC, "the prediction for row %u%s overflows",
@@ -104,7 +108,7 @@ km_status km_machine_classify(const km_machine *machine, const km_gram *gram, co
                               uint32_t *classes)
 {
     KM_SCRATCH(scratch);
-    if (!gram->errors)
+    if (!gram->errors || machine->form != KM_FORM_SUM)
         return classify(machine, gram, NULL, ids, count, classes);
     double *masses = km_alloc(&scratch, machine->outputs, sizeof *masses);
     uint32_t *doubtful = km_alloc_raw(&scratch, count, sizeof *doubtful);

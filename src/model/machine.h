@@ -10,7 +10,19 @@ typedef enum {
     KM_RULE_PAIRS,   /* an output for each pair of classes (0,1), (0,2), ..., which votes for the later if positive */
     KM_RULE_LARGEST, /* an output for each class */
     KM_RULE_INLIER,  /* 1 if the output is positive, else -1 */
+    KM_RULE_COMPONENTS, /* values that answer to no target */
+    KM_RULE_CLUSTERS,   /* the largest output, of classes that answer to none */
 } km_rule;
+
+/* How the outputs come about. In all but the first, a point's "coefficients" are its targets. */
+typedef enum { KM_FORM_SUM, KM_FORM_NEIGHBOURS, KM_FORM_PLANES } km_form;
+
+typedef enum {
+    KM_LINK_NONE,
+    KM_LINK_LOG,    /* the sum is the logarithm of the output */
+    KM_LINK_LOGIT,  /* the outputs are log-odds */
+    KM_LINK_SHARES, /* an output is twice its class's share, less 1 */
+} km_link;
 
 enum { KM_DENSITY_MARKS = 10 };
 
@@ -26,7 +38,18 @@ typedef struct {
     /* NULL, or for pairs a slope and an offset each, of the later class's log-odds; for a value the scale of its
      * Laplace error; for inliers the rising marks that split training outputs into tenths. */
     double *calibration;
+    km_form form;
+    km_link link;
+    size_t neighbours;
+    /* NULL, or for each point its row weight, but in a sum its noise variance. Then no coefficient is left out. */
+    double *point_weights;
+    double *diagonal; /* K(x,x) for each point, in forms other than a sum */
 } km_machine;
+
+static inline bool km_gives_values(const km_machine *machine)
+{
+    return machine->rule == KM_RULE_VALUES || machine->rule == KM_RULE_COMPONENTS;
+}
 
 static inline size_t km_pair_count(size_t classes)
 {

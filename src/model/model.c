@@ -1,6 +1,7 @@
 #include "model/model.h"
 
 #include "data/objects.h"
+#include "model/local.h"
 
 #include <kernmach/model.h>
 
@@ -107,6 +108,8 @@ static bool outputs_suit_rule(const km_schema *schema, const km_machine *machine
     case KM_RULE_PAIRS: return classes && schema->targets == 1 && machine->outputs == km_pair_count(classes);
     case KM_RULE_LARGEST:
         return classes > 2 && schema->targets == 1 && machine->outputs == classes && !machine->calibration;
+    case KM_RULE_COMPONENTS: return !classes && machine->outputs && !machine->calibration;
+    case KM_RULE_CLUSTERS: return classes && machine->outputs == classes && !machine->calibration;
     default: return !classes && machine->outputs == 1;
     }
 }
@@ -127,12 +130,31 @@ static bool machine_is_sound(const km_machine *machine)
            (!machine->calibration || all_finite(machine->calibration, km_calibration_size(machine)));
 }
 
+static bool form_is_sound(const km_schema *schema, const km_machine *machine)
+{
+    const bool values = machine->rule == KM_RULE_VALUES;
+    const bool classes = machine->rule == KM_RULE_LARGEST || (machine->rule == KM_RULE_PAIRS && machine->outputs == 1);
+    bool sound =
+        machine->link == KM_LINK_NONE || (!machine->calibration && (machine->link == KM_LINK_LOG ? values : classes));
+    for (size_t i = 0; machine->point_weights && i < machine->count; i++)
+        sound &= isfinite(machine->point_weights[i]) && machine->point_weights[i] >= 0;
+    if (machine->form == KM_FORM_SUM)
+        return sound && !machine->neighbours && (!machine->point_weights || (values && machine->count));
+    return sound && machine->point_weights && machine->count && all_finite(machine->diagonal, machine->count) &&
+           machine->weights.starts[machine->count] == machine->count * machine->outputs &&
+           machine->neighbours <= machine->count &&
+           (machine->form == KM_FORM_PLANES ? values && km_can_fit_planes(schema)
+                                            : machine->neighbours && (values || classes));
+}
+
 const char *km_model_fault(const km_model *model)
 {
     if (!outputs_suit_rule(&model->schema, &model->machine))
         return "its outputs do not suit its classes or targets";
     if (!machine_is_sound(&model->machine))
         return "its coefficients are out of order, or not finite";
+    if (!form_is_sound(&model->schema, &model->machine))
+        return "its parts do not suit its method";
     if (!points_are_sound(&model->schema, &model->points) || !objects_are_sound(&model->schema, &model->points))
         return "its stored points do not suit its columns, or are not finite";
     return scalings_are_sound(&model->schema) ? NULL : "its scaling is not finite and positive";

@@ -11,7 +11,14 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(size_t) == 8,
 
 #define FIRST_LINE KM_MODEL_MAGIC "1\n"
 
-static const char *const rule_names[] = {"values", "pairs", "largest", "inlier"};
+static const char *const rule_names[] = {"values", "pairs", "largest", "inlier", "components", "clusters"};
+static const char *const form_names[] = {"sum", "neighbours", "planes"};
+static const char *const link_names[] = {"none", "log", "logit", "shares"};
+
+/* Which of the arrays that a model may lack it has. */
+typedef struct {
+    int sparse, calibrated, weighted;
+} parts;
 
 /* One walk over a model's arrays serves to list them, to write them and to read them. */
 typedef struct {
@@ -75,7 +82,7 @@ static void pass_points(exchange *io, km_points *points, bool sparse, bool preco
     }
 }
 
-static void pass_arrays(exchange *io, km_model *model, bool sparse, bool calibrated)
+static void pass_arrays(exchange *io, km_model *model, parts has)
 {
     km_machine *machine = &model->machine;
     pass(io, "bias", "f64", &machine->bias, machine->outputs, 1);
@@ -84,25 +91,31 @@ static void pass_arrays(exchange *io, km_model *model, bool sparse, bool calibra
         pass(io, "coef_values", "f64", &machine->weights.values, machine->weights.starts[machine->count], 1);
     }
     pass(io, "class_places", "u32", &machine->places, machine->classes, 1);
-    if (calibrated)
+    if (has.calibrated)
         pass(io, "calibration", "f64", &machine->calibration, km_calibration_size(machine), 1);
+    if (has.weighted)
+        pass(io, "point_weights", "f64", &machine->point_weights, machine->count, 1);
+    if (machine->form != KM_FORM_SUM)
+        pass(io, "diagonal", "f64", &machine->diagonal, machine->count, 1);
     pass(io, "scaled_indices", "u32", &model->schema.scaled_indices, model->schema.scaled_count, 1);
     pass(io, "scalings", "f64", &model->schema.scalings, model->schema.scaled_count, 2);
-    pass_points(io, &model->points, sparse, model->schema.precomputed);
+    pass_points(io, &model->points, has.sparse, model->schema.precomputed);
 }
 
 km_status km_write_native(km_context *ctx, const km_model *model, km_output *output)
 {
     km_model view = *model;
     const km_machine *machine = &model->machine;
-    const bool sparse = model->points.numbers.starts, calibrated = machine->calibration;
+    const parts has = {model->points.numbers.starts != NULL, machine->calibration != NULL,
+                       machine->point_weights != NULL};
     exchange io = {.shapes = json_array()};
-    pass_arrays(&io, &view, sparse, calibrated);
-    json_auto_t *header =
-        json_pack("{ss ss ss sI sI sb sb sO so so}", "method", model->method, "kernel", model->kernel, "rule",
-                  rule_names[machine->rule], "outputs", (json_int_t)machine->outputs, "points",
-                  (json_int_t)machine->count, "sparse_points", sparse, "calibrated", calibrated, "fit", model->fit,
-                  "schema", km_schema_to_json(&model->schema), "arrays", io.shapes);
+    pass_arrays(&io, &view, has);
+    json_auto_t *header = json_pack(
+        "{ss ss ss ss ss sI sI sI sb sb sb sO so so}", "method", model->method, "kernel", model->kernel, "rule",
+        rule_names[machine->rule], "form", form_names[machine->form], "link", link_names[machine->link], "neighbours",
+        (json_int_t)machine->neighbours, "outputs", (json_int_t)machine->outputs, "points", (json_int_t)machine->count,
+        "sparse_points", has.sparse, "calibrated", has.calibrated, "weighted", has.weighted, "fit", model->fit,
+        "schema", km_schema_to_json(&model->schema), "arrays", io.shapes);
     char *text = io.failed ? NULL : json_dumps(header, JSON_COMPACT);
     if (!text)
         return km_out_of_memory(ctx);
@@ -111,7 +124,7 @@ km_status km_write_native(km_context *ctx, const km_model *model, km_output *out
     emit(&io, text, strlen(text));
     emit(&io, "\n", 1);
     free(text);
-    pass_arrays(&io, &view, sparse, calibrated);
+    pass_arrays(&io, &view, has);
     emit(&io, &(uint32_t){(uint32_t)io.crc}, sizeof(uint32_t));
     return km_output_flush(ctx, output);
 }
@@ -120,22 +133,27 @@ static bool unpack(json_t *header, km_span arrays, km_model *model)
 {
     km_arena *arena = &model->arena;
     const km_schema *schema = &model->schema;
-    const char *method = NULL, *kernel = NULL, *rule = NULL;
-    json_int_t outputs = 0, count = 0;
-    int sparse = 0, calibrated = 0;
+    const char *method = NULL, *kernel = NULL, *rule = NULL, *form = form_names[0], *link = link_names[0];
+    json_int_t outputs = 0, count = 0, neighbours = 0;
+    parts has = {0};
     json_t *fit = NULL, *layout = NULL, *shapes = NULL;
-    if (json_unpack(header, "{ss ss ss sI sI sb sb so so so}", "method", &method, "kernel", &kernel, "rule", &rule,
-                    "outputs", &outputs, "points", &count, "sparse_points", &sparse, "calibrated", &calibrated, "fit",
-                    &fit, "schema", &layout, "arrays", &shapes) ||
+    if (json_unpack(header, "{ss ss ss s?s s?s s?I sI sI sb sb s?b so so so}", "method", &method, "kernel", &kernel,
+                    "rule", &rule, "form", &form, "link", &link, "neighbours", &neighbours, "outputs", &outputs,
+                    "points", &count, "sparse_points", &has.sparse, "calibrated", &has.calibrated, "weighted",
+                    &has.weighted, "fit", &fit, "schema", &layout, "arrays", &shapes) ||
         count < 0 || !json_is_object(fit) || !km_schema_from_json(arena, layout, &model->schema))
         return false;
     const size_t rule_number = km_find_word(rule_names, KM_COUNT(rule_names), rule);
-    if (rule_number == KM_COUNT(rule_names))
+    const size_t form_number = km_find_word(form_names, KM_COUNT(form_names), form);
+    const size_t link_number = km_find_word(link_names, KM_COUNT(link_names), link);
+    if (rule_number == KM_COUNT(rule_names) || form_number == KM_COUNT(form_names) ||
+        link_number == KM_COUNT(link_names))
         return false;
     model->fit = json_incref(fit);
     model->method = km_clone_text(arena, method, strlen(method));
     model->kernel = km_clone_text(arena, kernel, strlen(kernel));
-    model->machine = (km_machine){(km_rule)rule_number, schema->classes.count, (size_t)outputs, .count = (size_t)count};
+    model->machine = (km_machine){(km_rule)rule_number,         schema->classes.count, (size_t)outputs,   (size_t)count,
+                                  .form = (km_form)form_number, (km_link)link_number,  (size_t)neighbours};
     model->points = (km_points){(size_t)count,
                                 {(size_t)count, .columns = schema->precomputed ? 0 : schema->features + schema->sparse},
                                 schema->objects,
@@ -147,7 +165,7 @@ static bool unpack(json_t *header, km_span arrays, km_model *model)
     exchange io = {.shapes = found, .arena = arena, .unread = arrays};
     if (arena->failed)
         return false;
-    pass_arrays(&io, model, sparse, calibrated);
+    pass_arrays(&io, model, has);
     if (io.failed || io.unread.length || !json_equal(found, shapes))
         return false;
     model->machine.support = km_iota(arena, model->machine.count);

@@ -63,7 +63,7 @@ typedef struct {
     double *values;
 } km_weights;
 
-enum { KM_MAX_LANES = 16, KM_MAX_WORKING_SET = 2048 };
+enum { KM_MAX_LANES = 16, KM_MAX_PANEL = 3 * KM_MAX_LANES, KM_MAX_WORKING_SET = 2048 };
 
 /* maximise  gradient'd - d'Kd/2  over steps d with lower <= beta + d <= upper, and sum d = 0 in each segment. */
 typedef struct {

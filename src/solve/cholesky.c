@@ -2,74 +2,103 @@
 
 #include "base/parallel.h"
 #include "base/text.h"
-#include "gram/square.h"
+#include "gram/symmetric.h"
 
+#include <cblas.h>
 #include <lapacke.h>
 #include <math.h>
-#include <string.h>
 
-/* The upper triangle by rows, which is the lower by columns. The pages of the other half are never touched. */
-static km_status fill_triangle(const km_linear_system *system, double *matrix)
+/* The pages of the other triangle are never touched. */
+static km_status fill_triangle(const km_linear_system *system, const km_factor *factor)
 {
-    enum { BAND = 1536 };
-    const size_t n = system->count;
-    for (size_t first = 0; first < n; first += BAND) {
+    const size_t n = system->count, band = n > 4096 ? 1536 : 192;
+    for (size_t first = 0; first < n; first += band) {
         KM_SCRATCH(scratch);
         km_columns columns;
-        const size_t last = km_min(first + BAND, n);
-        KM_TRY(km_progress(system->gram->ctx, "Gram matrix", (double)first / (double)n));
+        const size_t last = km_min(first + band, n);
         KM_TRY(km_gram_pack(&scratch, system->gram, KM_DOUBLE, system->rows + first, last - first, &columns));
-        KM_TRY(km_gram_matrix(&columns, system->rows, last, matrix + first, n));
+        KM_TRY(km_gram_matrix(&columns, system->rows, last, factor->upper + first, n));
     }
     for (size_t i = 0; i < n; i++)
-        matrix[i * n + i] += system->ridge[i];
+        factor->upper[i * n + i] += system->ridge[i] + factor->jitter;
     return KM_OK;
 }
 
-static km_status factor_and_solve(const km_linear_system *system, double *solution)
+km_status km_cholesky_factor(km_arena *arena, const km_linear_system *system, bool may_jitter, km_factor *factor)
 {
-    KM_SCRATCH(scratch);
+    enum { SLOW = 4096 };
     km_context *ctx = system->gram->ctx;
     KM_BLAS_THREADS(ctx);
-    const size_t n = system->count, width = system->width;
-    const lapack_int order = (lapack_int)n;
-    double *matrix = km_alloc_raw(&scratch, n, n * sizeof *matrix),
-           *sides = km_alloc(&scratch, n, width * sizeof *sides);
-    KM_TRY(km_arena_check(ctx, &scratch));
-    KM_TRY(fill_triangle(system, matrix));
-    KM_TRY(km_progress(ctx, "Cholesky factor", 0));
-    const lapack_int pivot = LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', order, matrix, order);
-    if (pivot)
-        return km_fail(ctx, KM_ENUMERIC,
-                       "K + lambda I is not positive definite, from row %u on; raise --lambda, or "
-                       "check the kernel with kmercer",
-                       system->gram->sides[KM_LEFT].points->origins[system->rows[pivot - 1]] + 1);
-    for (size_t k = 0; k < n * width; k++)
-        sides[k % width * n + k / width] = system->given[k];
-    LAPACKE_dpotrs_work(LAPACK_COL_MAJOR, 'L', order, (lapack_int)width, matrix, order, sides, order);
-    for (size_t k = 0; k < n * width; k++)
-        solution[k] = sides[k % width * n + k / width];
-    return KM_OK;
+    const size_t n = system->count;
+    char needed[KM_NUMBER_SIZE];
+    if (!km_factor_fits(n, ctx->memory))
+        return km_fail(ctx, KM_EMEMORY,
+                       "the Cholesky factor of %zu rows takes %s, which is past --memory; raise that, use at "
+                       "most %.0f rows, or use krr with --solver cg",
+                       n, km_format_bytes((double)n * (double)n * sizeof(double), needed),
+                       floor(sqrt((double)ctx->memory / sizeof(double))));
+    *factor = (km_factor){ctx, n, km_alloc_raw(arena, n, n * sizeof(double)), 0};
+    KM_TRY(km_arena_check(ctx, arena));
+    double mean = 0;
+    for (size_t i = 0; i < n; i++)
+        mean += km_gram_diagonal(system->gram, KM_LEFT)[system->rows[i]] / (double)n;
+    for (int exponent = -15;; exponent++) {
+        KM_TRY(n > SLOW ? km_progress(ctx, "Gram matrix", 0) : KM_OK);
+        KM_TRY(fill_triangle(system, factor));
+        KM_TRY(n > SLOW ? km_progress(ctx, "Cholesky factor", 0) : KM_OK);
+        const lapack_int pivot =
+            LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', (lapack_int)n, factor->upper, (lapack_int)n);
+        if (!pivot)
+            return KM_OK;
+        if (!may_jitter || exponent > -6)
+            return km_fail(ctx, KM_ENUMERIC,
+                           "K + %s I is not positive definite, from row %u on; raise --%s, or check the "
+                           "kernel with kmercer",
+                           system->knob, system->gram->sides[KM_LEFT].points->origins[system->rows[pivot - 1]] + 1,
+                           system->knob);
+        factor->jitter = fabs(mean) * pow(10, exponent);
+    }
 }
 
-km_status km_cholesky_solve(const km_linear_system *system, double *solution, double *residual)
+void km_factor_solve(const km_factor *factor, double *values, size_t width, bool whole)
+{
+    KM_BLAS_THREADS(factor->ctx);
+    const int n = (int)factor->count, w = (int)width;
+    for (int pass = 0; pass <= (int)whole; pass++)
+        if (width == 1)
+            cblas_dtrsv(CblasRowMajor, CblasUpper, pass ? CblasNoTrans : CblasTrans, CblasNonUnit, n, factor->upper, n,
+                        values, 1);
+        else
+            cblas_dtrsm(CblasRowMajor, CblasLeft, CblasUpper, pass ? CblasNoTrans : CblasTrans, CblasNonUnit, n, w, 1,
+                        factor->upper, n, values, w);
+}
+
+double km_factor_log_determinant(const km_factor *factor)
+{
+    double sum = 0;
+    for (size_t i = 0; i < factor->count; i++)
+        sum += 2 * log(factor->upper[i * factor->count + i]);
+    return sum;
+}
+
+void km_factor_invert(const km_factor *factor)
+{
+    KM_BLAS_THREADS(factor->ctx);
+    const size_t n = factor->count;
+    LAPACKE_dpotri_work(LAPACK_COL_MAJOR, 'L', (lapack_int)n, factor->upper, (lapack_int)n);
+    for (size_t i = 0; i < n; i++)
+        for (size_t j = 0; j < i; j++)
+            factor->upper[i * n + j] = factor->upper[j * n + i];
+}
+
+km_status km_system_residual(const km_linear_system *system, const double *solution, double *residual)
 {
     KM_SCRATCH(scratch);
-    km_context *ctx = system->gram->ctx;
-    const size_t n = system->count, size = n * system->width;
-    const double bytes = (double)n * (double)n * sizeof(double);
-    char needed[KM_NUMBER_SIZE];
-    if (bytes > (double)ctx->memory)
-        return km_fail(ctx, KM_EMEMORY,
-                       "the Gram matrix of %zu rows takes %s, which is past --memory; raise that, use "
-                       "at most %.0f rows, or use --method svr or svc",
-                       n, km_format_bytes(bytes, needed), floor(sqrt((double)ctx->memory / sizeof(double))));
-    KM_TRY(factor_and_solve(system, solution));
-
-    km_square square;
+    const size_t size = system->count * system->width;
+    km_symmetric matrix;
     double *image = km_alloc(&scratch, size, sizeof *image), left = 0, whole = 0;
-    KM_TRY(km_square_create(&scratch, system->gram, system->rows, n, 64 * n * sizeof(double), &square));
-    KM_TRY(km_square_multiply(&square, solution, system->width, image));
+    KM_TRY(km_symmetric_create(&scratch, system->gram, system->rows, system->count, 0, &matrix));
+    KM_TRY(km_symmetric_multiply(&matrix, solution, system->width, image));
     for (size_t k = 0; k < size; k++) {
         left = hypot(left, system->given[k] - image[k] - system->ridge[k / system->width] * solution[k]);
         whole = hypot(whole, system->given[k]);

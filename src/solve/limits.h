@@ -11,11 +11,17 @@ typedef struct {
 } km_limits;
 
 /* From best to worst. */
-typedef enum { KM_CONVERGED, KM_OUT_OF_STEPS, KM_OUT_OF_TIME, KM_STALLED } km_outcome;
+typedef enum { KM_CONVERGED, KM_OUT_OF_EPOCHS, KM_OUT_OF_STEPS, KM_OUT_OF_TIME, KM_STALLED } km_outcome;
 
 typedef struct {
     km_outcome outcome;
     size_t steps;
 } km_ending;
+
+/* KM_CONVERGED, for want of anything worse, while there are steps and time left. */
+static inline km_outcome km_limit_reached(const km_limits *limits, double most_steps, size_t steps)
+{
+    return (double)steps >= most_steps ? KM_OUT_OF_STEPS : km_now() > limits->deadline ? KM_OUT_OF_TIME : KM_CONVERGED;
+}
 
 #endif

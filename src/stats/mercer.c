@@ -1,6 +1,8 @@
 #include "stats/mercer.h"
 
 #include "base/parallel.h"
+#include "base/random.h"
+#include "kernel/prove.h"
 #include "stats/eigen.h"
 
 #include <float.h>
@@ -103,4 +105,31 @@ km_status km_test_matrix(km_arena *arena, const km_candidate_matrix *matrix, boo
     verdict->conditional = !km_verdict_failed(verdict);
     /* By interlacing, one constraint on c removes one negative eigenvalue at most. */
     return verdict->witness.count && verdict->negative == 1 ? test_conditionally(matrix, verdict) : KM_OK;
+}
+
+km_status km_warn_unless_kernel(const km_member *member, const char *text, double seed, const char *risk)
+{
+    enum { SAMPLE = 128 };
+    KM_SCRATCH(scratch);
+    km_context *ctx = member->gram.ctx;
+    const size_t count = member->gram.sides[KM_LEFT].points->count;
+    km_proof proof;
+    km_candidate_matrix matrix;
+    km_verdict verdict;
+    uint32_t *rows = km_iota(&scratch, count);
+    KM_TRY(km_arena_check(ctx, &scratch));
+    KM_TRY(km_prove(ctx, &scratch, &member->kernel, &proof));
+    if (proof.proved)
+        return KM_OK;
+    km_random random = km_random_start(seed, 0);
+    km_shuffle(&random, rows, count);
+    KM_TRY(
+        km_candidate_from_kernel(&scratch, &member->gram, member->kernel.root, rows, km_min(SAMPLE, count), &matrix));
+    KM_TRY(km_test_matrix(&scratch, &matrix, false, &verdict));
+    if (km_verdict_failed(&verdict))
+        km_warn(ctx, "%.200s is not a kernel: on %zu of the rows its matrix is not %s, %s%s; kmercer shows why", text,
+                matrix.count, verdict.symmetric ? "positive semi-definite" : "symmetric",
+                verdict.conditional ? "" : "so ",
+                verdict.conditional ? "though it is conditionally so, which is enough for an SVM" : risk);
+    return KM_OK;
 }

@@ -1,0 +1,119 @@
+/* ktest's work. */
+#include "api/options.h"
+#include "api/prepare.h"
+#include "api/report.h"
+#include "data/pool.h"
+#include "kernel/named.h"
+#include "stats/median.h"
+#include "stats/mercer.h"
+#include "stats/permutation.h"
+
+#include <kernmach/statistics.h>
+
+#include <string.h>
+
+typedef struct {
+    km_prepared prepared;
+    km_member member;
+    const char *kernel;
+} side;
+
+/* With no kernel given, numbers get rbf with the median distance as sigma. */
+static km_status start_side(km_context *ctx, km_arena *arena, const km_data *data, const km_settings *settings,
+                            const char *columns, side *own)
+{
+    enum { SAMPLE = 3000 };
+    km_family *family = &own->prepared.family;
+    KM_TRY(km_prepare(ctx, arena, arena, data, settings, (km_needs){.scale_tables = true, .only = columns}, NULL,
+                      &own->prepared));
+    if (!settings->kernel && !own->prepared.schema.objects) {
+        km_buffer source = {.arena = arena};
+        char number[KM_NUMBER_SIZE];
+        double median = 0;
+        family->source = "dist^2";
+        KM_TRY(km_family_member(arena, family, KM_DOUBLE, &own->member));
+        KM_TRY(km_median_distance(&own->member.gram, SAMPLE, &median));
+        km_append(&source, "rbf(sigma=%s)", km_format_number(median, number));
+        KM_TRY(km_arena_check(ctx, arena));
+        family->source = source.text;
+    }
+    KM_TRY(km_family_member(arena, family, KM_DOUBLE, &own->member));
+    own->kernel = km_node_print(arena, own->member.kernel.root);
+    KM_TRY(km_arena_check(ctx, arena));
+    return km_warn_unless_kernel(&own->member, own->kernel, settings->seed, "the statistic may be blind, or negative");
+}
+
+static km_status finish(km_context *ctx, const char *name, const km_permutation_test *test, km_report *built,
+                        km_report **report)
+{
+    km_put(built, "test", json_string(name));
+    km_put(built, "statistic", km_json_number(test->statistic));
+    km_put(built, "p_value", km_json_number(test->p_value));
+    km_put(built, "permutations", km_json_count(test->permutations));
+    return km_report_hand_over(ctx, built, report);
+}
+
+km_status km_mmd(km_context *ctx, const km_data *first, const km_data *second, const km_options *options,
+                 km_report **report)
+{
+    KM_SCRATCH(scratch);
+    KM_REPORT(built);
+    KM_DATA(pooled);
+    const km_settings *settings = &options->settings;
+    km_permutation_test test = {(size_t)settings->permutations, .seed = settings->seed};
+    side both;
+    size_t split = 0;
+    *report = NULL;
+    KM_TRY(km_data_pool(ctx, first, second, settings, &pooled));
+    KM_TRY(start_side(ctx, &scratch, &pooled, settings, NULL, &both));
+    const km_selection selection = both.prepared.selection;
+    while (split < selection.count && selection.rows[split] < first->rows)
+        split++;
+    if (both.prepared.schema.precomputed)
+        return km_fail(ctx, KM_EOPTION, "mmd needs the kernel between the two samples, so it cannot be precomputed");
+    if (split < 2 || selection.count - split < 2)
+        return km_fail(ctx, KM_EDATA, "mmd needs two rows or more in each sample, and has %zu and %zu", split,
+                       selection.count - split);
+    KM_TRY(km_test_mmd(&both.member.gram, split, &test));
+    km_put(&built, "kernel", json_string(both.kernel));
+    km_put(&built, "scale", json_string(both.prepared.schema.scale));
+    km_put(&built, "rows", km_json_count(selection.count));
+    km_put(&built, "sizes", km_json_numbers((const double[]){(double)split, (double)(selection.count - split)}, 2));
+    return finish(ctx, "mmd", &test, &built, report);
+}
+
+static bool takes_objects(const km_node *node)
+{
+    return node->object || km_node_is(node, "precomputed");
+}
+
+km_status km_hsic(km_context *ctx, const km_data *data, const km_options *options, km_report **report)
+{
+    KM_SCRATCH(scratch);
+    KM_REPORT(built);
+    km_settings settings = options->settings;
+    km_permutation_test test = {(size_t)settings.permutations, .seed = settings.seed};
+    side x, y;
+    *report = NULL;
+    if (!settings.x || !settings.y)
+        return km_fail(ctx, KM_EOPTION, "hsic needs --x COLS and --y COLS");
+    if (data->heading.sparse)
+        return km_fail(ctx, KM_EDATA, "%s is in libsvm's format, and hsic needs columns to choose from",
+                       data->heading.source);
+    KM_TRY(start_side(ctx, &scratch, data, &settings, settings.x, &x));
+    const bool shared = !km_node_any(x.member.kernel.root, takes_objects);
+    settings.kernel = settings.y_kernel ? settings.y_kernel : shared ? settings.kernel : NULL;
+    KM_TRY(start_side(ctx, &scratch, data, &settings, settings.y, &y));
+    const km_selection rows = x.prepared.selection;
+    if (rows.count != y.prepared.selection.count ||
+        memcmp(rows.rows, y.prepared.selection.rows, rows.count * sizeof *rows.rows) != 0)
+        return km_fail(ctx, KM_EDATA, "--missing drop leaves --x and --y different rows; remove those rows first");
+    if (rows.count < 4)
+        return km_fail(ctx, KM_EDATA, "hsic needs four rows or more, and has %zu", rows.count);
+    KM_TRY(km_test_hsic(&x.member.gram, &y.member.gram, &test));
+    km_put(&built, "kernel", json_string(x.kernel));
+    km_put(&built, "y_kernel", json_string(y.kernel));
+    km_put(&built, "scale", json_string(x.prepared.schema.scale));
+    km_put(&built, "rows", km_json_count(rows.count));
+    return finish(ctx, "hsic", &test, &built, report);
+}

@@ -1,0 +1,163 @@
+#include "api/describe.h"
+#include "api/validation.h"
+#include "io/lines.h"
+#include "learn/gp.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef struct {
+    const km_search_state *search;
+    int digits;
+} score_table;
+
+/* A candidate that was dropped early shows its score on the folds that it did. */
+static void write_score(const void *argument, size_t row, km_buffer *line)
+{
+    const score_table *table = argument;
+    const km_candidate_point *point = table->search->tried[row];
+    const size_t folds = isnan(point->score) ? 0 : point->scored_folds;
+    if (!point->scored_folds)
+        return;
+    for (size_t a = 0; a < table->search->axis_count; a++) {
+        char text[KM_NUMBER_SIZE];
+        km_append(line, "%s,", km_format_number(point->values[a], text));
+    }
+    if (!table->search->axes[0].count)
+        km_append(line, "%zu,%zu,", point->rows, folds);
+    if (folds)
+        km_append_number(line, point->score, table->digits);
+    km_append_bytes(line, "\n", 1);
+}
+
+static km_status write_scores(const km_search_state *search, const km_settings *settings, km_output *output)
+{
+    KM_SCRATCH(scratch);
+    km_context *ctx = search->contest.task.ctx;
+    km_buffer header = {.arena = &scratch};
+    for (size_t a = 0; a < search->axis_count; a++)
+        km_append_name(&header, output, search->axes[a].name, NULL, NULL);
+    km_append(&header, settings->grid ? ",score" : ",rows,folds,score");
+    KM_TRY(km_write_line(ctx, output, &header));
+    KM_TRY(km_write_lines(ctx, output, search->count, search->axis_count, write_score,
+                          &(score_table){search, (int)settings->digits}));
+    return km_output_commit(ctx, output);
+}
+
+static json_t *named_knobs(const km_knobs *knobs)
+{
+    KM_REPORT(best);
+    for (size_t k = 0; k < knobs->names.count; k++)
+        if (km_knob_is_named(knobs, k))
+            km_put(&best, km_dictionary_key(&knobs->names, k), km_json_number(knobs->values[k]));
+    return json_incref(best.root);
+}
+
+static km_status maximise_evidence(km_training *training, km_report *account)
+{
+    const km_settings *settings = &training->settings;
+    double noise = km_gp_noise(&training->task, km_target_variance(&training->task));
+    if (settings->cv || settings->metric || settings->scores || settings->group || settings->cv_predictions)
+        km_warn(training->task.ctx,
+                "gp --tune maximises the marginal likelihood, so the options of cross-validation are "
+                "ignored; --grid uses them");
+    KM_TRY(km_gp_tune(&training->task, &training->prepared.family, &noise));
+    if (km_now() > training->task.deadline)
+        km_warn(training->task.ctx, "tuning stopped at --max-time, with the best parameters so far");
+    training->settings.noise = noise;
+    training->task.amplitude = 0;
+    km_report best = {named_knobs(training->prepared.family.overrides.knobs), NULL};
+    km_put(&best, "noise", km_json_number(noise));
+    km_put(account, "best", best.root);
+    return KM_OK;
+}
+
+static void warn_of_outcome(const km_search_state *search, const km_settings *settings)
+{
+    km_context *ctx = search->contest.task.ctx;
+    size_t failed = 0, unfinished = 0;
+    for (size_t p = 0; p < search->count; p++) {
+        failed += search->tried[p]->entrant.status != KM_OK;
+        unfinished += search->tried[p]->entrant.summary.ending.outcome != KM_CONVERGED;
+    }
+    if (search->contest.stopped)
+        km_warn(ctx, "the search was stopped after %zu candidates; the best of those is used", search->completed);
+    if (failed && settings->grid)
+        km_warn(ctx, "%zu of the grid's points could not be fitted, and have no score", failed);
+    if (unfinished && settings->grid)
+        km_warn(ctx, "%zu of the grid's points were scored on fits that had not converged", unfinished);
+    for (const km_axis *axis = search->axes; axis < search->axes + search->axis_count; axis++) {
+        const int place = search->best->place[axis - search->axes];
+        if (axis->count > 2 && (place == 0 || place == (int)axis->count - 1))
+            km_note(ctx, "the best %s, %g, is at the edge of the grid", axis->name, axis->values[place]);
+    }
+}
+
+static km_status run_search(km_training *training, km_search_state *search, km_output *scores)
+{
+    const km_settings *settings = &training->settings;
+    km_settings searching = *settings;
+    KM_TRY(km_contest_start(search->arena, training, &search->contest));
+    KM_TRY(km_place_axes(training, search));
+    search->contest.family = &training->prepared.family;
+    search->contest.task.settings = &searching;
+    search->contest.task.deadline -= settings->max_time / 5; /* for the last fit */
+    if (!settings->grid && isnan(settings->max_iterations) && training->method->precision == KM_SINGLE)
+        searching.max_iterations =
+            1e5 + 200 * (double)training->task.count; /* an SVM that needs more is no contender */
+    const km_status status = (settings->grid ? km_search_grid : km_search_climb)(search);
+    search->contest.task.settings = settings;
+    KM_TRY(status);
+    if (scores)
+        KM_TRY(write_scores(search, settings, scores));
+    if (!search->best && search->contest.stopped)
+        return km_fail(training->task.ctx, KM_ECANCELLED,
+                       "the search was stopped before any candidate had a score; allow it longer");
+    if (!search->best && search->count && search->tried[0]->entrant.status != KM_OK)
+        return search->tried[0]->entrant.status;
+    return search->best ? KM_OK
+                        : km_fail(training->task.ctx, KM_EDATA,
+                                  "no candidate has a score; there may be too few rows for this metric");
+}
+
+static km_status choose_by_folds(km_training *training, km_search_state *search, km_report *account)
+{
+    KM_OUTPUT(scores);
+    KM_OUTPUT(predictions);
+    km_context *ctx = training->task.ctx;
+    km_knobs *knobs = training->prepared.family.overrides.knobs;
+    if (training->settings.scores)
+        KM_TRY(km_output_open(ctx, training->settings.scores, &scores));
+    if (training->settings.cv_predictions)
+        KM_TRY(km_output_open(ctx, training->settings.cv_predictions, &predictions));
+    KM_TRY(run_search(training, search, scores));
+    warn_of_outcome(search, &training->settings);
+    const km_candidate_point *winner = search->best;
+    search->contest.task.rows = winner->sample;
+    search->contest.task.count = winner->rows;
+    KM_TRY(km_write_held_out(training, &search->contest, &winner->entrant, predictions));
+    km_apply_values(search, winner->values, &training->settings, knobs->values);
+    km_report best = {named_knobs(knobs), NULL};
+    for (size_t a = 0; a < search->axis_count; a++)
+        km_put(&best, search->axes[a].name, km_json_number(winner->values[a]));
+    km_put(account, "best", best.root);
+    km_put(account, "cv", km_describe_validation(training, &search->contest, &winner->entrant));
+    km_put(account, "candidates", km_json_count(search->count));
+    return KM_OK;
+}
+
+km_status km_tune(km_context *ctx, km_arena *lasting, km_arena *arena, const km_data *data, const km_options *options,
+                  km_training *training, km_report *account)
+{
+    KM_SCRATCH(scratch);
+    const km_settings *settings = &options->settings;
+    km_search_state search = {.arena = &scratch};
+    km_knobs *knobs = km_alloc(arena, 1, sizeof *knobs);
+    KM_TRY(km_arena_check(ctx, arena));
+    *knobs =
+        (km_knobs){arena, .everything = !settings->grid && settings->method && !strcmp(settings->method, km_gp.name)};
+    KM_TRY(km_read_grid(ctx, settings, &search, knobs));
+    KM_TRY(km_training_start(ctx, lasting, arena, data, options, knobs, training));
+    KM_TRY(knobs->everything ? maximise_evidence(training, account) : choose_by_folds(training, &search, account));
+    return km_training_rebind(lasting, arena, training);
+}

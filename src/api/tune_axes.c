@@ -1,0 +1,218 @@
+/* What a search may vary, and over what range. */
+#include "api/validation.h"
+#include "stats/median.h"
+
+#include <math.h>
+#include <string.h>
+
+/* A number, or a formula of numbers such as 2^-5. */
+static km_status read_value(km_context *ctx, const char *text, double *value)
+{
+    KM_SCRATCH(scratch);
+    km_expression formula;
+    const bool read = km_expression_parse(ctx, &scratch, text, &formula) == KM_OK &&
+                      km_expression_bind(ctx, &scratch, &formula, &(km_schema){0}, NULL) == KM_OK;
+    if (!read || !formula.root->constant || !isfinite(formula.root->value))
+        return km_fail(ctx, KM_EOPTION, "--grid: \"%.60s\" is not a number, such as 0.1 or 2^-5", text);
+    *value = formula.root->value;
+    return KM_OK;
+}
+
+/* One value, or LOW:HIGH:COUNT evenly spaced in the logarithm. */
+static km_status read_item(km_context *ctx, km_arena *arena, char *text, km_axis *axis)
+{
+    double parts[3] = {0, 0, 1};
+    size_t count = 0;
+    for (; text && count < 3; count++)
+        KM_TRY(read_value(ctx, strsep(&text, ":"), &parts[count]));
+    if (count > 1 && (text || count != 3 || !(parts[0] > 0 && parts[1] > 0) ||
+                      !(parts[2] >= 1 && parts[2] <= KM_MAX_GRID) || parts[2] != floor(parts[2])))
+        return km_fail(ctx, KM_EOPTION, "--grid %.60s: a range is LOW:HIGH:COUNT, with ends above 0 and a whole count",
+                       axis->name);
+    if (!KM_RESERVE(arena, axis->values, axis->count + (size_t)parts[2]))
+        return km_out_of_memory(ctx);
+    for (size_t k = 0, last = (size_t)parts[2] - 1; k <= last; k++) {
+        char rounded[KM_NUMBER_SIZE]; /* 1:1000:4 must give 10, and not 9.999999999999998 */
+        const double exponent =
+            last ? (log2(parts[0]) * (double)(last - k) + log2(parts[1]) * (double)k) / (double)last : 0;
+        snprintf(rounded, sizeof rounded, "%.13g", exp2(exponent));
+        axis->values[axis->count++] = !k                            ? parts[0]
+                                      : k == last                   ? parts[1]
+                                      : exponent == floor(exponent) ? exp2(exponent)
+                                                                    : km_parse_number(rounded);
+    }
+    axis->whole |= count > 1;
+    return KM_OK;
+}
+
+km_status km_read_grid(km_context *ctx, const km_settings *settings, km_search_state *search, km_knobs *knobs)
+{
+    KM_C_LOCALE;
+    km_buffer open = {.arena = search->arena};
+    char *rest = settings->grid ? km_clone_text(search->arena, settings->grid, strlen(settings->grid)) : NULL;
+    km_append(&open, settings->grid ? " " : settings->gamma > 0 ? "length" : "gamma length");
+    while (rest) {
+        char *item = strsep(&rest, ",");
+        if (strchr(item, '=') && search->axis_count < KM_MAX_AXES) {
+            search->axes[search->axis_count++] = (km_axis){.name = strsep(&item, "=")};
+            km_append(&open, " %s", search->axes[search->axis_count - 1].name);
+        }
+        if (!search->axis_count || strchr(item, '='))
+            return km_fail(ctx, KM_EOPTION, "--grid takes NAME=1,10,100 or NAME=LOW:HIGH:COUNT, for up to %d names",
+                           KM_MAX_AXES);
+        KM_TRY(read_item(ctx, search->arena, item, &search->axes[search->axis_count - 1]));
+    }
+    double points = 1;
+    for (size_t a = 0; a < search->axis_count; a++)
+        points *= (double)search->axes[a].count;
+    if (points > KM_MAX_GRID)
+        return km_fail(ctx, KM_EOPTION, "--grid has %g points, past the limit of %d", points, KM_MAX_GRID);
+    knobs->open = open.text;
+    return km_arena_check(ctx, search->arena);
+}
+
+static double roughness_of(const char *name)
+{
+    return km_listed("lambda noise nu epsilon neighbors length sigma h", name) ? -1 : 1;
+}
+
+static bool is_own_number(const km_option_row *row, const km_training *training)
+{
+    return row->kind >= KM_REAL && row->option.methods && km_listed(row->option.methods, training->method->name) &&
+           !strcmp(row->option.section, "Method") && strcmp(row->option.name, "max-time") != 0;
+}
+
+/* A range of a whole-numbered option is rounded. Repeats go. */
+static km_status check_values(km_context *ctx, const km_option_row *row, km_axis *axis)
+{
+    size_t kept = 0;
+    for (size_t k = 0; k < axis->count; k++) {
+        char text[KM_NUMBER_SIZE];
+        const double value = row && row->kind == KM_INTEGER && axis->whole ? round(axis->values[k]) : axis->values[k];
+        KM_TRY(row ? km_check_number(ctx, row, km_format_number(value, text)) : KM_OK);
+        axis->values[kept] = value;
+        kept += !kept || axis->values[kept - 1] != value;
+    }
+    axis->count = kept;
+    return KM_OK;
+}
+
+static km_status resolve(const km_training *training, km_axis *axis)
+{
+    const km_knobs *knobs = training->prepared.family.overrides.knobs;
+    km_guess guess = {.typed = axis->name};
+    axis->roughness = roughness_of(axis->name);
+    axis->knob = km_dictionary_find(&knobs->names, axis->name, strlen(axis->name));
+    for (const km_option_row *row = km_option_rows; row < km_option_rows + km_option_count; row++) {
+        if (!is_own_number(row, training))
+            continue;
+        km_guess_consider(&guess, row->option.name);
+        if (!strcmp(row->option.name, axis->name)) {
+            axis->knob = KM_NONE;
+            axis->offset = row->offset;
+            return check_values(training->task.ctx, row, axis);
+        }
+    }
+    km_guess_consider(&guess, "gamma");
+    for (size_t k = 0; k < knobs->names.count; k++)
+        km_guess_consider(&guess, km_dictionary_key(&knobs->names, k));
+    if (axis->knob == KM_NONE)
+        return km_fail(training->task.ctx, KM_EOPTION,
+                       "--grid: \"%.60s\" is no option of %s, and no name that %.200s leaves open%s", axis->name,
+                       training->method->name, training->prepared.family.source, guess.distance ? guess.hint : "");
+    return check_values(training->task.ctx, NULL, axis);
+}
+
+static double power_of_two(double value)
+{
+    return value > 0 && isfinite(value) ? exp2(round(log2(value))) : 1;
+}
+
+/* The method's own axes, less any whose option is given. */
+static void add_method_axes(const km_training *training, km_search_state *search)
+{
+    const km_task *task = &training->task;
+    const double spread =
+        training->targets.class_count || !training->targets.columns ? 1 : sqrt(km_target_variance(task));
+    double size = 0; /* of K(x,x) */
+    for (size_t i = 0; i < task->count; i++)
+        size += fabs(km_gram_diagonal(task->gram, KM_LEFT)[i]) / (double)task->count;
+    const km_axis known[] = {
+        {"cost", .centre = power_of_two(8 * spread / size), 4, 0, 1e100, .sweep = 1},
+        {"nu", .centre = 0.125, 2, 1e-4, 1, .sweep = 2},
+        {"lambda", .centre = power_of_two(size / 8), 4, 1e-10 * size, INFINITY, .sweep = 1},
+        {"neighbors", .centre = 4, 1.6, 1, (double)task->count / 2, 3, true},
+        {"epochs", .centre = 64, 4, 1, 4096, 1, true},
+        {"epsilon", .centre = power_of_two(spread / 8), 2, spread / 100, spread, .sweep = 0},
+    };
+    for (const km_axis *axis = known; axis < known + KM_COUNT(known); axis++) {
+        km_axis placed = *axis;
+        const bool held = km_options_given(training->options, axis->name) ||
+                          (training->method == &km_perceptron && axis->whole) ||
+                          (training->method == &km_nu_svr && !strcmp(axis->name, "nu"));
+        if (!held && resolve(training, &placed) == KM_OK && placed.knob == KM_NONE)
+            search->axes[search->axis_count++] = placed;
+    }
+}
+
+/* A width starts from the median distance between points. */
+static km_status add_knob_axis(const km_training *training, const char *name, km_axis *axis)
+{
+    enum { SAMPLE = 400 };
+    KM_SCRATCH(scratch);
+    *axis = (km_axis){name, .centre = 1, 4, 0, INFINITY, .sweep = 1};
+    if (km_listed("gamma length", name) && training->prepared.schema.features) {
+        const bool manhattan = strstr(training->prepared.family.source, "laplacian"), gamma = !strcmp(name, "gamma");
+        const km_family distances = {training->task.ctx,
+                                     manhattan ? "l1^2" : "dist^2",
+                                     {NAN, NAN, NAN},
+                                     &training->prepared.schema,
+                                     &training->prepared.points};
+        km_member member;
+        double median = 0;
+        KM_TRY(km_family_member(&scratch, &distances, KM_DOUBLE, &member));
+        KM_TRY(km_median_distance(&member.gram, SAMPLE, &median));
+        *axis = (km_axis){name,     .centre = power_of_two(gamma ? 2 / pow(median, manhattan ? 1 : 2) : median),
+                          2,        0,
+                          INFINITY, .sweep = 2};
+    }
+    return resolve(training, axis);
+}
+
+static km_status choose_axes(const km_training *training, km_search_state *search)
+{
+    const km_knobs *knobs = training->prepared.family.overrides.knobs;
+    km_axis *axes = search->axes;
+    add_method_axes(training, search);
+    const size_t own = search->axis_count;
+    /* Under a kernel that is a function of distance, the nearest neighbours are the same at every width. */
+    const bool idle =
+        training->method == &km_knn && km_listed("rbf laplacian matern rq", training->prepared.family.source);
+    if (own + knobs->names.count > KM_MAX_AXES)
+        return km_fail(training->task.ctx, KM_EOPTION,
+                       "--tune varies up to %d parameters; --method gp tunes any number", KM_MAX_AXES);
+    for (size_t k = 0; k < knobs->names.count && !idle; k++)
+        KM_TRY(add_knob_axis(training, km_dictionary_key(&knobs->names, k), &axes[search->axis_count++]));
+    if (own > 1 && search->axis_count > own) { /* the first two axes are those that trade off */
+        const km_axis second = axes[1];
+        axes[1] = axes[own];
+        axes[own] = second;
+    }
+    for (size_t a = 3; a < search->axis_count; a++)
+        axes[a].sweep = 0;
+    return search->axis_count ? KM_OK
+                              : km_fail(training->task.ctx, KM_EOPTION,
+                                        "--tune has nothing to choose: every "
+                                        "parameter is given; leave one out, or use --cv");
+}
+
+km_status km_place_axes(const km_training *training, km_search_state *search)
+{
+    for (size_t a = 0; a < search->axis_count; a++) {
+        KM_TRY(resolve(training, &search->axes[a]));
+        for (size_t other = 0; other < a; other++)
+            if (!strcmp(search->axes[other].name, search->axes[a].name))
+                return km_fail(training->task.ctx, KM_EOPTION, "--grid names %.60s twice", search->axes[a].name);
+    }
+    return search->axis_count ? KM_OK : choose_axes(training, search);
+}

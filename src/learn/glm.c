@@ -1,0 +1,102 @@
+/* Logistic and Poisson regression: a summed negative log-likelihood, plus lambda/2 |f|^2, with a free bias. */
+#include "learn/response.h"
+#include "solve/newton.h"
+
+#include <math.h>
+
+/* y is 1 or 0 for each class. One output stands for two classes, the earlier with f = 0. */
+static double softmax_loss(const double *y, const double *f, size_t width, double *means)
+{
+    double largest = width == 1 ? 0 : f[0], fit = 0;
+    for (size_t o = 0; o < width; o++)
+        largest = fmax(largest, f[o]);
+    double total = width == 1 ? exp(-largest) : 0;
+    for (size_t o = 0; o < width; o++) {
+        total += means[o] = exp(f[o] - largest);
+        fit += y[o] * f[o];
+    }
+    for (size_t o = 0; o < width; o++)
+        means[o] /= total;
+    return largest - fit + log(total);
+}
+
+static void softmax_curve(const double *means, const double *v, size_t width, double *out)
+{
+    double expected = 0;
+    for (size_t o = 0; o < width; o++)
+        expected += means[o] * v[o];
+    for (size_t o = 0; o < width; o++)
+        out[o] = means[o] * (v[o] - expected);
+}
+
+/* Less the log y! that no f can change. */
+static double poisson_loss(const double *y, const double *f, size_t width, double *means)
+{
+    double sum = 0;
+    for (size_t o = 0; o < width; o++)
+        sum += (means[o] = exp(f[o])) - y[o] * f[o];
+    return sum;
+}
+
+static void poisson_curve(const double *means, const double *v, size_t width, double *out)
+{
+    for (size_t o = 0; o < width; o++)
+        out[o] = means[o] * v[o];
+}
+
+/* Codes the classes as 1 and 0, or checks the counts, and starts each bias at the best constant. */
+static km_status start(const km_task *task, km_response *y)
+{
+    const bool classes = task->targets->class_count;
+    for (size_t o = 0; o < y->width; o++) {
+        double sum = 0, total = 0;
+        for (size_t i = 0; i < task->count; i++) {
+            double *value = &y->values[i * y->width + o];
+            *value = classes ? *value > 0 : *value;
+            if (*value < 0)
+                return km_fail(task->ctx, KM_EDATA, "poisson needs counts, but the target of row %u is %g",
+                               task->gram->sides[KM_LEFT].points->origins[task->rows[i]] + 1, *value);
+            sum += y->weights[i] * *value;
+            total += y->weights[i];
+        }
+        if (!classes && sum == 0)
+            return km_fail(task->ctx, KM_EDATA, "poisson needs a count above 0, and every target is 0");
+        const double rest = classes && y->width == 1 ? total - sum : total; /* a fold may lack a class */
+        y->means[o] = log(classes ? fmax(sum, 1e-9 * total) / fmax(rest, 1e-9 * total) : sum / total);
+    }
+    return KM_OK;
+}
+
+static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
+{
+    static const km_loss softmax = {softmax_loss, softmax_curve}, poisson = {poisson_loss, poisson_curve};
+    KM_SCRATCH(scratch);
+    const bool classes = task->targets->class_count;
+    km_response y;
+    km_symmetric matrix;
+    if (task->settings->lambda == 0)
+        return km_fail(task->ctx, KM_EOPTION, "logistic and poisson need a --lambda above 0");
+    KM_TRY(km_response_create(&scratch, task, false, &y));
+    KM_TRY(start(task, &y));
+    KM_TRY(km_symmetric_create(&scratch, task->gram, task->rows, task->count, task->budget, &matrix));
+    km_newton problem = {&matrix,
+                         classes ? &softmax : &poisson,
+                         y.width,
+                         y.values,
+                         y.weights,
+                         task->settings->lambda,
+                         km_task_limits(task, 1e-7),
+                         y.coefs,
+                         .bias = y.means};
+    KM_TRY(km_newton_solve(&problem));
+    fitted->ending = problem.ending;
+    fitted->machine.link = classes ? KM_LINK_LOGIT : KM_LINK_LOG;
+    km_record_fact(fitted, "lambda", problem.lambda);
+    km_record_fact(fitted, "tolerance", problem.limits.tolerance);
+    km_record_fact(fitted, "objective", problem.objective);
+    km_record_fact(fitted, "gradient", problem.gradient);
+    return km_response_keep(task, &y, arena, &fitted->machine);
+}
+
+const km_method km_logistic = {"logistic", KM_TARGET_CLASSES, KM_DOUBLE, fit};
+const km_method km_poisson = {"poisson", KM_TARGET_VALUES, KM_DOUBLE, fit};

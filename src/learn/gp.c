@@ -1,0 +1,138 @@
+/* Gaussian process regression: y_i = f(x_i) + an error of variance noise / w_i, where f has the covariance K. */
+#include "learn/gp.h"
+
+#include "base/parallel.h"
+#include "gram/symmetric.h"
+
+#include <cblas.h>
+#include <math.h>
+#include <string.h>
+
+/* The default kernel has the variance of all rows in it. A fold must have its own, which this ratio gives. */
+double km_gp_noise(const km_task *task, double variance)
+{
+    variance = variance > 0 ? variance : 1;
+    const double noise = isnan(task->settings->noise) ? variance / 10 : task->settings->noise;
+    return task->amplitude > 0 ? noise * (task->amplitude / variance) : noise;
+}
+
+double km_log_evidence(const km_linear_system *system, const km_factor *factor, const double *coefs)
+{
+    const double fit = cblas_ddot((int)(system->count * system->width), system->given, 1, coefs, 1);
+    return -(fit +
+             (double)system->width * (km_factor_log_determinant(factor) + (double)system->count * log(2 * M_PI))) /
+           2;
+}
+
+static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
+{
+    KM_SCRATCH(scratch);
+    const double noise = km_gp_noise(task, km_target_variance(task));
+    km_response y;
+    km_linear_system system;
+    km_factor factor;
+    km_record_fact(fitted, "noise", noise);
+    KM_TRY(km_response_create(&scratch, task, !task->settings->no_intercept, &y));
+    KM_TRY(km_ridge_system(&scratch, task, &y, noise, "noise", &system));
+    KM_TRY(km_ridge_solve(&scratch, task, &system, true, y.coefs, &factor, fitted));
+    if (factor.upper)
+        km_record_fact(fitted, "log_marginal_likelihood", km_log_evidence(&system, &factor, y.coefs));
+    km_record_fact(fitted, "jitter", fitted->jitter = factor.jitter);
+    double *noises = fitted->machine.point_weights = km_alloc(arena, task->count, sizeof *noises);
+    for (size_t i = 0; noises && i < task->count; i++)
+        noises[i] = system.ridge[i] + factor.jitter;
+    return km_response_keep(task, &y, arena, &fitted->machine);
+}
+
+const km_method km_gp = {"gp", KM_TARGET_VALUES, KM_DOUBLE, fit};
+
+km_status km_gp_factor(km_arena *arena, const km_machine *machine, const km_gram *gram, km_factor *factor)
+{
+    return km_cholesky_factor(
+        arena,
+        &(km_linear_system){gram, machine->support, machine->count, .ridge = machine->point_weights, .knob = "noise"},
+        true, factor);
+}
+
+km_status km_gp_deviations(const km_machine *machine, const km_factor *factor, const km_gram *gram, size_t count,
+                           double *deviations)
+{
+    enum { BATCH = 384 };
+    KM_SCRATCH(scratch);
+    const uint32_t *ids = km_iota(&scratch, count);
+    double *block = km_alloc_raw(&scratch, machine->count, km_min(count, BATCH) * sizeof *block);
+    KM_TRY(km_arena_check(gram->ctx, &scratch));
+    for (size_t first = 0; first < count; first += BATCH) {
+        KM_SCRATCH(packing);
+        const size_t size = km_min(BATCH, count - first);
+        double explained[BATCH] = {0};
+        km_columns columns;
+        KM_TRY(km_gram_pack(&packing, gram, KM_DOUBLE, ids + first, size, &columns));
+        KM_TRY(km_gram_matrix(&columns, machine->support, machine->count, block, size));
+        km_factor_solve(factor, block, size, false);
+        for (size_t i = 0; i < machine->count; i++)
+            for (size_t j = 0; j < size; j++)
+                explained[j] += block[i * size + j] * block[i * size + j];
+        for (size_t j = 0; j < size; j++) {
+            const double variance = km_gram_diagonal(gram, KM_RIGHT)[first + j] - explained[j];
+            if (!isfinite(variance))
+                return km_fail(gram->ctx, KM_ENUMERIC, "the variance for row %u overflows, or is NaN",
+                               gram->sides[KM_RIGHT].points->origins[first + j] + 1);
+            deviations[first + j] = sqrt(fmax(variance, 0));
+        }
+    }
+    return KM_OK;
+}
+
+typedef struct {
+    const km_task *task;
+    const km_family *family;
+    const km_expression *kernel;
+    const double *w;
+    double *gradient;
+} contraction;
+
+static km_status contract_knob(void *argument, size_t knob, size_t last, size_t worker)
+{
+    KM_SCRATCH(scratch);
+    const contraction *job = argument;
+    km_program program;
+    km_gram gram;
+    km_symmetric slopes;
+    (void)last;
+    (void)worker;
+    KM_TRY(km_compile_derivative(job->task->ctx, &scratch, job->kernel, knob, &program));
+    KM_TRY(km_gram_create(job->task->ctx, &scratch, &program, job->family->points, KM_DOUBLE, &gram));
+    KM_TRY(km_symmetric_create(&scratch, &gram, job->task->rows, job->task->count, 0, &slopes));
+    KM_TRY(km_symmetric_contract(&slopes, job->w, &job->gradient[knob]));
+    job->gradient[knob] *= job->family->overrides.knobs->values[knob];
+    return KM_OK;
+}
+
+/* With G = K + noise and alpha = G^-1 y, the derivative by t is sum_ij W_ij dG_ij/dt, for W = (alpha alpha' - G^-1) / 2
+ * (Rasmussen and Williams 2006, equation 5.9). */
+km_status km_gp_evidence(const km_task *task, const km_family *family, double noise, double *value, double *gradient)
+{
+    KM_SCRATCH(scratch);
+    KM_BLAS_THREADS(task->ctx);
+    const size_t n = task->count, knobs = family->overrides.knobs->names.count;
+    km_member member;
+    km_response y;
+    km_linear_system system;
+    km_factor factor;
+    KM_TRY(km_family_member(&scratch, family, KM_DOUBLE, &member));
+    KM_TRY(km_response_create(&scratch, task, !task->settings->no_intercept, &y));
+    KM_TRY(km_ridge_system(&scratch, task, &y, noise, "noise", &system));
+    system.gram = &member.gram;
+    KM_TRY(km_cholesky_factor(&scratch, &system, false, &factor));
+    km_factor_solve(&factor, memcpy(y.coefs, y.values, n * y.width * sizeof *y.coefs), y.width, true);
+    *value = km_log_evidence(&system, &factor, y.coefs);
+    if (!gradient)
+        return KM_OK;
+    km_factor_invert(&factor);
+    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)n, (int)n, (int)y.width, 0.5, y.coefs, (int)y.width,
+                y.coefs, (int)y.width, -0.5 * (double)y.width, factor.upper, (int)n);
+    gradient[knobs] = cblas_ddot((int)n, factor.upper, (int)n + 1, system.ridge, 1);
+    return km_parallel(task->ctx, knobs, 1, contract_knob,
+                       &(contraction){task, family, &member.kernel, factor.upper, gradient});
+}

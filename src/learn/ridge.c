@@ -1,0 +1,68 @@
+#include "learn/ridge.h"
+
+#include "solve/conjugate.h"
+
+#include <math.h>
+#include <string.h>
+
+km_status km_ridge_system(km_arena *arena, const km_task *task, const km_response *y, double amount, const char *knob,
+                          km_linear_system *system)
+{
+    double *ridge = km_alloc(arena, task->count, sizeof *ridge);
+    for (size_t i = 0; ridge && i < task->count; i++)
+        ridge[i] = amount / y->weights[i];
+    *system = (km_linear_system){task->gram, task->rows, task->count, y->width, ridge, y->values, knob};
+    return km_arena_check(task->ctx, arena);
+}
+
+/* How many steps of conjugate gradients cost as much as the factor: an entry is a few multiply-adds besides its own. */
+static double steps_per_factor(const km_linear_system *system)
+{
+    return (double)system->count / 3 / (fmin(system->gram->cost, 32) + 24 + 4 * (double)system->width);
+}
+
+km_status km_ridge_solve(km_arena *arena, const km_task *task, const km_linear_system *system, bool prefer_factor,
+                         double *coefs, km_factor *factor, km_fitted *fitted)
+{
+    enum { LIKELY_STEPS = 36 };
+    const char *solver = task->settings->solver;
+    const bool automatic = !strcmp(solver, "auto"), fits = km_factor_fits(system->count, task->budget);
+    const bool iterate =
+        automatic ? system->ridge[0] > 0 && (!fits || (!prefer_factor && steps_per_factor(system) > LIKELY_STEPS))
+                  : !strcmp(solver, "cg");
+    km_limits limits = km_task_limits(task, 1e-6);
+    const bool may_switch = automatic && fits && !(limits.steps <= steps_per_factor(system));
+    double residual = 0;
+    *factor = (km_factor){0};
+    if (iterate && system->ridge[0] == 0)
+        return km_fail(task->ctx, KM_EOPTION, "--solver cg needs a --%s above 0", system->knob);
+    limits.steps = may_switch ? steps_per_factor(system) : limits.steps;
+    if (iterate)
+        KM_TRY(km_conjugate_solve(system, limits, task->budget, coefs, &fitted->ending, &residual));
+    if (!iterate ||
+        (may_switch && (fitted->ending.outcome == KM_OUT_OF_STEPS || fitted->ending.outcome == KM_STALLED))) {
+        KM_TRY(km_cholesky_factor(arena, system, prefer_factor, factor));
+        km_factor_solve(factor, memcpy(coefs, system->given, system->count * system->width * sizeof *coefs),
+                        system->width, true);
+        KM_TRY(km_system_residual(system, coefs, &residual));
+        fitted->ending = (km_ending){residual <= limits.tolerance || factor->jitter > 0 ? KM_CONVERGED : KM_STALLED, 1};
+    }
+    km_record_fact(fitted, "residual", residual);
+    return KM_OK;
+}
+
+/* minimise  sum_i w_i (y_i - f(x_i))^2 + lambda |f|^2 */
+static km_status fit_krr(const km_task *task, km_arena *arena, km_fitted *fitted)
+{
+    KM_SCRATCH(scratch);
+    km_response y;
+    km_linear_system system;
+    km_factor factor;
+    km_record_fact(fitted, "lambda", task->settings->lambda);
+    KM_TRY(km_response_create(&scratch, task, !task->settings->no_intercept, &y));
+    KM_TRY(km_ridge_system(&scratch, task, &y, task->settings->lambda, "lambda", &system));
+    KM_TRY(km_ridge_solve(&scratch, task, &system, false, y.coefs, &factor, fitted));
+    return km_response_keep(task, &y, arena, &fitted->machine);
+}
+
+const km_method km_krr = {"krr", KM_TARGET_BY_TYPE, KM_DOUBLE, fit_krr};

@@ -1,0 +1,21 @@
+/* What kernel ridge regression and a Gaussian process's mean share:  (K + ridge W^-1) alpha = y. */
+#ifndef KM_LEARN_RIDGE_H
+#define KM_LEARN_RIDGE_H
+
+#include "learn/response.h"
+#include "solve/cholesky.h"
+
+/* The system for a ridge of `amount`, which the option `knob` sets. */
+km_status km_ridge_system(km_arena *arena, const km_task *task, const km_response *y, double amount, const char *knob,
+                          km_linear_system *system);
+/* Solves it as --solver says, into y->coefs, and records the residual. `factor->upper` is NULL unless Cholesky did it,
+ * which with `prefer_factor` it does whenever that fits. */
+km_status km_ridge_solve(km_arena *arena, const km_task *task, const km_linear_system *system, bool prefer_factor,
+                         double *coefs, km_factor *factor, km_fitted *fitted);
+
+/* A Gaussian process's noise variance in the units of the task's kernel, where the target has this variance. */
+double km_gp_noise(const km_task *task, double variance);
+/* log p(y | X), from the factor and the solution. */
+double km_log_evidence(const km_linear_system *system, const km_factor *factor, const double *coefs);
+
+#endif

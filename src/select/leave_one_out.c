@@ -1,0 +1,137 @@
+/* With G = K + lambda W^-1, a ridge fit that leaves row i out errs there by (G^-1 y)_i / (G^-1)_ii, and with
+ * S K S = Q E Q' for S = W^1/2, G^-1 = S Q (E + lambda)^-1 Q'S for every lambda. Each fit takes off the mean of its own
+ * rows, m_i, so y is y - m_i 1 there, and G^-1 1 is needed too. */
+#include "select/validate.h"
+
+#include "base/parallel.h"
+#include "learn/ridge.h"
+#include "model/decide.h"
+
+#include <cblas.h>
+#include <float.h>
+#include <lapacke.h>
+#include <math.h>
+
+typedef struct {
+    const km_task *task;
+    bool process; /* gp, whose ridge may follow the variance of the other rows */
+    km_entrant **entrants;
+    size_t count;
+    km_response y;
+    double total, variance;
+    double *vectors, *values, *projected; /* Q by rows, E, and a row Q'S y for each column of y, then Q'S 1 */
+} decomposition;
+
+bool km_has_shortcut(const km_contest *contest)
+{
+    const km_task *task = &contest->task;
+    return (contest->method == &km_krr || contest->method == &km_gp) &&
+           contest->folds == task->gram->sides[KM_LEFT].points->count && km_factor_fits(task->count, task->budget / 3);
+}
+
+static km_status decompose(km_arena *arena, decomposition *d)
+{
+    const km_task *task = d->task;
+    const size_t n = task->count, width = d->y.width;
+    KM_BLAS_THREADS(task->ctx);
+    km_columns columns;
+    double *sides = km_alloc(arena, width + 1, n * sizeof *sides), *roots = sides ? sides + width * n : NULL;
+    d->vectors = km_alloc_raw(arena, n, n * sizeof *d->vectors);
+    d->values = km_alloc(arena, n, sizeof *d->values);
+    d->projected = km_alloc(arena, width + 1, n * sizeof *d->projected);
+    KM_TRY(km_gram_pack(arena, task->gram, KM_DOUBLE, task->rows, n, &columns));
+    KM_TRY(km_gram_matrix(&columns, task->rows, n, d->vectors, n));
+    for (size_t i = 0; i < n; i++) {
+        d->total += d->y.weights[i];
+        roots[i] = sqrt(d->y.weights[i]);
+        for (size_t o = 0; o < width; o++)
+            sides[o * n + i] = roots[i] * d->y.values[i * width + o];
+    }
+    for (size_t i = 0; i < n; i++)
+        for (size_t j = i; j < n; j++)
+            d->vectors[i * n + j] *= roots[i] * roots[j];
+    const lapack_int info =
+        LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'L', (lapack_int)n, d->vectors, (lapack_int)n, d->values);
+    if (info)
+        return info < 0 ? km_out_of_memory(task->ctx)
+                        : km_fail(task->ctx, KM_ENUMERIC, "the eigenvalues could not be found");
+    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)width + 1, (int)n, (int)n, 1, sides, (int)n, d->vectors,
+                (int)n, 0, d->projected, (int)n);
+    cblas_dimatcopy(CblasRowMajor, CblasTrans, (int)n, (int)n, 1, d->vectors, (int)n, (int)n);
+    return KM_OK;
+}
+
+/* y is centred on the mean of all rows. */
+static double mean_without(const decomposition *d, size_t i, size_t o)
+{
+    return -d->y.weights[i] * d->y.values[i * d->y.width + o] / (d->total - d->y.weights[i]);
+}
+
+static double ridge_without(const decomposition *d, const km_entrant *entrant, size_t i)
+{
+    if (!d->process)
+        return entrant->settings.lambda;
+    km_task task = *d->task;
+    const double weight = d->y.weights[i], rest = d->total - weight;
+    double variance = d->variance * d->total / rest;
+    for (size_t o = 0; o < d->y.width; o++)
+        variance -= (weight * pow(d->y.values[i * d->y.width + o], 2) / rest + pow(mean_without(d, i, o), 2)) /
+                    (double)d->y.width;
+    task.settings = &entrant->settings;
+    return km_gp_noise(&task, variance);
+}
+
+static void predict_row(const decomposition *d, km_entrant *entrant, size_t i, const double *shrunk, double *outputs)
+{
+    const size_t n = d->task->count, width = d->y.width, row = d->task->rows[i],
+                 classes = d->task->targets->class_count;
+    const double own = sqrt(d->y.weights[i]) * cblas_ddot((int)n, shrunk, 1, d->vectors + i * n, 1);
+    const double of_ones = cblas_ddot((int)n, shrunk, 1, d->projected + width * n, 1);
+    size_t largest = 0;
+    for (size_t o = 0; o < width; o++) {
+        const double mean = entrant->settings.no_intercept ? -d->y.means[o] : mean_without(d, i, o);
+        const double error = (cblas_ddot((int)n, shrunk, 1, d->projected + o * n, 1) - mean * of_ones) / own;
+        outputs[o] = d->y.means[o] + d->y.values[i * width + o] - error;
+        largest = outputs[o] > outputs[largest] ? o : largest;
+    }
+    entrant->classes[row] = classes == 2 ? outputs[0] > 0 : (uint32_t)largest;
+    for (size_t o = 0; o < (classes ? 1 : width); o++)
+        entrant->values[row * (classes ? 1 : width) + o] = outputs[o];
+}
+
+static km_status predict_rows(void *argument, size_t first, size_t last, size_t worker)
+{
+    KM_SCRATCH(scratch);
+    const decomposition *d = argument;
+    const size_t n = d->task->count;
+    double *shrunk = km_alloc(&scratch, n, sizeof *shrunk), *outputs = km_alloc(&scratch, d->y.width, sizeof *outputs);
+    (void)worker;
+    KM_TRY(km_arena_check(d->task->ctx, &scratch));
+    for (size_t i = first; i < last; i++)
+        for (size_t e = 0; e < d->count; e++) {
+            const double ridge = ridge_without(d, d->entrants[e], i), *q = d->vectors + i * n;
+            for (size_t k = 0; k < n; k++)
+                shrunk[k] = q[k] / (d->values[k] + ridge);
+            predict_row(d, d->entrants[e], i, shrunk, outputs);
+        }
+    return KM_OK;
+}
+
+km_status km_leave_one_out(const km_contest *contest, const km_task *task, km_entrant **entrants, size_t count)
+{
+    KM_SCRATCH(scratch);
+    km_task weighted;
+    decomposition d = {&weighted, contest->method == &km_gp, entrants, .count = count};
+    KM_TRY(km_weigh_rows(&scratch, task, &weighted));
+    KM_TRY(km_response_create(&scratch, &weighted, true, &d.y));
+    d.variance = d.process ? km_target_variance(&weighted) : 0;
+    KM_TRY(decompose(&scratch, &d));
+    for (size_t e = 0; e < count; e++)
+        if (!(d.values[0] + ridge_without(&d, entrants[e], 0) > 16 * DBL_EPSILON * d.values[task->count - 1]))
+            entrants[e]->status = km_fail(task->ctx, KM_ENUMERIC,
+                                          "K plus its ridge is not positive definite; raise --%s, or "
+                                          "check the kernel with kmercer",
+                                          d.process ? "noise" : "lambda");
+    KM_BLAS_THREADS(&(km_context){.threads = 1});
+    return km_parallel(task->ctx, task->count, 64, predict_rows, &d);
+}

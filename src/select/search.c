@@ -1,0 +1,235 @@
+#include "select/search.h"
+
+#include "data/folds.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef km_candidate_point point;
+
+void km_apply_values(const km_search_state *search, const double *values, km_settings *settings, double *knobs)
+{
+    for (size_t a = 0; a < search->axis_count; a++) {
+        const km_axis *axis = &search->axes[a];
+        *(axis->knob == KM_NONE ? (double *)((char *)settings + axis->offset) : &knobs[axis->knob]) = values[a];
+    }
+}
+
+/* Higher is better. */
+static double merit(const km_search_state *search, double score)
+{
+    return isnan(score) ? -(double)INFINITY : km_listed("rmse mae", search->contest.metric) ? -score : score;
+}
+
+/* A tie goes to the smoother model, and between two as smooth to the lesser values. */
+static bool is_better(const km_search_state *search, const point *a, const point *b)
+{
+    double roughness = 0;
+    int order = 0;
+    if (!b || a->rows != b->rows || a->score != b->score)
+        return !isnan(a->score) && (!b || a->rows > b->rows || merit(search, a->score) > merit(search, b->score));
+    for (size_t k = 0; k < search->axis_count; k++) {
+        const double x = a->values[k], z = b->values[k];
+        roughness += search->axes[k].roughness * (x > 0 && z > 0 ? log(x / z) : (x > z) - (x < z));
+        order = order ? order : (x > z) - (x < z);
+    }
+    return fabs(roughness) > 1e-9 ? roughness < 0 : order < 0;
+}
+
+static double score_of(const km_contest *contest, const km_entrant *entrant, size_t folds)
+{
+    KM_SCRATCH(scratch);
+    const km_score score = km_entrant_score(&scratch, contest, entrant, folds);
+    return entrant->status != KM_OK || scratch.failed ? (double)NAN : km_score_metric(&score, contest->metric);
+}
+
+static void take_result(km_contest *contest, km_entrant *entrant)
+{
+    km_search_state *search = (km_search_state *)contest;
+    point *done = (point *)entrant;
+    done->score = score_of(contest, entrant, done->scored_folds = entrant->folds_done);
+    if (entrant->folds_done < contest->folds)
+        return;
+    search->completed++;
+    if (is_better(search, done, search->best))
+        search->best = done;
+    if (search->best)
+        snprintf(contest->stage, sizeof contest->stage, "%zu candidates done, best %s %.5g on %zu rows",
+                 search->completed, contest->metric, search->best->score, search->best->rows);
+}
+
+static km_status add_point(km_search_state *search, const double *values, const int *place)
+{
+    const km_contest *contest = &search->contest;
+    const km_knobs *knobs = contest->family->overrides.knobs;
+    point *added = km_alloc(search->arena, 1, sizeof *added);
+    double *own_knobs = km_clone(search->arena, knobs->values, knobs->names.count, sizeof *own_knobs);
+    if (!added || !own_knobs || !km_reserve(search->arena, &search->tried, search->count + 1, sizeof(point *)))
+        return km_out_of_memory(contest->task.ctx);
+    *added = (point){
+        {*contest->task.settings, .knobs = own_knobs}, .sample = contest->task.rows, contest->task.count, .score = NAN};
+    memcpy(added->values, values, sizeof added->values);
+    memcpy(added->place, place, sizeof added->place);
+    km_apply_values(search, values, &added->entrant.settings, own_knobs);
+    search->tried[search->count++] = added;
+    return km_entrant_allocate(search->arena, contest, &added->entrant);
+}
+
+/* Takes the points from `first` to `last_fold`, but for those that are behind `bar` so far. */
+static km_status advance(km_search_state *search, size_t first, size_t last_fold, double bar)
+{
+    KM_SCRATCH(scratch);
+    km_entrant **entrants = km_alloc(&scratch, search->count - first, sizeof(km_entrant *));
+    size_t count = 0;
+    KM_TRY(km_arena_check(search->contest.task.ctx, &scratch));
+    for (size_t p = first; p < search->count; p++)
+        if (merit(search, search->tried[p]->score) >= bar)
+            entrants[count++] = &search->tried[p]->entrant;
+    search->contest.finished = take_result;
+    return search->contest.stopped ? KM_OK : km_validate(&search->contest, entrants, count, last_fold);
+}
+
+/* Counts through the grid, or the first sweep, with the last axis fastest. False after the end. */
+static bool next_place(const km_search_state *search, int *place, bool grid)
+{
+    for (size_t a = search->axis_count; a--;) {
+        const km_axis *axis = &search->axes[a];
+        if (++place[a] <= (grid ? (int)axis->count - 1 : axis->sweep))
+            return true;
+        place[a] = grid ? 0 : -axis->sweep;
+    }
+    return false;
+}
+
+km_status km_search_grid(km_search_state *search)
+{
+    int place[KM_MAX_AXES] = {0};
+    do {
+        double values[KM_MAX_AXES] = {0};
+        for (size_t a = 0; a < search->axis_count; a++)
+            values[a] = search->axes[a].values[place[a]];
+        KM_TRY(add_point(search, values, place));
+    } while (next_place(search, place, true));
+    search->contest.fits_planned = search->count * search->contest.folds;
+    return advance(search, 0, search->contest.folds, -INFINITY);
+}
+
+/* Adds a place, unless it is out of range or has been tried on this sample. */
+static km_status propose(km_search_state *search, const int *place)
+{
+    enum { FARTHEST = 16 };
+    double values[KM_MAX_AXES] = {0};
+    for (size_t a = 0; a < search->axis_count; a++) {
+        const km_axis *axis = &search->axes[a];
+        values[a] = axis->centre * pow(axis->step, place[a]);
+        values[a] = axis->whole ? round(values[a]) : values[a];
+        if (abs(place[a]) > FARTHEST || values[a] < axis->least || values[a] > axis->most)
+            return KM_OK;
+    }
+    for (size_t p = 0; p < search->count; p++) {
+        bool same = search->tried[p]->rows == search->contest.task.count;
+        for (size_t a = 0; a < search->axis_count; a++)
+            same &= search->tried[p]->values[a] == values[a];
+        if (same)
+            return KM_OK;
+    }
+    return add_point(search, values, place);
+}
+
+/* A step along each axis, and along the ridge where a narrower kernel makes up for more regularisation. */
+static km_status propose_neighbours(km_search_state *search, const point *centre)
+{
+    for (size_t move = 0; move < 2 * (search->axis_count + (search->axis_count > 1)); move++) {
+        const int sign = move % 2 ? 1 : -1;
+        int place[KM_MAX_AXES];
+        memcpy(place, centre->place, sizeof place);
+        if (move / 2 < search->axis_count) {
+            place[move / 2] += sign;
+        } else {
+            place[0] += sign * (int)search->axes[0].roughness;
+            place[1] -= sign * (int)search->axes[1].roughness;
+        }
+        KM_TRY(propose(search, place));
+    }
+    return KM_OK;
+}
+
+/* On a large sample, newcomers do two fifths of the folds, and only those that then lead the best do the rest. */
+static km_status race(km_search_state *search, size_t first)
+{
+    enum { LARGE = 2500 };
+    km_contest *contest = &search->contest;
+    const size_t early = km_pieces(2 * contest->folds, 5);
+    if (contest->task.count < LARGE || !search->best || search->best->rows < contest->task.count ||
+        km_has_shortcut(contest))
+        return advance(search, first, contest->folds, -INFINITY);
+    double bar = merit(search, score_of(contest, &search->best->entrant, early));
+    KM_TRY(advance(search, first, early, -INFINITY));
+    for (size_t p = first; p < search->count; p++)
+        bar = fmax(bar, merit(search, search->tried[p]->score));
+    return advance(search, first, contest->folds, bar);
+}
+
+static km_status climb(km_search_state *search, size_t most_moves)
+{
+    size_t first = search->count;
+    if (search->best) {
+        KM_TRY(propose(search, search->best->place));
+    } else {
+        int place[KM_MAX_AXES] = {0};
+        for (size_t a = 0; a < search->axis_count; a++)
+            place[a] = -search->axes[a].sweep;
+        do
+            KM_TRY(propose(search, place));
+        while (next_place(search, place, false));
+    }
+    KM_TRY(race(search, first));
+    for (const point *centre = NULL; centre != search->best && most_moves-- && !search->contest.stopped;) {
+        first = search->count;
+        centre = search->best;
+        KM_TRY(propose_neighbours(search, centre));
+        KM_TRY(race(search, first));
+    }
+    return KM_OK;
+}
+
+/* A share of the rows, and of each class, of which a rare one keeps a few. A larger share holds a smaller. */
+static km_status take_sample(km_arena *arena, const km_task *all, double share, km_task *sample)
+{
+    enum { FEWEST = 10 };
+    const km_targets *targets = all->targets;
+    km_random random = km_random_start(all->settings->seed, 1);
+    uint32_t *rows = km_clone(arena, all->rows, all->count, sizeof *rows);
+    size_t sizes[KM_MAX_CLASSES] = {0}, taken[KM_MAX_CLASSES] = {0};
+    KM_TRY(km_arena_check(all->ctx, arena));
+    km_shuffle(&random, rows, all->count);
+    for (size_t i = 0; i < all->count; i++)
+        sizes[targets->classes[rows[i]]]++;
+    sample->count = 0;
+    for (size_t i = 0; i < all->count; i++) {
+        const uint32_t c = targets->classes[rows[i]];
+        if ((double)taken[c]++ < fmax(share * (double)sizes[c], FEWEST))
+            rows[sample->count++] = rows[i];
+    }
+    qsort(rows, sample->count, sizeof *rows, km_compare_indices);
+    sample->rows = rows;
+    return KM_OK;
+}
+
+/* Each sample has three times the rows of the last, and starts from its best. */
+km_status km_search_climb(km_search_state *search)
+{
+    enum { GROWTH = 3, FIRST_ROWS = 2000, FREE_MOVES = 40, LARGE = 10000 };
+    const km_task all = search->contest.task;
+    size_t divisor = 1;
+    while (all.count / divisor > FIRST_ROWS)
+        divisor *= GROWTH;
+    for (; divisor && !search->contest.stopped; divisor /= GROWTH) {
+        KM_TRY(take_sample(search->arena, &all, 1 / (double)divisor, &search->contest.task));
+        KM_TRY(climb(search, search->contest.task.count > LARGE ? 2 : FREE_MOVES));
+    }
+    search->contest.task = all;
+    return KM_OK;
+}
