@@ -1,4 +1,4 @@
-"""The races: which data, prepared how, and with which parameters. All use the Gaussian kernel."""
+"""The races and grids: which data, prepared how, and with which parameters of the rbf kernel."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -11,8 +11,8 @@ class Race:
     name: str
     source: str  # SOURCE.{train,test}.{csv,svm}.gz in the data folder, or FASHION
     format: Literal["csv", "svm", "npy"]  # what the contestants are handed
-    cost: float
-    gamma: float
+    cost: float = 1
+    gamma: float = 1
     scale: Literal["none", "standard", "minmax", "pixels"] = "none"
     positive: tuple[str | int, ...] = ()  # if given, these classes against the rest
     rows: int | None = None  # if given, only the first training rows
@@ -50,3 +50,25 @@ RACES = {
 LARGE = Race("fashion", FASHION, "npy", 10, 0.01, "pixels")
 
 BY_NAME = {**RACES, LARGE.name: LARGE}
+
+
+@dataclass(frozen=True)
+class Powers:
+    """`count` powers of two, with evenly spaced exponents. It prints as --grid takes it."""
+
+    low: int
+    high: int
+    count: int
+
+    @property
+    def values(self) -> list[float]:
+        step = (self.high - self.low) / (self.count - 1)
+        return [2.0 ** (self.low + k * step) for k in range(self.count)]
+
+    def __str__(self) -> str:
+        return f"2^{self.low}:2^{self.high}:{self.count}"
+
+
+COSTS, GAMMAS, FOLDS = Powers(-5, 15, 11), Powers(-15, 3, 10), 5  # libsvm's grid
+LAMBDAS = Powers(-13, 7, 40)
+COMPONENTS = 4

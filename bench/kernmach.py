@@ -45,15 +45,20 @@ class Runs:
     def peak_bytes(self) -> int:
         return max(run.peak_bytes for run in self.each)
 
-    def reported(self, *keys: str) -> list[float]:
+    @property
+    def fitting(self) -> float:
+        return min(self.reported("seconds", "fit"))
+
+    def reported(self, *keys: str | int) -> list[float]:
         """Each run's number at this path in its --json report."""
         try:
             values: list[Any] = [json.loads(run.stdout) for run in self.each]
             for key in keys:
                 values = [value[key] for value in values]
             return [float(value) for value in values]
-        except (KeyError, TypeError, ValueError) as error:
-            raise FailedError(f"the JSON report has no number at {'.'.join(keys)}") from error
+        except (LookupError, TypeError, ValueError) as error:
+            path = ".".join(map(str, keys))
+            raise FailedError(f"the JSON report has no number at {path}") from error
 
 
 class Kernmach:
@@ -71,9 +76,9 @@ class Kernmach:
         out = model.with_suffix(".out")
         return self._repeat("kpredict", [*flags, test, model, out], out, once)
 
-    def gram(self, data: Path, kernel: str, output: Path) -> Runs:
+    def gram(self, data: Path, kernel: str, output: Path, *flags: str) -> Runs:
         command = self._command(
-            "kgram", ["--kernel", kernel, "--output-format", "npy", "-o", output, data]
+            "kgram", [*flags, "--kernel", kernel, "--output-format", "npy", "-o", output, data]
         )
 
         def attempt() -> Run:

@@ -3,11 +3,15 @@
 import hashlib
 import json
 import sys
+import zlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from bench import formats, inputs, machine, timing
-from bench.catalog import Race
+from bench.catalog import COSTS, GAMMAS, LAMBDAS, Race
+from bench.errors import AbsentError
 from bench.formats import spell
 from bench.inputs import Inputs
 from bench.score import Score, score_file
@@ -27,6 +31,7 @@ class Peers:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._known: dict[tuple[str, Race], Result] = {}
+        self._learnt: dict[tuple[str, tuple[Path, ...]], dict[str, float]] = {}
         self.versions = {
             LIBSVM: machine.libsvm_version(),
             SCIKIT_LEARN: machine.package_version("scikit-learn"),
@@ -38,29 +43,52 @@ class Peers:
         if self.versions[peer] is None:
             return None
         if (peer, race) not in self._known:
-            found = self._saved_or_measured(peer, race)
+            recipe = inputs.recipe(race, self._settings.data)
+            found = self._saved_or_measured(
+                race.name, peer, recipe, partial(self._race, peer, race)
+            )
             self._known[peer, race] = Result(
                 found["fit"], found.get("predict"), Score(found["score"], race.regression)
             )
         return self._known[peer, race]
 
-    def _saved_or_measured(self, peer: str, race: Race) -> dict[str, float]:
+    @property
+    def has_learners(self) -> bool:
+        return self.versions[SCIKIT_LEARN] is not None
+
+    def learner(self, job: str, *files: Path) -> dict[str, float]:
+        """The figures of a job of bench.learners, which runs once however many rows need it."""
+        if not self.has_learners:
+            raise AbsentError("scikit-learn is not installed")
+        if (job, files) not in self._learnt:
+            self._learnt[job, files] = self._saved_or_measured(
+                job,
+                SCIKIT_LEARN,
+                f"{COSTS} {GAMMAS} {LAMBDAS} {[zlib.crc32(path.read_bytes()) for path in files]}",
+                partial(_module, "bench.learners", job, str(self._settings.repeat), *files),
+            )
+        return self._learnt[job, files]
+
+    def _saved_or_measured(
+        self, name: str, peer: str, recipe: str, measure: Callable[[], str]
+    ) -> dict[str, float]:
         settings = self._settings
         # A result is never reused for other data, parameters, versions or hardware.
-        key = f"{inputs.recipe(race, settings.data)} {self.versions[peer]} {machine.description()}"
+        key = f"{recipe} {self.versions[peer]} {machine.description()}"
         digest = hashlib.sha256(key.encode()).hexdigest()[:8]
-        saved = settings.work / "peers" / f"{race.name}.{peer}.{digest}.json"
+        saved = settings.work / "peers" / f"{name}.{peer}.{digest}.json"
         if not (settings.reuse_peers and saved.exists()):
-            files = inputs.prepare(race, settings.data, settings.work)
-            text = self._libsvm(race, files) if peer == LIBSVM else self._python(peer, race, files)
+            text = measure()
             saved.parent.mkdir(exist_ok=True)
             saved.write_text(text)
         return dict(json.loads(saved.read_text()))
 
-    def _python(self, peer: str, race: Race, files: Inputs) -> str:
-        arguments = (peer, race.name, files.train, files.test, str(self._settings.repeat))
-        done = timing.run([sys.executable, "-m", "bench.estimator", *arguments])
-        return done.stdout.splitlines()[-1]
+    def _race(self, peer: str, race: Race) -> str:
+        files = inputs.prepare(race, self._settings.data, self._settings.work)
+        if peer == LIBSVM:
+            return self._libsvm(race, files)
+        repeat = str(self._settings.repeat)
+        return _module("bench.estimator", peer, race.name, files.train, files.test, repeat)
 
     def _libsvm(self, race: Race, files: Inputs) -> str:
         model, out = (self._settings.work / f"{race.name}.libsvm.{end}" for end in ("model", "out"))
@@ -75,3 +103,8 @@ class Peers:
     def _best(self, command: timing.Command) -> float:
         runs = timing.repeated(partial(timing.run, command), self._settings.repeat)
         return min(run.seconds for run in runs)
+
+
+def _module(name: str, *arguments: str | Path) -> str:
+    """The last line that a Python module prints."""
+    return timing.run([sys.executable, "-m", name, *arguments]).stdout.splitlines()[-1]

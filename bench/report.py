@@ -77,5 +77,31 @@ def at_least(measure: str, value: float | None, target: float) -> Row:
     }
 
 
+def comparison(
+    measure: str,
+    measured: str,
+    target: str,
+    met: bool,
+    peer: tuple[str, str] = (NONE, NONE),  # its name and its figure
+    ratio: str = NONE,
+) -> Row:
+    return {
+        "measure": measure,
+        "measured": measured,
+        "against": peer[0],
+        "its figure": peer[1],
+        "ratio": ratio,
+        "target": target,
+        "verdict": verdict(met),
+    }
+
+
+def faster(measure: str, seconds: float, peer: str, theirs: float, least: float) -> Row:
+    ratio = theirs / seconds
+    cells = f"{figure(seconds)} s", f"at least {least:g}", ratio >= least
+    against = peer, f"{figure(theirs)} s"
+    return comparison(measure, *cells, against, f"{figure(ratio)} times faster")
+
+
 def _line(row: Row, widths: Mapping[str, int]) -> str:
     return "| " + " | ".join(row[key].ljust(width) for key, width in widths.items()) + " |"

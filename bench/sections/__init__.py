@@ -3,13 +3,15 @@
 from collections.abc import Callable
 
 from bench.context import Context
-from bench.sections import agreement, busy, commands, kernels, large, races
+from bench.sections import agreement, busy, commands, kernels, large, methods, races, tuning
 
 SECTIONS: dict[str, Callable[[Context], None]] = {
     "agreement": agreement.run,
     "commands": commands.run,
     "races": races.run,
     "kernels": kernels.run,
+    "methods": methods.run,
+    "tuning": tuning.run,
     "large": large.run,
     "busy": busy.run,
 }

@@ -1,0 +1,96 @@
+"""Times the scikit-learn and NumPy calls that the methods and the searches stand against.
+
+    python -m bench.learners gp|pca|grid|loo REPEAT FILE...
+
+It prints JSON, and is a process of its own so that its threads and workers end with it. Imports
+and reading are not timed.
+"""
+
+import json
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from bench import formats, timing
+from bench.catalog import COMPONENTS, COSTS, FOLDS, GAMMAS, LAMBDAS, RACES
+from bench.score import score
+
+T = TypeVar("T")
+
+
+def gp(repeat: int, train_path: Path, test_path: Path) -> dict[str, float]:
+    from sklearn.gaussian_process import GaussianProcessRegressor
+    from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
+
+    train, test = formats.read(train_path), formats.read(test_path)
+    mean, variance = train.y.mean(), train.y.var()
+    # It starts where kfit's defaults stand.
+    kernel = ConstantKernel(variance) * RBF(np.ones(train.x.shape[1])) + WhiteKernel(variance / 10)
+    seconds, model = _best(
+        lambda: GaussianProcessRegressor(kernel).fit(train.x, train.y - mean), repeat
+    )
+    return {
+        "seconds": seconds,
+        "likelihood": model.log_marginal_likelihood_value_,
+        "rmse": score(model.predict(test.x) + mean, test.y, regression=True).value,
+    }
+
+
+def pca(repeat: int, train_path: Path) -> dict[str, float]:
+    from sklearn.decomposition import KernelPCA
+
+    x = formats.read(train_path).x
+    model = KernelPCA(
+        COMPONENTS, kernel="rbf", gamma=RACES["usps"].gamma, eigen_solver="arpack", random_state=0
+    )
+    seconds, _ = _best(lambda: model.fit(x), repeat)
+    return {"seconds": seconds, **{str(k): value for k, value in enumerate(model.eigenvalues_)}}
+
+
+def grid(repeat: int, train_path: Path) -> dict[str, float]:
+    from sklearn.model_selection import GridSearchCV, StratifiedKFold
+    from sklearn.svm import SVC
+
+    train = formats.read(train_path)
+    folds = StratifiedKFold(FOLDS, shuffle=True, random_state=0)
+    search = GridSearchCV(SVC(), {"C": COSTS.values, "gamma": GAMMAS.values}, cv=folds, n_jobs=2)
+    seconds, _ = _best(lambda: search.fit(train.x, train.y), repeat)
+    return {"seconds": seconds, "accuracy": search.best_score_}
+
+
+def loo(repeat: int, train_path: Path, gram_path: Path) -> dict[str, float]:
+    """Only the decomposition is timed. Each fit takes off the mean of its own rows."""
+    y, gram = np.loadtxt(train_path, delimiter=",", skiprows=1, usecols=0), np.load(gram_path)
+    seconds, (values, vectors) = _best(lambda: np.linalg.eigh(gram), repeat)
+    shrunk = 1 / np.add.outer(values, LAMBDAS.values)  # a column for each lambda
+
+    def solve(side: Any) -> Any:
+        return vectors @ (shrunk * (side @ vectors)[:, None])
+
+    means = (y.sum() - y) / (len(y) - 1)
+    errors = (solve(y) - means[:, None] * solve(np.ones_like(y))) / (vectors**2 @ shrunk)
+    return {"seconds": seconds, "rmse": np.sqrt(np.mean(errors**2, axis=0)).min()}
+
+
+def _best(action: Callable[[], T], repeat: int) -> tuple[float, T]:
+    """The least time, and the last result."""
+    last: list[T] = []
+
+    def act() -> None:
+        last[:] = [action()]
+
+    return min(timing.repeated(lambda: timing.clock(act), repeat)), last[0]
+
+
+def main(job: str, repeat: str, *files: str) -> None:
+    jobs: dict[str, Callable[..., dict[str, float]]] = {
+        each.__name__: each for each in (gp, pca, grid, loo)
+    }
+    print(json.dumps(jobs[job](int(repeat), *map(Path, files))))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
