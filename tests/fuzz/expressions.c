@@ -40,7 +40,7 @@ static void try_on(const km_data *data, const km_options *options)
     KM_SCRATCH(scratch);
     km_prepared prepared;
     km_report *report = NULL;
-    if (!succeeds(km_prepare(context(), &scratch, &scratch, data, &options->settings, (km_needs){0}, &prepared)))
+    if (!succeeds(km_prepare(context(), &scratch, &scratch, data, &options->settings, (km_needs){0}, NULL, &prepared)))
         return;
     require_same_reading(&scratch, &prepared);
     if (is_cheap(prepared.kernel.root) && succeeds(km_mercer_kernel(context(), data, options, NULL, &report)))

@@ -10,7 +10,7 @@ static void limits_are_named(void **state)
         {"limit of 1000; to fit it as a number", "seq 1001 | sed 's/.*/&,&/' | kfit --method svc -"},
         {"nest past the limit",
          "seq 3 | kgram --kernel \"$(printf '(%.0s' {1..5000})dot$(printf ')%.0s' {1..5000})\" -"},
-        {"--memory", "seq 2000 | sed 's/.*/&,&.5/' | kfit --memory 1M -"},
+        {"--memory", "seq 2000 | sed 's/.*/&,&.5/' | kfit --solver cholesky --memory 1M -"},
     };
     for (size_t i = 0; i < COUNT(limits); i++)
         run_refused(limits[i][0], "%s", limits[i][1]);
