@@ -3,7 +3,6 @@
 #include "data/folds.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 static double given_or(double given, double fallback)
@@ -77,8 +76,7 @@ static bool start_warm(const km_svm *svm)
     size_t bound = 0, free = 0;
     for (size_t v = 0; v < variables; v++)
         *(fabs(last->beta[v]) == last->cost * svm->weights[v % dual->points] ? &bound : &free) += last->beta[v] != 0;
-    const bool in_proportion =
-        svm->cost < last->cost || (double)bound > atof(getenv("WARM") ? getenv("WARM") : "0.2") * (double)free;
+    const bool in_proportion = svm->cost < last->cost || bound > free;
     for (size_t v = 0; v < variables; v++) {
         const double weight = svm->weights[v % dual->points];
         dual->beta[v] = in_proportion ? last->beta[v] / (last->cost * weight) * (svm->cost * weight) : last->beta[v];

@@ -1,6 +1,7 @@
 #include "solve/working_set.h"
 
 #include "base/parallel.h"
+#include "solve/polish.h"
 
 #include <math.h>
 #include <string.h>
@@ -204,8 +205,15 @@ km_status km_working_set_improve(km_working_set *set, double aim, size_t most_st
     arrange(set, &a);
     KM_TRY(fill_block(set, &a));
     a.problem.tolerance = fmax(0.7 * aim, (whole ? 1e-4 : 0.1) * set->gap);
-    a.problem.max_steps = km_min(most_steps, whole ? 100000 : 3 * set->room);
-    *steps += problem->gram->loops[active->precision]->solve(&a.problem);
+    a.problem.max_steps = km_min(most_steps, (whole ? 10 : 3) * km_max(set->room, 32));
+    double start[MOST_PLACES];
+    memcpy(start, a.beta, a.problem.ends[1] * sizeof *start);
+    const size_t taken = problem->gram->loops[active->precision]->solve(&a.problem);
+    *steps += taken;
+    if (taken == a.problem.max_steps && taken < most_steps && !problem->segments) {
+        set->credit += (double)(taken * a.problem.ends[1] + active->count * set->room);
+        KM_TRY(km_polish(problem->gram->ctx, &a.problem, active->precision, start, &set->credit));
+    }
 
     size_t changed = 0;
     for (size_t k = 0; k < a.problem.ends[1]; k++) {

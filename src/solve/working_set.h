@@ -19,6 +19,7 @@ typedef struct {
     size_t candidate_count;
     km_candidate *candidates[KM_MAX_SCORE_LANES];
     void *block;
+    double credit; /* the work of rounds that ran out of steps, which Newton steps may match */
 } km_working_set;
 
 km_status km_working_set_start(km_arena *arena, km_active *active, km_working_set *set);
