@@ -18,7 +18,9 @@ static void drain(shared_loop *loop, size_t worker)
         if (first >= loop->count)
             return;
         const km_status status = loop->body(loop->argument, first, km_min(first + loop->grain, loop->count), worker);
-        if (status != KM_OK)
+        if (status == KM_ECANCELLED) /* which must not hide an error */
+            atomic_compare_exchange_strong(&loop->status, &(int){KM_OK}, (int)status);
+        else if (status != KM_OK)
             atomic_store(&loop->status, (int)status);
     }
 }

@@ -7,34 +7,21 @@
 
 typedef struct {
     const char *format, *separator, *decimal, *encoding;
-    double skip;
-    bool header, no_header;
-
     const char *target, *ignore, *categorical, *weight, *scale, *missing;
-
-    const char *kernel;
-    double kernel_type, gamma, degree, coef0;
-
-    const char *method, *class_weight, *label_weight, *model_format, *solver;
-    double svm_type, cost, nu, epsilon, lambda, rate, epochs, shrinking, cache_size, libsvm_probability;
-    double noise, components, clusters, neighbors;
-    bool average, probability, stochastic, classify, no_intercept;
-    double tolerance, max_iterations, max_time, seed, digits;
-
+    const char *kernel, *method, *class_weight, *label_weight, *model_format, *solver;
     const char *cv, *metric, *group, *cv_predictions, *grid, *scores;
-    bool tune;
-    double libsvm_cv;
+    const char *decision, *on_error, *keep, *output, *output_format;
+    const char *domain, *repair, *x, *y, *y_kernel, *bounds;
 
-    const char *decision, *on_error, *keep;
-    bool json, std;
+    double skip, seed, digits;
+    double cost, nu, epsilon, lambda, noise, rate, epochs, components, clusters, neighbors;
+    double tolerance, max_iterations, max_time;
+    double svm_type, kernel_type, gamma, degree, coef0, shrinking, cache_size, libsvm_probability, libsvm_cv;
+    double dim, permutations, count;
 
-    const char *output, *output_format, *domain, *repair;
-    bool center, features;
-    double dim;
-
-    const char *x, *y, *y_kernel, *bounds;
-    double permutations, count;
-    bool maximize;
+    bool header, no_header;
+    bool probability, stochastic, average, classify, no_intercept, tune;
+    bool json, std, center, features, maximize;
 } km_settings;
 
 #endif

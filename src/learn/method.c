@@ -103,8 +103,7 @@ void km_warn_of_ending(km_context *ctx, const km_fitted *fitted)
         [KM_OUT_OF_EPOCHS] =
             "with mistakes still in its last epoch; raise --epochs, or try --average or a narrower kernel",
         [KM_OUT_OF_TIME] = "at --max-time",
-        [KM_STALLED] = "where rounding hides the way on; scale the features (--scale standard), regularise more, or "
-                       "raise --tolerance",
+        [KM_STALLED] = "at the limit of rounding; scale the features (--scale standard), or regularise more",
     };
     if (fitted->ending.outcome != KM_CONVERGED)
         km_warn(ctx, "the fit has not converged: it stopped %s", causes[fitted->ending.outcome]);

@@ -9,10 +9,12 @@ km_status km_ridge_system(km_arena *arena, const km_task *task, const km_respons
                           km_linear_system *system)
 {
     double *ridge = km_alloc(arena, task->count, sizeof *ridge);
-    for (size_t i = 0; ridge && i < task->count; i++)
+    if (!ridge)
+        return km_out_of_memory(task->ctx);
+    for (size_t i = 0; i < task->count; i++)
         ridge[i] = amount / y->weights[i];
     *system = (km_linear_system){task->gram, task->rows, task->count, y->width, ridge, y->values, knob};
-    return km_arena_check(task->ctx, arena);
+    return KM_OK;
 }
 
 /* How many steps of conjugate gradients cost as much as the factor: an entry is a few multiply-adds besides its own. */

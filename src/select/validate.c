@@ -132,7 +132,7 @@ static km_status run_folds(void *argument, size_t first, size_t last, size_t wor
     (void)worker;
     for (size_t fold = first; fold < last; fold++) {
         const km_status status = run->contest->stopped ? KM_ECANCELLED : run_fold(run, run->first_fold + fold);
-        if (status != KM_OK)
+        if (status == KM_ECANCELLED)
             run->contest->stopped = true;
         KM_TRY(status);
     }
