@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-static const char *const tools[] = {"kfit", "kpredict", "kgram", "kmercer", "kmodel"};
+static const char *const tools[] = {"kfit", "kpredict", "kgram", "kmercer", "kmodel", "ktest", "ksuggest"};
 
 /* The words of the entries' headings in a tool's page and in the shared pages, each between spaces. */
 static const char *entries_for(const char *tool)
@@ -36,16 +36,18 @@ static void every_entry_is_an_option(void **state)
     }
 }
 
-/* Those on satimage take too long under the sanitizers, so they get its first rows. */
+/* A command starts after "$ " and goes on after "> ". Those on satimage take too long under the sanitizers, so they get
+ * a few of its rows. */
 static void the_examples_run(void **state)
 {
     (void)state;
     run_ok("cp \"$SOURCE/data/promoters.csv\" . && for part in train test; do "
-           "zcat \"$SOURCE/data/satimage.$part.csv.gz\" | sed -n 1,150p | gzip > satimage.$part.csv.gz; done");
-    char *commands = text_of("%s", run_ok("sed -n 's/\\\\e/\\\\/g; s/^\\$ //p' \"$SOURCE\"/man/*").out);
+           "zcat \"$SOURCE/data/satimage.$part.csv.gz\" | awk 'NR %% 30 == 1' | gzip > satimage.$part.csv.gz; done");
+    char *commands = text_of("%s", run_ok("sed -n 's/\\\\e/\\\\/g; s/^\\$ /\\f/p; s/^> //p' \"$SOURCE\"/man/*").out);
     assert_contains(commands, "kfit");
-    for (const char *command = NULL; (command = strsep(&commands, "\n")) && *command;)
-        run_ok("%s", command);
+    for (const char *command = NULL; (command = strsep(&commands, "\f"));)
+        run_ok("set -e; %s", command);
+    assert_string_equal(run_ok("grep -cE '^[0-9.e-]+,[0-9.e-]+,[0-9.e-]+$' trials.csv").out, "10\n");
 }
 
 int main(void)
