@@ -78,9 +78,12 @@ static estimate of_measure(const km_space *space, const km_vectors *right, size_
     case KM_METRIC_DOT: return (estimate){-bound, bound, slack * bound};
     case KM_METRIC_SQUARED: return (estimate){0, reach, slack * reach};
     case KM_METRIC_L1: return (estimate){0, norm + widest, slack * (norm + widest)};
-    /* The entry is tiny unless the left point is near, and then their norms are alike. */
-    default: return (estimate){0, 1, widest < 1e30 ? 4 * UNIT + slack * (2 * norm + 1) : (double)INFINITY};
+    default: break;
     }
+    /* The entry is tiny unless the left point is near, and then their norms are alike. Differences lose only what the
+     * rounding of the coordinates did. */
+    const double lost = space->by_differences ? 2 * UNIT * sqrt(2 * norm) : 2 * slack * norm;
+    return (estimate){0, 1, widest < 1e30 ? 4 * UNIT + slack + lost : (double)INFINITY};
 }
 
 static estimate of_column(const km_gram *gram, size_t j, const double *widest, estimate *slots)

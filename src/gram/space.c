@@ -92,6 +92,26 @@ static void find_centre(km_arena *arena, const km_matrix *source, km_space *spac
     }
 }
 
+/* Whether points lie so many widths from the centre, as unscaled ones do, that single precision cannot take their
+ * distances from their norms. */
+static bool is_spread_wide(const km_matrix *source, const km_space *space)
+{
+    enum { TYPICAL = 100, FARTHEST = 10000 }; /* gamma |x|^2 */
+    const size_t sample = km_min(source->rows, 256);
+    double centre = 0, mean = 0, largest = 0;
+    for (size_t k = 0; k < space->depth; k++)
+        centre += space->centre[k] * space->centre[k];
+    for (size_t i = 0; i < sample; i++) {
+        const km_row row = km_matrix_row(source, i * source->rows / sample);
+        double norm = centre;
+        for (size_t k = 0; row.values && k < row.count; k++)
+            norm += row.values[k] * (row.values[k] - 2 * space->centre[place_of(space, km_row_index(row, k))]);
+        mean += norm / (double)sample;
+        largest = fmax(largest, norm);
+    }
+    return space->measure.gamma * mean > TYPICAL || space->measure.gamma * largest > FARTHEST;
+}
+
 km_status km_space_create(km_context *ctx, km_arena *arena, km_measure measure, const km_points *points,
                           km_space *space, km_vectors *vectors)
 {
@@ -108,6 +128,7 @@ km_status km_space_create(km_context *ctx, km_arena *arena, km_measure measure, 
     }
     if (!arena->failed && !space->sparse && km_space_metric(space, KM_DOUBLE) != KM_METRIC_DOT)
         find_centre(arena, &vectors->source, space);
+    space->by_differences = space->centre && measure.gamma != 0 && is_spread_wide(&vectors->source, space);
     return km_arena_check(ctx, arena);
 }
 

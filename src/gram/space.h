@@ -10,6 +10,7 @@ typedef struct {
     km_measure measure;
     bool pairwise; /* it has no vectors, only entries */
     bool sparse, has_rare;
+    bool by_differences; /* as in km_left */
     size_t depth;
     km_used_columns used;     /* the left points' features, if they came sparse */
     uint32_t *places;         /* where each of those goes; NULL if they came dense */

@@ -27,7 +27,8 @@ km_left km_left_of(const km_columns *columns, size_t measure)
                      x->norms[columns->precision],
                      x->starts,
                      x->splits,
-                     x->indices};
+                     x->indices,
+                     space->by_differences};
 }
 
 static double plain_distance(km_metric metric, km_row x, km_row z)

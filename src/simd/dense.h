@@ -71,6 +71,14 @@ INLINE void difference_tile(term_kind kind, const km_left *left, const uint32_t 
 
 INLINE void exponent_tile(const km_left *left, const uint32_t *rows, size_t count, const real *panel, tile *sum)
 {
+    if (left->by_differences) {
+        difference_tile(SQUARED_DIFFERENCES, left, rows, count, panel, sum);
+        EACH_ROW (r) {
+            EACH_VECTOR (v)
+                sum->at[r][v] *= (real)-0.5;
+        }
+        return;
+    }
     EACH_ROW (r) {
         EACH_VECTOR (v)
             sum->at[r][v] = both_norms(left, tile_row(rows, count, r), panel, v);

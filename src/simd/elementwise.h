@@ -19,11 +19,18 @@ INLINE vec snap_to_unit(vec a)
     return pick((mask)(vec_abs(size - 1) <= 4 * BY_PRECISION(FLT_EPSILON, DBL_EPSILON)), unit, a);
 }
 
+/* Arithmetic that underflows is very slow, so where the result is surely 0 none is done. */
+INLINE vec exponential(vec a)
+{
+    const mask vanishes = (mask)(a < BY_PRECISION(-104, -746));
+    return (vec)((mask)SLEEF(exp)((vec)((mask)a & ~vanishes)) & ~vanishes);
+}
+
 INLINE vec operate(km_op op, real scale, real offset, vec a, vec b)
 {
     switch (op) {
     case KM_OP_AFFINE: return scale * a + offset;
-    case KM_OP_EXP: return (vec)SLEEF(exp)(a);
+    case KM_OP_EXP: return exponential(a);
     case KM_OP_LOG: return (vec)SLEEF(log)(a);
     case KM_OP_SQRT: return vec_sqrt(a);
     case KM_OP_ABS: return vec_abs(a);

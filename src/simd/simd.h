@@ -51,6 +51,7 @@ typedef struct {
     /* Sparse points only. Point i has features below `depth` at [starts[i], splits[i]), and the rest after them. */
     const size_t *starts, *splits;
     const uint32_t *indices;
+    bool by_differences; /* the dense Gaussian is not to come from norms, which are too large */
 } km_left;
 
 enum { KM_PANEL_EXTRA_ROWS = 2 };

@@ -9,6 +9,7 @@ typedef struct {
     double density; /* under 1, the points are stored sparse, and the left ones lack the last tenth of the features */
     double offset;
     bool has_rare;
+    double drift; /* of the first feature, from one point to the next */
 } shape;
 
 static const shape shapes[] = {
@@ -17,6 +18,7 @@ static const shape shapes[] = {
     {"past a run of rows", 261, 13, 7, 1},
     {"many features", 19, 97, 131, 1},
     {"a large offset", 33, 35, 5, 1, 1e7},
+    {"many widths across", 61, 50, 5, 1, .drift = 8},
     {"sparse, laid out dense", 29, 31, 20, 0.5},
     {"sparse", 71, 50, 150, 0.1},
     {"sparse, with an offset", 31, 18, 150, 0.1, 1e5},
@@ -77,7 +79,8 @@ static double *draw_points(const shape *s, km_random *random)
             if (original < i)
                 values[i * s->features + k] = values[original * s->features + k];
             else if (k == 0 || km_random_unit(random) < s->density)
-                values[i * s->features + k] = km_random_normal(random) + (k == 0 || s->density == 1 ? s->offset : 0);
+                values[i * s->features + k] = km_random_normal(random) + (k == 0 || s->density == 1 ? s->offset : 0) +
+                                              (k == 0 ? s->drift * (double)(i % s->left) : 0);
     }
     return values;
 }
