@@ -1,0 +1,59 @@
+/* Products with the symmetric matrix against plain loops, however much of it is stored. */
+#include "support/kernels.h"
+#include "support/problem.h"
+
+#include "gram/symmetric.h"
+
+enum { POINTS = 450, WIDTH = 3, TILE_BYTES = 192 * 192 * 8 };
+
+static void check_products(const km_symmetric *matrix, const double *plain, const double *in)
+{
+    const size_t n = matrix->count;
+    double *out = zeroed(n * WIDTH, sizeof *out), *w = zeroed(n * n, sizeof *w), sum = 0, expected = 0;
+    for (size_t width = 1; width <= WIDTH; width += 2) {
+        assert_ok(km_symmetric_multiply(matrix, in, width, out));
+        for (size_t at = 0; at < n * width; at++) {
+            double image = 0;
+            for (size_t j = 0; j < n; j++)
+                image += plain[matrix->rows[at / width] * POINTS + matrix->rows[j]] * in[j * width + at % width];
+            assert_near(out[at], image, 1e-12);
+        }
+    }
+    for (size_t i = 0; i < n; i++)
+        for (size_t j = 0; j < n; j++) {
+            w[i * n + j] = in[i] * in[j];
+            expected += w[i * n + j] * plain[matrix->rows[i] * POINTS + matrix->rows[j]];
+        }
+    assert_ok(km_symmetric_contract(matrix, w, &sum));
+    assert_near(sum, expected, 1e-10);
+}
+
+static void products_match_plain_loops(void **state)
+{
+    (void)state;
+    static const struct {
+        size_t count, tiles, stored;
+    } examples[] = {{1, 0, 0}, {5, 9, 1}, {192, 0, 0}, {193, 9, 3}, {400, 0, 0}, {400, 2, 2}, {400, 4, 4}, {400, 9, 6}};
+    const problem data = make_problem((problem){POINTS, WIDTH, 0, {RBF, 0.5}, .zeros = 0.3, .duplicates = 9});
+    const double *plain = plain_gram(&data, &data);
+    uint32_t rows[400];
+    for (uint32_t i = 0; i < COUNT(rows); i++)
+        rows[i] = 1 + i + i / 9;
+    for (size_t k = 0; k < COUNT(examples); k++) {
+        km_gram gram;
+        km_symmetric matrix;
+        assert_ok(km_gram_create(kernel_context(), kernel_arena(), &kernel_of("rbf(0.5)", WIDTH)->program,
+                                 points_of(data.x, POINTS, WIDTH, k % 2), KM_DOUBLE, &gram));
+        assert_ok(km_symmetric_create(kernel_arena(), &gram, rows, examples[k].count, examples[k].tiles * TILE_BYTES,
+                                      &matrix));
+        assert_int_equal(matrix.stored, examples[k].stored);
+        check_products(&matrix, plain, data.x);
+        forget_kernels();
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(products_match_plain_loops)};
+    return RUN_WITH_KERNELS(tests);
+}
