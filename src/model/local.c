@@ -3,6 +3,7 @@
 #include "base/parallel.h"
 
 #include <cblas.h>
+#include <float.h>
 #include <lapacke.h>
 #include <math.h>
 #include <string.h>
@@ -15,6 +16,7 @@ typedef struct {
     const uint32_t *ids;
     double *outputs;
     double *offsets; /* K(x,x) of each stored point, less the least */
+    bool distances;  /* the operator gives |x - z|^2 */
 } job;
 
 static void sift_down(double *heap, size_t size, double value)
@@ -38,16 +40,18 @@ static void average_neighbours(const job *run, double *values, double *heap, dou
     for (size_t place = 0; place < k; place++)
         heap[place] = INFINITY;
     for (size_t i = 0; i < machine->count; i++)
-        if ((values[i] = run->offsets[i] - 2 * values[i]) < heap[0])
+        if ((values[i] = run->distances ? values[i] : run->offsets[i] - 2 * values[i]) < heap[0])
             sift_down(heap, k, values[i]);
+    const double rounding = (run->distances ? 1e-11 : 16 * DBL_EPSILON) * fabs(heap[0]);
+    const double low = heap[0] - rounding, high = heap[0] + rounding;
     for (size_t place = 0; place < k; place++)
-        nearer += heap[place] < heap[0];
+        nearer += heap[place] < low;
     for (size_t i = 0; i < machine->count; i++)
-        tied += values[i] == heap[0];
+        tied += (values[i] >= low) & (values[i] <= high);
     /* In units of 1 / tied, so that votes are whole numbers and tie exactly. */
     for (size_t i = 0; i < machine->count; i++)
-        if (values[i] <= heap[0]) {
-            const double weight = machine->point_weights[i] * (values[i] < heap[0] ? tied : (double)k - nearer);
+        if (values[i] <= high) {
+            const double weight = machine->point_weights[i] * (values[i] < low ? tied : (double)k - nearer);
             total += weight;
             for (size_t o = 0; o < width; o++)
                 out[o] += weight * machine->weights.values[i * width + o];
@@ -149,6 +153,19 @@ km_status km_evaluate_locally(const km_machine *machine, const km_gram *gram, co
     KM_BLAS_THREADS(&(km_context){.threads = 1});
     job run = {machine, gram, ids, NULL, km_alloc(&scratch, machine->count, sizeof(double))};
     run.outputs = outputs;
+    km_gram unwrapped;
+    km_space space;
+    /* rbf ranks points as their distance does, which unlike its value cannot underflow. */
+    run.distances = machine->form == KM_FORM_NEIGHBOURS && gram->program->pair.count == 1 &&
+                    gram->program->measure_count == 1 && gram->spaces[0].measure.gamma > 0;
+    if (run.distances) {
+        space = gram->spaces[0];
+        space.measure.gamma = 0;
+        unwrapped = *gram;
+        unwrapped.spaces = &space;
+        unwrapped.stored[KM_DOUBLE] = NULL;
+        run.gram = &unwrapped;
+    }
     KM_TRY(km_arena_check(gram->ctx, &scratch));
     /* With a constant diagonal nothing is added, so that far points, whose K is tiny, stay apart. */
     double least = INFINITY;
