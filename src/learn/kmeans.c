@@ -51,7 +51,8 @@ static km_status seed_clusters(const clustering *run, const km_columns *all, siz
         KM_TRY(km_gram_matrix(all, task->rows + seed, 1, run->images, task->count));
         for (size_t i = 0; i < task->count; i++) {
             const double norms = with_itself(task, i) + with_itself(task, seed), distance = norms - 2 * run->images[i];
-            const double gap = distance > 1e-14 * fabs(norms) ? task->weights[task->rows[i]] * distance : 0;
+            const double gap =
+                i != seed && distance > 1e-14 * fabs(norms) ? task->weights[task->rows[i]] * distance : 0;
             if (!c || gap < run->gaps[i] || i == seed) {
                 run->gaps[i] = gap;
                 run->homes[start * task->count + i] = c;

@@ -6,6 +6,7 @@
 #include "base/random.h"
 
 #include <cblas.h>
+#include <float.h>
 #include <lapacke.h>
 #include <string.h>
 
@@ -16,6 +17,8 @@ typedef struct {
     double *fresh, *in, *out;    /* candidates for the basis; and work of twice a block */
     double *projection, *values; /* basis . images, then its eigenvectors; their eigenvalues, rising */
     km_random random;
+    double rounding; /* of a product with K, which centring does not shrink */
+    bool settled;    /* no wanted residual is above that */
 } krylov;
 
 static void centre(double *vector, int n)
@@ -84,6 +87,7 @@ static km_status project(krylov *k, km_eigenpairs *pairs)
     combine(k, k->images, k->block, k->fresh);
     const double largest = fmax(k->values[m - 1], -k->values[0]);
     pairs->residual = 0;
+    k->settled = true;
     for (int c = 0; c < k->block; c++) {
         const double *vector = row_of(k, k->out, k->block - 1 - c);
         double *residual = row_of(k, k->fresh, k->block - 1 - c);
@@ -92,7 +96,9 @@ static km_status project(krylov *k, km_eigenpairs *pairs)
             continue;
         pairs->values[c] = k->values[m - 1 - c];
         memcpy(row_of(k, pairs->vectors, c), vector, (size_t)k->n * sizeof *vector);
-        pairs->residual = largest > 0 ? fmax(pairs->residual, cblas_dnrm2(k->n, residual, 1) / largest) : 0;
+        const double length = cblas_dnrm2(k->n, residual, 1);
+        pairs->residual = largest > 0 ? fmax(pairs->residual, length / largest) : 0;
+        k->settled &= length <= k->rounding;
     }
     return KM_OK;
 }
@@ -129,11 +135,13 @@ km_status km_leading_eigenpairs(const km_symmetric *matrix, km_limits limits, km
                 km_alloc(&scratch, room, sizeof(double)),
                 km_random_start(0, 0)};
     KM_TRY(km_arena_check(ctx, &scratch));
+    for (size_t i = 0; i < n; i++)
+        k.rounding += DBL_EPSILON * fabs(km_gram_diagonal(matrix->gram, KM_LEFT)[matrix->rows[i]]);
     for (pairs->ending = (km_ending){KM_CONVERGED, 0}; pairs->ending.outcome == KM_CONVERGED;) {
         KM_TRY(extend(&k));
         KM_TRY(project(&k, pairs));
         pairs->ending.steps++;
-        if (pairs->residual <= limits.tolerance || k.size == k.n - 1)
+        if (pairs->residual <= limits.tolerance || k.settled || k.size == k.n - 1)
             break;
         KM_TRY(limits.stage ? km_progress(ctx, limits.stage, fmax(log(pairs->residual) / log(limits.tolerance), 0.01))
                             : KM_OK);

@@ -2,6 +2,7 @@
  * lambda I plus the curvature times K: as well conditioned as the primal problem, at one product with K a step. */
 #include "solve/newton.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -121,8 +122,8 @@ static bool take_step(const solver *s)
     return false;
 }
 
-/* Sets the residual to the negative gradient, and gives its norm. */
-static km_status find_gradient(const solver *s, double *norm)
+/* Sets the residual to the negative gradient, and gives its norm, and whether rounding alone could make that. */
+static km_status find_gradient(const solver *s, double *norm, bool *lost)
 {
     const km_newton *problem = s->problem;
     double scale = 0;
@@ -137,6 +138,7 @@ static km_status find_gradient(const solver *s, double *norm)
                        "the loss has no minimum: the kernel is not positive "
                        "semi-definite, or it overflows; check it with kmercer");
     *norm = sqrt(fabs(energy));
+    *lost = energy <= 16 * DBL_EPSILON * scale;
     return KM_OK;
 }
 
@@ -152,10 +154,12 @@ static km_status descend(const solver *s)
     problem->objective = objective(s, 0);
     for (size_t idle = 0;; ending->steps++) {
         double norm = 0;
-        KM_TRY(find_gradient(s, &norm));
+        bool lost = false;
+        KM_TRY(find_gradient(s, &norm, &lost));
+        norm = lost && !ending->steps ? 0 : norm;
         start = ending->steps ? start : fmax(norm, floor);
         problem->gradient = start > 0 ? norm / start : 0;
-        idle = norm < least || problem->gradient > 1e-5 ? 0 : idle + 1;
+        idle = norm < least || (problem->gradient > 1e-5 && !lost) ? 0 : idle + 1;
         least = fmin(least, norm);
         if (problem->gradient <= limits->tolerance)
             return KM_OK;
