@@ -75,11 +75,12 @@ static uint32_t through_function(slope_of at, km_op op, uint32_t a, uint32_t da)
     }
 }
 
-/* b a^(b-1) da + a^b log(a) db, each taken as 0 where a is. */
+/* b a^(b-1) da + a^b log(a) db, each taken as 0 where a is, unless b is 1. */
 static uint32_t through_power(slope_of at, uint32_t a, uint32_t da, uint32_t b, uint32_t db)
 {
     const uint32_t power = binary(at, KM_OP_POWER, a, b), vanished = binary(at, KM_OP_EQUAL, a, constant(at, 0));
-    const uint32_t of_base = over(at, times(at, da, times(at, b, power)), a);
+    const uint32_t at_zero = times(at, vanished, binary(at, KM_OP_EQUAL, b, constant(at, 1)));
+    const uint32_t of_base = plus(at, over(at, times(at, da, times(at, b, power)), a), times(at, da, at_zero));
     return plus(at, of_base, times(at, db, times(at, power, unary(at, KM_OP_LOG, plus(at, a, vanished)))));
 }
 

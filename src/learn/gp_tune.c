@@ -14,7 +14,8 @@ enum { DRAWS = 16, CLIMBERS = 2, SAMPLE = 1200 };
 typedef struct {
     const km_task *task;
     const km_family *family;
-    size_t size; /* the knobs, and the noise */
+    size_t size;  /* the knobs, and the noise unless that is held */
+    double noise; /* if it is */
     double *low, *high;
 } landscape;
 
@@ -25,21 +26,28 @@ typedef struct {
     nlopt_opt optimiser;
 } climber;
 
-/* A place where the matrix cannot be factored is merely low. */
+/* A place where a parameter is out of its range, or the matrix cannot be factored, is merely low. */
 static km_status survey(const landscape *land, const double *logs, double *height, double *gradient)
 {
     KM_SCRATCH(scratch);
     km_family family = *land->family;
     km_knobs knobs = *family.overrides.knobs;
     family.overrides.knobs = &knobs;
-    knobs.values = km_alloc(&scratch, land->size, sizeof *knobs.values);
+    const size_t last = knobs.names.count;
+    knobs.values = km_alloc(&scratch, last + 1, sizeof *knobs.values);
+    double *slopes = km_alloc(&scratch, last + 1, sizeof *slopes);
     KM_TRY(km_arena_check(family.ctx, &scratch));
+    knobs.values[last] = land->noise;
     for (size_t k = 0; k < land->size; k++)
         knobs.values[k] = exp(logs[k]);
-    const km_status status = km_gp_evidence(land->task, &family, knobs.values[land->size - 1], height, gradient);
+    *height = NAN;
+    const km_status status = km_gp_evidence(land->task, &family, knobs.values[last], height, gradient ? slopes : NULL);
+    const bool unbound = status == KM_EOPTION && isnan(*height);
+    if (gradient)
+        memcpy(gradient, slopes, land->size * sizeof *gradient);
     if (status != KM_OK || !isfinite(*height))
         *height = -INFINITY;
-    return status == KM_ENUMERIC ? KM_OK : status;
+    return status == KM_ENUMERIC || unbound ? KM_OK : status;
 }
 
 /* Per row, so that the first step, which is as long as the gradient, is a modest one. */
@@ -96,10 +104,10 @@ static km_status rate_draw(void *argument, size_t first, size_t last, size_t wor
 static void draw(const landscape *land, const double *start, size_t nth, double variance, double *logs)
 {
     km_random random = km_random_start(land->task->settings->seed, nth);
+    const km_knobs *knobs = land->family->overrides.knobs;
     const double shared = km_random_normal(&random);
     for (size_t k = 0; k < land->size; k++) {
-        const bool lifted =
-            k + 1 < land->size && km_knob_is_named(land->family->overrides.knobs, k) && km_random_bits(&random) % 2;
+        const bool lifted = k < knobs->names.count && km_knob_is_named(knobs, k) && km_random_bits(&random) % 2;
         logs[k] = (lifted ? log(variance) : start[k]) + shared + km_random_normal(&random) / 2;
         logs[k] = fmin(fmax(logs[k], land->low[k]), land->high[k]);
     }
@@ -127,15 +135,21 @@ km_status km_gp_tune(const km_task *task, const km_family *family, double *noise
     KM_SCRATCH(scratch);
     const double reach = log(1e14), measured = km_target_variance(task), variance = measured > 0 ? measured : 1;
     const km_knobs *knobs = family->overrides.knobs;
-    const size_t size = knobs->names.count + 1;
+    const size_t count = knobs->names.count, size = count + (isnan(task->settings->noise) ? 1 : 0);
+    if (!size)
+        return KM_OK;
     km_task part = *task;
-    landscape land = {&part, family, size, km_alloc(&scratch, size, sizeof(double)),
+    landscape land = {&part,
+                      family,
+                      size,
+                      *noise,
+                      km_alloc(&scratch, size, sizeof(double)),
                       km_alloc(&scratch, size, sizeof(double))};
     double *places = km_alloc(&scratch, 1 + DRAWS, size * sizeof *places);
     KM_TRY(choose_sample(&scratch, &part));
     for (size_t k = 0; k < size; k++) {
-        places[k] = log(k + 1 < size ? knobs->values[k] : fmax(*noise, 1e-10 * variance));
-        land.low[k] = k + 1 < size ? places[k] - reach : log(1e-10 * variance);
+        places[k] = log(k < count ? knobs->values[k] : fmax(*noise, 1e-10 * variance));
+        land.low[k] = k < count ? places[k] - reach : log(1e-10 * variance);
         land.high[k] = places[k] + reach;
     }
     climber team[1 + DRAWS];
@@ -152,6 +166,6 @@ km_status km_gp_tune(const km_task *task, const km_family *family, double *noise
     if (part.count < task->count && !(km_now() > task->deadline))
         KM_TRY(climb(team, 0, 1, 0));
     for (size_t k = 0; k < size; k++)
-        *(k + 1 < size ? &knobs->values[k] : noise) = exp(team->best[k]);
+        *(k < count ? &knobs->values[k] : noise) = exp(team->best[k]);
     return KM_OK;
 }

@@ -1,0 +1,133 @@
+/* The gradient of the marginal likelihood against finite differences, wherever a kernel can hold a knob. */
+#include "support/kernels.h"
+#include "support/problem.h"
+
+#include "learn/gp.h"
+#include "stats/stand_in.h"
+
+#include <math.h>
+
+enum { FEATURES = 3, MOST_KNOBS = 12 };
+
+static const struct {
+    const char *source;
+    size_t knobs;
+} kernels[] = {
+    {"linear", 0},
+    {"2*linear + 0.5", 2},
+    {"poly(3, 0.3, 1)", 2},
+    {"poly(1, 0.3, 0)", 1},
+    {"rbf", 1},
+    {"rbf(sigma=2)", 1},
+    {"a*rbf(ard)", 4},
+    {"rbf(sigma=ard)", 3},
+    {"rbf([0.5, 0, 2])", 2},
+    {"rbf(sigma=[s, 2*s, t^2])", 2},
+    {"laplacian", 1},
+    {"laplacian(h=2)", 1},
+    {"laplacian(ard)", 3},
+    {"laplacian(h=[1, 2, 3])", 3},
+    {"0.1*sigmoid(0.05, 0.1)", 3},
+    {"matern(0.5, 2)", 1},
+    {"matern(1.5)", 1},
+    {"matern(2.5, l/2)", 1},
+    {"matern(0.5, ard)", 3},
+    {"matern(1.5, [1, 2, 3])", 3},
+    {"matern(2.5, ard)", 3},
+    {"rq(2, 1.5)", 2},
+    {"rq(a, [a, 2, 3])", 3},
+    {"periodic(3, 2)", 2},
+    {"periodic([2, 3, 4], ard)", 6},
+    {"1.5^2*rbf(sigma=4)*periodic(2, 3) + 0.4^2*rq(2, 1)", 7},
+    {"a*rbf(a) + linear/a + rbf(sqrt(a*b))", 2},
+    {"normalize(poly(2, 0.5, 1))", 2},
+    {"normalize(a*linear + rbf(ard))", 4},
+    {"normalize(linear + a*dot^2)", 1},
+    {"normalize(normalize(c + dot) + a*dot)", 2},
+    {"rescale(rbf, exp(-a*sum(x^2)/9))", 2},
+    {"rescale(matern(1.5, ard), a + tanh(b*x[1]))", 5},
+    {"map(a*x[1], sin(b*x[2]), cos(b*x[3]), log(c + x[1]^2))", 3},
+    {"map(abs(a*x[1] + b*x[2]), sqrt(a*x[3]^2), acos(tanh(a*x[1])/2))", 2},
+    {"map(min(a*x[1], b/9), max(x[2], a*x[3], -b/9), (x[1] == 0)*a)", 2},
+    {"a*on(rbf(ard), 1, 3) + on(matern(2.5, l), 2)", 4},
+    {"on(laplacian([1, 2]), 3, 2)*on(periodic, 1)", 4},
+    {"sum([a, b, 2]*x*z)", 2},
+    {"prod(1 + a*x*z/9)", 1},
+    {"prod(exp(-[a, b, a*b]*abs(x - z)))", 2},
+    {"exp(-norm([a, b, 1]*(x - z)))", 2},
+    {"exp(-a*dist^p)", 2},
+    {"exp(-(l1/a)^(p/2))", 2},
+    {"exp(-sqrt(a*dist^2))", 1},
+    {"(1 + dist^2/a)^-b", 2},
+    {"(a + dot/4)^3", 1},
+    {"(a*dot)^1 + (b*dot)^2", 2},
+    {"map((a*x[1] + a - 1.1)^1)", 1}, /* a base of exactly 0 that still moves */
+    {"(1 + a)^(dot/9)", 1},
+    {"rbf(ard)^p", 4},
+    {"1/(a + dist^2) - -b*linear", 2},
+};
+
+static double height(const km_task *task, const km_family *family, double noise)
+{
+    double value = 0;
+    assert_ok(km_gp_evidence(task, family, noise, &value, NULL));
+    return value;
+}
+
+static void check_gradient(const km_task *task, const km_family *family)
+{
+    const km_knobs *knobs = family->overrides.knobs;
+    const size_t count = knobs->names.count;
+    const double step = 1e-5;
+    double gradient[MOST_KNOBS], value = 0, noise = 0.7;
+    for (size_t k = 0; k < count; k++) /* at 1, a missing factor would not show */
+        knobs->values[k] *= 1.1 + 0.07 * (double)k;
+    assert_ok(km_gp_evidence(task, family, noise, &value, gradient));
+    for (size_t k = 0; k <= count; k++) {
+        double *knob = k < count ? &knobs->values[k] : &noise;
+        const double middle = *knob;
+        *knob = middle * exp(step);
+        const double above = height(task, family, noise);
+        *knob = middle * exp(-step);
+        const double slope = (above - height(task, family, noise)) / (2 * step);
+        *knob = middle;
+        if (!(fabs(gradient[k] - slope) < 1e-7 * (1 + fabs(slope))) || slope == 0)
+            fail_msg("%s, knob %zu: %.12g against %.12g", family->source, k, gradient[k], slope);
+    }
+}
+
+static void gradients_match_finite_differences(void **state)
+{
+    (void)state;
+    const problem data =
+        make_problem((problem){24, FEATURES, 0, .targets = 2, .zeros = 0.35, .duplicates = 4, .weighted = true});
+    const km_targets targets = {.columns = data.targets, data.y, data.weights};
+    const km_settings settings = {0};
+    for (size_t k = 0; k < FEATURES; k++)
+        data.x[k] = 0;
+    for (size_t k = 0; k < 2 * COUNT(kernels); k++) {
+        km_knobs knobs = {kernel_arena(), .everything = true};
+        km_family family = {kernel_context(),
+                            kernels[k / 2].source,
+                            {NAN, NAN, NAN, &knobs},
+                            .points = points_of(data.x, data.rows, FEATURES, k % 2)};
+        km_member member;
+        km_task task;
+        assert_ok(km_bind_without_data(family.ctx, kernel_arena(), "dot", FEATURES, &member.kernel, &family.schema));
+        assert_ok(km_family_member(kernel_arena(), &family, KM_DOUBLE, &member));
+        if (knobs.names.count != kernels[k / 2].knobs)
+            fail_msg("%s has %zu knobs", family.source, knobs.names.count);
+        assert_ok(km_weigh_rows(kernel_arena(),
+                                &(km_task){family.ctx, &settings, family.schema, &member.gram, &targets,
+                                           .rows = km_iota(kernel_arena(), data.rows), data.rows},
+                                &task));
+        check_gradient(&task, &family);
+        forget_kernels();
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(gradients_match_finite_differences)};
+    return RUN_WITH_KERNELS(tests);
+}
