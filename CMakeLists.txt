@@ -18,6 +18,8 @@ add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wno-missing-field-initi
 
 find_package(OpenMP REQUIRED)
 find_package(PkgConfig REQUIRED)
+# Debian prefers OpenBLAS's pthread build where both are installed, and that one fights OpenMP for the cores.
+set(ENV{PKG_CONFIG_PATH} "$ENV{PKG_CONFIG_PATH}:/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/openblas-openmp/pkgconfig")
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET openblas lapacke nlopt sleef jansson libutf8proc zlib)
 find_library(CSV_LIBRARY csv REQUIRED)
 

@@ -163,7 +163,7 @@ void km_guess_consider(km_guess *guess, const char *candidate)
     size_t distance = edit_distance(guess->typed, candidate);
     if (length > 2 && !strncmp(guess->typed, candidate, length))
         distance = km_min(distance, 1);
-    if (distance <= (length + 1) / 2 && (!guess->hint[0] || distance < guess->distance)) {
+    if (distance <= km_min((length + 1) / 2, length / 4 + 2) && (!guess->hint[0] || distance < guess->distance)) {
         guess->distance = distance;
         snprintf(guess->hint, sizeof guess->hint, "; did you mean \"%.80s\"?", candidate);
     }
