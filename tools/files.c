@@ -26,6 +26,18 @@ bool is_standard_output(const char *path)
            strcmp(path, "/dev/null") != 0;
 }
 
+bool is_same_output(const char *first, const char *second)
+{
+    struct stat a, b;
+    char one[PATH_MAX], other[PATH_MAX];
+    if (look_up(first, STDOUT_FILENO, &a) && look_up(second, STDOUT_FILENO, &b))
+        return same(&a, &b) && strcmp(first, "/dev/null") != 0;
+    snprintf(one, sizeof one, "%s", first);
+    snprintf(other, sizeof other, "%s", second);
+    return !strcmp(basename(one), basename(other)) && !stat(dirname(one), &a) && !stat(dirname(other), &b) &&
+           same(&a, &b);
+}
+
 /* An input that is a folder of graphs covers its .txt files. */
 static bool overwrites(const char *path, const char *input)
 {

@@ -37,7 +37,7 @@ static km_status check_side_outputs(tool *self, const char *model)
     for (size_t i = 0; i < 2; i++) {
         TRY(paths[i] ? check_output(self, paths[i], self->files[0]) : KM_OK);
         for (size_t other = i + 1; other < 3 && paths[i]; other++)
-            if (paths[other] && !strcmp(paths[i], paths[other]))
+            if (paths[other] && is_same_output(paths[i], paths[other]))
                 return refuse(self, "%s is named for two outputs", paths[i]);
     }
     if (paths[0] && !is_tuning(self))

@@ -65,8 +65,28 @@ void print_score(FILE *stream, const km_report *report, const char *prefix)
 
 void print_validation(FILE *stream, const km_report *report, const char *heading)
 {
-    say(stream, "%s%s %.6g, held out over %.0f folds", heading, km_report_text(report, "cv.metric"),
-        km_report_number(report, "cv.score"), km_report_number(report, "cv.folds"));
+    char sample[PATH_SIZE] = "";
+    if (km_report_number(report, "cv.scored") < km_report_number(report, "rows"))
+        snprintf(sample, sizeof sample, " of %.0f rows", km_report_number(report, "cv.scored"));
+    say(stream, "%s%s %.6g, held out over %.0f folds%s", heading, km_report_text(report, "cv.metric"),
+        km_report_number(report, "cv.score"), km_report_number(report, "cv.folds"), sample);
+}
+
+static void print_tuning(FILE *stream, const km_report *report)
+{
+    char list[LIST_SIZE] = "";
+    const size_t count = km_report_count(report, "tuned");
+    const double candidates = km_report_number(report, "candidates");
+    for (size_t i = 0, used = 0; i < count && used < sizeof list; i++)
+        used +=
+            (size_t)snprintf(list + used, sizeof list - used, "%s%.60s %.7g", i ? ", " : "",
+                             text_at(report, "tuned", i), number_at(report, "best.%s", text_at(report, "tuned", i)));
+    if (count && km_report_text(report, "cv.metric")) {
+        say(stream, "tuned     %s: the best of %.0f candidate%s", list, candidates, candidates == 1 ? "" : "s");
+        print_validation(stream, report, "score     ");
+    } else if (count) {
+        say(stream, "tuned     to the highest marginal likelihood, with %s", list);
+    }
 }
 
 static void print_eigenvalues(FILE *stream, const km_report *report)
@@ -109,7 +129,8 @@ void print_summary(FILE *stream, const km_report *report)
         km_report_number(report, "probability") == 1 ? ", with probabilities" : "");
     say(stream, "kernel    %s", km_report_text(report, "kernel"));
     if (!isnan(km_report_number(report, "support_vectors")))
-        say(stream, "model     %.0f support vectors%s", km_report_number(report, "support_vectors"),
+        say(stream, "model     %.0f %s%s", km_report_number(report, "support_vectors"),
+            strstr("nu-svc nu-svr one-class", km_report_text(report, "method")) ? "support vectors" : "stored rows",
             list_numbers(report, "", (const char *const[]){"bias", NULL}, list));
     if (!isnan(km_report_number(report, "iterations")))
         say(stream, "solver    %s, iterations %.0f%s",
@@ -120,6 +141,5 @@ void print_summary(FILE *stream, const km_report *report)
                                                "log_marginal_likelihood", NULL},
                          list));
     print_eigenvalues(stream, report);
-    if (!isnan(km_report_number(report, "candidates")) && km_report_text(report, "cv.metric"))
-        print_validation(stream, report, "tuned     to ");
+    print_tuning(stream, report);
 }

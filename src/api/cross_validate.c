@@ -149,8 +149,9 @@ static void write_held_out_row(const void *argument, size_t position, km_buffer 
     } else {
         for (size_t k = 0; k < 2 * width; k++) {
             km_append_bytes(line, ",", 1);
-            km_append_number(line, (k < width ? targets->values : list->entrant->values)[row * width + k % width],
-                             (int)list->training->settings.digits);
+            km_append_number(
+                line, k < width ? targets->values[row * width + k] : list->entrant->values[row * width + k - width],
+                (int)list->training->settings.digits);
         }
     }
     km_append_bytes(line, "\n", 1);
@@ -177,6 +178,19 @@ km_status km_write_held_out(const km_training *training, const km_contest *conte
     return km_output_commit(ctx, output);
 }
 
+/* The method's parameters, but for defaults that each fold takes from its own rows. */
+static void describe_parameters(km_report *report, const km_training *training)
+{
+    for (const km_option_row *row = km_option_rows; row < km_option_rows + km_option_count; row++) {
+        if (!km_listed("cost nu epsilon lambda noise neighbors rate", row->option.name) ||
+            !km_listed(row->option.methods, training->method->name))
+            continue;
+        const double value = *(const double *)((const char *)&training->settings + row->offset);
+        if (!isnan(value) || training->method == &km_svc) /* whose cost is 1 on any rows */
+            km_put(report, row->option.name, km_json_number(isnan(value) ? 1 : value));
+    }
+}
+
 km_status km_cross_validate(km_context *ctx, const km_data *data, const km_options *options, km_report **report)
 {
     KM_SCRATCH(scratch);
@@ -198,6 +212,7 @@ km_status km_cross_validate(km_context *ctx, const km_data *data, const km_optio
     KM_TRY(km_write_held_out(&training, &contest, &entrant, predictions));
 
     km_describe_task(&built, training.method->name, training.prepared.kernel_text, &training.prepared.schema);
+    describe_parameters(&built, &training);
     km_put(&built, "rows", km_json_count(training.task.count));
     km_put(&built, "iterations", km_json_count(entrant.summary.ending.steps));
     km_put(&built, "converged", json_boolean(entrant.summary.ending.outcome == KM_CONVERGED));

@@ -8,6 +8,7 @@
 
 typedef struct {
     const km_search_state *search;
+    const uint32_t *listed; /* the points that have a score, or failed */
     int digits;
 } score_table;
 
@@ -15,10 +16,8 @@ typedef struct {
 static void write_score(const void *argument, size_t row, km_buffer *line)
 {
     const score_table *table = argument;
-    const km_candidate_point *point = table->search->tried[row];
+    const km_candidate_point *point = table->search->tried[table->listed[row]];
     const size_t folds = isnan(point->score) ? 0 : point->scored_folds;
-    if (!point->scored_folds)
-        return;
     for (size_t a = 0; a < table->search->axis_count; a++) {
         char text[KM_NUMBER_SIZE];
         km_append(line, "%s,", km_format_number(point->values[a], text));
@@ -35,27 +34,35 @@ static km_status write_scores(const km_search_state *search, const km_settings *
     KM_SCRATCH(scratch);
     km_context *ctx = search->contest.task.ctx;
     km_buffer header = {.arena = &scratch};
+    uint32_t *listed = km_alloc(&scratch, search->count, sizeof *listed);
+    size_t count = 0;
+    for (uint32_t p = 0; listed && p < search->count; p++)
+        if (search->tried[p]->scored_folds)
+            listed[count++] = p;
     for (size_t a = 0; a < search->axis_count; a++)
         km_append_name(&header, output, search->axes[a].name, NULL, NULL);
     km_append(&header, settings->grid ? ",score" : ",rows,folds,score");
     KM_TRY(km_write_line(ctx, output, &header));
-    KM_TRY(km_write_lines(ctx, output, search->count, search->axis_count, write_score,
-                          &(score_table){search, (int)settings->digits}));
+    KM_TRY(km_write_lines(ctx, output, count, search->axis_count, write_score,
+                          &(score_table){search, listed, (int)settings->digits}));
     return km_output_commit(ctx, output);
 }
 
-static json_t *named_knobs(const km_knobs *knobs)
+/* "tuned" lists the keys of "best" in order, for those who read a report by paths. */
+static void record_choice(km_report *account, km_report *best)
 {
-    KM_REPORT(best);
-    for (size_t k = 0; k < knobs->names.count; k++)
-        if (km_knob_is_named(knobs, k))
-            km_put(&best, km_dictionary_key(&knobs->names, k), km_json_number(knobs->values[k]));
-    return json_incref(best.root);
+    json_t *names = json_array();
+    for (void *entry = json_object_iter(best->root); entry; entry = json_object_iter_next(best->root, entry))
+        names = km_json_push(names, json_string(json_object_iter_key(entry)));
+    km_put(account, "best", json_incref(best->root));
+    km_put(account, "tuned", names);
 }
 
 static km_status maximise_evidence(km_training *training, km_report *account)
 {
+    KM_REPORT(best);
     const km_settings *settings = &training->settings;
+    const km_knobs *knobs = training->prepared.family.overrides.knobs;
     double noise = km_gp_noise(&training->task, km_target_variance(&training->task));
     if (settings->cv || settings->metric || settings->scores || settings->group || settings->cv_predictions)
         km_warn(training->task.ctx,
@@ -66,31 +73,82 @@ static km_status maximise_evidence(km_training *training, km_report *account)
         km_warn(training->task.ctx, "tuning stopped at --max-time, with the best parameters so far");
     training->settings.noise = noise;
     training->task.amplitude = 0;
-    km_report best = {named_knobs(training->prepared.family.overrides.knobs), NULL};
+    for (size_t k = 0; k < knobs->names.count; k++)
+        if (km_knob_is_named(knobs, k))
+            km_put(&best, km_dictionary_key(&knobs->names, k), km_json_number(knobs->values[k]));
     km_put(&best, "noise", km_json_number(noise));
-    km_put(account, "best", best.root);
+    record_choice(account, &best);
     return KM_OK;
+}
+
+/* Fits ran side by side, so the context's error may be any point's. This repeats one point, a fold at a time. */
+static km_status recall_failure(const km_search_state *search, const km_candidate_point *point)
+{
+    km_contest contest = search->contest;
+    km_entrant entrant = point->entrant;
+    contest.finished = NULL;
+    contest.fits_planned = entrant.folds_done = 0;
+    contest.stopped = false;
+    contest.task.deadline = NAN;
+    entrant.status = KM_OK;
+    for (size_t fold = 1; fold <= contest.folds && entrant.status == KM_OK && !contest.stopped; fold++)
+        KM_TRY(km_validate(&contest, (km_entrant *[]){&entrant}, 1, fold));
+    return entrant.status;
+}
+
+static void warn_of_failures(const km_search_state *search)
+{
+    KM_SCRATCH(scratch);
+    KM_C_LOCALE;
+    km_context *ctx = search->contest.task.ctx;
+    km_buffer place = {.arena = &scratch};
+    const km_candidate_point *first = NULL;
+    size_t failed = 0;
+    for (size_t p = 0; p < search->count; p++)
+        if (search->tried[p]->entrant.status != KM_OK && !failed++)
+            first = search->tried[p];
+    for (size_t a = 0; first && a < search->axis_count; a++)
+        km_append(&place, "%s%.60s %g", a ? ", " : "", search->axes[a].name, first->values[a]);
+    if (!first || scratch.failed)
+        return;
+    const char *reason = recall_failure(search, first) != KM_OK ? km_context_error(ctx) : "";
+    km_warn(ctx, "%zu of the grid's points could not be fitted, such as %s%s%.*s", failed, place.text,
+            *reason ? ": " : "", (int)strcspn(reason, "\n"), reason);
+}
+
+static bool is_at_edge(const km_axis *axis, double value)
+{
+    size_t below = 0;
+    for (size_t k = 0; k < axis->count; k++)
+        below += axis->values[k] < value;
+    return axis->count > 2 && (!below || below == axis->count - 1);
 }
 
 static void warn_of_outcome(const km_search_state *search, const km_settings *settings)
 {
     km_context *ctx = search->contest.task.ctx;
-    size_t failed = 0, unfinished = 0;
-    for (size_t p = 0; p < search->count; p++) {
-        failed += search->tried[p]->entrant.status != KM_OK;
+    size_t unfinished = 0;
+    for (size_t p = 0; p < search->count; p++)
         unfinished += search->tried[p]->entrant.summary.ending.outcome != KM_CONVERGED;
-    }
     if (search->contest.stopped)
-        km_warn(ctx, "the search was stopped after %zu candidates; the best of those is used", search->completed);
-    if (failed && settings->grid)
-        km_warn(ctx, "%zu of the grid's points could not be fitted, and have no score", failed);
+        km_warn(ctx, "the search was stopped after %zu candidate%s; the best so far is used", search->completed,
+                search->completed == 1 ? "" : "s");
+    if (settings->grid)
+        warn_of_failures(search);
     if (unfinished && settings->grid)
         km_warn(ctx, "%zu of the grid's points were scored on fits that had not converged", unfinished);
-    for (const km_axis *axis = search->axes; axis < search->axes + search->axis_count; axis++) {
-        const int place = search->best->place[axis - search->axes];
-        if (axis->count > 2 && (place == 0 || place == (int)axis->count - 1))
-            km_note(ctx, "the best %s, %g, is at the edge of the grid", axis->name, axis->values[place]);
-    }
+    for (size_t a = 0; a < search->axis_count; a++)
+        if (is_at_edge(&search->axes[a], search->best->values[a]))
+            km_note(ctx, "the best %s, %g, is at the edge of the grid", search->axes[a].name, search->best->values[a]);
+}
+
+/* Scored on inliers alone, the best model would be one that takes in everything. */
+static km_status require_outliers(const km_training *training)
+{
+    for (size_t i = 0; i < training->task.count; i++)
+        if (km_actual_class(&training->targets, i) == 0)
+            return KM_OK;
+    return km_fail(training->task.ctx, KM_EDATA, "to tune one-class, give a target of 1, and of -1 for known outliers");
 }
 
 static km_status run_search(km_training *training, km_search_state *search, km_output *scores)
@@ -98,6 +156,7 @@ static km_status run_search(km_training *training, km_search_state *search, km_o
     const km_settings *settings = &training->settings;
     km_settings searching = *settings;
     KM_TRY(km_contest_start(search->arena, training, &search->contest));
+    KM_TRY(training->method == &km_one_class ? require_outliers(training) : KM_OK);
     KM_TRY(km_place_axes(training, search));
     search->contest.family = &training->prepared.family;
     search->contest.task.settings = &searching;
@@ -114,7 +173,7 @@ static km_status run_search(km_training *training, km_search_state *search, km_o
         return km_fail(training->task.ctx, KM_ECANCELLED,
                        "the search was stopped before any candidate had a score; allow it longer");
     if (!search->best && search->count && search->tried[0]->entrant.status != KM_OK)
-        return search->tried[0]->entrant.status;
+        KM_TRY(recall_failure(search, search->tried[0]));
     return search->best ? KM_OK
                         : km_fail(training->task.ctx, KM_EDATA,
                                   "no candidate has a score; there may be too few rows for this metric");
@@ -124,6 +183,8 @@ static km_status choose_by_folds(km_training *training, km_search_state *search,
 {
     KM_OUTPUT(scores);
     KM_OUTPUT(predictions);
+    KM_REPORT(best);
+    size_t scored = 0;
     km_context *ctx = training->task.ctx;
     km_knobs *knobs = training->prepared.family.overrides.knobs;
     if (training->settings.scores)
@@ -137,12 +198,13 @@ static km_status choose_by_folds(km_training *training, km_search_state *search,
     search->contest.task.count = winner->rows;
     KM_TRY(km_write_held_out(training, &search->contest, &winner->entrant, predictions));
     km_apply_values(search, winner->values, &training->settings, knobs->values);
-    km_report best = {named_knobs(knobs), NULL};
     for (size_t a = 0; a < search->axis_count; a++)
         km_put(&best, search->axes[a].name, km_json_number(winner->values[a]));
-    km_put(account, "best", best.root);
+    record_choice(account, &best);
     km_put(account, "cv", km_describe_validation(training, &search->contest, &winner->entrant));
-    km_put(account, "candidates", km_json_count(search->count));
+    for (size_t p = 0; p < search->count; p++)
+        scored += search->tried[p]->scored_folds > 0;
+    km_put(account, "candidates", km_json_count(scored));
     return KM_OK;
 }
 

@@ -1,5 +1,6 @@
 /* What a search may vary, and over what range. */
 #include "api/validation.h"
+#include "kernel/named.h"
 #include "stats/median.h"
 
 #include <math.h>
@@ -82,19 +83,33 @@ static bool is_own_number(const km_option_row *row, const km_training *training)
            !strcmp(row->option.section, "Method") && strcmp(row->option.name, "max-time") != 0;
 }
 
-/* A range of a whole-numbered option is rounded. Repeats go. */
-static km_status check_values(km_context *ctx, const km_option_row *row, km_axis *axis)
+/* Whether a knob is the whole of some parameter that counts, such as a degree. */
+static bool knob_counts(const km_node *node, size_t knob)
 {
-    size_t kept = 0;
+    bool counts = false;
+    for (size_t k = 0; k < node->count; k++) {
+        const km_node *child = node->children[k];
+        const km_range range = node->kind == KM_NODE_NAMED ? node->definition->parameters[k].range : KM_ANY;
+        counts |= range == KM_WHOLE || range == KM_COUNTING ? child->body && child->body->knob == knob + 1
+                                                            : knob_counts(child, knob);
+    }
+    return counts;
+}
+
+/* `row` is NULL for a knob. A range of something that counts is rounded. Repeats go. */
+static km_status check_values(km_context *ctx, const km_option_row *row, bool counts, km_axis *axis)
+{
+    KM_SCRATCH(scratch);
+    km_dictionary distinct = {0};
     for (size_t k = 0; k < axis->count; k++) {
         char text[KM_NUMBER_SIZE];
-        const double value = row && row->kind == KM_INTEGER && axis->whole ? round(axis->values[k]) : axis->values[k];
+        const double value = counts && axis->whole ? round(axis->values[k]) : axis->values[k];
         KM_TRY(row ? km_check_number(ctx, row, km_format_number(value, text)) : KM_OK);
-        axis->values[kept] = value;
-        kept += !kept || axis->values[kept - 1] != value;
+        axis->values[distinct.count] = value;
+        km_dictionary_add(&scratch, &distinct, &value, sizeof value);
     }
-    axis->count = kept;
-    return KM_OK;
+    axis->count = distinct.count;
+    return km_arena_check(ctx, &scratch);
 }
 
 static km_status resolve(const km_training *training, km_axis *axis)
@@ -103,24 +118,32 @@ static km_status resolve(const km_training *training, km_axis *axis)
     km_guess guess = {.typed = axis->name};
     axis->roughness = roughness_of(axis->name);
     axis->knob = km_dictionary_find(&knobs->names, axis->name, strlen(axis->name));
+    const char *users = NULL; /* if it is an option of other methods */
     for (const km_option_row *row = km_option_rows; row < km_option_rows + km_option_count; row++) {
+        users = !strcmp(row->option.name, axis->name) ? row->option.methods : users;
         if (!is_own_number(row, training))
             continue;
         km_guess_consider(&guess, row->option.name);
         if (!strcmp(row->option.name, axis->name)) {
             axis->knob = KM_NONE;
             axis->offset = row->offset;
-            return check_values(training->task.ctx, row, axis);
+            return check_values(training->task.ctx, row, row->kind == KM_INTEGER, axis);
         }
     }
     km_guess_consider(&guess, "gamma");
     for (size_t k = 0; k < knobs->names.count; k++)
         km_guess_consider(&guess, km_dictionary_key(&knobs->names, k));
-    if (axis->knob == KM_NONE)
-        return km_fail(training->task.ctx, KM_EOPTION,
-                       "--grid: \"%.60s\" is no option of %s, and no name that %.200s leaves open%s", axis->name,
-                       training->method->name, training->prepared.family.source, guess.distance ? guess.hint : "");
-    return check_values(training->task.ctx, NULL, axis);
+    if (axis->knob != KM_NONE)
+        return check_values(training->task.ctx, NULL, knob_counts(training->prepared.kernel.root, axis->knob), axis);
+    if (users && !km_listed(users, training->method->name))
+        return km_fail(training->task.ctx, KM_EOPTION, "--grid: %s has no %s, which is for %s", training->method->name,
+                       axis->name, users);
+    return km_fail(training->task.ctx, KM_EOPTION,
+                   "--grid: \"%.60s\" is no option of %s, and no name that %.200s leaves open%s", axis->name,
+                   training->method->name, training->prepared.family.source,
+                   guess.distance && !km_listed("sigma h", axis->name)
+                       ? guess.hint
+                       : "; a parameter can be given a free name, as in --kernel 'rbf(sigma=s)' --grid s=1,2");
 }
 
 static double power_of_two(double value)
@@ -156,12 +179,15 @@ static void add_method_axes(const km_training *training, km_search_state *search
 }
 
 /* A width starts from the median distance between points. */
-static km_status add_knob_axis(const km_training *training, const char *name, km_axis *axis)
+static km_status add_knob_axis(const km_training *training, size_t knob, km_axis *axis)
 {
     enum { SAMPLE = 400 };
     KM_SCRATCH(scratch);
+    const char *name = km_dictionary_key(&training->prepared.family.overrides.knobs->names, knob);
     *axis = (km_axis){name, .centre = 1, 4, 0, INFINITY, .sweep = 1};
-    if (km_listed("gamma length", name) && training->prepared.schema.features) {
+    if (knob_counts(training->prepared.kernel.root, knob)) {
+        *axis = (km_axis){name, .centre = 3, 1.45, 1, 20, 2, true};
+    } else if (km_listed("gamma length", name) && training->prepared.schema.features) {
         const bool manhattan = strstr(training->prepared.family.source, "laplacian"), gamma = !strcmp(name, "gamma");
         const km_family distances = {training->task.ctx,
                                      manhattan ? "l1^2" : "dist^2",
@@ -176,7 +202,16 @@ static km_status add_knob_axis(const km_training *training, const char *name, km
                           2,        0,
                           INFINITY, .sweep = 2};
     }
-    return resolve(training, axis);
+    KM_TRY(resolve(training, axis));
+    return axis->knob != KM_NONE ? KM_OK
+                                 : km_fail(training->task.ctx, KM_EOPTION,
+                                           "\"%s\" is both an option of %s and a name in the kernel; rename the latter",
+                                           name, training->method->name);
+}
+
+static bool is_list(const km_node *node)
+{
+    return node->kind == KM_NODE_LIST;
 }
 
 static km_status choose_axes(const km_training *training, km_search_state *search)
@@ -192,12 +227,14 @@ static km_status choose_axes(const km_training *training, km_search_state *searc
         return km_fail(training->task.ctx, KM_EOPTION,
                        "--tune varies up to %d parameters; --method gp tunes any number", KM_MAX_AXES);
     for (size_t k = 0; k < knobs->names.count && !idle; k++)
-        KM_TRY(add_knob_axis(training, km_dictionary_key(&knobs->names, k), &axes[search->axis_count++]));
+        KM_TRY(add_knob_axis(training, k, &axes[search->axis_count++]));
     if (own > 1 && search->axis_count > own) { /* the first two axes are those that trade off */
         const km_axis second = axes[1];
         axes[1] = axes[own];
         axes[own] = second;
     }
+    if (km_node_any(training->prepared.kernel.root, is_list))
+        km_warn(training->task.ctx, "the kernel's list of widths stays as it is; only --method gp tunes those");
     for (size_t a = 3; a < search->axis_count; a++)
         axes[a].sweep = 0;
     return search->axis_count ? KM_OK
@@ -206,13 +243,33 @@ static km_status choose_axes(const km_training *training, km_search_state *searc
                                         "parameter is given; leave one out, or use --cv");
 }
 
+static void warn_of_fixed_knobs(const km_training *training, const km_search_state *search)
+{
+    const km_knobs *knobs = training->prepared.family.overrides.knobs;
+    for (size_t k = 0; k < knobs->names.count; k++) {
+        bool varied = false;
+        for (size_t a = 0; a < search->axis_count; a++)
+            varied |= search->axes[a].knob == k;
+        if (!varied)
+            km_warn(training->task.ctx, "the kernel's \"%.60s\" stays at %g, since no --grid varies it",
+                    km_dictionary_key(&knobs->names, k), knobs->values[k]);
+    }
+}
+
 km_status km_place_axes(const km_training *training, km_search_state *search)
 {
-    for (size_t a = 0; a < search->axis_count; a++) {
-        KM_TRY(resolve(training, &search->axes[a]));
-        for (size_t other = 0; other < a; other++)
-            if (!strcmp(search->axes[other].name, search->axes[a].name))
-                return km_fail(training->task.ctx, KM_EOPTION, "--grid names %.60s twice", search->axes[a].name);
+    km_context *ctx = training->task.ctx;
+    if (!search->axis_count)
+        return choose_axes(training, search);
+    for (km_axis *axis = search->axes; axis < search->axes + search->axis_count; axis++) {
+        KM_TRY(resolve(training, axis));
+        for (const km_axis *other = search->axes; other < axis; other++)
+            if (!strcmp(other->name, axis->name))
+                return km_fail(ctx, KM_EOPTION, "--grid names %.60s twice", axis->name);
+        if ((axis->knob == KM_NONE || km_listed("gamma degree coef0", axis->name)) &&
+            km_options_given(training->options, axis->name))
+            km_warn(ctx, "--%s is ignored: --grid gives its values", axis->name);
     }
-    return search->axis_count ? KM_OK : choose_axes(training, search);
+    warn_of_fixed_knobs(training, search);
+    return KM_OK;
 }

@@ -42,7 +42,8 @@ static int larger_first(const void *a, const void *b, void *places)
     return first != second ? (first < second) - (first > second) : (x > z) - (x < z);
 }
 
-/* The largest groups go first, each to an empty fold, or else to the one with the fewest rows of its classes. */
+/* The largest groups go first, each to an empty fold, or else to the one with the fewest rows of its classes, and of
+ * those to the smallest. */
 uint32_t *km_assign_groups(km_arena *arena, km_random *random, size_t rows, const uint32_t *classes,
                            const uint32_t *groups, size_t group_count, size_t folds)
 {
@@ -57,7 +58,7 @@ uint32_t *km_assign_groups(km_arena *arena, km_random *random, size_t rows, cons
         width = km_max(width, classes[i] + 1);
     }
     const km_buckets members = km_sort_by_key(arena, fold, rows, renamed, group_count);
-    uint32_t *counts = km_alloc(arena, folds, width * sizeof *counts);
+    uint32_t *counts = km_alloc(arena, folds, width * sizeof *counts), *sizes = km_alloc(arena, folds, sizeof *sizes);
     if (arena->failed)
         return NULL;
     qsort_r(order, group_count, sizeof *order, larger_first, members.starts);
@@ -69,9 +70,10 @@ uint32_t *km_assign_groups(km_arena *arena, km_random *random, size_t rows, cons
             size_t alike = 0;
             for (const uint32_t *row = first; row < last; row++)
                 alike += counts[f * width + classes[*row]];
-            best = alike < least ? f : best;
+            best = alike < least || (alike == least && sizes[f] < sizes[best]) ? f : best;
             least = km_min(least, alike);
         }
+        sizes[best] += (uint32_t)(last - first);
         for (const uint32_t *row = first; row < last; row++)
             counts[(fold[*row] = (uint32_t)best) * width + classes[*row]]++;
     }

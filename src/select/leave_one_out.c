@@ -35,10 +35,12 @@ static km_status decompose(km_arena *arena, decomposition *d)
     const size_t n = task->count, width = d->y.width;
     KM_BLAS_THREADS(task->ctx);
     km_columns columns;
-    double *sides = km_alloc(arena, width + 1, n * sizeof *sides), *roots = sides ? sides + width * n : NULL;
+    double *sides = km_alloc(arena, width + 1, n * sizeof *sides);
     d->vectors = km_alloc_raw(arena, n, n * sizeof *d->vectors);
     d->values = km_alloc(arena, n, sizeof *d->values);
     d->projected = km_alloc(arena, width + 1, n * sizeof *d->projected);
+    KM_TRY(km_arena_check(task->ctx, arena));
+    double *roots = sides + width * n;
     KM_TRY(km_gram_pack(arena, task->gram, KM_DOUBLE, task->rows, n, &columns));
     KM_TRY(km_gram_matrix(&columns, task->rows, n, d->vectors, n));
     for (size_t i = 0; i < n; i++) {
@@ -78,7 +80,7 @@ static double ridge_without(const decomposition *d, const km_entrant *entrant, s
         variance -= (weight * pow(d->y.values[i * d->y.width + o], 2) / rest + pow(mean_without(d, i, o), 2)) /
                     (double)d->y.width;
     task.settings = &entrant->settings;
-    return km_gp_noise(&task, variance);
+    return km_gp_noise(&task, variance > 1e-12 * d->variance ? variance : 0); /* less is rounding: the rest are equal */
 }
 
 static void predict_row(const decomposition *d, km_entrant *entrant, size_t i, const double *shrunk, double *outputs)
