@@ -59,13 +59,13 @@ km_status km_mmd(km_context *ctx, const km_data *first, const km_data *second, c
     KM_SCRATCH(scratch);
     KM_REPORT(built);
     KM_DATA(pooled);
-    const km_settings *settings = &options->settings;
-    km_permutation_test test = {(size_t)settings->permutations, .seed = settings->seed};
+    km_settings settings = options->settings;
+    km_permutation_test test = {(size_t)settings.permutations, .seed = settings.seed};
     side both;
     size_t split = 0;
     *report = NULL;
-    KM_TRY(km_data_pool(ctx, first, second, settings, &pooled));
-    KM_TRY(start_side(ctx, &scratch, &pooled, settings, NULL, &both));
+    KM_TRY(km_data_pool(ctx, first, second, &settings, &pooled));
+    KM_TRY(start_side(ctx, &scratch, &pooled, &settings, NULL, &both));
     const km_selection selection = both.prepared.selection;
     while (split < selection.count && selection.rows[split] < first->rows)
         split++;
@@ -82,9 +82,11 @@ km_status km_mmd(km_context *ctx, const km_data *first, const km_data *second, c
     return finish(ctx, "mmd", &test, &built, report);
 }
 
-static bool takes_objects(const km_node *node)
+/* Whether a kernel is written for particular columns, so that it cannot serve --y too. */
+static bool fits_only_x(const km_node *node)
 {
-    return node->object || km_node_is(node, "precomputed");
+    return node->object || node->kind == KM_NODE_COLUMN || node->kind == KM_NODE_LIST ||
+           km_node_is(node, "precomputed");
 }
 
 km_status km_hsic(km_context *ctx, const km_data *data, const km_options *options, km_report **report)
@@ -93,6 +95,7 @@ km_status km_hsic(km_context *ctx, const km_data *data, const km_options *option
     KM_REPORT(built);
     km_settings settings = options->settings;
     km_permutation_test test = {(size_t)settings.permutations, .seed = settings.seed};
+    KM_DATA(complete);
     side x, y;
     *report = NULL;
     if (!settings.x || !settings.y)
@@ -100,20 +103,22 @@ km_status km_hsic(km_context *ctx, const km_data *data, const km_options *option
     if (data->heading.sparse)
         return km_fail(ctx, KM_EDATA, "%s is in libsvm's format, and hsic needs columns to choose from",
                        data->heading.source);
+    if (!strcmp(settings.missing, "drop")) { /* from both sides at once */
+        KM_TRY(km_data_complete_rows(ctx, data, (const char *const[]){settings.x, settings.y}, &complete));
+        if (complete.rows < data->rows)
+            km_note(ctx, "dropped %zu of %zu rows for their missing cells", data->rows - complete.rows, data->rows);
+        data = &complete;
+    }
+    if (data->rows < 4)
+        return km_fail(ctx, KM_EDATA, "hsic needs four rows or more, and has %zu", data->rows);
     KM_TRY(start_side(ctx, &scratch, data, &settings, settings.x, &x));
-    const bool shared = !km_node_any(x.member.kernel.root, takes_objects);
+    const bool shared = !km_node_any(x.member.kernel.root, fits_only_x);
     settings.kernel = settings.y_kernel ? settings.y_kernel : shared ? settings.kernel : NULL;
     KM_TRY(start_side(ctx, &scratch, data, &settings, settings.y, &y));
-    const km_selection rows = x.prepared.selection;
-    if (rows.count != y.prepared.selection.count ||
-        memcmp(rows.rows, y.prepared.selection.rows, rows.count * sizeof *rows.rows) != 0)
-        return km_fail(ctx, KM_EDATA, "--missing drop leaves --x and --y different rows; remove those rows first");
-    if (rows.count < 4)
-        return km_fail(ctx, KM_EDATA, "hsic needs four rows or more, and has %zu", rows.count);
     KM_TRY(km_test_hsic(&x.member.gram, &y.member.gram, &test));
     km_put(&built, "kernel", json_string(x.kernel));
     km_put(&built, "y_kernel", json_string(y.kernel));
     km_put(&built, "scale", json_string(x.prepared.schema.scale));
-    km_put(&built, "rows", km_json_count(rows.count));
+    km_put(&built, "rows", km_json_count(data->rows));
     return finish(ctx, "hsic", &test, &built, report);
 }

@@ -6,9 +6,11 @@
 /* Declares a table that is freed on leaving the scope. */
 #define KM_DATA(name) km_data name __attribute__((cleanup(km_data_release))) = {0}
 
-/* The rows of two files as one table, with the first's columns. Those that --target and --ignore name, or that are
- * named like a target, need not be in both. */
-km_status km_data_pool(km_context *ctx, const km_data *first, const km_data *second, const km_settings *settings,
+/* The rows of two files as one table. Columns that --target and --ignore name, that are named like a target, or that
+ * number the rows need not be in both. The last kind is added to the settings' --ignore. */
+km_status km_data_pool(km_context *ctx, const km_data *first, const km_data *second, km_settings *settings,
                        km_data *pooled);
+/* The rows of a table, not sparse, that have every cell in two lists of columns. It borrows the table's heading. */
+km_status km_data_complete_rows(km_context *ctx, const km_data *table, const char *const lists[2], km_data *complete);
 
 #endif

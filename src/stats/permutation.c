@@ -21,6 +21,7 @@ static void permute(const km_permutation_test *test, size_t number, uint32_t *or
 static void conclude(km_permutation_test *test, const double *statistics, double rounding)
 {
     double as_large = 0;
+    rounding += 1e-12 * fabs(statistics[0]); /* a kernel such as -dist has no diagonal to judge by */
     for (size_t p = 0; p <= test->permutations; p++)
         as_large += statistics[p] >= statistics[0] - rounding;
     test->statistic = statistics[0];
