@@ -101,7 +101,7 @@ const km_option_row km_option_rows[] = {
     {{"weight", 0, "COL", NULL, "kfit", SVMS " krr lms perceptron logistic poisson gp knn lwr kmeans", "Data", "the column of row weights"}, KM_TEXT, AT(weight)},
     {{"scale", 0, "standard|minmax|none", NULL, LEARNERS, NULL, "Data",
       "how features are scaled (default: standard if kfit or ktest reads a table, else none)"}, KM_CHOICE, AT(scale)},
-    {{"missing", 0, "mean|drop|error", "mean", READERS, NULL, "Data", "what a missing cell leads to"}, KM_CHOICE, AT(missing)},
+    {{"missing", 0, "mean|drop|error", "mean", LEARNERS " kpredict", NULL, "Data", "what a missing cell leads to"}, KM_CHOICE, AT(missing)},
     {{"format", 0, "csv|libsvm|npy|arff|fasta|tu", NULL, READERS, NULL, "Data",
       "the format of DATA (default: from the content)"}, KM_CHOICE, AT(format)},
     {{"header", 0, NULL, NULL, READERS, NULL, "Data", "the first row names the columns"}, KM_FLAG, AT(header)},

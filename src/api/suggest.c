@@ -58,6 +58,14 @@ static km_status read_bounds(km_arena *arena, space *in)
                 : km_arena_check(in->ctx, arena);
 }
 
+static bool is_parameter(const space *in, size_t column)
+{
+    for (size_t k = 0; k < in->count; k++)
+        if (in->parameters[k].column == column)
+            return true;
+    return false;
+}
+
 /* With no header the parameters are in order. The result is --target, a column named like one, or the last other. */
 static km_status find_columns(space *in, size_t *result)
 {
@@ -67,19 +75,22 @@ static km_status find_columns(space *in, size_t *result)
         if (heading->named)
             KM_TRY(km_data_find(in->ctx, in->trials, in->parameters[k].name, &in->parameters[k].column));
     }
+    for (size_t k = 0; k < in->count; k++)
+        for (size_t other = 0; other < k; other++)
+            if (in->parameters[k].column == in->parameters[other].column)
+                return km_fail(in->ctx, KM_EOPTION, "--bounds names column %zu twice", in->parameters[k].column + 1);
     *result = KM_NONE;
-    for (size_t c = 0; c < heading->columns && (*result == KM_NONE || !km_names_target(heading->names[*result])); c++) {
-        bool other = true;
-        for (size_t k = 0; k < in->count; k++)
-            other &= in->parameters[k].column != c;
-        *result = other ? c : *result;
-    }
+    for (size_t c = 0; c < heading->columns && (*result == KM_NONE || !km_names_target(heading->names[*result])); c++)
+        *result = is_parameter(in, c) ? *result : c;
     if (*result == KM_NONE || heading->sparse)
         return km_fail(in->ctx, KM_EDATA, "%s needs a column for each parameter, and one for the result",
                        heading->source);
     if (!in->settings->target && heading->columns > in->count + 1)
         km_note(in->ctx, "the result is column \"%.60s\" (--target overrides)", heading->names[*result]);
-    return in->settings->target ? km_data_find(in->ctx, in->trials, in->settings->target, result) : KM_OK;
+    KM_TRY(in->settings->target ? km_data_find(in->ctx, in->trials, in->settings->target, result) : KM_OK);
+    return is_parameter(in, *result)
+               ? km_fail(in->ctx, KM_EOPTION, "--target \"%.60s\" is a parameter, not the result", in->settings->target)
+               : KM_OK;
 }
 
 static double to_unit(const parameter *own, double value)
@@ -154,7 +165,7 @@ km_status km_suggest(km_context *ctx, const km_data *trials, const km_options *o
     double *results = km_alloc(&scratch, trials->rows, sizeof *results);
     places.rows = trials->rows;
     KM_TRY(km_arena_check(ctx, &scratch));
-    KM_TRY(trials->rows ? read_trials(&in, &places, results) : KM_OK);
+    KM_TRY(trials->rows || trials->heading.named ? read_trials(&in, &places, results) : KM_OK);
     KM_TRY(km_suggest_places(ctx, in.settings, &places, results, wanted));
     KM_TRY(write_points(&in, &places, trials->rows, output, &built));
     return km_report_hand_over(ctx, &built, report);

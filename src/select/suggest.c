@@ -17,6 +17,7 @@ typedef struct {
     km_family family;
     km_task task;
     uint32_t *rows; /* the places whose value is known or believed */
+    bool *pending;  /* by place: it has no result */
 } surrogate;
 
 /* The process as fitted to the task's rows. */
@@ -37,6 +38,23 @@ static void fill_evenly(double seed, size_t nth, size_t dimension, double *place
         root = pow(root + 1, 1 / ((double)dimension + 1));
     for (size_t k = 0; k < dimension; k++)
         place[k] = fmod(km_random_unit(&random) + (double)nth * pow(root, -((double)k + 1)), 1);
+}
+
+/* Whether a place is worth a trial of its own: it is none that was tried, to within rounding, and is well apart from
+ * those whose results are awaited, if `pending` marks any. Both distances shrink so as to leave half the cube free. */
+static bool is_fresh(const km_matrix *places, const bool *pending, const double *place)
+{
+    const size_t d = places->columns;
+    const double room = pow(0.5 / (double)km_max(places->rows, 1), 1 / (double)d) / 2;
+    const double near = fmin(1e-4, room), apart = fmin(0.02, room);
+    for (size_t i = 0; i < places->rows; i++) {
+        size_t k = 0;
+        while (k < d && fabs(places->values[i * d + k] - place[k]) < (pending && pending[i] ? apart : near))
+            k++;
+        if (k == d)
+            return false;
+    }
+    return true;
 }
 
 static km_status predict(const posterior *belief, const km_matrix *places, double *means, double *deviations)
@@ -83,10 +101,7 @@ static km_status maximise_improvement(const surrogate *model, const posterior *b
         KM_TRY(predict(belief, &drawn, means, deviations));
         for (size_t j = 0; j < drawn.rows; j++) {
             const double gain = log_improvement(belief->least, means[j], deviations[j]);
-            bool fresh = gain > highest;
-            for (size_t i = 0; i < tried->rows && fresh; i++)
-                fresh = memcmp(tried->values + i * d, drawn.values + j * d, d * sizeof *best) != 0;
-            if (fresh) {
+            if (gain > highest && is_fresh(tried, model->pending, drawn.values + j * d)) {
                 highest = gain;
                 memcpy(best, drawn.values + j * d, d * sizeof *best);
             }
@@ -143,8 +158,11 @@ static km_status tune(km_arena *arena, surrogate *model)
     for (size_t i = 0; i < model->task.count && spread > 0; i++)
         model->targets.values[model->rows[i]] /= spread;
     KM_TRY(km_family_member(arena, &model->family, KM_DOUBLE, &member)); /* which finds the knobs */
-    model->settings.noise = 1e-3;
-    return spread > 0 ? km_gp_tune(&model->task, &model->family, &model->settings.noise) : KM_OK;
+    double noise = 1e-3;
+    model->settings.noise = NAN; /* one that is set would be held */
+    KM_TRY(spread > 0 ? km_gp_tune(&model->task, &model->family, &noise) : KM_OK);
+    model->settings.noise = noise;
+    return KM_OK;
 }
 
 km_status km_suggest_places(km_context *ctx, const km_settings *settings, km_matrix *places, const double *results,
@@ -157,7 +175,8 @@ km_status km_suggest_places(km_context *ctx, const km_settings *settings, km_mat
                        {places->rows, *places, .whence = "", .origins = km_iota(&scratch, total)},
                        {.columns = 1, .values = km_alloc(&scratch, total, sizeof(double))},
                        {&scratch, .everything = true},
-                       .rows = km_alloc(&scratch, total, sizeof(uint32_t))};
+                       .rows = km_alloc(&scratch, total, sizeof(uint32_t)),
+                       km_alloc(&scratch, total, sizeof(bool))};
     KM_TRY(km_arena_check(ctx, &scratch));
     model.family = (km_family){ctx, "1*matern(2.5, ard)", {NAN, NAN, NAN, &model.knobs}, &model.schema, &model.points};
     model.task = (km_task){ctx,
@@ -170,15 +189,17 @@ km_status km_suggest_places(km_context *ctx, const km_settings *settings, km_mat
     for (uint32_t i = 0; i < total; i++) {
         model.targets.values[i] = i < places->rows ? results[i] : (double)NAN;
         model.rows[model.task.count] = i;
-        model.task.count += isnan(model.targets.values[i]) ? 0 : 1;
+        model.pending[i] = isnan(model.targets.values[i]);
+        model.task.count += !model.pending[i];
     }
     const bool starting = model.task.count < km_max(2 * d + 2, 5);
     KM_TRY(starting ? KM_OK : tune(&scratch, &model));
-    while (places->rows < total) {
+    for (size_t nth = places->rows; places->rows < total; nth++) {
         KM_TRY(km_progress(ctx, "points", 1 - (double)(total - places->rows) / (double)wanted));
         if (starting) {
-            fill_evenly(settings->seed, places->rows, d, places->values + places->rows * d);
-            places->rows++;
+            double *place = places->values + places->rows * d;
+            fill_evenly(settings->seed, nth, d, place);
+            places->rows += is_fresh(places, NULL, place); /* it is not, if a row was deleted */
         } else {
             KM_TRY(add_place(&model, places));
         }
