@@ -134,12 +134,13 @@ static void follow_link(const km_machine *machine, const double *outputs, double
 {
     const bool two = machine->outputs == 1, logit = machine->link == KM_LINK_LOGIT;
     const double *scores = two ? (const double[]){logit ? 0 : -outputs[0], outputs[0]} : outputs;
-    const double largest = scores[best_of(machine, scores)];
+    const size_t classes = two ? 2 : machine->classes;
+    const double largest = two ? fmax(scores[0], scores[1]) : scores[best_of(machine, scores)];
     double total = 0;
-    for (size_t c = 0; c < machine->classes; c++)
+    for (size_t c = 0; c < classes; c++)
         total += probabilities[c] = logit ? exp(scores[c] - largest) : fmax(1 + scores[c], 0);
-    for (size_t c = 0; c < machine->classes; c++)
-        probabilities[c] = total > 0 ? probabilities[c] / total : 1 / (double)machine->classes;
+    for (size_t c = 0; c < classes; c++)
+        probabilities[c] = total > 0 ? probabilities[c] / total : 1 / (double)classes;
 }
 
 uint32_t km_probabilities(const km_machine *machine, const double *outputs, double *work, double *probabilities)

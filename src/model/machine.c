@@ -53,12 +53,13 @@ km_status km_machine_evaluate(const km_machine *machine, const km_gram *gram, co
     const km_points *points = gram->sides[KM_RIGHT].points;
     KM_TRY(machine->form == KM_FORM_SUM ? evaluate(machine, gram, KM_DOUBLE, ids, count, outputs)
                                         : km_evaluate_locally(machine, gram, ids, count, outputs));
-    for (size_t k = 0; k < count * machine->outputs && machine->link == KM_LINK_LOG; k++)
-        outputs[k] = exp(outputs[k]);
-    for (size_t k = 0; k < count * machine->outputs; k++)
-        if (!isfinite(outputs[k]))
-            return km_fail(gram->ctx, KM_ENUMERIC, "the prediction for row %u%s overflows",
-                           points->origins[ids[k / machine->outputs]] + 1, points->whence);
+    for (size_t j = 0; j < count; j++)
+        for (size_t o = 0; o < machine->outputs; o++, outputs++) {
+            *outputs = machine->link == KM_LINK_LOG ? exp(*outputs) : *outputs;
+            if (!isfinite(*outputs))
+                return km_fail(gram->ctx, KM_ENUMERIC, "the prediction for row %u%s overflows",
+                               points->origins[ids[j]] + 1, points->whence);
+        }
     return KM_OK;
 }
 
