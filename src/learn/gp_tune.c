@@ -6,6 +6,7 @@
 #include "base/random.h"
 
 #include <nlopt.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,10 +18,11 @@ typedef struct {
     size_t size;  /* the knobs, and the noise unless that is held */
     double noise; /* if it is */
     double *low, *high;
+    atomic_bool interrupted;
 } landscape;
 
 typedef struct {
-    const landscape *land;
+    landscape *land;
     double *best, height; /* the highest place so far */
     km_status status;
     nlopt_opt optimiser;
@@ -50,6 +52,11 @@ static km_status survey(const landscape *land, const double *logs, double *heigh
     return status == KM_ENUMERIC || unbound ? KM_OK : status;
 }
 
+static bool must_stop(const landscape *land)
+{
+    return land->interrupted || km_now() > land->task->deadline;
+}
+
 /* Per row, so that the first step, which is as long as the gradient, is a modest one. */
 static double depth(unsigned size, const double *logs, double *gradient, void *argument)
 {
@@ -59,11 +66,15 @@ static double depth(unsigned size, const double *logs, double *gradient, void *a
     self->status = survey(self->land, logs, &height, gradient);
     if (self->status == KM_OK && task->stage)
         self->status = km_progress(task->ctx, "marginal likelihood", 0);
+    if (self->status == KM_ECANCELLED) {
+        self->land->interrupted = true;
+        self->status = KM_OK;
+    }
     if (height > self->height) {
         self->height = height;
         memcpy(self->best, logs, size * sizeof *logs);
     }
-    if (self->status != KM_OK || self->height == -(double)INFINITY || km_now() > task->deadline)
+    if (self->status != KM_OK || self->height == -(double)INFINITY || must_stop(self->land))
         nlopt_force_stop(self->optimiser);
     for (size_t k = 0; gradient && k < size; k++)
         gradient[k] = isfinite(height) ? -gradient[k] / (double)task->count : 0;
@@ -163,8 +174,10 @@ km_status km_gp_tune(const km_task *task, const km_family *family, double *noise
     KM_TRY(km_parallel(task->ctx, CLIMBERS, 1, climb, team));
     qsort(team, CLIMBERS, sizeof *team, higher_first);
     land.task = task;
-    if (part.count < task->count && !(km_now() > task->deadline))
+    if (part.count < task->count && !must_stop(&land))
         KM_TRY(climb(team, 0, 1, 0));
+    if (land.interrupted)
+        km_warn(task->ctx, "tuning was interrupted; the best parameters so far are used");
     for (size_t k = 0; k < size; k++)
         *(k < count ? &knobs->values[k] : noise) = exp(team->best[k]);
     return KM_OK;

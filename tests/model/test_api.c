@@ -11,6 +11,7 @@ enum { ROWS = 400 };
 typedef struct {
     const char *data_path, *method, *model_path;
     km_callback *callback;
+    bool tune;
     km_status status;
     double decisions[ROWS];
 } job;
@@ -45,13 +46,13 @@ static km_status load_and_predict(km_context *ctx, job *work, const km_data *dat
 static void *work_through(void *argument)
 {
     job *work = argument;
-    const char *const settings[][2] = {{"method", work->method}, {"target", "y1"}, {"decision", NULL}};
+    const char *const settings[][2] = {{"method", work->method}, {"target", "y1"}, {"decision", NULL}, {"tune", NULL}};
     km_context *ctx = km_context_create();
     km_options *options = km_options_create();
     km_data *data = NULL;
     km_status status = KM_OK;
     km_context_set_callback(ctx, work->callback, NULL);
-    for (size_t k = 0; k < COUNT(settings) && !status; k++)
+    for (size_t k = 0; k < COUNT(settings) - !work->tune && !status; k++)
         status = km_options_set(ctx, options, settings[k][0], settings[k][1]);
     status = status ? status : km_data_read(ctx, work->data_path, options, &data);
     status = status ? status : fit_and_save(ctx, work, data, options);
@@ -110,9 +111,29 @@ static void a_failure_is_a_status(void **state)
     run_ok("test ! -e none");
 }
 
+static bool cancel_tuning(void *user, km_event event, const char *text, double done)
+{
+    (void)user, (void)done;
+    return event == KM_PROGRESS && !strcmp(text, "marginal likelihood");
+}
+
+static void an_interrupted_gp_search_leaves_a_model(void **state)
+{
+    (void)state;
+    static job work = {"train.csv", "gp", "model", cancel_tuning, true};
+    const problem data = make_problem((problem){40, 2, 0});
+    write_table(&data, "train.csv");
+    work_through(&work);
+    assert_int_equal(work.status, KM_OK);
+    assert_true(number_at(json_in(run_ok("kmodel --json model").out), "log_marginal_likelihood") <
+                number_at(json_in(run_ok("kfit --json --method gp --tune --target y1 train.csv model").out),
+                          "log_marginal_likelihood"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(threads_with_their_own_handles_get_what_the_tools_do),
-                                       cmocka_unit_test(a_failure_is_a_status)};
+                                       cmocka_unit_test(a_failure_is_a_status),
+                                       cmocka_unit_test(an_interrupted_gp_search_leaves_a_model)};
     return RUN_IN_FOLDER(tests);
 }
