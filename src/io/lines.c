@@ -86,7 +86,7 @@ km_status km_write_lines(km_context *ctx, km_output *output, size_t rows, size_t
         status = km_parallel(ctx, count, job.grain, format_lines, &job);
         for (size_t p = 0; p < km_pieces(count, job.grain) && status == KM_OK; p++) {
             status = km_arena_check(ctx, &job.pieces[p].arena);
-            if (status == KM_OK)
+            if (status == KM_OK && job.pieces[p].text.length)
                 fwrite(job.pieces[p].text.text, 1, job.pieces[p].text.length, km_output_stream(output));
         }
         if (status == KM_OK)

@@ -10,7 +10,11 @@
 #include <sleef.h>
 
 #define INLINE static inline __attribute__((always_inline))
+#ifdef __SANITIZE_ADDRESS__ /* unrolled and instrumented, the tiles take minutes to compile */
+#define UNROLL
+#else
 #define UNROLL _Pragma("GCC unroll 8")
+#endif
 #define PASTE(a, b, c) a##b##c
 #define JOIN(a, b, c) PASTE(a, b, c)
 
