@@ -135,6 +135,9 @@ static km_status write_weights(table *out, km_buffer *header)
     const km_model *model = out->model;
     const km_matrix *points = &model->points.numbers;
     const bool sparse = model->schema.sparse;
+    if (model->machine.form != KM_FORM_SUM)
+        return km_fail(out->ctx, KM_EOPTION, "--weights: a model of %.60s has none, as it only keeps its rows",
+                       model->method);
     if (!km_listed("linear dot", model->kernel))
         return km_fail(out->ctx, KM_EOPTION, "--weights needs the kernel linear, and this model has %.200s",
                        model->kernel);

@@ -124,6 +124,7 @@ static void decode_row(km_context *ctx, km_data *data, const npy_state *npy, con
     const size_t row = data->rows++;
     double *numbers = data->numbers + row * npy->columns;
     data->lines[row] = data->first_row + row + 1;
+    data->faults[row] = NULL;
     for (size_t c = 0; c < npy->columns; c++) {
         numbers[c] = decode(npy, bytes + c * step);
         if (isinf(numbers[c])) {
@@ -141,16 +142,15 @@ static km_status read_rows(km_context *ctx, km_reader *reader)
     const size_t count =
         km_min(npy->rows - data->first_row, reader->streaming ? km_min(piece, reader->piece_rows) : SIZE_MAX);
     km_span bytes;
-    KM_TRY(need(ctx, reader, npy->by_columns ? npy->rows * row_bytes : count ? row_bytes : 0, &bytes));
-    data->numbers = km_alloc_raw(&data->arena, count, npy->columns * sizeof(double));
-    data->lines = km_alloc_raw(&data->arena, count, sizeof *data->lines);
-    data->faults = km_alloc(&data->arena, count, sizeof *data->faults);
-    KM_TRY(km_arena_check(ctx, &data->arena));
-    for (size_t i = 0; i < count; i++) {
+    KM_TRY(need(ctx, reader, npy->by_columns ? npy->rows * row_bytes : 0, &bytes));
+    for (size_t i = 0; i < count; i++) { /* memory follows the rows that come, not those that the header promises */
+        KM_TRY(npy->by_columns ? KM_OK : need(ctx, reader, row_bytes, &bytes));
+        if (!KM_RESERVE(&data->arena, data->numbers, (i + 1) * npy->columns) ||
+            !KM_RESERVE(&data->arena, data->lines, i + 1) || !KM_RESERVE(&data->arena, data->faults, i + 1))
+            return km_out_of_memory(ctx);
         if (npy->by_columns) {
             decode_row(ctx, data, npy, bytes.text + (data->first_row + i) * npy->size, npy->rows * npy->size);
         } else {
-            KM_TRY(need(ctx, reader, row_bytes, &bytes));
             decode_row(ctx, data, npy, bytes.text, npy->size);
             km_input_skip(reader->input, row_bytes);
         }

@@ -16,6 +16,7 @@ static void the_report_is_the_fit_s(void **state)
         assert_true(json_equal(json_at(fit, keys[k]), json_at(shown, keys[k])));
     assert_contains(run_ok("kmodel model").out, "rbf(gamma=0.25)");
     run_refused("linear", "kmodel --weights model");
+    run_refused("only keeps its rows", "kmodel --weights \"$SOURCE/tests/model/kept/knn.model\"");
     run_refused("one of", "kmodel --points --coefficients model");
 }
 
