@@ -121,7 +121,8 @@ static void krr_names_the_memory_it_needs(void **state)
     (void)state;
     const problem data = make_problem((problem){400, 3, 0, {RBF, 1}});
     write_table(&data, "train.csv");
-    run_refused("--memory", "kfit --method krr --solver cholesky --memory 100K %s train.csv refused", table_options(&data));
+    run_refused("--memory", "kfit --method krr --solver cholesky --memory 100K %s train.csv refused",
+                table_options(&data));
     run_ok("test ! -e refused");
 }
 
