@@ -80,7 +80,7 @@ static double *draw_points(const shape *s, km_random *random)
                 values[i * s->features + k] = values[original * s->features + k];
             else if (k == 0 || km_random_unit(random) < s->density)
                 values[i * s->features + k] = km_random_normal(random) + (k == 0 || s->density == 1 ? s->offset : 0) +
-                                              (k == 0 ? s->drift * (double)(i % s->left) : 0);
+                                              (k == 0 ? s->drift * (double)(i < s->left ? i : i - s->left) : 0);
     }
     return values;
 }
