@@ -55,7 +55,7 @@ def parse_arguments() -> tuple[Settings, list[str]]:
 
 def introduce(context: Context) -> None:
     facts = [
-        f"Machine: {machine.description()}; sgemm {floor.sgemm_flops() / 1e9:.0f} GFLOP/s",
+        f"Machine: {machine.description()}; sgemm {floor.gemm_flops() / 1e9:.0f} GFLOP/s",
         f"kernmach: {context.kernmach.version()}",
         *(
             f"{peer}: {version or 'not installed, so skipped'}"

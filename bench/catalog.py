@@ -72,3 +72,22 @@ class Powers:
 COSTS, GAMMAS, FOLDS = Powers(-5, 15, 11), Powers(-15, 3, 10), 5  # libsvm's grid
 LAMBDAS = Powers(-13, 7, 40)
 COMPONENTS = 4
+
+
+@dataclass(frozen=True)
+class Ridge:
+    """Kernel ridge regression with the rbf kernel, on data that is already scaled."""
+
+    gamma: float
+    penalty: float
+    extra: tuple[str, ...] = ()
+
+    @property
+    def flags(self) -> list[str]:
+        kernel = ["--kernel", f"rbf({self.gamma})", "--lambda", str(self.penalty)]
+        return ["--method", "krr", "--scale", "none", *kernel, *self.extra]
+
+
+LANDMARKS = 2000
+RIDGE = Ridge(0.25, 0.1)
+NYSTROM = Ridge(0.0625, 0.01, ("--nystrom", str(LANDMARKS), "--memory", "512M"))

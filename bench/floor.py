@@ -17,10 +17,10 @@ DEFINITION = (
 
 
 @cache
-def sgemm_flops() -> float:
+def gemm_flops(real: type[np.float32 | np.float64] = np.float32) -> float:
     """NumPy's best rate on all cores."""
     n = 3072
-    a, b, product = np.random.default_rng(0).random((3, n, n), np.float32)
+    a, b, product = np.random.default_rng(0).random((3, n, n)).astype(real)
     times = timing.repeated(lambda: timing.clock(lambda: np.matmul(a, b, out=product)), 10)
     return 2 * n**3 / min(times)
 
@@ -28,4 +28,4 @@ def sgemm_flops() -> float:
 def seconds(race: Race, train: Table, coef: Floats) -> float:
     entries = sum(len(rows) * len(support) for rows, _, support in kkt.blocks(race, train.y, coef))
     features = np.count_nonzero(train.x) / len(train.x) if race.sparse else train.x.shape[1]
-    return float(2 * entries * features / sgemm_flops())
+    return float(2 * entries * features / gemm_flops())

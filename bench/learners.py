@@ -1,12 +1,13 @@
 """Times the scikit-learn and NumPy calls that the methods and the searches stand against.
 
-    python -m bench.learners gp|pca|grid|loo REPEAT FILE...
+    python -m bench.learners gp|pca|grid|loo|ridge|nystroem REPEAT FILE...
 
 It prints JSON, and is a process of its own so that its threads and workers end with it. Imports
 and reading are not timed.
 """
 
 import json
+import resource
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -15,7 +16,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from bench import formats, timing
-from bench.catalog import COMPONENTS, COSTS, FOLDS, GAMMAS, LAMBDAS, RACES
+from bench.catalog import COMPONENTS, COSTS, FOLDS, GAMMAS, LAMBDAS, LANDMARKS, NYSTROM, RACES, RIDGE
 from bench.score import score
 
 T = TypeVar("T")
@@ -75,6 +76,35 @@ def loo(repeat: int, train_path: Path, gram_path: Path) -> dict[str, float]:
     return {"seconds": seconds, "rmse": np.sqrt(np.mean(errors**2, axis=0)).min()}
 
 
+def ridge(repeat: int, train_path: Path, test_path: Path) -> dict[str, float]:
+    from sklearn.kernel_ridge import KernelRidge
+
+    model = KernelRidge(alpha=RIDGE.penalty, kernel="rbf", gamma=RIDGE.gamma)
+    return _regression(model, repeat, train_path, test_path)
+
+
+def nystroem(repeat: int, train_path: Path, test_path: Path) -> dict[str, float]:
+    from sklearn.kernel_approximation import Nystroem
+    from sklearn.linear_model import Ridge
+    from sklearn.pipeline import make_pipeline
+
+    features = Nystroem(gamma=NYSTROM.gamma, n_components=LANDMARKS, random_state=0)
+    model = make_pipeline(features, Ridge(NYSTROM.penalty, fit_intercept=False, copy_X=False))
+    return _regression(model, repeat, train_path, test_path)
+
+
+def _regression(model: Any, repeat: int, train_path: Path, test_path: Path) -> dict[str, float]:
+    """The target's mean is taken off first, as kfit does."""
+    train, test = formats.read(train_path), formats.read(test_path)
+    mean = train.y.mean()
+    seconds, _ = _best(lambda: model.fit(train.x, train.y - mean), repeat)
+    return {
+        "seconds": seconds,
+        "peak": 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss,
+        "rmse": score(model.predict(test.x) + mean, test.y, regression=True).value,
+    }
+
+
 def _best(action: Callable[[], T], repeat: int) -> tuple[float, T]:
     """The least time, and the last result."""
     last: list[T] = []
@@ -87,7 +117,7 @@ def _best(action: Callable[[], T], repeat: int) -> tuple[float, T]:
 
 def main(job: str, repeat: str, *files: str) -> None:
     jobs: dict[str, Callable[..., dict[str, float]]] = {
-        each.__name__: each for each in (gp, pca, grid, loo)
+        each.__name__: each for each in (gp, pca, grid, loo, ridge, nystroem)
     }
     print(json.dumps(jobs[job](int(repeat), *map(Path, files))))
 

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from bench import formats, inputs, machine, timing
-from bench.catalog import COSTS, GAMMAS, LAMBDAS, Race
+from bench.catalog import COSTS, GAMMAS, LAMBDAS, NYSTROM, RIDGE, Race
 from bench.errors import AbsentError
 from bench.formats import spell
 from bench.inputs import Inputs
@@ -64,7 +64,8 @@ class Peers:
             self._learnt[job, files] = self._saved_or_measured(
                 job,
                 SCIKIT_LEARN,
-                f"{COSTS} {GAMMAS} {LAMBDAS} {[zlib.crc32(path.read_bytes()) for path in files]}",
+                f"{COSTS} {GAMMAS} {LAMBDAS} {RIDGE} {NYSTROM} "
+                f"{[zlib.crc32(path.read_bytes()) for path in files]}",
                 partial(_module, "bench.learners", job, str(self._settings.repeat), *files),
             )
         return self._learnt[job, files]

@@ -17,7 +17,7 @@ static void build_grammar(const tool *self, grammar *rules)
     char *shorts = stpcpy(rules->shorts, "-:"); /* operands come in order, and errors are ours to word */
     for (size_t i = 0, count = 0; km_option_at(i) && count + 1 < MOST_OPTIONS; i++) {
         const km_option *option = NULL;
-        if (km_option_find(self->ctx, self->command->name, km_option_at(i)->name, &option) != KM_OK)
+        if (km_option_find(self->ctx, name_in_table(self->command), km_option_at(i)->name, &option) != KM_OK)
             continue;
         const int takes = !option->argument || option->argument[0] == '[' ? optional_argument : required_argument;
         rules->longs[count++] = (struct option){option->name, takes, NULL, FIRST_LONG + (int)i};
@@ -44,7 +44,7 @@ static km_status take_long(tool *self, const char *word, const char *value)
     char name[TEXT_SIZE];
     const km_option *option = NULL;
     snprintf(name, sizeof name, "%.*s", (int)strcspn(word + 2, "="), word + 2);
-    TRY(km_option_find(self->ctx, self->command->name, name, &option));
+    TRY(km_option_find(self->ctx, name_in_table(self->command), name, &option));
     return km_options_set(self->ctx, self->options, name, value);
 }
 

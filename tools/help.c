@@ -28,24 +28,20 @@ void print_help(const command *spec)
     printf("Usage: %s [options] %s\n\n%s\n\nExamples\n%s", spec->name, spec->operands, spec->purpose, spec->examples);
     for (size_t i = 0; km_option_at(i); i++) {
         const km_option *option = km_option_at(i);
-        if (option->tools && !strstr(option->tools, spec->name))
+        if (option->tools && !strstr(option->tools, name_in_table(spec)))
             continue;
         if (strcmp(section, option->section) != 0)
             printf("\n%s\n", section = option->section);
-        print_option(option, !strcmp(spec->name, "kfit"));
+        print_option(option, !strcmp(name_in_table(spec), "kfit"));
     }
     printf("\nA file may be - for a standard stream, and gzipped. See also: man %s\n", spec->name);
 }
 
 void print_version(const command *spec)
 {
-    /* OpenBLAS takes a CPU that is newer than itself for one of these. */
-    const bool outdated =
-        strstr("Prescott Core2 Nehalem Barcelona", km_blas_core()) && strcmp(km_vector_path(), "generic") != 0;
     printf("%s (kernmach) %s\nvector path: %s\nBLAS core: %s\n", spec->name, km_version(), km_vector_path(),
            km_blas_core());
-    if (outdated)
-        printf(
-            "OpenBLAS does not know this CPU, so krr and kmercer are slow; set OPENBLAS_CORETYPE=%s, or upgrade it\n",
-            !strcmp(km_vector_path(), "avx512") ? "SkylakeX" : "Haswell");
+    if (better_blas_core())
+        printf("that core is older than this CPU, so some methods are slow; set OPENBLAS_CORETYPE=%s\n",
+               better_blas_core());
 }

@@ -128,7 +128,11 @@ void print_summary(FILE *stream, const km_report *report)
                      list),
         km_report_number(report, "probability") == 1 ? ", with probabilities" : "");
     say(stream, "kernel    %s", km_report_text(report, "kernel"));
-    if (!isnan(km_report_number(report, "support_vectors")))
+    const double landmarks = km_report_number(report, "nystrom"), waves = km_report_number(report, "fourier");
+    if (!isnan(landmarks) || !isnan(waves))
+        say(stream, "model     %.0f %s, which miss the kernel by %.2g%% on a sample", fmax(landmarks, waves),
+            isnan(waves) ? "landmarks" : "Fourier features", 100 * km_report_number(report, "approximation_error"));
+    else if (!isnan(km_report_number(report, "support_vectors")))
         say(stream, "model     %.0f %s%s", km_report_number(report, "support_vectors"),
             strstr("nu-svc nu-svr one-class", km_report_text(report, "method")) ? "support vectors" : "stored rows",
             list_numbers(report, "", (const char *const[]){"bias", NULL}, list));

@@ -44,7 +44,7 @@ bool hear(void *user, km_event event, const char *text, double done)
         return cancel;
     }
     clear_progress(self);
-    if (event == KM_WARNING || !self->quiet)
+    if (!self->follows && (event == KM_WARNING || !self->quiet))
         fprintf(stderr, "%s: %s%s\n", self->command->name, event == KM_WARNING ? "warning: " : "", text);
     if (event == KM_WARNING && self->warning_count < MOST_WARNINGS)
         self->warnings[self->warning_count++] = strdup(text);

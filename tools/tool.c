@@ -19,14 +19,15 @@ static km_status run(tool *self, int argc, char **argv)
         return refuse(self, "out of memory");
     TRY(parse_arguments(self, argc, argv));
     if (given(self, "help") || given(self, "version")) {
-        (given(self, "help") ? print_help : print_version)(spec);
+        if (!self->follows)
+            (given(self, "help") ? print_help : print_version)(spec);
         return KM_OK;
     }
     if (self->file_count < spec->least_files)
         return refuse(self, "usage: %s [options] %s; see --help", spec->name, spec->operands);
     self->quiet = given(self, "quiet");
     self->json = given(self, "json");
-    self->shows_progress = !self->quiet && isatty(STDERR_FILENO);
+    self->shows_progress = !self->quiet && !self->follows && isatty(STDERR_FILENO);
     km_context_set_threads(self->ctx, size_or_default(self, "threads"));
     km_context_set_memory(self->ctx, size_or_default(self, "memory"));
     km_context_set_callback(self->ctx, hear, self);
@@ -40,6 +41,7 @@ static void release(tool *self)
     km_predictor_free(self->predictor);
     km_reader_free(self->reader);
     km_model_free(self->model);
+    km_source_free(self->source);
     km_data_free(self->data[0]);
     km_data_free(self->data[1]);
     km_options_free(self->options);
@@ -50,7 +52,14 @@ static void release(tool *self)
 
 int tool_main(const command *spec, int argc, char **argv)
 {
-    tool self = {spec, km_context_create(), km_options_create(), .started = seconds_now()};
+    restart_for_blas(argv);
+    return team_main(spec, NULL, argc, argv);
+}
+
+int team_main(const command *spec, const team *others, int argc, char **argv)
+{
+    tool self = {
+        spec, others, others && others->follows, km_context_create(), km_options_create(), .started = seconds_now()};
     self.stage_started = self.started;
     signal(SIGPIPE, SIG_DFL); /* a closed pipe ends the tool quietly */
     signal(SIGXFSZ, SIG_IGN); /* a file size limit is an error like a full disk */
@@ -61,8 +70,10 @@ int tool_main(const command *spec, int argc, char **argv)
     clear_progress(&self);
     if (status == KM_OK && (fflush(stdout) || ferror(stdout)))
         status = refuse(&self, "cannot write the standard output: %s", strerror(errno));
-    if (status != KM_OK)
+    bool speaks = true;
+    const bool well = others ? others->finish(status == KM_OK, &speaks) : status == KM_OK;
+    if (!well && speaks)
         fprintf(stderr, "%s: %s\n", spec->name, *self.error ? self.error : km_context_error(self.ctx));
     release(&self);
-    return status == KM_OK ? self.exit_status : 2;
+    return well ? self.exit_status : 2;
 }

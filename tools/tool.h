@@ -21,10 +21,26 @@ typedef struct {
     const char *name, *operands, *purpose, *examples;
     size_t least_files, most_files;
     km_status (*run)(tool *self);
+    const char *variant_of; /* NULL, or the tool whose options it takes */
 } command;
+
+static inline const char *name_in_table(const command *spec)
+{
+    return spec->variant_of ? spec->variant_of : spec->name;
+}
+
+/* Processes that run one command together. */
+typedef struct {
+    bool follows;           /* this one is not the first, which alone talks and writes */
+    bool (*all_well)(void); /* waits for the others */
+    /* Says how this one has ended, and learns of the others: whether all are well, and if not whether to say why. */
+    bool (*finish)(bool well, bool *speaks);
+} team;
 
 struct tool {
     const command *command;
+    const team *team; /* NULL if it works alone */
+    bool follows;
     km_context *ctx;
     km_options *options;
     size_t file_count;
@@ -34,6 +50,7 @@ struct tool {
 
     /* Whatever a run leaves here is freed after it. */
     km_data *data[2];
+    km_source *source;
     km_model *model;
     km_reader *reader;
     km_predictor *predictor;
@@ -54,6 +71,16 @@ struct tool {
 };
 
 int tool_main(const command *spec, int argc, char **argv);
+int team_main(const command *spec, const team *others, int argc, char **argv);
+
+/* blas.c */
+/* The core that OpenBLAS should have chosen, or NULL if it did. */
+const char *better_blas_core(void);
+/* Starts the tool afresh with that core, unless the user has named one. Call it first. */
+void restart_for_blas(char **argv);
+
+/* fitting.c */
+km_status run_kfit(tool *self);
 
 /* arguments.c */
 km_status parse_arguments(tool *self, int argc, char **argv);

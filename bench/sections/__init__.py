@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from bench.context import Context
-from bench.sections import agreement, busy, commands, kernels, large, methods, races, tuning
+from bench.sections import agreement, busy, commands, kernels, large, methods, races, scale, tuning
 
 SECTIONS: dict[str, Callable[[Context], None]] = {
     "agreement": agreement.run,
@@ -13,5 +13,6 @@ SECTIONS: dict[str, Callable[[Context], None]] = {
     "methods": methods.run,
     "tuning": tuning.run,
     "large": large.run,
+    "scale": scale.run,
     "busy": busy.run,
 }

@@ -37,6 +37,16 @@ void km_context_set_callback(km_context *ctx, km_callback *callback, void *user)
 void km_context_set_threads(km_context *ctx, size_t threads);
 /* The budget for caches and matrices. 0 selects the default: half of physical memory, or of the cgroup's limit. */
 void km_context_set_memory(km_context *ctx, size_t bytes);
+size_t km_context_threads(const km_context *ctx);
+size_t km_context_memory(const km_context *ctx);
+/* Exchanges among the processes of one fit, as MPI_Allreduce and MPI_Bcast make them. Every rank must get the same
+ * sums, to the bit. They return false, then and ever after, once any rank has failed. */
+typedef bool km_sum_hook(void *user, double *values, size_t count);
+typedef bool km_broadcast_hook(void *user, void *bytes, size_t size, size_t from);
+/* Makes km_fit and km_cross_validate share their work among `count` processes, of which this is number `own`, from 0.
+ * All must make the same calls, with the same data, options, threads, memory, vector path and BLAS core. */
+void km_context_set_ranks(km_context *ctx, size_t own, size_t count, km_sum_hook *sum, km_broadcast_hook *broadcast,
+                          void *user);
 /* Why the last call failed. Like every event's text it is UTF-8 without control codes, bar line breaks here. */
 const char *km_context_error(const km_context *ctx);
 

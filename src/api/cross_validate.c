@@ -199,7 +199,7 @@ km_status km_cross_validate(km_context *ctx, const km_data *data, const km_optio
     km_training training;
     km_contest contest;
     *report = NULL;
-    if (options->settings.cv_predictions)
+    if (options->settings.cv_predictions && km_is_mine(km_ranks_of(ctx), 0))
         KM_TRY(km_output_open(ctx, options->settings.cv_predictions, &predictions));
     KM_TRY(km_training_start(ctx, &scratch, &scratch, data, options, NULL, &training));
     KM_TRY(km_check_kernel(&training));

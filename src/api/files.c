@@ -12,7 +12,7 @@ km_status km_data_read_any(km_context *ctx, const char *path, const km_options *
 {
     km_reader *reader = NULL;
     const km_data *rows = NULL;
-    km_status status = km_reader_start(ctx, path, &options->settings, NULL, false, &reader);
+    km_status status = km_reader_start(ctx, (km_file){path}, &options->settings, NULL, false, &reader);
     *data = NULL;
     if (status == KM_OK)
         status = km_reader_next(ctx, reader, &rows);
@@ -42,7 +42,7 @@ km_status km_reader_open(km_context *ctx, const char *path, const km_options *op
 {
     enum { PIECE_OUTPUTS = 1 << 21 };
     const km_status status =
-        km_reader_start(ctx, path, &options->settings, model ? &model->schema : NULL, true, reader);
+        km_reader_start(ctx, (km_file){path}, &options->settings, model ? &model->schema : NULL, true, reader);
     if (status != KM_OK) {
         km_reader_free(*reader);
         *reader = NULL;
@@ -68,7 +68,7 @@ km_status km_is_model(km_context *ctx, const char *path, bool *is_model)
 {
     KM_INPUT(input);
     km_span start;
-    KM_TRY(km_input_open(ctx, path, NULL, &input));
+    KM_TRY(km_input_open(ctx, (km_file){path}, NULL, &input));
     KM_TRY(km_input_peek(ctx, input, TELLING_BYTES, &start));
     *is_model = is_native(start) || km_is_libsvm_model(start);
     return KM_OK;
@@ -80,7 +80,7 @@ static km_status load(km_context *ctx, const char *path, km_model *model)
     KM_INPUT(input);
     km_span bytes;
     km_expression kernel;
-    KM_TRY(km_input_open(ctx, path, NULL, &input));
+    KM_TRY(km_input_open(ctx, (km_file){path}, NULL, &input));
     KM_TRY(km_input_peek(ctx, input, TELLING_BYTES, &bytes));
     const char *name = km_input_name(input);
     const bool native = is_native(bytes);

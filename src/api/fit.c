@@ -1,14 +1,16 @@
 #include "api/describe.h"
+#include "api/source.h"
 #include "api/validation.h"
-
-#include <kernmach/model.h>
+#include "learn/approximation.h"
+#include "select/forecast.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* Whether `count` evenly spread training rows all get one prediction. */
-static km_status predicts_alike(const km_task *task, const km_machine *machine, size_t count, bool *alike)
+static km_status predicts_alike(const km_task *task, const km_gram *gram, const km_machine *machine, size_t count,
+                                bool *alike)
 {
     KM_SCRATCH(scratch);
     const size_t width = km_gives_values(machine) ? machine->outputs : 0;
@@ -17,8 +19,8 @@ static km_status predicts_alike(const km_task *task, const km_machine *machine, 
     KM_TRY(km_arena_check(task->ctx, &scratch));
     for (size_t j = 0; j < count; j++)
         rows[j] = task->rows[j * task->count / count];
-    KM_TRY(width ? km_machine_evaluate(machine, task->gram, rows, count, values)
-                 : km_machine_classify(machine, task->gram, rows, count, classes));
+    KM_TRY(width ? km_machine_evaluate(machine, gram, rows, count, values)
+                 : km_machine_classify(machine, gram, rows, count, classes));
     *alike = true;
     for (size_t j = 0; j < count; j++)
         *alike &= classes[j] == classes[0];
@@ -27,11 +29,14 @@ static km_status predicts_alike(const km_task *task, const km_machine *machine, 
     return KM_OK;
 }
 
-static km_status warn_if_constant(const km_task *task, const km_machine *machine)
+static km_status warn_if_constant(const km_task *task, const km_fitted *fitted)
 {
-    bool alike = machine->rule < KM_RULE_INLIER; /* those with a target */
+    KM_SCRATCH(scratch);
+    km_gram gram;
+    bool alike = fitted->machine.rule < KM_RULE_INLIER; /* those with a target */
+    KM_TRY(km_fitted_operator(&scratch, fitted, task->schema, task->gram, &gram));
     for (size_t count = 24, tried = 0; alike && tried < task->count; count *= 16)
-        KM_TRY(predicts_alike(task, machine, tried = km_min(count, task->count), &alike));
+        KM_TRY(predicts_alike(task, &gram, &fitted->machine, tried = km_min(count, task->count), &alike));
     if (alike)
         km_warn(task->ctx, "the model is constant: it predicts the same for every training row; check the target, the "
                            "scaling and the kernel's width, or regularise less");
@@ -40,7 +45,7 @@ static km_status warn_if_constant(const km_task *task, const km_machine *machine
 
 static void add_facts(const km_task *task, const km_fitted *fitted, km_report *account)
 {
-    km_put(account, "rows", km_json_count(task->count));
+    km_put(account, "rows", km_json_count(task->spool ? task->spool->rows : task->count));
     for (size_t k = 0; k < fitted->fact_count; k++)
         km_put(account, fitted->facts[k].name, km_json_number(fitted->facts[k].value));
     if (fitted->eigenvalues)
@@ -49,10 +54,21 @@ static void add_facts(const km_task *task, const km_fitted *fitted, km_report *a
     km_put(account, "converged", json_boolean(fitted->ending.outcome == KM_CONVERGED));
 }
 
-static km_status fit(km_context *ctx, const km_data *data, const km_options *options, km_model *model)
+static km_status check_format(const km_training *training, const km_model *model)
+{
+    if (strcmp(training->settings.model_format, "libsvm") != 0)
+        return KM_OK;
+    return km_approximates(&training->settings)
+               ? km_fail(training->task.ctx, KM_EOPTION, "libsvm's model format cannot hold --nystrom or --fourier")
+               : km_check_libsvm(training->task.ctx, model);
+}
+
+static km_status fit(km_context *ctx, const km_source *source, const km_data *data, const km_options *options,
+                     km_model *model)
 {
     KM_SCRATCH(scratch);
     KM_REPORT(account);
+    KM_SPOOL(spool);
     km_training training;
     km_fitted fitted;
     KM_TRY(options->settings.tune || options->settings.grid
@@ -62,14 +78,16 @@ static km_status fit(km_context *ctx, const km_data *data, const km_options *opt
     model->method = training.method->name;
     model->kernel = training.prepared.kernel_text;
     model->schema = training.prepared.schema;
-    if (!strcmp(training.settings.model_format, "libsvm"))
-        KM_TRY(km_check_libsvm(ctx, model));
+    KM_TRY(check_format(&training, model));
+    KM_TRY(data->census ? km_source_spool(&scratch, source, &training, &spool) : KM_OK);
+    KM_TRY(km_announce_long_fit(training.method, &training.task));
     KM_TRY(km_learn(training.method, &training.task, &model->arena, &fitted));
     km_warn_of_ending(ctx, &fitted);
-    KM_TRY(warn_if_constant(&training.task, &fitted.machine));
+    KM_TRY(warn_if_constant(training.task.sample ? training.task.sample : &training.task, &fitted));
 
-    KM_TRY(km_points_subset(ctx, &model->arena, &training.prepared.points, fitted.machine.support, fitted.machine.count,
-                            &model->points));
+    KM_TRY(km_points_subset(ctx, &model->arena, fitted.points.count ? &fitted.points : &training.prepared.points,
+                            fitted.machine.support, fitted.machine.count, &model->points));
+    model->basis = fitted.basis;
     model->points.whence = KM_STORED_POINTS;
     model->machine = fitted.machine;
     for (uint32_t i = 0; i < model->machine.count; i++)
@@ -86,13 +104,25 @@ static km_status fit(km_context *ctx, const km_data *data, const km_options *opt
     return fault ? km_fail(ctx, KM_ENUMERIC, "the fit gave no usable model: %s; scale the data", fault) : KM_OK;
 }
 
-km_status km_fit(km_context *ctx, const km_data *data, const km_options *options, km_model **model)
+/* `source` may be NULL unless the data is its sample. */
+static km_status make_model(km_context *ctx, const km_source *source, const km_data *data, const km_options *options,
+                            km_model **model)
 {
     *model = calloc(1, sizeof **model);
-    const km_status status = *model ? fit(ctx, data, options, *model) : km_out_of_memory(ctx);
+    const km_status status = *model ? fit(ctx, source, data, options, *model) : km_out_of_memory(ctx);
     if (status != KM_OK) {
         km_model_free(*model);
         *model = NULL;
     }
     return status;
+}
+
+km_status km_fit(km_context *ctx, const km_data *data, const km_options *options, km_model **model)
+{
+    return make_model(ctx, NULL, data, options, model);
+}
+
+km_status km_fit_source(km_context *ctx, const km_source *source, km_model **model)
+{
+    return make_model(ctx, source, source->data, source->options, model);
 }

@@ -4,6 +4,7 @@
 #include "api/prepare.h"
 #include "api/report.h"
 #include "base/parallel.h"
+#include "gram/basis.h"
 #include "kernel/features.h"
 
 #include <kernmach/kernel.h>
@@ -28,6 +29,8 @@ struct job {
     km_gram gram;
     km_columns packed;
     km_monomials monomials;
+    km_basis basis;
+    km_basis_values of_points[2]; /* the columns', and the rows' */
     km_program map;
     uint32_t *exports;
     double *means, grand_mean; /* of each column, and of those; NULL without --center */
@@ -64,9 +67,30 @@ static km_status map_rows(const job *self, const km_points *of, size_t first, si
     return KM_OK;
 }
 
+static km_status approximate_rows(const job *self, const km_points *of, size_t first, size_t count, double *values)
+{
+    return km_basis_features(&self->of_points[of == &self->rows], self->ids + first, count, values);
+}
+
+static km_status start_approximation(job *self)
+{
+    const km_points *points = &self->columns.points;
+    const km_subset all = {&self->gram, km_iota(self->arena, points->count), points->count, NULL};
+    KM_TRY(km_gram_create(self->ctx, self->arena, &self->columns.program, points, KM_DOUBLE, &self->gram));
+    KM_TRY(km_basis_create(self->arena, all, all.count, &self->columns.schema, self->settings, self->ctx->memory,
+                           &self->basis));
+    self->compute = approximate_rows;
+    self->width = self->basis.size;
+    if (self->settings->center)
+        KM_TRY(km_basis_meet(self->ctx, self->arena, &self->basis, points, KM_DOUBLE, &self->of_points[0]));
+    return km_basis_meet(self->ctx, self->arena, &self->basis, &self->rows, KM_DOUBLE, &self->of_points[1]);
+}
+
 static km_status start_features(job *self)
 {
     const km_node *root = self->columns.kernel.root;
+    if (km_approximates(self->settings))
+        return start_approximation(self);
     if (root->kind != KM_NODE_MAP) {
         self->compute = monomial_rows;
         KM_TRY(km_list_monomials(self->ctx, self->arena, root, &self->monomials));
@@ -227,6 +251,8 @@ km_status km_gram_write(km_context *ctx, const km_data *rows, const km_data *col
     KM_REPORT(built);
     job self = {ctx, &scratch, .settings = &options->settings};
     *report = NULL;
+    if (km_approximates(self.settings) && !self.settings->features)
+        return km_fail(ctx, KM_EOPTION, "--nystrom and --fourier choose features; give --features too");
     KM_TRY(start(&self, rows, columns ? columns : rows));
     self.out = km_matrix_output_for(ctx, self.settings, output, self.rows.count, self.width);
     self.out.features = self.settings->features;
@@ -239,5 +265,7 @@ km_status km_gram_write(km_context *ctx, const km_data *rows, const km_data *col
     km_put(&built, "kernel", json_string(self.columns.kernel_text));
     km_put(&built, "rows", km_json_count(self.rows.count));
     km_put(&built, "columns", km_json_count(self.width));
+    if (self.basis.size)
+        km_put(&built, "approximation_error", km_json_number(self.basis.error));
     return km_report_hand_over(ctx, &built, report);
 }

@@ -9,6 +9,7 @@
 #define READERS "kfit kpredict kgram kmercer ktest ksuggest"
 #define LEARNERS "kfit kgram kmercer ktest"
 #define SVMS "svc nu-svc svr nu-svr one-class"
+#define APPROXIMABLE "krr svc svr logistic pca"
 #define ITERATIVE SVMS " krr lms perceptron logistic poisson gp pca kmeans"
 
 /* clang-format off */
@@ -46,6 +47,10 @@ const km_option_row km_option_rows[] = {
       "stop each solve there, and keep the model so far"}, KM_INTEGER, AT(max_iterations), RANGE(0, 1e18)},
     {{"max-time", 0, "SECONDS", NULL, "kfit", NULL, "Method",
       "stop the search or the fit then, and keep the model so far"}, KM_ABOVE_ZERO, AT(max_time), RANGE(0, INFINITY)},
+    {{"nystrom", 0, "M", NULL, "kfit kgram", APPROXIMABLE, "Approximation",
+      "use M features, from as many landmark rows; for any kernel"}, KM_INTEGER, AT(nystrom), RANGE(1, 1e6)},
+    {{"fourier", 0, "D", NULL, "kfit kgram", APPROXIMABLE, "Approximation",
+      "use D random Fourier features; for rbf, laplacian and matern"}, KM_INTEGER, AT(fourier), RANGE(1, 1e6)},
     {{"tune", 0, NULL, NULL, "kfit", NULL, "Choosing",
       "search for the parameters that are not given, and write the best model"}, KM_FLAG, AT(tune)},
     {{"grid", 0, "NAME=V,...", NULL, "kfit", NULL, "Choosing",
@@ -73,7 +78,7 @@ const km_option_row km_option_rows[] = {
       "with no DATA, keep every coordinate in this range; a limit may be left out"}, KM_TEXT, AT(domain)},
     {{"center", 0, NULL, NULL, "kgram", NULL, "Method", "centre the points on the mean of DATA2, in feature space"}, KM_FLAG, AT(center)},
     {{"features", 0, NULL, NULL, "kgram", NULL, "Method",
-      "write phi(x) in place of K, for map(...) or a polynomial in dot"}, KM_FLAG, AT(features)},
+      "write phi(x) in place of K: for map(...), a polynomial in dot, or an approximation"}, KM_FLAG, AT(features)},
 
     {{"probability", 0, NULL, NULL, "kfit kpredict", SVMS " logistic knn", "Output",
       "calibrate (kfit) or print (kpredict) a probability for each class"}, KM_FLAG, AT(probability)},

@@ -45,9 +45,10 @@ static km_status start(km_predictor *self, const km_data *heading)
     }
     KM_TRY(km_model_kernel(ctx, &self->arena, model, &self->kernel));
     KM_TRY(km_compile(ctx, &self->arena, &self->kernel, &self->program));
+    self->program.listed_features |= model->basis != NULL; /* a frequency has no part in other features */
     if (self->settings->std) {
         KM_TRY(km_gram_create(ctx, &self->arena, &self->program, &model->points, KM_DOUBLE, &self->gram));
-        return km_gp_factor(&self->arena, &model->machine, &self->gram, &self->factor);
+        return km_posterior_start(&self->arena, &model->machine, &self->gram, &self->posterior);
     }
     return km_gram_create_left(ctx, &self->arena, &self->program, &model->points,
                                self->width || self->ranks ? KM_DOUBLE : KM_SINGLE, &self->gram);
@@ -131,7 +132,7 @@ static km_status evaluate(km_predictor *self, const km_data *data, km_selection 
     }
     double *outputs = km_alloc_raw(&scratch, count, machine->outputs * sizeof *outputs);
     KM_TRY(km_arena_check(self->ctx, &scratch));
-    KM_TRY(self->settings->std ? km_gp_deviations(machine, &self->factor, &gram, count, outputs) : KM_OK);
+    KM_TRY(self->settings->std ? km_posterior_deviations(&self->posterior, &gram, count, outputs) : KM_OK);
     for (size_t j = 0; j < count && self->settings->std; j++)
         self->numbers[(selection.rows[j] + 1) * self->width - 1] = outputs[j];
     KM_TRY(km_machine_evaluate(machine, &gram, ids, count, outputs));

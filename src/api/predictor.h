@@ -4,7 +4,8 @@
 
 #include "api/describe.h"
 #include "api/options.h"
-#include "learn/gp.h"
+#include "data/encode.h"
+#include "learn/posterior.h"
 
 #include <kernmach/model.h>
 
@@ -21,8 +22,8 @@ struct km_predictor {
     const km_settings *settings;
     km_expression kernel;
     km_program program;
-    km_gram gram;     /* its left side only */
-    km_factor factor; /* for --std */
+    km_gram gram;           /* its left side only */
+    km_posterior posterior; /* for --std */
     km_encoder encoder;
     km_column_list kept;
     /* A row's numbers: its values and then any deviation, or its decisions and then its probabilities. */

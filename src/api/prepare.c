@@ -89,7 +89,8 @@ km_status km_prepare(km_context *ctx, km_arena *lasting, km_arena *arena, const 
 
     KM_TRY(km_encoder_start(ctx, arena, schema, data, settings, &prepared->encoder));
     KM_TRY(km_encoder_require(ctx, &prepared->encoder, data, prepared->selection));
-    km_encoder_warn(ctx, &prepared->encoder);
+    if (!data->census) /* whose counts come from all its rows */
+        km_encoder_warn(ctx, &prepared->encoder);
     KM_TRY(km_encode(ctx, arena, &prepared->encoder, data, prepared->selection, &prepared->points));
     if (!strcmp(schema->scale, "none") && pools_features(&prepared->program))
         km_warn_of_uneven_scales(ctx, schema, &prepared->points.numbers);

@@ -1,5 +1,6 @@
 #include "api/training.h"
 
+#include "base/random.h"
 #include "model/libsvm.h"
 #include "stats/mercer.h"
 
@@ -61,6 +62,37 @@ static km_status find_class_factors(km_arena *arena, km_training *training)
     if (settings->class_weight && strcmp(settings->class_weight, "balanced") != 0)
         KM_TRY(weigh_classes(training, settings->class_weight, true, factors));
     return weigh_classes(training, settings->label_weight, false, factors);
+}
+
+/* Ranks that differed in any of these would take different steps, and mix up their sums. */
+static km_status check_ranks_agree(const km_training *training)
+{
+    const km_task *task = &training->task;
+    const km_points *points = &training->prepared.points;
+    struct {
+        uint64_t rows;
+        char machine[128];
+    } own = {0}, first;
+    if (!task->ranks)
+        return KM_OK;
+    for (size_t i = 0; i < points->count; i++)
+        own.rows = km_mix(own.rows + km_point_fingerprint(points, i) + task->targets->classes[i]);
+    for (size_t k = 0; k < points->count * task->targets->columns; k++) {
+        uint64_t bits = 0;
+        memcpy(&bits, &task->targets->values[k], sizeof bits);
+        own.rows = km_mix(own.rows + bits);
+    }
+    snprintf(own.machine, sizeof own.machine, "%s, %.40s, %zu threads and %zu bytes", km_vector_path(), km_blas_core(),
+             task->ctx->threads, task->ctx->memory);
+    first = own;
+    KM_TRY(km_broadcast(task->ranks, 0, &first, sizeof first));
+    if (strcmp(own.machine, first.machine) != 0)
+        return km_fail(task->ctx, KM_ESYSTEM,
+                       "rank %zu has %s, but rank 0 has %s; set KERNMACH_SIMD and OPENBLAS_CORETYPE alike",
+                       task->ranks->own, own.machine, first.machine);
+    return own.rows == first.rows ? KM_OK
+                                  : km_fail(task->ctx, KM_EDATA, "%s has other rows for rank %zu than for rank 0",
+                                            training->data->heading.source, task->ranks->own);
 }
 
 km_status km_check_kernel(const km_training *training)
@@ -127,7 +159,9 @@ km_status km_training_start(km_context *ctx, km_arena *lasting, km_arena *arena,
                                prepared->points.count,
                                ctx->memory,
                                deadline,
-                               training->method->name};
+                               training->method->name,
+                               .ranks = km_ranks_of(ctx)};
+    KM_TRY(check_ranks_agree(training));
     KM_TRY(find_class_factors(arena, training));
     if (training->method == &km_gp && !options->settings.kernel && isnan(options->settings.kernel_type))
         KM_TRY(scale_default_kernel(arena, training));

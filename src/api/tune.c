@@ -68,7 +68,11 @@ static km_status maximise_evidence(km_training *training, km_report *account)
         km_warn(training->task.ctx,
                 "gp --tune maximises the marginal likelihood, so the options of cross-validation are "
                 "ignored; --grid uses them");
-    KM_TRY(km_gp_tune(&training->task, &training->prepared.family, &noise));
+    km_task alone = training->task;
+    alone.ranks = NULL;
+    KM_TRY(km_gp_tune(&alone, &training->prepared.family, &noise));
+    KM_TRY(km_broadcast(training->task.ranks, 0, &noise, sizeof noise)); /* their clocks may have stopped them apart */
+    KM_TRY(km_broadcast(training->task.ranks, 0, knobs->values, knobs->names.count * sizeof *knobs->values));
     if (km_now() > training->task.deadline)
         km_warn(training->task.ctx, "tuning stopped at --max-time, with the best parameters so far");
     training->settings.noise = noise;
@@ -90,6 +94,7 @@ static km_status recall_failure(const km_search_state *search, const km_candidat
     contest.fits_planned = entrant.folds_done = 0;
     contest.stopped = false;
     contest.task.deadline = NAN;
+    contest.task.ranks = NULL;
     entrant.status = KM_OK;
     for (size_t fold = 1; fold <= contest.folds && entrant.status == KM_OK && !contest.stopped; fold++)
         KM_TRY(km_validate(&contest, (km_entrant *[]){&entrant}, 1, fold));
@@ -161,7 +166,7 @@ static km_status run_search(km_training *training, km_search_state *search, km_o
     search->contest.family = &training->prepared.family;
     search->contest.task.settings = &searching;
     search->contest.task.deadline -= settings->max_time / 5; /* for the last fit */
-    if (!settings->grid && isnan(settings->max_iterations) && training->method->precision == KM_SINGLE)
+    if (!settings->grid && isnan(settings->max_iterations) && km_is_svm(training->method))
         searching.max_iterations =
             1e5 + 200 * (double)training->task.count; /* an SVM that needs more is no contender */
     const km_status status = (settings->grid ? km_search_grid : km_search_climb)(search);
@@ -187,9 +192,9 @@ static km_status choose_by_folds(km_training *training, km_search_state *search,
     size_t scored = 0;
     km_context *ctx = training->task.ctx;
     km_knobs *knobs = training->prepared.family.overrides.knobs;
-    if (training->settings.scores)
+    if (training->settings.scores && km_is_mine(training->task.ranks, 0))
         KM_TRY(km_output_open(ctx, training->settings.scores, &scores));
-    if (training->settings.cv_predictions)
+    if (training->settings.cv_predictions && km_is_mine(training->task.ranks, 0))
         KM_TRY(km_output_open(ctx, training->settings.cv_predictions, &predictions));
     KM_TRY(run_search(training, search, scores));
     warn_of_outcome(search, &training->settings);

@@ -44,6 +44,16 @@ void km_context_set_memory(km_context *ctx, size_t bytes)
     ctx->memory = bytes ? bytes : km_machine_memory() / 2;
 }
 
+size_t km_context_threads(const km_context *ctx)
+{
+    return ctx->threads;
+}
+
+size_t km_context_memory(const km_context *ctx)
+{
+    return ctx->memory;
+}
+
 const char *km_context_error(const km_context *ctx)
 {
     return ctx->error;
@@ -98,7 +108,8 @@ void km_tell(km_context *ctx, km_event event, const char *format, ...)
     va_start(arguments, format);
     word(text, sizeof text, format, arguments);
     va_end(arguments);
-    call_back(ctx, event, text, 0);
+    if (!ctx->muted)
+        call_back(ctx, event, text, 0);
 }
 
 km_status km_progress(km_context *ctx, const char *stage, double done)

@@ -26,8 +26,19 @@
 
 enum { KM_MESSAGE_SIZE = 1024, KM_MAX_THREADS = 1024 };
 
+/* See ranks.h. */
+typedef struct {
+    km_context *ctx;
+    size_t own, count;
+    km_sum_hook *sum;
+    km_broadcast_hook *broadcast;
+    void *user;
+} km_ranks;
+
 struct km_context {
     size_t threads, memory;
+    km_ranks ranks;
+    bool muted;
     km_callback *callback;
     void *user;
     pthread_mutex_t lock; /* for the callback and the error */
@@ -40,6 +51,20 @@ KM_PRINTF(2) void km_add_error_line(km_context *ctx, const char *format, ...);
 KM_PRINTF(3) void km_tell(km_context *ctx, km_event event, const char *format, ...);
 /* KM_ECANCELLED if the callback asks to stop. */
 km_status km_progress(km_context *ctx, const char *stage, double done);
+
+/* Passes on no note or warning until the scope ends, as while work is repeated. It does not nest. */
+#define KM_MUTE(ctx) km_context *muted_ __attribute__((cleanup(km_unmute), unused)) = km_mute(ctx)
+
+static inline km_context *km_mute(km_context *ctx)
+{
+    ctx->muted = true;
+    return ctx;
+}
+
+static inline void km_unmute(km_context *const *ctx)
+{
+    (*ctx)->muted = false;
+}
 
 /* Seconds on a monotonic clock. */
 double km_now(void);

@@ -35,6 +35,13 @@ static inline double km_random_unit(km_random *random)
     return (double)(km_random_bits(random) >> 11) * 0x1p-53;
 }
 
+/* The rows of a file with the least priorities are a sample of it, whichever others are at hand. */
+static inline double km_row_priority(double seed, size_t row)
+{
+    km_random random = km_random_start(seed, ~(uint64_t)row);
+    return km_random_unit(&random);
+}
+
 static inline size_t km_random_below(km_random *random, size_t limit)
 {
     return km_random_bits(random) % limit;

@@ -15,7 +15,7 @@ typedef struct {
 
     double skip, seed, digits;
     double cost, nu, epsilon, lambda, noise, rate, epochs, components, clusters, neighbors;
-    double tolerance, max_iterations, max_time;
+    double tolerance, max_iterations, max_time, nystrom, fourier;
     double svm_type, kernel_type, gamma, degree, coef0, shrinking, cache_size, libsvm_probability, libsvm_cv;
     double dim, permutations, count;
 

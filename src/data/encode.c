@@ -225,7 +225,7 @@ km_status km_encode(km_context *ctx, km_arena *arena, const km_encoder *encoder,
                           .origins = km_alloc(arena, selection.count, sizeof(uint32_t))};
     KM_TRY(km_arena_check(ctx, arena));
     for (size_t i = 0; i < selection.count; i++)
-        points->origins[i] = (uint32_t)(data->first_row + selection.rows[i]);
+        points->origins[i] = (uint32_t)km_data_origin(data, selection.rows[i]);
     for (size_t c = 0; c < schema->column_count; c++) {
         const km_column *column = &schema->columns[c];
         if (column->role == KM_ROLE_STRING || column->role == KM_ROLE_GRAPH)

@@ -85,32 +85,17 @@ static km_status ignore_counters(km_context *ctx, const km_data *const files[2],
 static km_status add_rows(km_context *ctx, const km_data *from, const uint32_t *sources, const bool *skipped,
                           km_data *pooled)
 {
-    KM_SCRATCH(scratch);
-    const size_t columns = pooled->heading.columns;
-    uint32_t *starts = km_alloc(&scratch, columns, sizeof *starts);
-    km_buffer text = {.arena = &scratch};
-    for (size_t row = 0; row < from->rows && starts; row++, text.length = 0) {
+    for (size_t row = 0; row < from->rows; row++) {
         if (skipped && skipped[row])
             continue;
-        for (size_t c = 0; c < columns; c++) {
-            char spare[KM_NUMBER_SIZE];
-            const size_t source = sources ? sources[c] : c;
-            const double number = source == KM_NONE ? (double)NAN : km_data_number(from, row, source);
-            const char *cell =
-                source == KM_NONE || pooled->heading.binary ? "" : km_data_cell(from, row, source, spare);
-            pooled->numbers[pooled->rows * columns + c] = number;
-            starts[c] = (uint32_t)text.length;
-            km_append_bytes(&text, cell, strlen(cell) + 1);
-        }
-        KM_TRY(km_arena_check(ctx, &scratch));
-        KM_TRY(km_data_add_row(ctx, pooled, &(km_record){text.text, text.length, columns, starts}, from->lines[row]));
+        KM_TRY(km_data_copy_cells(ctx, from, row, sources, pooled));
         const km_row features = from->heading.sparse ? km_matrix_row(&from->features, row) : (km_row){0};
         for (size_t k = 0; k < features.count; k++)
             km_matrix_push(&pooled->features, km_row_index(features, k), features.values[k]);
         if (from->heading.sparse)
             km_matrix_end_row(&pooled->features);
     }
-    return km_arena_check(ctx, &scratch);
+    return KM_OK;
 }
 
 km_status km_data_pool(km_context *ctx, const km_data *first, const km_data *second, km_settings *settings,

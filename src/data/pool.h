@@ -3,9 +3,6 @@
 
 #include "data/schema.h"
 
-/* Declares a table that is freed on leaving the scope. */
-#define KM_DATA(name) km_data name __attribute__((cleanup(km_data_release))) = {0}
-
 /* The rows of two files as one table. Columns that --target and --ignore name, that are named like a target, or that
  * number the rows need not be in both. The last kind is added to the settings' --ignore. */
 km_status km_data_pool(km_context *ctx, const km_data *first, const km_data *second, km_settings *settings,

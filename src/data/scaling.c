@@ -1,11 +1,14 @@
 #include "data/scaling.h"
 
+#include "data/sample.h"
+
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Gathered in two passes. Sums run over halves and shares of the range, so that no finite data overflows them. */
-typedef struct {
+typedef struct km_moments {
     double low, high, half_mean, squares;
     size_t count;
 } moments;
@@ -65,27 +68,69 @@ static km_scaling choose_scaling(const char *scale, const moments *m, size_t row
     return scaling.scale > 0 ? scaling : (km_scaling){m->low, 1};
 }
 
-static km_status learn_sparse(km_context *ctx, km_arena *arena, const km_data *data, km_selection selection,
-                              km_schema *schema)
+/* Chan, Golub and LeVeque's rule: the squares gain the part that lies between the two means. */
+static moments merged(moments a, moments b)
+{
+    if (!a.count || !b.count)
+        return a.count ? a : b;
+    moments both = {fmin(a.low, b.low), fmax(a.high, b.high), .count = a.count + b.count};
+    const double share = (double)b.count / (double)both.count, gap = b.half_mean - a.half_mean,
+                 unit = half_range(&both);
+    both.half_mean = a.half_mean + share * gap;
+    if (unit > 0)
+        both.squares = a.squares * pow(half_range(&a) / unit, 2) + b.squares * pow(half_range(&b) / unit, 2) +
+                       (double)a.count * share * pow(gap / unit, 2);
+    return both;
+}
+
+km_status km_measure_columns(km_context *ctx, km_arena *arena, const km_data *data, km_selection selection,
+                             const km_schema *schema, km_measurements *measured)
 {
     KM_SCRATCH(scratch);
-    const km_matrix chosen = km_matrix_subset(&scratch, &data->features, selection.rows, selection.count);
+    const bool sparse = data->heading.sparse;
+    if (sparse && !strcmp(schema->scale, "none"))
+        return KM_OK;
+    const km_matrix values = sparse ? km_matrix_subset(&scratch, &data->features, selection.rows, selection.count)
+                                    : (km_matrix){data->rows, data->heading.columns, .values = data->numbers};
     KM_TRY(km_arena_check(ctx, &scratch));
-    const km_used_columns used = km_matrix_used_columns(&scratch, &chosen);
+    const km_used_columns used = sparse ? km_matrix_used_columns(&scratch, &values) : (km_used_columns){values.columns};
     KM_TRY(km_arena_check(ctx, &scratch));
+    const moments *found =
+        measure(&scratch, &values, sparse ? &used : NULL, sparse ? (km_selection){values.rows} : selection,
+                !strcmp(schema->scale, "standard"));
+    for (uint32_t c = 0; found && c < used.count; c++) {
+        const size_t known = measured->indices.count;
+        const uint32_t at = km_dictionary_add(arena, &measured->indices, sparse ? &used.columns[c] : &c, sizeof c);
+        if (at == KM_NONE || !KM_RESERVE(arena, measured->moments, (size_t)at + 1))
+            return km_out_of_memory(ctx);
+        measured->moments[at] = at < known ? merged(measured->moments[at], found[c]) : found[c];
+    }
+    measured->rows += selection.count;
+    return km_arena_check(ctx, &scratch);
+}
+
+/* `rows` of the data are scaled at a time. */
+static km_status learn_sparse(km_context *ctx, km_arena *arena, const km_data *data, size_t rows,
+                              const km_measurements *measured, km_schema *schema)
+{
     char size[KM_NUMBER_SIZE];
-    const double bytes = 20.0 * (double)selection.count * (double)used.count;
+    const size_t count = schema->scaled_count = measured->indices.count;
+    const double bytes = 20.0 * (double)rows * (double)count;
     if (bytes > (double)km_max(ctx->memory, km_machine_memory() / 2))
         return km_fail(ctx, KM_EMEMORY, "%s: scaling would make this sparse data dense, and take %s; use --scale none",
                        data->heading.source, km_format_bytes(bytes, size));
-    const moments *all = measure(&scratch, &chosen, &used, (km_selection){.count = chosen.rows}, true);
-    schema->scaled_count = used.count;
-    schema->scaled_indices = km_clone(arena, used.columns, used.count, sizeof *used.columns);
-    schema->scalings = km_alloc(arena, used.count, sizeof *schema->scalings);
-    if (!all || arena->failed)
-        return km_out_of_memory(ctx);
-    for (size_t c = 0; c < used.count; c++)
-        schema->scalings[c] = choose_scaling(schema->scale, &all[c], selection.count);
+    uint32_t *indices = schema->scaled_indices = km_alloc(arena, count, sizeof *indices);
+    schema->scalings = km_alloc(arena, count, sizeof *schema->scalings);
+    KM_TRY(km_arena_check(ctx, arena));
+    for (size_t s = 0; s < count; s++)
+        memcpy(&indices[s], km_dictionary_key(&measured->indices, s), sizeof *indices);
+    qsort(indices, count, sizeof *indices, km_compare_indices);
+    for (size_t s = 0; s < count; s++) {
+        const moments seen = measured->moments[km_dictionary_find(&measured->indices, &indices[s], sizeof *indices)];
+        const moments all =
+            merged(seen, (moments){.count = measured->rows - seen.count}); /* pieces that had only zeros */
+        schema->scalings[s] = choose_scaling(schema->scale, &all, measured->rows);
+    }
     return KM_OK;
 }
 
@@ -93,17 +138,15 @@ km_status km_learn_scaling(km_context *ctx, km_arena *arena, const km_data *data
                            km_schema *schema)
 {
     KM_SCRATCH(scratch);
+    km_measurements measured = data->census ? data->census->measured : (km_measurements){0};
+    KM_TRY(data->census ? KM_OK : km_measure_columns(ctx, &scratch, data, selection, schema, &measured));
     if (schema->sparse)
-        return strcmp(schema->scale, "none") != 0 ? learn_sparse(ctx, arena, data, selection, schema) : KM_OK;
-    const km_matrix cells = {.rows = data->rows, .columns = data->heading.columns, .values = data->numbers};
-    const moments *all = measure(&scratch, &cells, NULL, selection, !strcmp(schema->scale, "standard"));
-    if (!all)
-        return km_out_of_memory(ctx);
+        return learn_sparse(ctx, arena, data, selection.count, &measured, schema);
     /* A filled-in cell sits at the mean: it adds a row, and no square. */
     for (size_t c = 0; c < schema->column_count; c++)
         if (schema->columns[c].role == KM_ROLE_NUMBER) {
-            schema->columns[c].mean = 2 * all[c].half_mean;
-            schema->columns[c].scaling = choose_scaling(schema->scale, &all[c], selection.count);
+            schema->columns[c].mean = 2 * measured.moments[c].half_mean;
+            schema->columns[c].scaling = choose_scaling(schema->scale, &measured.moments[c], measured.rows);
         }
     return KM_OK;
 }

@@ -2,7 +2,7 @@
 
 #include "data/objects.h"
 #include "data/oddities.h"
-#include "data/scaling.h"
+#include "data/sample.h"
 #include "data/survey.h"
 
 #include <math.h>
@@ -125,46 +125,6 @@ static km_status assign_given_roles(const inference *in)
     return in->settings->target ? assign_role(in, in->settings->target, KM_ROLE_TARGET) : guess_target(in);
 }
 
-/* Drops the rows that lack a cell of a column with a role from `first` to `last`, and counts them. */
-static size_t drop_incomplete(const inference *in, km_role first, km_role last, size_t *first_line)
-{
-    km_selection *selection = in->selection;
-    const size_t before = selection->count;
-    *first_line = SIZE_MAX;
-    for (size_t c = 0; c < in->schema->column_count; c++) {
-        size_t kept = 0;
-        if (in->schema->columns[c].role < first || in->schema->columns[c].role > last)
-            continue;
-        for (size_t i = 0; i < selection->count; i++)
-            if (km_data_missing(in->data, selection->rows[i], c))
-                *first_line = km_min(*first_line, in->data->lines[selection->rows[i]]);
-            else
-                selection->rows[kept++] = selection->rows[i];
-        selection->count = kept;
-    }
-    return before - selection->count;
-}
-
-static km_status drop_weightless(const inference *in)
-{
-    const uint32_t column = km_schema_find_role(in->schema, KM_ROLE_WEIGHT, 0);
-    size_t kept = 0;
-    if (column == KM_NONE)
-        return KM_OK;
-    for (size_t i = 0; i < in->selection->count; i++) {
-        char message[KM_MESSAGE_SIZE];
-        const uint32_t row = in->selection->rows[i];
-        const double weight = km_data_number(in->data, row, column);
-        if (!(weight >= 0))
-            return km_fail(in->ctx, KM_EDATA, "%s",
-                           km_describe_cell(in->data, row, column, "is not a weight: a number, 0 or more", message));
-        if (weight > 0)
-            in->selection->rows[kept++] = row;
-    }
-    in->selection->count = kept;
-    return KM_OK;
-}
-
 static km_status check_rows_remain(const inference *in)
 {
     return in->selection->count ? KM_OK
@@ -174,13 +134,13 @@ static km_status check_rows_remain(const inference *in)
 
 static km_status select_rows(const inference *in)
 {
-    size_t line = 0;
-    const size_t dropped =
-        in->needs->target == KM_TARGET_NONE ? 0 : drop_incomplete(in, KM_ROLE_TARGET, KM_ROLE_TARGET, &line);
-    if (dropped)
+    km_dropped dropped = {0};
+    KM_TRY(
+        km_drop_unusable(in->ctx, in->data, in->schema, in->needs->target != KM_TARGET_NONE, in->selection, &dropped));
+    dropped = in->data->census ? in->data->census->targetless : dropped;
+    if (dropped.count)
         km_warn(in->ctx, "%s: dropped %zu row%s with no target, the first on line %zu", in->data->heading.source,
-                dropped, dropped == 1 ? "" : "s", line);
-    KM_TRY(drop_weightless(in));
+                dropped.count, dropped.count == 1 ? "" : "s", dropped.first_line);
     KM_TRY(check_rows_remain(in));
     km_warn_of_total(in->ctx, in->data, *in->selection);
     return KM_OK;
@@ -292,7 +252,7 @@ static km_status type_target(const inference *in, size_t c)
 static km_status type_columns(inference *in)
 {
     km_schema *schema = in->schema;
-    size_t candidates = 0, line = 0;
+    size_t candidates = 0;
     in->surveys = km_survey_columns(in->scratch, in->data, *in->selection);
     KM_TRY(km_arena_check(in->ctx, in->scratch));
     for (size_t c = 0; c < schema->column_count; c++)
@@ -306,11 +266,12 @@ static km_status type_columns(inference *in)
         return km_fail(in->ctx, KM_EDATA, "%s: no column is left to be a feature%s", in->data->heading.source,
                        schema->column_count == 1 ? "; if the file has several, give --separator" : "");
 
-    const size_t dropped =
-        strcmp(in->settings->missing, "drop") != 0 ? 0 : drop_incomplete(in, KM_ROLE_NUMBER, KM_ROLE_GRAPH, &line);
-    if (dropped)
-        km_note(in->ctx, "dropped %zu row%s with missing cells, the first on line %zu", dropped,
-                dropped == 1 ? "" : "s", line);
+    km_dropped dropped = {0};
+    km_drop_incomplete(in->data, schema, in->settings, in->selection, &dropped);
+    dropped = in->data->census ? in->data->census->incomplete : dropped;
+    if (dropped.count)
+        km_note(in->ctx, "dropped %zu row%s with missing cells, the first on line %zu", dropped.count,
+                dropped.count == 1 ? "" : "s", dropped.first_line);
     KM_TRY(check_rows_remain(in));
     for (size_t c = 0; c < schema->column_count; c++) {
         if (schema->columns[c].role == KM_ROLE_CATEGORY)

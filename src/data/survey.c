@@ -75,7 +75,8 @@ bool km_counts_rows(const km_data *data, size_t column)
     double *values = km_alloc(&scratch, rows, sizeof *values);
     for (size_t i = 0; values && i < rows; i++) {
         values[i] = km_data_number(data, i, column);
-        if (values[i] != floor(values[i]) || (!named && (values[i] - values[0] != (double)i || fabs(values[0]) > 1)))
+        if (values[i] != floor(values[i]) ||
+            (!named && (values[i] - values[0] != (double)km_data_origin(data, i) || fabs(values[0]) > 1)))
             return false;
     }
     if (!values)

@@ -126,6 +126,24 @@ km_status km_data_add_row(km_context *ctx, km_data *data, const km_record *recor
     return KM_OK;
 }
 
+km_status km_data_copy_cells(km_context *ctx, const km_data *from, size_t row, const uint32_t *sources, km_data *to)
+{
+    KM_SCRATCH(scratch);
+    const size_t columns = to->heading.columns;
+    uint32_t *starts = km_alloc(&scratch, columns, sizeof *starts);
+    km_buffer text = {.arena = &scratch};
+    for (size_t c = 0; c < columns && starts; c++) {
+        char spare[KM_NUMBER_SIZE];
+        const size_t source = sources ? sources[c] : c;
+        const char *cell = source == KM_NONE || to->heading.binary ? "" : km_data_cell(from, row, source, spare);
+        to->numbers[to->rows * columns + c] = source == KM_NONE ? (double)NAN : km_data_number(from, row, source);
+        starts[c] = (uint32_t)text.length;
+        km_append_bytes(&text, cell, strlen(cell) + 1);
+    }
+    KM_TRY(km_arena_check(ctx, &scratch));
+    return km_data_add_row(ctx, to, &(km_record){text.text, text.length, columns, starts}, from->lines[row]);
+}
+
 void km_data_fault(km_context *ctx, km_data *data, size_t row, const char *format, ...)
 {
     char problem[KM_MESSAGE_SIZE / 2], message[KM_MESSAGE_SIZE];
@@ -245,7 +263,7 @@ char *km_describe_non_number(const km_data *data, size_t row, size_t column, cha
 {
     char spare[KM_NUMBER_SIZE];
     const char *problem = km_cell_flaw(km_data_cell(data, row, column, spare));
-    if (!problem && data->first_row + row == 0 && !data->heading.sparse)
+    if (!problem && km_data_origin(data, row) == 0 && !data->heading.sparse)
         problem = data->heading.named ? "is not a number; if this line holds units or more of the header, delete it"
                                       : "is not a number; if this line is a header, give --header";
     return km_describe_cell(data, row, column, problem ? problem : "is not a number", out);

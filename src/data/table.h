@@ -34,7 +34,22 @@ struct km_data {
     uint32_t *cell_starts;
     double *numbers; /* rows x columns; NaN where a cell is not a finite number */
     km_matrix features;
+    /* NULL, unless the rows are a sample of the file: each one's number there, from 0, and what all of them come to. */
+    uint32_t *origins;
+    const struct km_census *census;
 };
+
+/* A row's number in its file, from 0. */
+static inline size_t km_data_origin(const km_data *data, size_t row)
+{
+    return data->origins ? data->origins[row] : data->first_row + row;
+}
+
+/* The memory that a row takes, besides its text. */
+static inline size_t km_row_bytes(const km_heading *heading)
+{
+    return heading->columns * (sizeof(double) + sizeof(uint32_t)) + 3 * sizeof(size_t);
+}
 
 /* The cells of one row, end to end and each terminated. */
 typedef struct {
@@ -50,12 +65,17 @@ static inline const char *km_record_cell(const km_record *record, size_t column)
 
 /* Gives the table its columns. With no `names` they are numbered; a repeated name is an error on `line`. */
 km_status km_data_set_columns(km_context *ctx, km_data *data, size_t columns, const char *const *names, size_t line);
+/* Declares a table that is freed on leaving the scope. */
+#define KM_DATA(name) km_data name __attribute__((cleanup(km_data_release))) = {0}
 /* Frees what a table holds, but not the table. */
 void km_data_release(km_data *data);
 /* Drops the rows, to make way for the file's next piece. */
 void km_data_clear(km_data *data);
 /* Cells that the record lacks are empty. */
 km_status km_data_add_row(km_context *ctx, km_data *data, const km_record *record, size_t line);
+/* Adds a row's cells to a table with room for their numbers. `sources` is NULL, or for each of its columns the other's,
+ * or KM_NONE. */
+km_status km_data_copy_cells(km_context *ctx, const km_data *from, size_t row, const uint32_t *sources, km_data *to);
 /* Marks a row as unusable, unless it is already. The message gains the file and line. Safe in parallel loops. */
 KM_PRINTF(4) void km_data_fault(km_context *ctx, km_data *data, size_t row, const char *format, ...);
 /* Fills in `numbers` from the text, on all threads. */

@@ -120,11 +120,12 @@ km_status km_gram_join(km_arena *arena, const km_gram *base, const km_points *po
     return has_single(gram) ? km_estimate_errors(arena, gram) : KM_OK;
 }
 
-km_status km_gram_store(km_arena *arena, km_gram *gram, const uint32_t *rows, size_t count, size_t *budget)
+km_status km_gram_store(km_arena *arena, km_gram *gram, km_precision least, const uint32_t *rows, size_t count,
+                        size_t *budget)
 {
     enum { COST_OF_A_FETCH = 48 };
     KM_SCRATCH(scratch);
-    const km_precision precision = gram->errors ? KM_SINGLE : KM_DOUBLE;
+    const km_precision precision = gram->errors ? least : KM_DOUBLE;
     const size_t row_bytes = count * gram->loops[precision]->size;
     km_columns columns;
     if (gram->cost < 2 * COST_OF_A_FETCH || *budget / 2 / row_bytes < count)

@@ -6,6 +6,7 @@
 #ifndef KM_GRAM_GRAM_H
 #define KM_GRAM_GRAM_H
 
+#include "base/ranks.h"
 #include "gram/space.h"
 
 typedef struct {
@@ -42,13 +43,29 @@ km_status km_gram_join(km_arena *arena, const km_gram *base, const km_points *po
 
 /* Keeps the entries among `rows`, if they cost more to compute than to fetch and take half the budget at most, which is
  * then less. The operator, of points with themselves, must from then on be asked for no other points. */
-km_status km_gram_store(km_arena *arena, km_gram *gram, const uint32_t *rows, size_t count, size_t *budget);
+km_status km_gram_store(km_arena *arena, km_gram *gram, km_precision least, const uint32_t *rows, size_t count,
+                        size_t *budget);
 
 /* K(x,x) for each point of a side. */
 static inline const double *km_gram_diagonal(const km_gram *gram, km_side_name side)
 {
     return gram->sides[side].exports;
 }
+
+/* Whether, in single precision, one tile goes from the features to weighted sums of a Gaussian kernel. */
+static inline bool km_gram_fuses(const km_gram *gram)
+{
+    return gram->errors && gram->program->pair.count == 1 && !gram->stored[KM_SINGLE] && !gram->spaces[0].has_rare &&
+           gram->spaces[0].measure.gamma != 0;
+}
+
+/* Some points of an operator that joins points with themselves, and the ranks that share the work on them. */
+typedef struct {
+    const km_gram *gram;
+    const uint32_t *rows;
+    size_t count;
+    const km_ranks *ranks;
+} km_subset;
 
 /* Some right points, packed for the tiles. */
 typedef struct {

@@ -7,13 +7,14 @@
 #include "gram/gram.h"
 
 typedef struct {
-    size_t count, rank;
-    double *factor; /* F: `rank` rows of `count` */
-    double missed;  /* the sum of |diagonal| of K - F'F, over that of K */
+    size_t rank;
+    km_share own;     /* the points whose columns of F this rank has */
+    double *factor;   /* `rank` rows of own.count */
+    uint32_t *pivots; /* by position among the points; F is upper triangular on them */
+    double missed;    /* the sum of |diagonal| of K - F'F, over that of K */
 } km_low_rank;
 
 /* Stops at `most_rank`, or when only rounding is left. */
-km_status km_low_rank_create(km_arena *arena, const km_gram *gram, const uint32_t *rows, size_t count, size_t most_rank,
-                             double seed, km_low_rank *low);
+km_status km_low_rank_create(km_arena *arena, km_subset on, size_t most_rank, double seed, km_low_rank *low);
 
 #endif

@@ -118,8 +118,7 @@ km_status km_gram_apply(const km_columns *columns, const uint32_t *rows, const d
                         double *sums)
 {
     const km_gram *gram = columns->gram;
-    const bool fused = gram->program->pair.count == 1 && columns->precision == KM_SINGLE && !gram->stored[KM_SINGLE] &&
-                       !gram->spaces[0].has_rare && gram->spaces[0].measure.gamma != 0;
+    const bool fused = columns->precision == KM_SINGLE && km_gram_fuses(gram);
     product job = {columns, rows, count, group_size(columns, count), sum_tile, .weights = weights};
     job.sums = sums;
     return km_parallel(gram->ctx, columns->padded, job.group, fused ? apply_fused : apply_tiles, &job);

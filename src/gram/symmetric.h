@@ -1,23 +1,24 @@
-/* Products with the Gram matrix of some points with themselves, in double precision. Only the tiles on and above the
- * diagonal exist, and each serves twice. As many are stored as the budget allows; the rest are recomputed. */
+/* Products with the Gram matrix of some points with themselves. Only the tiles on and above the diagonal exist, and
+ * each serves twice. As many are stored as the budget allows; the rest are recomputed. Ranks share the tiles. */
 #ifndef KM_GRAM_SYMMETRIC_H
 #define KM_GRAM_SYMMETRIC_H
 
 #include "gram/gram.h"
 
 typedef struct {
-    const km_gram *gram;
-    const uint32_t *rows;
-    size_t count, blocks, stored;
-    km_columns *columns; /* for each block */
+    km_subset on;
+    size_t blocks, stored;
+    size_t *first_tiles;                /* for each column of tiles, how many this rank has before it */
+    km_columns *columns[KM_PRECISIONS]; /* for each block; in single precision NULL, unless the tile is fused */
     double *tiles;
 } km_symmetric;
 
-km_status km_symmetric_create(km_arena *arena, const km_gram *gram, const uint32_t *rows, size_t count, size_t budget,
-                              km_symmetric *matrix);
+km_status km_symmetric_create(km_arena *arena, km_subset on, size_t budget, km_symmetric *matrix);
 /* out = K in, where both hold `width` values for each point. */
 km_status km_symmetric_multiply(const km_symmetric *matrix, const double *in, size_t width, double *out);
-/* sum_ij W_ij K_ij for a symmetric W, stored whole. */
+/* The same for one value each, in single precision, which must be on offer. */
+km_status km_symmetric_multiply_roughly(const km_symmetric *matrix, const double *in, double *out);
+/* sum_ij W_ij K_ij for a symmetric W, stored whole, on one rank. */
 km_status km_symmetric_contract(const km_symmetric *matrix, const double *w, double *sum);
 
 #endif

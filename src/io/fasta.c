@@ -80,7 +80,7 @@ static km_status read_records(km_context *ctx, km_reader *reader)
         if (line.length && line.text[0] != ';')
             KM_TRY(take_line(ctx, reader, line));
     }
-    if (!reader->streaming || !reader->data->rows) /* then it is the input that has ended, and not just the piece */
+    if (!reader->cut)
         KM_TRY(finish_record(ctx, reader));
     return km_data_convert(ctx, reader->data);
 }

@@ -116,13 +116,13 @@ static km_status fill(km_context *ctx, km_input *input)
     return decode(ctx, input);
 }
 
-static km_status start(km_context *ctx, km_input *input, const char *path, const char *encoding)
+static km_status start(km_context *ctx, km_input *input, km_file file, const char *encoding)
 {
-    const bool standard = !strcmp(path, "-");
-    input->name = standard ? "standard input" : km_clone_text(&input->arena, path, strlen(path));
-    input->descriptor = standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    const char *name = km_file_name(file);
+    input->name = km_clone_text(&input->arena, name, strlen(name));
+    input->descriptor = !strcmp(file.path, "-") ? dup(STDIN_FILENO) : open(file.path, O_RDONLY | O_CLOEXEC);
     if (input->descriptor < 0)
-        return km_fail(ctx, KM_ESYSTEM, "%s: %s", path, strerror(errno));
+        return km_fail(ctx, KM_ESYSTEM, "%s: %s", name, strerror(errno));
     KM_TRY(km_arena_check(ctx, &input->arena));
     if (encoding) {
         input->converter = iconv_open("UTF-8", encoding);
@@ -142,10 +142,10 @@ static km_status start(km_context *ctx, km_input *input, const char *path, const
     return decode(ctx, input);
 }
 
-km_status km_input_open(km_context *ctx, const char *path, const char *encoding, km_input **input)
+km_status km_input_open(km_context *ctx, km_file file, const char *encoding, km_input **input)
 {
     *input = calloc(1, sizeof **input);
-    return *input ? start(ctx, *input, path, encoding) : km_out_of_memory(ctx);
+    return *input ? start(ctx, *input, file, encoding) : km_out_of_memory(ctx);
 }
 
 void km_input_close(km_input *const *input)

@@ -4,6 +4,8 @@
 
 #include "base/arena.h"
 
+#include <string.h>
+
 enum { KM_MAX_LINE = 256 << 20 };
 
 typedef struct km_input km_input;
@@ -17,8 +19,18 @@ typedef struct {
 /* Declares an input that is closed on leaving the scope. */
 #define KM_INPUT(name) struct km_input *name __attribute__((cleanup(km_input_close))) = NULL
 
-/* "-" is the standard input. `encoding` is NULL for bytes as they are. */
-km_status km_input_open(km_context *ctx, const char *path, const char *encoding, km_input **input);
+typedef struct {
+    const char *path; /* "-" is the standard input */
+    const char *name; /* for messages; NULL to go by the path */
+} km_file;
+
+static inline const char *km_file_name(km_file file)
+{
+    return file.name ? file.name : !strcmp(file.path, "-") ? "standard input" : file.path;
+}
+
+/* `encoding` is NULL for bytes as they are. */
+km_status km_input_open(km_context *ctx, km_file file, const char *encoding, km_input **input);
 void km_input_close(km_input *const *input);
 const char *km_input_name(const km_input *input);
 /* The number of the line last read, from 1. */

@@ -138,7 +138,7 @@ static km_status read_rows(km_context *ctx, km_reader *reader)
 {
     const npy_state *npy = reader->state;
     km_data *data = reader->data;
-    const size_t row_bytes = npy->columns * npy->size, piece = km_pieces(KM_PIECE_BYTES / 4, npy->columns);
+    const size_t row_bytes = npy->columns * npy->size, piece = reader->piece_bytes / km_row_bytes(&data->heading) + 1;
     const size_t count =
         km_min(npy->rows - data->first_row, reader->streaming ? km_min(piece, reader->piece_rows) : SIZE_MAX);
     km_span bytes;
@@ -157,7 +157,8 @@ static km_status read_rows(km_context *ctx, km_reader *reader)
     }
     /* Reading on to the end makes gzip check its sum. */
     const size_t held = npy->by_columns ? npy->rows * row_bytes : 0;
-    if (data->first_row + count < npy->rows)
+    reader->cut = data->first_row + count < npy->rows;
+    if (reader->cut)
         return KM_OK;
     KM_TRY(km_input_peek(ctx, reader->input, held + 1, &bytes));
     return bytes.length > held ? km_fail(ctx, KM_EDATA, "%s: more bytes follow the array; save one array to a file",

@@ -37,11 +37,13 @@ km_status km_reader_sample(km_context *ctx, km_reader *reader, size_t least, km_
 km_status km_reader_line(km_context *ctx, km_reader *reader, km_span *line)
 {
     const km_data *data = reader->data;
-    bool done = reader->streaming && (data->rows >= reader->piece_rows || data->text.length >= KM_PIECE_BYTES);
-    if (reader->streaming && data->rows && !done)
-        KM_TRY(km_input_paused(ctx, reader->input, &done));
+    const size_t bytes = 2 * data->text.length + data->rows * km_row_bytes(&data->heading);
+    const bool may_cut = reader->streaming && data->rows;
+    reader->cut = may_cut && (data->rows >= reader->piece_rows || bytes >= reader->piece_bytes);
+    if (may_cut && !reader->cut)
+        KM_TRY(km_input_paused(ctx, reader->input, &reader->cut));
     *line = (km_span){"", 0};
-    return done ? KM_OK : km_input_line(ctx, reader->input, line);
+    return reader->cut ? KM_OK : km_input_line(ctx, reader->input, line);
 }
 
 static km_status refuse_foreign(km_context *ctx, const km_reader *reader, km_span sample)
@@ -111,25 +113,26 @@ static km_status choose_format(km_context *ctx, km_reader *reader)
     return KM_OK;
 }
 
-km_status km_reader_start(km_context *ctx, const char *path, const km_settings *settings, const km_schema *expected,
+km_status km_reader_start(km_context *ctx, km_file file, const km_settings *settings, const km_schema *expected,
                           bool streaming, km_reader **reader)
 {
     km_reader *self = *reader = calloc(1, sizeof *self);
     if (!self)
         return km_out_of_memory(ctx);
     *self =
-        (km_reader){.settings = settings, .expected = expected, .streaming = streaming, .piece_rows = KM_PIECE_ROWS};
+        (km_reader){.settings = settings, .expected = expected, .streaming = streaming, KM_PIECE_ROWS, KM_PIECE_BYTES};
     km_data *data = self->data = calloc(1, sizeof *data);
     if (!data)
         return km_out_of_memory(ctx);
     if (settings->header && settings->no_header)
         return km_fail(ctx, KM_EOPTION, "give --header or --no-header, not both");
-    struct stat file;
-    if (settings->format ? !strcmp(settings->format, km_format_tu.name) : !stat(path, &file) && S_ISDIR(file.st_mode))
+    struct stat entry;
+    if (settings->format ? !strcmp(settings->format, km_format_tu.name)
+                         : !stat(file.path, &entry) && S_ISDIR(entry.st_mode))
         self->format = &km_format_tu;
     else
-        KM_TRY(km_input_open(ctx, path, settings->encoding, &self->input));
-    const char *name = self->input ? km_input_name(self->input) : path;
+        KM_TRY(km_input_open(ctx, file, settings->encoding, &self->input));
+    const char *name = self->input ? km_input_name(self->input) : file.path;
     data->heading.source = km_clone_text(&data->heading_arena, name, strlen(name));
     KM_TRY(km_arena_check(ctx, &data->heading_arena));
     if (self->input) {

@@ -23,22 +23,30 @@ struct km_reader {
     const km_settings *settings;
     const km_schema *expected; /* may be NULL */
     bool streaming;
-    size_t piece_rows;
-    km_input *input; /* NULL for a folder */
+    size_t piece_rows, piece_bytes; /* what a piece holds at most, but for its last row */
+    bool cut;                       /* the last piece ended before the input did */
+    km_input *input;                /* NULL for a folder */
     const km_format *format;
     void *state; /* the format's */
     km_data *data;
 };
 
+/* Declares a reader that is freed on leaving the scope. */
+#define KM_READER(name) struct km_reader *name __attribute__((cleanup(km_reader_drop))) = NULL
+
+static inline void km_reader_drop(km_reader *const *reader)
+{
+    km_reader_free(*reader);
+}
+
 /* With `streaming`, km_reader_next gives pieces; without, everything at once. Free the reader even on failure. */
-km_status km_reader_start(km_context *ctx, const char *path, const km_settings *settings, const km_schema *expected,
+km_status km_reader_start(km_context *ctx, km_file file, const km_settings *settings, const km_schema *expected,
                           bool streaming, km_reader **reader);
 /* The first whole lines: plenty, or when streaming as many as have come, but `least` unless the input ends. */
 km_status km_reader_sample(km_context *ctx, km_reader *reader, size_t least, km_span *sample, size_t *lines);
 /* The next line of this piece; empty when the piece is large enough, or the input has paused or ended. */
 km_status km_reader_line(km_context *ctx, km_reader *reader, km_span *line);
 
-/* What a piece holds at most, but for its last row. */
-enum { KM_PIECE_ROWS = 16384, KM_PIECE_BYTES = 8 << 20 };
+enum { KM_PIECE_ROWS = 16384, KM_PIECE_BYTES = 24 << 20 };
 
 #endif

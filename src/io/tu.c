@@ -48,7 +48,7 @@ static km_status read_part(const source *in, const char *ending, bool required, 
         return required ? km_fail(in->ctx, KM_EDATA, "%s is not a TU graph folder: it has no NAME_%s.txt", in->folder,
                                   ending)
                         : KM_OK;
-    KM_TRY(km_input_open(in->ctx, file->name, in->settings->encoding, &input));
+    KM_TRY(km_input_open(in->ctx, (km_file){file->name}, in->settings->encoding, &input));
     km_span bytes;
     KM_TRY(km_input_peek(in->ctx, input, SIZE_MAX, &bytes));
     char *text = km_clone_text(in->arena, bytes.text, bytes.length);

@@ -92,7 +92,8 @@ static km_status compile(km_context *ctx, km_arena *arena, const km_node *root, 
 
     const size_t count = c.list.keys.count;
     *program = (km_program){.measures = km_alloc(arena, c.list.measure_count, sizeof(km_measure)),
-                            .listed_features = c.listed_features};
+                            .listed_features = c.listed_features,
+                            root};
     uint32_t *wanted = km_alloc(&scratch, count, sizeof *wanted);
     scheduler s = {arena,
                    &scratch,
@@ -116,6 +117,15 @@ static km_status compile(km_context *ctx, km_arena *arena, const km_node *root, 
 km_status km_compile(km_context *ctx, km_arena *arena, const km_expression *expression, km_program *program)
 {
     return compile(ctx, arena, expression->root, KM_NONE, program, NULL);
+}
+
+km_status km_compile_text(km_context *ctx, km_arena *arena, const char *source, const km_schema *schema,
+                          km_program *program)
+{
+    km_expression expression;
+    KM_TRY(km_expression_parse(ctx, arena, source, &expression));
+    KM_TRY(km_expression_bind(ctx, arena, &expression, schema, NULL));
+    return km_compile(ctx, arena, &expression, program);
 }
 
 km_status km_compile_derivative(km_context *ctx, km_arena *arena, const km_expression *expression, size_t knob,

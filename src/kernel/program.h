@@ -41,11 +41,15 @@ typedef struct {
     km_routine pair;            /* its last instruction gives K(x,z) */
     km_routine point[KM_SIDES]; /* export 0 is K(x,x) */
     bool listed_features;       /* some part sees only the features that training had */
+    const km_node *root;        /* what it was compiled from */
 } km_program;
 
 /* The expression must be bound, and outlive the program. */
 km_status km_compile(km_context *ctx, km_arena *arena, const km_expression *expression, km_program *program);
-/* The same for its derivative by a knob. */
+/* Parses and binds it first. */
+km_status km_compile_text(km_context *ctx, km_arena *arena, const char *source, const km_schema *schema,
+                          km_program *program);
+/* The same as km_compile for its derivative by a knob. */
 km_status km_compile_derivative(km_context *ctx, km_arena *arena, const km_expression *expression, size_t knob,
                                 km_program *program);
 /* The same for a map(), whose formula k becomes the left points' export exports[k]. */

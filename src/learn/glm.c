@@ -1,4 +1,5 @@
 /* Logistic and Poisson regression: a summed negative log-likelihood, plus lambda/2 |f|^2, with a free bias. */
+#include "learn/approximation.h"
 #include "learn/response.h"
 #include "solve/newton.h"
 
@@ -78,7 +79,11 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
         return km_fail(task->ctx, KM_EOPTION, "logistic and poisson need a --lambda above 0");
     KM_TRY(km_response_create(&scratch, task, false, &y));
     KM_TRY(start(task, &y));
-    KM_TRY(km_symmetric_create(&scratch, task->gram, task->rows, task->count, task->budget, &matrix));
+    if (task->approximation)
+        y.coefs = km_alloc(&scratch, task->approximation->basis.size, y.width * sizeof *y.coefs);
+    else
+        KM_TRY(km_symmetric_create(&scratch, km_task_subset(task), task->budget, &matrix));
+    KM_TRY(km_arena_check(task->ctx, &scratch));
     km_newton problem = {&matrix,
                          classes ? &softmax : &poisson,
                          y.width,
@@ -88,7 +93,8 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
                          km_task_limits(task, 1e-7),
                          y.coefs,
                          .bias = y.means};
-    KM_TRY(km_newton_solve(&problem));
+    KM_TRY(task->approximation ? km_newton_solve_in_features(&problem, km_task_design(task))
+                               : km_newton_solve(&problem));
     fitted->ending = problem.ending;
     fitted->machine.link = classes ? KM_LINK_LOGIT : KM_LINK_LOG;
     km_record_fact(fitted, "lambda", problem.lambda);
@@ -98,5 +104,5 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
     return km_response_keep(task, &y, arena, &fitted->machine);
 }
 
-const km_method km_logistic = {"logistic", KM_TARGET_CLASSES, KM_DOUBLE, fit};
+const km_method km_logistic = {"logistic", KM_TARGET_CLASSES, KM_DOUBLE, fit, fit};
 const km_method km_poisson = {"poisson", KM_TARGET_VALUES, KM_DOUBLE, fit};

@@ -18,9 +18,9 @@ double km_gp_noise(const km_task *task, double variance)
 
 double km_log_evidence(const km_linear_system *system, const km_factor *factor, const double *coefs)
 {
-    const double fit = cblas_ddot((int)(system->count * system->width), system->given, 1, coefs, 1);
+    const double fit = cblas_ddot((int)(system->on.count * system->width), system->given, 1, coefs, 1);
     return -(fit +
-             (double)system->width * (km_factor_log_determinant(factor) + (double)system->count * log(2 * M_PI))) /
+             (double)system->width * (km_factor_log_determinant(factor) + (double)system->on.count * log(2 * M_PI))) /
            2;
 }
 
@@ -44,45 +44,7 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
     return km_response_keep(task, &y, arena, &fitted->machine);
 }
 
-const km_method km_gp = {"gp", KM_TARGET_VALUES, KM_DOUBLE, fit};
-
-km_status km_gp_factor(km_arena *arena, const km_machine *machine, const km_gram *gram, km_factor *factor)
-{
-    return km_cholesky_factor(
-        arena,
-        &(km_linear_system){gram, machine->support, machine->count, .ridge = machine->point_weights, .knob = "noise"},
-        true, factor);
-}
-
-km_status km_gp_deviations(const km_machine *machine, const km_factor *factor, const km_gram *gram, size_t count,
-                           double *deviations)
-{
-    enum { BATCH = 384 };
-    KM_SCRATCH(scratch);
-    const uint32_t *ids = km_iota(&scratch, count);
-    double *block = km_alloc_raw(&scratch, machine->count, km_min(count, BATCH) * sizeof *block);
-    KM_TRY(km_arena_check(gram->ctx, &scratch));
-    for (size_t first = 0; first < count; first += BATCH) {
-        KM_SCRATCH(packing);
-        const size_t size = km_min(BATCH, count - first);
-        double explained[BATCH] = {0};
-        km_columns columns;
-        KM_TRY(km_gram_pack(&packing, gram, KM_DOUBLE, ids + first, size, &columns));
-        KM_TRY(km_gram_matrix(&columns, machine->support, machine->count, block, size));
-        km_factor_solve(factor, block, size, false);
-        for (size_t i = 0; i < machine->count; i++)
-            for (size_t j = 0; j < size; j++)
-                explained[j] += block[i * size + j] * block[i * size + j];
-        for (size_t j = 0; j < size; j++) {
-            const double variance = km_gram_diagonal(gram, KM_RIGHT)[first + j] - explained[j];
-            if (!isfinite(variance))
-                return km_fail(gram->ctx, KM_ENUMERIC, "the variance for row %u overflows, or is NaN",
-                               gram->sides[KM_RIGHT].points->origins[first + j] + 1);
-            deviations[first + j] = sqrt(fmax(variance, 0));
-        }
-    }
-    return KM_OK;
-}
+const km_method km_gp = {"gp", KM_TARGET_VALUES, KM_SINGLE, fit};
 
 typedef struct {
     const km_task *task;
@@ -103,7 +65,7 @@ static km_status contract_knob(void *argument, size_t knob, size_t last, size_t 
     (void)worker;
     KM_TRY(km_compile_derivative(job->task->ctx, &scratch, job->kernel, knob, &program));
     KM_TRY(km_gram_create(job->task->ctx, &scratch, &program, job->family->points, KM_DOUBLE, &gram));
-    KM_TRY(km_symmetric_create(&scratch, &gram, job->task->rows, job->task->count, 0, &slopes));
+    KM_TRY(km_symmetric_create(&scratch, (km_subset){&gram, job->task->rows, job->task->count, NULL}, 0, &slopes));
     KM_TRY(km_symmetric_contract(&slopes, job->w, &job->gradient[knob]));
     job->gradient[knob] *= job->family->overrides.knobs->values[knob];
     return KM_OK;
@@ -123,7 +85,7 @@ km_status km_gp_evidence(const km_task *task, const km_family *family, double no
     KM_TRY(km_family_member(&scratch, family, KM_DOUBLE, &member));
     KM_TRY(km_response_create(&scratch, task, !task->settings->no_intercept, &y));
     KM_TRY(km_ridge_system(&scratch, task, &y, noise, "noise", &system));
-    system.gram = &member.gram;
+    system.on.gram = &member.gram;
     KM_TRY(km_cholesky_factor(&scratch, &system, false, &factor));
     km_factor_solve(&factor, memcpy(y.coefs, y.values, n * y.width * sizeof *y.coefs), y.width, true);
     *value = km_log_evidence(&system, &factor, y.coefs);

@@ -152,7 +152,7 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
     KM_TRY(km_gram_pack(&scratch, task->gram, KM_DOUBLE, task->rows, n, &all));
     for (size_t start = 0; start < starts; start++)
         KM_TRY(seed_clusters(&run, &all, start));
-    KM_TRY(km_symmetric_create(&scratch, task->gram, task->rows, n, task->budget, &run.matrix));
+    KM_TRY(km_symmetric_create(&scratch, km_task_subset(task), task->budget, &run.matrix));
     for (size_t moved = 1; moved; ending->steps++) {
         KM_TRY(task->stage ? km_progress(task->ctx, task->stage, 0) : KM_OK);
         KM_TRY(move_centres(&run));

@@ -1,5 +1,8 @@
 #include "learn/method.h"
 
+#include "base/parallel.h"
+#include "learn/approximation.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -57,7 +60,8 @@ km_status km_learn(const km_method *method, const km_task *task, km_arena *arena
     km_task weighted;
     KM_TRY(km_weigh_rows(&scratch, task, &weighted));
     *fitted = (km_fitted){.machine.classes = task->targets->class_count};
-    return method->fit(&weighted, arena, fitted);
+    return km_approximates(task->settings) ? km_learn_approximately(method, &weighted, arena, fitted)
+                                           : method->fit(&weighted, arena, fitted);
 }
 
 double km_target_variance(const km_task *task)
@@ -82,7 +86,7 @@ km_limits km_task_limits(const km_task *task, double tolerance)
 {
     const km_settings *settings = task->settings;
     return (km_limits){isnan(settings->tolerance) ? tolerance : settings->tolerance, settings->max_iterations,
-                       task->deadline, task->stage};
+                       task->deadline, task->stage, task->ranks};
 }
 
 void km_join_summaries(km_fitted *summary, const km_fitted *fitted)
@@ -131,7 +135,7 @@ void km_join_endings(km_ending *whole, km_ending part)
     whole->steps += part.steps;
 }
 
-km_status km_keep_support(const km_task *task, km_arena *arena, const double *coefs, km_machine *machine)
+static km_status keep_rows(const km_task *task, km_arena *arena, const double *coefs, km_machine *machine)
 {
     km_weights *weights = &machine->weights;
     const size_t width = machine->outputs;
@@ -150,4 +154,18 @@ km_status km_keep_support(const km_task *task, km_arena *arena, const double *co
         }
     }
     return KM_OK;
+}
+
+km_status km_keep_support(const km_task *task, km_arena *arena, const double *coefs, km_machine *machine)
+{
+    KM_SCRATCH(scratch);
+    if (!task->approximation)
+        return keep_rows(task, arena, coefs, machine);
+    const km_basis *basis = &task->approximation->basis;
+    const km_task of_basis = {task->ctx, .rows = km_iota(&scratch, basis->size), basis->size};
+    double *own = km_clone(&scratch, coefs, basis->size, machine->outputs * sizeof *own);
+    KM_TRY(km_arena_check(task->ctx, &scratch));
+    KM_BLAS_THREADS(task->ctx);
+    km_basis_to_coefficients(basis, own, machine->outputs);
+    return keep_rows(&of_basis, arena, own, machine);
 }

@@ -2,22 +2,24 @@
 #ifndef KM_LEARN_METHOD_H
 #define KM_LEARN_METHOD_H
 
-#include "data/encode.h"
+#include "data/spool.h"
 #include "model/machine.h"
 #include "solve/limits.h"
 
-/* The last solution of each of an SVM's problems, from which the same rows at another cost can start. */
+/* What one fit leaves for the next on the same rows and kernel: the last solution of each of an SVM's problems, from
+ * which another cost can start, and any approximation. */
 typedef struct {
     km_arena arena;
     size_t count;
     struct km_svm_memory *problems;
+    struct km_approximation *approximation;
 } km_warm_start;
 
 #define KM_WARM_START(name) km_warm_start name __attribute__((cleanup(km_warm_start_end))) = {0}
 void km_warm_start_end(km_warm_start *warm);
 
 /* Targets and weights are indexed by the operator's points, of which `rows` lists those to learn from. */
-typedef struct {
+typedef struct km_task {
     km_context *ctx;
     const km_settings *settings;
     const km_schema *schema;
@@ -30,13 +32,21 @@ typedef struct {
     const char *stage;     /* for progress; NULL where the caller reports it */
     double amplitude;      /* if above 0, the target's variance, which a gp's default kernel has as its factor */
     km_warm_start *warm;   /* may be NULL */
-    const double *weights; /* km_learn sets them, all above 0 */
+    const km_ranks *ranks; /* that share this fit */
+    /* NULL, or for an approximation the points, and a task on a sample of them. The operator then only counts the rows,
+     * or for a method that streams is the sample's. */
+    const km_spool *spool;
+    const struct km_task *sample;
+    const double *weights;                        /* km_learn sets them, all above 0 */
+    const struct km_approximation *approximation; /* and this, or NULL for an exact fit */
 } km_task;
 
-enum { KM_MAX_FACTS = 8 };
+enum { KM_MAX_FACTS = 10 };
 
 typedef struct {
     km_machine machine;
+    km_points points;  /* none, unless the support is among these and not the operator's */
+    const char *basis; /* NULL, or the expression that they meet other points by, in place of the kernel */
     km_ending ending;
     size_t uncalibrated;       /* outputs whose probabilities are a guess, or missing */
     double jitter;             /* added to a diagonal, to factor it */
@@ -53,10 +63,19 @@ typedef struct {
     km_target_use target;
     km_precision precision; /* the least that it can use */
     km_status (*fit)(const km_task *task, km_arena *arena, km_fitted *fitted);
+    /* NULL, or the same on the task's approximation. */
+    km_status (*fit_features)(const km_task *task, km_arena *arena, km_fitted *fitted);
+    bool streams; /* that needs nothing in memory for each row */
 } km_method;
 
 extern const km_method km_svc, km_nu_svc, km_svr, km_nu_svr, km_one_class, km_krr, km_lms;
 extern const km_method km_perceptron, km_logistic, km_poisson, km_gp, km_knn, km_lwr, km_pca, km_kmeans;
+
+static inline bool km_is_svm(const km_method *method)
+{
+    return method == &km_svc || method == &km_nu_svc || method == &km_svr || method == &km_nu_svr ||
+           method == &km_one_class;
+}
 
 /* NULL if there is none of that name. */
 const km_method *km_method_named(const char *name);
@@ -72,12 +91,18 @@ void km_join_summaries(km_fitted *summary, const km_fitted *fitted);
 km_status km_weigh_rows(km_arena *arena, const km_task *task, km_task *weighted);
 /* The weighted variance of the targets over the task's rows, averaged over their columns. */
 double km_target_variance(const km_task *task);
+static inline km_subset km_task_subset(const km_task *task)
+{
+    return (km_subset){task->gram, task->rows, task->count, task->ranks};
+}
+
 /* As the options set them, with this tolerance by default. */
 km_limits km_task_limits(const km_task *task, double tolerance);
 void km_record_fact(km_fitted *fitted, const char *name, double value);
 /* Makes `whole` cover one more solve. */
 void km_join_endings(km_ending *whole, km_ending part);
-/* Fills in a machine whose rule and sizes are set, from a coefficient for each of the task's rows and each output. */
+/* Fills in a machine whose rule and sizes are set, from a coefficient for each of the task's rows and each output;
+ * or under an approximation, from a weight for each feature and each output. */
 km_status km_keep_support(const km_task *task, km_arena *arena, const double *coefs, km_machine *machine);
 
 #endif

@@ -1,8 +1,10 @@
-/* Pairs go one to a thread. Where kernel rows are worth keeping, a class's block with itself serves all its pairs. */
+/* Pairs go one to a thread, and are dealt out among the ranks. Where kernel rows are worth keeping, a class's block
+ * with itself serves all its pairs. */
 #include "learn/pairs.h"
 
 #include "base/parallel.h"
 #include "data/folds.h"
+#include "learn/approximation.h"
 #include "learn/calibrate.h"
 
 #include <math.h>
@@ -14,8 +16,8 @@ typedef struct {
     km_dual_solution solution;
     double bias, sigmoid[2];
     bool calibrated;
-    km_arena arena;
-    size_t count; /* of support vectors */
+    size_t count;   /* of support vectors, or of an approximation's features */
+    km_arena arena; /* from here on, a rank's own */
     uint32_t *support;
     double *coefs;
 } pair;
@@ -26,6 +28,7 @@ typedef struct {
     km_group *groups; /* for each class; NULL if rows are recomputed */
     size_t count;
     pair *pairs;
+    const km_ranks *ranks; /* that take whole pairs */
     atomic_size_t done;
 } tournament;
 
@@ -34,21 +37,28 @@ static size_t class_size(const tournament *all, size_t c)
     return all->classes.starts[c + 1] - all->classes.starts[c];
 }
 
+static km_status make_room(km_context *ctx, pair *own)
+{
+    own->support = km_iota(&own->arena, own->count);
+    own->coefs = km_alloc_raw(&own->arena, own->count, sizeof *own->coefs);
+    return km_arena_check(ctx, &own->arena);
+}
+
 static km_status keep_support(const km_svm *svm, pair *own)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < own->size; i++)
-        count += svm->dual.beta[i] != 0;
-    own->support = km_alloc_raw(&own->arena, count, sizeof *own->support);
-    own->coefs = km_alloc_raw(&own->arena, count, sizeof *own->coefs);
-    KM_TRY(km_arena_check(svm->task->ctx, &own->arena));
-    for (size_t i = 0; i < own->size; i++)
-        if (svm->dual.beta[i] != 0) {
-            own->support[own->count] = svm->dual.rows[i];
-            own->coefs[own->count++] = svm->scale * svm->dual.beta[i];
-        }
     own->solution = svm->solution;
     own->bias = svm->bias;
+    own->count = svm->w ? svm->task->approximation->basis.size : 0;
+    for (size_t i = 0; i < own->size && !svm->w; i++)
+        own->count += svm->dual.beta[i] != 0;
+    KM_TRY(make_room(svm->task->ctx, own));
+    if (svm->w)
+        memcpy(own->coefs, svm->w, own->count * sizeof *own->coefs);
+    for (size_t i = 0, k = 0; i < own->size && !svm->w; i++)
+        if (svm->dual.beta[i] != 0) {
+            own->support[k] = svm->dual.rows[i];
+            own->coefs[k++] = svm->scale * svm->dual.beta[i];
+        }
     return KM_OK;
 }
 
@@ -87,9 +97,21 @@ static km_status fit_some(void *argument, size_t first, size_t last, size_t work
     const km_task *task = all->pattern.task;
     (void)worker;
     for (size_t p = first; p < last; p++) {
-        KM_TRY(fit_pair(all, &all->pairs[p]));
+        KM_TRY(km_is_mine(all->ranks, p) ? fit_pair(all, &all->pairs[p]) : KM_OK);
         if (task->stage && all->count > 1)
             KM_TRY(km_progress(task->ctx, "pairs of classes", (double)++all->done / (double)all->count));
+    }
+    return KM_OK;
+}
+
+static km_status exchange_results(const tournament *all)
+{
+    for (size_t p = 0; p < all->count && all->ranks; p++) {
+        pair *own = &all->pairs[p];
+        KM_TRY(km_broadcast(all->ranks, p, own, offsetof(pair, arena)));
+        KM_TRY(own->support ? KM_OK : make_room(all->pattern.task->ctx, own));
+        KM_TRY(km_broadcast(all->ranks, p, own->support, own->count * sizeof *own->support));
+        KM_TRY(km_broadcast(all->ranks, p, own->coefs, own->count * sizeof *own->coefs));
     }
     return KM_OK;
 }
@@ -154,6 +176,18 @@ static km_status assemble(const tournament *all, km_arena *arena, km_machine *ma
     return KM_OK;
 }
 
+static km_status assemble_features(const tournament *all, km_arena *arena, km_machine *machine)
+{
+    KM_SCRATCH(scratch);
+    const km_task *task = all->pattern.task;
+    double *weights = km_alloc(&scratch, task->approximation->basis.size, all->count * sizeof *weights);
+    KM_TRY(km_arena_check(task->ctx, &scratch));
+    for (const pair *own = all->pairs; own < all->pairs + all->count; own++)
+        for (size_t k = 0; k < own->count; k++)
+            weights[k * all->count + own->output] = own->coefs[k];
+    return km_keep_support(task, arena, weights, machine);
+}
+
 static km_status conclude(const tournament *all, km_arena *arena, km_fitted *fitted)
 {
     km_machine *machine = &fitted->machine;
@@ -163,7 +197,7 @@ static km_status conclude(const tournament *all, km_arena *arena, km_fitted *fit
     if (all->pattern.task->settings->probability)
         machine->calibration = km_alloc(arena, km_calibration_size(machine), sizeof(double));
     qsort(all->pairs, all->count, sizeof(pair), by_output);
-    KM_TRY(assemble(all, arena, machine));
+    KM_TRY((all->pattern.task->approximation ? assemble_features : assemble)(all, arena, machine));
     for (const pair *own = all->pairs; own < all->pairs + all->count; own++) {
         machine->bias[own->output] = own->bias;
         objective += own->solution.objective;
@@ -194,9 +228,16 @@ km_status km_fit_pairs(const km_svm *pattern, km_arena *arena, km_fitted *fitted
     qsort(all.pairs, count, sizeof(pair), larger_first);
     if (count > 1)
         all.pattern.dual.limits.stage = NULL;
+    const bool by_smo = km_svm_uses_smo(task);
+    if (count > 1 && by_smo) {
+        all.ranks = task->ranks;
+        all.pattern.dual.limits.ranks = NULL;
+    }
     KM_TRY(km_svm_recall(task, count));
-    KM_TRY(share_rows(&scratch, &all));
-    km_status status = km_parallel(task->ctx, count, 1, fit_some, &all);
+    KM_TRY(by_smo ? share_rows(&scratch, &all) : KM_OK);
+    km_status status = km_parallel(task->ctx, count, by_smo ? 1 : count, fit_some, &all);
+    if (status == KM_OK)
+        status = exchange_results(&all);
     if (status == KM_OK)
         status = conclude(&all, arena, fitted);
     for (size_t p = 0; p < count; p++)

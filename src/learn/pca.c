@@ -3,13 +3,23 @@
  *     sum_i a_i (K(x_i, z) - mean_j K(x_i, x_j)),
  *
  * since a sums to 0, which cancels the rest of the centring. The training row farthest out on it is on the positive
- * side. */
-#include "learn/method.h"
+ * side. Under an approximation they are the ordinary components of the features. */
+#include "gram/symmetric.h"
+#include "learn/approximation.h"
 #include "solve/eigenpairs.h"
 
 #include <cblas.h>
 #include <float.h>
 #include <math.h>
+
+/* Of the coordinate that is farthest out. In symmetric data two rows tie, and rounding must not choose. */
+static double sign_of_farthest(const double *coordinates, size_t count, size_t step)
+{
+    const double farthest = fabs(coordinates[cblas_idamax((int)count, coordinates, (int)step) * step]);
+    while (fabs(*coordinates) < farthest * (1 - 1e-6))
+        coordinates += step;
+    return copysign(1, *coordinates);
+}
 
 static km_status keep(const km_task *task, const km_symmetric *matrix, const km_eigenpairs *pairs, km_arena *arena,
                       km_machine *machine)
@@ -21,12 +31,9 @@ static km_status keep(const km_task *task, const km_symmetric *matrix, const km_
     KM_TRY(km_arena_check(task->ctx, &scratch));
     for (size_t c = 0; c < width; c++) {
         const double *vector = pairs->vectors + c * n;
-        const double farthest = fabs(vector[cblas_idamax((int)n, vector, 1)]);
-        size_t first = 0; /* in symmetric data two rows tie, and rounding must not choose */
-        while (fabs(vector[first]) < farthest * (1 - 1e-6))
-            first++;
+        const double sign = sign_of_farthest(vector, n, 1);
         for (size_t i = 0; i < n; i++)
-            coefs[i * width + c] = copysign(1, vector[first]) * vector[i] / sqrt(pairs->values[c]);
+            coefs[i * width + c] = sign * vector[i] / sqrt(pairs->values[c]);
     }
     KM_TRY(km_symmetric_multiply(matrix, coefs, width, images));
     KM_TRY(km_keep_support(task, arena, coefs, machine));
@@ -35,21 +42,18 @@ static km_status keep(const km_task *task, const km_symmetric *matrix, const km_
     return KM_OK;
 }
 
-static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
+/* Finds the eigenpairs that are clear of rounding, whose number it makes the machine's outputs. */
+static km_status decompose(const km_task *task, const km_symmetric_map *map, km_arena *scratch, km_arena *arena,
+                           km_eigenpairs *pairs, km_fitted *fitted)
 {
-    KM_SCRATCH(scratch);
-    const size_t n = task->count, wanted = (size_t)task->settings->components, count = km_min(wanted, n - 1);
-    km_eigenpairs pairs = {count, km_alloc(arena, count, sizeof(double)),
-                           .vectors = km_alloc(&scratch, count, n * sizeof(double))};
+    const size_t wanted = (size_t)task->settings->components, count = km_min(wanted, map->size - map->centred);
     km_machine *machine = &fitted->machine;
-    km_symmetric matrix;
-    double trace = 0;
-    KM_TRY(km_arena_check(task->ctx, arena));
-    KM_TRY(km_symmetric_create(&scratch, task->gram, task->rows, n, task->budget, &matrix));
-    KM_TRY(count ? km_leading_eigenpairs(&matrix, km_task_limits(task, 1e-9), &pairs) : KM_OK);
-    for (size_t i = 0; i < n; i++)
-        trace += fabs(km_gram_diagonal(task->gram, KM_LEFT)[task->rows[i]]);
-    while (machine->outputs < count && pairs.values[machine->outputs] > 64 * DBL_EPSILON * trace)
+    *pairs = (km_eigenpairs){count, km_alloc(arena, count, sizeof(double)),
+                             .vectors = km_alloc(scratch, count, map->size * sizeof(double))};
+    if (arena->failed || scratch->failed)
+        return km_out_of_memory(task->ctx);
+    KM_TRY(count ? km_leading_eigenpairs(map, km_task_limits(task, 1e-9), pairs) : KM_OK);
+    while (machine->outputs < count && pairs->values[machine->outputs] > 64 * map->rounding)
         machine->outputs++;
     if (!machine->outputs)
         return km_fail(task->ctx, KM_ENUMERIC,
@@ -59,11 +63,94 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
         km_warn(task->ctx, "only %zu of the %zu components are kept: the other eigenvalues are 0 or negative",
                 machine->outputs, wanted);
     machine->rule = KM_RULE_COMPONENTS;
-    fitted->eigenvalues = pairs.values;
-    fitted->ending = pairs.ending;
+    fitted->eigenvalues = pairs->values;
+    fitted->ending = pairs->ending;
     km_record_fact(fitted, "components", (double)machine->outputs);
-    km_record_fact(fitted, "residual", pairs.residual);
-    return keep(task, &matrix, &pairs, arena, machine);
+    km_record_fact(fitted, "residual", pairs->residual);
+    return KM_OK;
 }
 
-const km_method km_pca = {"pca", KM_TARGET_NONE, KM_DOUBLE, fit};
+static km_status multiply_gram(const void *self, const double *in, size_t width, double *out)
+{
+    return km_symmetric_multiply(self, in, width, out);
+}
+
+static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
+{
+    KM_SCRATCH(scratch);
+    const size_t taken = km_eigenpairs_bytes(task->count, (size_t)task->settings->components);
+    km_symmetric matrix;
+    km_symmetric_map map = {task->ctx, task->count, &matrix, multiply_gram, .centred = true};
+    km_eigenpairs pairs;
+    KM_TRY(km_symmetric_create(&scratch, km_task_subset(task), task->budget - km_min(taken, task->budget), &matrix));
+    for (size_t i = 0; i < task->count; i++)
+        map.rounding += DBL_EPSILON * fabs(km_gram_diagonal(task->gram, KM_LEFT)[task->rows[i]]);
+    KM_TRY(decompose(task, &map, &scratch, arena, &pairs, fitted));
+    return keep(task, &matrix, &pairs, arena, &fitted->machine);
+}
+
+typedef struct {
+    km_design_rows on;
+    double *mean;
+} covariance;
+
+/* Gives weights a last row: the biases that centre their outputs. */
+static double *with_biases(km_arena *arena, const covariance *of, const double *weights, size_t width)
+{
+    const size_t m = of->on.design->basis->size;
+    double *whole = km_alloc(arena, m + 1, width * sizeof *whole);
+    for (size_t k = 0; whole && k < m * width; k++)
+        whole[m * width + k % width] -= of->mean[k / width] * (whole[k] = weights[k]);
+    return whole;
+}
+
+static km_status multiply_covariance(const void *self, const double *in, size_t width, double *out)
+{
+    KM_SCRATCH(scratch);
+    const covariance *of = self;
+    const size_t m = of->on.design->basis->size;
+    double *whole = with_biases(&scratch, of, in, width);
+    KM_TRY(km_arena_check(of->on.design->ctx, &scratch));
+    KM_TRY(km_design_sweep(of->on, (km_sweep){width, whole, .out = whole}));
+    for (size_t k = 0; k < m * width; k++)
+        out[k] = whole[k] - of->mean[k / width] * whole[m * width + k % width];
+    return KM_OK;
+}
+
+static km_status keep_weights(const km_task *task, const covariance *of, const km_eigenpairs *pairs, km_arena *arena,
+                              km_machine *machine)
+{
+    KM_SCRATCH(scratch);
+    const size_t m = of->on.design->basis->size, width = machine->outputs;
+    double *axes = km_alloc(&scratch, m, width * sizeof *axes);
+    double *coordinates = km_alloc(&scratch, task->count, width * sizeof *coordinates);
+    KM_TRY(km_arena_check(task->ctx, &scratch));
+    cblas_domatcopy(CblasRowMajor, CblasTrans, (int)width, (int)m, 1, pairs->vectors, (int)m, axes, (int)width);
+    double *weights = with_biases(&scratch, of, axes, width);
+    KM_TRY(km_arena_check(task->ctx, &scratch));
+    KM_TRY(km_design_multiply(of->on, weights, width, coordinates));
+    for (size_t c = 0; c < width; c++)
+        cblas_dscal((int)m + 1, sign_of_farthest(coordinates + c, task->count, width), weights + c, (int)width);
+    KM_TRY(km_keep_support(task, arena, weights, machine));
+    cblas_dcopy((int)width, weights + m * width, 1, machine->bias, 1);
+    return KM_OK;
+}
+
+static km_status fit_features(const km_task *task, km_arena *arena, km_fitted *fitted)
+{
+    KM_SCRATCH(scratch);
+    const km_basis *basis = &task->approximation->basis;
+    const covariance of = {km_task_design(task), km_alloc(&scratch, basis->size + 1, sizeof(double))};
+    const km_symmetric_map map = {task->ctx, basis->size, &of, multiply_covariance,
+                                  .rounding = DBL_EPSILON * basis->diagonal * (double)task->count};
+    double *shares = km_alloc(&scratch, task->count, sizeof *shares);
+    km_eigenpairs pairs;
+    KM_TRY(km_arena_check(task->ctx, &scratch));
+    for (size_t i = 0; i < task->count; i++)
+        shares[i] = 1 / (double)task->count;
+    KM_TRY(km_design_gather(of.on, shares, 1, of.mean));
+    KM_TRY(decompose(task, &map, &scratch, arena, &pairs, fitted));
+    return keep_weights(task, &of, &pairs, arena, &fitted->machine);
+}
+
+const km_method km_pca = {"pca", KM_TARGET_NONE, KM_DOUBLE, fit, fit_features};

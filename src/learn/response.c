@@ -5,7 +5,7 @@
 km_status km_response_create(km_arena *arena, const km_task *task, bool centred, km_response *response)
 {
     const km_targets *targets = task->targets;
-    const size_t classes = targets->class_count, width = classes == 2 ? 1 : classes ? classes : targets->columns;
+    const size_t width = km_response_width(targets);
     *response = (km_response){
         width, km_alloc(arena, task->count, width * sizeof(double)), km_alloc(arena, width, sizeof(double)),
         km_alloc(arena, task->count, width * sizeof(double)), km_alloc(arena, task->count, sizeof(double))};
@@ -15,10 +15,7 @@ km_status km_response_create(km_arena *arena, const km_task *task, bool centred,
     for (size_t o = 0; o < width; o++) {
         long double sum = 0, total = 0;
         for (size_t i = 0; i < task->count; i++) {
-            const uint32_t row = task->rows[i];
-            const double y = !classes                                      ? targets->values[row * width + o]
-                             : targets->classes[row] == o + (classes == 2) ? 1
-                                                                           : -1;
+            const double y = km_response_value(targets, task->rows[i], o);
             response->values[i * width + o] = y;
             sum += (long double)response->weights[i] * y;
             total += response->weights[i];

@@ -4,6 +4,18 @@
 
 #include "learn/method.h"
 
+static inline size_t km_response_width(const km_targets *targets)
+{
+    return targets->class_count == 2 ? 1 : targets->class_count ? targets->class_count : targets->columns;
+}
+
+static inline double km_response_value(const km_targets *targets, size_t point, size_t output)
+{
+    if (!targets->class_count)
+        return targets->values[point * targets->columns + output];
+    return targets->classes[point] == output + (targets->class_count == 2) ? 1 : -1;
+}
+
 typedef struct {
     size_t width;
     double *values, *means; /* `width` for each of the task's rows; and what was taken off */

@@ -1,6 +1,6 @@
 #include "learn/ridge.h"
 
-#include "solve/conjugate.h"
+#include "solve/iterative.h"
 
 #include <math.h>
 #include <string.h>
@@ -13,25 +13,40 @@ km_status km_ridge_system(km_arena *arena, const km_task *task, const km_respons
         return km_out_of_memory(task->ctx);
     for (size_t i = 0; i < task->count; i++)
         ridge[i] = amount / y->weights[i];
-    *system = (km_linear_system){task->gram, task->rows, task->count, y->width, ridge, y->values, knob};
+    *system = (km_linear_system){km_task_subset(task), y->width, ridge, y->values, knob};
     return KM_OK;
 }
 
-/* How many steps of conjugate gradients cost as much as the factor: an entry is a few multiply-adds besides its own. */
+/* How many steps of conjugate gradients cost as much as the factor, which ranks do not share. An entry takes a few
+ * multiply-adds besides its own, and far fewer in the fused tile. */
 static double steps_per_factor(const km_linear_system *system)
 {
-    return (double)system->count / 3 / (fmin(system->gram->cost, 32) + 24 + 4 * (double)system->width);
+    const km_subset *on = &system->on;
+    const double entry = km_iterative_precision(system) == KM_SINGLE
+                             ? (on->gram->cost + 12) / 2
+                             : fmin(on->gram->cost, 32) + 24 + 4 * (double)system->width;
+    return (double)(on->count * km_rank_count(on->ranks)) / 3 / entry;
+}
+
+static km_status iterate_to(const km_task *task, const km_linear_system *system, km_limits limits, double *coefs,
+                            km_ending *ending, double *residual)
+{
+    KM_SCRATCH(scratch);
+    km_iterative solver;
+    KM_TRY(task->stage ? km_progress(task->ctx, "preconditioner", 0) : KM_OK);
+    KM_TRY(km_iterative_start(&scratch, system, task->budget, &solver));
+    return km_iterative_solve(&solver, system->given, system->width, limits, coefs, ending, residual);
 }
 
 km_status km_ridge_solve(km_arena *arena, const km_task *task, const km_linear_system *system, bool prefer_factor,
                          double *coefs, km_factor *factor, km_fitted *fitted)
 {
-    enum { LIKELY_STEPS = 36 };
+    enum { LIKELY_STEPS = 36, SMALL = 2000 }; /* a small factor takes no time, and is exact to rounding */
     const char *solver = task->settings->solver;
-    const bool automatic = !strcmp(solver, "auto"), fits = km_factor_fits(system->count, task->budget);
-    const bool iterate =
-        automatic ? system->ridge[0] > 0 && (!fits || (!prefer_factor && steps_per_factor(system) > LIKELY_STEPS))
-                  : !strcmp(solver, "cg");
+    const bool automatic = !strcmp(solver, "auto"), fits = km_factor_fits(system->on.count, task->budget);
+    const bool iterate = automatic ? system->ridge[0] > 0 && (!fits || (!prefer_factor && system->on.count > SMALL &&
+                                                                        steps_per_factor(system) > LIKELY_STEPS))
+                                   : !strcmp(solver, "cg");
     km_limits limits = km_task_limits(task, 1e-6);
     const bool may_switch = automatic && fits && !(limits.steps <= steps_per_factor(system));
     double residual = 0;
@@ -40,11 +55,11 @@ km_status km_ridge_solve(km_arena *arena, const km_task *task, const km_linear_s
         return km_fail(task->ctx, KM_EOPTION, "--solver cg needs a --%s above 0", system->knob);
     limits.steps = may_switch ? steps_per_factor(system) : limits.steps;
     if (iterate)
-        KM_TRY(km_conjugate_solve(system, limits, task->budget, coefs, &fitted->ending, &residual));
+        KM_TRY(iterate_to(task, system, limits, coefs, &fitted->ending, &residual));
     if (!iterate ||
         (may_switch && (fitted->ending.outcome == KM_OUT_OF_STEPS || fitted->ending.outcome == KM_STALLED))) {
         KM_TRY(km_cholesky_factor(arena, system, prefer_factor, factor));
-        km_factor_solve(factor, memcpy(coefs, system->given, system->count * system->width * sizeof *coefs),
+        km_factor_solve(factor, memcpy(coefs, system->given, system->on.count * system->width * sizeof *coefs),
                         system->width, true);
         KM_TRY(km_system_residual(system, coefs, &residual));
         fitted->ending = (km_ending){residual <= limits.tolerance || factor->jitter > 0 ? KM_CONVERGED : KM_STALLED, 1};
@@ -67,4 +82,4 @@ static km_status fit_krr(const km_task *task, km_arena *arena, km_fitted *fitted
     return km_response_keep(task, &y, arena, &fitted->machine);
 }
 
-const km_method km_krr = {"krr", KM_TARGET_BY_TYPE, KM_DOUBLE, fit_krr};
+const km_method km_krr = {"krr", KM_TARGET_BY_TYPE, KM_SINGLE, fit_krr, km_fit_ridge_features, .streams = true};

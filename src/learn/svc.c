@@ -85,5 +85,5 @@ static km_status fit_nu(const km_task *task, km_arena *arena, km_fitted *fitted)
     return km_fit_pairs(&svm, arena, fitted);
 }
 
-const km_method km_svc = {"svc", KM_TARGET_CLASSES, KM_SINGLE, fit_c};
+const km_method km_svc = {"svc", KM_TARGET_CLASSES, KM_SINGLE, fit_c, fit_c};
 const km_method km_nu_svc = {"nu-svc", KM_TARGET_CLASSES, KM_SINGLE, fit_nu};

@@ -1,7 +1,10 @@
 #include "learn/svm.h"
 
 #include "data/folds.h"
+#include "learn/approximation.h"
+#include "solve/lagrangian.h"
 
+#include <cblas.h>
 #include <math.h>
 #include <string.h>
 
@@ -20,7 +23,7 @@ km_svm km_svm_define(const km_task *task, const km_svm_kind *kind, double unit)
                     given_or(settings->epsilon, unit / 10),
                     given_or(settings->tolerance, unit / 1000),
                     .dual = {task->gram, .copies = kind->copies,
-                             .limits = {.steps = settings->max_iterations, task->deadline, task->stage},
+                             .limits = {.steps = settings->max_iterations, task->deadline, task->stage, task->ranks},
                              .shrinking = settings->shrinking != 0,
                              .budget = (size_t)fmin(budget, (double)task->budget)}};
 }
@@ -32,6 +35,8 @@ km_status km_svm_allocate(km_arena *arena, km_svm *svm, const uint32_t *rows, si
     svm->dual.points = count;
     svm->y = km_alloc(arena, count, sizeof *svm->y);
     svm->weights = km_alloc(arena, count, sizeof *svm->weights);
+    if (svm->task->approximation)
+        svm->w = km_alloc(arena, svm->task->approximation->basis.size + 1, sizeof *svm->w);
     KM_TRY(km_dual_allocate(arena, &svm->dual, svm->kind->two_segments));
     for (size_t i = 0; i < count; i++) {
         svm->weights[i] = svm->task->weights[rows[i]];
@@ -104,12 +109,32 @@ static km_status solve_and_remember(km_svm *svm)
     return km_arena_check(svm->task->ctx, &last->arena);
 }
 
+bool km_svm_uses_smo(const km_task *task)
+{
+    return !task->approximation || task->approximation->features.count;
+}
+
+/* w = sum beta phi(x) */
+static void sum_features(const km_svm *svm)
+{
+    const km_matrix *features = &svm->task->approximation->features.numbers;
+    memset(svm->w, 0, features->columns * sizeof *svm->w);
+    for (size_t i = 0; i < svm->dual.points; i++)
+        cblas_daxpy((int)features->columns, km_dual_coefficient(&svm->dual, i),
+                    km_matrix_row(features, svm->dual.rows[i]).values, 1, svm->w, 1);
+}
+
 km_status km_svm_solve(km_svm *svm)
 {
     memset(svm->dual.beta, 0, svm->dual.points * svm->dual.copies * sizeof *svm->dual.beta);
     svm->dual.limits.tolerance = svm->tolerance;
     KM_TRY(svm->kind->state(svm));
-    KM_TRY(svm->memory ? solve_and_remember(svm) : km_dual_solve(&svm->dual, &svm->solution));
+    if (!km_svm_uses_smo(svm->task))
+        KM_TRY(km_dual_solve_in_features(&svm->dual, &svm->task->approximation->design, svm->w, &svm->solution));
+    else
+        KM_TRY(svm->memory ? solve_and_remember(svm) : km_dual_solve(&svm->dual, &svm->solution));
+    if (svm->w && km_svm_uses_smo(svm->task))
+        sum_features(svm);
     svm->scale = 1;
     svm->bias = svm->solution.levels[0];
     return svm->kind->conclude ? svm->kind->conclude(svm) : KM_OK;
@@ -149,7 +174,7 @@ km_status km_svm_keep(const km_svm *svm, km_arena *arena, km_fitted *fitted)
     for (size_t i = 0; i < svm->dual.points; i++)
         coefs[i] = km_dual_coefficient(&svm->dual, i);
     fitted->machine.outputs = 1;
-    KM_TRY(km_keep_support(svm->task, arena, coefs, &fitted->machine));
+    KM_TRY(km_keep_support(svm->task, arena, svm->w ? svm->w : coefs, &fitted->machine));
     fitted->machine.bias[0] = svm->bias;
     fitted->ending = svm->solution.ending;
     km_record_fact(fitted, "tolerance", svm->dual.limits.tolerance);

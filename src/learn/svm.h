@@ -32,6 +32,7 @@ struct km_svm {
     km_dual dual;
     km_dual_solution solution;
     double scale, bias;
+    double *w;             /* under an approximation, the weights of its features; else NULL */
     km_svm_memory *memory; /* NULL, or a solution to start from, which the next replaces; then f may not be set */
 };
 
@@ -39,6 +40,8 @@ struct km_svm {
 km_svm km_svm_define(const km_task *task, const km_svm_kind *kind, double unit);
 km_status km_svm_allocate(km_arena *arena, km_svm *svm, const uint32_t *rows, size_t count);
 km_status km_svm_solve(km_svm *svm);
+/* Else it takes steps in an approximation's features, each on all threads and ranks. */
+bool km_svm_uses_smo(const km_task *task);
 /* Gives the task's warm start, if it has one, room for `count` problems; and then finds one's place in it. */
 km_status km_svm_recall(const km_task *task, size_t count);
 km_svm_memory *km_svm_memory_of(const km_svm *svm, size_t problem);

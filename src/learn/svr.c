@@ -75,5 +75,5 @@ static km_status fit_nu(const km_task *task, km_arena *arena, km_fitted *fitted)
     return fit(task, &(km_svm_kind){2, true, state_nu, conclude_nu}, arena, fitted);
 }
 
-const km_method km_svr = {"svr", KM_TARGET_VALUES, KM_SINGLE, fit_epsilon};
+const km_method km_svr = {"svr", KM_TARGET_VALUES, KM_SINGLE, fit_epsilon, fit_epsilon};
 const km_method km_nu_svr = {"nu-svr", KM_TARGET_VALUES, KM_SINGLE, fit_nu};

@@ -27,6 +27,8 @@ static const char *obstacle(const km_model *model)
     const km_schema *schema = &model->schema;
     if (km_find_word(km_libsvm_methods, KM_LIBSVM_TYPES, model->method) == KM_LIBSVM_TYPES)
         return "this method; it has svc, nu-svc, svr, nu-svr and one-class";
+    if (json_object_get(model->fit, "approximation_error"))
+        return "an approximation";
     for (size_t c = 0; c < schema->classes.count; c++) {
         const double label = schema->classes.numbers[c];
         if (label != floor(label) || fabs(label) > INT32_MAX)

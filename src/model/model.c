@@ -19,7 +19,7 @@ void km_model_free(km_model *model)
 
 km_status km_model_kernel(km_context *ctx, km_arena *arena, const km_model *model, km_expression *kernel)
 {
-    KM_TRY(km_expression_parse(ctx, arena, model->kernel, kernel));
+    KM_TRY(km_expression_parse(ctx, arena, model->basis ? model->basis : model->kernel, kernel));
     return km_expression_bind(ctx, arena, kernel, &model->schema, NULL);
 }
 

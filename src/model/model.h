@@ -11,6 +11,7 @@
 struct km_model {
     km_arena arena;
     const char *method, *kernel; /* the kernel has every parameter filled in */
+    const char *basis;           /* NULL, or what takes its place between the stored points and others */
     km_schema schema;
     km_points points; /* the machine's support is all of them */
     km_machine machine;
@@ -20,7 +21,7 @@ struct km_model {
 #define KM_MODEL_MAGIC "kernmach model "
 #define KM_STORED_POINTS " of the training data"
 
-/* Parses the model's kernel, and binds it to the schema. */
+/* Parses the model's basis, or else its kernel, and binds it to the schema. */
 km_status km_model_kernel(km_context *ctx, km_arena *arena, const km_model *model, km_expression *kernel);
 /* What is inconsistent in a model from a file, or NULL. One that passes is safe to predict with. */
 const char *km_model_fault(const km_model *model);

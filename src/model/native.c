@@ -110,12 +110,13 @@ km_status km_write_native(km_context *ctx, const km_model *model, km_output *out
                        machine->point_weights != NULL};
     exchange io = {.shapes = json_array()};
     pass_arrays(&io, &view, has);
-    json_auto_t *header = json_pack(
-        "{ss ss ss ss ss sI sI sI sb sb sb sO so so}", "method", model->method, "kernel", model->kernel, "rule",
-        rule_names[machine->rule], "form", form_names[machine->form], "link", link_names[machine->link], "neighbours",
-        (json_int_t)machine->neighbours, "outputs", (json_int_t)machine->outputs, "points", (json_int_t)machine->count,
-        "sparse_points", has.sparse, "calibrated", has.calibrated, "weighted", has.weighted, "fit", model->fit,
-        "schema", km_schema_to_json(&model->schema), "arrays", io.shapes);
+    json_auto_t *header =
+        json_pack("{ss ss ss* ss ss ss sI sI sI sb sb sb sO so so}", "method", model->method, "kernel", model->kernel,
+                  "basis", model->basis, "rule", rule_names[machine->rule], "form", form_names[machine->form], "link",
+                  link_names[machine->link], "neighbours", (json_int_t)machine->neighbours, "outputs",
+                  (json_int_t)machine->outputs, "points", (json_int_t)machine->count, "sparse_points", has.sparse,
+                  "calibrated", has.calibrated, "weighted", has.weighted, "fit", model->fit, "schema",
+                  km_schema_to_json(&model->schema), "arrays", io.shapes);
     char *text = io.failed ? NULL : json_dumps(header, JSON_COMPACT);
     if (!text)
         return km_out_of_memory(ctx);
@@ -133,13 +134,14 @@ static bool unpack(json_t *header, km_span arrays, km_model *model)
 {
     km_arena *arena = &model->arena;
     const km_schema *schema = &model->schema;
-    const char *method = NULL, *kernel = NULL, *rule = NULL, *form = form_names[0], *link = link_names[0];
+    const char *method = NULL, *kernel = NULL, *basis = NULL, *rule = NULL, *form = form_names[0],
+               *link = link_names[0];
     json_int_t outputs = 0, count = 0, neighbours = 0;
     parts has = {0};
     json_t *fit = NULL, *layout = NULL, *shapes = NULL;
-    if (json_unpack(header, "{ss ss ss s?s s?s s?I sI sI sb sb s?b so so so}", "method", &method, "kernel", &kernel,
-                    "rule", &rule, "form", &form, "link", &link, "neighbours", &neighbours, "outputs", &outputs,
-                    "points", &count, "sparse_points", &has.sparse, "calibrated", &has.calibrated, "weighted",
+    if (json_unpack(header, "{ss ss s?s ss s?s s?s s?I sI sI sb sb s?b so so so}", "method", &method, "kernel", &kernel,
+                    "basis", &basis, "rule", &rule, "form", &form, "link", &link, "neighbours", &neighbours, "outputs",
+                    &outputs, "points", &count, "sparse_points", &has.sparse, "calibrated", &has.calibrated, "weighted",
                     &has.weighted, "fit", &fit, "schema", &layout, "arrays", &shapes) ||
         count < 0 || !json_is_object(fit) || !km_schema_from_json(arena, layout, &model->schema))
         return false;
@@ -152,6 +154,7 @@ static bool unpack(json_t *header, km_span arrays, km_model *model)
     model->fit = json_incref(fit);
     model->method = km_clone_text(arena, method, strlen(method));
     model->kernel = km_clone_text(arena, kernel, strlen(kernel));
+    model->basis = basis ? km_clone_text(arena, basis, strlen(basis)) : NULL;
     model->machine = (km_machine){(km_rule)rule_number,         schema->classes.count, (size_t)outputs,   (size_t)count,
                                   .form = (km_form)form_number, (km_link)link_number,  (size_t)neighbours};
     model->points = (km_points){(size_t)count,

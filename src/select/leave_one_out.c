@@ -4,6 +4,7 @@
 #include "select/validate.h"
 
 #include "base/parallel.h"
+#include "gram/basis.h"
 #include "learn/ridge.h"
 #include "model/decide.h"
 
@@ -25,7 +26,7 @@ typedef struct {
 bool km_has_shortcut(const km_contest *contest)
 {
     const km_task *task = &contest->task;
-    return (contest->method == &km_krr || contest->method == &km_gp) &&
+    return (contest->method == &km_krr || contest->method == &km_gp) && !km_approximates(task->settings) &&
            contest->folds == task->gram->sides[KM_LEFT].points->count && km_factor_fits(task->count, task->budget / 3);
 }
 

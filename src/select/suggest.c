@@ -5,6 +5,7 @@
 
 #include "base/random.h"
 #include "learn/gp.h"
+#include "learn/posterior.h"
 
 #include <string.h>
 
@@ -24,7 +25,7 @@ typedef struct {
 typedef struct {
     km_member member;
     km_fitted fitted;
-    km_factor factor;
+    km_posterior spread;
     double least;
 } posterior;
 
@@ -64,8 +65,7 @@ static km_status predict(const posterior *belief, const km_matrix *places, doubl
     km_gram gram;
     KM_TRY(km_gram_join(&scratch, &belief->member.gram, &points, &gram));
     KM_TRY(km_machine_evaluate(&belief->fitted.machine, &gram, points.origins, points.count, means));
-    return deviations ? km_gp_deviations(&belief->fitted.machine, &belief->factor, &gram, points.count, deviations)
-                      : KM_OK;
+    return deviations ? km_posterior_deviations(&belief->spread, &gram, points.count, deviations) : KM_OK;
 }
 
 /* The logarithm of E max(least - f, 0) = s (u Phi(u) + phi(u)), for u = (least - mean) / s. Far out it is about
@@ -119,7 +119,7 @@ static km_status condition(km_arena *arena, surrogate *model, posterior *belief)
     belief->least = INFINITY;
     for (size_t i = 0; i < task.count; i++)
         belief->least = fmin(belief->least, model->targets.values[task.rows[i]]);
-    return km_gp_factor(arena, &belief->fitted.machine, task.gram, &belief->factor);
+    return km_posterior_start(arena, &belief->fitted.machine, task.gram, &belief->spread);
 }
 
 /* Believes in the places that have no value yet, and then chooses one more. */

@@ -1,29 +1,25 @@
 #include "select/validate.h"
 
 #include "base/parallel.h"
+#include "learn/approximation.h"
 #include "model/decide.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-static size_t value_width(const km_contest *contest)
-{
-    return km_max(contest->task.targets->columns, 1);
-}
-
 km_status km_entrant_allocate(km_arena *arena, const km_contest *contest, km_entrant *entrant)
 {
     const size_t points = contest->task.gram->sides[KM_LEFT].points->count;
     *entrant = (km_entrant){entrant->settings, entrant->knobs, .classes = km_alloc(arena, points, sizeof(uint32_t)),
-                            .values = km_alloc(arena, points, value_width(contest) * sizeof(double))};
+                            .values = km_alloc(arena, points, km_value_width(contest) * sizeof(double))};
     return km_arena_check(contest->task.ctx, arena);
 }
 
 km_score km_entrant_score(km_arena *arena, const km_contest *contest, const km_entrant *entrant, size_t last_fold)
 {
     const km_task *task = &contest->task;
-    const size_t width = value_width(contest);
+    const size_t width = km_value_width(contest);
     km_score score =
         km_score_start(arena, contest->method->target == KM_TARGET_NONE ? 2 : task->targets->class_count, width);
     for (const uint32_t *row = task->rows; row < task->rows + task->count && !arena->failed; row++) {
@@ -41,10 +37,11 @@ km_score km_entrant_score(km_arena *arena, const km_contest *contest, const km_e
     return score;
 }
 
-static km_status predict(const km_contest *contest, const km_gram *gram, const km_machine *machine,
-                         km_selection held_out, km_entrant *entrant)
+static km_status predict(const km_contest *contest, const km_gram *own, const km_fitted *fitted, km_selection held_out,
+                         km_entrant *entrant)
 {
     KM_SCRATCH(scratch);
+    const km_machine *machine = &fitted->machine;
     const bool probable = machine->rule == KM_RULE_PAIRS && machine->calibration;
     const bool classes_only = machine->rule != KM_RULE_VALUES && !probable && strcmp(contest->metric, "auc") != 0;
     const size_t width = machine->outputs;
@@ -52,9 +49,11 @@ static km_status predict(const km_contest *contest, const km_gram *gram, const k
     double *outputs = km_alloc(&scratch, classes_only ? 0 : held_out.count, width * sizeof *outputs);
     double *work = km_alloc(&scratch, probable ? km_probability_work(machine) : 0, sizeof *work),
            probabilities[KM_MAX_CLASSES];
-    KM_TRY(km_arena_check(gram->ctx, &scratch));
-    KM_TRY(classes_only ? km_machine_classify(machine, gram, held_out.rows, held_out.count, classes)
-                        : km_machine_evaluate(machine, gram, held_out.rows, held_out.count, outputs));
+    km_gram gram;
+    KM_TRY(km_arena_check(own->ctx, &scratch));
+    KM_TRY(km_fitted_operator(&scratch, fitted, contest->task.schema, own, &gram));
+    KM_TRY(classes_only ? km_machine_classify(machine, &gram, held_out.rows, held_out.count, classes)
+                        : km_machine_evaluate(machine, &gram, held_out.rows, held_out.count, outputs));
     for (size_t j = 0; j < held_out.count; j++) {
         const size_t row = held_out.rows[j];
         if (classes_only) {
@@ -76,6 +75,7 @@ typedef struct {
     km_task task;
     km_entrant **entrants;
     size_t count, first_fold, last_fold;
+    size_t first_job; /* its folds are dealt out among the ranks from this number on */
 } heat;
 
 static km_status record(const heat *run, km_entrant *entrant, const km_fitted *fitted, km_status status)
@@ -92,12 +92,12 @@ static km_status record(const heat *run, km_entrant *entrant, const km_fitted *f
         entrant->status = status;
     else
         km_join_summaries(&entrant->summary, fitted);
-    if (++entrant->folds_done == run->last_fold && contest->finished)
+    if (++entrant->folds_done == run->last_fold && contest->finished && !contest->task.ranks)
         contest->finished(contest, entrant);
     memcpy(stage, contest->stage, sizeof stage);
     pthread_mutex_unlock(&ctx->lock);
-    const double done = (double)++contest->fits_done;
-    KM_TRY(km_progress(ctx, stage, contest->fits_planned ? done / (double)contest->fits_planned : 0));
+    const double done = (double)(++contest->fits_done * km_rank_count(contest->task.ranks));
+    KM_TRY(km_progress(ctx, stage, contest->fits_planned ? fmin(done / (double)contest->fits_planned, 1) : 0));
     return contest->stopped || (contest->family && km_now() > contest->task.deadline) ? KM_ECANCELLED : KM_OK;
 }
 
@@ -120,7 +120,7 @@ static km_status run_fold(const heat *run, size_t fold)
         task.settings = &run->entrants[e]->settings;
         km_status status = held_out.count ? km_learn(run->contest->method, &task, &fitting, &fitted) : KM_OK;
         if (status == KM_OK && held_out.count)
-            status = predict(run->contest, task.gram, &fitted.machine, held_out, run->entrants[e]);
+            status = predict(run->contest, task.gram, &fitted, held_out, run->entrants[e]);
         KM_TRY(record(run, run->entrants[e], &fitted, status));
     }
     return KM_OK;
@@ -131,6 +131,8 @@ static km_status run_folds(void *argument, size_t first, size_t last, size_t wor
     const heat *run = argument;
     (void)worker;
     for (size_t fold = first; fold < last; fold++) {
+        if (!km_is_mine(run->contest->task.ranks, run->first_job + fold))
+            continue;
         const km_status status = run->contest->stopped ? KM_ECANCELLED : run_fold(run, run->first_fold + fold);
         if (status == KM_ECANCELLED)
             run->contest->stopped = true;
@@ -166,6 +168,8 @@ static km_status run_heat(const programme *plan, heat run)
     const size_t folds = run.last_fold - run.first_fold;
     km_member member = {.gram = *run.task.gram};
     km_status status = KM_OK;
+    if (km_has_shortcut(contest) && !km_is_mine(contest->task.ranks, run.first_job / folds))
+        return KM_OK;
     if (contest->family) {
         km_family family = *contest->family;
         km_knobs knobs = *family.overrides.knobs;
@@ -176,8 +180,9 @@ static km_status run_heat(const programme *plan, heat run)
     run.task.gram = &member.gram;
     if (status == KM_OK && km_has_shortcut(contest))
         return settle(&run, km_leave_one_out(contest, &run.task, run.entrants, run.count));
-    if (status == KM_OK && run.count * folds > 3)
-        status = km_gram_store(&scratch, &member.gram, run.task.rows, run.task.count, &run.task.budget);
+    if (status == KM_OK && run.count * folds > 3 && !km_approximates(run.task.settings))
+        status = km_gram_store(&scratch, &member.gram, km_is_svm(contest->method) ? KM_SINGLE : KM_DOUBLE,
+                               run.task.rows, run.task.count, &run.task.budget);
     return status == KM_OK ? km_parallel(run.task.ctx, folds, plan->together ? 1 : folds, run_folds, &run)
                            : settle(&run, status);
 }
@@ -190,6 +195,7 @@ static km_status run_heats(void *argument, size_t first, size_t last, size_t wor
         heat run = plan->all;
         run.entrants += plan->starts[h];
         run.count = plan->starts[h + 1] - plan->starts[h];
+        run.first_job = h * (run.last_fold - run.first_fold);
         KM_TRY(run_heat(plan, run));
     }
     return KM_OK;
@@ -226,12 +232,18 @@ km_status km_validate(km_contest *contest, km_entrant **entrants, size_t count, 
     for (size_t e = 1; e <= count; e++)
         if (e == count || compare_knobs(entrants[e - 1], entrants[e], knobs))
             plan.starts[++heats] = e;
+    const km_settings *settings = contest->task.settings;
+    const double features = km_approximates(settings) ? fmax(settings->nystrom, settings->fourier) : 0;
     const double n = (double)contest->task.count, share = (double)contest->task.budget / (double)ctx->threads;
-    const size_t jobs = heats * (km_has_shortcut(contest) ? 1 : last_fold - plan.all.first_fold);
-    plan.together = (n <= SMALL || jobs >= 2 * ctx->threads) && share >= 3 * n * n * sizeof(double);
+    const size_t jobs =
+        heats * (km_has_shortcut(contest) ? 1 : last_fold - plan.all.first_fold) / km_rank_count(contest->task.ranks);
+    plan.together =
+        (n <= SMALL || jobs >= 2 * ctx->threads) && share >= 3 * pow(fmax(n, 2 * features), 2) * sizeof(double);
     plan.all.task.budget /= plan.together ? ctx->threads : 1;
     plan.all.task.stage = NULL;
+    plan.all.task.ranks = NULL;
     const km_status status = km_parallel(ctx, heats, plan.together ? 1 : heats, run_heats, &plan);
     contest->stopped = status == KM_ECANCELLED;
-    return contest->family && contest->stopped ? KM_OK : status;
+    KM_TRY(contest->family && contest->stopped ? KM_OK : status);
+    return contest->task.ranks ? km_pool_results(contest, entrants, count, plan.all.first_fold, last_fold) : KM_OK;
 }

@@ -34,12 +34,22 @@ typedef struct km_contest {
     atomic_bool stopped; /* by the callback, or the deadline */
 } km_contest;
 
+/* The numbers that an entrant has for each point. */
+static inline size_t km_value_width(const km_contest *contest)
+{
+    return km_max(contest->task.targets->columns, 1);
+}
+
 /* Gives an entrant whose settings and knobs are set its room for predictions. */
 km_status km_entrant_allocate(km_arena *arena, const km_contest *contest, km_entrant *entrant);
 /* Takes entrants that have all done as many folds up to `last_fold`, unless the contest stops. Sorts the list. */
 km_status km_validate(km_contest *contest, km_entrant **entrants, size_t count, size_t last_fold);
 /* Scores the rows of the folds before `last_fold`. Marks the arena if memory runs out. */
 km_score km_entrant_score(km_arena *arena, const km_contest *contest, const km_entrant *entrant, size_t last_fold);
+
+/* pooling.c: gives every rank what each found in these folds, and then tells of the entrants that have finished. */
+km_status km_pool_results(km_contest *contest, km_entrant **entrants, size_t count, size_t first_fold,
+                          size_t last_fold);
 
 /* leave_one_out.c: for krr and gp with a fold for each row, every entrant's predictions from one decomposition. */
 bool km_has_shortcut(const km_contest *contest);

@@ -3,6 +3,7 @@
 #include "simd/elementwise.h"
 #include "simd/sparse.h"
 #include "simd/subproblem.h"
+#include "simd/symmetric.h"
 
 #define QUOTE(word) #word
 #define NAME_OF(word) QUOTE(word)
@@ -28,6 +29,7 @@ const km_simd JOIN(km_simd_, PATH, BY_PRECISION(_32, _64)) = {
     .scatter = scatter,
     .finish = finish,
     .gaussian_sum = gaussian_sum,
+    .gaussian_both = gaussian_both,
     .map = map,
     .all_finite = all_finite,
     .weighted_sum = weighted_sum,

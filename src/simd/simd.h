@@ -77,6 +77,20 @@ typedef struct {
     size_t max_steps;
 } km_subproblem;
 
+enum { KM_MAX_MIRRORED = 192 }; /* a multiple of every panel */
+
+/* A tile T of `count` rows and `width` columns, in whole panels, for column_sums += T'row_weights and, unless they are
+ * NULL, row_sums += T column_weights. Neither size is past KM_MAX_MIRRORED. */
+typedef struct {
+    const uint32_t *rows;
+    size_t count;
+    const void *panels;
+    size_t width;
+    const double *row_weights;
+    const void *column_weights; /* reals */
+    double *row_sums, *column_sums;
+} km_mirrored;
+
 typedef struct {
     const char *name;
     size_t size;  /* of a real */
@@ -95,6 +109,8 @@ typedef struct {
     /* sums[j] += sum_r weights[r] gaussian(rows[r], j), storing no entry. All features must be below `depth`. */
     void (*gaussian_sum)(const km_left *left, const uint32_t *rows, const double *weights, size_t count,
                          const void *panel, double *sums);
+    /* The same both ways at once, for dense points. */
+    void (*gaussian_both)(const km_left *left, const km_mirrored *job);
 
     /* In the rest, `width` and `count` of entries are multiples of the vector length, except in copy_rows. */
     void (*map)(km_op op, double scale, double offset, const void *a, const void *b, void *out, size_t count);

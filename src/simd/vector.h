@@ -151,6 +151,19 @@ INLINE real largest_lane(vec a)
 #endif
 }
 
+INLINE real lane_sum(vec a)
+{
+#ifdef KM_PATH_AVX512
+    return INTRINSIC(reduce_add)(a);
+#else
+    for (size_t half = LANES / 2; half; half /= 2) {
+        for (size_t lane = 0; lane < half; lane++)
+            a[lane] += a[lane + half];
+    }
+    return a[0];
+#endif
+}
+
 /* 2^t for t up to about 0, to a relative 2e-7. It stays above 2^-64, so that no product with it is subnormal. */
 INLINE vec gaussian_exp2(vec t)
 {

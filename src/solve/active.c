@@ -59,29 +59,40 @@ void km_active_end(km_active *active)
     km_arena_free(&active->history);
 }
 
-static uint32_t *operator_rows(km_arena *arena, const km_dual *problem, const uint32_t *points, size_t count)
-{
-    uint32_t *rows = km_alloc_raw(arena, count, sizeof *rows);
-    for (size_t i = 0; rows && i < count; i++)
-        rows[i] = problem->rows[points ? points[i] : i];
-    return rows;
-}
-
 static km_status pack_points(km_arena *arena, const km_dual *problem, km_precision precision, const uint32_t *points,
                              size_t count, km_columns *columns)
 {
-    const uint32_t *ids = operator_rows(arena, problem, points, count);
+    uint32_t *ids = km_alloc_raw(arena, count, sizeof *ids);
     KM_TRY(km_arena_check(problem->gram->ctx, arena));
+    for (size_t i = 0; i < count; i++)
+        ids[i] = problem->rows[points ? points[i] : i];
     return km_gram_pack(arena, problem->gram, precision, ids, count, columns);
 }
 
-static km_status apply_points(const km_dual *problem, const km_columns *columns, const uint32_t *points,
-                              const double *weights, size_t count, double *sums)
+/* sums += the listed points' rows, weighted, from the cache or else against the columns. Each rank takes the same
+ * points every time, and so keeps only their rows. */
+static km_status apply_points(const km_dual *problem, km_cache *cache, const km_columns *columns,
+                              const uint32_t *points, const double *weights, size_t count, double *sums)
 {
     KM_SCRATCH(scratch);
-    const uint32_t *rows = operator_rows(&scratch, problem, points, count);
+    const km_ranks *ranks = problem->limits.ranks;
+    const size_t size = cache ? cache->count : columns->padded;
+    uint32_t *own = km_alloc_raw(&scratch, count, sizeof *own);
+    double *own_weights = km_alloc_raw(&scratch, count, sizeof *own_weights);
+    double *own_sums = ranks ? km_alloc(&scratch, size, sizeof *own_sums) : sums;
+    size_t found = 0;
     KM_TRY(km_arena_check(problem->gram->ctx, &scratch));
-    return km_gram_apply(columns, rows, weights, count, sums);
+    for (size_t r = 0; r < count; r++) {
+        own[found] = cache ? points[r] : problem->rows[points[r]];
+        own_weights[found] = weights[r];
+        found += km_is_mine(ranks, points[r]);
+    }
+    KM_TRY(cache ? km_cache_apply(cache, own, own_weights, found, own_sums)
+                 : km_gram_apply(columns, own, own_weights, found, own_sums));
+    KM_TRY(km_sum(ranks, own_sums, size));
+    for (size_t j = 0; j < size && ranks; j++)
+        sums[j] += own_sums[j];
+    return KM_OK;
 }
 
 km_status km_dual_product(const km_dual *problem, km_precision precision, const uint32_t *points, const double *weights,
@@ -93,7 +104,7 @@ km_status km_dual_product(const km_dual *problem, km_precision precision, const 
         return KM_OK;
     double *padded = km_alloc(&scratch, target_count + PADDING, sizeof *padded);
     KM_TRY(pack_points(&scratch, problem, precision, targets, target_count, &columns));
-    KM_TRY(apply_points(problem, &columns, points, weights, count, padded));
+    KM_TRY(apply_points(problem, NULL, &columns, points, weights, count, padded));
     for (size_t k = 0; k < target_count; k++)
         sums[targets ? targets[k] : k] += padded[k];
     return KM_OK;
@@ -103,14 +114,12 @@ km_status km_active_update(km_active *active, const uint32_t *points, const doub
 {
     for (size_t r = 0; r < count; r++)
         active->path += changes[r] * changes[r];
-    if (active->cache)
-        return km_cache_apply(active->cache, points, changes, count, active->f);
-    if (!active->columns.count || active->columns.precision != active->precision) {
+    if (!active->cache && (!active->columns.count || active->columns.precision != active->precision)) {
         km_arena_free(&active->packing);
         KM_TRY(pack_points(&active->packing, active->problem, active->precision, active->order, active->count,
                            &active->columns));
     }
-    return apply_points(active->problem, &active->columns, points, changes, count, active->f);
+    return apply_points(active->problem, active->cache, &active->columns, points, changes, count, active->f);
 }
 
 static bool stays(const km_active *active, const double *thresholds, size_t slot)

@@ -11,13 +11,13 @@
 /* The pages of the other triangle are never touched. */
 static km_status fill_triangle(const km_linear_system *system, const km_factor *factor)
 {
-    const size_t n = system->count, band = n > 4096 ? 1536 : 192;
+    const size_t n = system->on.count, band = n > 4096 ? 1536 : 192;
     for (size_t first = 0; first < n; first += band) {
         KM_SCRATCH(scratch);
         km_columns columns;
         const size_t last = km_min(first + band, n);
-        KM_TRY(km_gram_pack(&scratch, system->gram, KM_DOUBLE, system->rows + first, last - first, &columns));
-        KM_TRY(km_gram_matrix(&columns, system->rows, last, factor->upper + first, n));
+        KM_TRY(km_gram_pack(&scratch, system->on.gram, KM_DOUBLE, system->on.rows + first, last - first, &columns));
+        KM_TRY(km_gram_matrix(&columns, system->on.rows, last, factor->upper + first, n));
     }
     for (size_t i = 0; i < n; i++)
         factor->upper[i * n + i] += system->ridge[i] + factor->jitter;
@@ -27,9 +27,9 @@ static km_status fill_triangle(const km_linear_system *system, const km_factor *
 km_status km_cholesky_factor(km_arena *arena, const km_linear_system *system, bool may_jitter, km_factor *factor)
 {
     enum { SLOW = 4096 };
-    km_context *ctx = system->gram->ctx;
+    km_context *ctx = system->on.gram->ctx;
     KM_BLAS_THREADS(ctx);
-    const size_t n = system->count;
+    const size_t n = system->on.count;
     char needed[KM_NUMBER_SIZE];
     if (!km_factor_fits(n, ctx->memory))
         return km_fail(ctx, KM_EMEMORY,
@@ -41,7 +41,7 @@ km_status km_cholesky_factor(km_arena *arena, const km_linear_system *system, bo
     KM_TRY(km_arena_check(ctx, arena));
     double mean = 0;
     for (size_t i = 0; i < n; i++)
-        mean += km_gram_diagonal(system->gram, KM_LEFT)[system->rows[i]] / (double)n;
+        mean += km_gram_diagonal(system->on.gram, KM_LEFT)[system->on.rows[i]] / (double)n;
     for (int exponent = -15;; exponent++) {
         KM_TRY(n > SLOW ? km_progress(ctx, "Gram matrix", 0) : KM_OK);
         KM_TRY(fill_triangle(system, factor));
@@ -54,7 +54,8 @@ km_status km_cholesky_factor(km_arena *arena, const km_linear_system *system, bo
             return km_fail(ctx, KM_ENUMERIC,
                            "K + %s I is not positive definite, from row %u on; raise --%s, or check the "
                            "kernel with kmercer",
-                           system->knob, system->gram->sides[KM_LEFT].points->origins[system->rows[pivot - 1]] + 1,
+                           system->knob,
+                           system->on.gram->sides[KM_LEFT].points->origins[system->on.rows[pivot - 1]] + 1,
                            system->knob);
         factor->jitter = fabs(mean) * pow(10, exponent);
     }
@@ -94,10 +95,10 @@ void km_factor_invert(const km_factor *factor)
 km_status km_system_residual(const km_linear_system *system, const double *solution, double *residual)
 {
     KM_SCRATCH(scratch);
-    const size_t size = system->count * system->width;
+    const size_t size = system->on.count * system->width;
     km_symmetric matrix;
     double *image = km_alloc(&scratch, size, sizeof *image), left = 0, whole = 0;
-    KM_TRY(km_symmetric_create(&scratch, system->gram, system->rows, system->count, 0, &matrix));
+    KM_TRY(km_symmetric_create(&scratch, system->on, 0, &matrix));
     KM_TRY(km_symmetric_multiply(&matrix, solution, system->width, image));
     for (size_t k = 0; k < size; k++) {
         left = hypot(left, system->given[k] - image[k] - system->ridge[k / system->width] * solution[k]);

@@ -5,9 +5,8 @@
 #include "gram/gram.h"
 
 typedef struct {
-    const km_gram *gram;
-    const uint32_t *rows;
-    size_t count, width;
+    km_subset on;
+    size_t width;
     const double *ridge; /* D */
     const double *given; /* B: `width` values for each point */
     const char *knob;    /* the option that raises D, for messages */

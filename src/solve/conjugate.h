@@ -1,12 +1,25 @@
-/* Solves (K + D) X = B by conjugate gradients, preconditioned by a low-rank factor of K. No n x n matrix is needed. */
+/* Preconditioned conjugate gradients for A X = B, where A is known by its products. Each column of B has a recurrence
+ * of its own, and they share the products. */
 #ifndef KM_SOLVE_CONJUGATE_H
 #define KM_SOLVE_CONJUGATE_H
 
-#include "solve/cholesky.h"
+#include "simd/simd.h"
 #include "solve/limits.h"
 
-/* D must be positive. *residual is km_system_residual's, and not the recurrence's. */
-km_status km_conjugate_solve(const km_linear_system *system, km_limits limits, size_t budget, double *solution,
-                             km_ending *ending, double *residual);
+typedef struct {
+    km_context *ctx;
+    size_t count, width; /* of B, which like X is stored by rows */
+    const double *given;
+    const void *self;
+    km_status (*multiply)(const void *self, km_precision precision, const double *in, double *out);
+    km_status (*precondition)(const void *self, const double *in, double *out);
+    km_precision precision; /* of the steps, until it proves too coarse */
+    bool rough;             /* trust the recurrence's residual, which otherwise is recomputed in double */
+    const char *knob;       /* the option that raises A's diagonal, for messages */
+} km_equations;
+
+/* *residual is the largest |b - A x| / |b| among the columns. */
+km_status km_conjugate_solve(const km_equations *equations, km_limits limits, double *solution, km_ending *ending,
+                             double *residual);
 
 #endif

@@ -2,27 +2,27 @@
  * what block Lanczos would add, and is cut back to the best Ritz vectors when it is full. Vectors are rows. */
 #include "solve/eigenpairs.h"
 
+#include "base/arena.h"
 #include "base/parallel.h"
 #include "base/random.h"
 
 #include <cblas.h>
-#include <float.h>
 #include <lapacke.h>
 #include <string.h>
 
 typedef struct {
-    const km_symmetric *matrix;
+    const km_symmetric_map *map;
     int n, block, room, size;
-    double *basis, *images;      /* orthonormal rows that sum to 0, and H K of each */
+    double *basis, *images;      /* orthonormal rows, and the image of each */
     double *fresh, *in, *out;    /* candidates for the basis; and work of twice a block */
     double *projection, *values; /* basis . images, then its eigenvectors; their eigenvalues, rising */
     km_random random;
-    double rounding; /* of a product with K, which centring does not shrink */
-    bool settled;    /* no wanted residual is above that */
+    bool settled; /* no wanted residual is above rounding */
 } krylov;
 
-static void centre(double *vector, int n)
+static void centre(const krylov *k, double *vector)
 {
+    const int n = k->map->centred ? k->n : 0;
     double mean = 0;
     for (int i = 0; i < n; i++)
         mean += vector[i] / n;
@@ -41,7 +41,7 @@ static void append(krylov *k, const double *candidate)
     double *vector = memcpy(row_of(k, k->basis, k->size), candidate, (size_t)k->n * sizeof *vector);
     for (int pass = 1;; pass++) {
         const double before = cblas_dnrm2(k->n, vector, 1);
-        centre(vector, k->n);
+        centre(k, vector);
         cblas_dgemv(CblasRowMajor, CblasNoTrans, k->size, k->n, 1, k->basis, k->n, vector, 1, 0, k->in, 1);
         cblas_dgemv(CblasRowMajor, CblasTrans, k->size, k->n, -1, k->basis, k->n, k->in, 1, 1, vector, 1);
         const double after = cblas_dnrm2(k->n, vector, 1);
@@ -61,10 +61,10 @@ static km_status extend(krylov *k)
     for (int c = 0; c < count; c++)
         append(k, row_of(k, k->fresh, k->block - 1 - c));
     cblas_domatcopy(CblasRowMajor, CblasTrans, count, k->n, 1, row_of(k, k->basis, first), k->n, k->in, count);
-    KM_TRY(km_symmetric_multiply(k->matrix, k->in, (size_t)count, k->out));
+    KM_TRY(k->map->multiply(k->map->self, k->in, (size_t)count, k->out));
     cblas_domatcopy(CblasRowMajor, CblasTrans, k->n, count, 1, k->out, count, row_of(k, k->images, first), k->n);
     for (int c = first; c < k->size; c++)
-        centre(row_of(k, k->images, c), k->n);
+        centre(k, row_of(k, k->images, c));
     return KM_OK;
 }
 
@@ -82,7 +82,7 @@ static km_status project(krylov *k, km_eigenpairs *pairs)
     cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, m, m, k->n, 1, k->basis, k->n, k->images, k->n, 0,
                 k->projection, m);
     if (LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'L', m, k->projection, m, k->values) || !isfinite(k->values[m - 1]))
-        return km_fail(k->matrix->gram->ctx, KM_ENUMERIC, "the eigenvalues overflow; scale the kernel down");
+        return km_fail(k->map->ctx, KM_ENUMERIC, "the eigenvalues overflow; scale the kernel down");
     combine(k, k->basis, k->block, k->out);
     combine(k, k->images, k->block, k->fresh);
     const double largest = fmax(k->values[m - 1], -k->values[0]);
@@ -98,7 +98,7 @@ static km_status project(krylov *k, km_eigenpairs *pairs)
         memcpy(row_of(k, pairs->vectors, c), vector, (size_t)k->n * sizeof *vector);
         const double length = cblas_dnrm2(k->n, residual, 1);
         pairs->residual = largest > 0 ? fmax(pairs->residual, length / largest) : 0;
-        k->settled &= length <= k->rounding;
+        k->settled &= length <= k->map->rounding;
     }
     return KM_OK;
 }
@@ -113,15 +113,26 @@ static void restart(krylov *k)
     k->size = 2 * k->block;
 }
 
-km_status km_leading_eigenpairs(const km_symmetric *matrix, km_limits limits, km_eigenpairs *pairs)
+enum { SPARE_VECTORS = 4, BLOCKS = 10 };
+
+static size_t block_for(size_t count)
 {
-    enum { SPARE_VECTORS = 4, BLOCKS = 10 };
+    return km_round_up(count + SPARE_VECTORS, 4);
+}
+
+size_t km_eigenpairs_bytes(size_t size, size_t count)
+{
+    return (2 * BLOCKS + 5) * block_for(count) * size * sizeof(double);
+}
+
+km_status km_leading_eigenpairs(const km_symmetric_map *map, km_limits limits, km_eigenpairs *pairs)
+{
     KM_SCRATCH(scratch);
-    km_context *ctx = matrix->gram->ctx;
+    km_context *ctx = map->ctx;
     KM_BLAS_THREADS(ctx);
-    const size_t n = matrix->count, block = km_min(km_round_up(pairs->count + SPARE_VECTORS, 4), n - 1);
-    const size_t room = km_min(BLOCKS * block, n - 1), row = n * sizeof(double);
-    krylov k = {matrix,
+    const size_t n = map->size, dimensions = n - map->centred, block = km_min(block_for(pairs->count), dimensions);
+    const size_t room = km_min(BLOCKS * block, dimensions), row = n * sizeof(double);
+    krylov k = {map,
                 (int)n,
                 (int)block,
                 (int)room,
@@ -135,13 +146,11 @@ km_status km_leading_eigenpairs(const km_symmetric *matrix, km_limits limits, km
                 km_alloc(&scratch, room, sizeof(double)),
                 km_random_start(0, 0)};
     KM_TRY(km_arena_check(ctx, &scratch));
-    for (size_t i = 0; i < n; i++)
-        k.rounding += DBL_EPSILON * fabs(km_gram_diagonal(matrix->gram, KM_LEFT)[matrix->rows[i]]);
     for (pairs->ending = (km_ending){KM_CONVERGED, 0}; pairs->ending.outcome == KM_CONVERGED;) {
         KM_TRY(extend(&k));
         KM_TRY(project(&k, pairs));
         pairs->ending.steps++;
-        if (pairs->residual <= limits.tolerance || k.settled || k.size == k.n - 1)
+        if (pairs->residual <= limits.tolerance || k.settled || k.size == (int)dimensions)
             break;
         KM_TRY(limits.stage ? km_progress(ctx, limits.stage, fmax(log(pairs->residual) / log(limits.tolerance), 0.01))
                             : KM_OK);

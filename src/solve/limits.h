@@ -2,12 +2,13 @@
 #ifndef KM_SOLVE_LIMITS_H
 #define KM_SOLVE_LIMITS_H
 
-#include "base/context.h"
+#include "base/ranks.h"
 
 typedef struct {
     double tolerance;
     double steps, deadline; /* NaN for the solver's own limit, and for none; the deadline is on km_now's clock */
     const char *stage;      /* for progress; NULL where the caller reports it */
+    const km_ranks *ranks;  /* that take the steps together */
 } km_limits;
 
 /* From best to worst. */
@@ -21,7 +22,9 @@ typedef struct {
 /* KM_CONVERGED, for want of anything worse, while there are steps and time left. */
 static inline km_outcome km_limit_reached(const km_limits *limits, double most_steps, size_t steps)
 {
-    return (double)steps >= most_steps ? KM_OUT_OF_STEPS : km_now() > limits->deadline ? KM_OUT_OF_TIME : KM_CONVERGED;
+    if ((double)steps >= most_steps)
+        return KM_OUT_OF_STEPS;
+    return km_out_of_time(limits->ranks, limits->deadline) ? KM_OUT_OF_TIME : KM_CONVERGED;
 }
 
 #endif

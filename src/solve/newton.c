@@ -64,7 +64,7 @@ static double objective(const solver *s, double length)
     const km_newton *problem = s->problem;
     const size_t width = problem->width;
     long double sum = 0;
-    for (size_t i = 0; i < problem->matrix->count; i++) {
+    for (size_t i = 0; i < problem->matrix->on.count; i++) {
         for (size_t o = 0, k = i * width; o < width; o++, k++) {
             const double image = s->at.image[k] + length * s->step.image[k];
             s->f[o] = image + s->at.b[o] + length * s->step.b[o];
@@ -79,7 +79,7 @@ static km_status apply_hessian(const solver *s, function in, function out)
 {
     const km_newton *problem = s->problem;
     const size_t width = problem->width;
-    for (size_t i = 0; i < problem->matrix->count; i++) {
+    for (size_t i = 0; i < problem->matrix->on.count; i++) {
         for (size_t o = 0; o < width; o++)
             s->work[o] = problem->weights[i] * (in.image[i * width + o] + in.b[o]);
         problem->loss->curve(s->means + i * width, s->work, width, out.c + i * width);
@@ -94,7 +94,8 @@ static km_status find_step(const solver *s, double aim)
     double energy = inner(s, s->residual, s->residual);
     blend(s, 0, s->residual, 0, s->step);
     blend(s, 1, s->residual, 0, s->direction);
-    for (int k = 0; k < MOST_PRODUCTS && energy > aim * aim && !(km_now() > s->problem->limits.deadline); k++) {
+    for (size_t k = 0; energy > aim * aim && km_limit_reached(&s->problem->limits, MOST_PRODUCTS, k) == KM_CONVERGED;
+         k++) {
         KM_TRY(apply_hessian(s, s->direction, s->bent));
         const double curvature = inner(s, s->direction, s->bent), before = energy;
         if (!(curvature > 0))
@@ -134,7 +135,7 @@ static km_status find_gradient(const solver *s, double *norm, bool *lost)
         scale += s->bias_unit * s->residual.c[k] * s->residual.c[k];
     const double energy = inner(s, s->residual, s->residual);
     if (!(energy >= -1e-9 * scale) || !isfinite(energy))
-        return km_fail(problem->matrix->gram->ctx, KM_ENUMERIC,
+        return km_fail(problem->matrix->on.gram->ctx, KM_ENUMERIC,
                        "the loss has no minimum: the kernel is not positive "
                        "semi-definite, or it overflows; check it with kmercer");
     *norm = sqrt(fabs(energy));
@@ -169,7 +170,7 @@ static km_status descend(const solver *s)
         if (ending->outcome != KM_CONVERGED)
             return KM_OK;
         if (limits->stage)
-            KM_TRY(km_progress(problem->matrix->gram->ctx, limits->stage,
+            KM_TRY(km_progress(problem->matrix->on.gram->ctx, limits->stage,
                                fmax(log(problem->gradient) / log(limits->tolerance), 0.01)));
         KM_TRY(find_step(s, fmax(fmin(0.1, sqrt(problem->gradient)) * norm, 0.1 * limits->tolerance * start)));
         if (!take_step(s)) {
@@ -183,7 +184,7 @@ km_status km_newton_solve(km_newton *problem)
 {
     KM_SCRATCH(scratch);
     const km_symmetric *matrix = problem->matrix;
-    solver s = {problem, .size = matrix->count * problem->width};
+    solver s = {problem, .size = matrix->on.count * problem->width};
     function *const functions[] = {&s.step, &s.residual, &s.direction, &s.bent};
     for (size_t k = 0; k < KM_COUNT(functions); k++)
         *functions[k] = allocate(&scratch, &s);
@@ -191,9 +192,9 @@ km_status km_newton_solve(km_newton *problem)
     s.means = km_alloc(&scratch, s.size, sizeof *s.means);
     s.f = km_alloc(&scratch, problem->width, sizeof *s.f);
     s.work = km_alloc(&scratch, problem->width, sizeof *s.work);
-    KM_TRY(km_arena_check(matrix->gram->ctx, &scratch));
-    for (size_t i = 0; i < matrix->count; i++)
-        s.bias_unit += fabs(km_gram_diagonal(matrix->gram, KM_LEFT)[matrix->rows[i]]) / (double)matrix->count;
+    KM_TRY(km_arena_check(matrix->on.gram->ctx, &scratch));
+    for (size_t i = 0; i < matrix->on.count; i++)
+        s.bias_unit += fabs(km_gram_diagonal(matrix->on.gram, KM_LEFT)[matrix->on.rows[i]]) / (double)matrix->on.count;
     s.bias_unit = s.bias_unit > 0 ? s.bias_unit : 1;
     problem->ending = (km_ending){KM_CONVERGED, 0};
     return descend(&s);

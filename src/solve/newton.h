@@ -5,13 +5,14 @@
 #ifndef KM_SOLVE_NEWTON_H
 #define KM_SOLVE_NEWTON_H
 
+#include "gram/design.h"
 #include "gram/symmetric.h"
 #include "solve/limits.h"
 
 typedef struct {
     /* The loss of one point; also writes the means that its outputs predict. */
     double (*value)(const double *y, const double *f, size_t width, double *means);
-    /* out = (the loss's second derivative at those means) v. */
+    /* out = (the loss's second derivative at those means) v, where out may be v. */
     void (*curve)(const double *means, const double *v, size_t width, double *out);
 } km_loss;
 
@@ -28,5 +29,8 @@ typedef struct {
 } km_newton;
 
 km_status km_newton_solve(km_newton *problem);
+/* newton_features.c: the same for the kernel Phi Phi', and a loss over classes. It uses no `matrix`, and
+ * `alpha` gets the weights of the features. */
+km_status km_newton_solve_in_features(km_newton *problem, km_design_rows on);
 
 #endif

@@ -117,10 +117,8 @@ static km_status descend(solver *s, double aim)
         km_working_set_survey(&s->set);
         if (isnan(s->set.gap) || s->set.gap == INFINITY)
             return km_fail(s->problem->gram->ctx, KM_ENUMERIC, "the fit overflowed; scale the data, or lower --cost");
-        ending->outcome = s->set.gap < aim                         ? KM_CONVERGED
-                          : (double)ending->steps >= s->most_steps ? KM_OUT_OF_STEPS
-                          : km_now() > s->problem->limits.deadline ? KM_OUT_OF_TIME
-                                                                   : KM_STALLED;
+        const km_outcome limit = km_limit_reached(&s->problem->limits, s->most_steps, ending->steps);
+        ending->outcome = s->set.gap < aim ? KM_CONVERGED : limit != KM_CONVERGED ? limit : KM_STALLED;
         if (ending->outcome != KM_STALLED || !moved) {
             const bool all_active = !s->active.generation_count;
             KM_TRY(km_active_restore(&s->active));
@@ -146,27 +144,25 @@ static km_status switch_to_double(solver *s)
     return KM_OK;
 }
 
-static void summarise(const solver *s)
+void km_dual_summarise(const km_dual *problem, km_dual_solution *solution)
 {
-    const km_dual *problem = s->problem;
-    km_dual_solution *solution = s->solution;
-    double sums[2] = {0}, counts[2] = {0};
-    solution->violation = fmax(s->set.gap, 0);
+    double sums[2] = {0}, counts[2] = {0}, least[2] = {-INFINITY, -INFINITY}, most[2] = {INFINITY, INFINITY};
+    solution->violation = solution->objective = 0;
     for (size_t v = 0; v < problem->points * problem->copies; v++) {
-        const double f = problem->f[v % problem->points];
+        const double f = problem->f[v % problem->points], g = problem->linear[v] - f;
         const size_t segment = problem->segments ? problem->segments[v] : 0;
+        const bool can_rise = problem->beta[v]<problem->upper[v], can_fall = problem->beta[v]> problem->lower[v];
         solution->objective += problem->beta[v] * (f / 2 - problem->linear[v]);
-        if (problem->beta[v] > problem->lower[v] && problem->beta[v] < problem->upper[v]) {
-            sums[segment] += problem->linear[v] - f;
-            counts[segment]++;
-        }
+        least[segment] = can_rise && g > least[segment] ? g : least[segment];
+        most[segment] = can_fall && g < most[segment] ? g : most[segment];
+        sums[segment] += can_rise && can_fall ? g : 0;
+        counts[segment] += can_rise && can_fall;
     }
-    for (size_t segment = 0; 2 * segment < s->active.lanes; segment++) {
-        const double least = s->set.tops[2 * segment], most = -s->set.tops[2 * segment + 1];
-        const double middle = ((isfinite(least) ? least : most) + (isfinite(most) ? most : least)) / 2;
-        solution->levels[segment] = counts[segment] > 0 ? sums[segment] / counts[segment]
-                                    : isfinite(middle)  ? middle
-                                                        : 0;
+    for (size_t s = 0; s < 2; s++) {
+        const double middle =
+            ((isfinite(least[s]) ? least[s] : most[s]) + (isfinite(most[s]) ? most[s] : least[s])) / 2;
+        solution->violation = fmax(solution->violation, least[s] - most[s]);
+        solution->levels[s] = counts[s] > 0 ? sums[s] / counts[s] : isfinite(middle) ? middle : 0;
     }
 }
 
@@ -191,7 +187,7 @@ static km_status solve(void *argument)
         KM_TRY(switch_to_double(s));
         audits = 0;
     }
-    summarise(s);
+    km_dual_summarise(s->problem, s->solution);
     return KM_OK;
 }
 

@@ -34,6 +34,8 @@ typedef struct {
 /* Allocates the arrays, zeroed, for a problem whose sizes are set. */
 km_status km_dual_allocate(km_arena *arena, km_dual *problem, bool two_segments);
 km_status km_dual_solve(const km_dual *problem, km_dual_solution *solution);
+/* Sets all but the ending, from beta and f. */
+void km_dual_summarise(const km_dual *problem, km_dual_solution *solution);
 
 /* The precision that the solver starts in, and whether it then keeps rows, for callers that share a cache. */
 km_precision km_dual_precision(const km_gram *gram, size_t points, double largest_bound, double tolerance);

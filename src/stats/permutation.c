@@ -54,21 +54,22 @@ static double discrepancy(const km_gram *gram, size_t split, const double *in, c
 
 km_status km_test_mmd(const km_gram *gram, size_t split, km_permutation_test *test)
 {
-    enum { BATCH = 256 };
+    enum { MOST_AT_ONCE = 256, COPIES = 4 }; /* of a batch: in, out, and the product's own sums */
     KM_SCRATCH(scratch);
-    const size_t n = gram->sides[KM_LEFT].points->count, total = test->permutations + 1;
+    const size_t n = gram->sides[KM_LEFT].points->count, total = test->permutations + 1, half = gram->ctx->memory / 2;
+    const size_t batch = km_min(km_max(half / (COPIES * n * sizeof(double)), 1), MOST_AT_ONCE);
     const uint32_t *rows = km_iota(&scratch, n);
     uint32_t *order = km_alloc(&scratch, n, sizeof *order);
-    double *in = km_alloc(&scratch, n, BATCH * sizeof *in), *out = km_alloc(&scratch, n, BATCH * sizeof *out);
+    double *in = km_alloc(&scratch, n, batch * sizeof *in), *out = km_alloc(&scratch, n, batch * sizeof *out);
     double *sums = km_alloc(&scratch, n, sizeof *sums), *statistics = km_alloc(&scratch, total, sizeof *statistics);
     km_symmetric matrix;
     KM_TRY(km_arena_check(gram->ctx, &scratch));
-    KM_TRY(km_symmetric_create(&scratch, gram, rows, n, gram->cost > 64 ? gram->ctx->memory : 0, &matrix));
+    KM_TRY(km_symmetric_create(&scratch, (km_subset){gram, rows, n, NULL}, gram->cost > 64 ? half : 0, &matrix));
     for (size_t i = 0; i < n; i++)
         in[i] = 1;
     KM_TRY(km_symmetric_multiply(&matrix, in, 1, sums));
-    for (size_t first = 0; first < total; first += BATCH) {
-        const size_t width = km_min(BATCH, total - first);
+    for (size_t first = 0; first < total; first += batch) {
+        const size_t width = km_min(batch, total - first);
         KM_TRY(km_progress(gram->ctx, "permutations", (double)first / (double)total));
         for (size_t p = 0; p < width; p++) {
             permute(test, first + p, order, n);
@@ -140,8 +141,8 @@ static km_status use_factors(km_arena *arena, const km_gram *const grams[2], con
     const size_t n = job->n, affordable = km_max(job->ctx->memory / (n * sizeof(double) * (3 + job->ctx->threads)), 1);
     km_low_rank low[2];
     for (size_t side = 0; side < 2; side++) {
-        KM_TRY(km_low_rank_create(arena, grams[side], rows, n, km_min(must ? n : km_min(n / 2, 1000), affordable), 0,
-                                  &low[side]));
+        KM_TRY(km_low_rank_create(arena, (km_subset){grams[side], rows, n, NULL},
+                                  km_min(must ? n : km_min(n / 2, 1000), affordable), 0, &low[side]));
         if (low[side].missed > 1e-12 || !low[side].rank)
             return KM_OK;
     }
@@ -173,6 +174,69 @@ static km_status use_matrices(km_arena *arena, const km_gram *const grams[2], co
     return KM_OK;
 }
 
+/* Without room for the matrices: a band of the lower triangle of H K H meets each order's L, which is recomputed. */
+typedef struct {
+    const dependence *whole;
+    const km_gram *y;
+    size_t first, last;
+    const double *centred; /* rows [first, last), of `last` entries; those above the diagonal are 0, and on it halved */
+} band;
+
+static km_status try_order_on_band(void *argument, size_t p, size_t end, size_t worker)
+{
+    enum { ROWS = 64, COLUMNS = 768 };
+    KM_SCRATCH(scratch);
+    const band *job = argument;
+    const size_t n = job->whole->n;
+    uint32_t *order = km_alloc_raw(&scratch, n, sizeof *order);
+    double *tile = km_alloc_raw(&scratch, ROWS, COLUMNS * sizeof *tile), trace = 0;
+    (void)end;
+    (void)worker;
+    KM_TRY(km_arena_check(job->y->ctx, &scratch));
+    permute(job->whole->test, p, order, n);
+    for (size_t j = 0; j < job->last; j += COLUMNS) {
+        KM_SCRATCH(packing);
+        km_columns columns;
+        KM_TRY(km_gram_pack(&packing, job->y, KM_DOUBLE, order + j, km_min(COLUMNS, job->last - j), &columns));
+        for (size_t i = job->first; i < job->last; i += ROWS) {
+            const size_t rows = km_min(ROWS, job->last - i);
+            KM_TRY(km_gram_matrix(&columns, order + i, rows, tile, COLUMNS));
+            for (size_t r = 0; r < rows; r++)
+                trace += cblas_ddot((int)columns.count, tile + r * COLUMNS, 1,
+                                    job->centred + (i + r - job->first) * job->last + j, 1);
+        }
+    }
+    job->whole->statistics[p] += 2 * trace / ((double)n * (double)n);
+    return KM_OK;
+}
+
+static km_status use_bands(const km_gram *const grams[2], const uint32_t *rows, const dependence *job)
+{
+    KM_SCRATCH(scratch);
+    const size_t n = job->n, height = km_min(km_max(job->ctx->memory / (n * sizeof(double)), 1), km_min(n, 1024));
+    double *shares = km_alloc(&scratch, n, sizeof *shares), *means = km_alloc(&scratch, n, sizeof *means);
+    double *centred = km_alloc_raw(&scratch, height, n * sizeof *centred);
+    km_symmetric matrix;
+    KM_TRY(km_symmetric_create(&scratch, (km_subset){grams[0], rows, n, NULL}, 0, &matrix));
+    for (size_t i = 0; i < n; i++)
+        shares[i] = 1 / (double)n;
+    KM_TRY(km_symmetric_multiply(&matrix, shares, 1, means));
+    const double mean = cblas_ddot((int)n, shares, 1, means, 1);
+    for (size_t first = 0; first < n; first += height) {
+        KM_SCRATCH(packing);
+        band part = {job, grams[1], first, km_min(first + height, n), centred};
+        km_columns columns;
+        KM_TRY(km_progress(job->ctx, "permutations", pow((double)first / (double)n, 2)));
+        KM_TRY(km_gram_pack(&packing, grams[0], KM_DOUBLE, rows, part.last, &columns));
+        KM_TRY(km_gram_matrix(&columns, rows + first, part.last - first, centred, part.last));
+        for (size_t i = first, at = 0; i < part.last; i++)
+            for (size_t j = 0; j < part.last; j++, at++)
+                centred[at] = j > i ? 0 : (centred[at] - means[i] - means[j] + mean) / (j < i ? 1 : 2);
+        KM_TRY(km_parallel(job->ctx, job->test->permutations + 1, 1, try_order_on_band, &part));
+    }
+    return KM_OK;
+}
+
 km_status km_test_hsic(const km_gram *x, const km_gram *y, km_permutation_test *test)
 {
     KM_SCRATCH(scratch);
@@ -181,19 +245,18 @@ km_status km_test_hsic(const km_gram *x, const km_gram *y, km_permutation_test *
     const double bytes = 2 * (double)n * (double)n * sizeof(double);
     const bool fits = bytes <= (double)x->ctx->memory;
     const uint32_t *rows = km_iota(&scratch, n);
-    char needed[KM_NUMBER_SIZE];
     dependence job = {test, x->ctx, n, .statistics = km_alloc(&scratch, test->permutations + 1, sizeof(double))};
+    KM_SCRATCH(factors);
     KM_TRY(km_arena_check(x->ctx, &scratch));
-    KM_TRY(use_factors(&scratch, grams, rows, !fits, &job));
-    if (!job.x && !fits)
-        return km_fail(x->ctx, KM_EMEMORY,
-                       "the two Gram matrices take %s, and have no low rank; raise --memory, widen the "
-                       "kernels, or use fewer rows",
-                       km_format_bytes(bytes, needed));
+    KM_TRY(use_factors(&factors, grams, rows, !fits, &job));
     if (!job.x)
+        km_arena_free(&factors);
+    if (!job.x && fits)
         KM_TRY(use_matrices(&scratch, grams, rows, &job));
+    if (!job.x)
+        km_note(x->ctx, "the two Gram matrices are past --memory, so one is recomputed for each permutation");
     KM_BLAS_THREADS(&(km_context){.threads = 1});
-    KM_TRY(km_parallel(x->ctx, test->permutations + 1, 16, try_orders, &job));
+    KM_TRY(job.x ? km_parallel(x->ctx, test->permutations + 1, 16, try_orders, &job) : use_bands(grams, rows, &job));
     conclude(test, job.statistics, 1e-13 * mean_diagonal(x) * mean_diagonal(y));
     return KM_OK;
 }

@@ -8,21 +8,21 @@ enum { POINTS = 450, WIDTH = 3, TILE_BYTES = 192 * 192 * 8 };
 
 static void check_products(const km_symmetric *matrix, const double *plain, const double *in)
 {
-    const size_t n = matrix->count;
+    const size_t n = matrix->on.count;
     double *out = zeroed(n * WIDTH, sizeof *out), *w = zeroed(n * n, sizeof *w), sum = 0, expected = 0;
     for (size_t width = 1; width <= WIDTH; width += 2) {
         assert_ok(km_symmetric_multiply(matrix, in, width, out));
         for (size_t at = 0; at < n * width; at++) {
             double image = 0;
             for (size_t j = 0; j < n; j++)
-                image += plain[matrix->rows[at / width] * POINTS + matrix->rows[j]] * in[j * width + at % width];
+                image += plain[matrix->on.rows[at / width] * POINTS + matrix->on.rows[j]] * in[j * width + at % width];
             assert_near(out[at], image, 1e-12);
         }
     }
     for (size_t i = 0; i < n; i++)
         for (size_t j = 0; j < n; j++) {
             w[i * n + j] = in[i] * in[j];
-            expected += w[i * n + j] * plain[matrix->rows[i] * POINTS + matrix->rows[j]];
+            expected += w[i * n + j] * plain[matrix->on.rows[i] * POINTS + matrix->on.rows[j]];
         }
     assert_ok(km_symmetric_contract(matrix, w, &sum));
     assert_near(sum, expected, 1e-10);
@@ -44,8 +44,8 @@ static void products_match_plain_loops(void **state)
         km_symmetric matrix;
         assert_ok(km_gram_create(kernel_context(), kernel_arena(), &kernel_of("rbf(0.5)", WIDTH)->program,
                                  points_of(data.x, POINTS, WIDTH, k % 2), KM_DOUBLE, &gram));
-        assert_ok(km_symmetric_create(kernel_arena(), &gram, rows, examples[k].count, examples[k].tiles * TILE_BYTES,
-                                      &matrix));
+        assert_ok(km_symmetric_create(kernel_arena(), (km_subset){&gram, rows, examples[k].count, NULL},
+                                      examples[k].tiles * TILE_BYTES, &matrix));
         assert_int_equal(matrix.stored, examples[k].stored);
         check_products(&matrix, plain, data.x);
         forget_kernels();

@@ -35,6 +35,8 @@ static const struct {
     {"precomputed", "precomputed.svm", ""},
     {"string", "strings.csv", ""},
     {"graph", "graphs", ""},
+    {"nystrom", "table.csv", ""},
+    {"fourier", "table.csv", ""},
 };
 
 static void kept_models_predict_as_they_did(void **state)

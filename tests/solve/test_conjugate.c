@@ -1,6 +1,8 @@
 /* Conjugate gradients give what the Cholesky factor does. */
 #include "support/primal.h"
 
+#include <math.h>
+
 static void cg_agrees_with_cholesky(void **state)
 {
     (void)state;
@@ -44,6 +46,38 @@ static void each_target_has_its_own_scale(void **state)
     }
 }
 
+/* One column of a Gaussian kernel takes its steps in single precision, on every vector path. */
+static void rough_steps_end_at_a_true_residual(void **state)
+{
+    (void)state;
+    const problem data = make_problem((problem){701, 5, 0, {RBF, 0.2}, .duplicates = 20});
+    const double *gram = plain_gram(&data, &data);
+    write_table(&data, "train.csv");
+    for (size_t path = 0; path < COUNT(vector_paths); path++) {
+        run_ok("%s kfit --method krr --solver cg --lambda 0.05 --no-intercept -e 1e-9 %s train.csv model",
+               vector_paths[path], table_options(&data));
+        const shown_model model = show_model("model", data.rows);
+        double squares = 0;
+        for (size_t i = 0; i < data.rows; i++)
+            squares +=
+                pow(plain_expansion(&model, 0, gram + i * data.rows, data.rows) + 0.05 * model.coefs[i] - data.y[i], 2);
+        const double residual = sqrt(squares / plain_dot(data.y, data.y, data.rows));
+        assert_near(residual, 0, 1e-9);
+        assert_near(number_at(model.report, "residual"), residual, 1e-12);
+    }
+}
+
+static void deviations_need_no_factor(void **state)
+{
+    (void)state;
+    const problem data = make_problem((problem){260, 3, 0, {RBF, 0.5}, .weighted = true}), test = new_rows(&data, 30);
+    fit_problem(&data, "method=gp noise=0.05");
+    const grid factored = predict_problem(&test, "std");
+    fit_problem(&data, "method=gp noise=0.05 tolerance=1e-10 memory=200K");
+    assert_grids_near(predict_problem(&test, "std memory=200K"), factored, 1e-7);
+    assert_contains(last_talk(), "solves a system for each row");
+}
+
 static void a_solve_cut_short_says_so(void **state)
 {
     (void)state;
@@ -57,8 +91,9 @@ static void a_solve_cut_short_says_so(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(cg_agrees_with_cholesky),
-                                       cmocka_unit_test(each_target_has_its_own_scale),
-                                       cmocka_unit_test(a_solve_cut_short_says_so)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(cg_agrees_with_cholesky), cmocka_unit_test(each_target_has_its_own_scale),
+        cmocka_unit_test(rough_steps_end_at_a_true_residual), cmocka_unit_test(deviations_need_no_factor),
+        cmocka_unit_test(a_solve_cut_short_says_so)};
     return RUN_IN_FOLDER(tests);
 }

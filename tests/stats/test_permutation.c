@@ -102,7 +102,7 @@ static void hsic_is_the_trace(void **state)
     (void)state;
     static const struct {
         size_t rows;
-        const char *options; /* a --memory too small for whole matrices forces the low rank */
+        const char *options; /* a --memory too small for whole matrices forces the low rank, or else bands */
         textbook_kernel x, y;
     } cases[] = {
         {30, "kernel=laplacian(0.5)", {LAPLACIAN, 0.5}, {LAPLACIAN, 0.5}},
@@ -110,6 +110,7 @@ static void hsic_is_the_trace(void **state)
         {30, "kernel=sigmoid(0.5,1)", {SIGMOID, 0.5, 1}, {SIGMOID, 0.5, 1}},
         {90, "kernel=poly(2,1,1) y-kernel=linear memory=64K", {POLY, 1, 1, 2}, {LINEAR}},
         {200, "kernel=linear y-kernel=rbf(0.5) memory=512K", {LINEAR}, {RBF, 0.5}},
+        {130, "kernel=laplacian(0.5) permutations=9 memory=40K", {LAPLACIAN, 0.5}, {LAPLACIAN, 0.5}},
     };
     for (size_t c = 0; c < COUNT(cases); c++) {
         const size_t n = cases[c].rows;
@@ -124,7 +125,7 @@ static void hsic_is_the_trace(void **state)
     }
 }
 
-static void both_ways_to_hsic_give_one_p_value(void **state)
+static void all_ways_to_hsic_give_one_p_value(void **state)
 {
     (void)state;
     const problem data = make_problem((problem){90, 2});
@@ -134,6 +135,8 @@ static void both_ways_to_hsic_give_one_p_value(void **state)
     /* Centring takes a constant off again, but this one leaves the matrix no factor. */
     json_t *whole = report_of(HSIC, "a.csv", text_of("%s y-kernel=linear-100 threads=3", options));
     assert_near(number_at(whole, "p_value"), low_rank, 0);
+    json_t *banded = report_of(HSIC, "a.csv", text_of("%s y-kernel=linear-100 memory=16K", options));
+    assert_near(number_at(banded, "p_value"), low_rank, 0);
     assert_near(low_rank, 0.5, 0.48);
 }
 
@@ -253,7 +256,6 @@ static void mistakes_are_named(void **state)
     assert_refused(MMD, "a.csv b.svm", "", "one format");
     assert_refused(HSIC, "a.csv", "x=dose", "--y COLS");
     assert_refused(HSIC, "a.csv", "x=doze y=v", "did you mean \"dose\"");
-    assert_refused(HSIC, "a.csv", "x=dose y=v memory=100", "raise --memory");
     assert_refused(HSIC, "b.csv", "x=dose y=w", "four rows");
     assert_refused(HSIC, "b.svm", "x=1 y=2", "libsvm's format");
 }
@@ -262,7 +264,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(mmd_is_the_unbiased_estimate),
                                        cmocka_unit_test(hsic_is_the_trace),
-                                       cmocka_unit_test(both_ways_to_hsic_give_one_p_value),
+                                       cmocka_unit_test(all_ways_to_hsic_give_one_p_value),
                                        cmocka_unit_test(strings_graphs_and_words_are_points_too),
                                        cmocka_unit_test(layout_changes_no_statistic),
                                        cmocka_unit_test(equal_statistics_count_as_large),

@@ -170,6 +170,19 @@ void check_near(double actual, double expected, double tolerance, const char *fi
     }
 }
 
+void check_grids(grid actual, grid expected, double tolerance, const char *file, int line)
+{
+    if (!actual.rows || actual.rows != expected.rows || actual.columns != expected.columns) {
+        print_error("%zu x %zu numbers are not %zu x %zu\n", actual.rows, actual.columns, expected.rows,
+                    expected.columns);
+        _fail(file, line);
+        return;
+    }
+    for (size_t k = 0; k < actual.rows * actual.columns; k++)
+        if (!isnan(actual.values[k]) || !isnan(expected.values[k]))
+            check_near(actual.values[k], expected.values[k], tolerance, file, line);
+}
+
 void check_contains(const char *text, const char *words, const char *file, int line)
 {
     if (!strstr(text, words)) {

@@ -60,6 +60,10 @@ static inline double cell(grid table, size_t row, size_t column)
 /* These fail on NaN. */
 #define assert_near(actual, expected, tolerance) check_near((actual), (expected), (tolerance), __FILE__, __LINE__)
 #define assert_contains(text, words) check_contains((text), (words), __FILE__, __LINE__)
+#define assert_grids_near(actual, expected, tolerance)                                                                 \
+    check_grids((actual), (expected), (tolerance), __FILE__, __LINE__)
+/* Here a field that is no number matches another. */
+void check_grids(grid actual, grid expected, double tolerance, const char *file, int line);
 void check_near(double actual, double expected, double tolerance, const char *file, int line);
 void check_contains(const char *text, const char *words, const char *file, int line);
 

@@ -1,0 +1,265 @@
+#include "api/source.h"
+
+#include "base/temporary.h"
+#include "gram/basis.h"
+#include "io/reader.h"
+#include "model/libsvm.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+static bool may_stay_on_disk(const km_settings *settings)
+{
+    const km_method *method = settings->method ? km_method_named(settings->method)
+                              : !isnan(settings->svm_type)
+                                  ? km_method_named(km_libsvm_methods[(size_t)settings->svm_type])
+                                  : &km_krr;
+    const char *kernel =
+        isnan(settings->kernel_type) ? settings->kernel : km_libsvm_kernels[(size_t)settings->kernel_type];
+    return km_approximates(settings) && method->fit_features && !settings->tune && !settings->grid &&
+           !(kernel && strstr(kernel, "precomputed"));
+}
+
+/* Makes the file one that can be read again. */
+static km_status copy_if_pipe(km_context *ctx, km_source *source)
+{
+    struct stat entry;
+    char block[1 << 16];
+    const bool standard = !strcmp(source->file.path, "-");
+    if (!standard && (stat(source->file.path, &entry) || S_ISREG(entry.st_mode) || S_ISDIR(entry.st_mode)))
+        return KM_OK;
+    KM_TRY(km_temporary_open(ctx, &source->copy));
+    FILE *input = standard ? stdin : fopen(source->file.path, "re");
+    for (size_t count = sizeof block; input && count == sizeof block && !ferror(source->copy);)
+        fwrite(block, 1, count = fread(block, 1, sizeof block, input), source->copy);
+    const km_status status = !input || ferror(input)
+                                 ? km_fail(ctx, KM_ESYSTEM, "%s: %s", km_file_name(source->file), strerror(errno))
+                             : fflush(source->copy) || ferror(source->copy) ? km_temporary_fail(ctx)
+                                                                            : KM_OK;
+    if (input && !standard)
+        fclose(input);
+    km_buffer path = {.arena = &source->arena};
+    km_append(&path, "/proc/self/fd/%d", fileno(source->copy));
+    source->file = (km_file){path.text, km_file_name(source->file)};
+    return status == KM_OK ? km_arena_check(ctx, &source->arena) : status;
+}
+
+static size_t piece_bytes(const km_context *ctx)
+{
+    return km_min(KM_PIECE_BYTES, ctx->memory / 8);
+}
+
+/* A first piece that reaches the end is the whole table. Ranks take a small one, so that none holds every row. */
+static km_status read_or_sample(km_context *ctx, km_source *source)
+{
+    KM_READER(reader);
+    const km_data *piece = NULL;
+    KM_TRY(km_reader_start(ctx, source->file, &source->settings, NULL, true, &reader));
+    reader->piece_rows = km_ranks_of(ctx) ? KM_PIECE_ROWS : KM_MAX_ROWS;
+    reader->piece_bytes = km_ranks_of(ctx) ? piece_bytes(ctx) : ctx->memory / 4;
+    KM_TRY(km_reader_next(ctx, reader, &piece));
+    KM_TRY(km_data_check(ctx, reader->data));
+    if (!piece)
+        return km_fail(ctx, KM_EDATA, "%s has no rows", reader->data->heading.source);
+    if (!reader->cut) {
+        source->data = reader->data;
+        reader->data = NULL;
+        return KM_OK;
+    }
+    km_data *sample = source->data = calloc(1, sizeof *sample);
+    if (!sample)
+        return km_out_of_memory(ctx);
+    sample->heading = piece->heading;
+    km_data_clear(sample);
+    source->sampler = (km_sampler){sample, source->settings.seed, km_basis_sample_size(&source->settings) / 4 * 5};
+    reader->piece_rows = KM_PIECE_ROWS;
+    reader->piece_bytes = piece_bytes(ctx);
+    while (piece) {
+        KM_TRY(km_data_check(ctx, piece));
+        KM_TRY(km_progress(ctx, "reading", 0));
+        if (piece->first_row + piece->rows > KM_MAX_ROWS)
+            return km_fail(ctx, KM_EDATA, "%s: more rows than the limit of %d", piece->heading.source, KM_MAX_ROWS);
+        KM_TRY(km_sampler_offer(ctx, &source->sampler, piece, !reader->cut));
+        KM_TRY(km_reader_next(ctx, reader, &piece));
+    }
+    sample->heading_arena = reader->data->heading_arena;
+    reader->data->heading_arena = (km_arena){0};
+    return km_sampler_settle(ctx, &source->sampler);
+}
+
+static km_status refuse_change(km_context *ctx, const km_source *source)
+{
+    return km_fail(ctx, KM_EDATA, "%s changed while it was being read", km_file_name(source->file));
+}
+
+typedef km_status piece_visitor(void *job, km_arena *scratch, const km_data *piece, km_selection selection);
+
+/* Shows each piece with its rows that take part, and counts the others. */
+static km_status read_again(const km_source *source, const km_training *training, const char *stage, km_census *census,
+                            piece_visitor *visit, void *job)
+{
+    KM_READER(reader);
+    km_context *ctx = training->task.ctx;
+    const km_schema *schema = &training->prepared.schema;
+    km_settings settings = source->settings;
+    settings.decimal = schema->decimal_comma ? "," : ".";
+    KM_TRY(km_reader_start(ctx, source->file, &settings, NULL, true, &reader));
+    reader->piece_bytes = piece_bytes(ctx);
+    if (reader->data->heading.columns != schema->column_count || reader->data->heading.sparse != schema->sparse)
+        return refuse_change(ctx, source);
+    for (const km_data *piece = NULL;;) {
+        KM_SCRATCH(scratch);
+        KM_TRY(km_reader_next(ctx, reader, &piece));
+        if (!piece)
+            return reader->data->first_row == source->sampler.seen ? KM_OK : refuse_change(ctx, source);
+        km_selection selection = {piece->rows, km_iota(&scratch, piece->rows)};
+        KM_TRY(km_arena_check(ctx, &scratch));
+        KM_TRY(km_data_check(ctx, piece));
+        KM_TRY(km_progress(ctx, stage, (double)piece->first_row / (double)source->sampler.seen));
+        KM_TRY(km_drop_unusable(ctx, piece, schema, training->method->target != KM_TARGET_NONE, &selection,
+                                &census->targetless));
+        km_drop_incomplete(piece, schema, &settings, &selection, &census->incomplete);
+        KM_TRY(selection.count ? visit(job, &scratch, piece, selection) : KM_OK);
+    }
+}
+
+typedef struct {
+    km_source *source;
+    km_arena *arena;
+    km_training training;
+} counting;
+
+static km_status count_piece(void *argument, km_arena *scratch, const km_data *piece, km_selection selection)
+{
+    counting *job = argument;
+    km_source *source = job->source;
+    km_context *ctx = job->training.task.ctx;
+    km_schema *schema = &job->training.prepared.schema;
+    (void)scratch;
+    KM_TRY(km_measure_columns(ctx, &source->arena, piece, selection, schema, &source->census.measured));
+    return km_sampler_add_surprises(ctx, job->arena, &source->sampler, piece, selection, schema);
+}
+
+/* New rows may change a column's role, and so which rows count: the census is taken until it finds none. */
+static km_status take_census(km_context *ctx, km_source *source)
+{
+    KM_MUTE(ctx);
+    for (size_t kept = SIZE_MAX; kept != source->sampler.kept.count;) {
+        KM_SCRATCH(scratch);
+        counting job = {source, &scratch};
+        kept = source->sampler.kept.count;
+        source->census = (km_census){0};
+        KM_TRY(km_training_start(ctx, &scratch, &scratch, source->data, source->options, NULL, &job.training));
+        KM_TRY(read_again(source, &job.training, "checking", &source->census, count_piece, &job));
+        KM_TRY(km_sampler_settle(ctx, &source->sampler));
+    }
+    source->data->census = &source->census;
+    return KM_OK;
+}
+
+static km_status open_source(km_context *ctx, const char *path, const km_options *options, km_source *source)
+{
+    *source = (km_source){.options = options, .settings = options->settings};
+    if (!may_stay_on_disk(&options->settings))
+        return km_data_read(ctx, path, options, &source->data);
+    source->file.path = km_clone_text(&source->arena, path, strlen(path));
+    KM_TRY(km_arena_check(ctx, &source->arena));
+    KM_TRY(copy_if_pipe(ctx, source));
+    KM_TRY(read_or_sample(ctx, source));
+    return source->sampler.table ? take_census(ctx, source) : KM_OK;
+}
+
+km_status km_source_open(km_context *ctx, const char *path, const km_options *options, km_source **source)
+{
+    *source = calloc(1, sizeof **source);
+    const km_status status = *source ? open_source(ctx, path, options, *source) : km_out_of_memory(ctx);
+    if (status != KM_OK) {
+        km_source_free(*source);
+        *source = NULL;
+    }
+    return status;
+}
+
+void km_source_free(km_source *source)
+{
+    if (!source)
+        return;
+    if (source->copy)
+        fclose(source->copy);
+    km_data_free(source->data);
+    km_arena_free(&source->sampler.arena);
+    km_arena_free(&source->arena);
+    free(source);
+}
+
+typedef struct {
+    const km_source *source;
+    const km_training *training;
+    km_arena *arena;
+    km_encoder encoder;
+    km_spool *spool;
+    km_targets all; /* for a method that does not stream */
+} spooling;
+
+static km_status gather_targets(spooling *job, const km_targets *some, size_t count)
+{
+    km_targets *all = &job->all;
+    const size_t first = job->spool->rows, width = some->columns;
+    if (!KM_RESERVE(job->arena, all->classes, first + count) ||
+        !KM_RESERVE(job->arena, all->values, (first + count) * width) ||
+        (some->weights && !KM_RESERVE(job->arena, all->weights, first + count)))
+        return km_out_of_memory(job->training->task.ctx);
+    memcpy(all->classes + first, some->classes, count * sizeof *all->classes);
+    memcpy(all->values + first * width, some->values, count * width * sizeof *all->values);
+    if (some->weights)
+        memcpy(all->weights + first, some->weights, count * sizeof *all->weights);
+    return KM_OK;
+}
+
+static km_status spool_piece(void *argument, km_arena *scratch, const km_data *piece, km_selection selection)
+{
+    spooling *job = argument;
+    const km_method *method = job->training->method;
+    km_context *ctx = job->training->task.ctx;
+    const bool held = km_is_mine(km_ranks_of(ctx), job->spool->count);
+    km_points points = {.count = selection.count};
+    km_targets targets;
+    KM_TRY(km_encoder_require(ctx, &job->encoder, piece, selection));
+    KM_TRY(held ? km_encode(ctx, scratch, &job->encoder, piece, selection, &points) : KM_OK);
+    KM_TRY(km_encode_targets(ctx, scratch, &job->encoder, piece, selection, &targets));
+    for (size_t k = 0; k < selection.count * targets.columns && method->target != KM_TARGET_NONE; k++)
+        if (targets.class_count ? targets.classes[k] == KM_NONE : isnan(targets.values[k]))
+            return refuse_change(ctx, job->source);
+    KM_TRY(method->streams ? KM_OK : gather_targets(job, &targets, selection.count));
+    return km_spool_add(ctx, job->spool, points, targets, held);
+}
+
+static km_status fill_spool(spooling *job)
+{
+    const km_training *training = job->training;
+    KM_MUTE(training->task.ctx);
+    KM_TRY(km_encoder_start(training->task.ctx, job->arena, &training->prepared.schema, training->data,
+                            &training->settings, &job->encoder));
+    return read_again(job->source, training, "encoding", &(km_census){0}, spool_piece, job);
+}
+
+km_status km_source_spool(km_arena *arena, const km_source *source, km_training *training, km_spool *spool)
+{
+    km_task *task = &training->task;
+    spooling job = {source, training, arena, .spool = spool,
+                    .all = {.class_count = training->targets.class_count, .columns = training->targets.columns}};
+    KM_TRY(fill_spool(&job));
+    km_encoder_warn(task->ctx, &job.encoder);
+    task->sample = km_clone(arena, task, 1, sizeof *task);
+    task->spool = spool;
+    if (training->method->streams)
+        return km_arena_check(task->ctx, arena);
+    km_gram hollow = {.ctx = task->ctx};
+    hollow.sides[KM_LEFT].points = km_clone(arena, &(km_points){.count = spool->rows}, 1, sizeof(km_points));
+    task->gram = km_clone(arena, &hollow, 1, sizeof hollow);
+    task->targets = km_clone(arena, &job.all, 1, sizeof job.all);
+    task->rows = km_iota(arena, task->count = spool->rows);
+    return km_arena_check(task->ctx, arena);
+}

@@ -1,0 +1,54 @@
+/* Features whose dot products are near a kernel:  phi(x) = scale U'^-1 b(x),  where b_k(x) = B(x, point k).
+ *
+ * For --nystrom the points are landmarks, B is the kernel, and U'U is their Gram matrix. For --fourier they are
+ * frequencies w and -w, B is KM_WAVE, and U = I. Either way phi(x).v is a kernel sum over the points, so a model that
+ * is linear in the features is an ordinary machine. */
+#ifndef KM_GRAM_BASIS_H
+#define KM_GRAM_BASIS_H
+
+#include "gram/gram.h"
+
+/* B(x,w) B(z,w) + B(x,-w) B(z,-w) = cos(w.(x - z)) */
+#define KM_WAVE "cos(dot - pi/4)"
+
+typedef struct {
+    const km_program *program; /* B */
+    km_points points;
+    size_t size;
+    double *upper; /* U by rows, or NULL */
+    double scale;
+    double diagonal; /* the mean of K(x,x) */
+    double error;    /* |K - Phi Phi'| / |K| in Frobenius's norm, estimated from a sample */
+} km_basis;
+
+static inline bool km_approximates(const km_settings *settings)
+{
+    return settings->nystrom > 0 || settings->fourier > 0;
+}
+
+/* How many rows, of those with the least km_row_priority, a basis is made from and judged on at most. */
+size_t km_basis_sample_size(const km_settings *settings);
+/* As the settings ask, for `population` rows, of which `on` must have those of least priority. */
+km_status km_basis_create(km_arena *arena, km_subset on, size_t population, const km_schema *schema,
+                          const km_settings *settings, size_t budget, km_basis *basis);
+
+/* In place, on `width` values for each feature: from weights of the features to coefficients of the b_k; and the
+ * transpose of that, from sums of b(x) to sums of phi(x). */
+void km_basis_to_coefficients(const km_basis *basis, double *values, size_t width);
+void km_basis_to_features(const km_basis *basis, double *values, size_t width);
+/* Turns rows of b(x), which are `stride` apart, into phi(x). */
+void km_basis_whiten(const km_basis *basis, double *rows, size_t count, size_t stride);
+
+/* The b(x) of some points. Nothing changes after it is made, and it must not move. */
+typedef struct {
+    const km_basis *basis;
+    km_gram gram;
+    km_columns columns[KM_PRECISIONS]; /* in single precision, only if gram.errors is set */
+} km_basis_values;
+
+km_status km_basis_meet(km_context *ctx, km_arena *arena, const km_basis *basis, const km_points *points,
+                        km_precision least, km_basis_values *values);
+/* A row of phi(x) for each of the listed points. */
+km_status km_basis_features(const km_basis_values *values, const uint32_t *rows, size_t count, double *out);
+
+#endif

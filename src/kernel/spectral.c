@@ -1,0 +1,60 @@
+#include "kernel/spectral.h"
+
+#include "kernel/named.h"
+
+#include <string.h>
+
+double km_spectral_amplitude(const km_node *kernel)
+{
+    if (kernel->constant)
+        return kernel->value > 0 ? kernel->value : (double)NAN;
+    if (kernel->kind == KM_NODE_ON)
+        return km_spectral_amplitude(kernel->children[0]);
+    if (kernel->kind == KM_NODE_NAMED)
+        return km_listed("rbf laplacian matern", kernel->definition->name) ? 1 : (double)NAN;
+    if (kernel->kind != KM_NODE_OPERATION || (kernel->op != KM_OP_ADD && kernel->op != KM_OP_MULTIPLY))
+        return NAN;
+    double amplitude = km_spectral_amplitude(kernel->children[0]);
+    for (size_t k = 1; k < kernel->count; k++)
+        amplitude = km_operate(kernel->op, amplitude, km_spectral_amplitude(kernel->children[k]));
+    return amplitude;
+}
+
+/* rbf has a normal w, laplacian a Cauchy one in each feature, and matern Student's t with 2 nu degrees of freedom. */
+static void draw_named(const km_node *kernel, km_random *random, double *frequency)
+{
+    const bool cauchy = km_node_is(kernel, "laplacian"), student = km_node_is(kernel, "matern");
+    const bool rate = !strcmp(kernel->definition->parameters[0].name, "gamma"); /* else the width is a length */
+    const km_node *width = kernel->children[kernel->count - 1];
+    const int freedom = student ? (int)(2 * km_argument(kernel, 0)) : 0;
+    double squares = student ? 0 : 1;
+    for (int k = 0; k < freedom; k++)
+        squares += pow(km_random_normal(random), 2) / freedom;
+    for (size_t k = 0; k < kernel->scope->count; k++) {
+        const double value = (width->kind == KM_NODE_LIST ? width->children[k] : width)->value;
+        const double unit =
+            cauchy ? tan(M_PI * (km_random_unit(random) - 0.5)) : km_random_normal(random) / sqrt(squares);
+        frequency[km_scope_feature(kernel->scope, k)] += unit * (!rate ? 1 / value : cauchy ? value : sqrt(2 * value));
+    }
+}
+
+/* A product adds its factors' frequencies, and a sum takes one term's, in proportion to its amplitude. */
+void km_draw_frequency(const km_node *kernel, km_random *random, double *frequency)
+{
+    if (kernel->constant)
+        return;
+    if (kernel->kind == KM_NODE_NAMED) {
+        draw_named(kernel, random, frequency);
+    } else if (kernel->kind == KM_NODE_ON) {
+        km_draw_frequency(kernel->children[0], random, frequency);
+    } else if (kernel->op == KM_OP_MULTIPLY) {
+        for (size_t k = 0; k < kernel->count; k++)
+            km_draw_frequency(kernel->children[k], random, frequency);
+    } else {
+        double mark = km_random_unit(random) * km_spectral_amplitude(kernel);
+        size_t k = 0;
+        while (k + 1 < kernel->count && (mark -= km_spectral_amplitude(kernel->children[k])) >= 0)
+            k++;
+        km_draw_frequency(kernel->children[k], random, frequency);
+    }
+}

@@ -1,0 +1,70 @@
+#include "learn/posterior.h"
+
+#include <math.h>
+
+enum { MOST_AT_ONCE = 384, VECTORS_IN_A_SOLVE = 8 };
+
+km_status km_posterior_start(km_arena *arena, const km_machine *machine, const km_gram *gram, km_posterior *posterior)
+{
+    const size_t n = machine->count, budget = gram->ctx->memory;
+    km_linear_system system = {{gram, machine->support, n}, .ridge = machine->point_weights, .knob = "noise"};
+    *posterior = (km_posterior){machine, .batch = MOST_AT_ONCE};
+    if (km_factor_fits(n, budget) || machine->point_weights[0] == 0)
+        return km_cholesky_factor(arena, &system, true, &posterior->factor);
+    posterior->batch = system.width =
+        km_min(km_max(budget / 2 / (VECTORS_IN_A_SOLVE * n * sizeof(double)), 1), MOST_AT_ONCE);
+    km_note(gram->ctx,
+            "the factor of %zu rows is past --memory, so --std solves a system for each row, which is far slower", n);
+    return km_iterative_start(arena, &system, budget / 2, &posterior->iterative);
+}
+
+/* explained[j] = k'(K + noise)^-1 k for column j of `block`, which may be spoilt. An iterate of conjugate gradients
+ * errs there by the square of its residual, and on the side of caution. */
+static km_status explain(const km_posterior *posterior, double *block, size_t width, double *explained)
+{
+    KM_SCRATCH(scratch);
+    const size_t n = posterior->machine->count;
+    double *solved = block, residual = 0;
+    if (posterior->factor.upper) {
+        km_factor_solve(&posterior->factor, block, width, false);
+    } else {
+        km_context *ctx = posterior->iterative.matrix.on.gram->ctx;
+        km_ending ending;
+        solved = km_alloc_raw(&scratch, n, width * sizeof *solved);
+        KM_TRY(km_arena_check(ctx, &scratch));
+        KM_TRY(km_iterative_solve(&posterior->iterative, block, width,
+                                  (km_limits){1e-7, NAN, NAN, .stage = "deviations"}, solved, &ending, &residual));
+        if (residual > 1e-5)
+            return km_fail(ctx, KM_EMEMORY, "the deviations do not converge without a factor; raise --memory");
+    }
+    for (size_t i = 0; i < n; i++)
+        for (size_t j = 0; j < width; j++)
+            explained[j] += block[i * width + j] * solved[i * width + j];
+    return KM_OK;
+}
+
+km_status km_posterior_deviations(const km_posterior *posterior, const km_gram *gram, size_t count, double *deviations)
+{
+    KM_SCRATCH(scratch);
+    const km_machine *machine = posterior->machine;
+    const uint32_t *ids = km_iota(&scratch, count);
+    double *block = km_alloc_raw(&scratch, machine->count, km_min(count, posterior->batch) * sizeof *block);
+    KM_TRY(km_arena_check(gram->ctx, &scratch));
+    for (size_t first = 0; first < count; first += posterior->batch) {
+        KM_SCRATCH(packing);
+        const size_t size = km_min(posterior->batch, count - first);
+        double explained[MOST_AT_ONCE] = {0};
+        km_columns columns;
+        KM_TRY(km_gram_pack(&packing, gram, KM_DOUBLE, ids + first, size, &columns));
+        KM_TRY(km_gram_matrix(&columns, machine->support, machine->count, block, size));
+        KM_TRY(explain(posterior, block, size, explained));
+        for (size_t j = 0; j < size; j++) {
+            const double variance = km_gram_diagonal(gram, KM_RIGHT)[first + j] - explained[j];
+            if (!isfinite(variance))
+                return km_fail(gram->ctx, KM_ENUMERIC, "the variance for row %u overflows, or is NaN",
+                               gram->sides[KM_RIGHT].points->origins[first + j] + 1);
+            deviations[first + j] = sqrt(fmax(variance, 0));
+        }
+    }
+    return KM_OK;
+}

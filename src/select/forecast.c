@@ -1,0 +1,92 @@
+/* The time of a fit is forecast from pilot fits on samples that double, while those cost little beside it. */
+#include "select/forecast.h"
+
+#include "base/random.h"
+#include "gram/basis.h"
+
+#include <string.h>
+
+enum { LONG_SECONDS = 20, FIRST_ROWS = 1000, LEAST_DIVISOR = 8 };
+
+/* Generously: a support vector fit meets each entry about once, and the others at each of many steps. */
+static bool could_be_long(const km_method *method, const km_task *task)
+{
+    const double entries = pow((double)task->count, 2) * (km_is_svm(method) ? 1 : 20);
+    return entries * (task->gram->cost + 16) > 2e10 * LONG_SECONDS * (double)task->ctx->threads;
+}
+
+/* Fails if the sample cannot be fitted, which says nothing of the whole. */
+static km_status time_pilot(const km_method *method, const km_task *task, size_t divisor, double *seconds)
+{
+    KM_SCRATCH(scratch);
+    KM_MUTE(task->ctx);
+    uint32_t *rows = km_alloc_raw(&scratch, task->count, sizeof *rows);
+    km_settings settings = *task->settings;
+    km_task pilot = *task;
+    km_fitted fitted;
+    KM_TRY(km_arena_check(task->ctx, &scratch));
+    pilot.settings = &settings;
+    pilot.rows = rows;
+    pilot.count = 0;
+    pilot.stage = NULL;
+    pilot.ranks = NULL;
+    for (size_t i = 0; i < task->count; i++)
+        if (km_row_priority(settings.seed, i) * (double)divisor < 1)
+            rows[pilot.count++] = task->rows[i];
+    const bool iterates =
+        method != &km_gp || (double)task->count * (double)task->count * sizeof(double) > (double)task->budget;
+    if (!strcmp(settings.solver, "auto"))
+        settings.solver = iterates && settings.lambda > 0 ? "cg" : "cholesky";
+    const double start = km_now();
+    KM_TRY(km_learn(method, &pilot, &scratch, &fitted));
+    *seconds = km_now() - start;
+    return KM_OK;
+}
+
+/* Each doubling multiplies the time as the last did, within what the methods are known to do. */
+static double forecast(const km_method *method, const km_task *task)
+{
+    size_t divisor = LEAST_DIVISOR;
+    double estimate = 0, last = 0, seconds = 0;
+    while (task->count / divisor > 2 * FIRST_ROWS)
+        divisor *= 2;
+    for (; divisor >= LEAST_DIVISOR; divisor /= 2, last = seconds) {
+        if (time_pilot(method, task, divisor, &seconds) != KM_OK)
+            return 0;
+        const double growth = last > 0 ? fmin(fmax(seconds / last, 3), 5) : 4;
+        estimate = seconds * pow(growth, log2((double)divisor)) / (double)km_rank_count(task->ranks);
+        if (seconds > 2 || (last > 0 && seconds * growth > estimate / 40))
+            break;
+    }
+    return estimate;
+}
+
+static const char *advice(const km_method *method)
+{
+    if (method->fit_features)
+        return "--nystrom 2000 is approximate, and quicker";
+    if (method == &km_nu_svc || method == &km_nu_svr)
+        return "svc or svr with --nystrom 2000 is approximate, and quicker";
+    if (method == &km_gp || method == &km_lms || method == &km_perceptron)
+        return "--method krr --nystrom 2000 is approximate, and quicker";
+    return "--max-time keeps the model so far";
+}
+
+km_status km_announce_long_fit(const km_method *method, const km_task *task)
+{
+    if (km_approximates(task->settings) || !isnan(task->deadline) || !task->ctx->callback ||
+        !could_be_long(method, task))
+        return KM_OK;
+    KM_TRY(km_progress(task->ctx, "timing a sample", 0));
+    const double seconds = forecast(method, task);
+    const bool in_hours = seconds > 2 * 3600, in_minutes = seconds > 2 * 60;
+    const double amount = seconds / (in_hours ? 3600 : in_minutes ? 60 : 1), unit = amount < 20 ? 1 : 10;
+    if (seconds > LONG_SECONDS)
+        km_note(task->ctx, "an exact fit of %zu rows will take roughly %.0f %s; %s", task->count,
+                unit * round(amount / unit),
+                in_hours     ? "hours"
+                : in_minutes ? "minutes"
+                             : "seconds",
+                advice(method));
+    return KM_OK;
+}

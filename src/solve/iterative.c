@@ -1,0 +1,146 @@
+#include "solve/iterative.h"
+
+#include "base/parallel.h"
+#include "solve/conjugate.h"
+
+#include <cblas.h>
+#include <lapacke.h>
+#include <math.h>
+#include <string.h>
+
+/* Errors of size e in the entries have a norm of about e sqrt(n), which the ridge must dwarf. */
+km_precision km_iterative_precision(const km_linear_system *system)
+{
+    enum { DEAR = 128 };
+    const km_subset *on = &system->on;
+    double squares = 0;
+    const bool better_stored = on->gram->cost > DEAR && km_factor_fits(on->count, on->gram->ctx->memory);
+    if (system->width > 1 || better_stored || !km_gram_fuses(on->gram) || on->gram->spaces[0].sparse)
+        return KM_DOUBLE;
+    for (size_t i = 0; i < on->count; i++)
+        squares += pow(on->gram->errors[on->rows[i]] / system->ridge[i], 2);
+    return squares < 1 ? KM_SINGLE : KM_DOUBLE;
+}
+
+/* The factor then costs about as much as the iterations that are left. */
+static size_t choose_rank(const km_linear_system *system, km_precision precision, size_t budget)
+{
+    const size_t n = system->on.count;
+    const double entry = fmax(system->on.gram->cost / 16, 1) + (double)system->width / 8;
+    const double balanced = (precision == KM_SINGLE ? 5 : 8) * sqrt((double)n * entry);
+    const size_t affordable = budget / (km_pieces(n, km_rank_count(system->on.ranks)) * sizeof(double));
+    return km_max(km_min(km_min((size_t)balanced, n / 2), affordable), 1);
+}
+
+static km_status make_preconditioner(km_arena *arena, km_subset on, size_t rank, km_iterative *s)
+{
+    KM_SCRATCH(scratch);
+    km_context *ctx = on.gram->ctx;
+    KM_TRY(km_low_rank_create(arena, on, rank, 0, &s->low));
+    const size_t r = s->low.rank, n = s->low.own.count;
+    double *scales = km_alloc(&scratch, n, sizeof *scales);
+    s->inner = (km_factor){ctx, r, km_alloc(arena, r, r * sizeof(double)), 0};
+    if (!scales || !s->inner.upper)
+        return km_out_of_memory(ctx);
+    if (!r)
+        return KM_OK;
+    for (size_t i = 0; i < n; i++)
+        scales[i] = 1 / sqrt(s->ridge[s->low.own.first + i]);
+    for (size_t k = 0; k < r; k++)
+        for (size_t i = 0; i < n; i++)
+            s->low.factor[k * n + i] *= scales[i];
+    cblas_dsyrk(CblasRowMajor, CblasUpper, CblasNoTrans, (int)r, (int)n, 1, s->low.factor, (int)n, 0, s->inner.upper,
+                (int)r);
+    KM_TRY(km_sum(on.ranks, s->inner.upper, r * r));
+    for (size_t k = 0; k < r; k++)
+        s->inner.upper[k * r + k] += 1;
+    if (LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', (lapack_int)r, s->inner.upper, (lapack_int)r))
+        s->low.rank = 0;
+    return KM_OK;
+}
+
+km_status km_iterative_start(km_arena *arena, const km_linear_system *system, size_t budget, km_iterative *solver)
+{
+    enum { DEARER_THAN_A_FETCH = 32, IN_CACHE = 4096, FEWEST_EACH = 16 };
+    km_subset on = system->on;
+    KM_BLAS_THREADS(on.gram->ctx);
+    *solver = (km_iterative){system->ridge, system->knob, .precision = km_iterative_precision(system)};
+    const size_t rank = choose_rank(system, solver->precision, budget / 4 * 3);
+    on.ranks = on.count >= FEWEST_EACH * km_rank_count(on.ranks) ? on.ranks : NULL;
+    KM_TRY(make_preconditioner(arena, on, rank, solver));
+    const size_t spare = budget - km_min(budget, (rank + 128) * solver->low.own.count * sizeof(double));
+    const bool worth_storing =
+        solver->precision == KM_DOUBLE && (on.gram->cost > DEARER_THAN_A_FETCH || on.count <= IN_CACHE);
+    return km_symmetric_create(arena, on, worth_storing ? spare : 0, &solver->matrix);
+}
+
+typedef struct {
+    const km_iterative *solver;
+    size_t width;
+    double *projected;
+} solving;
+
+/* out = alpha op(E) in + beta out, on this rank's columns. */
+static void apply_factor(const solving *job, enum CBLAS_TRANSPOSE turn, double alpha, const double *in, double beta,
+                         double *out)
+{
+    const km_low_rank *low = &job->solver->low;
+    const int n = (int)low->own.count, r = (int)low->rank, w = (int)job->width;
+    if (w == 1)
+        cblas_dgemv(CblasRowMajor, turn, r, n, alpha, low->factor, n, in, 1, beta, out, 1);
+    else
+        cblas_dgemm(CblasRowMajor, turn, CblasNoTrans, turn == CblasTrans ? n : r, w, turn == CblasTrans ? r : n, alpha,
+                    low->factor, n, in, w, beta, out, w);
+}
+
+/* (F'F + D)^-1 = D^-1/2 (I - E'(I + E E')^-1 E) D^-1/2 */
+static km_status precondition(const void *self, const double *in, double *out)
+{
+    const solving *job = self;
+    const km_iterative *s = job->solver;
+    const km_subset *on = &s->matrix.on;
+    const size_t width = job->width, first = s->low.own.first * width, last = first + s->low.own.count * width;
+    memset(out, 0, on->count * width * sizeof *out);
+    for (size_t k = first; k < last; k++)
+        out[k] = in[k] / sqrt(s->ridge[k / width]);
+    if (s->low.rank) {
+        apply_factor(job, CblasNoTrans, 1, out + first, 0, job->projected);
+        KM_TRY(km_sum(on->ranks, job->projected, s->low.rank * width));
+        km_factor_solve(&s->inner, job->projected, width, true);
+        apply_factor(job, CblasTrans, -1, job->projected, 1, out + first);
+    }
+    for (size_t k = first; k < last; k++)
+        out[k] /= sqrt(s->ridge[k / width]);
+    return km_sum(on->ranks, out, on->count * width);
+}
+
+static km_status multiply(const void *self, km_precision precision, const double *in, double *out)
+{
+    const solving *job = self;
+    const km_symmetric *matrix = &job->solver->matrix;
+    KM_TRY(precision == KM_SINGLE ? km_symmetric_multiply_roughly(matrix, in, out)
+                                  : km_symmetric_multiply(matrix, in, job->width, out));
+    for (size_t k = 0; k < matrix->on.count * job->width; k++)
+        out[k] += job->solver->ridge[k / job->width] * in[k];
+    return KM_OK;
+}
+
+km_status km_iterative_solve(const km_iterative *solver, const double *given, size_t width, km_limits limits,
+                             double *solution, km_ending *ending, double *residual)
+{
+    KM_SCRATCH(scratch);
+    const km_subset *on = &solver->matrix.on;
+    KM_BLAS_THREADS(on->gram->ctx);
+    const solving job = {solver, width, km_alloc(&scratch, solver->low.rank, width * sizeof(double))};
+    const km_equations equations = {on->gram->ctx,
+                                    on->count,
+                                    width,
+                                    given,
+                                    &job,
+                                    multiply,
+                                    precondition,
+                                    width == 1 ? solver->precision : KM_DOUBLE,
+                                    .knob = solver->knob};
+    KM_TRY(km_arena_check(on->gram->ctx, &scratch));
+    return km_conjugate_solve(&equations, limits, solution, ending, residual);
+}

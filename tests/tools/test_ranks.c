@@ -1,0 +1,112 @@
+/* kfit-mpi on two and three ranks, over the loopback interface, against kfit. */
+#include "support/problem.h"
+
+#include <string.h>
+
+/* Open MPI does not free all that it takes. */
+static const char *mpirun(size_t ranks)
+{
+    return text_of(
+        "ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 timeout 100 mpirun --allow-run-as-root --oversubscribe --quiet "
+        "--mca pml ob1 --mca btl self,tcp --mca btl_tcp_if_include lo --mca oob_tcp_if_include lo "
+        "--mca mpi_yield_when_idle 1 -n %zu",
+        ranks);
+}
+
+static void need_mpi(void)
+{
+    if (run("test -x " TOOLS_DIR "/kfit-mpi").status)
+        skip();
+}
+
+static void ranks_fit_the_model_that_one_process_does(void **state)
+{
+    (void)state;
+    static const struct {
+        problem shape;
+        const char *options;
+    } examples[] = {
+        {{700, 4, .weighted = true}, "--method krr --solver cg --lambda 0.1 -e 1e-9"},
+        {{500, 4, .targets = 2}, "--method gp --solver cg -e 1e-9"},
+        {{5000, 4, 2}, "--method svc -e 1e-7"},
+        {{600, 4, 4}, "--method svc --probability -e 1e-7"},
+        {{500, 4, 3}, "--method logistic -e 1e-10"},
+        {{500, 4}, "--method pca --components 3"},
+        {{6000, 4, .weighted = true}, "--method krr --nystrom 30 --memory 400K -e 1e-10"},
+        {{6000, 4, 2}, "--method svc --fourier 16 --memory 400K -e 1e-7"},
+        {{900, 4, 3}, "--method logistic --nystrom 20 -e 1e-10"},
+        {{60, 4}, "--method gp --tune"},
+    };
+    need_mpi();
+    for (size_t k = 0; k < COUNT(examples); k++) {
+        problem data = examples[k].shape;
+        data.kernel = (textbook_kernel){RBF, 0.3};
+        data = make_problem(data);
+        write_table(&data, "train.csv");
+        const char *options = text_of("--json %s %s train.csv", table_options(&data), examples[k].options);
+        const outcome alone = run_ok("kfit %s alone", options),
+                      shared = run_ok("%s kfit-mpi %s shared", mpirun(2 + k % 2), options);
+        assert_string_equal(shared.err, alone.err);
+        assert_near(number_at(json_in(shared.out), "converged"), 1, 0);
+        assert_grids_near(grid_in(run_ok("head -n 200 train.csv | kpredict --decision - shared").out, 0),
+                          grid_in(run_ok("head -n 200 train.csv | kpredict --decision - alone").out, 0), 1e-4);
+    }
+}
+
+static void ranks_share_folds_and_candidates(void **state)
+{
+    (void)state;
+    static const char *const searches[] = {"--grid cost=0.5,8 --grid gamma=0.1,1,4 --cv 3", "--method krr --tune",
+                                           "--method knn --cv 7",
+                                           "--method krr --grid lambda=0,0.1,1 --grid gamma=0.5,2 --cv loo"};
+    const problem data = make_problem((problem){200, 3, 3, .duplicates = 2});
+    need_mpi();
+    write_table(&data, "train.csv");
+    for (size_t k = 0; k < COUNT(searches); k++) {
+        const char *options = text_of("--json --threads 1 --target y1 %s train.csv --cv-predictions", searches[k]);
+        const char *scores = strstr(searches[k], "knn") ? "" : "--scores scores.csv";
+        json_t *alone = json_in(
+            run_ok("kfit %s alone.csv %s && touch scores.csv && mv scores.csv alone.scores", options, scores).out);
+        json_t *shared = json_in(run_ok("%s kfit-mpi %s shared.csv %s", mpirun(3 - k % 2), options, scores).out);
+        assert_true(json_equal(json_at(shared, "cv"), json_at(alone, "cv")));
+        assert_true(json_equal(json_at(shared, "warnings"), json_at(alone, "warnings")));
+        run_ok("cmp alone.csv shared.csv && touch scores.csv && cmp alone.scores scores.csv && rm scores.csv");
+    }
+}
+
+static void an_error_on_one_rank_ends_all_with_one_message_and_no_model(void **state)
+{
+    (void)state;
+    static const char *const failures[][2] = {
+        {"absent.csv", "kfit-mpi -q absent.csv refused"},
+        {"absent.csv", "kfit-mpi -q train.csv refused : -n 1 kfit-mpi -q absent.csv refused"},
+        {"other rows for rank 2", "kfit-mpi -q train.csv refused : -n 1 kfit-mpi -q other.csv refused"},
+        {"nowhere/refused", "kfit-mpi -q train.csv nowhere/refused"},
+        {"not a pipe", "kfit-mpi -q - refused"},
+    };
+    const problem data = make_problem((problem){200, 3});
+    need_mpi();
+    write_table(&data, "train.csv");
+    run_ok("head -n 150 train.csv > other.csv");
+    for (size_t k = 0; k < COUNT(failures); k++) {
+        const char *talk = run_refused(failures[k][0], "%s %s", mpirun(2), failures[k][1]).err;
+        assert_ptr_equal(strchr(talk, '\n'), talk + strlen(talk) - 1);
+        run_ok("test ! -e refused");
+    }
+}
+
+static void no_other_tool_links_mpi(void **state)
+{
+    (void)state;
+    need_mpi();
+    assert_string_equal(run_ok("cd " TOOLS_DIR " && grep -l libmpi *").out, "kfit-mpi\n");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(ranks_fit_the_model_that_one_process_does),
+                                       cmocka_unit_test(ranks_share_folds_and_candidates),
+                                       cmocka_unit_test(an_error_on_one_rank_ends_all_with_one_message_and_no_model),
+                                       cmocka_unit_test(no_other_tool_links_mpi)};
+    return RUN_IN_FOLDER(tests);
+}

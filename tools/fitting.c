@@ -1,0 +1,144 @@
+/* The work of kfit and kfit-mpi. */
+#include "tool.h"
+
+#include <libgen.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static volatile sig_atomic_t interrupted;
+
+static void interrupt(int signal_number)
+{
+    (void)signal_number;
+    interrupted = 1;
+}
+
+static bool is_tuning(const tool *self)
+{
+    return given(self, "tune") || given(self, "grid");
+}
+
+/* Where the summary goes: aside, if a file goes to the standard output. */
+static FILE *talk_stream(const tool *self, const char *model)
+{
+    const char *const paths[] = {model, km_options_given(self->options, "scores"),
+                                 km_options_given(self->options, "cv-predictions")};
+    for (size_t i = 0; i < sizeof paths / sizeof *paths; i++)
+        if (paths[i] && is_standard_output(paths[i]))
+            return stderr;
+    return stdout;
+}
+
+/* The library writes these two itself. */
+static km_status check_side_outputs(tool *self, const char *model)
+{
+    const char *const paths[] = {km_options_given(self->options, "scores"),
+                                 km_options_given(self->options, "cv-predictions"), model};
+    for (size_t i = 0; i < 2; i++) {
+        TRY(paths[i] ? check_output(self, paths[i], self->files[0]) : KM_OK);
+        for (size_t other = i + 1; other < 3 && paths[i]; other++)
+            if (paths[other] && is_same_output(paths[i], paths[other]))
+                return refuse(self, "%s is named for two outputs", paths[i]);
+    }
+    if (paths[0] && !is_tuning(self))
+        hear(self, KM_WARNING, "--scores is ignored without --tune or --grid", 0);
+    return KM_OK;
+}
+
+/* No result is given out until every rank has one. */
+static km_status meet_ranks(tool *self)
+{
+    return !self->team || self->team->all_well() ? KM_OK : KM_ESYSTEM;
+}
+
+static void print_libsvm_validation(const km_report *report)
+{
+    if (km_report_count(report, "cv.confusion")) {
+        printf("Cross Validation Accuracy = %g%%\n", 100 * km_report_number(report, "cv.accuracy"));
+        return;
+    }
+    printf("Cross Validation Mean squared error = %g\n", km_report_number(report, "cv.mse"));
+    printf("Cross Validation Squared correlation coefficient = %g\n",
+           km_report_number(report, "cv.squared_correlation"));
+}
+
+static km_status cross_validate(tool *self)
+{
+    const bool as_libsvm = given(self, "libsvm-cv");
+    if (self->file_count > 1)
+        hear(self, KM_WARNING, "cross-validation writes no model, so MODEL is ignored", 0);
+    TRY(check_side_outputs(self, NULL));
+    TRY(km_data_read(self->ctx, self->files[0], self->options, &self->data[0]));
+    end_stage(self, "read");
+    TRY(km_cross_validate(self->ctx, self->data[0], self->options, &self->report));
+    end_stage(self, "fit");
+    TRY(meet_ranks(self));
+    if (self->follows)
+        return KM_OK;
+    if (self->json)
+        return print_json(self);
+    clear_progress(self);
+    if (!self->quiet)
+        print_summary(as_libsvm ? stderr : talk_stream(self, NULL), self->report);
+    if (as_libsvm)
+        print_libsvm_validation(self->report);
+    else
+        print_validation(talk_stream(self, NULL), self->report, "");
+    return KM_OK;
+}
+
+static km_status check_replaceable(tool *self, const char *path)
+{
+    struct stat file;
+    bool is_model = false;
+    if (given(self, "force") || is_standard_output(path) || stat(path, &file) || !S_ISREG(file.st_mode) ||
+        !file.st_size)
+        return KM_OK;
+    if (km_is_model(self->ctx, path, &is_model) == KM_OK && is_model)
+        return KM_OK;
+    return refuse(self, "%s exists and is not a model; name another MODEL, or replace it with --force", path);
+}
+
+static km_status fit(tool *self)
+{
+    char data_path[PATH_MAX], own_name[PATH_MAX + 8];
+    snprintf(data_path, sizeof data_path, "%s", !strcmp(self->files[0], "-") ? "stdin" : self->files[0]);
+    snprintf(own_name, sizeof own_name, "%s.model", basename(data_path));
+    const char *path = self->file_count > 1 ? self->files[1] : own_name;
+    if (!is_tuning(self) && (given(self, "metric") || given(self, "group") || given(self, "cv-predictions")))
+        hear(self, KM_WARNING, "--metric, --group and --cv-predictions are ignored without --cv or --tune", 0);
+    TRY(check_side_outputs(self, path));
+    TRY(self->follows ? KM_OK : open_output(self, path, self->files[0], NULL)); /* first, so that no fit is wasted */
+    TRY(km_source_open(self->ctx, self->files[0], self->options, &self->source));
+    end_stage(self, "read");
+    TRY(self->follows ? KM_OK : check_replaceable(self, path));
+    if (is_tuning(self) && signal(SIGINT, SIG_IGN) != SIG_IGN) { /* Ctrl-C ends the search, and a second one the tool */
+        self->interrupted = &interrupted;
+        sigaction(SIGINT, &(struct sigaction){.sa_handler = interrupt, .sa_flags = (int)(SA_RESETHAND | SA_RESTART)},
+                  NULL);
+    }
+    TRY(km_fit_source(self->ctx, self->source, &self->model));
+    end_stage(self, "fit");
+    TRY(meet_ranks(self));
+    if (self->follows)
+        return KM_OK;
+    TRY(km_model_report(self->ctx, self->model, &self->report));
+    TRY(km_model_save(self->ctx, self->model, self->options, self->output));
+    TRY(km_output_commit(self->ctx, self->output));
+    end_stage(self, "write");
+    if (self->json)
+        return print_json(self);
+    FILE *talk = talk_stream(self, path);
+    clear_progress(self);
+    if (!self->quiet) {
+        print_summary(talk, self->report);
+        say(talk, "saved     %s, after %.2f s", path, seconds_now() - self->started);
+    }
+    return KM_OK;
+}
+
+km_status run_kfit(tool *self)
+{
+    return (given(self, "cv") || given(self, "libsvm-cv")) && !is_tuning(self) ? cross_validate(self) : fit(self);
+}
