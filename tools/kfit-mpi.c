@@ -89,17 +89,18 @@ static km_status run(tool *self)
 
 int main(int argc, char **argv)
 {
-    static const command kfit_mpi = {"kfit-mpi",
-                                     "DATA [MODEL]",
-                                     "kfit, shared among the processes that mpirun starts. Each must find DATA at that "
-                                     "path; the first writes MODEL.",
-                                     "  mpirun -n 4 kfit-mpi --method krr --lambda 0.01 train.csv exact.model\n"
-                                     "  mpirun -n 64 --hostfile hosts kfit-mpi --nystrom 5000 huge.csv\n"
-                                     "  mpirun -n 8 kfit-mpi --tune train.csv\n",
-                                     1,
-                                     2,
-                                     run,
-                                     "kfit"};
+    static const command kfit_mpi = {
+        "kfit-mpi",
+        "DATA [MODEL]",
+        "kfit, shared among the processes that mpirun starts. Each must find DATA at that "
+        "path; the first writes MODEL.",
+        "  mpirun -n 4 kfit-mpi --method krr --lambda 0.01 train.csv exact.model\n"
+        "  mpirun -n 64 --hostfile hosts kfit-mpi --nystrom 5000 huge.csv\n"
+        "  mpirun -n 8 kfit-mpi train.csv --tune    # last, or mpirun takes it for its own\n",
+        1,
+        2,
+        run,
+        "kfit"};
     int level = 0;
     MPI_Comm machine = MPI_COMM_NULL;
     restart_for_blas(argv);

@@ -40,6 +40,10 @@ static const char *call(km_status (*job)(handles *, const char *), const char *p
         const char *name = strsep(&value, "=");
         status = km_options_set(h.ctx, h.options, name, value);
     }
+    if (km_options_given(h.options, "memory"))
+        km_context_set_memory(h.ctx, (size_t)km_options_number(h.options, "memory"));
+    if (km_options_given(h.options, "threads"))
+        km_context_set_threads(h.ctx, (size_t)km_options_number(h.options, "threads"));
     if (status != KM_OK || job(&h, path) != KM_OK)
         h.result = text_of("error: %s\n", km_context_error(h.ctx));
     km_report_free(h.report);

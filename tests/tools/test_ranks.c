@@ -43,9 +43,9 @@ static void ranks_fit_the_model_that_one_process_does(void **state)
         data.kernel = (textbook_kernel){RBF, 0.3};
         data = make_problem(data);
         write_table(&data, "train.csv");
-        const char *options = text_of("--json %s %s train.csv", table_options(&data), examples[k].options);
-        const outcome alone = run_ok("kfit %s alone", options),
-                      shared = run_ok("%s kfit-mpi %s shared", mpirun(2 + k % 2), options);
+        const char *options = text_of("--json train.csv %s %s", table_options(&data), examples[k].options);
+        const outcome alone = run_ok("kfit %s && mv train.csv.model alone", options),
+                      shared = run_ok("%s kfit-mpi %s && mv train.csv.model shared", mpirun(2 + k % 2), options);
         assert_string_equal(shared.err, alone.err);
         assert_near(number_at(json_in(shared.out), "converged"), 1, 0);
         assert_grids_near(grid_in(run_ok("head -n 200 train.csv | kpredict --decision - shared").out, 0),
@@ -63,11 +63,14 @@ static void ranks_share_folds_and_candidates(void **state)
     need_mpi();
     write_table(&data, "train.csv");
     for (size_t k = 0; k < COUNT(searches); k++) {
-        const char *options = text_of("--json --threads 1 --target y1 %s train.csv --cv-predictions", searches[k]);
-        const char *scores = strstr(searches[k], "knn") ? "" : "--scores scores.csv";
-        json_t *alone = json_in(
-            run_ok("kfit %s alone.csv %s && touch scores.csv && mv scores.csv alone.scores", options, scores).out);
-        json_t *shared = json_in(run_ok("%s kfit-mpi %s shared.csv %s", mpirun(3 - k % 2), options, scores).out);
+        const char *options = text_of("--json --threads 1 --target y1 train.csv %s",
+                                      strstr(searches[k], "knn") ? "" : "--scores scores.csv");
+        json_t *alone =
+            json_in(run_ok("kfit --cv-predictions alone.csv %s %s && touch scores.csv && mv scores.csv alone.scores",
+                           options, searches[k])
+                        .out);
+        json_t *shared = json_in(
+            run_ok("%s kfit-mpi --cv-predictions shared.csv %s %s", mpirun(3 - k % 2), options, searches[k]).out);
         assert_true(json_equal(json_at(shared, "cv"), json_at(alone, "cv")));
         assert_true(json_equal(json_at(shared, "warnings"), json_at(alone, "warnings")));
         run_ok("cmp alone.csv shared.csv && touch scores.csv && cmp alone.scores scores.csv && rm scores.csv");

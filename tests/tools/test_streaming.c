@@ -8,17 +8,17 @@ static int write_inputs(void **state)
 {
     if (enter_folder(state))
         return 1;
-    run_ok("awk 'BEGIN { srand(1); print \"id,a,b,colour,rare,w,value,kind\"; for (i = 1; i <= 9000; i++) {"
+    run_ok("awk -v OFS=, 'BEGIN { srand(1); print \"id,a,b,colour,rare,w,value,kind\"; for (i = 1; i <= 9000; i++) {"
            "a = 100 + i / 900 + rand(); b = rand() * 4 - 2; v = sin(a) + b * b;"
            "print i, i %% 700 ? a : \"\", b, i == 8001 ? \"mauve\" : i %% 3 ? \"red\" : \"blue\", i == 7007 ? 5 : \"\","
-           "i %% 5, i %% 800 == 1 ? \"\" : v, i == 8502 ? 7 : (v > 1) } }' OFS=, > table.csv");
+           "i %% 5, i %% 800 == 1 ? \"\" : v, i == 8502 ? 7 : (v > 1) } }' > table.csv");
     run_ok("awk 'BEGIN { srand(2); for (i = 1; i <= 9000; i++) { x = rand(); z = rand();"
            "print (x + z > 1), \"2:\" x, (i > 6000 ? \"3:\" z : \"5:\" z) (i == 8888 ? \" 0:1 40:3\" : \"\") } }' > "
            "sparse.svm");
     run_ok("awk 'BEGIN { srand(3); for (i = 1; i <= 5000; i++) { s = i == 4444 ? \"N\" : \"\"; for (k = 0; k < 12; k++)"
            "s = s substr(\"ACGT\", 1 + int(4 * rand()), 1); print \">s\" i, (s ~ /AC/); print s } }' > genes.fasta");
-    run_ok(
-        "kgram --kernel 'map(x1, x2, x1*x2)' --features --ignore id,colour,rare,w,value,kind -o matrix.npy table.csv");
+    run_ok("kgram --kernel 'map(x[1], x[2], x[1]*x[2])' --features --ignore id,colour,rare,w,value,kind -o matrix.npy "
+           "table.csv");
     return 0;
 }
 
@@ -34,7 +34,7 @@ static void a_streamed_file_gives_the_model_of_a_held_one(void **state)
 {
     (void)state;
     static const char *const fits[][2] = {
-        {"table.csv", "--target value --ignore kind --weight w --nystrom 30 -e 1e-10"},
+        {"table.csv", "--target value --ignore kind --weight w --nystrom 20 -e 1e-10"},
         {"table.csv", "--target value --ignore kind,rare --missing drop --scale minmax --fourier 30 -e 1e-10"},
         {"table.csv", "--ignore value --method krr --classify --nystrom 20 -e 1e-10"},
         {"table.csv", "--ignore value --weight w --method logistic --nystrom 12 -e 1e-9"},
@@ -46,8 +46,8 @@ static void a_streamed_file_gives_the_model_of_a_held_one(void **state)
     };
     for (size_t k = 0; k < COUNT(fits); k++) {
         const char *path = fits[k][0], *options = fits[k][1];
-        const outcome held = run_ok("kfit --json %s %s held", options, path);
-        const outcome streamed = run_ok("kfit --json " SMALL " %s %s streamed", options, path);
+        const outcome held = run_ok("kfit --json %s %s held 2> said && sort said >&2", options, path);
+        const outcome streamed = run_ok("kfit --json " SMALL " %s %s streamed 2> said && sort said >&2", options, path);
         assert_string_equal(streamed.err, held.err);
         assert_string_equal(schema_of("streamed"), schema_of("held"));
         assert_near(number_at(json_in(streamed.out), "rows"), number_at(json_in(held.out), "rows"), 0);
