@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CANDIDATES_EACH = 6, FEWEST_CANDIDATES = 2000, JUDGES = 512, MOST_WAVE_FEATURES = 5000 };
+enum { CANDIDATES_EACH = 3, FEWEST_CANDIDATES = 2000, JUDGES = 512, MOST_WAVE_FEATURES = 5000 };
 enum { SQUARES = 4 }; /* matrices of the basis's size that a fit holds at once */
 
 static size_t wanted_size(const km_settings *settings)
@@ -59,7 +59,7 @@ static km_status choose_landmarks(km_arena *arena, km_subset candidates, size_t 
     KM_SCRATCH(scratch);
     km_context *ctx = candidates.gram->ctx;
     km_low_rank low;
-    KM_TRY(km_low_rank_create(&scratch, candidates, most, seed, &low));
+    KM_TRY(km_low_rank_create(&scratch, candidates, (km_rank_rule){most}, seed, &low));
     const size_t m = basis->size = low.rank;
     if (!m)
         return km_fail(ctx, KM_ENUMERIC, "--nystrom finds no row with K(x,x) above 0; check the kernel with kmercer");

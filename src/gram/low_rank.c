@@ -7,7 +7,7 @@
 #include <lapacke.h>
 #include <string.h>
 
-enum { BATCH = 128 };
+enum { BATCH = 256 };
 
 typedef struct {
     km_subset on;
@@ -91,13 +91,14 @@ static km_status eliminate(const elimination *run)
     return km_sum(run->on.ranks, run->left, run->on.count);
 }
 
-km_status km_low_rank_create(km_arena *arena, km_subset on, size_t most_rank, double seed, km_low_rank *low)
+km_status km_low_rank_create(km_arena *arena, km_subset on, km_rank_rule rule, double seed, km_low_rank *low)
 {
     KM_SCRATCH(scratch);
     km_context *ctx = on.gram->ctx;
     KM_BLAS_THREADS(ctx);
     km_random random = km_random_start(seed, 0);
     const km_share own = km_share_of(on.ranks, on.count);
+    const size_t most_rank = rule.most;
     *low = (km_low_rank){0, own, km_alloc_raw(arena, most_rank, own.count * sizeof(double)),
                          .pivots = km_alloc(arena, most_rank, sizeof(uint32_t))};
     elimination run = {on, low, .left = km_alloc(&scratch, on.count, sizeof(double)),
@@ -110,13 +111,15 @@ km_status km_low_rank_create(km_arena *arena, km_subset on, size_t most_rank, do
         whole += fabs(run.left[i] = km_gram_diagonal(on.gram, KM_LEFT)[on.rows[i]]);
         run.floor = fmax(run.floor, 1e-13 * run.left[i]);
     }
-    for (size_t before = SIZE_MAX; low->rank < most_rank && low->rank != before;) {
+    double missed = whole;
+    for (size_t before = SIZE_MAX;
+         low->rank < most_rank && low->rank != before && missed >= rule.toll * pow((double)low->rank, 4);) {
         before = low->rank;
         draw_pivots(&run, km_min(BATCH, most_rank - low->rank), &random);
         KM_TRY(run.count ? remaining_rows(&run) : KM_OK);
         KM_TRY(run.count ? eliminate(&run) : KM_OK);
+        missed = cblas_dasum((int)on.count, run.left, 1);
     }
-    for (size_t i = 0; i < on.count && whole > 0; i++)
-        low->missed += fabs(run.left[i]) / whole;
+    low->missed = whole > 0 ? missed / whole : 0;
     return KM_OK;
 }

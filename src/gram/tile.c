@@ -90,10 +90,8 @@ static void measure_vectors(tile t, size_t m)
         if (simd->finish(&left, t.rows, t.count, panel + p * packed->panel_bytes, t.out + p * step, width))
             mend_distances(t, m, &left, p * simd->panel);
     const double gamma = columns->gram->spaces[m].measure.gamma;
-    if (gamma != 0 && left.metric != KM_METRIC_GAUSSIAN) {
-        simd->map(KM_OP_AFFINE, -gamma, 0, t.out, t.out, t.out, t.count * width);
-        simd->map(KM_OP_EXP, 0, 0, t.out, t.out, t.out, t.count * width);
-    }
+    if (gamma != 0 && left.metric != KM_METRIC_GAUSSIAN)
+        simd->decay(gamma, t.out, t.count * width);
 }
 
 /* This and the points' exports are in double precision only. */

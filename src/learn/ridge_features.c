@@ -63,7 +63,7 @@ km_status km_fit_ridge_features(const km_task *task, km_arena *arena, km_fitted 
             given[k * width + o] = sums[k * (width + 1) + o] - shift * sums[k * (width + 1) + width];
     }
     KM_TRY(task->stage ? km_progress(task->ctx, "preconditioner", 0) : KM_OK);
-    job.unit = km_sample_unit(on.design, total);
+    job.unit = km_sample_unit(on.design, total, on.count);
     KM_TRY(km_design_square(on, draw_sample, &job, 1, normal.sample));
     KM_TRY(km_normal_factor(&normal, job.unit));
     const km_normal_problem problem = {on, apply_weights, &job, total, width, false, given, km_task_limits(task, 1e-6)};

@@ -19,11 +19,47 @@ INLINE vec snap_to_unit(vec a)
     return pick((mask)(vec_abs(size - 1) <= 4 * BY_PRECISION(FLT_EPSILON, DBL_EPSILON)), unit, a);
 }
 
+#if KM_BITS == 64
+typedef uint64_t unsigned_vec __attribute__((vector_size(VECTOR_BYTES)));
+
+/* e^a = 2^n e^r with |r| <= ln(2)/2, to an ulp. Every Gaussian entry in double precision passes through here, and a
+ * call to SLEEF for each vector takes twice as long. */
+INLINE vec plain_exponential(vec a)
+{
+    const double whole = 0x1.8p52, ln2_high = 0x1.62e42feep-1, ln2_low = 0x1.a39ef35793c76p-33;
+    a = -vec_max(splat(-710), -a);
+    const vec n = (a * M_LOG2E + whole) - whole, r = (a - n * ln2_high) - n * ln2_low, s = r * r;
+    const vec even =
+        1. / 2 + s * (1. / 24 + s * (1. / 720 + s * (1. / 40320 + s * (1. / 3628800 + s * (1. / 479001600)))));
+    const vec odd =
+        1. / 6 + s * (1. / 120 + s * (1. / 5040 + s * (1. / 362880 + s * (1. / 39916800 + s * (1. / 6227020800)))));
+    const vec power = 1 + (r + s * (even + r * odd));
+#ifdef KM_PATH_AVX512
+    return _mm512_scalef_pd(power, n);
+#else
+    /* 2^n may be past the range, but its two halves are not. The low bits of k + whole hold k. */
+    const vec half = n * 0.5 + whole, rest = n - (half - whole) + whole;
+    return power * (vec)(((unsigned_vec)half + 1023) << 52) * (vec)(((unsigned_vec)rest + 1023) << 52);
+#endif
+}
+#else
+INLINE vec plain_exponential(vec a)
+{
+    return SLEEF(exp)(a);
+}
+#endif
+
 /* Arithmetic that underflows is very slow, so where the result is surely 0 none is done. */
 INLINE vec exponential(vec a)
 {
     const mask vanishes = (mask)(a < BY_PRECISION(-104, -746));
-    return (vec)((mask)SLEEF(exp)((vec)((mask)a & ~vanishes)) & ~vanishes);
+    return (vec)((mask)plain_exponential((vec)((mask)a & ~vanishes)) & ~vanishes);
+}
+
+static void decay(double gamma, void *values, size_t count)
+{
+    for (real *at = values; at < (real *)values + count; at += LANES)
+        store(at, exponential((real)-gamma * load(at)));
 }
 
 INLINE vec operate(km_op op, real scale, real offset, vec a, vec b)

@@ -4,6 +4,7 @@
 #include "simd/sparse.h"
 #include "simd/subproblem.h"
 #include "simd/symmetric.h"
+#include "simd/wide.h"
 
 #define QUOTE(word) #word
 #define NAME_OF(word) QUOTE(word)
@@ -30,6 +31,9 @@ const km_simd JOIN(km_simd_, PATH, BY_PRECISION(_32, _64)) = {
     .finish = finish,
     .gaussian_sum = gaussian_sum,
     .gaussian_both = gaussian_both,
+    .wide_dots = wide_dots,
+    .wide_subtract = wide_subtract,
+    .decay = decay,
     .map = map,
     .all_finite = all_finite,
     .weighted_sum = weighted_sum,

@@ -114,6 +114,11 @@ typedef struct {
 
     /* In the rest, `width` and `count` of entries are multiples of the vector length, except in copy_rows. */
     void (*map)(km_op op, double scale, double offset, const void *a, const void *b, void *out, size_t count);
+    /* out = A in, and out -= A' in, in double precision, where A has `count` rows of `length` reals. */
+    void (*wide_dots)(const void *rows, size_t count, size_t length, const double *in, double *out);
+    void (*wide_subtract)(const void *rows, size_t count, size_t stride, size_t length, const double *in, double *out);
+    /* values = exp(-gamma values), for whole vectors. */
+    void (*decay)(double gamma, void *values, size_t count);
     bool (*all_finite)(const void *values, size_t count);
     /* sums[j] += sum_r weights[r] rows[r][first + j], for j < width, a multiple of the panel. */
     void (*weighted_sum)(const void *const *rows, const double *weights, size_t count, size_t first, size_t width,

@@ -22,17 +22,22 @@ km_precision km_iterative_precision(const km_linear_system *system)
     return squares < 1 ? KM_SINGLE : KM_DOUBLE;
 }
 
-/* The factor then costs about as much as the iterations that are left. */
-static size_t choose_rank(const km_linear_system *system, km_precision precision, size_t budget)
+/* A factor of rank r costs 2 n r^2 operations. If it misses a trace of t, about sqrt(t / ridge) / 3 steps follow, of
+ * n^2 / 2 entries each. It grows until it has cost three fifths of those, and then their sum is least. */
+static km_rank_rule choose_rank(const km_linear_system *system, km_precision precision, size_t budget)
 {
     const size_t n = system->on.count;
-    const double entry = fmax(system->on.gram->cost / 16, 1) + (double)system->width / 8;
-    const double balanced = (precision == KM_SINGLE ? 5 : 8) * sqrt((double)n * entry);
-    const size_t affordable = budget / (km_pieces(n, km_rank_count(system->on.ranks)) * sizeof(double));
-    return km_max(km_min(km_min((size_t)balanced, n / 2), affordable), 1);
+    const double computed =
+        km_factor_fits(n, budget) && precision == KM_DOUBLE ? 1 : fmax(system->on.gram->cost / 16, 1);
+    const double entry = (precision == KM_SINGLE ? 24 : 64) * (computed + (double)system->width / 8);
+    const double as_dear_to_apply = 4 * sqrt((double)n * entry);
+    const double own = (double)km_pieces(n, km_rank_count(system->on.ranks));
+    const double affordable = (sqrt(own * own + 0.9 * (double)budget / 2) - own) / 2; /* 8 r (own + r) bytes */
+    return (km_rank_rule){km_max(km_min((size_t)fmin(as_dear_to_apply, affordable), n / 2), 1),
+                          system->ridge[0] * pow(20 / ((double)n * entry), 2)};
 }
 
-static km_status make_preconditioner(km_arena *arena, km_subset on, size_t rank, km_iterative *s)
+static km_status make_preconditioner(km_arena *arena, km_subset on, km_rank_rule rank, km_iterative *s)
 {
     KM_SCRATCH(scratch);
     km_context *ctx = on.gram->ctx;
@@ -47,8 +52,8 @@ static km_status make_preconditioner(km_arena *arena, km_subset on, size_t rank,
     for (size_t i = 0; i < n; i++)
         scales[i] = 1 / sqrt(s->ridge[s->low.own.first + i]);
     for (size_t k = 0; k < r; k++)
-        for (size_t i = 0; i < n; i++)
-            s->low.factor[k * n + i] *= scales[i];
+        for (double *entry = s->low.factor + k * n, *scale = scales; scale < scales + n; entry++, scale++)
+            *entry = s->precision == KM_SINGLE ? (float)(*entry * *scale) : *entry * *scale;
     cblas_dsyrk(CblasRowMajor, CblasUpper, CblasNoTrans, (int)r, (int)n, 1, s->low.factor, (int)n, 0, s->inner.upper,
                 (int)r);
     KM_TRY(km_sum(on.ranks, s->inner.upper, r * r));
@@ -56,6 +61,8 @@ static km_status make_preconditioner(km_arena *arena, km_subset on, size_t rank,
         s->inner.upper[k * r + k] += 1;
     if (LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', (lapack_int)r, s->inner.upper, (lapack_int)r))
         s->low.rank = 0;
+    for (size_t k = 0; k < r * n && s->precision == KM_SINGLE; k++)
+        memcpy((char *)s->low.factor + k * sizeof(float), &(float){(float)s->low.factor[k]}, sizeof(float));
     return KM_OK;
 }
 
@@ -65,10 +72,10 @@ km_status km_iterative_start(km_arena *arena, const km_linear_system *system, si
     km_subset on = system->on;
     KM_BLAS_THREADS(on.gram->ctx);
     *solver = (km_iterative){system->ridge, system->knob, .precision = km_iterative_precision(system)};
-    const size_t rank = choose_rank(system, solver->precision, budget / 4 * 3);
     on.ranks = on.count >= FEWEST_EACH * km_rank_count(on.ranks) ? on.ranks : NULL;
-    KM_TRY(make_preconditioner(arena, on, rank, solver));
-    const size_t spare = budget - km_min(budget, (rank + 128) * solver->low.own.count * sizeof(double));
+    KM_TRY(make_preconditioner(arena, on, choose_rank(system, solver->precision, budget), solver));
+    const size_t spare =
+        budget - km_min(budget, (solver->low.rank + 256) * (solver->low.own.count + solver->low.rank) * sizeof(double));
     const bool worth_storing =
         solver->precision == KM_DOUBLE && (on.gram->cost > DEARER_THAN_A_FETCH || on.count <= IN_CACHE);
     return km_symmetric_create(arena, on, worth_storing ? spare : 0, &solver->matrix);
@@ -80,17 +87,47 @@ typedef struct {
     double *projected;
 } solving;
 
-/* out = alpha op(E) in + beta out, on this rank's columns. */
-static void apply_factor(const solving *job, enum CBLAS_TRANSPOSE turn, double alpha, const double *in, double beta,
-                         double *out)
+/* An E in single precision is read in half the time. Its sums must still be double, since they nearly cancel r. */
+typedef struct {
+    const km_low_rank *low;
+    const double *in;
+    double *out;
+} narrow_product;
+
+static km_status project_narrow(void *argument, size_t first, size_t last, size_t worker)
+{
+    const narrow_product *job = argument;
+    const size_t n = job->low->own.count;
+    (void)worker;
+    km_simd_choose(KM_SINGLE)->wide_dots((const float *)job->low->factor + first * n, last - first, n, job->in,
+                                         job->out + first);
+    return KM_OK;
+}
+
+static km_status subtract_narrow(void *argument, size_t first, size_t last, size_t worker)
+{
+    const narrow_product *job = argument;
+    (void)worker;
+    km_simd_choose(KM_SINGLE)->wide_subtract((const float *)job->low->factor + first, job->low->rank,
+                                             job->low->own.count, last - first, job->in, job->out + first);
+    return KM_OK;
+}
+
+/* out = E in, or turned, out -= E' in; on this rank's columns. */
+static km_status apply_factor(const solving *job, bool turned, const double *in, double *out)
 {
     const km_low_rank *low = &job->solver->low;
     const int n = (int)low->own.count, r = (int)low->rank, w = (int)job->width;
+    const enum CBLAS_TRANSPOSE turn = turned ? CblasTrans : CblasNoTrans;
+    if (job->solver->precision == KM_SINGLE)
+        return km_parallel(job->solver->matrix.on.gram->ctx, turned ? low->own.count : low->rank, turned ? 3072 : 32,
+                           turned ? subtract_narrow : project_narrow, &(narrow_product){low, in, out});
     if (w == 1)
-        cblas_dgemv(CblasRowMajor, turn, r, n, alpha, low->factor, n, in, 1, beta, out, 1);
+        cblas_dgemv(CblasRowMajor, turn, r, n, turned ? -1 : 1, low->factor, n, in, 1, turned, out, 1);
     else
-        cblas_dgemm(CblasRowMajor, turn, CblasNoTrans, turn == CblasTrans ? n : r, w, turn == CblasTrans ? r : n, alpha,
-                    low->factor, n, in, w, beta, out, w);
+        cblas_dgemm(CblasRowMajor, turn, CblasNoTrans, turned ? n : r, w, turned ? r : n, turned ? -1 : 1, low->factor,
+                    n, in, w, turned, out, w);
+    return KM_OK;
 }
 
 /* (F'F + D)^-1 = D^-1/2 (I - E'(I + E E')^-1 E) D^-1/2 */
@@ -104,10 +141,10 @@ static km_status precondition(const void *self, const double *in, double *out)
     for (size_t k = first; k < last; k++)
         out[k] = in[k] / sqrt(s->ridge[k / width]);
     if (s->low.rank) {
-        apply_factor(job, CblasNoTrans, 1, out + first, 0, job->projected);
+        KM_TRY(apply_factor(job, false, out + first, job->projected));
         KM_TRY(km_sum(on->ranks, job->projected, s->low.rank * width));
         km_factor_solve(&s->inner, job->projected, width, true);
-        apply_factor(job, CblasTrans, -1, job->projected, 1, out + first);
+        KM_TRY(apply_factor(job, true, job->projected, out + first));
     }
     for (size_t k = first; k < last; k++)
         out[k] /= sqrt(s->ridge[k / width]);
@@ -132,15 +169,8 @@ km_status km_iterative_solve(const km_iterative *solver, const double *given, si
     const km_subset *on = &solver->matrix.on;
     KM_BLAS_THREADS(on->gram->ctx);
     const solving job = {solver, width, km_alloc(&scratch, solver->low.rank, width * sizeof(double))};
-    const km_equations equations = {on->gram->ctx,
-                                    on->count,
-                                    width,
-                                    given,
-                                    &job,
-                                    multiply,
-                                    precondition,
-                                    width == 1 ? solver->precision : KM_DOUBLE,
-                                    .knob = solver->knob};
+    const km_equations equations = {on->gram->ctx,     on->count,           width, given, &job, multiply, precondition,
+                                    solver->precision, .knob = solver->knob};
     KM_TRY(km_arena_check(on->gram->ctx, &scratch));
     return km_conjugate_solve(&equations, limits, solution, ending, residual);
 }

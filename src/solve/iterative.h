@@ -12,14 +12,14 @@ typedef struct {
     const double *ridge;
     const char *knob;
     km_symmetric matrix;
-    km_precision precision; /* the least that a single column's steps can use */
+    km_precision precision; /* of the steps, and of E */
     km_low_rank low;        /* E = F D^-1/2 */
     km_factor inner;        /* of I + E E' */
 } km_iterative;
 
 /* The least that the steps for this system can use. */
 km_precision km_iterative_precision(const km_linear_system *system);
-/* D must be positive. The system's right-hand side is not used, but its width sets how good a preconditioner pays. */
+/* D must be positive. The system's right-hand side is not used, but no later one may be wider. */
 km_status km_iterative_start(km_arena *arena, const km_linear_system *system, size_t budget, km_iterative *solver);
 /* *residual is recomputed in double, and is not the recurrence's. */
 km_status km_iterative_solve(const km_iterative *solver, const double *given, size_t width, km_limits limits,

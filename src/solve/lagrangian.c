@@ -2,11 +2,6 @@
 
 #include "solve/primal.h"
 
-#include <stdlib.h>
-#define TUNE(n, d) (getenv(n) ? atof(getenv(n)) : (d))
-#define INNER TUNE("INNER", 1)
-#define SHRINK TUNE("SHRINK", 4)
-#define FORCING TUNE("FORCING", 0.05)
 #include <math.h>
 #include <string.h>
 
@@ -127,16 +122,16 @@ static km_status descend(hinges *loss, km_primal *primal, double *weights, km_du
             aim /= 4;
             ending->outcome = aim < 1e-4 * limits->tolerance ? KM_STALLED : KM_CONVERGED;
             moved = true;
-        } else if (norm < INNER * from_centre.norm && from_centre.largest > aim / 2) { /* Rockafellar's rule */
+        } else if (norm < 4 * from_centre.norm && from_centre.largest > aim / 2) { /* Rockafellar's rule */
             recentre(loss, primal->f);
-            loss->width = fmax(loss->width / SHRINK, aim / 4);
+            loss->width = fmax(0.4 * loss->width, aim / 4);
         } else {
             const double done = log(first_width / loss->width) / log(4 * first_width / limits->tolerance);
             KM_TRY(limits->stage ? km_progress(primal->on.design->ctx, limits->stage, fmin(fmax(done, 0.01), 1))
                                  : KM_OK);
             ending->outcome =
                 km_limit_reached(limits, isnan(limits->steps) ? MOST_STEPS : limits->steps, ending->steps);
-            KM_TRY(ending->outcome == KM_CONVERGED ? km_primal_step(primal, FORCING, *limits, &moved) : KM_OK);
+            KM_TRY(ending->outcome == KM_CONVERGED ? km_primal_step(primal, 0.1, *limits, &moved) : KM_OK);
             ending->steps += ending->outcome == KM_CONVERGED;
         }
     }

@@ -18,10 +18,12 @@ km_status km_normal_start(km_arena *arena, const km_design *design, double lambd
     return km_arena_check(design->ctx, arena);
 }
 
-double km_sample_unit(const km_design *design, double total)
+/* A sampled row costs about as much as size/100 rows of a sweep. */
+double km_sample_unit(const km_design *design, double total, size_t swept)
 {
-    enum { ROWS_FOR_EACH_FEATURE = 5, FEWEST = 4000 };
-    return total / (double)km_max(ROWS_FOR_EACH_FEATURE * design->basis->size, FEWEST);
+    enum { ROWS_FOR_EACH_FEATURE = 5, FEWEST = 4000, SWEEPS = 3 };
+    const size_t size = design->basis->size;
+    return total / (double)km_max(km_max(ROWS_FOR_EACH_FEATURE * size, FEWEST), swept * SWEEPS * 100 / size);
 }
 
 double km_sample_weight(size_t row, double units)
@@ -96,7 +98,7 @@ static km_precision choose_precision(const km_normal *normal, double total)
     for (size_t k = 0; k < m && basis->upper; k++)
         share +=
             total * pow(normal->design->rounding / basis->upper[k * m + k] / normal->factor.upper[k * (m + 1) + k], 2);
-    return basis->upper && share < 1e-3 ? KM_SINGLE : KM_DOUBLE;
+    return basis->upper && share < 0.5 ? KM_SINGLE : KM_DOUBLE;
 }
 
 km_status km_normal_solve(const km_normal *normal, const km_normal_problem *problem, double *solution,

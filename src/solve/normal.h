@@ -17,8 +17,9 @@ typedef struct {
 } km_normal;
 
 km_status km_normal_start(km_arena *arena, const km_design *design, double lambda, bool has_bias, km_normal *normal);
-/* The curvature that a sampled row stands for at least, where the rows' curvatures have this sum. */
-double km_sample_unit(const km_design *design, double total);
+/* The curvature that a sampled row stands for at least, where the rows' curvatures have this sum, and each step
+ * will sweep this many rows. */
+double km_sample_unit(const km_design *design, double total, size_t swept);
 /* The weight in the sample of a row whose curvature is this many units: 0 if it is not drawn. */
 double km_sample_weight(size_t row, double units);
 /* Makes the preconditioner of the sample as it stands. */

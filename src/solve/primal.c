@@ -102,7 +102,7 @@ static km_status resample(km_primal *primal, const part *curved, double total)
     KM_TRY(km_arena_check(primal->on.design->ctx, &scratch));
     for (size_t k = 0; k < curved->on.count; k++)
         least = fmin(least, curved->numbers[k]);
-    const double unit = curved->on.count ? fmax(km_sample_unit(primal->on.design, total), least) : 1;
+    const double unit = curved->on.count ? fmax(km_sample_unit(primal->on.design, total, 0), least) : 1;
     for (size_t i = 0, k = 0; i < primal->on.count; i++) {
         const bool is_curved = k < curved->on.count && curved->places[k] == i;
         const double wanted = is_curved ? km_sample_weight(i, curved->numbers[k++] / unit) : 0,

@@ -142,7 +142,7 @@ static km_status use_factors(km_arena *arena, const km_gram *const grams[2], con
     km_low_rank low[2];
     for (size_t side = 0; side < 2; side++) {
         KM_TRY(km_low_rank_create(arena, (km_subset){grams[side], rows, n, NULL},
-                                  km_min(must ? n : km_min(n / 2, 1000), affordable), 0, &low[side]));
+                                  (km_rank_rule){km_min(must ? n : km_min(n / 2, 1000), affordable)}, 0, &low[side]));
         if (low[side].missed > 1e-12 || !low[side].rank)
             return KM_OK;
     }
