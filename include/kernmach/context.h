@@ -8,6 +8,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 typedef enum {
     KM_OK = 0,
     KM_EOPTION,    /* an option or a kernel expression is wrong */
@@ -56,5 +60,9 @@ const char *km_version(void);
 const char *km_vector_path(void);
 /* The name of the CPU that OpenBLAS chose its kernels for. */
 const char *km_blas_core(void);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

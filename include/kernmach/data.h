@@ -1,8 +1,14 @@
-/* Rows as they stand in a file, before any column has a meaning. See kernmach-data(5) for the formats. */
+/* Rows as they stand in a file or an array, before any column has a meaning. See kernmach-data(5) for the formats. */
 #ifndef KERNMACH_DATA_H
 #define KERNMACH_DATA_H
 
 #include <kernmach/options.h>
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
 
 typedef struct km_data km_data;
 typedef struct km_model km_model;
@@ -12,6 +18,27 @@ typedef struct km_reader km_reader;
 km_status km_data_read(km_context *ctx, const char *path, const km_options *options, km_data **data);
 /* The same, where it may have none. */
 km_status km_data_read_any(km_context *ctx, const char *path, const km_options *options, km_data **data);
+
+/* These copy what they are given. A table is by rows, and `names` may be NULL. */
+/* As an npy file is read: NaN is a missing value, and the default is not to scale. */
+km_status km_data_from_numbers(km_context *ctx, size_t rows, size_t columns, const double *values,
+                               const char *const *names, km_data **data);
+/* As a CSV file is: a cell is a number, a word or a string, and NULL is a missing one. */
+km_status km_data_from_cells(km_context *ctx, size_t rows, size_t columns, const char *const *cells,
+                             const char *const *names, km_data **data);
+/* As libsvm's format is: row i has the items from starts[i] up to starts[i + 1], with rising indices. `labels` may be
+ * NULL. */
+km_status km_data_from_sparse(km_context *ctx, size_t rows, const double *labels, const size_t *starts,
+                              const uint32_t *indices, const double *values, km_data **data);
+/* As a TU folder is, but counting from 0: node v is in graph owners[v], and edge e joins the nodes ends[2e] and
+ * ends[2e + 1]. Either kind of labels may be NULL. */
+km_status km_data_from_graphs(km_context *ctx, size_t graphs, const char *const *labels, size_t nodes,
+                              const uint32_t *owners, const int32_t *node_labels, size_t edges, const uint32_t *ends,
+                              km_data **data);
+/* The bytes of a file, in any format but a folder's. */
+km_status km_data_from_bytes(km_context *ctx, const void *bytes, size_t size, const km_options *options,
+                             km_data **data);
+
 void km_data_free(km_data *data);
 size_t km_data_rows(const km_data *data);
 /* Sparse data has one column, its label; the features have indices instead. */
@@ -25,6 +52,8 @@ enum { KM_NUMBER_SIZE = 32 }; /* room for any double as text */
 
 /* A cell as the file spelt it. Where the file holds binary numbers, it is printed into `spare`. */
 const char *km_data_cell(const km_data *data, size_t row, size_t column, char spare[KM_NUMBER_SIZE]);
+/* NaN if it is missing, or no number. */
+double km_data_value(const km_data *data, size_t row, size_t column);
 
 /* Reads a file in pieces of bounded size. `model`, which may be NULL, says which columns to expect.
  * The options and the model must outlive the reader. */
@@ -35,5 +64,9 @@ const km_data *km_reader_heading(const km_reader *reader);
 /* The next rows, as soon as the input pauses; NULL at the end. They belong to the reader, until the next call. */
 km_status km_reader_next(km_context *ctx, km_reader *reader, const km_data **data);
 void km_reader_free(km_reader *reader);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -6,6 +6,28 @@
 #include <kernmach/output.h>
 #include <kernmach/report.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* K(x, z) for two points as scaled, with `features` numbers each. It is called from several threads at once. */
+typedef double km_kernel_function(void *user, const double *x, const double *z, size_t features);
+/* Makes `name` a kernel in this context's expressions. A model that uses it loads, and predicts, only in a context that
+ * has it too. */
+km_status km_define_kernel(km_context *ctx, const char *name, km_kernel_function *function, void *user);
+
+/* The matrix that kgram(1) would write, to be taken a block at a time. `columns` may be NULL for the same as `rows`.
+ * The context and the options must outlive it. */
+typedef struct km_operator km_operator;
+km_status km_operator_create(km_context *ctx, const km_data *rows, const km_data *columns, const km_options *options,
+                             km_operator **matrix);
+size_t km_operator_rows(const km_operator *matrix);
+size_t km_operator_columns(const km_operator *matrix);
+/* Fills `values` by rows. */
+km_status km_operator_block(const km_operator *matrix, size_t first_row, size_t rows, size_t first_column,
+                            size_t columns, double *values);
+void km_operator_free(km_operator *matrix);
+
 /* Writes what kgram(1) does, with a row for each of `rows` and a column for each of `columns`, which may be NULL for
  * the same. The caller commits the output. */
 km_status km_gram_write(km_context *ctx, const km_data *rows, const km_data *columns, const km_options *options,
@@ -18,5 +40,9 @@ km_status km_mercer_kernel(km_context *ctx, const km_data *data, const km_option
 /* The same for a table that is the matrix. */
 km_status km_mercer_matrix(km_context *ctx, const km_data *table, const km_options *options, km_output *repaired,
                            km_report **report);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -6,6 +6,10 @@
 #include <kernmach/output.h>
 #include <kernmach/report.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* The model keeps no pointer to the data or the options. With "tune" or "grid" it is the best that a search finds;
  * the callback can end the search alone, by cancelling once. The options "scores" and "cv-predictions" name files to
  * write. */
@@ -26,6 +30,7 @@ void km_model_free(km_model *model);
 km_status km_model_save(km_context *ctx, const km_model *model, const km_options *options, km_output *output);
 /* Reads kernmach's format or libsvm's. */
 km_status km_model_load(km_context *ctx, const char *path, km_model **model);
+km_status km_model_from_bytes(km_context *ctx, const void *bytes, size_t size, km_model **model);
 /* Whether a file starts as a model of either format does. */
 km_status km_is_model(km_context *ctx, const char *path, bool *is_model);
 
@@ -58,5 +63,9 @@ km_status km_predictor_write_header(const km_predictor *predictor, const km_data
 km_status km_predictor_write(const km_predictor *predictor, const km_data *data, km_output *output);
 /* Scores all rows so far, and warns of what was odd in them. */
 km_status km_predictor_report(const km_predictor *predictor, km_report **report);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

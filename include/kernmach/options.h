@@ -4,6 +4,10 @@
 
 #include <kernmach/context.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 typedef struct km_options km_options;
 
 /* Every option at its default. NULL if there is no memory. */
@@ -32,5 +36,9 @@ typedef struct {
 const km_option *km_option_at(size_t index);
 /* Finds an option of `tool` (NULL for any). The error for an unknown one gives the nearest name. */
 km_status km_option_find(km_context *ctx, const char *tool, const char *name, const km_option **option);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

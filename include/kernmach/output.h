@@ -6,10 +6,18 @@
 
 #include <stdio.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 typedef struct km_output km_output;
 
 /* "-" is the standard output. That, a pipe or a device is written as it goes; a file is untouched until the commit. */
 km_status km_output_open(km_context *ctx, const char *path, km_output **output);
+/* One that stays in memory. */
+km_status km_output_open_buffer(km_context *ctx, km_output **output);
+/* A buffer's bytes as of its last flush or commit, followed by a zero. They last until it is written to, or freed. */
+const char *km_output_bytes(const km_output *output, size_t *size);
 FILE *km_output_stream(const km_output *output);
 /* Passes on what was written so far, and reports any write that failed. */
 km_status km_output_flush(km_context *ctx, km_output *output);
@@ -20,5 +28,9 @@ void km_output_free(km_output *output);
 
 /* Copies text with control codes and invalid UTF-8 spelt as \xNN, cut to fit. Returns `out`. */
 char *km_printable(const char *text, char *out, size_t size);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

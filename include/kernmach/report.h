@@ -4,6 +4,10 @@
 
 #include <kernmach/context.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 typedef struct km_report km_report;
 
 void km_report_free(km_report *report);
@@ -20,5 +24,9 @@ size_t km_report_count(const km_report *report, const char *path);
 /* For callers that add their own: how long a stage took, under "seconds", and a line of "warnings". */
 km_status km_report_add_seconds(km_context *ctx, km_report *report, const char *stage, double seconds);
 km_status km_report_add_warning(km_context *ctx, km_report *report, const char *text);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

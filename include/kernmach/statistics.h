@@ -6,6 +6,10 @@
 #include <kernmach/output.h>
 #include <kernmach/report.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* The two tests of ktest(1). The second takes its columns from the options "x" and "y". */
 km_status km_mmd(km_context *ctx, const km_data *first, const km_data *second, const km_options *options,
                  km_report **report);
@@ -15,5 +19,9 @@ km_status km_hsic(km_context *ctx, const km_data *data, const km_options *option
  */
 km_status km_suggest(km_context *ctx, const km_data *trials, const km_options *options, km_output *output,
                      km_report **report);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -8,33 +8,34 @@
 #include <stdlib.h>
 #include <string.h>
 
+static km_status read_whole(km_context *ctx, km_file file, const km_options *options, bool needs_rows, km_data **data)
+{
+    KM_READER(reader);
+    const km_data *rows = NULL;
+    *data = NULL;
+    KM_TRY(km_reader_start(ctx, file, &options->settings, NULL, false, &reader));
+    KM_TRY(km_reader_next(ctx, reader, &rows));
+    KM_TRY(km_data_check(ctx, reader->data));
+    if (!rows && needs_rows)
+        return km_fail(ctx, KM_EDATA, "%s has no rows", reader->data->heading.source);
+    *data = reader->data;
+    reader->data = NULL;
+    return KM_OK;
+}
+
 km_status km_data_read_any(km_context *ctx, const char *path, const km_options *options, km_data **data)
 {
-    km_reader *reader = NULL;
-    const km_data *rows = NULL;
-    km_status status = km_reader_start(ctx, (km_file){path}, &options->settings, NULL, false, &reader);
-    *data = NULL;
-    if (status == KM_OK)
-        status = km_reader_next(ctx, reader, &rows);
-    if (status == KM_OK)
-        status = km_data_check(ctx, reader->data);
-    if (status == KM_OK) {
-        *data = reader->data;
-        reader->data = NULL;
-    }
-    km_reader_free(reader);
-    return status;
+    return read_whole(ctx, (km_file){path}, options, false, data);
 }
 
 km_status km_data_read(km_context *ctx, const char *path, const km_options *options, km_data **data)
 {
-    KM_TRY(km_data_read_any(ctx, path, options, data));
-    if ((*data)->rows)
-        return KM_OK;
-    km_set_error(ctx, "%s has no rows", (*data)->heading.source);
-    km_data_free(*data);
-    *data = NULL;
-    return KM_EDATA;
+    return read_whole(ctx, (km_file){path}, options, true, data);
+}
+
+km_status km_data_from_bytes(km_context *ctx, const void *bytes, size_t size, const km_options *options, km_data **data)
+{
+    return read_whole(ctx, (km_file){.bytes = bytes, size}, options, true, data);
 }
 
 km_status km_reader_open(km_context *ctx, const char *path, const km_options *options, const km_model *model,
@@ -74,13 +75,13 @@ km_status km_is_model(km_context *ctx, const char *path, bool *is_model)
     return KM_OK;
 }
 
-static km_status load(km_context *ctx, const char *path, km_model *model)
+static km_status load(km_context *ctx, km_file file, km_model *model)
 {
     KM_SCRATCH(scratch);
     KM_INPUT(input);
     km_span bytes;
     km_expression kernel;
-    KM_TRY(km_input_open(ctx, (km_file){path}, NULL, &input));
+    KM_TRY(km_input_open(ctx, file, NULL, &input));
     KM_TRY(km_input_peek(ctx, input, TELLING_BYTES, &bytes));
     const char *name = km_input_name(input);
     const bool native = is_native(bytes);
@@ -93,19 +94,33 @@ static km_status load(km_context *ctx, const char *path, km_model *model)
     KM_TRY(km_input_peek(ctx, input, SIZE_MAX, &bytes)); /* a gzip stream is checked at its end */
     KM_TRY(native ? km_read_native(ctx, name, bytes, model) : km_read_libsvm(ctx, input, model));
     const char *fault = km_model_fault(model);
-    if (!fault && km_model_kernel(ctx, &scratch, model, &kernel) != KM_OK)
-        fault = "its kernel is not one for its columns";
+    if (fault)
+        return km_fail(ctx, KM_EDATA, "%s: the model is damaged: %s", name, fault);
+    const bool bound = km_model_kernel(ctx, &scratch, model, &kernel) == KM_OK;
     KM_TRY(km_arena_check(ctx, &scratch));
-    return fault ? km_fail(ctx, KM_EDATA, "%s: the model is damaged: %s", name, fault) : KM_OK;
+    return bound ? KM_OK
+                 : km_fail(ctx, KM_EDATA,
+                           "%s: the model is damaged, or its kernel %.200s was defined by a program of its own", name,
+                           model->kernel);
 }
 
-km_status km_model_load(km_context *ctx, const char *path, km_model **model)
+static km_status make_model(km_context *ctx, km_file file, km_model **model)
 {
     *model = calloc(1, sizeof **model);
-    const km_status status = *model ? load(ctx, path, *model) : km_out_of_memory(ctx);
+    const km_status status = *model ? load(ctx, file, *model) : km_out_of_memory(ctx);
     if (status != KM_OK) {
         km_model_free(*model);
         *model = NULL;
     }
     return status;
+}
+
+km_status km_model_load(km_context *ctx, const char *path, km_model **model)
+{
+    return make_model(ctx, (km_file){path}, model);
+}
+
+km_status km_model_from_bytes(km_context *ctx, const void *bytes, size_t size, km_model **model)
+{
+    return make_model(ctx, (km_file){.bytes = bytes, size}, model);
 }

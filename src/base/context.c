@@ -23,8 +23,13 @@ km_context *km_context_create(void)
 
 void km_context_free(km_context *ctx)
 {
-    if (ctx)
-        pthread_mutex_destroy(&ctx->lock);
+    if (!ctx)
+        return;
+    for (km_own_kernel *kernel = ctx->kernels, *next = NULL; kernel; kernel = next) {
+        next = kernel->next;
+        free(kernel);
+    }
+    pthread_mutex_destroy(&ctx->lock);
     free(ctx);
 }
 

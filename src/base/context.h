@@ -35,9 +35,18 @@ typedef struct {
     void *user;
 } km_ranks;
 
+/* A kernel that the caller has defined. */
+typedef struct km_own_kernel {
+    struct km_own_kernel *next;
+    double (*function)(void *user, const double *x, const double *z, size_t features);
+    void *user;
+    char name[];
+} km_own_kernel;
+
 struct km_context {
     size_t threads, memory;
     km_ranks ranks;
+    km_own_kernel *kernels;
     bool muted;
     km_callback *callback;
     void *user;

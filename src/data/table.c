@@ -44,6 +44,11 @@ const char *km_data_cell(const km_data *data, size_t row, size_t column, char sp
     return data->text.text + data->row_starts[row] + data->cell_starts[row * data->heading.columns + column];
 }
 
+double km_data_value(const km_data *data, size_t row, size_t column)
+{
+    return km_data_number(data, row, column);
+}
+
 bool km_data_missing(const km_data *data, size_t row, size_t column)
 {
     char spare[KM_NUMBER_SIZE];

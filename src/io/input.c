@@ -22,6 +22,7 @@ struct km_input {
     km_arena arena;
     const char *name, *encoding;
     int descriptor;
+    km_span given; /* what is left to read, if there is no descriptor */
     bool ended, zipped, inside_member, after_cr;
     z_stream zip;
     iconv_t converter;
@@ -49,11 +50,23 @@ static void extend(queue *q, size_t count)
     q->bytes[q->end] = '\0';
 }
 
+static ssize_t read_block(km_input *input, char *block)
+{
+    if (input->descriptor >= 0)
+        return TEMP_FAILURE_RETRY(read(input->descriptor, block, BLOCK));
+    const size_t count = km_min(input->given.length, BLOCK);
+    if (count) {
+        memcpy(block, input->given.text, count);
+        input->given = (km_span){input->given.text + count, input->given.length - count};
+    }
+    return (ssize_t)count;
+}
+
 static km_status read_raw(km_context *ctx, km_input *input)
 {
     if (!make_room(input, &input->raw, BLOCK))
         return km_out_of_memory(ctx);
-    const ssize_t count = TEMP_FAILURE_RETRY(read(input->descriptor, input->raw.bytes + input->raw.end, BLOCK));
+    const ssize_t count = read_block(input, input->raw.bytes + input->raw.end);
     if (count < 0)
         return km_fail(ctx, KM_ESYSTEM, "%s: %s", input->name, strerror(errno));
     extend(&input->raw, (size_t)count);
@@ -120,8 +133,11 @@ static km_status start(km_context *ctx, km_input *input, km_file file, const cha
 {
     const char *name = km_file_name(file);
     input->name = km_clone_text(&input->arena, name, strlen(name));
-    input->descriptor = !strcmp(file.path, "-") ? dup(STDIN_FILENO) : open(file.path, O_RDONLY | O_CLOEXEC);
-    if (input->descriptor < 0)
+    input->given = (km_span){file.bytes, file.size};
+    input->descriptor = !file.path                ? -1
+                        : !strcmp(file.path, "-") ? dup(STDIN_FILENO)
+                                                  : open(file.path, O_RDONLY | O_CLOEXEC);
+    if (file.path && input->descriptor < 0)
         return km_fail(ctx, KM_ESYSTEM, "%s: %s", name, strerror(errno));
     KM_TRY(km_arena_check(ctx, &input->arena));
     if (encoding) {
@@ -194,7 +210,8 @@ void km_input_skip(km_input *input, size_t count)
 
 bool km_input_idle(const km_input *input)
 {
-    return !input->ended && poll(&(struct pollfd){.fd = input->descriptor, .events = POLLIN}, 1, 0) == 0;
+    return !input->ended && input->descriptor >= 0 &&
+           poll(&(struct pollfd){.fd = input->descriptor, .events = POLLIN}, 1, 0) == 0;
 }
 
 km_status km_input_refuse_long_line(km_context *ctx, const km_input *input, size_t ahead)

@@ -20,13 +20,15 @@ typedef struct {
 #define KM_INPUT(name) struct km_input *name __attribute__((cleanup(km_input_close))) = NULL
 
 typedef struct {
-    const char *path; /* "-" is the standard input */
+    const char *path; /* "-" is the standard input; NULL for these bytes */
     const char *name; /* for messages; NULL to go by the path */
+    const void *bytes;
+    size_t size;
 } km_file;
 
 static inline const char *km_file_name(km_file file)
 {
-    return file.name ? file.name : !strcmp(file.path, "-") ? "standard input" : file.path;
+    return file.name ? file.name : !file.path ? "the buffer" : !strcmp(file.path, "-") ? "standard input" : file.path;
 }
 
 /* `encoding` is NULL for bytes as they are. */

@@ -18,6 +18,8 @@ enum { MOST_LINKS = 41 }; /* more than Linux follows */
 struct km_output {
     FILE *stream;
     bool replaces, has_name, terminal;
+    char *buffer; /* if it stays in memory */
+    size_t size;
     int failure; /* errno of the first failed write */
     char name[PATH_MAX], target[PATH_MAX], hidden[PATH_MAX + 64];
 };
@@ -111,6 +113,27 @@ km_status km_output_open(km_context *ctx, const char *path, km_output **output)
     return KM_OK;
 }
 
+km_status km_output_open_buffer(km_context *ctx, km_output **output)
+{
+    km_output *self = calloc(1, sizeof *self);
+    *output = NULL;
+    if (self)
+        self->stream = open_memstream(&self->buffer, &self->size);
+    if (!self || !self->stream) {
+        km_output_free(self);
+        return km_out_of_memory(ctx);
+    }
+    snprintf(self->name, sizeof self->name, "a buffer");
+    *output = self;
+    return KM_OK;
+}
+
+const char *km_output_bytes(const km_output *output, size_t *size)
+{
+    *size = output->size;
+    return output->buffer ? output->buffer : "";
+}
+
 FILE *km_output_stream(const km_output *output)
 {
     return output->stream;
@@ -147,6 +170,7 @@ void km_output_free(km_output *output)
         fclose(output->stream);
     if (output && output->has_name)
         unlink(output->hidden);
+    free(output ? output->buffer : NULL);
     free(output);
 }
 

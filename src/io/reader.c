@@ -127,8 +127,10 @@ km_status km_reader_start(km_context *ctx, km_file file, const km_settings *sett
     if (settings->header && settings->no_header)
         return km_fail(ctx, KM_EOPTION, "give --header or --no-header, not both");
     struct stat entry;
-    if (settings->format ? !strcmp(settings->format, km_format_tu.name)
-                         : !stat(file.path, &entry) && S_ISDIR(entry.st_mode))
+    const bool named_tu = settings->format && !strcmp(settings->format, km_format_tu.name);
+    if (named_tu && !file.path)
+        return km_fail(ctx, KM_EOPTION, "the format tu is a folder, and not bytes");
+    if (named_tu || (!settings->format && file.path && !stat(file.path, &entry) && S_ISDIR(entry.st_mode)))
         self->format = &km_format_tu;
     else
         KM_TRY(km_input_open(ctx, file, settings->encoding, &self->input));

@@ -1,6 +1,6 @@
 /* A TU Dortmund graph folder, as a table of each graph's label and the graph (data/objects.h). Edges have no direction.
  */
-#include "data/folds.h"
+#include "data/graph_list.h"
 #include "io/reader.h"
 
 #include <glob.h>
@@ -95,9 +95,8 @@ static km_status parse_part(const source *in, const part *file, size_t width, do
 typedef struct {
     part graph_labels;
     size_t graphs;
-    uint32_t *owners, *labels, *positions; /* for each node: its graph, its label, and its number within the graph */
-    uint32_t *ends;                        /* of edge e: 2e and 2e + 1 */
-    km_buckets nodes, touching;            /* by graph; and the ends, by node */
+    size_t nodes, edges;
+    uint32_t *owners, *labels, *ends; /* as in km_graph_list */
 } collection;
 
 static km_status read_nodes(const source *in, collection *all, size_t *count)
@@ -135,64 +134,14 @@ static km_status read_collection(const source *in, collection *all)
         if (all->owners[all->ends[2 * e]] != all->owners[all->ends[2 * e + 1]])
             return km_fail(in->ctx, KM_EDATA, "%s:%zu: the edge joins nodes of two graphs", edges.name,
                            edges.numbers[e]);
-    const uint32_t *order = km_iota(in->arena, km_max(count, 2 * edges.count));
-    all->positions = km_alloc(in->arena, count, sizeof *all->positions);
-    KM_TRY(km_arena_check(in->ctx, in->arena));
-    all->nodes = km_sort_by_key(in->arena, order, count, all->owners, all->graphs);
-    all->touching = km_sort_by_key(in->arena, order, 2 * edges.count, all->ends, count);
-    KM_TRY(km_arena_check(in->ctx, in->arena));
-    for (size_t graph = 0; graph < all->graphs; graph++)
-        if (all->nodes.starts[graph] == all->nodes.starts[graph + 1])
-            return km_fail(in->ctx, KM_EDATA,
-                           "%s: graph %zu has no node; check the graph labels and the indicator for a stray line",
-                           in->folder, graph + 1);
-    for (size_t k = 0; k < count; k++)
-        all->positions[all->nodes.rows[k]] = (uint32_t)(k - all->nodes.starts[all->owners[all->nodes.rows[k]]]);
+    all->nodes = count;
+    all->edges = edges.count;
     return KM_OK;
-}
-
-/* An edge counts once, whether it is listed one way, both ways or again. */
-static size_t append_neighbours(const collection *all, uint32_t node, km_buffer *text)
-{
-    uint32_t *others = all->touching.rows + all->touching.starts[node];
-    const size_t count = all->touching.starts[node + 1] - all->touching.starts[node];
-    size_t distinct = 0;
-    for (size_t k = 0; k < count; k++)
-        others[k] = all->positions[all->ends[others[k] ^ 1]];
-    qsort(others, count, sizeof *others, km_compare_indices);
-    for (size_t k = 0; k < count; k++)
-        if (!k || others[k] != others[k - 1]) {
-            km_append(text, " %u", others[k]);
-            distinct++;
-        }
-    return distinct;
-}
-
-static km_status add_graph(km_context *ctx, const collection *all, size_t graph, km_data *data)
-{
-    KM_SCRATCH(scratch);
-    km_buffer cells = {.arena = &scratch}, neighbours = {.arena = &scratch};
-    const uint32_t *nodes = all->nodes.rows + all->nodes.starts[graph];
-    const size_t count = all->nodes.starts[graph + 1] - all->nodes.starts[graph];
-    const char *label = all->graph_labels.name ? all->graph_labels.lines[graph] : "";
-    km_append_bytes(&cells, label, strlen(label) + 1);
-    km_append(&cells, "%zu", count);
-    for (size_t v = 0; v < count; v++)
-        km_append(&cells, " %u", all->labels[nodes[v]]);
-    km_append(&cells, " 0");
-    for (size_t v = 0, end = 0; v < count; v++)
-        km_append(&cells, " %zu", end += append_neighbours(all, nodes[v], &neighbours));
-    km_append_bytes(&cells, neighbours.text, neighbours.length);
-    KM_TRY(km_arena_check(ctx, &scratch));
-    const km_record row = {cells.text, cells.length, 2, (const uint32_t[]){0, (uint32_t)strlen(label) + 1}};
-    return km_data_add_row(ctx, data, &row, graph + 1);
 }
 
 static km_status open_folder(km_context *ctx, km_reader *reader)
 {
-    KM_TRY(km_data_set_columns(ctx, reader->data, 2, (const char *const[]){"label", "graph"}, 0));
-    reader->data->heading.declared[1] = KM_DECLARED_GRAPH;
-    return KM_OK;
+    return km_data_set_graph_columns(ctx, reader->data);
 }
 
 /* All in the first piece. */
@@ -203,9 +152,10 @@ static km_status read_graphs(km_context *ctx, km_reader *reader)
     if (reader->data->first_row)
         return KM_OK;
     KM_TRY(read_collection(&(source){ctx, &scratch, reader->data->heading.source, reader->settings}, &all));
-    for (size_t graph = 0; graph < all.graphs; graph++)
-        KM_TRY(add_graph(ctx, &all, graph, reader->data));
-    return km_data_convert(ctx, reader->data);
+    const km_graph_list list = {
+        all.graphs, all.nodes,  all.edges, all.graph_labels.name ? (const char *const *)all.graph_labels.lines : NULL,
+        all.owners, all.labels, all.ends};
+    return km_data_add_graphs(ctx, &list, reader->data);
 }
 
 const km_format km_format_tu = {"tu", NULL, open_folder, read_graphs, NULL};

@@ -189,7 +189,7 @@ static km_status bind_named(const km_resolver *in, setting around, km_node *node
 {
     const km_definition *definition = node->definition;
     const km_scope *scope = around.scope;
-    if (!definition->object)
+    if (km_reads_features(definition))
         KM_TRY(require_numbers(in, around, node));
     else if (definition->object->role != KM_ROLE_NUMBER)
         KM_TRY(km_scope_find_object(in, scope, node, definition->object->role, &node->object));

@@ -23,10 +23,17 @@ typedef struct km_definition {
     km_metric metric;  /* with neither of those */
     bool own_units;    /* features are not scaled by default */
     const char *axiom; /* why it is a kernel for all parameters in range; NULL if it is not */
+    const km_own_kernel *own;
 } km_definition;
 
 /* Rows with one name stand together: they are that kernel's ways to give its width. NULL past the last. */
 const km_definition *km_definition_at(size_t index);
+
+static inline bool km_reads_features(const km_definition *definition)
+{
+    return !definition->object || definition->own;
+}
+
 size_t km_parameter_count(const km_definition *definition);
 /* Whether a node is the named kernel `name`. */
 bool km_node_is(const km_node *node, const char *name);

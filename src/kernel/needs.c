@@ -24,7 +24,7 @@ static bool is_precomputed(const km_node *node)
 
 static bool reads_numbers(const km_node *node)
 {
-    return has_own_units(node) || (node->kind == KM_NODE_NAMED && !node->definition->object);
+    return has_own_units(node) || (node->kind == KM_NODE_NAMED && km_reads_features(node->definition));
 }
 
 /* `on` is the nearest on() above the node, or NULL. */

@@ -29,7 +29,7 @@ typedef struct {
 
 extern const km_object_kernel km_spectrum, km_mismatch, km_subsequence;
 extern const km_object_kernel km_weisfeiler_lehman, km_shortest_path, km_random_walk;
-extern const km_object_kernel km_precomputed;
+extern const km_object_kernel km_precomputed, km_callers_own;
 
 /* A row of counts for each point. Features that `known` lacks are numbered after its own, and listed in `fresh`. */
 km_status km_count_features(km_context *ctx, km_arena *arena, const km_node *kernel, const km_points *points,

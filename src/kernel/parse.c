@@ -245,6 +245,12 @@ static km_status parse_word(parser *p, km_node *node)
             return parse_named(p, definition, node);
         km_guess_consider(&guess, definition->name);
     }
+    for (const km_own_kernel *own = p->ctx->kernels; own; own = own->next)
+        if (!strcmp(word, own->name)) {
+            definition = km_clone(p->arena, &(km_definition){own->name, .object = &km_callers_own, .own = own}, 1,
+                                  sizeof *definition);
+            return definition ? parse_named(p, definition, node) : km_out_of_memory(p->ctx);
+        }
     for (size_t i = 0; i < KM_COUNT(functions); i++) {
         if (!strcmp(word, functions[i].name))
             return parse_function(p, &functions[i], node);
