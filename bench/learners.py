@@ -16,7 +16,17 @@ from typing import Any, TypeVar
 import numpy as np
 
 from bench import formats, timing
-from bench.catalog import COMPONENTS, COSTS, FOLDS, GAMMAS, LAMBDAS, LANDMARKS, NYSTROM, RACES, RIDGE
+from bench.catalog import (
+    COMPONENTS,
+    COSTS,
+    FOLDS,
+    GAMMAS,
+    LAMBDAS,
+    LANDMARKS,
+    NYSTROM,
+    RACES,
+    RIDGE,
+)
 from bench.score import score
 
 T = TypeVar("T")

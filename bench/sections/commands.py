@@ -1,6 +1,8 @@
 """The wait that a user sees: kfit and kpredict on raw files, against libsvm on prepared ones."""
 
+import gzip
 import shlex
+from itertools import islice
 
 from bench import inputs
 from bench.catalog import RACES
@@ -11,6 +13,7 @@ from bench.report import Row, figure, speedup, verdict
 from bench.sections import agreement
 
 TARGET = 8
+MOST_MILLISECONDS = 20
 
 
 def run(context: Context) -> None:
@@ -26,6 +29,27 @@ def run(context: Context) -> None:
         with report.attempt(f"{case.source}, whole commands"):
             rows += _rows(context, case)
     report.table(rows)
+    report.text("One row, and a model of letter's first 300, with the tool's start included:")
+    rows = []
+    with report.attempt("one row"):
+        rows.append(_one_row(context))
+    report.table(rows)
+
+
+def _one_row(context: Context) -> Row:
+    with gzip.open(inputs.raw(context.settings.data, "letter").train, "rt") as file:
+        lines = list(islice(file, 301))
+    train, row = (context.settings.work / name for name in ("small.csv", "row.csv"))
+    train.write_text("".join(lines))
+    row.write_text("".join(lines[:2]))
+    model = context.kernmach.fit("small", train, [], once=True).output
+    milliseconds = 1000 * context.kernmach.predict(row, model).whole
+    return {
+        "measure": "`kpredict`",
+        "measured": f"{figure(milliseconds)} ms",
+        "target": f"under {MOST_MILLISECONDS}",
+        "verdict": verdict(milliseconds < MOST_MILLISECONDS),
+    }
 
 
 def _rows(context: Context, case: agreement.Case) -> list[Row]:

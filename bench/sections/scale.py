@@ -71,7 +71,9 @@ def _kin40k(context: Context) -> list[Row]:
     train = formats.read(path)
     fit = context.kernmach.fit("scale", path, KIN40K_RIDGE.flags)
     coef, y = context.kernmach.coefficients(fit.output, len(train.y)), train.y - train.y.mean()
-    image = kkt.gaussian_apply(train.x, train.x, coef, KIN40K_RIDGE.gamma) + KIN40K_RIDGE.penalty * coef
+    image = (
+        kkt.gaussian_apply(train.x, train.x, coef, KIN40K_RIDGE.gamma) + KIN40K_RIDGE.penalty * coef
+    )
     residual = float(np.linalg.norm(image[:, 0] - y) / np.linalg.norm(y))
     cell = context.report.checked(f"{residual:.1e}", residual <= 1e-6, "krr is not exact on kin40k")
     factoring = len(y) ** 3 / 3 / floor.gemm_flops(np.float64)

@@ -89,16 +89,13 @@ static km_status read_or_sample(km_context *ctx, km_source *source)
     return km_sampler_settle(ctx, &source->sampler);
 }
 
-static km_status refuse_change(km_context *ctx, const km_source *source)
+km_status km_source_refuse_change(km_context *ctx, const km_source *source)
 {
     return km_fail(ctx, KM_EDATA, "%s changed while it was being read", km_file_name(source->file));
 }
 
-typedef km_status piece_visitor(void *job, km_arena *scratch, const km_data *piece, km_selection selection);
-
-/* Shows each piece with its rows that take part, and counts the others. */
-static km_status read_again(const km_source *source, const km_training *training, const char *stage, km_census *census,
-                            piece_visitor *visit, void *job)
+km_status km_source_read_again(const km_source *source, const km_training *training, const char *stage,
+                               km_census *census, km_piece_visitor *visit, void *job)
 {
     KM_READER(reader);
     km_context *ctx = training->task.ctx;
@@ -108,12 +105,12 @@ static km_status read_again(const km_source *source, const km_training *training
     KM_TRY(km_reader_start(ctx, source->file, &settings, NULL, true, &reader));
     reader->piece_bytes = piece_bytes(ctx);
     if (reader->data->heading.columns != schema->column_count || reader->data->heading.sparse != schema->sparse)
-        return refuse_change(ctx, source);
+        return km_source_refuse_change(ctx, source);
     for (const km_data *piece = NULL;;) {
         KM_SCRATCH(scratch);
         KM_TRY(km_reader_next(ctx, reader, &piece));
         if (!piece)
-            return reader->data->first_row == source->sampler.seen ? KM_OK : refuse_change(ctx, source);
+            return reader->data->first_row == source->sampler.seen ? KM_OK : km_source_refuse_change(ctx, source);
         km_selection selection = {piece->rows, km_iota(&scratch, piece->rows)};
         KM_TRY(km_arena_check(ctx, &scratch));
         KM_TRY(km_data_check(ctx, piece));
@@ -152,7 +149,7 @@ static km_status take_census(km_context *ctx, km_source *source)
         kept = source->sampler.kept.count;
         source->census = (km_census){0};
         KM_TRY(km_training_start(ctx, &scratch, &scratch, source->data, source->options, NULL, &job.training));
-        KM_TRY(read_again(source, &job.training, "checking", &source->census, count_piece, &job));
+        KM_TRY(km_source_read_again(source, &job.training, "checking", &source->census, count_piece, &job));
         KM_TRY(km_sampler_settle(ctx, &source->sampler));
     }
     source->data->census = &source->census;
@@ -192,74 +189,4 @@ void km_source_free(km_source *source)
     km_arena_free(&source->sampler.arena);
     km_arena_free(&source->arena);
     free(source);
-}
-
-typedef struct {
-    const km_source *source;
-    const km_training *training;
-    km_arena *arena;
-    km_encoder encoder;
-    km_spool *spool;
-    km_targets all; /* for a method that does not stream */
-} spooling;
-
-static km_status gather_targets(spooling *job, const km_targets *some, size_t count)
-{
-    km_targets *all = &job->all;
-    const size_t first = job->spool->rows, width = some->columns;
-    if (!KM_RESERVE(job->arena, all->classes, first + count) ||
-        !KM_RESERVE(job->arena, all->values, (first + count) * width) ||
-        (some->weights && !KM_RESERVE(job->arena, all->weights, first + count)))
-        return km_out_of_memory(job->training->task.ctx);
-    memcpy(all->classes + first, some->classes, count * sizeof *all->classes);
-    memcpy(all->values + first * width, some->values, count * width * sizeof *all->values);
-    if (some->weights)
-        memcpy(all->weights + first, some->weights, count * sizeof *all->weights);
-    return KM_OK;
-}
-
-static km_status spool_piece(void *argument, km_arena *scratch, const km_data *piece, km_selection selection)
-{
-    spooling *job = argument;
-    const km_method *method = job->training->method;
-    km_context *ctx = job->training->task.ctx;
-    const bool held = km_is_mine(km_ranks_of(ctx), job->spool->count);
-    km_points points = {.count = selection.count};
-    km_targets targets;
-    KM_TRY(km_encoder_require(ctx, &job->encoder, piece, selection));
-    KM_TRY(held ? km_encode(ctx, scratch, &job->encoder, piece, selection, &points) : KM_OK);
-    KM_TRY(km_encode_targets(ctx, scratch, &job->encoder, piece, selection, &targets));
-    for (size_t k = 0; k < selection.count * targets.columns && method->target != KM_TARGET_NONE; k++)
-        if (targets.class_count ? targets.classes[k] == KM_NONE : isnan(targets.values[k]))
-            return refuse_change(ctx, job->source);
-    KM_TRY(method->streams ? KM_OK : gather_targets(job, &targets, selection.count));
-    return km_spool_add(ctx, job->spool, points, targets, held);
-}
-
-static km_status fill_spool(spooling *job)
-{
-    const km_training *training = job->training;
-    KM_MUTE(training->task.ctx);
-    KM_TRY(km_encoder_start(training->task.ctx, job->arena, &training->prepared.schema, training->data,
-                            &training->settings, &job->encoder));
-    return read_again(job->source, training, "encoding", &(km_census){0}, spool_piece, job);
-}
-
-km_status km_source_spool(km_arena *arena, const km_source *source, km_training *training, km_spool *spool)
-{
-    km_task *task = &training->task;
-    spooling job = {source, training, arena, .spool = spool,
-                    .all = {.class_count = training->targets.class_count, .columns = training->targets.columns}};
-    KM_TRY(fill_spool(&job));
-    km_encoder_warn(task->ctx, &job.encoder);
-    task->sample = km_clone(arena, task, 1, sizeof *task);
-    task->spool = spool;
-    if (training->method->streams)
-        return km_arena_check(task->ctx, arena);
-    km_gram hollow = {.ctx = task->ctx};
-    hollow.sides[KM_LEFT].points = km_clone(arena, &(km_points){.count = spool->rows}, 1, sizeof(km_points));
-    task->gram = km_clone(arena, &hollow, 1, sizeof hollow);
-    task->targets = km_clone(arena, &job.all, 1, sizeof job.all);
-    task->rows = km_iota(arena, task->count = spool->rows);
-    return km_arena_check(task->ctx, arena);
 }

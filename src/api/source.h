@@ -20,7 +20,14 @@ struct km_source {
     km_census census;
 };
 
-/* Gives a training on the source's sample all of the rows: its task then has them in `spool`. */
+typedef km_status km_piece_visitor(void *job, km_arena *scratch, const km_data *piece, km_selection selection);
+
+/* Shows each piece with its rows that take part in the training, and counts the others. */
+km_status km_source_read_again(const km_source *source, const km_training *training, const char *stage,
+                               km_census *census, km_piece_visitor *visit, void *job);
+km_status km_source_refuse_change(km_context *ctx, const km_source *source);
+
+/* spooling.c. Gives a training on the source's sample all of the rows: its task then has them in `spool`. */
 km_status km_source_spool(km_arena *arena, const km_source *source, km_training *training, km_spool *spool);
 
 #endif

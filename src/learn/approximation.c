@@ -71,6 +71,10 @@ km_status km_learn_approximately(const km_method *method, const km_task *task, k
     if (task->warm)
         task->warm->approximation = made;
     const km_basis *basis = &made->basis;
+    if (basis->error > 0.5 && task->stage)
+        km_warn(task->ctx,
+                "the approximation is far from the kernel, by %.2g of its size; use more features, or a wider kernel",
+                basis->error);
     inner.approximation = made;
     inner.gram = made->features.count ? &made->gram : task->gram;
     inner.budget /= 2;

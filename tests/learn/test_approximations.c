@@ -138,6 +138,8 @@ static void what_cannot_be_done_is_refused(void **state)
     run_refused("--nystrom 181 at most", "kfit --nystrom 300 --memory 1M train.csv");
     run_refused("cannot hold --nystrom", "kfit --target y1 --nystrom 5 --model-format libsvm train.csv");
     run_refused("give --features", "kgram --nystrom 5 train.csv");
+    assert_contains(run_ok("kfit --kernel 'rbf(99)' --nystrom 5 train.csv m").err, "far from the kernel");
+    run_refused("nystrom", "kfit --nystrom 5 --grid nystrom=5,9 train.csv");
     assert_contains(run_ok("kfit --method gp --nystrom 5 train.csv m").err, "--nystrom is ignored");
 }
 
