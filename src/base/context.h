@@ -62,7 +62,7 @@ KM_PRINTF(3) void km_tell(km_context *ctx, km_event event, const char *format, .
 km_status km_progress(km_context *ctx, const char *stage, double done);
 
 /* Passes on no note or warning until the scope ends, as while work is repeated. It does not nest. */
-#define KM_MUTE(ctx) km_context *muted_ __attribute__((cleanup(km_unmute), unused)) = km_mute(ctx)
+#define KM_MUTE(ctx) struct km_context *muted_ __attribute__((cleanup(km_unmute), unused)) = km_mute(ctx)
 
 static inline km_context *km_mute(km_context *ctx)
 {

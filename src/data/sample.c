@@ -22,11 +22,13 @@ static km_status append_features(km_context *ctx, km_data *to, km_row features)
         !KM_RESERVE(&to->arena, matrix->indices, start + features.count) ||
         !KM_RESERVE(&to->arena, matrix->values, start + features.count))
         return km_out_of_memory(ctx);
-    memcpy(matrix->indices + start, features.indices, features.count * sizeof *features.indices);
-    memcpy(matrix->values + start, features.values, features.count * sizeof *features.values);
+    for (size_t k = 0; k < features.count; k++) {
+        matrix->indices[start + k] = km_row_index(features, k);
+        matrix->values[start + k] = features.values[k];
+        matrix->columns = km_max(matrix->columns, (size_t)km_row_index(features, k) + 1);
+    }
     matrix->starts[matrix->rows] = start;
     matrix->starts[++matrix->rows] = start + features.count;
-    matrix->columns = km_max(matrix->columns, features.count ? (size_t)features.indices[features.count - 1] + 1 : 0);
     return KM_OK;
 }
 

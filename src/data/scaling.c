@@ -143,7 +143,7 @@ km_status km_learn_scaling(km_context *ctx, km_arena *arena, const km_data *data
     if (schema->sparse)
         return learn_sparse(ctx, arena, data, selection.count, &measured, schema);
     /* A filled-in cell sits at the mean: it adds a row, and no square. */
-    for (size_t c = 0; c < schema->column_count; c++)
+    for (size_t c = 0; c < measured.indices.count && measured.moments; c++)
         if (schema->columns[c].role == KM_ROLE_NUMBER) {
             schema->columns[c].mean = 2 * measured.moments[c].half_mean;
             schema->columns[c].scaling = choose_scaling(schema->scale, &measured.moments[c], measured.rows);

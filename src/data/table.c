@@ -137,7 +137,9 @@ km_status km_data_copy_cells(km_context *ctx, const km_data *from, size_t row, c
     const size_t columns = to->heading.columns;
     uint32_t *starts = km_alloc(&scratch, columns, sizeof *starts);
     km_buffer text = {.arena = &scratch};
-    for (size_t c = 0; c < columns && starts; c++) {
+    if (!starts)
+        return km_out_of_memory(ctx);
+    for (size_t c = 0; c < columns; c++) {
         char spare[KM_NUMBER_SIZE];
         const size_t source = sources ? sources[c] : c;
         const char *cell = source == KM_NONE || to->heading.binary ? "" : km_data_cell(from, row, source, spare);

@@ -70,7 +70,7 @@ static km_status visit_own_rows(km_design_rows on, km_precision least, visitor *
     if (!spool) {
         const km_share own = km_share_of(design->ranks, on.count);
         const km_batch all = {on.count, places, design->targets, on.rows};
-        return own.count ? visit(job, &design->values, part_of(all, own.first, own.count)) : KM_OK;
+        return own.count && on.rows ? visit(job, &design->values, part_of(all, own.first, own.count)) : KM_OK;
     }
     for (size_t i = 0; on.rows && i < on.count; i++)
         homes[i] = (uint32_t)km_spool_find(spool, on.rows[i]);
@@ -178,7 +178,7 @@ km_status km_design_sweep(km_design_rows on, km_sweep sweep)
     KM_BLAS_THREADS(design->ctx);
     const size_t size = (design->basis->size + 1) * sweep.width;
     const size_t lanes =
-        km_min(km_min(km_max((1 << 21) / size, 2), MOST_LANES), km_pieces(on.count + 1, 8 * (size_t)BLOCK));
+        km_min(km_min(km_max((1 << 21) / km_max(size, 1), 2), MOST_LANES), km_pieces(on.count + 1, 8 * (size_t)BLOCK));
     double *coefs = sweep.in ? km_clone(&scratch, sweep.in, size, sizeof *coefs) : NULL;
     float *narrow = km_alloc(&scratch, size, sizeof *narrow);
     sweeping job = {
@@ -274,7 +274,7 @@ static km_status square_batch(void *argument, const km_basis_values *values, km_
     job->rule(job->argument, batch, weights);
     for (size_t next = 0; next < batch.count;) {
         uint32_t rows[SQUARE_BLOCK];
-        double roots[SQUARE_BLOCK], *fresh = job->block + job->waiting * size;
+        double roots[SQUARE_BLOCK] = {0}, *fresh = job->block + job->waiting * size;
         size_t count = 0;
         for (; next < batch.count && job->waiting + count < SQUARE_BLOCK; next++) {
             rows[count] = batch.rows[next];

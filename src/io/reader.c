@@ -134,7 +134,7 @@ km_status km_reader_start(km_context *ctx, km_file file, const km_settings *sett
         self->format = &km_format_tu;
     else
         KM_TRY(km_input_open(ctx, file, settings->encoding, &self->input));
-    const char *name = self->input ? km_input_name(self->input) : file.path;
+    const char *name = km_file_name(file);
     data->heading.source = km_clone_text(&data->heading_arena, name, strlen(name));
     KM_TRY(km_arena_check(ctx, &data->heading_arena));
     if (self->input) {

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { LONG_SECONDS = 20, FIRST_ROWS = 1000, LEAST_DIVISOR = 8 };
+enum { LONG_SECONDS = 20, MOST_FIRST_ROWS = 2000, LEAST_DIVISOR = 8 };
 
 /* Generously: a support vector fit meets each entry about once, and the others at each of many steps. */
 static bool could_be_long(const km_method *method, const km_task *task)
@@ -48,7 +48,7 @@ static double forecast(const km_method *method, const km_task *task)
 {
     size_t divisor = LEAST_DIVISOR;
     double estimate = 0, last = 0, seconds = 0;
-    while (task->count / divisor > 2 * FIRST_ROWS)
+    while (task->count / divisor > MOST_FIRST_ROWS)
         divisor *= 2;
     for (; divisor >= LEAST_DIVISOR; divisor /= 2, last = seconds) {
         if (time_pilot(method, task, divisor, &seconds) != KM_OK)
