@@ -1,44 +1,45 @@
 cmake_minimum_required(VERSION 3.21)
 project(kernmach VERSION 0.1.0 LANGUAGES C)
 
-option(KERNMACH_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(KERNMACH_WERROR "Make warnings errors" OFF)
-option(KERNMACH_FUZZ "Build the libFuzzer targets (clang)" OFF)
-if(NOT CMAKE_BUILD_TYPE)
-    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+if(PROJECT_IS_TOP_LEVEL)
+    option(KERNMACH_TESTS "Build the tests" ON)
+    option(KERNMACH_FUZZ "Build the libFuzzer targets (clang)" OFF)
+    set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+    if(NOT CMAKE_BUILD_TYPE)
+        set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+    endif()
 endif()
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_definitions(_GNU_SOURCE)
 # A struct that is initialised in part is zero in the rest, and the code relies on that.
-add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wno-missing-field-initializers -fno-math-errno
+add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wno-missing-field-initializers
                     $<$<BOOL:${KERNMACH_WERROR}>:-Werror>)
+# The second lets position-independent code inline as any other does.
+add_compile_options(-fno-math-errno -fno-semantic-interposition)
 
-find_package(OpenMP REQUIRED)
-find_package(PkgConfig REQUIRED)
-# Debian prefers OpenBLAS's pthread build where both are installed, and that one fights OpenMP for the cores.
-set(ENV{PKG_CONFIG_PATH} "$ENV{PKG_CONFIG_PATH}:/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/openblas-openmp/pkgconfig")
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET openblas lapacke nlopt sleef jansson libutf8proc zlib)
-find_library(CSV_LIBRARY csv REQUIRED)
+include(cmake/dependencies.cmake)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER sources EXCLUDE REGEX "simd/loops\\.c$")
 add_library(kernmach STATIC ${sources})
-target_include_directories(kernmach PUBLIC include PRIVATE src)
+add_library(kernmach::kernmach ALIAS kernmach)
+target_include_directories(kernmach PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE src)
 target_compile_definitions(kernmach PRIVATE KM_VERSION="${PROJECT_VERSION}")
-target_link_libraries(kernmach PRIVATE PkgConfig::LIBRARIES ${CSV_LIBRARY} OpenMP::OpenMP_C m)
+target_compile_options(kernmach PRIVATE ${dependency_compile_flags})
+target_link_libraries(kernmach PRIVATE ${dependency_link_flags})
 
 # The inner loops, once for each instruction set and precision. src/simd/choose.c picks among them at run time.
 function(add_vector_path name)
     foreach(bits 32 64)
-        set(target loops_${name}_${bits})
+        set(target kernmach_loops_${name}_${bits})
         add_library(${target} OBJECT src/simd/loops.c)
         target_include_directories(${target} PRIVATE src)
         target_compile_definitions(${target} PRIVATE KM_BITS=${bits} KM_PATH_$<UPPER_CASE:${name}>)
-        target_compile_options(${target} PRIVATE -ffp-contract=fast ${ARGN})
-        target_link_libraries(${target} PRIVATE PkgConfig::LIBRARIES)
+        target_compile_options(${target} PRIVATE -ffp-contract=fast ${ARGN} ${KERNMACH_NEEDS_CFLAGS})
         target_sources(kernmach PRIVATE $<TARGET_OBJECTS:${target}>)
     endforeach()
 endfunction()
@@ -46,6 +47,11 @@ add_vector_path(generic)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     add_vector_path(avx2 -mavx2 -mfma)
     add_vector_path(avx512 -mavx512f -mavx512dq -mfma)
+endif()
+
+# Inside another project there is only the library.
+if(NOT PROJECT_IS_TOP_LEVEL)
+    return()
 endif()
 
 add_library(tool STATIC tools/tool.c tools/arguments.c tools/help.c tools/talk.c tools/files.c tools/summary.c
@@ -72,7 +78,12 @@ if(plot_sources)
 endif()
 if(MPI_C_FOUND)
     target_link_libraries(kfit-mpi PRIVATE MPI::MPI_C)
+    set_target_properties(kfit-mpi PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 endif()
+
+include(cmake/completions.cmake)
+include(cmake/install.cmake)
+include(cmake/package.cmake)
 
 if(KERNMACH_TESTS)
     enable_testing()

@@ -5,7 +5,7 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC . ../src)
 target_compile_definitions(test_support PUBLIC TOOLS_DIR="${PROJECT_BINARY_DIR}/bin" SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_link_libraries(test_support PUBLIC kernmach PkgConfig::CMOCKA PkgConfig::LIBRARIES m)
+target_link_libraries(test_support PUBLIC kernmach PkgConfig::CMOCKA PkgConfig::KERNMACH_NEEDS m)
 
 file(GLOB_RECURSE programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.c)
 foreach(program ${programs})
@@ -16,6 +16,11 @@ foreach(program ${programs})
     add_test(NAME ${name} COMMAND ${name})
     # Tests run side by side, so idle threads must sleep.
     set_tests_properties(${name} PROPERTIES TIMEOUT 240 ENVIRONMENT OMP_WAIT_POLICY=passive)
+endforeach()
+
+foreach(script api/manual_is_complete layers/plant_faults)
+    string(REPLACE / _ name ${script})
+    add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${script})
 endforeach()
 
 add_subdirectory(fuzz)

@@ -1,7 +1,7 @@
 # With KERNMACH_FUZZ each target is a libFuzzer program. Without it, it is a test that replays its samples.
 add_library(fuzz_harness OBJECT harness.c $<$<NOT:$<BOOL:${KERNMACH_FUZZ}>>:replay.c>)
 target_include_directories(fuzz_harness PUBLIC ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(fuzz_harness PUBLIC kernmach PkgConfig::LIBRARIES m)
+target_link_libraries(fuzz_harness PUBLIC kernmach PkgConfig::KERNMACH_NEEDS m)
 add_custom_target(fuzzers)
 
 # add_fuzzer(NAME SOURCE [DEFINITION...])

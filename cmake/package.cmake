@@ -1,0 +1,32 @@
+# A Debian package for each component, so that the tools bring neither MPI nor a compiler with them.
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR}/packages)
+set(CPACK_PACKAGE_CONTACT "The kernmach developers")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "kernel methods for the shell and for C")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/debian_layout.cmake)
+set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+
+# dpkg-shlibdeps would accept any build of OpenBLAS.
+set(CPACK_DEBIAN_TOOLS_PACKAGE_NAME kernmach)
+set(CPACK_DEBIAN_TOOLS_PACKAGE_DEPENDS libopenblas0-openmp)
+set(CPACK_DEBIAN_TOOLS_PACKAGE_RECOMMENDS "gnuplot-nox | gnuplot")
+set(CPACK_DEBIAN_TOOLS_PACKAGE_SUGGESTS "kernmach-mpi, libkernmach-dev")
+set(CPACK_DEBIAN_TOOLS_DESCRIPTION
+    "Commands that fit, tune, apply and draw SVMs, ridge regression, Gaussian\nprocesses and more, with sample data.")
+
+set(CPACK_DEBIAN_MPI_PACKAGE_NAME kernmach-mpi)
+set(CPACK_DEBIAN_MPI_PACKAGE_DEPENDS "kernmach (= ${PROJECT_VERSION}), libopenblas0-openmp, openmpi-bin")
+set(CPACK_DEBIAN_MPI_DESCRIPTION "kfit-mpi, which shares a fit among machines.")
+
+# gcc brings the libgomp.so to link with.
+set(CPACK_DEBIAN_LIBRARY_PACKAGE_NAME libkernmach-dev)
+set(CPACK_DEBIAN_LIBRARY_PACKAGE_SECTION libdevel)
+string(JOIN ", " CPACK_DEBIAN_LIBRARY_PACKAGE_DEPENDS gcc libc6-dev libopenblas-openmp-dev liblapacke-dev libnlopt-dev
+       libsleef-dev libjansson-dev libutf8proc-dev zlib1g-dev libcsv-dev)
+set(CPACK_DEBIAN_LIBRARY_DESCRIPTION "The static library and its headers, with files for pkg-config and CMake.")
+
+include(CPack)
