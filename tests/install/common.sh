@@ -1,0 +1,53 @@
+# shellcheck shell=bash
+set -euo pipefail
+here=$(realpath "$(dirname "${BASH_SOURCE[0]}")")
+source_root=$(realpath "$here/../..")
+unset LD_LIBRARY_PATH
+export OMP_WAIT_POLICY=passive
+
+fail() {
+    echo "install check: ${0##*/}: $*" >&2
+    exit 1
+}
+trap 'fail "line $LINENO failed: $BASH_COMMAND"' ERR
+
+# quietly COMMAND...: shows its output only if it fails.
+quietly() {
+    "$@" >quietly.log 2>&1 || fail "$* failed: $(<quietly.log)"
+}
+
+# expect WHAT GOT PATTERN
+expect() {
+    # shellcheck disable=SC2053
+    [[ $2 == $3 ]] || fail "$1: wanted '$3', got '$2'"
+}
+
+# Without a run path the loader would name the system's link, which leads to the pthread build if that is installed.
+expect_openmp_blas() {
+    expect "the BLAS of $1" "$(ldd "$1" | grep -F libopenblas.so)" '*=> */openblas-openmp/libopenblas.so*'
+}
+
+tool_names() {
+    basename -s .c "$source_root"/tools/k*.c
+}
+
+write_example() {
+    awk '/^```/ && inside { exit } inside; /^```c$/ { inside = 1 }' "$source_root/README.md" >example.c
+}
+
+check_example() {
+    local printed
+    printed=$("$1" | paste -sd ' ')
+    expect "the output of $1" "$printed" '-1 1 1 -1'
+    expect_openmp_blas "$1"
+}
+
+# build_consumer [CMAKE_OPTION...]: builds and installs the README's example as a user's project would.
+build_consumer() {
+    cp "$here/consumer/CMakeLists.txt" .
+    write_example
+    quietly cmake -G Ninja -S . -B build "$@"
+    quietly cmake --build build
+    quietly cmake --install build --prefix "$PWD/installed"
+    check_example installed/bin/example
+}

@@ -1,0 +1,15 @@
+cmake_minimum_required(VERSION 3.21)
+project(consumer C)
+enable_testing()
+
+if(REPOSITORY)
+    include(FetchContent)
+    FetchContent_Declare(kernmach GIT_REPOSITORY ${REPOSITORY} GIT_TAG main)
+    FetchContent_MakeAvailable(kernmach)
+else()
+    find_package(kernmach REQUIRED)
+endif()
+
+add_executable(example example.c)
+target_link_libraries(example PRIVATE kernmach::kernmach)
+install(TARGETS example)
