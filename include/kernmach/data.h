@@ -18,6 +18,9 @@ typedef struct km_reader km_reader;
 km_status km_data_read(km_context *ctx, const char *path, const km_options *options, km_data **data);
 /* The same, where it may have none. */
 km_status km_data_read_any(km_context *ctx, const char *path, const km_options *options, km_data **data);
+/* As km_data_read, with the layout that `model` expects in place of a guess. */
+km_status km_data_read_for(km_context *ctx, const char *path, const km_options *options, const km_model *model,
+                           km_data **data);
 
 /* These copy what they are given. A table is by rows, and `names` may be NULL. */
 /* As an npy file is read: NaN is a missing value, and the default is not to scale. */
@@ -54,6 +57,11 @@ enum { KM_NUMBER_SIZE = 32 }; /* room for any double as text */
 const char *km_data_cell(const km_data *data, size_t row, size_t column, char spare[KM_NUMBER_SIZE]);
 /* NaN if it is missing, or no number. */
 double km_data_value(const km_data *data, size_t row, size_t column);
+/* Whether a cell is empty, or a word for that such as NA. */
+bool km_data_missing(const km_data *data, size_t row, size_t column);
+bool km_data_is_sparse(const km_data *data);
+/* The number of items in a row of sparse data, with their rising indices and their values. */
+size_t km_data_items(const km_data *data, size_t row, const uint32_t **indices, const double **values);
 
 /* Reads a file in pieces of bounded size. `model`, which may be NULL, says which columns to expect.
  * The options and the model must outlive the reader. */

@@ -26,6 +26,13 @@ size_t km_operator_columns(const km_operator *matrix);
 /* Fills `values` by rows. */
 km_status km_operator_block(const km_operator *matrix, size_t first_row, size_t rows, size_t first_column,
                             size_t columns, double *values);
+/* The same for the listed rows and columns of a plain Gram matrix, without "center" or "features". */
+km_status km_operator_pick(const km_operator *matrix, const uint32_t *rows, size_t row_count, const uint32_t *columns,
+                           size_t column_count, double *values);
+/* The row of the data, from 0, behind a row of the matrix. They differ where the option "missing" drops some. */
+size_t km_operator_origin(const km_operator *matrix, size_t row);
+/* The expression, with every parameter filled in. */
+const char *km_operator_kernel(const km_operator *matrix);
 void km_operator_free(km_operator *matrix);
 
 /* Writes what kgram(1) does, with a row for each of `rows` and a column for each of `columns`, which may be NULL for

@@ -58,6 +58,16 @@ const char *km_predicted_class(const km_predictor *predictor, size_t row);
 /* NaN past the last column, or for such a row. */
 double km_predicted_number(const km_predictor *predictor, size_t row, size_t column);
 
+typedef enum { KM_USE_NONE, KM_USE_NUMBER, KM_USE_CATEGORY, KM_USE_OBJECT } km_use;
+
+/* What the model takes a column of the heading for. An object is a string, a graph or a precomputed kernel value. */
+km_use km_predictor_use(const km_predictor *predictor, size_t column);
+/* The column that holds a target, counted from 0 among the model's; false if the heading lacks it. */
+bool km_predictor_target(const km_predictor *predictor, size_t target, size_t *column);
+/* Sets a flag for each row that is a stored point of the model. None is set unless `data` has every such point, as the
+ * training data does, and no objects. The rows must have been predicted without error. */
+km_status km_predictor_find_stored(const km_predictor *predictor, const km_data *data, bool *stored);
+
 /* These write as kpredict(1) does: any header, and then the results for the `data` last predicted. */
 km_status km_predictor_write_header(const km_predictor *predictor, const km_data *heading, km_output *output);
 km_status km_predictor_write(const km_predictor *predictor, const km_data *data, km_output *output);

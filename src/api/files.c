@@ -8,12 +8,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-static km_status read_whole(km_context *ctx, km_file file, const km_options *options, bool needs_rows, km_data **data)
+static km_status read_whole(km_context *ctx, km_file file, const km_options *options, const km_schema *expected,
+                            bool needs_rows, km_data **data)
 {
     KM_READER(reader);
     const km_data *rows = NULL;
     *data = NULL;
-    KM_TRY(km_reader_start(ctx, file, &options->settings, NULL, false, &reader));
+    KM_TRY(km_reader_start(ctx, file, &options->settings, expected, false, &reader));
     KM_TRY(km_reader_next(ctx, reader, &rows));
     KM_TRY(km_data_check(ctx, reader->data));
     if (!rows && needs_rows)
@@ -25,17 +26,23 @@ static km_status read_whole(km_context *ctx, km_file file, const km_options *opt
 
 km_status km_data_read_any(km_context *ctx, const char *path, const km_options *options, km_data **data)
 {
-    return read_whole(ctx, (km_file){path}, options, false, data);
+    return read_whole(ctx, (km_file){path}, options, NULL, false, data);
 }
 
 km_status km_data_read(km_context *ctx, const char *path, const km_options *options, km_data **data)
 {
-    return read_whole(ctx, (km_file){path}, options, true, data);
+    return read_whole(ctx, (km_file){path}, options, NULL, true, data);
+}
+
+km_status km_data_read_for(km_context *ctx, const char *path, const km_options *options, const km_model *model,
+                           km_data **data)
+{
+    return read_whole(ctx, (km_file){path}, options, &model->schema, true, data);
 }
 
 km_status km_data_from_bytes(km_context *ctx, const void *bytes, size_t size, const km_options *options, km_data **data)
 {
-    return read_whole(ctx, (km_file){.bytes = bytes, size}, options, true, data);
+    return read_whole(ctx, (km_file){.bytes = bytes, size}, options, NULL, true, data);
 }
 
 km_status km_reader_open(km_context *ctx, const char *path, const km_options *options, const km_model *model,

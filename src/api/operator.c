@@ -188,20 +188,50 @@ size_t km_operator_columns(const km_operator *matrix)
     return matrix->width;
 }
 
+size_t km_operator_origin(const km_operator *matrix, size_t row)
+{
+    return matrix->rows.origins[row];
+}
+
+const char *km_operator_kernel(const km_operator *matrix)
+{
+    return matrix->columns.kernel_text;
+}
+
+static bool all_below(const uint32_t *ids, size_t count, size_t limit)
+{
+    while (count && ids[count - 1] < limit)
+        count--;
+    return !count;
+}
+
+km_status km_operator_pick(const km_operator *matrix, const uint32_t *rows, size_t row_count, const uint32_t *columns,
+                           size_t column_count, double *values)
+{
+    KM_SCRATCH(scratch);
+    km_columns packed;
+    if (matrix->settings->features || matrix->means)
+        return km_fail(matrix->ctx, KM_EOPTION, "with --center or --features, take the matrix in blocks");
+    if (!all_below(rows, row_count, matrix->rows.count) || !all_below(columns, column_count, matrix->width))
+        return km_fail(matrix->ctx, KM_EOPTION, "a row or a column is outside the matrix, which is %zu x %zu",
+                       matrix->rows.count, matrix->width);
+    if (!row_count || !column_count)
+        return KM_OK;
+    KM_TRY(km_gram_pack(&scratch, &matrix->gram, KM_DOUBLE, columns, column_count, &packed));
+    return km_gram_matrix(&packed, rows, row_count, values, column_count);
+}
+
 km_status km_operator_block(const km_operator *matrix, size_t first_row, size_t rows, size_t first_column,
                             size_t columns, double *values)
 {
     KM_SCRATCH(scratch);
-    km_columns packed;
     const size_t height = matrix->rows.count, width = matrix->width;
     if (first_row > height || rows > height - first_row || first_column > width || columns > width - first_column)
         return km_fail(matrix->ctx, KM_EOPTION, "the block is outside the matrix, which is %zu x %zu", height, width);
     if (!rows || !columns)
         return KM_OK;
-    if (!matrix->settings->features && !matrix->means) {
-        KM_TRY(km_gram_pack(&scratch, &matrix->gram, KM_DOUBLE, matrix->ids + first_column, columns, &packed));
-        return km_gram_matrix(&packed, matrix->ids + first_row, rows, values, columns);
-    }
+    if (!matrix->settings->features && !matrix->means)
+        return km_operator_pick(matrix, matrix->ids + first_row, rows, matrix->ids + first_column, columns, values);
     double *band = km_alloc_raw(&scratch, km_min(matrix->band, rows), width * sizeof *band);
     KM_TRY(km_arena_check(matrix->ctx, &scratch));
     for (size_t i = 0; i < rows; i++) {

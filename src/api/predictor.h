@@ -1,4 +1,4 @@
-/* km_predictor's insides: predictor.c predicts, predictor_score.c scores, and predictor_write.c prints. */
+/* km_predictor's insides, which predictor.c and the files named after it share. */
 #ifndef KM_API_PREDICTOR_H
 #define KM_API_PREDICTOR_H
 

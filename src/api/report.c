@@ -35,6 +35,12 @@ km_status km_report_hand_over(km_context *ctx, km_report *built, km_report **rep
     return KM_OK;
 }
 
+km_status km_report_create(km_context *ctx, km_report **report)
+{
+    KM_REPORT(empty);
+    return km_report_hand_over(ctx, &empty, report);
+}
+
 json_t *km_json_number(double value)
 {
     if (!isfinite(value))
@@ -98,11 +104,27 @@ size_t km_report_count(const km_report *report, const char *path)
     return json_array_size(follow(report, path));
 }
 
+static km_status add(km_context *ctx, km_report *report, const char *group, const char *key, json_t *value)
+{
+    if (group && !json_object_get(report->root, group))
+        km_put(report, group, json_object());
+    json_t *object = group ? json_object_get(report->root, group) : report->root;
+    return json_object_set_new(object, key, value) ? km_out_of_memory(ctx) : KM_OK;
+}
+
+km_status km_report_add_number(km_context *ctx, km_report *report, const char *group, const char *key, double value)
+{
+    return add(ctx, report, group, key, km_json_number(value));
+}
+
+km_status km_report_add_text(km_context *ctx, km_report *report, const char *key, const char *text)
+{
+    return add(ctx, report, NULL, key, json_string(text));
+}
+
 km_status km_report_add_seconds(km_context *ctx, km_report *report, const char *stage, double seconds)
 {
-    if (!follow(report, "seconds"))
-        km_put(report, "seconds", json_object());
-    return json_object_set_new(follow(report, "seconds"), stage, json_real(seconds)) ? km_out_of_memory(ctx) : KM_OK;
+    return add(ctx, report, "seconds", stage, json_real(seconds));
 }
 
 km_status km_report_add_warning(km_context *ctx, km_report *report, const char *text)

@@ -49,6 +49,19 @@ double km_data_value(const km_data *data, size_t row, size_t column)
     return km_data_number(data, row, column);
 }
 
+bool km_data_is_sparse(const km_data *data)
+{
+    return data->heading.sparse;
+}
+
+size_t km_data_items(const km_data *data, size_t row, const uint32_t **indices, const double **values)
+{
+    const km_row items = data->heading.sparse ? km_matrix_row(&data->features, row) : (km_row){0};
+    *indices = items.indices;
+    *values = items.values;
+    return items.count;
+}
+
 bool km_data_missing(const km_data *data, size_t row, size_t column)
 {
     char spare[KM_NUMBER_SIZE];

@@ -100,7 +100,6 @@ static inline double km_data_number(const km_data *data, size_t row, size_t colu
     return data->numbers[row * data->heading.columns + column];
 }
 
-bool km_data_missing(const km_data *data, size_t row, size_t column);
 /* Words `file:line: column "name": "cell" problem`. Returns `out`. */
 char *km_describe_cell(const km_data *data, size_t row, size_t column, const char *problem, char out[KM_MESSAGE_SIZE]);
 /* The same for a cell that should have been a number. */
