@@ -6,8 +6,8 @@
 #define TOOL_ONLY .offset = KM_NO_SETTING
 #define RANGE(low, high) .least = (low), .most = (high)
 
-#define READERS "kfit kpredict kgram kmercer ktest ksuggest"
-#define LEARNERS "kfit kgram kmercer ktest"
+#define READERS "kfit kpredict kgram kmercer ktest ksuggest kplot"
+#define LEARNERS "kfit kgram kmercer ktest kplot"
 #define SVMS "svc nu-svc svr nu-svr one-class"
 #define APPROXIMABLE "krr svc svr logistic pca"
 #define ITERATIVE SVMS " krr lms perceptron logistic poisson gp pca kmeans"
@@ -60,11 +60,11 @@ const km_option_row km_option_rows[] = {
     {{"cv-predictions", 0, "FILE", NULL, "kfit", NULL, "Choosing", "save the held-out predictions"}, KM_TEXT, AT(cv_predictions)},
     {{"cv", 0, "N|loo", NULL, "kfit", NULL, "Choosing",
       "score on N folds, or leaving one row out; without --tune, write no model"}, KM_TEXT, AT(cv)},
-    {{"metric", 0, "accuracy|balanced-accuracy|f1|auc|rmse|mae|r2", NULL, "kfit", NULL, "Choosing",
-      "the score of --cv and --tune (default: accuracy, or rmse)"}, KM_CHOICE, AT(metric)},
+    {{"metric", 0, "accuracy|balanced-accuracy|f1|auc|rmse|mae|r2", NULL, "kfit kplot", NULL, "Choosing",
+      "the score that judges candidates (default: accuracy, or rmse)"}, KM_CHOICE, AT(metric)},
 
-    {{"x", 0, "COLS", NULL, "ktest", NULL, "Method", "for hsic, the first set of columns"}, KM_LIST, AT(x)},
-    {{"y", 0, "COLS", NULL, "ktest", NULL, "Method", "and the second"}, KM_LIST, AT(y)},
+    {{"x", 0, "COLS", NULL, "ktest kplot", NULL, "Method", "the first set of columns for hsic, or the column along a plot"}, KM_LIST, AT(x)},
+    {{"y", 0, "COLS", NULL, "ktest kplot", NULL, "Method", "the second set, or the column up a plot"}, KM_LIST, AT(y)},
     {{"y-kernel", 0, "EXPR", NULL, "ktest", NULL, "Method", "the second's kernel, if it is not --kernel"}, KM_TEXT, AT(y_kernel)},
     {{"permutations", 0, "N", "999", "ktest", NULL, "Method", "the shuffles behind the p-value"}, KM_INTEGER, AT(permutations), RANGE(0, 1e8)},
     {{"bounds", 0, "NAME=LOW:HIGH,...", NULL, "ksuggest", NULL, "Method",
@@ -91,8 +91,8 @@ const km_option_row km_option_rows[] = {
     {{"force", 0, NULL, NULL, "kfit", NULL, "Output", "replace a MODEL file that is not a model"}, KM_FLAG, TOOL_ONLY},
     {{"repair", 0, "clip|flip|shift", NULL, "kmercer", NULL, "Output",
       "write a positive semi-definite matrix to -o FILE"}, KM_CHOICE, AT(repair)},
-    {{"output", 'o', "FILE", NULL, "kgram kmercer", NULL, "Output",
-      "where the matrix goes; a name ending .npy selects that format"}, KM_TEXT, AT(output)},
+    {{"output", 'o', "FILE", NULL, "kgram kmercer kplot", NULL, "Output",
+      "where the result goes; .npy selects that format for a matrix, .png or .svg for a plot"}, KM_TEXT, AT(output)},
     {{"output-format", 0, "csv|npy|libsvm", NULL, "kgram kmercer", NULL, "Output",
       "the matrix's format; libsvm is ready for -t 4"}, KM_CHOICE, AT(output_format)},
     {{"coefficients", 0, NULL, NULL, "kmodel", NULL, "Output", "print each stored row's coefficients"}, KM_FLAG, TOOL_ONLY},

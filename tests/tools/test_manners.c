@@ -14,11 +14,9 @@ static int make_files(void **state)
 static void each_tool_explains_itself(void **state)
 {
     (void)state;
-    const char *const tools[][2] = {{"kfit", "data"},
-                                    {"kpredict", "data model"},
-                                    {"kgram", "data -o gram"},
-                                    {"kmercer", "--kernel rbf data"},
-                                    {"kmodel", "model"}};
+    const char *const tools[][2] = {{"kfit", "data"},          {"kpredict", "data model"},
+                                    {"kgram", "data -o gram"}, {"kmercer", "--kernel rbf data"},
+                                    {"kmodel", "model"},       {"kplot", "boundary data model -o picture.svg"}};
     for (size_t i = 0; i < COUNT(tools); i++) {
         const char *name = tools[i][0], *version = run_ok("%s --version", name).out;
         assert_contains(run_ok("%s --help", name).out, "Examples\n  ");

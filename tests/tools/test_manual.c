@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-static const char *const tools[] = {"kfit", "kpredict", "kgram", "kmercer", "kmodel", "ktest", "ksuggest"};
+static const char *const tools[] = {"kfit", "kpredict", "kgram", "kmercer", "kmodel", "ktest", "ksuggest", "kplot"};
 
 /* The words of the entries' headings in a tool's page and in the shared pages, each between spaces. */
 static const char *entries_for(const char *tool)

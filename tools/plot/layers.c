@@ -1,0 +1,91 @@
+/* Axes, and the points, lines and words that are drawn between them. */
+#include "figure.h"
+
+#include <math.h>
+#include <string.h>
+
+span span_of(const double *values, size_t count)
+{
+    span all = {INFINITY, -INFINITY};
+    for (size_t i = 0; i < count; i++)
+        all = isfinite(values[i]) ? span_joined(all, (span){values[i], values[i]}) : all;
+    return all;
+}
+
+span span_joined(span a, span b)
+{
+    return (span){fmin(a.low, b.low), fmax(a.high, b.high)};
+}
+
+span padded(span tight)
+{
+    if (tight.low > tight.high)
+        return (span){-1, 1};
+    const double size = fmax(fabs(tight.low), fabs(tight.high)), width = tight.high - tight.low;
+    const double margin = 0.05 * (width > 1e-12 * size ? width : size > 0 ? size : 1);
+    return (span){tight.low - margin, tight.high + margin};
+}
+
+void set_axis(figure *fig, char axis, const char *title, span range)
+{
+    instruct(fig, "set %crange [%.17e:%.17e]", axis, range.low, range.high);
+    if (axis == 'y')
+        fig->y_title = title;
+    else
+        instruct(fig, "set %clabel %s", axis, quoted(fig, shortened(fig, title, 60)));
+}
+
+/* gnuplot takes a tick's name for a format. */
+static const char *with_percents_doubled(figure *fig, const char *name)
+{
+    char *format = allocate(fig, strlen(name) + 1, 2);
+    for (char *end = format; *name; *end++ = *name++)
+        if (*name == '%')
+            *end++ = '%';
+    return format;
+}
+
+void name_ticks(figure *fig, char axis, const char *const *names, const double *positions, size_t count)
+{
+    instruct(fig, "set %ctics ()", axis);
+    for (size_t k = 0; k < count; k++)
+        if (names[k])
+            instruct(fig, "set %ctics add (%s %.17e)", axis,
+                     quoted(fig, with_percents_doubled(fig, shortened(fig, names[k], 24))),
+                     positions ? positions[k] : (double)k);
+}
+
+void begin_layer(figure *fig)
+{
+    instruct(fig, "$layer%zu << END", fig->layers);
+}
+
+void add_point(figure *fig, double x, double y)
+{
+    if (isfinite(x) && isfinite(y))
+        instruct(fig, "%.15g %.15g", x, y);
+}
+
+void end_layer(figure *fig, pen with, const char *name)
+{
+    instruct(fig, "END");
+    add_clause(fig, worded(fig, "$layer%zu", fig->layers), with, name);
+}
+
+void add_clause(figure *fig, const char *source, pen with, const char *name)
+{
+    FILE *clauses = km_output_stream(fig->clauses);
+    fprintf(clauses, "%s%s ", fig->layers++ ? ", " : "", source);
+    if (fig->medium != TERMINAL) {
+        fprintf(clauses, "%s title %s", with.style, quoted(fig, shortened(fig, name ? name : "", 36)));
+        return;
+    }
+    fprintf(clauses, "with points pt %s", quoted(fig, (char[]){with.glyph, '\0'}));
+    if (name)
+        say(km_output_stream(fig->legend), "  %c  %s", with.glyph, name);
+}
+
+void add_text(figure *fig, double x, double y, const char *text, const char *style)
+{
+    instruct(fig, "set label %s at %.17e, %.17e center front %s", quoted(fig, shortened(fig, text, 16)), x, y, style);
+}

@@ -1,0 +1,70 @@
+/* What the pictures of a model ask of it. */
+#include "plot.h"
+
+#include <math.h>
+#include <string.h>
+
+bool method_is(const figure *fig, const char *methods)
+{
+    char word[TEXT_SIZE], list[TEXT_SIZE];
+    snprintf(word, sizeof word, " %s ", km_report_text(fig->tool->report, "method"));
+    snprintf(list, sizeof list, " %s ", methods);
+    return strstr(list, word) != NULL;
+}
+
+bool gives_classes(const figure *fig)
+{
+    return method_is(fig, "one-class kmeans") ||
+           (!method_is(fig, "pca") && km_report_count(fig->tool->report, "classes"));
+}
+
+km_status refuse_model(figure *fig, const char *wanted)
+{
+    const char *suited = method_is(fig, "pca") ? "embedding" : gives_classes(fig) ? "boundary" : "fit";
+    return refuse(fig->tool, "%s needs %s; for this %s model, try kplot %s", fig->tool->files[0], wanted,
+                  km_report_text(fig->tool->report, "method"), suited);
+}
+
+km_status predict_rows(figure *fig, const char *option)
+{
+    tool *self = fig->tool;
+    if (option)
+        TRY(km_options_set(self->ctx, self->options, option, NULL));
+    TRY(km_predictor_create(self->ctx, self->model, self->data[0], self->options, &self->predictor));
+    TRY(km_predict(self->predictor, self->data[0]));
+    TRY(km_predictor_report(self->predictor, &fig->score)); /* for its warnings, before made-up rows are counted */
+    fig->title = worded(fig, "%s, %s", km_report_text(self->report, "method"), km_report_text(self->report, "kernel"));
+    return KM_OK;
+}
+
+double *predicted_numbers(figure *fig, size_t column)
+{
+    const km_predictor *predictor = fig->tool->predictor;
+    double *numbers = allocate(fig, km_predicted_rows(predictor), sizeof *numbers);
+    for (size_t row = 0; row < km_predicted_rows(predictor); row++)
+        numbers[row] = km_predicted_number(predictor, row, column);
+    return numbers;
+}
+
+/* An approximation stores landmarks or frequencies, which are no support vectors. */
+km_status find_support(figure *fig, const bool **support)
+{
+    const tool *self = fig->tool;
+    const size_t rows = km_data_rows(self->data[0]);
+    *support = NULL;
+    if (!method_is(fig, "svc nu-svc svr nu-svr one-class") || !isnan(km_report_number(self->report, "nystrom")) ||
+        !isnan(km_report_number(self->report, "fourier")) || km_report_number(self->report, "support_vectors") == 0)
+        return KM_OK;
+    bool *stored = allocate(fig, rows, sizeof *stored);
+    TRY(km_predictor_find_stored(self->predictor, self->data[0], stored));
+    if (memchr(stored, true, rows))
+        *support = stored;
+    else
+        add_note(fig, "no support vectors are marked, as these are not the training rows", NULL);
+    return KM_OK;
+}
+
+km_status report_number(figure *fig, const char *key, double value)
+{
+    return km_report_add_number(fig->tool->ctx, fig->tool->report, NULL, key, value);
+}

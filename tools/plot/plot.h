@@ -1,0 +1,106 @@
+/* The kinds of picture, and what they share of data and models. */
+#ifndef PLOT_PLOT_H
+#define PLOT_PLOT_H
+
+#include "figure.h"
+
+#define NO_GROUP SIZE_MAX
+
+/* Each finds its files read, and for a model its report too; it adds to the report, or replaces it. */
+km_status plot_boundary(figure *fig);
+km_status plot_fit(figure *fig);
+km_status plot_embedding(figure *fig);
+km_status plot_confusion(figure *fig);
+km_status plot_gram(figure *fig);
+km_status plot_spectrum(figure *fig);
+km_status plot_tuning(figure *fig);
+
+/* groups.c: rows by their label. */
+typedef struct {
+    const char *title;
+    size_t count;
+    const char **names;
+    size_t *of;   /* each row's group */
+    bool ordered; /* they are ranges of a number */
+} grouping;
+
+/* The model's classes, and room for more; `of` is yet to be filled. */
+grouping model_groups(figure *fig);
+size_t find_group(const grouping *groups, const char *name);
+/* Adds any of the column's labels that are not among the groups. */
+void group_by_column(figure *fig, size_t column, grouping *groups);
+/* By --target, or else a column named like a target. Without one, all rows are a group whose name is NULL. */
+km_status group_by_label(figure *fig, grouping *groups);
+/* For qsort. */
+int compare_numbers(const void *a, const void *b);
+
+/* scatter.c */
+/* Up to `most` of `*count` rows, at random and in order; sets the count, and notes any loss. */
+uint32_t *sample_rows(figure *fig, size_t *count, size_t most);
+unsigned group_colour(const grouping *groups, size_t group);
+/* A point for each row. `groups` and `ringed` may be NULL. */
+km_status draw_rows(figure *fig, const double *x, const double *y, const grouping *groups, const bool *ringed);
+
+/* model.c */
+/* Whether the model's method is one of these words. */
+bool method_is(const figure *fig, const char *methods);
+bool gives_classes(const figure *fig);
+/* Refuses the model, and names the kind that would suit it. */
+km_status refuse_model(figure *fig, const char *wanted);
+/* Starts the predictor with one more option, which may be NULL, and predicts DATA. */
+km_status predict_rows(figure *fig, const char *option);
+/* One of the numbers last predicted, for each row. */
+double *predicted_numbers(figure *fig, size_t column);
+/* Which rows are support vectors; NULL if that is not known. */
+km_status find_support(figure *fig, const bool **support);
+km_status report_number(figure *fig, const char *key, double value);
+
+/* features.c: the model's inputs, as DATA has them. */
+typedef struct {
+    const char *name;
+    size_t place; /* its column, or its index in sparse data */
+    km_use use;
+    size_t filled; /* the rows that have it */
+} feature;
+
+typedef struct {
+    size_t count;
+    feature *all;
+    bool has_objects;
+} feature_list;
+
+feature_list list_features(figure *fig);
+/* Its name, or for want of one "column 3". */
+const char *column_title(figure *fig, size_t column);
+double feature_value(const km_data *data, const feature *input, size_t row);
+double *feature_values(figure *fig, const feature *input);
+/* The numeric one that --x or --y names; NULL if the option is not given. */
+km_status find_feature(figure *fig, const feature_list *features, const char *option, const feature **found);
+
+/* slice.c: made-up rows, in which one or two features vary and the rest are typical. */
+typedef struct {
+    feature_list features;
+    const feature *x, *y; /* the second may be NULL */
+    double *held;         /* NaN for a word */
+    const char **words;
+} slice;
+
+slice make_slice(figure *fig, feature_list features, const feature *x, const feature *y);
+/* Predicts a row for each x. */
+km_status predict_slice(figure *fig, const slice *plane, const double *xs, size_t count, double y);
+/* The middles of `count` equal parts. */
+double *spread_over(figure *fig, span range, size_t count);
+
+/* regions.c */
+typedef struct {
+    size_t width, height;
+    double *xs, *ys;
+    size_t *classes;   /* by rows, from the bottom */
+    double *decisions; /* NULL unless there is one for each point */
+} raster;
+
+void draw_regions(figure *fig, const raster *map, const grouping *groups);
+/* Draws where the decision is -level or level, if it is anywhere. */
+void draw_level(figure *fig, const raster *map, double level, pen with, const char *name);
+
+#endif
