@@ -46,7 +46,7 @@ static void ranks_fit_the_model_that_one_process_does(void **state)
         const char *options = text_of("--json train.csv %s %s", table_options(&data), examples[k].options);
         const outcome alone = run_ok("kfit %s && mv train.csv.model alone", options),
                       shared = run_ok("%s kfit-mpi %s && mv train.csv.model shared", mpirun(2 + k % 2), options);
-        assert_string_equal(shared.err, alone.err);
+        assert_true(json_equal(json_at(json_in(shared.out), "warnings"), json_at(json_in(alone.out), "warnings")));
         assert_near(number_at(json_in(shared.out), "converged"), 1, 0);
         assert_grids_near(grid_in(run_ok("head -n 200 train.csv | kpredict --decision - shared").out, 0),
                           grid_in(run_ok("head -n 200 train.csv | kpredict --decision - alone").out, 0), 1e-4);
