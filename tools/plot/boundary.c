@@ -152,7 +152,7 @@ km_status plot_boundary(figure *fig)
     TRY(predict_raster(fig, &plane, &predicted, &map));
     draw_regions(fig, &map, &predicted);
     if (method_is(fig, "svc nu-svc") && signed_decision)
-        draw_level(fig, &map, 1, (pen){"with lines dt 2 lw 1.2 lc " INK, ':'}, "margins, f = -1 and 1");
+        draw_level(fig, &map, 1, (pen){"with lines dt 2 lw 1.2 lc " INK, '+'}, "margins, f = -1 and 1");
     if (signed_decision)
         draw_level(fig, &map, 0, (pen){"with lines lw 2 lc " INK, '#'}, "boundary, f = 0");
     set_axis(fig, 'x', plane.x->name, across);

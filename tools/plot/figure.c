@@ -1,6 +1,7 @@
 /* A figure's memory, its words, and its way out. */
 #include "figure.h"
 
+#include <ctype.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -56,6 +57,24 @@ const char *shortened(figure *fig, const char *text, size_t most)
     for (size_t kept = 0; (kept += starts_character(plain[end])) + strlen("...") <= most;)
         end++;
     return worded(fig, "%.*s...", end, plain);
+}
+
+const char *briefly(figure *fig, const char *kernel)
+{
+    enum { LONGEST_KEPT = 10 };
+    char *brief = allocate(fig, strlen(kernel) + 1, 2), *end = brief;
+    for (char last = ' '; *kernel; last = kernel[-1]) {
+        char *after = NULL;
+        const double number =
+            isdigit((unsigned char)*kernel) && strchr(" =([,*/+-^", last) ? strtod(kernel, &after) : 0;
+        if (after && after - kernel > LONGEST_KEPT) {
+            end += sprintf(end, "%.4g", number);
+            kernel = after;
+        } else {
+            *end++ = *kernel++;
+        }
+    }
+    return brief;
 }
 
 /* Lines break at a space where they can. */
@@ -138,6 +157,7 @@ km_status figure_write(figure *fig, const char *path)
         say(km_output_stream(self->output), "%s", fig->y_title);
     }
     TRY(copy_out(fig, fig->picture));
+    fputs(fig->legend_used ? "\n" : "", km_output_stream(fig->legend));
     TRY(copy_out(fig, fig->legend));
     return km_output_commit(self->ctx, self->output);
 }

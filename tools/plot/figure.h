@@ -13,7 +13,7 @@ typedef struct {
     medium medium;
     size_t width, height; /* in characters, or pixels */
     const char *title, *y_title;
-    size_t layers;
+    size_t layers, legend_used;  /* the second counts characters on its last line */
     km_output *script, *clauses; /* the settings and the data; and what the plot command makes of that */
     km_output *caption, *legend; /* plain lines; the second is for a terminal only */
     km_output *picture;          /* what is finished, without gnuplot or by it */
@@ -33,6 +33,8 @@ __attribute__((returns_nonnull)) void *allocate(figure *fig, size_t count, size_
 PRINTF(2) char *worded(figure *fig, const char *format, ...);
 /* With control codes spelt out, and cut to `most` characters. */
 const char *shortened(figure *fig, const char *text, size_t most);
+/* A kernel expression with its long numbers rounded. */
+const char *briefly(figure *fig, const char *kernel);
 size_t characters(const char *text);
 /* A line under the title. A note also goes to stderr, with the advice, which may be NULL. */
 void add_caption(figure *fig, const char *text);
@@ -49,7 +51,7 @@ km_status run_gnuplot(figure *fig);
 /* layers.c */
 typedef struct {
     const char *style; /* gnuplot's words for it */
-    char glyph;        /* in a terminal */
+    char glyph;        /* unless it is 0, what a terminal shows instead */
 } pen;
 
 enum { COLOURS = 8 };
@@ -71,6 +73,8 @@ void add_point(figure *fig, double x, double y);
 void end_layer(figure *fig, pen with, const char *name);
 /* Draws what gnuplot can find at `source`. */
 void add_clause(figure *fig, const char *source, pen with, const char *name);
+/* An entry in the key alone. */
+void add_key(figure *fig, pen with, const char *name);
 void add_text(figure *fig, double x, double y, const char *text, const char *style);
 
 /* heat.c, and heat_text.c for a terminal */

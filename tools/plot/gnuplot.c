@@ -13,10 +13,20 @@
 
 enum { STREAMS = 3 };
 
+/* gnuplot escapes an SVG's text, but for two things that would spoil it: "&#x" and "]]>". */
+static const char *mended_for_svg(figure *fig, const char *text)
+{
+    char *mended = allocate(fig, strlen(text) + 1, sizeof "&#x00;"), *end = mended;
+    for (const char *c = text; *c; c++)
+        end += sprintf(end, !strncmp(c, "&#x", 3) || !strncmp(c, "]]>", 3) ? "&#x%x;" : "%c", *c);
+    return mended;
+}
+
 /* Every byte but a letter or a digit is an octal escape, which is decoded after backticks and macros have been looked
  * for. One that starts with 0 takes four digits. */
 const char *quoted(figure *fig, const char *text)
 {
+    text = fig->medium == SVG ? mended_for_svg(fig, text) : text;
     char *constant = allocate(fig, strlen(text) + 1, sizeof "\\0000"), *end = constant;
     *end++ = '"';
     for (const unsigned char *c = (const unsigned char *)text; *c; c++)
@@ -70,7 +80,7 @@ static km_status write_script(figure *fig, FILE *script)
     if (fig->medium == TERMINAL) {
         fputs("unset key\nset tics scale 0\nset tmargin 0\n", script);
     } else {
-        fputs("set key outside right top Left reverse samplen 2 spacing 1.15\nset border front lc " GREY "\n"
+        fputs("set key outside right top Left reverse samplen 2 width 1 spacing 1.15\nset border front lc " GREY "\n"
               "set tics scale 0.6 textcolor " INK "\n",
               script);
         fprintf(script, "set ylabel %s\n", quoted(fig, shortened(fig, fig->y_title, 60)));

@@ -52,7 +52,7 @@ static km_status draw_matrix(figure *fig, const km_operator *matrix)
     if (clipped)
         add_caption(fig, worded(fig, "shades span the values off the diagonal; with it they run from %.4g to %.4g",
                                 all.low, all.high));
-    fig->title = worded(fig, "Gram matrix of %s", km_operator_kernel(matrix));
+    fig->title = worded(fig, "Gram matrix of %s", briefly(fig, km_operator_kernel(matrix)));
     draw_heat_map(fig, &(heat_map){axis, axis, values, texts, .quantity = "K(x, z)", clipped ? rest : all});
     TRY(km_report_create(self->ctx, &self->report));
     TRY(km_report_add_text(self->ctx, self->report, "kernel", km_operator_kernel(matrix)));

@@ -34,7 +34,7 @@ static void set_heat_axis(figure *fig, char letter, const heat_axis *axis)
             instruct(fig,
                      letter == 'x' ? "set arrow from first %g, graph 0 to first %g, graph 1 %s"
                                    : "set arrow from graph 0, first %g to graph 1, first %g %s",
-                     (double)k - 0.5, (double)k - 0.5, "nohead front lw 0.7 lc " VERMILION);
+                     (double)k - 0.5, (double)k - 0.5, "nohead front lw 1.3 lc " VERMILION);
 }
 
 static void shade_cells(figure *fig, const heat_map *map)

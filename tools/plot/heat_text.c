@@ -5,7 +5,7 @@
 #include <string.h>
 
 static const char shades[] = " .:-=+*#%@";
-enum { SHADES = sizeof shades - 1, LONGEST_NAME = 18 };
+enum { SHADES = sizeof shades - 1, LONGEST_NAME = 28 };
 
 /* Each printed cell stands for `merged` x `merged` of the map's, and is `cell` characters wide. */
 typedef struct {

@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+enum { LONGEST_KEY = 48, LONGEST_TICK = 40, LONGEST_TEXT = 24 };
+
 span span_of(const double *values, size_t count)
 {
     span all = {INFINITY, -INFINITY};
@@ -51,7 +53,7 @@ void name_ticks(figure *fig, char axis, const char *const *names, const double *
     for (size_t k = 0; k < count; k++)
         if (names[k])
             instruct(fig, "set %ctics add (%s %.17e)", axis,
-                     quoted(fig, with_percents_doubled(fig, shortened(fig, names[k], 24))),
+                     quoted(fig, with_percents_doubled(fig, shortened(fig, names[k], LONGEST_TICK))),
                      positions ? positions[k] : (double)k);
 }
 
@@ -72,20 +74,35 @@ void end_layer(figure *fig, pen with, const char *name)
     add_clause(fig, worded(fig, "$layer%zu", fig->layers), with, name);
 }
 
+/* Entries follow one another along a line, while it has room. */
+static void add_to_legend(figure *fig, char glyph, const char *name)
+{
+    const char *entry = worded(fig, "[%c] %s", glyph, shortened(fig, name, LONGEST_KEY));
+    const bool fits = fig->legend_used && fig->legend_used + 3 + characters(entry) < fig->width;
+    fprintf(km_output_stream(fig->legend), "%s%s", fits ? "   " : fig->legend_used ? "\n" : "", entry);
+    fig->legend_used = (fits ? fig->legend_used + 3 : 0) + characters(entry);
+}
+
 void add_clause(figure *fig, const char *source, pen with, const char *name)
 {
-    FILE *clauses = km_output_stream(fig->clauses);
-    fprintf(clauses, "%s%s ", fig->layers++ ? ", " : "", source);
-    if (fig->medium != TERMINAL) {
-        fprintf(clauses, "%s title %s", with.style, quoted(fig, shortened(fig, name ? name : "", 36)));
-        return;
-    }
-    fprintf(clauses, "with points pt %s", quoted(fig, (char[]){with.glyph, '\0'}));
-    if (name)
-        say(km_output_stream(fig->legend), "  %c  %s", with.glyph, name);
+    const bool typed = fig->medium == TERMINAL && with.glyph;
+    fprintf(km_output_stream(fig->clauses), "%s%s %s title %s", fig->layers++ ? ", " : "", source,
+            typed ? worded(fig, "with points pt %s", quoted(fig, (char[]){with.glyph, '\0'})) : with.style,
+            quoted(fig, shortened(fig, name ? name : "", LONGEST_KEY)));
+    if (typed && name)
+        add_to_legend(fig, with.glyph, name);
+}
+
+void add_key(figure *fig, pen with, const char *name)
+{
+    if (fig->medium == TERMINAL)
+        add_to_legend(fig, with.glyph, name);
+    else
+        add_clause(fig, "keyentry", with, name);
 }
 
 void add_text(figure *fig, double x, double y, const char *text, const char *style)
 {
-    instruct(fig, "set label %s at %.17e, %.17e center front %s", quoted(fig, shortened(fig, text, 16)), x, y, style);
+    instruct(fig, "set label %s at %.17e, %.17e center front %s", quoted(fig, shortened(fig, text, LONGEST_TEXT)), x, y,
+             style);
 }

@@ -33,7 +33,8 @@ km_status predict_rows(figure *fig, const char *option)
     TRY(km_predictor_create(self->ctx, self->model, self->data[0], self->options, &self->predictor));
     TRY(km_predict(self->predictor, self->data[0]));
     TRY(km_predictor_report(self->predictor, &fig->score)); /* for its warnings, before made-up rows are counted */
-    fig->title = worded(fig, "%s, %s", km_report_text(self->report, "method"), km_report_text(self->report, "kernel"));
+    fig->title = worded(fig, "%s, %s", km_report_text(self->report, "method"),
+                        briefly(fig, km_report_text(self->report, "kernel")));
     return KM_OK;
 }
 

@@ -3,11 +3,13 @@
 
 #include <math.h>
 
+enum { DISTINCT_TINTS = 4 }; /* more than these are too alike to go without names */
+
 static unsigned tinted(unsigned colour)
 {
     unsigned tint = 0;
     for (unsigned shift = 0; shift < 24; shift += 8)
-        tint |= (0xff - (0xff - (colour >> shift & 0xff)) / 4) << shift;
+        tint |= (0xff - (0xff - (colour >> shift & 0xff)) / 5) << shift;
     return tint;
 }
 
@@ -40,7 +42,7 @@ static void tint_regions(figure *fig, const raster *map, const grouping *groups)
 
 static void fill_region(figure *fig, const raster *map, const grouping *groups, size_t group)
 {
-    static const char fills[COLOURS] = {'.', '~', '\'', '_', '^', ',', '`', '"'};
+    static const char fills[COLOURS] = {'.', ' ', '~', '\'', '_', '^', ',', '"'};
     begin_layer(fig);
     for (size_t k = 0; k < map->width * map->height; k++)
         if (map->classes[k] == group)
@@ -79,9 +81,11 @@ void draw_regions(figure *fig, const raster *map, const grouping *groups)
             continue;
         if (fig->medium == TERMINAL)
             fill_region(fig, map, groups, g);
-        if (groups->count > COLOURS) /* which then recur */
-            add_text(fig, map->xs[heart % map->width], map->ys[heart / map->width], groups->names[g],
-                     fig->medium == TERMINAL ? "" : "boxed");
+        const double x = map->xs[heart % map->width], y = map->ys[heart / map->width];
+        if (fig->medium != TERMINAL && groups->count > DISTINCT_TINTS)
+            add_text(fig, x, y, groups->names[g], "boxed");
+        else if (groups->count > COLOURS)
+            add_text(fig, x, y, worded(fig, "<%s>", groups->names[g]), "");
     }
     instruct(fig, "set style textbox opaque");
 }

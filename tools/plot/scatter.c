@@ -1,6 +1,7 @@
 /* DATA's rows as points. Groups differ in shape too, so that colour is never the only sign. */
 #include "plot.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -31,73 +32,93 @@ unsigned group_colour(const grouping *groups, size_t group)
     return (groups && groups->ordered ? rising : apart)[group % COLOURS];
 }
 
-static pen pen_for(figure *fig, const grouping *groups, size_t group, double size)
-{
-    static const int shapes[] = {7, 9, 5, 13, 11}; /* five, so that a pair with a colour recurs only after 40 */
-    const char *style =
-        worded(fig, "with points pt %d ps %g lc '#%06x'", shapes[group % 5], size, group_colour(groups, group));
-    return (pen){style, (char)(groups && groups->count > 1 ? 'a' + group % LETTERS : 'o')};
-}
-
 typedef struct {
     const double *x, *y;
     const grouping *groups;
     const bool *ringed;
-    const uint32_t *rows;
+    double size;
     size_t count;
+    uint32_t *rows;
 } cloud;
 
-/* Draws the rows of a group, or with NO_GROUP of all, and returns how many there are. */
-static size_t draw_some(figure *fig, const cloud *points, size_t group, bool only_ringed, pen with, const char *name)
+/* Five, so that a shape and a colour meet again only after 40 groups. */
+static int shape_of(size_t group)
 {
-    size_t drawn = 0;
-    for (size_t k = 0; k < points->count; k++) {
-        const size_t row = points->rows[k];
-        if ((group != NO_GROUP && points->groups && points->groups->of[row] != group) ||
-            (only_ringed && !points->ringed[row]) || !isfinite(points->x[row]) || !isfinite(points->y[row]))
-            continue;
-        if (!drawn++)
-            begin_layer(fig);
-        add_point(fig, points->x[row], points->y[row]);
+    static const int shapes[] = {7, 9, 5, 13, 11};
+    return shapes[group % (sizeof shapes / sizeof *shapes)];
+}
+
+static char letter_of(const grouping *groups, size_t group)
+{
+    return (char)(groups && groups->count > 1 ? 'a' + group % LETTERS : 'o');
+}
+
+/* In a scrambled order, so that no group buries the others. */
+static void choose_rows(figure *fig, cloud *points)
+{
+    const size_t prime = 1000003;
+    size_t count = km_data_rows(fig->tool->data[0]);
+    const uint32_t *sample = sample_rows(fig, &count, MOST_POINTS);
+    points->rows = allocate(fig, count, sizeof *points->rows);
+    for (size_t k = 0; k < count; k++) {
+        const uint32_t row = sample[k * prime % count];
+        if (isfinite(points->x[row]) && isfinite(points->y[row]))
+            points->rows[points->count++] = row;
     }
-    if (drawn)
-        end_layer(fig, with, name);
-    return drawn;
+    if (points->count < count)
+        add_note(fig, worded(fig, "rows left out for lack of a value: %zu", count - points->count), NULL);
+    points->size = (count > 3000 ? 0.55 : count > 400 ? 0.8 : 1.15) * (fig->medium == SVG ? 0.7 : 1);
 }
 
 /* A terminal has no room for a ring, so it gets a capital. */
-static size_t draw_rings(figure *fig, const cloud *points, double size)
+static void draw_marks(figure *fig, const cloud *points)
 {
-    if (fig->medium != TERMINAL)
-        return draw_some(fig, points, NO_GROUP, true,
-                         (pen){worded(fig, "with points pt 6 ps %g lw 0.8 lc " INK, 2 * size)}, "support vector");
-    size_t drawn = 0;
-    for (size_t g = 0; g < (points->groups ? points->groups->count : 1); g++) {
-        const pen capital = {.glyph = (char)(pen_for(fig, points->groups, g, size).glyph - 'a' + 'A')};
-        drawn += draw_some(fig, points, g, true, capital, NULL);
+    const grouping *groups = points->groups;
+    bool *present = allocate(fig, groups ? groups->count : 1, sizeof *present);
+    begin_layer(fig);
+    for (size_t k = 0; k < points->count; k++) {
+        const size_t row = points->rows[k], group = groups ? groups->of[row] : 0;
+        const char letter = letter_of(groups, group);
+        instruct(fig, "%.15g %.15g %d %u %c", points->x[row], points->y[row], shape_of(group),
+                 group_colour(groups, group), points->ringed && points->ringed[row] ? toupper(letter) : letter);
+        present[group] = true;
     }
-    say(km_output_stream(fig->legend), "  capitals are support vectors");
-    return drawn;
+    const char *marks = worded(fig, "using 1:2:3:4 with points pt variable ps %g lc rgb variable", points->size);
+    end_layer(fig, (pen){fig->medium == TERMINAL ? "using 1:2:5 with labels" : marks}, NULL);
+    for (size_t g = 0; groups && g < groups->count && g < MOST_IN_KEY; g++) {
+        const char *style = worded(fig, "with points pt %d ps 1.1 lc '#%06x'", shape_of(g), group_colour(groups, g));
+        if (present[g] && groups->names[g])
+            add_key(fig, (pen){style, letter_of(groups, g)}, groups->names[g]);
+    }
+}
+
+static void draw_rings(figure *fig, const cloud *points)
+{
+    begin_layer(fig);
+    for (size_t k = 0; k < points->count; k++)
+        if (points->ringed[points->rows[k]])
+            add_point(fig, points->x[points->rows[k]], points->y[points->rows[k]]);
+    end_layer(fig, (pen){worded(fig, "with points pt 6 ps %g lw 0.8 lc " INK, 2 * points->size)}, "support vector");
 }
 
 km_status draw_rows(figure *fig, const double *x, const double *y, const grouping *groups, const bool *ringed)
 {
-    cloud points = {x, y, groups, ringed, .count = km_data_rows(fig->tool->data[0])};
-    points.rows = sample_rows(fig, &points.count, MOST_POINTS);
-    const double size = (points.count > 3000 ? 0.5 : points.count > 400 ? 0.75 : 1.1) * (fig->medium == SVG ? 0.7 : 1);
-    const size_t count = groups ? groups->count : 1;
-    size_t drawn = 0;
+    cloud points = {x, y, groups, ringed};
+    choose_rows(fig, &points);
+    if (!points.count)
+        return refuse(fig->tool, "no row of %s has both of the values to draw", fig->tool->files[1]);
     if (groups && groups->title)
         add_caption(fig, worded(fig, "points are marked by %s", groups->title));
-    if (count > MOST_IN_KEY)
-        add_caption(fig, worded(fig, "the key has the first %d of %zu", MOST_IN_KEY, count));
-    for (size_t g = 0; g < count; g++)
-        drawn += draw_some(fig, &points, g, false, pen_for(fig, groups, g, size),
-                           groups && g < MOST_IN_KEY ? groups->names[g] : NULL);
-    if (!drawn && !fig->layers)
-        return refuse(fig->tool, "no row of DATA has both of the values to draw");
-    if (drawn < points.count)
-        add_note(fig, worded(fig, "rows left out for lack of a value: %zu", points.count - drawn), NULL);
-    TRY(report_number(fig, "ringed", ringed ? (double)draw_rings(fig, &points, size) : 0));
-    return report_number(fig, "points", (double)drawn);
+    if (groups && groups->count > MOST_IN_KEY)
+        add_caption(fig, worded(fig, "the key has the first %d of %zu", MOST_IN_KEY, groups->count));
+    draw_marks(fig, &points);
+    size_t rings = 0;
+    for (size_t k = 0; k < points.count && ringed; k++)
+        rings += ringed[points.rows[k]];
+    if (rings && fig->medium == TERMINAL)
+        add_caption(fig, "capitals are support vectors");
+    else if (rings)
+        draw_rings(fig, &points);
+    TRY(report_number(fig, "ringed", (double)rings));
+    return report_number(fig, "points", (double)points.count);
 }

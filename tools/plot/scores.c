@@ -40,8 +40,8 @@ static void choose_direction(figure *fig, score_table *trials)
     trials->lower_wins = metric ? !strcmp(metric, "rmse") || !strcmp(metric, "mae") : range.low >= 0 && !ratios;
     if (!metric)
         add_note(fig,
-                 trials->lower_wins ? "the scores look like errors, so the lowest is taken as the best"
-                                    : "the scores do not look like errors, so the highest is taken as the best",
+                 trials->lower_wins ? "the lowest score is taken as the best, as for rmse"
+                                    : "the highest score is taken as the best, as for accuracy or r2",
                  "--metric overrides");
 }
 

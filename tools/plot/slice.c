@@ -73,7 +73,7 @@ slice make_slice(figure *fig, feature_list features, const feature *x, const fea
                           numeric ? worded(fig, "%.4g", plane.held[f]) : plane.words[f]);
     }
     if (held > MOST_NAMED)
-        list = worded(fig, "%s and %zu more", list, held - MOST_NAMED);
+        list = worded(fig, "%s, and %zu more", list, held - MOST_NAMED);
     if (held) {
         add_note(fig,
                  worded(fig, "a slice along %s%s%s, with the rest held at typical values: %s", x->name,

@@ -96,7 +96,7 @@ static void draw_scores(figure *fig, const score_table *trials, const parameter 
         if (!any)
             begin_layer(fig);
         any = true;
-        add_point(fig, axis->values[k], trials->scores[winners[k]]);
+        add_point(fig, km_data_value(trials->table, winners[k], axis->column), trials->scores[winners[k]]);
     }
     if (any)
         end_layer(fig, with, name);
@@ -126,7 +126,8 @@ static heat_axis named_values(figure *fig, const score_table *trials, const para
 {
     const char **names = allocate(fig, axis->count, sizeof *names);
     for (size_t k = 0; k < axis->count; k++)
-        names[falling ? axis->count - 1 - k : k] = worded(fig, "%.4g", axis->values[k]);
+        names[falling ? axis->count - 1 - k : k] =
+            worded(fig, "%.*g", fabs(axis->values[k]) < 1e4 ? 4 : 7, axis->values[k]);
     return (heat_axis){km_data_name(trials->table, axis->column), axis->count, names};
 }
 
@@ -134,6 +135,7 @@ static void draw_grid(figure *fig, const score_table *trials, const parameter ax
 {
     const size_t cells = axes[0].count * axes[1].count;
     const bool roomy = axes[0].count <= MOST_COLUMNS_WITH_SCORES && axes[1].count <= MOST_ROWS_WITH_SCORES;
+    const int digits = axes[0].count <= (fig->medium == TERMINAL ? 6 : 10) ? 4 : 3;
     double *values = allocate(fig, cells, sizeof *values);
     const char **texts = allocate(fig, cells, sizeof *texts);
     bool *marked = allocate(fig, cells, sizeof *marked), any_partial = false;
@@ -143,7 +145,7 @@ static void draw_grid(figure *fig, const score_table *trials, const parameter ax
         if (row == NO_ROW)
             continue;
         const bool failed = isnan(values[k]), partial = !failed && is_partial(trials, row);
-        texts[k] = failed ? "failed" : worded(fig, partial ? "(%.3g)" : "%.3g", values[k]);
+        texts[k] = failed ? "failed" : worded(fig, partial ? "(%.*g)" : "%.*g", digits, values[k]);
         marked[k] = ties_best(trials, row);
         any_partial |= partial;
     }
@@ -169,7 +171,7 @@ static km_status describe_best(figure *fig, const score_table *trials)
     }
     for (size_t row = 0; row < trials->count; row++)
         ties += row != trials->best && ties_best(trials, row);
-    add_caption(fig, ties ? worded(fig, "%s, and %zu more", words, ties) : words);
+    add_caption(fig, ties ? worded(fig, "%s; candidates that tie with it: %zu", words, ties) : words);
     fig->title = worded(fig, "Scores of %zu candidates", trials->count);
     TRY(report_number(fig, "candidates", (double)trials->count));
     return report_number(fig, "score", trials->scores[trials->best]);
