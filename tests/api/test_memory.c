@@ -168,6 +168,12 @@ static void blocks_are_parts_of_the_matrix(void **state)
             for (size_t j = 11; j < 16; j++)
                 assert_near(block[i - 83][j - 11], plain[i * ROWS + j] + centred * (mean - means[i] - means[j]), 1e-13);
         REFUSED(km_operator_block(matrix, 84, 7, 0, 5, &block[0][0]), "outside the matrix");
+        const uint32_t picked[] = {40, 3, ROWS};
+        REFUSED(km_operator_pick(matrix, picked, 1, picked, 3, *block), centred ? "in blocks" : "outside the matrix");
+        if (!centred) {
+            OK(km_operator_pick(matrix, picked, 1, picked, 2, *block));
+            assert_near(block[0][1], plain[40 * ROWS + 3], 1e-13);
+        }
         km_operator_free(matrix);
         km_options_free(options);
     }

@@ -56,8 +56,8 @@ static void write_heading(figure *fig, const char *caption, FILE *script)
 {
     const double line = 19.0 / (double)fig->height;
     double top = 1 - 1.3 * line;
-    fprintf(script, "set label %s at screen 0.02, %g font 'sans,%d'\n", quoted(fig, shortened(fig, fig->title, 90)),
-            top, fig->medium == PNG ? 13 : 17);
+    fprintf(script, "set label %s at screen 0.02, %g font ',%d'\n", quoted(fig, shortened(fig, fig->title, 90)), top,
+            fig->medium == PNG ? 13 : 17);
     top -= 0.3 * line;
     for (const char *end = NULL; (end = strchr(caption, '\n')); caption = end + 1)
         fprintf(script, "set label %s at screen 0.02, %g textcolor '#555555'\n",

@@ -29,15 +29,17 @@ static bool is_edge(const raster *map, size_t i, size_t j)
 /* Without a decision value to trace, the edges between regions are darkened. */
 static void tint_regions(figure *fig, const raster *map, const grouping *groups)
 {
+    instruct(fig, "unset colorbox\nset cbrange [0:%d]\nset palette defined (\\", COLOURS);
+    for (size_t c = 0; c < COLOURS; c++)
+        instruct(fig, "%zu '#%06x', \\", c, tinted(group_colour(groups, c)));
+    instruct(fig, "%d '#a0a0a0')", COLOURS);
     begin_layer(fig);
     for (size_t i = 0; i < map->height; i++)
-        for (size_t j = 0; j < map->width; j++) {
-            const unsigned colour = !map->decisions && is_edge(map, i, j)
-                                        ? 0xa0a0a0
-                                        : tinted(group_colour(groups, map->classes[i * map->width + j]));
-            instruct(fig, "%zu %zu %u %u %u", j, i, colour >> 16, colour >> 8 & 0xff, colour & 0xff);
-        }
-    end_layer(fig, (pen){worded(fig, "%s:3:4:5 with rgbimage", placing(fig, map))}, NULL);
+        for (size_t j = 0; j < map->width; j++)
+            fprintf(km_output_stream(fig->script), "%zu%c",
+                    !map->decisions && is_edge(map, i, j) ? COLOURS : map->classes[i * map->width + j] % COLOURS,
+                    j + 1 < map->width ? ' ' : '\n');
+    end_layer(fig, (pen){worded(fig, "matrix %s:3 with image", placing(fig, map))}, NULL);
 }
 
 static void fill_region(figure *fig, const raster *map, const grouping *groups, size_t group)
