@@ -202,13 +202,18 @@ static void names_are_drawn_and_never_run(void **state)
                                     {"&#x41;]]>\\U+221E", "&#x26;#x41;&#x5d;]>\\U+221E"},
                                     {"a\n!touch ran", "a\\x0a!touch ran"}};
     write_file(".gnuplot", "system 'touch ran'\n");
+    const char *table = text_of("\"%s\",\"%s\",label\n", names[0][0], names[1][0]);
+    for (size_t k = 0; k < COUNT(names); k++)
+        table = text_of("%s%zu,%zu,\"%s\"\n", table, k % 3, k / 3, names[k][0]);
+    write_file("<odd", table);
+    run_ok("export HOME=$PWD; kfit -c 100 '<odd' odd; kplot boundary '<odd' odd -o '|touch ran;.svg'");
+    const char *regions = read_file("|touch ran;.svg"), *counts = plot("confusion '<odd' odd").svg;
     for (size_t k = 0; k < COUNT(names); k++) {
-        const char *name = names[k][0];
-        write_file("<odd", text_of("\"%s\",y,label\n0,0,\"%s\"\n1,1,z\n", name, name));
-        run_ok("export HOME=$PWD; kfit '<odd' odd; kplot boundary '<odd' odd -o '|touch ran;.svg'");
-        assert_true(count_of(read_file("|touch ran;.svg"), text_of(">%s<", names[k][1])) >= 2);
-        assert_int_equal(count_of(plot("confusion '<odd' odd").svg, text_of(">%s<", names[k][1])), 2);
+        const char *drawn = text_of(">%s<", names[k][1]);
+        assert_true(count_of(regions, drawn) >= 2); /* in the key, and on its region */
+        assert_int_equal(count_of(counts, drawn), 2);
     }
+    assert_true(count_of(regions, "touch ran`<") > count_of(regions, "touch ran&amp;<")); /* an axis has it too */
     run_ok("test ! -e ran");
 }
 

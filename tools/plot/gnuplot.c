@@ -76,7 +76,7 @@ static km_status write_script(figure *fig, FILE *script)
     TRY(text_in(fig, fig->caption, &caption));
     fprintf(script, "set encoding utf8\nset terminal %s noenhanced size %zu,%zu\n", terminals[fig->medium], fig->width,
             fig->height);
-    fputs("set format '%.10g'\nset tics nomirror out\n", script);
+    fputs("set format '%.12g'\nset tics nomirror out\n", script);
     if (fig->medium == TERMINAL) {
         fputs("unset key\nset tics scale 0\nset tmargin 0\n", script);
     } else {

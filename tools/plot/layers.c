@@ -28,13 +28,23 @@ span padded(span tight)
     return (span){tight.low - margin, tight.high + margin};
 }
 
+/* gnuplot spaces its ticks without regard to the length of their numbers, such as times in seconds. */
+static void space_long_ticks(figure *fig, span range)
+{
+    const double rough = (range.high - range.low) / 4, power = pow(10, floor(log10(rough)));
+    if (fmax(fabs(range.low), fabs(range.high)) > 1e5 * fmin(power, 10) && isnormal(power))
+        instruct(fig, "set xtics %.1e", power * (rough > 5 * power ? 10 : rough > 2 * power ? 5 : 2));
+}
+
 void set_axis(figure *fig, char axis, const char *title, span range)
 {
     instruct(fig, "set %crange [%.17e:%.17e]", axis, range.low, range.high);
-    if (axis == 'y')
+    if (axis == 'y') {
         fig->y_title = title;
-    else
-        instruct(fig, "set %clabel %s", axis, quoted(fig, shortened(fig, title, 60)));
+        return;
+    }
+    instruct(fig, "set xlabel %s", quoted(fig, shortened(fig, title, 60)));
+    space_long_ticks(fig, range);
 }
 
 /* gnuplot takes a tick's name for a format. */

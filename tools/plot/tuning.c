@@ -109,10 +109,10 @@ static void draw_curve(figure *fig, const score_table *trials, const parameter *
     double *shown = allocate(fig, axis->count, sizeof *shown);
     for (size_t k = 0; k < axis->count; k++)
         shown[k] = trials->scores[winners[k]];
-    if (logarithmic)
-        instruct(fig, "set logscale x\nset format x '%%g'");
     set_axis(fig, 'x', km_data_name(trials->table, axis->column),
              logarithmic ? (span){tried.low / 1.5, tried.high * 1.5} : padded(tried));
+    if (logarithmic)
+        instruct(fig, "set logscale x\nset format x '%%g'\nset xtics autofreq");
     set_axis(fig, 'y', trials->metric, padded(span_of(shown, axis->count)));
     draw_scores(fig, trials, axis, winners, is_partial, (pen){"with points pt 6 lc " GREY, '.'},
                 "on fewer rows or folds");
