@@ -138,7 +138,9 @@ void print_summary(FILE *stream, const km_report *report)
             list_numbers(report, "", (const char *const[]){"bias", NULL}, list));
     if (!isnan(km_report_number(report, "iterations")))
         say(stream, "solver    %s, iterations %.0f%s",
-            km_report_number(report, "converged") == 1 ? "converged" : "NOT converged",
+            km_report_number(report, "converged") != 1         ? "NOT converged"
+            : !strcmp(km_report_text(report, "method"), "lms") ? "ran its epochs"
+                                                               : "converged",
             km_report_number(report, "iterations"),
             list_numbers(report, "",
                          (const char *const[]){"objective", "violation", "residual", "gradient", "mistakes",

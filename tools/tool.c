@@ -24,7 +24,8 @@ static km_status run(tool *self, int argc, char **argv)
         return KM_OK;
     }
     if (self->file_count < spec->least_files)
-        return refuse(self, "usage: %s [options] %s; see --help", spec->name, spec->operands);
+        return refuse(self, "a file is missing, or an option took it as its value; usage: %s [options] %s; see --help",
+                      spec->name, spec->operands);
     self->quiet = given(self, "quiet");
     self->json = given(self, "json");
     self->shows_progress = !self->quiet && !self->follows && isatty(STDERR_FILENO);

@@ -6,18 +6,9 @@
 #include <math.h>
 #include <string.h>
 
-/* What --kernel or libsvm's -t says; NULL if neither does. */
-static km_status given_kernel(km_context *ctx, const km_settings *settings, km_overrides *overrides,
-                              const char **source)
+const char *km_given_kernel(const km_settings *settings)
 {
-    *overrides = (km_overrides){settings->gamma > 0 ? settings->gamma : (double)NAN, settings->degree, settings->coef0};
-    *source = settings->kernel;
-    if (isnan(settings->kernel_type))
-        return KM_OK;
-    if (settings->kernel)
-        return km_fail(ctx, KM_EOPTION, "give --kernel or -t, not both");
-    *source = km_libsvm_kernels[(size_t)settings->kernel_type];
-    return KM_OK;
+    return isnan(settings->kernel_type) ? settings->kernel : km_libsvm_kernels[(size_t)settings->kernel_type];
 }
 
 static const char *default_kernel(const km_schema *schema)
@@ -61,9 +52,10 @@ km_status km_prepare(km_context *ctx, km_arena *lasting, km_arena *arena, const 
 {
     km_expression *kernel = &prepared->kernel;
     const km_schema *schema = &prepared->schema;
-    km_overrides overrides;
-    const char *source = NULL;
-    KM_TRY(given_kernel(ctx, settings, &overrides, &source));
+    km_overrides overrides = {settings->gamma > 0 ? settings->gamma : (double)NAN, settings->degree, settings->coef0};
+    const char *source = km_given_kernel(settings);
+    if (settings->kernel && !isnan(settings->kernel_type))
+        return km_fail(ctx, KM_EOPTION, "give --kernel or -t, not both");
     needs.default_kernel = !source;
     if (source) {
         KM_TRY(km_expression_parse(ctx, arena, source, kernel));

@@ -16,6 +16,8 @@ typedef struct {
     km_program program;
 } km_prepared;
 
+/* By --kernel or -t; NULL if the data is to decide. */
+const char *km_given_kernel(const km_settings *settings);
 /* The schema and the kernel's text are made in `lasting`, and the rest in `arena`. `knobs` is NULL unless the kernel is
  * to be tuned. `prepared` must then not move. */
 km_status km_prepare(km_context *ctx, km_arena *lasting, km_arena *arena, const km_data *data,

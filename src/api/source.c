@@ -1,24 +1,25 @@
 #include "api/source.h"
 
+#include "base/random.h"
 #include "base/temporary.h"
 #include "gram/basis.h"
 #include "io/reader.h"
-#include "model/libsvm.h"
 
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
+/* The default methods, svc and krr, read their rows alike. */
+static const km_method *likely_method(const km_settings *settings)
+{
+    return km_given_method(settings) ? km_given_method(settings) : &km_krr;
+}
+
 static bool may_stay_on_disk(const km_settings *settings)
 {
-    const km_method *method = settings->method ? km_method_named(settings->method)
-                              : !isnan(settings->svm_type)
-                                  ? km_method_named(km_libsvm_methods[(size_t)settings->svm_type])
-                                  : &km_krr;
-    const char *kernel =
-        isnan(settings->kernel_type) ? settings->kernel : km_libsvm_kernels[(size_t)settings->kernel_type];
-    return km_approximates(settings) && method->fit_features && !settings->tune && !settings->grid &&
+    const char *kernel = km_given_kernel(settings);
+    return km_approximates(settings) && likely_method(settings)->fit_features && !settings->tune && !settings->grid &&
            !(kernel && strstr(kernel, "precomputed"));
 }
 
@@ -51,6 +52,44 @@ static size_t piece_bytes(const km_context *ctx)
     return km_min(KM_PIECE_BYTES, ctx->memory / 8);
 }
 
+/* The reader has its first piece. */
+static km_status draw_sample(km_context *ctx, km_source *source, km_reader *reader)
+{
+    const km_data *piece = reader->data;
+    const km_target_use target = likely_method(&source->settings)->target;
+    km_data *sample = source->data;
+    km_schema outline;
+    KM_TRY(km_schema_outline(ctx, &source->arena, piece, &source->settings, target, &outline));
+    sample->heading = piece->heading;
+    km_data_clear(sample);
+    source->sampler = (km_sampler){sample, source->settings.seed, km_basis_sample_size(&source->settings) / 4 * 5};
+    reader->piece_rows = KM_PIECE_ROWS;
+    reader->piece_bytes = piece_bytes(ctx);
+    while (piece) {
+        KM_SCRATCH(scratch);
+        km_selection usable = {piece->rows, km_iota(&scratch, piece->rows)};
+        KM_TRY(km_arena_check(ctx, &scratch));
+        KM_TRY(km_data_check(ctx, piece));
+        KM_TRY(km_progress(ctx, "reading", 0));
+        if (piece->first_row + piece->rows > KM_MAX_ROWS)
+            return km_fail(ctx, KM_EDATA, "%s: more rows than the limit of %d", piece->heading.source, KM_MAX_ROWS);
+        KM_TRY(km_drop_unusable(ctx, piece, &outline, target != KM_TARGET_NONE, &usable, &(km_dropped){0}));
+        KM_TRY(km_sampler_offer(ctx, &source->sampler, piece, usable, !reader->cut));
+        KM_TRY(km_reader_next(ctx, reader, &piece));
+    }
+    sample->heading_arena = reader->data->heading_arena;
+    reader->data->heading_arena = (km_arena){0};
+    return km_sampler_settle(ctx, &source->sampler);
+}
+
+static void drop_sample(km_source *source)
+{
+    km_data_free(source->data);
+    km_arena_free(&source->sampler.arena);
+    source->data = NULL;
+    source->sampler = (km_sampler){0};
+}
+
 /* A first piece that reaches the end is the whole table. Ranks take a small one, so that none holds every row. */
 static km_status read_or_sample(km_context *ctx, km_source *source)
 {
@@ -68,25 +107,14 @@ static km_status read_or_sample(km_context *ctx, km_source *source)
         reader->data = NULL;
         return KM_OK;
     }
-    km_data *sample = source->data = calloc(1, sizeof *sample);
-    if (!sample)
-        return km_out_of_memory(ctx);
-    sample->heading = piece->heading;
-    km_data_clear(sample);
-    source->sampler = (km_sampler){sample, source->settings.seed, km_basis_sample_size(&source->settings) / 4 * 5};
-    reader->piece_rows = KM_PIECE_ROWS;
-    reader->piece_bytes = piece_bytes(ctx);
-    while (piece) {
-        KM_TRY(km_data_check(ctx, piece));
-        KM_TRY(km_progress(ctx, "reading", 0));
-        if (piece->first_row + piece->rows > KM_MAX_ROWS)
-            return km_fail(ctx, KM_EDATA, "%s: more rows than the limit of %d", piece->heading.source, KM_MAX_ROWS);
-        KM_TRY(km_sampler_offer(ctx, &source->sampler, piece, !reader->cut));
-        KM_TRY(km_reader_next(ctx, reader, &piece));
-    }
-    sample->heading_arena = reader->data->heading_arena;
-    reader->data->heading_arena = (km_arena){0};
-    return km_sampler_settle(ctx, &source->sampler);
+    source->data = calloc(1, sizeof *source->data);
+    KM_TRY(source->data ? draw_sample(ctx, source, reader) : km_out_of_memory(ctx));
+    const bool comma = reader->data->heading.decimal_comma;
+    if (comma == source->data->heading.decimal_comma)
+        return KM_OK;
+    drop_sample(source); /* it was read before the file showed its decimal mark */
+    source->settings.decimal = comma ? "," : ".";
+    return read_or_sample(ctx, source);
 }
 
 km_status km_source_refuse_change(km_context *ctx, const km_source *source)
@@ -104,6 +132,9 @@ km_status km_source_read_again(const km_source *source, const km_training *train
     settings.decimal = schema->decimal_comma ? "," : ".";
     KM_TRY(km_reader_start(ctx, source->file, &settings, NULL, true, &reader));
     reader->piece_bytes = piece_bytes(ctx);
+    if (schema->scaled_count) /* which makes sparse rows dense */
+        reader->piece_rows =
+            km_min(KM_PIECE_ROWS, 64 + reader->piece_bytes / (schema->scaled_count * 2 * sizeof(double)));
     if (reader->data->heading.columns != schema->column_count || reader->data->heading.sparse != schema->sparse)
         return km_source_refuse_change(ctx, source);
     for (const km_data *piece = NULL;;) {
@@ -136,23 +167,32 @@ static km_status count_piece(void *argument, km_arena *scratch, const km_data *p
     km_schema *schema = &job->training.prepared.schema;
     (void)scratch;
     KM_TRY(km_measure_columns(ctx, &source->arena, piece, selection, schema, &source->census.measured));
-    return km_sampler_add_surprises(ctx, job->arena, &source->sampler, piece, selection, schema);
+    source->census.rows += selection.count;
+    return km_sampler_review(ctx, job->arena, &source->sampler, piece, selection, schema);
 }
 
-/* New rows may change a column's role, and so which rows count: the census is taken until it finds none. */
+/* New rows may change a column's role, and so which rows take part; and if many do not, the sample needs more. So the
+ * census is taken until it adds none. */
 static km_status take_census(km_context *ctx, km_source *source)
 {
     KM_MUTE(ctx);
-    for (size_t kept = SIZE_MAX; kept != source->sampler.kept.count;) {
+    km_sampler *sampler = &source->sampler;
+    km_census blank = {sampler->sights, sampler->digest};
+    for (size_t c = 0; c < source->data->heading.columns; c++)
+        blank.digest = km_mix(blank.digest + sampler->sights[c].digest);
+    source->data->census = &source->census;
+    for (bool settled = false; !settled;) {
         KM_SCRATCH(scratch);
         counting job = {source, &scratch};
-        kept = source->sampler.kept.count;
-        source->census = (km_census){0};
+        const size_t kept = sampler->kept.count;
+        source->census = blank;
         KM_TRY(km_training_start(ctx, &scratch, &scratch, source->data, source->options, NULL, &job.training));
         KM_TRY(km_source_read_again(source, &job.training, "checking", &source->census, count_piece, &job));
-        KM_TRY(km_sampler_settle(ctx, &source->sampler));
+        KM_TRY(km_sampler_settle(ctx, sampler));
+        const bool thin = 10 * source->census.rows < 9 * sampler->eligible;
+        sampler->eligible = thin ? source->census.rows : sampler->eligible;
+        settled = !thin && kept == sampler->kept.count;
     }
-    source->data->census = &source->census;
     return KM_OK;
 }
 
@@ -185,8 +225,7 @@ void km_source_free(km_source *source)
         return;
     if (source->copy)
         fclose(source->copy);
-    km_data_free(source->data);
-    km_arena_free(&source->sampler.arena);
+    drop_sample(source);
     km_arena_free(&source->arena);
     free(source);
 }

@@ -1,20 +1,16 @@
 #include "api/training.h"
 
 #include "base/random.h"
+#include "data/sample.h"
 #include "model/libsvm.h"
 #include "stats/mercer.h"
 
 #include <string.h>
 
-/* NULL if the target is to decide. */
-static km_status given_method(km_context *ctx, const km_settings *settings, const km_method **method)
+const km_method *km_given_method(const km_settings *settings)
 {
     const char *name = isnan(settings->svm_type) ? settings->method : km_libsvm_methods[(size_t)settings->svm_type];
-    if (settings->method && strcmp(settings->method, name) != 0)
-        return km_fail(ctx, KM_EOPTION, "--method %s and -s %.0f, which is %s, disagree", settings->method,
-                       settings->svm_type, name);
-    *method = name ? km_method_named(name) : NULL;
-    return KM_OK;
+    return name ? km_method_named(name) : NULL;
 }
 
 /* Reads `L=W,L=W,...`. A label may itself hold commas and equals signs: an entry ends with the first number. */
@@ -77,11 +73,11 @@ static km_status check_ranks_agree(const km_training *training)
         return KM_OK;
     for (size_t i = 0; i < points->count; i++)
         own.rows = km_mix(own.rows + km_point_fingerprint(points, i) + task->targets->classes[i]);
-    for (size_t k = 0; k < points->count * task->targets->columns; k++) {
-        uint64_t bits = 0;
-        memcpy(&bits, &task->targets->values[k], sizeof bits);
-        own.rows = km_mix(own.rows + bits);
-    }
+    for (size_t k = 0; k < points->count * task->targets->columns; k++)
+        own.rows = km_mix_real(own.rows, task->targets->values[k]);
+    for (size_t i = 0; i < points->count && task->targets->weights; i++)
+        own.rows = km_mix_real(own.rows, task->targets->weights[i]);
+    own.rows += training->data->census ? training->data->census->digest : 0;
     snprintf(own.machine, sizeof own.machine, "%s, %.40s, %zu threads and %zu bytes", km_vector_path(), km_blas_core(),
              task->ctx->threads, task->ctx->memory);
     first = own;
@@ -133,10 +129,12 @@ km_status km_training_start(km_context *ctx, km_arena *lasting, km_arena *arena,
 {
     const double deadline = km_now() + options->settings.max_time;
     km_prepared *prepared = &training->prepared;
-    const km_method *method = NULL;
+    const km_method *method = km_given_method(&options->settings);
     training->data = data;
     training->options = options;
-    KM_TRY(given_method(ctx, &options->settings, &method));
+    if (method && options->settings.method && strcmp(options->settings.method, method->name) != 0)
+        return km_fail(ctx, KM_EOPTION, "--method %s and -s %.0f, which is %s, disagree", options->settings.method,
+                       options->settings.svm_type, method->name);
     km_needs needs = {method ? method->target : KM_TARGET_GUESS, .scale_tables = true};
     if (options->settings.classify && needs.target >= KM_TARGET_BY_TYPE)
         needs.target = KM_TARGET_CLASSES;

@@ -17,6 +17,8 @@ typedef struct {
     km_task task;
 } km_training;
 
+/* By --method or -s; NULL if the target is to decide. */
+const km_method *km_given_method(const km_settings *settings);
 /* The arenas and the knobs are as for km_prepare. `training` must then not move. */
 km_status km_training_start(km_context *ctx, km_arena *lasting, km_arena *arena, const km_data *data,
                             const km_options *options, km_knobs *knobs, km_training *training);

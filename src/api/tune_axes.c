@@ -139,9 +139,9 @@ static km_status resolve(const km_training *training, km_axis *axis)
         return km_fail(training->task.ctx, KM_EOPTION, "--grid: %s has no %s, which is for %s", training->method->name,
                        axis->name, users);
     return km_fail(training->task.ctx, KM_EOPTION,
-                   "--grid: \"%.60s\" is no option of %s, and no name that %.200s leaves open%s", axis->name,
-                   training->method->name, training->prepared.family.source,
-                   guess.distance && !km_listed("sigma h", axis->name)
+                   "--grid: \"%.60s\" is no option that %s can search, and no name that %.200s leaves open%s",
+                   axis->name, training->method->name, training->prepared.family.source,
+                   !km_listed("sigma h gamma", axis->name)
                        ? guess.hint
                        : "; a parameter can be given a free name, as in --kernel 'rbf(sigma=s)' --grid s=1,2");
 }

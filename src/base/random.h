@@ -18,6 +18,16 @@ static inline uint64_t km_mix(uint64_t bits)
     return bits ^ bits >> 31;
 }
 
+/* Adds a number to a hash. */
+static inline uint64_t km_mix_real(uint64_t hash, double value)
+{
+    const union {
+        double value;
+        uint64_t bits;
+    } word = {value};
+    return km_mix(km_mix(hash) + word.bits);
+}
+
 /* Streams of one seed are independent, so that parallel jobs need not share one. */
 static inline km_random km_random_start(double seed, uint64_t stream)
 {

@@ -15,6 +15,12 @@ static inline size_t km_rank_count(const km_ranks *ranks)
     return ranks ? ranks->count : 1;
 }
 
+/* NULL if the points are too few to give each rank some. */
+static inline const km_ranks *km_ranks_for(const km_ranks *ranks, size_t points)
+{
+    return points >= 16 * km_rank_count(ranks) ? ranks : NULL;
+}
+
 /* Jobs are dealt out in turn. */
 static inline bool km_is_mine(const km_ranks *ranks, size_t job)
 {

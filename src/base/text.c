@@ -157,10 +157,24 @@ static size_t edit_distance(const char *a, const char *b)
     return d[m][n];
 }
 
+/* What other programs call a thing. */
+static bool is_synonym(const char *typed, const char *candidate)
+{
+    static const char *const synonyms[][2] = {{"cost", "C c"},        {"lambda", "alpha ridge penalty"},
+                                              {"kernel", "sigma"},    {"neighbors", "k n-neighbors n_neighbors"},
+                                              {"cv", "folds"},        {"rbf", "gaussian gauss radial"},
+                                              {"poly", "polynomial"}, {"krr", "ridge kernel-ridge regression"},
+                                              {"svc", "svm c-svc"}};
+    for (size_t k = 0; k < KM_COUNT(synonyms); k++)
+        if (!strcmp(candidate, synonyms[k][0]) && km_listed(synonyms[k][1], typed))
+            return true;
+    return false;
+}
+
 void km_guess_consider(km_guess *guess, const char *candidate)
 {
     const size_t length = strlen(guess->typed);
-    size_t distance = edit_distance(guess->typed, candidate);
+    size_t distance = is_synonym(guess->typed, candidate) ? 0 : edit_distance(guess->typed, candidate);
     if (length > 2 && !strncmp(guess->typed, candidate, length))
         distance = km_min(distance, 1);
     if (distance <= km_min((length + 1) / 2, length / 4 + 2) && (!guess->hint[0] || distance < guess->distance)) {

@@ -7,11 +7,9 @@
 uint64_t km_point_fingerprint(const km_points *points, size_t i)
 {
     const km_row row = km_matrix_row(&points->numbers, i);
-    uint64_t print = 1, bits = 0;
-    for (size_t k = 0; k < row.count; k++) {
-        memcpy(&bits, &row.values[k], sizeof bits);
-        print = row.values[k] != 0 ? km_mix(km_mix(print + km_row_index(row, k)) + bits) : print;
-    }
+    uint64_t print = 1;
+    for (size_t k = 0; k < row.count; k++)
+        print = row.values[k] != 0 ? km_mix_real(print + km_row_index(row, k), row.values[k]) : print;
     for (size_t c = 0; c < points->object_count; c++) {
         print = km_mix(~print);
         for (size_t k = points->objects[c].starts[i]; k < points->objects[c].starts[i + 1]; k++)

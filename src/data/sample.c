@@ -6,14 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { NUMBER = 1, FRACTION = 2, WORD = 4, SECOND_VALUE = 8 };
-
-typedef struct km_column_sights {
-    unsigned kinds;
-    double first_number;
-    const char *first_word;
-} sights;
-
 static km_status append_features(km_context *ctx, km_data *to, km_row features)
 {
     km_matrix *matrix = &to->features;
@@ -50,58 +42,51 @@ static km_status keep(km_context *ctx, km_sampler *sampler, const km_data *piece
     return append(ctx, sampler->table, piece, row);
 }
 
-static unsigned kinds_of_cell(km_arena *arena, const km_data *piece, size_t row, size_t column, sights *so_far)
-{
-    char spare[KM_NUMBER_SIZE];
-    const double number = km_data_number(piece, row, column);
-    if (!isnan(number)) {
-        so_far->first_number = so_far->kinds & NUMBER ? so_far->first_number : number;
-        return NUMBER | (number != floor(number) ? FRACTION : 0U) |
-               (number != so_far->first_number ? SECOND_VALUE : 0U);
-    }
-    if (km_data_missing(piece, row, column))
-        return 0;
-    const char *word = km_data_cell(piece, row, column, spare);
-    so_far->first_word = so_far->first_word ? so_far->first_word : km_clone_text(arena, word, strlen(word));
-    return WORD | (so_far->first_word && strcmp(word, so_far->first_word) != 0 ? SECOND_VALUE : 0U);
-}
-
-static bool shows_something_new(km_sampler *sampler, const km_data *piece, size_t row)
+/* Whether a row has index 0 or the largest index, where none before it did. */
+static bool widens_indices(km_sampler *sampler, const km_data *piece, size_t row)
 {
     const km_row features = piece->heading.sparse ? km_matrix_row(&piece->features, row) : (km_row){0};
-    const bool zero_based = features.count && km_row_index(features, 0) == 0;
-    bool fresh = zero_based > sampler->zero_based ||
-                 (features.count && km_row_index(features, features.count - 1) >= sampler->table->features.columns &&
-                  km_row_index(features, features.count - 1) + 1 == piece->features.columns);
-    sampler->zero_based |= zero_based;
-    for (size_t c = 0; c < piece->heading.columns; c++) {
-        sights *so_far = &sampler->sights[c];
-        const unsigned kinds = kinds_of_cell(&sampler->arena, piece, row, c, so_far);
-        fresh |= (kinds & ~so_far->kinds) != 0;
-        so_far->kinds |= kinds;
-    }
-    return fresh;
+    if (!features.count)
+        return false;
+    for (size_t k = 0; k < features.count; k++)
+        sampler->digest = km_mix_real(sampler->digest + km_row_index(features, k), features.values[k]);
+    const size_t columns = (size_t)km_row_index(features, features.count - 1) + 1;
+    const bool first_zero = km_row_index(features, 0) == 0 && !sampler->zero_based;
+    sampler->zero_based |= first_zero;
+    return first_zero || (columns > sampler->table->features.columns && columns == piece->features.columns);
+}
+
+static double threshold(const km_sampler *sampler)
+{
+    return (double)sampler->wanted / (double)km_max(sampler->eligible, 1);
 }
 
 static bool is_drawn(const km_sampler *sampler, size_t origin)
 {
-    return km_row_priority(sampler->seed, origin) * (double)sampler->seen < (double)sampler->wanted;
+    return km_row_priority(sampler->seed, origin) < threshold(sampler);
 }
 
-km_status km_sampler_offer(km_context *ctx, km_sampler *sampler, const km_data *piece, bool last)
+km_status km_sampler_offer(km_context *ctx, km_sampler *sampler, const km_data *piece, km_selection selection,
+                           bool last)
 {
     if (!sampler->sights)
-        sampler->sights = km_alloc(&sampler->arena, piece->heading.columns, sizeof(sights));
+        sampler->sights = km_alloc(&sampler->arena, piece->heading.columns, sizeof(km_sights));
     KM_TRY(km_arena_check(ctx, &sampler->arena));
     sampler->seen += piece->rows;
-    for (size_t row = 0; row < piece->rows; row++) {
-        if (shows_something_new(sampler, piece, row) || (last && row + 1 == piece->rows))
+    sampler->eligible += selection.count;
+    for (size_t row = 0, next = 0; row < piece->rows; row++) {
+        const bool eligible = next < selection.count && selection.rows[next] == row;
+        bool stays = widens_indices(sampler, piece, row) || (last && row + 1 == piece->rows) || !sampler->table->rows;
+        for (size_t c = 0; eligible && c < piece->heading.columns; c++)
+            stays |= km_sights_add(&sampler->sights[c], piece, row, c);
+        next += eligible;
+        if (stays)
             KM_TRY(keep(ctx, sampler, piece, row));
-        else if (is_drawn(sampler, km_data_origin(piece, row)))
+        else if (eligible && is_drawn(sampler, km_data_origin(piece, row)))
             KM_TRY(append(ctx, sampler->table, piece, row));
     }
-    return 2 * sampler->table->rows > 3 * sampler->wanted + 2 * sampler->kept.count ? km_sampler_settle(ctx, sampler)
-                                                                                    : KM_OK;
+    const bool crowded = 2 * sampler->table->rows > 3 * sampler->wanted + 2 * sampler->kept.count;
+    return crowded ? km_sampler_settle(ctx, sampler) : KM_OK;
 }
 
 static bool adds_level(km_arena *arena, const km_data *piece, size_t row, size_t column, km_levels *levels)
@@ -135,8 +120,8 @@ static bool adds_symbols(km_context *ctx, km_arena *arena, const km_data *piece,
     return added;
 }
 
-km_status km_sampler_add_surprises(km_context *ctx, km_arena *arena, km_sampler *sampler, const km_data *piece,
-                                   km_selection selection, km_schema *schema)
+km_status km_sampler_review(km_context *ctx, km_arena *arena, km_sampler *sampler, const km_data *piece,
+                            km_selection selection, km_schema *schema)
 {
     for (const uint32_t *row = selection.rows; row < selection.rows + selection.count; row++) {
         bool surprising = false;
@@ -150,7 +135,11 @@ km_status km_sampler_add_surprises(km_context *ctx, km_arena *arena, km_sampler 
                 surprising |= adds_level(arena, piece, *row, c, &schema->classes);
         }
         KM_TRY(km_arena_check(ctx, arena));
-        KM_TRY(surprising ? keep(ctx, sampler, piece, *row) : KM_OK);
+        const double priority = km_row_priority(sampler->seed, km_data_origin(piece, *row));
+        if (surprising)
+            KM_TRY(keep(ctx, sampler, piece, *row));
+        else if (priority >= sampler->filled_to && priority < threshold(sampler))
+            KM_TRY(append(ctx, sampler->table, piece, *row));
     }
     return KM_OK;
 }
@@ -168,11 +157,15 @@ km_status km_sampler_settle(km_context *ctx, km_sampler *sampler)
     old.heading_arena = table->arena = (km_arena){0};
     km_data_clear(table);
     table->first_row = 0;
+    table->census = old.census;
+    sampler->filled_to = threshold(sampler);
     uint32_t *order = km_iota(&old.arena, old.rows);
     KM_TRY(km_arena_check(ctx, &old.arena));
     qsort_r(order, old.rows, sizeof *order, by_origin, old.origins);
     for (size_t i = 0; i < old.rows; i++) {
         const size_t origin = old.origins[order[i]];
+        if (i && origin == old.origins[order[i - 1]])
+            continue;
         if (is_drawn(sampler, origin) || km_dictionary_find(&sampler->kept, &origin, sizeof origin) != KM_NONE)
             KM_TRY(append(ctx, table, &old, order[i]));
     }

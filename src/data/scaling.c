@@ -139,7 +139,7 @@ km_status km_learn_scaling(km_context *ctx, km_arena *arena, const km_data *data
 {
     KM_SCRATCH(scratch);
     km_measurements measured = data->census ? data->census->measured : (km_measurements){0};
-    KM_TRY(data->census ? KM_OK : km_measure_columns(ctx, &scratch, data, selection, schema, &measured));
+    KM_TRY(measured.rows ? KM_OK : km_measure_columns(ctx, &scratch, data, selection, schema, &measured));
     if (schema->sparse)
         return learn_sparse(ctx, arena, data, selection.count, &measured, schema);
     /* A filled-in cell sits at the mean: it adds a row, and no square. */

@@ -218,6 +218,11 @@ static km_status type_target(const inference *in, size_t c)
     const char *name = in->schema->columns[c].name;
     const bool several = km_schema_find_role(in->schema, KM_ROLE_TARGET, 1) != KM_NONE;
     const bool values = use == KM_TARGET_VALUES || several, words = survey->words || in->codes[c];
+    if (values && !survey->numbers && !survey->flawed)
+        return km_fail(
+            in->ctx, KM_EDATA,
+            "%s: the target \"%.60s\" is text, and numbers are needed; for classes, use --method svc and one target",
+            in->data->heading.source, name);
     if (values || !in->codes[c])
         KM_TRY(km_survey_check(in->ctx, in->data, c, survey, values));
     if (several && use == KM_TARGET_CLASSES)
@@ -245,6 +250,11 @@ static km_status type_target(const inference *in, size_t c)
                        "%s: every row has the class \"%.60s\", so there is no boundary to fit; "
                        "check --target, or see --method one-class",
                        in->data->heading.source, classes->names[0]);
+    if (km_nearly_unique(classes, survey))
+        km_warn(in->ctx,
+                "the target \"%.60s\" has %zu classes, and most have one row; to fit it as a number, use --method svr "
+                "or krr",
+                name, classes->count);
     km_warn_of_twins(in->ctx, name, classes);
     return KM_OK;
 }
@@ -293,37 +303,48 @@ static const char *choose_scale(const km_heading *heading, const km_settings *se
     return needs->scale_tables && !heading->sparse && !heading->binary ? "standard" : "none";
 }
 
+/* Gives the roles that do not depend on the cells. */
+static km_status begin(inference *in)
+{
+    const km_heading *heading = &in->data->heading;
+    km_schema *schema = in->schema;
+    *schema = (km_schema){.named = heading->named,
+                          .sparse = heading->sparse,
+                          .decimal_comma = heading->decimal_comma,
+                          .precomputed = in->needs->precomputed,
+                          .scale = choose_scale(heading, in->settings, in->needs),
+                          .column_count = heading->columns,
+                          .columns = km_alloc(in->arena, heading->columns, sizeof(km_column)),
+                          .features = km_max(in->data->features.columns, 1) - 1};
+    in->codes = km_alloc(in->scratch, heading->columns, sizeof *in->codes);
+    for (size_t c = 0; c < heading->columns && !in->arena->failed && in->codes; c++) {
+        schema->columns[c].name = km_clone_text(in->arena, heading->names[c], strlen(heading->names[c]));
+        in->codes[c] = heading->declared[c] == KM_DECLARED_NOMINAL;
+    }
+    return in->arena->failed || !in->codes ? km_out_of_memory(in->ctx) : assign_given_roles(in);
+}
+
+km_status km_schema_outline(km_context *ctx, km_arena *arena, const km_data *data, const km_settings *settings,
+                            km_target_use target, km_schema *schema)
+{
+    KM_MUTE(ctx);
+    return begin(&(inference){ctx, arena, arena, data, settings, &(km_needs){target}, .schema = schema});
+}
+
 km_status km_schema_infer(km_context *ctx, km_arena *arena, const km_data *data, const km_settings *settings,
                           const km_needs *needs, km_schema *schema, km_selection *selection)
 {
     KM_SCRATCH(scratch);
-    const km_heading *heading = &data->heading;
-    KM_TRY(km_data_check(ctx, data));
-    *schema = (km_schema){.named = heading->named,
-                          .sparse = heading->sparse,
-                          .decimal_comma = heading->decimal_comma,
-                          .precomputed = needs->precomputed,
-                          .scale = choose_scale(heading, settings, needs),
-                          .column_count = heading->columns,
-                          .columns = km_alloc(arena, heading->columns, sizeof(km_column)),
-                          .features = km_max(data->features.columns, 1) - 1};
+    inference in = {ctx, arena, &scratch, data, settings, needs, schema, .selection = selection};
     *selection = (km_selection){data->rows, km_iota(arena, data->rows)};
-    inference in = {ctx, arena, &scratch, data, settings, needs, schema, selection, NULL, NULL};
-    in.codes = km_alloc(&scratch, heading->columns, sizeof *in.codes);
-    for (size_t c = 0; c < heading->columns && !arena->failed && in.codes; c++) {
-        schema->columns[c].name = km_clone_text(arena, heading->names[c], strlen(heading->names[c]));
-        in.codes[c] = heading->declared[c] == KM_DECLARED_NOMINAL;
-    }
-    if (arena->failed || scratch.failed || !in.codes)
-        return km_out_of_memory(ctx);
+    KM_TRY(km_data_check(ctx, data));
+    KM_TRY(begin(&in));
     if (needs->precomputed && settings->scale && strcmp(settings->scale, "none") != 0)
         km_warn(ctx, "--scale is ignored: precomputed kernel values are never scaled");
-
-    for (size_t i = 0; i < data->rows && heading->sparse && !needs->precomputed; i++) {
+    for (size_t i = 0; i < data->rows && schema->sparse && !needs->precomputed; i++) {
         const km_row row = km_matrix_row(&data->features, i);
         schema->zero_based |= row.count && km_row_index(row, 0) == 0;
     }
-    KM_TRY(assign_given_roles(&in));
     KM_TRY(select_rows(&in));
     KM_TRY(type_columns(&in));
     km_schema_lay_out(schema);

@@ -76,6 +76,9 @@ typedef struct {
 /* Works out the schema, and says what it guessed. Rows with no target or no weight are not selected. */
 km_status km_schema_infer(km_context *ctx, km_arena *arena, const km_data *data, const km_settings *settings,
                           const km_needs *needs, km_schema *schema, km_selection *selection);
+/* Only finds the target, the weight and the ignored columns, and says nothing. */
+km_status km_schema_outline(km_context *ctx, km_arena *arena, const km_data *data, const km_settings *settings,
+                            km_target_use target, km_schema *schema);
 /* Sets each column's position, and the counts that follow from the roles. */
 void km_schema_lay_out(km_schema *schema);
 /* The nth column with this role, from 0; KM_NONE if there is none. */

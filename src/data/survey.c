@@ -1,6 +1,7 @@
 #include "data/survey.h"
 
 #include "data/cell.h"
+#include "data/sample.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -31,6 +32,8 @@ km_survey *km_survey_columns(km_arena *arena, const km_data *data, km_selection 
                 surveys[c].fractional = surveys[c].fractional || number != floor(number);
             }
         }
+    for (size_t c = 0; surveys && data->census && c < data->heading.columns; c++)
+        km_sights_correct(&data->census->sights[c], &surveys[c]);
     return surveys;
 }
 
@@ -90,5 +93,5 @@ bool km_counts_rows(const km_data *data, size_t column)
 
 bool km_nearly_unique(const km_levels *levels, const km_survey *survey)
 {
-    return levels->count > 20 && 2 * levels->count > survey->numbers + survey->words;
+    return levels->count > 20 && 2 * km_max(levels->count, survey->distinct) > survey->numbers + survey->words;
 }

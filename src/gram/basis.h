@@ -8,6 +8,8 @@
 
 #include "gram/gram.h"
 
+#include <math.h>
+
 /* B(x,w) B(z,w) + B(x,-w) B(z,-w) = cos(w.(x - z)) */
 #define KM_WAVE "cos(dot - pi/4)"
 
@@ -24,6 +26,12 @@ typedef struct {
 static inline bool km_approximates(const km_settings *settings)
 {
     return settings->nystrom > 0 || settings->fourier > 0;
+}
+
+/* As asked for; 0 for an exact fit. */
+static inline size_t km_basis_size(const km_settings *settings)
+{
+    return km_approximates(settings) ? (size_t)fmax(settings->nystrom, settings->fourier) : 0;
 }
 
 /* How many rows, of those with the least km_row_priority, a basis is made from and judged on at most. */

@@ -12,14 +12,9 @@
 enum { CANDIDATES_EACH = 3, FEWEST_CANDIDATES = 2000, JUDGES = 512, MOST_WAVE_FEATURES = 5000 };
 enum { SQUARES = 4 }; /* matrices of the basis's size that a fit holds at once */
 
-static size_t wanted_size(const km_settings *settings)
-{
-    return (size_t)fmax(settings->nystrom, settings->fourier);
-}
-
 static size_t candidate_count(const km_settings *settings)
 {
-    return settings->nystrom > 0 ? km_max(CANDIDATES_EACH * wanted_size(settings), FEWEST_CANDIDATES) : 0;
+    return settings->nystrom > 0 ? km_max(CANDIDATES_EACH * km_basis_size(settings), FEWEST_CANDIDATES) : 0;
 }
 
 size_t km_basis_sample_size(const km_settings *settings)
@@ -156,10 +151,11 @@ static km_status estimate_error(km_subset judges, double n, km_basis *basis)
     return KM_OK;
 }
 
-static km_status check_size(km_context *ctx, const km_settings *settings, size_t size, size_t budget)
+static km_status check_size(km_context *ctx, const km_settings *settings, size_t size, size_t features, size_t budget)
 {
     char needed[KM_NUMBER_SIZE];
-    const double bytes = SQUARES * (double)size * (double)size * sizeof(double);
+    const double square = SQUARES * sizeof(double), each = settings->fourier > 0 ? square * (double)features : 0;
+    const double bytes = (square * (double)size + each) * (double)size; /* a frequency is held in several forms */
     if (settings->nystrom > 0 && settings->fourier > 0)
         return km_fail(ctx, KM_EOPTION, "give --nystrom or --fourier, not both");
     if (bytes <= (double)budget || (settings->features && settings->fourier > 0))
@@ -167,23 +163,22 @@ static km_status check_size(km_context *ctx, const km_settings *settings, size_t
     return km_fail(ctx, KM_EMEMORY,
                    "%zu features take %s, which is past --memory; raise that, or give --%s %.0f at most", size,
                    km_format_bytes(bytes, needed), settings->nystrom > 0 ? "nystrom" : "fourier",
-                   floor(sqrt((double)budget / (SQUARES * sizeof(double)))));
+                   floor((sqrt(each * each + 4 * square * (double)budget) - each) / (2 * square)));
 }
 
 km_status km_basis_create(km_arena *arena, km_subset on, size_t population, const km_schema *schema,
                           const km_settings *settings, size_t budget, km_basis *basis)
 {
-    enum { FEWEST_EACH = 16 };
     KM_SCRATCH(scratch);
-    const size_t size = settings->nystrom > 0 ? km_min(wanted_size(settings), on.count) : wanted_size(settings);
-    KM_TRY(check_size(on.gram->ctx, settings, size, budget));
+    const size_t size = settings->nystrom > 0 ? km_min(km_basis_size(settings), on.count) : km_basis_size(settings);
+    KM_TRY(check_size(on.gram->ctx, settings, size, km_min(schema->features, MOST_WAVE_FEATURES), budget));
     const size_t drawn = km_min(km_basis_sample_size(settings), on.count);
     const uint32_t *rows = draw_rows(&scratch, on, settings->seed, drawn);
     KM_TRY(km_arena_check(on.gram->ctx, &scratch));
     /* The factor of the candidates and the landmarks' own must fit together. */
     const size_t affordable = budget / (size * sizeof(double)) - km_min(size, budget / (size * sizeof(double)));
     km_subset candidates = {on.gram, rows, km_min(km_min(candidate_count(settings), affordable), drawn), on.ranks};
-    candidates.ranks = candidates.count >= FEWEST_EACH * km_rank_count(on.ranks) ? on.ranks : NULL;
+    candidates.ranks = km_ranks_for(on.ranks, candidates.count);
     *basis = (km_basis){.size = size, .scale = 1};
     KM_TRY(settings->nystrom > 0 ? choose_landmarks(arena, candidates, size, settings->seed, basis)
                                  : draw_waves(arena, on.gram, schema, settings->seed, basis));

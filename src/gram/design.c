@@ -92,6 +92,7 @@ typedef struct {
     double *sums;
     const km_basis_values *values;
     km_batch batch;
+    km_design_rows on;
 } sweeping;
 
 /* out = op(block) in, for a block of `count` rows of b(x). */
@@ -171,6 +172,12 @@ static km_status sweep_batch(void *argument, const km_basis_values *values, km_b
     return km_parallel(job->design->ctx, job->lanes, 1, sweep_lane, job);
 }
 
+static km_status sweep_own_rows(void *argument)
+{
+    sweeping *job = argument;
+    return visit_own_rows(job->on, job->sweep.precision, sweep_batch, job);
+}
+
 km_status km_design_sweep(km_design_rows on, km_sweep sweep)
 {
     KM_SCRATCH(scratch);
@@ -182,13 +189,13 @@ km_status km_design_sweep(km_design_rows on, km_sweep sweep)
     double *coefs = sweep.in ? km_clone(&scratch, sweep.in, size, sizeof *coefs) : NULL;
     float *narrow = km_alloc(&scratch, size, sizeof *narrow);
     sweeping job = {
-        design, sweep, coefs, narrow, lanes, size, .sums = km_alloc(&scratch, lanes, size * sizeof(double))};
+        design, sweep, coefs, narrow, lanes, size, .sums = km_alloc(&scratch, lanes, size * sizeof(double)), .on = on};
     KM_TRY(km_arena_check(design->ctx, &scratch));
     if (coefs)
         km_basis_to_coefficients(design->basis, coefs, sweep.width);
     for (size_t k = 0; coefs && k < size && sweep.precision == KM_SINGLE; k++)
         narrow[k] = (float)coefs[k];
-    KM_TRY(visit_own_rows(on, sweep.precision, sweep_batch, &job));
+    KM_TRY(km_with_team(design->ctx, sweep_own_rows, &job));
     if (!sweep.out)
         return KM_OK;
     for (size_t k = size; k < lanes * size; k++)

@@ -95,7 +95,9 @@ km_status km_list_monomials(km_context *ctx, km_arena *arena, const km_node *roo
     const km_scope *scope = kernel.degree ? root->scope : &(km_scope){0};
     double count = 1;
     if (kernel.degree > MOST_DEGREE)
-        return km_fail(ctx, KM_EOPTION, "--features needs map(...), or a polynomial in dot of degree %d at most",
+        return km_fail(ctx, KM_EOPTION,
+                       "--features needs map(...), or a polynomial in dot of degree %d at most; for other kernels, add "
+                       "--nystrom M",
                        MOST_DEGREE);
     for (size_t k = 0; k <= kernel.degree; k++) {
         if (!(kernel.coefs[k] >= 0 && isfinite(kernel.coefs[k])))

@@ -334,6 +334,9 @@ km_status km_expression_parse(km_context *ctx, km_arena *arena, const char *sour
     expression->source = p.source;
     KM_TRY(parse(&p, LOOSEST, &expression->root));
     if (*peek(&p))
-        return FAIL(&p, p.at, *peek(&p) == ')' ? "this bracket closes none" : "expected an operator, such as + or *");
+        return FAIL(&p, p.at,
+                    *peek(&p) == ')'   ? "this bracket closes none"
+                    : *peek(&p) == '.' ? "expected an operator; the product of x and z is dot"
+                                       : "expected an operator, such as + or *");
     return KM_OK;
 }

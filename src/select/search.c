@@ -50,6 +50,8 @@ static void take_result(km_contest *contest, km_entrant *entrant)
     km_search_state *search = (km_search_state *)contest;
     point *done = (point *)entrant;
     done->score = score_of(contest, entrant, done->scored_folds = entrant->folds_done);
+    if (!search->axes[0].count && entrant->summary.ending.outcome == KM_STALLED) /* a climb must not end in rounding */
+        done->score = NAN;
     if (entrant->folds_done < contest->folds)
         return;
     search->completed++;

@@ -232,8 +232,7 @@ km_status km_validate(km_contest *contest, km_entrant **entrants, size_t count, 
     for (size_t e = 1; e <= count; e++)
         if (e == count || compare_knobs(entrants[e - 1], entrants[e], knobs))
             plan.starts[++heats] = e;
-    const km_settings *settings = contest->task.settings;
-    const double features = km_approximates(settings) ? fmax(settings->nystrom, settings->fourier) : 0;
+    const double features = (double)km_basis_size(contest->task.settings);
     const double n = (double)contest->task.count, share = (double)contest->task.budget / (double)ctx->threads;
     const size_t jobs =
         heats * (km_has_shortcut(contest) ? 1 : last_fold - plan.all.first_fold) / km_rank_count(contest->task.ranks);

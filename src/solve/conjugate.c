@@ -14,6 +14,7 @@ typedef struct {
     bool bent; /* the last direction had no positive curvature */
     double *x, *residual, *direction, *image;
     double *energies, *norms; /* for each column: r'P^-1 r, and |b| */
+    double *given;            /* each column scaled to about 1, by a power of two, so that no square overflows */
 } solver;
 
 static km_status step(solver *s)
@@ -47,8 +48,10 @@ static double relative_residual(const solver *s)
 {
     const int n = (int)s->equations->count, w = (int)s->equations->width;
     double worst = 0;
-    for (int o = 0; o < w; o++)
-        worst = s->norms[o] > 0 ? fmax(worst, cblas_dnrm2(n, s->residual + o, w) / s->norms[o]) : worst;
+    for (int o = 0; o < w; o++) {
+        const double share = s->norms[o] > 0 ? cblas_dnrm2(n, s->residual + o, w) / s->norms[o] : 0;
+        worst = isnan(share) ? (double)INFINITY : fmax(worst, share);
+    }
     return worst;
 }
 
@@ -81,7 +84,7 @@ static void start_from_zero(solver *s)
 {
     const size_t bytes = s->equations->count * s->equations->width * sizeof(double);
     memset(s->x, 0, bytes);
-    memcpy(s->residual, s->equations->given, bytes);
+    memcpy(s->residual, s->given, bytes);
 }
 
 /* After each run the true residual replaces the recurrence's. The directions stay if the two were close. */
@@ -99,7 +102,7 @@ static km_status iterate(solver *s, double *residual)
             continue;
         KM_TRY(equations->multiply(equations->self, KM_DOUBLE, s->x, s->image));
         for (size_t k = 0; k < equations->count * equations->width; k++)
-            s->residual[k] = equations->given[k] - s->image[k];
+            s->residual[k] = s->given[k] - s->image[k];
         *residual = relative_residual(s);
         const bool stuck = (s->bent || !(*residual <= before / 2)) && s->ending->outcome == KM_CONVERGED;
         if (s->bent || !(*residual < 4 * believed))
@@ -129,12 +132,19 @@ km_status km_conjugate_solve(const km_equations *equations, km_limits limits, do
                 km_alloc(&scratch, size, sizeof(double)),
                 km_alloc(&scratch, size, sizeof(double)),
                 km_alloc(&scratch, width, sizeof(double)),
-                km_alloc(&scratch, width, sizeof(double))};
+                km_alloc(&scratch, width, sizeof(double)),
+                km_alloc(&scratch, size, sizeof(double))};
+    int *exponents = km_alloc(&scratch, width, sizeof *exponents);
     KM_TRY(km_arena_check(equations->ctx, &scratch));
     s.x = solution;
-    start_from_zero(&s);
     for (size_t o = 0; o < width; o++)
-        s.norms[o] = cblas_dnrm2((int)equations->count, equations->given + o, (int)width);
+        s.norms[o] = frexp(cblas_dnrm2((int)equations->count, equations->given + o, (int)width), &exponents[o]);
+    for (size_t k = 0; k < size; k++)
+        s.given[k] = ldexp(equations->given[k], -exponents[k % width]);
+    start_from_zero(&s);
     *ending = (km_ending){KM_CONVERGED, 0};
-    return iterate(&s, residual);
+    KM_TRY(iterate(&s, residual));
+    for (size_t k = 0; k < size; k++)
+        solution[k] = ldexp(solution[k], exponents[k % width]);
+    return KM_OK;
 }

@@ -68,11 +68,11 @@ static km_status make_preconditioner(km_arena *arena, km_subset on, km_rank_rule
 
 km_status km_iterative_start(km_arena *arena, const km_linear_system *system, size_t budget, km_iterative *solver)
 {
-    enum { DEARER_THAN_A_FETCH = 32, IN_CACHE = 4096, FEWEST_EACH = 16 };
+    enum { DEARER_THAN_A_FETCH = 32, IN_CACHE = 4096 };
     km_subset on = system->on;
     KM_BLAS_THREADS(on.gram->ctx);
     *solver = (km_iterative){system->ridge, system->knob, .precision = km_iterative_precision(system)};
-    on.ranks = on.count >= FEWEST_EACH * km_rank_count(on.ranks) ? on.ranks : NULL;
+    on.ranks = km_ranks_for(on.ranks, on.count);
     KM_TRY(make_preconditioner(arena, on, choose_rank(system, solver->precision, budget), solver));
     const size_t spare =
         budget - km_min(budget, (solver->low.rank + 256) * (solver->low.own.count + solver->low.rank) * sizeof(double));

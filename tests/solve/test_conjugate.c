@@ -35,13 +35,13 @@ static void each_target_has_its_own_scale(void **state)
     (void)state;
     const problem data = make_problem((problem){80, 3, 0, {RBF, 1}, .targets = 3});
     for (double *y = data.y; y < data.y + 3 * data.rows; y += 3) {
-        y[1] = 1e-9 * y[0];
+        y[1] = 1e-170 * y[0];
         y[2] = 7;
     }
     fit_problem(&data, "method=krr solver=cg tolerance=1e-10");
     const grid found = predict_problem(&data, "");
     for (size_t i = 0; i < data.rows; i++) {
-        assert_near(1e9 * cell(found, i, 1), cell(found, i, 0), 1e-8);
+        assert_near(1e170 * cell(found, i, 1), cell(found, i, 0), 1e-8);
         assert_near(cell(found, i, 2), 7, 0);
     }
 }

@@ -21,6 +21,22 @@ static void long_names_mean_what_their_letters_do(void **state)
             pairs[k][0], pairs[k][1]);
 }
 
+static void the_names_of_other_programs_get_a_hint(void **state)
+{
+    (void)state;
+    static const char *const slips[][2] = {{"--C 10", "\"cost\""},
+                                           {"--alpha 1", "\"lambda\""},
+                                           {"--method ridge", "\"krr\""},
+                                           {"--kernel gaussian", "\"rbf\""},
+                                           {"--grid C=1,10", "\"cost\""},
+                                           {"--kernel 'x.z'", "is dot"},
+                                           {"--method svr", "is text, and numbers are needed"},
+                                           {"-o m", "DATA [MODEL]"}};
+    for (size_t k = 0; k < COUNT(slips); k++)
+        run_refused(slips[k][1], "kfit %s \"$SOURCE/data/rings.csv\"", slips[k][0]);
+    assert_contains(run_ok("kfit --method svc \"$SOURCE/data/houses.csv\" m").err, "most have one row");
+}
+
 /* On a command line, or among the words of a call of the library. */
 static void every_option_is_in_some_test(void **state)
 {
@@ -33,6 +49,7 @@ static void every_option_is_in_some_test(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(long_names_mean_what_their_letters_do),
+                                       cmocka_unit_test(the_names_of_other_programs_get_a_hint),
                                        cmocka_unit_test(every_option_is_in_some_test)};
     return RUN_IN_FOLDER(tests);
 }

@@ -84,13 +84,16 @@ static void an_error_on_one_rank_ends_all_with_one_message_and_no_model(void **s
         {"absent.csv", "kfit-mpi -q absent.csv refused"},
         {"absent.csv", "kfit-mpi -q train.csv refused : -n 1 kfit-mpi -q absent.csv refused"},
         {"other rows for rank 2", "kfit-mpi -q train.csv refused : -n 1 kfit-mpi -q other.csv refused"},
+        {"other rows for rank 2", "kfit-mpi -q --nystrom 5 --memory 99K big.csv refused : -n 1 kfit-mpi -q --nystrom 5 "
+                                  "--memory 99K changed.csv refused"},
         {"nowhere/refused", "kfit-mpi -q train.csv nowhere/refused"},
         {"not a pipe", "kfit-mpi -q - refused"},
     };
     const problem data = make_problem((problem){200, 3});
     need_mpi();
     write_table(&data, "train.csv");
-    run_ok("head -n 150 train.csv > other.csv");
+    run_ok("head -n 150 train.csv > other.csv && seq 30000 | sed 's/.*/&.5,&.25/' > big.csv && sed '12345s/25$/26/' "
+           "big.csv > changed.csv");
     for (size_t k = 0; k < COUNT(failures); k++) {
         const char *talk = run_refused(failures[k][0], "%s %s", mpirun(2), failures[k][1]).err;
         assert_ptr_equal(strchr(talk, '\n'), talk + strlen(talk) - 1);

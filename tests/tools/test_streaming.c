@@ -19,6 +19,11 @@ static int write_inputs(void **state)
            "s = s substr(\"ACGT\", 1 + int(4 * rand()), 1); print \">s\" i, (s ~ /AC/); print s } }' > genes.fasta");
     run_ok("kgram --kernel 'map(x[1], x[2], x[1]*x[2])' --features --ignore id,colour,rare,w,value,kind -o matrix.npy "
            "table.csv");
+    /* Columns that few rows fill, more categories than a sample shows, and a decimal comma that comes late. */
+    run_ok("awk 'BEGIN { srand(4); print \"a;b;shop;few;y\"; for (i = 1; i <= 12000; i++) { a = int(9 * rand()); shop "
+           "= int(3000 * rand());"
+           "print (i < 9000 ? a : a \",5\") \";\" (i %% 12 ? \"\" : i %% 7) \";s\" shop \";\" (i %% 60 ? \"\" : a + i "
+           "%% 61) \";\" (shop %% 97 + a) } }' > shops.csv");
     return 0;
 }
 
@@ -40,6 +45,9 @@ static void a_streamed_file_gives_the_model_of_a_held_one(void **state)
         {"table.csv", "--ignore value --weight w --method logistic --nystrom 12 -e 1e-9"},
         {"table.csv", "--target value --ignore kind --method svr --nystrom 12 -e 1e-6"},
         {"table.csv", "--ignore value,kind --method pca --fourier 12"},
+        {"shops.csv", "--method krr --target few --ignore b,shop,y --scale none --nystrom 9 -e 1e-10"},
+        {"shops.csv", "--method krr --ignore few,shop --missing drop --nystrom 20 -e 1e-10"},
+        {"shops.csv", "--method krr --ignore few,b --kernel linear --nystrom 20 -e 1e-10"},
         {"sparse.svm", "--scale standard --nystrom 12 -e 1e-6"},
         {"genes.fasta", "--method krr --kernel 'mismatch(3, 1)' --nystrom 12 -e 1e-10"},
         {"matrix.npy", "--kernel 'rbf(0.1)' --nystrom 20 -e 1e-10"},
