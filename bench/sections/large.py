@@ -5,9 +5,11 @@ from bench.audit import audit
 from bench.catalog import LARGE
 from bench.context import Context
 from bench.peers import ONEDAL
-from bench.report import Row, at_least, figure, speedup, verdict
+from bench.report import NONE, Row, at_least, figure, speedup, verdict
+from bench.score import Score
 
 MOST_GB = 3
+LIBSVM_SCORE = Score(90.0, regression=False)
 
 
 def run(context: Context) -> None:
@@ -15,7 +17,7 @@ def run(context: Context) -> None:
     report.text("## Fashion-MNIST")
     report.text(
         "All 60,000 x 784 in ten classes, as float32. Seconds leave reading aside; memory is the "
-        "peak resident size of the whole command. The reference score is oneDAL's."
+        "peak resident size of the whole command. The reference score is libsvm's known one."
     )
     tables: list[list[Row]] = [[]]
     with report.attempt(LARGE.name):
@@ -38,7 +40,8 @@ def _tables(context: Context) -> list[list[Row]]:
         "oneDAL fit": figure(their_fit),
         "kpredict": figure(our_predict),
         "oneDAL predict": figure(their_predict),
-        **audit(context, LARGE, files, fit, predict, onedal.score if onedal else None),
+        **audit(context, LARGE, files, fit, predict, LIBSVM_SCORE),
+        "oneDAL's score": str(onedal.score) if onedal else NONE,
     }
     targets = [
         at_least("fit, times faster", speedup(their_fit, our_fit), 3),

@@ -158,8 +158,8 @@ def _apply(context: Context, fit: Runs, rows: int) -> float:
     x = np.random.default_rng(0).uniform(0.6, 0.8, (rows, 8))
     try:
         formats.write(path, Table(x, _cross(x)))
-        runs = context.kernmach.predict(path, fit.output, "--json")
-        return min(runs.reported("seconds", "predict"))
+        # Not with --json, whose AUC needs double precision.
+        return context.kernmach.predict(path, fit.output).whole
     finally:
         path.unlink(missing_ok=True)
 

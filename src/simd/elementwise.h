@@ -22,12 +22,11 @@ INLINE vec snap_to_unit(vec a)
 #if KM_BITS == 64
 typedef uint64_t unsigned_vec __attribute__((vector_size(VECTOR_BYTES)));
 
-/* e^a = 2^n e^r with |r| <= ln(2)/2, to an ulp. Every Gaussian entry in double precision passes through here, and a
- * call to SLEEF for each vector takes twice as long. */
+/* e^a = 2^n e^r with |r| <= ln(2)/2, to an ulp, for a up to 710. Every Gaussian entry in double precision passes
+ * through here, and a call to SLEEF for each vector takes twice as long. */
 INLINE vec plain_exponential(vec a)
 {
     const double whole = 0x1.8p52, ln2_high = 0x1.62e42feep-1, ln2_low = 0x1.a39ef35793c76p-33;
-    a = -vec_max(splat(-710), -a);
     const vec n = (a * M_LOG2E + whole) - whole, r = (a - n * ln2_high) - n * ln2_low, s = r * r;
     const vec even =
         1. / 2 + s * (1. / 24 + s * (1. / 720 + s * (1. / 40320 + s * (1. / 3628800 + s * (1. / 479001600)))));
@@ -66,7 +65,7 @@ INLINE vec operate(km_op op, real scale, real offset, vec a, vec b)
 {
     switch (op) {
     case KM_OP_AFFINE: return scale * a + offset;
-    case KM_OP_EXP: return exponential(a);
+    case KM_OP_EXP: return exponential(-vec_max(splat(-710), -a));
     case KM_OP_LOG: return (vec)SLEEF(log)(a);
     case KM_OP_SQRT: return vec_sqrt(a);
     case KM_OP_ABS: return vec_abs(a);
