@@ -176,7 +176,7 @@ km_status km_basis_create(km_arena *arena, km_subset on, size_t population, cons
     const uint32_t *rows = draw_rows(&scratch, on, settings->seed, drawn);
     KM_TRY(km_arena_check(on.gram->ctx, &scratch));
     /* The factor of the candidates and the landmarks' own must fit together. */
-    const size_t affordable = budget / (size * sizeof(double)) - km_min(size, budget / (size * sizeof(double)));
+    const size_t columns = budget / km_max(size * sizeof(double), 1), affordable = columns - km_min(size, columns);
     km_subset candidates = {on.gram, rows, km_min(km_min(candidate_count(settings), affordable), drawn), on.ranks};
     candidates.ranks = km_ranks_for(on.ranks, candidates.count);
     *basis = (km_basis){.size = size, .scale = 1};
