@@ -48,8 +48,7 @@ static km_status fill_numbers(km_context *ctx, km_data *data, size_t rows, const
     for (size_t k = 0; k < rows * columns; k++) {
         data->numbers[k] = values ? values[k] : (double)NAN;
         if (isinf(data->numbers[k]))
-            km_data_fault(ctx, data, k / columns, "column %zu is infinite; put a finite number there, or NaN for none",
-                          k % columns + 1);
+            km_data_reject_infinity(ctx, data, k / columns, k % columns);
     }
     return KM_OK;
 }

@@ -198,13 +198,6 @@ const char *km_operator_kernel(const km_operator *matrix)
     return matrix->columns.kernel_text;
 }
 
-static bool all_below(const uint32_t *ids, size_t count, size_t limit)
-{
-    while (count && ids[count - 1] < limit)
-        count--;
-    return !count;
-}
-
 km_status km_operator_pick(const km_operator *matrix, const uint32_t *rows, size_t row_count, const uint32_t *columns,
                            size_t column_count, double *values)
 {
@@ -212,7 +205,7 @@ km_status km_operator_pick(const km_operator *matrix, const uint32_t *rows, size
     km_columns packed;
     if (matrix->settings->features || matrix->means)
         return km_fail(matrix->ctx, KM_EOPTION, "with --center or --features, take the matrix in blocks");
-    if (!all_below(rows, row_count, matrix->rows.count) || !all_below(columns, column_count, matrix->width))
+    if (!km_all_below(rows, row_count, matrix->rows.count) || !km_all_below(columns, column_count, matrix->width))
         return km_fail(matrix->ctx, KM_EOPTION, "a row or a column is outside the matrix, which is %zu x %zu",
                        matrix->rows.count, matrix->width);
     if (!row_count || !column_count)

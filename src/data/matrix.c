@@ -5,6 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+bool km_all_below(const uint32_t *items, size_t count, size_t limit)
+{
+    bool below = true;
+    for (size_t k = 0; k < count; k++)
+        below &= items[k] < limit;
+    return below;
+}
+
 int km_compare_indices(const void *a, const void *b)
 {
     const uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;

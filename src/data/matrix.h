@@ -73,6 +73,7 @@ km_used_columns km_matrix_used_columns(km_arena *arena, const km_matrix *matrix)
 /* A column's position in the list, or KM_NONE. */
 uint32_t km_used_position(const km_used_columns *used, uint32_t column);
 
+bool km_all_below(const uint32_t *items, size_t count, size_t limit);
 /* For qsort and bsearch. */
 int km_compare_indices(const void *a, const void *b);
 int km_compare_doubles(const void *a, const void *b);

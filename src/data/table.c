@@ -180,6 +180,12 @@ void km_data_fault(km_context *ctx, km_data *data, size_t row, const char *forma
     data->faults[row] = kept ? kept : "out of memory";
 }
 
+void km_data_reject_infinity(km_context *ctx, km_data *data, size_t row, size_t column)
+{
+    km_data_fault(ctx, data, row, "column %zu is infinite; put a finite number there, or NaN for none", column + 1);
+    data->numbers[row * data->heading.columns + column] = NAN;
+}
+
 typedef struct {
     km_context *ctx;
     km_data *data;

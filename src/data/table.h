@@ -78,6 +78,8 @@ km_status km_data_add_row(km_context *ctx, km_data *data, const km_record *recor
 km_status km_data_copy_cells(km_context *ctx, const km_data *from, size_t row, const uint32_t *sources, km_data *to);
 /* Marks a row as unusable, unless it is already. The message gains the file and line. Safe in parallel loops. */
 KM_PRINTF(4) void km_data_fault(km_context *ctx, km_data *data, size_t row, const char *format, ...);
+/* Marks a row whose binary number in this column is infinite, and makes that missing. */
+void km_data_reject_infinity(km_context *ctx, km_data *data, size_t row, size_t column);
 /* Fills in `numbers` from the text, on all threads. */
 km_status km_data_convert(km_context *ctx, km_data *data);
 /* The first fault as an error. */

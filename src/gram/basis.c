@@ -1,5 +1,6 @@
 #include "gram/basis.h"
 
+#include "base/blas.h"
 #include "base/parallel.h"
 
 #include <cblas.h>
@@ -9,10 +10,8 @@ static void solve(const km_basis *basis, enum CBLAS_TRANSPOSE turn, double *valu
     const int m = (int)basis->size, w = (int)width;
     if (!basis->upper)
         cblas_dscal(m * w, basis->scale, values, 1);
-    else if (w == 1)
-        cblas_dtrsv(CblasRowMajor, CblasUpper, turn, CblasNonUnit, m, basis->upper, m, values, 1);
     else
-        cblas_dtrsm(CblasRowMajor, CblasLeft, CblasUpper, turn, CblasNonUnit, m, w, 1, basis->upper, m, values, w);
+        km_solve_upper(turn, m, basis->upper, values, w);
 }
 
 void km_basis_to_coefficients(const km_basis *basis, double *values, size_t width)

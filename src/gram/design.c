@@ -1,5 +1,6 @@
 #include "gram/design.h"
 
+#include "base/blas.h"
 #include "base/parallel.h"
 #include "data/folds.h"
 
@@ -84,7 +85,7 @@ static km_status visit_own_rows(km_design_rows on, km_precision least, visitor *
 
 /* A lane takes a run of blocks, and has sums of its own, so that their order is fixed. */
 typedef struct {
-    const km_design *design;
+    km_design_rows on;
     km_sweep sweep;
     const double *coefs; /* of the b_k, and last the bias; NULL for zeros */
     const float *narrow_coefs;
@@ -92,7 +93,6 @@ typedef struct {
     double *sums;
     const km_basis_values *values;
     km_batch batch;
-    km_design_rows on;
 } sweeping;
 
 /* out = op(block) in, for a block of `count` rows of b(x). */
@@ -104,10 +104,8 @@ static void multiply_block(km_precision precision, enum CBLAS_TRANSPOSE turn, co
         cblas_sgemv(CblasRowMajor, turn, count, m, 1, block, m, in, 1, 0, out, 1);
     else if (precision == KM_SINGLE)
         cblas_sgemm(CblasRowMajor, turn, CblasNoTrans, rows, width, inner, 1, block, m, in, width, 0, out, width);
-    else if (width == 1)
-        cblas_dgemv(CblasRowMajor, turn, count, m, 1, block, m, in, 1, 0, out, 1);
     else
-        cblas_dgemm(CblasRowMajor, turn, CblasNoTrans, rows, width, inner, 1, block, m, in, width, 0, out, width);
+        km_multiply(turn, count, m, 1, block, m, in, width, 0, out);
 }
 
 /* `by_row` and `by_feature` have room for reals, and `values` for doubles. */
@@ -120,10 +118,10 @@ typedef struct {
 static km_status sweep_block(const sweeping *job, const workspace *work, km_batch batch)
 {
     const km_precision precision = work->precision;
-    const size_t m = job->design->basis->size, width = job->sweep.width, count = batch.count * width;
-    for (size_t i = 0; i < batch.count && job->design->stored; i++)
-        memcpy((double *)work->block + i * m, job->design->stored + batch.rows[i] * m, m * sizeof(double));
-    if (!job->design->stored)
+    const size_t m = job->on.design->basis->size, width = job->sweep.width, count = batch.count * width;
+    for (size_t i = 0; i < batch.count && job->on.design->stored; i++)
+        memcpy((double *)work->block + i * m, job->on.design->stored + batch.rows[i] * m, m * sizeof(double));
+    if (!job->on.design->stored)
         KM_TRY(km_gram_matrix(&job->values->columns[precision], batch.rows, batch.count, work->block, m));
     if (job->coefs)
         multiply_block(precision, CblasNoTrans, work->block, (int)batch.count, (int)m,
@@ -150,14 +148,14 @@ static km_status sweep_lane(void *argument, size_t lane, size_t last, size_t wor
     KM_SCRATCH(scratch);
     const sweeping *job = argument;
     const size_t blocks = km_pieces(job->batch.count, BLOCK), width = job->sweep.width;
-    const workspace work = {job->values->gram.errors && !job->design->stored ? job->sweep.precision : KM_DOUBLE,
-                            km_alloc_raw(&scratch, BLOCK, job->design->basis->size * sizeof(double)),
+    const workspace work = {job->values->gram.errors && !job->on.design->stored ? job->sweep.precision : KM_DOUBLE,
+                            km_alloc_raw(&scratch, BLOCK, job->on.design->basis->size * sizeof(double)),
                             km_alloc(&scratch, BLOCK, width * sizeof(double)),
                             km_alloc(&scratch, job->size, sizeof(double)),
                             km_alloc(&scratch, BLOCK, width * sizeof(double)),
                             job->sums + lane * job->size};
     (void)worker;
-    KM_TRY(km_arena_check(job->design->ctx, &scratch));
+    KM_TRY(km_arena_check(job->on.design->ctx, &scratch));
     for (size_t first = lane * blocks / job->lanes * BLOCK; first < last * blocks / job->lanes * BLOCK; first += BLOCK)
         KM_TRY(sweep_block(job, &work, part_of(job->batch, first, km_min(BLOCK, job->batch.count - first))));
     return KM_OK;
@@ -169,7 +167,7 @@ static km_status sweep_batch(void *argument, const km_basis_values *values, km_b
     sweeping *job = argument;
     job->values = values;
     job->batch = batch;
-    return km_parallel(job->design->ctx, job->lanes, 1, sweep_lane, job);
+    return km_parallel(job->on.design->ctx, job->lanes, 1, sweep_lane, job);
 }
 
 static km_status sweep_own_rows(void *argument)
@@ -188,8 +186,7 @@ km_status km_design_sweep(km_design_rows on, km_sweep sweep)
         km_min(km_min(km_max((1 << 21) / km_max(size, 1), 2), MOST_LANES), km_pieces(on.count + 1, 8 * (size_t)BLOCK));
     double *coefs = sweep.in ? km_clone(&scratch, sweep.in, size, sizeof *coefs) : NULL;
     float *narrow = km_alloc(&scratch, size, sizeof *narrow);
-    sweeping job = {
-        design, sweep, coefs, narrow, lanes, size, .sums = km_alloc(&scratch, lanes, size * sizeof(double)), .on = on};
+    sweeping job = {on, sweep, coefs, narrow, lanes, size, .sums = km_alloc(&scratch, lanes, size * sizeof(double))};
     KM_TRY(km_arena_check(design->ctx, &scratch));
     if (coefs)
         km_basis_to_coefficients(design->basis, coefs, sweep.width);

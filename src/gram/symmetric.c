@@ -1,5 +1,6 @@
 #include "gram/symmetric.h"
 
+#include "base/blas.h"
 #include "base/parallel.h"
 #include "gram/tile.h"
 
@@ -85,17 +86,6 @@ struct product {
     double *sums;
 };
 
-static void add_product(const double *tile, int height, int length, enum CBLAS_TRANSPOSE turn, const double *in,
-                        int width, double *out)
-{
-    const bool turned = turn == CblasTrans;
-    if (width == 1)
-        cblas_dgemv(CblasRowMajor, turn, height, length, 1, tile, SIDE, in, 1, 1, out, 1);
-    else
-        cblas_dgemm(CblasRowMajor, turn, CblasNoTrans, turned ? length : height, width, turned ? height : length, 1,
-                    tile, SIDE, in, width, 1, out, width);
-}
-
 static km_status add_column_by_tiles(const product *job, size_t j, double *spare, double *sums)
 {
     const size_t step = SIDE * job->width;
@@ -103,9 +93,11 @@ static km_status add_column_by_tiles(const product *job, size_t j, double *spare
         const int height = (int)block_size(job->matrix, i), length = (int)block_size(job->matrix, j);
         const double *tile = NULL;
         KM_TRY(find_tile(job->matrix, i, j, spare, &tile));
-        add_product(tile, height, length, CblasNoTrans, job->in + j * step, (int)job->width, sums + i * step);
+        km_multiply(CblasNoTrans, height, length, 1, tile, SIDE, job->in + j * step, (int)job->width, 1,
+                    sums + i * step);
         if (i < j)
-            add_product(tile, height, length, CblasTrans, job->in + i * step, (int)job->width, sums + j * step);
+            km_multiply(CblasTrans, height, length, 1, tile, SIDE, job->in + i * step, (int)job->width, 1,
+                        sums + j * step);
     }
     return KM_OK;
 }

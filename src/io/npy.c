@@ -127,10 +127,8 @@ static void decode_row(km_context *ctx, km_data *data, const npy_state *npy, con
     data->faults[row] = NULL;
     for (size_t c = 0; c < npy->columns; c++) {
         numbers[c] = decode(npy, bytes + c * step);
-        if (isinf(numbers[c])) {
-            km_data_fault(ctx, data, row, "column %zu is infinite; put a finite number there, or NaN for none", c + 1);
-            numbers[c] = NAN;
-        }
+        if (isinf(numbers[c]))
+            km_data_reject_infinity(ctx, data, row, c);
     }
 }
 

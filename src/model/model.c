@@ -31,14 +31,6 @@ static bool all_finite(const double *values, size_t count)
     return finite;
 }
 
-static bool all_below(const uint32_t *items, size_t count, size_t limit)
-{
-    bool below = true;
-    for (size_t k = 0; k < count; k++)
-        below &= items[k] < limit;
-    return below;
-}
-
 static bool rising_below(const uint32_t *items, size_t count, size_t limit)
 {
     bool rising = !count || items[count - 1] < limit;
@@ -82,7 +74,7 @@ static bool points_are_sound(const km_schema *schema, const km_points *points)
 {
     const km_matrix *numbers = &points->numbers;
     if (schema->precomputed)
-        return !numbers->columns && !numbers->starts && all_below(points->serials, points->count, schema->features);
+        return !numbers->columns && !numbers->starts && km_all_below(points->serials, points->count, schema->features);
     if (numbers->columns != schema->features + schema->sparse || (schema->sparse && !numbers->starts))
         return false;
     return (!numbers->starts || rows_are_sound(numbers->starts, numbers->indices, points->count, numbers->columns)) &&

@@ -1,5 +1,6 @@
 #include "solve/cholesky.h"
 
+#include "base/blas.h"
 #include "base/parallel.h"
 #include "base/text.h"
 #include "gram/symmetric.h"
@@ -66,12 +67,7 @@ void km_factor_solve(const km_factor *factor, double *values, size_t width, bool
     KM_BLAS_THREADS(factor->ctx);
     const int n = (int)factor->count, w = (int)width;
     for (int pass = 0; pass <= (int)whole; pass++)
-        if (width == 1)
-            cblas_dtrsv(CblasRowMajor, CblasUpper, pass ? CblasNoTrans : CblasTrans, CblasNonUnit, n, factor->upper, n,
-                        values, 1);
-        else
-            cblas_dtrsm(CblasRowMajor, CblasLeft, CblasUpper, pass ? CblasNoTrans : CblasTrans, CblasNonUnit, n, w, 1,
-                        factor->upper, n, values, w);
+        km_solve_upper(pass ? CblasNoTrans : CblasTrans, n, factor->upper, values, w);
 }
 
 double km_factor_log_determinant(const km_factor *factor)

@@ -1,5 +1,6 @@
 #include "solve/iterative.h"
 
+#include "base/blas.h"
 #include "base/parallel.h"
 #include "solve/conjugate.h"
 
@@ -118,15 +119,10 @@ static km_status apply_factor(const solving *job, bool turned, const double *in,
 {
     const km_low_rank *low = &job->solver->low;
     const int n = (int)low->own.count, r = (int)low->rank, w = (int)job->width;
-    const enum CBLAS_TRANSPOSE turn = turned ? CblasTrans : CblasNoTrans;
     if (job->solver->precision == KM_SINGLE)
         return km_parallel(job->solver->matrix.on.gram->ctx, turned ? low->own.count : low->rank, turned ? 3072 : 32,
                            turned ? subtract_narrow : project_narrow, &(narrow_product){low, in, out});
-    if (w == 1)
-        cblas_dgemv(CblasRowMajor, turn, r, n, turned ? -1 : 1, low->factor, n, in, 1, turned, out, 1);
-    else
-        cblas_dgemm(CblasRowMajor, turn, CblasNoTrans, turned ? n : r, w, turned ? r : n, turned ? -1 : 1, low->factor,
-                    n, in, w, turned, out, w);
+    km_multiply(turned ? CblasTrans : CblasNoTrans, r, n, turned ? -1 : 1, low->factor, n, in, w, turned, out);
     return KM_OK;
 }
 
