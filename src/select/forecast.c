@@ -3,6 +3,7 @@
 
 #include "base/random.h"
 #include "gram/basis.h"
+#include "solve/cholesky.h"
 
 #include <string.h>
 
@@ -33,8 +34,7 @@ static km_status time_pilot(const km_method *method, const km_task *task, size_t
     for (size_t i = 0; i < task->count; i++)
         if (km_row_priority(settings.seed, i) * (double)divisor < 1)
             rows[pilot.count++] = task->rows[i];
-    const bool iterates =
-        method != &km_gp || (double)task->count * (double)task->count * sizeof(double) > (double)task->budget;
+    const bool iterates = method != &km_gp || !km_factor_fits(task->count, task->budget);
     if (!strcmp(settings.solver, "auto"))
         settings.solver = iterates && settings.lambda > 0 ? "cg" : "cholesky";
     const double start = km_now();
