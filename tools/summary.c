@@ -128,10 +128,10 @@ void print_summary(FILE *stream, const km_report *report)
                      list),
         km_report_number(report, "probability") == 1 ? ", with probabilities" : "");
     say(stream, "kernel    %s", km_report_text(report, "kernel"));
-    const double landmarks = km_report_number(report, "nystrom"), waves = km_report_number(report, "fourier");
-    if (!isnan(landmarks) || !isnan(waves))
-        say(stream, "model     %.0f %s, with an error of %.2g in K", fmax(landmarks, waves),
-            isnan(waves) ? "landmarks" : "Fourier features", km_report_number(report, "approximation_error"));
+    const double landmarks = km_report_number(report, "nystrom"), fourier = km_report_number(report, "fourier");
+    if (!isnan(landmarks) || !isnan(fourier))
+        say(stream, "model     %.0f %s, with an error of %.2g in K", fmax(landmarks, fourier),
+            isnan(fourier) ? "landmarks" : "Fourier features", km_report_number(report, "approximation_error"));
     else if (!isnan(km_report_number(report, "support_vectors")))
         say(stream, "model     %.0f %s%s", km_report_number(report, "support_vectors"),
             strstr("nu-svc nu-svr one-class", km_report_text(report, "method")) ? "support vectors" : "stored rows",

@@ -90,45 +90,44 @@ static km_status warn_of_duplicates(const km_training *training, const uint32_t 
     return km_arena_check(training->task.ctx, &scratch);
 }
 
-km_status km_contest_start(km_arena *arena, const km_training *training, km_contest *contest)
+km_status km_cv_run_start(km_arena *arena, const km_training *training, km_cv_run *cv)
 {
     const km_task *task = &training->task;
     const km_targets *targets = &training->targets;
     km_random random = km_random_start(task->settings->seed, 0);
     uint32_t *groups = km_alloc(arena, task->count, sizeof *groups);
     size_t units = task->count;
-    *contest = (km_contest){training->method, *task, .stage = "folds"};
+    *cv = (km_cv_run){training->method, *task, .stage = "folds"};
     KM_TRY(km_arena_check(task->ctx, arena));
-    KM_TRY(choose_metric(training, &contest->metric));
+    KM_TRY(choose_metric(training, &cv->metric));
     if (task->settings->group)
         KM_TRY(find_groups(arena, training, groups, &units));
-    KM_TRY(count_folds(task->ctx, task->settings, units, &contest->folds));
-    contest->fold_of =
-        task->settings->group
-            ? km_assign_groups(arena, &random, task->count, targets->classes, groups, units, contest->folds)
-            : km_assign_folds(arena, &random, task->count, targets->classes, targets->class_count, contest->folds);
+    KM_TRY(count_folds(task->ctx, task->settings, units, &cv->folds));
+    cv->fold_of = task->settings->group
+                      ? km_assign_groups(arena, &random, task->count, targets->classes, groups, units, cv->folds)
+                      : km_assign_folds(arena, &random, task->count, targets->classes, targets->class_count, cv->folds);
     KM_TRY(km_arena_check(task->ctx, arena));
-    return warn_of_duplicates(training, contest->fold_of);
+    return warn_of_duplicates(training, cv->fold_of);
 }
 
-json_t *km_describe_validation(const km_training *training, const km_contest *contest, const km_entrant *entrant)
+json_t *km_describe_validation(const km_training *training, const km_cv_run *cv, const km_candidate *candidate)
 {
     KM_SCRATCH(scratch);
-    KM_REPORT(cv);
-    const km_score score = km_entrant_score(&scratch, contest, entrant, contest->folds);
+    KM_REPORT(described);
+    const km_score score = km_candidate_score(&scratch, cv, candidate, cv->folds);
     if (scratch.failed)
         return NULL;
-    km_put(&cv, "metric", json_string(training->settings.metric ? training->settings.metric : contest->metric));
-    km_put(&cv, "score", km_json_number(km_score_metric(&score, contest->metric)));
-    km_put(&cv, "folds", km_json_count(contest->folds));
-    km_describe_score(&cv, &score);
-    return json_incref(cv.root);
+    km_put(&described, "metric", json_string(training->settings.metric ? training->settings.metric : cv->metric));
+    km_put(&described, "score", km_json_number(km_score_metric(&score, cv->metric)));
+    km_put(&described, "folds", km_json_count(cv->folds));
+    km_describe_score(&described, &score);
+    return json_incref(described.root);
 }
 
 typedef struct {
     const km_training *training;
-    const km_contest *contest;
-    const km_entrant *entrant;
+    const km_cv_run *cv;
+    const km_candidate *candidate;
     const km_output *output;
 } listing;
 
@@ -138,10 +137,10 @@ static void write_held_out_row(const void *argument, size_t position, km_buffer 
     const km_targets *targets = &list->training->targets;
     const char *const *names =
         targets->class_count ? list->training->prepared.schema.classes.names : (const char *const[]){"-1", "1"};
-    const size_t row = list->contest->task.rows[position], width = targets->columns;
-    km_append(line, "%u,%u", list->training->prepared.points.origins[row] + 1, list->contest->fold_of[row] + 1);
+    const size_t row = list->cv->task.rows[position], width = targets->columns;
+    km_append(line, "%u,%u", list->training->prepared.points.origins[row] + 1, list->cv->fold_of[row] + 1);
     if (targets->class_count || list->training->method->target == KM_TARGET_NONE) {
-        const uint32_t classes[] = {km_actual_class(targets, row), list->entrant->classes[row]};
+        const uint32_t classes[] = {km_actual_class(targets, row), list->candidate->classes[row]};
         for (size_t k = 0; k < 2; k++) {
             km_append_bytes(line, ",", 1);
             km_append_field(line, list->output, classes[k] == KM_NONE ? "" : names[classes[k]]);
@@ -150,14 +149,14 @@ static void write_held_out_row(const void *argument, size_t position, km_buffer 
         for (size_t k = 0; k < 2 * width; k++) {
             km_append_bytes(line, ",", 1);
             km_append_number(
-                line, k < width ? targets->values[row * width + k] : list->entrant->values[row * width + k - width],
+                line, k < width ? targets->values[row * width + k] : list->candidate->values[row * width + k - width],
                 (int)list->training->settings.digits);
         }
     }
     km_append_bytes(line, "\n", 1);
 }
 
-km_status km_write_held_out(const km_training *training, const km_contest *contest, const km_entrant *entrant,
+km_status km_write_held_out(const km_training *training, const km_cv_run *cv, const km_candidate *candidate,
                             km_output *output)
 {
     KM_SCRATCH(scratch);
@@ -173,8 +172,8 @@ km_status km_write_held_out(const km_training *training, const km_contest *conte
                        width > 1 ? schema->columns[km_schema_find_role(schema, KM_ROLE_TARGET, k % width)].name : NULL,
                        NULL);
     KM_TRY(km_write_line(ctx, output, &header));
-    KM_TRY(km_write_lines(ctx, output, contest->task.count, 2 * width, write_held_out_row,
-                          &(listing){training, contest, entrant, output}));
+    KM_TRY(km_write_lines(ctx, output, cv->task.count, 2 * width, write_held_out_row,
+                          &(listing){training, cv, candidate, output}));
     return km_output_commit(ctx, output);
 }
 
@@ -197,25 +196,25 @@ km_status km_cross_validate(km_context *ctx, const km_data *data, const km_optio
     KM_REPORT(built);
     KM_OUTPUT(predictions);
     km_training training;
-    km_contest contest;
+    km_cv_run cv;
     *report = NULL;
     if (options->settings.cv_predictions && km_is_mine(km_ranks_of(ctx), 0))
         KM_TRY(km_output_open(ctx, options->settings.cv_predictions, &predictions));
     KM_TRY(km_training_start(ctx, &scratch, &scratch, data, options, NULL, &training));
     KM_TRY(km_check_kernel(&training));
-    KM_TRY(km_contest_start(&scratch, &training, &contest));
-    km_entrant entrant = {.settings = training.settings};
-    contest.fits_planned = contest.folds;
-    KM_TRY(km_entrant_allocate(&scratch, &contest, &entrant));
-    KM_TRY(km_validate(&contest, (km_entrant *[]){&entrant}, 1, contest.folds));
-    km_warn_of_ending(ctx, &entrant.summary);
-    KM_TRY(km_write_held_out(&training, &contest, &entrant, predictions));
+    KM_TRY(km_cv_run_start(&scratch, &training, &cv));
+    km_candidate candidate = {.settings = training.settings};
+    cv.fits_planned = cv.folds;
+    KM_TRY(km_candidate_allocate(&scratch, &cv, &candidate));
+    KM_TRY(km_validate(&cv, (km_candidate *[]){&candidate}, 1, cv.folds));
+    km_warn_of_solver_status(ctx, &candidate.summary);
+    KM_TRY(km_write_held_out(&training, &cv, &candidate, predictions));
 
     km_describe_task(&built, training.method->name, training.prepared.kernel_text, &training.prepared.schema);
     describe_parameters(&built, &training);
     km_put(&built, "rows", km_json_count(training.task.count));
-    km_put(&built, "iterations", km_json_count(entrant.summary.ending.steps));
-    km_put(&built, "converged", json_boolean(entrant.summary.ending.outcome == KM_CONVERGED));
-    km_put(&built, "cv", km_describe_validation(&training, &contest, &entrant));
+    km_put(&built, "iterations", km_json_count(candidate.summary.solver_status.steps));
+    km_put(&built, "converged", json_boolean(candidate.summary.solver_status.outcome == KM_CONVERGED));
+    km_put(&built, "cv", km_describe_validation(&training, &cv, &candidate));
     return km_report_hand_over(ctx, &built, report);
 }

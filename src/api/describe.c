@@ -57,14 +57,15 @@ void km_describe_score(km_report *report, const km_score *score)
 km_status km_model_report(km_context *ctx, const km_model *model, km_report **report)
 {
     KM_REPORT(built);
-    const km_machine *machine = &model->machine;
+    const km_expansion *expansion = &model->expansion;
     km_describe_task(&built, model->method, model->kernel, &model->schema);
-    km_put(&built, "support_vectors", km_json_count(machine->count));
-    km_put(&built, "probability", json_boolean(km_has_probabilities(machine)));
-    if (machine->calibration && machine->rule == KM_RULE_VALUES)
-        km_put(&built, "laplace_scale", km_json_number(machine->calibration[0]));
+    km_put(&built, "support_vectors", km_json_count(expansion->count));
+    km_put(&built, "probability", json_boolean(km_has_probabilities(expansion)));
+    if (expansion->calibration && expansion->rule == KM_RULE_VALUES)
+        km_put(&built, "laplace_scale", km_json_number(expansion->calibration[0]));
     km_put(&built, "bias",
-           machine->outputs == 1 ? km_json_number(machine->bias[0]) : km_json_numbers(machine->bias, machine->outputs));
+           expansion->outputs == 1 ? km_json_number(expansion->bias[0])
+                                   : km_json_numbers(expansion->bias, expansion->outputs));
     if (json_object_update_missing(built.root, model->fit))
         km_report_clear(&built);
     return km_report_hand_over(ctx, &built, report);
@@ -82,26 +83,26 @@ void km_append_name(km_buffer *line, const km_output *output, const char *stem, 
 
 void km_append_output_names(km_buffer *line, const km_output *output, const km_model *model, const char *stem)
 {
-    const km_machine *machine = &model->machine;
+    const km_expansion *expansion = &model->expansion;
     const km_schema *schema = &model->schema;
-    if (machine->rule == KM_RULE_COMPONENTS) {
-        for (size_t o = 0; o < machine->outputs; o++) {
+    if (expansion->rule == KM_RULE_COMPONENTS) {
+        for (size_t o = 0; o < expansion->outputs; o++) {
             char name[KM_NUMBER_SIZE];
             snprintf(name, sizeof name, "pc%zu", o + 1);
             km_append_name(line, output, *stem ? stem : name, *stem ? name : NULL, NULL);
         }
         return;
     }
-    if (machine->outputs == 1) {
+    if (expansion->outputs == 1) {
         km_append_name(line, output, stem, NULL, NULL);
         return;
     }
-    for (size_t i = 0; i < machine->classes && machine->rule == KM_RULE_PAIRS; i++)
-        for (size_t j = i + 1; j < machine->classes; j++)
+    for (size_t i = 0; i < expansion->classes && expansion->rule == KM_RULE_PAIRS; i++)
+        for (size_t j = i + 1; j < expansion->classes; j++)
             km_append_name(line, output, stem, schema->classes.names[i], schema->classes.names[j]);
-    for (size_t o = 0; o < machine->outputs && machine->rule != KM_RULE_PAIRS; o++)
+    for (size_t o = 0; o < expansion->outputs && expansion->rule != KM_RULE_PAIRS; o++)
         km_append_name(line, output, stem,
-                       machine->classes ? schema->classes.names[o]
-                                        : schema->columns[km_schema_find_role(schema, KM_ROLE_TARGET, o)].name,
+                       expansion->classes ? schema->classes.names[o]
+                                          : schema->columns[km_schema_find_role(schema, KM_ROLE_TARGET, o)].name,
                        NULL);
 }

@@ -9,18 +9,18 @@
 #include <string.h>
 
 /* Whether `count` evenly spread training rows all get one prediction. */
-static km_status predicts_alike(const km_task *task, const km_gram *gram, const km_machine *machine, size_t count,
+static km_status predicts_alike(const km_task *task, const km_gram *gram, const km_expansion *expansion, size_t count,
                                 bool *alike)
 {
     KM_SCRATCH(scratch);
-    const size_t width = km_gives_values(machine) ? machine->outputs : 0;
+    const size_t width = km_gives_values(expansion) ? expansion->outputs : 0;
     uint32_t *rows = km_alloc(&scratch, count, sizeof *rows), *classes = km_alloc(&scratch, count, sizeof *classes);
     double *values = km_alloc(&scratch, count, width * sizeof *values);
     KM_TRY(km_arena_check(task->ctx, &scratch));
     for (size_t j = 0; j < count; j++)
         rows[j] = task->rows[j * task->count / count];
-    KM_TRY(width ? km_machine_evaluate(machine, gram, rows, count, values)
-                 : km_machine_classify(machine, gram, rows, count, classes));
+    KM_TRY(width ? km_expansion_evaluate(expansion, gram, rows, count, values)
+                 : km_expansion_classify(expansion, gram, rows, count, classes));
     *alike = true;
     for (size_t j = 0; j < count; j++)
         *alike &= classes[j] == classes[0];
@@ -33,10 +33,10 @@ static km_status warn_if_constant(const km_task *task, const km_fitted *fitted)
 {
     KM_SCRATCH(scratch);
     km_gram gram;
-    bool alike = fitted->machine.rule < KM_RULE_INLIER; /* those with a target */
+    bool alike = fitted->expansion.rule < KM_RULE_INLIER; /* those with a target */
     KM_TRY(km_fitted_operator(&scratch, fitted, task->schema, task->gram, &gram));
     for (size_t count = 24, tried = 0; alike && tried < task->count; count *= 16)
-        KM_TRY(predicts_alike(task, &gram, &fitted->machine, tried = km_min(count, task->count), &alike));
+        KM_TRY(predicts_alike(task, &gram, &fitted->expansion, tried = km_min(count, task->count), &alike));
     if (alike)
         km_warn(task->ctx, "the model is constant: it predicts the same for every training row; check the target, the "
                            "scaling and the kernel's width, or regularise less");
@@ -49,9 +49,9 @@ static void add_facts(const km_task *task, const km_fitted *fitted, km_report *a
     for (size_t k = 0; k < fitted->fact_count; k++)
         km_put(account, fitted->facts[k].name, km_json_number(fitted->facts[k].value));
     if (fitted->eigenvalues)
-        km_put(account, "eigenvalues", km_json_numbers(fitted->eigenvalues, fitted->machine.outputs));
-    km_put(account, "iterations", km_json_count(fitted->ending.steps));
-    km_put(account, "converged", json_boolean(fitted->ending.outcome == KM_CONVERGED));
+        km_put(account, "eigenvalues", km_json_numbers(fitted->eigenvalues, fitted->expansion.outputs));
+    km_put(account, "iterations", km_json_count(fitted->solver_status.steps));
+    km_put(account, "converged", json_boolean(fitted->solver_status.outcome == KM_CONVERGED));
 }
 
 static km_status check_format(const km_training *training, const km_model *model)
@@ -79,20 +79,20 @@ static km_status fit(km_context *ctx, const km_source *source, const km_data *da
     model->kernel = training.prepared.kernel_text;
     model->schema = training.prepared.schema;
     KM_TRY(check_format(&training, model));
-    KM_TRY(data->census ? km_source_spool(&scratch, source, &training, &spool) : KM_OK);
+    KM_TRY(data->statistics ? km_source_spool(&scratch, source, &training, &spool) : KM_OK);
     KM_TRY(km_announce_long_fit(training.method, &training.task));
     KM_TRY(km_learn(training.method, &training.task, &model->arena, &fitted));
-    km_warn_of_ending(ctx, &fitted);
+    km_warn_of_solver_status(ctx, &fitted);
     KM_TRY(warn_if_constant(training.task.sample ? training.task.sample : &training.task, &fitted));
 
     KM_TRY(km_points_subset(ctx, &model->arena, fitted.points.count ? &fitted.points : &training.prepared.points,
-                            fitted.machine.support, fitted.machine.count, &model->points));
+                            fitted.expansion.support, fitted.expansion.count, &model->points));
     model->basis = fitted.basis;
     model->points.whence = KM_STORED_POINTS;
-    model->machine = fitted.machine;
-    for (uint32_t i = 0; i < model->machine.count; i++)
-        model->machine.support[i] = i;
-    for (size_t c = 0; c < model->machine.classes && model->machine.rule == KM_RULE_CLUSTERS; c++) {
+    model->expansion = fitted.expansion;
+    for (uint32_t i = 0; i < model->expansion.count; i++)
+        model->expansion.support[i] = i;
+    for (size_t c = 0; c < model->expansion.classes && model->expansion.rule == KM_RULE_CLUSTERS; c++) {
         char name[KM_NUMBER_SIZE];
         km_levels_add(&model->arena, &model->schema.classes, km_format_number((double)c + 1, name), (double)c + 1);
     }

@@ -32,9 +32,9 @@ static void append_numbers(km_buffer *line, km_row row, size_t width, int digits
     }
 }
 
-static km_row coefficients_of(const km_machine *machine, size_t i)
+static km_row coefficients_of(const km_expansion *expansion, size_t i)
 {
-    const km_weights *weights = &machine->weights;
+    const km_weights *weights = &expansion->weights;
     return km_matrix_row(&(km_matrix){.values = weights->values, weights->starts, weights->outputs}, i);
 }
 
@@ -43,7 +43,7 @@ static void write_coefficients(const void *argument, size_t position, km_buffer 
     const table *out = argument;
     const size_t i = out->order[position].point;
     km_append(line, "%u", out->model->points.origins[i] + 1);
-    append_numbers(line, coefficients_of(&out->model->machine, i), out->model->machine.outputs, out->digits);
+    append_numbers(line, coefficients_of(&out->model->expansion, i), out->model->expansion.outputs, out->digits);
     km_append_bytes(line, "\n", 1);
 }
 
@@ -123,7 +123,7 @@ static km_status write_points(table *out, km_buffer *header)
 static void write_weight(const void *argument, size_t feature, km_buffer *line)
 {
     const table *out = argument;
-    const size_t width = out->model->machine.outputs;
+    const size_t width = out->model->expansion.outputs;
     km_append_field(line, out->output, out->names[feature]);
     append_numbers(line, (km_row){width, out->weights + feature * width, NULL}, width, out->digits);
     km_append_bytes(line, "\n", 1);
@@ -135,7 +135,7 @@ static km_status write_weights(table *out, km_buffer *header)
     const km_model *model = out->model;
     const km_matrix *points = &model->points.numbers;
     const bool sparse = model->schema.sparse;
-    if (model->machine.form != KM_FORM_SUM)
+    if (model->expansion.form != KM_FORM_SUM)
         return km_fail(out->ctx, KM_EOPTION, "--weights: a model of %.60s has none, as it only keeps its rows",
                        model->method);
     if (!km_listed("linear dot", model->kernel))
@@ -145,15 +145,15 @@ static km_status write_weights(table *out, km_buffer *header)
         sparse ? km_matrix_used_columns(out->arena, points) : (km_used_columns){.count = points->columns};
     char(*indices)[KM_NUMBER_SIZE] = km_alloc(out->arena, used.count, sizeof *indices);
     out->names = km_alloc(out->arena, used.count, sizeof *out->names);
-    out->weights = km_alloc(out->arena, used.count, model->machine.outputs * sizeof *out->weights);
+    out->weights = km_alloc(out->arena, used.count, model->expansion.outputs * sizeof *out->weights);
     KM_TRY(sparse ? km_arena_check(out->ctx, out->arena) : name_features(out));
     for (size_t k = 0; k < used.count && sparse; k++)
         out->names[k] = km_format_number(used.columns[k], indices[k]);
     for (size_t i = 0; i < points->rows; i++) {
-        const km_row x = km_matrix_row(points, i), coefs = coefficients_of(&model->machine, i);
+        const km_row x = km_matrix_row(points, i), coefs = coefficients_of(&model->expansion, i);
         for (size_t k = 0; k < x.count; k++) {
             double *w = out->weights + (sparse ? km_used_position(&used, km_row_index(x, k)) : km_row_index(x, k)) *
-                                           model->machine.outputs;
+                                           model->expansion.outputs;
             for (size_t o = 0; o < coefs.count; o++)
                 w[coefs.indices[o]] += coefs.values[o] * x.values[k];
         }
@@ -161,7 +161,7 @@ static km_status write_weights(table *out, km_buffer *header)
     km_append(header, "feature");
     km_append_output_names(header, out->output, model, "weight");
     KM_TRY(km_write_line(out->ctx, out->output, header));
-    return km_write_lines(out->ctx, out->output, used.count, model->machine.outputs, write_weight, out);
+    return km_write_lines(out->ctx, out->output, used.count, model->expansion.outputs, write_weight, out);
 }
 
 km_status km_model_write_part(km_context *ctx, const km_model *model, km_model_part part, const km_options *options,
@@ -184,5 +184,5 @@ km_status km_model_write_part(km_context *ctx, const km_model *model, km_model_p
     km_append(&header, "row");
     km_append_output_names(&header, output, model, "coef");
     KM_TRY(km_write_line(ctx, output, &header));
-    return km_write_lines(ctx, output, model->machine.count, model->machine.outputs, write_coefficients, &out);
+    return km_write_lines(ctx, output, model->expansion.count, model->expansion.outputs, write_coefficients, &out);
 }

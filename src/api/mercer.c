@@ -26,7 +26,7 @@ typedef struct {
     const km_node *kernel;
     const km_data *table;
     size_t count, first_column;
-} trial;
+} mercer_run;
 
 /* The witness's rows are places in `points` if that is given, and else in `origins`. */
 static json_t *describe_witness(const km_verdict *verdict, const uint32_t *origins, const km_matrix *points)
@@ -47,7 +47,7 @@ static json_t *describe_witness(const km_verdict *verdict, const uint32_t *origi
     return json_incref(witness.root);
 }
 
-static void describe_verdict(const trial *run, const km_verdict *verdict, const uint32_t *origins,
+static void describe_verdict(const mercer_run *run, const km_verdict *verdict, const uint32_t *origins,
                              const km_matrix *points)
 {
     km_report *report = run->report;
@@ -65,7 +65,7 @@ static void describe_verdict(const trial *run, const km_verdict *verdict, const 
     km_put(report, "eigenvalues", km_json_numbers(verdict->eigenvalues, verdict->count));
 }
 
-static km_status prove(trial *run, const km_expression *kernel, const char *text)
+static km_status prove(mercer_run *run, const km_expression *kernel, const char *text)
 {
     km_proof proof;
     KM_TRY(km_prove(run->ctx, run->arena, kernel, &proof));
@@ -81,7 +81,7 @@ static km_status prove(trial *run, const km_expression *kernel, const char *text
     return KM_OK;
 }
 
-static km_status write_repair(const trial *run, const km_candidate_matrix *matrix)
+static km_status write_repair(const mercer_run *run, const km_candidate_matrix *matrix)
 {
     static const char *const ways[] = {[KM_CLIP] = "clip", [KM_FLIP] = "flip", [KM_SHIFT] = "shift"};
     const km_matrix_output out =
@@ -93,7 +93,7 @@ static km_status write_repair(const trial *run, const km_candidate_matrix *matri
     return km_matrix_write_band(&out, 0, matrix->count, matrix->values);
 }
 
-static km_status test_rows(const trial *run, uint32_t *rows, size_t count, bool *failed)
+static km_status test_rows(const mercer_run *run, uint32_t *rows, size_t count, bool *failed)
 {
     KM_SCRATCH(scratch);
     km_candidate_matrix matrix;
@@ -112,7 +112,7 @@ static km_status test_rows(const trial *run, uint32_t *rows, size_t count, bool 
 }
 
 /* All the rows if three copies of their matrix fit the budget, and else samples that do. */
-static km_status test_given(const trial *run)
+static km_status test_given(const mercer_run *run)
 {
     enum { COPIES = 3, MOST_SAMPLES = 8, FEWEST_ROWS = 16 };
     const size_t affordable = km_max((size_t)sqrt((double)run->ctx->memory / (COPIES * sizeof(double))), FEWEST_ROWS);
@@ -166,7 +166,7 @@ static bool takes_objects(const km_node *node)
 }
 
 /* Binds in the fewest dimensions that the kernel can take, up to a limit, and makes the search start there. */
-static km_status bind_somewhere(const trial *run, km_search_space *space, km_expression *kernel)
+static km_status bind_somewhere(const mercer_run *run, km_search_space *space, km_expression *kernel)
 {
     const size_t most = isnan(run->settings->dim) ? 64 : space->most_dimension;
     km_status status = KM_EOPTION;
@@ -180,7 +180,7 @@ static km_status bind_somewhere(const trial *run, km_search_space *space, km_exp
     return status;
 }
 
-static km_status judge_without_data(trial *run)
+static km_status judge_without_data(mercer_run *run)
 {
     km_search_space space;
     km_expression kernel;
@@ -227,7 +227,7 @@ km_status km_mercer_kernel(km_context *ctx, const km_data *data, const km_option
     KM_REPORT(built);
     km_prepared prepared;
     km_gram gram;
-    trial run = {ctx, &scratch, &options->settings, repaired, &built, .gram = &gram};
+    mercer_run run = {ctx, &scratch, &options->settings, repaired, &built, .gram = &gram};
     *report = NULL;
     if (!data) {
         KM_TRY(judge_without_data(&run));
@@ -250,7 +250,8 @@ km_status km_mercer_matrix(km_context *ctx, const km_data *table, const km_optio
     const km_heading *heading = &table->heading;
     const bool row_names = heading->named && heading->columns == table->rows + 1 &&
                            (!*heading->names[0] || isnan(km_data_number(table, 0, 0)));
-    const trial run = {ctx, &scratch, &options->settings, repaired, &built, .table = table, table->rows, row_names};
+    const mercer_run run = {ctx,    &scratch,       &options->settings, repaired,
+                            &built, .table = table, table->rows,        row_names};
     *report = NULL;
     if (heading->sparse)
         return km_fail(ctx, KM_EDATA, "%s is in libsvm's format; give it as DATA, with --kernel precomputed",

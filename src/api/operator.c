@@ -27,7 +27,7 @@ static km_status map_rows(const km_operator *self, const km_points *of, size_t f
     KM_TRY(km_points_subset(self->ctx, &scratch, of, self->ids + first, count, &some));
     KM_TRY(km_gram_create_left(self->ctx, &scratch, &self->map, &some, KM_DOUBLE, &gram));
     for (size_t k = 0; k < count * self->width; k++)
-        values[k] = gram.sides[KM_LEFT].exports[self->exports[k % self->width] * count + k / self->width];
+        values[k] = gram.sides[KM_LEFT].point_terms[self->point_terms[k % self->width] * count + k / self->width];
     return KM_OK;
 }
 
@@ -64,9 +64,9 @@ static km_status start_features(km_operator *self)
     }
     self->compute = map_rows;
     self->width = root->count;
-    self->exports = km_alloc(&self->arena, root->count, sizeof *self->exports);
+    self->point_terms = km_alloc(&self->arena, root->count, sizeof *self->point_terms);
     KM_TRY(km_arena_check(self->ctx, &self->arena));
-    return km_compile_map(self->ctx, &self->arena, root, &self->map, self->exports);
+    return km_compile_map(self->ctx, &self->arena, root, &self->map, self->point_terms);
 }
 
 static km_status join(km_operator *self, const km_points *left)

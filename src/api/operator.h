@@ -28,7 +28,7 @@ struct km_operator {
     km_basis basis;
     km_basis_values of_points[2]; /* the columns', and the rows' */
     km_program map;
-    uint32_t *exports;
+    uint32_t *point_terms;
     double *means, grand_mean; /* of each column, and of those; NULL without --center */
     size_t band;               /* rows that are worth computing together */
 };

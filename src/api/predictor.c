@@ -10,27 +10,27 @@
 static km_status choose_columns(km_predictor *self)
 {
     const km_settings *settings = self->settings;
-    const km_machine *machine = &self->model->machine;
-    const size_t classes = machine->rule == KM_RULE_INLIER ? 2 : machine->classes;
+    const km_expansion *expansion = &self->model->expansion;
+    const size_t classes = expansion->rule == KM_RULE_INLIER ? 2 : expansion->classes;
     const bool probable = settings->probability || settings->libsvm_probability == 1;
     if (settings->probability && !classes)
         return km_fail(self->ctx, KM_EOPTION, "--probability needs a model of classes, and this one predicts values");
-    if (settings->std && (machine->form != KM_FORM_SUM || !machine->point_weights))
+    if (settings->std && (expansion->form != KM_FORM_SUM || !expansion->point_weights))
         return km_fail(self->ctx, KM_EOPTION, "--std needs a gp model, and this one is %.60s", self->model->method);
     if (settings->std && self->model->schema.precomputed)
         return km_fail(self->ctx, KM_EOPTION, "--std needs K(z,z), which precomputed rows do not hold");
-    if (probable && !km_has_probabilities(machine))
+    if (probable && !km_has_probabilities(expansion))
         return km_fail(self->ctx, KM_EOPTION,
                        "the model has no probabilities; fit logistic or knn, or an SVM with --probability or -b 1");
     if (settings->libsvm_probability == 1 && (settings->decision || settings->keep || settings->probability))
         return km_fail(self->ctx, KM_EOPTION,
                        "-b 1 prints libsvm's format; with --decision or --keep, use --probability instead");
-    self->by_class = settings->decision && !strcmp(settings->decision, "class") && classes && machine->outputs > 1;
-    self->decisions = !settings->decision ? 0 : self->by_class ? classes : machine->outputs;
+    self->by_class = settings->decision && !strcmp(settings->decision, "class") && classes && expansion->outputs > 1;
+    self->decisions = !settings->decision ? 0 : self->by_class ? classes : expansion->outputs;
     self->probabilities = probable ? classes : 0;
-    self->width = classes ? self->decisions + self->probabilities : machine->outputs + settings->std;
+    self->width = classes ? self->decisions + self->probabilities : expansion->outputs + settings->std;
     self->ranks = settings->json && classes == 2;
-    self->score = km_score_start(&self->arena, classes, machine->outputs);
+    self->score = km_score_start(&self->arena, classes, expansion->outputs);
     return km_arena_check(self->ctx, &self->arena);
 }
 
@@ -48,7 +48,7 @@ static km_status start(km_predictor *self, const km_data *heading)
     self->program.listed_features |= model->basis != NULL; /* a frequency has no part in other features */
     if (self->settings->std) {
         KM_TRY(km_gram_create(ctx, &self->arena, &self->program, &model->points, KM_DOUBLE, &self->gram));
-        return km_posterior_start(&self->arena, &model->machine, &self->gram, &self->posterior);
+        return km_posterior_start(&self->arena, &model->expansion, &self->gram, &self->posterior);
     }
     return km_gram_create_left(ctx, &self->arena, &self->program, &model->points,
                                self->width || self->ranks ? KM_DOUBLE : KM_SINGLE, &self->gram);
@@ -92,22 +92,22 @@ static km_status fill_rows(void *argument, size_t first, size_t last, size_t wor
     KM_SCRATCH(scratch);
     const filling *job = argument;
     km_predictor *self = job->self;
-    const km_machine *machine = &self->model->machine;
-    double *work = km_alloc(&scratch, self->probabilities ? km_probability_work(machine) : 0, sizeof *work);
+    const km_expansion *expansion = &self->model->expansion;
+    double *work = km_alloc(&scratch, self->probabilities ? km_probability_work(expansion) : 0, sizeof *work);
     (void)worker;
     KM_TRY(km_arena_check(self->ctx, &scratch));
     for (size_t j = first; j < last; j++) {
         const size_t row = job->rows[j];
-        const double *outputs = job->outputs + j * machine->outputs;
+        const double *outputs = job->outputs + j * expansion->outputs;
         double *numbers = self->numbers + row * self->width;
         if (self->by_class)
-            km_class_scores(machine, outputs, numbers);
-        else if (self->decisions || km_gives_values(machine))
-            memcpy(numbers, outputs, machine->outputs * sizeof *numbers);
-        if (!km_gives_values(machine))
+            km_class_scores(expansion, outputs, numbers);
+        else if (self->decisions || km_gives_values(expansion))
+            memcpy(numbers, outputs, expansion->outputs * sizeof *numbers);
+        if (!km_gives_values(expansion))
             self->classes[row] = self->probabilities
-                                     ? km_probabilities(machine, outputs, work, numbers + self->decisions)
-                                     : km_decide(machine, outputs);
+                                     ? km_probabilities(expansion, outputs, work, numbers + self->decisions)
+                                     : km_decide(expansion, outputs);
         if (self->ranks)
             self->first_outputs[row] = outputs[0];
     }
@@ -117,7 +117,7 @@ static km_status fill_rows(void *argument, size_t first, size_t last, size_t wor
 static km_status evaluate(km_predictor *self, const km_data *data, km_selection selection)
 {
     KM_SCRATCH(scratch);
-    const km_machine *machine = &self->model->machine;
+    const km_expansion *expansion = &self->model->expansion;
     const size_t count = selection.count;
     km_points points;
     km_gram gram;
@@ -125,18 +125,18 @@ static km_status evaluate(km_predictor *self, const km_data *data, km_selection 
     KM_TRY(km_encode(self->ctx, &scratch, &self->encoder, data, selection, &points));
     KM_TRY(km_gram_join(&scratch, &self->gram, &points, &gram));
     if (!self->width && !self->ranks) {
-        KM_TRY(km_machine_classify(machine, &gram, ids, count, classes));
+        KM_TRY(km_expansion_classify(expansion, &gram, ids, count, classes));
         for (size_t j = 0; j < count; j++)
             self->classes[selection.rows[j]] = classes[j];
         return KM_OK;
     }
-    double *outputs = km_alloc_raw(&scratch, count, machine->outputs * sizeof *outputs);
+    double *outputs = km_alloc_raw(&scratch, count, expansion->outputs * sizeof *outputs);
     KM_TRY(km_arena_check(self->ctx, &scratch));
     KM_TRY(self->settings->std ? km_posterior_deviations(&self->posterior, &gram, count, outputs) : KM_OK);
     for (size_t j = 0; j < count && self->settings->std; j++)
         self->numbers[(selection.rows[j] + 1) * self->width - 1] = outputs[j];
-    KM_TRY(km_machine_evaluate(machine, &gram, ids, count, outputs));
-    return km_parallel(self->ctx, count, 16384 / (machine->outputs + 1), fill_rows,
+    KM_TRY(km_expansion_evaluate(expansion, &gram, ids, count, outputs));
+    return km_parallel(self->ctx, count, 16384 / (expansion->outputs + 1), fill_rows,
                        &(filling){self, selection.rows, outputs});
 }
 
@@ -203,7 +203,7 @@ size_t km_predicted_rows(const km_predictor *predictor)
 const char *km_predicted_class(const km_predictor *predictor, size_t row)
 {
     const km_model *model = predictor->model;
-    if (!predictor->good[row] || km_gives_values(&model->machine))
+    if (!predictor->good[row] || km_gives_values(&model->expansion))
         return NULL;
     return km_class_name(model, predictor->classes[row]);
 }

@@ -13,7 +13,7 @@
 typedef struct {
     size_t count;
     char first[KM_MESSAGE_SIZE];
-} km_oddity;
+} km_anomaly;
 
 struct km_predictor {
     km_context *ctx;
@@ -38,13 +38,13 @@ struct km_predictor {
 
     size_t total;
     km_score score;
-    km_oddity blanked, unseen_labels, unreadable_targets, new_indices;
+    km_anomaly blanked, unseen_labels, unreadable_targets, new_indices;
 };
 
 /* A one-class model's outliers are class 0, and its inliers class 1. */
 static inline const char *km_class_name(const km_model *model, size_t c)
 {
-    return model->machine.classes ? model->schema.classes.names[c] : c ? "1" : "-1";
+    return model->expansion.classes ? model->schema.classes.names[c] : c ? "1" : "-1";
 }
 
 /* Adds the last results to the score. */

@@ -60,7 +60,7 @@ km_status km_predictor_score(km_predictor *predictor, const km_data *data)
     km_targets targets;
     self->total += data->rows;
     KM_TRY(km_encode_targets(self->ctx, &scratch, &self->encoder, data, all, &targets));
-    if (self->model->machine.rule > KM_RULE_INLIER) /* components and clusters answer to no target */
+    if (self->model->expansion.rule > KM_RULE_INLIER) /* components and clusters answer to no target */
         targets.columns = 0;
     const uint32_t column =
         targets.columns ? self->encoder.sources[km_schema_find_role(schema, KM_ROLE_TARGET, 0)] : KM_NONE;
@@ -81,10 +81,10 @@ km_status km_predictor_score(km_predictor *predictor, const km_data *data)
     return km_arena_check(self->ctx, &self->arena);
 }
 
-static void warn_of(km_context *ctx, const km_oddity *oddity, const char *outcome)
+static void warn_of(km_context *ctx, const km_anomaly *anomaly, const char *outcome)
 {
-    if (oddity->count)
-        km_warn(ctx, "%s; %zu such row%s %s", oddity->first, oddity->count, oddity->count == 1 ? "" : "s", outcome);
+    if (anomaly->count)
+        km_warn(ctx, "%s; %zu such row%s %s", anomaly->first, anomaly->count, anomaly->count == 1 ? "" : "s", outcome);
 }
 
 km_status km_predictor_report(const km_predictor *predictor, km_report **report)
@@ -93,7 +93,7 @@ km_status km_predictor_report(const km_predictor *predictor, km_report **report)
     const km_predictor *self = predictor;
     const km_model *model = self->model;
     /* A table's labels other than 1 and -1 say nothing of what is an outlier. */
-    const bool foreign = model->machine.rule == KM_RULE_INLIER && self->unseen_labels.count;
+    const bool foreign = model->expansion.rule == KM_RULE_INLIER && self->unseen_labels.count;
     km_encoder_warn(self->ctx, &self->encoder);
     if (!foreign)
         warn_of(self->ctx, &self->unseen_labels, "counted as wrong");
@@ -105,8 +105,8 @@ km_status km_predictor_report(const km_predictor *predictor, km_report **report)
 
     km_put(&built, "rows", km_json_count(self->total));
     km_put(&built, "classes",
-           model->machine.rule == KM_RULE_INLIER ? json_pack("[ss]", "-1", "1")
-                                                 : km_levels_to_json(&model->schema.classes));
+           model->expansion.rule == KM_RULE_INLIER ? json_pack("[ss]", "-1", "1")
+                                                   : km_levels_to_json(&model->schema.classes));
     km_describe_score(&built, foreign && !model->schema.sparse ? &(km_score){0} : &self->score);
     return km_report_hand_over(self->ctx, &built, report);
 }

@@ -14,20 +14,20 @@ static bool as_libsvm(const km_predictor *self)
     return self->settings->libsvm_probability == 1 && self->probabilities;
 }
 
-static void order_classes(const km_machine *machine, uint32_t *at_place)
+static void order_classes(const km_expansion *expansion, uint32_t *at_place)
 {
     at_place[0] = 1; /* of a one-class model, the inliers come first */
     at_place[1] = 0;
-    for (uint32_t c = 0; c < machine->classes; c++)
-        at_place[machine->places[c]] = c;
+    for (uint32_t c = 0; c < expansion->classes; c++)
+        at_place[expansion->places[c]] = c;
 }
 
 static void append_libsvm_header(km_buffer *line, const km_model *model, const km_output *output)
 {
     uint32_t at_place[KM_MAX_CLASSES];
-    order_classes(&model->machine, at_place);
-    km_append(line, model->machine.classes ? "labels" : "label normal outlier");
-    for (size_t place = 0; place < model->machine.classes; place++) {
+    order_classes(&model->expansion, at_place);
+    km_append(line, model->expansion.classes ? "labels" : "label normal outlier");
+    for (size_t place = 0; place < model->expansion.classes; place++) {
         km_append_bytes(line, " ", 1);
         km_append_field(line, output, model->schema.classes.names[at_place[place]]);
     }
@@ -43,11 +43,11 @@ km_status km_predictor_write_header(const km_predictor *predictor, const km_data
         append_libsvm_header(&line, model, output);
         return km_write_line(self->ctx, output, &line);
     }
-    const bool components = model->machine.rule == KM_RULE_COMPONENTS;
+    const bool components = model->expansion.rule == KM_RULE_COMPONENTS;
     if (!self->settings->decision && !self->settings->probability && !self->settings->keep && !self->settings->std &&
         !components)
         return KM_OK;
-    if (km_gives_values(&model->machine))
+    if (km_gives_values(&model->expansion))
         km_append_output_names(&line, output, model, components ? "" : "prediction");
     else
         km_append_name(&line, output, "prediction", NULL, NULL);
@@ -92,6 +92,6 @@ static void write_row(const void *argument, size_t row, km_buffer *line)
 km_status km_predictor_write(const km_predictor *predictor, const km_data *data, km_output *output)
 {
     printing job = {predictor, data, .output = output};
-    order_classes(&predictor->model->machine, job.at_place);
+    order_classes(&predictor->model->expansion, job.at_place);
     return km_write_lines(predictor->ctx, output, predictor->rows, predictor->width, write_row, &job);
 }

@@ -48,7 +48,8 @@ static bool pools_features(const km_program *program)
 }
 
 km_status km_prepare(km_context *ctx, km_arena *lasting, km_arena *arena, const km_data *data,
-                     const km_settings *settings, km_needs needs, km_knobs *knobs, km_prepared *prepared)
+                     const km_settings *settings, km_needs needs, km_hyperparameters *hyperparameters,
+                     km_prepared *prepared)
 {
     km_expression *kernel = &prepared->kernel;
     const km_schema *schema = &prepared->schema;
@@ -72,8 +73,8 @@ km_status km_prepare(km_context *ctx, km_arena *lasting, km_arena *arena, const 
         overrides.gamma = isnan(overrides.gamma) ? 1 / (double)km_max(schema->features, 1) : overrides.gamma;
         overrides.coef0 = isnan(overrides.coef0) ? 0 : overrides.coef0;
     }
-    overrides.knobs = knobs;
-    prepared->family = (km_family){ctx, kernel->source, overrides, schema, &prepared->points};
+    overrides.hyperparameters = hyperparameters;
+    prepared->parametrised = (km_parametrised_kernel){ctx, kernel->source, overrides, schema, &prepared->points};
     KM_TRY(km_expression_bind(ctx, arena, kernel, schema, &overrides));
     KM_TRY(km_compile(ctx, arena, kernel, &prepared->program));
     prepared->kernel_text = km_node_print(lasting, kernel->root);
@@ -81,7 +82,7 @@ km_status km_prepare(km_context *ctx, km_arena *lasting, km_arena *arena, const 
 
     KM_TRY(km_encoder_start(ctx, arena, schema, data, settings, &prepared->encoder));
     KM_TRY(km_encoder_require(ctx, &prepared->encoder, data, prepared->selection));
-    if (!data->census) /* whose counts come from all its rows */
+    if (!data->statistics) /* whose counts come from all its rows */
         km_encoder_warn(ctx, &prepared->encoder);
     KM_TRY(km_encode(ctx, arena, &prepared->encoder, data, prepared->selection, &prepared->points));
     if (!strcmp(schema->scale, "none") && pools_features(&prepared->program))

@@ -123,7 +123,7 @@ km_status km_source_refuse_change(km_context *ctx, const km_source *source)
 }
 
 km_status km_source_read_again(const km_source *source, const km_training *training, const char *stage,
-                               km_census *census, km_piece_visitor *visit, void *job)
+                               km_file_statistics *statistics, km_piece_visitor *visit, void *job)
 {
     KM_READER(reader);
     km_context *ctx = training->task.ctx;
@@ -147,8 +147,8 @@ km_status km_source_read_again(const km_source *source, const km_training *train
         KM_TRY(km_data_check(ctx, piece));
         KM_TRY(km_progress(ctx, stage, (double)piece->first_row / (double)source->sampler.seen));
         KM_TRY(km_drop_unusable(ctx, piece, schema, training->method->target != KM_TARGET_NONE, &selection,
-                                &census->targetless));
-        km_drop_incomplete(piece, schema, &settings, &selection, &census->incomplete);
+                                &statistics->targetless));
+        km_drop_incomplete(piece, schema, &settings, &selection, &statistics->incomplete);
         KM_TRY(selection.count ? visit(job, &scratch, piece, selection) : KM_OK);
     }
 }
@@ -166,31 +166,31 @@ static km_status count_piece(void *argument, km_arena *scratch, const km_data *p
     km_context *ctx = job->training.task.ctx;
     km_schema *schema = &job->training.prepared.schema;
     (void)scratch;
-    KM_TRY(km_measure_columns(ctx, &source->arena, piece, selection, schema, &source->census.measured));
-    source->census.rows += selection.count;
+    KM_TRY(km_measure_columns(ctx, &source->arena, piece, selection, schema, &source->statistics.measured));
+    source->statistics.rows += selection.count;
     return km_sampler_review(ctx, job->arena, &source->sampler, piece, selection, schema);
 }
 
 /* New rows may change a column's role, and so which rows take part; and if many do not, the sample needs more. So the
- * census is taken until it adds none. */
-static km_status take_census(km_context *ctx, km_source *source)
+ * file statistics is taken until it adds none. */
+static km_status take_statistics(km_context *ctx, km_source *source)
 {
     KM_MUTE(ctx);
     km_sampler *sampler = &source->sampler;
-    km_census blank = {sampler->sights, sampler->digest};
+    km_file_statistics blank = {sampler->sketches, sampler->digest};
     for (size_t c = 0; c < source->data->heading.columns; c++)
-        blank.digest = km_mix(blank.digest + sampler->sights[c].digest);
-    source->data->census = &source->census;
+        blank.digest = km_mix(blank.digest + sampler->sketches[c].digest);
+    source->data->statistics = &source->statistics;
     for (bool settled = false; !settled;) {
         KM_SCRATCH(scratch);
         counting job = {source, &scratch};
         const size_t kept = sampler->kept.count;
-        source->census = blank;
+        source->statistics = blank;
         KM_TRY(km_training_start(ctx, &scratch, &scratch, source->data, source->options, NULL, &job.training));
-        KM_TRY(km_source_read_again(source, &job.training, "checking", &source->census, count_piece, &job));
+        KM_TRY(km_source_read_again(source, &job.training, "checking", &source->statistics, count_piece, &job));
         KM_TRY(km_sampler_settle(ctx, sampler));
-        const bool thin = 10 * source->census.rows < 9 * sampler->eligible;
-        sampler->eligible = thin ? source->census.rows : sampler->eligible;
+        const bool thin = 10 * source->statistics.rows < 9 * sampler->eligible;
+        sampler->eligible = thin ? source->statistics.rows : sampler->eligible;
         settled = !thin && kept == sampler->kept.count;
     }
     return KM_OK;
@@ -205,7 +205,7 @@ static km_status open_source(km_context *ctx, const char *path, const km_options
     KM_TRY(km_arena_check(ctx, &source->arena));
     KM_TRY(copy_if_pipe(ctx, source));
     KM_TRY(read_or_sample(ctx, source));
-    return source->sampler.table ? take_census(ctx, source) : KM_OK;
+    return source->sampler.table ? take_statistics(ctx, source) : KM_OK;
 }
 
 km_status km_source_open(km_context *ctx, const char *path, const km_options *options, km_source **source)

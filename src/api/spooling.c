@@ -51,7 +51,7 @@ static km_status fill_spool(spooling *job)
     KM_MUTE(training->task.ctx);
     KM_TRY(km_encoder_start(training->task.ctx, job->arena, &training->prepared.schema, training->data,
                             &training->settings, &job->encoder));
-    return km_source_read_again(job->source, training, "encoding", &(km_census){0}, spool_piece, job);
+    return km_source_read_again(job->source, training, "encoding", &(km_file_statistics){0}, spool_piece, job);
 }
 
 km_status km_source_spool(km_arena *arena, const km_source *source, km_training *training, km_spool *spool)

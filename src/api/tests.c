@@ -14,7 +14,7 @@
 
 typedef struct {
     km_prepared prepared;
-    km_member member;
+    km_kernel_instance instance;
     const char *kernel;
 } side;
 
@@ -23,24 +23,25 @@ static km_status start_side(km_context *ctx, km_arena *arena, const km_data *dat
                             const char *columns, side *own)
 {
     enum { SAMPLE = 3000 };
-    km_family *family = &own->prepared.family;
+    km_parametrised_kernel *parametrised = &own->prepared.parametrised;
     KM_TRY(km_prepare(ctx, arena, arena, data, settings, (km_needs){.scale_tables = true, .only = columns}, NULL,
                       &own->prepared));
     if (!settings->kernel && !own->prepared.schema.objects) {
         km_buffer source = {.arena = arena};
         char number[KM_NUMBER_SIZE];
         double median = 0;
-        family->source = "dist^2";
-        KM_TRY(km_family_member(arena, family, KM_DOUBLE, &own->member));
-        KM_TRY(km_median_distance(&own->member.gram, SAMPLE, &median));
+        parametrised->source = "dist^2";
+        KM_TRY(km_instantiate_kernel(arena, parametrised, KM_DOUBLE, &own->instance));
+        KM_TRY(km_median_distance(&own->instance.gram, SAMPLE, &median));
         km_append(&source, "rbf(sigma=%s)", km_format_number(median, number));
         KM_TRY(km_arena_check(ctx, arena));
-        family->source = source.text;
+        parametrised->source = source.text;
     }
-    KM_TRY(km_family_member(arena, family, KM_DOUBLE, &own->member));
-    own->kernel = km_node_print(arena, own->member.kernel.root);
+    KM_TRY(km_instantiate_kernel(arena, parametrised, KM_DOUBLE, &own->instance));
+    own->kernel = km_node_print(arena, own->instance.kernel.root);
     KM_TRY(km_arena_check(ctx, arena));
-    return km_warn_unless_kernel(&own->member, own->kernel, settings->seed, "the statistic may be blind, or negative");
+    return km_warn_unless_kernel(&own->instance, own->kernel, settings->seed,
+                                 "the statistic may be blind, or negative");
 }
 
 static km_status finish(km_context *ctx, const char *name, const km_permutation_test *test, km_report *built,
@@ -74,7 +75,7 @@ km_status km_mmd(km_context *ctx, const km_data *first, const km_data *second, c
     if (split < 2 || selection.count - split < 2)
         return km_fail(ctx, KM_EDATA, "mmd needs two rows or more in each sample, and has %zu and %zu", split,
                        selection.count - split);
-    KM_TRY(km_test_mmd(&both.member.gram, split, &test));
+    KM_TRY(km_test_mmd(&both.instance.gram, split, &test));
     km_put(&built, "kernel", json_string(both.kernel));
     km_put(&built, "scale", json_string(both.prepared.schema.scale));
     km_put(&built, "rows", km_json_count(selection.count));
@@ -112,10 +113,10 @@ km_status km_hsic(km_context *ctx, const km_data *data, const km_options *option
     if (data->rows < 4)
         return km_fail(ctx, KM_EDATA, "hsic needs four rows or more, and has %zu", data->rows);
     KM_TRY(start_side(ctx, &scratch, data, &settings, settings.x, &x));
-    const bool shared = !km_node_any(x.member.kernel.root, fits_only_x);
+    const bool shared = !km_node_any(x.instance.kernel.root, fits_only_x);
     settings.kernel = settings.y_kernel ? settings.y_kernel : shared ? settings.kernel : NULL;
     KM_TRY(start_side(ctx, &scratch, data, &settings, settings.y, &y));
-    KM_TRY(km_test_hsic(&x.member.gram, &y.member.gram, &test));
+    KM_TRY(km_test_hsic(&x.instance.gram, &y.instance.gram, &test));
     km_put(&built, "kernel", json_string(x.kernel));
     km_put(&built, "y_kernel", json_string(y.kernel));
     km_put(&built, "scale", json_string(x.prepared.schema.scale));

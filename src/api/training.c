@@ -77,7 +77,7 @@ static km_status check_ranks_agree(const km_training *training)
         own.rows = km_mix_real(own.rows, task->targets->values[k]);
     for (size_t i = 0; i < points->count && task->targets->weights; i++)
         own.rows = km_mix_real(own.rows, task->targets->weights[i]);
-    own.rows += training->data->census ? training->data->census->digest : 0;
+    own.rows += training->data->statistics ? training->data->statistics->digest : 0;
     snprintf(own.machine, sizeof own.machine, "%s, %.40s, %zu threads and %zu bytes", km_vector_path(), km_blas_core(),
              task->ctx->threads, task->ctx->memory);
     first = own;
@@ -95,37 +95,39 @@ km_status km_check_kernel(const km_training *training)
 {
     return training->method == &km_lwr /* which takes it as a weight only */
                ? KM_OK
-               : km_warn_unless_kernel(&training->member, training->prepared.kernel_text, training->settings.seed,
+               : km_warn_unless_kernel(&training->instance, training->prepared.kernel_text, training->settings.seed,
                                        "the fit may be no optimum");
 }
 
 km_status km_training_rebind(km_arena *lasting, km_arena *arena, km_training *training)
 {
-    KM_TRY(km_family_member(arena, &training->prepared.family, training->method->precision, &training->member));
-    training->prepared.kernel_text = km_node_print(lasting, training->member.kernel.root);
+    KM_TRY(km_instantiate_kernel(arena, &training->prepared.parametrised, training->method->precision,
+                                 &training->instance));
+    training->prepared.kernel_text = km_node_print(lasting, training->instance.kernel.root);
     return km_arena_check(training->task.ctx, lasting);
 }
 
 /* A Gaussian process's default kernel has the target's variance as a factor. */
 static km_status scale_default_kernel(km_arena *arena, km_training *training)
 {
-    km_family *family = &training->prepared.family;
-    km_knobs *knobs = family->overrides.knobs;
+    km_parametrised_kernel *parametrised = &training->prepared.parametrised;
+    km_hyperparameters *hyperparameters = parametrised->overrides.hyperparameters;
     km_buffer source = {.arena = arena};
     char number[KM_NUMBER_SIZE];
     const double variance = km_target_variance(&training->task);
     if (!isfinite(variance))
         return km_fail(training->task.ctx, KM_ENUMERIC, "the target's variance overflows; scale the target down");
     training->task.amplitude = variance > 0 ? variance : 1;
-    km_append(&source, "%s*%s", km_format_number(training->task.amplitude, number), family->source);
-    family->source = source.text;
-    if (knobs)
-        *knobs = (km_knobs){knobs->arena, knobs->open, .everything = knobs->everything};
+    km_append(&source, "%s*%s", km_format_number(training->task.amplitude, number), parametrised->source);
+    parametrised->source = source.text;
+    if (hyperparameters)
+        *hyperparameters = (km_hyperparameters){hyperparameters->arena, hyperparameters->open,
+                                                .everything = hyperparameters->everything};
     return km_arena_check(training->task.ctx, arena);
 }
 
 km_status km_training_start(km_context *ctx, km_arena *lasting, km_arena *arena, const km_data *data,
-                            const km_options *options, km_knobs *knobs, km_training *training)
+                            const km_options *options, km_hyperparameters *hyperparameters, km_training *training)
 {
     const double deadline = km_now() + options->settings.max_time;
     km_prepared *prepared = &training->prepared;
@@ -138,7 +140,7 @@ km_status km_training_start(km_context *ctx, km_arena *lasting, km_arena *arena,
     km_needs needs = {method ? method->target : KM_TARGET_GUESS, .scale_tables = true};
     if (options->settings.classify && needs.target >= KM_TARGET_BY_TYPE)
         needs.target = KM_TARGET_CLASSES;
-    KM_TRY(km_prepare(ctx, lasting, arena, data, &options->settings, needs, knobs, prepared));
+    KM_TRY(km_prepare(ctx, lasting, arena, data, &options->settings, needs, hyperparameters, prepared));
     training->method = method ? method : prepared->schema.classes.count ? &km_svc : &km_krr;
     if (!method && prepared->schema.classes.count)
         km_note(ctx, "the target has %zu classes, so the method is svc (--method overrides)",
@@ -151,7 +153,7 @@ km_status km_training_start(km_context *ctx, km_arena *lasting, km_arena *arena,
     training->task = (km_task){ctx,
                                &training->settings,
                                &prepared->schema,
-                               &training->member.gram,
+                               &training->instance.gram,
                                &training->targets,
                                .rows = km_iota(arena, prepared->points.count),
                                prepared->points.count,

@@ -46,7 +46,8 @@ static km_status read_item(km_context *ctx, km_arena *arena, char *text, km_axis
     return KM_OK;
 }
 
-km_status km_read_grid(km_context *ctx, const km_settings *settings, km_search_state *search, km_knobs *knobs)
+km_status km_read_grid(km_context *ctx, const km_settings *settings, km_search_state *search,
+                       km_hyperparameters *hyperparameters)
 {
     KM_C_LOCALE;
     km_buffer open = {.arena = search->arena};
@@ -68,7 +69,7 @@ km_status km_read_grid(km_context *ctx, const km_settings *settings, km_search_s
         points *= (double)search->axes[a].count;
     if (points > KM_MAX_GRID)
         return km_fail(ctx, KM_EOPTION, "--grid has %g points, past the limit of %d", points, KM_MAX_GRID);
-    knobs->open = open.text;
+    hyperparameters->open = open.text;
     return km_arena_check(ctx, search->arena);
 }
 
@@ -83,20 +84,21 @@ static bool is_own_number(const km_option_row *row, const km_training *training)
            !strcmp(row->option.section, "Method") && strcmp(row->option.name, "max-time") != 0;
 }
 
-/* Whether a knob is the whole of some parameter that counts, such as a degree. */
-static bool knob_counts(const km_node *node, size_t knob)
+/* Whether a hyperparameter is the whole of some parameter that counts, such as a degree. */
+static bool hyperparameter_counts(const km_node *node, size_t hyperparameter)
 {
     bool counts = false;
     for (size_t k = 0; k < node->count; k++) {
         const km_node *child = node->children[k];
         const km_range range = node->kind == KM_NODE_NAMED ? node->definition->parameters[k].range : KM_ANY;
-        counts |= range == KM_WHOLE || range == KM_COUNTING ? child->body && child->body->knob == knob + 1
-                                                            : knob_counts(child, knob);
+        counts |= range == KM_WHOLE || range == KM_COUNTING
+                      ? child->body && child->body->hyperparameter == hyperparameter + 1
+                      : hyperparameter_counts(child, hyperparameter);
     }
     return counts;
 }
 
-/* `row` is NULL for a knob. A range of something that counts is rounded. Repeats go. */
+/* `row` is NULL for a hyperparameter. A range of something that counts is rounded. Repeats go. */
 static km_status check_values(km_context *ctx, const km_option_row *row, bool counts, km_axis *axis)
 {
     KM_SCRATCH(scratch);
@@ -114,10 +116,10 @@ static km_status check_values(km_context *ctx, const km_option_row *row, bool co
 
 static km_status resolve(const km_training *training, km_axis *axis)
 {
-    const km_knobs *knobs = training->prepared.family.overrides.knobs;
+    const km_hyperparameters *hyperparameters = training->prepared.parametrised.overrides.hyperparameters;
     km_guess guess = {.typed = axis->name};
     axis->roughness = roughness_of(axis->name);
-    axis->knob = km_dictionary_find(&knobs->names, axis->name, strlen(axis->name));
+    axis->hyperparameter = km_dictionary_find(&hyperparameters->names, axis->name, strlen(axis->name));
     const char *users = NULL; /* if it is an option of other methods */
     for (const km_option_row *row = km_option_rows; row < km_option_rows + km_option_count; row++) {
         users = !strcmp(row->option.name, axis->name) ? row->option.methods : users;
@@ -125,22 +127,23 @@ static km_status resolve(const km_training *training, km_axis *axis)
             continue;
         km_guess_consider(&guess, row->option.name);
         if (!strcmp(row->option.name, axis->name)) {
-            axis->knob = KM_NONE;
+            axis->hyperparameter = KM_NONE;
             axis->offset = row->offset;
             return check_values(training->task.ctx, row, row->kind == KM_INTEGER, axis);
         }
     }
     km_guess_consider(&guess, "gamma");
-    for (size_t k = 0; k < knobs->names.count; k++)
-        km_guess_consider(&guess, km_dictionary_key(&knobs->names, k));
-    if (axis->knob != KM_NONE)
-        return check_values(training->task.ctx, NULL, knob_counts(training->prepared.kernel.root, axis->knob), axis);
+    for (size_t k = 0; k < hyperparameters->names.count; k++)
+        km_guess_consider(&guess, km_dictionary_key(&hyperparameters->names, k));
+    if (axis->hyperparameter != KM_NONE)
+        return check_values(training->task.ctx, NULL,
+                            hyperparameter_counts(training->prepared.kernel.root, axis->hyperparameter), axis);
     if (users && !km_listed(users, training->method->name))
         return km_fail(training->task.ctx, KM_EOPTION, "--grid: %s has no %s, which is for %s", training->method->name,
                        axis->name, users);
     return km_fail(training->task.ctx, KM_EOPTION,
                    "--grid: \"%.60s\" is no option that %s can search, and no name that %.200s leaves open%s",
-                   axis->name, training->method->name, training->prepared.family.source,
+                   axis->name, training->method->name, training->prepared.parametrised.source,
                    !km_listed("sigma h gamma", axis->name)
                        ? guess.hint
                        : "; a parameter can be given a free name, as in --kernel 'rbf(sigma=s)' --grid s=1,2");
@@ -155,58 +158,62 @@ static double power_of_two(double value)
 static void add_method_axes(const km_training *training, km_search_state *search)
 {
     const km_task *task = &training->task;
-    const double spread =
+    const double standard_deviation =
         training->targets.class_count || !training->targets.columns ? 1 : sqrt(km_target_variance(task));
     double size = 0; /* of K(x,x) */
     for (size_t i = 0; i < task->count; i++)
         size += fabs(km_gram_diagonal(task->gram, KM_LEFT)[i]) / (double)task->count;
     const km_axis known[] = {
-        {"cost", .centre = power_of_two(8 * spread / size), 4, 0, 1e100, .sweep = 1},
+        {"cost", .centre = power_of_two(8 * standard_deviation / size), 4, 0, 1e100, .sweep = 1},
         {"nu", .centre = 0.125, 2, 1e-4, 1, .sweep = 2},
         {"lambda", .centre = power_of_two(size / 8), 4, 1e-10 * size, INFINITY, .sweep = 1},
         {"neighbors", .centre = 4, 1.6, 1, (double)task->count / 2, 3, true},
         {"epochs", .centre = 64, 4, 1, 4096, 1, true},
-        {"epsilon", .centre = power_of_two(spread / 8), 2, spread / 100, spread, .sweep = 0},
+        {"epsilon", .centre = power_of_two(standard_deviation / 8), 2, standard_deviation / 100, standard_deviation,
+         .sweep = 0},
     };
     for (const km_axis *axis = known; axis < known + KM_COUNT(known); axis++) {
         km_axis placed = *axis;
         const bool held = km_options_given(training->options, axis->name) ||
                           (training->method == &km_perceptron && axis->whole) ||
                           (training->method == &km_nu_svr && !strcmp(axis->name, "nu"));
-        if (!held && resolve(training, &placed) == KM_OK && placed.knob == KM_NONE)
+        if (!held && resolve(training, &placed) == KM_OK && placed.hyperparameter == KM_NONE)
             search->axes[search->axis_count++] = placed;
     }
 }
 
 /* A width starts from the median distance between points. */
-static km_status add_knob_axis(const km_training *training, size_t knob, km_axis *axis)
+static km_status add_hyperparameter_axis(const km_training *training, size_t hyperparameter, km_axis *axis)
 {
     enum { SAMPLE = 400 };
     KM_SCRATCH(scratch);
-    const char *name = km_dictionary_key(&training->prepared.family.overrides.knobs->names, knob);
+    const char *name =
+        km_dictionary_key(&training->prepared.parametrised.overrides.hyperparameters->names, hyperparameter);
     *axis = (km_axis){name, .centre = 1, 4, 0, INFINITY, .sweep = 1};
-    if (knob_counts(training->prepared.kernel.root, knob)) {
+    if (hyperparameter_counts(training->prepared.kernel.root, hyperparameter)) {
         *axis = (km_axis){name, .centre = 3, 1.45, 1, 20, 2, true};
     } else if (km_listed("gamma length", name) && training->prepared.schema.features) {
-        const bool manhattan = strstr(training->prepared.family.source, "laplacian"), gamma = !strcmp(name, "gamma");
-        const km_family distances = {training->task.ctx,
-                                     manhattan ? "l1^2" : "dist^2",
-                                     {NAN, NAN, NAN},
-                                     &training->prepared.schema,
-                                     &training->prepared.points};
-        km_member member;
+        const bool manhattan = strstr(training->prepared.parametrised.source, "laplacian"),
+                   gamma = !strcmp(name, "gamma");
+        const km_parametrised_kernel distances = {training->task.ctx,
+                                                  manhattan ? "l1^2" : "dist^2",
+                                                  {NAN, NAN, NAN},
+                                                  &training->prepared.schema,
+                                                  &training->prepared.points};
+        km_kernel_instance instance;
         double median = 0;
-        KM_TRY(km_family_member(&scratch, &distances, KM_DOUBLE, &member));
-        KM_TRY(km_median_distance(&member.gram, SAMPLE, &median));
+        KM_TRY(km_instantiate_kernel(&scratch, &distances, KM_DOUBLE, &instance));
+        KM_TRY(km_median_distance(&instance.gram, SAMPLE, &median));
         *axis = (km_axis){name,     .centre = power_of_two(gamma ? 2 / pow(median, manhattan ? 1 : 2) : median),
                           2,        0,
                           INFINITY, .sweep = 2};
     }
     KM_TRY(resolve(training, axis));
-    return axis->knob != KM_NONE ? KM_OK
-                                 : km_fail(training->task.ctx, KM_EOPTION,
-                                           "\"%s\" is both an option of %s and a name in the kernel; rename the latter",
-                                           name, training->method->name);
+    return axis->hyperparameter != KM_NONE
+               ? KM_OK
+               : km_fail(training->task.ctx, KM_EOPTION,
+                         "\"%s\" is both an option of %s and a name in the kernel; rename the latter", name,
+                         training->method->name);
 }
 
 static bool is_list(const km_node *node)
@@ -216,18 +223,18 @@ static bool is_list(const km_node *node)
 
 static km_status choose_axes(const km_training *training, km_search_state *search)
 {
-    const km_knobs *knobs = training->prepared.family.overrides.knobs;
+    const km_hyperparameters *hyperparameters = training->prepared.parametrised.overrides.hyperparameters;
     km_axis *axes = search->axes;
     add_method_axes(training, search);
     const size_t own = search->axis_count;
     /* Under a kernel that is a function of distance, the nearest neighbours are the same at every width. */
     const bool idle =
-        training->method == &km_knn && km_listed("rbf laplacian matern rq", training->prepared.family.source);
-    if (own + knobs->names.count > KM_MAX_AXES)
+        training->method == &km_knn && km_listed("rbf laplacian matern rq", training->prepared.parametrised.source);
+    if (own + hyperparameters->names.count > KM_MAX_AXES)
         return km_fail(training->task.ctx, KM_EOPTION,
                        "--tune varies up to %d parameters; --method gp tunes any number", KM_MAX_AXES);
-    for (size_t k = 0; k < knobs->names.count && !idle; k++)
-        KM_TRY(add_knob_axis(training, k, &axes[search->axis_count++]));
+    for (size_t k = 0; k < hyperparameters->names.count && !idle; k++)
+        KM_TRY(add_hyperparameter_axis(training, k, &axes[search->axis_count++]));
     if (own > 1 && search->axis_count > own) { /* the first two axes are those that trade off */
         const km_axis second = axes[1];
         axes[1] = axes[own];
@@ -243,16 +250,16 @@ static km_status choose_axes(const km_training *training, km_search_state *searc
                                         "parameter is given; leave one out, or use --cv");
 }
 
-static void warn_of_fixed_knobs(const km_training *training, const km_search_state *search)
+static void warn_of_fixed_hyperparameters(const km_training *training, const km_search_state *search)
 {
-    const km_knobs *knobs = training->prepared.family.overrides.knobs;
-    for (size_t k = 0; k < knobs->names.count; k++) {
+    const km_hyperparameters *hyperparameters = training->prepared.parametrised.overrides.hyperparameters;
+    for (size_t k = 0; k < hyperparameters->names.count; k++) {
         bool varied = false;
         for (size_t a = 0; a < search->axis_count; a++)
-            varied |= search->axes[a].knob == k;
+            varied |= search->axes[a].hyperparameter == k;
         if (!varied)
             km_warn(training->task.ctx, "the kernel's \"%.60s\" stays at %g, since no --grid varies it",
-                    km_dictionary_key(&knobs->names, k), knobs->values[k]);
+                    km_dictionary_key(&hyperparameters->names, k), hyperparameters->values[k]);
     }
 }
 
@@ -266,10 +273,10 @@ km_status km_place_axes(const km_training *training, km_search_state *search)
         for (const km_axis *other = search->axes; other < axis; other++)
             if (!strcmp(other->name, axis->name))
                 return km_fail(ctx, KM_EOPTION, "--grid names %.60s twice", axis->name);
-        if ((axis->knob == KM_NONE || km_listed("gamma degree coef0", axis->name)) &&
+        if ((axis->hyperparameter == KM_NONE || km_listed("gamma degree coef0", axis->name)) &&
             km_options_given(training->options, axis->name))
             km_warn(ctx, "--%s is ignored: --grid gives its values", axis->name);
     }
-    warn_of_fixed_knobs(training, search);
+    warn_of_fixed_hyperparameters(training, search);
     return KM_OK;
 }

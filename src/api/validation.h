@@ -8,16 +8,17 @@
 #include "select/search.h"
 
 /* Sets out the folds and the metric, for the training's own operator. */
-km_status km_contest_start(km_arena *arena, const km_training *training, km_contest *contest);
-/* The report's "cv" object for an entrant that has done every fold. */
-json_t *km_describe_validation(const km_training *training, const km_contest *contest, const km_entrant *entrant);
+km_status km_cv_run_start(km_arena *arena, const km_training *training, km_cv_run *cv);
+/* The report's "cv" object for a candidate that has done every fold. */
+json_t *km_describe_validation(const km_training *training, const km_cv_run *cv, const km_candidate *candidate);
 /* Writes and commits the file of --cv-predictions, if `output` is not NULL. */
-km_status km_write_held_out(const km_training *training, const km_contest *contest, const km_entrant *entrant,
+km_status km_write_held_out(const km_training *training, const km_cv_run *cv, const km_candidate *candidate,
                             km_output *output);
 
 /* tune_axes.c. The axes of --grid are read before the kernel is bound, since they say which of its parameters are open.
  */
-km_status km_read_grid(km_context *ctx, const km_settings *settings, km_search_state *search, km_knobs *knobs);
+km_status km_read_grid(km_context *ctx, const km_settings *settings, km_search_state *search,
+                       km_hyperparameters *hyperparameters);
 /* Finds what the grid's names stand for, or with no grid chooses axes from the data. */
 km_status km_place_axes(const km_training *training, km_search_state *search);
 

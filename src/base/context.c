@@ -46,7 +46,7 @@ void km_context_set_threads(km_context *ctx, size_t threads)
 
 void km_context_set_memory(km_context *ctx, size_t bytes)
 {
-    ctx->memory = bytes ? bytes : km_machine_memory() / 2;
+    ctx->memory = bytes ? bytes : km_host_memory() / 2;
 }
 
 size_t km_context_threads(const km_context *ctx)
@@ -129,7 +129,7 @@ double km_now(void)
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
-size_t km_machine_memory(void)
+size_t km_host_memory(void)
 {
     static const char *const limits[] = {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"};
     size_t bytes = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);

@@ -78,7 +78,7 @@ static inline void km_unmute(km_context *const *ctx)
 /* Seconds on a monotonic clock. */
 double km_now(void);
 /* Bytes that this process can have: physical memory, or the cgroup's limit. */
-size_t km_machine_memory(void);
+size_t km_host_memory(void);
 
 static inline size_t km_min(size_t a, size_t b)
 {

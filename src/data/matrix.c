@@ -42,12 +42,12 @@ km_matrix km_matrix_dense(km_arena *arena, size_t rows, size_t columns)
     return (km_matrix){.rows = rows, .columns = columns, .values = km_alloc(arena, rows, columns * sizeof(double))};
 }
 
-km_matrix km_matrix_sparse(km_arena *arena, size_t row_room, size_t columns, size_t value_room)
+km_matrix km_matrix_sparse(km_arena *arena, size_t row_capacity, size_t columns, size_t value_capacity)
 {
     return (km_matrix){.columns = columns,
-                       .values = km_alloc_raw(arena, value_room, sizeof(double)),
-                       .starts = km_alloc(arena, row_room + 2, sizeof(size_t)),
-                       .indices = km_alloc_raw(arena, value_room, sizeof(uint32_t))};
+                       .values = km_alloc_raw(arena, value_capacity, sizeof(double)),
+                       .starts = km_alloc(arena, row_capacity + 2, sizeof(size_t)),
+                       .indices = km_alloc_raw(arena, value_capacity, sizeof(uint32_t))};
 }
 
 km_matrix km_matrix_subset(km_arena *arena, const km_matrix *matrix, const uint32_t *rows, size_t count)

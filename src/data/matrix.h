@@ -42,7 +42,7 @@ double km_row_at(km_row row, size_t column);
 /* These mark the arena if memory runs out. */
 km_matrix km_matrix_dense(km_arena *arena, size_t rows, size_t columns);
 /* With no rows yet; fill it with km_matrix_push and km_matrix_end_row, within the room given. */
-km_matrix km_matrix_sparse(km_arena *arena, size_t row_room, size_t columns, size_t value_room);
+km_matrix km_matrix_sparse(km_arena *arena, size_t row_capacity, size_t columns, size_t value_capacity);
 km_matrix km_matrix_subset(km_arena *arena, const km_matrix *matrix, const uint32_t *rows, size_t count);
 
 /* Adds to the open row, leaving zeros out. */

@@ -69,8 +69,8 @@ static bool is_drawn(const km_sampler *sampler, size_t origin)
 km_status km_sampler_offer(km_context *ctx, km_sampler *sampler, const km_data *piece, km_selection selection,
                            bool last)
 {
-    if (!sampler->sights)
-        sampler->sights = km_alloc(&sampler->arena, piece->heading.columns, sizeof(km_sights));
+    if (!sampler->sketches)
+        sampler->sketches = km_alloc(&sampler->arena, piece->heading.columns, sizeof(km_column_sketch));
     KM_TRY(km_arena_check(ctx, &sampler->arena));
     sampler->seen += piece->rows;
     sampler->eligible += selection.count;
@@ -78,7 +78,7 @@ km_status km_sampler_offer(km_context *ctx, km_sampler *sampler, const km_data *
         const bool eligible = next < selection.count && selection.rows[next] == row;
         bool stays = widens_indices(sampler, piece, row) || (last && row + 1 == piece->rows) || !sampler->table->rows;
         for (size_t c = 0; eligible && c < piece->heading.columns; c++)
-            stays |= km_sights_add(&sampler->sights[c], piece, row, c);
+            stays |= km_column_sketch_add(&sampler->sketches[c], piece, row, c);
         next += eligible;
         if (stays)
             KM_TRY(keep(ctx, sampler, piece, row));
@@ -157,7 +157,7 @@ km_status km_sampler_settle(km_context *ctx, km_sampler *sampler)
     old.heading_arena = table->arena = (km_arena){0};
     km_data_clear(table);
     table->first_row = 0;
-    table->census = old.census;
+    table->statistics = old.statistics;
     sampler->filled_to = threshold(sampler);
     uint32_t *order = km_iota(&old.arena, old.rows);
     KM_TRY(km_arena_check(ctx, &old.arena));

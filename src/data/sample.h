@@ -1,19 +1,19 @@
 /* Stands in for a file that is too large to hold: a random sample of its rows, with any others that bear on its schema,
- * and a census of all. The schema that follows from the two is that of the whole file. */
+ * and a file statistics of all. The schema that follows from the two is that of the whole file. */
 #ifndef KM_DATA_SAMPLE_H
 #define KM_DATA_SAMPLE_H
 
 #include "data/scaling.h"
 #include "data/selection.h"
-#include "data/sights.h"
+#include "data/sketch.h"
 
-typedef struct km_census {
-    const km_sights *sights; /* for each column */
-    uint64_t digest;         /* of every row */
-    size_t rows;             /* that take part; this and the rest are 0 until the sample has a schema */
+typedef struct km_file_statistics {
+    const km_column_sketch *sketches; /* for each column */
+    uint64_t digest;                  /* of every row */
+    size_t rows;                      /* that take part; this and the rest are 0 until the sample has a schema */
     km_dropped targetless, incomplete;
     km_measurements measured;
-} km_census;
+} km_file_statistics;
 
 /* Set the first three fields, and zero the rest. The table's heading is the caller's to give. */
 typedef struct {
@@ -24,7 +24,7 @@ typedef struct {
     size_t seen, eligible; /* rows of the file, and those that the sample is drawn from */
     double filled_to;      /* the priority below which the table has every such row */
     km_dictionary kept;    /* the numbers of the rows that stay whatever their priority */
-    km_sights *sights;
+    km_column_sketch *sketches;
     uint64_t digest; /* of sparse features */
     bool zero_based;
 } km_sampler;

@@ -116,7 +116,7 @@ static km_status learn_sparse(km_context *ctx, km_arena *arena, const km_data *d
     char size[KM_NUMBER_SIZE];
     const size_t count = schema->scaled_count = measured->indices.count;
     const double bytes = 20.0 * (double)rows * (double)count;
-    if (bytes > (double)km_max(ctx->memory, km_machine_memory() / 2))
+    if (bytes > (double)km_max(ctx->memory, km_host_memory() / 2))
         return km_fail(ctx, KM_EMEMORY, "%s: scaling would make this sparse data dense, and take %s; use --scale none",
                        data->heading.source, km_format_bytes(bytes, size));
     uint32_t *indices = schema->scaled_indices = km_alloc(arena, count, sizeof *indices);
@@ -138,7 +138,7 @@ km_status km_learn_scaling(km_context *ctx, km_arena *arena, const km_data *data
                            km_schema *schema)
 {
     KM_SCRATCH(scratch);
-    km_measurements measured = data->census ? data->census->measured : (km_measurements){0};
+    km_measurements measured = data->statistics ? data->statistics->measured : (km_measurements){0};
     KM_TRY(measured.rows ? KM_OK : km_measure_columns(ctx, &scratch, data, selection, schema, &measured));
     if (schema->sparse)
         return learn_sparse(ctx, arena, data, selection.count, &measured, schema);
@@ -167,10 +167,10 @@ void km_warn_of_uneven_scales(km_context *ctx, const km_schema *schema, const km
     double widest = 0, rest = 0;
     size_t feature = 0;
     for (size_t c = 0; all && c < (some.starts ? used.count : some.columns); c++) {
-        const double spread = deviation(&all[c], sample);
-        rest = hypot(rest, fmin(spread, widest));
-        if (spread > widest) {
-            widest = spread;
+        const double standard_deviation = deviation(&all[c], sample);
+        rest = hypot(rest, fmin(standard_deviation, widest));
+        if (standard_deviation > widest) {
+            widest = standard_deviation;
             feature = used.columns ? used.columns[c] : c;
         }
     }

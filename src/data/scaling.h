@@ -14,7 +14,7 @@ typedef struct {
 /* Takes in what schema->scale needs of the selected rows of one piece of a file. */
 km_status km_measure_columns(km_context *ctx, km_arena *arena, const km_data *data, km_selection selection,
                              const km_schema *schema, km_measurements *measured);
-/* Fills them in for schema->scale, from the selected rows, or for a sample from its census. */
+/* Fills them in for schema->scale, from the selected rows, or for a sample from its file statistics. */
 km_status km_learn_scaling(km_context *ctx, km_arena *arena, const km_data *data, km_selection selection,
                            km_schema *schema);
 /* Warns if one feature varies so much more than the rest that distances and dot products see it alone. */

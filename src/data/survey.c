@@ -32,8 +32,8 @@ km_survey *km_survey_columns(km_arena *arena, const km_data *data, km_selection 
                 surveys[c].fractional = surveys[c].fractional || number != floor(number);
             }
         }
-    for (size_t c = 0; surveys && data->census && c < data->heading.columns; c++)
-        km_sights_correct(&data->census->sights[c], &surveys[c]);
+    for (size_t c = 0; surveys && data->statistics && c < data->heading.columns; c++)
+        km_column_sketch_correct(&data->statistics->sketches[c], &surveys[c]);
     return surveys;
 }
 

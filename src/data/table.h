@@ -36,7 +36,7 @@ struct km_data {
     km_matrix features;
     /* NULL, unless the rows are a sample of the file: each one's number there, from 0, and what all of them come to. */
     uint32_t *origins;
-    const struct km_census *census;
+    const struct km_file_statistics *statistics;
 };
 
 /* A row's number in its file, from 0. */

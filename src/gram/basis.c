@@ -5,13 +5,13 @@
 
 #include <cblas.h>
 
-static void solve(const km_basis *basis, enum CBLAS_TRANSPOSE turn, double *values, size_t width)
+static void solve(const km_basis *basis, enum CBLAS_TRANSPOSE trans, double *values, size_t width)
 {
     const int m = (int)basis->size, w = (int)width;
     if (!basis->upper)
         cblas_dscal(m * w, basis->scale, values, 1);
     else
-        km_solve_upper(turn, m, basis->upper, values, w);
+        km_solve_upper(trans, m, basis->upper, values, w);
 }
 
 void km_basis_to_coefficients(const km_basis *basis, double *values, size_t width)

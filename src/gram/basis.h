@@ -1,8 +1,8 @@
 /* Features whose dot products are near a kernel:  phi(x) = scale U'^-1 b(x),  where b_k(x) = B(x, point k).
  *
  * For --nystrom the points are landmarks, B is the kernel, and U'U is their Gram matrix. For --fourier they are
- * frequencies w and -w, B is KM_WAVE, and U = I. Either way phi(x).v is a kernel sum over the points, so a model that
- * is linear in the features is an ordinary machine. */
+ * frequencies w and -w, B is KM_FOURIER_BASIS, and U = I. Either way phi(x).v is a kernel sum over the points, so a
+ * model that is linear in the features is an ordinary kernel expansion. */
 #ifndef KM_GRAM_BASIS_H
 #define KM_GRAM_BASIS_H
 
@@ -11,7 +11,7 @@
 #include <math.h>
 
 /* B(x,w) B(z,w) + B(x,-w) B(z,-w) = cos(w.(x - z)) */
-#define KM_WAVE "cos(dot - pi/4)"
+#define KM_FOURIER_BASIS "cos(dot - pi/4)"
 
 typedef struct {
     const km_program *program; /* B */

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CANDIDATES_EACH = 3, FEWEST_CANDIDATES = 2000, JUDGES = 512, MOST_WAVE_FEATURES = 5000 };
+enum { CANDIDATES_EACH = 3, FEWEST_CANDIDATES = 2000, JUDGES = 512, MOST_FOURIER_INPUTS = 5000 };
 enum { SQUARES = 4 }; /* matrices of the basis's size that a fit holds at once */
 
 static size_t candidate_count(const km_settings *settings)
@@ -73,24 +73,25 @@ static km_status choose_landmarks(km_arena *arena, km_subset candidates, size_t 
     return km_points_subset(ctx, arena, candidates.gram->sides[KM_LEFT].points, rows, m, &basis->points);
 }
 
-static km_status check_waves(km_context *ctx, double amplitude, const km_schema *schema)
+static km_status check_frequencies(km_context *ctx, double amplitude, const km_schema *schema)
 {
     if (!isfinite(amplitude))
         return km_fail(
             ctx, KM_EOPTION,
             "--fourier needs rbf, laplacian or matern, or a sum or product of them; --nystrom takes any kernel");
-    if (schema->features > MOST_WAVE_FEATURES)
+    if (schema->features > MOST_FOURIER_INPUTS)
         return km_fail(ctx, KM_EOPTION, "--fourier takes %d features at most, and there are %zu; use --nystrom",
-                       MOST_WAVE_FEATURES, schema->features);
+                       MOST_FOURIER_INPUTS, schema->features);
     return KM_OK;
 }
 
-static km_status draw_waves(km_arena *arena, const km_gram *gram, const km_schema *schema, double seed, km_basis *basis)
+static km_status draw_frequencies(km_arena *arena, const km_gram *gram, const km_schema *schema, double seed,
+                                  km_basis *basis)
 {
     const size_t count = basis->size, width = schema->features + schema->sparse;
     const double amplitude = km_spectral_amplitude(gram->program->root);
     km_random random = km_random_start(seed, 0);
-    KM_TRY(check_waves(gram->ctx, amplitude, schema));
+    KM_TRY(check_frequencies(gram->ctx, amplitude, schema));
     km_program *program = km_alloc(arena, 1, sizeof *program);
     double *frequency = km_alloc(arena, width, sizeof *frequency);
     km_points *points = &basis->points;
@@ -112,7 +113,7 @@ static km_status draw_waves(km_arena *arena, const km_gram *gram, const km_schem
     }
     basis->program = program;
     basis->scale = sqrt(2 * amplitude / (double)count);
-    return km_compile_text(gram->ctx, arena, KM_WAVE, schema, program);
+    return km_compile_text(gram->ctx, arena, KM_FOURIER_BASIS, schema, program);
 }
 
 /* The sample's diagonal and its other entries each stand for their own part of the whole n x n matrix. */
@@ -171,7 +172,7 @@ km_status km_basis_create(km_arena *arena, km_subset on, size_t population, cons
 {
     KM_SCRATCH(scratch);
     const size_t size = settings->nystrom > 0 ? km_min(km_basis_size(settings), on.count) : km_basis_size(settings);
-    KM_TRY(check_size(on.gram->ctx, settings, size, km_min(schema->features, MOST_WAVE_FEATURES), budget));
+    KM_TRY(check_size(on.gram->ctx, settings, size, km_min(schema->features, MOST_FOURIER_INPUTS), budget));
     const size_t drawn = km_min(km_basis_sample_size(settings), on.count);
     const uint32_t *rows = draw_rows(&scratch, on, settings->seed, drawn);
     KM_TRY(km_arena_check(on.gram->ctx, &scratch));
@@ -181,7 +182,7 @@ km_status km_basis_create(km_arena *arena, km_subset on, size_t population, cons
     candidates.ranks = km_ranks_for(on.ranks, candidates.count);
     *basis = (km_basis){.size = size, .scale = 1};
     KM_TRY(settings->nystrom > 0 ? choose_landmarks(arena, candidates, size, settings->seed, basis)
-                                 : draw_waves(arena, on.gram, schema, settings->seed, basis));
+                                 : draw_frequencies(arena, on.gram, schema, settings->seed, basis));
     const size_t judges = km_min(JUDGES, drawn); /* where the rows allow, none was a candidate */
     return estimate_error((km_subset){on.gram, rows + drawn - judges, judges, NULL}, (double)population, basis);
 }

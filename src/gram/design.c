@@ -8,19 +8,19 @@
 #include <math.h>
 #include <string.h>
 
-enum { BLOCK = 32, MOST_LANES = 32 }; /* a block of rows stays in the second-level cache between its two uses */
+enum { BLOCK = 32, MOST_PARTITIONS = 32 }; /* a block of rows stays in the second-level cache between its two uses */
 
 km_status km_design_create(km_context *ctx, km_arena *arena, const km_basis *basis, const km_points *points,
                            const km_targets *targets, const km_spool *spool, size_t budget, km_design *design)
 {
-    enum { DEARER_THAN_A_FETCH = 64 };
+    enum { MORE_EXPENSIVE_THAN_A_FETCH = 64 };
     KM_SCRATCH(scratch);
     const size_t m = basis->size;
     *design = (km_design){ctx, basis, .spool = spool, targets};
     KM_TRY(km_basis_meet(ctx, arena, basis, points, KM_SINGLE, &design->values));
     const km_gram *gram = &design->values.gram;
-    const bool dear = gram->cost > DEARER_THAN_A_FETCH || !basis->upper;
-    const bool stores = dear && !spool && points->count <= budget / (m * sizeof(double));
+    const bool expensive = gram->cost > MORE_EXPENSIVE_THAN_A_FETCH || !basis->upper;
+    const bool stores = expensive && !spool && points->count <= budget / (m * sizeof(double));
     design->rounding = gram->errors && !stores ? cblas_dasum((int)m, gram->errors, 1) / (double)m : (double)INFINITY;
     if (!stores)
         return KM_OK;
@@ -83,29 +83,29 @@ static km_status visit_own_rows(km_design_rows on, km_precision least, visitor *
     return KM_OK;
 }
 
-/* A lane takes a run of blocks, and has sums of its own, so that their order is fixed. */
+/* A partition takes a run of blocks, and has sums of its own, so that their order is fixed. */
 typedef struct {
     km_design_rows on;
     km_sweep sweep;
     const double *coefs; /* of the b_k, and last the bias; NULL for zeros */
     const float *narrow_coefs;
-    size_t lanes, size; /* of the coefficients, and of each lane's sums */
+    size_t partitions, size; /* of the coefficients, and of each partition's sums */
     double *sums;
     const km_basis_values *values;
     km_batch batch;
 } sweeping;
 
 /* out = op(block) in, for a block of `count` rows of b(x). */
-static void multiply_block(km_precision precision, enum CBLAS_TRANSPOSE turn, const void *block, int count, int m,
+static void multiply_block(km_precision precision, enum CBLAS_TRANSPOSE trans, const void *block, int count, int m,
                            const void *in, int width, void *out)
 {
-    const int rows = turn == CblasTrans ? m : count, inner = turn == CblasTrans ? count : m;
+    const int rows = trans == CblasTrans ? m : count, inner = trans == CblasTrans ? count : m;
     if (precision == KM_SINGLE && width == 1)
-        cblas_sgemv(CblasRowMajor, turn, count, m, 1, block, m, in, 1, 0, out, 1);
+        cblas_sgemv(CblasRowMajor, trans, count, m, 1, block, m, in, 1, 0, out, 1);
     else if (precision == KM_SINGLE)
-        cblas_sgemm(CblasRowMajor, turn, CblasNoTrans, rows, width, inner, 1, block, m, in, width, 0, out, width);
+        cblas_sgemm(CblasRowMajor, trans, CblasNoTrans, rows, width, inner, 1, block, m, in, width, 0, out, width);
     else
-        km_multiply(turn, count, m, 1, block, m, in, width, 0, out);
+        km_multiply(trans, count, m, 1, block, m, in, width, 0, out);
 }
 
 /* `by_row` and `by_feature` have room for reals, and `values` for doubles. */
@@ -143,7 +143,7 @@ static km_status sweep_block(const sweeping *job, const workspace *work, km_batc
     return KM_OK;
 }
 
-static km_status sweep_lane(void *argument, size_t lane, size_t last, size_t worker)
+static km_status sweep_partition(void *argument, size_t partition, size_t last, size_t worker)
 {
     KM_SCRATCH(scratch);
     const sweeping *job = argument;
@@ -153,10 +153,11 @@ static km_status sweep_lane(void *argument, size_t lane, size_t last, size_t wor
                             km_alloc(&scratch, BLOCK, width * sizeof(double)),
                             km_alloc(&scratch, job->size, sizeof(double)),
                             km_alloc(&scratch, BLOCK, width * sizeof(double)),
-                            job->sums + lane * job->size};
+                            job->sums + partition * job->size};
     (void)worker;
     KM_TRY(km_arena_check(job->on.design->ctx, &scratch));
-    for (size_t first = lane * blocks / job->lanes * BLOCK; first < last * blocks / job->lanes * BLOCK; first += BLOCK)
+    for (size_t first = partition * blocks / job->partitions * BLOCK; first < last * blocks / job->partitions * BLOCK;
+         first += BLOCK)
         KM_TRY(sweep_block(job, &work, part_of(job->batch, first, km_min(BLOCK, job->batch.count - first))));
     return KM_OK;
 }
@@ -167,7 +168,7 @@ static km_status sweep_batch(void *argument, const km_basis_values *values, km_b
     sweeping *job = argument;
     job->values = values;
     job->batch = batch;
-    return km_parallel(job->on.design->ctx, job->lanes, 1, sweep_lane, job);
+    return km_parallel(job->on.design->ctx, job->partitions, 1, sweep_partition, job);
 }
 
 static km_status sweep_own_rows(void *argument)
@@ -182,11 +183,12 @@ km_status km_design_sweep(km_design_rows on, km_sweep sweep)
     const km_design *design = on.design;
     KM_BLAS_THREADS(design->ctx);
     const size_t size = (design->basis->size + 1) * sweep.width;
-    const size_t lanes =
-        km_min(km_min(km_max((1 << 21) / km_max(size, 1), 2), MOST_LANES), km_pieces(on.count + 1, 8 * (size_t)BLOCK));
+    const size_t partitions = km_min(km_min(km_max((1 << 21) / km_max(size, 1), 2), MOST_PARTITIONS),
+                                     km_pieces(on.count + 1, 8 * (size_t)BLOCK));
     double *coefs = sweep.in ? km_clone(&scratch, sweep.in, size, sizeof *coefs) : NULL;
     float *narrow = km_alloc(&scratch, size, sizeof *narrow);
-    sweeping job = {on, sweep, coefs, narrow, lanes, size, .sums = km_alloc(&scratch, lanes, size * sizeof(double))};
+    sweeping job = {
+        on, sweep, coefs, narrow, partitions, size, .sums = km_alloc(&scratch, partitions, size * sizeof(double))};
     KM_TRY(km_arena_check(design->ctx, &scratch));
     if (coefs)
         km_basis_to_coefficients(design->basis, coefs, sweep.width);
@@ -195,7 +197,7 @@ km_status km_design_sweep(km_design_rows on, km_sweep sweep)
     KM_TRY(km_with_team(design->ctx, sweep_own_rows, &job));
     if (!sweep.out)
         return KM_OK;
-    for (size_t k = size; k < lanes * size; k++)
+    for (size_t k = size; k < partitions * size; k++)
         job.sums[k % size] += job.sums[k];
     KM_TRY(km_sum(design->ranks, job.sums, size));
     km_basis_to_features(design->basis, memcpy(sweep.out, job.sums, size * sizeof *sweep.out), sweep.width);
@@ -248,7 +250,7 @@ km_status km_design_gather(km_design_rows on, const double *in, size_t width, do
     return km_design_sweep((km_design_rows){on.design, rows, count}, sweep);
 }
 
-enum { SQUARE_BLOCK = 768 };
+enum { SYRK_BLOCK = 768 };
 
 /* Rows of b(x), each with a 1 and times the root of its weight, wait here until they are enough for a fast product. */
 typedef struct {
@@ -257,9 +259,9 @@ typedef struct {
     const void *argument;
     double sign, *block, *upper;
     size_t waiting;
-} squaring;
+} syrk_job;
 
-static void add_waiting_rows(squaring *job)
+static void add_waiting_rows(syrk_job *job)
 {
     const int size = (int)job->basis->size + 1;
     km_basis_whiten(job->basis, job->block, job->waiting, (size_t)size);
@@ -268,19 +270,19 @@ static void add_waiting_rows(squaring *job)
     job->waiting = 0;
 }
 
-static km_status square_batch(void *argument, const km_basis_values *values, km_batch batch)
+static km_status syrk_batch(void *argument, const km_basis_values *values, km_batch batch)
 {
     KM_SCRATCH(scratch);
-    squaring *job = argument;
+    syrk_job *job = argument;
     const size_t size = job->basis->size + 1;
     double *weights = km_alloc(&scratch, batch.count, sizeof *weights);
     KM_TRY(km_arena_check(values->gram.ctx, &scratch));
     job->rule(job->argument, batch, weights);
     for (size_t next = 0; next < batch.count;) {
-        uint32_t rows[SQUARE_BLOCK];
-        double roots[SQUARE_BLOCK] = {0}, *fresh = job->block + job->waiting * size;
+        uint32_t rows[SYRK_BLOCK];
+        double roots[SYRK_BLOCK] = {0}, *fresh = job->block + job->waiting * size;
         size_t count = 0;
-        for (; next < batch.count && job->waiting + count < SQUARE_BLOCK; next++) {
+        for (; next < batch.count && job->waiting + count < SYRK_BLOCK; next++) {
             rows[count] = batch.rows[next];
             roots[count] = sqrt(fabs(weights[next]));
             count += job->sign * weights[next] > 0;
@@ -290,23 +292,22 @@ static km_status square_batch(void *argument, const km_basis_values *values, km_
             fresh[i * size + size - 1] = 1;
             cblas_dscal((int)size, roots[i], fresh + i * size, 1);
         }
-        if ((job->waiting += count) == SQUARE_BLOCK)
+        if ((job->waiting += count) == SYRK_BLOCK)
             add_waiting_rows(job);
     }
     return KM_OK;
 }
 
-km_status km_design_square(km_design_rows on, km_row_rule *rule, const void *argument, double sign, double *upper)
+km_status km_design_syrk(km_design_rows on, km_row_rule *rule, const void *argument, double sign, double *upper)
 {
     KM_SCRATCH(scratch);
     const km_basis *basis = on.design->basis;
     KM_BLAS_THREADS(on.design->ctx);
-    squaring job = {basis, rule, argument, sign,
-                    .block =
-                        km_alloc_raw(&scratch, km_min(SQUARE_BLOCK, on.count), (basis->size + 1) * sizeof(double))};
+    syrk_job job = {basis, rule, argument, sign,
+                    .block = km_alloc_raw(&scratch, km_min(SYRK_BLOCK, on.count), (basis->size + 1) * sizeof(double))};
     KM_TRY(km_arena_check(on.design->ctx, &scratch));
     job.upper = upper;
-    KM_TRY(visit_own_rows(on, KM_DOUBLE, square_batch, &job));
+    KM_TRY(visit_own_rows(on, KM_DOUBLE, syrk_batch, &job));
     if (job.waiting)
         add_waiting_rows(&job);
     return KM_OK;

@@ -1,5 +1,5 @@
 /* The matrix Phi, with a row [phi(x), 1] for each point. It is met a block at a time, and never held unless its entries
- * are dear and fit the budget. The points are in memory or in a spool, and ranks share them. */
+ * are expensive and fit the budget. The points are in memory or in a spool, and ranks share them. */
 #ifndef KM_GRAM_DESIGN_H
 #define KM_GRAM_DESIGN_H
 
@@ -55,6 +55,6 @@ km_status km_design_multiply(km_design_rows on, const double *in, size_t width, 
 km_status km_design_gather(km_design_rows on, const double *in, size_t width, double *out);
 /* Adds this rank's part of Phi' W Phi to an upper triangle. The rule sets each row's weight, and only those count that
  * have the sign, 1 or -1. */
-km_status km_design_square(km_design_rows on, km_row_rule *rule, const void *argument, double sign, double *upper);
+km_status km_design_syrk(km_design_rows on, km_row_rule *rule, const void *argument, double sign, double *upper);
 
 #endif

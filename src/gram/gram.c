@@ -12,7 +12,7 @@ typedef struct {
     const km_gram *gram;
     const km_routine *routine;
     km_side *side;
-} exporting;
+} term_job;
 
 static double with_itself(const km_space *space, const km_vectors *vectors, const km_points *points, size_t i,
                           bool *failed)
@@ -26,10 +26,10 @@ static double with_itself(const km_space *space, const km_vectors *vectors, cons
     return value;
 }
 
-static km_status export_points(void *argument, size_t first, size_t last, size_t worker)
+static km_status compute_point_terms(void *argument, size_t first, size_t last, size_t worker)
 {
     KM_SCRATCH(scratch);
-    const exporting *job = argument;
+    const term_job *job = argument;
     const km_points *points = job->side->points;
     const km_simd *simd = job->gram->loops[KM_DOUBLE];
     double(*slots)[CHUNK] = km_alloc(&scratch, job->routine->slots, sizeof *slots);
@@ -48,8 +48,8 @@ static km_status export_points(void *argument, size_t first, size_t last, size_t
                     out[i] = km_row_at(km_matrix_row(&points->numbers, start + i), step->source);
                 else
                     out[i] = step->offset;
-            if (step->exported != KM_NONE)
-                memcpy(job->side->exports + step->exported * points->count + start, out, count * sizeof *out);
+            if (step->point_term != KM_NONE)
+                memcpy(job->side->point_terms + step->point_term * points->count + start, out, count * sizeof *out);
         }
     return km_arena_check(job->gram->ctx, &scratch);
 }
@@ -58,10 +58,10 @@ static km_status run_point_routine(km_arena *arena, km_gram *gram, km_side_name 
 {
     km_side *side = &gram->sides[name];
     const km_routine *routine = &gram->program->point[name];
-    side->exports = km_alloc_raw(arena, routine->exports, side->points->count * sizeof *side->exports);
+    side->point_terms = km_alloc_raw(arena, routine->point_terms, side->points->count * sizeof *side->point_terms);
     KM_TRY(km_arena_check(gram->ctx, arena));
-    return km_parallel(gram->ctx, side->points->count, (size_t)CHUNK * 256, export_points,
-                       &(exporting){gram, routine, side});
+    return km_parallel(gram->ctx, side->points->count, (size_t)CHUNK * 256, compute_point_terms,
+                       &(term_job){gram, routine, side});
 }
 
 static km_status prepare(km_arena *arena, km_gram *gram, km_side_name name, bool single)

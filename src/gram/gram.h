@@ -12,7 +12,7 @@
 typedef struct {
     const km_points *points;
     km_vectors *vectors; /* for each measure */
-    double *exports;     /* export e of point i is at [e * count + i] */
+    double *point_terms; /* per-point term e of point i is at [e * count + i] */
 } km_side;
 
 typedef struct {
@@ -49,7 +49,7 @@ km_status km_gram_store(km_arena *arena, km_gram *gram, km_precision least, cons
 /* K(x,x) for each point of a side. */
 static inline const double *km_gram_diagonal(const km_gram *gram, km_side_name side)
 {
-    return gram->sides[side].exports;
+    return gram->sides[side].point_terms;
 }
 
 /* Whether, in single precision, one tile goes from the features to weighted sums of a Gaussian kernel. */
@@ -90,7 +90,7 @@ km_status km_gram_matrix(const km_columns *columns, const uint32_t *rows, size_t
 km_status km_gram_apply(const km_columns *columns, const uint32_t *rows, const double *weights, size_t count,
                         double *sums);
 /* sums[j * outputs + o] = sum_r W(r, o) K(rows[r], column j), for j < count. Each entry is computed once. */
-km_status km_gram_spread(const km_columns *columns, const uint32_t *rows, const km_weights *weights, size_t count,
-                         size_t outputs, double *sums);
+km_status km_gram_sparse_product(const km_columns *columns, const uint32_t *rows, const km_weights *weights,
+                                 size_t count, size_t outputs, double *sums);
 
 #endif

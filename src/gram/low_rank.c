@@ -113,7 +113,7 @@ km_status km_low_rank_create(km_arena *arena, km_subset on, km_rank_rule rule, d
     }
     double missed = whole;
     for (size_t before = SIZE_MAX;
-         low->rank < most_rank && low->rank != before && missed >= rule.toll * pow((double)low->rank, 4);) {
+         low->rank < most_rank && low->rank != before && missed >= rule.rank_penalty * pow((double)low->rank, 4);) {
         before = low->rank;
         draw_pivots(&run, km_min(BATCH, most_rank - low->rank), &random);
         KM_TRY(run.count ? remaining_rows(&run) : KM_OK);

@@ -14,10 +14,11 @@ typedef struct {
     double missed;    /* the sum of |diagonal| of K - F'F, over that of K */
 } km_low_rank;
 
-/* The factor stops at rank `most`, or when the trace that it misses is only rounding, or is below toll rank^4. */
+/* The factor stops at rank `most`, or when the trace that it misses is only rounding, or is below rank penalty rank^4.
+ */
 typedef struct {
     size_t most;
-    double toll;
+    double rank_penalty;
 } km_rank_rule;
 
 km_status km_low_rank_create(km_arena *arena, km_subset on, km_rank_rule rule, double seed, km_low_rank *low);

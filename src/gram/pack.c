@@ -16,25 +16,26 @@ static inline __attribute__((always_inline)) void fill_panel(const packing *job,
 {
     const km_precision precision = job->columns->precision;
     const km_vectors *vectors = job->vectors;
-    const size_t width = job->columns->simd->panel, depth = job->space->depth;
+    const size_t width = job->columns->simd->panel, feature_count = job->space->feature_count;
     const char *values = vectors->values[precision];
     if (job->space->sparse) {
-        memset(panel, 0, depth * width * size);
+        memset(panel, 0, feature_count * width * size);
         for (size_t j = 0; j < width; j++)
             for (size_t k = vectors->starts[ids[j]]; k < vectors->splits[ids[j]]; k++)
                 memcpy(panel + (vectors->indices[k] * width + j) * size, values + k * size, size);
     } else {
-        for (size_t first = 0; first < depth; first += 64)
+        for (size_t first = 0; first < feature_count; first += 64)
             for (size_t j = 0; j < width; j++) {
-                const char *row = values + ids[j] * depth * size;
-                for (size_t k = first, last = km_min(first + 64, depth); k < last; k++)
+                const char *row = values + ids[j] * feature_count * size;
+                for (size_t k = first, last = km_min(first + 64, feature_count); k < last; k++)
                     memcpy(panel + (k * width + j) * size, row + k * size, size);
             }
     }
     for (size_t j = 0; j < width; j++) {
-        memcpy(panel + (depth * width + j) * size, (const char *)vectors->norms[precision] + ids[j] * size, size);
-        memcpy(panel + ((depth + 1) * width + j) * size, (const char *)vectors->outside[precision] + ids[j] * size,
+        memcpy(panel + (feature_count * width + j) * size, (const char *)vectors->norms[precision] + ids[j] * size,
                size);
+        memcpy(panel + ((feature_count + 1) * width + j) * size,
+               (const char *)vectors->outside[precision] + ids[j] * size, size);
     }
 }
 
@@ -129,11 +130,11 @@ km_status km_gram_pack(km_arena *arena, const km_gram *gram, km_precision precis
         packing job = {columns, &gram->spaces[m], &gram->sides[KM_RIGHT].vectors[m], packed};
         if (job.space->pairwise)
             continue;
-        packed->panel_bytes = (job.space->depth + KM_PANEL_EXTRA_ROWS) * simd->panel * simd->size;
+        packed->panel_bytes = (job.space->feature_count + KM_PANEL_EXTRA_ROWS) * simd->panel * simd->size;
         packed->panels = km_alloc_raw(arena, padded / simd->panel, packed->panel_bytes);
         packed->rare = job.space->has_rare ? allocate_lists(arena, &job) : NULL;
         KM_TRY(km_arena_check(gram->ctx, arena));
-        KM_TRY(km_parallel(gram->ctx, padded, km_round_up(32768 / (job.space->depth + 2) + 1, columns->strip),
+        KM_TRY(km_parallel(gram->ctx, padded, km_round_up(32768 / (job.space->feature_count + 2) + 1, columns->strip),
                            pack_strips, &job));
     }
     return KM_OK;

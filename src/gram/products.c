@@ -18,7 +18,7 @@ struct product {
     tile_user *use;
     void *const *out;
     const double *weights;
-    const km_weights *spread;
+    const km_weights *sparse_product;
     size_t outputs;
     double *sums;
 };
@@ -124,13 +124,14 @@ km_status km_gram_apply(const km_columns *columns, const uint32_t *rows, const d
     return km_parallel(gram->ctx, columns->padded, job.group, fused ? apply_fused : apply_tiles, &job);
 }
 
-static void spread_tile(const product *job, const km_tiler *tile, size_t row, size_t count, double *spare, size_t group)
+static void sparse_product_tile(const product *job, const km_tiler *tile, size_t row, size_t count, double *spare,
+                                size_t group)
 {
-    job->columns->simd->spread(tile->values, count, tile->width, job->spread, row,
-                               spare + (tile->first - group) * job->outputs, tile->width);
+    job->columns->simd->sparse_product(tile->values, count, tile->width, job->sparse_product, row,
+                                       spare + (tile->first - group) * job->outputs, tile->width);
 }
 
-static km_status spread_tiles(void *argument, size_t first, size_t last, size_t worker)
+static km_status sparse_product_tiles(void *argument, size_t first, size_t last, size_t worker)
 {
     KM_SCRATCH(scratch);
     const product *job = argument;
@@ -149,11 +150,12 @@ static km_status spread_tiles(void *argument, size_t first, size_t last, size_t 
     return KM_OK;
 }
 
-km_status km_gram_spread(const km_columns *columns, const uint32_t *rows, const km_weights *weights, size_t count,
-                         size_t outputs, double *sums)
+km_status km_gram_sparse_product(const km_columns *columns, const uint32_t *rows, const km_weights *weights,
+                                 size_t count, size_t outputs, double *sums)
 {
-    product job = {columns,           rows, count, group_size(columns, count), spread_tile, .spread = weights,
-                   .outputs = outputs};
+    product job = {
+        columns,           rows, count, group_size(columns, count), sparse_product_tile, .sparse_product = weights,
+        .outputs = outputs};
     job.sums = sums;
-    return km_parallel(columns->gram->ctx, columns->padded, job.group, spread_tiles, &job);
+    return km_parallel(columns->gram->ctx, columns->padded, job.group, sparse_product_tiles, &job);
 }

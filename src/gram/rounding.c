@@ -71,7 +71,7 @@ static estimate propagate(const km_instruction *step, estimate a, estimate b)
 /* `widest` is the largest norm on the left. */
 static estimate of_measure(const km_space *space, const km_vectors *right, size_t j, double widest)
 {
-    const double terms = (double)(space->sparse ? right->starts[j + 1] - right->starts[j] : space->depth);
+    const double terms = (double)(space->sparse ? right->starts[j + 1] - right->starts[j] : space->feature_count);
     const double norm = fabs(km_load_real(KM_SINGLE, right->norms[KM_SINGLE], j)), slack = UNIT * (2 + sqrt(terms));
     const double bound = sqrt(norm * widest), reach = norm + 2 * bound + widest;
     switch (km_space_metric(space, KM_SINGLE)) {

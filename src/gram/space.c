@@ -64,10 +64,10 @@ static void lay_out_sparse(km_arena *arena, const km_matrix *source, km_space *s
     for (size_t c = 0, rare = used.count; c < used.count; c++) {
         const double density = used.uses[c] / rows;
         const bool listed = space->sparse && used.count > ALWAYS_IN_PANELS && density * RARE < 1;
-        space->places[c] = (uint32_t)(listed ? --rare : space->depth++);
+        space->places[c] = (uint32_t)(listed ? --rare : space->feature_count++);
         space->cost += listed ? density * (1 + 16 * density) : space->sparse ? 2 * density : 1;
     }
-    space->has_rare = space->depth < used.count;
+    space->has_rare = space->feature_count < used.count;
     space->cost += space->has_rare ? 64 : 0;
 }
 
@@ -75,7 +75,7 @@ static void lay_out_sparse(km_arena *arena, const km_matrix *source, km_space *s
 static uint32_t place_of(const km_space *space, uint32_t feature)
 {
     if (!space->places)
-        return feature < space->depth ? feature : KM_NONE;
+        return feature < space->feature_count ? feature : KM_NONE;
     const uint32_t position = km_used_position(&space->used, feature);
     return position == KM_NONE ? KM_NONE : space->places[position];
 }
@@ -84,7 +84,7 @@ static uint32_t place_of(const km_space *space, uint32_t feature)
 static void find_centre(km_arena *arena, const km_matrix *source, km_space *space)
 {
     const size_t sample = km_min(source->rows, 1024);
-    space->centre = km_alloc(arena, space->depth, sizeof *space->centre);
+    space->centre = km_alloc(arena, space->feature_count, sizeof *space->centre);
     for (size_t i = 0; space->centre && i < sample; i++) {
         const km_row row = km_matrix_row(source, i * source->rows / sample);
         for (size_t k = 0; row.values && k < row.count; k++)
@@ -99,7 +99,7 @@ static bool is_spread_wide(const km_matrix *source, const km_space *space)
     enum { TYPICAL = 100, FARTHEST = 10000 }; /* gamma |x|^2 */
     const size_t sample = km_min(source->rows, 256);
     double centre = 0, mean = 0, largest = 0;
-    for (size_t k = 0; k < space->depth; k++)
+    for (size_t k = 0; k < space->feature_count; k++)
         centre += space->centre[k] * space->centre[k];
     for (size_t i = 0; i < sample; i++) {
         const km_row row = km_matrix_row(source, i * source->rows / sample);
@@ -123,8 +123,8 @@ km_status km_space_create(km_context *ctx, km_arena *arena, km_measure measure, 
     if (vectors->source.starts) {
         lay_out_sparse(arena, &vectors->source, space);
     } else {
-        space->depth = vectors->source.columns;
-        space->cost = space->pairwise ? 1000 : (double)space->depth;
+        space->feature_count = vectors->source.columns;
+        space->cost = space->pairwise ? 1000 : (double)space->feature_count;
     }
     if (!arena->failed && !space->sparse && km_space_metric(space, KM_DOUBLE) != KM_METRIC_DOT)
         find_centre(arena, &vectors->source, space);
@@ -149,20 +149,20 @@ static double size_of(km_metric metric, double value)
 /* Returns the norm of what it stored, as stored. */
 static double store_dense(const preparation *job, km_metric metric, const double *row, size_t i)
 {
-    const size_t depth = job->space->depth;
+    const size_t feature_count = job->space->feature_count;
     double norm = 0;
     if (job->precision == KM_DOUBLE) {
-        for (size_t k = 0; k < depth && !job->borrowed; k++)
-            ((double *)job->vectors->values[KM_DOUBLE])[i * depth + k] = row[k];
+        for (size_t k = 0; k < feature_count && !job->borrowed; k++)
+            ((double *)job->vectors->values[KM_DOUBLE])[i * feature_count + k] = row[k];
 #pragma omp simd reduction(+ : norm)
-        for (size_t k = 0; k < depth; k++)
+        for (size_t k = 0; k < feature_count; k++)
             norm += size_of(metric, row[k]);
         return norm;
     }
     const double *centre = job->space->centre;
-    float *out = (float *)job->vectors->values[KM_SINGLE] + i * depth;
+    float *out = (float *)job->vectors->values[KM_SINGLE] + i * feature_count;
 #pragma omp simd reduction(+ : norm)
-    for (size_t k = 0; k < depth; k++) {
+    for (size_t k = 0; k < feature_count; k++) {
         out[k] = (float)(job->factor * (row[k] - (centre ? centre[k] : 0)));
         norm += size_of(metric, out[k]);
     }
@@ -178,7 +178,7 @@ static double store_sparse(const preparation *job, km_metric metric, km_row row,
         const uint32_t place = place_of(job->space, km_row_index(row, k));
         if (place == KM_NONE)
             continue;
-        const size_t at = place < job->space->depth ? front++ : --back;
+        const size_t at = place < job->space->feature_count ? front++ : --back;
         vectors->indices[at] = place;
         km_store_real(job->precision, vectors->values[job->precision], at, job->factor * row.values[k]);
         norm += size_of(metric, km_load_real(job->precision, vectors->values[job->precision], at));
@@ -193,12 +193,12 @@ static km_status prepare_rows(void *argument, size_t first, size_t last, size_t 
     const km_space *space = job->space;
     const km_metric metric = km_space_metric(space, job->precision);
     const double unit = metric == KM_METRIC_GAUSSIAN ? -0.5 : 1;
-    double *spare = job->spare + worker * km_round_up(space->depth, 8);
+    double *spare = job->spare + worker * km_round_up(space->feature_count, 8);
     for (size_t i = first; i < last; i++) {
         const km_row row = km_matrix_row(&job->vectors->source, i);
-        const bool as_it_is = !row.indices && !space->places && row.count == space->depth;
+        const bool as_it_is = !row.indices && !space->places && row.count == space->feature_count;
         double outside = 0;
-        for (size_t k = 0; k < space->depth && !as_it_is && !space->sparse; k++)
+        for (size_t k = 0; k < space->feature_count && !as_it_is && !space->sparse; k++)
             spare[k] = 0;
         for (size_t k = 0; k < row.count && !as_it_is; k++) {
             const uint32_t place = place_of(space, km_row_index(row, k));
@@ -241,14 +241,15 @@ km_status km_space_prepare(km_context *ctx, km_arena *arena, const km_space *spa
         space,
         precision,
         vectors,
-        precision == KM_DOUBLE && !source->starts && !space->places && source->columns == space->depth,
+        precision == KM_DOUBLE && !source->starts && !space->places && source->columns == space->feature_count,
         km_space_metric(space, precision) == KM_METRIC_GAUSSIAN ? sqrt(2 * M_LOG2E * space->measure.gamma) : 1,
-        km_alloc(arena, ctx->threads, km_round_up(space->depth, 8) * sizeof(double))};
+        km_alloc(arena, ctx->threads, km_round_up(space->feature_count, 8) * sizeof(double))};
     if (space->sparse && !vectors->starts)
         index_sparse(arena, space, vectors);
     vectors->values[precision] =
-        job.borrowed ? source->values
-                     : km_alloc_raw(arena, space->sparse ? km_matrix_size(source) : source->rows * space->depth, size);
+        job.borrowed
+            ? source->values
+            : km_alloc_raw(arena, space->sparse ? km_matrix_size(source) : source->rows * space->feature_count, size);
     vectors->norms[precision] = km_alloc(arena, source->rows, size);
     vectors->outside[precision] = km_alloc(arena, source->rows, size);
     KM_TRY(km_arena_check(ctx, arena));

@@ -4,14 +4,14 @@
 
 #include "kernel/program.h"
 
-/* The layout, which the left points decide. The first `depth` features go in panels. With sparse vectors, the rarer
- * ones follow, and meet through lists, so that only the non-zeros which two points share cost anything. */
+/* The layout, which the left points decide. The first `feature_count` features go in panels. With sparse vectors, the
+ * rarer ones follow, and meet through lists, so that only the non-zeros which two points share cost anything. */
 typedef struct {
     km_measure measure;
     bool pairwise; /* it has no vectors, only entries */
     bool sparse, has_rare;
     bool by_differences; /* as in km_left */
-    size_t depth;
+    size_t feature_count;
     km_used_columns used;     /* the left points' features, if they came sparse */
     uint32_t *places;         /* where each of those goes; NULL if they came dense */
     double *centre;           /* subtracted in single precision, for distances; else NULL */

@@ -7,7 +7,7 @@
 #include <cblas.h>
 #include <string.h>
 
-enum { SIDE = KM_MAX_MIRRORED, AREA = SIDE * SIDE, MOST_LANES = 32 }; /* a tile fits the second-level cache */
+enum { SIDE = KM_MAX_MIRRORED, AREA = SIDE * SIDE, MOST_PARTITIONS = 32 }; /* a tile fits the second-level cache */
 
 static size_t block_size(const km_symmetric *matrix, size_t block)
 {
@@ -76,27 +76,28 @@ typedef struct product product;
 /* Adds what column j of the tiles, and its mirror image, give to the sums. `spare` has room for a tile. */
 typedef km_status column_adder(const product *job, size_t j, double *spare, double *sums);
 
-/* A lane takes every `lanes`th of this rank's columns of tiles, and has sums of its own, so that their order is fixed.
+/* A partition takes every `partitions`th of this rank's columns of tiles, and has sums of its own, so that their order
+ * is fixed.
  */
 struct product {
     const km_symmetric *matrix;
     column_adder *add_column;
     const double *in;
-    size_t width, lanes;
+    size_t nrhs, partitions;
     double *sums;
 };
 
 static km_status add_column_by_tiles(const product *job, size_t j, double *spare, double *sums)
 {
-    const size_t step = SIDE * job->width;
+    const size_t step = SIDE * job->nrhs;
     for (size_t i = 0; i <= j; i++) {
         const int height = (int)block_size(job->matrix, i), length = (int)block_size(job->matrix, j);
         const double *tile = NULL;
         KM_TRY(find_tile(job->matrix, i, j, spare, &tile));
-        km_multiply(CblasNoTrans, height, length, 1, tile, SIDE, job->in + j * step, (int)job->width, 1,
+        km_multiply(CblasNoTrans, height, length, 1, tile, SIDE, job->in + j * step, (int)job->nrhs, 1,
                     sums + i * step);
         if (i < j)
-            km_multiply(CblasTrans, height, length, 1, tile, SIDE, job->in + i * step, (int)job->width, 1,
+            km_multiply(CblasTrans, height, length, 1, tile, SIDE, job->in + i * step, (int)job->nrhs, 1,
                         sums + j * step);
     }
     return KM_OK;
@@ -120,7 +121,7 @@ static km_status add_column_fused(const product *job, size_t j, double *spare, d
     return KM_OK;
 }
 
-static km_status multiply_lane(void *argument, size_t lane, size_t last, size_t worker)
+static km_status multiply_partition(void *argument, size_t partition, size_t last, size_t worker)
 {
     KM_SCRATCH(scratch);
     const product *job = argument;
@@ -130,8 +131,8 @@ static km_status multiply_lane(void *argument, size_t lane, size_t last, size_t 
     (void)worker;
     KM_TRY(km_arena_check(matrix->on.gram->ctx, &scratch));
     for (size_t j = matrix->blocks, own = 0; j--;)
-        if (km_is_mine(matrix->on.ranks, j) && own++ % job->lanes == lane)
-            KM_TRY(job->add_column(job, j, spare, job->sums + lane * matrix->on.count * job->width));
+        if (km_is_mine(matrix->on.ranks, j) && own++ % job->partitions == partition)
+            KM_TRY(job->add_column(job, j, spare, job->sums + partition * matrix->on.count * job->nrhs));
     return KM_OK;
 }
 
@@ -140,28 +141,28 @@ static km_status multiply(product job, double *out)
     KM_SCRATCH(scratch);
     KM_BLAS_THREADS(&(km_context){.threads = 1});
     const km_subset *on = &job.matrix->on;
-    const size_t size = on->count * job.width;
-    /* Sums for a lane cost little beside a column of tiles, but must not outgrow the points themselves by much. */
-    job.lanes =
-        km_min(km_min(km_max(MOST_LANES / job.width, km_max((1 << 21) / size, 2)), MOST_LANES), job.matrix->blocks);
-    job.sums = km_alloc(&scratch, job.lanes, size * sizeof(double));
+    const size_t size = on->count * job.nrhs;
+    /* Sums for a partition cost little beside a column of tiles, but must not outgrow the points themselves by much. */
+    job.partitions = km_min(km_min(km_max(MOST_PARTITIONS / job.nrhs, km_max((1 << 21) / size, 2)), MOST_PARTITIONS),
+                            job.matrix->blocks);
+    job.sums = km_alloc(&scratch, job.partitions, size * sizeof(double));
     KM_TRY(km_arena_check(on->gram->ctx, &scratch));
-    KM_TRY(km_parallel(on->gram->ctx, job.lanes, 1, multiply_lane, &job));
+    KM_TRY(km_parallel(on->gram->ctx, job.partitions, 1, multiply_partition, &job));
     memcpy(out, job.sums, size * sizeof *out);
-    for (size_t lane = 1; lane < job.lanes; lane++)
+    for (size_t partition = 1; partition < job.partitions; partition++)
         for (size_t k = 0; k < size; k++)
-            out[k] += job.sums[lane * size + k];
+            out[k] += job.sums[partition * size + k];
     return km_sum(on->ranks, out, size);
 }
 
-km_status km_symmetric_multiply(const km_symmetric *matrix, const double *in, size_t width, double *out)
+km_status km_symmetric_multiply(const km_symmetric *matrix, const double *in, size_t nrhs, double *out)
 {
-    return multiply((product){matrix, add_column_by_tiles, in, .width = width}, out);
+    return multiply((product){matrix, add_column_by_tiles, in, .nrhs = nrhs}, out);
 }
 
 km_status km_symmetric_multiply_roughly(const km_symmetric *matrix, const double *in, double *out)
 {
-    return multiply((product){matrix, add_column_fused, in, .width = 1}, out);
+    return multiply((product){matrix, add_column_fused, in, .nrhs = 1}, out);
 }
 
 km_status km_symmetric_contract(const km_symmetric *matrix, const double *w, double *sum)

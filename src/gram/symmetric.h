@@ -14,8 +14,8 @@ typedef struct {
 } km_symmetric;
 
 km_status km_symmetric_create(km_arena *arena, km_subset on, size_t budget, km_symmetric *matrix);
-/* out = K in, where both hold `width` values for each point. */
-km_status km_symmetric_multiply(const km_symmetric *matrix, const double *in, size_t width, double *out);
+/* out = K in, where both hold `nrhs` values for each point. */
+km_status km_symmetric_multiply(const km_symmetric *matrix, const double *in, size_t nrhs, double *out);
 /* The same for one value each, in single precision, which must be on offer. */
 km_status km_symmetric_multiply_roughly(const km_symmetric *matrix, const double *in, double *out);
 /* sum_ij W_ij K_ij for a symmetric W, stored whole, on one rank. */

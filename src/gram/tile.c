@@ -22,7 +22,7 @@ km_left km_left_of(const km_columns *columns, size_t measure)
     const km_space *space = &columns->gram->spaces[measure];
     const km_vectors *x = &columns->gram->sides[KM_LEFT].vectors[measure];
     return (km_left){km_space_metric(space, columns->precision),
-                     space->depth,
+                     space->feature_count,
                      x->values[columns->precision],
                      x->norms[columns->precision],
                      x->starts,
@@ -94,7 +94,7 @@ static void measure_vectors(tile t, size_t m)
         simd->decay(gamma, t.out, t.count * width);
 }
 
-/* This and the points' exports are in double precision only. */
+/* This and the points' per-point terms are in double precision only. */
 static km_status measure_pairs(tile t, const km_node *kernel)
 {
     const km_columns *columns = t.tiler->columns;
@@ -114,10 +114,10 @@ static km_status measure_pairs(tile t, const km_node *kernel)
     return KM_OK;
 }
 
-static void load_export(tile t, km_side_name name, size_t export)
+static void load_point_term(tile t, km_side_name name, size_t point_term)
 {
     const km_side *side = &t.tiler->columns->gram->sides[name];
-    const double *values = side->exports + export * side->points->count;
+    const double *values = side->point_terms + point_term * side->points->count;
     const uint32_t *ids = t.tiler->columns->ids + t.tiler->first;
     const size_t width = t.tiler->width;
     for (size_t r = 0; r < t.count; r++) {
@@ -195,7 +195,7 @@ km_status km_tile(km_tiler *tiler, const uint32_t *rows, size_t count, size_t fi
             for (size_t at = 0; at < entries; at++)
                 km_store_real(columns->precision, t.out, at, step->offset);
         } else {
-            load_export(t, step->action == KM_DO_LEFT ? KM_LEFT : KM_RIGHT, step->source);
+            load_point_term(t, step->action == KM_DO_LEFT ? KM_LEFT : KM_RIGHT, step->source);
         }
     }
     tiler->values = t.out;

@@ -23,7 +23,7 @@ struct km_input {
     const char *name, *encoding;
     int descriptor;
     km_span given; /* what is left to read, if there is no descriptor */
-    bool ended, zipped, inside_member, after_cr;
+    bool ended, zipped, inside_instance, after_cr;
     z_stream zip;
     iconv_t converter;
     queue raw, plain, text, *out;
@@ -84,19 +84,19 @@ static km_status unzip(km_context *ctx, km_input *input)
     do {
         if (!make_room(input, &input->plain, BLOCK))
             return km_out_of_memory(ctx);
-        input->inside_member = input->inside_member || zip->avail_in;
+        input->inside_instance = input->inside_instance || zip->avail_in;
         zip->next_out = (Bytef *)input->plain.bytes + input->plain.end;
         zip->avail_out = BLOCK;
         const int result = inflate(zip, Z_NO_FLUSH);
         extend(&input->plain, BLOCK - zip->avail_out);
         if (result == Z_STREAM_END) {
-            input->inside_member = false;
+            input->inside_instance = false;
             inflateReset(zip);
         } else if (result != Z_OK && result != Z_BUF_ERROR) {
             return km_fail(ctx, KM_EDATA, "%s: the gzip stream is damaged: %s", input->name, zip->msg ? zip->msg : "");
         }
     } while (zip->avail_in || !zip->avail_out);
-    if (input->ended && input->inside_member)
+    if (input->ended && input->inside_instance)
         return km_fail(ctx, KM_EDATA, "%s: the gzip stream is cut short", input->name);
     return KM_OK;
 }

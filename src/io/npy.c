@@ -83,7 +83,7 @@ static km_status open_npy(km_context *ctx, km_reader *reader)
     KM_TRY(parse_header(ctx, name, header, npy));
     char size[KM_NUMBER_SIZE];
     const double needed = 16.0 * (double)npy->rows * (double)npy->columns;
-    if ((!reader->streaming || npy->by_columns) && (needed > (double)km_machine_memory() || npy->rows > KM_MAX_ROWS))
+    if ((!reader->streaming || npy->by_columns) && (needed > (double)km_host_memory() || npy->rows > KM_MAX_ROWS))
         return km_fail(ctx, KM_EMEMORY, "%s: %zu x %zu numbers need %s of memory; use fewer rows", name, npy->rows,
                        npy->columns, km_format_bytes(needed, size));
     reader->data->heading.binary = true;

@@ -14,7 +14,7 @@ typedef struct {
     bool summing;         /* inside sum(), prod() or norm() */
     bool inner;           /* below something other than the outermost sums and products */
     const km_overrides *overrides;
-    km_knobs *knobs;
+    km_hyperparameters *hyperparameters;
 } setting;
 
 static km_status bind(const km_resolver *in, setting around, km_node *node);
@@ -49,11 +49,11 @@ static km_status bind_word(const km_resolver *in, setting around, km_node *node)
     km_guess guess = {.typed = node->text};
     for (size_t i = 0; km_definition_at(i); i++)
         km_guess_consider(&guess, km_definition_at(i)->name);
-    if (around.knobs && !km_listed("y ard", node->text) &&
+    if (around.hyperparameters && !km_listed("y ard", node->text) &&
         !(strlen(node->text) > 2 && guess.distance == 1)) { /* not a slip */
         node->value = 1;
-        km_turn_into_knob(around.knobs, node->text, node);
-        return km_arena_check(in->ctx, around.knobs->arena);
+        km_turn_into_hyperparameter(around.hyperparameters, node->text, node);
+        return km_arena_check(in->ctx, around.hyperparameters->arena);
     }
     return FAIL(in, node, "unknown kernel or name \"%.40s\"%s", node->text,
                 !strcmp(node->text, "y")                ? "; the two points are x and z"
@@ -103,7 +103,7 @@ static km_status check_range(const km_resolver *in, const km_parameter *paramete
     };
     if (!argument->constant || !isfinite(value) || !ranges[parameter->range].holds)
         return FAIL(in, argument, "%s must be %s", parameter->name, ranges[parameter->range].words);
-    km_node *formula = km_has_knob(argument) ? km_clone(in->arena, argument, 1, sizeof *argument) : NULL;
+    km_node *formula = km_has_hyperparameter(argument) ? km_clone(in->arena, argument, 1, sizeof *argument) : NULL;
     become_number(argument, value);
     argument->body = formula;
     return km_arena_check(in->ctx, in->arena);
@@ -144,9 +144,9 @@ static km_status bind_argument(const km_resolver *in, setting around, km_node *n
         KM_TRY(bind_text(in, around, node, parameter->fallback, &node->children[k]));
         if (!isnan(override(around.overrides, parameter->name)))
             become_number(node->children[k], override(around.overrides, parameter->name));
-        if (!ard && around.knobs && around.knobs->open && !around.knobs->everything &&
-            km_listed(around.knobs->open, parameter->name))
-            km_turn_into_knob(around.knobs, parameter->name, node->children[k]);
+        if (!ard && around.hyperparameters && around.hyperparameters->open && !around.hyperparameters->everything &&
+            km_listed(around.hyperparameters->open, parameter->name))
+            km_turn_into_hyperparameter(around.hyperparameters, parameter->name, node->children[k]);
     }
     if (ard) {
         if (around.scope->count > KM_MAX_COLUMNS)
@@ -163,8 +163,8 @@ static km_status bind_argument(const km_resolver *in, setting around, km_node *n
     for (size_t i = 0; i < (listed ? argument->count : 1); i++) {
         km_node *number = listed ? argument->children[i] : argument;
         if (parameter->range <= KM_POSITIVE && !node->definition->object)
-            km_offer_knob(around.knobs, node->at, k + 1, i, number);
-        else if (around.knobs && around.knobs->everything && km_has_knob(number))
+            km_offer_hyperparameter(around.hyperparameters, node->at, k + 1, i, number);
+        else if (around.hyperparameters && around.hyperparameters->everything && km_has_hyperparameter(number))
             return FAIL(in, number, "the likelihood has no gradient in %s; try it with --grid", parameter->name);
         KM_TRY(check_range(in, parameter, number));
     }
@@ -255,7 +255,7 @@ static km_status bind(const km_resolver *in, setting around, km_node *node)
     if (node->kind == KM_NODE_NEGATE || node->kind == KM_NODE_OPERATION)
         fold_constants(node);
     for (size_t k = 0; k < node->count && !around.inner && !node->constant; k++)
-        km_offer_knob(around.knobs, node->children[k]->at, 0, 0, node->children[k]);
+        km_offer_hyperparameter(around.hyperparameters, node->children[k]->at, 0, 0, node->children[k]);
     return KM_OK;
 }
 
@@ -267,9 +267,9 @@ km_status km_expression_bind(km_context *ctx, km_arena *arena, km_expression *ex
     const km_scope all = {.count = schema->features + schema->zero_based, .first = first};
     const km_scope *scope = km_clone(arena, &all, 1, sizeof all);
     KM_TRY(km_arena_check(ctx, arena));
-    km_knobs *knobs = overrides ? overrides->knobs : NULL;
-    KM_TRY(bind(&in, (setting){.scope = scope, .overrides = overrides, knobs}, expression->root));
-    if (knobs && expression->root->constant && km_has_knob(expression->root))
+    km_hyperparameters *hyperparameters = overrides ? overrides->hyperparameters : NULL;
+    KM_TRY(bind(&in, (setting){.scope = scope, .overrides = overrides, hyperparameters}, expression->root));
+    if (hyperparameters && expression->root->constant && km_has_hyperparameter(expression->root))
         return FAIL(&in, expression->root, "this has only free names, and no kernel");
-    return knobs ? km_arena_check(ctx, knobs->arena) : KM_OK;
+    return hyperparameters ? km_arena_check(ctx, hyperparameters->arena) : KM_OK;
 }

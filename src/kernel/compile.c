@@ -5,25 +5,25 @@ typedef struct {
     km_arena *arena, *scratch;
     const km_steps *list;
     km_program *program;
-    uint32_t *exported[KM_SIDES], *measures; /* a step's export and a measure's place, plus one; 0 for none */
+    uint32_t *point_term[KM_SIDES], *measures; /* a step's per-point term and a measure's place, plus one; 0 for none */
 } scheduler;
 
-static uint32_t export_step(scheduler *s, km_side_name side, uint32_t step)
+static uint32_t point_term_step(scheduler *s, km_side_name side, uint32_t step)
 {
-    if (!s->exported[side][step])
-        s->exported[side][step] = (uint32_t)++s->program->point[side].exports;
-    return s->exported[side][step] - 1;
+    if (!s->point_term[side][step])
+        s->point_term[side][step] = (uint32_t)++s->program->point[side].point_terms;
+    return s->point_term[side][step] - 1;
 }
 
 static km_instruction translate(scheduler *s, uint32_t number, uint32_t depends, const uint32_t *slots)
 {
     const km_step *step = &s->list->steps[number];
     km_instruction made = {(km_action)step->action, (km_op)step->op, slots[step->a], slots[step->b], step->source,
-                           .exported = KM_NONE,     step->scale,     step->offset};
+                           .point_term = KM_NONE,   step->scale,     step->offset};
     if (step->depends && step->depends != depends) {
         const km_side_name side = step->depends == KM_OF_LEFT ? KM_LEFT : KM_RIGHT;
         made.action = side == KM_LEFT ? KM_DO_LEFT : KM_DO_RIGHT;
-        made.source = export_step(s, side, number);
+        made.source = point_term_step(s, side, number);
     } else if (made.action == KM_DO_MEASURE || made.action == KM_DO_SELF) {
         if (!s->measures[step->source]) {
             s->program->measures[s->program->measure_count++] = s->list->measures[step->source];
@@ -60,30 +60,31 @@ static void schedule(scheduler *s, uint32_t depends, const uint32_t *wanted, km_
         if (made.action == KM_DO_MAP && last_use[step->b] == i + 1 && step->b != step->a)
             spare[spares++] = made.b;
         made.slot = slots[i] = spares ? spare[--spares] : (uint32_t)routine->slots++;
-        made.exported = wanted[i] - 1;
+        made.point_term = wanted[i] - 1;
         if (last_use[i] == i + 1)
             spare[spares++] = made.slot;
         routine->instructions[routine->count++] = made;
     }
 }
 
-static uint32_t unroll(km_unroller *c, const km_node *node, km_side_name x, km_side_name z, size_t knob)
+static uint32_t unroll(km_unroller *c, const km_node *node, km_side_name x, km_side_name z, size_t hyperparameter)
 {
     const km_viewpoint view = {x, z, 0};
-    return knob == KM_NONE ? km_unroll(c, node, view) : km_unroll_derivative(c, node, view, knob);
+    return hyperparameter == KM_NONE ? km_unroll(c, node, view) : km_unroll_derivative(c, node, view, hyperparameter);
 }
 
-/* The kernel, or its derivative unless `knob` is KM_NONE. `formulas`, if given, gets the left export of each of the
- * root's children. */
-static km_status compile(km_context *ctx, km_arena *arena, const km_node *root, size_t knob, km_program *program,
-                         uint32_t *formulas)
+/* The kernel, or its derivative unless `hyperparameter` is KM_NONE. `formulas`, if given, gets the left per-point term
+ * of each of the root's children. */
+static km_status compile(km_context *ctx, km_arena *arena, const km_node *root, size_t hyperparameter,
+                         km_program *program, uint32_t *formulas)
 {
     KM_SCRATCH(scratch);
     km_unroller c = {.list.arena = &scratch};
-    const uint32_t result = unroll(&c, root, KM_LEFT, KM_RIGHT, knob);
-    const uint32_t diagonals[] = {unroll(&c, root, KM_LEFT, KM_LEFT, knob), unroll(&c, root, KM_RIGHT, KM_RIGHT, knob)};
+    const uint32_t result = unroll(&c, root, KM_LEFT, KM_RIGHT, hyperparameter);
+    const uint32_t diagonals[] = {unroll(&c, root, KM_LEFT, KM_LEFT, hyperparameter),
+                                  unroll(&c, root, KM_RIGHT, KM_RIGHT, hyperparameter)};
     for (size_t k = 0; formulas && k < root->count; k++)
-        formulas[k] = unroll(&c, root->children[k], KM_LEFT, KM_LEFT, knob);
+        formulas[k] = unroll(&c, root->children[k], KM_LEFT, KM_LEFT, hyperparameter);
     if (c.visits >= KM_MOST_VISITS)
         return km_fail(ctx, KM_EOPTION,
                        "written out over all features, the kernel passes the limit of %d operations; "
@@ -103,14 +104,14 @@ static km_status compile(km_context *ctx, km_arena *arena, const km_node *root, 
                    km_alloc(&scratch, c.list.measure_count, sizeof(uint32_t))};
     if (arena->failed || scratch.failed)
         return km_out_of_memory(ctx);
-    export_step(&s, KM_LEFT, diagonals[KM_LEFT]);
-    export_step(&s, KM_RIGHT, diagonals[KM_RIGHT]);
+    point_term_step(&s, KM_LEFT, diagonals[KM_LEFT]);
+    point_term_step(&s, KM_RIGHT, diagonals[KM_RIGHT]);
     for (size_t k = 0; formulas && k < root->count; k++)
-        formulas[k] = export_step(&s, KM_LEFT, formulas[k]);
+        formulas[k] = point_term_step(&s, KM_LEFT, formulas[k]);
     wanted[result] = 1;
     schedule(&s, KM_OF_BOTH, wanted, &program->pair);
-    schedule(&s, KM_OF_LEFT, s.exported[KM_LEFT], &program->point[KM_LEFT]);
-    schedule(&s, KM_OF_RIGHT, s.exported[KM_RIGHT], &program->point[KM_RIGHT]);
+    schedule(&s, KM_OF_LEFT, s.point_term[KM_LEFT], &program->point[KM_LEFT]);
+    schedule(&s, KM_OF_RIGHT, s.point_term[KM_RIGHT], &program->point[KM_RIGHT]);
     return arena->failed || scratch.failed ? km_out_of_memory(ctx) : KM_OK;
 }
 
@@ -128,13 +129,14 @@ km_status km_compile_text(km_context *ctx, km_arena *arena, const char *source, 
     return km_compile(ctx, arena, &expression, program);
 }
 
-km_status km_compile_derivative(km_context *ctx, km_arena *arena, const km_expression *expression, size_t knob,
-                                km_program *program)
+km_status km_compile_derivative(km_context *ctx, km_arena *arena, const km_expression *expression,
+                                size_t hyperparameter, km_program *program)
 {
-    return compile(ctx, arena, expression->root, knob, program, NULL);
+    return compile(ctx, arena, expression->root, hyperparameter, program, NULL);
 }
 
-km_status km_compile_map(km_context *ctx, km_arena *arena, const km_node *map, km_program *program, uint32_t *exports)
+km_status km_compile_map(km_context *ctx, km_arena *arena, const km_node *map, km_program *program,
+                         uint32_t *point_terms)
 {
-    return compile(ctx, arena, map, KM_NONE, program, exports);
+    return compile(ctx, arena, map, KM_NONE, program, point_terms);
 }

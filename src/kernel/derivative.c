@@ -1,10 +1,10 @@
-/* The chain rule over a bound tree. A part that does not depend on the knob gives the constant 0, which the steps fold
- * away along with all that it multiplies. */
+/* The chain rule over a bound tree. A part that does not depend on the hyperparameter gives the constant 0, which the
+ * steps fold away along with all that it multiplies. */
 #include "kernel/unroll.h"
 
 typedef struct {
     km_unroller *unroller;
-    size_t knob;
+    size_t hyperparameter;
     km_viewpoint view;
 } slope_of;
 
@@ -46,7 +46,7 @@ static uint32_t plus(slope_of at, uint32_t a, uint32_t b)
     return binary(at, KM_OP_ADD, a, b);
 }
 
-/* 0 for 0 / 0: where a distance is 0 it stays so, whatever the knob does. */
+/* 0 for 0 / 0: where a distance is 0 it stays so, whatever the hyperparameter does. */
 static uint32_t over(slope_of at, uint32_t a, uint32_t b)
 {
     return binary(at, KM_OP_COSINE, a, b);
@@ -123,7 +123,7 @@ static uint32_t through_operation(slope_of at, const km_node *node)
 {
     const km_node *first = node->children[0];
     if (node->op == KM_OP_POWER && km_node_is(first, "dist") && node->children[1]->kind == KM_NODE_NUMBER &&
-        node->children[1]->value == 2 && !node->children[1]->knob)
+        node->children[1]->value == 2 && !node->children[1]->hyperparameter)
         return through_widths(at, first);
     uint32_t a = value(at, first), da = slope(at, first);
     for (size_t k = 1; k < node->count; k++) {
@@ -162,7 +162,7 @@ static uint32_t through_both(slope_of at, const km_node *f, uint32_t *product)
 static uint32_t slope(slope_of at, const km_node *node)
 {
     km_node *const *children = node->children;
-    uint32_t change = constant(at, node->knob == at.knob + 1), both = 0;
+    uint32_t change = constant(at, node->hyperparameter == at.hyperparameter + 1), both = 0;
     if (++at.unroller->visits >= KM_MOST_VISITS)
         return change;
     switch (node->kind) {
@@ -193,7 +193,7 @@ static uint32_t slope(slope_of at, const km_node *node)
     }
 }
 
-uint32_t km_unroll_derivative(km_unroller *unroller, const km_node *node, km_viewpoint view, size_t knob)
+uint32_t km_unroll_derivative(km_unroller *unroller, const km_node *node, km_viewpoint view, size_t hyperparameter)
 {
-    return slope((slope_of){unroller, knob, view}, node);
+    return slope((slope_of){unroller, hyperparameter, view}, node);
 }

@@ -3,7 +3,7 @@
 #define KM_KERNEL_EXPRESSION_H
 
 #include "data/schema.h"
-#include "kernel/knobs.h"
+#include "kernel/hyperparameters.h"
 #include "simd/simd.h"
 
 enum { KM_MAX_DEPTH = 500 };
@@ -53,8 +53,8 @@ typedef struct km_node {
     const km_scope *scope;
     uint32_t feature;        /* of x[...] */
     const km_column *object; /* of a string or graph kernel */
-    uint32_t knob;           /* plus one, if this number is one */
-    struct km_node *body;    /* a named kernel's formula; or that of a number which depends on knobs */
+    uint32_t hyperparameter; /* plus one, if this number is one */
+    struct km_node *body;    /* a named kernel's formula; or that of a number which depends on hyperparameters */
 } km_node;
 
 typedef struct {
@@ -65,7 +65,7 @@ typedef struct {
 /* Defaults that options replace; NaN where they do not. */
 typedef struct {
     double gamma, degree, coef0;
-    km_knobs *knobs; /* NULL unless the kernel is being tuned */
+    km_hyperparameters *hyperparameters; /* NULL unless the kernel is being tuned */
 } km_overrides;
 
 km_status km_expression_parse(km_context *ctx, km_arena *arena, const char *source, km_expression *expression);

@@ -87,19 +87,19 @@ static double count_walks(const km_node *kernel, const km_points *x, size_t i, c
     double *residual = km_alloc(scratch, 3 * size + h.nodes, sizeof *residual);
     if (!residual)
         return NAN;
-    double *direction = residual + size, *image = direction + size, total = 0;
+    double *direction = residual + size, *product = direction + size, total = 0;
     for (size_t u = 0, k = 0; u < g.nodes; u++)
         for (size_t v = 0; v < h.nodes; v++, k++)
             direction[k] = residual[k] = g.labels[u] == h.labels[v];
     /* What the total still lacks is r'(I - decay A)^-1 r, of the order of the residual's square. */
     for (double square = dot(residual, residual, size); square > 1e-17 * total;) {
-        damp(g, h, km_argument(kernel, 0), direction, image + size, image);
-        const double curvature = dot(direction, image, size), step = square / curvature, last = square;
+        damp(g, h, km_argument(kernel, 0), direction, product + size, product);
+        const double curvature = dot(direction, product, size), step = square / curvature, last = square;
         if (!(curvature > 1e-12 * dot(direction, direction, size)))
             return NAN;
         total += step * square;
         for (size_t k = 0; k < size; k++)
-            residual[k] -= step * image[k];
+            residual[k] -= step * product[k];
         square = dot(residual, residual, size);
         for (size_t k = 0; k < size; k++)
             direction[k] = residual[k] + square / last * direction[k];

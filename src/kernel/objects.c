@@ -12,8 +12,8 @@ uint32_t km_tally_add(km_tally *tally, const uint32_t *key, size_t length)
     if (tally->arena->failed || !KM_RESERVE(tally->arena, tally->counts, (size_t)feature + 1) ||
         !KM_RESERVE(tally->arena, tally->present, tally->distinct + 1))
         return 0;
-    while (tally->room <= feature)
-        tally->counts[tally->room++] = 0;
+    while (tally->capacity <= feature)
+        tally->counts[tally->capacity++] = 0;
     if (tally->counts[feature]++ == 0)
         tally->present[tally->distinct++] = feature;
     return feature;
@@ -23,7 +23,7 @@ km_status km_count_features(km_context *ctx, km_arena *arena, const km_node *ker
                             const km_dictionary *known, km_dictionary *fresh, km_matrix *counts)
 {
     enum { BYTES_PER_COUNT = 48 }; /* with the operator's copies */
-    const size_t most = km_max(ctx->memory, km_machine_memory() / 2) / BYTES_PER_COUNT;
+    const size_t most = km_max(ctx->memory, km_host_memory() / 2) / BYTES_PER_COUNT;
     km_tally tally = {.arena = arena, .known = known};
     *counts = km_matrix_sparse(arena, points->count, 0, 0);
     KM_TRY(km_arena_check(ctx, arena));

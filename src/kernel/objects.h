@@ -10,7 +10,7 @@ typedef struct {
     km_arena *arena;
     const km_dictionary *known; /* features with the first numbers; not changed */
     km_dictionary fresh;
-    size_t distinct, room;
+    size_t distinct, capacity;
     uint32_t *present; /* the `distinct` features of this point */
     double *counts;    /* by feature */
 } km_tally;

@@ -18,7 +18,7 @@ typedef enum {
     KM_DO_FEATURE,  /* of a point: its feature `source` */
     KM_DO_SELF,     /* of a point: measure `source` with itself */
     KM_DO_MEASURE,  /* of a pair: measure `source` */
-    KM_DO_LEFT,     /* of a pair: the left point's export `source` */
+    KM_DO_LEFT,     /* of a pair: the left point's per-point term `source` */
     KM_DO_RIGHT,
 } km_action;
 
@@ -26,12 +26,12 @@ typedef struct {
     km_action action;
     km_op op;
     uint32_t a, b, source;
-    uint32_t slot, exported; /* where the result goes; `exported` may be KM_NONE */
+    uint32_t slot, point_term; /* where the result goes; `point_term` may be KM_NONE */
     double scale, offset;
 } km_instruction;
 
 typedef struct {
-    size_t count, slots, exports;
+    size_t count, slots, point_terms;
     km_instruction *instructions;
 } km_routine;
 
@@ -39,7 +39,7 @@ typedef struct {
     size_t measure_count;
     km_measure *measures;
     km_routine pair;            /* its last instruction gives K(x,z) */
-    km_routine point[KM_SIDES]; /* export 0 is K(x,x) */
+    km_routine point[KM_SIDES]; /* per-point term 0 is K(x,x) */
     bool listed_features;       /* some part sees only the features that training had */
     const km_node *root;        /* what it was compiled from */
 } km_program;
@@ -49,10 +49,11 @@ km_status km_compile(km_context *ctx, km_arena *arena, const km_expression *expr
 /* Parses and binds it first. */
 km_status km_compile_text(km_context *ctx, km_arena *arena, const char *source, const km_schema *schema,
                           km_program *program);
-/* The same as km_compile for its derivative by a knob. */
-km_status km_compile_derivative(km_context *ctx, km_arena *arena, const km_expression *expression, size_t knob,
-                                km_program *program);
-/* The same for a map(), whose formula k becomes the left points' export exports[k]. */
-km_status km_compile_map(km_context *ctx, km_arena *arena, const km_node *map, km_program *program, uint32_t *exports);
+/* The same as km_compile for its derivative by a hyperparameter. */
+km_status km_compile_derivative(km_context *ctx, km_arena *arena, const km_expression *expression,
+                                size_t hyperparameter, km_program *program);
+/* The same for a map(), whose formula k becomes the left points' per-point term per-point terms[k]. */
+km_status km_compile_map(km_context *ctx, km_arena *arena, const km_node *map, km_program *program,
+                         uint32_t *point_terms);
 
 #endif

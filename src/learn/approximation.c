@@ -83,7 +83,7 @@ km_status km_learn_approximately(const km_method *method, const km_task *task, k
     KM_TRY(method->fit_features(&inner, arena, fitted));
     const uint32_t *all = km_iota(&scratch, basis->size);
     KM_TRY(km_arena_check(task->ctx, &scratch));
-    fitted->basis = basis->upper ? NULL : KM_WAVE;
+    fitted->basis = basis->upper ? NULL : KM_FOURIER_BASIS;
     return km_points_subset(task->ctx, arena, &basis->points, all, basis->size, &fitted->points);
 }
 

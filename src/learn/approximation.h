@@ -18,7 +18,7 @@ typedef struct km_approximation {
 /* km_learn's work, for a weighted task. */
 km_status km_learn_approximately(const km_method *method, const km_task *task, km_arena *arena, km_fitted *fitted);
 
-/* The operator whose left points a fitted machine's support lists, with the same right points as `own`. */
+/* The operator whose left points a fitted kernel expansion's support lists, with the same right points as `own`. */
 km_status km_fitted_operator(km_arena *arena, const km_fitted *fitted, const km_schema *schema, const km_gram *own,
                              km_gram *gram);
 

@@ -14,11 +14,11 @@ typedef struct {
 
 typedef struct {
     double loss, gradient[2], curvature[3]; /* the last is (slope slope, slope offset, offset offset) */
-} expansion;
+} quadratic_model;
 
-static expansion expand(const platt *problem, const double sigmoid[2])
+static quadratic_model expand(const platt *problem, const double sigmoid[2])
 {
-    expansion at = {.curvature = {1e-12, 0, 1e-12}};
+    quadratic_model at = {.curvature = {1e-12, 0, 1e-12}};
     for (size_t i = 0; i < problem->svm->dual.points; i++) {
         const double f = problem->outputs[i], odds = sigmoid[0] * f + sigmoid[1], tail = exp(-fabs(odds));
         const double target = problem->targets[problem->svm->y[i] > 0], p = (odds > 0 ? 1 : tail) / (1 + tail);
@@ -37,7 +37,7 @@ static expansion expand(const platt *problem, const double sigmoid[2])
 /* Newton steps, each halved until it pays. */
 static void minimise(const platt *problem, double sigmoid[2])
 {
-    expansion at = expand(problem, sigmoid);
+    quadratic_model at = expand(problem, sigmoid);
     for (int round = 0; round < 100 && fmax(fabs(at.gradient[0]), fabs(at.gradient[1])) > 1e-5; round++) {
         const double *g = at.gradient, *h = at.curvature, determinant = h[0] * h[2] - h[1] * h[1];
         const double step[2] = {(h[1] * g[1] - h[2] * g[0]) / determinant, (h[1] * g[0] - h[0] * g[1]) / determinant};
@@ -45,7 +45,7 @@ static void minimise(const platt *problem, double sigmoid[2])
         for (int halvings = 0;; halvings++) {
             const double length = ldexp(1, -halvings),
                          trial[2] = {sigmoid[0] + length * step[0], sigmoid[1] + length * step[1]};
-            const expansion next = expand(problem, trial);
+            const quadratic_model next = expand(problem, trial);
             if (length < 1e-10)
                 return;
             if (next.loss < at.loss + 1e-4 * length * promised) {
@@ -102,7 +102,7 @@ km_status km_calibrate_errors(km_svm *svm, km_arena *arena, km_fitted *fitted)
     if (fitted->uncalibrated)
         return KM_OK;
     double *errors = km_alloc(&scratch, n, sizeof *errors);
-    double *scale = fitted->machine.calibration = km_alloc(arena, 1, sizeof *scale);
+    double *scale = fitted->expansion.calibration = km_alloc(arena, 1, sizeof *scale);
     if (!errors || !scale)
         return km_out_of_memory(svm->task->ctx);
     KM_TRY(km_svm_hold_out(svm, 0, errors));
@@ -135,6 +135,6 @@ km_status km_calibrate_density(const km_svm *svm, km_arena *arena, km_fitted *fi
     }
     for (size_t k = 0; k < KM_DENSITY_MARKS; k++)
         marks[k] = (edges[k] + edges[k + 1]) / 2;
-    fitted->machine.calibration = marks;
+    fitted->expansion.calibration = marks;
     return KM_OK;
 }

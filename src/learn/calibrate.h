@@ -1,4 +1,4 @@
-/* Probabilities for support vector machines, in the forms that km_machine's calibration holds. */
+/* Probabilities for SVMs, in the forms that km_expansion's calibration holds. */
 #ifndef KM_LEARN_CALIBRATE_H
 #define KM_LEARN_CALIBRATE_H
 

@@ -95,13 +95,13 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
                          .bias = y.means};
     KM_TRY(task->approximation ? km_newton_solve_in_features(&problem, km_task_design(task))
                                : km_newton_solve(&problem));
-    fitted->ending = problem.ending;
-    fitted->machine.link = classes ? KM_LINK_LOGIT : KM_LINK_LOG;
+    fitted->solver_status = problem.solver_status;
+    fitted->expansion.link = classes ? KM_LINK_LOGIT : KM_LINK_LOG;
     km_record_fact(fitted, "lambda", problem.lambda);
     km_record_fact(fitted, "tolerance", problem.limits.tolerance);
     km_record_fact(fitted, "objective", problem.objective);
     km_record_fact(fitted, "gradient", problem.gradient);
-    return km_response_keep(task, &y, arena, &fitted->machine);
+    return km_response_keep(task, &y, arena, &fitted->expansion);
 }
 
 const km_method km_logistic = {"logistic", KM_TARGET_CLASSES, KM_DOUBLE, fit, fit};

@@ -1,5 +1,5 @@
-/* L-BFGS on the logarithms of the parameters. The given start and the best of many random ones climb side by side on a
- * sample of the rows, and the winner goes on with all of them. */
+/* L-BFGS on the logarithms of the parameters. The given start and the best of many random ones maximise side by side on
+ * a sample of the rows, and the winner goes on with all of them. */
 #include "learn/gp.h"
 
 #include "base/parallel.h"
@@ -10,93 +10,94 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DRAWS = 16, CLIMBERS = 2, SAMPLE = 1200 };
+enum { DRAWS = 16, LOCAL_SEARCHES = 2, SAMPLE = 1200 };
 
 typedef struct {
     const km_task *task;
-    const km_family *family;
-    size_t size;  /* the knobs, and the noise unless that is held */
+    const km_parametrised_kernel *parametrised;
+    size_t size;  /* the hyperparameters, and the noise unless that is held */
     double noise; /* if it is */
     double *low, *high;
     atomic_bool interrupted;
-} landscape;
+} likelihood_problem;
 
 typedef struct {
-    landscape *land;
-    double *best, height; /* the highest place so far */
+    likelihood_problem *problem;
+    double *best, likelihood; /* the highest place so far */
     km_status status;
     nlopt_opt optimiser;
-} climber;
+} local_search;
 
 /* A place where a parameter is out of its range, or the matrix cannot be factored, is merely low. */
-static km_status survey(const landscape *land, const double *logs, double *height, double *gradient)
+static km_status evaluate(const likelihood_problem *problem, const double *logs, double *likelihood, double *gradient)
 {
     KM_SCRATCH(scratch);
-    km_family family = *land->family;
-    km_knobs knobs = *family.overrides.knobs;
-    family.overrides.knobs = &knobs;
-    const size_t last = knobs.names.count;
-    knobs.values = km_alloc(&scratch, last + 1, sizeof *knobs.values);
+    km_parametrised_kernel parametrised = *problem->parametrised;
+    km_hyperparameters hyperparameters = *parametrised.overrides.hyperparameters;
+    parametrised.overrides.hyperparameters = &hyperparameters;
+    const size_t last = hyperparameters.names.count;
+    hyperparameters.values = km_alloc(&scratch, last + 1, sizeof *hyperparameters.values);
     double *slopes = km_alloc(&scratch, last + 1, sizeof *slopes);
-    KM_TRY(km_arena_check(family.ctx, &scratch));
-    knobs.values[last] = land->noise;
-    for (size_t k = 0; k < land->size; k++)
-        knobs.values[k] = exp(logs[k]);
-    *height = NAN;
-    const km_status status = km_gp_evidence(land->task, &family, knobs.values[last], height, gradient ? slopes : NULL);
-    const bool unbound = status == KM_EOPTION && isnan(*height);
+    KM_TRY(km_arena_check(parametrised.ctx, &scratch));
+    hyperparameters.values[last] = problem->noise;
+    for (size_t k = 0; k < problem->size; k++)
+        hyperparameters.values[k] = exp(logs[k]);
+    *likelihood = NAN;
+    const km_status status = km_gp_evidence(problem->task, &parametrised, hyperparameters.values[last], likelihood,
+                                            gradient ? slopes : NULL);
+    const bool unbound = status == KM_EOPTION && isnan(*likelihood);
     if (gradient)
-        memcpy(gradient, slopes, land->size * sizeof *gradient);
-    if (status != KM_OK || !isfinite(*height))
-        *height = -INFINITY;
+        memcpy(gradient, slopes, problem->size * sizeof *gradient);
+    if (status != KM_OK || !isfinite(*likelihood))
+        *likelihood = -INFINITY;
     return status == KM_ENUMERIC || unbound ? KM_OK : status;
 }
 
-static bool must_stop(const landscape *land)
+static bool must_stop(const likelihood_problem *problem)
 {
-    return land->interrupted || km_now() > land->task->deadline;
+    return problem->interrupted || km_now() > problem->task->deadline;
 }
 
 /* Per row, so that the first step, which is as long as the gradient, is a modest one. */
-static double depth(unsigned size, const double *logs, double *gradient, void *argument)
+static double objective(unsigned size, const double *logs, double *gradient, void *argument)
 {
-    climber *self = argument;
-    const km_task *task = self->land->task;
-    double height = 0;
-    self->status = survey(self->land, logs, &height, gradient);
+    local_search *self = argument;
+    const km_task *task = self->problem->task;
+    double likelihood = 0;
+    self->status = evaluate(self->problem, logs, &likelihood, gradient);
     if (self->status == KM_OK && task->stage)
         self->status = km_progress(task->ctx, "marginal likelihood", 0);
     if (self->status == KM_ECANCELLED) {
-        self->land->interrupted = true;
+        self->problem->interrupted = true;
         self->status = KM_OK;
     }
-    if (height > self->height) {
-        self->height = height;
+    if (likelihood > self->likelihood) {
+        self->likelihood = likelihood;
         memcpy(self->best, logs, size * sizeof *logs);
     }
-    if (self->status != KM_OK || self->height == -(double)INFINITY || must_stop(self->land))
+    if (self->status != KM_OK || self->likelihood == -(double)INFINITY || must_stop(self->problem))
         nlopt_force_stop(self->optimiser);
     for (size_t k = 0; gradient && k < size; k++)
-        gradient[k] = isfinite(height) ? -gradient[k] / (double)task->count : 0;
-    return isfinite(height) ? -height / (double)task->count : 10 - self->height / (double)task->count;
+        gradient[k] = isfinite(likelihood) ? -gradient[k] / (double)task->count : 0;
+    return isfinite(likelihood) ? -likelihood / (double)task->count : 10 - self->likelihood / (double)task->count;
 }
 
-static km_status climb(void *argument, size_t first, size_t last, size_t worker)
+static km_status maximise(void *argument, size_t first, size_t last, size_t worker)
 {
     KM_SCRATCH(scratch);
-    climber *self = (climber *)argument + first;
-    const landscape *land = self->land;
-    double *place = km_clone(&scratch, self->best, land->size, sizeof *place), reached = 0;
+    local_search *self = (local_search *)argument + first;
+    const likelihood_problem *problem = self->problem;
+    double *place = km_clone(&scratch, self->best, problem->size, sizeof *place), reached = 0;
     (void)last;
     (void)worker;
-    self->optimiser = place ? nlopt_create(NLOPT_LD_LBFGS, (unsigned)land->size) : NULL;
+    self->optimiser = place ? nlopt_create(NLOPT_LD_LBFGS, (unsigned)problem->size) : NULL;
     if (!self->optimiser)
-        return km_out_of_memory(land->task->ctx);
-    self->height = -INFINITY;
-    nlopt_set_min_objective(self->optimiser, depth, self);
-    nlopt_set_lower_bounds(self->optimiser, land->low);
-    nlopt_set_upper_bounds(self->optimiser, land->high);
-    nlopt_set_ftol_abs(self->optimiser, 1e-5 / (double)land->task->count);
+        return km_out_of_memory(problem->task->ctx);
+    self->likelihood = -INFINITY;
+    nlopt_set_min_objective(self->optimiser, objective, self);
+    nlopt_set_lower_bounds(self->optimiser, problem->low);
+    nlopt_set_upper_bounds(self->optimiser, problem->high);
+    nlopt_set_ftol_abs(self->optimiser, 1e-5 / (double)problem->task->count);
     nlopt_set_maxeval(self->optimiser, 400);
     nlopt_optimize(self->optimiser, place, &reached); /* however it ends, the best place is kept */
     nlopt_destroy(self->optimiser);
@@ -105,28 +106,29 @@ static km_status climb(void *argument, size_t first, size_t last, size_t worker)
 
 static km_status rate_draw(void *argument, size_t first, size_t last, size_t worker)
 {
-    climber *self = (climber *)argument + first;
+    local_search *self = (local_search *)argument + first;
     (void)last;
     (void)worker;
-    return survey(self->land, self->best, &self->height, NULL);
+    return evaluate(self->problem, self->best, &self->likelihood, NULL);
 }
 
 /* A free name starts at 1 whatever it stands for, so half the draws try it at the target's variance. */
-static void draw(const landscape *land, const double *start, size_t nth, double variance, double *logs)
+static void draw(const likelihood_problem *problem, const double *start, size_t nth, double variance, double *logs)
 {
-    km_random random = km_random_start(land->task->settings->seed, nth);
-    const km_knobs *knobs = land->family->overrides.knobs;
+    km_random random = km_random_start(problem->task->settings->seed, nth);
+    const km_hyperparameters *hyperparameters = problem->parametrised->overrides.hyperparameters;
     const double shared = km_random_normal(&random);
-    for (size_t k = 0; k < land->size; k++) {
-        const bool lifted = k < knobs->names.count && km_knob_is_named(knobs, k) && km_random_bits(&random) % 2;
+    for (size_t k = 0; k < problem->size; k++) {
+        const bool lifted = k < hyperparameters->names.count && km_hyperparameter_is_named(hyperparameters, k) &&
+                            km_random_bits(&random) % 2;
         logs[k] = (lifted ? log(variance) : start[k]) + shared + km_random_normal(&random) / 2;
-        logs[k] = fmin(fmax(logs[k], land->low[k]), land->high[k]);
+        logs[k] = fmin(fmax(logs[k], problem->low[k]), problem->high[k]);
     }
 }
 
 static int higher_first(const void *a, const void *b)
 {
-    return km_compare_doubles(&((const climber *)b)->height, &((const climber *)a)->height);
+    return km_compare_doubles(&((const local_search *)b)->likelihood, &((const local_search *)a)->likelihood);
 }
 
 static km_status choose_sample(km_arena *arena, km_task *part)
@@ -141,44 +143,44 @@ static km_status choose_sample(km_arena *arena, km_task *part)
     return KM_OK;
 }
 
-km_status km_gp_tune(const km_task *task, const km_family *family, double *noise)
+km_status km_gp_tune(const km_task *task, const km_parametrised_kernel *parametrised, double *noise)
 {
     KM_SCRATCH(scratch);
     const double reach = log(1e14), measured = km_target_variance(task), variance = measured > 0 ? measured : 1;
-    const km_knobs *knobs = family->overrides.knobs;
-    const size_t count = knobs->names.count, size = count + (isnan(task->settings->noise) ? 1 : 0);
+    const km_hyperparameters *hyperparameters = parametrised->overrides.hyperparameters;
+    const size_t count = hyperparameters->names.count, size = count + (isnan(task->settings->noise) ? 1 : 0);
     if (!size)
         return KM_OK;
     km_task part = *task;
-    landscape land = {&part,
-                      family,
-                      size,
-                      *noise,
-                      km_alloc(&scratch, size, sizeof(double)),
-                      km_alloc(&scratch, size, sizeof(double))};
+    likelihood_problem problem = {&part,
+                                  parametrised,
+                                  size,
+                                  *noise,
+                                  km_alloc(&scratch, size, sizeof(double)),
+                                  km_alloc(&scratch, size, sizeof(double))};
     double *places = km_alloc(&scratch, 1 + DRAWS, size * sizeof *places);
     KM_TRY(choose_sample(&scratch, &part));
     for (size_t k = 0; k < size; k++) {
-        places[k] = log(k < count ? knobs->values[k] : fmax(*noise, 1e-10 * variance));
-        land.low[k] = k < count ? places[k] - reach : log(1e-10 * variance);
-        land.high[k] = places[k] + reach;
+        places[k] = log(k < count ? hyperparameters->values[k] : fmax(*noise, 1e-10 * variance));
+        problem.low[k] = k < count ? places[k] - reach : log(1e-10 * variance);
+        problem.high[k] = places[k] + reach;
     }
-    climber team[1 + DRAWS];
+    local_search team[1 + DRAWS];
     for (size_t c = 0; c <= DRAWS; c++) {
-        team[c] = (climber){&land, .best = places + c * size};
+        team[c] = (local_search){&problem, .best = places + c * size};
         if (c)
-            draw(&land, places, c, variance, team[c].best);
+            draw(&problem, places, c, variance, team[c].best);
     }
     KM_TRY(km_parallel(task->ctx, DRAWS, 1, rate_draw, team + 1));
     qsort(team + 1, DRAWS, sizeof *team, higher_first);
-    KM_TRY(km_parallel(task->ctx, CLIMBERS, 1, climb, team));
-    qsort(team, CLIMBERS, sizeof *team, higher_first);
-    land.task = task;
-    if (part.count < task->count && !must_stop(&land))
-        KM_TRY(climb(team, 0, 1, 0));
-    if (land.interrupted)
+    KM_TRY(km_parallel(task->ctx, LOCAL_SEARCHES, 1, maximise, team));
+    qsort(team, LOCAL_SEARCHES, sizeof *team, higher_first);
+    problem.task = task;
+    if (part.count < task->count && !must_stop(&problem))
+        KM_TRY(maximise(team, 0, 1, 0));
+    if (problem.interrupted)
         km_warn(task->ctx, "tuning was interrupted; the best parameters so far are used");
     for (size_t k = 0; k < size; k++)
-        *(k < count ? &knobs->values[k] : noise) = exp(team->best[k]);
+        *(k < count ? &hyperparameters->values[k] : noise) = exp(team->best[k]);
     return KM_OK;
 }

@@ -10,10 +10,10 @@
 typedef struct {
     const km_task *task;
     km_symmetric matrix;
-    size_t k, starts, width; /* width = k starts */
-    uint32_t *homes;         /* for each start, each point's cluster */
-    double *shares, *images; /* a, and K a: `width` for each point */
-    double *norms, *gaps;    /* |m|^2 for each column; and a weighted squared distance for each point */
+    size_t k, starts, width;   /* width = k starts */
+    uint32_t *homes;           /* for each start, each point's cluster */
+    double *shares, *products; /* a, and K a: `width` for each point */
+    double *norms, *gaps;      /* |m|^2 for each column; and a weighted squared distance for each point */
 } clustering;
 
 static double with_itself(const km_task *task, size_t i)
@@ -48,9 +48,10 @@ static km_status seed_clusters(const clustering *run, const km_columns *all, siz
         if (seed == task->count)
             return km_fail(task->ctx, KM_EOPTION,
                            "--clusters %zu is more than the %u points that this kernel tells apart", run->k, c);
-        KM_TRY(km_gram_matrix(all, task->rows + seed, 1, run->images, task->count));
+        KM_TRY(km_gram_matrix(all, task->rows + seed, 1, run->products, task->count));
         for (size_t i = 0; i < task->count; i++) {
-            const double norms = with_itself(task, i) + with_itself(task, seed), distance = norms - 2 * run->images[i];
+            const double norms = with_itself(task, i) + with_itself(task, seed),
+                         distance = norms - 2 * run->products[i];
             const double gap =
                 i != seed && distance > 1e-14 * fabs(norms) ? task->weights[task->rows[i]] * distance : 0;
             if (!c || gap < run->gaps[i] || i == seed) {
@@ -74,16 +75,16 @@ static km_status move_centres(const clustering *run)
     }
     for (size_t at = 0; at < n * run->width; at++)
         run->shares[at] /= totals[at % run->width];
-    KM_TRY(km_symmetric_multiply(&run->matrix, run->shares, run->width, run->images));
+    KM_TRY(km_symmetric_multiply(&run->matrix, run->shares, run->width, run->products));
     memset(run->norms, 0, run->width * sizeof *run->norms);
     for (size_t at = 0; at < n * run->width; at++)
-        run->norms[at % run->width] += run->shares[at] * run->images[at];
+        run->norms[at % run->width] += run->shares[at] * run->products[at];
     return KM_OK;
 }
 
 static double nearness(const clustering *run, size_t start, size_t i, size_t cluster)
 {
-    return 2 * run->images[i * run->width + start * run->k + cluster] - run->norms[start * run->k + cluster];
+    return 2 * run->products[i * run->width + start * run->k + cluster] - run->norms[start * run->k + cluster];
 }
 
 /* Returns how many points moved. The last point of a cluster stays in it. */
@@ -115,20 +116,20 @@ static double inertia(const clustering *run, size_t start)
 }
 
 /* Clusters are numbered as they first appear. */
-static km_status keep(const clustering *run, size_t start, km_arena *arena, km_machine *machine)
+static km_status keep(const clustering *run, size_t start, km_arena *arena, km_expansion *expansion)
 {
     const size_t n = run->task->count, k = run->k;
     size_t numbers[KM_MAX_CLASSES] = {0}, seen = 0; /* plus one */
-    double *coefs = memset(run->images, 0, n * k * sizeof *coefs);
+    double *coefs = memset(run->products, 0, n * k * sizeof *coefs);
     for (size_t i = 0; i < n; i++) {
         const size_t home = run->homes[start * n + i];
         numbers[home] = numbers[home] ? numbers[home] : ++seen;
         coefs[i * k + numbers[home] - 1] = 2 * run->shares[i * run->width + start * k + home];
     }
-    *machine = (km_machine){KM_RULE_CLUSTERS, k, .outputs = k};
-    KM_TRY(km_keep_support(run->task, arena, coefs, machine));
+    *expansion = (km_expansion){KM_RULE_CLUSTERS, k, .outputs = k};
+    KM_TRY(km_keep_support(run->task, arena, coefs, expansion));
     for (size_t c = 0; c < k; c++)
-        machine->bias[numbers[c] - 1] = -run->norms[start * k + c];
+        expansion->bias[numbers[c] - 1] = -run->norms[start * k + c];
     return KM_OK;
 }
 
@@ -147,18 +148,19 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
                       km_alloc(&scratch, n, width * sizeof(double)),
                       km_alloc(&scratch, width, sizeof(double)),
                       km_alloc(&scratch, n, sizeof(double))};
-    km_ending *ending = &fitted->ending;
+    km_solver_status *solver_status = &fitted->solver_status;
     km_columns all;
     KM_TRY(km_gram_pack(&scratch, task->gram, KM_DOUBLE, task->rows, n, &all));
     for (size_t start = 0; start < starts; start++)
         KM_TRY(seed_clusters(&run, &all, start));
     KM_TRY(km_symmetric_create(&scratch, km_task_subset(task), task->budget, &run.matrix));
-    for (size_t moved = 1; moved; ending->steps++) {
+    for (size_t moved = 1; moved; solver_status->steps++) {
         KM_TRY(task->stage ? km_progress(task->ctx, task->stage, 0) : KM_OK);
         KM_TRY(move_centres(&run));
-        ending->outcome = km_limit_reached(&limits, isnan(limits.steps) ? 500 : limits.steps, ending->steps);
+        solver_status->outcome =
+            km_limit_reached(&limits, isnan(limits.steps) ? 500 : limits.steps, solver_status->steps);
         moved = 0;
-        for (size_t start = 0; start < starts && ending->outcome == KM_CONVERGED; start++)
+        for (size_t start = 0; start < starts && solver_status->outcome == KM_CONVERGED; start++)
             moved += move_points(&run, start);
     }
     size_t best = 0;
@@ -166,7 +168,7 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
         best = inertia(&run, start) < inertia(&run, best) ? start : best;
     km_record_fact(fitted, "clusters", (double)k);
     km_record_fact(fitted, "objective", inertia(&run, best));
-    return keep(&run, best, arena, &fitted->machine);
+    return keep(&run, best, arena, &fitted->expansion);
 }
 
 const km_method km_kmeans = {"kmeans", KM_TARGET_NONE, KM_DOUBLE, fit};

@@ -2,19 +2,19 @@
 #include "learn/response.h"
 #include "model/local.h"
 
-static km_status keep_rows(const km_task *task, km_form form, km_arena *arena, km_machine *machine)
+static km_status keep_rows(const km_task *task, km_form form, km_arena *arena, km_expansion *expansion)
 {
     KM_SCRATCH(scratch);
     km_response y;
     KM_TRY(km_response_create(&scratch, task, false, &y));
     y.coefs = y.values;
-    machine->form = form;
-    machine->link = machine->classes ? KM_LINK_SHARES : KM_LINK_NONE;
-    machine->point_weights = km_clone(arena, y.weights, task->count, sizeof *y.weights);
-    machine->diagonal = km_alloc(arena, task->count, sizeof *machine->diagonal);
-    for (size_t i = 0; machine->diagonal && i < task->count; i++)
-        machine->diagonal[i] = km_gram_diagonal(task->gram, KM_LEFT)[task->rows[i]];
-    return km_response_keep(task, &y, arena, machine);
+    expansion->form = form;
+    expansion->link = expansion->classes ? KM_LINK_SHARES : KM_LINK_NONE;
+    expansion->point_weights = km_clone(arena, y.weights, task->count, sizeof *y.weights);
+    expansion->diagonal = km_alloc(arena, task->count, sizeof *expansion->diagonal);
+    for (size_t i = 0; expansion->diagonal && i < task->count; i++)
+        expansion->diagonal[i] = km_gram_diagonal(task->gram, KM_LEFT)[task->rows[i]];
+    return km_response_keep(task, &y, arena, expansion);
 }
 
 static km_status fit_knn(const km_task *task, km_arena *arena, km_fitted *fitted)
@@ -22,9 +22,9 @@ static km_status fit_knn(const km_task *task, km_arena *arena, km_fitted *fitted
     if (task->settings->neighbors > (double)task->count)
         return km_fail(task->ctx, KM_EOPTION, "--neighbors %.0f is more than the %zu rows to learn from",
                        task->settings->neighbors, task->count);
-    fitted->machine.neighbours = (size_t)task->settings->neighbors;
+    fitted->expansion.neighbours = (size_t)task->settings->neighbors;
     km_record_fact(fitted, "neighbors", task->settings->neighbors);
-    return keep_rows(task, KM_FORM_NEIGHBOURS, arena, &fitted->machine);
+    return keep_rows(task, KM_FORM_NEIGHBOURS, arena, &fitted->expansion);
 }
 
 static km_status fit_lwr(const km_task *task, km_arena *arena, km_fitted *fitted)
@@ -34,7 +34,7 @@ static km_status fit_lwr(const km_task *task, km_arena *arena, km_fitted *fitted
                        "lwr fits a plane to the features, so it needs from 1 to %d numeric ones, and "
                        "no precomputed kernel; knn and krr take any points",
                        KM_MAX_PLANE_FEATURES);
-    return keep_rows(task, KM_FORM_PLANES, arena, &fitted->machine);
+    return keep_rows(task, KM_FORM_PLANES, arena, &fitted->expansion);
 }
 
 const km_method km_knn = {"knn", KM_TARGET_BY_TYPE, KM_DOUBLE, fit_knn};

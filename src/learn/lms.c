@@ -13,7 +13,7 @@ typedef struct {
     const km_task *task;
     km_response y;
     km_square square;
-    double rate, *image; /* K beta */
+    double rate, *product; /* K beta */
 } descent;
 
 /* A batch step diverges past 2 / (the largest eigenvalue of W K), and a single row's past 2 / (w_i K_ii). */
@@ -42,12 +42,12 @@ static void step_row(const descent *run, size_t i)
 {
     const double rate = run->rate * run->task->weights[run->task->rows[i]];
     for (size_t k = i * run->y.width; k < (i + 1) * run->y.width; k++)
-        run->y.coefs[k] += rate * (run->y.values[k] - run->image[k]);
+        run->y.coefs[k] += rate * (run->y.values[k] - run->product[k]);
 }
 
 static km_status batch_epoch(const descent *run)
 {
-    KM_TRY(km_square_multiply(&run->square, run->y.coefs, run->y.width, run->image));
+    KM_TRY(km_square_multiply(&run->square, run->y.coefs, run->y.width, run->product));
     for (size_t i = 0; i < run->task->count; i++)
         step_row(run, i);
     return KM_OK;
@@ -61,10 +61,10 @@ static km_status stochastic_epoch(const descent *run)
         for (size_t i = first; i < first + loaded; i++) {
             const double *row = run->square.values + (i - first) * n;
             if (width == 1)
-                run->image[i] = cblas_ddot((int)n, row, 1, run->y.coefs, 1);
+                run->product[i] = cblas_ddot((int)n, row, 1, run->y.coefs, 1);
             else
                 cblas_dgemv(CblasRowMajor, CblasTrans, (int)n, (int)width, 1, run->y.coefs, (int)width, row, 1, 0,
-                            run->image + i * width, 1);
+                            run->product + i * width, 1);
             step_row(run, i);
         }
     }
@@ -75,9 +75,9 @@ static km_status stochastic_epoch(const descent *run)
 static km_status find_residual(const descent *run, double *residual)
 {
     double left = 0, whole = 0;
-    KM_TRY(km_square_multiply(&run->square, run->y.coefs, run->y.width, run->image));
+    KM_TRY(km_square_multiply(&run->square, run->y.coefs, run->y.width, run->product));
     for (size_t k = 0; k < run->task->count * run->y.width; k++) {
-        left = hypot(left, run->y.values[k] - run->image[k]);
+        left = hypot(left, run->y.values[k] - run->product[k]);
         whole = hypot(whole, run->y.values[k]);
     }
     *residual = whole > 0 ? left / whole : 0;
@@ -90,26 +90,26 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
 {
     KM_SCRATCH(scratch);
     const km_settings *settings = task->settings;
-    km_ending *ending = &fitted->ending;
+    km_solver_status *solver_status = &fitted->solver_status;
     descent run = {.task = task};
     double residual = 0;
     KM_TRY(km_response_create(&scratch, task, !settings->no_intercept, &run.y));
-    run.image = km_alloc(&scratch, task->count, run.y.width * sizeof *run.image);
+    run.product = km_alloc(&scratch, task->count, run.y.width * sizeof *run.product);
     KM_TRY(km_square_create(&scratch, task->gram, task->rows, task->count, task->budget, &run.square));
     KM_TRY(choose_rate(&scratch, &run));
-    for (; (double)ending->steps < settings->epochs; ending->steps++) {
-        if ((double)ending->steps >= settings->max_iterations || km_now() > task->deadline) {
-            ending->outcome = km_now() > task->deadline ? KM_OUT_OF_TIME : KM_OUT_OF_STEPS;
+    for (; (double)solver_status->steps < settings->epochs; solver_status->steps++) {
+        if ((double)solver_status->steps >= settings->max_iterations || km_now() > task->deadline) {
+            solver_status->outcome = km_now() > task->deadline ? KM_OUT_OF_TIME : KM_OUT_OF_STEPS;
             break;
         }
         if (task->stage)
-            KM_TRY(km_progress(task->ctx, task->stage, (double)ending->steps / settings->epochs));
+            KM_TRY(km_progress(task->ctx, task->stage, (double)solver_status->steps / settings->epochs));
         KM_TRY(settings->stochastic ? stochastic_epoch(&run) : batch_epoch(&run));
     }
     KM_TRY(find_residual(&run, &residual));
     km_record_fact(fitted, "rate", run.rate);
     km_record_fact(fitted, "residual", residual);
-    return km_response_keep(task, &run.y, arena, &fitted->machine);
+    return km_response_keep(task, &run.y, arena, &fitted->expansion);
 }
 
 const km_method km_lms = {"lms", KM_TARGET_BY_TYPE, KM_DOUBLE, fit};

@@ -59,7 +59,7 @@ km_status km_learn(const km_method *method, const km_task *task, km_arena *arena
     KM_SCRATCH(scratch);
     km_task weighted;
     KM_TRY(km_weigh_rows(&scratch, task, &weighted));
-    *fitted = (km_fitted){.machine.classes = task->targets->class_count};
+    *fitted = (km_fitted){.expansion.classes = task->targets->class_count};
     return km_approximates(task->settings) ? km_learn_approximately(method, &weighted, arena, fitted)
                                            : method->fit(&weighted, arena, fitted);
 }
@@ -91,15 +91,15 @@ km_limits km_task_limits(const km_task *task, double tolerance)
 
 void km_join_summaries(km_fitted *summary, const km_fitted *fitted)
 {
-    km_join_endings(&summary->ending, fitted->ending);
+    km_join_solver_statuses(&summary->solver_status, fitted->solver_status);
     summary->jitter = fmax(summary->jitter, fitted->jitter);
     if (fitted->uncalibrated > summary->uncalibrated) {
         summary->uncalibrated = fitted->uncalibrated;
-        summary->machine.rule = fitted->machine.rule;
+        summary->expansion.rule = fitted->expansion.rule;
     }
 }
 
-void km_warn_of_ending(km_context *ctx, const km_fitted *fitted)
+void km_warn_of_solver_status(km_context *ctx, const km_fitted *fitted)
 {
     static const char *const causes[] = {
         [KM_OUT_OF_STEPS] =
@@ -109,12 +109,12 @@ void km_warn_of_ending(km_context *ctx, const km_fitted *fitted)
         [KM_OUT_OF_TIME] = "at --max-time",
         [KM_STALLED] = "at the limit of rounding; scale the features (--scale standard), or regularise more",
     };
-    if (fitted->ending.outcome != KM_CONVERGED)
-        km_warn(ctx, "the fit has not converged: it stopped %s", causes[fitted->ending.outcome]);
+    if (fitted->solver_status.outcome != KM_CONVERGED)
+        km_warn(ctx, "the fit has not converged: it stopped %s", causes[fitted->solver_status.outcome]);
     if (fitted->jitter > 0)
         km_warn(ctx, "a jitter of %.3g was added to the noise, without which the matrix could not be factored",
                 fitted->jitter);
-    if (fitted->uncalibrated && fitted->machine.rule == KM_RULE_PAIRS)
+    if (fitted->uncalibrated && fitted->expansion.rule == KM_RULE_PAIRS)
         km_warn(ctx,
                 "too few rows, or too little signal, to calibrate the probabilities of %zu pair%s of classes; "
                 "there they are only 1/(1 + exp(-decision))",
@@ -129,43 +129,43 @@ void km_record_fact(km_fitted *fitted, const char *name, double value)
     fitted->facts[fitted->fact_count++].value = value;
 }
 
-void km_join_endings(km_ending *whole, km_ending part)
+void km_join_solver_statuses(km_solver_status *whole, km_solver_status part)
 {
     whole->outcome = part.outcome > whole->outcome ? part.outcome : whole->outcome;
     whole->steps += part.steps;
 }
 
-static km_status keep_rows(const km_task *task, km_arena *arena, const double *coefs, km_machine *machine)
+static km_status keep_rows(const km_task *task, km_arena *arena, const double *coefs, km_expansion *expansion)
 {
-    km_weights *weights = &machine->weights;
-    const size_t width = machine->outputs;
-    machine->count = task->count;
-    KM_TRY(km_machine_allocate(task->ctx, arena, machine, task->count * width));
-    machine->count = 0;
+    km_weights *weights = &expansion->weights;
+    const size_t width = expansion->outputs;
+    expansion->count = task->count;
+    KM_TRY(km_expansion_allocate(task->ctx, arena, expansion, task->count * width));
+    expansion->count = 0;
     for (size_t i = 0, end = 0; i < task->count; i++) {
         for (uint32_t o = 0; o < width; o++) {
             weights->outputs[end] = o;
             weights->values[end] = coefs[i * width + o];
-            end += coefs[i * width + o] != 0 || machine->point_weights;
+            end += coefs[i * width + o] != 0 || expansion->point_weights;
         }
-        if (end > weights->starts[machine->count]) {
-            machine->support[machine->count] = task->rows[i];
-            weights->starts[++machine->count] = end;
+        if (end > weights->starts[expansion->count]) {
+            expansion->support[expansion->count] = task->rows[i];
+            weights->starts[++expansion->count] = end;
         }
     }
     return KM_OK;
 }
 
-km_status km_keep_support(const km_task *task, km_arena *arena, const double *coefs, km_machine *machine)
+km_status km_keep_support(const km_task *task, km_arena *arena, const double *coefs, km_expansion *expansion)
 {
     KM_SCRATCH(scratch);
     if (!task->approximation)
-        return keep_rows(task, arena, coefs, machine);
+        return keep_rows(task, arena, coefs, expansion);
     const km_basis *basis = &task->approximation->basis;
     const km_task of_basis = {task->ctx, .rows = km_iota(&scratch, basis->size), basis->size};
-    double *own = km_clone(&scratch, coefs, basis->size, machine->outputs * sizeof *own);
+    double *own = km_clone(&scratch, coefs, basis->size, expansion->outputs * sizeof *own);
     KM_TRY(km_arena_check(task->ctx, &scratch));
     KM_BLAS_THREADS(task->ctx);
-    km_basis_to_coefficients(basis, own, machine->outputs);
-    return keep_rows(&of_basis, arena, own, machine);
+    km_basis_to_coefficients(basis, own, expansion->outputs);
+    return keep_rows(&of_basis, arena, own, expansion);
 }

@@ -1,9 +1,10 @@
-/* A method states its problem, calls a solver, and leaves a machine. It is one file here, and one row in method.c. */
+/* A method states its problem, calls a solver, and leaves a kernel expansion. It is one file here, and one row in
+ * method.c. */
 #ifndef KM_LEARN_METHOD_H
 #define KM_LEARN_METHOD_H
 
 #include "data/spool.h"
-#include "model/machine.h"
+#include "model/expansion.h"
 #include "solve/limits.h"
 
 /* What one fit leaves for the next on the same rows and kernel: the last solution of each of an SVM's problems, from
@@ -44,10 +45,10 @@ typedef struct km_task {
 enum { KM_MAX_FACTS = 10 };
 
 typedef struct {
-    km_machine machine;
+    km_expansion expansion;
     km_points points;  /* none, unless the support is among these and not the operator's */
     const char *basis; /* NULL, or the expression that they meet other points by, in place of the kernel */
-    km_ending ending;
+    km_solver_status solver_status;
     size_t uncalibrated;       /* outputs whose probabilities are a guess, or missing */
     double jitter;             /* added to a diagonal, to factor it */
     const double *eigenvalues; /* NULL, or one for each output */
@@ -79,9 +80,9 @@ static inline bool km_is_svm(const km_method *method)
 
 /* NULL if there is none of that name. */
 const km_method *km_method_named(const char *name);
-/* The machine is made in `arena`. Nothing is warned of: km_warn_of_ending does that. */
+/* The kernel expansion is made in `arena`. Nothing is warned of: km_warn_of_solver_status does that. */
 km_status km_learn(const km_method *method, const km_task *task, km_arena *arena, km_fitted *fitted);
-void km_warn_of_ending(km_context *ctx, const km_fitted *fitted);
+void km_warn_of_solver_status(km_context *ctx, const km_fitted *fitted);
 
 /* Makes a summary cover one more fit. */
 void km_join_summaries(km_fitted *summary, const km_fitted *fitted);
@@ -100,9 +101,9 @@ static inline km_subset km_task_subset(const km_task *task)
 km_limits km_task_limits(const km_task *task, double tolerance);
 void km_record_fact(km_fitted *fitted, const char *name, double value);
 /* Makes `whole` cover one more solve. */
-void km_join_endings(km_ending *whole, km_ending part);
-/* Fills in a machine whose rule and sizes are set, from a coefficient for each of the task's rows and each output;
- * or under an approximation, from a weight for each feature and each output. */
-km_status km_keep_support(const km_task *task, km_arena *arena, const double *coefs, km_machine *machine);
+void km_join_solver_statuses(km_solver_status *whole, km_solver_status part);
+/* Fills in a kernel expansion whose rule and sizes are set, from a coefficient for each of the task's rows and each
+ * output; or under an approximation, from a weight for each feature and each output. */
+km_status km_keep_support(const km_task *task, km_arena *arena, const double *coefs, km_expansion *expansion);
 
 #endif

@@ -22,7 +22,7 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
     km_svm svm = km_svm_define(task, &kind, 1);
     KM_TRY(km_svm_allocate(&scratch, &svm, task->rows, task->count));
     KM_TRY(km_svm_solve(&svm));
-    fitted->machine.rule = KM_RULE_INLIER;
+    fitted->expansion.rule = KM_RULE_INLIER;
     km_record_fact(fitted, "nu", task->settings->nu);
     KM_TRY(km_svm_keep(&svm, arena, fitted));
     return task->settings->probability ? km_calibrate_density(&svm, arena, fitted) : KM_OK;

@@ -30,9 +30,9 @@ typedef struct {
     pair *pairs;
     const km_ranks *ranks; /* that take whole pairs */
     atomic_size_t done;
-} tournament;
+} one_vs_one;
 
-static size_t class_size(const tournament *all, size_t c)
+static size_t class_size(const one_vs_one *all, size_t c)
 {
     return all->classes.starts[c + 1] - all->classes.starts[c];
 }
@@ -62,7 +62,7 @@ static km_status keep_support(const km_svm *svm, pair *own)
     return KM_OK;
 }
 
-static km_status fit_pair(const tournament *all, pair *own)
+static km_status fit_pair(const one_vs_one *all, pair *own)
 {
     KM_SCRATCH(scratch);
     KM_CACHE(cache);
@@ -93,7 +93,7 @@ static km_status fit_pair(const tournament *all, pair *own)
 
 static km_status fit_some(void *argument, size_t first, size_t last, size_t worker)
 {
-    tournament *all = argument;
+    one_vs_one *all = argument;
     const km_task *task = all->pattern.task;
     (void)worker;
     for (size_t p = first; p < last; p++) {
@@ -104,7 +104,7 @@ static km_status fit_some(void *argument, size_t first, size_t last, size_t work
     return KM_OK;
 }
 
-static km_status exchange_results(const tournament *all)
+static km_status exchange_results(const one_vs_one *all)
 {
     for (size_t p = 0; p < all->count && all->ranks; p++) {
         pair *own = &all->pairs[p];
@@ -130,7 +130,7 @@ static int by_output(const void *a, const void *b)
 }
 
 /* With several pairs, the classes' own blocks get half the budget, and the threads share the rest. */
-static km_status share_rows(km_arena *arena, tournament *all)
+static km_status share_rows(km_arena *arena, one_vs_one *all)
 {
     km_svm *pattern = &all->pattern;
     const km_task *task = pattern->task;
@@ -148,7 +148,7 @@ static km_status share_rows(km_arena *arena, tournament *all)
 }
 
 /* Turns the pairs' lists of points into the points' lists of pairs. */
-static km_status assemble(const tournament *all, km_arena *arena, km_machine *machine)
+static km_status assemble(const one_vs_one *all, km_arena *arena, km_expansion *expansion)
 {
     KM_SCRATCH(scratch);
     const km_task *task = all->pattern.task;
@@ -156,27 +156,27 @@ static km_status assemble(const tournament *all, km_arena *arena, km_machine *ma
     KM_TRY(km_arena_check(task->ctx, &scratch));
     for (const pair *own = all->pairs; own < all->pairs + all->count; terms += own++->count)
         for (size_t k = 0; k < own->count; k++)
-            machine->count += !next[own->support[k]]++;
-    KM_TRY(km_machine_allocate(task->ctx, arena, machine, terms));
-    size_t *starts = machine->weights.starts, found = 0;
+            expansion->count += !next[own->support[k]]++;
+    KM_TRY(km_expansion_allocate(task->ctx, arena, expansion, terms));
+    size_t *starts = expansion->weights.starts, found = 0;
     /* Points of one class add to the same few outputs, which then stay in cache. */
     const uint32_t *rows = all->count > 1 ? all->classes.rows : task->rows;
     for (const uint32_t *row = rows; row < rows + task->count; row++)
         if (next[*row]) {
             starts[found + 1] = starts[found] + next[*row];
             next[*row] = starts[found];
-            machine->support[found++] = *row;
+            expansion->support[found++] = *row;
         }
     for (const pair *own = all->pairs; own < all->pairs + all->count; own++)
         for (size_t k = 0; k < own->count; k++) {
             const size_t at = next[own->support[k]]++;
-            machine->weights.outputs[at] = (uint32_t)own->output;
-            machine->weights.values[at] = own->coefs[k];
+            expansion->weights.outputs[at] = (uint32_t)own->output;
+            expansion->weights.values[at] = own->coefs[k];
         }
     return KM_OK;
 }
 
-static km_status assemble_features(const tournament *all, km_arena *arena, km_machine *machine)
+static km_status assemble_features(const one_vs_one *all, km_arena *arena, km_expansion *expansion)
 {
     KM_SCRATCH(scratch);
     const km_task *task = all->pattern.task;
@@ -185,26 +185,26 @@ static km_status assemble_features(const tournament *all, km_arena *arena, km_ma
     for (const pair *own = all->pairs; own < all->pairs + all->count; own++)
         for (size_t k = 0; k < own->count; k++)
             weights[k * all->count + own->output] = own->coefs[k];
-    return km_keep_support(task, arena, weights, machine);
+    return km_keep_support(task, arena, weights, expansion);
 }
 
-static km_status conclude(const tournament *all, km_arena *arena, km_fitted *fitted)
+static km_status conclude(const one_vs_one *all, km_arena *arena, km_fitted *fitted)
 {
-    km_machine *machine = &fitted->machine;
+    km_expansion *expansion = &fitted->expansion;
     double objective = 0, violation = 0;
-    machine->rule = KM_RULE_PAIRS;
-    machine->outputs = all->count;
+    expansion->rule = KM_RULE_PAIRS;
+    expansion->outputs = all->count;
     if (all->pattern.task->settings->probability)
-        machine->calibration = km_alloc(arena, km_calibration_size(machine), sizeof(double));
+        expansion->calibration = km_alloc(arena, km_calibration_size(expansion), sizeof(double));
     qsort(all->pairs, all->count, sizeof(pair), by_output);
-    KM_TRY((all->pattern.task->approximation ? assemble_features : assemble)(all, arena, machine));
+    KM_TRY((all->pattern.task->approximation ? assemble_features : assemble)(all, arena, expansion));
     for (const pair *own = all->pairs; own < all->pairs + all->count; own++) {
-        machine->bias[own->output] = own->bias;
+        expansion->bias[own->output] = own->bias;
         objective += own->solution.objective;
         violation = fmax(violation, own->solution.violation);
-        km_join_endings(&fitted->ending, own->solution.ending);
-        if (machine->calibration) {
-            memcpy(machine->calibration + 2 * own->output, own->sigmoid, sizeof own->sigmoid);
+        km_join_solver_statuses(&fitted->solver_status, own->solution.solver_status);
+        if (expansion->calibration) {
+            memcpy(expansion->calibration + 2 * own->output, own->sigmoid, sizeof own->sigmoid);
             fitted->uncalibrated += !own->calibrated;
         }
     }
@@ -219,7 +219,7 @@ km_status km_fit_pairs(const km_svm *pattern, km_arena *arena, km_fitted *fitted
     KM_SCRATCH(scratch);
     const km_task *task = pattern->task;
     const size_t classes = task->targets->class_count, count = km_pair_count(classes);
-    tournament all = {*pattern, km_sort_by_key(&scratch, task->rows, task->count, task->targets->classes, classes),
+    one_vs_one all = {*pattern, km_sort_by_key(&scratch, task->rows, task->count, task->targets->classes, classes),
                       .count = count, .pairs = km_alloc(&scratch, count, sizeof(pair))};
     KM_TRY(km_arena_check(task->ctx, &scratch));
     for (size_t i = 0, p = 0; i < classes; i++)

@@ -22,12 +22,12 @@ static double sign_of_farthest(const double *coordinates, size_t count, size_t s
 }
 
 static km_status keep(const km_task *task, const km_symmetric *matrix, const km_eigenpairs *pairs, km_arena *arena,
-                      km_machine *machine)
+                      km_expansion *expansion)
 {
     KM_SCRATCH(scratch);
-    const size_t n = task->count, width = machine->outputs;
+    const size_t n = task->count, width = expansion->outputs;
     double *coefs = km_alloc(&scratch, n, width * sizeof *coefs),
-           *images = km_alloc(&scratch, n, width * sizeof *images);
+           *products = km_alloc(&scratch, n, width * sizeof *products);
     KM_TRY(km_arena_check(task->ctx, &scratch));
     for (size_t c = 0; c < width; c++) {
         const double *vector = pairs->vectors + c * n;
@@ -35,37 +35,37 @@ static km_status keep(const km_task *task, const km_symmetric *matrix, const km_
         for (size_t i = 0; i < n; i++)
             coefs[i * width + c] = sign * vector[i] / sqrt(pairs->values[c]);
     }
-    KM_TRY(km_symmetric_multiply(matrix, coefs, width, images));
-    KM_TRY(km_keep_support(task, arena, coefs, machine));
+    KM_TRY(km_symmetric_multiply(matrix, coefs, width, products));
+    KM_TRY(km_keep_support(task, arena, coefs, expansion));
     for (size_t k = 0; k < n * width; k++)
-        machine->bias[k % width] -= images[k] / (double)n;
+        expansion->bias[k % width] -= products[k] / (double)n;
     return KM_OK;
 }
 
-/* Finds the eigenpairs that are clear of rounding, whose number it makes the machine's outputs. */
+/* Finds the eigenpairs that are clear of rounding, whose number it makes the kernel expansion's outputs. */
 static km_status decompose(const km_task *task, const km_symmetric_map *map, km_arena *scratch, km_arena *arena,
                            km_eigenpairs *pairs, km_fitted *fitted)
 {
     const size_t wanted = (size_t)task->settings->components, count = km_min(wanted, map->size - map->centred);
-    km_machine *machine = &fitted->machine;
+    km_expansion *expansion = &fitted->expansion;
     *pairs = (km_eigenpairs){count, km_alloc(arena, count, sizeof(double)),
                              .vectors = km_alloc(scratch, count, map->size * sizeof(double))};
     if (arena->failed || scratch->failed)
         return km_out_of_memory(task->ctx);
     KM_TRY(count ? km_leading_eigenpairs(map, km_task_limits(task, 1e-9), pairs) : KM_OK);
-    while (machine->outputs < count && pairs->values[machine->outputs] > 64 * map->rounding)
-        machine->outputs++;
-    if (!machine->outputs)
+    while (expansion->outputs < count && pairs->values[expansion->outputs] > 64 * map->rounding)
+        expansion->outputs++;
+    if (!expansion->outputs)
         return km_fail(task->ctx, KM_ENUMERIC,
                        "the centred matrix has no positive eigenvalue: the rows are all alike to "
                        "this kernel, or it is no kernel");
-    if (machine->outputs < wanted)
+    if (expansion->outputs < wanted)
         km_warn(task->ctx, "only %zu of the %zu components are kept: the other eigenvalues are 0 or negative",
-                machine->outputs, wanted);
-    machine->rule = KM_RULE_COMPONENTS;
+                expansion->outputs, wanted);
+    expansion->rule = KM_RULE_COMPONENTS;
     fitted->eigenvalues = pairs->values;
-    fitted->ending = pairs->ending;
-    km_record_fact(fitted, "components", (double)machine->outputs);
+    fitted->solver_status = pairs->solver_status;
+    km_record_fact(fitted, "components", (double)expansion->outputs);
     km_record_fact(fitted, "residual", pairs->residual);
     return KM_OK;
 }
@@ -86,7 +86,7 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
     for (size_t i = 0; i < task->count; i++)
         map.rounding += DBL_EPSILON * fabs(km_gram_diagonal(task->gram, KM_LEFT)[task->rows[i]]);
     KM_TRY(decompose(task, &map, &scratch, arena, &pairs, fitted));
-    return keep(task, &matrix, &pairs, arena, &fitted->machine);
+    return keep(task, &matrix, &pairs, arena, &fitted->expansion);
 }
 
 typedef struct {
@@ -118,10 +118,10 @@ static km_status multiply_covariance(const void *self, const double *in, size_t 
 }
 
 static km_status keep_weights(const km_task *task, const covariance *of, const km_eigenpairs *pairs, km_arena *arena,
-                              km_machine *machine)
+                              km_expansion *expansion)
 {
     KM_SCRATCH(scratch);
-    const size_t m = of->on.design->basis->size, width = machine->outputs;
+    const size_t m = of->on.design->basis->size, width = expansion->outputs;
     double *axes = km_alloc(&scratch, m, width * sizeof *axes);
     double *coordinates = km_alloc(&scratch, task->count, width * sizeof *coordinates);
     KM_TRY(km_arena_check(task->ctx, &scratch));
@@ -131,8 +131,8 @@ static km_status keep_weights(const km_task *task, const covariance *of, const k
     KM_TRY(km_design_multiply(of->on, weights, width, coordinates));
     for (size_t c = 0; c < width; c++)
         cblas_dscal((int)m + 1, sign_of_farthest(coordinates + c, task->count, width), weights + c, (int)width);
-    KM_TRY(km_keep_support(task, arena, weights, machine));
-    cblas_dcopy((int)width, weights + m * width, 1, machine->bias, 1);
+    KM_TRY(km_keep_support(task, arena, weights, expansion));
+    cblas_dcopy((int)width, weights + m * width, 1, expansion->bias, 1);
     return KM_OK;
 }
 
@@ -150,7 +150,7 @@ static km_status fit_features(const km_task *task, km_arena *arena, km_fitted *f
         shares[i] = 1 / (double)task->count;
     KM_TRY(km_design_gather(of.on, shares, 1, of.mean));
     KM_TRY(decompose(task, &map, &scratch, arena, &pairs, fitted));
-    return keep_weights(task, &of, &pairs, arena, &fitted->machine);
+    return keep_weights(task, &of, &pairs, arena, &fitted->expansion);
 }
 
 const km_method km_pca = {"pca", KM_TARGET_NONE, KM_DOUBLE, fit, fit_features};

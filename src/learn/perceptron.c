@@ -36,26 +36,26 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
     KM_CACHE(cache);
     const km_limits limits = km_task_limits(task, 0);
     learner run = {task, .cache = &cache, isnan(task->settings->rate) ? 1 : task->settings->rate};
-    km_ending *ending = &fitted->ending;
+    km_solver_status *solver_status = &fitted->solver_status;
     km_group group;
     size_t total = 0;
     KM_TRY(km_response_create(&scratch, task, false, &run.y));
     run.f = km_alloc(&scratch, task->count, run.y.width * sizeof *run.f);
     KM_TRY(km_group_create(&scratch, task->gram, KM_DOUBLE, task->rows, task->count, 0, &group));
     KM_TRY(km_cache_start(&scratch, &group, NULL, task->budget, &cache));
-    for (size_t mistakes = 1; mistakes && ending->outcome == KM_CONVERGED; total += mistakes) {
+    for (size_t mistakes = 1; mistakes && solver_status->outcome == KM_CONVERGED; total += mistakes) {
         mistakes = 0;
-        KM_TRY(task->stage ? km_progress(task->ctx, task->stage, (double)ending->steps / task->settings->epochs)
+        KM_TRY(task->stage ? km_progress(task->ctx, task->stage, (double)solver_status->steps / task->settings->epochs)
                            : KM_OK);
-        KM_TRY(run_epoch(&run, ending->steps++, &mistakes));
+        KM_TRY(run_epoch(&run, solver_status->steps++, &mistakes));
         if (mistakes)
-            ending->outcome = (double)ending->steps >= task->settings->epochs
-                                  ? KM_OUT_OF_EPOCHS
-                                  : km_limit_reached(&limits, limits.steps, ending->steps);
+            solver_status->outcome = (double)solver_status->steps >= task->settings->epochs
+                                         ? KM_OUT_OF_EPOCHS
+                                         : km_limit_reached(&limits, limits.steps, solver_status->steps);
     }
     km_record_fact(fitted, "rate", run.rate);
     km_record_fact(fitted, "mistakes", (double)total);
-    return km_response_keep(task, &run.y, arena, &fitted->machine);
+    return km_response_keep(task, &run.y, arena, &fitted->expansion);
 }
 
 const km_method km_perceptron = {"perceptron", KM_TARGET_CLASSES, KM_DOUBLE, fit};

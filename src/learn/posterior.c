@@ -4,14 +4,16 @@
 
 enum { MOST_AT_ONCE = 384, VECTORS_IN_A_SOLVE = 8 };
 
-km_status km_posterior_start(km_arena *arena, const km_machine *machine, const km_gram *gram, km_posterior *posterior)
+km_status km_posterior_start(km_arena *arena, const km_expansion *expansion, const km_gram *gram,
+                             km_posterior *posterior)
 {
-    const size_t n = machine->count, budget = gram->ctx->memory;
-    km_linear_system system = {{gram, machine->support, n}, .ridge = machine->point_weights, .knob = "noise"};
-    *posterior = (km_posterior){machine, .batch = MOST_AT_ONCE};
-    if (km_factor_fits(n, budget) || machine->point_weights[0] == 0)
+    const size_t n = expansion->count, budget = gram->ctx->memory;
+    km_linear_system system = {
+        {gram, expansion->support, n}, .ridge = expansion->point_weights, .ridge_option = "noise"};
+    *posterior = (km_posterior){expansion, .batch = MOST_AT_ONCE};
+    if (km_factor_fits(n, budget) || expansion->point_weights[0] == 0)
         return km_cholesky_factor(arena, &system, true, &posterior->factor);
-    posterior->batch = system.width =
+    posterior->batch = system.nrhs =
         km_min(km_max(budget / 2 / (VECTORS_IN_A_SOLVE * n * sizeof(double)), 1), MOST_AT_ONCE);
     km_note(gram->ctx,
             "the factor of %zu rows is past --memory, so --std solves a system for each row, which is far slower", n);
@@ -23,19 +25,20 @@ km_status km_posterior_start(km_arena *arena, const km_machine *machine, const k
 static km_status explain(const km_posterior *posterior, double *block, size_t width, double *explained)
 {
     KM_SCRATCH(scratch);
-    const size_t n = posterior->machine->count;
+    const size_t n = posterior->expansion->count;
     double *solved = block, residual = 0;
     if (posterior->factor.upper) {
         km_factor_solve(&posterior->factor, block, width, false);
     } else {
         km_context *ctx = posterior->iterative.matrix.on.gram->ctx;
-        km_ending ending;
+        km_solver_status solver_status;
         solved = km_alloc_raw(&scratch, n, width * sizeof *solved);
         KM_TRY(km_arena_check(ctx, &scratch));
         KM_TRY(km_iterative_solve(&posterior->iterative, block, width,
-                                  (km_limits){1e-7, NAN, NAN, .stage = "deviations"}, solved, &ending, &residual));
+                                  (km_limits){1e-7, NAN, NAN, .stage = "standard deviations"}, solved, &solver_status,
+                                  &residual));
         if (residual > 1e-5)
-            return km_fail(ctx, KM_EMEMORY, "the deviations do not converge without a factor; raise --memory");
+            return km_fail(ctx, KM_EMEMORY, "the standard deviations do not converge without a factor; raise --memory");
     }
     for (size_t i = 0; i < n; i++)
         for (size_t j = 0; j < width; j++)
@@ -46,9 +49,9 @@ static km_status explain(const km_posterior *posterior, double *block, size_t wi
 km_status km_posterior_deviations(const km_posterior *posterior, const km_gram *gram, size_t count, double *deviations)
 {
     KM_SCRATCH(scratch);
-    const km_machine *machine = posterior->machine;
+    const km_expansion *expansion = posterior->expansion;
     const uint32_t *ids = km_iota(&scratch, count);
-    double *block = km_alloc_raw(&scratch, machine->count, km_min(count, posterior->batch) * sizeof *block);
+    double *block = km_alloc_raw(&scratch, expansion->count, km_min(count, posterior->batch) * sizeof *block);
     KM_TRY(km_arena_check(gram->ctx, &scratch));
     for (size_t first = 0; first < count; first += posterior->batch) {
         KM_SCRATCH(packing);
@@ -56,7 +59,7 @@ km_status km_posterior_deviations(const km_posterior *posterior, const km_gram *
         double explained[MOST_AT_ONCE] = {0};
         km_columns columns;
         KM_TRY(km_gram_pack(&packing, gram, KM_DOUBLE, ids + first, size, &columns));
-        KM_TRY(km_gram_matrix(&columns, machine->support, machine->count, block, size));
+        KM_TRY(km_gram_matrix(&columns, expansion->support, expansion->count, block, size));
         KM_TRY(explain(posterior, block, size, explained));
         for (size_t j = 0; j < size; j++) {
             const double variance = km_gram_diagonal(gram, KM_RIGHT)[first + j] - explained[j];

@@ -2,18 +2,19 @@
 #ifndef KM_LEARN_POSTERIOR_H
 #define KM_LEARN_POSTERIOR_H
 
-#include "model/machine.h"
+#include "model/expansion.h"
 #include "solve/iterative.h"
 
 typedef struct {
-    const km_machine *machine;
+    const km_expansion *expansion;
     size_t batch;           /* points at a time */
     km_factor factor;       /* if that fits the budget; else its `upper` is NULL */
     km_iterative iterative; /* and each batch is a solve */
 } km_posterior;
 
-/* For a gp machine, whose stored points `gram` joins with themselves. Both must outlive the posterior. */
-km_status km_posterior_start(km_arena *arena, const km_machine *machine, const km_gram *gram, km_posterior *posterior);
+/* For a gp kernel expansion, whose stored points `gram` joins with themselves. Both must outlive the posterior. */
+km_status km_posterior_start(km_arena *arena, const km_expansion *expansion, const km_gram *gram,
+                             km_posterior *posterior);
 /* At the first `count` right points of an operator with the same left side. */
 km_status km_posterior_deviations(const km_posterior *posterior, const km_gram *gram, size_t count, double *deviations);
 

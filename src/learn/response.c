@@ -27,15 +27,15 @@ km_status km_response_create(km_arena *arena, const km_task *task, bool centred,
     return KM_OK;
 }
 
-km_status km_response_keep(const km_task *task, const km_response *response, km_arena *arena, km_machine *machine)
+km_status km_response_keep(const km_task *task, const km_response *response, km_arena *arena, km_expansion *expansion)
 {
-    machine->rule = !machine->classes ? KM_RULE_VALUES : machine->classes == 2 ? KM_RULE_PAIRS : KM_RULE_LARGEST;
-    machine->outputs = response->width;
-    KM_TRY(km_keep_support(task, arena, response->coefs, machine));
-    if (machine->classes == 2) { /* so that an output of 0 means the earlier class */
-        machine->places[0] = 1;
-        machine->places[1] = 0;
+    expansion->rule = !expansion->classes ? KM_RULE_VALUES : expansion->classes == 2 ? KM_RULE_PAIRS : KM_RULE_LARGEST;
+    expansion->outputs = response->width;
+    KM_TRY(km_keep_support(task, arena, response->coefs, expansion));
+    if (expansion->classes == 2) { /* so that an output of 0 means the earlier class */
+        expansion->places[0] = 1;
+        expansion->places[1] = 0;
     }
-    memcpy(machine->bias, response->means, response->width * sizeof *machine->bias);
+    memcpy(expansion->bias, response->means, response->width * sizeof *expansion->bias);
     return KM_OK;
 }

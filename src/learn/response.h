@@ -25,7 +25,7 @@ typedef struct {
 
 /* With `centred`, the weighted means are taken off. */
 km_status km_response_create(km_arena *arena, const km_task *task, bool centred, km_response *response);
-/* Makes a machine of the coefficients. */
-km_status km_response_keep(const km_task *task, const km_response *response, km_arena *arena, km_machine *machine);
+/* Makes a kernel expansion of the coefficients. */
+km_status km_response_keep(const km_task *task, const km_response *response, km_arena *arena, km_expansion *expansion);
 
 #endif

@@ -5,15 +5,15 @@
 #include <math.h>
 #include <string.h>
 
-km_status km_ridge_system(km_arena *arena, const km_task *task, const km_response *y, double amount, const char *knob,
-                          km_linear_system *system)
+km_status km_ridge_system(km_arena *arena, const km_task *task, const km_response *y, double amount,
+                          const char *ridge_option, km_linear_system *system)
 {
     double *ridge = km_alloc(arena, task->count, sizeof *ridge);
     if (!ridge)
         return km_out_of_memory(task->ctx);
     for (size_t i = 0; i < task->count; i++)
         ridge[i] = amount / y->weights[i];
-    *system = (km_linear_system){km_task_subset(task), y->width, ridge, y->values, knob};
+    *system = (km_linear_system){km_task_subset(task), y->width, ridge, y->values, ridge_option};
     return KM_OK;
 }
 
@@ -24,18 +24,18 @@ static double steps_per_factor(const km_linear_system *system)
     const km_subset *on = &system->on;
     const double entry = km_iterative_precision(system) == KM_SINGLE
                              ? (on->gram->cost + 12) / 2
-                             : fmin(on->gram->cost, 32) + 24 + 4 * (double)system->width;
+                             : fmin(on->gram->cost, 32) + 24 + 4 * (double)system->nrhs;
     return (double)(on->count * km_rank_count(on->ranks)) / 3 / entry;
 }
 
 static km_status iterate_to(const km_task *task, const km_linear_system *system, km_limits limits, double *coefs,
-                            km_ending *ending, double *residual)
+                            km_solver_status *solver_status, double *residual)
 {
     KM_SCRATCH(scratch);
     km_iterative solver;
     KM_TRY(task->stage ? km_progress(task->ctx, "preconditioner", 0) : KM_OK);
     KM_TRY(km_iterative_start(&scratch, system, task->budget, &solver));
-    return km_iterative_solve(&solver, system->given, system->width, limits, coefs, ending, residual);
+    return km_iterative_solve(&solver, system->rhs, system->nrhs, limits, coefs, solver_status, residual);
 }
 
 km_status km_ridge_solve(km_arena *arena, const km_task *task, const km_linear_system *system, bool prefer_factor,
@@ -52,17 +52,18 @@ km_status km_ridge_solve(km_arena *arena, const km_task *task, const km_linear_s
     double residual = 0;
     *factor = (km_factor){0};
     if (iterate && system->ridge[0] == 0)
-        return km_fail(task->ctx, KM_EOPTION, "--solver cg needs a --%s above 0", system->knob);
+        return km_fail(task->ctx, KM_EOPTION, "--solver cg needs a --%s above 0", system->ridge_option);
     limits.steps = may_switch ? steps_per_factor(system) : limits.steps;
     if (iterate)
-        KM_TRY(iterate_to(task, system, limits, coefs, &fitted->ending, &residual));
-    if (!iterate ||
-        (may_switch && (fitted->ending.outcome == KM_OUT_OF_STEPS || fitted->ending.outcome == KM_STALLED))) {
+        KM_TRY(iterate_to(task, system, limits, coefs, &fitted->solver_status, &residual));
+    if (!iterate || (may_switch && (fitted->solver_status.outcome == KM_OUT_OF_STEPS ||
+                                    fitted->solver_status.outcome == KM_STALLED))) {
         KM_TRY(km_cholesky_factor(arena, system, prefer_factor, factor));
-        km_factor_solve(factor, memcpy(coefs, system->given, system->on.count * system->width * sizeof *coefs),
-                        system->width, true);
+        km_factor_solve(factor, memcpy(coefs, system->rhs, system->on.count * system->nrhs * sizeof *coefs),
+                        system->nrhs, true);
         KM_TRY(km_system_residual(system, coefs, &residual));
-        fitted->ending = (km_ending){residual <= limits.tolerance || factor->jitter > 0 ? KM_CONVERGED : KM_STALLED, 1};
+        fitted->solver_status =
+            (km_solver_status){residual <= limits.tolerance || factor->jitter > 0 ? KM_CONVERGED : KM_STALLED, 1};
     }
     km_record_fact(fitted, "residual", residual);
     return KM_OK;
@@ -79,7 +80,7 @@ static km_status fit_krr(const km_task *task, km_arena *arena, km_fitted *fitted
     KM_TRY(km_response_create(&scratch, task, !task->settings->no_intercept, &y));
     KM_TRY(km_ridge_system(&scratch, task, &y, task->settings->lambda, "lambda", &system));
     KM_TRY(km_ridge_solve(&scratch, task, &system, false, y.coefs, &factor, fitted));
-    return km_response_keep(task, &y, arena, &fitted->machine);
+    return km_response_keep(task, &y, arena, &fitted->expansion);
 }
 
 const km_method km_krr = {"krr", KM_TARGET_BY_TYPE, KM_SINGLE, fit_krr, km_fit_ridge_features, .streams = true};

@@ -5,9 +5,9 @@
 #include "learn/response.h"
 #include "solve/cholesky.h"
 
-/* The system for a ridge of `amount`, which the option `knob` sets. */
-km_status km_ridge_system(km_arena *arena, const km_task *task, const km_response *y, double amount, const char *knob,
-                          km_linear_system *system);
+/* The system for a ridge of `amount`, which the option `ridge_option` sets. */
+km_status km_ridge_system(km_arena *arena, const km_task *task, const km_response *y, double amount,
+                          const char *ridge_option, km_linear_system *system);
 /* Solves it as --solver says, into y->coefs, and records the residual. `factor->upper` is NULL unless Cholesky did it,
  * which with `prefer_factor` it does whenever that fits. */
 km_status km_ridge_solve(km_arena *arena, const km_task *task, const km_linear_system *system, bool prefer_factor,

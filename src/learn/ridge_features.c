@@ -48,7 +48,7 @@ km_status km_fit_ridge_features(const km_task *task, km_arena *arena, km_fitted 
     km_response y = {width, .means = km_alloc(&scratch, width, sizeof(double)),
                      km_alloc(&scratch, m + 1, width * sizeof(double))};
     double *sums = km_alloc(&scratch, m + 1, (width + 1) * sizeof *sums), residual = 0;
-    double *given = km_alloc(&scratch, m + 1, width * sizeof *given);
+    double *rhs = km_alloc(&scratch, m + 1, width * sizeof *rhs);
     regression job = {width, .guesses = y.means};
     km_normal normal;
     KM_TRY(km_normal_start(&scratch, on.design, task->settings->lambda, false, &normal));
@@ -60,15 +60,15 @@ km_status km_fit_ridge_features(const km_task *task, km_arena *arena, km_fitted 
         const double shift = centred ? totals[o] / total : 0;
         y.means[o] += shift;
         for (size_t k = 0; k < m; k++)
-            given[k * width + o] = sums[k * (width + 1) + o] - shift * sums[k * (width + 1) + width];
+            rhs[k * width + o] = sums[k * (width + 1) + o] - shift * sums[k * (width + 1) + width];
     }
     KM_TRY(task->stage ? km_progress(task->ctx, "preconditioner", 0) : KM_OK);
     job.unit = km_sample_unit(on.design, total, on.count);
-    KM_TRY(km_design_square(on, draw_sample, &job, 1, normal.sample));
+    KM_TRY(km_design_syrk(on, draw_sample, &job, 1, normal.sample));
     KM_TRY(km_normal_factor(&normal, job.unit));
-    const km_normal_problem problem = {on, apply_weights, &job, total, width, false, given, km_task_limits(task, 1e-6)};
-    KM_TRY(km_normal_solve(&normal, &problem, y.coefs, &fitted->ending, &residual));
+    const km_normal_problem problem = {on, apply_weights, &job, total, width, false, rhs, km_task_limits(task, 1e-6)};
+    KM_TRY(km_normal_solve(&normal, &problem, y.coefs, &fitted->solver_status, &residual));
     km_record_fact(fitted, "lambda", task->settings->lambda);
     km_record_fact(fitted, "residual", residual);
-    return km_response_keep(task, &y, arena, &fitted->machine);
+    return km_response_keep(task, &y, arena, &fitted->expansion);
 }

@@ -52,19 +52,19 @@ static km_status state_nu(km_svm *svm)
 /* The classes lie at K beta + b = -r and r. Dividing by r puts them at -1 and 1, as in C-SVC with C = 1 / r. */
 static km_status conclude_nu(km_svm *svm)
 {
-    const double *levels = svm->solution.levels, r = (levels[0] - levels[1]) / 2;
+    const double *multipliers = svm->solution.multipliers, r = (multipliers[0] - multipliers[1]) / 2;
     const double *diagonal = km_gram_diagonal(svm->task->gram, KM_LEFT);
     double rounding = 0;
     for (size_t i = 0; i < svm->dual.points; i++)
         rounding += 1e-15 * fabs(svm->dual.beta[i] * diagonal[svm->dual.rows[i]]);
-    const bool converged = svm->solution.ending.outcome == KM_CONVERGED;
+    const bool converged = svm->solution.solver_status.outcome == KM_CONVERGED;
     if (converged && !(r > rounding))
         return km_fail(svm->task->ctx, KM_ENUMERIC,
                        "classes \"%.60s\" and \"%.60s\" cannot be separated at --nu %g: the "
                        "margin is 0; raise --nu, or use --method svc",
                        class_name(svm, 0), class_name(svm, svm->dual.points - 1), svm->task->settings->nu);
     svm->scale = r > rounding ? 1 / r : 1;
-    svm->bias = svm->scale * (levels[0] + levels[1]) / 2;
+    svm->bias = svm->scale * (multipliers[0] + multipliers[1]) / 2;
     svm->solution.objective *= svm->scale * svm->scale;
     return KM_OK;
 }

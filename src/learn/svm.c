@@ -87,7 +87,7 @@ static bool start_warm(const km_svm *svm)
         dual->beta[v] = in_proportion ? last->beta[v] / (last->cost * weight) * (svm->cost * weight) : last->beta[v];
     }
     return !bound && !in_proportion && svm->epsilon == last->epsilon && svm->tolerance == last->tolerance &&
-           last->solution.ending.outcome == KM_CONVERGED;
+           last->solution.solver_status.outcome == KM_CONVERGED;
 }
 
 static km_status solve_and_remember(km_svm *svm)
@@ -96,7 +96,7 @@ static km_status solve_and_remember(km_svm *svm)
     const size_t variables = svm->dual.points * svm->dual.copies;
     if (last->beta && start_warm(svm)) {
         svm->solution = last->solution;
-        svm->solution.ending.steps = 0;
+        svm->solution.solver_status.steps = 0;
         return KM_OK;
     }
     KM_TRY(km_dual_solve(&svm->dual, &svm->solution));
@@ -136,7 +136,7 @@ km_status km_svm_solve(km_svm *svm)
     if (svm->w && km_svm_uses_smo(svm->task))
         sum_features(svm);
     svm->scale = 1;
-    svm->bias = svm->solution.levels[0];
+    svm->bias = svm->solution.multipliers[0];
     return svm->kind->conclude ? svm->kind->conclude(svm) : KM_OK;
 }
 
@@ -173,10 +173,10 @@ km_status km_svm_keep(const km_svm *svm, km_arena *arena, km_fitted *fitted)
     KM_TRY(km_arena_check(svm->task->ctx, &scratch));
     for (size_t i = 0; i < svm->dual.points; i++)
         coefs[i] = km_dual_coefficient(&svm->dual, i);
-    fitted->machine.outputs = 1;
-    KM_TRY(km_keep_support(svm->task, arena, svm->w ? svm->w : coefs, &fitted->machine));
-    fitted->machine.bias[0] = svm->bias;
-    fitted->ending = svm->solution.ending;
+    fitted->expansion.outputs = 1;
+    KM_TRY(km_keep_support(svm->task, arena, svm->w ? svm->w : coefs, &fitted->expansion));
+    fitted->expansion.bias[0] = svm->bias;
+    fitted->solver_status = svm->solution.solver_status;
     km_record_fact(fitted, "tolerance", svm->dual.limits.tolerance);
     km_record_fact(fitted, "objective", svm->solution.objective);
     km_record_fact(fitted, "violation", svm->solution.violation);

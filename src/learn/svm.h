@@ -47,7 +47,7 @@ km_status km_svm_recall(const km_task *task, size_t count);
 km_svm_memory *km_svm_memory_of(const km_svm *svm, size_t problem);
 /* Each point's f from a fit that left out its fifth of the points. Overwrites the solution. */
 km_status km_svm_hold_out(km_svm *svm, uint64_t stream, double *outputs);
-/* Makes the solved problem the task's whole machine, with one output. */
+/* Makes the solved problem the task's whole kernel expansion, with one output. */
 km_status km_svm_keep(const km_svm *svm, km_arena *arena, km_fitted *fitted);
 
 /* Starts the `count` variables from `first` at a sum of `total`, filling each to its bound in turn. */

@@ -31,11 +31,11 @@ static km_status state_nu(km_svm *svm)
     return KM_OK;
 }
 
-/* The two levels are the tube's edges. */
+/* The two multipliers are the tube's edges. */
 static km_status conclude_nu(km_svm *svm)
 {
-    svm->bias = (svm->solution.levels[0] + svm->solution.levels[1]) / 2;
-    svm->epsilon = (svm->solution.levels[0] - svm->solution.levels[1]) / 2;
+    svm->bias = (svm->solution.multipliers[0] + svm->solution.multipliers[1]) / 2;
+    svm->epsilon = (svm->solution.multipliers[0] - svm->solution.multipliers[1]) / 2;
     return KM_OK;
 }
 
@@ -58,7 +58,7 @@ static km_status fit(const km_task *task, const km_svm_kind *kind, km_arena *are
     KM_TRY(km_svm_recall(task, 1));
     svm.memory = km_svm_memory_of(&svm, 0);
     KM_TRY(km_svm_solve(&svm));
-    fitted->machine.rule = KM_RULE_VALUES;
+    fitted->expansion.rule = KM_RULE_VALUES;
     km_record_fact(fitted, "cost", svm.cost);
     km_record_fact(fitted, "epsilon", svm.epsilon);
     return km_svm_keep(&svm, arena, fitted);

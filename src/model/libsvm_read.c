@@ -143,19 +143,19 @@ static km_status describe_kernel(loader *in, size_t type)
 
 static km_status read_classes(loader *in)
 {
-    km_machine *machine = &in->model->machine;
-    const size_t k = machine->classes;
+    km_expansion *expansion = &in->model->expansion;
+    const size_t k = expansion->classes;
     const double *labels = in->values[LABEL];
     KM_TRY(require(in, LABEL, k));
     KM_TRY(require(in, NR_SV, k));
     for (size_t a = 0; a < k; a++) {
         for (size_t b = 0; b < k; b++)
             in->at_place[a] += labels[b] < labels[a] || (labels[b] == labels[a] && b < a);
-        machine->places[in->at_place[a]] = (uint32_t)a;
+        expansion->places[in->at_place[a]] = (uint32_t)a;
     }
     for (size_t c = 0; c < k; c++) {
         char name[KM_NUMBER_SIZE];
-        const double label = labels[machine->places[c]] + 0.0;
+        const double label = labels[expansion->places[c]] + 0.0;
         if (km_levels_add(&in->model->arena, &in->model->schema.classes, km_format_number(label, name), label) != c)
             return refuse(in, "repeats a label", "");
     }
@@ -164,47 +164,48 @@ static km_status read_classes(loader *in)
             const size_t i = in->at_place[a], j = in->at_place[b],
                          output = km_pair_index(k, km_min(i, j), km_max(i, j));
             const double sign = i > j ? 1 : -1;
-            machine->bias[output] = -sign * in->values[RHO][pair];
-            if (machine->calibration) {
-                machine->calibration[2 * output] = -in->values[PROB_A][pair];
-                machine->calibration[2 * output + 1] = -sign * in->values[PROB_B][pair];
+            expansion->bias[output] = -sign * in->values[RHO][pair];
+            if (expansion->calibration) {
+                expansion->calibration[2 * output] = -in->values[PROB_A][pair];
+                expansion->calibration[2 * output + 1] = -sign * in->values[PROB_B][pair];
             }
         }
     return KM_OK;
 }
 
-static km_status start_machine(loader *in, size_t type)
+static km_status start_expansion(loader *in, size_t type)
 {
-    km_machine *machine = &in->model->machine;
-    machine->rule = type < 2 ? KM_RULE_PAIRS : type == 2 ? KM_RULE_INLIER : KM_RULE_VALUES;
-    if (machine->rule == KM_RULE_PAIRS)
-        KM_TRY(whole(in, NR_CLASS, 0, 1, KM_MAX_CLASSES, &machine->classes));
-    machine->outputs = machine->classes ? km_pair_count(machine->classes) : 1;
-    KM_TRY(require(in, RHO, machine->outputs));
-    KM_TRY(km_machine_allocate(in->ctx, &in->model->arena, machine, 0));
-    const size_t key = machine->rule == KM_RULE_INLIER ? MARKS : PROB_A, size = km_calibration_size(machine);
+    km_expansion *expansion = &in->model->expansion;
+    expansion->rule = type < 2 ? KM_RULE_PAIRS : type == 2 ? KM_RULE_INLIER : KM_RULE_VALUES;
+    if (expansion->rule == KM_RULE_PAIRS)
+        KM_TRY(whole(in, NR_CLASS, 0, 1, KM_MAX_CLASSES, &expansion->classes));
+    expansion->outputs = expansion->classes ? km_pair_count(expansion->classes) : 1;
+    KM_TRY(require(in, RHO, expansion->outputs));
+    KM_TRY(km_expansion_allocate(in->ctx, &in->model->arena, expansion, 0));
+    const size_t key = expansion->rule == KM_RULE_INLIER ? MARKS : PROB_A, size = km_calibration_size(expansion);
     if (in->values[key]) {
-        KM_TRY(require(in, key, machine->classes ? machine->outputs : size));
-        KM_TRY(machine->classes ? require(in, PROB_B, machine->outputs) : KM_OK);
-        machine->calibration = machine->classes ? km_alloc(&in->model->arena, size, sizeof(double))
-                                                : km_clone(&in->model->arena, in->values[key], size, sizeof(double));
+        KM_TRY(require(in, key, expansion->classes ? expansion->outputs : size));
+        KM_TRY(expansion->classes ? require(in, PROB_B, expansion->outputs) : KM_OK);
+        expansion->calibration = expansion->classes
+                                     ? km_alloc(&in->model->arena, size, sizeof(double))
+                                     : km_clone(&in->model->arena, in->values[key], size, sizeof(double));
         KM_TRY(km_arena_check(in->ctx, &in->model->arena));
     }
-    if (machine->classes)
+    if (expansion->classes)
         return read_classes(in);
-    machine->bias[0] = -in->values[RHO][0];
+    expansion->bias[0] = -in->values[RHO][0];
     return KM_OK;
 }
 
 /* Reads those of a point whose class is in place `home`. */
 static km_status read_coefficients(loader *in, size_t home, const char **text)
 {
-    km_machine *machine = &in->model->machine;
-    km_weights *weights = &machine->weights;
-    const size_t k = machine->classes, own = in->at_place[home], columns = k ? k - 1 : 1;
+    km_expansion *expansion = &in->model->expansion;
+    km_weights *weights = &expansion->weights;
+    const size_t k = expansion->classes, own = in->at_place[home], columns = k ? k - 1 : 1;
     double *coefs = in->coefs;
-    size_t end = weights->starts[machine->count];
-    KM_RESERVE(&in->model->arena, weights->starts, machine->count + 2);
+    size_t end = weights->starts[expansion->count];
+    KM_RESERVE(&in->model->arena, weights->starts, expansion->count + 2);
     KM_RESERVE(&in->model->arena, weights->outputs, end + columns);
     KM_RESERVE(&in->model->arena, weights->values, end + columns);
     KM_TRY(km_arena_check(in->ctx, &in->model->arena));
@@ -214,16 +215,16 @@ static km_status read_coefficients(loader *in, size_t home, const char **text)
     for (size_t other = 0; other < k; other++) {
         if (other == own)
             continue;
-        const double coef = coefs[km_libsvm_column(home, machine->places[other])];
+        const double coef = coefs[km_libsvm_column(home, expansion->places[other])];
         weights->outputs[end] = (uint32_t)km_pair_index(k, km_min(own, other), km_max(own, other));
-        weights->values[end] = (own > other) == (home < machine->places[other]) ? coef : -coef;
+        weights->values[end] = (own > other) == (home < expansion->places[other]) ? coef : -coef;
         end += coef != 0 || k == 2;
     }
     if (!k) {
         weights->outputs[end] = 0;
         weights->values[end++] = coefs[0];
     }
-    weights->starts[++machine->count] = end;
+    weights->starts[++expansion->count] = end;
     return KM_OK;
 }
 
@@ -254,21 +255,21 @@ static km_status read_point(loader *in, size_t home)
 static km_status read_points(loader *in)
 {
     km_model *model = in->model;
-    const size_t classes = model->machine.classes;
+    const size_t classes = model->expansion.classes;
     size_t total = 0, size = 0;
     KM_TRY(whole(in, TOTAL_SV, 0, 0, KM_MAX_ROWS, &total));
     model->points.numbers = km_matrix_sparse(&model->arena, 0, 0, 0);
     KM_TRY(km_arena_check(in->ctx, &model->arena));
     for (size_t home = 0; home < km_max(classes, 1); home++) {
-        KM_TRY(whole(in, classes ? NR_SV : TOTAL_SV, home, 0, total - model->machine.count, &size));
+        KM_TRY(whole(in, classes ? NR_SV : TOTAL_SV, home, 0, total - model->expansion.count, &size));
         while (size--)
             KM_TRY(read_point(in, home));
     }
-    if (model->machine.count != total)
+    if (model->expansion.count != total)
         return refuse(in, "has an nr_sv that does not add up to total_sv", "");
     model->points.count = total;
     model->points.numbers.columns = model->schema.features + 1;
-    model->points.origins = model->machine.support = km_iota(&model->arena, total);
+    model->points.origins = model->expansion.support = km_iota(&model->arena, total);
     model->points.whence = " of the support vectors";
     return km_arena_check(in->ctx, &model->arena);
 }
@@ -314,7 +315,7 @@ km_status km_read_libsvm(km_context *ctx, km_input *input, km_model *model)
                                 .columns = km_clone(&model->arena, &label, 1, sizeof label)};
     model->fit = json_object();
     KM_TRY(model->fit ? describe_kernel(&in, kernel) : km_out_of_memory(ctx));
-    KM_TRY(start_machine(&in, type));
+    KM_TRY(start_expansion(&in, type));
     KM_TRY(read_points(&in));
     return kernel == KM_LIBSVM_PRECOMPUTED ? keep_serials(&in) : KM_OK;
 }

@@ -81,7 +81,7 @@ static size_t output_of(const listing *list, size_t a, size_t b, bool *later)
 {
     const size_t i = list->at_place[a], j = list->at_place[b];
     *later = i > j;
-    return km_pair_index(list->model->machine.classes, km_min(i, j), km_max(i, j));
+    return km_pair_index(list->model->expansion.classes, km_min(i, j), km_max(i, j));
 }
 
 /* One of `values`, `stride` apart, for each pair. Its sign is `if_later` where libsvm's f is our output. */
@@ -89,8 +89,8 @@ static void write_pairs(FILE *stream, const listing *list, const char *key, cons
                         double if_later, double otherwise)
 {
     fputs(key, stream);
-    for (size_t a = 0; a < list->model->machine.classes; a++)
-        for (size_t b = a + 1; b < list->model->machine.classes; b++) {
+    for (size_t a = 0; a < list->model->expansion.classes; a++)
+        for (size_t b = a + 1; b < list->model->expansion.classes; b++) {
             bool later = false;
             const double value = values[stride * output_of(list, a, b, &later)];
             fprintf(stream, " %.17g", value * (later ? if_later : otherwise) + 0.0);
@@ -100,30 +100,30 @@ static void write_pairs(FILE *stream, const listing *list, const char *key, cons
 
 static void write_classes(FILE *stream, const listing *list)
 {
-    const km_machine *machine = &list->model->machine;
-    write_pairs(stream, list, "rho", machine->bias, 1, -1, 1);
+    const km_expansion *expansion = &list->model->expansion;
+    write_pairs(stream, list, "rho", expansion->bias, 1, -1, 1);
     fputs("label", stream);
-    for (size_t a = 0; a < machine->classes; a++)
+    for (size_t a = 0; a < expansion->classes; a++)
         fprintf(stream, " %.0f", list->model->schema.classes.numbers[list->at_place[a]] + 0.0);
     putc('\n', stream);
-    if (machine->calibration) {
-        write_pairs(stream, list, "probA", machine->calibration, 2, -1, -1);
-        write_pairs(stream, list, "probB", machine->calibration + 1, 2, -1, 1);
+    if (expansion->calibration) {
+        write_pairs(stream, list, "probA", expansion->calibration, 2, -1, -1);
+        write_pairs(stream, list, "probB", expansion->calibration + 1, 2, -1, 1);
     }
     fputs("nr_sv", stream);
-    for (size_t a = 0; a < machine->classes; a++)
+    for (size_t a = 0; a < expansion->classes; a++)
         fprintf(stream, " %zu", list->sorted.starts[a + 1] - list->sorted.starts[a]);
     putc('\n', stream);
 }
 
-static void write_single_output(FILE *stream, const km_machine *machine)
+static void write_single_output(FILE *stream, const km_expansion *expansion)
 {
-    fprintf(stream, "rho %.17g\n", 0.0 - machine->bias[0]);
-    if (!machine->calibration)
+    fprintf(stream, "rho %.17g\n", 0.0 - expansion->bias[0]);
+    if (!expansion->calibration)
         return;
-    fputs(machine->rule == KM_RULE_INLIER ? "prob_density_marks" : "probA", stream);
-    for (size_t k = 0; k < km_calibration_size(machine); k++)
-        fprintf(stream, " %.17g", machine->calibration[k]);
+    fputs(expansion->rule == KM_RULE_INLIER ? "prob_density_marks" : "probA", stream);
+    for (size_t k = 0; k < km_calibration_size(expansion); k++)
+        fprintf(stream, " %.17g", expansion->calibration[k]);
     putc('\n', stream);
 }
 
@@ -131,15 +131,15 @@ static void write_point(const void *argument, size_t position, km_buffer *line)
 {
     const listing *list = argument;
     const km_model *model = list->model;
-    const km_weights *weights = &model->machine.weights;
+    const km_weights *weights = &model->expansion.weights;
     const size_t i = list->sorted.rows[position], start = weights->starts[i], home = list->homes[i];
     const km_row coefs = {weights->starts[i + 1] - start, weights->values + start, weights->outputs + start};
-    for (size_t other = 0; other < km_max(model->machine.classes, 2); other++) {
+    for (size_t other = 0; other < km_max(model->expansion.classes, 2); other++) {
         bool later = true;
         if (other == home)
             continue;
         const size_t output =
-            model->machine.classes ? output_of(list, km_min(home, other), km_max(home, other), &later) : 0;
+            model->expansion.classes ? output_of(list, km_min(home, other), km_max(home, other), &later) : 0;
         km_append_number(line, (later ? 1 : -1) * km_row_at(coefs, output), 17);
         km_append_bytes(line, " ", 1);
     }
@@ -156,49 +156,50 @@ static void write_point(const void *argument, size_t position, km_buffer *line)
 }
 
 /* A coefficient is y alpha, so its sign tells which class of its pair the point is in. */
-static uint32_t find_home(const km_machine *machine, size_t point)
+static uint32_t find_home(const km_expansion *expansion, size_t point)
 {
-    const size_t k = machine->weights.starts[point];
+    const size_t k = expansion->weights.starts[point];
     size_t earlier = 0;
-    if (!machine->classes || k == machine->weights.starts[point + 1])
+    if (!expansion->classes || k == expansion->weights.starts[point + 1])
         return 0;
-    const size_t output = machine->weights.outputs[k];
-    while (output > km_pair_index(machine->classes, earlier, machine->classes - 1))
+    const size_t output = expansion->weights.outputs[k];
+    while (output > km_pair_index(expansion->classes, earlier, expansion->classes - 1))
         earlier++;
-    const size_t later = earlier + 1 + output - km_pair_index(machine->classes, earlier, earlier + 1);
-    return machine->places[machine->weights.values[k] > 0 ? later : earlier];
+    const size_t later = earlier + 1 + output - km_pair_index(expansion->classes, earlier, earlier + 1);
+    return expansion->places[expansion->weights.values[k] > 0 ? later : earlier];
 }
 
 km_status km_write_libsvm(km_context *ctx, const km_model *model, km_output *output)
 {
     KM_SCRATCH(scratch);
     KM_C_LOCALE;
-    const km_machine *machine = &model->machine;
+    const km_expansion *expansion = &model->expansion;
     FILE *stream = km_output_stream(output);
     km_expression kernel;
     size_t type = 0;
     KM_TRY(check(ctx, &scratch, model, &kernel, &type));
-    if (machine->rule > KM_RULE_INLIER || machine->rule == KM_RULE_LARGEST ||
-        (!machine->classes && machine->outputs > 1))
+    if (expansion->rule > KM_RULE_INLIER || expansion->rule == KM_RULE_LARGEST ||
+        (!expansion->classes && expansion->outputs > 1))
         return km_fail(ctx, KM_EDATA, "the model is damaged: its outputs are not those of its method");
-    listing list = {model, km_alloc(&scratch, machine->classes, sizeof(uint32_t)),
-                    .homes = km_alloc(&scratch, machine->count, sizeof(uint32_t))};
+    listing list = {model, km_alloc(&scratch, expansion->classes, sizeof(uint32_t)),
+                    .homes = km_alloc(&scratch, expansion->count, sizeof(uint32_t))};
     KM_TRY(km_arena_check(ctx, &scratch));
-    for (uint32_t c = 0; c < machine->classes; c++)
-        list.at_place[machine->places[c]] = c;
-    for (size_t i = 0; i < machine->count; i++)
-        list.homes[i] = find_home(machine, i);
-    list.sorted = km_sort_by_key(&scratch, machine->support, machine->count, list.homes, km_max(machine->classes, 1));
+    for (uint32_t c = 0; c < expansion->classes; c++)
+        list.at_place[expansion->places[c]] = c;
+    for (size_t i = 0; i < expansion->count; i++)
+        list.homes[i] = find_home(expansion, i);
+    list.sorted =
+        km_sort_by_key(&scratch, expansion->support, expansion->count, list.homes, km_max(expansion->classes, 1));
     KM_TRY(km_arena_check(ctx, &scratch));
 
     fprintf(stream, "svm_type %s\n", km_libsvm_types[km_find_word(km_libsvm_methods, KM_LIBSVM_TYPES, model->method)]);
     write_kernel(stream, kernel.root, type);
-    fprintf(stream, "nr_class %zu\ntotal_sv %zu\n", machine->classes ? machine->classes : 2, machine->count);
-    if (machine->classes)
+    fprintf(stream, "nr_class %zu\ntotal_sv %zu\n", expansion->classes ? expansion->classes : 2, expansion->count);
+    if (expansion->classes)
         write_classes(stream, &list);
     else
-        write_single_output(stream, machine);
+        write_single_output(stream, expansion);
     fputs("SV\n", stream);
-    KM_TRY(km_write_lines(ctx, output, machine->count, 64, write_point, &list));
+    KM_TRY(km_write_lines(ctx, output, expansion->count, 64, write_point, &list));
     return km_output_flush(ctx, output);
 }

@@ -2,7 +2,7 @@
 #ifndef KM_MODEL_LOCAL_H
 #define KM_MODEL_LOCAL_H
 
-#include "model/machine.h"
+#include "model/expansion.h"
 
 enum { KM_MAX_PLANE_FEATURES = 2000 };
 
@@ -11,8 +11,8 @@ static inline bool km_can_fit_planes(const km_schema *schema)
     return !schema->precomputed && schema->features && schema->features <= KM_MAX_PLANE_FEATURES;
 }
 
-/* As km_machine_evaluate. */
-km_status km_evaluate_locally(const km_machine *machine, const km_gram *gram, const uint32_t *ids, size_t count,
+/* As km_expansion_evaluate. */
+km_status km_evaluate_locally(const km_expansion *expansion, const km_gram *gram, const uint32_t *ids, size_t count,
                               double *outputs);
 
 #endif

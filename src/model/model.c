@@ -92,60 +92,61 @@ static bool scalings_are_sound(const km_schema *schema)
     return sound;
 }
 
-static bool outputs_suit_rule(const km_schema *schema, const km_machine *machine)
+static bool outputs_suit_rule(const km_schema *schema, const km_expansion *expansion)
 {
     const size_t classes = schema->classes.count;
-    switch (machine->rule) {
-    case KM_RULE_VALUES: return !classes && machine->outputs && machine->outputs == schema->targets;
-    case KM_RULE_PAIRS: return classes && schema->targets == 1 && machine->outputs == km_pair_count(classes);
+    switch (expansion->rule) {
+    case KM_RULE_VALUES: return !classes && expansion->outputs && expansion->outputs == schema->targets;
+    case KM_RULE_PAIRS: return classes && schema->targets == 1 && expansion->outputs == km_pair_count(classes);
     case KM_RULE_LARGEST:
-        return classes > 2 && schema->targets == 1 && machine->outputs == classes && !machine->calibration;
-    case KM_RULE_COMPONENTS: return !classes && machine->outputs && !machine->calibration;
-    case KM_RULE_CLUSTERS: return classes && machine->outputs == classes && !machine->calibration;
-    default: return !classes && machine->outputs == 1;
+        return classes > 2 && schema->targets == 1 && expansion->outputs == classes && !expansion->calibration;
+    case KM_RULE_COMPONENTS: return !classes && expansion->outputs && !expansion->calibration;
+    case KM_RULE_CLUSTERS: return classes && expansion->outputs == classes && !expansion->calibration;
+    default: return !classes && expansion->outputs == 1;
     }
 }
 
-static bool machine_is_sound(const km_machine *machine)
+static bool expansion_is_sound(const km_expansion *expansion)
 {
-    const km_weights *weights = &machine->weights;
+    const km_weights *weights = &expansion->weights;
     bool taken[KM_MAX_CLASSES] = {false};
-    for (size_t c = 0; c < machine->classes; c++) {
-        if (machine->places[c] >= machine->classes || taken[machine->places[c]])
+    for (size_t c = 0; c < expansion->classes; c++) {
+        if (expansion->places[c] >= expansion->classes || taken[expansion->places[c]])
             return false;
-        taken[machine->places[c]] = true;
+        taken[expansion->places[c]] = true;
     }
-    return rows_are_sound(weights->starts, weights->outputs, machine->count, machine->outputs) &&
-           (machine->outputs != 1 || weights->starts[machine->count] == machine->count) &&
-           all_finite(weights->values, weights->starts[machine->count]) &&
-           all_finite(machine->bias, machine->outputs) &&
-           (!machine->calibration || all_finite(machine->calibration, km_calibration_size(machine)));
+    return rows_are_sound(weights->starts, weights->outputs, expansion->count, expansion->outputs) &&
+           (expansion->outputs != 1 || weights->starts[expansion->count] == expansion->count) &&
+           all_finite(weights->values, weights->starts[expansion->count]) &&
+           all_finite(expansion->bias, expansion->outputs) &&
+           (!expansion->calibration || all_finite(expansion->calibration, km_calibration_size(expansion)));
 }
 
-static bool form_is_sound(const km_schema *schema, const km_machine *machine)
+static bool form_is_sound(const km_schema *schema, const km_expansion *expansion)
 {
-    const bool values = machine->rule == KM_RULE_VALUES;
-    const bool classes = machine->rule == KM_RULE_LARGEST || (machine->rule == KM_RULE_PAIRS && machine->outputs == 1);
-    bool sound =
-        machine->link == KM_LINK_NONE || (!machine->calibration && (machine->link == KM_LINK_LOG ? values : classes));
-    for (size_t i = 0; machine->point_weights && i < machine->count; i++)
-        sound &= isfinite(machine->point_weights[i]) && machine->point_weights[i] >= 0;
-    if (machine->form == KM_FORM_SUM)
-        return sound && !machine->neighbours && (!machine->point_weights || (values && machine->count));
-    return sound && machine->point_weights && machine->count && all_finite(machine->diagonal, machine->count) &&
-           machine->weights.starts[machine->count] == machine->count * machine->outputs &&
-           machine->neighbours <= machine->count &&
-           (machine->form == KM_FORM_PLANES ? values && km_can_fit_planes(schema)
-                                            : machine->neighbours && (values || classes));
+    const bool values = expansion->rule == KM_RULE_VALUES;
+    const bool classes =
+        expansion->rule == KM_RULE_LARGEST || (expansion->rule == KM_RULE_PAIRS && expansion->outputs == 1);
+    bool sound = expansion->link == KM_LINK_NONE ||
+                 (!expansion->calibration && (expansion->link == KM_LINK_LOG ? values : classes));
+    for (size_t i = 0; expansion->point_weights && i < expansion->count; i++)
+        sound &= isfinite(expansion->point_weights[i]) && expansion->point_weights[i] >= 0;
+    if (expansion->form == KM_FORM_SUM)
+        return sound && !expansion->neighbours && (!expansion->point_weights || (values && expansion->count));
+    return sound && expansion->point_weights && expansion->count && all_finite(expansion->diagonal, expansion->count) &&
+           expansion->weights.starts[expansion->count] == expansion->count * expansion->outputs &&
+           expansion->neighbours <= expansion->count &&
+           (expansion->form == KM_FORM_PLANES ? values && km_can_fit_planes(schema)
+                                              : expansion->neighbours && (values || classes));
 }
 
 const char *km_model_fault(const km_model *model)
 {
-    if (!outputs_suit_rule(&model->schema, &model->machine))
+    if (!outputs_suit_rule(&model->schema, &model->expansion))
         return "its outputs do not suit its classes or targets";
-    if (!machine_is_sound(&model->machine))
+    if (!expansion_is_sound(&model->expansion))
         return "its coefficients are out of order, or not finite";
-    if (!form_is_sound(&model->schema, &model->machine))
+    if (!form_is_sound(&model->schema, &model->expansion))
         return "its parts do not suit its method";
     if (!points_are_sound(&model->schema, &model->points) || !objects_are_sound(&model->schema, &model->points))
         return "its stored points do not suit its columns, or are not finite";

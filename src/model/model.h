@@ -1,10 +1,10 @@
-/* km_model: a machine, with all that it needs to meet raw rows. */
+/* km_model: a kernel expansion, with all that it needs to meet raw rows. */
 #ifndef KM_MODEL_MODEL_H
 #define KM_MODEL_MODEL_H
 
 #include "io/input.h"
 #include "io/output.h"
-#include "model/machine.h"
+#include "model/expansion.h"
 
 #include <jansson.h>
 
@@ -13,8 +13,8 @@ struct km_model {
     const char *method, *kernel; /* the kernel has every parameter filled in */
     const char *basis;           /* NULL, or what takes its place between the stored points and others */
     km_schema schema;
-    km_points points; /* the machine's support is all of them */
-    km_machine machine;
+    km_points points; /* the kernel expansion's support is all of them */
+    km_expansion expansion;
     json_t *fit; /* how it was fitted: an object of numbers and truth values, for reports */
 };
 

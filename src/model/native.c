@@ -84,19 +84,19 @@ static void pass_points(exchange *io, km_points *points, bool sparse, bool preco
 
 static void pass_arrays(exchange *io, km_model *model, parts has)
 {
-    km_machine *machine = &model->machine;
-    pass(io, "bias", "f64", &machine->bias, machine->outputs, 1);
-    if (pass(io, "coef_starts", "u64", &machine->weights.starts, machine->count + 1, 1)) {
-        pass(io, "coef_outputs", "u32", &machine->weights.outputs, machine->weights.starts[machine->count], 1);
-        pass(io, "coef_values", "f64", &machine->weights.values, machine->weights.starts[machine->count], 1);
+    km_expansion *expansion = &model->expansion;
+    pass(io, "bias", "f64", &expansion->bias, expansion->outputs, 1);
+    if (pass(io, "coef_starts", "u64", &expansion->weights.starts, expansion->count + 1, 1)) {
+        pass(io, "coef_outputs", "u32", &expansion->weights.outputs, expansion->weights.starts[expansion->count], 1);
+        pass(io, "coef_values", "f64", &expansion->weights.values, expansion->weights.starts[expansion->count], 1);
     }
-    pass(io, "class_places", "u32", &machine->places, machine->classes, 1);
+    pass(io, "class_places", "u32", &expansion->places, expansion->classes, 1);
     if (has.calibrated)
-        pass(io, "calibration", "f64", &machine->calibration, km_calibration_size(machine), 1);
+        pass(io, "calibration", "f64", &expansion->calibration, km_calibration_size(expansion), 1);
     if (has.weighted)
-        pass(io, "point_weights", "f64", &machine->point_weights, machine->count, 1);
-    if (machine->form != KM_FORM_SUM)
-        pass(io, "diagonal", "f64", &machine->diagonal, machine->count, 1);
+        pass(io, "point_weights", "f64", &expansion->point_weights, expansion->count, 1);
+    if (expansion->form != KM_FORM_SUM)
+        pass(io, "diagonal", "f64", &expansion->diagonal, expansion->count, 1);
     pass(io, "scaled_indices", "u32", &model->schema.scaled_indices, model->schema.scaled_count, 1);
     pass(io, "scalings", "f64", &model->schema.scalings, model->schema.scaled_count, 2);
     pass_points(io, &model->points, has.sparse, model->schema.precomputed);
@@ -105,16 +105,16 @@ static void pass_arrays(exchange *io, km_model *model, parts has)
 km_status km_write_native(km_context *ctx, const km_model *model, km_output *output)
 {
     km_model view = *model;
-    const km_machine *machine = &model->machine;
-    const parts has = {model->points.numbers.starts != NULL, machine->calibration != NULL,
-                       machine->point_weights != NULL};
+    const km_expansion *expansion = &model->expansion;
+    const parts has = {model->points.numbers.starts != NULL, expansion->calibration != NULL,
+                       expansion->point_weights != NULL};
     exchange io = {.shapes = json_array()};
     pass_arrays(&io, &view, has);
     json_auto_t *header =
         json_pack("{ss ss ss* ss ss ss sI sI sI sb sb sb sO so so}", "method", model->method, "kernel", model->kernel,
-                  "basis", model->basis, "rule", rule_names[machine->rule], "form", form_names[machine->form], "link",
-                  link_names[machine->link], "neighbours", (json_int_t)machine->neighbours, "outputs",
-                  (json_int_t)machine->outputs, "points", (json_int_t)machine->count, "sparse_points", has.sparse,
+                  "basis", model->basis, "rule", rule_names[expansion->rule], "form", form_names[expansion->form],
+                  "link", link_names[expansion->link], "neighbours", (json_int_t)expansion->neighbours, "outputs",
+                  (json_int_t)expansion->outputs, "points", (json_int_t)expansion->count, "sparse_points", has.sparse,
                   "calibrated", has.calibrated, "weighted", has.weighted, "fit", model->fit, "schema",
                   km_schema_to_json(&model->schema), "arrays", io.shapes);
     char *text = io.failed ? NULL : json_dumps(header, JSON_COMPACT);
@@ -155,8 +155,9 @@ static bool unpack(json_t *header, km_span arrays, km_model *model)
     model->method = km_clone_text(arena, method, strlen(method));
     model->kernel = km_clone_text(arena, kernel, strlen(kernel));
     model->basis = basis ? km_clone_text(arena, basis, strlen(basis)) : NULL;
-    model->machine = (km_machine){(km_rule)rule_number,         schema->classes.count, (size_t)outputs,   (size_t)count,
-                                  .form = (km_form)form_number, (km_link)link_number,  (size_t)neighbours};
+    model->expansion =
+        (km_expansion){(km_rule)rule_number,         schema->classes.count, (size_t)outputs,   (size_t)count,
+                       .form = (km_form)form_number, (km_link)link_number,  (size_t)neighbours};
     model->points = (km_points){(size_t)count,
                                 {(size_t)count, .columns = schema->precomputed ? 0 : schema->features + schema->sparse},
                                 schema->objects,
@@ -171,7 +172,7 @@ static bool unpack(json_t *header, km_span arrays, km_model *model)
     pass_arrays(&io, model, has);
     if (io.failed || io.unread.length || !json_equal(found, shapes))
         return false;
-    model->machine.support = km_iota(arena, model->machine.count);
+    model->expansion.support = km_iota(arena, model->expansion.count);
     return true;
 }
 

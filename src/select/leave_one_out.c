@@ -16,18 +16,18 @@
 typedef struct {
     const km_task *task;
     bool process; /* gp, whose ridge may follow the variance of the other rows */
-    km_entrant **entrants;
+    km_candidate **candidates;
     size_t count;
     km_response y;
     double total, variance;
     double *vectors, *values, *projected; /* Q by rows, E, and a row Q'S y for each column of y, then Q'S 1 */
 } decomposition;
 
-bool km_has_shortcut(const km_contest *contest)
+bool km_has_shortcut(const km_cv_run *cv)
 {
-    const km_task *task = &contest->task;
-    return (contest->method == &km_krr || contest->method == &km_gp) && !km_approximates(task->settings) &&
-           contest->folds == task->gram->sides[KM_LEFT].points->count && km_factor_fits(task->count, task->budget / 3);
+    const km_task *task = &cv->task;
+    return (cv->method == &km_krr || cv->method == &km_gp) && !km_approximates(task->settings) &&
+           cv->folds == task->gram->sides[KM_LEFT].points->count && km_factor_fits(task->count, task->budget / 3);
 }
 
 static km_status decompose(km_arena *arena, decomposition *d)
@@ -70,21 +70,22 @@ static double mean_without(const decomposition *d, size_t i, size_t o)
     return -d->y.weights[i] * d->y.values[i * d->y.width + o] / (d->total - d->y.weights[i]);
 }
 
-static double ridge_without(const decomposition *d, const km_entrant *entrant, size_t i)
+static double ridge_without(const decomposition *d, const km_candidate *candidate, size_t i)
 {
     if (!d->process)
-        return entrant->settings.lambda;
+        return candidate->settings.lambda;
     km_task task = *d->task;
     const double weight = d->y.weights[i], rest = d->total - weight;
     double variance = d->variance * d->total / rest;
     for (size_t o = 0; o < d->y.width; o++)
         variance -= (weight * pow(d->y.values[i * d->y.width + o], 2) / rest + pow(mean_without(d, i, o), 2)) /
                     (double)d->y.width;
-    task.settings = &entrant->settings;
+    task.settings = &candidate->settings;
     return km_gp_noise(&task, variance > 1e-12 * d->variance ? variance : 0); /* less is rounding: the rest are equal */
 }
 
-static void predict_row(const decomposition *d, km_entrant *entrant, size_t i, const double *shrunk, double *outputs)
+static void predict_row(const decomposition *d, km_candidate *candidate, size_t i, const double *shrunk,
+                        double *outputs)
 {
     const size_t n = d->task->count, width = d->y.width, row = d->task->rows[i],
                  classes = d->task->targets->class_count;
@@ -92,14 +93,14 @@ static void predict_row(const decomposition *d, km_entrant *entrant, size_t i, c
     const double of_ones = cblas_ddot((int)n, shrunk, 1, d->projected + width * n, 1);
     size_t largest = 0;
     for (size_t o = 0; o < width; o++) {
-        const double mean = entrant->settings.no_intercept ? -d->y.means[o] : mean_without(d, i, o);
+        const double mean = candidate->settings.no_intercept ? -d->y.means[o] : mean_without(d, i, o);
         const double error = (cblas_ddot((int)n, shrunk, 1, d->projected + o * n, 1) - mean * of_ones) / own;
         outputs[o] = d->y.means[o] + d->y.values[i * width + o] - error;
         largest = outputs[o] > outputs[largest] ? o : largest;
     }
-    entrant->classes[row] = classes == 2 ? outputs[0] > 0 : (uint32_t)largest;
+    candidate->classes[row] = classes == 2 ? outputs[0] > 0 : (uint32_t)largest;
     for (size_t o = 0; o < (classes ? 1 : width); o++)
-        entrant->values[row * (classes ? 1 : width) + o] = outputs[o];
+        candidate->values[row * (classes ? 1 : width) + o] = outputs[o];
 }
 
 static km_status predict_rows(void *argument, size_t first, size_t last, size_t worker)
@@ -112,29 +113,29 @@ static km_status predict_rows(void *argument, size_t first, size_t last, size_t 
     KM_TRY(km_arena_check(d->task->ctx, &scratch));
     for (size_t i = first; i < last; i++)
         for (size_t e = 0; e < d->count; e++) {
-            const double ridge = ridge_without(d, d->entrants[e], i), *q = d->vectors + i * n;
+            const double ridge = ridge_without(d, d->candidates[e], i), *q = d->vectors + i * n;
             for (size_t k = 0; k < n; k++)
                 shrunk[k] = q[k] / (d->values[k] + ridge);
-            predict_row(d, d->entrants[e], i, shrunk, outputs);
+            predict_row(d, d->candidates[e], i, shrunk, outputs);
         }
     return KM_OK;
 }
 
-km_status km_leave_one_out(const km_contest *contest, const km_task *task, km_entrant **entrants, size_t count)
+km_status km_leave_one_out(const km_cv_run *cv, const km_task *task, km_candidate **candidates, size_t count)
 {
     KM_SCRATCH(scratch);
     km_task weighted;
-    decomposition d = {&weighted, contest->method == &km_gp, entrants, .count = count};
+    decomposition d = {&weighted, cv->method == &km_gp, candidates, .count = count};
     KM_TRY(km_weigh_rows(&scratch, task, &weighted));
     KM_TRY(km_response_create(&scratch, &weighted, true, &d.y));
     d.variance = d.process ? km_target_variance(&weighted) : 0;
     KM_TRY(decompose(&scratch, &d));
     for (size_t e = 0; e < count; e++)
-        if (!(d.values[0] + ridge_without(&d, entrants[e], 0) > 16 * DBL_EPSILON * d.values[task->count - 1]))
-            entrants[e]->status = km_fail(task->ctx, KM_ENUMERIC,
-                                          "K plus its ridge is not positive definite; raise --%s, or "
-                                          "check the kernel with kmercer",
-                                          d.process ? "noise" : "lambda");
+        if (!(d.values[0] + ridge_without(&d, candidates[e], 0) > 16 * DBL_EPSILON * d.values[task->count - 1]))
+            candidates[e]->status = km_fail(task->ctx, KM_ENUMERIC,
+                                            "K plus its ridge is not positive definite; raise --%s, or "
+                                            "check the kernel with kmercer",
+                                            d.process ? "noise" : "lambda");
     KM_BLAS_THREADS(&(km_context){.threads = 1});
     return km_parallel(task->ctx, task->count, 64, predict_rows, &d);
 }

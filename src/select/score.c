@@ -37,10 +37,10 @@ void km_score_values(km_score *score, const double *actual, const double *predic
     }
 }
 
-void km_score_rank(km_score *score, bool later_class, double output)
+void km_score_rank(km_score *score, bool positive, double output)
 {
     if (KM_RESERVE(score->arena, score->ranked, score->ranked_count + 1))
-        score->ranked[score->ranked_count++] = (km_ranked){output, later_class};
+        score->ranked[score->ranked_count++] = (km_ranked){output, positive};
 }
 
 /* The share of (earlier class, later class) pairs of rows that the outputs put in order, a tie counting half. */

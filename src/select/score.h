@@ -30,7 +30,7 @@ km_score km_score_start(km_arena *arena, size_t classes, size_t columns);
 void km_score_class(km_score *score, uint32_t actual, uint32_t predicted);
 void km_score_values(km_score *score, const double *actual, const double *predicted);
 /* Keeps a two-class output, for the AUC. */
-void km_score_rank(km_score *score, bool later_class, double output);
+void km_score_rank(km_score *score, bool positive, double output);
 
 /* A metric by its name in reports; NaN where it is not defined. Several columns are averaged. */
 double km_score_metric(const km_score *score, const char *name);

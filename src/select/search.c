@@ -7,20 +7,22 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef km_candidate_point point;
+typedef km_search_point point;
 
-void km_apply_values(const km_search_state *search, const double *values, km_settings *settings, double *knobs)
+void km_apply_values(const km_search_state *search, const double *values, km_settings *settings,
+                     double *hyperparameters)
 {
     for (size_t a = 0; a < search->axis_count; a++) {
         const km_axis *axis = &search->axes[a];
-        *(axis->knob == KM_NONE ? (double *)((char *)settings + axis->offset) : &knobs[axis->knob]) = values[a];
+        *(axis->hyperparameter == KM_NONE ? (double *)((char *)settings + axis->offset)
+                                          : &hyperparameters[axis->hyperparameter]) = values[a];
     }
 }
 
 /* Higher is better. */
 static double merit(const km_search_state *search, double score)
 {
-    return isnan(score) ? -(double)INFINITY : km_listed("rmse mae", search->contest.metric) ? -score : score;
+    return isnan(score) ? -(double)INFINITY : km_listed("rmse mae", search->cv.metric) ? -score : score;
 }
 
 /* A tie goes to the smoother model, and between two as smooth to the lesser values. */
@@ -38,59 +40,64 @@ static bool is_better(const km_search_state *search, const point *a, const point
     return fabs(roughness) > 1e-9 ? roughness < 0 : order < 0;
 }
 
-static double score_of(const km_contest *contest, const km_entrant *entrant, size_t folds)
+static double score_of(const km_cv_run *cv, const km_candidate *candidate, size_t folds)
 {
     KM_SCRATCH(scratch);
-    const km_score score = km_entrant_score(&scratch, contest, entrant, folds);
-    return entrant->status != KM_OK || scratch.failed ? (double)NAN : km_score_metric(&score, contest->metric);
+    const km_score score = km_candidate_score(&scratch, cv, candidate, folds);
+    return candidate->status != KM_OK || scratch.failed ? (double)NAN : km_score_metric(&score, cv->metric);
 }
 
-static void take_result(km_contest *contest, km_entrant *entrant)
+static void take_result(km_cv_run *cv, km_candidate *candidate)
 {
-    km_search_state *search = (km_search_state *)contest;
-    point *done = (point *)entrant;
-    done->score = score_of(contest, entrant, done->scored_folds = entrant->folds_done);
-    if (!search->axes[0].count && entrant->summary.ending.outcome == KM_STALLED) /* a climb must not end in rounding */
+    km_search_state *search = (km_search_state *)cv;
+    point *done = (point *)candidate;
+    done->score = score_of(cv, candidate, done->scored_folds = candidate->folds_done);
+    if (!search->axes[0].count &&
+        candidate->summary.solver_status.outcome == KM_STALLED) /* a climb must not end in rounding */
         done->score = NAN;
-    if (entrant->folds_done < contest->folds)
+    if (candidate->folds_done < cv->folds)
         return;
     search->completed++;
     if (is_better(search, done, search->best))
         search->best = done;
     if (search->best)
-        snprintf(contest->stage, sizeof contest->stage, "%zu candidates done, best %s %.5g on %zu rows",
-                 search->completed, contest->metric, search->best->score, search->best->rows);
+        snprintf(cv->stage, sizeof cv->stage, "%zu candidates done, best %s %.5g on %zu rows", search->completed,
+                 cv->metric, search->best->score, search->best->rows);
 }
 
 static km_status add_point(km_search_state *search, const double *values, const int *place)
 {
-    const km_contest *contest = &search->contest;
-    const km_knobs *knobs = contest->family->overrides.knobs;
+    const km_cv_run *cv = &search->cv;
+    const km_hyperparameters *hyperparameters = cv->parametrised->overrides.hyperparameters;
     point *added = km_alloc(search->arena, 1, sizeof *added);
-    double *own_knobs = km_clone(search->arena, knobs->values, knobs->names.count, sizeof *own_knobs);
-    if (!added || !own_knobs || !km_reserve(search->arena, &search->tried, search->count + 1, sizeof(point *)))
-        return km_out_of_memory(contest->task.ctx);
-    *added = (point){
-        {*contest->task.settings, .knobs = own_knobs}, .sample = contest->task.rows, contest->task.count, .score = NAN};
+    double *own_hyperparameters =
+        km_clone(search->arena, hyperparameters->values, hyperparameters->names.count, sizeof *own_hyperparameters);
+    if (!added || !own_hyperparameters ||
+        !km_reserve(search->arena, &search->tried, search->count + 1, sizeof(point *)))
+        return km_out_of_memory(cv->task.ctx);
+    *added = (point){{*cv->task.settings, .hyperparameters = own_hyperparameters},
+                     .sample = cv->task.rows,
+                     cv->task.count,
+                     .score = NAN};
     memcpy(added->values, values, sizeof added->values);
     memcpy(added->place, place, sizeof added->place);
-    km_apply_values(search, values, &added->entrant.settings, own_knobs);
+    km_apply_values(search, values, &added->candidate.settings, own_hyperparameters);
     search->tried[search->count++] = added;
-    return km_entrant_allocate(search->arena, contest, &added->entrant);
+    return km_candidate_allocate(search->arena, cv, &added->candidate);
 }
 
 /* Takes the points from `first` to `last_fold`, but for those that are behind `bar` so far. */
 static km_status advance(km_search_state *search, size_t first, size_t last_fold, double bar)
 {
     KM_SCRATCH(scratch);
-    km_entrant **entrants = km_alloc(&scratch, search->count - first, sizeof(km_entrant *));
+    km_candidate **candidates = km_alloc(&scratch, search->count - first, sizeof(km_candidate *));
     size_t count = 0;
-    KM_TRY(km_arena_check(search->contest.task.ctx, &scratch));
+    KM_TRY(km_arena_check(search->cv.task.ctx, &scratch));
     for (size_t p = first; p < search->count; p++)
         if (merit(search, search->tried[p]->score) >= bar)
-            entrants[count++] = &search->tried[p]->entrant;
-    search->contest.finished = take_result;
-    return search->contest.stopped ? KM_OK : km_validate(&search->contest, entrants, count, last_fold);
+            candidates[count++] = &search->tried[p]->candidate;
+    search->cv.finished = take_result;
+    return search->cv.stopped ? KM_OK : km_validate(&search->cv, candidates, count, last_fold);
 }
 
 /* Counts through the grid, or the first sweep, with the last axis fastest. False after the end. */
@@ -114,8 +121,8 @@ km_status km_search_grid(km_search_state *search)
             values[a] = search->axes[a].values[place[a]];
         KM_TRY(add_point(search, values, place));
     } while (next_place(search, place, true));
-    search->contest.fits_planned = search->count * search->contest.folds;
-    return advance(search, 0, search->contest.folds, -INFINITY);
+    search->cv.fits_planned = search->count * search->cv.folds;
+    return advance(search, 0, search->cv.folds, -INFINITY);
 }
 
 /* Adds a place, unless it is out of range or has been tried on this sample. */
@@ -131,7 +138,7 @@ static km_status propose(km_search_state *search, const int *place)
             return KM_OK;
     }
     for (size_t p = 0; p < search->count; p++) {
-        bool same = search->tried[p]->rows == search->contest.task.count;
+        bool same = search->tried[p]->rows == search->cv.task.count;
         for (size_t a = 0; a < search->axis_count; a++)
             same &= search->tried[p]->values[a] == values[a];
         if (same)
@@ -162,16 +169,15 @@ static km_status propose_neighbours(km_search_state *search, const point *centre
 static km_status race(km_search_state *search, size_t first)
 {
     enum { LARGE = 2500 };
-    km_contest *contest = &search->contest;
-    const size_t early = km_pieces(2 * contest->folds, 5);
-    if (contest->task.count < LARGE || !search->best || search->best->rows < contest->task.count ||
-        km_has_shortcut(contest))
-        return advance(search, first, contest->folds, -INFINITY);
-    double bar = merit(search, score_of(contest, &search->best->entrant, early));
+    km_cv_run *cv = &search->cv;
+    const size_t early = km_pieces(2 * cv->folds, 5);
+    if (cv->task.count < LARGE || !search->best || search->best->rows < cv->task.count || km_has_shortcut(cv))
+        return advance(search, first, cv->folds, -INFINITY);
+    double bar = merit(search, score_of(cv, &search->best->candidate, early));
     KM_TRY(advance(search, first, early, -INFINITY));
     for (size_t p = first; p < search->count; p++)
         bar = fmax(bar, merit(search, search->tried[p]->score));
-    return advance(search, first, contest->folds, bar);
+    return advance(search, first, cv->folds, bar);
 }
 
 static km_status climb(km_search_state *search, size_t most_moves)
@@ -188,7 +194,7 @@ static km_status climb(km_search_state *search, size_t most_moves)
         while (next_place(search, place, false));
     }
     KM_TRY(race(search, first));
-    for (const point *centre = NULL; centre != search->best && most_moves-- && !search->contest.stopped;) {
+    for (const point *centre = NULL; centre != search->best && most_moves-- && !search->cv.stopped;) {
         first = search->count;
         centre = search->best;
         KM_TRY(propose_neighbours(search, centre));
@@ -224,14 +230,14 @@ static km_status take_sample(km_arena *arena, const km_task *all, double share, 
 km_status km_search_climb(km_search_state *search)
 {
     enum { GROWTH = 3, FIRST_ROWS = 2000, FREE_MOVES = 40, LARGE = 10000 };
-    const km_task all = search->contest.task;
+    const km_task all = search->cv.task;
     size_t divisor = 1;
     while (all.count / divisor > FIRST_ROWS)
         divisor *= GROWTH;
-    for (; divisor && !search->contest.stopped; divisor /= GROWTH) {
-        KM_TRY(take_sample(search->arena, &all, 1 / (double)divisor, &search->contest.task));
-        KM_TRY(climb(search, search->contest.task.count > LARGE ? 2 : FREE_MOVES));
+    for (; divisor && !search->cv.stopped; divisor /= GROWTH) {
+        KM_TRY(take_sample(search->arena, &all, 1 / (double)divisor, &search->cv.task));
+        KM_TRY(climb(search, search->cv.task.count > LARGE ? 2 : FREE_MOVES));
     }
-    search->contest.task = all;
+    search->cv.task = all;
     return KM_OK;
 }

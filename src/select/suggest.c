@@ -14,8 +14,8 @@ typedef struct {
     km_schema schema;
     km_points points;
     km_targets targets;
-    km_knobs knobs;
-    km_family family;
+    km_hyperparameters hyperparameters;
+    km_parametrised_kernel parametrised;
     km_task task;
     uint32_t *rows; /* the places whose value is known or believed */
     bool *pending;  /* by place: it has no result */
@@ -23,7 +23,7 @@ typedef struct {
 
 /* The process as fitted to the task's rows. */
 typedef struct {
-    km_member member;
+    km_kernel_instance instance;
     km_fitted fitted;
     km_posterior spread;
     double least;
@@ -63,8 +63,8 @@ static km_status predict(const posterior *belief, const km_matrix *places, doubl
     KM_SCRATCH(scratch);
     const km_points points = {places->rows, *places, .whence = "", .origins = km_iota(&scratch, places->rows)};
     km_gram gram;
-    KM_TRY(km_gram_join(&scratch, &belief->member.gram, &points, &gram));
-    KM_TRY(km_machine_evaluate(&belief->fitted.machine, &gram, points.origins, points.count, means));
+    KM_TRY(km_gram_join(&scratch, &belief->instance.gram, &points, &gram));
+    KM_TRY(km_expansion_evaluate(&belief->fitted.expansion, &gram, points.origins, points.count, means));
     return deviations ? km_posterior_deviations(&belief->spread, &gram, points.count, deviations) : KM_OK;
 }
 
@@ -113,13 +113,13 @@ static km_status maximise_improvement(const surrogate *model, const posterior *b
 static km_status condition(km_arena *arena, surrogate *model, posterior *belief)
 {
     km_task task = model->task;
-    KM_TRY(km_family_member(arena, &model->family, KM_DOUBLE, &belief->member));
-    task.gram = &belief->member.gram;
+    KM_TRY(km_instantiate_kernel(arena, &model->parametrised, KM_DOUBLE, &belief->instance));
+    task.gram = &belief->instance.gram;
     KM_TRY(km_learn(&km_gp, &task, arena, &belief->fitted));
     belief->least = INFINITY;
     for (size_t i = 0; i < task.count; i++)
         belief->least = fmin(belief->least, model->targets.values[task.rows[i]]);
-    return km_posterior_start(arena, &belief->fitted.machine, task.gram, &belief->spread);
+    return km_posterior_start(arena, &belief->fitted.expansion, task.gram, &belief->spread);
 }
 
 /* Believes in the places that have no value yet, and then chooses one more. */
@@ -148,7 +148,7 @@ static km_status add_place(surrogate *model, km_matrix *places)
 /* Results are standardised, so that the process starts at variance 1 with little noise. */
 static km_status tune(km_arena *arena, surrogate *model)
 {
-    km_member member;
+    km_kernel_instance instance;
     double largest = 0;
     for (size_t i = 0; i < model->task.count; i++)
         largest = fmax(largest, fabs(model->targets.values[model->rows[i]]));
@@ -157,10 +157,11 @@ static km_status tune(km_arena *arena, surrogate *model)
     const double spread = sqrt(km_target_variance(&model->task));
     for (size_t i = 0; i < model->task.count && spread > 0; i++)
         model->targets.values[model->rows[i]] /= spread;
-    KM_TRY(km_family_member(arena, &model->family, KM_DOUBLE, &member)); /* which finds the knobs */
+    KM_TRY(
+        km_instantiate_kernel(arena, &model->parametrised, KM_DOUBLE, &instance)); /* which finds the hyperparameters */
     double noise = 1e-3;
     model->settings.noise = NAN; /* one that is set would be held */
-    KM_TRY(spread > 0 ? km_gp_tune(&model->task, &model->family, &noise) : KM_OK);
+    KM_TRY(spread > 0 ? km_gp_tune(&model->task, &model->parametrised, &noise) : KM_OK);
     model->settings.noise = noise;
     return KM_OK;
 }
@@ -178,7 +179,8 @@ km_status km_suggest_places(km_context *ctx, const km_settings *settings, km_mat
                        .rows = km_alloc(&scratch, total, sizeof(uint32_t)),
                        km_alloc(&scratch, total, sizeof(bool))};
     KM_TRY(km_arena_check(ctx, &scratch));
-    model.family = (km_family){ctx, "1*matern(2.5, ard)", {NAN, NAN, NAN, &model.knobs}, &model.schema, &model.points};
+    model.parametrised = (km_parametrised_kernel){
+        ctx, "1*matern(2.5, ard)", {NAN, NAN, NAN, &model.hyperparameters}, &model.schema, &model.points};
     model.task = (km_task){ctx,
                            &model.settings,
                            &model.schema,

@@ -8,100 +8,101 @@
 #include <stdlib.h>
 #include <string.h>
 
-km_status km_entrant_allocate(km_arena *arena, const km_contest *contest, km_entrant *entrant)
+km_status km_candidate_allocate(km_arena *arena, const km_cv_run *cv, km_candidate *candidate)
 {
-    const size_t points = contest->task.gram->sides[KM_LEFT].points->count;
-    *entrant = (km_entrant){entrant->settings, entrant->knobs, .classes = km_alloc(arena, points, sizeof(uint32_t)),
-                            .values = km_alloc(arena, points, km_value_width(contest) * sizeof(double))};
-    return km_arena_check(contest->task.ctx, arena);
+    const size_t points = cv->task.gram->sides[KM_LEFT].points->count;
+    *candidate = (km_candidate){candidate->settings, candidate->hyperparameters,
+                                .classes = km_alloc(arena, points, sizeof(uint32_t)),
+                                .values = km_alloc(arena, points, km_value_width(cv) * sizeof(double))};
+    return km_arena_check(cv->task.ctx, arena);
 }
 
-km_score km_entrant_score(km_arena *arena, const km_contest *contest, const km_entrant *entrant, size_t last_fold)
+km_score km_candidate_score(km_arena *arena, const km_cv_run *cv, const km_candidate *candidate, size_t last_fold)
 {
-    const km_task *task = &contest->task;
-    const size_t width = km_value_width(contest);
+    const km_task *task = &cv->task;
+    const size_t width = km_value_width(cv);
     km_score score =
-        km_score_start(arena, contest->method->target == KM_TARGET_NONE ? 2 : task->targets->class_count, width);
+        km_score_start(arena, cv->method->target == KM_TARGET_NONE ? 2 : task->targets->class_count, width);
     for (const uint32_t *row = task->rows; row < task->rows + task->count && !arena->failed; row++) {
-        if (contest->fold_of[*row] >= last_fold)
+        if (cv->fold_of[*row] >= last_fold)
             continue;
         if (!score.classes) {
-            km_score_values(&score, task->targets->values + *row * width, entrant->values + *row * width);
+            km_score_values(&score, task->targets->values + *row * width, candidate->values + *row * width);
             continue;
         }
         const uint32_t actual = km_actual_class(task->targets, *row);
-        km_score_class(&score, actual, entrant->classes[*row]);
-        if (!strcmp(contest->metric, "auc") && actual != KM_NONE)
-            km_score_rank(&score, actual, entrant->values[*row]);
+        km_score_class(&score, actual, candidate->classes[*row]);
+        if (!strcmp(cv->metric, "auc") && actual != KM_NONE)
+            km_score_rank(&score, actual, candidate->values[*row]);
     }
     return score;
 }
 
-static km_status predict(const km_contest *contest, const km_gram *own, const km_fitted *fitted, km_selection held_out,
-                         km_entrant *entrant)
+static km_status predict(const km_cv_run *cv, const km_gram *own, const km_fitted *fitted, km_selection held_out,
+                         km_candidate *candidate)
 {
     KM_SCRATCH(scratch);
-    const km_machine *machine = &fitted->machine;
-    const bool probable = machine->rule == KM_RULE_PAIRS && machine->calibration;
-    const bool classes_only = machine->rule != KM_RULE_VALUES && !probable && strcmp(contest->metric, "auc") != 0;
-    const size_t width = machine->outputs;
+    const km_expansion *expansion = &fitted->expansion;
+    const bool probable = expansion->rule == KM_RULE_PAIRS && expansion->calibration;
+    const bool classes_only = expansion->rule != KM_RULE_VALUES && !probable && strcmp(cv->metric, "auc") != 0;
+    const size_t width = expansion->outputs;
     uint32_t *classes = km_alloc(&scratch, held_out.count, sizeof *classes);
     double *outputs = km_alloc(&scratch, classes_only ? 0 : held_out.count, width * sizeof *outputs);
-    double *work = km_alloc(&scratch, probable ? km_probability_work(machine) : 0, sizeof *work),
+    double *work = km_alloc(&scratch, probable ? km_probability_work(expansion) : 0, sizeof *work),
            probabilities[KM_MAX_CLASSES];
     km_gram gram;
     KM_TRY(km_arena_check(own->ctx, &scratch));
-    KM_TRY(km_fitted_operator(&scratch, fitted, contest->task.schema, own, &gram));
-    KM_TRY(classes_only ? km_machine_classify(machine, &gram, held_out.rows, held_out.count, classes)
-                        : km_machine_evaluate(machine, &gram, held_out.rows, held_out.count, outputs));
+    KM_TRY(km_fitted_operator(&scratch, fitted, cv->task.schema, own, &gram));
+    KM_TRY(classes_only ? km_expansion_classify(expansion, &gram, held_out.rows, held_out.count, classes)
+                        : km_expansion_evaluate(expansion, &gram, held_out.rows, held_out.count, outputs));
     for (size_t j = 0; j < held_out.count; j++) {
         const size_t row = held_out.rows[j];
         if (classes_only) {
-            entrant->classes[row] = classes[j];
-        } else if (machine->rule == KM_RULE_VALUES) {
-            memcpy(entrant->values + row * width, outputs + j * width, width * sizeof *outputs);
+            candidate->classes[row] = classes[j];
+        } else if (expansion->rule == KM_RULE_VALUES) {
+            memcpy(candidate->values + row * width, outputs + j * width, width * sizeof *outputs);
         } else {
-            entrant->values[row] = outputs[j * width];
-            entrant->classes[row] = probable ? km_probabilities(machine, outputs + j * width, work, probabilities)
-                                             : km_decide(machine, outputs + j * width);
+            candidate->values[row] = outputs[j * width];
+            candidate->classes[row] = probable ? km_probabilities(expansion, outputs + j * width, work, probabilities)
+                                               : km_decide(expansion, outputs + j * width);
         }
     }
     return KM_OK;
 }
 
-/* The entrants of one kernel, in rising order of cost. */
+/* The candidates of one kernel, in rising order of cost. */
 typedef struct {
-    km_contest *contest;
+    km_cv_run *cv;
     km_task task;
-    km_entrant **entrants;
+    km_candidate **candidates;
     size_t count, first_fold, last_fold;
     size_t first_job; /* its folds are dealt out among the ranks from this number on */
-} heat;
+} kernel_group;
 
-static km_status record(const heat *run, km_entrant *entrant, const km_fitted *fitted, km_status status)
+static km_status record(const kernel_group *run, km_candidate *candidate, const km_fitted *fitted, km_status status)
 {
-    km_contest *contest = run->contest;
-    km_context *ctx = contest->task.ctx;
-    const bool impossible = contest->family && (status == KM_ENUMERIC || status == KM_EOPTION);
-    char stage[sizeof contest->stage];
+    km_cv_run *cv = run->cv;
+    km_context *ctx = cv->task.ctx;
+    const bool impossible = cv->parametrised && (status == KM_ENUMERIC || status == KM_EOPTION);
+    char stage[sizeof cv->stage];
     KM_TRY(impossible ? KM_OK : status);
-    if (contest->family && !impossible && fitted->ending.outcome == KM_OUT_OF_TIME)
+    if (cv->parametrised && !impossible && fitted->solver_status.outcome == KM_OUT_OF_TIME)
         return KM_ECANCELLED;
     pthread_mutex_lock(&ctx->lock);
     if (impossible)
-        entrant->status = status;
+        candidate->status = status;
     else
-        km_join_summaries(&entrant->summary, fitted);
-    if (++entrant->folds_done == run->last_fold && contest->finished && !contest->task.ranks)
-        contest->finished(contest, entrant);
-    memcpy(stage, contest->stage, sizeof stage);
+        km_join_summaries(&candidate->summary, fitted);
+    if (++candidate->folds_done == run->last_fold && cv->finished && !cv->task.ranks)
+        cv->finished(cv, candidate);
+    memcpy(stage, cv->stage, sizeof stage);
     pthread_mutex_unlock(&ctx->lock);
-    const double done = (double)(++contest->fits_done * km_rank_count(contest->task.ranks));
-    KM_TRY(km_progress(ctx, stage, contest->fits_planned ? fmin(done / (double)contest->fits_planned, 1) : 0));
-    return contest->stopped || (contest->family && km_now() > contest->task.deadline) ? KM_ECANCELLED : KM_OK;
+    const double done = (double)(++cv->fits_done * km_rank_count(cv->task.ranks));
+    KM_TRY(km_progress(ctx, stage, cv->fits_planned ? fmin(done / (double)cv->fits_planned, 1) : 0));
+    return cv->stopped || (cv->parametrised && km_now() > cv->task.deadline) ? KM_ECANCELLED : KM_OK;
 }
 
-static km_status run_fold(const heat *run, size_t fold)
+static km_status run_fold(const kernel_group *run, size_t fold)
 {
     KM_SCRATCH(scratch);
     KM_WARM_START(warm);
@@ -113,136 +114,138 @@ static km_status run_fold(const heat *run, size_t fold)
     task.count = 0;
     task.warm = run->count > 1 ? &warm : NULL;
     for (const uint32_t *row = run->task.rows; row < run->task.rows + run->task.count; row++)
-        *(run->contest->fold_of[*row] == fold ? &held_out.rows[held_out.count++] : &rows[task.count++]) = *row;
+        *(run->cv->fold_of[*row] == fold ? &held_out.rows[held_out.count++] : &rows[task.count++]) = *row;
     for (size_t e = 0; e < run->count; e++) {
         KM_SCRATCH(fitting);
         km_fitted fitted = {0};
-        task.settings = &run->entrants[e]->settings;
-        km_status status = held_out.count ? km_learn(run->contest->method, &task, &fitting, &fitted) : KM_OK;
+        task.settings = &run->candidates[e]->settings;
+        km_status status = held_out.count ? km_learn(run->cv->method, &task, &fitting, &fitted) : KM_OK;
         if (status == KM_OK && held_out.count)
-            status = predict(run->contest, task.gram, &fitted, held_out, run->entrants[e]);
-        KM_TRY(record(run, run->entrants[e], &fitted, status));
+            status = predict(run->cv, task.gram, &fitted, held_out, run->candidates[e]);
+        KM_TRY(record(run, run->candidates[e], &fitted, status));
     }
     return KM_OK;
 }
 
 static km_status run_folds(void *argument, size_t first, size_t last, size_t worker)
 {
-    const heat *run = argument;
+    const kernel_group *run = argument;
     (void)worker;
     for (size_t fold = first; fold < last; fold++) {
-        if (!km_is_mine(run->contest->task.ranks, run->first_job + fold))
+        if (!km_is_mine(run->cv->task.ranks, run->first_job + fold))
             continue;
-        const km_status status = run->contest->stopped ? KM_ECANCELLED : run_fold(run, run->first_fold + fold);
+        const km_status status = run->cv->stopped ? KM_ECANCELLED : run_fold(run, run->first_fold + fold);
         if (status == KM_ECANCELLED)
-            run->contest->stopped = true;
+            run->cv->stopped = true;
         KM_TRY(status);
     }
     return KM_OK;
 }
 
-/* Records one outcome for all that is left of every entrant's folds. */
-static km_status settle(const heat *run, km_status status)
+/* Records one outcome for all that is left of every candidate's folds. */
+static km_status settle(const kernel_group *run, km_status status)
 {
     km_status result = KM_OK;
     for (size_t e = 0; e < run->count; e++) {
-        run->entrants[e]->folds_done = run->last_fold - 1;
-        run->contest->fits_done += run->last_fold - run->first_fold - 1;
+        run->candidates[e]->folds_done = run->last_fold - 1;
+        run->cv->fits_done += run->last_fold - run->first_fold - 1;
         const km_status recorded =
-            record(run, run->entrants[e], &(km_fitted){0}, status == KM_OK ? run->entrants[e]->status : status);
+            record(run, run->candidates[e], &(km_fitted){0}, status == KM_OK ? run->candidates[e]->status : status);
         result = result == KM_OK ? recorded : result;
     }
     return result;
 }
 
 typedef struct {
-    heat all;
-    size_t *starts; /* of each kernel's entrants */
+    kernel_group all;
+    size_t *starts; /* of each kernel's candidates */
     bool together;  /* fits run side by side, and not each on all threads */
-} programme;
+} schedule;
 
-static km_status run_heat(const programme *plan, heat run)
+static km_status run_kernel_group(const schedule *plan, kernel_group run)
 {
     KM_SCRATCH(scratch);
-    const km_contest *contest = run.contest;
+    const km_cv_run *cv = run.cv;
     const size_t folds = run.last_fold - run.first_fold;
-    km_member member = {.gram = *run.task.gram};
+    km_kernel_instance instance = {.gram = *run.task.gram};
     km_status status = KM_OK;
-    if (km_has_shortcut(contest) && !km_is_mine(contest->task.ranks, run.first_job / folds))
+    if (km_has_shortcut(cv) && !km_is_mine(cv->task.ranks, run.first_job / folds))
         return KM_OK;
-    if (contest->family) {
-        km_family family = *contest->family;
-        km_knobs knobs = *family.overrides.knobs;
-        family.overrides.knobs = &knobs;
-        knobs.values = run.entrants[0]->knobs;
-        status = km_family_member(&scratch, &family, contest->method->precision, &member);
+    if (cv->parametrised) {
+        km_parametrised_kernel parametrised = *cv->parametrised;
+        km_hyperparameters hyperparameters = *parametrised.overrides.hyperparameters;
+        parametrised.overrides.hyperparameters = &hyperparameters;
+        hyperparameters.values = run.candidates[0]->hyperparameters;
+        status = km_instantiate_kernel(&scratch, &parametrised, cv->method->precision, &instance);
     }
-    run.task.gram = &member.gram;
-    if (status == KM_OK && km_has_shortcut(contest))
-        return settle(&run, km_leave_one_out(contest, &run.task, run.entrants, run.count));
+    run.task.gram = &instance.gram;
+    if (status == KM_OK && km_has_shortcut(cv))
+        return settle(&run, km_leave_one_out(cv, &run.task, run.candidates, run.count));
     if (status == KM_OK && run.count * folds > 3 && !km_approximates(run.task.settings))
-        status = km_gram_store(&scratch, &member.gram, km_is_svm(contest->method) ? KM_SINGLE : KM_DOUBLE,
-                               run.task.rows, run.task.count, &run.task.budget);
+        status = km_gram_store(&scratch, &instance.gram, km_is_svm(cv->method) ? KM_SINGLE : KM_DOUBLE, run.task.rows,
+                               run.task.count, &run.task.budget);
     return status == KM_OK ? km_parallel(run.task.ctx, folds, plan->together ? 1 : folds, run_folds, &run)
                            : settle(&run, status);
 }
 
-static km_status run_heats(void *argument, size_t first, size_t last, size_t worker)
+static km_status run_kernel_groups(void *argument, size_t first, size_t last, size_t worker)
 {
-    const programme *plan = argument;
+    const schedule *plan = argument;
     (void)worker;
     for (size_t h = first; h < last; h++) {
-        heat run = plan->all;
-        run.entrants += plan->starts[h];
+        kernel_group run = plan->all;
+        run.candidates += plan->starts[h];
         run.count = plan->starts[h + 1] - plan->starts[h];
         run.first_job = h * (run.last_fold - run.first_fold);
-        KM_TRY(run_heat(plan, run));
+        KM_TRY(run_kernel_group(plan, run));
     }
     return KM_OK;
 }
 
-static int compare_knobs(const km_entrant *a, const km_entrant *b, size_t count)
+static int compare_hyperparameters(const km_candidate *a, const km_candidate *b, size_t count)
 {
     int order = 0;
     for (size_t k = 0; k < count && !order; k++)
-        order = km_compare_doubles(&a->knobs[k], &b->knobs[k]);
+        order = km_compare_doubles(&a->hyperparameters[k], &b->hyperparameters[k]);
     return order;
 }
 
-static int running_order(const void *first, const void *second, void *knob_count)
+static int running_order(const void *first, const void *second, void *hyperparameter_count)
 {
-    const km_entrant *a = *(km_entrant *const *)first, *b = *(km_entrant *const *)second;
-    int order = compare_knobs(a, b, *(const size_t *)knob_count);
+    const km_candidate *a = *(km_candidate *const *)first, *b = *(km_candidate *const *)second;
+    int order = compare_hyperparameters(a, b, *(const size_t *)hyperparameter_count);
     order = order ? order : km_compare_doubles(&a->settings.epsilon, &b->settings.epsilon);
     return order ? order : km_compare_doubles(&a->settings.cost, &b->settings.cost);
 }
 
-km_status km_validate(km_contest *contest, km_entrant **entrants, size_t count, size_t last_fold)
+km_status km_validate(km_cv_run *cv, km_candidate **candidates, size_t count, size_t last_fold)
 {
     enum { SMALL = 2000 }; /* rows; a larger fit can keep every thread busy by itself */
     KM_SCRATCH(scratch);
-    km_context *ctx = contest->task.ctx;
-    size_t knobs = contest->family ? contest->family->overrides.knobs->names.count : 0, heats = 0;
-    if (!count || entrants[0]->folds_done >= last_fold)
+    km_context *ctx = cv->task.ctx;
+    size_t hyperparameters = cv->parametrised ? cv->parametrised->overrides.hyperparameters->names.count : 0,
+           kernel_groups = 0;
+    if (!count || candidates[0]->folds_done >= last_fold)
         return KM_OK;
-    programme plan = {{contest, contest->task, entrants, count, entrants[0]->folds_done, last_fold},
-                      .starts = km_alloc(&scratch, count + 1, sizeof(size_t))};
+    schedule plan = {{cv, cv->task, candidates, count, candidates[0]->folds_done, last_fold},
+                     .starts = km_alloc(&scratch, count + 1, sizeof(size_t))};
     KM_TRY(km_arena_check(ctx, &scratch));
-    qsort_r(entrants, count, sizeof(km_entrant *), running_order, &knobs);
+    qsort_r(candidates, count, sizeof(km_candidate *), running_order, &hyperparameters);
     for (size_t e = 1; e <= count; e++)
-        if (e == count || compare_knobs(entrants[e - 1], entrants[e], knobs))
-            plan.starts[++heats] = e;
-    const double features = (double)km_basis_size(contest->task.settings);
-    const double n = (double)contest->task.count, share = (double)contest->task.budget / (double)ctx->threads;
+        if (e == count || compare_hyperparameters(candidates[e - 1], candidates[e], hyperparameters))
+            plan.starts[++kernel_groups] = e;
+    const double features = (double)km_basis_size(cv->task.settings);
+    const double n = (double)cv->task.count, share = (double)cv->task.budget / (double)ctx->threads;
     const size_t jobs =
-        heats * (km_has_shortcut(contest) ? 1 : last_fold - plan.all.first_fold) / km_rank_count(contest->task.ranks);
+        kernel_groups * (km_has_shortcut(cv) ? 1 : last_fold - plan.all.first_fold) / km_rank_count(cv->task.ranks);
     plan.together =
         (n <= SMALL || jobs >= 2 * ctx->threads) && share >= 3 * pow(fmax(n, 2 * features), 2) * sizeof(double);
     plan.all.task.budget /= plan.together ? ctx->threads : 1;
     plan.all.task.stage = NULL;
     plan.all.task.ranks = NULL;
-    const km_status status = km_parallel(ctx, heats, plan.together ? 1 : heats, run_heats, &plan);
-    contest->stopped = status == KM_ECANCELLED;
-    KM_TRY(contest->family && contest->stopped ? KM_OK : status);
-    return contest->task.ranks ? km_pool_results(contest, entrants, count, plan.all.first_fold, last_fold) : KM_OK;
+    const km_status status =
+        km_parallel(ctx, kernel_groups, plan.together ? 1 : kernel_groups, run_kernel_groups, &plan);
+    cv->stopped = status == KM_ECANCELLED;
+    KM_TRY(cv->parametrised && cv->stopped ? KM_OK : status);
+    return cv->task.ranks ? km_pool_results(cv, candidates, count, plan.all.first_fold, last_fold) : KM_OK;
 }

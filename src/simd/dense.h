@@ -24,7 +24,7 @@ INLINE size_t tile_row(const uint32_t *rows, size_t count, size_t r)
 
 INLINE const real *panel_norms(const km_left *left, const real *panel)
 {
-    return panel + left->depth * PANEL;
+    return panel + left->feature_count * PANEL;
 }
 
 INLINE vec both_norms(const km_left *left, size_t row, const real *panel, size_t v)
@@ -37,11 +37,11 @@ INLINE void add_terms(term_kind kind, const km_left *left, const uint32_t *rows,
 {
     const real *x[TILE_ROWS];
     EACH_ROW (r)
-        x[r] = (const real *)left->values + tile_row(rows, count, r) * left->depth;
+        x[r] = (const real *)left->values + tile_row(rows, count, r) * left->feature_count;
     /* Panels lie end to end. Any three tiles in a row fetch the next one from memory while they compute. */
-    const real *ahead =
-        panel + (left->depth + KM_PANEL_EXTRA_ROWS) * PANEL + count / TILE_ROWS % TILE_VECTORS * left->depth * LANES;
-    for (size_t k = 0; k < left->depth; k++, panel += PANEL) {
+    const real *ahead = panel + (left->feature_count + KM_PANEL_EXTRA_ROWS) * PANEL +
+                        count / TILE_ROWS % TILE_VECTORS * left->feature_count * LANES;
+    for (size_t k = 0; k < left->feature_count; k++, panel += PANEL) {
         __builtin_prefetch(ahead + k * LANES, 0, 2);
         EACH_ROW (r) {
             EACH_VECTOR (v) {
@@ -147,7 +147,7 @@ static void dense(const km_left *left, const uint32_t *rows, size_t count, const
         } else if (left->metric == KM_METRIC_L1) {
             difference_tile(ABSOLUTE_DIFFERENCES, left, rows + first, rest, panel, &sum);
             store_tile(&sum, false, rest, to, stride);
-        } else if (left->depth <= FEW_FEATURES) {
+        } else if (left->feature_count <= FEW_FEATURES) {
             difference_tile(SQUARED_DIFFERENCES, left, rows + first, rest, panel, &sum);
             store_tile(&sum, false, rest, to, stride);
         } else {

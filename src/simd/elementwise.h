@@ -123,8 +123,8 @@ static void weighted_sum(const void *const *rows, const double *weights, size_t 
     }
 }
 
-static void spread(const void *values, size_t count, size_t width, const km_weights *weights, size_t first,
-                   double *sums, size_t stride)
+static void sparse_product(const void *values, size_t count, size_t width, const km_weights *weights, size_t first,
+                           double *sums, size_t stride)
 {
     for (size_t r = 0; r < count; r++)
         for (size_t j = 0; j < width; j += PANEL) {

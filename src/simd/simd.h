@@ -42,13 +42,14 @@ typedef enum {
 } km_op;
 
 /* The left points of a tile, whose features are broadcast. The right points lie across the vector lanes, in a panel:
- * `depth` rows of one feature each, a row of norms, then a row with the part of each norm that lies in features which
- * no left point has. */
+ * `feature_count` rows of one feature each, a row of norms, then a row with the part of each norm that lies in features
+ * which no left point has. */
 typedef struct {
     km_metric metric;
-    size_t depth;
+    size_t feature_count;
     const void *values, *norms;
-    /* Sparse points only. Point i has features below `depth` at [starts[i], splits[i]), and the rest after them. */
+    /* Sparse points only. Point i has features below `feature_count` at [starts[i], splits[i]), and the rest after
+     * them. */
     const size_t *starts, *splits;
     const uint32_t *indices;
     bool by_differences; /* the dense Gaussian is not to come from norms, which are too large */
@@ -106,7 +107,8 @@ typedef struct {
     /* Turns the sums into the metric. True if a distance fell under KM_CANCELLATION. */
     bool (*finish)(const km_left *left, const uint32_t *rows, size_t count, const void *panel, void *out,
                    size_t stride);
-    /* sums[j] += sum_r weights[r] gaussian(rows[r], j), storing no entry. All features must be below `depth`. */
+    /* sums[j] += sum_r weights[r] gaussian(rows[r], j), storing no entry. All features must be below `feature_count`.
+     */
     void (*gaussian_sum)(const km_left *left, const uint32_t *rows, const double *weights, size_t count,
                          const void *panel, double *sums);
     /* The same both ways at once, for dense points. */
@@ -125,8 +127,8 @@ typedef struct {
                          double *sums);
     /* Adds row r of a tile to the sums of point first + r. A sum is a row of `width` doubles, `stride` from the last.
      */
-    void (*spread)(const void *tile, size_t count, size_t width, const km_weights *weights, size_t first, double *sums,
-                   size_t stride);
+    void (*sparse_product)(const void *tile, size_t count, size_t width, const km_weights *weights, size_t first,
+                           double *sums, size_t stride);
     /* out[r][first + j] = tile[r * stride + j], for j < width. */
     void (*copy_rows)(const void *tile, size_t stride, size_t count, void *const *out, size_t first, size_t width);
 

@@ -14,7 +14,7 @@ static void gaussian_both(const km_left *left, const km_mirrored *job)
         weights[r] = r < job->count ? (real)job->row_weights[r] : 0;
     }
     const real *panel = job->panels;
-    for (size_t j = 0; j < job->width; j += PANEL, panel += (left->depth + KM_PANEL_EXTRA_ROWS) * PANEL) {
+    for (size_t j = 0; j < job->width; j += PANEL, panel += (left->feature_count + KM_PANEL_EXTRA_ROWS) * PANEL) {
         const real *column_weights = (const real *)job->column_weights + j;
         vec down[TILE_VECTORS] = {{0}};
         for (size_t first = 0; first < job->count; first += TILE_ROWS) {

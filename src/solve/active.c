@@ -5,13 +5,14 @@
 
 enum { PADDING = 64 }; /* more than a panel */
 
-uint32_t km_lane_variable(const km_dual *problem, size_t lane, uint32_t point)
+uint32_t km_index_set_variable(const km_dual *problem, size_t index_set, uint32_t point)
 {
     uint32_t best = KM_NONE;
     for (uint32_t v = point; v < problem->points * problem->copies; v += (uint32_t)problem->points) {
-        const bool movable = lane % 2 ? problem->beta[v] > problem->lower[v] : problem->beta[v] < problem->upper[v];
-        if (movable && (!problem->segments || problem->segments[v] == lane / 2) &&
-            (best == KM_NONE || km_lane_sign(lane) * (problem->linear[v] - problem->linear[best]) < 0))
+        const bool movable =
+            index_set % 2 ? problem->beta[v] > problem->lower[v] : problem->beta[v] < problem->upper[v];
+        if (movable && (!problem->segments || problem->segments[v] == index_set / 2) &&
+            (best == KM_NONE || km_index_set_sign(index_set) * (problem->linear[v] - problem->linear[best]) < 0))
             best = v;
     }
     return best;
@@ -19,10 +20,10 @@ uint32_t km_lane_variable(const km_dual *problem, size_t lane, uint32_t point)
 
 void km_active_rescore(km_active *active, uint32_t point)
 {
-    for (size_t lane = 0; lane < active->lanes; lane++) {
-        const uint32_t v = km_lane_variable(active->problem, lane, point);
-        active->base[lane][active->slots[point]] =
-            v == KM_NONE ? -(double)INFINITY : -km_lane_sign(lane) * active->problem->linear[v];
+    for (size_t index_set = 0; index_set < active->index_sets; index_set++) {
+        const uint32_t v = km_index_set_variable(active->problem, index_set, point);
+        active->base[index_set][active->slots[point]] =
+            v == KM_NONE ? -(double)INFINITY : -km_index_set_sign(index_set) * active->problem->linear[v];
     }
 }
 
@@ -42,12 +43,12 @@ km_status km_active_start(km_arena *arena, const km_dual *problem, km_active *ac
 {
     const size_t n = problem->points;
     active->problem = problem;
-    active->lanes = problem->segments ? 4 : 2;
+    active->index_sets = problem->segments ? 4 : 2;
     active->order = km_alloc_raw(arena, n, sizeof *active->order);
     active->slots = km_alloc_raw(arena, n, sizeof *active->slots);
     active->f = km_alloc(arena, n + PADDING, sizeof *active->f);
-    for (size_t lane = 0; lane < active->lanes; lane++)
-        active->base[lane] = km_alloc_raw(arena, n, sizeof(double));
+    for (size_t index_set = 0; index_set < active->index_sets; index_set++)
+        active->base[index_set] = km_alloc_raw(arena, n, sizeof(double));
     KM_TRY(km_arena_check(problem->gram->ctx, arena));
     activate_all(active);
     return KM_OK;
@@ -125,8 +126,8 @@ km_status km_active_update(km_active *active, const uint32_t *points, const doub
 static bool stays(const km_active *active, const double *thresholds, size_t slot)
 {
     bool kept = false;
-    for (size_t lane = 0; lane < active->lanes; lane++)
-        kept |= km_active_score(active, lane, slot) >= thresholds[lane];
+    for (size_t index_set = 0; index_set < active->index_sets; index_set++)
+        kept |= km_active_score(active, index_set, slot) >= thresholds[index_set];
     return kept;
 }
 
@@ -152,8 +153,8 @@ km_status km_active_shrink(km_active *active, const double *thresholds)
             leaving[slot - to] = point;
             continue;
         }
-        for (size_t lane = 0; lane < active->lanes; lane++)
-            active->base[lane][to] = active->base[lane][slot];
+        for (size_t index_set = 0; index_set < active->index_sets; index_set++)
+            active->base[index_set][to] = active->base[index_set][slot];
         active->f[to] = active->f[slot];
         generation.others[to] = active->order[to] = point;
         generation.then[to] = km_dual_coefficient(problem, point);

@@ -6,7 +6,7 @@
 km_status km_audit_start(km_arena *arena, const km_dual *problem, km_audit *audit)
 {
     *audit = (km_audit){km_alloc(arena, problem->points, sizeof(double)),
-                        km_alloc(arena, problem->points, sizeof(double)), .caution = 1};
+                        km_alloc(arena, problem->points, sizeof(double)), .safety_factor = 1};
     return km_arena_check(problem->gram->ctx, arena);
 }
 
@@ -27,7 +27,7 @@ km_status km_dual_recompute(const km_dual *problem, km_precision precision, cons
     return km_dual_product(problem, precision, support, weights, found, points, count, problem->f);
 }
 
-static void add_doubts(km_audit *audit, const km_active *active)
+static void add_error_estimates(km_audit *audit, const km_active *active)
 {
     const km_dual *problem = active->problem;
     const double *diagonal = km_gram_diagonal(problem->gram, KM_LEFT);
@@ -42,25 +42,28 @@ static void add_doubts(km_audit *audit, const km_active *active)
     const double change = sqrt(squares), rounding = DBL_EPSILON * sqrt(largest);
     for (size_t point = 0; point < problem->points; point++) {
         const uint32_t row = problem->rows[point];
-        audit->doubts[point] += change * (active->precision == KM_SINGLE ? problem->gram->errors[row]
-                                                                         : rounding * sqrt(fabs(diagonal[row])));
+        audit->error_estimates[point] +=
+            change *
+            (active->precision == KM_SINGLE ? problem->gram->errors[row] : rounding * sqrt(fabs(diagonal[row])));
     }
 }
 
 /* A solution's scores lie in a band as wide as the tolerance. Lists the points that may lie outside it. */
-static size_t list_doubtful(const km_audit *audit, const km_working_set *set, size_t sample_every, uint32_t *points)
+static size_t list_uncertain(const km_audit *audit, const km_working_set *set, size_t sample_every, uint32_t *points)
 {
     const km_active *active = set->active;
-    double edges[KM_MAX_SCORE_LANES];
+    double edges[KM_MAX_INDEX_SETS];
     size_t count = 0;
-    for (size_t lane = 0; lane < active->lanes; lane++)
-        edges[lane] = (set->tops[lane] - set->tops[lane ^ 1] + active->problem->limits.tolerance) / 2;
+    for (size_t index_set = 0; index_set < active->index_sets; index_set++)
+        edges[index_set] = (set->tops[index_set] - set->tops[index_set ^ 1] + active->problem->limits.tolerance) / 2;
     for (uint32_t point = 0; point < active->count; point++) {
-        bool doubtful = sample_every && point % sample_every == 0;
-        for (size_t lane = 0; lane < active->lanes; lane++)
-            doubtful |= km_active_score(active, lane, point) + audit->caution * audit->doubts[point] > edges[lane];
+        bool uncertain = sample_every && point % sample_every == 0;
+        for (size_t index_set = 0; index_set < active->index_sets; index_set++)
+            uncertain |=
+                km_active_score(active, index_set, point) + audit->safety_factor * audit->error_estimates[point] >
+                edges[index_set];
         points[count] = point;
-        count += doubtful && audit->doubts[point] > 0;
+        count += uncertain && audit->error_estimates[point] > 0;
     }
     return count;
 }
@@ -73,20 +76,20 @@ km_status km_audit_gradients(km_audit *audit, km_working_set *set)
     const km_dual *problem = active->problem;
     uint32_t *points = km_alloc_raw(&scratch, problem->points, sizeof *points);
     KM_TRY(km_arena_check(problem->gram->ctx, &scratch));
-    add_doubts(audit, active);
+    add_error_estimates(audit, active);
     size_t count =
-        list_doubtful(audit, set, active->precision == KM_SINGLE ? km_pieces(problem->points, SAMPLE) : 0, points);
+        list_uncertain(audit, set, active->precision == KM_SINGLE ? km_pieces(problem->points, SAMPLE) : 0, points);
     while (count) {
         KM_TRY(km_dual_recompute(problem, KM_DOUBLE, points, count));
         for (size_t k = 0; k < count; k++) {
             const uint32_t point = points[k];
-            audit->caution =
-                fmax(audit->caution, 2 * fabs(problem->f[point] - active->f[point]) / audit->doubts[point]);
+            audit->safety_factor = fmax(audit->safety_factor,
+                                        2 * fabs(problem->f[point] - active->f[point]) / audit->error_estimates[point]);
             active->f[point] = problem->f[point];
-            audit->doubts[point] = 0;
+            audit->error_estimates[point] = 0;
         }
-        km_working_set_survey(set);
-        count = set->gap < problem->limits.tolerance ? list_doubtful(audit, set, 0, points) : 0;
+        km_working_set_scan(set);
+        count = set->gap < problem->limits.tolerance ? list_uncertain(audit, set, 0, points) : 0;
     }
     return KM_OK;
 }

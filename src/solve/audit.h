@@ -1,17 +1,17 @@
 /* Holds a solution to the stopping rule in double precision, without recomputing every gradient. Part of smo.c.
  *
  * Entry errors of size e leave a gradient off by about e |d|, where d is all the changes that went into it. Only the
- * points which that doubt could turn into violators are recomputed. If one proves worse than its doubt, as when many
- * rows are the same, all doubts grow. */
+ * points which that error estimate could turn into violators are recomputed. If one proves worse than its error
+ * estimate, as when many rows are the same, all error estimates grow. */
 #ifndef KM_SOLVE_AUDIT_H
 #define KM_SOLVE_AUDIT_H
 
 #include "solve/working_set.h"
 
 typedef struct {
-    double *doubts;
+    double *error_estimates;
     double *audited; /* the coefficients at the last audit */
-    double path, caution;
+    double path, safety_factor;
 } km_audit;
 
 km_status km_audit_start(km_arena *arena, const km_dual *problem, km_audit *audit);

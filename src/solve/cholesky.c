@@ -55,17 +55,17 @@ km_status km_cholesky_factor(km_arena *arena, const km_linear_system *system, bo
             return km_fail(ctx, KM_ENUMERIC,
                            "K + %s I is not positive definite, from row %u on; raise --%s, or check the "
                            "kernel with kmercer",
-                           system->knob,
+                           system->ridge_option,
                            system->on.gram->sides[KM_LEFT].points->origins[system->on.rows[pivot - 1]] + 1,
-                           system->knob);
+                           system->ridge_option);
         factor->jitter = fabs(mean) * pow(10, exponent);
     }
 }
 
-void km_factor_solve(const km_factor *factor, double *values, size_t width, bool whole)
+void km_factor_solve(const km_factor *factor, double *values, size_t nrhs, bool whole)
 {
     KM_BLAS_THREADS(factor->ctx);
-    const int n = (int)factor->count, w = (int)width;
+    const int n = (int)factor->count, w = (int)nrhs;
     for (int pass = 0; pass <= (int)whole; pass++)
         km_solve_upper(pass ? CblasNoTrans : CblasTrans, n, factor->upper, values, w);
 }
@@ -91,14 +91,14 @@ void km_factor_invert(const km_factor *factor)
 km_status km_system_residual(const km_linear_system *system, const double *solution, double *residual)
 {
     KM_SCRATCH(scratch);
-    const size_t size = system->on.count * system->width;
+    const size_t size = system->on.count * system->nrhs;
     km_symmetric matrix;
-    double *image = km_alloc(&scratch, size, sizeof *image), left = 0, whole = 0;
+    double *product = km_alloc(&scratch, size, sizeof *product), left = 0, whole = 0;
     KM_TRY(km_symmetric_create(&scratch, system->on, 0, &matrix));
-    KM_TRY(km_symmetric_multiply(&matrix, solution, system->width, image));
+    KM_TRY(km_symmetric_multiply(&matrix, solution, system->nrhs, product));
     for (size_t k = 0; k < size; k++) {
-        left = hypot(left, system->given[k] - image[k] - system->ridge[k / system->width] * solution[k]);
-        whole = hypot(whole, system->given[k]);
+        left = hypot(left, system->rhs[k] - product[k] - system->ridge[k / system->nrhs] * solution[k]);
+        whole = hypot(whole, system->rhs[k]);
     }
     *residual = whole > 0 ? left / whole : 0;
     return KM_OK;

@@ -6,10 +6,10 @@
 
 typedef struct {
     km_subset on;
-    size_t width;
-    const double *ridge; /* D */
-    const double *given; /* B: `width` values for each point */
-    const char *knob;    /* the option that raises D, for messages */
+    size_t nrhs;
+    const double *ridge;      /* D */
+    const double *rhs;        /* B: `nrhs` values for each point */
+    const char *ridge_option; /* the option that raises D, for messages */
 } km_linear_system;
 
 /* K + D + jitter I = U'U. */
@@ -27,8 +27,8 @@ static inline bool km_factor_fits(size_t count, size_t budget)
 
 /* A matrix that is not positive definite is an error, unless `may_jitter` and a millionth of its diagonal mends it. */
 km_status km_cholesky_factor(km_arena *arena, const km_linear_system *system, bool may_jitter, km_factor *factor);
-/* In place, on `width` values for each point: U'^-1 X, and then with `whole` also U^-1 of that. */
-void km_factor_solve(const km_factor *factor, double *values, size_t width, bool whole);
+/* In place, on `nrhs` values for each point: U'^-1 X, and then with `whole` also U^-1 of that. */
+void km_factor_solve(const km_factor *factor, double *values, size_t nrhs, bool whole);
 double km_factor_log_determinant(const km_factor *factor);
 /* Replaces U by the whole inverse of U'U. */
 void km_factor_invert(const km_factor *factor);

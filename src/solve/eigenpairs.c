@@ -13,9 +13,9 @@
 typedef struct {
     const km_symmetric_map *map;
     int n, block, room, size;
-    double *basis, *images;      /* orthonormal rows, and the image of each */
+    double *basis, *products;    /* orthonormal rows, and the product of each */
     double *fresh, *in, *out;    /* candidates for the basis; and work of twice a block */
-    double *projection, *values; /* basis . images, then its eigenvectors; their eigenvalues, rising */
+    double *projection, *values; /* basis . products, then its eigenvectors; their eigenvalues, rising */
     km_random random;
     bool settled; /* no wanted residual is above rounding */
 } krylov;
@@ -62,9 +62,9 @@ static km_status extend(krylov *k)
         append(k, row_of(k, k->fresh, k->block - 1 - c));
     cblas_domatcopy(CblasRowMajor, CblasTrans, count, k->n, 1, row_of(k, k->basis, first), k->n, k->in, count);
     KM_TRY(k->map->multiply(k->map->self, k->in, (size_t)count, k->out));
-    cblas_domatcopy(CblasRowMajor, CblasTrans, k->n, count, 1, k->out, count, row_of(k, k->images, first), k->n);
+    cblas_domatcopy(CblasRowMajor, CblasTrans, k->n, count, 1, k->out, count, row_of(k, k->products, first), k->n);
     for (int c = first; c < k->size; c++)
-        centre(k, row_of(k, k->images, c));
+        centre(k, row_of(k, k->products, c));
     return KM_OK;
 }
 
@@ -79,12 +79,12 @@ static void combine(const krylov *k, const double *rows, int count, double *out)
 static km_status project(krylov *k, km_eigenpairs *pairs)
 {
     const int m = k->size;
-    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, m, m, k->n, 1, k->basis, k->n, k->images, k->n, 0,
+    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, m, m, k->n, 1, k->basis, k->n, k->products, k->n, 0,
                 k->projection, m);
     if (LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'L', m, k->projection, m, k->values) || !isfinite(k->values[m - 1]))
         return km_fail(k->map->ctx, KM_ENUMERIC, "the eigenvalues overflow; scale the kernel down");
     combine(k, k->basis, k->block, k->out);
-    combine(k, k->images, k->block, k->fresh);
+    combine(k, k->products, k->block, k->fresh);
     const double largest = fmax(k->values[m - 1], -k->values[0]);
     pairs->residual = 0;
     k->settled = true;
@@ -107,9 +107,9 @@ static void restart(krylov *k)
 {
     const size_t bytes = 2 * (size_t)k->block * (size_t)k->n * sizeof(double);
     combine(k, k->basis, 2 * k->block, k->in);
-    combine(k, k->images, 2 * k->block, k->out);
+    combine(k, k->products, 2 * k->block, k->out);
     memcpy(k->basis, k->in, bytes);
-    memcpy(k->images, k->out, bytes);
+    memcpy(k->products, k->out, bytes);
     k->size = 2 * k->block;
 }
 
@@ -146,16 +146,16 @@ km_status km_leading_eigenpairs(const km_symmetric_map *map, km_limits limits, k
                 km_alloc(&scratch, room, sizeof(double)),
                 km_random_start(0, 0)};
     KM_TRY(km_arena_check(ctx, &scratch));
-    for (pairs->ending = (km_ending){KM_CONVERGED, 0}; pairs->ending.outcome == KM_CONVERGED;) {
+    for (pairs->solver_status = (km_solver_status){KM_CONVERGED, 0}; pairs->solver_status.outcome == KM_CONVERGED;) {
         KM_TRY(extend(&k));
         KM_TRY(project(&k, pairs));
-        pairs->ending.steps++;
+        pairs->solver_status.steps++;
         if (pairs->residual <= limits.tolerance || k.settled || k.size == (int)dimensions)
             break;
         KM_TRY(limits.stage ? km_progress(ctx, limits.stage, fmax(log(pairs->residual) / log(limits.tolerance), 0.01))
                             : KM_OK);
-        pairs->ending.outcome =
-            km_limit_reached(&limits, isnan(limits.steps) ? 1000 : limits.steps, pairs->ending.steps);
+        pairs->solver_status.outcome =
+            km_limit_reached(&limits, isnan(limits.steps) ? 1000 : limits.steps, pairs->solver_status.steps);
         if (k.size == k.room)
             restart(&k);
     }

@@ -19,7 +19,7 @@ typedef struct {
     double *values;  /* falling */
     double *vectors; /* `count` rows, each of unit length */
     double residual; /* the largest |A v - value v|, over the largest |value| */
-    km_ending ending;
+    km_solver_status solver_status;
 } km_eigenpairs;
 
 km_status km_leading_eigenpairs(const km_symmetric_map *map, km_limits limits, km_eigenpairs *pairs);

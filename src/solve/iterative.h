@@ -10,7 +10,7 @@
 /* It serves any number of right-hand sides. */
 typedef struct {
     const double *ridge;
-    const char *knob;
+    const char *ridge_option;
     km_symmetric matrix;
     km_precision precision; /* of the steps, and of E */
     km_low_rank low;        /* E = F D^-1/2 */
@@ -22,7 +22,7 @@ km_precision km_iterative_precision(const km_linear_system *system);
 /* D must be positive. The system's right-hand side is not used, but no later one may be wider. */
 km_status km_iterative_start(km_arena *arena, const km_linear_system *system, size_t budget, km_iterative *solver);
 /* *residual is recomputed in double, and is not the recurrence's. */
-km_status km_iterative_solve(const km_iterative *solver, const double *given, size_t width, km_limits limits,
-                             double *solution, km_ending *ending, double *residual);
+km_status km_iterative_solve(const km_iterative *solver, const double *rhs, size_t nrhs, km_limits limits,
+                             double *solution, km_solver_status *solver_status, double *residual);
 
 #endif

@@ -108,9 +108,9 @@ static km_status descend(hinges *loss, km_primal *primal, double *weights, km_du
     const km_dual *problem = loss->problem;
     const km_limits *limits = &problem->limits;
     const double first_width = loss->width, reach = sqrt(primal->on.design->basis->diagonal);
-    km_ending *ending = &solution->ending;
+    km_solver_status *solver_status = &solution->solver_status;
     double aim = 0.45 * limits->tolerance; /* for a row on either side of a pair */
-    for (bool moved = true; ending->outcome == KM_CONVERGED;) {
+    for (bool moved = true; solver_status->outcome == KM_CONVERGED;) {
         double norm = 0;
         KM_TRY(km_primal_gradient(primal, &norm));
         const moves from_centre = measure_moves(loss, primal->f);
@@ -120,7 +120,7 @@ static km_status descend(hinges *loss, km_primal *primal, double *weights, km_du
             if (solution->violation < limits->tolerance)
                 return KM_OK;
             aim /= 4;
-            ending->outcome = aim < 1e-4 * limits->tolerance ? KM_STALLED : KM_CONVERGED;
+            solver_status->outcome = aim < 1e-4 * limits->tolerance ? KM_STALLED : KM_CONVERGED;
             moved = true;
         } else if (norm < 4 * from_centre.norm && from_centre.largest > aim / 2) { /* Rockafellar's rule */
             recentre(loss, primal->f);
@@ -129,10 +129,10 @@ static km_status descend(hinges *loss, km_primal *primal, double *weights, km_du
             const double done = log(first_width / loss->width) / log(4 * first_width / limits->tolerance);
             KM_TRY(limits->stage ? km_progress(primal->on.design->ctx, limits->stage, fmin(fmax(done, 0.01), 1))
                                  : KM_OK);
-            ending->outcome =
-                km_limit_reached(limits, isnan(limits->steps) ? MOST_STEPS : limits->steps, ending->steps);
-            KM_TRY(ending->outcome == KM_CONVERGED ? km_primal_step(primal, 0.1, *limits, &moved) : KM_OK);
-            ending->steps += ending->outcome == KM_CONVERGED;
+            solver_status->outcome =
+                km_limit_reached(limits, isnan(limits->steps) ? MOST_STEPS : limits->steps, solver_status->steps);
+            KM_TRY(solver_status->outcome == KM_CONVERGED ? km_primal_step(primal, 0.1, *limits, &moved) : KM_OK);
+            solver_status->steps += solver_status->outcome == KM_CONVERGED;
         }
     }
     return KM_OK;
@@ -149,12 +149,12 @@ km_status km_dual_solve_in_features(const km_dual *problem, const km_design *des
     *solution = (km_dual_solution){0};
     KM_TRY(km_primal_start(&scratch, &primal, &(double){start_level(&loss)}));
     KM_TRY(descend(&loss, &primal, weights, solution));
-    if (solution->ending.outcome == KM_CONVERGED)
+    if (solution->solver_status.outcome == KM_CONVERGED)
         return KM_OK;
     recentre(&loss, primal.f);
     KM_TRY(judge(problem, primal.on, weights, solution));
     memcpy(weights, primal.w, m * sizeof *weights);
-    solution->levels[0] = primal.w[m];
+    solution->multipliers[0] = primal.w[m];
     for (size_t point = 0; point < problem->points; point++)
         problem->f[point] = primal.f[point] - primal.w[m];
     return KM_OK;

@@ -25,7 +25,7 @@ km_status km_largest_eigenvalue(const km_square *square, const double *scales, d
     const size_t n = square->count;
     double *now = km_alloc(&scratch, 4 * n, sizeof *now), diagonal[MOST_STEPS], beside[MOST_STEPS];
     KM_TRY(km_arena_check(square->columns.gram->ctx, &scratch));
-    double *before = now + n, *scaled = before + n, *image = scaled + n;
+    double *before = now + n, *scaled = before + n, *product = scaled + n;
     km_random random = km_random_start(0, 0);
     for (size_t i = 0; i < n; i++)
         now[i] = 1 + km_random_normal(&random);
@@ -34,18 +34,18 @@ km_status km_largest_eigenvalue(const km_square *square, const double *scales, d
     for (size_t step = 0; step < km_min(n, MOST_STEPS); step++) {
         for (size_t i = 0; i < n; i++)
             scaled[i] = scales[i] * now[i];
-        KM_TRY(km_square_multiply(square, scaled, 1, image));
-        diagonal[step] = cblas_ddot((int)n, scaled, 1, image, 1);
+        KM_TRY(km_square_multiply(square, scaled, 1, product));
+        diagonal[step] = cblas_ddot((int)n, scaled, 1, product, 1);
         for (size_t i = 0; i < n; i++)
-            image[i] = scales[i] * image[i] - diagonal[step] * now[i] - (step ? beside[step - 1] * before[i] : 0);
-        beside[step] = cblas_dnrm2((int)n, image, 1);
+            product[i] = scales[i] * product[i] - diagonal[step] * now[i] - (step ? beside[step - 1] * before[i] : 0);
+        beside[step] = cblas_dnrm2((int)n, product, 1);
         const double last = *largest;
         *largest = top_of_tridiagonal(diagonal, beside, step + 1);
         if (fmin(*largest - last, beside[step]) <= 1e-12 * fabs(*largest))
             break;
         for (size_t i = 0; i < n; i++) {
             before[i] = now[i];
-            now[i] = image[i] / beside[step];
+            now[i] = product[i] / beside[step];
         }
     }
     return KM_OK;

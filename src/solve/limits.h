@@ -17,7 +17,7 @@ typedef enum { KM_CONVERGED, KM_OUT_OF_EPOCHS, KM_OUT_OF_STEPS, KM_OUT_OF_TIME, 
 typedef struct {
     km_outcome outcome;
     size_t steps;
-} km_ending;
+} km_solver_status;
 
 /* KM_CONVERGED, for want of anything worse, while there are steps and time left. */
 static inline km_outcome km_limit_reached(const km_limits *limits, double most_steps, size_t steps)

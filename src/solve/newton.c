@@ -8,14 +8,14 @@
 
 /* A function sum_i c_i K(x_i, .) + b, with K c kept beside it. */
 typedef struct {
-    double *c, *image, *b;
+    double *c, *Kc, *b;
 } function;
 
 typedef struct {
     km_newton *problem;
     size_t size;
     double bias_unit; /* a bias b has the squared norm b^2 / bias_unit, as if the kernel had that constant added */
-    function at, step, residual, direction, bent;
+    function at, step, residual, direction, hessian_product;
     double *means, *f, *work;
 } solver;
 
@@ -30,7 +30,7 @@ static void blend(const solver *s, double a, function from, double b, function t
 {
     for (size_t k = 0; k < s->size; k++) {
         to.c[k] = a * from.c[k] + b * to.c[k];
-        to.image[k] = a * from.image[k] + b * to.image[k];
+        to.Kc[k] = a * from.Kc[k] + b * to.Kc[k];
     }
     for (size_t o = 0; o < s->problem->width; o++)
         to.b[o] = a * from.b[o] + b * to.b[o];
@@ -40,7 +40,7 @@ static double inner(const solver *s, function x, function z)
 {
     double sum = 0;
     for (size_t k = 0; k < s->size; k++)
-        sum += x.c[k] * z.image[k];
+        sum += x.c[k] * z.Kc[k];
     for (size_t o = 0; o < s->problem->width; o++)
         sum += x.b[o] * z.b[o] / s->bias_unit;
     return sum;
@@ -55,7 +55,7 @@ static km_status complete(const solver *s, double lambda, function penalised, fu
         out.b[k % width] += s->bias_unit * out.c[k];
         out.c[k] += lambda * penalised.c[k];
     }
-    return km_symmetric_multiply(s->problem->matrix, out.c, width, out.image);
+    return km_symmetric_multiply(s->problem->matrix, out.c, width, out.Kc);
 }
 
 /* The objective at `length` along the step. Leaves the means of that place. */
@@ -66,9 +66,9 @@ static double objective(const solver *s, double length)
     long double sum = 0;
     for (size_t i = 0; i < problem->matrix->on.count; i++) {
         for (size_t o = 0, k = i * width; o < width; o++, k++) {
-            const double image = s->at.image[k] + length * s->step.image[k];
-            s->f[o] = image + s->at.b[o] + length * s->step.b[o];
-            sum += problem->lambda / 2 * (s->at.c[k] + length * s->step.c[k]) * image;
+            const double Kc = s->at.Kc[k] + length * s->step.Kc[k];
+            s->f[o] = Kc + s->at.b[o] + length * s->step.b[o];
+            sum += problem->lambda / 2 * (s->at.c[k] + length * s->step.c[k]) * Kc;
         }
         sum += problem->weights[i] * problem->loss->value(problem->y + i * width, s->f, width, s->means + i * width);
     }
@@ -81,7 +81,7 @@ static km_status apply_hessian(const solver *s, function in, function out)
     const size_t width = problem->width;
     for (size_t i = 0; i < problem->matrix->on.count; i++) {
         for (size_t o = 0; o < width; o++)
-            s->work[o] = problem->weights[i] * (in.image[i * width + o] + in.b[o]);
+            s->work[o] = problem->weights[i] * (in.Kc[i * width + o] + in.b[o]);
         problem->loss->curve(s->means + i * width, s->work, width, out.c + i * width);
     }
     return complete(s, problem->lambda, in, out);
@@ -91,19 +91,19 @@ static km_status apply_hessian(const solver *s, function in, function out)
 static km_status find_step(const solver *s, double aim)
 {
     enum { MOST_PRODUCTS = 2000 };
-    double energy = inner(s, s->residual, s->residual);
+    double norm_squared = inner(s, s->residual, s->residual);
     blend(s, 0, s->residual, 0, s->step);
     blend(s, 1, s->residual, 0, s->direction);
-    for (size_t k = 0; energy > aim * aim && km_limit_reached(&s->problem->limits, MOST_PRODUCTS, k) == KM_CONVERGED;
-         k++) {
-        KM_TRY(apply_hessian(s, s->direction, s->bent));
-        const double curvature = inner(s, s->direction, s->bent), before = energy;
+    for (size_t k = 0;
+         norm_squared > aim * aim && km_limit_reached(&s->problem->limits, MOST_PRODUCTS, k) == KM_CONVERGED; k++) {
+        KM_TRY(apply_hessian(s, s->direction, s->hessian_product));
+        const double curvature = inner(s, s->direction, s->hessian_product), before = norm_squared;
         if (!(curvature > 0))
             break;
-        blend(s, energy / curvature, s->direction, 1, s->step);
-        blend(s, -energy / curvature, s->bent, 1, s->residual);
-        energy = inner(s, s->residual, s->residual);
-        blend(s, 1, s->residual, energy / before, s->direction);
+        blend(s, norm_squared / curvature, s->direction, 1, s->step);
+        blend(s, -norm_squared / curvature, s->hessian_product, 1, s->residual);
+        norm_squared = inner(s, s->residual, s->residual);
+        blend(s, 1, s->residual, norm_squared / before, s->direction);
     }
     return KM_OK;
 }
@@ -133,13 +133,13 @@ static km_status find_gradient(const solver *s, double *norm, bool *lost)
     KM_TRY(complete(s, -problem->lambda, s->at, s->residual));
     for (size_t k = 0; k < s->size; k++)
         scale += s->bias_unit * s->residual.c[k] * s->residual.c[k];
-    const double energy = inner(s, s->residual, s->residual);
-    if (!(energy >= -1e-9 * scale) || !isfinite(energy))
+    const double norm_squared = inner(s, s->residual, s->residual);
+    if (!(norm_squared >= -1e-9 * scale) || !isfinite(norm_squared))
         return km_fail(problem->matrix->on.gram->ctx, KM_ENUMERIC,
                        "the loss has no minimum: the kernel is not positive "
                        "semi-definite, or it overflows; check it with kmercer");
-    *norm = sqrt(fabs(energy));
-    *lost = energy <= 16 * DBL_EPSILON * scale;
+    *norm = sqrt(fabs(norm_squared));
+    *lost = norm_squared <= 16 * DBL_EPSILON * scale;
     return KM_OK;
 }
 
@@ -148,33 +148,33 @@ static km_status descend(const solver *s)
     enum { PATIENCE = 5 };
     km_newton *problem = s->problem;
     const km_limits *limits = &problem->limits;
-    km_ending *ending = &problem->ending;
+    km_solver_status *solver_status = &problem->solver_status;
     double start = 0, least = INFINITY, floor = 0;
     for (size_t k = 0; k < s->size; k++) /* a start that is already right has only rounding to shrink */
         floor += 1e-6 * sqrt(s->bias_unit) * fabs(problem->weights[k / problem->width] * problem->y[k]);
     problem->objective = objective(s, 0);
-    for (size_t idle = 0;; ending->steps++) {
+    for (size_t idle = 0;; solver_status->steps++) {
         double norm = 0;
         bool lost = false;
         KM_TRY(find_gradient(s, &norm, &lost));
-        norm = lost && !ending->steps ? 0 : norm;
-        start = ending->steps ? start : fmax(norm, floor);
+        norm = lost && !solver_status->steps ? 0 : norm;
+        start = solver_status->steps ? start : fmax(norm, floor);
         problem->gradient = start > 0 ? norm / start : 0;
         idle = norm < least || (problem->gradient > 1e-5 && !lost) ? 0 : idle + 1;
         least = fmin(least, norm);
         if (problem->gradient <= limits->tolerance)
             return KM_OK;
-        ending->outcome = idle == PATIENCE
-                              ? KM_STALLED
-                              : km_limit_reached(limits, isnan(limits->steps) ? 200 : limits->steps, ending->steps);
-        if (ending->outcome != KM_CONVERGED)
+        solver_status->outcome = idle == PATIENCE ? KM_STALLED
+                                                  : km_limit_reached(limits, isnan(limits->steps) ? 200 : limits->steps,
+                                                                     solver_status->steps);
+        if (solver_status->outcome != KM_CONVERGED)
             return KM_OK;
         if (limits->stage)
             KM_TRY(km_progress(problem->matrix->on.gram->ctx, limits->stage,
                                fmax(log(problem->gradient) / log(limits->tolerance), 0.01)));
         KM_TRY(find_step(s, fmax(fmin(0.1, sqrt(problem->gradient)) * norm, 0.1 * limits->tolerance * start)));
         if (!take_step(s)) {
-            ending->outcome = KM_STALLED;
+            solver_status->outcome = KM_STALLED;
             return KM_OK;
         }
     }
@@ -185,7 +185,7 @@ km_status km_newton_solve(km_newton *problem)
     KM_SCRATCH(scratch);
     const km_symmetric *matrix = problem->matrix;
     solver s = {problem, .size = matrix->on.count * problem->width};
-    function *const functions[] = {&s.step, &s.residual, &s.direction, &s.bent};
+    function *const functions[] = {&s.step, &s.residual, &s.direction, &s.hessian_product};
     for (size_t k = 0; k < KM_COUNT(functions); k++)
         *functions[k] = allocate(&scratch, &s);
     s.at = (function){problem->alpha, km_alloc(&scratch, s.size, sizeof(double)), problem->bias};
@@ -196,6 +196,6 @@ km_status km_newton_solve(km_newton *problem)
     for (size_t i = 0; i < matrix->on.count; i++)
         s.bias_unit += fabs(km_gram_diagonal(matrix->on.gram, KM_LEFT)[matrix->on.rows[i]]) / (double)matrix->on.count;
     s.bias_unit = s.bias_unit > 0 ? s.bias_unit : 1;
-    problem->ending = (km_ending){KM_CONVERGED, 0};
+    problem->solver_status = (km_solver_status){KM_CONVERGED, 0};
     return descend(&s);
 }

@@ -25,7 +25,7 @@ typedef struct {
     km_limits limits;
     double *alpha, *bias;       /* zero and a start; then the result */
     double objective, gradient; /* the latter as a share of its start */
-    km_ending ending;
+    km_solver_status solver_status;
 } km_newton;
 
 km_status km_newton_solve(km_newton *problem);

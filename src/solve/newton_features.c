@@ -40,24 +40,24 @@ static km_status descend(km_newton *problem, km_primal *primal)
 {
     enum { PATIENCE = 5 };
     const km_limits *limits = &problem->limits;
-    km_ending *ending = &problem->ending;
+    km_solver_status *solver_status = &problem->solver_status;
     double start = 0, least = INFINITY;
     for (size_t i = 0; i < primal->on.count; i++) /* a start that is already right has only rounding to shrink */
         start += 1e-6 * sqrt(primal->on.design->basis->diagonal) * problem->weights[i];
-    for (size_t idle = 0;; ending->steps++) {
+    for (size_t idle = 0;; solver_status->steps++) {
         double norm = 0;
         bool moved = false;
         KM_TRY(km_primal_gradient(primal, &norm));
-        start = ending->steps ? start : fmax(norm, start);
+        start = solver_status->steps ? start : fmax(norm, start);
         problem->gradient = norm / start;
         idle = norm < least || problem->gradient > 1e-5 ? 0 : idle + 1;
         least = fmin(least, norm);
         if (problem->gradient <= limits->tolerance)
             return KM_OK;
-        ending->outcome = idle >= PATIENCE
-                              ? KM_STALLED
-                              : km_limit_reached(limits, isnan(limits->steps) ? 200 : limits->steps, ending->steps);
-        if (ending->outcome != KM_CONVERGED)
+        solver_status->outcome = idle >= PATIENCE ? KM_STALLED
+                                                  : km_limit_reached(limits, isnan(limits->steps) ? 200 : limits->steps,
+                                                                     solver_status->steps);
+        if (solver_status->outcome != KM_CONVERGED)
             return KM_OK;
         if (limits->stage)
             KM_TRY(km_progress(primal->on.design->ctx, limits->stage,
@@ -74,7 +74,7 @@ km_status km_newton_solve_in_features(km_newton *problem, km_design_rows on)
     const size_t width = problem->width, weights = on.design->basis->size * width;
     km_primal primal = {on, width, problem->lambda, &loss, .self = problem};
     double means[KM_MAX_CLASSES];
-    problem->ending = (km_ending){KM_CONVERGED, 0};
+    problem->solver_status = (km_solver_status){KM_CONVERGED, 0};
     KM_TRY(km_primal_start(&scratch, &primal, problem->bias));
     KM_TRY(descend(problem, &primal));
     memcpy(problem->alpha, primal.w, weights * sizeof *primal.w);

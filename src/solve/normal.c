@@ -102,18 +102,18 @@ static km_precision choose_precision(const km_normal *normal, double total)
 }
 
 km_status km_normal_solve(const km_normal *normal, const km_normal_problem *problem, double *solution,
-                          km_ending *ending, double *residual)
+                          km_solver_status *solver_status, double *residual)
 {
     const size_t size = normal->factor.count, columns = problem->newton ? 1 : problem->width;
     const km_equations equations = {normal->design->ctx,
                                     size * problem->width / columns,
                                     columns,
-                                    problem->given,
+                                    problem->rhs,
                                     &(solving){normal, problem},
                                     multiply,
                                     precondition,
                                     choose_precision(normal, problem->curvature),
                                     problem->newton,
                                     "lambda"};
-    return km_conjugate_solve(&equations, problem->limits, solution, ending, residual);
+    return km_conjugate_solve(&equations, problem->limits, solution, solver_status, residual);
 }

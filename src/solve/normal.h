@@ -32,11 +32,11 @@ typedef struct {
     double curvature; /* summed over the rows */
     size_t width;
     bool newton; /* C may couple the columns, and a rough answer will do */
-    const double *given;
+    const double *rhs;
     km_limits limits;
 } km_normal_problem;
 
 km_status km_normal_solve(const km_normal *normal, const km_normal_problem *problem, double *solution,
-                          km_ending *ending, double *residual);
+                          km_solver_status *solver_status, double *residual);
 
 #endif

@@ -12,7 +12,7 @@ static size_t weight_count(const km_primal *primal)
 km_status km_primal_start(km_arena *arena, km_primal *primal, const double *bias)
 {
     const size_t width = primal->width, n = primal->on.count;
-    double **const by_feature[] = {&primal->w, &primal->pull, &primal->gradient, &primal->step};
+    double **const by_feature[] = {&primal->w, &primal->loss_gradient, &primal->gradient, &primal->step};
     double **const by_row[] = {&primal->f, &primal->slopes, &primal->moves};
     for (size_t k = 0; k < KM_COUNT(by_feature); k++)
         *by_feature[k] = km_alloc(arena, weight_count(primal) + width, sizeof(double));
@@ -40,8 +40,8 @@ km_status km_primal_gradient(km_primal *primal, double *norm)
     }
     KM_TRY(km_design_gather(primal->on, changes, width, primal->gradient));
     for (size_t k = 0; k < weights + width; k++) {
-        primal->pull[k] += primal->gradient[k];
-        primal->gradient[k] = primal->pull[k] + (k < weights ? primal->lambda * primal->w[k] : 0);
+        primal->loss_gradient[k] += primal->gradient[k];
+        primal->gradient[k] = primal->loss_gradient[k] + (k < weights ? primal->lambda * primal->w[k] : 0);
         squares += pow(primal->gradient[k], 2) * (k < weights ? 1 : primal->on.design->basis->diagonal);
     }
     *norm = sqrt(squares);
@@ -121,7 +121,7 @@ static km_status resample(km_primal *primal, const part *curved, double total)
                 add_to_part(&changed, i, primal->sampled[i]);
     }
     for (int sign = -1; sign <= 1; sign += 2)
-        KM_TRY(km_design_square(changed.on, give_numbers, &changed, sign, primal->normal.sample));
+        KM_TRY(km_design_syrk(changed.on, give_numbers, &changed, sign, primal->normal.sample));
     return km_normal_factor(&primal->normal, unit);
 }
 
@@ -131,7 +131,7 @@ static km_status find_direction(km_primal *primal, double forcing, km_limits lim
     KM_SCRATCH(scratch);
     part curved = start_part(&scratch, primal);
     double total = 0, residual = 0;
-    km_ending ending;
+    km_solver_status solver_status;
     KM_TRY(km_arena_check(primal->on.design->ctx, &scratch));
     for (size_t i = 0; i < primal->on.count; i++) {
         const double curvature = primal->loss->curvature(primal->self, i, primal->f + i * primal->width);
@@ -144,7 +144,7 @@ static km_status find_direction(km_primal *primal, double forcing, km_limits lim
                                        &curved,          total,
                                        primal->width,    true,
                                        primal->gradient, {forcing, MOST_PRODUCTS, limits.deadline, NULL, limits.ranks}};
-    KM_TRY(km_normal_solve(&primal->normal, &problem, primal->step, &ending, &residual));
+    KM_TRY(km_normal_solve(&primal->normal, &problem, primal->step, &solver_status, &residual));
     cblas_dscal((int)(weight_count(primal) + primal->width), -1, primal->step, 1);
     return km_design_multiply(primal->on, primal->step, primal->width, primal->moves);
 }

@@ -22,8 +22,8 @@ typedef struct {
     const km_row_loss *loss;
     const void *self;
 
-    double *w, *f;         /* the bias is w's last row */
-    double *slopes, *pull; /* as of the last gradient; pull = Phi' slopes */
+    double *w, *f;                  /* the bias is w's last row */
+    double *slopes, *loss_gradient; /* as of the last gradient; loss gradient = Phi' slopes */
     double *gradient, *step, *moves, *sampled;
     km_normal normal;
 } km_primal;

@@ -49,9 +49,9 @@ km_precision km_dual_precision(const km_gram *gram, size_t points, double larges
 
 bool km_dual_caches(const km_gram *gram, km_precision precision, size_t points, size_t budget)
 {
-    enum { DEARER_THAN_A_FETCH = 64, USEFUL_ROWS = 1500 };
+    enum { MORE_EXPENSIVE_THAN_A_FETCH = 64, USEFUL_ROWS = 1500 };
     const size_t row = points * gram->loops[precision]->size;
-    return gram->cost > DEARER_THAN_A_FETCH && budget / row >= km_min(points, USEFUL_ROWS);
+    return gram->cost > MORE_EXPENSIVE_THAN_A_FETCH && budget / row >= km_min(points, USEFUL_ROWS);
 }
 
 static km_status use_precision(solver *s, km_precision precision)
@@ -85,17 +85,17 @@ static km_status start(solver *s)
     return km_audit_start(&s->arena, problem, &s->audit);
 }
 
-/* A point can be in a violating pair only if it scores above the negative of the opposite lane's best. */
+/* A point can be in a violating pair only if it scores above the negative of the opposite index set's best. */
 static km_status shrink(solver *s)
 {
     enum { EVERY = 3 };
     km_working_set *set = &s->set;
-    double thresholds[KM_MAX_SCORE_LANES];
-    if (++s->rounds % EVERY || !s->problem->shrinking || s->active.cache || s->active.count <= 2 * set->room)
+    double thresholds[KM_MAX_INDEX_SETS];
+    if (++s->rounds % EVERY || !s->problem->shrinking || s->active.cache || s->active.count <= 2 * set->capacity)
         return KM_OK;
-    km_working_set_survey(set);
-    for (size_t lane = 0; lane < s->active.lanes; lane++)
-        thresholds[lane] = fmax(-set->tops[lane ^ 1], -1e300);
+    km_working_set_scan(set);
+    for (size_t index_set = 0; index_set < s->active.index_sets; index_set++)
+        thresholds[index_set] = fmax(-set->tops[index_set ^ 1], -1e300);
     return km_active_shrink(&s->active, thresholds);
 }
 
@@ -112,14 +112,14 @@ static km_status report_progress(solver *s)
 /* Optimises until all points violate by less than `aim`, in the working precision, or sets another outcome. */
 static km_status descend(solver *s, double aim)
 {
-    km_ending *ending = &s->solution->ending;
+    km_solver_status *solver_status = &s->solution->solver_status;
     for (bool moved = true;;) {
-        km_working_set_survey(&s->set);
+        km_working_set_scan(&s->set);
         if (isnan(s->set.gap) || s->set.gap == INFINITY)
             return km_fail(s->problem->gram->ctx, KM_ENUMERIC, "the fit overflowed; scale the data, or lower --cost");
-        const km_outcome limit = km_limit_reached(&s->problem->limits, s->most_steps, ending->steps);
-        ending->outcome = s->set.gap < aim ? KM_CONVERGED : limit != KM_CONVERGED ? limit : KM_STALLED;
-        if (ending->outcome != KM_STALLED || !moved) {
+        const km_outcome limit = km_limit_reached(&s->problem->limits, s->most_steps, solver_status->steps);
+        solver_status->outcome = s->set.gap < aim ? KM_CONVERGED : limit != KM_CONVERGED ? limit : KM_STALLED;
+        if (solver_status->outcome != KM_STALLED || !moved) {
             const bool all_active = !s->active.generation_count;
             KM_TRY(km_active_restore(&s->active));
             if (all_active)
@@ -127,8 +127,8 @@ static km_status descend(solver *s, double aim)
             continue;
         }
         KM_TRY(report_progress(s));
-        KM_TRY(km_working_set_improve(&s->set, aim, (size_t)fmin(s->most_steps - (double)ending->steps, 1e9),
-                                      &ending->steps, &moved));
+        KM_TRY(km_working_set_improve(&s->set, aim, (size_t)fmin(s->most_steps - (double)solver_status->steps, 1e9),
+                                      &solver_status->steps, &moved));
         KM_TRY(shrink(s));
     }
 }
@@ -139,8 +139,8 @@ static km_status switch_to_double(solver *s)
     KM_TRY(use_precision(s, KM_DOUBLE));
     KM_TRY(km_dual_recompute(problem, KM_DOUBLE, NULL, problem->points));
     memcpy(s->active.f, problem->f, problem->points * sizeof *problem->f);
-    memset(s->audit.doubts, 0, problem->points * sizeof *s->audit.doubts);
-    s->audit.caution = 1;
+    memset(s->audit.error_estimates, 0, problem->points * sizeof *s->audit.error_estimates);
+    s->audit.safety_factor = 1;
     return KM_OK;
 }
 
@@ -162,7 +162,7 @@ void km_dual_summarise(const km_dual *problem, km_dual_solution *solution)
         const double middle =
             ((isfinite(least[s]) ? least[s] : most[s]) + (isfinite(most[s]) ? most[s] : least[s])) / 2;
         solution->violation = fmax(solution->violation, least[s] - most[s]);
-        solution->levels[s] = counts[s] > 0 ? sums[s] / counts[s] : isfinite(middle) ? middle : 0;
+        solution->multipliers[s] = counts[s] > 0 ? sums[s] / counts[s] : isfinite(middle) ? middle : 0;
     }
 }
 
@@ -171,18 +171,18 @@ static km_status solve(void *argument)
     enum { AUDITS = 5 }; /* in one precision, before it is taken to be too coarse */
     solver *s = argument;
     const double tolerance = s->problem->limits.tolerance;
-    km_ending *ending = &s->solution->ending;
+    km_solver_status *solver_status = &s->solution->solver_status;
     KM_TRY(start(s));
     for (size_t audits = 1;; audits++) {
         KM_TRY(descend(s, (s->active.precision == KM_SINGLE ? 0.9 : 0.999) * tolerance));
         KM_TRY(km_audit_gradients(&s->audit, &s->set));
         if (s->set.gap < tolerance)
-            ending->outcome = KM_CONVERGED;
-        else if (ending->outcome == KM_CONVERGED && audits < AUDITS)
+            solver_status->outcome = KM_CONVERGED;
+        else if (solver_status->outcome == KM_CONVERGED && audits < AUDITS)
             continue;
-        else if (ending->outcome == KM_CONVERGED)
-            ending->outcome = KM_STALLED;
-        if (ending->outcome != KM_STALLED || s->active.precision == KM_DOUBLE)
+        else if (solver_status->outcome == KM_CONVERGED)
+            solver_status->outcome = KM_STALLED;
+        if (solver_status->outcome != KM_STALLED || s->active.precision == KM_DOUBLE)
             break;
         KM_TRY(switch_to_double(s));
         audits = 0;

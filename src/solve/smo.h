@@ -1,4 +1,4 @@
-/* The one solver behind all five support vector machines. With signed variables beta = y alpha, each dual is
+/* The one solver behind all five SVMs. With signed variables beta = y alpha, each dual is
  *
  *     minimise  beta'K beta / 2 - linear'beta    with  lower <= beta <= upper,  and each segment's sum held at its
  * start.
@@ -26,15 +26,15 @@ typedef struct {
 } km_dual;
 
 typedef struct {
-    km_ending ending;
+    km_solver_status solver_status;
     double violation, objective;
-    double levels[2]; /* each segment's g at its free variables, or the middle of the range left open */
+    double multipliers[2]; /* each segment's g at its free variables, or the middle of the range left open */
 } km_dual_solution;
 
 /* Allocates the arrays, zeroed, for a problem whose sizes are set. */
 km_status km_dual_allocate(km_arena *arena, km_dual *problem, bool two_segments);
 km_status km_dual_solve(const km_dual *problem, km_dual_solution *solution);
-/* Sets all but the ending, from beta and f. */
+/* Sets all but the solver status, from beta and f. */
 void km_dual_summarise(const km_dual *problem, km_dual_solution *solution);
 
 /* The precision that the solver starts in, and whether it then keeps rows, for callers that share a cache. */

@@ -7,56 +7,57 @@
 #include <string.h>
 
 /* Each segment is padded to whole vectors, with variables that cannot move. */
-enum { LEAST_ROOM = 96, MOST_ROOM = 720, MOST_PLACES = MOST_ROOM + 2 * KM_MAX_LANES };
+enum { LEAST_CAPACITY = 96, MOST_CAPACITY = 720, MOST_PLACES = MOST_CAPACITY + 2 * KM_MAX_LANES };
 
 /* A larger set takes fewer passes over the points, but its block costs the square of its size. */
-static size_t choose_room(const km_dual *problem)
+static size_t choose_capacity(const km_dual *problem)
 {
     const size_t variables = problem->points * problem->copies;
-    const size_t room = km_round_up((size_t)(2.5 * sqrt((double)variables)), 48);
-    return variables <= 2 * (size_t)LEAST_ROOM ? variables : km_min(km_max(room, LEAST_ROOM), MOST_ROOM);
+    const size_t capacity = km_round_up((size_t)(2.5 * sqrt((double)variables)), 48);
+    return variables <= 2 * (size_t)LEAST_CAPACITY ? variables
+                                                   : km_min(km_max(capacity, LEAST_CAPACITY), MOST_CAPACITY);
 }
 
 km_status km_working_set_start(km_arena *arena, km_active *active, km_working_set *set)
 {
     const km_dual *problem = active->problem;
-    const size_t room = choose_room(problem), places = room + (size_t)2 * KM_MAX_LANES;
-    *set = (km_working_set){active, room, .variables = km_alloc(arena, room, sizeof(uint32_t)),
+    const size_t capacity = choose_capacity(problem), places = capacity + (size_t)2 * KM_MAX_LANES;
+    *set = (km_working_set){active, capacity, .variables = km_alloc(arena, capacity, sizeof(uint32_t)),
                             .member = km_alloc(arena, problem->points * problem->copies, sizeof(bool)),
                             .block = km_alloc_raw(arena, places * (places + KM_MAX_LANES), sizeof(double))};
-    for (size_t lane = 0; lane < active->lanes; lane++)
-        set->candidates[lane] = km_alloc_raw(arena, 2 * room, sizeof(km_candidate));
+    for (size_t index_set = 0; index_set < active->index_sets; index_set++)
+        set->candidates[index_set] = km_alloc_raw(arena, 2 * capacity, sizeof(km_violator));
     return km_arena_check(problem->gram->ctx, arena);
 }
 
-/* The best of each of 2 * room interleaved groups stand in for the best of all. They are nearly the same points. */
-void km_working_set_survey(km_working_set *set)
+/* The best of each of 2 * capacity interleaved groups stand in for the best of all. They are nearly the same points. */
+void km_working_set_scan(km_working_set *set)
 {
     const km_active *active = set->active;
-    const size_t groups = set->candidate_count = km_min(2 * set->room, active->count);
-    double best[2 * MOST_ROOM];
-    size_t where[2 * MOST_ROOM];
+    const size_t groups = set->candidate_count = km_min(2 * set->capacity, active->count);
+    double best[2 * MOST_CAPACITY];
+    size_t where[2 * MOST_CAPACITY];
     set->gap = -INFINITY;
-    for (size_t lane = 0; lane < active->lanes; lane++) {
-        active->problem->gram->loops[KM_DOUBLE]->group_maxima(active->base[lane], km_lane_sign(lane), active->f,
-                                                              active->count, groups, best, where);
+    for (size_t index_set = 0; index_set < active->index_sets; index_set++) {
+        active->problem->gram->loops[KM_DOUBLE]->group_maxima(active->base[index_set], km_index_set_sign(index_set),
+                                                              active->f, active->count, groups, best, where);
         double top = -INFINITY;
         for (size_t g = 0; g < groups; g++) {
-            set->candidates[lane][g] = (km_candidate){best[g], (uint32_t)where[g]};
+            set->candidates[index_set][g] = (km_violator){best[g], (uint32_t)where[g]};
             top = best[g] > top ? best[g] : top;
         }
-        set->tops[lane] = top;
-        if (lane % 2)
-            set->gap = fmax(set->gap, top + set->tops[lane - 1]);
+        set->tops[index_set] = top;
+        if (index_set % 2)
+            set->gap = fmax(set->gap, top + set->tops[index_set - 1]);
     }
 }
 
 /* Orders those that violate from best to worst, to within one of 256 steps and with the very best first. */
-static size_t rank_violators(km_candidate *candidates, size_t count, double top, double least)
+static size_t rank_violators(km_violator *candidates, size_t count, double top, double least)
 {
     enum { STEPS = 256 };
-    km_candidate violators[2 * MOST_ROOM];
-    uint16_t ranks[2 * MOST_ROOM], starts[STEPS + 2] = {0};
+    km_violator violators[2 * MOST_CAPACITY];
+    uint16_t ranks[2 * MOST_CAPACITY], starts[STEPS + 2] = {0};
     const double per_unit = (STEPS - 1) / (top - least);
     size_t found = 0;
     for (size_t k = 0; k < count; k++)
@@ -74,14 +75,14 @@ static size_t rank_violators(km_candidate *candidates, size_t count, double top,
     return found;
 }
 
-/* The free variables of the last set, and the worst violators of each lane in turn. */
+/* The free variables of the last set, and the worst violators of each index set in turn. */
 static void choose(km_working_set *set)
 {
     const km_active *active = set->active;
     const km_dual *problem = active->problem;
-    uint32_t kept[MOST_ROOM];
-    size_t keeping = 0, found[KM_MAX_SCORE_LANES] = {0}, next[KM_MAX_SCORE_LANES] = {0};
-    const size_t most_kept = 3 * set->room / 5;
+    uint32_t kept[MOST_CAPACITY];
+    size_t keeping = 0, found[KM_MAX_INDEX_SETS] = {0}, next[KM_MAX_INDEX_SETS] = {0};
+    const size_t most_kept = 3 * set->capacity / 5;
     for (size_t k = 0; k < set->count; k++) {
         const uint32_t v = set->variables[k];
         set->member[v] = keeping < most_kept && problem->beta[v] > problem->lower[v] &&
@@ -89,16 +90,16 @@ static void choose(km_working_set *set)
         kept[keeping] = v;
         keeping += set->member[v];
     }
-    for (size_t lane = 0; lane < active->lanes; lane++)
-        found[lane] =
-            rank_violators(set->candidates[lane], set->candidate_count, set->tops[lane], -set->tops[lane ^ 1]);
+    for (size_t index_set = 0; index_set < active->index_sets; index_set++)
+        found[index_set] = rank_violators(set->candidates[index_set], set->candidate_count, set->tops[index_set],
+                                          -set->tops[index_set ^ 1]);
     set->count = 0;
     for (bool more = true; more;) {
         more = false;
-        for (size_t lane = 0; lane < active->lanes && set->count + keeping < set->room; lane++)
-            while (next[lane] < found[lane]) {
-                const uint32_t v =
-                    km_lane_variable(problem, lane, active->order[set->candidates[lane][next[lane]++].slot]);
+        for (size_t index_set = 0; index_set < active->index_sets && set->count + keeping < set->capacity; index_set++)
+            while (next[index_set] < found[index_set]) {
+                const uint32_t v = km_index_set_variable(
+                    problem, index_set, active->order[set->candidates[index_set][next[index_set]++].slot]);
                 if (!set->member[v]) {
                     set->member[set->variables[set->count++] = v] = more = true;
                     break;
@@ -126,7 +127,7 @@ static void arrange(const km_working_set *set, arrangement *out)
         .kernel = (const void *const *)out->rows, out->gradient, out->lower, out->upper, out->beta, .gap = set->gap};
     for (size_t segment = 0; segment < 2; segment++) {
         const double centre =
-            2 * segment < active->lanes ? (set->tops[2 * segment] - set->tops[2 * segment + 1]) / 2 : 0;
+            2 * segment < active->index_sets ? (set->tops[2 * segment] - set->tops[2 * segment + 1]) / 2 : 0;
         out->problem.centres[segment] = isfinite(centre) ? centre : 0;
         for (size_t k = 0; k < set->count; k++) {
             const uint32_t v = set->variables[k], point = v % (uint32_t)problem->points;
@@ -167,7 +168,7 @@ static km_status gather_rows(void *argument, size_t first, size_t last, size_t w
 
 static km_status fill_block(const km_working_set *set, arrangement *a)
 {
-    enum { DEARER_THAN_A_CACHE_MISS = 200 };
+    enum { MORE_EXPENSIVE_THAN_A_CACHE_MISS = 200 };
     KM_SCRATCH(scratch);
     const km_active *active = set->active;
     const km_gram *gram = active->problem->gram;
@@ -178,7 +179,7 @@ static km_status fill_block(const km_working_set *set, arrangement *a)
     size_t wanted = 0;
     for (size_t k = 0; k < size; k++)
         a->rows[k] = (char *)set->block + k * stride;
-    if (active->cache && gram->cost > DEARER_THAN_A_CACHE_MISS)
+    if (active->cache && gram->cost > MORE_EXPENSIVE_THAN_A_CACHE_MISS)
         KM_TRY(km_parallel(gram->ctx, size, 32, gather_rows, &kept));
     for (size_t k = 0; k < size; k++) {
         ids[k] = wanted_ids[wanted] = active->problem->rows[a->points[k]];
@@ -196,22 +197,22 @@ km_status km_working_set_improve(km_working_set *set, double aim, size_t most_st
 {
     km_active *active = set->active;
     const km_dual *problem = active->problem;
-    const bool whole = set->room == problem->points * problem->copies;
+    const bool whole = set->capacity == problem->points * problem->copies;
     arrangement a;
-    for (set->count = whole ? 0 : set->count; whole && set->count < set->room; set->count++)
+    for (set->count = whole ? 0 : set->count; whole && set->count < set->capacity; set->count++)
         set->variables[set->count] = (uint32_t)set->count;
     if (!whole)
         choose(set);
     arrange(set, &a);
     KM_TRY(fill_block(set, &a));
     a.problem.tolerance = fmax(0.7 * aim, (whole ? 1e-4 : 0.1) * set->gap);
-    a.problem.max_steps = km_min(most_steps, (whole ? 10 : 3) * km_max(set->room, 32));
+    a.problem.max_steps = km_min(most_steps, (whole ? 10 : 3) * km_max(set->capacity, 32));
     double start[MOST_PLACES];
     memcpy(start, a.beta, a.problem.ends[1] * sizeof *start);
     const size_t taken = problem->gram->loops[active->precision]->solve(&a.problem);
     *steps += taken;
     if (taken == a.problem.max_steps && taken < most_steps && !problem->segments) {
-        set->credit += (double)(taken * a.problem.ends[1] + active->count * set->room);
+        set->credit += (double)(taken * a.problem.ends[1] + active->count * set->capacity);
         KM_TRY(km_polish(problem->gram->ctx, &a.problem, active->precision, start, &set->credit));
     }
 

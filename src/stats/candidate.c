@@ -52,7 +52,7 @@ km_status km_candidate_from_kernel(km_arena *arena, const km_gram *gram, const k
         long double exact = 0;
         KM_TRY(km_candidate_entry(matrix, i, j, &exact));
         const double error = (double)fabsl(exact - matrix->values[i * count + j]);
-        if (isfinite(error) && error > km_entry_doubt(matrix, i, j))
+        if (isfinite(error) && error > km_entry_error(matrix, i, j))
             matrix->absolute = 2 * error;
     }
     if (km_node_any(kernel, is_precomputed)) { /* as likely as not, printed with %g or %f */

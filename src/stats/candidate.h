@@ -15,7 +15,7 @@ typedef struct {
     const km_node *kernel;
     const km_points *points;
     const uint32_t *rows;
-    bool printed; /* the doubt comes from few digits, so it is a bound and no estimate */
+    bool printed; /* the error estimate comes from few digits, so it is a bound and no estimate */
 } km_candidate_matrix;
 
 /* Computes the entries, and measures their error against extended precision on a sample. */
@@ -27,7 +27,7 @@ km_status km_candidate_from_table(km_context *ctx, km_arena *arena, const km_dat
 /* An entry again, in extended precision if a kernel gave it. */
 km_status km_candidate_entry(const km_candidate_matrix *matrix, size_t i, size_t j, long double *value);
 
-static inline double km_entry_doubt(const km_candidate_matrix *matrix, size_t i, size_t j)
+static inline double km_entry_error(const km_candidate_matrix *matrix, size_t i, size_t j)
 {
     const double share = matrix->relative * fabs(matrix->values[i * matrix->count + j]);
     return share > matrix->absolute ? share : matrix->absolute;

@@ -18,7 +18,7 @@ static km_status test_symmetry(const km_candidate_matrix *matrix, km_verdict *ve
         for (size_t j = first; j < n; j++)
             for (size_t i = first; i < km_min(first + BLOCK, j); i++) {
                 const double gap = fabs(k[i * n + j] - k[j * n + i]);
-                if (gap <= worst || gap <= km_entry_doubt(matrix, i, j) + km_entry_doubt(matrix, j, i) ||
+                if (gap <= worst || gap <= km_entry_error(matrix, i, j) + km_entry_error(matrix, j, i) ||
                     gap <= 2 * matrix->relative * sqrt(fabs(k[i * n + i])) * sqrt(fabs(k[j * n + j])))
                     continue;
                 worst = gap;
@@ -37,13 +37,13 @@ static km_status test_symmetry(const km_candidate_matrix *matrix, km_verdict *ve
 }
 
 /* Errors in the entries move no eigenvalue by more than their largest row sum. */
-static double largest_doubt(const km_candidate_matrix *matrix)
+static double largest_error_estimate(const km_candidate_matrix *matrix)
 {
     double largest = 0;
     for (size_t i = 0; i < matrix->count; i++) {
         double sum = 0;
         for (size_t j = 0; j < matrix->count; j++)
-            sum += km_entry_doubt(matrix, i, j);
+            sum += km_entry_error(matrix, i, j);
         largest = fmax(largest, sum);
     }
     return largest;
@@ -91,7 +91,7 @@ km_status km_test_matrix(km_arena *arena, const km_candidate_matrix *matrix, boo
     KM_TRY(find_spectrum(arena, matrix, verdict));
     const double least = verdict->eigenvalues[0];
     const double rounding = (double)n * DBL_EPSILON * fmax(-least, verdict->eigenvalues[n - 1]) + DBL_MIN;
-    verdict->tolerance = rounding + largest_doubt(matrix);
+    verdict->tolerance = rounding + largest_error_estimate(matrix);
     if (least < -rounding && verdict->symmetric && !proved) {
         KM_TRY(km_find_witness(arena, matrix, least < -verdict->tolerance, &verdict->witness));
         /* The witness settles which side of the tolerance the least eigenvalue is on. */
@@ -107,24 +107,24 @@ km_status km_test_matrix(km_arena *arena, const km_candidate_matrix *matrix, boo
     return verdict->witness.count && verdict->negative == 1 ? test_conditionally(matrix, verdict) : KM_OK;
 }
 
-km_status km_warn_unless_kernel(const km_member *member, const char *text, double seed, const char *risk)
+km_status km_warn_unless_kernel(const km_kernel_instance *instance, const char *text, double seed, const char *risk)
 {
     enum { SAMPLE = 128 };
     KM_SCRATCH(scratch);
-    km_context *ctx = member->gram.ctx;
-    const size_t count = member->gram.sides[KM_LEFT].points->count;
+    km_context *ctx = instance->gram.ctx;
+    const size_t count = instance->gram.sides[KM_LEFT].points->count;
     km_proof proof;
     km_candidate_matrix matrix;
     km_verdict verdict;
     uint32_t *rows = km_iota(&scratch, count);
     KM_TRY(km_arena_check(ctx, &scratch));
-    KM_TRY(km_prove(ctx, &scratch, &member->kernel, &proof));
+    KM_TRY(km_prove(ctx, &scratch, &instance->kernel, &proof));
     if (proof.proved)
         return KM_OK;
     km_random random = km_random_start(seed, 0);
     km_shuffle(&random, rows, count);
-    KM_TRY(
-        km_candidate_from_kernel(&scratch, &member->gram, member->kernel.root, rows, km_min(SAMPLE, count), &matrix));
+    KM_TRY(km_candidate_from_kernel(&scratch, &instance->gram, instance->kernel.root, rows, km_min(SAMPLE, count),
+                                    &matrix));
     KM_TRY(km_test_matrix(&scratch, &matrix, false, &verdict));
     if (km_verdict_failed(&verdict))
         km_warn(ctx, "%.200s is not a kernel: on %zu of the rows its matrix is not %s, %s%s; kmercer shows why", text,

@@ -2,7 +2,7 @@
 #ifndef KM_STATS_MERCER_H
 #define KM_STATS_MERCER_H
 
-#include "gram/family.h"
+#include "gram/parametrised.h"
 #include "stats/witness.h"
 
 typedef struct {
@@ -20,7 +20,7 @@ typedef struct {
 km_status km_test_matrix(km_arena *arena, const km_candidate_matrix *matrix, bool proved, km_verdict *verdict);
 
 /* Warns, with the `risk`, if a kernel is unproved and fails on a sample of its points. `text` is how it prints. */
-km_status km_warn_unless_kernel(const km_member *member, const char *text, double seed, const char *risk);
+km_status km_warn_unless_kernel(const km_kernel_instance *instance, const char *text, double seed, const char *risk);
 
 static inline bool km_verdict_failed(const km_verdict *verdict)
 {

@@ -95,9 +95,9 @@ typedef struct {
     const km_program *program;
     km_random random;
     km_findings *findings;
-} hunt;
+} witness_search;
 
-static km_status try_layout(hunt *h, layout shape, double scale, size_t count, size_t dimension)
+static km_status try_layout(witness_search *h, layout shape, double scale, size_t count, size_t dimension)
 {
     KM_SCRATCH(scratch);
     const km_matrix points = km_matrix_dense(&scratch, count, dimension);
@@ -111,7 +111,7 @@ static km_status try_layout(hunt *h, layout shape, double scale, size_t count, s
 
 /* Scales run outwards from 1, by half a decade at first. A shallow dip in a kernel's Fourier transform, such as
  * max(0, 1 - dist) has in the plane, shows only on a wide lattice of about the right spacing, so those come last. */
-static km_status search_dimension(hunt *h, size_t dimension)
+static km_status search_dimension(witness_search *h, size_t dimension)
 {
     enum { WIDE_LATTICE = 144, SPACINGS = 24, MOST_LATTICE_DIMENSIONS = 2 };
     static const double scales[] = {1, 0.3, 3, 0.1, 10, 0.03, 30, 0.01, 100, 1e-3, 1e3, 1e-4, 1e4, 1e-6, 1e6};
@@ -138,7 +138,8 @@ km_status km_search(km_context *ctx, km_arena *arena, const char *source, const 
             continue;
         KM_TRY(status);
         KM_TRY(km_compile(ctx, &scratch, &kernel, &program));
-        hunt h = {ctx, arena, space, kernel.root, &program, km_random_start(space->seed, dimension), findings};
+        witness_search h = {ctx,     arena, space, kernel.root, &program, km_random_start(space->seed, dimension),
+                            findings};
         KM_TRY(search_dimension(&h, dimension));
         if (!findings->conditional && demerit(&findings->verdict) < 1000)
             break;

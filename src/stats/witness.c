@@ -11,14 +11,14 @@ enum { FEW = 40 }; /* rows that are worth thinning one at a time */
 /* How many times c'Kc passes, below 0, what the doubts in its entries could add up to. */
 static double clearance(const km_candidate_matrix *matrix, const km_witness *trial)
 {
-    long double value = 0, doubt = DBL_MIN;
+    long double value = 0, error_estimate = DBL_MIN;
     for (size_t a = 0; a < trial->count; a++)
         for (size_t b = 0; b < trial->count; b++) {
             const long double product = (long double)trial->c[a] * trial->c[b];
             value += product * matrix->values[trial->rows[a] * matrix->count + trial->rows[b]];
-            doubt += fabsl(product) * km_entry_doubt(matrix, trial->rows[a], trial->rows[b]);
+            error_estimate += fabsl(product) * km_entry_error(matrix, trial->rows[a], trial->rows[b]);
         }
-    return (double)fminl(-value / doubt, DBL_MAX);
+    return (double)fminl(-value / error_estimate, DBL_MAX);
 }
 
 static bool is_plain(const km_candidate_matrix *matrix, const km_witness *trial)

@@ -11,8 +11,8 @@ typedef struct {
     double value; /* c'Kc over those rows, from entries in extended precision */
 } km_witness;
 
-/* Looks for one in a symmetric matrix. A witness is negative beyond all doubt in its entries, and as much so in both
- * precisions. With `thorough`, it may cost as much as the eigenvalues did. */
+/* Looks for one in a symmetric matrix. A witness is negative beyond all error estimate in its entries, and as much so
+ * in both precisions. With `thorough`, it may cost as much as the eigenvalues did. */
 km_status km_find_witness(km_arena *arena, const km_candidate_matrix *matrix, bool thorough, km_witness *witness);
 
 #endif

@@ -26,7 +26,7 @@ static const char *rows_for(km_arena *arena, const km_schema *schema)
 static void predict(km_arena *arena, const km_model *model)
 {
     const char *rows = rows_for(arena, &model->schema), *format = model->schema.sparse ? "libsvm" : "csv";
-    const char *probability = model->machine.calibration && model->machine.rule != KM_RULE_VALUES ? "" : NULL;
+    const char *probability = model->expansion.calibration && model->expansion.rule != KM_RULE_VALUES ? "" : NULL;
     MEMORY_FILE(file, rows, strlen(rows));
     km_options *ways[] = {
         OPTIONS("format", format, "no-header", "", "on-error", "blank"),

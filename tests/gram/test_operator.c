@@ -125,10 +125,10 @@ static void check_products(const problem *p, const km_gram *gram, km_precision p
     assert_ok(km_gram_pack(&scratch, gram, precision, p->ids, n, &columns));
     void *block = km_alloc(&scratch, m * n, columns.simd->size);
     double *applied = km_alloc(&scratch, columns.padded, sizeof *applied),
-           *spread = km_alloc(&scratch, n * OUTPUTS, sizeof *spread);
+           *sparse_product = km_alloc(&scratch, n * OUTPUTS, sizeof *sparse_product);
     assert_ok(km_gram_matrix(&columns, p->rows, m, block, n));
     assert_ok(km_gram_apply(&columns, p->rows, p->weights.values, m, applied));
-    assert_ok(km_gram_spread(&columns, p->rows, &p->weights, m, OUTPUTS, spread));
+    assert_ok(km_gram_sparse_product(&columns, p->rows, &p->weights, m, OUTPUTS, sparse_product));
     for (size_t j = 0; j < n; j++) {
         double sums[OUTPUTS + 1] = {0}, slacks[OUTPUTS + 1] = {0};
         for (size_t r = 0; r < m; r++) {
@@ -145,7 +145,7 @@ static void check_products(const problem *p, const km_gram *gram, km_precision p
         }
         check_close(p, "apply", applied[j], sums[OUTPUTS], slacks[OUTPUTS]);
         for (size_t o = 0; o < OUTPUTS; o++)
-            check_close(p, "spread", spread[j * OUTPUTS + o], sums[o], slacks[o]);
+            check_close(p, "spread", sparse_product[j * OUTPUTS + o], sums[o], slacks[o]);
     }
 }
 

@@ -1,4 +1,4 @@
-/* The gradient of the marginal likelihood against finite differences, wherever a kernel can hold a knob. */
+/* The gradient of the marginal likelihood against finite differences, wherever a kernel can hold a hyperparameter. */
 #include "support/kernels.h"
 #include "support/problem.h"
 
@@ -7,11 +7,11 @@
 
 #include <math.h>
 
-enum { FEATURES = 3, MOST_KNOBS = 12 };
+enum { FEATURES = 3, MOST_HYPERPARAMETERS = 12 };
 
 static const struct {
     const char *source;
-    size_t knobs;
+    size_t hyperparameters;
 } kernels[] = {
     {"linear", 0},
     {"2*linear + 0.5", 2},
@@ -67,30 +67,30 @@ static const struct {
     {"1/(a + dist^2) - -b*linear", 2},
 };
 
-static double height(const km_task *task, const km_family *family, double noise)
+static double height(const km_task *task, const km_parametrised_kernel *family, double noise)
 {
     double value = 0;
     assert_ok(km_gp_evidence(task, family, noise, &value, NULL));
     return value;
 }
 
-static void check_gradient(const km_task *task, const km_family *family)
+static void check_gradient(const km_task *task, const km_parametrised_kernel *family)
 {
-    const km_knobs *knobs = family->overrides.knobs;
-    const size_t count = knobs->names.count;
+    const km_hyperparameters *hyperparameters = family->overrides.hyperparameters;
+    const size_t count = hyperparameters->names.count;
     const double step = 1e-5;
-    double gradient[MOST_KNOBS], value = 0, noise = 0.7;
+    double gradient[MOST_HYPERPARAMETERS], value = 0, noise = 0.7;
     for (size_t k = 0; k < count; k++) /* at 1, a missing factor would not show */
-        knobs->values[k] *= 1.1 + 0.07 * (double)k;
+        hyperparameters->values[k] *= 1.1 + 0.07 * (double)k;
     assert_ok(km_gp_evidence(task, family, noise, &value, gradient));
     for (size_t k = 0; k <= count; k++) {
-        double *knob = k < count ? &knobs->values[k] : &noise;
-        const double middle = *knob;
-        *knob = middle * exp(step);
+        double *hyperparameter = k < count ? &hyperparameters->values[k] : &noise;
+        const double middle = *hyperparameter;
+        *hyperparameter = middle * exp(step);
         const double above = height(task, family, noise);
-        *knob = middle * exp(-step);
+        *hyperparameter = middle * exp(-step);
         const double slope = (above - height(task, family, noise)) / (2 * step);
-        *knob = middle;
+        *hyperparameter = middle;
         if (!(fabs(gradient[k] - slope) < 1e-7 * (1 + fabs(slope))) || slope == 0)
             fail_msg("%s, knob %zu: %.12g against %.12g", family->source, k, gradient[k], slope);
     }
@@ -106,17 +106,17 @@ static void gradients_match_finite_differences(void **state)
     for (size_t k = 0; k < FEATURES; k++)
         data.x[k] = 0;
     for (size_t k = 0; k < 2 * COUNT(kernels); k++) {
-        km_knobs knobs = {kernel_arena(), .everything = true};
-        km_family family = {kernel_context(),
-                            kernels[k / 2].source,
-                            {NAN, NAN, NAN, &knobs},
-                            .points = points_of(data.x, data.rows, FEATURES, k % 2)};
-        km_member member;
+        km_hyperparameters hyperparameters = {kernel_arena(), .everything = true};
+        km_parametrised_kernel family = {kernel_context(),
+                                         kernels[k / 2].source,
+                                         {NAN, NAN, NAN, &hyperparameters},
+                                         .points = points_of(data.x, data.rows, FEATURES, k % 2)};
+        km_kernel_instance member;
         km_task task;
         assert_ok(km_bind_without_data(family.ctx, kernel_arena(), "dot", FEATURES, &member.kernel, &family.schema));
-        assert_ok(km_family_member(kernel_arena(), &family, KM_DOUBLE, &member));
-        if (knobs.names.count != kernels[k / 2].knobs)
-            fail_msg("%s has %zu knobs", family.source, knobs.names.count);
+        assert_ok(km_instantiate_kernel(kernel_arena(), &family, KM_DOUBLE, &member));
+        if (hyperparameters.names.count != kernels[k / 2].hyperparameters)
+            fail_msg("%s has %zu knobs", family.source, hyperparameters.names.count);
         assert_ok(km_weigh_rows(kernel_arena(),
                                 &(km_task){family.ctx, &settings, family.schema, &member.gram, &targets,
                                            .rows = km_iota(kernel_arena(), data.rows), data.rows},

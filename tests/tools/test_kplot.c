@@ -118,7 +118,7 @@ static void a_fit_is_a_curve_or_a_comparison(void **state)
     (void)state;
     run_ok("kfit --method gp wave gp; kfit --target age,size wide ages");
     const picture curve = plot("fit wave gp"), both = plot("fit wide ages --target size");
-    assert_says(curve, "2 deviations of f");
+    assert_says(curve, "2 standard deviations");
     assert_says(curve, "height");
     assert_int_equal(count_of(curve.svg, DISC), 20);
     assert_says(both, "actual size");

@@ -55,7 +55,7 @@ static span draw_band(figure *fig, const double *x, const double *mean, const do
         covered = span_joined(covered, (span){edge, edge});
         add_point(fig, x[k], edge);
     }
-    end_layer(fig, (pen){"with filledcurves closed fill solid noborder lc '#f7d9b5'", '.'}, "2 deviations of f");
+    end_layer(fig, (pen){"with filledcurves closed fill solid noborder lc '#f7d9b5'", '.'}, "2 standard deviations");
     return covered;
 }
 

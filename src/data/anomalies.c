@@ -1,4 +1,4 @@
-#include "data/oddities.h"
+#include "data/anomalies.h"
 
 #include <string.h>
 

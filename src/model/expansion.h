@@ -1,7 +1,7 @@
 /* What every method ends with: outputs f(z) = sum_i coef_i K(x_i, z) + b, and a rule that makes a prediction of them.
  */
-#ifndef KM_MODEL_MACHINE_H
-#define KM_MODEL_MACHINE_H
+#ifndef KM_MODEL_EXPANSION_H
+#define KM_MODEL_EXPANSION_H
 
 #include "gram/gram.h"
 
@@ -35,7 +35,7 @@ typedef struct {
     /* Each class's place in libsvm's label list. An output of 0 votes for the later place; tied votes go to the
      * earlier. */
     uint32_t *places;
-    /* NULL, or for pairs a slope and an offset each, of the later class's log-odds; for a value the scale of its
+    /* NULL, or for pairs a slope and an offset each, of the positive class's log-odds; for a value the scale of its
      * Laplace error; for inliers the rising marks that split training outputs into tenths. */
     double *calibration;
     km_form form;
@@ -44,11 +44,11 @@ typedef struct {
     /* NULL, or for each point its row weight, but in a sum its noise variance. Then no coefficient is left out. */
     double *point_weights;
     double *diagonal; /* K(x,x) for each point, in forms other than a sum */
-} km_machine;
+} km_expansion;
 
-static inline bool km_gives_values(const km_machine *machine)
+static inline bool km_gives_values(const km_expansion *expansion)
 {
-    return machine->rule == KM_RULE_VALUES || machine->rule == KM_RULE_COMPONENTS;
+    return expansion->rule == KM_RULE_VALUES || expansion->rule == KM_RULE_COMPONENTS;
 }
 
 static inline size_t km_pair_count(size_t classes)
@@ -62,16 +62,16 @@ static inline size_t km_pair_index(size_t classes, size_t i, size_t j)
     return km_pair_count(classes) - km_pair_count(classes - i) + j - i - 1;
 }
 
-size_t km_calibration_size(const km_machine *machine);
-/* Allocates the rest of a machine whose rule, sizes and `count` are set, for `terms` coefficients. */
-km_status km_machine_allocate(km_context *ctx, km_arena *arena, km_machine *machine, size_t terms);
+size_t km_calibration_size(const km_expansion *expansion);
+/* Allocates the rest of a kernel expansion whose rule, sizes and `count` are set, for `terms` coefficients. */
+km_status km_expansion_allocate(km_context *ctx, km_arena *arena, km_expansion *expansion, size_t terms);
 
-/* outputs[j * machine->outputs + o] for the right points `ids`, in double precision. */
-km_status km_machine_evaluate(const km_machine *machine, const km_gram *gram, const uint32_t *ids, size_t count,
-                              double *outputs);
-/* The classes that km_machine_evaluate and km_decide would give. Single precision serves where it cannot change them.
+/* outputs[j * kernel expansion->outputs + o] for the right points `ids`, in double precision. */
+km_status km_expansion_evaluate(const km_expansion *expansion, const km_gram *gram, const uint32_t *ids, size_t count,
+                                double *outputs);
+/* The classes that km_expansion_evaluate and km_decide would give. Single precision serves where it cannot change them.
  */
-km_status km_machine_classify(const km_machine *machine, const km_gram *gram, const uint32_t *ids, size_t count,
-                              uint32_t *classes);
+km_status km_expansion_classify(const km_expansion *expansion, const km_gram *gram, const uint32_t *ids, size_t count,
+                                uint32_t *classes);
 
 #endif

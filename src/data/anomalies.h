@@ -1,6 +1,6 @@
 /* Warnings about data that can be read, but probably not as it was meant. */
-#ifndef KM_DATA_ODDITIES_H
-#define KM_DATA_ODDITIES_H
+#ifndef KM_DATA_ANOMALIES_H
+#define KM_DATA_ANOMALIES_H
 
 #include "data/schema.h"
 
