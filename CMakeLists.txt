@@ -32,11 +32,11 @@ target_compile_definitions(kernmach PRIVATE KM_VERSION="${PROJECT_VERSION}")
 target_compile_options(kernmach PRIVATE ${dependency_compile_flags})
 target_link_libraries(kernmach PRIVATE ${dependency_link_flags})
 
-# The inner loops, once for each instruction set and precision. src/simd/choose.c picks among them at run time.
+# The inner loops, once for each instruction set and precision. src/gram/cpu/simd/choose.c picks among them at run time.
 function(add_vector_path name)
     foreach(bits 32 64)
         set(target kernmach_loops_${name}_${bits})
-        add_library(${target} OBJECT src/simd/loops.c)
+        add_library(${target} OBJECT src/gram/cpu/simd/loops.c)
         target_include_directories(${target} PRIVATE src)
         target_compile_definitions(${target} PRIVATE KM_BITS=${bits} KM_PATH_$<UPPER_CASE:${name}>)
         target_compile_options(${target} PRIVATE -ffp-contract=fast ${ARGN} ${KERNMACH_NEEDS_CFLAGS})

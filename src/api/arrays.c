@@ -1,5 +1,5 @@
 /* The public calls that make data of arrays. In messages a row's number, from 1, stands for its line. */
-#include "data/graph_list.h"
+#include "table/graph_list.h"
 
 #include <math.h>
 #include <stdlib.h>

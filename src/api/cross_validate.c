@@ -1,7 +1,7 @@
 #include "api/describe.h"
 #include "api/validation.h"
-#include "data/folds.h"
 #include "io/lines.h"
+#include "points/folds.h"
 
 #include <kernmach/model.h>
 

@@ -1,7 +1,7 @@
 #include "api/describe.h"
 
 #include "io/lines.h"
-#include "model/decide.h"
+#include "learn/decide.h"
 #include "model/schema_json.h"
 
 #include <kernmach/model.h>

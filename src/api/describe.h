@@ -2,7 +2,7 @@
 #ifndef KM_API_DESCRIBE_H
 #define KM_API_DESCRIBE_H
 
-#include "api/report.h"
+#include "io/report.h"
 #include "model/model.h"
 #include "select/score.h"
 

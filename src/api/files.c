@@ -1,7 +1,7 @@
 /* The public calls that open data and model files. */
-#include "api/options.h"
-#include "io/reader.h"
 #include "model/model.h"
+#include "options/options.h"
+#include "table/reader.h"
 
 #include <kernmach/model.h>
 

@@ -1,8 +1,8 @@
 /* kgram's work. One band of rows is computed while the last is written. */
 #include "api/matrix_output.h"
 #include "api/operator.h"
-#include "api/report.h"
 #include "base/parallel.h"
+#include "io/report.h"
 
 #include <math.h>
 

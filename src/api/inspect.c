@@ -1,8 +1,8 @@
 /* A model's arrays as tables. */
 #include "api/describe.h"
-#include "api/options.h"
-#include "data/objects.h"
 #include "io/lines.h"
+#include "options/options.h"
+#include "points/objects.h"
 
 #include <kernmach/model.h>
 

@@ -1,6 +1,6 @@
 #include "api/matrix_output.h"
 
-#include "io/npy.h"
+#include "table/formats/npy.h"
 
 #include <fcntl.h>
 #include <string.h>

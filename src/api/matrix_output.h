@@ -4,6 +4,7 @@
 
 #include "base/settings.h"
 #include "io/lines.h"
+#include "table/columns.h"
 
 typedef struct {
     km_context *ctx;

@@ -1,13 +1,14 @@
 /* kmercer's work: a proof if the closure rules give one, and tests on given or sought points. */
 #include "api/matrix_output.h"
-#include "api/options.h"
 #include "api/prepare.h"
-#include "api/report.h"
 #include "base/random.h"
+#include "io/report.h"
 #include "kernel/prove.h"
-#include "stats/eigen.h"
-#include "stats/search.h"
-#include "stats/stand_in.h"
+#include "mercer/search.h"
+#include "mercer/stand_in.h"
+#include "options/options.h"
+#include "solve/eigen/dense.h"
+#include "table/printed_matrix.h"
 
 #include <kernmach/kernel.h>
 

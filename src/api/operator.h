@@ -2,10 +2,10 @@
 #ifndef KM_API_OPERATOR_H
 #define KM_API_OPERATOR_H
 
-#include "api/options.h"
 #include "api/prepare.h"
 #include "gram/basis.h"
 #include "kernel/features.h"
+#include "options/options.h"
 
 #include <kernmach/kernel.h>
 

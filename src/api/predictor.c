@@ -1,7 +1,7 @@
 #include "api/predictor.h"
 
 #include "base/parallel.h"
-#include "model/decide.h"
+#include "learn/decide.h"
 
 #include <math.h>
 #include <stdlib.h>

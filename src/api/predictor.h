@@ -3,9 +3,9 @@
 #define KM_API_PREDICTOR_H
 
 #include "api/describe.h"
-#include "api/options.h"
-#include "data/encode.h"
 #include "learn/posterior.h"
+#include "options/options.h"
+#include "table/encode.h"
 
 #include <kernmach/model.h>
 

@@ -1,7 +1,7 @@
 #include "api/prepare.h"
 
-#include "data/scaling.h"
 #include "model/libsvm.h"
+#include "table/scaling.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 #ifndef KM_API_PREPARE_H
 #define KM_API_PREPARE_H
 
-#include "data/encode.h"
 #include "gram/parametrised.h"
+#include "table/encode.h"
 
 typedef struct {
     km_schema schema;

@@ -3,7 +3,7 @@
 #include "base/random.h"
 #include "base/temporary.h"
 #include "gram/basis.h"
-#include "io/reader.h"
+#include "table/reader.h"
 
 #include <errno.h>
 #include <math.h>

@@ -4,8 +4,8 @@
 #define KM_API_SOURCE_H
 
 #include "api/training.h"
-#include "data/sample.h"
 #include "io/input.h"
+#include "table/sample.h"
 
 #include <kernmach/model.h>
 

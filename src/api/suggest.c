@@ -2,8 +2,9 @@
 #include "select/suggest.h"
 
 #include "api/describe.h"
-#include "api/options.h"
 #include "io/lines.h"
+#include "options/options.h"
+#include "table/infer.h"
 
 #include <kernmach/statistics.h>
 

@@ -1,12 +1,12 @@
 /* ktest's work. */
-#include "api/options.h"
 #include "api/prepare.h"
-#include "api/report.h"
-#include "data/pool.h"
+#include "gram/median.h"
+#include "io/report.h"
 #include "kernel/named.h"
-#include "stats/median.h"
-#include "stats/mercer.h"
+#include "mercer/mercer.h"
+#include "options/options.h"
 #include "stats/permutation.h"
+#include "table/pool.h"
 
 #include <kernmach/statistics.h>
 

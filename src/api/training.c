@@ -1,9 +1,9 @@
 #include "api/training.h"
 
 #include "base/random.h"
-#include "data/sample.h"
+#include "mercer/mercer.h"
 #include "model/libsvm.h"
-#include "stats/mercer.h"
+#include "table/sample.h"
 
 #include <string.h>
 

@@ -2,9 +2,9 @@
 #ifndef KM_API_TRAINING_H
 #define KM_API_TRAINING_H
 
-#include "api/options.h"
 #include "api/prepare.h"
 #include "learn/method.h"
+#include "options/options.h"
 
 typedef struct {
     const km_data *data;

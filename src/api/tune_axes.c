@@ -1,7 +1,7 @@
 /* What a search may vary, and over what range. */
 #include "api/validation.h"
+#include "gram/median.h"
 #include "kernel/named.h"
-#include "stats/median.h"
 
 #include <math.h>
 #include <string.h>

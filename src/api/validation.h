@@ -2,9 +2,9 @@
 #ifndef KM_API_VALIDATION_H
 #define KM_API_VALIDATION_H
 
-#include "api/report.h"
 #include "api/training.h"
 #include "io/output.h"
+#include "io/report.h"
 #include "select/search.h"
 
 /* Sets out the folds and the metric, for the training's own operator. */

@@ -6,6 +6,7 @@
 #ifndef KM_GRAM_BASIS_H
 #define KM_GRAM_BASIS_H
 
+#include "base/settings.h"
 #include "gram/gram.h"
 
 #include <math.h>

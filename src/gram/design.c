@@ -2,7 +2,7 @@
 
 #include "base/blas.h"
 #include "base/parallel.h"
-#include "data/folds.h"
+#include "points/folds.h"
 
 #include <cblas.h>
 #include <math.h>

@@ -3,8 +3,8 @@
 #ifndef KM_GRAM_DESIGN_H
 #define KM_GRAM_DESIGN_H
 
-#include "data/spool.h"
 #include "gram/basis.h"
+#include "points/spool.h"
 
 typedef struct {
     km_context *ctx;

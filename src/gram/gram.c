@@ -2,7 +2,7 @@
 #include "gram/gram.h"
 
 #include "base/parallel.h"
-#include "gram/rounding.h"
+#include "gram/cpu/rounding.h"
 
 #include <string.h>
 

@@ -7,7 +7,7 @@
 #define KM_GRAM_GRAM_H
 
 #include "base/ranks.h"
-#include "gram/space.h"
+#include "gram/cpu/space.h"
 
 typedef struct {
     const km_points *points;

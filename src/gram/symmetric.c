@@ -2,7 +2,7 @@
 
 #include "base/blas.h"
 #include "base/parallel.h"
-#include "gram/tile.h"
+#include "gram/cpu/tile.h"
 
 #include <cblas.h>
 #include <string.h>

@@ -41,16 +41,6 @@ void km_append_field(km_buffer *line, const km_output *output, const char *text)
     km_append_bytes(line, "\"", 1);
 }
 
-void km_append_cells(km_buffer *line, const km_output *output, const km_data *data, size_t row, km_column_list columns)
-{
-    for (size_t k = 0; k < columns.count; k++) {
-        char spare[KM_NUMBER_SIZE];
-        const uint32_t c = columns.columns[k];
-        km_append_field(line, output, row == KM_HEADER ? km_data_name(data, c) : km_data_cell(data, row, c, spare));
-        km_append_bytes(line, ",", 1);
-    }
-}
-
 km_status km_write_line(km_context *ctx, km_output *output, km_buffer *line)
 {
     km_append_bytes(line, "\n", 1);

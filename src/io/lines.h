@@ -2,10 +2,8 @@
 #ifndef KM_IO_LINES_H
 #define KM_IO_LINES_H
 
-#include "data/table.h"
+#include "base/text.h"
 #include "io/output.h"
-
-#define KM_HEADER SIZE_MAX /* the row of a table's names */
 
 /* Appends line `row`, with its line end. Called from several threads, under KM_C_LOCALE. */
 typedef void km_line_writer(const void *argument, size_t row, km_buffer *line);
@@ -20,7 +18,5 @@ km_status km_write_line(km_context *ctx, km_output *output, km_buffer *line);
 void km_append_number(km_buffer *line, double value, int digits);
 /* Text as one CSV field, quoted if it needs to be. For a terminal, control codes are spelt out. */
 void km_append_field(km_buffer *line, const km_output *output, const char *text);
-/* Some cells of a row as fields, with a comma after each. */
-void km_append_cells(km_buffer *line, const km_output *output, const km_data *data, size_t row, km_column_list columns);
 
 #endif

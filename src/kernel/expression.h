@@ -2,9 +2,10 @@
 #ifndef KM_KERNEL_EXPRESSION_H
 #define KM_KERNEL_EXPRESSION_H
 
-#include "data/schema.h"
+#include "gram/cpu/simd/simd.h"
 #include "kernel/hyperparameters.h"
-#include "simd/simd.h"
+#include "points/points.h"
+#include "points/schema.h"
 
 enum { KM_MAX_DEPTH = 500 };
 
@@ -72,9 +73,6 @@ km_status km_expression_parse(km_context *ctx, km_arena *arena, const char *sour
 /* Words an error that points at a place in the source, and returns KM_EOPTION. */
 KM_PRINTF(4) km_status km_expression_fail(km_context *ctx, const char *source, size_t at, const char *format, ...);
 
-/* Fills in what the kernel asks of this data. */
-km_status km_expression_needs(km_context *ctx, km_arena *arena, const km_expression *expression, const km_data *data,
-                              km_needs *needs);
 /* Finds the columns, fills in every parameter and checks its range. `overrides` may be NULL. */
 km_status km_expression_bind(km_context *ctx, km_arena *arena, km_expression *expression, const km_schema *schema,
                              const km_overrides *overrides);

@@ -73,3 +73,11 @@ bool km_node_is(const km_node *node, const char *name)
 {
     return node->kind == KM_NODE_NAMED && !strcmp(node->definition->name, name);
 }
+
+bool km_node_any(const km_node *node, bool (*test)(const km_node *))
+{
+    bool found = test(node);
+    for (size_t k = 0; k < node->count && !found; k++)
+        found = node->children[k] && km_node_any(node->children[k], test);
+    return found;
+}

@@ -2,8 +2,8 @@
 #ifndef KM_KERNEL_OBJECTS_H
 #define KM_KERNEL_OBJECTS_H
 
-#include "data/objects.h"
 #include "kernel/expression.h"
+#include "points/objects.h"
 
 /* Numbers features as they turn up, and counts those of one point. Only features that occur cost anything. */
 typedef struct {

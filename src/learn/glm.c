@@ -1,7 +1,7 @@
 /* Logistic and Poisson regression: a summed negative log-likelihood, plus lambda/2 |f|^2, with a free bias. */
 #include "learn/approximation.h"
 #include "learn/response.h"
-#include "solve/newton.h"
+#include "solve/newton/newton.h"
 
 #include <math.h>
 

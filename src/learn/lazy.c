@@ -1,6 +1,6 @@
 /* Methods that only keep their rows, with the targets as coefficients. model/local.c does their work. */
+#include "learn/local.h"
 #include "learn/response.h"
-#include "model/local.h"
 
 static km_status keep_rows(const km_task *task, km_form form, km_arena *arena, km_expansion *expansion)
 {

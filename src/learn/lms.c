@@ -4,7 +4,7 @@
  *
  * for all rows at once, or for one after another. The epochs are the only regulariser, so they are always all run. */
 #include "learn/response.h"
-#include "solve/lanczos.h"
+#include "solve/eigen/lanczos.h"
 
 #include <cblas.h>
 #include <math.h>

@@ -3,8 +3,9 @@
 #ifndef KM_LEARN_METHOD_H
 #define KM_LEARN_METHOD_H
 
-#include "data/spool.h"
-#include "model/expansion.h"
+#include "base/settings.h"
+#include "learn/expansion.h"
+#include "points/spool.h"
 #include "solve/limits.h"
 
 /* What one fit leaves for the next on the same rows and kernel: the last solution of each of an SVM's problems, from

@@ -3,9 +3,9 @@
 #include "learn/pairs.h"
 
 #include "base/parallel.h"
-#include "data/folds.h"
 #include "learn/approximation.h"
 #include "learn/calibrate.h"
+#include "points/folds.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -6,7 +6,7 @@
  * side. Under an approximation they are the ordinary components of the features. */
 #include "gram/symmetric.h"
 #include "learn/approximation.h"
-#include "solve/eigenpairs.h"
+#include "solve/eigen/eigenpairs.h"
 
 #include <cblas.h>
 #include <float.h>

@@ -2,8 +2,8 @@
 #ifndef KM_LEARN_POSTERIOR_H
 #define KM_LEARN_POSTERIOR_H
 
-#include "model/expansion.h"
-#include "solve/iterative.h"
+#include "learn/expansion.h"
+#include "solve/linear/iterative.h"
 
 typedef struct {
     const km_expansion *expansion;

@@ -1,6 +1,6 @@
 #include "learn/ridge.h"
 
-#include "solve/iterative.h"
+#include "solve/linear/iterative.h"
 
 #include <math.h>
 #include <string.h>

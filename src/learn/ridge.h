@@ -3,7 +3,7 @@
 #define KM_LEARN_RIDGE_H
 
 #include "learn/response.h"
-#include "solve/cholesky.h"
+#include "solve/linear/cholesky.h"
 
 /* The system for a ridge of `amount`, which the option `ridge_option` sets. */
 km_status km_ridge_system(km_arena *arena, const km_task *task, const km_response *y, double amount,

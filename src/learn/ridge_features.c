@@ -2,7 +2,7 @@
  * rows may be more than memory holds. */
 #include "learn/approximation.h"
 #include "learn/ridge.h"
-#include "solve/normal.h"
+#include "solve/linear/normal.h"
 
 typedef struct {
     size_t width;

@@ -1,8 +1,8 @@
 #include "learn/svm.h"
 
-#include "data/folds.h"
 #include "learn/approximation.h"
-#include "solve/lagrangian.h"
+#include "points/folds.h"
+#include "solve/qp/lagrangian.h"
 
 #include <cblas.h>
 #include <math.h>

@@ -3,7 +3,7 @@
 #define KM_LEARN_SVM_H
 
 #include "learn/method.h"
-#include "solve/smo.h"
+#include "solve/qp/smo.h"
 
 typedef struct km_svm km_svm;
 

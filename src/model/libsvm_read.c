@@ -1,6 +1,6 @@
 #include "model/libsvm.h"
 
-#include "io/libsvm.h"
+#include "io/pairs.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 #include "model/libsvm.h"
 
-#include "data/folds.h"
 #include "io/lines.h"
 #include "kernel/named.h"
+#include "points/folds.h"
 
 #include <math.h>
 #include <string.h>

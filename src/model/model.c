@@ -1,7 +1,7 @@
 #include "model/model.h"
 
-#include "data/objects.h"
-#include "model/local.h"
+#include "learn/local.h"
+#include "points/objects.h"
 
 #include <kernmach/model.h>
 

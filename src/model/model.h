@@ -4,7 +4,7 @@
 
 #include "io/input.h"
 #include "io/output.h"
-#include "model/expansion.h"
+#include "learn/expansion.h"
 
 #include <jansson.h>
 

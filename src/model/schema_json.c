@@ -1,6 +1,7 @@
 #include "model/schema_json.h"
 
-#include "data/cell.h"
+#include "base/text.h"
+#include "io/cell.h"
 
 #include <string.h>
 

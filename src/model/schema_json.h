@@ -2,7 +2,7 @@
 #ifndef KM_MODEL_SCHEMA_JSON_H
 #define KM_MODEL_SCHEMA_JSON_H
 
-#include "data/schema.h"
+#include "points/schema.h"
 
 #include <jansson.h>
 

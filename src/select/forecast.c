@@ -3,7 +3,7 @@
 
 #include "base/random.h"
 #include "gram/basis.h"
-#include "solve/cholesky.h"
+#include "solve/linear/cholesky.h"
 
 #include <string.h>
 

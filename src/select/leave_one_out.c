@@ -5,8 +5,8 @@
 
 #include "base/parallel.h"
 #include "gram/basis.h"
+#include "learn/decide.h"
 #include "learn/ridge.h"
-#include "model/decide.h"
 
 #include <cblas.h>
 #include <float.h>

@@ -1,6 +1,6 @@
 #include "select/score.h"
 
-#include "data/matrix.h"
+#include "points/matrix.h"
 
 #include <math.h>
 #include <stdlib.h>

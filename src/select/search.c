@@ -1,6 +1,6 @@
 #include "select/search.h"
 
-#include "data/folds.h"
+#include "points/folds.h"
 
 #include <math.h>
 #include <stdio.h>

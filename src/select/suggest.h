@@ -3,7 +3,7 @@
 #define KM_SELECT_SUGGEST_H
 
 #include "base/settings.h"
-#include "data/matrix.h"
+#include "points/matrix.h"
 
 /* `places` has room for `wanted` more rows, which are added. results[i] is NaN for a trial that has none yet. */
 km_status km_suggest_places(km_context *ctx, const km_settings *settings, km_matrix *places, const double *results,

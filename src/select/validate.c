@@ -2,7 +2,7 @@
 
 #include "base/parallel.h"
 #include "learn/approximation.h"
-#include "model/decide.h"
+#include "learn/decide.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* A data file in FORMAT: read whole and in pieces, fitted, and predicted by its own model. */
 #include "harness.h"
 
-#include "io/reader.h"
+#include "table/reader.h"
 
 #include <string.h>
 

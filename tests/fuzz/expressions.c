@@ -1,9 +1,9 @@
 /* A kernel expression: bound to a table and to sparse rows, printed, parsed again, proved and evaluated. */
 #include "harness.h"
 
-#include "api/options.h"
 #include "api/prepare.h"
 #include "kernel/prove.h"
+#include "options/options.h"
 
 #include <string.h>
 

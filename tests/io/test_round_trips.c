@@ -2,7 +2,7 @@
 #include "support/library.h"
 
 #include "base/random.h"
-#include "data/table.h"
+#include "table/table.h"
 
 #include <stdio.h>
 #include <string.h>

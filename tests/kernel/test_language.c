@@ -2,7 +2,7 @@
 #include "support/kernels.h"
 
 #include "kernel/precise.h"
-#include "stats/stand_in.h"
+#include "mercer/stand_in.h"
 
 #include <stdlib.h>
 #include <string.h>

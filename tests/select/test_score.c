@@ -1,7 +1,7 @@
 #include "select/score.h"
 #include "support/shell.h"
 
-#include "data/levels.h"
+#include "points/levels.h"
 
 #include <math.h>
 

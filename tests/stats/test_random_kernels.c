@@ -3,7 +3,7 @@
 #include "support/kernels.h"
 
 #include "kernel/prove.h"
-#include "stats/mercer.h"
+#include "mercer/mercer.h"
 
 enum { N = 12, ENTRIES = N * N, D = 3 };
 

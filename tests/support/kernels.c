@@ -1,6 +1,6 @@
 #include "support/kernels.h"
 
-#include "stats/stand_in.h"
+#include "mercer/stand_in.h"
 
 static km_context *context;
 static km_arena arena;

@@ -1,0 +1,141 @@
+/* Turns chosen right points on their side, into panels and lists. */
+#include "base/parallel.h"
+#include "gram/cpu/tile.h"
+
+#include <string.h>
+
+typedef struct {
+    const km_columns *columns;
+    const km_space *space;
+    const km_vectors *vectors;
+    const km_packed *packed;
+} packing;
+
+static inline __attribute__((always_inline)) void fill_panel(const packing *job, size_t size, const uint32_t *ids,
+                                                             char *panel)
+{
+    const km_precision precision = job->columns->precision;
+    const km_vectors *vectors = job->vectors;
+    const size_t width = job->columns->simd->panel, feature_count = job->space->feature_count;
+    const char *values = vectors->values[precision];
+    if (job->space->sparse) {
+        memset(panel, 0, feature_count * width * size);
+        for (size_t j = 0; j < width; j++)
+            for (size_t k = vectors->starts[ids[j]]; k < vectors->splits[ids[j]]; k++)
+                memcpy(panel + (vectors->indices[k] * width + j) * size, values + k * size, size);
+    } else {
+        for (size_t first = 0; first < feature_count; first += 64)
+            for (size_t j = 0; j < width; j++) {
+                const char *row = values + ids[j] * feature_count * size;
+                for (size_t k = first, last = km_min(first + 64, feature_count); k < last; k++)
+                    memcpy(panel + (k * width + j) * size, row + k * size, size);
+            }
+    }
+    for (size_t j = 0; j < width; j++) {
+        memcpy(panel + (feature_count * width + j) * size, (const char *)vectors->norms[precision] + ids[j] * size,
+               size);
+        memcpy(panel + ((feature_count + 1) * width + j) * size,
+               (const char *)vectors->outside[precision] + ids[j] * size, size);
+    }
+}
+
+static void fill_lists(const packing *job, const uint32_t *ids, size_t width, const km_rare_features *rare)
+{
+    const km_vectors *vectors = job->vectors;
+    const km_precision precision = job->columns->precision;
+    for (size_t j = 0; j < width; j++)
+        for (size_t k = vectors->splits[ids[j]]; k < vectors->starts[ids[j] + 1]; k++) {
+            km_list *list = km_find_list(rare, vectors->indices[k]);
+            list->feature = vectors->indices[k] + 1;
+            list->count++;
+        }
+    uint32_t end = 0;
+    for (size_t slot = 0; slot <= rare->mask; slot++)
+        rare->lists[slot].start = end += rare->lists[slot].count;
+    for (size_t j = width; j--;)
+        for (size_t k = vectors->splits[ids[j]]; k < vectors->starts[ids[j] + 1]; k++) {
+            const uint32_t at = --km_find_list(rare, vectors->indices[k])->start;
+            rare->places[at] = (uint32_t)j;
+            km_store_real(precision, rare->values, at, km_load_real(precision, vectors->values[precision], k));
+        }
+}
+
+static km_status pack_strips(void *argument, size_t first, size_t last, size_t worker)
+{
+    const packing *job = argument;
+    const km_columns *columns = job->columns;
+    (void)worker;
+    for (size_t j = first; j < last; j += columns->simd->panel) {
+        char *panel = job->packed->panels + j / columns->simd->panel * job->packed->panel_bytes;
+        if (columns->precision == KM_SINGLE)
+            fill_panel(job, sizeof(float), columns->ids + j, panel);
+        else
+            fill_panel(job, sizeof(double), columns->ids + j, panel);
+        if (job->packed->rare && j % columns->strip == 0)
+            fill_lists(job, columns->ids + j, km_min(columns->strip, last - j), &job->packed->rare[j / columns->strip]);
+    }
+    return KM_OK;
+}
+
+static km_rare_features *allocate_lists(km_arena *arena, const packing *job)
+{
+    const km_columns *columns = job->columns;
+    km_rare_features *rare = km_alloc(arena, km_pieces(columns->padded, columns->strip), sizeof *rare);
+    for (size_t first = 0; rare && first < columns->padded; first += columns->strip) {
+        size_t count = 0, slots = 2;
+        for (size_t j = first; j < km_min(first + columns->strip, columns->padded); j++)
+            count += job->vectors->starts[columns->ids[j] + 1] - job->vectors->splits[columns->ids[j]];
+        while (2 * slots <= 3 * km_min(count, job->space->used.count))
+            slots *= 2;
+        rare[first / columns->strip] = (km_rare_features){slots - 1, km_alloc(arena, slots, sizeof(km_list)),
+                                                          km_alloc_raw(arena, count, sizeof(uint32_t)),
+                                                          km_alloc_raw(arena, count, columns->simd->size)};
+    }
+    return rare;
+}
+
+/* Finding a list misses the cache, so strips are as wide as leaves a few to share out, and a tile in the second level.
+ */
+static size_t wide_strip(size_t columns, size_t panel)
+{
+    enum { NARROWEST = 384, WIDEST = 2048, FEWEST = 4 };
+    const size_t strips = km_round_up(km_max(km_pieces(columns, WIDEST), 1), FEWEST);
+    return km_round_up(km_max(km_pieces(columns, strips), NARROWEST), panel);
+}
+
+km_status km_gram_pack(km_arena *arena, const km_gram *gram, km_precision precision, const uint32_t *ids, size_t count,
+                       km_columns *columns)
+{
+    const km_simd *simd = gram->loops[precision];
+    const size_t padded = km_round_up(count, simd->panel), measures = gram->program->measure_count;
+    *columns = (km_columns){gram,
+                            precision,
+                            simd,
+                            count,
+                            padded,
+                            simd->panel,
+                            km_alloc_raw(arena, padded, sizeof(uint32_t)),
+                            km_alloc(arena, measures, sizeof(km_packed))};
+    KM_TRY(km_arena_check(gram->ctx, arena));
+    for (size_t j = 0; j < padded; j++)
+        columns->ids[j] = ids ? ids[km_min(j, count - 1)] : (uint32_t)km_min(j, count - 1);
+    if (gram->stored[precision]) {
+        columns->strip = 8 * simd->panel;
+        return KM_OK;
+    }
+    for (size_t m = 0; m < measures; m++)
+        columns->strip = gram->spaces[m].has_rare ? wide_strip(padded, simd->panel) : columns->strip;
+    for (size_t m = 0; m < measures; m++) {
+        km_packed *packed = &columns->packed[m];
+        packing job = {columns, &gram->spaces[m], &gram->sides[KM_RIGHT].vectors[m], packed};
+        if (job.space->pairwise)
+            continue;
+        packed->panel_bytes = (job.space->feature_count + KM_PANEL_EXTRA_ROWS) * simd->panel * simd->size;
+        packed->panels = km_alloc_raw(arena, padded / simd->panel, packed->panel_bytes);
+        packed->rare = job.space->has_rare ? allocate_lists(arena, &job) : NULL;
+        KM_TRY(km_arena_check(gram->ctx, arena));
+        KM_TRY(km_parallel(gram->ctx, padded, km_round_up(32768 / (job.space->feature_count + 2) + 1, columns->strip),
+                           pack_strips, &job));
+    }
+    return KM_OK;
+}

@@ -1,0 +1,157 @@
+/* What is done to a finished tile: functions of its entries, sums and copies. Part of loops.c. */
+#ifndef KM_GRAM_CPU_SIMD_ELEMENTWISE_H
+#define KM_GRAM_CPU_SIMD_ELEMENTWISE_H
+
+#include "gram/cpu/simd/dense.h"
+
+#include <string.h>
+
+/* A NaN in either operand must reach the result, where it is reported. */
+INLINE vec keep_nan(vec result, vec a, vec b)
+{
+    return pick((mask)(vec_abs(a) + vec_abs(b) >= 0), result, a + b);
+}
+
+/* The cosine of a point with itself must not pass 1 by rounding. */
+INLINE vec snap_to_unit(vec a)
+{
+    const vec size = vec_abs(a), unit = (vec)(((mask)a ^ (mask)size) | (mask)splat(1));
+    return pick((mask)(vec_abs(size - 1) <= 4 * BY_PRECISION(FLT_EPSILON, DBL_EPSILON)), unit, a);
+}
+
+#if KM_BITS == 64
+typedef uint64_t unsigned_vec __attribute__((vector_size(VECTOR_BYTES)));
+
+/* e^a = 2^n e^r with |r| <= ln(2)/2, to an ulp, for a up to 710. Every Gaussian entry in double precision passes
+ * through here, and a call to SLEEF for each vector takes twice as long. */
+INLINE vec plain_exponential(vec a)
+{
+    const double whole = 0x1.8p52, ln2_high = 0x1.62e42feep-1, ln2_low = 0x1.a39ef35793c76p-33;
+    const vec n = (a * M_LOG2E + whole) - whole, r = (a - n * ln2_high) - n * ln2_low, s = r * r;
+    const vec even =
+        1. / 2 + s * (1. / 24 + s * (1. / 720 + s * (1. / 40320 + s * (1. / 3628800 + s * (1. / 479001600)))));
+    const vec odd =
+        1. / 6 + s * (1. / 120 + s * (1. / 5040 + s * (1. / 362880 + s * (1. / 39916800 + s * (1. / 6227020800)))));
+    const vec power = 1 + (r + s * (even + r * odd));
+#ifdef KM_PATH_AVX512
+    return _mm512_scalef_pd(power, n);
+#else
+    /* 2^n may be past the range, but its two halves are not. The low bits of k + whole hold k. */
+    const vec half = n * 0.5 + whole, rest = n - (half - whole) + whole;
+    return power * (vec)(((unsigned_vec)half + 1023) << 52) * (vec)(((unsigned_vec)rest + 1023) << 52);
+#endif
+}
+#else
+INLINE vec plain_exponential(vec a)
+{
+    return SLEEF(exp)(a);
+}
+#endif
+
+/* Arithmetic that underflows is very slow, so where the result is surely 0 none is done. */
+INLINE vec exponential(vec a)
+{
+    const mask vanishes = (mask)(a < BY_PRECISION(-104, -746));
+    return (vec)((mask)plain_exponential((vec)((mask)a & ~vanishes)) & ~vanishes);
+}
+
+static void decay(double gamma, void *values, size_t count)
+{
+    for (real *at = values; at < (real *)values + count; at += LANES)
+        store(at, exponential((real)-gamma * load(at)));
+}
+
+INLINE vec operate(km_op op, real scale, real offset, vec a, vec b)
+{
+    switch (op) {
+    case KM_OP_AFFINE: return scale * a + offset;
+    case KM_OP_EXP: return exponential(-vec_max(splat(-710), -a));
+    case KM_OP_LOG: return (vec)SLEEF(log)(a);
+    case KM_OP_SQRT: return vec_sqrt(a);
+    case KM_OP_ABS: return vec_abs(a);
+    case KM_OP_TANH: return (vec)SLEEF(tanh)(a);
+    case KM_OP_SIN: return (vec)SLEEF(sin)(a);
+    case KM_OP_COS: return (vec)SLEEF(cos)(a);
+    case KM_OP_ACOS: return (vec)SLEEF(acos)(snap_to_unit(a));
+    case KM_OP_ADD: return a + b;
+    case KM_OP_SUBTRACT: return a - b;
+    case KM_OP_MULTIPLY: return a * b;
+    case KM_OP_DIVIDE: return a / b;
+    case KM_OP_POWER: return (vec)SLEEF(pow)(a, b);
+    case KM_OP_MIN: return keep_nan(-vec_max(-a, -b), a, b);
+    case KM_OP_MAX: return keep_nan(vec_max(a, b), a, b);
+    case KM_OP_EQUAL: return keep_nan(pick((mask)(a == b), splat(1), splat(0)), a, b);
+    case KM_OP_COSINE: return pick((mask)(vec_abs(a) + vec_abs(b) == 0), splat(0), snap_to_unit(a / b) + 0 * b);
+    }
+    return a;
+}
+
+/* The switch is on a value that the loop does not change, so it is always predicted. */
+static void map(km_op op, double scale, double offset, const void *a, const void *b, void *out, size_t count)
+{
+    for (size_t i = 0; i < count; i += LANES)
+        store((real *)out + i,
+              operate(op, (real)scale, (real)offset, load((const real *)a + i), load((const real *)b + i)));
+}
+
+static bool all_finite(const void *values, size_t count)
+{
+    mask bad = {0};
+    for (size_t i = 0; i < count; i += LANES)
+        bad |= (mask)(load((const real *)values + i) * 0);
+    return !any(bad & ~(mask)splat((real)-0.0));
+}
+
+static void weighted_sum(const void *const *rows, const double *weights, size_t count, size_t first, size_t width,
+                         double *sums)
+{
+    enum { RUN = 16 }; /* terms added before widening; also few enough streams for the prefetcher */
+    for (size_t start = 0; start < count; start += RUN) {
+        const size_t run = count - start < RUN ? count - start : RUN;
+        real weight[RUN];
+        for (size_t r = 0; r < run; r++)
+            weight[r] = (real)weights[start + r];
+        for (size_t j = 0; j < width; j += PANEL) {
+            vec total[TILE_VECTORS] = {{0}};
+            for (size_t r = 0; r < run; r++) {
+                EACH_VECTOR (v)
+                    total[v] += weight[r] * load((const real *)rows[start + r] + first + j + v * LANES);
+            }
+            EACH_VECTOR (v)
+                add_wide(sums + j + v * LANES, 1, total[v]);
+        }
+    }
+}
+
+static void sparse_product(const void *values, size_t count, size_t width, const km_weights *weights, size_t first,
+                           double *sums, size_t stride)
+{
+    for (size_t r = 0; r < count; r++)
+        for (size_t j = 0; j < width; j += PANEL) {
+            vec entry[TILE_VECTORS];
+            EACH_VECTOR (v)
+                entry[v] = load((const real *)values + r * width + j + v * LANES);
+            for (size_t k = weights->starts[first + r], end = weights->starts[first + r + 1]; k < end; k++) {
+                double *to = sums + weights->outputs[k] * stride + j;
+                const double weight = weights->values[k];
+                EACH_VECTOR (v)
+                    add_wide(to + v * LANES, weight, entry[v]);
+            }
+        }
+}
+
+static void copy_rows(const void *values, size_t stride, size_t count, void *const *out, size_t first, size_t width)
+{
+    for (size_t r = 0; r < count; r++) {
+        const real *from = (const real *)values + r * stride;
+        real *to = (real *)out[r] + first;
+        if (width == PANEL) {
+            EACH_VECTOR (v)
+                store(to + v * LANES, load(from + v * LANES));
+        } else {
+            memcpy(to, from, width * sizeof *to);
+        }
+    }
+}
+
+#endif

@@ -1,0 +1,158 @@
+/* The inner loops. They are written once, compiled for each instruction set and precision, and chosen at run time.
+ * `real` below means float or double, as the table's precision says. Nothing here allocates or fails. */
+#ifndef KM_GRAM_CPU_SIMD_SIMD_H
+#define KM_GRAM_CPU_SIMD_SIMD_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef enum { KM_DOUBLE, KM_SINGLE, KM_PRECISIONS } km_precision;
+
+/* What a tile computes, and what it takes as a point's "norm". */
+typedef enum {
+    KM_METRIC_DOT,      /* <x,z>; no norm */
+    KM_METRIC_SQUARED,  /* |x-z|^2; |x|^2 */
+    KM_METRIC_L1,       /* |x-z|_1; |x|_1 */
+    KM_METRIC_GAUSSIAN, /* 2^(-|x-z|^2 / 2), in single precision only; -|x|^2 / 2 */
+} km_metric;
+
+/* A distance made from norms is not trusted below this share of them. */
+#define KM_CANCELLATION (1.0 / 64)
+
+typedef enum {
+    KM_OP_AFFINE, /* scale a + offset */
+    KM_OP_EXP,
+    KM_OP_LOG,
+    KM_OP_SQRT,
+    KM_OP_ABS,
+    KM_OP_TANH,
+    KM_OP_SIN,
+    KM_OP_COS,
+    KM_OP_ACOS,
+    KM_OP_ADD, /* from here on, two operands */
+    KM_OP_SUBTRACT,
+    KM_OP_MULTIPLY,
+    KM_OP_DIVIDE,
+    KM_OP_POWER,
+    KM_OP_MIN,
+    KM_OP_MAX,
+    KM_OP_EQUAL,
+    KM_OP_COSINE, /* a / b; 0 for 0 / 0, and exactly 1 or -1 within rounding of those */
+} km_op;
+
+/* The left points of a tile, whose features are broadcast. The right points lie across the vector lanes, in a panel:
+ * `feature_count` rows of one feature each, a row of norms, then a row with the part of each norm that lies in features
+ * which no left point has. */
+typedef struct {
+    km_metric metric;
+    size_t feature_count;
+    const void *values, *norms;
+    /* Sparse points only. Point i has features below `feature_count` at [starts[i], splits[i]), and the rest after
+     * them. */
+    const size_t *starts, *splits;
+    const uint32_t *indices;
+    bool by_differences; /* the dense Gaussian is not to come from norms, which are too large */
+} km_left;
+
+enum { KM_PANEL_EXTRA_ROWS = 2 };
+
+/* Sparse weights: point i adds values[k] times its kernel value to sum outputs[k], for k in [starts[i], starts[i+1]).
+ */
+typedef struct {
+    size_t *starts;
+    uint32_t *outputs;
+    double *values;
+} km_weights;
+
+enum { KM_MAX_LANES = 16, KM_MAX_PANEL = 3 * KM_MAX_LANES, KM_MAX_WORKING_SET = 2048 };
+
+/* maximise  gradient'd - d'Kd/2  over steps d with lower <= beta + d <= upper, and sum d = 0 in each segment. */
+typedef struct {
+    size_t ends[2];            /* the segments are [0, ends[0]) and [ends[0], ends[1]); multiples of KM_MAX_LANES */
+    const void *const *kernel; /* rows of K */
+    const double *gradient, *lower, *upper;
+    double *beta;
+    double centres[2], gap; /* about where each segment's gradients lie, and the largest violation */
+    double tolerance;
+    size_t max_steps;
+} km_subproblem;
+
+enum { KM_MAX_MIRRORED = 192 }; /* a multiple of every panel */
+
+/* A tile T of `count` rows and `width` columns, in whole panels, for column_sums += T'row_weights and, unless they are
+ * NULL, row_sums += T column_weights. Neither size is past KM_MAX_MIRRORED. */
+typedef struct {
+    const uint32_t *rows;
+    size_t count;
+    const void *panels;
+    size_t width;
+    const double *row_weights;
+    const void *column_weights; /* reals */
+    double *row_sums, *column_sums;
+} km_mirrored;
+
+typedef struct {
+    const char *name;
+    size_t size;  /* of a real */
+    size_t panel; /* points in a panel */
+
+    /* out[r * stride + j] = metric(left point rows[r], point j of the panel), for r < count. */
+    void (*dense)(const km_left *left, const uint32_t *rows, size_t count, const void *panel, void *out, size_t stride);
+    /* The same for sparse points, but only the sum over shared features: of x z, or for L1 of |x-z| - |x| - |z|. */
+    void (*sparse)(const km_left *left, const uint32_t *rows, size_t count, const void *panel, void *out,
+                   size_t stride);
+    /* Adds one more feature's terms to a row of such sums: left value *x meets z[k] at out[places[k]]. */
+    void (*scatter)(km_metric metric, const void *x, const void *z, const uint32_t *places, size_t count, void *out);
+    /* Turns the sums into the metric. True if a distance fell under KM_CANCELLATION. */
+    bool (*finish)(const km_left *left, const uint32_t *rows, size_t count, const void *panel, void *out,
+                   size_t stride);
+    /* sums[j] += sum_r weights[r] gaussian(rows[r], j), storing no entry. All features must be below `feature_count`.
+     */
+    void (*gaussian_sum)(const km_left *left, const uint32_t *rows, const double *weights, size_t count,
+                         const void *panel, double *sums);
+    /* The same both ways at once, for dense points. */
+    void (*gaussian_both)(const km_left *left, const km_mirrored *job);
+
+    /* In the rest, `width` and `count` of entries are multiples of the vector length, except in copy_rows. */
+    void (*map)(km_op op, double scale, double offset, const void *a, const void *b, void *out, size_t count);
+    /* out = A in, and out -= A' in, in double precision, where A has `count` rows of `length` reals. */
+    void (*wide_dots)(const void *rows, size_t count, size_t length, const double *in, double *out);
+    void (*wide_subtract)(const void *rows, size_t count, size_t stride, size_t length, const double *in, double *out);
+    /* values = exp(-gamma values), for whole vectors. */
+    void (*decay)(double gamma, void *values, size_t count);
+    bool (*all_finite)(const void *values, size_t count);
+    /* sums[j] += sum_r weights[r] rows[r][first + j], for j < width, a multiple of the panel. */
+    void (*weighted_sum)(const void *const *rows, const double *weights, size_t count, size_t first, size_t width,
+                         double *sums);
+    /* Adds row r of a tile to the sums of point first + r. A sum is a row of `width` doubles, `stride` from the last.
+     */
+    void (*sparse_product)(const void *tile, size_t count, size_t width, const km_weights *weights, size_t first,
+                           double *sums, size_t stride);
+    /* out[r][first + j] = tile[r * stride + j], for j < width. */
+    void (*copy_rows)(const void *tile, size_t stride, size_t count, void *const *out, size_t first, size_t width);
+
+    /* Second-order SMO, until no pair violates by the tolerance. Returns the number of steps. */
+    size_t (*solve)(const km_subproblem *problem);
+    /* best[g] = the largest of base[j] + sign f[j] over j < count with j % groups = g, and where[g] = that j. */
+    void (*group_maxima)(const double *base, double sign, const double *f, size_t count, size_t groups, double *best,
+                         size_t *where);
+} km_simd;
+
+/* The best loops that this CPU runs and KERNMACH_SIMD allows. */
+const km_simd *km_simd_choose(km_precision precision);
+
+static inline double km_load_real(km_precision precision, const void *values, size_t at)
+{
+    return precision == KM_SINGLE ? (double)((const float *)values)[at] : ((const double *)values)[at];
+}
+
+static inline void km_store_real(km_precision precision, void *values, size_t at, double value)
+{
+    if (precision == KM_SINGLE)
+        ((float *)values)[at] = (float)value;
+    else
+        ((double *)values)[at] = value;
+}
+
+#endif

@@ -1,0 +1,62 @@
+/* Products of a matrix of reals with a vector of doubles. Part of loops.c. */
+#ifndef KM_GRAM_CPU_SIMD_WIDE_H
+#define KM_GRAM_CPU_SIMD_WIDE_H
+
+#include "gram/cpu/simd/vector.h"
+
+enum { WIDE_LANES = VECTOR_BYTES / sizeof(double) };
+
+INLINE doubles load_wide(const real *from)
+{
+#if KM_BITS == 32 && defined(KM_PATH_AVX512)
+    return _mm512_cvtps_pd(_mm256_loadu_ps(from));
+#else
+    typedef real narrow __attribute__((vector_size(WIDE_LANES * sizeof(real)), aligned(sizeof(real)), may_alias));
+    return __builtin_convertvector(*(const narrow *)from, doubles);
+#endif
+}
+
+/* Memory serves several streams faster than one. A short last group repeats its last row. */
+enum { STREAMS = 8 };
+
+static void wide_dots(const void *rows, size_t count, size_t length, const double *in, double *out)
+{
+    for (size_t first = 0; first < count; first += STREAMS) {
+        const real *row[STREAMS];
+        doubles sums[STREAMS] = {{0}};
+        size_t k = 0;
+        for (size_t s = 0; s < STREAMS; s++)
+            row[s] = (const real *)rows + (first + s < count ? first + s : count - 1) * length;
+        for (; k + WIDE_LANES <= length; k += WIDE_LANES) {
+            UNROLL for (size_t s = 0; s < STREAMS; s++) sums[s] += load_wide(row[s] + k) * *(const doubles *)(in + k);
+        }
+        for (size_t s = 0; s < STREAMS && first + s < count; s++) {
+            out[first + s] = 0;
+            for (size_t lane = 0; lane < WIDE_LANES; lane++)
+                out[first + s] += sums[s][lane] + (k + lane < length ? row[s][k + lane] * in[k + lane] : 0);
+        }
+    }
+}
+
+static void wide_subtract(const void *rows, size_t count, size_t stride, size_t length, const double *in, double *out)
+{
+    for (size_t first = 0; first < count; first += STREAMS) {
+        const real *row[STREAMS];
+        double weights[STREAMS];
+        size_t k = 0;
+        for (size_t s = 0; s < STREAMS; s++) {
+            row[s] = (const real *)rows + (first + s < count ? first + s : count - 1) * stride;
+            weights[s] = first + s < count ? in[first + s] : 0;
+        }
+        for (; k + WIDE_LANES <= length; k += WIDE_LANES) {
+            doubles sum = *(doubles *)(out + k);
+            UNROLL for (size_t s = 0; s < STREAMS; s++) sum -= weights[s] * load_wide(row[s] + k);
+            *(doubles *)(out + k) = sum;
+        }
+        for (; k < length; k++)
+            for (size_t s = 0; s < STREAMS; s++)
+                out[k] -= weights[s] * row[s][k];
+    }
+}
+
+#endif

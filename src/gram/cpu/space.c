@@ -1,0 +1,257 @@
+#include "gram/cpu/space.h"
+
+#include "base/parallel.h"
+
+#include <math.h>
+
+km_metric km_space_metric(const km_space *space, km_precision precision)
+{
+    return space->measure.gamma != 0 && precision == KM_SINGLE ? KM_METRIC_GAUSSIAN
+                                                               : space->measure.node->definition->metric;
+}
+
+static km_matrix restrict_to(km_arena *arena, const km_scope *scope, const km_matrix *all)
+{
+    if (!scope->features && !scope->weights)
+        return *all;
+    if (all->starts && !scope->features) {
+        km_matrix weighted = *all;
+        weighted.values = km_alloc(arena, km_matrix_size(all), sizeof(double));
+        for (size_t k = 0; weighted.values && k < km_matrix_size(all); k++) {
+            const size_t nth = (size_t)all->indices[k] - scope->first;
+            weighted.values[k] = nth < scope->count ? all->values[k] * scope->weights[nth] : 0;
+        }
+        return weighted;
+    }
+    const km_matrix chosen = km_matrix_dense(arena, all->rows, scope->count);
+    for (size_t i = 0; chosen.values && i < all->rows; i++)
+        for (size_t k = 0; k < scope->count; k++)
+            chosen.values[i * scope->count + k] =
+                km_row_at(km_matrix_row(all, i), km_scope_feature(scope, k)) * (scope->weights ? scope->weights[k] : 1);
+    return chosen;
+}
+
+static km_status find_source(km_context *ctx, km_arena *arena, const km_space *space, const km_points *points,
+                             km_dictionary *fresh, km_vectors *vectors)
+{
+    const km_node *node = space->measure.node;
+    *vectors = (km_vectors){0};
+    if (space->pairwise)
+        return KM_OK;
+    if (node->definition->object)
+        return km_count_features(ctx, arena, node, points, &space->vocabulary, fresh, &vectors->source);
+    vectors->source = restrict_to(arena, node->scope, &points->numbers);
+    return km_arena_check(ctx, arena);
+}
+
+km_status km_space_project(km_context *ctx, km_arena *arena, const km_space *space, const km_points *points,
+                           km_vectors *vectors)
+{
+    km_dictionary unseen;
+    return find_source(ctx, arena, space, points, &unseen, vectors);
+}
+
+/* A non-zero costs twice a dense feature in a panel, and a shared one sixteen times in a list. */
+static void lay_out_sparse(km_arena *arena, const km_matrix *source, km_space *space)
+{
+    enum { ALWAYS_DENSE = 32, ALWAYS_IN_PANELS = 512, RARE = 12 };
+    const km_used_columns used = space->used = km_matrix_used_columns(arena, source);
+    space->places = km_alloc(arena, used.count, sizeof *space->places);
+    if (arena->failed)
+        return;
+    const double rows = (double)km_max(source->rows, 1);
+    space->sparse = used.count > ALWAYS_DENSE && (double)km_matrix_size(source) < 0.3 * rows * (double)used.count;
+    for (size_t c = 0, rare = used.count; c < used.count; c++) {
+        const double density = used.uses[c] / rows;
+        const bool listed = space->sparse && used.count > ALWAYS_IN_PANELS && density * RARE < 1;
+        space->places[c] = (uint32_t)(listed ? --rare : space->feature_count++);
+        space->cost += listed ? density * (1 + 16 * density) : space->sparse ? 2 * density : 1;
+    }
+    space->has_rare = space->feature_count < used.count;
+    space->cost += space->has_rare ? 64 : 0;
+}
+
+/* Where a source feature goes; KM_NONE if no left point has it. */
+static uint32_t place_of(const km_space *space, uint32_t feature)
+{
+    if (!space->places)
+        return feature < space->feature_count ? feature : KM_NONE;
+    const uint32_t position = km_used_position(&space->used, feature);
+    return position == KM_NONE ? KM_NONE : space->places[position];
+}
+
+/* The mean of an even sample: any point among the data would do. */
+static void find_centre(km_arena *arena, const km_matrix *source, km_space *space)
+{
+    const size_t sample = km_min(source->rows, 1024);
+    space->centre = km_alloc(arena, space->feature_count, sizeof *space->centre);
+    for (size_t i = 0; space->centre && i < sample; i++) {
+        const km_row row = km_matrix_row(source, i * source->rows / sample);
+        for (size_t k = 0; row.values && k < row.count; k++)
+            space->centre[place_of(space, km_row_index(row, k))] += row.values[k] / (double)sample;
+    }
+}
+
+/* Whether points lie so many widths from the centre, as unscaled ones do, that single precision cannot take their
+ * distances from their norms. */
+static bool is_spread_wide(const km_matrix *source, const km_space *space)
+{
+    enum { TYPICAL = 100, FARTHEST = 10000 }; /* gamma |x|^2 */
+    const size_t sample = km_min(source->rows, 256);
+    double centre = 0, mean = 0, largest = 0;
+    for (size_t k = 0; k < space->feature_count; k++)
+        centre += space->centre[k] * space->centre[k];
+    for (size_t i = 0; i < sample; i++) {
+        const km_row row = km_matrix_row(source, i * source->rows / sample);
+        double norm = centre;
+        for (size_t k = 0; row.values && k < row.count; k++)
+            norm += row.values[k] * (row.values[k] - 2 * space->centre[place_of(space, km_row_index(row, k))]);
+        mean += norm / (double)sample;
+        largest = fmax(largest, norm);
+    }
+    return space->measure.gamma * mean > TYPICAL || space->measure.gamma * largest > FARTHEST;
+}
+
+km_status km_space_create(km_context *ctx, km_arena *arena, km_measure measure, const km_points *points,
+                          km_space *space, km_vectors *vectors)
+{
+    const km_object_kernel *object = measure.node->definition->object;
+    km_dictionary vocabulary = {0};
+    *space = (km_space){.measure = measure, .pairwise = object && object->entry};
+    KM_TRY(find_source(ctx, arena, space, points, &vocabulary, vectors));
+    space->vocabulary = vocabulary;
+    if (vectors->source.starts) {
+        lay_out_sparse(arena, &vectors->source, space);
+    } else {
+        space->feature_count = vectors->source.columns;
+        space->cost = space->pairwise ? 1000 : (double)space->feature_count;
+    }
+    if (!arena->failed && !space->sparse && km_space_metric(space, KM_DOUBLE) != KM_METRIC_DOT)
+        find_centre(arena, &vectors->source, space);
+    space->by_differences = space->centre && measure.gamma != 0 && is_spread_wide(&vectors->source, space);
+    return km_arena_check(ctx, arena);
+}
+
+typedef struct {
+    const km_space *space;
+    km_precision precision;
+    km_vectors *vectors;
+    bool borrowed; /* the source's values serve as they are */
+    double factor;
+    double *spare; /* a dense row for each worker */
+} preparation;
+
+static double size_of(km_metric metric, double value)
+{
+    return metric == KM_METRIC_L1 ? fabs(value) : value * value;
+}
+
+/* Returns the norm of what it stored, as stored. */
+static double store_dense(const preparation *job, km_metric metric, const double *row, size_t i)
+{
+    const size_t feature_count = job->space->feature_count;
+    double norm = 0;
+    if (job->precision == KM_DOUBLE) {
+        for (size_t k = 0; k < feature_count && !job->borrowed; k++)
+            ((double *)job->vectors->values[KM_DOUBLE])[i * feature_count + k] = row[k];
+#pragma omp simd reduction(+ : norm)
+        for (size_t k = 0; k < feature_count; k++)
+            norm += size_of(metric, row[k]);
+        return norm;
+    }
+    const double *centre = job->space->centre;
+    float *out = (float *)job->vectors->values[KM_SINGLE] + i * feature_count;
+#pragma omp simd reduction(+ : norm)
+    for (size_t k = 0; k < feature_count; k++) {
+        out[k] = (float)(job->factor * (row[k] - (centre ? centre[k] : 0)));
+        norm += size_of(metric, out[k]);
+    }
+    return norm;
+}
+
+static double store_sparse(const preparation *job, km_metric metric, km_row row, size_t i)
+{
+    const km_vectors *vectors = job->vectors;
+    size_t front = vectors->starts[i], back = vectors->starts[i + 1];
+    double norm = 0;
+    for (size_t k = 0; k < row.count; k++) {
+        const uint32_t place = place_of(job->space, km_row_index(row, k));
+        if (place == KM_NONE)
+            continue;
+        const size_t at = place < job->space->feature_count ? front++ : --back;
+        vectors->indices[at] = place;
+        km_store_real(job->precision, vectors->values[job->precision], at, job->factor * row.values[k]);
+        norm += size_of(metric, km_load_real(job->precision, vectors->values[job->precision], at));
+    }
+    vectors->splits[i] = front;
+    return norm;
+}
+
+static km_status prepare_rows(void *argument, size_t first, size_t last, size_t worker)
+{
+    const preparation *job = argument;
+    const km_space *space = job->space;
+    const km_metric metric = km_space_metric(space, job->precision);
+    const double unit = metric == KM_METRIC_GAUSSIAN ? -0.5 : 1;
+    double *spare = job->spare + worker * km_round_up(space->feature_count, 8);
+    for (size_t i = first; i < last; i++) {
+        const km_row row = km_matrix_row(&job->vectors->source, i);
+        const bool as_it_is = !row.indices && !space->places && row.count == space->feature_count;
+        double outside = 0;
+        for (size_t k = 0; k < space->feature_count && !as_it_is && !space->sparse; k++)
+            spare[k] = 0;
+        for (size_t k = 0; k < row.count && !as_it_is; k++) {
+            const uint32_t place = place_of(space, km_row_index(row, k));
+            if (place == KM_NONE)
+                outside += size_of(metric, job->factor * row.values[k]);
+            else if (!space->sparse)
+                spare[place] = row.values[k];
+        }
+        const double inside = space->sparse ? store_sparse(job, metric, row, i)
+                                            : store_dense(job, metric, as_it_is ? row.values : spare, i);
+        km_store_real(job->precision, job->vectors->norms[job->precision], i, unit * (inside + outside));
+        km_store_real(job->precision, job->vectors->outside[job->precision], i, outside);
+    }
+    return KM_OK;
+}
+
+static void index_sparse(km_arena *arena, const km_space *space, km_vectors *vectors)
+{
+    const km_matrix *source = &vectors->source;
+    vectors->starts = km_alloc(arena, source->rows + 1, sizeof *vectors->starts);
+    vectors->splits = km_alloc(arena, source->rows, sizeof *vectors->splits);
+    vectors->indices = km_alloc_raw(arena, km_matrix_size(source), sizeof *vectors->indices);
+    for (size_t i = 0; vectors->starts && i < source->rows; i++) {
+        const km_row row = km_matrix_row(source, i);
+        vectors->starts[i + 1] = vectors->starts[i];
+        for (size_t k = 0; k < row.count; k++)
+            vectors->starts[i + 1] += place_of(space, km_row_index(row, k)) != KM_NONE;
+    }
+}
+
+km_status km_space_prepare(km_context *ctx, km_arena *arena, const km_space *space, km_precision precision,
+                           km_vectors *vectors)
+{
+    const km_matrix *source = &vectors->source;
+    const size_t size = precision == KM_SINGLE ? sizeof(float) : sizeof(double);
+    if (space->pairwise)
+        return KM_OK;
+    /* exp(-gamma d^2) = 2^(-(factor d)^2 / 2) */
+    preparation job = {
+        space,
+        precision,
+        vectors,
+        precision == KM_DOUBLE && !source->starts && !space->places && source->columns == space->feature_count,
+        km_space_metric(space, precision) == KM_METRIC_GAUSSIAN ? sqrt(2 * M_LOG2E * space->measure.gamma) : 1,
+        km_alloc(arena, ctx->threads, km_round_up(space->feature_count, 8) * sizeof(double))};
+    if (space->sparse && !vectors->starts)
+        index_sparse(arena, space, vectors);
+    vectors->values[precision] =
+        job.borrowed
+            ? source->values
+            : km_alloc_raw(arena, space->sparse ? km_matrix_size(source) : source->rows * space->feature_count, size);
+    vectors->norms[precision] = km_alloc(arena, source->rows, size);
+    vectors->outside[precision] = km_alloc(arena, source->rows, size);
+    KM_TRY(km_arena_check(ctx, arena));
+    return km_parallel(ctx, source->rows, 65536 * source->rows / (km_matrix_size(source) + 1), prepare_rows, &job);
+}

@@ -1,0 +1,41 @@
+/* The points as one measure sees them: projected, renumbered, and in each precision. */
+#ifndef KM_GRAM_CPU_SPACE_H
+#define KM_GRAM_CPU_SPACE_H
+
+#include "kernel/program.h"
+
+/* The layout, which the left points decide. The first `feature_count` features go in panels. With sparse vectors, the
+ * rarer ones follow, and meet through lists, so that only the non-zeros which two points share cost anything. */
+typedef struct {
+    km_measure measure;
+    bool pairwise; /* it has no vectors, only entries */
+    bool sparse, has_rare;
+    bool by_differences; /* as in km_left */
+    size_t feature_count;
+    km_used_columns used;     /* the left points' features, if they came sparse */
+    uint32_t *places;         /* where each of those goes; NULL if they came dense */
+    double *centre;           /* subtracted in single precision, for distances; else NULL */
+    km_dictionary vocabulary; /* of a kernel that counts features */
+    double cost;
+} km_space;
+
+typedef struct {
+    km_matrix source; /* before renumbering */
+    size_t *starts, *splits;
+    uint32_t *indices;
+    /* As km_left and a panel hold them; NULL in a precision that is not prepared. */
+    void *values[KM_PRECISIONS], *norms[KM_PRECISIONS], *outside[KM_PRECISIONS];
+} km_vectors;
+
+/* Lays the space out, and finds the left points' source vectors. */
+km_status km_space_create(km_context *ctx, km_arena *arena, km_measure measure, const km_points *points,
+                          km_space *space, km_vectors *vectors);
+/* Finds other points' source vectors. */
+km_status km_space_project(km_context *ctx, km_arena *arena, const km_space *space, const km_points *points,
+                           km_vectors *vectors);
+/* Fills in one precision from the source. */
+km_status km_space_prepare(km_context *ctx, km_arena *arena, const km_space *space, km_precision precision,
+                           km_vectors *vectors);
+km_metric km_space_metric(const km_space *space, km_precision precision);
+
+#endif

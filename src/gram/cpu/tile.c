@@ -1,0 +1,204 @@
+#include "gram/cpu/tile.h"
+
+#include <math.h>
+
+typedef struct {
+    const km_tiler *tiler;
+    const uint32_t *rows;
+    size_t count;
+    char *out;
+} tile;
+
+km_status km_tiler_start(km_arena *arena, const km_columns *columns, km_tiler *tiler)
+{
+    const size_t rows = columns->strip > columns->simd->panel ? 16 : 64;
+    *tiler = (km_tiler){columns, rows, .slot_bytes = rows * columns->strip * columns->simd->size};
+    tiler->slots = km_alloc_raw(arena, columns->gram->program->pair.slots, tiler->slot_bytes);
+    return km_arena_check(columns->gram->ctx, arena);
+}
+
+km_left km_left_of(const km_columns *columns, size_t measure)
+{
+    const km_space *space = &columns->gram->spaces[measure];
+    const km_vectors *x = &columns->gram->sides[KM_LEFT].vectors[measure];
+    return (km_left){km_space_metric(space, columns->precision),
+                     space->feature_count,
+                     x->values[columns->precision],
+                     x->norms[columns->precision],
+                     x->starts,
+                     x->splits,
+                     x->indices,
+                     space->by_differences};
+}
+
+static double plain_distance(km_metric metric, km_row x, km_row z)
+{
+    double sum = 0;
+    for (size_t a = 0, b = 0; a < x.count || b < z.count;) {
+        const uint32_t i = a < x.count ? km_row_index(x, a) : KM_NONE, j = b < z.count ? km_row_index(z, b) : KM_NONE;
+        const double difference = (i <= j ? x.values[a++] : 0) - (j <= i ? z.values[b++] : 0);
+        sum += metric == KM_METRIC_L1 ? fabs(difference) : difference * difference;
+    }
+    return sum;
+}
+
+/* Takes differences directly, for the entries of one panel where the norms dwarf the distance. */
+static void mend_distances(tile t, size_t m, const km_left *left, size_t offset)
+{
+    const km_columns *columns = t.tiler->columns;
+    const km_precision precision = columns->precision;
+    const km_vectors *x = &columns->gram->sides[KM_LEFT].vectors[m], *z = &columns->gram->sides[KM_RIGHT].vectors[m];
+    for (size_t r = 0; r < t.count; r++)
+        for (size_t j = offset; j < offset + columns->simd->panel; j++) {
+            const size_t id = columns->ids[t.tiler->first + j], at = r * t.tiler->width + j;
+            const double norms =
+                km_load_real(precision, left->norms, t.rows[r]) + km_load_real(precision, z->norms[precision], id);
+            if (!(km_load_real(precision, t.out, at) > KM_CANCELLATION * norms))
+                km_store_real(
+                    precision, t.out, at,
+                    plain_distance(left->metric, km_matrix_row(&x->source, t.rows[r]), km_matrix_row(&z->source, id)));
+        }
+}
+
+static void add_rare_features(tile t, const km_left *left, const km_rare_features *rare)
+{
+    const km_simd *simd = t.tiler->columns->simd;
+    for (size_t r = 0; r < t.count; r++)
+        for (size_t k = left->splits[t.rows[r]]; k < left->starts[t.rows[r] + 1]; k++) {
+            const km_list *list = km_find_list(rare, left->indices[k]);
+            if (list->count)
+                simd->scatter(left->metric, (const char *)left->values + k * simd->size,
+                              rare->values + list->start * simd->size, rare->places + list->start, list->count,
+                              t.out + r * t.tiler->width * simd->size);
+        }
+}
+
+static void measure_vectors(tile t, size_t m)
+{
+    const km_columns *columns = t.tiler->columns;
+    const km_simd *simd = columns->simd;
+    const km_packed *packed = &columns->packed[m];
+    const km_left left = km_left_of(columns, m);
+    const size_t width = t.tiler->width, panels = width / simd->panel, step = simd->panel * simd->size;
+    const char *panel = packed->panels + t.tiler->first / simd->panel * packed->panel_bytes;
+    for (size_t p = 0; p < panels; p++)
+        (left.starts ? simd->sparse : simd->dense)(&left, t.rows, t.count, panel + p * packed->panel_bytes,
+                                                   t.out + p * step, width);
+    if (packed->rare)
+        add_rare_features(t, &left, &packed->rare[t.tiler->first / columns->strip]);
+    for (size_t p = 0; p < panels && left.starts; p++)
+        if (simd->finish(&left, t.rows, t.count, panel + p * packed->panel_bytes, t.out + p * step, width))
+            mend_distances(t, m, &left, p * simd->panel);
+    const double gamma = columns->gram->spaces[m].measure.gamma;
+    if (gamma != 0 && left.metric != KM_METRIC_GAUSSIAN)
+        simd->decay(gamma, t.out, t.count * width);
+}
+
+/* This and the points' per-point terms are in double precision only. */
+static km_status measure_pairs(tile t, const km_node *kernel)
+{
+    const km_columns *columns = t.tiler->columns;
+    const km_side *sides = columns->gram->sides;
+    for (size_t r = 0; r < t.count; r++) {
+        double *out = (double *)t.out + r * t.tiler->width;
+        for (size_t j = 0; j < t.tiler->width; j++) {
+            KM_SCRATCH(scratch);
+            out[j] = j >= t.tiler->filled
+                         ? out[j - 1]
+                         : kernel->definition->object->entry(kernel, sides[KM_LEFT].points, t.rows[r],
+                                                             sides[KM_RIGHT].points, columns->ids[t.tiler->first + j],
+                                                             &scratch);
+            KM_TRY(km_arena_check(columns->gram->ctx, &scratch));
+        }
+    }
+    return KM_OK;
+}
+
+static void load_point_term(tile t, km_side_name name, size_t point_term)
+{
+    const km_side *side = &t.tiler->columns->gram->sides[name];
+    const double *values = side->point_terms + point_term * side->points->count;
+    const uint32_t *ids = t.tiler->columns->ids + t.tiler->first;
+    const size_t width = t.tiler->width;
+    for (size_t r = 0; r < t.count; r++) {
+        double *out = (double *)t.out + r * width;
+        const double *model = r ? (const double *)t.out : NULL, own = name == KM_LEFT ? values[t.rows[r]] : 0;
+        for (size_t j = 0; j < width; j++)
+            out[j] = name == KM_LEFT ? own : model ? model[j] : values[ids[j]];
+    }
+}
+
+static km_status report_bad_entry(tile t)
+{
+    const km_columns *columns = t.tiler->columns;
+    const km_gram *gram = columns->gram;
+    size_t at = 0;
+    while (isfinite(km_load_real(columns->precision, t.out, at)))
+        at++;
+    const bool undefined = isnan(km_load_real(columns->precision, t.out, at));
+    const char *advice = undefined ? "look for a root or logarithm of a negative number, 0/0, or an overflow"
+                                   : "scale the features, or lower its parameters";
+    for (size_t m = 0; m < gram->program->measure_count && undefined; m++) {
+        const km_object_kernel *object = gram->spaces[m].measure.node->definition->object;
+        advice = object && object->if_nan ? object->if_nan : advice;
+    }
+    const km_points *left = gram->sides[KM_LEFT].points, *right = gram->sides[KM_RIGHT].points;
+    return km_fail(gram->ctx, KM_ENUMERIC, "the kernel %s between row %u%s and row %u%s; %s",
+                   undefined ? "is NaN" : "overflows or divides by zero",
+                   left->origins[t.rows[at / t.tiler->width]] + 1, left->whence,
+                   right->origins[columns->ids[t.tiler->first + at % t.tiler->width]] + 1, right->whence, advice);
+}
+
+static void fetch_stored(tile t)
+{
+    const km_columns *columns = t.tiler->columns;
+    const km_gram *gram = columns->gram;
+    const size_t width = t.tiler->width;
+    uint32_t places[8 * KM_MAX_PANEL];
+    for (size_t j = 0; j < width; j++)
+        places[j] = gram->places[columns->ids[t.tiler->first + j]];
+    for (size_t r = 0; r < t.count; r++) {
+        const size_t start = gram->places[t.rows[r]] * gram->stored_count;
+        if (columns->precision == KM_SINGLE)
+            for (size_t j = 0; j < width; j++)
+                ((float *)t.out)[r * width + j] = ((const float *)gram->stored[KM_SINGLE])[start + places[j]];
+        else
+            for (size_t j = 0; j < width; j++)
+                ((double *)t.out)[r * width + j] = ((const double *)gram->stored[KM_DOUBLE])[start + places[j]];
+    }
+}
+
+km_status km_tile(km_tiler *tiler, const uint32_t *rows, size_t count, size_t first)
+{
+    const km_columns *columns = tiler->columns;
+    const km_routine *routine = &columns->gram->program->pair;
+    tiler->first = first;
+    tiler->width = km_min(columns->strip, columns->padded - first);
+    tiler->filled = km_min(tiler->width, columns->count - first);
+    const size_t entries = count * tiler->width;
+    tile t = {tiler, rows, count, tiler->slots};
+    if (columns->gram->stored[columns->precision]) {
+        fetch_stored(t);
+        tiler->values = t.out;
+        return KM_OK;
+    }
+    for (const km_instruction *step = routine->instructions; step < routine->instructions + routine->count; step++) {
+        t.out = tiler->slots + step->slot * tiler->slot_bytes;
+        if (step->action == KM_DO_MAP) {
+            columns->simd->map(step->op, step->scale, step->offset, tiler->slots + step->a * tiler->slot_bytes,
+                               tiler->slots + step->b * tiler->slot_bytes, t.out, entries);
+        } else if (step->action == KM_DO_MEASURE && columns->gram->spaces[step->source].pairwise) {
+            KM_TRY(measure_pairs(t, columns->gram->spaces[step->source].measure.node));
+        } else if (step->action == KM_DO_MEASURE) {
+            measure_vectors(t, step->source);
+        } else if (step->action == KM_DO_CONSTANT) {
+            for (size_t at = 0; at < entries; at++)
+                km_store_real(columns->precision, t.out, at, step->offset);
+        } else {
+            load_point_term(t, step->action == KM_DO_LEFT ? KM_LEFT : KM_RIGHT, step->source);
+        }
+    }
+    tiler->values = t.out;
+    /* Single precision is offered only where the error analysis has bounded every value. */
+    return columns->precision == KM_SINGLE || columns->simd->all_finite(t.out, entries) ? KM_OK : report_bad_entry(t);
+}

@@ -1,0 +1,111 @@
+#include "io/cell.h"
+
+#include "base/text.h"
+
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+#define DIGITS "0123456789"
+
+double km_cell_number(const char *text, bool decimal_comma)
+{
+    char pointed[128];
+    if (decimal_comma) {
+        const size_t length = strlen(text), comma = strcspn(text, ",");
+        if (length >= sizeof pointed || strchr(text, '.'))
+            return NAN;
+        text = memcpy(pointed, text, length + 1);
+        if (comma < length)
+            pointed[comma] = '.';
+    }
+    const char *end = NULL;
+    while (*text == ' ')
+        text++;
+    const double value = km_scan_number(text, &end);
+    while (*end == ' ')
+        end++;
+    return !*end && isfinite(value) ? value : NAN;
+}
+
+static bool is_one_of(const char *text, const char *const *words, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const size_t length = strlen(words[i]);
+        if (!strncasecmp(text, words[i], length) && !text[length + strspn(text + length, " ")])
+            return true;
+    }
+    return false;
+}
+
+bool km_cell_missing(const char *text)
+{
+    static const char *const words[] = {"", "na", "n/a", "nan", "null", "?"};
+    return is_one_of(text + strspn(text, " "), words, KM_COUNT(words));
+}
+
+/* Steps over one of the marks, if the text starts with it. */
+static bool skip_mark(const char **text, const char *const *marks, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!strncmp(*text, marks[i], strlen(marks[i]))) {
+            *text += strlen(marks[i]);
+            return true;
+        }
+    return false;
+}
+
+/* A number dressed for people: "$1,200.50", "12 %", "(5)". Dates and versions are not, having short inner groups. */
+static bool is_dressed_number(const char *text)
+{
+    static const char *const trimmings[] = {" ", "\u00a0", "\u202f", "+", "-", "\u2212", "$",
+                                            "€", "£",      "¥",      "%", "(", ")"};
+    static const char *const group_marks[] = {",", ".", "'", " ", "_", "\u00a0", "\u202f", "\u2009", "\u2019"};
+    while (skip_mark(&text, trimmings, KM_COUNT(trimmings)))
+        continue;
+    size_t digits = strspn(text, DIGITS);
+    if (!digits)
+        return false;
+    text += digits;
+    for (const char *next = text; skip_mark(&next, group_marks, KM_COUNT(group_marks)); next = text) {
+        const bool decimals = *text == ',' || *text == '.';
+        digits = strspn(next, DIGITS);
+        if (!digits || (digits != 3 && !decimals))
+            break;
+        text = next + digits;
+        if (digits != 3)
+            break;
+    }
+    while (*text != '+' && skip_mark(&text, trimmings, KM_COUNT(trimmings))) /* "3+" is a category */
+        continue;
+    return !*text;
+}
+
+const char *km_cell_flaw(const char *text)
+{
+    static const char *const infinities[] = {"inf", "infinity", "∞", "1.#inf"};
+    static const char *const errors[] = {"#div/0!", "#n/a", "#name?", "#null!", "#num!", "#ref!", "#value!", "#spill!"};
+    KM_C_LOCALE;
+    const char *end = NULL;
+    if (is_one_of(text + (*text == '-' || *text == '+'), infinities, KM_COUNT(infinities)))
+        return "is infinite; put a finite number there, or leave the cell empty";
+    if (isinf(km_scan_number(text, &end)) && !*end)
+        return "is too large for a double";
+    if (is_one_of(text, errors, KM_COUNT(errors)))
+        return "is a spreadsheet's error, not a number; mend the formula, or leave the cell empty";
+    if (!is_dressed_number(text))
+        return NULL;
+    if (!isnan(km_cell_number(text, true)))
+        return "is not a number; remove thousands separators, or give --decimal , for a decimal comma";
+    if (!isnan(km_cell_number(text, false)))
+        return "is not a number where the decimal mark is a comma; remove thousands separators, or give --decimal .";
+    return "is not a plain number; remove thousands separators, units and currency signs";
+}
+
+bool km_cell_could_be_grouped(const char *text, char mark)
+{
+    text += strspn(text, " +-");
+    const size_t whole = strspn(text, DIGITS);
+    return whole >= 1 && whole <= 3 && *text != '0' && text[whole] == mark && strspn(text + whole + 1, DIGITS) == 3 &&
+           !text[whole + 4];
+}

@@ -1,0 +1,173 @@
+#include "learn/decide.h"
+
+#include <math.h>
+#include <string.h>
+
+static bool beats(const km_expansion *expansion, size_t a, double score_a, size_t b, double score_b)
+{
+    return score_a > score_b || (score_a == score_b && expansion->places[a] < expansion->places[b]);
+}
+
+static uint32_t best_of(const km_expansion *expansion, const double *scores)
+{
+    uint32_t best = 0;
+    for (uint32_t c = 1; c < expansion->classes; c++)
+        best = beats(expansion, c, scores[c], best, scores[best]) ? c : best;
+    return best;
+}
+
+static void count_votes(const km_expansion *expansion, const double *outputs, double *votes)
+{
+    memset(votes, 0, expansion->classes * sizeof *votes);
+    for (size_t i = 0; i < expansion->classes; i++) {
+        size_t won = 0;
+        for (size_t j = i + 1; j < expansion->classes; j++, outputs++) {
+            const bool later = (*outputs > 0) | ((*outputs == 0) & (expansion->places[j] > expansion->places[i]));
+            votes[j] += later;
+            won += !later;
+        }
+        votes[i] += (double)won;
+    }
+}
+
+uint32_t km_decide(const km_expansion *expansion, const double *outputs)
+{
+    double votes[KM_MAX_CLASSES];
+    if (expansion->rule == KM_RULE_INLIER)
+        return outputs[0] > 0;
+    if (expansion->rule != KM_RULE_PAIRS)
+        return best_of(expansion, outputs);
+    count_votes(expansion, outputs, votes);
+    return best_of(expansion, votes);
+}
+
+bool km_decision_is_safe(const km_expansion *expansion, const double *outputs, double error, const double *masses,
+                         uint32_t winner)
+{
+    double best_case[KM_MAX_CLASSES]; /* but for the winner, the worst */
+    const size_t classes = expansion->classes;
+    bool safe = true;
+    if (expansion->rule == KM_RULE_INLIER)
+        return isfinite(outputs[0]) && fabs(outputs[0]) > error * masses[0];
+    for (size_t o = 0; o < expansion->outputs; o++)
+        safe &= isfinite(outputs[o]);
+    for (size_t c = 0; c < classes; c++)
+        best_case[c] = expansion->rule != KM_RULE_PAIRS ? outputs[c] + (c == winner ? -error : error) * masses[c] : 0;
+    for (size_t i = 0, o = 0; i < classes && expansion->rule == KM_RULE_PAIRS; i++)
+        for (size_t j = i + 1; j < classes; j++, o++) {
+            const bool surely_later = outputs[o] > error * masses[o], surely_earlier = outputs[o] < -error * masses[o];
+            best_case[i] += i == winner ? surely_earlier : !surely_later;
+            best_case[j] += j == winner ? surely_later : !surely_earlier;
+        }
+    return safe && best_of(expansion, best_case) == winner;
+}
+
+/* A class's votes, plus the sum of its margins squeezed into (-1/3, 1/3). */
+void km_class_scores(const km_expansion *expansion, const double *outputs, double *scores)
+{
+    if (expansion->rule != KM_RULE_PAIRS) {
+        memcpy(scores, outputs, expansion->classes * sizeof *scores);
+        return;
+    }
+    count_votes(expansion, outputs, scores);
+    for (size_t c = 0; c < expansion->classes; c++) {
+        double margin = 0;
+        for (size_t other = 0; other < expansion->classes; other++)
+            if (other != c)
+                margin += other < c ? outputs[km_pair_index(expansion->classes, other, c)]
+                                    : -outputs[km_pair_index(expansion->classes, c, other)];
+        scores[c] += margin / (3 * (fabs(margin) + 1));
+    }
+}
+
+size_t km_probability_work(const km_expansion *expansion)
+{
+    return expansion->classes * (expansion->classes + 2);
+}
+
+static double later_wins(const km_expansion *expansion, const double *outputs, size_t pair)
+{
+    const double odds = expansion->calibration[2 * pair] * outputs[pair] + expansion->calibration[2 * pair + 1];
+    return fmin(fmax(1 / (1 + exp(-odds)), 1e-7), 1 - 1e-7);
+}
+
+/* Minimises p'Mp over sum p = 1, a coordinate at a time (method 2 of Wu, Lin and Weng 2004). The order and the loose
+ * stop are libsvm's, so that its models give its probabilities. */
+static void couple(size_t k, const double *m, double *product, double *p)
+{
+    for (size_t t = 0; t < k; t++)
+        p[t] = 1 / (double)k;
+    for (size_t sweep = 0; sweep < km_max(100, k); sweep++) {
+        double value = 0, worst = 0;
+        for (size_t t = 0; t < k; t++) {
+            product[t] = 0;
+            for (size_t j = 0; j < k; j++)
+                product[t] += m[t * k + j] * p[j];
+            value += p[t] * product[t];
+        }
+        for (size_t t = 0; t < k; t++)
+            worst = fmax(worst, fabs(product[t] - value));
+        if (worst < 0.005 / (double)k)
+            return;
+        for (size_t t = 0; t < k; t++) {
+            const double step = (value - product[t]) / m[t * k + t], shrink = 1 / (1 + step);
+            p[t] += step;
+            value = 0;
+            for (size_t j = 0; j < k; j++) {
+                p[j] *= shrink;
+                product[j] = (product[j] + step * m[t * k + j]) * shrink;
+                value += p[j] * product[j];
+            }
+        }
+    }
+}
+
+static double chance_of_inlier(const double *marks, double output)
+{
+    size_t passed = 0;
+    while (passed < KM_DENSITY_MARKS && marks[passed] <= output)
+        passed++;
+    return passed == 0 ? 0.001 : passed == KM_DENSITY_MARKS ? 0.999 : (double)passed / KM_DENSITY_MARKS;
+}
+
+static void follow_link(const km_expansion *expansion, const double *outputs, double *probabilities)
+{
+    const bool two = expansion->outputs == 1, logit = expansion->link == KM_LINK_LOGIT;
+    const double *scores = two ? (const double[]){logit ? 0 : -outputs[0], outputs[0]} : outputs;
+    const size_t classes = two ? 2 : expansion->classes;
+    const double largest = two ? fmax(scores[0], scores[1]) : scores[best_of(expansion, scores)];
+    double total = 0;
+    for (size_t c = 0; c < classes; c++)
+        total += probabilities[c] = logit ? exp(scores[c] - largest) : fmax(1 + scores[c], 0);
+    for (size_t c = 0; c < classes; c++)
+        probabilities[c] = total > 0 ? probabilities[c] / total : 1 / (double)classes;
+}
+
+uint32_t km_probabilities(const km_expansion *expansion, const double *outputs, double *work, double *probabilities)
+{
+    const size_t k = expansion->classes;
+    if (!expansion->calibration) {
+        follow_link(expansion, outputs, probabilities);
+        return km_decide(expansion, outputs);
+    }
+    if (expansion->outputs == 1) {
+        const bool inliers = expansion->rule == KM_RULE_INLIER;
+        probabilities[1] =
+            inliers ? chance_of_inlier(expansion->calibration, outputs[0]) : later_wins(expansion, outputs, 0);
+        probabilities[0] = 1 - probabilities[1];
+        return inliers ? km_decide(expansion, outputs) : best_of(expansion, probabilities);
+    }
+    double *m = memset(work, 0, k * k * sizeof *work), *by_place = m + k * k;
+    for (size_t i = 0, pair = 0; i < k; i++)
+        for (size_t j = i + 1; j < k; j++) {
+            const size_t a = expansion->places[i], b = expansion->places[j];
+            const double r = later_wins(expansion, outputs, pair++);
+            m[a * k + a] += r * r;
+            m[b * k + b] += (1 - r) * (1 - r);
+            m[a * k + b] = m[b * k + a] = -r * (1 - r);
+        }
+    couple(k, m, by_place + k, by_place);
+    for (size_t c = 0; c < k; c++)
+        probabilities[c] = by_place[expansion->places[c]];
+    return best_of(expansion, probabilities);
+}

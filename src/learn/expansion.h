@@ -1,0 +1,77 @@
+/* What every method ends with: outputs f(z) = sum_i coef_i K(x_i, z) + b, and a rule that makes a prediction of them.
+ */
+#ifndef KM_LEARN_EXPANSION_H
+#define KM_LEARN_EXPANSION_H
+
+#include "gram/gram.h"
+
+typedef enum {
+    KM_RULE_VALUES,  /* the outputs are the prediction */
+    KM_RULE_PAIRS,   /* an output for each pair of classes (0,1), (0,2), ..., which votes for the later if positive */
+    KM_RULE_LARGEST, /* an output for each class */
+    KM_RULE_INLIER,  /* 1 if the output is positive, else -1 */
+    KM_RULE_COMPONENTS, /* values that answer to no target */
+    KM_RULE_CLUSTERS,   /* the largest output, of classes that answer to none */
+} km_rule;
+
+/* How the outputs come about. In all but the first, a point's "coefficients" are its targets. */
+typedef enum { KM_FORM_SUM, KM_FORM_NEIGHBOURS, KM_FORM_PLANES } km_form;
+
+typedef enum {
+    KM_LINK_NONE,
+    KM_LINK_LOG,    /* the sum is the logarithm of the output */
+    KM_LINK_LOGIT,  /* the outputs are log-odds */
+    KM_LINK_SHARES, /* an output is twice its class's share, less 1 */
+} km_link;
+
+enum { KM_DENSITY_MARKS = 10 };
+
+typedef struct {
+    km_rule rule;
+    size_t classes, outputs, count;
+    uint32_t *support; /* the `count` points x_i, among the operator's left ones */
+    km_weights weights;
+    double *bias;
+    /* Each class's place in libsvm's label list. An output of 0 votes for the later place; tied votes go to the
+     * earlier. */
+    uint32_t *places;
+    /* NULL, or for pairs a slope and an offset each, of the positive class's log-odds; for a value the scale of its
+     * Laplace error; for inliers the rising marks that split training outputs into tenths. */
+    double *calibration;
+    km_form form;
+    km_link link;
+    size_t neighbours;
+    /* NULL, or for each point its row weight, but in a sum its noise variance. Then no coefficient is left out. */
+    double *point_weights;
+    double *diagonal; /* K(x,x) for each point, in forms other than a sum */
+} km_expansion;
+
+static inline bool km_gives_values(const km_expansion *expansion)
+{
+    return expansion->rule == KM_RULE_VALUES || expansion->rule == KM_RULE_COMPONENTS;
+}
+
+static inline size_t km_pair_count(size_t classes)
+{
+    return classes * (classes - 1) / 2;
+}
+
+/* The output of classes i < j. */
+static inline size_t km_pair_index(size_t classes, size_t i, size_t j)
+{
+    return km_pair_count(classes) - km_pair_count(classes - i) + j - i - 1;
+}
+
+size_t km_calibration_size(const km_expansion *expansion);
+/* Allocates the rest of a kernel expansion whose rule, sizes and `count` are set, for `terms` coefficients. */
+km_status km_expansion_allocate(km_context *ctx, km_arena *arena, km_expansion *expansion, size_t terms);
+
+/* outputs[j * kernel expansion->outputs + o] for the right points `ids`, in double precision. */
+km_status km_expansion_evaluate(const km_expansion *expansion, const km_gram *gram, const uint32_t *ids, size_t count,
+                                double *outputs);
+/* The classes that km_expansion_evaluate and km_decide would give. Single precision serves where it cannot change them.
+ */
+km_status km_expansion_classify(const km_expansion *expansion, const km_gram *gram, const uint32_t *ids, size_t count,
+                                uint32_t *classes);
+
+#endif

@@ -1,0 +1,178 @@
+#include "learn/local.h"
+
+#include "base/parallel.h"
+
+#include <cblas.h>
+#include <float.h>
+#include <lapacke.h>
+#include <math.h>
+#include <string.h>
+
+enum { GROUP = 24 }; /* points whose kernel values are held at once */
+
+typedef struct {
+    const km_expansion *expansion;
+    const km_gram *gram;
+    const uint32_t *ids;
+    double *outputs;
+    double *offsets; /* K(x,x) of each stored point, less the least */
+    bool distances;  /* the operator gives |x - z|^2 */
+} job;
+
+static void sift_down(double *heap, size_t size, double value)
+{
+    size_t at = 0;
+    for (size_t child = 1; child < size; at = child, child = 2 * at + 1) {
+        child += child + 1 < size && heap[child + 1] > heap[child];
+        if (heap[child] <= value)
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = value;
+}
+
+/* The mean target of the k nearest, by K(x,x) - 2 K(x,z). Points tied for the last place share it. */
+static void average_neighbours(const job *run, double *values, double *heap, double *out)
+{
+    const km_expansion *expansion = run->expansion;
+    const size_t k = expansion->neighbours, width = expansion->outputs;
+    double nearer = 0, tied = 0, total = 0;
+    for (size_t place = 0; place < k; place++)
+        heap[place] = INFINITY;
+    for (size_t i = 0; i < expansion->count; i++)
+        if ((values[i] = run->distances ? values[i] : run->offsets[i] - 2 * values[i]) < heap[0])
+            sift_down(heap, k, values[i]);
+    const double rounding = (run->distances ? 1e-11 : 16 * DBL_EPSILON) * fabs(heap[0]);
+    const double low = heap[0] - rounding, high = heap[0] + rounding;
+    for (size_t place = 0; place < k; place++)
+        nearer += heap[place] < low;
+    for (size_t i = 0; i < expansion->count; i++)
+        tied += (values[i] >= low) & (values[i] <= high);
+    /* In units of 1 / tied, so that votes are whole numbers and tie exactly. */
+    for (size_t i = 0; i < expansion->count; i++)
+        if (values[i] <= high) {
+            const double weight = expansion->point_weights[i] * (values[i] < low ? tied : (double)k - nearer);
+            total += weight;
+            for (size_t o = 0; o < width; o++)
+                out[o] += weight * expansion->weights.values[i * width + o];
+        }
+    for (size_t o = 0; o < width; o++)
+        out[o] /= total;
+}
+
+/* Makes the kernel values into weights that sum to 1. */
+static km_status weigh(const job *run, uint32_t id, double *weights)
+{
+    const km_points *points = run->gram->sides[KM_RIGHT].points;
+    double total = 0, least = 0;
+    for (size_t i = 0; i < run->expansion->count; i++) {
+        least = fmin(least, weights[i]);
+        total += weights[i] *= run->expansion->point_weights[i];
+    }
+    if (least < 0 || !(total > 0))
+        return km_fail(run->gram->ctx, KM_ENUMERIC, "lwr weighs rows by the kernel, which for row %u%s is %s",
+                       points->origins[id] + 1, points->whence,
+                       least < 0 ? "negative with some; use one like rbf" : "0 with all; widen it");
+    for (size_t i = 0; i < run->expansion->count; i++)
+        weights[i] /= total;
+    return KM_OK;
+}
+
+/* The weighted least-squares plane, at z. It passes through the weighted means, and is level in any direction that the
+ * weighted points do not span. */
+static km_status fit_plane(const job *run, uint32_t id, double *weights, double *out)
+{
+    KM_SCRATCH(scratch);
+    const km_expansion *expansion = run->expansion;
+    const km_matrix *points = &run->gram->sides[KM_LEFT].points->numbers;
+    const size_t d = points->columns, width = expansion->outputs, m = d + width;
+    KM_TRY(weigh(run, id, weights));
+    double *rows = km_alloc(&scratch, expansion->count, m * sizeof *rows),
+           *means = km_alloc(&scratch, m, sizeof *means);
+    double *moments = km_alloc(&scratch, m, m * sizeof *moments), *units = km_alloc(&scratch, d, sizeof *units);
+    lapack_int *pivots = km_alloc(&scratch, d, sizeof *pivots), rank = 0;
+    KM_TRY(km_arena_check(run->gram->ctx, &scratch));
+    const km_row z = km_matrix_row(&run->gram->sides[KM_RIGHT].points->numbers, id);
+    for (size_t i = 0; i < expansion->count; i++) { /* each is x - z, then y */
+        const km_row x = km_matrix_row(points, expansion->support[i]);
+        for (size_t k = 0; k < x.count; k++)
+            rows[i * m + km_row_index(x, k)] = x.values[k];
+        for (size_t k = 0; k < z.count && km_row_index(z, k) < d; k++)
+            rows[i * m + km_row_index(z, k)] -= z.values[k];
+        memcpy(rows + i * m + d, expansion->weights.values + i * width, width * sizeof *rows);
+    }
+    cblas_dgemv(CblasRowMajor, CblasTrans, (int)expansion->count, (int)m, 1, rows, (int)m, weights, 1, 0, means, 1);
+    for (size_t i = 0; i < expansion->count; i++)
+        for (size_t k = 0; k < m; k++)
+            rows[i * m + k] = weights[i] > 1e-200 ? sqrt(weights[i]) * (rows[i * m + k] - means[k]) : 0;
+    cblas_dgemm(CblasRowMajor, CblasTrans, CblasNoTrans, (int)m, (int)d, (int)expansion->count, 1, rows, (int)m, rows,
+                (int)m, 0, moments, (int)d);
+    for (size_t k = 0; k < d; k++) /* a spread that is only the rounding of the mean is none */
+        units[k] = sqrt(moments[k * d + k]) > 1e-10 * fabs(means[k]) ? 1 / sqrt(moments[k * d + k]) : 0;
+    for (size_t k = 0; k < m * d; k++)
+        moments[k] *= units[k % d] * (k < d * d ? units[k / d] : 1);
+    const lapack_int order = (lapack_int)d;
+    if (LAPACKE_dgelsy(LAPACK_COL_MAJOR, order, order, (lapack_int)width, moments, order, moments + d * d, order,
+                       pivots, 1e-12, &rank))
+        return km_fail(run->gram->ctx, KM_ENUMERIC, "lwr overflows; scale the data");
+    for (size_t o = 0; o < width; o++) {
+        out[o] = means[d + o];
+        for (size_t k = 0; k < d; k++)
+            out[o] -= means[k] * units[k] * moments[(d + o) * d + k];
+    }
+    return KM_OK;
+}
+
+static km_status evaluate_group(void *argument, size_t first, size_t last, size_t worker)
+{
+    KM_SCRATCH(scratch);
+    const job *run = argument;
+    const km_expansion *expansion = run->expansion;
+    const size_t n = expansion->count, count = last - first;
+    double *block = km_alloc_raw(&scratch, n, count * sizeof *block),
+           *values = km_alloc_raw(&scratch, n, count * sizeof *values);
+    double *heap = km_alloc(&scratch, expansion->neighbours, sizeof *heap);
+    km_columns columns;
+    (void)worker;
+    KM_TRY(km_gram_pack(&scratch, run->gram, KM_DOUBLE, run->ids + first, count, &columns));
+    KM_TRY(km_gram_matrix(&columns, expansion->support, n, block, count));
+    cblas_domatcopy(CblasRowMajor, CblasTrans, (int)n, (int)count, 1, block, (int)count, values, (int)n);
+    for (size_t j = first; j < last; j++, values += n) {
+        double *out = memset(run->outputs + j * expansion->outputs, 0, expansion->outputs * sizeof *out);
+        if (expansion->form == KM_FORM_NEIGHBOURS)
+            average_neighbours(run, values, heap, out);
+        else
+            KM_TRY(fit_plane(run, run->ids[j], values, out));
+    }
+    return KM_OK;
+}
+
+km_status km_evaluate_locally(const km_expansion *expansion, const km_gram *gram, const uint32_t *ids, size_t count,
+                              double *outputs)
+{
+    KM_SCRATCH(scratch);
+    KM_BLAS_THREADS(&(km_context){.threads = 1});
+    job run = {expansion, gram, ids, NULL, km_alloc(&scratch, expansion->count, sizeof(double))};
+    run.outputs = outputs;
+    km_gram unwrapped;
+    km_space space;
+    /* rbf ranks points as their distance does, which unlike its value cannot underflow. */
+    run.distances = expansion->form == KM_FORM_NEIGHBOURS && gram->program->pair.count == 1 &&
+                    gram->program->measure_count == 1 && gram->spaces[0].measure.gamma > 0;
+    if (run.distances) {
+        space = gram->spaces[0];
+        space.measure.gamma = 0;
+        unwrapped = *gram;
+        unwrapped.spaces = &space;
+        unwrapped.stored[KM_DOUBLE] = NULL;
+        run.gram = &unwrapped;
+    }
+    KM_TRY(km_arena_check(gram->ctx, &scratch));
+    /* With a constant diagonal nothing is added, so that far points, whose K is tiny, stay apart. */
+    double least = INFINITY;
+    for (size_t i = 0; i < expansion->count; i++)
+        least = fmin(least, expansion->diagonal[i]);
+    for (size_t i = 0; i < expansion->count; i++)
+        run.offsets[i] = expansion->diagonal[i] - least;
+    return km_parallel(gram->ctx, count, GROUP, evaluate_group, &run);
+}

@@ -1,0 +1,135 @@
+#include "mercer/mercer.h"
+
+#include "base/parallel.h"
+#include "base/random.h"
+#include "kernel/prove.h"
+#include "solve/eigen/dense.h"
+
+#include <float.h>
+#include <lapacke.h>
+
+static km_status test_symmetry(const km_candidate_matrix *matrix, km_verdict *verdict)
+{
+    enum { BLOCK = 64 };
+    const size_t n = matrix->count;
+    const double *k = matrix->values;
+    double worst = 0;
+    for (size_t first = 0; first < n; first += BLOCK)
+        for (size_t j = first; j < n; j++)
+            for (size_t i = first; i < km_min(first + BLOCK, j); i++) {
+                const double gap = fabs(k[i * n + j] - k[j * n + i]);
+                if (gap <= worst || gap <= km_entry_error(matrix, i, j) + km_entry_error(matrix, j, i) ||
+                    gap <= 2 * matrix->relative * sqrt(fabs(k[i * n + i])) * sqrt(fabs(k[j * n + j])))
+                    continue;
+                worst = gap;
+                verdict->pair[0] = (uint32_t)i;
+                verdict->pair[1] = (uint32_t)j;
+            }
+    long double there = 0, back = 0;
+    if (worst > 0) {
+        KM_TRY(km_candidate_entry(matrix, verdict->pair[0], verdict->pair[1], &there));
+        KM_TRY(km_candidate_entry(matrix, verdict->pair[1], verdict->pair[0], &back));
+    }
+    verdict->symmetric = !(fabsl(there - back) > worst / 2);
+    verdict->pair_values[0] = (double)there;
+    verdict->pair_values[1] = (double)back;
+    return KM_OK;
+}
+
+/* Errors in the entries move no eigenvalue by more than their largest row sum. */
+static double largest_error_estimate(const km_candidate_matrix *matrix)
+{
+    double largest = 0;
+    for (size_t i = 0; i < matrix->count; i++) {
+        double sum = 0;
+        for (size_t j = 0; j < matrix->count; j++)
+            sum += km_entry_error(matrix, i, j);
+        largest = fmax(largest, sum);
+    }
+    return largest;
+}
+
+/* Whether H K H, for the centring matrix H, has a Cholesky factor once its diagonal is raised by the tolerance. */
+static km_status test_conditionally(const km_candidate_matrix *matrix, km_verdict *verdict)
+{
+    KM_SCRATCH(scratch);
+    KM_BLAS_THREADS(matrix->ctx);
+    const size_t n = matrix->count;
+    double *centred = km_alloc_raw(&scratch, n, n * sizeof *centred), *means = km_alloc(&scratch, n, sizeof *means),
+           mean = 0;
+    KM_TRY(km_arena_check(matrix->ctx, &scratch));
+    for (size_t i = 0; i < n; i++) {
+        for (size_t j = 0; j < n; j++)
+            means[i] += matrix->values[i * n + j] / (double)n;
+        mean += means[i] / (double)n;
+    }
+    for (size_t i = 0; i < n; i++)
+        for (size_t j = i; j < n; j++)
+            centred[i * n + j] =
+                matrix->values[i * n + j] - means[i] - means[j] + mean + (i == j ? 2 * verdict->tolerance : 0);
+    verdict->conditional = !LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', (lapack_int)n, centred, (lapack_int)n);
+    return KM_OK;
+}
+
+static km_status find_spectrum(km_arena *arena, const km_candidate_matrix *matrix, km_verdict *verdict)
+{
+    KM_SCRATCH(scratch);
+    const size_t n = matrix->count;
+    double *copy = km_clone(&scratch, matrix->values, n, n * sizeof *copy);
+    verdict->eigenvalues = km_alloc(arena, n, sizeof *verdict->eigenvalues);
+    return copy && verdict->eigenvalues ? km_eigenvalues(matrix->ctx, copy, n, verdict->eigenvalues)
+                                        : km_out_of_memory(matrix->ctx);
+}
+
+km_status km_test_matrix(km_arena *arena, const km_candidate_matrix *matrix, bool proved, km_verdict *verdict)
+{
+    const size_t n = matrix->count;
+    *verdict = (km_verdict){.symmetric = true, .count = n};
+    if (!proved)
+        KM_TRY(test_symmetry(matrix, verdict));
+    km_symmetrise(matrix->values, n);
+    KM_TRY(find_spectrum(arena, matrix, verdict));
+    const double least = verdict->eigenvalues[0];
+    const double rounding = (double)n * DBL_EPSILON * fmax(-least, verdict->eigenvalues[n - 1]) + DBL_MIN;
+    verdict->tolerance = rounding + largest_error_estimate(matrix);
+    if (least < -rounding && verdict->symmetric && !proved) {
+        KM_TRY(km_find_witness(arena, matrix, least < -verdict->tolerance, &verdict->witness));
+        /* The witness settles which side of the tolerance the least eigenvalue is on. */
+        verdict->tolerance =
+            verdict->witness.count ? fmin(verdict->tolerance, -least / 2) : fmax(verdict->tolerance, -least);
+    }
+    for (size_t i = 0; i < n; i++) {
+        verdict->negative += verdict->eigenvalues[i] < -verdict->tolerance;
+        verdict->rank += fabs(verdict->eigenvalues[i]) > verdict->tolerance;
+    }
+    verdict->conditional = !km_verdict_failed(verdict);
+    /* By interlacing, one constraint on c removes one negative eigenvalue at most. */
+    return verdict->witness.count && verdict->negative == 1 ? test_conditionally(matrix, verdict) : KM_OK;
+}
+
+km_status km_warn_unless_kernel(const km_kernel_instance *instance, const char *text, double seed, const char *risk)
+{
+    enum { SAMPLE = 128 };
+    KM_SCRATCH(scratch);
+    km_context *ctx = instance->gram.ctx;
+    const size_t count = instance->gram.sides[KM_LEFT].points->count;
+    km_proof proof;
+    km_candidate_matrix matrix;
+    km_verdict verdict;
+    uint32_t *rows = km_iota(&scratch, count);
+    KM_TRY(km_arena_check(ctx, &scratch));
+    KM_TRY(km_prove(ctx, &scratch, &instance->kernel, &proof));
+    if (proof.proved)
+        return KM_OK;
+    km_random random = km_random_start(seed, 0);
+    km_shuffle(&random, rows, count);
+    KM_TRY(km_candidate_from_kernel(&scratch, &instance->gram, instance->kernel.root, rows, km_min(SAMPLE, count),
+                                    &matrix));
+    KM_TRY(km_test_matrix(&scratch, &matrix, false, &verdict));
+    if (km_verdict_failed(&verdict))
+        km_warn(ctx, "%.200s is not a kernel: on %zu of the rows its matrix is not %s, %s%s; kmercer shows why", text,
+                matrix.count, verdict.symmetric ? "positive semi-definite" : "symmetric",
+                verdict.conditional ? "" : "so ",
+                verdict.conditional ? "though it is conditionally so, which is enough for an SVM" : risk);
+    return KM_OK;
+}

@@ -1,0 +1,30 @@
+/* Mercer's condition on one matrix: it must be symmetric, and c'Kc never negative. */
+#ifndef KM_MERCER_MERCER_H
+#define KM_MERCER_MERCER_H
+
+#include "gram/parametrised.h"
+#include "mercer/witness.h"
+
+typedef struct {
+    bool symmetric;
+    uint32_t pair[2]; /* if not, the rows that differ most, and K between them each way */
+    double pair_values[2];
+    size_t count, negative, rank;
+    double *eigenvalues; /* of the symmetric part, rising */
+    double tolerance;    /* an eigenvalue smaller than this may be 0 */
+    km_witness witness;
+    bool conditional; /* c'Kc >= 0 wherever sum c = 0, which is all that an SVM with a bias needs */
+} km_verdict;
+
+/* Leaves the matrix symmetric. A kernel that is `proved` is measured, and not doubted. */
+km_status km_test_matrix(km_arena *arena, const km_candidate_matrix *matrix, bool proved, km_verdict *verdict);
+
+/* Warns, with the `risk`, if a kernel is unproved and fails on a sample of its points. `text` is how it prints. */
+km_status km_warn_unless_kernel(const km_kernel_instance *instance, const char *text, double seed, const char *risk);
+
+static inline bool km_verdict_failed(const km_verdict *verdict)
+{
+    return !verdict->symmetric || verdict->witness.count;
+}
+
+#endif

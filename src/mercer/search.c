@@ -1,0 +1,151 @@
+#include "mercer/search.h"
+
+#include "base/random.h"
+#include "mercer/stand_in.h"
+
+#include <stdio.h>
+#include <string.h>
+
+typedef enum { CLOUD, ORTHANT, LATTICE, SPHERE, MIXED_SCALES, LAYOUTS } layout;
+
+static double to_three_digits(double value)
+{
+    KM_C_LOCALE;
+    char text[KM_NUMBER_SIZE];
+    const char *end = NULL;
+    snprintf(text, sizeof text, "%.3g", value);
+    return km_scan_number(text, &end);
+}
+
+/* A point of about unit size. The lattice is as fine as its count allows. */
+static void draw(km_random *random, layout shape, size_t nth, const km_matrix *points, double *x)
+{
+    const size_t side = (size_t)ceil(pow((double)points->rows, 1 / (double)points->columns) - 1e-9);
+    const double stretch = shape == MIXED_SCALES ? pow(10, 4 * km_random_unit(random) - 2) : 1;
+    double length = 0;
+    for (size_t k = 0; k < points->columns; k++, nth /= side) {
+        x[k] = shape == LATTICE   ? (double)(nth % side) / 2
+               : shape == ORTHANT ? km_random_unit(random)
+                                  : stretch * km_random_normal(random);
+        length = hypot(length, x[k]);
+    }
+    for (size_t k = 0; k < points->columns && shape == SPHERE; k++)
+        x[k] /= length;
+}
+
+/* Mirrors a coordinate back and forth between the limits, which keeps small distances as they are. */
+static double reflect(double x, double low, double high)
+{
+    if (isinf(low) || isinf(high))
+        return isfinite(low) ? low + fabs(x) : isfinite(high) ? high - fabs(x) : x;
+    return high > low ? low + fabs(remainder(x, 2 * (high - low))) : low;
+}
+
+static void lay_out(km_random *random, const km_search_space *space, layout shape, double scale,
+                    const km_matrix *points)
+{
+    for (size_t i = 0; i < points->rows; i++) {
+        double *x = points->values + i * points->columns;
+        draw(random, shape, i, points, x);
+        for (size_t k = 0; k < points->columns; k++) {
+            const double inside = reflect(to_three_digits(scale * x[k]), space->low, space->high),
+                         short_form = to_three_digits(inside);
+            x[k] = fmin(fmax(fabs(short_form - inside) < scale / 100 ? short_form : inside, space->low), space->high);
+        }
+    }
+}
+
+/* Lower is better: a failure, then few rows in it, then a clearly negative eigenvalue. */
+static double demerit(const km_verdict *verdict)
+{
+    const double least = verdict->eigenvalues[0], size = fmax(-least, verdict->eigenvalues[verdict->count - 1]);
+    if (!km_verdict_failed(verdict))
+        return 1e6 + (size > 0 ? least / size : 0);
+    return verdict->symmetric ? (double)verdict->witness.count + (-least < 1e-6 * size ? 1000 : 0) : 0;
+}
+
+static km_status try_points(km_context *ctx, km_arena *arena, const km_node *kernel, const km_program *program,
+                            const km_matrix *numbers, km_findings *findings)
+{
+    KM_SCRATCH(scratch);
+    const km_points points = {numbers->rows, *numbers, .whence = "", .origins = km_iota(&scratch, numbers->rows)};
+    km_gram gram;
+    km_candidate_matrix matrix;
+    km_verdict verdict;
+    KM_TRY(km_arena_check(ctx, &scratch));
+    KM_TRY(km_gram_create(ctx, &scratch, program, &points, KM_DOUBLE, &gram));
+    KM_TRY(km_candidate_from_kernel(&scratch, &gram, kernel, points.origins, points.count, &matrix));
+    KM_TRY(km_test_matrix(&scratch, &matrix, false, &verdict));
+    findings->conditional &= verdict.conditional;
+    if (findings->verdict.count && demerit(&findings->verdict) <= demerit(&verdict))
+        return KM_OK;
+    verdict.eigenvalues = km_clone(arena, verdict.eigenvalues, verdict.count, sizeof(double));
+    verdict.witness.rows = km_clone(arena, verdict.witness.rows, verdict.witness.count, sizeof(uint32_t));
+    verdict.witness.c = km_clone(arena, verdict.witness.c, verdict.witness.count, sizeof(double));
+    findings->verdict = verdict;
+    findings->points = km_matrix_subset(arena, numbers, points.origins, points.count);
+    return km_arena_check(ctx, arena);
+}
+
+typedef struct {
+    km_context *ctx;
+    km_arena *arena;
+    const km_search_space *space;
+    const km_node *kernel;
+    const km_program *program;
+    km_random random;
+    km_findings *findings;
+} witness_search;
+
+static km_status try_layout(witness_search *h, layout shape, double scale, size_t count, size_t dimension)
+{
+    KM_SCRATCH(scratch);
+    const km_matrix points = km_matrix_dense(&scratch, count, dimension);
+    KM_TRY(km_arena_check(h->ctx, &scratch));
+    lay_out(&h->random, h->space, shape, scale, &points);
+    const km_status status = try_points(h->ctx, h->arena, h->kernel, h->program, &points, h->findings);
+    h->findings->sets++;
+    h->findings->undefined += status == KM_ENUMERIC;
+    return status == KM_ENUMERIC ? KM_OK : status;
+}
+
+/* Scales run outwards from 1, by half a decade at first. A shallow dip in a kernel's Fourier transform, such as
+ * max(0, 1 - dist) has in the plane, shows only on a wide lattice of about the right spacing, so those come last. */
+static km_status search_dimension(witness_search *h, size_t dimension)
+{
+    enum { WIDE_LATTICE = 144, SPACINGS = 24, MOST_LATTICE_DIMENSIONS = 2 };
+    static const double scales[] = {1, 0.3, 3, 0.1, 10, 0.03, 30, 0.01, 100, 1e-3, 1e3, 1e-4, 1e4, 1e-6, 1e6};
+    for (size_t set = 0; set < KM_COUNT(scales) * LAYOUTS; set++)
+        KM_TRY(
+            try_layout(h, (layout)(set % LAYOUTS), scales[set / LAYOUTS], km_min(24 + 12 * dimension, 300), dimension));
+    for (int k = 0; k < SPACINGS && dimension <= MOST_LATTICE_DIMENSIONS; k++)
+        if (!h->findings->verdict.count || !km_verdict_failed(&h->findings->verdict))
+            KM_TRY(try_layout(h, LATTICE, exp2(k / 3.0 - 4), WIDE_LATTICE, dimension));
+    return KM_OK;
+}
+
+km_status km_search(km_context *ctx, km_arena *arena, const char *source, const km_search_space *space,
+                    km_findings *findings)
+{
+    *findings = (km_findings){.conditional = true};
+    for (size_t dimension = space->least_dimension; dimension <= space->most_dimension; dimension++) {
+        KM_SCRATCH(scratch);
+        km_expression kernel;
+        km_program program;
+        KM_TRY(km_progress(ctx, "dimensions", (double)(dimension - 1) / (double)space->most_dimension));
+        const km_status status = km_bind_without_data(ctx, &scratch, source, dimension, &kernel, NULL);
+        if (status == KM_EOPTION)
+            continue;
+        KM_TRY(status);
+        KM_TRY(km_compile(ctx, &scratch, &kernel, &program));
+        witness_search h = {ctx,     arena, space, kernel.root, &program, km_random_start(space->seed, dimension),
+                            findings};
+        KM_TRY(search_dimension(&h, dimension));
+        if (!findings->conditional && demerit(&findings->verdict) < 1000)
+            break;
+    }
+    return findings->verdict.count ? KM_OK
+                                   : km_fail(ctx, KM_ENUMERIC,
+                                             "the kernel is NaN or overflows on every set of points tried; "
+                                             "give --domain LO:HI, or DATA");
+}

@@ -1,0 +1,97 @@
+#include "mercer/stand_in.h"
+
+#include "kernel/named.h"
+
+#include <math.h>
+#include <strings.h>
+
+/* The numeric columns come first, and `named` of them have names so far. */
+typedef struct {
+    km_arena *arena;
+    km_schema *schema;
+    size_t dimension, named;
+} builder;
+
+static void add_column(const builder *b, const char *name, km_role role)
+{
+    km_schema *schema = b->schema;
+    if (KM_RESERVE(b->arena, schema->columns, schema->column_count + 1))
+        schema->columns[schema->column_count++] = (km_column){.name = name, .role = role, .alphabet = ""};
+}
+
+/* KM_ROLE_IGNORED for a name that is new. */
+static km_role role_of(const builder *b, const char *name)
+{
+    for (size_t c = 0; c < b->schema->column_count; c++)
+        if ((c < b->named || c >= b->dimension) && !strcasecmp(b->schema->columns[c].name, name))
+            return b->schema->columns[c].role;
+    return KM_ROLE_IGNORED;
+}
+
+/* Whether a kernel takes an object of this role from the columns around it. */
+static bool takes(const km_node *node, km_role role)
+{
+    if (!node)
+        return false;
+    bool found = node->kind == KM_NODE_NAMED && node->definition->object && node->definition->object->role == role;
+    for (size_t k = 0; k < node->count && node->kind != KM_NODE_ON; k++)
+        found = found || takes(node->children[k], role);
+    return found;
+}
+
+/* Unless on() lists such an object already, its first new column becomes one. */
+static void name_object(const builder *b, const km_node *on, km_role role)
+{
+    const char *first = NULL;
+    for (size_t k = on->count; --k;) {
+        const km_role known = role_of(b, on->children[k]->text);
+        if (known == role)
+            return;
+        first = known == KM_ROLE_IGNORED ? on->children[k]->text : first;
+    }
+    if (first && takes(on->children[0], role))
+        add_column(b, first, role);
+}
+
+static void name_columns(builder *b, const km_node *node)
+{
+    if (node->kind == KM_NODE_COLUMN && isnan(km_parse_number(node->text)) &&
+        role_of(b, node->text) == KM_ROLE_IGNORED) {
+        if (b->named < b->dimension)
+            b->schema->columns[b->named].name = node->text;
+        b->named++;
+    }
+    for (size_t k = 0; k < node->count; k++) {
+        if (node->kind == KM_NODE_ON && k == 1) {
+            name_object(b, node, KM_ROLE_STRING);
+            name_object(b, node, KM_ROLE_GRAPH);
+        }
+        if (node->children[k])
+            name_columns(b, node->children[k]);
+    }
+}
+
+km_status km_bind_without_data(km_context *ctx, km_arena *arena, const char *source, size_t dimension,
+                               km_expression *kernel, const km_schema **schema)
+{
+    builder b = {arena, km_alloc(arena, 1, sizeof(km_schema)), dimension};
+    char(*numbers)[KM_NUMBER_SIZE] = km_alloc(arena, dimension, sizeof *numbers);
+    KM_TRY(km_arena_check(ctx, arena));
+    for (size_t c = 0; c < dimension; c++)
+        add_column(&b, km_format_number((double)c + 1, numbers[c]), KM_ROLE_NUMBER);
+    KM_TRY(km_arena_check(ctx, arena));
+    KM_TRY(km_expression_parse(ctx, arena, source, kernel));
+    name_columns(&b, kernel->root);
+    if (b.named > dimension)
+        return km_fail(ctx, KM_EOPTION, "the kernel names more than %zu numeric column%s; raise --dim", dimension,
+                       dimension == 1 ? "" : "s");
+    if (km_schema_find_role(b.schema, KM_ROLE_STRING, 0) == KM_NONE)
+        add_column(&b, "(a string)", KM_ROLE_STRING);
+    if (km_schema_find_role(b.schema, KM_ROLE_GRAPH, 0) == KM_NONE)
+        add_column(&b, "(a graph)", KM_ROLE_GRAPH);
+    KM_TRY(km_arena_check(ctx, arena));
+    km_schema_lay_out(b.schema);
+    if (schema)
+        *schema = b.schema;
+    return km_expression_bind(ctx, arena, kernel, b.schema, NULL);
+}

@@ -1,0 +1,192 @@
+#include "options/options.h"
+
+#include "base/text.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A count of bytes, with K, M, G or T for powers of 1024, and then perhaps B or iB. */
+static double parse_bytes(const char *text)
+{
+    static const char units[] = "KkMmGgTt";
+    KM_C_LOCALE;
+    const double number = km_scan_number(text, &text);
+    const char *unit = *text ? strchr(units, *text) : NULL;
+    text += unit != NULL;
+    if (*text && strcasecmp(text, "B") != 0 && strcasecmp(text, "iB") != 0)
+        return NAN;
+    return unit ? ldexp(number, 10 * (int)((unit - units) / 2 + 1)) : number;
+}
+
+static double number_of(const km_option_row *row, const char *value)
+{
+    if (!value || row->kind < KM_REAL)
+        return NAN;
+    return row->kind == KM_BYTES ? parse_bytes(value) : km_parse_number(value);
+}
+
+/* `value` is NULL for an option that has none. */
+static void store(const km_option_row *row, const char *value, km_settings *settings)
+{
+    if (row->offset == KM_NO_SETTING)
+        return;
+    void *field = (char *)settings + row->offset;
+    if (row->kind == KM_FLAG)
+        *(bool *)field = value != NULL;
+    else if (row->kind < KM_REAL)
+        *(const char **)field = value;
+    else
+        *(double *)field = number_of(row, value);
+}
+
+km_options *km_options_create(void)
+{
+    km_options *options = calloc(1, sizeof *options);
+    if (options)
+        options->given = km_alloc(&options->arena, km_option_count, sizeof *options->given);
+    if (!options || !options->given) {
+        free(options);
+        return NULL;
+    }
+    for (size_t i = 0; i < km_option_count; i++)
+        store(&km_option_rows[i], km_option_rows[i].option.fallback, &options->settings);
+    return options;
+}
+
+void km_options_free(km_options *options)
+{
+    if (options)
+        km_arena_free(&options->arena);
+    free(options);
+}
+
+const km_option *km_option_at(size_t index)
+{
+    return index < km_option_count ? &km_option_rows[index].option : NULL;
+}
+
+static size_t index_of(const char *name)
+{
+    size_t i = 0;
+    while (i < km_option_count && strcmp(km_option_rows[i].option.name, name) != 0)
+        i++;
+    return i;
+}
+
+static bool serves(const km_option *option, const char *tool)
+{
+    return !tool || !option->tools || km_listed(option->tools, tool);
+}
+
+km_status km_option_find(km_context *ctx, const char *tool, const char *name, const km_option **option)
+{
+    *option = km_option_at(index_of(name));
+    if (*option)
+        return serves(*option, tool)
+                   ? KM_OK
+                   : km_fail(ctx, KM_EOPTION, "--%s is not an option here, but of %s", name, (*option)->tools);
+    km_guess guess = {.typed = name};
+    for (size_t i = 0; i < km_option_count; i++)
+        if (serves(km_option_at(i), tool))
+            km_guess_consider(&guess, km_option_at(i)->name);
+    return km_fail(ctx, KM_EOPTION, "unknown option --%.60s%s", name, *guess.hint ? guess.hint : "; see --help");
+}
+
+km_status km_check_number(km_context *ctx, const km_option_row *row, const char *value)
+{
+    const double number = number_of(row, value);
+    if (number >= row->least && number <= row->most && (row->kind != KM_ABOVE_ZERO || number > 0) &&
+        (row->kind != KM_INTEGER || number == floor(number)))
+        return KM_OK;
+    char least[KM_NUMBER_SIZE] = "", most[KM_NUMBER_SIZE] = "";
+    if (isfinite(row->least))
+        snprintf(least, sizeof least, row->kind == KM_ABOVE_ZERO ? " above %g" : " from %g", row->least);
+    if (row->most < 1e12 || number > row->most)
+        snprintf(most, sizeof most, " up to %g", row->most);
+    if (row->kind == KM_BYTES)
+        return km_fail(ctx, KM_EOPTION, "--%s: \"%.60s\" is not a size, such as 512M or 2G", row->option.name, value);
+    return km_fail(ctx, KM_EOPTION, "--%s: \"%.60s\" is not a %snumber%s%s", row->option.name, value,
+                   row->kind == KM_INTEGER ? "whole " : "", least, most);
+}
+
+/* An argument in brackets may be left out, and is then its first word. */
+static km_status check_choice(km_context *ctx, km_arena *arena, const km_option *option, const char **value)
+{
+    const bool optional = option->argument[0] == '[';
+    char *words = km_clone_text(arena, option->argument + optional, strlen(option->argument) - 2 * (size_t)optional);
+    KM_TRY(km_arena_check(ctx, arena));
+    km_guess guess = {.typed = *value ? *value : ""};
+    for (const char *word = strsep(&words, "|"); word; word = strsep(&words, "|")) {
+        if (!*value || !strcasecmp(word, *value)) {
+            *value = word;
+            return KM_OK;
+        }
+        km_guess_consider(&guess, word);
+    }
+    return km_fail(ctx, KM_EOPTION, "--%s: \"%.60s\" is not one of %s%s", option->name, guess.typed, option->argument,
+                   guess.hint);
+}
+
+static km_status check_character(km_context *ctx, const km_option *option, const char **value)
+{
+    *value = km_listed("tab \\t", *value) ? "\t" : !strcmp(*value, "space") ? " " : *value;
+    if (strlen(*value) != 1 || strchr("\"\r\n", **value) || !km_is_utf8(*value))
+        return km_fail(ctx, KM_EOPTION, "--%s: \"%.60s\" is not tab, space or one ASCII character other than a quote",
+                       option->name, *value);
+    return KM_OK;
+}
+
+km_status km_options_set(km_context *ctx, km_options *options, const char *name, const char *value)
+{
+    const km_option *option = NULL;
+    KM_TRY(km_option_find(ctx, NULL, name, &option));
+    const size_t index = index_of(name);
+    const km_option_row *row = &km_option_rows[index];
+    if (row->kind == KM_FLAG && value)
+        return km_fail(ctx, KM_EOPTION, "--%s takes no value", name);
+    if (row->kind != KM_FLAG && (value ? !*value : option->argument[0] != '['))
+        return km_fail(ctx, KM_EOPTION, "--%s needs a value: %s", name, option->argument);
+    if (row->kind == KM_CHOICE)
+        KM_TRY(check_choice(ctx, &options->arena, option, &value));
+    if (row->kind == KM_CHARACTER && value)
+        KM_TRY(check_character(ctx, option, &value));
+    if (row->kind >= KM_REAL)
+        KM_TRY(km_check_number(ctx, row, value));
+    km_buffer kept = {.arena = &options->arena};
+    if (row->kind == KM_LIST && options->given[index])
+        km_append(&kept, "%s,", options->given[index]);
+    km_append(&kept, "%s", value ? value : "");
+    KM_TRY(km_arena_check(ctx, &options->arena));
+    store(row, options->given[index] = kept.text, &options->settings);
+    return KM_OK;
+}
+
+const char *km_options_given(const km_options *options, const char *name)
+{
+    const size_t index = index_of(name);
+    return index < km_option_count ? options->given[index] : NULL;
+}
+
+double km_options_number(const km_options *options, const char *name)
+{
+    const size_t i = index_of(name);
+    if (i == km_option_count)
+        return NAN;
+    return number_of(&km_option_rows[i], options->given[i] ? options->given[i] : km_option_rows[i].option.fallback);
+}
+
+km_settings km_settings_for(km_context *ctx, const km_options *options, const char *method)
+{
+    km_settings settings = options->settings;
+    for (size_t i = 0; i < km_option_count; i++) {
+        const km_option *option = km_option_at(i);
+        if (options->given[i] && option->methods && !km_listed(option->methods, method)) {
+            km_warn(ctx, "--%s is ignored: %s does not use it (it is for %s)", option->name, method, option->methods);
+            store(&km_option_rows[i], option->fallback, &settings);
+        }
+    }
+    settings.probability |= settings.libsvm_probability == 1;
+    return settings;
+}

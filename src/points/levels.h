@@ -1,0 +1,24 @@
+/* The distinct values of a column of classes or categories. Spellings of one number, or of one accent, are one value.
+ */
+#ifndef KM_POINTS_LEVELS_H
+#define KM_POINTS_LEVELS_H
+
+#include "base/dictionary.h"
+#include "base/text.h"
+
+typedef struct {
+    size_t count;
+    const char **names; /* as spelt; where a value has several spellings, the shortest */
+    double *numbers;    /* NaN for a word */
+    km_dictionary keys;
+} km_levels;
+
+/* Adds a value at the end, or finds it, and returns its position; KM_NONE if there is no memory. */
+uint32_t km_levels_add(km_arena *arena, km_levels *levels, const char *name, double number);
+/* A value's position, or KM_NONE. */
+uint32_t km_levels_find(const km_levels *levels, const char *name, double number);
+bool km_levels_numeric(const km_levels *levels);
+/* A label without letter case or a last dot. Two that differ only so are probably one. NULL if there is no memory. */
+const char *km_bare_label(km_arena *arena, const char *label);
+
+#endif

@@ -1,0 +1,121 @@
+#include "points/matrix.h"
+
+#include "base/dictionary.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+bool km_all_below(const uint32_t *items, size_t count, size_t limit)
+{
+    bool below = true;
+    for (size_t k = 0; k < count; k++)
+        below &= items[k] < limit;
+    return below;
+}
+
+int km_compare_indices(const void *a, const void *b)
+{
+    const uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
+    return (x > y) - (x < y);
+}
+
+int km_compare_doubles(const void *a, const void *b)
+{
+    const double x = *(const double *)a, y = *(const double *)b;
+    return (x > y) - (x < y);
+}
+
+static uint32_t position_of(const uint32_t *sorted, size_t count, uint32_t item)
+{
+    const uint32_t *found = bsearch(&item, sorted, count, sizeof item, km_compare_indices);
+    return found ? (uint32_t)(found - sorted) : KM_NONE;
+}
+
+double km_row_at(km_row row, size_t column)
+{
+    const size_t at = row.indices ? position_of(row.indices, row.count, (uint32_t)column) : column;
+    return at < row.count ? row.values[at] : 0;
+}
+
+km_matrix km_matrix_dense(km_arena *arena, size_t rows, size_t columns)
+{
+    return (km_matrix){.rows = rows, .columns = columns, .values = km_alloc(arena, rows, columns * sizeof(double))};
+}
+
+km_matrix km_matrix_sparse(km_arena *arena, size_t row_capacity, size_t columns, size_t value_capacity)
+{
+    return (km_matrix){.columns = columns,
+                       .values = km_alloc_raw(arena, value_capacity, sizeof(double)),
+                       .starts = km_alloc(arena, row_capacity + 2, sizeof(size_t)),
+                       .indices = km_alloc_raw(arena, value_capacity, sizeof(uint32_t))};
+}
+
+km_matrix km_matrix_subset(km_arena *arena, const km_matrix *matrix, const uint32_t *rows, size_t count)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < count; i++)
+        size += km_matrix_row(matrix, rows[i]).count;
+    km_matrix subset = matrix->starts ? km_matrix_sparse(arena, count, matrix->columns, size)
+                                      : km_matrix_dense(arena, count, matrix->columns);
+    subset.rows = count;
+    for (size_t i = 0, at = 0; i < count && size && !arena->failed; i++) {
+        const km_row row = km_matrix_row(matrix, rows[i]);
+        memcpy(subset.values + at, row.values, row.count * sizeof *row.values);
+        if (row.indices && subset.starts) {
+            memcpy(subset.indices + at, row.indices, row.count * sizeof *row.indices);
+            subset.starts[i + 1] = at + row.count;
+        }
+        at += row.count;
+    }
+    return subset;
+}
+
+static void count_directly(km_arena *arena, const km_matrix *matrix, km_used_columns *used)
+{
+    used->direct = km_alloc(arena, matrix->columns, sizeof *used->direct);
+    if (arena->failed)
+        return;
+    used->direct_count = matrix->columns;
+    for (size_t k = 0; k < km_matrix_size(matrix); k++)
+        used->direct[matrix->indices[k]]++;
+    for (uint32_t column = 0; column < matrix->columns; column++) {
+        const uint32_t uses = used->direct[column];
+        used->direct[column] = uses ? (uint32_t)used->count : KM_NONE;
+        if (uses) {
+            used->columns[used->count] = column;
+            used->uses[used->count++] = uses;
+        }
+    }
+}
+
+static void count_by_sorting(const km_matrix *matrix, km_used_columns *used)
+{
+    const size_t size = km_matrix_size(matrix);
+    memcpy(used->columns, matrix->indices, size * sizeof *used->columns);
+    qsort(used->columns, size, sizeof *used->columns, km_compare_indices);
+    for (size_t k = 0; k < size; k++) {
+        if (!used->count || used->columns[used->count - 1] != used->columns[k])
+            used->columns[used->count++] = used->columns[k];
+        used->uses[used->count - 1]++;
+    }
+}
+
+km_used_columns km_matrix_used_columns(km_arena *arena, const km_matrix *matrix)
+{
+    const size_t size = km_matrix_size(matrix), room = km_min(size, matrix->columns);
+    km_used_columns used = {.uses = km_alloc(arena, room, sizeof(uint32_t))};
+    const bool direct = matrix->columns <= 4 * size;
+    used.columns = km_alloc_raw(arena, direct ? room : size, sizeof *used.columns);
+    if (direct)
+        count_directly(arena, matrix, &used);
+    else if (!arena->failed)
+        count_by_sorting(matrix, &used);
+    return used;
+}
+
+uint32_t km_used_position(const km_used_columns *used, uint32_t column)
+{
+    if (used->direct)
+        return column < used->direct_count ? used->direct[column] : KM_NONE;
+    return position_of(used->columns, used->count, column);
+}

@@ -1,0 +1,68 @@
+/* What each column of the training file means, and how its cells become features. A model keeps its schema. */
+#ifndef KM_POINTS_SCHEMA_H
+#define KM_POINTS_SCHEMA_H
+
+#include "points/levels.h"
+
+enum { KM_MAX_CLASSES = 1000, KM_MAX_COLUMNS = 1000000, KM_MAX_ROWS = INT32_MAX };
+
+typedef enum {
+    KM_ROLE_NUMBER,   /* one feature, (x - centre) / scale */
+    KM_ROLE_CATEGORY, /* one 0/1 feature for each level */
+    KM_ROLE_STRING,   /* an object, for a string kernel */
+    KM_ROLE_GRAPH,    /* an object, for a graph kernel */
+    KM_ROLE_TARGET,   /* from here on, not part of the point */
+    KM_ROLE_WEIGHT,
+    KM_ROLE_IGNORED,
+} km_role;
+
+typedef struct {
+    double centre, scale;
+} km_scaling;
+
+typedef struct {
+    const char *name;
+    km_role role;
+    size_t position; /* of its first feature, or among the objects */
+    km_scaling scaling;
+    double mean; /* stands in for a missing cell */
+    km_levels levels;
+    const char *alphabet; /* of a string: the symbols that training saw */
+} km_column;
+
+typedef struct {
+    bool named, sparse, decimal_comma; /* as in km_heading */
+    bool zero_based;                   /* sparse training data used index 0 */
+    bool precomputed;                  /* the features are kernel values */
+    bool open_ended;                   /* a precomputed row may have more than `features` values */
+    const char *scale;                 /* "standard", "minmax" or "none" */
+    size_t column_count;
+    km_column *columns;
+    size_t features; /* of sparse data, the largest index */
+    size_t objects, targets;
+    km_levels classes; /* none where the target is a value */
+    /* Scaled sparse data: the indices that training used, rising. Others pass unscaled. */
+    size_t scaled_count;
+    uint32_t *scaled_indices;
+    km_scaling *scalings;
+} km_schema;
+
+typedef enum {
+    KM_TARGET_NONE, /* none is needed; a column named like one is left out */
+    KM_TARGET_CLASSES,
+    KM_TARGET_VALUES,
+    KM_TARGET_BY_TYPE, /* words are classes, numbers are values */
+    KM_TARGET_GUESS,   /* the same, but a few whole numbers are classes too */
+} km_target_use;
+
+/* Sets each column's position, and the counts that follow from the roles. */
+void km_schema_lay_out(km_schema *schema);
+/* The nth column with this role, from 0; KM_NONE if there is none. */
+uint32_t km_schema_find_role(const km_schema *schema, km_role role, size_t nth);
+
+static inline bool km_is_feature(km_role role)
+{
+    return role < KM_ROLE_TARGET;
+}
+
+#endif

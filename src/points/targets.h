@@ -1,0 +1,23 @@
+/* What a supervised method is to predict for each point. */
+#ifndef KM_POINTS_TARGETS_H
+#define KM_POINTS_TARGETS_H
+
+#include "base/dictionary.h"
+
+typedef struct {
+    size_t class_count; /* 0 where the targets are values */
+    uint32_t *classes;  /* KM_NONE for a label that is missing or not known */
+    size_t columns;
+    double *values;  /* points x columns; NaN where there is no number */
+    double *weights; /* NULL if all are 1 */
+} km_targets;
+
+/* For scoring. Where training had no classes, 1 or no label at all is an inlier (class 1), and -1 an outlier (class 0).
+ */
+static inline uint32_t km_actual_class(const km_targets *targets, size_t point)
+{
+    const double label = targets->columns ? targets->values[point * targets->columns] : 1;
+    return targets->class_count ? targets->classes[point] : label == 1 ? 1 : label == -1 ? 0 : KM_NONE;
+}
+
+#endif

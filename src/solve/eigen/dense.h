@@ -1,0 +1,18 @@
+/* LAPACK's symmetric eigensolvers, for n x n matrices that they overwrite. Eigenvalues rise. */
+#ifndef KM_SOLVE_EIGEN_DENSE_H
+#define KM_SOLVE_EIGEN_DENSE_H
+
+#include "base/arena.h"
+
+km_status km_eigenvalues(km_context *ctx, double *matrix, size_t n, double *values);
+/* The unit eigenvector of the smallest eigenvalue. */
+km_status km_lowest_eigenvector(km_context *ctx, double *matrix, size_t n, double *vector);
+
+typedef enum { KM_CLIP, KM_FLIP, KM_SHIFT } km_repair;
+
+/* Makes the matrix positive semi-definite: negative eigenvalues go to 0, or change sign, or all rise until none is. */
+km_status km_repair_matrix(km_context *ctx, double *matrix, size_t n, km_repair how);
+/* Replaces a matrix by the mean of it and its transpose. */
+void km_symmetrise(double *matrix, size_t n);
+
+#endif

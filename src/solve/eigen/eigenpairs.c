@@ -1,0 +1,163 @@
+/* Block Krylov iteration with thick restarts. The basis grows by the residuals of the leading Ritz pairs, which span
+ * what block Lanczos would add, and is cut back to the best Ritz vectors when it is full. Vectors are rows. */
+#include "solve/eigen/eigenpairs.h"
+
+#include "base/arena.h"
+#include "base/parallel.h"
+#include "base/random.h"
+
+#include <cblas.h>
+#include <lapacke.h>
+#include <string.h>
+
+typedef struct {
+    const km_symmetric_map *map;
+    int n, block, room, size;
+    double *basis, *products;    /* orthonormal rows, and the product of each */
+    double *fresh, *in, *out;    /* candidates for the basis; and work of twice a block */
+    double *projection, *values; /* basis . products, then its eigenvectors; their eigenvalues, rising */
+    km_random random;
+    bool settled; /* no wanted residual is above rounding */
+} krylov;
+
+static void centre(const krylov *k, double *vector)
+{
+    const int n = k->map->centred ? k->n : 0;
+    double mean = 0;
+    for (int i = 0; i < n; i++)
+        mean += vector[i] / n;
+    for (int i = 0; i < n; i++)
+        vector[i] -= mean;
+}
+
+static double *row_of(const krylov *k, double *rows, int row)
+{
+    return rows + (size_t)row * (size_t)k->n;
+}
+
+/* Gram-Schmidt until a pass takes little off. A candidate that is all in the span gives way to a random one. */
+static void append(krylov *k, const double *candidate)
+{
+    double *vector = memcpy(row_of(k, k->basis, k->size), candidate, (size_t)k->n * sizeof *vector);
+    for (int pass = 1;; pass++) {
+        const double before = cblas_dnrm2(k->n, vector, 1);
+        centre(k, vector);
+        cblas_dgemv(CblasRowMajor, CblasNoTrans, k->size, k->n, 1, k->basis, k->n, vector, 1, 0, k->in, 1);
+        cblas_dgemv(CblasRowMajor, CblasTrans, k->size, k->n, -1, k->basis, k->n, k->in, 1, 1, vector, 1);
+        const double after = cblas_dnrm2(k->n, vector, 1);
+        if (after > 1e-290 && after > before / 2) {
+            cblas_dscal(k->n, 1 / after, vector, 1);
+            break;
+        }
+        for (int i = 0; i < k->n && (pass % 3 == 0 || !(after > 1e-290)); i++)
+            vector[i] = km_random_normal(&k->random);
+    }
+    k->size++;
+}
+
+static km_status extend(krylov *k)
+{
+    const int first = k->size, count = k->block < k->room - first ? k->block : k->room - first;
+    for (int c = 0; c < count; c++)
+        append(k, row_of(k, k->fresh, k->block - 1 - c));
+    cblas_domatcopy(CblasRowMajor, CblasTrans, count, k->n, 1, row_of(k, k->basis, first), k->n, k->in, count);
+    KM_TRY(k->map->multiply(k->map->self, k->in, (size_t)count, k->out));
+    cblas_domatcopy(CblasRowMajor, CblasTrans, k->n, count, 1, k->out, count, row_of(k, k->products, first), k->n);
+    for (int c = first; c < k->size; c++)
+        centre(k, row_of(k, k->products, c));
+    return KM_OK;
+}
+
+/* out = the combinations of `rows` that give the `count` leading Ritz vectors, the very first last. */
+static void combine(const krylov *k, const double *rows, int count, double *out)
+{
+    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, count, k->n, k->size, 1,
+                k->projection + (size_t)(k->size - count) * (size_t)k->size, k->size, rows, k->n, 0, out, k->n);
+}
+
+/* Finds the Ritz pairs, and leaves their residuals as the next candidates. */
+static km_status project(krylov *k, km_eigenpairs *pairs)
+{
+    const int m = k->size;
+    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, m, m, k->n, 1, k->basis, k->n, k->products, k->n, 0,
+                k->projection, m);
+    if (LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'L', m, k->projection, m, k->values) || !isfinite(k->values[m - 1]))
+        return km_fail(k->map->ctx, KM_ENUMERIC, "the eigenvalues overflow; scale the kernel down");
+    combine(k, k->basis, k->block, k->out);
+    combine(k, k->products, k->block, k->fresh);
+    const double largest = fmax(k->values[m - 1], -k->values[0]);
+    pairs->residual = 0;
+    k->settled = true;
+    for (int c = 0; c < k->block; c++) {
+        const double *vector = row_of(k, k->out, k->block - 1 - c);
+        double *residual = row_of(k, k->fresh, k->block - 1 - c);
+        cblas_daxpy(k->n, -k->values[m - 1 - c], vector, 1, residual, 1);
+        if (c >= (int)pairs->count)
+            continue;
+        pairs->values[c] = k->values[m - 1 - c];
+        memcpy(row_of(k, pairs->vectors, c), vector, (size_t)k->n * sizeof *vector);
+        const double length = cblas_dnrm2(k->n, residual, 1);
+        pairs->residual = largest > 0 ? fmax(pairs->residual, length / largest) : 0;
+        k->settled &= length <= k->map->rounding;
+    }
+    return KM_OK;
+}
+
+static void restart(krylov *k)
+{
+    const size_t bytes = 2 * (size_t)k->block * (size_t)k->n * sizeof(double);
+    combine(k, k->basis, 2 * k->block, k->in);
+    combine(k, k->products, 2 * k->block, k->out);
+    memcpy(k->basis, k->in, bytes);
+    memcpy(k->products, k->out, bytes);
+    k->size = 2 * k->block;
+}
+
+enum { SPARE_VECTORS = 4, BLOCKS = 10 };
+
+static size_t block_for(size_t count)
+{
+    return km_round_up(count + SPARE_VECTORS, 4);
+}
+
+size_t km_eigenpairs_bytes(size_t size, size_t count)
+{
+    return (2 * BLOCKS + 5) * block_for(count) * size * sizeof(double);
+}
+
+km_status km_leading_eigenpairs(const km_symmetric_map *map, km_limits limits, km_eigenpairs *pairs)
+{
+    KM_SCRATCH(scratch);
+    km_context *ctx = map->ctx;
+    KM_BLAS_THREADS(ctx);
+    const size_t n = map->size, dimensions = n - map->centred, block = km_min(block_for(pairs->count), dimensions);
+    const size_t room = km_min(BLOCKS * block, dimensions), row = n * sizeof(double);
+    krylov k = {map,
+                (int)n,
+                (int)block,
+                (int)room,
+                0,
+                km_alloc_raw(&scratch, room, row),
+                km_alloc_raw(&scratch, room, row),
+                km_alloc(&scratch, block, row),
+                km_alloc_raw(&scratch, 2 * block, row),
+                km_alloc_raw(&scratch, 2 * block, row),
+                km_alloc_raw(&scratch, room, room * sizeof(double)),
+                km_alloc(&scratch, room, sizeof(double)),
+                km_random_start(0, 0)};
+    KM_TRY(km_arena_check(ctx, &scratch));
+    for (pairs->solver_status = (km_solver_status){KM_CONVERGED, 0}; pairs->solver_status.outcome == KM_CONVERGED;) {
+        KM_TRY(extend(&k));
+        KM_TRY(project(&k, pairs));
+        pairs->solver_status.steps++;
+        if (pairs->residual <= limits.tolerance || k.settled || k.size == (int)dimensions)
+            break;
+        KM_TRY(limits.stage ? km_progress(ctx, limits.stage, fmax(log(pairs->residual) / log(limits.tolerance), 0.01))
+                            : KM_OK);
+        pairs->solver_status.outcome =
+            km_limit_reached(&limits, isnan(limits.steps) ? 1000 : limits.steps, pairs->solver_status.steps);
+        if (k.size == k.room)
+            restart(&k);
+    }
+    return KM_OK;
+}

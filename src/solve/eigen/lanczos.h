@@ -1,0 +1,9 @@
+#ifndef KM_SOLVE_EIGEN_LANCZOS_H
+#define KM_SOLVE_EIGEN_LANCZOS_H
+
+#include "gram/square.h"
+
+/* The largest eigenvalue of S K S, to about ten digits, where S is the diagonal matrix of `scales`. */
+km_status km_largest_eigenvalue(const km_square *square, const double *scales, double *largest);
+
+#endif

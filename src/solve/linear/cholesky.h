@@ -1,0 +1,39 @@
+/* Solves (K + D) X = B directly, for a diagonal D. */
+#ifndef KM_SOLVE_LINEAR_CHOLESKY_H
+#define KM_SOLVE_LINEAR_CHOLESKY_H
+
+#include "gram/gram.h"
+
+typedef struct {
+    km_subset on;
+    size_t nrhs;
+    const double *ridge;      /* D */
+    const double *rhs;        /* B: `nrhs` values for each point */
+    const char *ridge_option; /* the option that raises D, for messages */
+} km_linear_system;
+
+/* K + D + jitter I = U'U. */
+typedef struct {
+    const km_context *ctx;
+    size_t count;
+    double *upper; /* by rows; the other triangle is not set */
+    double jitter;
+} km_factor;
+
+static inline bool km_factor_fits(size_t count, size_t budget)
+{
+    return (double)count * (double)count * sizeof(double) <= (double)budget;
+}
+
+/* A matrix that is not positive definite is an error, unless `may_jitter` and a millionth of its diagonal mends it. */
+km_status km_cholesky_factor(km_arena *arena, const km_linear_system *system, bool may_jitter, km_factor *factor);
+/* In place, on `nrhs` values for each point: U'^-1 X, and then with `whole` also U^-1 of that. */
+void km_factor_solve(const km_factor *factor, double *values, size_t nrhs, bool whole);
+double km_factor_log_determinant(const km_factor *factor);
+/* Replaces U by the whole inverse of U'U. */
+void km_factor_invert(const km_factor *factor);
+
+/* |B - (K + D) X| / |B|, with K computed afresh. */
+km_status km_system_residual(const km_linear_system *system, const double *solution, double *residual);
+
+#endif

@@ -1,0 +1,152 @@
+#include "solve/linear/conjugate.h"
+
+#include "base/arena.h"
+
+#include <cblas.h>
+#include <math.h>
+#include <string.h>
+
+typedef struct {
+    const km_equations *equations;
+    km_limits limits;
+    km_solver_status *solver_status;
+    km_precision precision;
+    bool negative_curvature; /* the last direction had no positive curvature */
+    double *x, *residual, *direction, *Ap;
+    double *rz, *norms; /* for each column: r'P^-1 r, and |b| */
+    double *rhs;        /* each column scaled to about 1, by a power of two, so that no square overflows */
+} solver;
+
+static km_status step(solver *s)
+{
+    const km_equations *equations = s->equations;
+    const int n = (int)equations->count, w = (int)equations->nrhs;
+    KM_TRY(equations->precondition(equations->self, s->residual, s->Ap));
+    for (int o = 0; o < w; o++) {
+        const double rz_next = cblas_ddot(n, s->residual + o, w, s->Ap + o, w);
+        cblas_daxpby(n, 1, s->Ap + o, w, s->rz[o] > 0 ? rz_next / s->rz[o] : 0, s->direction + o, w);
+        s->rz[o] = rz_next;
+    }
+    KM_TRY(equations->multiply(equations->self, s->precision, s->direction, s->Ap));
+    for (int o = 0; o < w; o++) {
+        const double curvature = cblas_ddot(n, s->direction + o, w, s->Ap + o, w);
+        s->negative_curvature |= curvature < 0 || !isfinite(curvature);
+        if (curvature > 0 && !s->negative_curvature) {
+            cblas_daxpy(n, s->rz[o] / curvature, s->direction + o, w, s->x + o, w);
+            cblas_daxpy(n, -s->rz[o] / curvature, s->Ap + o, w, s->residual + o, w);
+        }
+    }
+    s->solver_status->steps++;
+    if (s->negative_curvature && s->precision == KM_DOUBLE)
+        return km_fail(equations->ctx, KM_ENUMERIC,
+                       "K + %s I is not positive definite; raise --%s, or check the kernel with kmercer",
+                       equations->ridge_option, equations->ridge_option);
+    return KM_OK;
+}
+
+static double relative_residual(const solver *s)
+{
+    const int n = (int)s->equations->count, w = (int)s->equations->nrhs;
+    double worst = 0;
+    for (int o = 0; o < w; o++) {
+        const double share = s->norms[o] > 0 ? cblas_dnrm2(n, s->residual + o, w) / s->norms[o] : 0;
+        worst = isnan(share) ? (double)INFINITY : fmax(worst, share);
+    }
+    return worst;
+}
+
+/* Steps until the recurrence is done, or in single precision until it must be checked. Leaves *residual as it says. */
+static km_status run(solver *s, double *residual)
+{
+    enum { LONGEST_ROUGH_RUN = 200 };
+    const km_limits *limits = &s->limits;
+    const bool single = s->precision == KM_SINGLE;
+    const double aim = single ? fmax(0.8 * limits->tolerance, 1e-4 * *residual) : limits->tolerance;
+    for (size_t k = 0; *residual > aim && !(single && (s->negative_curvature || k == LONGEST_ROUGH_RUN)); k++) {
+        if (limits->stage)
+            KM_TRY(km_progress(s->equations->ctx, limits->stage, fmax(log(*residual) / log(limits->tolerance), 0.01)));
+        s->solver_status->outcome =
+            km_limit_reached(limits, isnan(limits->steps) ? 5000 : limits->steps, s->solver_status->steps);
+        if (s->solver_status->outcome != KM_CONVERGED)
+            break;
+        KM_TRY(step(s));
+        *residual = relative_residual(s);
+    }
+    return KM_OK;
+}
+
+static void forget_directions(solver *s)
+{
+    memset(s->rz, 0, s->equations->nrhs * sizeof *s->rz);
+    memset(s->direction, 0, s->equations->count * s->equations->nrhs * sizeof *s->direction);
+}
+
+static void start_from_zero(solver *s)
+{
+    const size_t bytes = s->equations->count * s->equations->nrhs * sizeof(double);
+    memset(s->x, 0, bytes);
+    memcpy(s->residual, s->rhs, bytes);
+}
+
+/* After each run the true residual replaces the recurrence's. The directions stay if the two were close. */
+static km_status iterate(solver *s, double *residual)
+{
+    const km_equations *equations = s->equations;
+    for (*residual = relative_residual(s); *residual > s->limits.tolerance;) {
+        const double before = *residual;
+        double believed = before;
+        if (s->solver_status->outcome != KM_CONVERGED)
+            return KM_OK;
+        KM_TRY(run(s, &believed));
+        *residual = believed;
+        if (equations->rough && !s->negative_curvature)
+            continue;
+        KM_TRY(equations->multiply(equations->self, KM_DOUBLE, s->x, s->Ap));
+        for (size_t k = 0; k < equations->count * equations->nrhs; k++)
+            s->residual[k] = s->rhs[k] - s->Ap[k];
+        *residual = relative_residual(s);
+        const bool stuck =
+            (s->negative_curvature || !(*residual <= before / 2)) && s->solver_status->outcome == KM_CONVERGED;
+        if (s->negative_curvature || !(*residual < 4 * believed))
+            forget_directions(s);
+        if (stuck && s->precision == KM_DOUBLE)
+            s->solver_status->outcome = KM_STALLED;
+        else if (stuck && !(*residual < 4 * believed || *residual < 1))
+            start_from_zero(s);
+        s->precision = stuck ? KM_DOUBLE : s->precision;
+        s->negative_curvature = false;
+        *residual = relative_residual(s);
+    }
+    s->solver_status->outcome = KM_CONVERGED;
+    return KM_OK;
+}
+
+km_status km_conjugate_solve(const km_equations *equations, km_limits limits, double *solution,
+                             km_solver_status *solver_status, double *residual)
+{
+    KM_SCRATCH(scratch);
+    const size_t nrhs = equations->nrhs, size = equations->count * nrhs;
+    solver s = {equations,
+                limits,
+                solver_status,
+                equations->precision,
+                .residual = km_alloc(&scratch, size, sizeof(double)),
+                km_alloc(&scratch, size, sizeof(double)),
+                km_alloc(&scratch, size, sizeof(double)),
+                km_alloc(&scratch, nrhs, sizeof(double)),
+                km_alloc(&scratch, nrhs, sizeof(double)),
+                km_alloc(&scratch, size, sizeof(double))};
+    int *exponents = km_alloc(&scratch, nrhs, sizeof *exponents);
+    KM_TRY(km_arena_check(equations->ctx, &scratch));
+    s.x = solution;
+    for (size_t o = 0; o < nrhs; o++)
+        s.norms[o] = frexp(cblas_dnrm2((int)equations->count, equations->rhs + o, (int)nrhs), &exponents[o]);
+    for (size_t k = 0; k < size; k++)
+        s.rhs[k] = ldexp(equations->rhs[k], -exponents[k % nrhs]);
+    start_from_zero(&s);
+    *solver_status = (km_solver_status){KM_CONVERGED, 0};
+    KM_TRY(iterate(&s, residual));
+    for (size_t k = 0; k < size; k++)
+        solution[k] = ldexp(solution[k], exponents[k % nrhs]);
+    return KM_OK;
+}

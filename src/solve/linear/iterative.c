@@ -1,0 +1,181 @@
+#include "solve/linear/iterative.h"
+
+#include "base/blas.h"
+#include "base/parallel.h"
+#include "solve/linear/conjugate.h"
+
+#include <cblas.h>
+#include <lapacke.h>
+#include <math.h>
+#include <string.h>
+
+/* Errors of size e in the entries have a norm of about e sqrt(n), which the ridge must dwarf. */
+km_precision km_iterative_precision(const km_linear_system *system)
+{
+    enum { EXPENSIVE = 128 };
+    const km_subset *on = &system->on;
+    double squares = 0;
+    const bool better_stored = on->gram->cost > EXPENSIVE && km_factor_fits(on->count, on->gram->ctx->memory);
+    if (system->nrhs > 1 || better_stored || !km_gram_fuses(on->gram) || on->gram->spaces[0].sparse)
+        return KM_DOUBLE;
+    for (size_t i = 0; i < on->count; i++)
+        squares += pow(on->gram->errors[on->rows[i]] / system->ridge[i], 2);
+    return squares < 1 ? KM_SINGLE : KM_DOUBLE;
+}
+
+/* A factor of rank r costs 2 n r^2 operations. If it misses a trace of t, about sqrt(t / ridge) / 3 steps follow, of
+ * n^2 / 2 entries each. It grows until it has cost three fifths of those, and then their sum is least. */
+static km_rank_rule choose_rank(const km_linear_system *system, km_precision precision, size_t budget)
+{
+    const size_t n = system->on.count;
+    const double computed =
+        km_factor_fits(n, budget) && precision == KM_DOUBLE ? 1 : fmax(system->on.gram->cost / 16, 1);
+    const double entry = (precision == KM_SINGLE ? 24 : 64) * (computed + (double)system->nrhs / 8);
+    const double as_expensive_to_apply = 4 * sqrt((double)n * entry);
+    const double own = (double)km_pieces(n, km_rank_count(system->on.ranks));
+    const double affordable = (sqrt(own * own + 0.9 * (double)budget / 2) - own) / 2; /* 8 r (own + r) bytes */
+    return (km_rank_rule){km_max(km_min((size_t)fmin(as_expensive_to_apply, affordable), n / 2), 1),
+                          system->ridge[0] * pow(20 / ((double)n * entry), 2)};
+}
+
+static km_status make_preconditioner(km_arena *arena, km_subset on, km_rank_rule rank, km_iterative *s)
+{
+    KM_SCRATCH(scratch);
+    km_context *ctx = on.gram->ctx;
+    KM_TRY(km_low_rank_create(arena, on, rank, 0, &s->low));
+    const size_t r = s->low.rank, n = s->low.own.count;
+    double *scales = km_alloc(&scratch, n, sizeof *scales);
+    s->inner = (km_factor){ctx, r, km_alloc(arena, r, r * sizeof(double)), 0};
+    if (!scales || !s->inner.upper)
+        return km_out_of_memory(ctx);
+    if (!r)
+        return KM_OK;
+    for (size_t i = 0; i < n; i++)
+        scales[i] = 1 / sqrt(s->ridge[s->low.own.first + i]);
+    for (size_t k = 0; k < r; k++)
+        for (double *entry = s->low.factor + k * n, *scale = scales; scale < scales + n; entry++, scale++)
+            *entry = s->precision == KM_SINGLE ? (float)(*entry * *scale) : *entry * *scale;
+    cblas_dsyrk(CblasRowMajor, CblasUpper, CblasNoTrans, (int)r, (int)n, 1, s->low.factor, (int)n, 0, s->inner.upper,
+                (int)r);
+    KM_TRY(km_sum(on.ranks, s->inner.upper, r * r));
+    for (size_t k = 0; k < r; k++)
+        s->inner.upper[k * r + k] += 1;
+    if (LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', (lapack_int)r, s->inner.upper, (lapack_int)r))
+        s->low.rank = 0;
+    for (size_t k = 0; k < r * n && s->precision == KM_SINGLE; k++)
+        memcpy((char *)s->low.factor + k * sizeof(float), &(float){(float)s->low.factor[k]}, sizeof(float));
+    return KM_OK;
+}
+
+km_status km_iterative_start(km_arena *arena, const km_linear_system *system, size_t budget, km_iterative *solver)
+{
+    enum { MORE_EXPENSIVE_THAN_A_FETCH = 32, IN_CACHE = 4096 };
+    km_subset on = system->on;
+    KM_BLAS_THREADS(on.gram->ctx);
+    *solver = (km_iterative){system->ridge, system->ridge_option, .precision = km_iterative_precision(system)};
+    on.ranks = km_ranks_for(on.ranks, on.count);
+    KM_TRY(make_preconditioner(arena, on, choose_rank(system, solver->precision, budget), solver));
+    const size_t spare =
+        budget - km_min(budget, (solver->low.rank + 256) * (solver->low.own.count + solver->low.rank) * sizeof(double));
+    const bool worth_storing =
+        solver->precision == KM_DOUBLE && (on.gram->cost > MORE_EXPENSIVE_THAN_A_FETCH || on.count <= IN_CACHE);
+    return km_symmetric_create(arena, on, worth_storing ? spare : 0, &solver->matrix);
+}
+
+typedef struct {
+    const km_iterative *solver;
+    size_t nrhs;
+    double *projected;
+} solving;
+
+/* An E in single precision is read in half the time. Its sums must still be double, since they nearly cancel r. */
+typedef struct {
+    const km_low_rank *low;
+    const double *in;
+    double *out;
+} narrow_product;
+
+static km_status project_narrow(void *argument, size_t first, size_t last, size_t worker)
+{
+    const narrow_product *job = argument;
+    const size_t n = job->low->own.count;
+    (void)worker;
+    km_simd_choose(KM_SINGLE)->wide_dots((const float *)job->low->factor + first * n, last - first, n, job->in,
+                                         job->out + first);
+    return KM_OK;
+}
+
+static km_status subtract_narrow(void *argument, size_t first, size_t last, size_t worker)
+{
+    const narrow_product *job = argument;
+    (void)worker;
+    km_simd_choose(KM_SINGLE)->wide_subtract((const float *)job->low->factor + first, job->low->rank,
+                                             job->low->own.count, last - first, job->in, job->out + first);
+    return KM_OK;
+}
+
+/* out = E in, or transposed, out -= E' in; on this rank's columns. */
+static km_status apply_factor(const solving *job, bool transposed, const double *in, double *out)
+{
+    const km_low_rank *low = &job->solver->low;
+    const int n = (int)low->own.count, r = (int)low->rank, w = (int)job->nrhs;
+    if (job->solver->precision == KM_SINGLE)
+        return km_parallel(job->solver->matrix.on.gram->ctx, transposed ? low->own.count : low->rank,
+                           transposed ? 3072 : 32, transposed ? subtract_narrow : project_narrow,
+                           &(narrow_product){low, in, out});
+    km_multiply(transposed ? CblasTrans : CblasNoTrans, r, n, transposed ? -1 : 1, low->factor, n, in, w, transposed,
+                out);
+    return KM_OK;
+}
+
+/* (F'F + D)^-1 = D^-1/2 (I - E'(I + E E')^-1 E) D^-1/2 */
+static km_status precondition(const void *self, const double *in, double *out)
+{
+    const solving *job = self;
+    const km_iterative *s = job->solver;
+    const km_subset *on = &s->matrix.on;
+    const size_t nrhs = job->nrhs, first = s->low.own.first * nrhs, last = first + s->low.own.count * nrhs;
+    memset(out, 0, on->count * nrhs * sizeof *out);
+    for (size_t k = first; k < last; k++)
+        out[k] = in[k] / sqrt(s->ridge[k / nrhs]);
+    if (s->low.rank) {
+        KM_TRY(apply_factor(job, false, out + first, job->projected));
+        KM_TRY(km_sum(on->ranks, job->projected, s->low.rank * nrhs));
+        km_factor_solve(&s->inner, job->projected, nrhs, true);
+        KM_TRY(apply_factor(job, true, job->projected, out + first));
+    }
+    for (size_t k = first; k < last; k++)
+        out[k] /= sqrt(s->ridge[k / nrhs]);
+    return km_sum(on->ranks, out, on->count * nrhs);
+}
+
+static km_status multiply(const void *self, km_precision precision, const double *in, double *out)
+{
+    const solving *job = self;
+    const km_symmetric *matrix = &job->solver->matrix;
+    KM_TRY(precision == KM_SINGLE ? km_symmetric_multiply_roughly(matrix, in, out)
+                                  : km_symmetric_multiply(matrix, in, job->nrhs, out));
+    for (size_t k = 0; k < matrix->on.count * job->nrhs; k++)
+        out[k] += job->solver->ridge[k / job->nrhs] * in[k];
+    return KM_OK;
+}
+
+km_status km_iterative_solve(const km_iterative *solver, const double *rhs, size_t nrhs, km_limits limits,
+                             double *solution, km_solver_status *solver_status, double *residual)
+{
+    KM_SCRATCH(scratch);
+    const km_subset *on = &solver->matrix.on;
+    KM_BLAS_THREADS(on->gram->ctx);
+    const solving job = {solver, nrhs, km_alloc(&scratch, solver->low.rank, nrhs * sizeof(double))};
+    const km_equations equations = {on->gram->ctx,
+                                    on->count,
+                                    nrhs,
+                                    rhs,
+                                    &job,
+                                    multiply,
+                                    precondition,
+                                    solver->precision,
+                                    .ridge_option = solver->ridge_option};
+    KM_TRY(km_arena_check(on->gram->ctx, &scratch));
+    return km_conjugate_solve(&equations, limits, solution, solver_status, residual);
+}

@@ -1,0 +1,36 @@
+/* minimise  sum_i w_i loss(y_i, f_i) + lambda/2 alpha'K alpha    over  f = K alpha + b,  with `width` outputs.
+ *
+ * For these losses, the gradient in f_i is w_i (mean(f_i) - y_i). It is solved when the whole gradient, as a function
+ * in the kernel's space with the bias beside it, has shrunk by the tolerance. */
+#ifndef KM_SOLVE_NEWTON_NEWTON_H
+#define KM_SOLVE_NEWTON_NEWTON_H
+
+#include "gram/design.h"
+#include "gram/symmetric.h"
+#include "solve/limits.h"
+
+typedef struct {
+    /* The loss of one point; also writes the means that its outputs predict. */
+    double (*value)(const double *y, const double *f, size_t width, double *means);
+    /* out = (the loss's second derivative at those means) v, where out may be v. */
+    void (*curve)(const double *means, const double *v, size_t width, double *out);
+} km_loss;
+
+typedef struct {
+    const km_symmetric *matrix;
+    const km_loss *loss;
+    size_t width;
+    const double *y, *weights; /* `width` values and one, for each point */
+    double lambda;
+    km_limits limits;
+    double *alpha, *bias;       /* zero and a start; then the result */
+    double objective, gradient; /* the latter as a share of its start */
+    km_solver_status solver_status;
+} km_newton;
+
+km_status km_newton_solve(km_newton *problem);
+/* newton_features.c: the same for the kernel Phi Phi', and a loss over classes. It uses no `matrix`, and
+ * `alpha` gets the weights of the features. */
+km_status km_newton_solve_in_features(km_newton *problem, km_design_rows on);
+
+#endif

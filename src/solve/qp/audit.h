@@ -1,0 +1,23 @@
+/* Holds a solution to the stopping rule in double precision, without recomputing every gradient. Part of smo.c.
+ *
+ * Entry errors of size e leave a gradient off by about e |d|, where d is all the changes that went into it. Only the
+ * points which that error estimate could turn into violators are recomputed. If one proves worse than its error
+ * estimate, as when many rows are the same, all error estimates grow. */
+#ifndef KM_SOLVE_QP_AUDIT_H
+#define KM_SOLVE_QP_AUDIT_H
+
+#include "solve/qp/working_set.h"
+
+typedef struct {
+    double *error_estimates;
+    double *audited; /* the coefficients at the last audit */
+    double path, safety_factor;
+} km_audit;
+
+km_status km_audit_start(km_arena *arena, const km_dual *problem, km_audit *audit);
+/* With every point active. Afterwards set->gap is above the tolerance, or is certain not to be. */
+km_status km_audit_gradients(km_audit *audit, km_working_set *set);
+/* Recomputes K beta into the problem's `f`, for `points`, which is NULL for all. */
+km_status km_dual_recompute(const km_dual *problem, km_precision precision, const uint32_t *points, size_t count);
+
+#endif

@@ -1,0 +1,135 @@
+#include "solve/qp/polish.h"
+
+#include "base/parallel.h"
+
+#include <cblas.h>
+#include <lapacke.h>
+#include <math.h>
+
+typedef struct {
+    const km_subproblem *problem;
+    size_t count, stride;
+    uint32_t *places;
+    double *block, *inverse; /* K among the free variables, and the inverse of nearly that */
+    double *gradient, *step, *work;
+} face;
+
+/* out = matrix in */
+static void multiply(const face *f, const double *matrix, const double *in, double *out)
+{
+    cblas_dgemv(CblasRowMajor, CblasNoTrans, (int)f->count, (int)f->count, 1, matrix, (int)f->stride, in, 1, 0, out, 1);
+}
+
+/* inverse -= v v' / pivot, for v in `work`. */
+static void subtract_outer(const face *f, double pivot)
+{
+    cblas_dger(CblasRowMajor, (int)f->count, (int)f->count, -1 / pivot, f->work, 1, f->work, 1, f->inverse,
+               (int)f->stride);
+}
+
+/* Inverts K + ridge I, and confines that to steps which sum to 0. */
+static bool invert(const face *f, double ridge)
+{
+    const size_t m = f->count;
+    double *inverse = f->inverse, total = 0;
+    for (size_t k = 0; k < m * m; k++)
+        inverse[k] = f->block[k] + (k % (m + 1) ? 0 : ridge);
+    if (LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', (lapack_int)m, inverse, (lapack_int)m) ||
+        LAPACKE_dpotri_work(LAPACK_COL_MAJOR, 'L', (lapack_int)m, inverse, (lapack_int)m))
+        return false;
+    for (size_t i = 0; i < m; i++) {
+        f->work[i] = 0;
+        for (size_t j = 0; j < m; j++)
+            f->work[i] += inverse[i * m + j] = inverse[km_min(i, j) * m + km_max(i, j)];
+        total += f->work[i];
+    }
+    subtract_outer(f, total);
+    return total > 0;
+}
+
+/* Holds variable k still, and gives its place to the last. */
+static void drop(face *f, size_t k)
+{
+    const size_t stride = f->stride;
+    for (size_t j = 0; j < f->count; j++)
+        f->work[j] = f->inverse[k * stride + j];
+    subtract_outer(f, f->work[k]);
+    const size_t last = --f->count;
+    f->places[k] = f->places[last];
+    f->gradient[k] = f->gradient[last];
+    for (double *matrix = f->block; matrix; matrix = matrix == f->block ? f->inverse : NULL) {
+        for (size_t j = 0; j <= last; j++)
+            matrix[k * stride + j] = matrix[last * stride + j];
+        for (size_t i = 0; i < last; i++)
+            matrix[i * stride + k] = matrix[i * stride + last];
+    }
+}
+
+/* The inverse only proposes: the length is exact for the true block, so no step can make things worse.
+ * Returns the variable that met its bound, or `count`. */
+static size_t take_step(const face *f)
+{
+    const km_subproblem *problem = f->problem;
+    const size_t m = f->count;
+    double mean = 0;
+    size_t blocking = m;
+    multiply(f, f->inverse, f->gradient, f->step);
+    for (size_t i = 0; i < m; i++)
+        mean += f->step[i] / (double)m;
+    for (size_t i = 0; i < m; i++)
+        f->step[i] -= mean;
+    multiply(f, f->block, f->step, f->work);
+    const double slope = cblas_ddot((int)m, f->gradient, 1, f->step, 1),
+                 curvature = cblas_ddot((int)m, f->work, 1, f->step, 1);
+    double length = curvature > slope / 4 ? slope / curvature : 4;
+    if (!(slope > 0 && isfinite(slope + curvature)))
+        return m;
+    for (size_t i = 0; i < m; i++) {
+        const size_t v = f->places[i];
+        const double room = (f->step[i] > 0 ? problem->upper : problem->lower)[v] - problem->beta[v];
+        if (fabs(length * f->step[i]) > fabs(room)) {
+            length = room / f->step[i];
+            blocking = i;
+        }
+    }
+    for (size_t i = 0; i < m; i++) {
+        const size_t v = f->places[i];
+        const double moved = i != blocking ? problem->beta[v] + length * f->step[i] : copysign(INFINITY, f->step[i]);
+        problem->beta[v] = fmin(fmax(moved, problem->lower[v]), problem->upper[v]);
+        f->gradient[i] -= length * f->work[i];
+    }
+    return blocking;
+}
+
+km_status km_polish(km_context *ctx, const km_subproblem *problem, km_precision precision, const double *start,
+                    double *credit)
+{
+    KM_SCRATCH(scratch);
+    uint32_t places[KM_MAX_WORKING_SET];
+    size_t m = 0;
+    for (uint32_t v = 0; v < problem->ends[0]; v++)
+        if (problem->beta[v] > problem->lower[v] && problem->beta[v] < problem->upper[v])
+            places[m++] = v;
+    if (m < 3 || *credit < (double)(m * m * m + 20 * m * problem->ends[0]) / 2)
+        return KM_OK;
+    *credit = 0;
+    KM_BLAS_THREADS(&(km_context){.threads = 1});
+    double *room = km_alloc_raw(&scratch, m, (2 * m + 3) * sizeof *room), largest = 0;
+    KM_TRY(km_arena_check(ctx, &scratch));
+    face f = {
+        problem, m, m, places, room, room + m * m, room + 2 * m * m, room + (2 * m + 1) * m, room + (2 * m + 2) * m};
+    for (size_t i = 0; i < m; i++) {
+        const void *row = problem->kernel[places[i]];
+        f.gradient[i] = problem->gradient[places[i]] - problem->centres[0];
+        for (size_t v = 0; v < problem->ends[0]; v++)
+            f.gradient[i] -= km_load_real(precision, row, v) * (problem->beta[v] - start[v]);
+        for (size_t j = 0; j < m; j++)
+            f.block[i * m + j] = km_load_real(precision, row, places[j]);
+        largest = fmax(largest, f.block[i * m + i]);
+    }
+    if (!invert(&f, (precision == KM_SINGLE ? 1e-5 : 1e-10) * largest))
+        return KM_OK;
+    for (size_t blocking = 0; f.count > 1 && (blocking = take_step(&f)) < f.count;)
+        drop(&f, blocking);
+    return KM_OK;
+}

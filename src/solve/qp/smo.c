@@ -1,0 +1,203 @@
+/* Two-level SMO: solve a working set in cache, then update the gradient once, for only the variables that moved.
+ * Single precision does the work where it can, and audit.c judges the result in double. */
+#include "solve/qp/smo.h"
+
+#include "base/parallel.h"
+#include "solve/qp/audit.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    const km_dual *problem;
+    km_dual_solution *solution;
+    km_arena arena;
+    km_active active;
+    km_working_set set;
+    km_audit audit;
+    km_group group;
+    km_cache cache;
+    double most_steps, first_gap;
+    size_t rounds;
+} solver;
+
+km_status km_dual_allocate(km_arena *arena, km_dual *problem, bool two_segments)
+{
+    const size_t variables = problem->points * problem->copies;
+    problem->linear = km_alloc(arena, variables, sizeof(double));
+    problem->lower = km_alloc(arena, variables, sizeof(double));
+    problem->upper = km_alloc(arena, variables, sizeof(double));
+    problem->beta = km_alloc(arena, variables, sizeof(double));
+    problem->f = km_alloc(arena, problem->points, sizeof(double));
+    problem->segments = two_segments ? km_alloc(arena, variables, sizeof(uint8_t)) : NULL;
+    return km_arena_check(problem->gram->ctx, arena);
+}
+
+km_precision km_dual_precision(const km_gram *gram, size_t points, double largest_bound, double tolerance)
+{
+    enum { SMALL = 256, SAMPLE = 64 };
+    const size_t count = gram->sides[KM_RIGHT].points->count;
+    double errors[SAMPLE];
+    if (!gram->errors || points <= SMALL)
+        return KM_DOUBLE;
+    for (size_t k = 0; k < SAMPLE; k++)
+        errors[k] = gram->errors[k * count / SAMPLE];
+    qsort(errors, SAMPLE, sizeof *errors, km_compare_doubles);
+    return errors[SAMPLE / 2] * largest_bound < 100 * tolerance ? KM_SINGLE : KM_DOUBLE;
+}
+
+bool km_dual_caches(const km_gram *gram, km_precision precision, size_t points, size_t budget)
+{
+    enum { MORE_EXPENSIVE_THAN_A_FETCH = 64, USEFUL_ROWS = 1500 };
+    const size_t row = points * gram->loops[precision]->size;
+    return gram->cost > MORE_EXPENSIVE_THAN_A_FETCH && budget / row >= km_min(points, USEFUL_ROWS);
+}
+
+static km_status use_precision(solver *s, km_precision precision)
+{
+    const km_dual *problem = s->problem;
+    s->active.precision = precision;
+    s->active.cache = NULL;
+    km_cache_end(&s->cache);
+    if (problem->cache && problem->cache->groups[0]->columns.precision == precision) {
+        s->active.cache = problem->cache;
+    } else if (km_dual_caches(problem->gram, precision, problem->points, problem->budget)) {
+        KM_TRY(km_group_create(&s->arena, problem->gram, precision, problem->rows, problem->points, 0, &s->group));
+        KM_TRY(km_cache_start(&s->arena, &s->group, NULL, problem->budget, &s->cache));
+        s->active.cache = &s->cache;
+    }
+    return KM_OK;
+}
+
+static km_status start(solver *s)
+{
+    const km_dual *problem = s->problem;
+    const size_t variables = problem->points * problem->copies;
+    double largest = 0;
+    for (size_t v = 0; v < variables; v++)
+        largest = fmax(largest, problem->upper[v] - problem->lower[v]);
+    s->most_steps = isnan(problem->limits.steps) ? fmax(3e7, 300 * (double)variables) : problem->limits.steps;
+    KM_TRY(use_precision(s, km_dual_precision(problem->gram, problem->points, largest, problem->limits.tolerance)));
+    KM_TRY(km_dual_recompute(problem, s->active.precision, NULL, problem->points));
+    KM_TRY(km_active_start(&s->arena, problem, &s->active));
+    KM_TRY(km_working_set_start(&s->arena, &s->active, &s->set));
+    return km_audit_start(&s->arena, problem, &s->audit);
+}
+
+/* A point can be in a violating pair only if it scores above the negative of the opposite index set's best. */
+static km_status shrink(solver *s)
+{
+    enum { EVERY = 3 };
+    km_working_set *set = &s->set;
+    double thresholds[KM_MAX_INDEX_SETS];
+    if (++s->rounds % EVERY || !s->problem->shrinking || s->active.cache || s->active.count <= 2 * set->capacity)
+        return KM_OK;
+    km_working_set_scan(set);
+    for (size_t index_set = 0; index_set < s->active.index_sets; index_set++)
+        thresholds[index_set] = fmax(-set->tops[index_set ^ 1], -1e300);
+    return km_active_shrink(&s->active, thresholds);
+}
+
+static km_status report_progress(solver *s)
+{
+    const km_limits *limits = &s->problem->limits;
+    s->first_gap = fmax(s->first_gap, s->set.gap);
+    if (!limits->stage)
+        return KM_OK;
+    return km_progress(s->problem->gram->ctx, limits->stage,
+                       fmin(log(s->first_gap / s->set.gap) / log(s->first_gap / limits->tolerance), 1));
+}
+
+/* Optimises until all points violate by less than `aim`, in the working precision, or sets another outcome. */
+static km_status descend(solver *s, double aim)
+{
+    km_solver_status *solver_status = &s->solution->solver_status;
+    for (bool moved = true;;) {
+        km_working_set_scan(&s->set);
+        if (isnan(s->set.gap) || s->set.gap == INFINITY)
+            return km_fail(s->problem->gram->ctx, KM_ENUMERIC, "the fit overflowed; scale the data, or lower --cost");
+        const km_outcome limit = km_limit_reached(&s->problem->limits, s->most_steps, solver_status->steps);
+        solver_status->outcome = s->set.gap < aim ? KM_CONVERGED : limit != KM_CONVERGED ? limit : KM_STALLED;
+        if (solver_status->outcome != KM_STALLED || !moved) {
+            const bool all_active = !s->active.generation_count;
+            KM_TRY(km_active_restore(&s->active));
+            if (all_active)
+                return KM_OK;
+            continue;
+        }
+        KM_TRY(report_progress(s));
+        KM_TRY(km_working_set_improve(&s->set, aim, (size_t)fmin(s->most_steps - (double)solver_status->steps, 1e9),
+                                      &solver_status->steps, &moved));
+        KM_TRY(shrink(s));
+    }
+}
+
+static km_status switch_to_double(solver *s)
+{
+    const km_dual *problem = s->problem;
+    KM_TRY(use_precision(s, KM_DOUBLE));
+    KM_TRY(km_dual_recompute(problem, KM_DOUBLE, NULL, problem->points));
+    memcpy(s->active.f, problem->f, problem->points * sizeof *problem->f);
+    memset(s->audit.error_estimates, 0, problem->points * sizeof *s->audit.error_estimates);
+    s->audit.safety_factor = 1;
+    return KM_OK;
+}
+
+void km_dual_summarise(const km_dual *problem, km_dual_solution *solution)
+{
+    double sums[2] = {0}, counts[2] = {0}, least[2] = {-INFINITY, -INFINITY}, most[2] = {INFINITY, INFINITY};
+    solution->violation = solution->objective = 0;
+    for (size_t v = 0; v < problem->points * problem->copies; v++) {
+        const double f = problem->f[v % problem->points], g = problem->linear[v] - f;
+        const size_t segment = problem->segments ? problem->segments[v] : 0;
+        const bool can_rise = problem->beta[v]<problem->upper[v], can_fall = problem->beta[v]> problem->lower[v];
+        solution->objective += problem->beta[v] * (f / 2 - problem->linear[v]);
+        least[segment] = can_rise && g > least[segment] ? g : least[segment];
+        most[segment] = can_fall && g < most[segment] ? g : most[segment];
+        sums[segment] += can_rise && can_fall ? g : 0;
+        counts[segment] += can_rise && can_fall;
+    }
+    for (size_t s = 0; s < 2; s++) {
+        const double middle =
+            ((isfinite(least[s]) ? least[s] : most[s]) + (isfinite(most[s]) ? most[s] : least[s])) / 2;
+        solution->violation = fmax(solution->violation, least[s] - most[s]);
+        solution->multipliers[s] = counts[s] > 0 ? sums[s] / counts[s] : isfinite(middle) ? middle : 0;
+    }
+}
+
+static km_status solve(void *argument)
+{
+    enum { AUDITS = 5 }; /* in one precision, before it is taken to be too coarse */
+    solver *s = argument;
+    const double tolerance = s->problem->limits.tolerance;
+    km_solver_status *solver_status = &s->solution->solver_status;
+    KM_TRY(start(s));
+    for (size_t audits = 1;; audits++) {
+        KM_TRY(descend(s, (s->active.precision == KM_SINGLE ? 0.9 : 0.999) * tolerance));
+        KM_TRY(km_audit_gradients(&s->audit, &s->set));
+        if (s->set.gap < tolerance)
+            solver_status->outcome = KM_CONVERGED;
+        else if (solver_status->outcome == KM_CONVERGED && audits < AUDITS)
+            continue;
+        else if (solver_status->outcome == KM_CONVERGED)
+            solver_status->outcome = KM_STALLED;
+        if (solver_status->outcome != KM_STALLED || s->active.precision == KM_DOUBLE)
+            break;
+        KM_TRY(switch_to_double(s));
+        audits = 0;
+    }
+    km_dual_summarise(s->problem, s->solution);
+    return KM_OK;
+}
+
+km_status km_dual_solve(const km_dual *problem, km_dual_solution *solution)
+{
+    solver s = {problem, solution, .first_gap = 2 * problem->limits.tolerance};
+    *solution = (km_dual_solution){0};
+    const km_status status = km_with_team(problem->gram->ctx, solve, &s);
+    km_active_end(&s.active);
+    km_cache_end(&s.cache);
+    km_arena_free(&s.arena);
+    return status;
+}

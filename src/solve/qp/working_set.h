@@ -1,0 +1,32 @@
+/* The few hundred variables that one outer step of SMO optimises together. Part of smo.c. */
+#ifndef KM_SOLVE_QP_WORKING_SET_H
+#define KM_SOLVE_QP_WORKING_SET_H
+
+#include "solve/qp/active.h"
+
+typedef struct {
+    double score;
+    uint32_t slot;
+} km_violator;
+
+typedef struct {
+    km_active *active;
+    size_t capacity, count;
+    uint32_t *variables; /* the newest first */
+    bool *member;        /* for each variable */
+    /* From the last scan: each index set's best score, and the largest violation. */
+    double tops[KM_MAX_INDEX_SETS], gap;
+    size_t candidate_count;
+    km_violator *candidates[KM_MAX_INDEX_SETS];
+    void *block;
+    double credit; /* the work of rounds that ran out of steps, which Newton steps may match */
+} km_working_set;
+
+km_status km_working_set_start(km_arena *arena, km_active *active, km_working_set *set);
+/* Scores the active points, in one pass for each index set. */
+void km_working_set_scan(km_working_set *set);
+/* Chooses the set from the last scan, and improves it until it violates by less than `aim` or by a tenth of the gap.
+ * Adds to *steps, by `most_steps` at most. *moved is false if no variable changed. */
+km_status km_working_set_improve(km_working_set *set, double aim, size_t most_steps, size_t *steps, bool *moved);
+
+#endif

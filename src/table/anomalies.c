@@ -1,0 +1,55 @@
+#include "table/anomalies.h"
+
+#include <string.h>
+
+void km_warn_of_twins(km_context *ctx, const char *column, const km_levels *levels)
+{
+    KM_SCRATCH(scratch);
+    km_dictionary seen = {0};
+    for (size_t i = 0; i < levels->count; i++) {
+        const char *bare = km_bare_label(&scratch, levels->names[i]);
+        const uint32_t twin = bare ? km_dictionary_add(&scratch, &seen, bare, strlen(bare)) : KM_NONE;
+        if (twin < i) {
+            km_warn(ctx,
+                    "column \"%.60s\": \"%.60s\" and \"%.60s\" differ only by letter case or a last dot, and are kept "
+                    "apart",
+                    column, levels->names[twin], levels->names[i]);
+            return;
+        }
+    }
+}
+
+/* What follows the number that a cell starts with; empty if it starts with none. */
+static const char *unit_of(const char *cell)
+{
+    const size_t length = strspn(cell, "+-0123456789.,");
+    return strcspn(cell, "0123456789") < length ? cell + length + strspn(cell + length, " ") : "";
+}
+
+void km_warn_of_unit(km_context *ctx, const char *column, const km_levels *levels)
+{
+    const char *unit = levels->count > 2 ? unit_of(levels->names[0]) : "";
+    if (!*unit || strpbrk(unit, "0123456789"))
+        return;
+    for (size_t i = 1; i < levels->count; i++)
+        if (strcmp(unit_of(levels->names[i]), unit) != 0)
+            return;
+    km_warn(ctx,
+            "column \"%.60s\" is read as text, for the \"%.20s\" in cells such as \"%.60s\"; remove that to use the "
+            "numbers (--categorical confirms)",
+            column, unit, levels->names[0]);
+}
+
+void km_warn_of_total(km_context *ctx, const km_data *data, km_selection selection)
+{
+    char spare[KM_NUMBER_SIZE];
+    const uint32_t last = selection.rows[selection.count - 1];
+    const char *cell = km_data_cell(data, last, 0, spare);
+    if (strcasecmp(cell, "total") != 0 && strcasecmp(cell, "totals") != 0 && strcasecmp(cell, "grand total") != 0)
+        return;
+    for (size_t i = 0; i + 1 < selection.count; i++)
+        if (!strcmp(km_data_cell(data, selection.rows[i], 0, spare), cell))
+            return;
+    km_warn(ctx, "%s:%zu: the last row starts with \"%s\", and is used as data; if it sums the others, delete it",
+            data->heading.source, data->lines[last], cell);
+}

@@ -1,0 +1,14 @@
+/* Warnings about data that can be read, but probably not as it was meant. */
+#ifndef KM_TABLE_ANOMALIES_H
+#define KM_TABLE_ANOMALIES_H
+
+#include "table/infer.h"
+
+/* Two values that differ only by letter case or a last dot. */
+void km_warn_of_twins(km_context *ctx, const char *column, const km_levels *levels);
+/* Text that is all numbers with one unit, such as "12 mm". */
+void km_warn_of_unit(km_context *ctx, const char *column, const km_levels *levels);
+/* A spreadsheet's last row of totals. The selection must not be empty. */
+void km_warn_of_total(km_context *ctx, const km_data *data, km_selection selection);
+
+#endif

@@ -1,0 +1,111 @@
+#include "table/columns.h"
+
+#include "points/objects.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+uint32_t km_levels_find_cell(const km_levels *levels, const km_data *data, size_t row, size_t column)
+{
+    char spare[KM_NUMBER_SIZE];
+    return km_levels_find(levels, km_data_cell(data, row, column, spare), km_data_number(data, row, column));
+}
+
+typedef struct {
+    double rank, number;
+    const char *name;
+} sortable;
+
+static int compare(const void *a, const void *b)
+{
+    const sortable *x = a, *y = b;
+    return x->rank != y->rank ? km_compare_doubles(&x->rank, &y->rank) : strcmp(x->name, y->name);
+}
+
+km_status km_levels_collect(km_context *ctx, km_arena *arena, const km_data *data, size_t column, const uint32_t *rows,
+                            size_t count, km_levels *levels)
+{
+    KM_SCRATCH(scratch);
+    km_levels seen = {0};
+    for (size_t i = 0; i < count && !scratch.failed; i++) {
+        char spare[KM_NUMBER_SIZE];
+        if (!km_data_missing(data, rows[i], column))
+            km_levels_add(&scratch, &seen, km_data_cell(data, rows[i], column, spare),
+                          km_data_number(data, rows[i], column));
+    }
+    sortable *order = km_alloc(&scratch, seen.count, sizeof *order);
+    KM_TRY(km_arena_check(ctx, &scratch));
+    const bool numeric = km_levels_numeric(&seen);
+    for (size_t i = 0; i < seen.count; i++)
+        order[i] = (sortable){numeric ? seen.numbers[i] : 0, seen.numbers[i], seen.names[i]};
+    qsort(order, seen.count, sizeof *order, compare);
+
+    *levels = (km_levels){0};
+    for (size_t i = 0; i < seen.count; i++) {
+        char printed[KM_NUMBER_SIZE]; /* svm-predict prints a label's value, not its spelling */
+        const bool reprint = data->heading.sparse && fabs(order[i].number) < 0x1p53;
+        km_levels_add(arena, levels, reprint ? km_format_number(order[i].number + 0.0, printed) : order[i].name,
+                      order[i].number);
+    }
+    return km_arena_check(ctx, arena);
+}
+
+static size_t decode_graph(const char *text, uint32_t *items)
+{
+    size_t count = 0;
+    for (char *end = NULL; *text; text = end + (*end != '\0'))
+        items[count++] = (uint32_t)strtoul(text, &end, 10);
+    return count;
+}
+
+km_status km_encode_objects(km_context *ctx, km_arena *arena, const km_data *data, size_t column, km_role role,
+                            km_selection selection, km_sequences *objects)
+{
+    *objects = (km_sequences){.starts = km_alloc(arena, selection.count + 1, sizeof(size_t))};
+    KM_RESERVE(arena, objects->items, 0);
+    KM_TRY(km_arena_check(ctx, arena));
+    for (size_t i = 0; i < selection.count; i++) {
+        KM_SCRATCH(scratch);
+        char spare[KM_NUMBER_SIZE];
+        const char *text = km_normalise(&scratch, km_data_cell(data, selection.rows[i], column, spare), false);
+        const size_t start = objects->starts[i];
+        if (!text || !KM_RESERVE(arena, objects->items, start + strlen(text)))
+            return km_out_of_memory(ctx);
+        objects->starts[i + 1] =
+            start + (role == KM_ROLE_GRAPH ? decode_graph : km_decode_string)(text, objects->items + start);
+    }
+    return KM_OK;
+}
+
+km_status km_learn_alphabet(km_context *ctx, km_arena *arena, const km_data *data, size_t column,
+                            km_selection selection, const char **alphabet)
+{
+    KM_SCRATCH(scratch);
+    km_sequences strings;
+    km_buffer symbols = {.arena = arena};
+    size_t largest = 0;
+    KM_TRY(km_encode_objects(ctx, &scratch, data, column, KM_ROLE_STRING, selection, &strings));
+    for (size_t k = 0; k < strings.starts[selection.count]; k++)
+        largest = km_max(largest, strings.items[k]);
+    bool *seen = km_alloc(&scratch, largest + 1, sizeof *seen);
+    KM_TRY(km_arena_check(ctx, &scratch));
+    for (size_t k = 0; k < strings.starts[selection.count]; k++)
+        seen[strings.items[k]] = true;
+    km_append_bytes(&symbols, "", 0);
+    for (uint32_t code = 1; code <= largest; code++)
+        if (seen[code])
+            km_append_symbol(&symbols, code);
+    *alphabet = symbols.text;
+    return km_arena_check(ctx, arena);
+}
+
+void km_append_cells(km_buffer *line, const km_output *output, const km_data *data, size_t row, km_column_list columns)
+{
+    for (size_t k = 0; k < columns.count; k++) {
+        char spare[KM_NUMBER_SIZE];
+        const uint32_t c = columns.columns[k];
+        km_append_field(line, output, row == KM_HEADER ? km_data_name(data, c) : km_data_cell(data, row, c, spare));
+        km_append_bytes(line, ",", 1);
+    }
+}

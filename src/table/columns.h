@@ -1,0 +1,24 @@
+/* A table's columns as categories, strings or graphs, or copied to an output. */
+#ifndef KM_TABLE_COLUMNS_H
+#define KM_TABLE_COLUMNS_H
+
+#include "io/lines.h"
+#include "table/table.h"
+
+#define KM_HEADER SIZE_MAX /* the row of a table's names */
+
+/* The values in these rows, sorted: as numbers if all are numbers, else by bytes. Missing cells have none. */
+km_status km_levels_collect(km_context *ctx, km_arena *arena, const km_data *data, size_t column, const uint32_t *rows,
+                            size_t count, km_levels *levels);
+uint32_t km_levels_find_cell(const km_levels *levels, const km_data *data, size_t row, size_t column);
+/* The distinct symbols of a string column, in rising order. */
+km_status km_learn_alphabet(km_context *ctx, km_arena *arena, const km_data *data, size_t column,
+                            km_selection selection, const char **alphabet);
+/* Encodes a column whose role is KM_ROLE_STRING or KM_ROLE_GRAPH. */
+km_status km_encode_objects(km_context *ctx, km_arena *arena, const km_data *data, size_t column, km_role role,
+                            km_selection selection, km_sequences *objects);
+
+/* Some cells of a row as fields, with a comma after each. */
+void km_append_cells(km_buffer *line, const km_output *output, const km_data *data, size_t row, km_column_list columns);
+
+#endif

@@ -1,0 +1,292 @@
+#include "table/encode.h"
+
+#include "base/parallel.h"
+#include "points/objects.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+static km_status match_by_name(km_context *ctx, km_encoder *encoder, const km_heading *heading)
+{
+    const km_schema *schema = encoder->schema;
+    for (uint32_t c = 0; c < schema->column_count; c++) {
+        const km_column *column = &schema->columns[c];
+        const bool unnamed_here_too = !*column->name && c < heading->columns && !*heading->names[c];
+        encoder->sources[c] = unnamed_here_too ? c : km_heading_find(heading, column->name);
+        if (encoder->sources[c] == KM_NONE && km_is_feature(column->role)) {
+            km_guess guess = {.typed = column->name};
+            for (size_t other = 0; other < heading->columns; other++)
+                km_guess_consider(&guess, heading->names[other]);
+            return km_fail(ctx, KM_EDATA, "%s has no column \"%.60s\", which the model needs%s", heading->source,
+                           column->name, guess.hint);
+        }
+    }
+    return KM_OK;
+}
+
+static km_status match_by_position(km_context *ctx, km_encoder *encoder, const km_heading *heading)
+{
+    const km_schema *schema = encoder->schema;
+    const bool with_target = heading->columns == schema->column_count;
+    if (!with_target && heading->columns != schema->column_count - schema->targets) {
+        km_set_error(ctx, "%s has %zu columns, but the training file had %zu, %zu without its target", heading->source,
+                     heading->columns, schema->column_count, schema->column_count - schema->targets);
+        km_add_error_line(ctx, "columns are matched by name only when both files have a header");
+        return KM_EDATA;
+    }
+    for (uint32_t c = 0, next = 0; c < schema->column_count; c++)
+        encoder->sources[c] = with_target || schema->columns[c].role != KM_ROLE_TARGET ? next++ : KM_NONE;
+    return KM_OK;
+}
+
+km_status km_encoder_start(km_context *ctx, km_arena *arena, const km_schema *schema, const km_data *data,
+                           const km_settings *settings, km_encoder *encoder)
+{
+    const km_heading *heading = &data->heading;
+    *encoder = (km_encoder){.schema = schema,
+                            .sources = km_alloc(arena, schema->column_count, sizeof(uint32_t)),
+                            .refuse_missing = schema->precomputed || !strcmp(settings->missing, "error")};
+    KM_TRY(km_arena_check(ctx, arena));
+    if (schema->sparse != heading->sparse)
+        return km_fail(ctx, KM_EDATA, "%s is %s, but the training data was %s; use one format for both",
+                       heading->source, heading->sparse ? "in libsvm's format" : "a table",
+                       heading->sparse ? "a table" : "in libsvm's format");
+    return schema->named && heading->named ? match_by_name(ctx, encoder, heading)
+                                           : match_by_position(ctx, encoder, heading);
+}
+
+/* Index 0 of a precomputed row is its serial; the kernel values are at 1, 2, ... */
+static const char *inspect_kernel_values(const km_schema *schema, const km_data *data, size_t row, char *message)
+{
+    const km_row values = km_matrix_row(&data->features, row);
+    const size_t found = values.count - (values.count && km_row_index(values, 0) == 0);
+    const bool enough = schema->open_ended ? found >= schema->features : found == schema->features;
+    if (enough && (!found || km_row_index(values, values.count - 1) == found))
+        return NULL;
+    snprintf(message, KM_MESSAGE_SIZE,
+             "%.400s:%zu: %zu kernel columns were expected and %zu found; a row needs its kernel value with every "
+             "training row, numbered from 1, zeros too",
+             data->heading.source, data->lines[row], schema->features, found);
+    return message;
+}
+
+const char *km_encoder_inspect(km_encoder *encoder, const km_data *data, size_t row, char message[KM_MESSAGE_SIZE])
+{
+    const km_schema *schema = encoder->schema;
+    if (data->faults[row])
+        return data->faults[row];
+    if (schema->sparse)
+        return schema->precomputed ? inspect_kernel_values(schema, data, row, message) : NULL;
+    for (size_t c = 0; c < schema->column_count; c++) {
+        const km_column *column = &schema->columns[c];
+        const uint32_t source = encoder->sources[c];
+        if (!km_is_feature(column->role) ||
+            (column->role == KM_ROLE_NUMBER && !isnan(km_data_number(data, row, source))))
+            continue;
+        const bool missing = km_data_missing(data, row, source);
+        if (missing && encoder->refuse_missing)
+            return km_describe_cell(data, row, source, "is a missing value", message);
+        if (column->role == KM_ROLE_NUMBER && !missing)
+            return km_describe_non_number(data, row, source, message);
+        if (column->role == KM_ROLE_NUMBER && !encoder->filled++)
+            km_describe_cell(data, row, source, "is missing", encoder->first_filled);
+        if (column->role == KM_ROLE_CATEGORY && !missing &&
+            km_levels_find_cell(&column->levels, data, row, source) == KM_NONE && !encoder->unseen++)
+            km_describe_cell(data, row, source, "was not seen in training", encoder->first_unseen);
+        if (column->role == KM_ROLE_GRAPH && data->heading.declared[source] != KM_DECLARED_GRAPH)
+            return km_describe_cell(data, row, source, "is not a graph; give a TU folder", message);
+    }
+    return NULL;
+}
+
+km_status km_encoder_require(km_context *ctx, km_encoder *encoder, const km_data *data, km_selection selection)
+{
+    for (size_t i = 0; i < selection.count; i++) {
+        char message[KM_MESSAGE_SIZE];
+        const char *fault = km_encoder_inspect(encoder, data, selection.rows[i], message);
+        if (fault)
+            return km_fail(ctx, KM_EDATA, "%s", fault);
+    }
+    return KM_OK;
+}
+
+void km_encoder_warn(km_context *ctx, const km_encoder *encoder)
+{
+    if (encoder->filled)
+        km_warn(ctx, "%s; %zu missing cell%s took the training mean (--missing overrides)", encoder->first_filled,
+                encoder->filled, encoder->filled == 1 ? "" : "s");
+    if (encoder->unseen)
+        km_warn(ctx, "%s; %zu such cell%s counted as no category", encoder->first_unseen, encoder->unseen,
+                encoder->unseen == 1 ? "" : "s");
+}
+
+static double scaled(km_scaling scaling, double value)
+{
+    return (value - scaling.centre) / scaling.scale;
+}
+
+typedef struct {
+    const km_encoder *encoder;
+    const km_data *data;
+    const uint32_t *rows;
+    km_matrix *out;
+} encoding;
+
+static void put(km_matrix *out, size_t i, size_t feature, double value)
+{
+    if (out->starts)
+        km_matrix_push(out, feature, value);
+    else
+        out->values[i * out->columns + feature] = value;
+}
+
+/* Sparse output must be filled in order, so by one call. */
+static km_status encode_cells(void *argument, size_t first, size_t last, size_t worker)
+{
+    const encoding *job = argument;
+    const km_schema *schema = job->encoder->schema;
+    (void)worker;
+    for (size_t i = first; i < last; i++) {
+        for (size_t c = 0; c < schema->column_count; c++) {
+            const km_column *column = &schema->columns[c];
+            const uint32_t source = job->encoder->sources[c];
+            if (column->role == KM_ROLE_NUMBER) {
+                const double value = km_data_number(job->data, job->rows[i], source);
+                put(job->out, i, column->position, scaled(column->scaling, isnan(value) ? column->mean : value));
+            } else if (column->role == KM_ROLE_CATEGORY) {
+                const uint32_t level = km_levels_find_cell(&column->levels, job->data, job->rows[i], source);
+                if (level != KM_NONE)
+                    put(job->out, i, column->position + level, 1);
+            }
+        }
+        if (job->out->starts)
+            km_matrix_end_row(job->out);
+    }
+    return KM_OK;
+}
+
+static km_status encode_table(km_context *ctx, km_arena *arena, encoding *job, size_t count)
+{
+    const km_schema *schema = job->encoder->schema;
+    size_t filled = 0; /* non-zeros in a row, at most */
+    for (size_t c = 0; c < schema->column_count; c++)
+        filled += schema->columns[c].role <= KM_ROLE_CATEGORY;
+    const bool sparse = schema->features > 4 * filled + 32;
+    *job->out = sparse ? km_matrix_sparse(arena, count, schema->features, count * filled)
+                       : km_matrix_dense(arena, count, schema->features);
+    KM_TRY(km_arena_check(ctx, arena));
+    return km_parallel(ctx, count, sparse ? count : 65536 / km_max(schema->column_count, 1), encode_cells, job);
+}
+
+/* Merges a row with the scaled indices, since scaling makes their absent zeros count. */
+static void scale_sparse_row(const km_schema *schema, km_row row, km_matrix *out)
+{
+    size_t k = 0;
+    for (size_t s = 0; s < schema->scaled_count; s++) {
+        const uint32_t index = schema->scaled_indices[s];
+        for (; k < row.count && row.indices[k] < index; k++)
+            km_matrix_push(out, row.indices[k], row.values[k]);
+        const bool present = k < row.count && row.indices[k] == index;
+        km_matrix_push(out, index, scaled(schema->scalings[s], present ? row.values[k++] : 0));
+    }
+    for (; k < row.count; k++)
+        km_matrix_push(out, row.indices[k], row.values[k]);
+    km_matrix_end_row(out);
+}
+
+static km_status encode_sparse(km_context *ctx, km_arena *arena, const encoding *job, size_t count)
+{
+    const km_schema *schema = job->encoder->schema;
+    const km_matrix *features = &job->data->features;
+    *job->out = schema->precomputed ? km_matrix_dense(arena, count, schema->features)
+                                    : km_matrix_sparse(arena, count, km_max(features->columns, schema->features + 1),
+                                                       km_matrix_size(features) + count * schema->scaled_count);
+    KM_TRY(km_arena_check(ctx, arena));
+    for (size_t i = 0; i < count; i++) {
+        const km_row row = km_matrix_row(features, job->rows[i]);
+        if (!schema->precomputed)
+            scale_sparse_row(schema, row, job->out);
+        else if (schema->features)
+            memcpy(job->out->values + i * schema->features, row.values + (km_row_index(row, 0) == 0),
+                   schema->features * sizeof *row.values);
+    }
+    return KM_OK;
+}
+
+km_status km_encode(km_context *ctx, km_arena *arena, const km_encoder *encoder, const km_data *data,
+                    km_selection selection, km_points *points)
+{
+    const km_schema *schema = encoder->schema;
+    *points = (km_points){.count = selection.count,
+                          .object_count = schema->objects,
+                          .objects = km_alloc(arena, schema->objects, sizeof(km_sequences)),
+                          .whence = "",
+                          .origins = km_alloc(arena, selection.count, sizeof(uint32_t))};
+    KM_TRY(km_arena_check(ctx, arena));
+    for (size_t i = 0; i < selection.count; i++)
+        points->origins[i] = (uint32_t)km_data_origin(data, selection.rows[i]);
+    for (size_t c = 0; c < schema->column_count; c++) {
+        const km_column *column = &schema->columns[c];
+        if (column->role == KM_ROLE_STRING || column->role == KM_ROLE_GRAPH)
+            KM_TRY(km_encode_objects(ctx, arena, data, encoder->sources[c], column->role, selection,
+                                     &points->objects[column->position]));
+    }
+    encoding job = {encoder, data, selection.rows, &points->numbers};
+    return schema->sparse ? encode_sparse(ctx, arena, &job, selection.count)
+                          : encode_table(ctx, arena, &job, selection.count);
+}
+
+km_status km_encode_serials(km_context *ctx, km_arena *arena, const km_data *data, km_selection selection,
+                            km_points *points)
+{
+    const size_t width = points->numbers.columns;
+    points->serials = km_alloc(arena, points->count, sizeof *points->serials);
+    KM_TRY(km_arena_check(ctx, arena));
+    for (size_t i = 0; i < points->count; i++) {
+        const uint32_t at = selection.rows[i];
+        const km_row row = data->heading.sparse ? km_matrix_row(&data->features, at) : (km_row){0};
+        const bool numbered = row.count && km_row_index(row, 0) == 0;
+        const double serial = numbered ? row.values[0] : at + 1;
+        if (!numbered && width != data->rows)
+            return km_fail(ctx, KM_EDATA,
+                           "%s: a precomputed kernel must be square, but has %zu rows and %zu columns "
+                           "besides the target",
+                           data->heading.source, data->rows, width);
+        if (serial < 1 || serial > (double)width || serial != floor(serial))
+            return km_fail(ctx, KM_EDATA, "%s:%zu: index 0 must hold the row's serial number, from 1 to %zu",
+                           data->heading.source, data->lines[at], width);
+        points->serials[i] = (uint32_t)serial - 1;
+    }
+    return KM_OK;
+}
+
+km_status km_encode_targets(km_context *ctx, km_arena *arena, const km_encoder *encoder, const km_data *data,
+                            km_selection selection, km_targets *targets)
+{
+    const km_schema *schema = encoder->schema;
+    const size_t count = selection.count;
+    *targets = (km_targets){.class_count = schema->classes.count,
+                            .classes = km_alloc(arena, count, sizeof(uint32_t)),
+                            .columns = schema->targets,
+                            .values = km_alloc(arena, count, schema->targets * sizeof(double))};
+    if (km_schema_find_role(schema, KM_ROLE_WEIGHT, 0) != KM_NONE)
+        targets->weights = km_alloc(arena, count, sizeof *targets->weights);
+    KM_TRY(km_arena_check(ctx, arena));
+    for (size_t c = 0; c < schema->column_count; c++) {
+        const km_column *column = &schema->columns[c];
+        const uint32_t source = encoder->sources[c];
+        if (column->role == KM_ROLE_TARGET && source == KM_NONE)
+            targets->columns = 0;
+        for (size_t i = 0; i < count && source != KM_NONE && !km_is_feature(column->role); i++) {
+            const double number = km_data_number(data, selection.rows[i], source);
+            if (column->role == KM_ROLE_WEIGHT && targets->weights)
+                targets->weights[i] = number;
+            if (column->role == KM_ROLE_TARGET)
+                targets->values[i * schema->targets + column->position] = number;
+            if (column->role == KM_ROLE_TARGET && targets->class_count)
+                targets->classes[i] = km_levels_find_cell(&schema->classes, data, selection.rows[i], source);
+        }
+    }
+    return KM_OK;
+}

@@ -1,0 +1,201 @@
+/* Tables as text: CSV and its kin with semicolons, tabs, bars or aligned spaces. */
+#include "io/cell.h"
+#include "table/formats/fields.h"
+#include "table/formats/layout.h"
+#include "table/reader.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef struct {
+    km_splitter splitter;
+    bool decimal_known;
+} csv_state;
+
+static bool recognise(km_span sample, const km_schema *expected)
+{
+    (void)sample;
+    (void)expected;
+    return true;
+}
+
+/* Splits the record that starts with `line`. */
+static km_status split_record(km_context *ctx, km_reader *reader, km_span line, const char **problem)
+{
+    km_splitter *splitter = &((csv_state *)reader->state)->splitter;
+    const size_t first = km_input_line_number(reader->input);
+    km_split split = km_split_line(splitter, line);
+    while (split == KM_SPLIT_OPEN) {
+        KM_TRY(km_input_line(ctx, reader->input, &line));
+        if (!line.length || splitter->fed > KM_MAX_LINE)
+            break;
+        split = km_split_line(splitter, line);
+    }
+    if (split == KM_SPLIT_OPEN && line.length)
+        return km_fail(ctx, KM_EDATA, "%s:%zu: a quote is not closed within the limit of %d MB",
+                       km_input_name(reader->input), first, KM_MAX_LINE >> 20);
+    *problem = NULL;
+    if (split == KM_SPLIT_OPEN || (split == KM_SPLIT_BROKEN && km_input_line_number(reader->input) > first))
+        *problem = "a quote opens on this line and is not closed";
+    else if (split == KM_SPLIT_BROKEN)
+        *problem = "a stray quote; put a field that holds quotes in quotes, and double those inside";
+    return split == KM_SPLIT_NO_MEMORY ? km_out_of_memory(ctx) : KM_OK;
+}
+
+static km_status read_header(km_context *ctx, km_reader *reader, size_t width)
+{
+    KM_SCRATCH(scratch);
+    const km_record *record = &((csv_state *)reader->state)->splitter.record;
+    const char **names = km_alloc(&scratch, width, sizeof *names), *problem = NULL;
+    km_span line;
+    KM_TRY(km_arena_check(ctx, &scratch));
+    KM_TRY(km_input_line(ctx, reader->input, &line));
+    const size_t number = km_input_line_number(reader->input);
+    if (line.length > 2 && line.text[0] == '#' && line.text[1] == ' ')
+        line = km_trim((km_span){line.text + 2, line.length - 2});
+    KM_TRY(split_record(ctx, reader, line, &problem));
+    if (problem)
+        return km_fail(ctx, KM_EDATA, "%s:%zu: %s", km_input_name(reader->input), number, problem);
+    for (size_t c = 0; c < width; c++)
+        names[c] = c < record->count ? km_record_cell(record, c) : "";
+    return km_data_set_columns(ctx, reader->data, width, names, number);
+}
+
+/* A co-process may have sent only a title so far. */
+static km_status await_layout(km_context *ctx, km_reader *reader, km_layout *layout)
+{
+    const km_schema *expected = reader->expected;
+    const size_t least_width = expected && expected->column_count > expected->targets + 1 ? 2 : 1;
+    for (size_t least = 1, lines = 0;; least = lines + 1) {
+        km_span sample;
+        KM_TRY(km_reader_sample(ctx, reader, least, &sample, &lines));
+        KM_TRY(km_find_layout(ctx, sample, reader->settings, expected, layout));
+        const bool settled = layout->header ? layout->header_certain || !expected : layout->width >= least_width;
+        if (settled || lines < least || (layout->width && lines > 8))
+            return KM_OK;
+        if (!reader->streaming || lines > 8)
+            lines *= 2;
+    }
+}
+
+static km_status open_table(km_context *ctx, km_reader *reader)
+{
+    const char *name = km_input_name(reader->input), *decimal = reader->settings->decimal;
+    km_layout layout;
+    KM_TRY(await_layout(ctx, reader, &layout));
+    csv_state *state = reader->state = km_alloc(&reader->arena, 1, sizeof *state);
+    KM_TRY(km_arena_check(ctx, &reader->arena));
+    km_splitter_start(&state->splitter, layout.separator);
+    state->decimal_known = decimal || layout.separator == ',';
+    reader->data->heading.decimal_comma =
+        decimal ? *decimal == ',' : !state->decimal_known && reader->expected && reader->expected->decimal_comma;
+
+    if (layout.title_line)
+        km_note(ctx, "%s: line %zu is taken as a title, and the table starts on line %zu (--skip overrides)", name,
+                km_input_line_number(reader->input) + layout.title_line,
+                km_input_line_number(reader->input) + layout.preamble + 1);
+    km_span line;
+    for (size_t i = 0; i < layout.preamble; i++)
+        KM_TRY(km_input_line(ctx, reader->input, &line));
+    if (!layout.header_certain && (layout.header || !reader->expected))
+        km_note(ctx,
+                layout.header ? "%s: the first row is taken as a header (--no-header overrides)"
+                              : "%s: no header is seen, so columns go by number (--header overrides)",
+                name);
+    return layout.header ? read_header(ctx, reader, layout.width)
+                         : km_data_set_columns(ctx, reader->data, layout.width, NULL, 0);
+}
+
+/* Cells with a comma or a point, and how many of those cannot be whole numbers with a thousands separator. */
+typedef struct {
+    size_t marked[2], decimal[2];
+} mark_counts;
+
+static mark_counts count_marks(const km_data *data)
+{
+    enum { ENOUGH = 1000 };
+    KM_C_LOCALE;
+    mark_counts counts = {0};
+    for (size_t i = 0; i < data->rows && counts.decimal[0] + counts.decimal[1] < ENOUGH; i++)
+        for (size_t c = 0; c < data->heading.columns; c++) {
+            char spare[KM_NUMBER_SIZE];
+            const char *cell = km_data_cell(data, i, c, spare), *mark = strpbrk(cell, ".,");
+            if (mark && !isnan(km_cell_number(cell, *mark == ','))) {
+                counts.marked[*mark == ',']++;
+                counts.decimal[*mark == ','] += !km_cell_could_be_grouped(cell, *mark);
+            }
+        }
+    return counts;
+}
+
+/* The mark that most cells prove is the file's. A cell with the other one is then no number, and gets an error. */
+static void settle_decimal_mark(km_context *ctx, csv_state *state, km_data *data)
+{
+    const mark_counts counts = count_marks(data);
+    if (counts.decimal[0] + counts.decimal[1]) {
+        state->decimal_known = true;
+        data->heading.decimal_comma = counts.decimal[1] > counts.decimal[0];
+    } else if (counts.marked[0] && state->splitter.separator == ';' && !data->heading.decimal_comma &&
+               !data->first_row) {
+        km_warn(ctx,
+                "%s: numbers such as 1.234 are read with a decimal point; if it separates thousands, remove it "
+                "(--decimal . confirms)",
+                data->heading.source);
+    }
+}
+
+static bool is_comment(const km_record *record, size_t width)
+{
+    KM_C_LOCALE;
+    bool numbers = false;
+    if (!record->count || *km_record_cell(record, 0) != '#' || (km_filled_width(record) > 1 && record->count == width))
+        return false;
+    for (size_t c = 0; c < record->count; c++)
+        numbers = numbers || !isnan(km_cell_number(km_record_cell(record, c), false));
+    return width > 1 && !numbers && !km_cell_flaw(km_record_cell(record, 0));
+}
+
+static void mark_ragged(km_context *ctx, km_data *data, const km_record *record, char separator)
+{
+    const char *advice = "";
+    if (data->first_row + data->rows == 1 && !data->heading.named)
+        advice = "; if this line is a title, leave it out with --skip";
+    else if (record->count > data->heading.columns && separator == ',')
+        advice = "; a cell with a comma in it needs quotes, and numbers no thousands separators";
+    km_data_fault(ctx, data, data->rows - 1, "%zu field%s, but %s %zu%s", record->count, record->count == 1 ? "" : "s",
+                  data->heading.named ? "the header has" : "the other rows have", data->heading.columns, advice);
+}
+
+static km_status read_rows(km_context *ctx, km_reader *reader)
+{
+    csv_state *state = reader->state;
+    km_data *data = reader->data;
+    const km_record *record = &state->splitter.record;
+    const size_t width = data->heading.columns;
+    for (km_span line; width;) {
+        const char *problem = NULL;
+        KM_TRY(km_reader_line(ctx, reader, &line));
+        if (!line.length)
+            break;
+        const size_t number = km_input_line_number(reader->input);
+        KM_TRY(split_record(ctx, reader, line, &problem));
+        const size_t filled = km_filled_width(record);
+        if ((!filled && !problem) || is_comment(record, width))
+            continue;
+        KM_TRY(km_data_add_row(ctx, data, record, number));
+        if (problem)
+            km_data_fault(ctx, data, data->rows - 1, "%s", problem);
+        else if (record->count < width || filled > width)
+            mark_ragged(ctx, data, record, state->splitter.separator);
+    }
+    if (!state->decimal_known)
+        settle_decimal_mark(ctx, state, data);
+    return km_data_convert(ctx, data);
+}
+
+static void close_table(km_reader *reader)
+{
+    km_splitter_end(&((csv_state *)reader->state)->splitter);
+}
+
+const km_format km_format_csv = {"csv", recognise, open_table, read_rows, close_table};

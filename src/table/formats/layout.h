@@ -1,0 +1,20 @@
+/* Works out from a table's first lines what separates its cells, what stands above it, and if it has a header. */
+#ifndef KM_TABLE_FORMATS_LAYOUT_H
+#define KM_TABLE_FORMATS_LAYOUT_H
+
+#include "io/input.h"
+#include "table/infer.h"
+
+typedef struct {
+    char separator;
+    size_t width;      /* 0 if the sample holds no row */
+    size_t preamble;   /* lines above the header or the first row */
+    size_t title_line; /* the first of them that is neither blank nor marked as a comment, from 1; or 0 */
+    bool header, header_certain;
+} km_layout;
+
+/* `expected` may be NULL. */
+km_status km_find_layout(km_context *ctx, km_span sample, const km_settings *settings, const km_schema *expected,
+                         km_layout *layout);
+
+#endif

@@ -1,0 +1,148 @@
+/* libsvm's sparse format: `label index:value index:value ...`, with SVMlight's comments and `qid:`. */
+#include "base/parallel.h"
+#include "io/pairs.h"
+#include "table/reader.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define BLANKS " \t"
+
+static km_span without_comment(km_span line)
+{
+    const char *comment = memchr(line.text, '#', line.length);
+    return km_trim((km_span){line.text, comment ? (size_t)(comment - line.text) : line.length});
+}
+
+static size_t word_length(km_span text)
+{
+    size_t length = 0;
+    while (length < text.length && !km_is_blank(text.text[length]))
+        length++;
+    return length;
+}
+
+/* Splits off the label, which a row to predict may lack. */
+static km_span take_label(km_span *row)
+{
+    km_span label = {row->text, word_length(*row)};
+    if (memchr(label.text, ':', label.length))
+        label.length = 0;
+    *row = km_trim((km_span){row->text + label.length, row->length - label.length});
+    return label;
+}
+
+static bool starts_with_pair(km_span text)
+{
+    const size_t digits = strspn(text.text, "0123456789"), length = word_length(text);
+    if (length > 4 && !strncmp(text.text, "qid:", 4))
+        return true;
+    /* One colon, and no leading zero or later field: those would make it a time of day in a table. */
+    return digits && digits < length && text.text[digits] == ':' && (digits == 1 || text.text[0] != '0') &&
+           !memchr(text.text + digits + 1, ':', length - digits - 1);
+}
+
+static bool recognise(km_span sample, const km_schema *expected)
+{
+    const bool awaited = expected && expected->sparse;
+    size_t with_pairs = 0, others = 0;
+    while (sample.length) {
+        km_span row = without_comment(km_take_line(&sample));
+        const km_span label = take_label(&row);
+        const bool separated = strcspn(label.text, ",;") < label.length;
+        if (row.length && starts_with_pair(row) && (label.length || awaited || word_length(row) < row.length) &&
+            (!separated || with_pairs))
+            with_pairs++;
+        else if (!with_pairs && !awaited && row.length && memchr(label.text, '\t', label.length + 1))
+            return false; /* the header of a table */
+        else
+            others += row.length || separated;
+    }
+    return with_pairs > others || (with_pairs && with_pairs == others) || (awaited && !others);
+}
+
+static km_status open_sparse(km_context *ctx, km_reader *reader)
+{
+    reader->data->heading.sparse = true;
+    return km_data_set_columns(ctx, reader->data, 1, (const char *const[]){"label"}, 0);
+}
+
+/* A row's text is its label, and after that its pairs. */
+static const char *pairs_of(const km_data *data, size_t row)
+{
+    const char *label = data->text.text + data->row_starts[row];
+    return label + strlen(label) + 1;
+}
+
+static km_status add_row(km_context *ctx, km_reader *reader, km_span row)
+{
+    km_data *data = reader->data;
+    const km_span label = take_label(&row);
+    if (row.length > 4 && !strncmp(row.text, "qid:", 4))
+        row = (km_span){row.text + word_length(row), row.length - word_length(row)};
+    KM_TRY(km_data_add_row(ctx, data, &(km_record){label.text, label.length, 1, (const uint32_t[]){0}},
+                           km_input_line_number(reader->input)));
+    km_append_bytes(&data->text, row.text, row.length);
+    km_append_bytes(&data->text, "", 1);
+    KM_RESERVE(&data->arena, data->features.starts, data->rows + 1);
+    KM_TRY(km_arena_check(ctx, &data->arena));
+    size_t *starts = data->features.starts;
+    starts[0] = 0;
+    starts[data->rows] = starts[data->rows - 1] + km_count_pairs(pairs_of(data, data->rows - 1));
+    return KM_OK;
+}
+
+typedef struct {
+    km_context *ctx;
+    km_data *data;
+} parsing;
+
+static km_status parse_rows(void *argument, size_t first, size_t last, size_t worker)
+{
+    const parsing *job = argument;
+    const km_matrix *features = &job->data->features;
+    KM_C_LOCALE;
+    (void)worker;
+    for (size_t i = first; i < last; i++) {
+        char problem[KM_PROBLEM_SIZE];
+        const size_t start = features->starts[i], room = features->starts[i + 1] - start;
+        size_t count = 0;
+        if (km_parse_pairs(pairs_of(job->data, i), features->indices + start, features->values + start, &count,
+                           problem))
+            continue;
+        km_data_fault(job->ctx, job->data, i, "%s", problem);
+        memset(features->indices + start, 0, room * sizeof *features->indices);
+        memset(features->values + start, 0, room * sizeof *features->values);
+    }
+    return KM_OK;
+}
+
+static km_status read_rows(km_context *ctx, km_reader *reader)
+{
+    km_data *data = reader->data;
+    km_matrix *features = &data->features;
+    for (km_span line;;) {
+        KM_TRY(km_reader_line(ctx, reader, &line));
+        if (!line.length)
+            break;
+        line = without_comment(line);
+        if (line.length)
+            KM_TRY(add_row(ctx, reader, line));
+    }
+    if (!data->rows)
+        return KM_OK;
+    features->rows = data->rows;
+    const size_t size = km_matrix_size(features);
+    features->indices = km_alloc_raw(&data->arena, size, sizeof *features->indices);
+    features->values = km_alloc_raw(&data->arena, size, sizeof *features->values);
+    KM_TRY(km_arena_check(ctx, &data->arena));
+    KM_TRY(km_parallel(ctx, data->rows, 8192 * data->rows / (size + 1), parse_rows, &(parsing){ctx, data}));
+    for (size_t i = 0; i < data->rows; i++)
+        if (features->starts[i + 1] > features->starts[i])
+            features->columns = km_max(features->columns, (size_t)features->indices[features->starts[i + 1] - 1] + 1);
+    return km_data_convert(ctx, data);
+}
+
+const km_format km_format_libsvm = {"libsvm", recognise, open_sparse, read_rows, NULL};

@@ -1,0 +1,10 @@
+/* NumPy's .npy format. */
+#ifndef KM_TABLE_FORMATS_NPY_H
+#define KM_TABLE_FORMATS_NPY_H
+
+#include <stdio.h>
+
+/* What stands before the values of a matrix of doubles, stored by rows. */
+void km_npy_write_header(FILE *stream, size_t rows, size_t columns);
+
+#endif

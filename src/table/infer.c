@@ -1,0 +1,328 @@
+#include "table/infer.h"
+
+#include "points/objects.h"
+#include "table/anomalies.h"
+#include "table/sample.h"
+#include "table/survey.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { MOST_GUESSED_CLASSES = 50 };
+
+typedef struct {
+    km_context *ctx;
+    km_arena *arena, *scratch;
+    const km_data *data;
+    const km_settings *settings;
+    const km_needs *needs;
+    km_schema *schema;
+    km_selection *selection;
+    bool *codes; /* columns to take as categories whatever they hold */
+    const km_survey *surveys;
+} inference;
+
+static const char *const target_names[] = {"label", "target", "class"};
+
+bool km_names_target(const char *name)
+{
+    for (size_t i = 0; i < KM_COUNT(target_names); i++)
+        if (!strcasecmp(name, target_names[i]))
+            return true;
+    return false;
+}
+
+static km_status assign_role(const inference *in, const char *list, km_role role)
+{
+    km_column_list chosen;
+    KM_TRY(km_data_choose(in->ctx, in->scratch, in->data, list, &chosen));
+    for (size_t k = 0; k < chosen.count; k++) {
+        km_column *column = &in->schema->columns[chosen.columns[k]];
+        if (!km_is_feature(column->role) && column->role != role)
+            return km_fail(in->ctx, KM_EOPTION,
+                           "column \"%.60s\" is in more than one of --target, --weight, --group and --ignore",
+                           column->name);
+        column->role = role;
+    }
+    return KM_OK;
+}
+
+static km_status guess_target(const inference *in)
+{
+    const km_heading *heading = &in->data->heading;
+    km_column *columns = in->schema->columns;
+    const bool needed = in->needs->target != KM_TARGET_NONE;
+    size_t target = KM_NONE;
+    for (size_t i = 0; i < KM_COUNT(target_names) && target == KM_NONE; i++) {
+        const uint32_t c = km_heading_find(heading, target_names[i]);
+        target = c != KM_NONE && km_is_feature(columns[c].role) ? c : KM_NONE;
+    }
+    if (target == KM_NONE && needed && km_heading_find(heading, "y") == 0 && km_is_feature(columns[0].role))
+        target = 0;
+    for (size_t c = heading->columns; target == KM_NONE && needed && c--;)
+        target = km_is_feature(columns[c].role) ? c : KM_NONE;
+    if (target == KM_NONE)
+        return needed ? km_fail(in->ctx, KM_EOPTION, "%s: no column is left to be the target", heading->source) : KM_OK;
+    columns[target].role = KM_ROLE_TARGET;
+    if (!heading->sparse)
+        km_note(in->ctx,
+                needed ? "the target is column \"%.60s\" (--target overrides)"
+                       : "column \"%.60s\" is taken as a target, and left out (--target overrides)",
+                columns[target].name);
+    return KM_OK;
+}
+
+static km_status keep_only(const inference *in)
+{
+    km_column_list chosen;
+    KM_TRY(km_data_choose(in->ctx, in->scratch, in->data, in->needs->only, &chosen));
+    for (size_t c = 0; c < in->schema->column_count; c++)
+        in->schema->columns[c].role = KM_ROLE_IGNORED;
+    for (size_t k = 0; k < chosen.count; k++)
+        in->schema->columns[chosen.columns[k]].role = KM_ROLE_NUMBER;
+    return KM_OK;
+}
+
+static km_status assign_given_roles(const inference *in)
+{
+    KM_TRY(assign_role(in, in->settings->ignore, KM_ROLE_IGNORED));
+    KM_TRY(assign_role(in, in->settings->group, KM_ROLE_IGNORED));
+    KM_TRY(assign_role(in, in->settings->weight, KM_ROLE_WEIGHT));
+    if (km_schema_find_role(in->schema, KM_ROLE_WEIGHT, 1) != KM_NONE)
+        return km_fail(in->ctx, KM_EOPTION, "--weight takes one column");
+    km_column_list codes;
+    KM_TRY(km_data_choose(in->ctx, in->scratch, in->data, in->settings->categorical, &codes));
+    for (size_t k = 0; k < codes.count; k++)
+        in->codes[codes.columns[k]] = true;
+    if (in->needs->only)
+        return keep_only(in);
+    return in->settings->target ? assign_role(in, in->settings->target, KM_ROLE_TARGET) : guess_target(in);
+}
+
+static km_status check_rows_remain(const inference *in)
+{
+    return in->selection->count ? KM_OK
+                                : km_fail(in->ctx, KM_EDATA, "%s: no row is left: each has a missing cell or weight 0",
+                                          in->data->heading.source);
+}
+
+static km_status select_rows(const inference *in)
+{
+    km_dropped dropped = {0};
+    KM_TRY(
+        km_drop_unusable(in->ctx, in->data, in->schema, in->needs->target != KM_TARGET_NONE, in->selection, &dropped));
+    dropped = in->data->statistics ? in->data->statistics->targetless : dropped;
+    if (dropped.count)
+        km_warn(in->ctx, "%s: dropped %zu row%s with no target, the first on line %zu", in->data->heading.source,
+                dropped.count, dropped.count == 1 ? "" : "s", dropped.first_line);
+    KM_TRY(check_rows_remain(in));
+    km_warn_of_total(in->ctx, in->data, *in->selection);
+    return KM_OK;
+}
+
+static km_status collect_levels(const inference *in, km_arena *arena, size_t column, km_levels *levels)
+{
+    return km_levels_collect(in->ctx, arena, in->data, column, in->selection->rows, in->selection->count, levels);
+}
+
+/* `only` says that the file has no other candidate for a feature. */
+static km_status type_text(const inference *in, size_t c, bool only)
+{
+    KM_SCRATCH(scratch);
+    km_column *column = &in->schema->columns[c];
+    const km_survey *survey = &in->surveys[c];
+    km_levels levels;
+    KM_TRY(collect_levels(in, &scratch, c, &levels));
+    const bool free_text = km_nearly_unique(&levels, survey) || in->data->heading.declared[c] == KM_DECLARED_STRING;
+    if (!in->codes[c] && !in->needs->all_strings)
+        km_warn_of_unit(in->ctx, column->name, &levels);
+    if (in->codes[c]) {
+        column->role = KM_ROLE_CATEGORY;
+    } else if (in->needs->all_strings || (only && in->needs->default_kernel &&
+                                          (free_text || (levels.count > 2 && levels.count == survey->words)))) {
+        column->role = KM_ROLE_STRING;
+    } else if (km_nearly_unique(&levels, survey)) {
+        column->role = KM_ROLE_IGNORED;
+        km_note(in->ctx, "column \"%.60s\" is left out: its text is nearly unique (--categorical keeps it)",
+                column->name);
+    } else {
+        column->role = KM_ROLE_CATEGORY;
+        km_warn_of_twins(in->ctx, column->name, &levels);
+        if (survey->numbers)
+            km_warn(in->ctx,
+                    "column \"%.60s\" mixes %zu numbers with %zu words, the first on line %zu; all are taken as "
+                    "categories",
+                    column->name, survey->numbers, survey->words, in->data->lines[survey->first_word]);
+        else if (in->needs->target == KM_TARGET_NONE && !in->needs->only)
+            km_warn(in->ctx, "text column \"%.60s\" is used as %zu features (--ignore leaves it out)", column->name,
+                    levels.count);
+    }
+    return KM_OK;
+}
+
+static km_status type_feature(const inference *in, size_t c, bool only)
+{
+    km_column *column = &in->schema->columns[c];
+    const km_survey *survey = &in->surveys[c];
+    const km_declared declared = in->data->heading.declared[c];
+    if (declared == KM_DECLARED_GRAPH || (in->needs->strings && in->needs->strings[c]) ||
+        (in->needs->all_strings && only)) {
+        column->role = declared == KM_DECLARED_GRAPH ? KM_ROLE_GRAPH : KM_ROLE_STRING;
+        return KM_OK;
+    }
+    if (!in->codes[c] && declared != KM_DECLARED_STRING)
+        KM_TRY(km_survey_check(in->ctx, in->data, c, survey, in->needs->precomputed));
+    if (!survey->numbers && !survey->words) {
+        column->role = KM_ROLE_IGNORED;
+        km_note(in->ctx, "column \"%.60s\" is left out: it is empty", column->name);
+    } else if (survey->words || in->codes[c] || declared == KM_DECLARED_STRING) {
+        return type_text(in, c, only);
+    } else if (!only && !survey->fractional && km_counts_rows(in->data, c)) {
+        column->role = KM_ROLE_IGNORED;
+        km_note(in->ctx, "column %zu \"%.60s\" is left out: it numbers the rows (rename it to keep it)", c + 1,
+                column->name);
+    }
+    return KM_OK;
+}
+
+static km_status type_target(const inference *in, size_t c)
+{
+    const km_survey *survey = &in->surveys[c];
+    const km_target_use use = in->needs->target;
+    const char *name = in->schema->columns[c].name;
+    const bool several = km_schema_find_role(in->schema, KM_ROLE_TARGET, 1) != KM_NONE;
+    const bool values = use == KM_TARGET_VALUES || several, words = survey->words || in->codes[c];
+    if (values && !survey->numbers && !survey->flawed)
+        return km_fail(
+            in->ctx, KM_EDATA,
+            "%s: the target \"%.60s\" is text, and numbers are needed; for classes, use --method svc and one target",
+            in->data->heading.source, name);
+    if (values || !in->codes[c])
+        KM_TRY(km_survey_check(in->ctx, in->data, c, survey, values));
+    if (several && use == KM_TARGET_CLASSES)
+        return km_fail(in->ctx, KM_EOPTION, "classes come from one column, but --target names several");
+    if (values || (!words && (use == KM_TARGET_BY_TYPE || (use == KM_TARGET_GUESS && survey->fractional))))
+        return KM_OK;
+    km_levels *classes = &in->schema->classes;
+    KM_TRY(collect_levels(in, in->arena, c, classes));
+    if (!words && use == KM_TARGET_GUESS && !in->schema->sparse && classes->count > MOST_GUESSED_CLASSES) {
+        *classes = (km_levels){0};
+        return KM_OK;
+    }
+    if (survey->words && km_nearly_unique(classes, survey))
+        return km_fail(in->ctx, KM_EDATA,
+                       "%s: the target \"%.60s\" is nearly unique text (%zu values in %zu rows); "
+                       "choose another with --target",
+                       in->data->heading.source, name, classes->count, in->selection->count);
+    if (classes->count > KM_MAX_CLASSES)
+        return km_fail(in->ctx, KM_EDATA,
+                       "%s: the target \"%.60s\" has %zu classes, past the limit of %d; to fit it "
+                       "as a number, use --method svr or krr",
+                       in->data->heading.source, name, classes->count, KM_MAX_CLASSES);
+    if (classes->count == 1)
+        return km_fail(in->ctx, KM_EDATA,
+                       "%s: every row has the class \"%.60s\", so there is no boundary to fit; "
+                       "check --target, or see --method one-class",
+                       in->data->heading.source, classes->names[0]);
+    if (km_nearly_unique(classes, survey))
+        km_warn(in->ctx,
+                "the target \"%.60s\" has %zu classes, and most have one row; to fit it as a number, use --method svr "
+                "or krr",
+                name, classes->count);
+    km_warn_of_twins(in->ctx, name, classes);
+    return KM_OK;
+}
+
+static km_status type_columns(inference *in)
+{
+    km_schema *schema = in->schema;
+    size_t candidates = 0;
+    in->surveys = km_survey_columns(in->scratch, in->data, *in->selection);
+    KM_TRY(km_arena_check(in->ctx, in->scratch));
+    for (size_t c = 0; c < schema->column_count; c++)
+        candidates += km_is_feature(schema->columns[c].role);
+    for (size_t c = 0; c < schema->column_count; c++)
+        if (km_is_feature(schema->columns[c].role)) {
+            KM_TRY(type_feature(in, c, candidates == 1));
+            candidates -= !km_is_feature(schema->columns[c].role);
+        }
+    if (!candidates && !schema->sparse)
+        return km_fail(in->ctx, KM_EDATA, "%s: no column is left to be a feature%s", in->data->heading.source,
+                       schema->column_count == 1 ? "; if the file has several, give --separator" : "");
+
+    km_dropped dropped = {0};
+    km_drop_incomplete(in->data, schema, in->settings, in->selection, &dropped);
+    dropped = in->data->statistics ? in->data->statistics->incomplete : dropped;
+    if (dropped.count)
+        km_note(in->ctx, "dropped %zu row%s with missing cells, the first on line %zu", dropped.count,
+                dropped.count == 1 ? "" : "s", dropped.first_line);
+    KM_TRY(check_rows_remain(in));
+    for (size_t c = 0; c < schema->column_count; c++) {
+        if (schema->columns[c].role == KM_ROLE_CATEGORY)
+            KM_TRY(collect_levels(in, in->arena, c, &schema->columns[c].levels));
+        if (schema->columns[c].role == KM_ROLE_STRING)
+            KM_TRY(km_learn_alphabet(in->ctx, in->arena, in->data, c, *in->selection, &schema->columns[c].alphabet));
+        if (schema->columns[c].role == KM_ROLE_TARGET && in->needs->target != KM_TARGET_NONE)
+            KM_TRY(type_target(in, c));
+    }
+    return KM_OK;
+}
+
+static const char *choose_scale(const km_heading *heading, const km_settings *settings, const km_needs *needs)
+{
+    if (needs->precomputed || (settings->scale && !strcmp(settings->scale, "none")))
+        return "none";
+    if (settings->scale)
+        return !strcmp(settings->scale, "minmax") ? "minmax" : "standard";
+    return needs->scale_tables && !heading->sparse && !heading->binary ? "standard" : "none";
+}
+
+/* Gives the roles that do not depend on the cells. */
+static km_status begin(inference *in)
+{
+    const km_heading *heading = &in->data->heading;
+    km_schema *schema = in->schema;
+    *schema = (km_schema){.named = heading->named,
+                          .sparse = heading->sparse,
+                          .decimal_comma = heading->decimal_comma,
+                          .precomputed = in->needs->precomputed,
+                          .scale = choose_scale(heading, in->settings, in->needs),
+                          .column_count = heading->columns,
+                          .columns = km_alloc(in->arena, heading->columns, sizeof(km_column)),
+                          .features = km_max(in->data->features.columns, 1) - 1};
+    in->codes = km_alloc(in->scratch, heading->columns, sizeof *in->codes);
+    for (size_t c = 0; c < heading->columns && !in->arena->failed && in->codes; c++) {
+        schema->columns[c].name = km_clone_text(in->arena, heading->names[c], strlen(heading->names[c]));
+        in->codes[c] = heading->declared[c] == KM_DECLARED_NOMINAL;
+    }
+    return in->arena->failed || !in->codes ? km_out_of_memory(in->ctx) : assign_given_roles(in);
+}
+
+km_status km_schema_outline(km_context *ctx, km_arena *arena, const km_data *data, const km_settings *settings,
+                            km_target_use target, km_schema *schema)
+{
+    KM_MUTE(ctx);
+    return begin(&(inference){ctx, arena, arena, data, settings, &(km_needs){target}, .schema = schema});
+}
+
+km_status km_schema_infer(km_context *ctx, km_arena *arena, const km_data *data, const km_settings *settings,
+                          const km_needs *needs, km_schema *schema, km_selection *selection)
+{
+    KM_SCRATCH(scratch);
+    inference in = {ctx, arena, &scratch, data, settings, needs, schema, .selection = selection};
+    *selection = (km_selection){data->rows, km_iota(arena, data->rows)};
+    KM_TRY(km_data_check(ctx, data));
+    KM_TRY(begin(&in));
+    if (needs->precomputed && settings->scale && strcmp(settings->scale, "none") != 0)
+        km_warn(ctx, "--scale is ignored: precomputed kernel values are never scaled");
+    for (size_t i = 0; i < data->rows && schema->sparse && !needs->precomputed; i++) {
+        const km_row row = km_matrix_row(&data->features, i);
+        schema->zero_based |= row.count && km_row_index(row, 0) == 0;
+    }
+    KM_TRY(select_rows(&in));
+    KM_TRY(type_columns(&in));
+    km_schema_lay_out(schema);
+    if (!schema->sparse && !schema->features) /* only strings or graphs */
+        schema->scale = "none";
+    return km_learn_scaling(ctx, arena, data, *selection, schema);
+}

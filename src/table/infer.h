@@ -1,0 +1,32 @@
+/* Works out a table's schema: which column is the target, and which are numbers, categories or strings. */
+#ifndef KM_TABLE_INFER_H
+#define KM_TABLE_INFER_H
+
+#include "base/settings.h"
+#include "kernel/expression.h"
+#include "table/columns.h"
+
+/* What the method and the kernel ask of the data. */
+typedef struct {
+    km_target_use target;
+    bool scale_tables; /* the default scaling of a table is `standard` */
+    bool precomputed;
+    bool all_strings;    /* every text column is a string */
+    bool default_kernel; /* if free text is the only feature, it is a string */
+    const char *only;    /* NULL, or a list of the only columns to use; then none is a target */
+    const bool *strings; /* NULL, or for each column whether it is one */
+} km_needs;
+
+/* Works out the schema, and says what it guessed. Rows with no target or no weight are not selected. */
+km_status km_schema_infer(km_context *ctx, km_arena *arena, const km_data *data, const km_settings *settings,
+                          const km_needs *needs, km_schema *schema, km_selection *selection);
+/* Only finds the target, the weight and the ignored columns, and says nothing. */
+km_status km_schema_outline(km_context *ctx, km_arena *arena, const km_data *data, const km_settings *settings,
+                            km_target_use target, km_schema *schema);
+/* Whether a header cell is one of the names that mark the target. */
+bool km_names_target(const char *name);
+/* Fills in what the kernel asks of this data. */
+km_status km_expression_needs(km_context *ctx, km_arena *arena, const km_expression *expression, const km_data *data,
+                              km_needs *needs);
+
+#endif

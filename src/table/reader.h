@@ -1,0 +1,52 @@
+/* Reads rows in any format. A format is one file here, and one row of the table in reader.c. */
+#ifndef KM_TABLE_READER_H
+#define KM_TABLE_READER_H
+
+#include "io/input.h"
+#include "table/infer.h"
+
+typedef struct {
+    const char *name;
+    /* From the first whole lines of a file. NULL for a format that is a folder. */
+    bool (*recognise)(km_span sample, const km_schema *expected);
+    /* Reads what stands before the rows, and sets the columns. */
+    km_status (*open)(km_context *ctx, km_reader *reader);
+    /* Adds rows until the file ends or km_reader_line says that the piece is done, and fills in their numbers. */
+    km_status (*read)(km_context *ctx, km_reader *reader);
+    void (*close)(km_reader *reader); /* may be NULL */
+} km_format;
+
+extern const km_format km_format_npy, km_format_arff, km_format_fasta, km_format_libsvm, km_format_csv, km_format_tu;
+
+struct km_reader {
+    km_arena arena;
+    const km_settings *settings;
+    const km_schema *expected; /* may be NULL */
+    bool streaming;
+    size_t piece_rows, piece_bytes; /* what a piece holds at most, but for its last row */
+    bool cut;                       /* the last piece ended before the input did */
+    km_input *input;                /* NULL for a folder */
+    const km_format *format;
+    void *state; /* the format's */
+    km_data *data;
+};
+
+/* Declares a reader that is freed on leaving the scope. */
+#define KM_READER(name) struct km_reader *name __attribute__((cleanup(km_reader_drop))) = NULL
+
+static inline void km_reader_drop(km_reader *const *reader)
+{
+    km_reader_free(*reader);
+}
+
+/* With `streaming`, km_reader_next gives pieces; without, everything at once. Free the reader even on failure. */
+km_status km_reader_start(km_context *ctx, km_file file, const km_settings *settings, const km_schema *expected,
+                          bool streaming, km_reader **reader);
+/* The first whole lines: plenty, or when streaming as many as have come, but `least` unless the input ends. */
+km_status km_reader_sample(km_context *ctx, km_reader *reader, size_t least, km_span *sample, size_t *lines);
+/* The next line of this piece; empty when the piece is large enough, or the input has paused or ended. */
+km_status km_reader_line(km_context *ctx, km_reader *reader, km_span *line);
+
+enum { KM_PIECE_ROWS = 16384, KM_PIECE_BYTES = 24 << 20 };
+
+#endif

@@ -1,0 +1,188 @@
+#include "table/scaling.h"
+
+#include "table/sample.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Gathered in two passes. Sums run over halves and shares of the range, so that no finite data overflows them. */
+typedef struct km_moments {
+    double low, high, half_mean, squares;
+    size_t count;
+} moments;
+
+static void first_pass(moments *m, double value, double times)
+{
+    m->low = m->count && m->low < value ? m->low : value;
+    m->high = m->count && m->high > value ? m->high : value;
+    m->count += (size_t)times;
+    m->half_mean += (value / 2 - m->half_mean) * (times / (double)m->count);
+}
+
+static double half_range(const moments *m)
+{
+    return m->high / 2 - m->low / 2;
+}
+
+static void second_pass(moments *m, double value, double times)
+{
+    const double share = half_range(m) > 0 ? (value / 2 - m->half_mean) / half_range(m) : 0;
+    m->squares += times * share * share;
+}
+
+static double deviation(const moments *m, size_t rows)
+{
+    return half_range(m) * (2 * sqrt(m->squares / (double)rows));
+}
+
+/* The moments of each column, or with `used` of each used column. NaN is no value; an absent sparse entry is 0. */
+static moments *measure(km_arena *arena, const km_matrix *matrix, const km_used_columns *used, km_selection selection,
+                        bool with_squares)
+{
+    const size_t width = used ? used->count : matrix->columns;
+    moments *all = km_alloc(arena, width, sizeof *all);
+    for (int pass = 0; all && pass <= (int)with_squares; pass++) {
+        for (size_t i = 0; i < selection.count; i++) {
+            const km_row row = km_matrix_row(matrix, selection.rows ? selection.rows[i] : i);
+            for (size_t k = 0; k < row.count; k++) {
+                moments *m = &all[used && row.indices ? km_used_position(used, row.indices[k]) : k];
+                if (!isnan(row.values[k]))
+                    (pass ? second_pass : first_pass)(m, row.values[k], 1);
+            }
+        }
+        for (size_t c = 0; used && c < width; c++)
+            if (used->uses[c] < selection.count)
+                (pass ? second_pass : first_pass)(&all[c], 0, (double)(selection.count - used->uses[c]));
+    }
+    return all;
+}
+
+static km_scaling choose_scaling(const char *scale, const moments *m, size_t rows)
+{
+    if (!strcmp(scale, "none"))
+        return (km_scaling){0, 1};
+    const km_scaling scaling = !strcmp(scale, "minmax") ? (km_scaling){m->low / 2 + m->high / 2, half_range(m)}
+                                                        : (km_scaling){2 * m->half_mean, deviation(m, rows)};
+    return scaling.scale > 0 ? scaling : (km_scaling){m->low, 1};
+}
+
+/* Chan, Golub and LeVeque's rule: the squares gain the part that lies between the two means. */
+static moments merged(moments a, moments b)
+{
+    if (!a.count || !b.count)
+        return a.count ? a : b;
+    moments both = {fmin(a.low, b.low), fmax(a.high, b.high), .count = a.count + b.count};
+    const double share = (double)b.count / (double)both.count, gap = b.half_mean - a.half_mean,
+                 unit = half_range(&both);
+    both.half_mean = a.half_mean + share * gap;
+    if (unit > 0)
+        both.squares = a.squares * pow(half_range(&a) / unit, 2) + b.squares * pow(half_range(&b) / unit, 2) +
+                       (double)a.count * share * pow(gap / unit, 2);
+    return both;
+}
+
+km_status km_measure_columns(km_context *ctx, km_arena *arena, const km_data *data, km_selection selection,
+                             const km_schema *schema, km_measurements *measured)
+{
+    KM_SCRATCH(scratch);
+    const bool sparse = data->heading.sparse;
+    if (sparse && !strcmp(schema->scale, "none"))
+        return KM_OK;
+    const km_matrix values = sparse ? km_matrix_subset(&scratch, &data->features, selection.rows, selection.count)
+                                    : (km_matrix){data->rows, data->heading.columns, .values = data->numbers};
+    KM_TRY(km_arena_check(ctx, &scratch));
+    const km_used_columns used = sparse ? km_matrix_used_columns(&scratch, &values) : (km_used_columns){values.columns};
+    KM_TRY(km_arena_check(ctx, &scratch));
+    const moments *found =
+        measure(&scratch, &values, sparse ? &used : NULL, sparse ? (km_selection){values.rows} : selection,
+                !strcmp(schema->scale, "standard"));
+    for (uint32_t c = 0; found && c < used.count; c++) {
+        const size_t known = measured->indices.count;
+        const uint32_t at = km_dictionary_add(arena, &measured->indices, sparse ? &used.columns[c] : &c, sizeof c);
+        if (at == KM_NONE || !KM_RESERVE(arena, measured->moments, (size_t)at + 1))
+            return km_out_of_memory(ctx);
+        measured->moments[at] = at < known ? merged(measured->moments[at], found[c]) : found[c];
+    }
+    measured->rows += selection.count;
+    return km_arena_check(ctx, &scratch);
+}
+
+/* `rows` of the data are scaled at a time. */
+static km_status learn_sparse(km_context *ctx, km_arena *arena, const km_data *data, size_t rows,
+                              const km_measurements *measured, km_schema *schema)
+{
+    char size[KM_NUMBER_SIZE];
+    const size_t count = schema->scaled_count = measured->indices.count;
+    const double bytes = 20.0 * (double)rows * (double)count;
+    if (bytes > (double)km_max(ctx->memory, km_host_memory() / 2))
+        return km_fail(ctx, KM_EMEMORY, "%s: scaling would make this sparse data dense, and take %s; use --scale none",
+                       data->heading.source, km_format_bytes(bytes, size));
+    uint32_t *indices = schema->scaled_indices = km_alloc(arena, count, sizeof *indices);
+    schema->scalings = km_alloc(arena, count, sizeof *schema->scalings);
+    KM_TRY(km_arena_check(ctx, arena));
+    for (size_t s = 0; s < count; s++)
+        memcpy(&indices[s], km_dictionary_key(&measured->indices, s), sizeof *indices);
+    qsort(indices, count, sizeof *indices, km_compare_indices);
+    for (size_t s = 0; s < count; s++) {
+        const moments seen = measured->moments[km_dictionary_find(&measured->indices, &indices[s], sizeof *indices)];
+        const moments all =
+            merged(seen, (moments){.count = measured->rows - seen.count}); /* pieces that had only zeros */
+        schema->scalings[s] = choose_scaling(schema->scale, &all, measured->rows);
+    }
+    return KM_OK;
+}
+
+km_status km_learn_scaling(km_context *ctx, km_arena *arena, const km_data *data, km_selection selection,
+                           km_schema *schema)
+{
+    KM_SCRATCH(scratch);
+    km_measurements measured = data->statistics ? data->statistics->measured : (km_measurements){0};
+    KM_TRY(measured.rows ? KM_OK : km_measure_columns(ctx, &scratch, data, selection, schema, &measured));
+    if (schema->sparse)
+        return learn_sparse(ctx, arena, data, selection.count, &measured, schema);
+    /* A filled-in cell sits at the mean: it adds a row, and no square. */
+    for (size_t c = 0; c < measured.indices.count && measured.moments; c++)
+        if (schema->columns[c].role == KM_ROLE_NUMBER) {
+            schema->columns[c].mean = 2 * measured.moments[c].half_mean;
+            schema->columns[c].scaling = choose_scaling(schema->scale, &measured.moments[c], measured.rows);
+        }
+    return KM_OK;
+}
+
+void km_warn_of_uneven_scales(km_context *ctx, const km_schema *schema, const km_matrix *features)
+{
+    KM_SCRATCH(scratch);
+    const size_t sample = km_min(features->rows, 1000);
+    uint32_t *rows = km_alloc(&scratch, sample, sizeof *rows);
+    for (size_t i = 0; rows && i < sample; i++)
+        rows[i] = (uint32_t)(i * features->rows / sample);
+    const km_matrix some = rows ? km_matrix_subset(&scratch, features, rows, sample) : *features;
+    const km_used_columns used =
+        some.starts && !scratch.failed ? km_matrix_used_columns(&scratch, &some) : (km_used_columns){0};
+    const moments *all = scratch.failed
+                             ? NULL
+                             : measure(&scratch, &some, some.starts ? &used : NULL, (km_selection){sample, NULL}, true);
+    double widest = 0, rest = 0;
+    size_t feature = 0;
+    for (size_t c = 0; all && c < (some.starts ? used.count : some.columns); c++) {
+        const double standard_deviation = deviation(&all[c], sample);
+        rest = hypot(rest, fmin(standard_deviation, widest));
+        if (standard_deviation > widest) {
+            widest = standard_deviation;
+            feature = used.columns ? used.columns[c] : c;
+        }
+    }
+    if (!(rest > 0 && widest > 20 * rest))
+        return;
+    char name[80];
+    snprintf(name, sizeof name, "%zu", feature);
+    for (size_t c = 0; c < schema->column_count; c++)
+        if (schema->columns[c].role <= KM_ROLE_CATEGORY && schema->columns[c].position <= feature)
+            snprintf(name, sizeof name, "\"%.60s\"", schema->columns[c].name);
+    km_warn(ctx,
+            "feature %s varies %.3g times more than all others together, so the kernel sees little else; "
+            "try --scale standard",
+            name, widest / rest);
+}

@@ -1,0 +1,23 @@
+/* Learns the means and scalings of features. */
+#ifndef KM_TABLE_SCALING_H
+#define KM_TABLE_SCALING_H
+
+#include "table/infer.h"
+
+/* The range, mean and spread of each column, or of each index that sparse rows use. It starts as {0}. */
+typedef struct {
+    size_t rows;
+    km_dictionary indices;
+    struct km_moments *moments;
+} km_measurements;
+
+/* Takes in what schema->scale needs of the selected rows of one piece of a file. */
+km_status km_measure_columns(km_context *ctx, km_arena *arena, const km_data *data, km_selection selection,
+                             const km_schema *schema, km_measurements *measured);
+/* Fills them in for schema->scale, from the selected rows, or for a sample from its file statistics. */
+km_status km_learn_scaling(km_context *ctx, km_arena *arena, const km_data *data, km_selection selection,
+                           km_schema *schema);
+/* Warns if one feature varies so much more than the rest that distances and dot products see it alone. */
+void km_warn_of_uneven_scales(km_context *ctx, const km_schema *schema, const km_matrix *features);
+
+#endif

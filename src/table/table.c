@@ -1,0 +1,296 @@
+#include "table/table.h"
+
+#include "base/parallel.h"
+#include "io/cell.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void km_data_release(km_data *data)
+{
+    km_arena_free(&data->heading_arena);
+    km_arena_free(&data->arena);
+}
+
+void km_data_free(km_data *data)
+{
+    if (data)
+        km_data_release(data);
+    free(data);
+}
+
+size_t km_data_rows(const km_data *data)
+{
+    return data->rows;
+}
+
+size_t km_data_columns(const km_data *data)
+{
+    return data->heading.columns;
+}
+
+const char *km_data_name(const km_data *data, size_t column)
+{
+    return data->heading.names[column];
+}
+
+const char *km_data_cell(const km_data *data, size_t row, size_t column, char spare[KM_NUMBER_SIZE])
+{
+    if (data->heading.binary)
+        return km_format_number(km_data_number(data, row, column), spare);
+    return data->text.text + data->row_starts[row] + data->cell_starts[row * data->heading.columns + column];
+}
+
+double km_data_value(const km_data *data, size_t row, size_t column)
+{
+    return km_data_number(data, row, column);
+}
+
+bool km_data_is_sparse(const km_data *data)
+{
+    return data->heading.sparse;
+}
+
+size_t km_data_items(const km_data *data, size_t row, const uint32_t **indices, const double **values)
+{
+    const km_row items = data->heading.sparse ? km_matrix_row(&data->features, row) : (km_row){0};
+    *indices = items.indices;
+    *values = items.values;
+    return items.count;
+}
+
+bool km_data_missing(const km_data *data, size_t row, size_t column)
+{
+    char spare[KM_NUMBER_SIZE];
+    return isnan(km_data_number(data, row, column)) && km_cell_missing(km_data_cell(data, row, column, spare));
+}
+
+static char *trimmed(km_arena *arena, const char *text)
+{
+    text += strspn(text, " \t");
+    size_t length = strlen(text);
+    while (length && strchr(" \t", text[length - 1]))
+        length--;
+    return km_clone_text(arena, text, length);
+}
+
+static km_status name_column(km_context *ctx, km_data *data, size_t column, const char *given, size_t line)
+{
+    km_heading *heading = &data->heading;
+    km_arena *arena = &data->heading_arena;
+    char number[KM_NUMBER_SIZE], key[KM_NUMBER_SIZE];
+    if (!km_is_utf8(given))
+        return km_fail(ctx, KM_EDATA, "%s:%zu: the name \"%.60s\" is not UTF-8; give --encoding, such as windows-1252",
+                       heading->source, line, given);
+    snprintf(number, sizeof number, "%zu", column + 1);
+    snprintf(key, sizeof key, "\n%zu", column + 1); /* what no typed name can be */
+    const char *name = trimmed(arena, given);
+    const char *folded = name && *name ? km_normalise(arena, name, true) : key;
+    heading->names[column] = name && (*name || heading->named) ? name : trimmed(arena, number);
+    const uint32_t first = folded ? km_dictionary_add(arena, &heading->index, folded, strlen(folded)) : KM_NONE;
+    KM_TRY(km_arena_check(ctx, arena));
+    if (first != column)
+        return km_fail(ctx, KM_EDATA, "%s:%zu: columns %u and %zu are both named \"%.60s\"; rename one",
+                       heading->source, line, first + 1, column + 1, name);
+    return KM_OK;
+}
+
+km_status km_data_set_columns(km_context *ctx, km_data *data, size_t columns, const char *const *names, size_t line)
+{
+    km_heading *heading = &data->heading;
+    if (columns > KM_MAX_COLUMNS)
+        return km_fail(ctx, KM_EDATA, "%s: %zu columns are past the limit of %d; libsvm's sparse format has none",
+                       heading->source, columns, KM_MAX_COLUMNS);
+    heading->columns = columns;
+    heading->named = names != NULL;
+    heading->names = km_alloc(&data->heading_arena, columns, sizeof *heading->names);
+    heading->declared = km_alloc(&data->heading_arena, columns, sizeof *heading->declared);
+    KM_TRY(km_arena_check(ctx, &data->heading_arena));
+    for (size_t c = 0; c < columns; c++)
+        KM_TRY(name_column(ctx, data, c, names ? names[c] : "", line));
+    return KM_OK;
+}
+
+void km_data_clear(km_data *data)
+{
+    km_arena_free(&data->arena);
+    *data = (km_data){.heading_arena = data->heading_arena,
+                      .heading = data->heading,
+                      .first_row = data->first_row + data->rows,
+                      .text.arena = &data->arena};
+}
+
+km_status km_data_add_row(km_context *ctx, km_data *data, const km_record *record, size_t line)
+{
+    const size_t row = data->rows, columns = data->heading.columns, start = data->text.length;
+    if (row == KM_MAX_ROWS)
+        return km_fail(ctx, KM_EDATA, "%s: more rows than the limit of %d", data->heading.source, KM_MAX_ROWS);
+    KM_RESERVE(&data->arena, data->lines, row + 1);
+    KM_RESERVE(&data->arena, data->faults, row + 1);
+    KM_RESERVE(&data->arena, data->row_starts, row + 1);
+    KM_RESERVE(&data->arena, data->cell_starts, (row + 1) * columns);
+    km_append_bytes(&data->text, record->text, record->length);
+    km_append_bytes(&data->text, "", 1);
+    KM_TRY(km_arena_check(ctx, &data->arena));
+    for (size_t c = 0; c < columns; c++)
+        data->cell_starts[row * columns + c] = c < record->count ? record->starts[c] : (uint32_t)record->length;
+    data->lines[row] = line;
+    data->faults[row] = NULL;
+    data->row_starts[row] = start;
+    data->rows++;
+    return KM_OK;
+}
+
+km_status km_data_copy_cells(km_context *ctx, const km_data *from, size_t row, const uint32_t *sources, km_data *to)
+{
+    KM_SCRATCH(scratch);
+    const size_t columns = to->heading.columns;
+    uint32_t *starts = km_alloc(&scratch, columns, sizeof *starts);
+    km_buffer text = {.arena = &scratch};
+    if (!starts)
+        return km_out_of_memory(ctx);
+    for (size_t c = 0; c < columns; c++) {
+        char spare[KM_NUMBER_SIZE];
+        const size_t source = sources ? sources[c] : c;
+        const char *cell = source == KM_NONE || to->heading.binary ? "" : km_data_cell(from, row, source, spare);
+        to->numbers[to->rows * columns + c] = source == KM_NONE ? (double)NAN : km_data_number(from, row, source);
+        starts[c] = (uint32_t)text.length;
+        km_append_bytes(&text, cell, strlen(cell) + 1);
+    }
+    KM_TRY(km_arena_check(ctx, &scratch));
+    return km_data_add_row(ctx, to, &(km_record){text.text, text.length, columns, starts}, from->lines[row]);
+}
+
+void km_data_fault(km_context *ctx, km_data *data, size_t row, const char *format, ...)
+{
+    char problem[KM_MESSAGE_SIZE / 2], message[KM_MESSAGE_SIZE];
+    if (data->faults[row])
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(problem, sizeof problem, format, arguments);
+    va_end(arguments);
+    snprintf(message, sizeof message, "%.400s:%zu: %s", data->heading.source, data->lines[row], problem);
+    pthread_mutex_lock(&ctx->lock);
+    const char *kept = km_clone_text(&data->arena, message, strlen(message));
+    pthread_mutex_unlock(&ctx->lock);
+    data->faults[row] = kept ? kept : "out of memory";
+}
+
+void km_data_reject_infinity(km_context *ctx, km_data *data, size_t row, size_t column)
+{
+    km_data_fault(ctx, data, row, "column %zu is infinite; put a finite number there, or NaN for none", column + 1);
+    data->numbers[row * data->heading.columns + column] = NAN;
+}
+
+typedef struct {
+    km_context *ctx;
+    km_data *data;
+} conversion;
+
+static km_status convert_rows(void *argument, size_t first, size_t last, size_t worker)
+{
+    const conversion *job = argument;
+    km_data *data = job->data;
+    const km_heading *heading = &data->heading;
+    KM_C_LOCALE;
+    (void)worker;
+    for (size_t i = first; i < last; i++)
+        for (size_t c = 0, at = i * heading->columns; c < heading->columns; c++, at++) {
+            const char *cell = data->text.text + data->row_starts[i] + data->cell_starts[at];
+            data->numbers[at] = km_cell_number(cell, heading->decimal_comma);
+            if (isnan(data->numbers[at]) && !km_is_utf8(cell))
+                km_data_fault(job->ctx, data, i,
+                              "column \"%.60s\": \"%.60s\" is not UTF-8; give --encoding, such as windows-1252",
+                              heading->names[c], cell);
+        }
+    return KM_OK;
+}
+
+km_status km_data_convert(km_context *ctx, km_data *data)
+{
+    const size_t columns = data->heading.columns;
+    data->numbers = km_alloc_raw(&data->arena, data->rows, columns * sizeof *data->numbers);
+    KM_TRY(km_arena_check(ctx, &data->arena));
+    return km_parallel(ctx, data->rows, 16384 / km_max(columns, 1), convert_rows, &(conversion){ctx, data});
+}
+
+km_status km_data_check(km_context *ctx, const km_data *data)
+{
+    for (size_t i = 0; i < data->rows; i++)
+        if (data->faults[i])
+            return km_fail(ctx, KM_EDATA, "%s", data->faults[i]);
+    return KM_OK;
+}
+
+uint32_t km_heading_find(const km_heading *heading, const char *name)
+{
+    KM_SCRATCH(scratch);
+    const char *plain = trimmed(&scratch, name), *folded = plain ? km_normalise(&scratch, plain, true) : NULL;
+    return folded ? km_dictionary_find(&heading->index, folded, strlen(folded)) : KM_NONE;
+}
+
+km_status km_data_find(km_context *ctx, const km_data *data, const char *name, size_t *column)
+{
+    const km_heading *heading = &data->heading;
+    const double number = km_parse_number(name);
+    *column = km_heading_find(heading, name);
+    if (*column == KM_NONE && number >= 1 && number <= (double)heading->columns && number == floor(number))
+        *column = (size_t)number - 1;
+    if (*column != KM_NONE)
+        return KM_OK;
+    if (heading->sparse)
+        return km_fail(ctx, KM_EOPTION, "%s is sparse, and has no column \"%.60s\": its only column is \"label\"",
+                       heading->source, name);
+    if (!heading->named || !isnan(number))
+        return km_fail(ctx, KM_EOPTION, "%s has no column \"%.60s\"; its columns are numbered 1 to %zu",
+                       heading->source, name, heading->columns);
+    km_guess guess = {.typed = name};
+    for (size_t c = 0; c < heading->columns; c++)
+        km_guess_consider(&guess, heading->names[c]);
+    return km_fail(ctx, KM_EOPTION, "%s has no column \"%.60s\"%s", heading->source, name, guess.hint);
+}
+
+km_status km_data_choose(km_context *ctx, km_arena *arena, const km_data *data, const char *list,
+                         km_column_list *chosen)
+{
+    KM_SCRATCH(scratch);
+    *chosen = (km_column_list){0, km_alloc(arena, list ? strlen(list) : 0, sizeof(uint32_t))};
+    KM_TRY(km_arena_check(ctx, arena));
+    while (list && *list) {
+        /* A name may itself hold commas, so the longest run that is a name wins. */
+        size_t length = strcspn(list, ","), column = 0;
+        char *name = km_clone_text(&scratch, list, strnlen(list, length + 200));
+        KM_TRY(km_arena_check(ctx, &scratch));
+        while (strlen(name) > length && km_heading_find(&data->heading, name) == KM_NONE)
+            *strrchr(name, ',') = '\0';
+        KM_TRY(km_data_find(ctx, data, name, &column));
+        chosen->columns[chosen->count++] = (uint32_t)column;
+        length = strlen(name);
+        list += length + (list[length] != '\0');
+    }
+    return KM_OK;
+}
+
+char *km_describe_cell(const km_data *data, size_t row, size_t column, const char *problem, char out[KM_MESSAGE_SIZE])
+{
+    const km_heading *heading = &data->heading;
+    const char *quote = heading->named ? "\"" : "";
+    char spare[KM_NUMBER_SIZE];
+    snprintf(out, KM_MESSAGE_SIZE, "%.400s:%zu: column %s%.60s%s: \"%.60s\" %s", heading->source, data->lines[row],
+             quote, heading->names[column], quote, km_data_cell(data, row, column, spare), problem);
+    return out;
+}
+
+char *km_describe_non_number(const km_data *data, size_t row, size_t column, char out[KM_MESSAGE_SIZE])
+{
+    char spare[KM_NUMBER_SIZE];
+    const char *problem = km_cell_flaw(km_data_cell(data, row, column, spare));
+    if (!problem && km_data_origin(data, row) == 0 && !data->heading.sparse)
+        problem = data->heading.named ? "is not a number; if this line holds units or more of the header, delete it"
+                                      : "is not a number; if this line is a header, give --header";
+    return km_describe_cell(data, row, column, problem ? problem : "is not a number", out);
+}

@@ -1,0 +1,109 @@
+/* km_data: the cells of a file, and what each reads as. Readers build it; the schema gives its columns a meaning. */
+#ifndef KM_TABLE_TABLE_H
+#define KM_TABLE_TABLE_H
+
+#include "base/dictionary.h"
+#include "base/text.h"
+#include "points/points.h"
+#include "points/schema.h"
+
+typedef enum { KM_UNDECLARED, KM_DECLARED_NOMINAL, KM_DECLARED_STRING, KM_DECLARED_GRAPH } km_declared;
+
+/* What stays the same from one piece of a file to the next. */
+typedef struct {
+    const char *source; /* the file's name, for messages */
+    size_t columns;
+    const char **names;
+    km_declared *declared;
+    km_dictionary index; /* folded names, in column order */
+    bool named;          /* the names came from the file */
+    bool sparse;         /* libsvm's format: one column, the label, and `features` */
+    bool binary;         /* numbers with no text behind them */
+    bool decimal_comma;
+} km_heading;
+
+struct km_data {
+    km_arena heading_arena, arena;
+    km_heading heading;
+    size_t rows, first_row; /* first_row counts the rows of earlier pieces */
+    size_t *lines;
+    const char **faults; /* for each row, why it cannot be used, or NULL */
+    km_buffer text;      /* cell (i, c) is terminated, at row_starts[i] + cell_starts[i * columns + c] */
+    size_t *row_starts;
+    uint32_t *cell_starts;
+    double *numbers; /* rows x columns; NaN where a cell is not a finite number */
+    km_matrix features;
+    /* NULL, unless the rows are a sample of the file: each one's number there, from 0, and what all of them come to. */
+    uint32_t *origins;
+    const struct km_file_statistics *statistics;
+};
+
+/* A row's number in its file, from 0. */
+static inline size_t km_data_origin(const km_data *data, size_t row)
+{
+    return data->origins ? data->origins[row] : data->first_row + row;
+}
+
+/* The memory that a row takes, besides its text. */
+static inline size_t km_row_bytes(const km_heading *heading)
+{
+    return heading->columns * (sizeof(double) + sizeof(uint32_t)) + 3 * sizeof(size_t);
+}
+
+/* The cells of one row, end to end and each terminated. */
+typedef struct {
+    const char *text;
+    size_t length, count;
+    const uint32_t *starts;
+} km_record;
+
+static inline const char *km_record_cell(const km_record *record, size_t column)
+{
+    return record->text + record->starts[column];
+}
+
+/* Gives the table its columns. With no `names` they are numbered; a repeated name is an error on `line`. */
+km_status km_data_set_columns(km_context *ctx, km_data *data, size_t columns, const char *const *names, size_t line);
+/* Declares a table that is freed on leaving the scope. */
+#define KM_DATA(name) km_data name __attribute__((cleanup(km_data_release))) = {0}
+/* Frees what a table holds, but not the table. */
+void km_data_release(km_data *data);
+/* Drops the rows, to make way for the file's next piece. */
+void km_data_clear(km_data *data);
+/* Cells that the record lacks are empty. */
+km_status km_data_add_row(km_context *ctx, km_data *data, const km_record *record, size_t line);
+/* Adds a row's cells to a table with room for their numbers. `sources` is NULL, or for each of its columns the other's,
+ * or KM_NONE. */
+km_status km_data_copy_cells(km_context *ctx, const km_data *from, size_t row, const uint32_t *sources, km_data *to);
+/* Marks a row as unusable, unless it is already. The message gains the file and line. Safe in parallel loops. */
+KM_PRINTF(4) void km_data_fault(km_context *ctx, km_data *data, size_t row, const char *format, ...);
+/* Marks a row whose binary number in this column is infinite, and makes that missing. */
+void km_data_reject_infinity(km_context *ctx, km_data *data, size_t row, size_t column);
+/* Fills in `numbers` from the text, on all threads. */
+km_status km_data_convert(km_context *ctx, km_data *data);
+/* The first fault as an error. */
+km_status km_data_check(km_context *ctx, const km_data *data);
+
+/* The column with this name in any letter case, or KM_NONE. */
+uint32_t km_heading_find(const km_heading *heading, const char *name);
+
+typedef struct {
+    size_t count;
+    uint32_t *columns;
+} km_column_list;
+
+/* Finds the columns in a list of names and numbers that commas separate. The list may be NULL. */
+km_status km_data_choose(km_context *ctx, km_arena *arena, const km_data *data, const char *list,
+                         km_column_list *chosen);
+
+static inline double km_data_number(const km_data *data, size_t row, size_t column)
+{
+    return data->numbers[row * data->heading.columns + column];
+}
+
+/* Words `file:line: column "name": "cell" problem`. Returns `out`. */
+char *km_describe_cell(const km_data *data, size_t row, size_t column, const char *problem, char out[KM_MESSAGE_SIZE]);
+/* The same for a cell that should have been a number. */
+char *km_describe_non_number(const km_data *data, size_t row, size_t column, char out[KM_MESSAGE_SIZE]);
+
+#endif
