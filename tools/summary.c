@@ -104,7 +104,7 @@ static void print_data(FILE *stream, const km_report *report)
     const double rows = km_report_number(report, "rows");
     if (!isnan(rows))
         say(stream, "rows      %.0f", rows);
-    const bool supervised = !strstr("one-class pca kmeans", km_report_text(report, "method"));
+    const bool supervised = strstr("classes values", km_report_text(report, "predicts"));
     if (supervised && km_report_count(report, "classes"))
         say(stream, "target    %s, with %zu classes: %s", abridge(report, "targets", list),
             km_report_count(report, "classes"), abridge(report, "classes", classes));
@@ -134,7 +134,7 @@ void print_summary(FILE *stream, const km_report *report)
             isnan(fourier) ? "landmarks" : "Fourier features", km_report_number(report, "approximation_error"));
     else if (!isnan(km_report_number(report, "support_vectors")))
         say(stream, "model     %.0f %s%s", km_report_number(report, "support_vectors"),
-            strstr("nu-svc nu-svr one-class", km_report_text(report, "method")) ? "support vectors" : "stored rows",
+            km_report_number(report, "solves_dual") == 1 ? "support vectors" : "stored rows",
             list_numbers(report, "", (const char *const[]){"bias", NULL}, list));
     if (!isnan(km_report_number(report, "iterations")))
         say(stream, "solver    %s, iterations %.0f%s",

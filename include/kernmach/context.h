@@ -28,7 +28,7 @@ typedef enum {
     KM_PROGRESS, /* `text` names the stage, and `done` runs from 0 to 1 */
 } km_event;
 
-/* Called from one thread at a time, not always the caller's. Returning true from KM_PROGRESS cancels the work. */
+/* Called on the thread that called the library. Returning true from KM_PROGRESS cancels the work. */
 typedef bool km_callback(void *user, km_event event, const char *text, double done);
 
 typedef struct km_context km_context;

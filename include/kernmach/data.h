@@ -23,7 +23,8 @@ km_status km_data_read_for(km_context *ctx, const char *path, const km_options *
                            km_data **data);
 
 /* These copy what they are given. A table is by rows, and `names` may be NULL. */
-/* As an npy file is read: NaN is a missing value, and the default is not to scale. */
+/* As an npy file is read: NaN is a missing value, and the default is not to scale. A first column that
+ * counts the rows is left out, with a warning; <kernmach/arrays.h> guesses nothing, and copies nothing. */
 km_status km_data_from_numbers(km_context *ctx, size_t rows, size_t columns, const double *values,
                                const char *const *names, km_data **data);
 /* As a CSV file is: a cell is a number, a word or a string, and NULL is a missing one. */

@@ -2,6 +2,7 @@
 #ifndef KERNMACH_KERNMACH_H
 #define KERNMACH_KERNMACH_H
 
+#include <kernmach/arrays.h>
 #include <kernmach/kernel.h>
 #include <kernmach/model.h>
 #include <kernmach/statistics.h>

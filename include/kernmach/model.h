@@ -48,7 +48,8 @@ typedef struct km_predictor km_predictor;
 km_status km_predictor_create(km_context *ctx, const km_model *model, const km_data *heading, const km_options *options,
                               km_predictor **predictor);
 void km_predictor_free(km_predictor *predictor);
-/* Predicts the rows, and adds them to the score. After a bad row's error, the rows before it are still predicted. */
+/* Predicts the rows, which must have the heading's columns, and adds them to the score. After a bad row's error, the
+ * rows before it are still predicted. */
 km_status km_predict(km_predictor *predictor, const km_data *data);
 
 /* The last call's results. A row's numbers are its predicted values, or the decisions and probabilities asked for. */

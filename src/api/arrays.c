@@ -1,152 +1,140 @@
-/* The public calls that make data of arrays. In messages a row's number, from 1, stands for its line. */
-#include "table/graph_list.h"
+/* The public calls that borrow arrays, and fit to them. */
+#include "points/arrays.h"
+
+#include "train/training.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
-static km_status begin(km_context *ctx, size_t rows, km_data **data)
+static km_status borrow(km_context *ctx, km_arrays given, km_real_type type, km_arrays **arrays)
 {
-    *data = calloc(1, sizeof **data);
-    if (!*data)
+    *arrays = NULL;
+    if (type != KM_FLOAT64 && type != KM_FLOAT32)
+        return km_fail(ctx, KM_EOPTION, "the type of the values is not KM_FLOAT64 or KM_FLOAT32");
+    if (given.rows > KM_MAX_ROWS || !given.columns || given.columns >= INT32_MAX)
+        return km_fail(ctx, KM_EDATA, "a matrix has up to %d rows and 1 to %d columns, and this is %zu x %zu",
+                       KM_MAX_ROWS, INT32_MAX - 1, given.rows, given.columns);
+    given.view.precision = type == KM_FLOAT32 ? KM_SINGLE : KM_DOUBLE;
+    KM_TRY(km_arrays_check(ctx, &given));
+    *arrays = malloc(sizeof given);
+    if (!*arrays)
         return km_out_of_memory(ctx);
-    (*data)->heading.source = "the array";
-    km_data_clear(*data);
-    return rows && rows <= KM_MAX_ROWS ? KM_OK : km_fail(ctx, KM_EDATA, "an array must have 1 to %d rows", KM_MAX_ROWS);
-}
-
-static km_status conclude(km_context *ctx, km_status status, km_data **data)
-{
-    status = status == KM_OK ? km_data_check(ctx, *data) : status;
-    if (status != KM_OK) {
-        km_data_free(*data);
-        *data = NULL;
-    }
-    return status;
-}
-
-static km_status set_columns(km_context *ctx, km_data *data, size_t columns, const char *const *names)
-{
-    for (size_t c = 0; names && c < columns; c++)
-        if (!names[c])
-            return km_fail(ctx, KM_EDATA, "the name of column %zu is NULL", c + 1);
-    return columns ? km_data_set_columns(ctx, data, columns, names, 0)
-                   : km_fail(ctx, KM_EDATA, "the array has no columns");
-}
-
-/* With no `values` all are missing. */
-static km_status fill_numbers(km_context *ctx, km_data *data, size_t rows, const double *values)
-{
-    const size_t columns = data->heading.columns;
-    data->heading.binary = true;
-    data->numbers = km_alloc_raw(&data->arena, rows, columns * sizeof *values);
-    data->lines = km_alloc(&data->arena, rows, sizeof *data->lines);
-    data->faults = km_alloc(&data->arena, rows, sizeof *data->faults);
-    KM_TRY(km_arena_check(ctx, &data->arena));
-    for (size_t i = 0; i < rows; i++)
-        data->lines[data->rows++] = i + 1;
-    for (size_t k = 0; k < rows * columns; k++) {
-        data->numbers[k] = values ? values[k] : (double)NAN;
-        if (isinf(data->numbers[k]))
-            km_data_reject_infinity(ctx, data, k / columns, k % columns);
-    }
+    **arrays = given;
     return KM_OK;
 }
 
-km_status km_data_from_numbers(km_context *ctx, size_t rows, size_t columns, const double *values,
-                               const char *const *names, km_data **data)
+km_status km_arrays_dense(km_context *ctx, size_t rows, size_t columns, km_real_type type, const void *values,
+                          ptrdiff_t row_stride, ptrdiff_t column_stride, km_arrays **arrays)
 {
-    km_status status = begin(ctx, rows, data);
-    status = status == KM_OK ? set_columns(ctx, *data, columns, names) : status;
-    return conclude(ctx, status == KM_OK ? fill_numbers(ctx, *data, rows, values) : status, data);
+    const km_view view = {.values = values, .row_stride = row_stride, .column_stride = column_stride};
+    *arrays = NULL;
+    return values || !rows ? borrow(ctx, (km_arrays){rows, columns, .view = view}, type, arrays)
+                           : km_fail(ctx, KM_EDATA, "the matrix's values are NULL");
 }
 
-static km_status fill_cells(km_context *ctx, km_data *data, size_t rows, const char *const *cells)
+km_status km_arrays_csr(km_context *ctx, size_t rows, size_t columns, km_real_type type, const void *values,
+                        km_index_type index_type, const void *starts, const void *indices, km_arrays **arrays)
 {
-    KM_SCRATCH(scratch);
-    const size_t columns = data->heading.columns;
-    uint32_t *starts = km_alloc(&scratch, columns, sizeof *starts);
-    km_buffer text = {.arena = &scratch};
-    for (size_t i = 0; i < rows; i++, text.length = 0) {
-        for (size_t c = 0; c < columns && starts; c++) {
-            const char *cell = cells[i * columns + c] ? cells[i * columns + c] : "";
-            starts[c] = (uint32_t)text.length;
-            km_append_bytes(&text, cell, strlen(cell) + 1);
-        }
-        KM_TRY(km_arena_check(ctx, &scratch));
-        if (text.length > UINT32_MAX)
-            return km_fail(ctx, KM_EDATA, "row %zu of the array is past the limit of 4 GB", i + 1);
-        KM_TRY(km_data_add_row(ctx, data, &(km_record){text.text, text.length, columns, starts}, i + 1));
-    }
-    return km_data_convert(ctx, data);
+    const km_view view = {
+        .values = values ? values : "", .starts = starts, .indices = indices, .wide_indices = index_type == KM_INT64};
+    *arrays = NULL;
+    if (index_type != KM_INT32 && index_type != KM_INT64)
+        return km_fail(ctx, KM_EOPTION, "the type of the indices is not KM_INT32 or KM_INT64");
+    bool lacking = !starts;
+    for (size_t i = 0; starts && (!values || !indices) && i <= rows; i++) /* as is proper, if there are no entries */
+        lacking |= km_view_integer(&view, starts, i) != 0;
+    return lacking ? km_fail(ctx, KM_EDATA, "the matrix's starts, indices or values are NULL")
+                   : borrow(ctx, (km_arrays){rows, columns, .view = view}, type, arrays);
 }
 
-km_status km_data_from_cells(km_context *ctx, size_t rows, size_t columns, const char *const *cells,
-                             const char *const *names, km_data **data)
+km_status km_arrays_set_targets(km_context *ctx, km_arrays *arrays, const double *targets, size_t width)
 {
-    km_status status = begin(ctx, rows, data);
-    status = status == KM_OK ? set_columns(ctx, *data, columns, names) : status;
-    return conclude(ctx, status == KM_OK ? fill_cells(ctx, *data, rows, cells) : status, data);
-}
-
-static km_status fill_sparse(km_context *ctx, km_data *data, const size_t *starts, const uint32_t *indices,
-                             const double *values)
-{
-    km_matrix *features = &data->features;
-    for (size_t i = 0; i < data->rows; i++)
-        if (starts[i + 1] < starts[i])
-            return km_fail(ctx, KM_EDATA, "row %zu of the array ends before it starts", i + 1);
-    data->heading.sparse = true;
-    *features = km_matrix_sparse(&data->arena, data->rows, 0, starts[data->rows] - starts[0]);
-    KM_TRY(km_arena_check(ctx, &data->arena));
-    for (size_t i = 0; i < data->rows; i++) {
-        for (size_t k = starts[i]; k < starts[i + 1]; k++) {
-            if (indices[k] > INT32_MAX || (k > starts[i] && indices[k] <= indices[k - 1]) || !isfinite(values[k]))
-                km_data_fault(ctx, data, i, "at index %u: indices must rise, to 2^31 - 1 at most, and values be finite",
-                              indices[k]);
-            features->columns = km_max(features->columns, (size_t)indices[k] + 1);
-            features->indices[k - starts[0]] = indices[k];
-            features->values[k - starts[0]] = values[k];
-        }
-        features->starts[++features->rows] = starts[i + 1] - starts[0];
-    }
+    if (targets && (!width || width > KM_MAX_COLUMNS))
+        return km_fail(ctx, KM_EDATA, "a row has 1 to %d targets, and not %zu", KM_MAX_COLUMNS, width);
+    for (size_t k = 0; targets && k < arrays->rows * width; k++)
+        if (!isfinite(targets[k]))
+            return km_fail(ctx, KM_EDATA, "targets[%zu] is %g, and must be finite", k, targets[k]);
+    arrays->targets = targets;
+    arrays->target_width = targets ? width : 0;
     return KM_OK;
 }
 
-km_status km_data_from_sparse(km_context *ctx, size_t rows, const double *labels, const size_t *starts,
-                              const uint32_t *indices, const double *values, km_data **data)
+km_status km_arrays_set_weights(km_context *ctx, km_arrays *arrays, const double *weights)
 {
-    km_status status = begin(ctx, rows, data);
-    status = status == KM_OK ? set_columns(ctx, *data, 1, (const char *const[]){"label"}) : status;
-    status = status == KM_OK ? fill_numbers(ctx, *data, rows, labels) : status;
-    return conclude(ctx, status == KM_OK ? fill_sparse(ctx, *data, starts, indices, values) : status, data);
+    for (size_t i = 0; weights && i < arrays->rows; i++)
+        if (!isfinite(weights[i]) || weights[i] < 0)
+            return km_fail(ctx, KM_EDATA, "weights[%zu] is %g, and must be finite and 0 or more", i, weights[i]);
+    arrays->weights = weights;
+    return KM_OK;
 }
 
-static km_status fill_graphs(km_context *ctx, km_data *data, km_graph_list list, const int32_t *node_labels)
+void km_arrays_set_groups(km_arrays *arrays, const int64_t *groups)
+{
+    arrays->groups = groups;
+}
+
+void km_arrays_free(km_arrays *arrays)
+{
+    free(arrays);
+}
+
+static km_status check_options(km_context *ctx, const km_arrays *arrays, const km_options *options)
+{
+    static const char *const of_tables[] = {"target", "ignore", "categorical", "weight", "group"};
+    if (!arrays->rows)
+        return km_fail(ctx, KM_EDATA, "the matrix has no rows");
+    if (!km_given_method(options))
+        return km_fail(ctx, KM_EOPTION, "give the option \"method\": nothing is guessed from arrays");
+    for (size_t k = 0; k < KM_COUNT(of_tables); k++)
+        if (km_options_given(options, of_tables[k]))
+            return km_fail(ctx, KM_EOPTION, "--%s names a table's columns; with arrays, every column is a feature",
+                           of_tables[k]);
+    return options->read.scale && options->read.scale != KM_SCALE_NONE
+               ? km_fail(ctx, KM_EOPTION,
+                         "--scale would need a copy of the matrix; scale it first, or use km_data_from_numbers")
+               : KM_OK;
+}
+
+static km_status start_training(km_training *training, const km_arrays *arrays, const km_options *options,
+                                bool searches)
+{
+    km_context *ctx = training->ctx;
+    const char *source = km_given_kernel(&options->kernel);
+    km_expression kernel;
+    km_examples examples;
+    KM_TRY(check_options(ctx, arrays, options));
+    KM_TRY(source ? km_expression_parse(ctx, training->arena, source, &kernel) : KM_OK);
+    KM_TRY(km_arrays_examples(ctx, training->lasting, training->arena, arrays, km_wanted_target(options),
+                              source && km_uses_precomputed(kernel.root), &examples));
+    if (arrays->weights && !km_listed(km_given_method(options)->options, "weight"))
+        km_warn(ctx, "the weights are ignored, but for those of 0: %s does not use them",
+                km_given_method(options)->name);
+    return km_training_start(training, &examples, options, searches);
+}
+
+static km_status fit(km_context *ctx, const km_arrays *arrays, const km_options *options, km_model *model)
 {
     KM_SCRATCH(scratch);
-    if (list.nodes > INT32_MAX || list.edges > INT32_MAX)
-        return km_fail(ctx, KM_EDATA, "the graphs have more nodes or edges than the limit of %d", INT32_MAX);
-    uint32_t *labels = km_alloc(&scratch, list.nodes, sizeof *labels);
-    KM_TRY(km_arena_check(ctx, &scratch));
-    for (size_t v = 0; v < list.nodes; v++) {
-        if (list.owners[v] >= list.graphs)
-            return km_fail(ctx, KM_EDATA, "owners[%zu] is past the last graph", v);
-        labels[v] = node_labels ? (uint32_t)((int64_t)node_labels[v] - INT32_MIN) : 0;
-    }
-    for (const uint32_t *end = list.ends; end < list.ends + 2 * list.edges; end += 2)
-        if (end[0] >= list.nodes || end[1] >= list.nodes || list.owners[end[0]] != list.owners[end[1]])
-            return km_fail(ctx, KM_EDATA, "ends[%td] and the next are not two nodes of one graph", end - list.ends);
-    list.labels = labels;
-    KM_TRY(km_data_set_graph_columns(ctx, data));
-    return km_data_add_graphs(ctx, &list, data);
+    km_training training = {ctx, &model->arena, &scratch, .started = km_now()};
+    KM_TRY(start_training(&training, arrays, options, km_searches(options)));
+    KM_TRY(km_check_model_format(&training));
+    return km_train(&training, model);
 }
 
-km_status km_data_from_graphs(km_context *ctx, size_t graphs, const char *const *labels, size_t nodes,
-                              const uint32_t *owners, const int32_t *node_labels, size_t edges, const uint32_t *ends,
-                              km_data **data)
+km_status km_fit_arrays(km_context *ctx, const km_arrays *arrays, const km_options *options, km_model **model)
 {
-    const km_status status = begin(ctx, graphs, data);
-    const km_graph_list list = {graphs, nodes, edges, labels, owners, .ends = ends};
-    return conclude(ctx, status == KM_OK ? fill_graphs(ctx, *data, list, node_labels) : status, data);
+    KM_TRY(km_model_create(ctx, model));
+    return km_model_finish(fit(ctx, arrays, options, *model), model);
+}
+
+km_status km_cross_validate_arrays(km_context *ctx, const km_arrays *arrays, const km_options *options,
+                                   double *held_out, km_report **report)
+{
+    KM_SCRATCH(scratch);
+    km_training training = {ctx, &scratch, &scratch, .started = km_now()};
+    *report = NULL;
+    KM_TRY(start_training(&training, arrays, options, false));
+    for (size_t k = 0; held_out && k < arrays->rows * km_max(arrays->target_width, 1); k++)
+        held_out[k] = NAN;
+    return km_score_on_folds(&training, held_out, report);
 }

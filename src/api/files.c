@@ -5,16 +5,13 @@
 
 #include <kernmach/model.h>
 
-#include <stdlib.h>
-#include <string.h>
-
 static km_status read_whole(km_context *ctx, km_file file, const km_options *options, const km_schema *expected,
                             bool needs_rows, km_data **data)
 {
     KM_READER(reader);
     const km_data *rows = NULL;
     *data = NULL;
-    KM_TRY(km_reader_start(ctx, file, &options->settings, expected, false, &reader));
+    KM_TRY(km_reader_start(ctx, file, &options->read, expected, false, &reader));
     KM_TRY(km_reader_next(ctx, reader, &rows));
     KM_TRY(km_data_check(ctx, reader->data));
     if (!rows && needs_rows)
@@ -50,7 +47,7 @@ km_status km_reader_open(km_context *ctx, const char *path, const km_options *op
 {
     enum { PIECE_OUTPUTS = 1 << 21 };
     const km_status status =
-        km_reader_start(ctx, (km_file){path}, &options->settings, model ? &model->schema : NULL, true, reader);
+        km_reader_start(ctx, (km_file){path}, &options->read, model ? &model->schema : NULL, true, reader);
     if (status != KM_OK) {
         km_reader_free(*reader);
         *reader = NULL;
@@ -62,64 +59,18 @@ km_status km_reader_open(km_context *ctx, const char *path, const km_options *op
 
 km_status km_model_save(km_context *ctx, const km_model *model, const km_options *options, km_output *output)
 {
-    return (!strcmp(options->settings.model_format, "libsvm") ? km_write_libsvm : km_write_native)(ctx, model, output);
-}
-
-enum { TELLING_BYTES = 1024 };
-
-static bool is_native(km_span start)
-{
-    return !strncmp(start.text, KM_MODEL_MAGIC, strlen(KM_MODEL_MAGIC));
+    return (options->output.model_format == KM_LIBSVM_MODEL ? km_write_libsvm : km_write_native)(ctx, model, output);
 }
 
 km_status km_is_model(km_context *ctx, const char *path, bool *is_model)
 {
-    KM_INPUT(input);
-    km_span start;
-    KM_TRY(km_input_open(ctx, (km_file){path}, NULL, &input));
-    KM_TRY(km_input_peek(ctx, input, TELLING_BYTES, &start));
-    *is_model = is_native(start) || km_is_libsvm_model(start);
-    return KM_OK;
-}
-
-static km_status load(km_context *ctx, km_file file, km_model *model)
-{
-    KM_SCRATCH(scratch);
-    KM_INPUT(input);
-    km_span bytes;
-    km_expression kernel;
-    KM_TRY(km_input_open(ctx, file, NULL, &input));
-    KM_TRY(km_input_peek(ctx, input, TELLING_BYTES, &bytes));
-    const char *name = km_input_name(input);
-    const bool native = is_native(bytes);
-    if (!native && !km_is_libsvm_model(bytes))
-        return km_fail(ctx, KM_EDATA,
-                       !bytes.length ? "%s is empty, and not a model"
-                                     : "%s is not a model, or its start is cut or altered; where both are given, DATA "
-                                       "comes first, then MODEL",
-                       name);
-    KM_TRY(km_input_peek(ctx, input, SIZE_MAX, &bytes)); /* a gzip stream is checked at its end */
-    KM_TRY(native ? km_read_native(ctx, name, bytes, model) : km_read_libsvm(ctx, input, model));
-    const char *fault = km_model_fault(model);
-    if (fault)
-        return km_fail(ctx, KM_EDATA, "%s: the model is damaged: %s", name, fault);
-    const bool bound = km_model_kernel(ctx, &scratch, model, &kernel) == KM_OK;
-    KM_TRY(km_arena_check(ctx, &scratch));
-    return bound ? KM_OK
-                 : km_fail(ctx, KM_EDATA,
-                           "%s: the model is damaged, or its kernel %.200s was defined by a program of its own", name,
-                           model->kernel);
+    return km_starts_as_model(ctx, (km_file){path}, is_model);
 }
 
 static km_status make_model(km_context *ctx, km_file file, km_model **model)
 {
-    *model = calloc(1, sizeof **model);
-    const km_status status = *model ? load(ctx, file, *model) : km_out_of_memory(ctx);
-    if (status != KM_OK) {
-        km_model_free(*model);
-        *model = NULL;
-    }
-    return status;
+    KM_TRY(km_model_create(ctx, model));
+    return km_model_finish(km_read_model(ctx, file, *model), model);
 }
 
 km_status km_model_load(km_context *ctx, const char *path, km_model **model)

@@ -10,6 +10,19 @@
 #include <time.h>
 #include <unistd.h>
 
+typedef struct km_message {
+    struct km_message *next;
+    km_event event;
+    char text[KM_MESSAGE_SIZE];
+} km_message;
+
+static _Thread_local km_job current_job;
+
+km_job *km_current_job(void)
+{
+    return &current_job;
+}
+
 km_context *km_context_create(void)
 {
     km_context *ctx = calloc(1, sizeof *ctx);
@@ -78,6 +91,8 @@ void km_set_error(km_context *ctx, const char *format, ...)
     va_start(arguments, format);
     pthread_mutex_lock(&ctx->lock);
     word(ctx->error, sizeof ctx->error, format, arguments);
+    if (current_job.failure)
+        memcpy(current_job.failure, ctx->error, sizeof ctx->error);
     pthread_mutex_unlock(&ctx->lock);
     va_end(arguments);
 }
@@ -96,30 +111,75 @@ void km_add_error_line(km_context *ctx, const char *format, ...)
     va_end(arguments);
 }
 
-static bool call_back(km_context *ctx, km_event event, const char *text, double done)
+static bool on_calling_thread(void)
 {
-    if (!ctx->callback)
-        return false;
+    return !current_job.caller || current_job.caller == &current_job;
+}
+
+static void enqueue(km_context *ctx, const km_message *message)
+{
+    km_message *copy = malloc(sizeof *copy), **end = &ctx->messages;
+    if (!copy)
+        return;
+    *copy = *message;
     pthread_mutex_lock(&ctx->lock);
-    const bool cancel = ctx->callback(ctx->user, event, text, done);
+    while (*end)
+        end = &(*end)->next;
+    *end = copy;
+    ctx->waiting = true;
     pthread_mutex_unlock(&ctx->lock);
-    return cancel;
+}
+
+void km_deliver(km_context *ctx)
+{
+    char stage[KM_STAGE_SIZE];
+    if (!ctx->waiting || !on_calling_thread())
+        return;
+    pthread_mutex_lock(&ctx->lock);
+    km_message *messages = ctx->messages;
+    const double done = ctx->done;
+    memcpy(stage, ctx->stage, sizeof stage);
+    ctx->messages = NULL;
+    *ctx->stage = '\0';
+    ctx->waiting = false;
+    pthread_mutex_unlock(&ctx->lock);
+    for (km_message *next = NULL; messages; messages = next) {
+        ctx->callback(ctx->user, messages->event, messages->text, 0);
+        next = messages->next;
+        free(messages);
+    }
+    if (*stage && !ctx->cancelled && ctx->callback(ctx->user, KM_PROGRESS, stage, done))
+        ctx->cancelled = true;
 }
 
 void km_tell(km_context *ctx, km_event event, const char *format, ...)
 {
-    char text[KM_MESSAGE_SIZE];
+    km_message message = {.event = event};
     va_list arguments;
     va_start(arguments, format);
-    word(text, sizeof text, format, arguments);
+    word(message.text, sizeof message.text, format, arguments);
     va_end(arguments);
-    if (!ctx->muted)
-        call_back(ctx, event, text, 0);
+    if (ctx->muted || !ctx->callback)
+        return;
+    if (on_calling_thread()) {
+        km_deliver(ctx);
+        ctx->callback(ctx->user, message.event, message.text, 0);
+    } else {
+        enqueue(ctx, &message);
+    }
 }
 
 km_status km_progress(km_context *ctx, const char *stage, double done)
 {
-    return call_back(ctx, KM_PROGRESS, stage, done) ? km_fail(ctx, KM_ECANCELLED, "cancelled") : KM_OK;
+    if (!ctx->callback)
+        return KM_OK;
+    pthread_mutex_lock(&ctx->lock);
+    snprintf(ctx->stage, sizeof ctx->stage, "%s", stage);
+    ctx->done = done;
+    ctx->waiting = true;
+    pthread_mutex_unlock(&ctx->lock);
+    km_deliver(ctx);
+    return atomic_exchange(&ctx->cancelled, false) ? km_fail(ctx, KM_ECANCELLED, "cancelled") : KM_OK;
 }
 
 double km_now(void)

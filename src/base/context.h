@@ -5,6 +5,7 @@
 #include <kernmach/context.h>
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdint.h>
 
 #define KM_PRINTF(at) __attribute__((format(printf, (at), (at) + 1)))
@@ -24,7 +25,7 @@
 #define km_note(ctx, ...) km_tell((ctx), KM_NOTE, __VA_ARGS__)
 #define km_warn(ctx, ...) km_tell((ctx), KM_WARNING, __VA_ARGS__)
 
-enum { KM_MESSAGE_SIZE = 1024, KM_MAX_THREADS = 1024 };
+enum { KM_MESSAGE_SIZE = 1024, KM_STAGE_SIZE = 128, KM_MAX_THREADS = 1024 };
 
 /* See ranks.h. */
 typedef struct {
@@ -50,7 +51,12 @@ struct km_context {
     bool muted;
     km_callback *callback;
     void *user;
-    pthread_mutex_t lock; /* for the callback and the error */
+    pthread_mutex_t lock; /* for the error, and what waits for the callback */
+    /* What other threads have had to say, until the calling thread passes it on. */
+    struct km_message *messages;
+    char stage[KM_STAGE_SIZE];
+    double done;
+    atomic_bool waiting, cancelled;
     char error[KM_MESSAGE_SIZE];
 };
 
@@ -60,6 +66,18 @@ KM_PRINTF(2) void km_add_error_line(km_context *ctx, const char *format, ...);
 KM_PRINTF(3) void km_tell(km_context *ctx, km_event event, const char *format, ...);
 /* KM_ECANCELLED if the callback asks to stop. */
 km_status km_progress(km_context *ctx, const char *stage, double done);
+
+/* What a piece of work carries to whichever threads do it. */
+typedef struct {
+    const void *caller; /* stands for the thread that called the library; NULL outside any parallel loop */
+    char *failure; /* NULL, or KM_MESSAGE_SIZE bytes that get a copy of any error, which no other work overwrites */
+} km_job;
+
+/* The calling thread's. */
+km_job *km_current_job(void);
+/* On the thread that called the library, passes on what other threads have said. A cancellation is then returned by
+ * the next km_progress on any thread. */
+void km_deliver(km_context *ctx);
 
 /* Passes on no note or warning until the scope ends, as while work is repeated. It does not nest. */
 #define KM_MUTE(ctx) struct km_context *muted_ __attribute__((cleanup(km_unmute), unused)) = km_mute(ctx)
@@ -74,6 +92,8 @@ static inline void km_unmute(km_context *const *ctx)
 {
     (*ctx)->muted = false;
 }
+
+#define KM_UNSET SIZE_MAX /* a count that has no value */
 
 /* Seconds on a monotonic clock. */
 double km_now(void);

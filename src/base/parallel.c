@@ -4,6 +4,8 @@
 #include <stdatomic.h>
 
 typedef struct {
+    km_context *ctx;
+    km_job job;
     km_loop_body *body;
     void *argument;
     size_t count, grain;
@@ -11,9 +13,10 @@ typedef struct {
     atomic_int status;
 } shared_loop;
 
-static void drain(shared_loop *loop, size_t worker)
+static void take_pieces(shared_loop *loop, size_t worker)
 {
     while (atomic_load(&loop->status) == KM_OK) {
+        km_deliver(loop->ctx);
         const size_t first = atomic_fetch_add(&loop->next, loop->grain);
         if (first >= loop->count)
             return;
@@ -25,9 +28,25 @@ static void drain(shared_loop *loop, size_t worker)
     }
 }
 
+static void drain(shared_loop *loop, size_t worker)
+{
+    km_job *current = km_current_job();
+    const km_job before = *current;
+    *current = loop->job;
+    take_pieces(loop, worker);
+    *current = before;
+}
+
 km_status km_parallel(km_context *ctx, size_t count, size_t grain, km_loop_body *body, void *argument)
 {
-    shared_loop loop = {.body = body, .argument = argument, .count = count, .grain = km_max(grain, 1)};
+    const km_job *job = km_current_job();
+    const bool outermost = !job->caller;
+    shared_loop loop = {.ctx = ctx,
+                        .job = {outermost ? job : job->caller, job->failure},
+                        .body = body,
+                        .argument = argument,
+                        .count = count,
+                        .grain = km_max(grain, 1)};
     const size_t workers = km_min(ctx->threads, km_pieces(count, loop.grain));
     if (workers <= 1) {
         drain(&loop, 0);
@@ -43,7 +62,12 @@ km_status km_parallel(km_context *ctx, size_t count, size_t grain, km_loop_body 
         drain(&loop, 0);
 #pragma omp taskwait
     }
-    return (km_status)atomic_load(&loop.status);
+    const km_status status = (km_status)atomic_load(&loop.status);
+    if (!outermost)
+        return status;
+    km_deliver(ctx);
+    return atomic_exchange(&ctx->cancelled, false) && status == KM_OK ? km_fail(ctx, KM_ECANCELLED, "cancelled")
+                                                                      : status;
 }
 
 km_status km_with_team(km_context *ctx, km_status (*job)(void *), void *argument)

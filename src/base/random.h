@@ -29,9 +29,9 @@ static inline uint64_t km_mix_real(uint64_t hash, double value)
 }
 
 /* Streams of one seed are independent, so that parallel jobs need not share one. */
-static inline km_random km_random_start(double seed, uint64_t stream)
+static inline km_random km_random_start(uint64_t seed, uint64_t stream)
 {
-    return (km_random){km_mix(km_mix((uint64_t)seed + 1) + stream)};
+    return (km_random){km_mix(km_mix(seed + 1) + stream)};
 }
 
 static inline uint64_t km_random_bits(km_random *random)
@@ -46,7 +46,7 @@ static inline double km_random_unit(km_random *random)
 }
 
 /* The rows of a file with the least priorities are a sample of it, whichever others are at hand. */
-static inline double km_row_priority(double seed, size_t row)
+static inline double km_row_priority(uint64_t seed, size_t row)
 {
     km_random random = km_random_start(seed, ~(uint64_t)row);
     return km_random_unit(&random);

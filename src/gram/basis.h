@@ -6,7 +6,6 @@
 #ifndef KM_GRAM_BASIS_H
 #define KM_GRAM_BASIS_H
 
-#include "base/settings.h"
 #include "gram/gram.h"
 
 #include <math.h>
@@ -24,22 +23,22 @@ typedef struct {
     double error;    /* |K - Phi Phi'| / |K| in Frobenius's norm, estimated from a sample */
 } km_basis;
 
-static inline bool km_approximates(const km_settings *settings)
-{
-    return settings->nystrom > 0 || settings->fourier > 0;
-}
+typedef struct {
+    size_t nystrom, fourier; /* how many features of each kind; KM_UNSET for none */
+    bool features_only;      /* nothing is to be fitted to them */
+} km_basis_parameters;
 
 /* As asked for; 0 for an exact fit. */
-static inline size_t km_basis_size(const km_settings *settings)
+static inline size_t km_basis_size(km_basis_parameters wanted)
 {
-    return km_approximates(settings) ? (size_t)fmax(settings->nystrom, settings->fourier) : 0;
+    return wanted.nystrom != KM_UNSET ? wanted.nystrom : wanted.fourier != KM_UNSET ? wanted.fourier : 0;
 }
 
 /* How many rows, of those with the least km_row_priority, a basis is made from and judged on at most. */
-size_t km_basis_sample_size(const km_settings *settings);
-/* As the settings ask, for `population` rows, of which `on` must have those of least priority. */
+size_t km_basis_sample_size(km_basis_parameters wanted);
+/* For `population` rows, of which `on` must have those of least priority. */
 km_status km_basis_create(km_arena *arena, km_subset on, size_t population, const km_schema *schema,
-                          const km_settings *settings, size_t budget, km_basis *basis);
+                          km_basis_parameters wanted, uint64_t seed, size_t budget, km_basis *basis);
 
 /* In place, on `width` values for each feature: from weights of the features to coefficients of the b_k; and the
  * transpose of that, from sums of b(x) to sums of phi(x). */
@@ -48,11 +47,11 @@ void km_basis_to_features(const km_basis *basis, double *values, size_t width);
 /* Turns rows of b(x), which are `stride` apart, into phi(x). */
 void km_basis_whiten(const km_basis *basis, double *rows, size_t count, size_t stride);
 
-/* The b(x) of some points. Nothing changes after it is made, and it must not move. */
+/* The b(x) of some points. Nothing changes after it is made. */
 typedef struct {
     const km_basis *basis;
-    km_gram gram;
-    km_columns columns[KM_PRECISIONS]; /* in single precision, only if gram.errors is set */
+    const km_gram *gram;
+    const km_columns *columns[KM_PRECISIONS]; /* NULL in single precision, where that is not on offer */
 } km_basis_values;
 
 km_status km_basis_meet(km_context *ctx, km_arena *arena, const km_basis *basis, const km_points *points,

@@ -5,22 +5,16 @@
 
 #include "gram/gram.h"
 
-#include <stdatomic.h>
-
-/* Packed points, such as a class, and rows of their block with themselves. Caches on several threads may share it. */
-typedef struct {
-    km_columns columns;
-    _Atomic(const void *) *rows;
-    km_arena *arena; /* and `budget`: under the context's lock */
-    size_t budget;
-} km_group;
+/* Some points, such as a class, and rows of their block with themselves. Caches on several threads may share it. */
+typedef struct km_group km_group;
 
 /* `budget` is the bytes that its shared rows may take. They grow in `arena`. */
 km_status km_group_create(km_arena *arena, const km_gram *gram, km_precision precision, const uint32_t *ids,
-                          size_t count, size_t budget, km_group *group);
+                          size_t count, size_t budget, km_group **group);
 
 /* The rows of one or two groups' points, against those same points. A point is its position, the first group first. */
 typedef struct {
+    km_precision precision;
     size_t group_count, count;
     km_group *groups[2];
     const void **pieces[2]; /* each point's row against each group, or NULL */

@@ -1,146 +1,130 @@
-/* Prepares the two sides of an operator. */
-#include "gram/gram.h"
+/* Chooses an operator's back end, and passes each call on to it. */
+#include "gram/backend.h"
 
-#include "base/parallel.h"
-#include "gram/cpu/rounding.h"
+#include <math.h>
 
-#include <string.h>
-
-enum { CHUNK = 64 };
-
-typedef struct {
-    const km_gram *gram;
-    const km_routine *routine;
-    km_side *side;
-} term_job;
-
-static double with_itself(const km_space *space, const km_vectors *vectors, const km_points *points, size_t i,
-                          bool *failed)
+km_status km_gram_create(km_context *ctx, km_arena *arena, const km_program *program, const km_points *points,
+                         km_precision least, const km_gram **gram)
 {
-    if (!space->pairwise)
-        return ((const double *)vectors->norms[KM_DOUBLE])[i];
-    KM_SCRATCH(scratch);
-    const km_node *node = space->measure.node;
-    const double value = node->definition->object->entry(node, points, i, points, i, &scratch);
-    *failed |= scratch.failed;
-    return value;
-}
-
-static km_status compute_point_terms(void *argument, size_t first, size_t last, size_t worker)
-{
-    KM_SCRATCH(scratch);
-    const term_job *job = argument;
-    const km_points *points = job->side->points;
-    const km_simd *simd = job->gram->loops[KM_DOUBLE];
-    double(*slots)[CHUNK] = km_alloc(&scratch, job->routine->slots, sizeof *slots);
-    (void)worker;
-    for (size_t start = first; start < last && !scratch.failed; start += CHUNK)
-        for (size_t s = 0, count = km_min(CHUNK, last - start); s < job->routine->count; s++) {
-            const km_instruction *step = &job->routine->instructions[s];
-            double *out = slots[step->slot];
-            if (step->action == KM_DO_MAP)
-                simd->map(step->op, step->scale, step->offset, slots[step->a], slots[step->b], out, CHUNK);
-            for (size_t i = 0; i < count && step->action != KM_DO_MAP; i++)
-                if (step->action == KM_DO_SELF)
-                    out[i] = with_itself(&job->gram->spaces[step->source], &job->side->vectors[step->source], points,
-                                         start + i, &scratch.failed);
-                else if (step->action == KM_DO_FEATURE)
-                    out[i] = km_row_at(km_matrix_row(&points->numbers, start + i), step->source);
-                else
-                    out[i] = step->offset;
-            if (step->point_term != KM_NONE)
-                memcpy(job->side->point_terms + step->point_term * points->count + start, out, count * sizeof *out);
-        }
-    return km_arena_check(job->gram->ctx, &scratch);
-}
-
-static km_status run_point_routine(km_arena *arena, km_gram *gram, km_side_name name)
-{
-    km_side *side = &gram->sides[name];
-    const km_routine *routine = &gram->program->point[name];
-    side->point_terms = km_alloc_raw(arena, routine->point_terms, side->points->count * sizeof *side->point_terms);
-    KM_TRY(km_arena_check(gram->ctx, arena));
-    return km_parallel(gram->ctx, side->points->count, (size_t)CHUNK * 256, compute_point_terms,
-                       &(term_job){gram, routine, side});
-}
-
-static km_status prepare(km_arena *arena, km_gram *gram, km_side_name name, bool single)
-{
-    for (size_t m = 0; m < gram->program->measure_count; m++) {
-        KM_TRY(km_space_prepare(gram->ctx, arena, &gram->spaces[m], KM_DOUBLE, &gram->sides[name].vectors[m]));
-        if (single)
-            KM_TRY(km_space_prepare(gram->ctx, arena, &gram->spaces[m], KM_SINGLE, &gram->sides[name].vectors[m]));
-    }
-    return run_point_routine(arena, gram, name);
-}
-
-static bool has_single(const km_gram *gram)
-{
-    return gram->program->measure_count && gram->sides[KM_LEFT].vectors[0].norms[KM_SINGLE];
+    KM_TRY(km_computed_create(ctx, arena, program, points, least, true, gram));
+    return km_factor_if_linear(arena, gram);
 }
 
 km_status km_gram_create_left(km_context *ctx, km_arena *arena, const km_program *program, const km_points *points,
-                              km_precision least, km_gram *gram)
+                              km_precision least, const km_gram **gram)
 {
-    *gram =
-        (km_gram){ctx,
-                  program,
-                  km_alloc(arena, program->measure_count, sizeof(km_space)),
-                  .sides[KM_LEFT] = {points, .vectors = km_alloc(arena, program->measure_count, sizeof(km_vectors))},
-                  .loops = {km_simd_choose(KM_DOUBLE), km_simd_choose(KM_SINGLE)},
-                  .cost = 4 * (double)program->pair.count};
-    KM_TRY(km_arena_check(ctx, arena));
-    for (size_t m = 0; m < program->measure_count; m++) {
-        KM_TRY(km_space_create(ctx, arena, program->measures[m], points, &gram->spaces[m],
-                               &gram->sides[KM_LEFT].vectors[m]));
-        gram->cost += gram->spaces[m].cost;
+    return km_computed_create(ctx, arena, program, points, least, false, gram);
+}
+
+km_status km_gram_join(km_arena *arena, const km_gram *base, const km_points *points, const km_gram **gram)
+{
+    KM_TRY(km_computed_join(arena, km_gram_source(base), points, gram));
+    return km_factor_if_linear(arena, gram);
+}
+
+km_gram *km_gram_wrap(km_arena *arena, const km_gram *inner, const km_backend *backend, const void *state)
+{
+    km_gram *gram = km_clone(arena, inner, 1, sizeof *gram);
+    if (gram) {
+        gram->backend = backend;
+        gram->state = state;
+        gram->inner = inner;
+        gram->two_sided = false;
     }
-    return prepare(arena, gram, KM_LEFT, least == KM_SINGLE && km_single_possible(program));
+    return gram;
 }
 
-km_status km_gram_create(km_context *ctx, km_arena *arena, const km_program *program, const km_points *points,
-                         km_precision least, km_gram *gram)
+const km_gram *km_gram_source(const km_gram *gram)
 {
-    KM_TRY(km_gram_create_left(ctx, arena, program, points, least, gram));
-    gram->sides[KM_RIGHT] = gram->sides[KM_LEFT];
-    KM_TRY(run_point_routine(arena, gram, KM_RIGHT));
-    return has_single(gram) ? km_estimate_errors(arena, gram) : KM_OK;
+    return gram->inner ? km_gram_source(gram->inner) : gram;
 }
 
-km_status km_gram_join(km_arena *arena, const km_gram *base, const km_points *points, km_gram *gram)
+km_context *km_gram_context(const km_gram *gram)
 {
-    *gram = *base;
-    gram->errors = NULL;
-    km_side *right = &gram->sides[KM_RIGHT];
-    *right = (km_side){points, .vectors = km_alloc(arena, gram->program->measure_count, sizeof(km_vectors))};
-    KM_TRY(km_arena_check(gram->ctx, arena));
-    for (size_t m = 0; m < gram->program->measure_count; m++)
-        KM_TRY(km_space_project(gram->ctx, arena, &gram->spaces[m], points, &right->vectors[m]));
-    KM_TRY(prepare(arena, gram, KM_RIGHT, has_single(gram)));
-    return has_single(gram) ? km_estimate_errors(arena, gram) : KM_OK;
+    return gram->ctx;
 }
 
-km_status km_gram_store(km_arena *arena, km_gram *gram, km_precision least, const uint32_t *rows, size_t count,
-                        size_t *budget)
+const km_program *km_gram_program(const km_gram *gram)
 {
-    enum { COST_OF_A_FETCH = 48 };
+    return gram->program;
+}
+
+const km_points *km_gram_points(const km_gram *gram, km_side_name side)
+{
+    return gram->points[side];
+}
+
+const double *km_gram_diagonal(const km_gram *gram, km_side_name side)
+{
+    return gram->diagonals[side];
+}
+
+const double *km_gram_errors(const km_gram *gram)
+{
+    return gram->errors;
+}
+
+double km_gram_cost(const km_gram *gram, km_precision precision)
+{
+    return gram->costs[precision];
+}
+
+km_status km_columns_prepare(km_arena *arena, const km_gram *gram, km_precision precision, const uint32_t *ids,
+                             size_t count, const km_columns **columns)
+{
+    const km_columns blank = {.gram = gram,
+                              .precision = precision,
+                              .count = count,
+                              .ids = ids ? km_clone(arena, ids, count, sizeof *ids) : km_iota(arena, count)};
+    km_columns *made = km_clone(arena, &blank, 1, sizeof blank);
+    *columns = made;
+    return made && !arena->failed ? gram->backend->prepare(arena, made) : km_out_of_memory(gram->ctx);
+}
+
+km_status km_columns_block(const km_columns *columns, const uint32_t *rows, size_t count, void *out, size_t stride)
+{
     KM_SCRATCH(scratch);
-    const km_precision precision = gram->errors ? least : KM_DOUBLE;
-    const size_t row_bytes = count * gram->loops[precision]->size;
-    km_columns columns;
-    if (gram->cost < 2 * COST_OF_A_FETCH || *budget / 2 / row_bytes < count)
-        return KM_OK;
-    void *entries = km_alloc_raw(arena, count, row_bytes);
-    uint32_t *places = km_alloc(arena, gram->sides[KM_LEFT].points->count, sizeof *places);
-    KM_TRY(km_arena_check(gram->ctx, arena));
-    KM_TRY(km_gram_pack(&scratch, gram, precision, rows, count, &columns));
-    KM_TRY(km_gram_matrix(&columns, rows, count, entries, count));
-    for (uint32_t i = 0; i < count; i++)
-        places[rows[i]] = i;
-    gram->stored[precision] = entries;
-    gram->places = places;
-    gram->stored_count = count;
-    gram->cost = COST_OF_A_FETCH;
-    *budget -= count * row_bytes;
+    void **starts = km_alloc_raw(&scratch, count, sizeof *starts);
+    KM_TRY(km_arena_check(columns->gram->ctx, &scratch));
+    for (size_t r = 0; r < count; r++)
+        starts[r] = (char *)out + r * stride * km_real_size(columns->precision);
+    return columns->gram->backend->block(columns, rows, count, starts);
+}
+
+km_status km_columns_product(const km_columns *columns, const uint32_t *rows, const double *weights, size_t count,
+                             double *sums)
+{
+    return columns->gram->backend->product(columns, rows, weights, count, sums);
+}
+
+km_status km_columns_sparse_product(const km_columns *columns, const uint32_t *rows, const km_weights *weights,
+                                    size_t count, size_t outputs, double *sums)
+{
+    return columns->gram->backend->sparse_product(columns, rows, weights, count, outputs, sums);
+}
+
+km_status km_gram_block(const km_gram *gram, const uint32_t *rows, size_t count, const uint32_t *ids, size_t id_count,
+                        double *out, size_t stride)
+{
+    KM_SCRATCH(scratch);
+    const km_columns *columns = NULL;
+    KM_TRY(km_columns_prepare(&scratch, gram, KM_DOUBLE, ids, id_count, &columns));
+    return km_columns_block(columns, rows, count, out, stride);
+}
+
+km_status km_gram_product(const km_gram *gram, km_precision precision, const uint32_t *rows, const double *weights,
+                          size_t count, const uint32_t *ids, size_t id_count, double *sums)
+{
+    /* A prepared column holds about as many numbers as an entry costs. A batch has enough columns to share among the
+     * threads, and to repay reading the rows again. */
+    enum { BATCH_NUMBERS = 1 << 19, COLUMNS_PER_THREAD = 768 };
+    const size_t least = COLUMNS_PER_THREAD * gram->ctx->threads;
+    const size_t batch = km_round_up((size_t)(BATCH_NUMBERS / fmax(gram->costs[precision], 1)) + 1, least);
+    for (size_t first = 0; first < id_count; first += batch) {
+        KM_SCRATCH(scratch);
+        const km_columns *columns = NULL;
+        KM_TRY(km_columns_prepare(&scratch, gram, precision, ids + first, km_min(batch, id_count - first), &columns));
+        KM_TRY(km_columns_product(columns, rows, weights, count, sums + first));
+    }
     return KM_OK;
 }

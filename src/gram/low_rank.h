@@ -12,6 +12,7 @@ typedef struct {
     double *factor;   /* `rank` rows of own.count */
     uint32_t *pivots; /* by position among the points; F is upper triangular on them */
     double missed;    /* the sum of |diagonal| of K - F'F, over that of K */
+    km_precision precision;
 } km_low_rank;
 
 /* The factor stops at rank `most`, or when the trace that it misses is only rounding, or is below rank penalty rank^4.
@@ -21,6 +22,12 @@ typedef struct {
     double rank_penalty;
 } km_rank_rule;
 
-km_status km_low_rank_create(km_arena *arena, km_subset on, km_rank_rule rule, double seed, km_low_rank *low);
+km_status km_low_rank_create(km_arena *arena, km_subset on, km_rank_rule rule, uint64_t seed, km_low_rank *low);
+
+/* Turns the factor into floats, in place. Products then take one right-hand side. */
+void km_low_rank_narrow(km_low_rank *low);
+/* out = F in, and out -= F' in, over this rank's columns. */
+km_status km_low_rank_project(km_context *ctx, const km_low_rank *low, const double *in, size_t nrhs, double *out);
+km_status km_low_rank_subtract(km_context *ctx, const km_low_rank *low, const double *in, size_t nrhs, double *out);
 
 #endif

@@ -25,16 +25,14 @@ static void select_nth(double *values, size_t count, size_t nth)
 km_status km_median_distance(const km_gram *squared, size_t sample, double *median)
 {
     KM_SCRATCH(scratch);
-    const size_t all = squared->sides[KM_LEFT].points->count, n = km_min(all, sample), pairs = n * (n - 1) / 2;
+    const size_t all = km_gram_points(squared, KM_LEFT)->count, n = km_min(all, sample), pairs = n * (n - 1) / 2;
     uint32_t *rows = km_alloc(&scratch, n, sizeof *rows);
     double *values = km_alloc_raw(&scratch, n, n * sizeof *values);
-    km_columns columns;
     size_t apart = 0;
-    KM_TRY(km_arena_check(squared->ctx, &scratch));
+    KM_TRY(km_arena_check(km_gram_context(squared), &scratch));
     for (size_t i = 0; i < n; i++)
         rows[i] = (uint32_t)(i * all / n);
-    KM_TRY(km_gram_pack(&scratch, squared, KM_DOUBLE, rows, n, &columns));
-    KM_TRY(km_gram_matrix(&columns, rows, n, values, n));
+    KM_TRY(km_gram_block(squared, rows, n, rows, n, values, n));
     for (size_t i = 0; i < n; i++)
         for (size_t j = 0; j < i; j++)
             if (values[i * n + j] > 0)

@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     km_expression kernel;
     km_program program;
-    km_gram gram;
+    const km_gram *gram;
 } km_kernel_instance;
 
 /* The operator at the parametrised kernel's present values. `instance` must then not move. */

@@ -21,9 +21,27 @@ static km_status bind(const km_resolver *in, setting around, km_node *node);
 
 double km_operate(km_op op, double a, double b)
 {
-    double first[KM_MAX_LANES] = {a}, second[KM_MAX_LANES] = {b};
-    km_simd_choose(KM_DOUBLE)->map(op, 1, 0, first, second, first, 1);
-    return first[0];
+    switch (op) {
+    case KM_OP_AFFINE: return a;
+    case KM_OP_EXP: return exp(a);
+    case KM_OP_LOG: return log(a);
+    case KM_OP_SQRT: return sqrt(a);
+    case KM_OP_ABS: return fabs(a);
+    case KM_OP_TANH: return tanh(a);
+    case KM_OP_SIN: return sin(a);
+    case KM_OP_COS: return cos(a);
+    case KM_OP_ACOS: return acos(a);
+    case KM_OP_ADD: return a + b;
+    case KM_OP_SUBTRACT: return a - b;
+    case KM_OP_MULTIPLY: return a * b;
+    case KM_OP_DIVIDE: return a / b;
+    case KM_OP_POWER: return pow(a, b);
+    case KM_OP_MIN: return isnan(a + b) && a != -b ? a + b : fmin(a, b);
+    case KM_OP_MAX: return isnan(a + b) && a != -b ? a + b : fmax(a, b);
+    case KM_OP_EQUAL: return a == b;
+    case KM_OP_COSINE: return a == 0 && b == 0 ? 0 : a / b;
+    }
+    return NAN;
 }
 
 static void become_number(km_node *node, double value)

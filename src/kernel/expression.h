@@ -2,8 +2,8 @@
 #ifndef KM_KERNEL_EXPRESSION_H
 #define KM_KERNEL_EXPRESSION_H
 
-#include "gram/cpu/simd/simd.h"
 #include "kernel/hyperparameters.h"
+#include "kernel/operations.h"
 #include "points/points.h"
 #include "points/schema.h"
 
@@ -81,7 +81,7 @@ const char *km_node_print(km_arena *arena, const km_node *node);
 
 /* Whether the test holds for a node or any below it, formulas of named kernels aside. */
 bool km_node_any(const km_node *node, bool (*test)(const km_node *));
-/* One operation on two numbers, rounded as on a tile. */
+/* One operation, on one number or two. */
 double km_operate(km_op op, double a, double b);
 
 static inline uint32_t km_scope_feature(const km_scope *scope, size_t k)

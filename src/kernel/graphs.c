@@ -1,3 +1,4 @@
+#include "base/cg.h"
 #include "kernel/objects.h"
 
 #include <math.h>
@@ -50,9 +51,18 @@ static void count_paths(const km_node *kernel, const km_points *points, size_t i
     }
 }
 
+typedef struct {
+    km_graph g, h;
+    double decay;
+    double *row; /* work space, for each node of h */
+} product_graph;
+
 /* out = (I - decay A) in, where A is the product graph's, and a vector is a matrix with 0 where the labels differ. */
-static void damp(km_graph g, km_graph h, double decay, const double *in, double *row, double *out)
+static km_status damp(const void *self, const double *in, double *out)
 {
+    const product_graph *graph = self;
+    const km_graph g = graph->g, h = graph->h;
+    double *row = graph->row;
     for (size_t u = 0; u < g.nodes; u++) {
         memset(row, 0, h.nodes * sizeof *row);
         for (size_t k = g.starts[u]; k < g.starts[u + 1]; k++)
@@ -62,9 +72,10 @@ static void damp(km_graph g, km_graph h, double decay, const double *in, double 
             double sum = 0;
             for (size_t k = h.starts[v]; g.labels[u] == h.labels[v] && k < h.starts[v + 1]; k++)
                 sum += row[h.neighbours[k]];
-            out[u * h.nodes + v] = in[u * h.nodes + v] - decay * sum;
+            out[u * h.nodes + v] = in[u * h.nodes + v] - graph->decay * sum;
         }
     }
+    return KM_OK;
 }
 
 static double dot(const double *a, const double *b, size_t count)
@@ -84,25 +95,28 @@ static double count_walks(const km_node *kernel, const km_points *x, size_t i, c
 {
     const km_graph g = graph_at(kernel, x, i), h = graph_at(kernel, z, j);
     const size_t size = g.nodes * h.nodes;
-    double *residual = km_alloc(scratch, 3 * size + h.nodes, sizeof *residual);
-    if (!residual)
+    double *work = km_alloc(scratch, 4 * size + h.nodes, sizeof *work), rz = 0, curvature = 0, total = 0;
+    if (!work)
         return NAN;
-    double *direction = residual + size, *product = direction + size, total = 0;
+    const product_graph graph = {g, h, km_argument(kernel, 0), work + 4 * size};
+    km_cg cg = {.length = size,
+                .nrhs = 1,
+                .self = &graph,
+                .multiply = damp,
+                .x = work,
+                .r = work + size,
+                .p = work + 2 * size,
+                .Ap = work + 3 * size,
+                .rz = &rz,
+                .curvatures = &curvature};
     for (size_t u = 0, k = 0; u < g.nodes; u++)
         for (size_t v = 0; v < h.nodes; v++, k++)
-            direction[k] = residual[k] = g.labels[u] == h.labels[v];
+            cg.r[k] = g.labels[u] == h.labels[v];
     /* What the total still lacks is r'(I - decay A)^-1 r, of the order of the residual's square. */
-    for (double square = dot(residual, residual, size); square > 1e-17 * total;) {
-        damp(g, h, km_argument(kernel, 0), direction, product + size, product);
-        const double curvature = dot(direction, product, size), step = square / curvature, last = square;
-        if (!(curvature > 1e-12 * dot(direction, direction, size)))
+    while (dot(cg.r, cg.r, size) > 1e-17 * total) {
+        if (km_cg_step(&cg) != KM_OK || !(curvature > 1e-12 * dot(cg.p, cg.p, size)))
             return NAN;
-        total += step * square;
-        for (size_t k = 0; k < size; k++)
-            residual[k] -= step * product[k];
-        square = dot(residual, residual, size);
-        for (size_t k = 0; k < size; k++)
-            direction[k] = residual[k] + square / last * direction[k];
+        total += rz / curvature * rz;
     }
     return total;
 }

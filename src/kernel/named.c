@@ -81,3 +81,13 @@ bool km_node_any(const km_node *node, bool (*test)(const km_node *))
         found = node->children[k] && km_node_any(node->children[k], test);
     return found;
 }
+
+static bool is_precomputed(const km_node *node)
+{
+    return km_node_is(node, "precomputed");
+}
+
+bool km_uses_precomputed(const km_node *root)
+{
+    return km_node_any(root, is_precomputed);
+}

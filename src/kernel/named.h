@@ -38,4 +38,6 @@ size_t km_parameter_count(const km_definition *definition);
 /* Whether a node is the named kernel `name`. */
 bool km_node_is(const km_node *node, const char *name);
 
+bool km_uses_precomputed(const km_node *root);
+
 #endif

@@ -60,8 +60,8 @@ static double look_up(const km_node *kernel, const km_points *x, size_t i, const
     (void)kernel;
     (void)scratch;
     if (x->numbers.columns && z->serials)
-        return km_matrix_row(&x->numbers, i).values[z->serials[j]];
-    return z->numbers.columns && x->serials ? km_matrix_row(&z->numbers, j).values[x->serials[i]] : (double)NAN;
+        return km_matrix_at(&x->numbers, i, z->serials[j]);
+    return z->numbers.columns && x->serials ? km_matrix_at(&z->numbers, j, x->serials[i]) : (double)NAN;
 }
 
 const km_object_kernel km_precomputed = {KM_ROLE_NUMBER, .entry = look_up};

@@ -25,21 +25,21 @@ km_status km_define_kernel(km_context *ctx, const char *name, km_kernel_function
 }
 
 /* The features in scope, side by side. */
-static const double *features_of(km_arena *scratch, const km_scope *scope, km_row row)
+static const double *features_of(km_arena *scratch, const km_scope *scope, const km_matrix *numbers, size_t i)
 {
-    if (!row.indices && !scope->features)
-        return row.values;
+    if (!numbers->view && !numbers->starts && !scope->features)
+        return km_matrix_row(numbers, i).values;
     double *values = km_alloc_raw(scratch, scope->count, sizeof *values);
     for (size_t k = 0; values && k < scope->count; k++)
-        values[k] = km_row_at(row, km_scope_feature(scope, k));
+        values[k] = km_matrix_at(numbers, i, km_scope_feature(scope, k));
     return values;
 }
 
 static double call(const km_node *kernel, const km_points *x, size_t i, const km_points *z, size_t j, km_arena *scratch)
 {
     const km_own_kernel *own = kernel->definition->own;
-    const double *first = features_of(scratch, kernel->scope, km_matrix_row(&x->numbers, i));
-    const double *second = features_of(scratch, kernel->scope, km_matrix_row(&z->numbers, j));
+    const double *first = features_of(scratch, kernel->scope, &x->numbers, i);
+    const double *second = features_of(scratch, kernel->scope, &z->numbers, j);
     return scratch->failed ? (double)NAN : own->function(own->user, first, second, kernel->scope->count);
 }
 

@@ -46,7 +46,7 @@ static long double operate(km_op op, long double a, long double b)
 
 static long double feature(walker at, uint32_t point, uint32_t index)
 {
-    return km_row_at(km_matrix_row(&at.points->numbers, point), index);
+    return km_matrix_at(&at.points->numbers, point, index);
 }
 
 static long double term(km_metric metric, long double x, long double z)
@@ -69,7 +69,7 @@ static long double measure_numbers(walker at, const km_node *node)
 {
     const km_metric metric = node->definition->metric;
     const km_scope *scope = node->scope;
-    const bool whole = !scope->features && !scope->weights;
+    const bool whole = !scope->features && !scope->weights && !at.points->numbers.view;
     long double sum = whole ? sum_over_rows(metric, km_matrix_row(&at.points->numbers, at.x),
                                             km_matrix_row(&at.points->numbers, at.z))
                             : 0;

@@ -19,15 +19,15 @@ static size_t largest_problem(const km_task *task)
 static bool suits_smo(const km_method *method, const km_task *task, size_t size)
 {
     enum { ROWS_FOR_EACH_FEATURE = 10, BYTES = 24 }; /* an entry in both precisions, and packed */
-    return km_is_svm(method) && !task->spool && largest_problem(task) <= ROWS_FOR_EACH_FEATURE * size &&
-           task->gram->sides[KM_LEFT].points->count <= task->budget / 2 / (size * BYTES);
+    return method->solves_dual && !task->spool && largest_problem(task) <= ROWS_FOR_EACH_FEATURE * size &&
+           km_gram_points(task->gram, KM_LEFT)->count <= task->budget / 2 / (size * BYTES);
 }
 
 static km_status spell_out_features(km_arena *arena, const km_task *task, km_approximation *made)
 {
     enum { BLOCK = 1024 };
     KM_SCRATCH(scratch);
-    const km_points *points = task->gram->sides[KM_LEFT].points;
+    const km_points *points = km_gram_points(task->gram, KM_LEFT);
     const size_t m = made->basis.size;
     const km_schema *plain = km_clone(arena, &(km_schema){.features = m}, 1, sizeof *plain);
     double *block = km_alloc_raw(&scratch, BLOCK, m * sizeof *block);
@@ -50,9 +50,9 @@ static km_status approximate(km_arena *arena, const km_method *method, const km_
     const km_task *source = task->sample ? task->sample : task;
     KM_TRY(task->stage ? km_progress(task->ctx, "features", 0) : KM_OK);
     KM_TRY(km_basis_create(arena, km_task_subset(source), task->spool ? task->spool->rows : task->count, task->schema,
-                           task->settings, task->budget, &made->basis));
+                           task->parameters->basis, task->parameters->seed, task->budget, &made->basis));
     const bool by_smo = suits_smo(method, task, made->basis.size);
-    KM_TRY(km_design_create(task->ctx, arena, &made->basis, source->gram->sides[KM_LEFT].points, task->targets,
+    KM_TRY(km_design_create(task->ctx, arena, &made->basis, km_gram_points(source->gram, KM_LEFT), task->targets,
                             task->spool, by_smo ? 0 : task->budget / 2, &made->design));
     made->design.ranks = task->ranks;
     return by_smo ? spell_out_features(arena, task, made) : KM_OK;
@@ -76,7 +76,7 @@ km_status km_learn_approximately(const km_method *method, const km_task *task, k
                 "the approximation is far from the kernel, by %.2g of its size; use more features, or a wider kernel",
                 basis->error);
     inner.approximation = made;
-    inner.gram = made->features.count ? &made->gram : task->gram;
+    inner.gram = made->features.count ? made->gram : task->gram;
     inner.budget /= 2;
     km_record_fact(fitted, basis->upper ? "nystrom" : "fourier", (double)basis->size);
     km_record_fact(fitted, "approximation_error", basis->error);
@@ -88,15 +88,16 @@ km_status km_learn_approximately(const km_method *method, const km_task *task, k
 }
 
 km_status km_fitted_operator(km_arena *arena, const km_fitted *fitted, const km_schema *schema, const km_gram *own,
-                             km_gram *gram)
+                             const km_gram **gram)
 {
-    km_gram left;
-    *gram = *own;
+    km_context *ctx = km_gram_context(own);
+    const km_gram *left = NULL;
+    *gram = own;
     if (!fitted->points.count)
         return KM_OK;
-    km_program *program = km_clone(arena, own->program, 1, sizeof *program);
-    KM_TRY(km_arena_check(own->ctx, arena));
-    KM_TRY(fitted->basis ? km_compile_text(own->ctx, arena, fitted->basis, schema, program) : KM_OK);
-    KM_TRY(km_gram_create_left(own->ctx, arena, program, &fitted->points, KM_DOUBLE, &left));
-    return km_gram_join(arena, &left, own->sides[KM_RIGHT].points, gram);
+    km_program *program = km_clone(arena, km_gram_program(own), 1, sizeof *program);
+    KM_TRY(km_arena_check(ctx, arena));
+    KM_TRY(fitted->basis ? km_compile_text(ctx, arena, fitted->basis, schema, program) : KM_OK);
+    KM_TRY(km_gram_create_left(ctx, arena, program, &fitted->points, KM_DOUBLE, &left));
+    return km_gram_join(arena, left, km_gram_points(own, KM_RIGHT), gram);
 }

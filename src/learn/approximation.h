@@ -12,7 +12,7 @@ typedef struct km_approximation {
      * `features` has phi(x) for each point, and `gram` is their dot products. */
     km_points features;
     km_program dot;
-    km_gram gram;
+    const km_gram *gram;
 } km_approximation;
 
 /* km_learn's work, for a weighted task. */
@@ -20,13 +20,13 @@ km_status km_learn_approximately(const km_method *method, const km_task *task, k
 
 /* The operator whose left points a fitted kernel expansion's support lists, with the same right points as `own`. */
 km_status km_fitted_operator(km_arena *arena, const km_fitted *fitted, const km_schema *schema, const km_gram *own,
-                             km_gram *gram);
+                             const km_gram **gram);
 
 /* The task's rows. A method that streams has only a sample listed, and gets all of the spool's. */
 static inline km_design_rows km_task_design(const km_task *task)
 {
     const km_design *design = &task->approximation->design;
-    const bool sampled = task->sample && task->gram == task->sample->gram;
+    const bool sampled = task->sample && task->rows == task->sample->rows;
     return sampled ? (km_design_rows){design, NULL, design->spool->rows}
                    : (km_design_rows){design, task->rows, task->count};
 }

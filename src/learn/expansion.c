@@ -2,7 +2,6 @@
 
 #include "base/parallel.h"
 #include "learn/decide.h"
-#include "learn/local.h"
 
 #include <math.h>
 #include <string.h>
@@ -24,23 +23,22 @@ km_status km_expansion_allocate(km_context *ctx, km_arena *arena, km_expansion *
     return km_arena_check(ctx, arena);
 }
 
-static km_status evaluate(const km_expansion *expansion, const km_gram *gram, km_precision precision,
-                          const uint32_t *ids, size_t count, double *outputs)
+km_status km_expansion_sum(const km_expansion *expansion, const km_gram *gram, km_precision precision,
+                           const uint32_t *ids, size_t count, double *outputs)
 {
     KM_SCRATCH(scratch);
-    km_columns columns;
+    const km_columns *columns = NULL;
     const size_t width = expansion->outputs;
     if (!count || !width)
         return KM_OK;
-    KM_TRY(km_gram_pack(&scratch, gram, precision, ids, count, &columns));
+    memset(outputs, 0, count * width * sizeof *outputs);
     if (width == 1) {
-        double *sums = km_alloc(&scratch, columns.padded, sizeof *sums);
-        KM_TRY(km_arena_check(gram->ctx, &scratch));
-        KM_TRY(km_gram_apply(&columns, expansion->support, expansion->weights.values, expansion->count, sums));
-        memcpy(outputs, sums, count * sizeof *sums);
+        KM_TRY(km_gram_product(gram, precision, expansion->support, expansion->weights.values, expansion->count, ids,
+                               count, outputs));
     } else {
-        KM_TRY(km_gram_sparse_product(&columns, expansion->support, &expansion->weights, expansion->count, width,
-                                      outputs));
+        KM_TRY(km_columns_prepare(&scratch, gram, precision, ids, count, &columns));
+        KM_TRY(km_columns_sparse_product(columns, expansion->support, &expansion->weights, expansion->count, width,
+                                         outputs));
     }
     for (size_t j = 0; j < count; j++)
         for (size_t o = 0; o < width; o++)
@@ -51,14 +49,14 @@ static km_status evaluate(const km_expansion *expansion, const km_gram *gram, km
 km_status km_expansion_evaluate(const km_expansion *expansion, const km_gram *gram, const uint32_t *ids, size_t count,
                                 double *outputs)
 {
-    const km_points *points = gram->sides[KM_RIGHT].points;
-    KM_TRY(expansion->form == KM_FORM_SUM ? evaluate(expansion, gram, KM_DOUBLE, ids, count, outputs)
-                                          : km_evaluate_locally(expansion, gram, ids, count, outputs));
+    const km_points *points = km_gram_points(gram, KM_RIGHT);
+    KM_TRY(expansion->form ? expansion->form->evaluate(expansion, gram, ids, count, outputs)
+                           : km_expansion_sum(expansion, gram, KM_DOUBLE, ids, count, outputs));
     for (size_t j = 0; j < count; j++)
         for (size_t o = 0; o < expansion->outputs; o++, outputs++) {
             *outputs = expansion->link == KM_LINK_LOG ? exp(*outputs) : *outputs;
             if (!isfinite(*outputs))
-                return km_fail(gram->ctx, KM_ENUMERIC, "the prediction for row %u%s overflows",
+                return km_fail(km_gram_context(gram), KM_ENUMERIC, "the prediction for row %u%s overflows",
                                points->origins[ids[j]] + 1, points->whence);
         }
     return KM_OK;
@@ -94,14 +92,14 @@ static km_status classify(const km_expansion *expansion, const km_gram *gram, co
     KM_SCRATCH(scratch);
     const size_t width = km_max(expansion->outputs, 1), batch = km_min(count, km_round_up((1 << 20) / width + 1, 384));
     double *outputs = km_alloc_raw(&scratch, batch, width * sizeof *outputs);
-    KM_TRY(km_arena_check(gram->ctx, &scratch));
+    KM_TRY(km_arena_check(km_gram_context(gram), &scratch));
     for (size_t first = 0; first < count; first += batch) {
         const size_t size = km_min(batch, count - first);
-        deciding job = {expansion, masses ? gram->errors : NULL, masses, ids + first, outputs, NULL};
+        deciding job = {expansion, masses ? km_gram_errors(gram) : NULL, masses, ids + first, outputs, NULL};
         job.classes = classes + first;
-        KM_TRY(masses ? evaluate(expansion, gram, KM_SINGLE, job.ids, size, outputs)
+        KM_TRY(masses ? km_expansion_sum(expansion, gram, KM_SINGLE, job.ids, size, outputs)
                       : km_expansion_evaluate(expansion, gram, job.ids, size, outputs));
-        KM_TRY(km_parallel(gram->ctx, size, 65536 / width, decide_rows, &job));
+        KM_TRY(km_parallel(km_gram_context(gram), size, 65536 / width, decide_rows, &job));
     }
     return KM_OK;
 }
@@ -110,12 +108,12 @@ km_status km_expansion_classify(const km_expansion *expansion, const km_gram *gr
                                 uint32_t *classes)
 {
     KM_SCRATCH(scratch);
-    if (!gram->errors || expansion->form != KM_FORM_SUM)
+    if (!km_gram_errors(gram) || expansion->form)
         return classify(expansion, gram, NULL, ids, count, classes);
     double *masses = km_alloc(&scratch, expansion->outputs, sizeof *masses);
     uint32_t *uncertain = km_alloc_raw(&scratch, count, sizeof *uncertain);
     uint32_t *settled = km_alloc(&scratch, count, sizeof *settled);
-    KM_TRY(km_arena_check(gram->ctx, &scratch));
+    KM_TRY(km_arena_check(km_gram_context(gram), &scratch));
     for (size_t k = 0; k < expansion->weights.starts[expansion->count]; k++) /* single precision flushes the tiniest */
         masses[expansion->weights.outputs[k]] += fmax(fabs(expansion->weights.values[k]), 1e-12);
     KM_TRY(classify(expansion, gram, masses, ids, count, classes));

@@ -14,8 +14,19 @@ typedef enum {
     KM_RULE_CLUSTERS,   /* the largest output, of classes that answer to none */
 } km_rule;
 
-/* How the outputs come about. In all but the first, a point's "coefficients" are its targets. */
-typedef enum { KM_FORM_SUM, KM_FORM_NEIGHBOURS, KM_FORM_PLANES } km_form;
+typedef struct km_expansion km_expansion;
+
+/* A prediction of a method's own, in place of the plain sum. */
+typedef struct {
+    const char *name; /* in a model file */
+    unsigned format;  /* the first of the model formats that has it */
+    bool keeps_rows;  /* every training row, with its weight, its K(x,x), and its targets as the coefficients */
+    /* As km_expansion_evaluate. */
+    km_status (*evaluate)(const km_expansion *expansion, const km_gram *gram, const uint32_t *ids, size_t count,
+                          double *outputs);
+    /* Whether an expansion from a file is one that `evaluate` can take. */
+    bool (*is_sound)(const km_schema *schema, const km_expansion *expansion);
+} km_form;
 
 typedef enum {
     KM_LINK_NONE,
@@ -26,7 +37,7 @@ typedef enum {
 
 enum { KM_DENSITY_MARKS = 10 };
 
-typedef struct {
+struct km_expansion {
     km_rule rule;
     size_t classes, outputs, count;
     uint32_t *support; /* the `count` points x_i, among the operator's left ones */
@@ -38,17 +49,28 @@ typedef struct {
     /* NULL, or for pairs a slope and an offset each, of the positive class's log-odds; for a value the scale of its
      * Laplace error; for inliers the rising marks that split training outputs into tenths. */
     double *calibration;
-    km_form form;
+    const km_form *form; /* NULL for the plain sum */
     km_link link;
     size_t neighbours;
     /* NULL, or for each point its row weight, but in a sum its noise variance. Then no coefficient is left out. */
     double *point_weights;
-    double *diagonal; /* K(x,x) for each point, in forms other than a sum */
-} km_expansion;
+    double *diagonal; /* K(x,x) for each point, if the form keeps its rows */
+};
+
+static inline bool km_keeps_rows(const km_expansion *expansion)
+{
+    return expansion->form && expansion->form->keeps_rows;
+}
 
 static inline bool km_gives_values(const km_expansion *expansion)
 {
     return expansion->rule == KM_RULE_VALUES || expansion->rule == KM_RULE_COMPONENTS;
+}
+
+/* Whether it has an output for each class, or one for two. */
+static inline bool km_has_class_outputs(const km_expansion *expansion)
+{
+    return expansion->rule == KM_RULE_LARGEST || (expansion->rule == KM_RULE_PAIRS && expansion->outputs == 1);
 }
 
 static inline size_t km_pair_count(size_t classes)
@@ -66,7 +88,10 @@ size_t km_calibration_size(const km_expansion *expansion);
 /* Allocates the rest of a kernel expansion whose rule, sizes and `count` are set, for `terms` coefficients. */
 km_status km_expansion_allocate(km_context *ctx, km_arena *arena, km_expansion *expansion, size_t terms);
 
-/* outputs[j * kernel expansion->outputs + o] for the right points `ids`, in double precision. */
+/* The plain sums, with their biases, laid out as below. */
+km_status km_expansion_sum(const km_expansion *expansion, const km_gram *gram, km_precision precision,
+                           const uint32_t *ids, size_t count, double *outputs);
+/* outputs[j * expansion->outputs + o] for the right points `ids`, in double precision. */
 km_status km_expansion_evaluate(const km_expansion *expansion, const km_gram *gram, const uint32_t *ids, size_t count,
                                 double *outputs);
 /* The classes that km_expansion_evaluate and km_decide would give. Single precision serves where it cannot change them.

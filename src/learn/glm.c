@@ -56,7 +56,7 @@ static km_status start(const km_task *task, km_response *y)
             *value = classes ? *value > 0 : *value;
             if (*value < 0)
                 return km_fail(task->ctx, KM_EDATA, "poisson needs counts, but the target of row %u is %g",
-                               task->gram->sides[KM_LEFT].points->origins[task->rows[i]] + 1, *value);
+                               km_gram_points(task->gram, KM_LEFT)->origins[task->rows[i]] + 1, *value);
             sum += y->weights[i] * *value;
             total += y->weights[i];
         }
@@ -75,21 +75,21 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
     const bool classes = task->targets->class_count;
     km_response y;
     km_symmetric matrix;
-    if (task->settings->lambda == 0)
+    if (task->parameters->lambda == 0)
         return km_fail(task->ctx, KM_EOPTION, "logistic and poisson need a --lambda above 0");
     KM_TRY(km_response_create(&scratch, task, false, &y));
     KM_TRY(start(task, &y));
     if (task->approximation)
         y.coefs = km_alloc(&scratch, task->approximation->basis.size, y.width * sizeof *y.coefs);
     else
-        KM_TRY(km_symmetric_create(&scratch, km_task_subset(task), task->budget, &matrix));
+        KM_TRY(km_symmetric_create(&scratch, km_task_subset(task), KM_READ_MANY_PASSES, task->budget, &matrix));
     KM_TRY(km_arena_check(task->ctx, &scratch));
     km_newton problem = {&matrix,
                          classes ? &softmax : &poisson,
                          y.width,
                          y.values,
                          y.weights,
-                         task->settings->lambda,
+                         task->parameters->lambda,
                          km_task_limits(task, 1e-7),
                          y.coefs,
                          .bias = y.means};
@@ -104,5 +104,19 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
     return km_response_keep(task, &y, arena, &fitted->expansion);
 }
 
-const km_method km_logistic = {"logistic", KM_TARGET_CLASSES, KM_DOUBLE, fit, fit};
-const km_method km_poisson = {"poisson", KM_TARGET_VALUES, KM_DOUBLE, fit};
+const km_method km_logistic = {
+    .name = "logistic",
+    .target = KM_TARGET_CLASSES,
+    .options = "lambda classify tolerance max-iterations probability weight",
+    .fit = fit,
+    .fit_features = fit,
+    .axes = {km_lambda_axis},
+};
+
+const km_method km_poisson = {
+    .name = "poisson",
+    .target = KM_TARGET_VALUES,
+    .options = "lambda tolerance max-iterations weight",
+    .fit = fit,
+    .axes = {km_lambda_axis},
+};

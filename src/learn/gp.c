@@ -12,7 +12,7 @@
 double km_gp_noise(const km_task *task, double variance)
 {
     variance = variance > 0 ? variance : 1;
-    const double noise = isnan(task->settings->noise) ? variance / 10 : task->settings->noise;
+    const double noise = isnan(task->parameters->noise) ? variance / 10 : task->parameters->noise;
     return task->amplitude > 0 ? noise * (task->amplitude / variance) : noise;
 }
 
@@ -32,7 +32,7 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
     km_linear_system system;
     km_factor factor;
     km_record_fact(fitted, "noise", noise);
-    KM_TRY(km_response_create(&scratch, task, !task->settings->no_intercept, &y));
+    KM_TRY(km_response_create(&scratch, task, !task->parameters->no_intercept, &y));
     KM_TRY(km_ridge_system(&scratch, task, &y, noise, "noise", &system));
     KM_TRY(km_ridge_solve(&scratch, task, &system, true, y.coefs, &factor, fitted));
     if (factor.upper)
@@ -44,7 +44,19 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
     return km_response_keep(task, &y, arena, &fitted->expansion);
 }
 
-const km_method km_gp = {"gp", KM_TARGET_VALUES, KM_SINGLE, fit};
+const km_method km_gp = {
+    .name = "gp",
+    .target = KM_TARGET_VALUES,
+    .precision = KM_SINGLE,
+    .options = "noise solver no-intercept tolerance max-iterations weight",
+    .fit = fit,
+    .tune = km_gp_tune,
+    .ridge = km_gp_noise,
+    .ridge_option = "noise",
+    .ridge_offset = offsetof(km_fit_parameters, noise),
+    .quicker = "--method krr",
+    .is_process = true,
+};
 
 typedef struct {
     const km_task *task;
@@ -59,13 +71,14 @@ static km_status contract_hyperparameter(void *argument, size_t hyperparameter, 
     KM_SCRATCH(scratch);
     const contraction *job = argument;
     km_program program;
-    km_gram gram;
+    const km_gram *gram = NULL;
     km_symmetric slopes;
     (void)last;
     (void)worker;
     KM_TRY(km_compile_derivative(job->task->ctx, &scratch, job->kernel, hyperparameter, &program));
     KM_TRY(km_gram_create(job->task->ctx, &scratch, &program, job->parametrised->points, KM_DOUBLE, &gram));
-    KM_TRY(km_symmetric_create(&scratch, (km_subset){&gram, job->task->rows, job->task->count, NULL}, 0, &slopes));
+    KM_TRY(km_symmetric_create(&scratch, (km_subset){gram, job->task->rows, job->task->count, NULL}, KM_READ_ONCE, 0,
+                               &slopes));
     KM_TRY(km_symmetric_contract(&slopes, job->w, &job->gradient[hyperparameter]));
     job->gradient[hyperparameter] *= job->parametrised->overrides.hyperparameters->values[hyperparameter];
     return KM_OK;
@@ -84,9 +97,9 @@ km_status km_gp_evidence(const km_task *task, const km_parametrised_kernel *para
     km_linear_system system;
     km_factor factor;
     KM_TRY(km_instantiate_kernel(&scratch, parametrised, KM_DOUBLE, &instance));
-    KM_TRY(km_response_create(&scratch, task, !task->settings->no_intercept, &y));
+    KM_TRY(km_response_create(&scratch, task, !task->parameters->no_intercept, &y));
     KM_TRY(km_ridge_system(&scratch, task, &y, noise, "noise", &system));
-    system.on.gram = &instance.gram;
+    system.on.gram = instance.gram;
     KM_TRY(km_cholesky_factor(&scratch, &system, false, &factor));
     km_factor_solve(&factor, memcpy(y.coefs, y.values, n * y.width * sizeof *y.coefs), y.width, true);
     *value = km_log_evidence(&system, &factor, y.coefs);

@@ -10,7 +10,7 @@
 km_status km_gp_evidence(const km_task *task, const km_parametrised_kernel *parametrised, double noise, double *value,
                          double *gradient);
 /* Maximises that over the parametrised kernel's hyperparameters and *noise, from their values and from seeded others,
- * and leaves the best. A noise that the settings give is held. */
+ * and leaves the best. A noise that the parameters give is held. */
 km_status km_gp_tune(const km_task *task, const km_parametrised_kernel *parametrised, double *noise);
 
 #endif

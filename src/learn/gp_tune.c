@@ -115,7 +115,7 @@ static km_status rate_draw(void *argument, size_t first, size_t last, size_t wor
 /* A free name starts at 1 whatever it stands for, so half the draws try it at the target's variance. */
 static void draw(const likelihood_problem *problem, const double *start, size_t nth, double variance, double *logs)
 {
-    km_random random = km_random_start(problem->task->settings->seed, nth);
+    km_random random = km_random_start(problem->task->parameters->seed, nth);
     const km_hyperparameters *hyperparameters = problem->parametrised->overrides.hyperparameters;
     const double shared = km_random_normal(&random);
     for (size_t k = 0; k < problem->size; k++) {
@@ -134,7 +134,7 @@ static int higher_first(const void *a, const void *b)
 static km_status choose_sample(km_arena *arena, km_task *part)
 {
     uint32_t *rows = km_clone(arena, part->rows, part->count, sizeof *rows);
-    km_random random = km_random_start(part->settings->seed, 0);
+    km_random random = km_random_start(part->parameters->seed, 0);
     KM_TRY(km_arena_check(part->ctx, arena));
     km_shuffle(&random, rows, part->count);
     part->count = km_min(part->count, SAMPLE);
@@ -148,7 +148,7 @@ km_status km_gp_tune(const km_task *task, const km_parametrised_kernel *parametr
     KM_SCRATCH(scratch);
     const double reach = log(1e14), measured = km_target_variance(task), variance = measured > 0 ? measured : 1;
     const km_hyperparameters *hyperparameters = parametrised->overrides.hyperparameters;
-    const size_t count = hyperparameters->names.count, size = count + (isnan(task->settings->noise) ? 1 : 0);
+    const size_t count = hyperparameters->names.count, size = count + (isnan(task->parameters->noise) ? 1 : 0);
     if (!size)
         return KM_OK;
     km_task part = *task;

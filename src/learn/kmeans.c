@@ -40,7 +40,7 @@ static size_t draw(km_random *random, const double *weights, size_t count)
 static km_status seed_clusters(const clustering *run, const km_columns *all, size_t start)
 {
     const km_task *task = run->task;
-    km_random random = km_random_start(task->settings->seed, start);
+    km_random random = km_random_start(task->parameters->seed, start);
     for (size_t i = 0; i < task->count; i++)
         run->gaps[i] = task->weights[task->rows[i]];
     for (uint32_t c = 0; c < run->k; c++) {
@@ -48,7 +48,7 @@ static km_status seed_clusters(const clustering *run, const km_columns *all, siz
         if (seed == task->count)
             return km_fail(task->ctx, KM_EOPTION,
                            "--clusters %zu is more than the %u points that this kernel tells apart", run->k, c);
-        KM_TRY(km_gram_matrix(all, task->rows + seed, 1, run->products, task->count));
+        KM_TRY(km_columns_block(all, task->rows + seed, 1, run->products, task->count));
         for (size_t i = 0; i < task->count; i++) {
             const double norms = with_itself(task, i) + with_itself(task, seed),
                          distance = norms - 2 * run->products[i];
@@ -126,7 +126,7 @@ static km_status keep(const clustering *run, size_t start, km_arena *arena, km_e
         numbers[home] = numbers[home] ? numbers[home] : ++seen;
         coefs[i * k + numbers[home] - 1] = 2 * run->shares[i * run->width + start * k + home];
     }
-    *expansion = (km_expansion){KM_RULE_CLUSTERS, k, .outputs = k};
+    expansion->classes = expansion->outputs = k;
     KM_TRY(km_keep_support(run->task, arena, coefs, expansion));
     for (size_t c = 0; c < k; c++)
         expansion->bias[numbers[c] - 1] = -run->norms[start * k + c];
@@ -137,7 +137,7 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
 {
     KM_SCRATCH(scratch);
     const km_limits limits = km_task_limits(task, 0);
-    const size_t n = task->count, k = (size_t)task->settings->clusters, starts = km_min(km_max(96 / k, 1), 10),
+    const size_t n = task->count, k = task->parameters->clusters, starts = km_min(km_max(96 / k, 1), 10),
                  width = k * starts;
     clustering run = {task,
                       .k = k,
@@ -149,11 +149,11 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
                       km_alloc(&scratch, width, sizeof(double)),
                       km_alloc(&scratch, n, sizeof(double))};
     km_solver_status *solver_status = &fitted->solver_status;
-    km_columns all;
-    KM_TRY(km_gram_pack(&scratch, task->gram, KM_DOUBLE, task->rows, n, &all));
+    const km_columns *all = NULL;
+    KM_TRY(km_columns_prepare(&scratch, task->gram, KM_DOUBLE, task->rows, n, &all));
     for (size_t start = 0; start < starts; start++)
-        KM_TRY(seed_clusters(&run, &all, start));
-    KM_TRY(km_symmetric_create(&scratch, km_task_subset(task), task->budget, &run.matrix));
+        KM_TRY(seed_clusters(&run, all, start));
+    KM_TRY(km_symmetric_create(&scratch, km_task_subset(task), KM_READ_MANY_PASSES, task->budget, &run.matrix));
     for (size_t moved = 1; moved; solver_status->steps++) {
         KM_TRY(task->stage ? km_progress(task->ctx, task->stage, 0) : KM_OK);
         KM_TRY(move_centres(&run));
@@ -171,4 +171,10 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
     return keep(&run, best, arena, &fitted->expansion);
 }
 
-const km_method km_kmeans = {"kmeans", KM_TARGET_NONE, KM_DOUBLE, fit};
+const km_method km_kmeans = {
+    .name = "kmeans",
+    .target = KM_TARGET_NONE,
+    .rule = KM_RULE_CLUSTERS,
+    .options = "clusters max-iterations weight",
+    .fit = fit,
+};

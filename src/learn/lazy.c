@@ -1,14 +1,14 @@
-/* Methods that only keep their rows, with the targets as coefficients. model/local.c does their work. */
+/* Methods that only keep their rows, with the targets as coefficients. local.c does their work. */
 #include "learn/local.h"
 #include "learn/response.h"
 
-static km_status keep_rows(const km_task *task, km_form form, km_arena *arena, km_expansion *expansion)
+static km_status keep_rows(const km_task *task, km_arena *arena, km_expansion *expansion)
 {
     KM_SCRATCH(scratch);
     km_response y;
     KM_TRY(km_response_create(&scratch, task, false, &y));
     y.coefs = y.values;
-    expansion->form = form;
+
     expansion->link = expansion->classes ? KM_LINK_SHARES : KM_LINK_NONE;
     expansion->point_weights = km_clone(arena, y.weights, task->count, sizeof *y.weights);
     expansion->diagonal = km_alloc(arena, task->count, sizeof *expansion->diagonal);
@@ -19,12 +19,12 @@ static km_status keep_rows(const km_task *task, km_form form, km_arena *arena, k
 
 static km_status fit_knn(const km_task *task, km_arena *arena, km_fitted *fitted)
 {
-    if (task->settings->neighbors > (double)task->count)
-        return km_fail(task->ctx, KM_EOPTION, "--neighbors %.0f is more than the %zu rows to learn from",
-                       task->settings->neighbors, task->count);
-    fitted->expansion.neighbours = (size_t)task->settings->neighbors;
-    km_record_fact(fitted, "neighbors", task->settings->neighbors);
-    return keep_rows(task, KM_FORM_NEIGHBOURS, arena, &fitted->expansion);
+    if (task->parameters->neighbors > task->count)
+        return km_fail(task->ctx, KM_EOPTION, "--neighbors %zu is more than the %zu rows to learn from",
+                       task->parameters->neighbors, task->count);
+    fitted->expansion.neighbours = task->parameters->neighbors;
+    km_record_fact(fitted, "neighbors", (double)task->parameters->neighbors);
+    return keep_rows(task, arena, &fitted->expansion);
 }
 
 static km_status fit_lwr(const km_task *task, km_arena *arena, km_fitted *fitted)
@@ -34,8 +34,24 @@ static km_status fit_lwr(const km_task *task, km_arena *arena, km_fitted *fitted
                        "lwr fits a plane to the features, so it needs from 1 to %d numeric ones, and "
                        "no precomputed kernel; knn and krr take any points",
                        KM_MAX_PLANE_FEATURES);
-    return keep_rows(task, KM_FORM_PLANES, arena, &fitted->expansion);
+    return keep_rows(task, arena, &fitted->expansion);
 }
 
-const km_method km_knn = {"knn", KM_TARGET_BY_TYPE, KM_DOUBLE, fit_knn};
-const km_method km_lwr = {"lwr", KM_TARGET_VALUES, KM_DOUBLE, fit_lwr};
+const km_method km_knn = {
+    .name = "knn",
+    .target = KM_TARGET_BY_TYPE,
+    .options = "neighbors classify probability weight",
+    .fit = fit_knn,
+    .form = &km_neighbours_form,
+    .axes = {km_neighbors_axis},
+    .ranks_by_distance = true,
+};
+
+const km_method km_lwr = {
+    .name = "lwr",
+    .target = KM_TARGET_VALUES,
+    .options = "weight",
+    .fit = fit_lwr,
+    .form = &km_planes_form,
+    .takes_any_weight = true,
+};

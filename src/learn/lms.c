@@ -9,10 +9,14 @@
 #include <cblas.h>
 #include <math.h>
 
+enum { BAND_ROWS = 16 };
+
 typedef struct {
     const km_task *task;
     km_response y;
-    km_square square;
+    km_symmetric matrix;
+    const km_columns *columns; /* for stochastic steps, with room for a band of rows */
+    double *band;
     double rate, *product; /* K beta */
 } descent;
 
@@ -20,7 +24,7 @@ typedef struct {
 static km_status choose_rate(km_arena *arena, descent *run)
 {
     const km_task *task = run->task;
-    const bool stochastic = task->settings->stochastic;
+    const bool stochastic = task->parameters->stochastic;
     double *roots = km_alloc(arena, task->count, sizeof *roots), largest = 0;
     KM_TRY(km_arena_check(task->ctx, arena));
     for (size_t i = 0; i < task->count; i++) {
@@ -28,10 +32,10 @@ static km_status choose_rate(km_arena *arena, descent *run)
         largest = fmax(largest, task->weights[task->rows[i]] * km_gram_diagonal(task->gram, KM_LEFT)[task->rows[i]]);
     }
     if (!stochastic)
-        KM_TRY(km_largest_eigenvalue(&run->square, roots, &largest));
-    run->rate = !isnan(task->settings->rate) ? task->settings->rate
-                : largest > 0                ? (stochastic ? 0.5 : 1) / largest
-                                             : 1;
+        KM_TRY(km_largest_eigenvalue(&run->matrix, roots, &largest));
+    run->rate = !isnan(task->parameters->rate) ? task->parameters->rate
+                : largest > 0                  ? (stochastic ? 0.5 : 1) / largest
+                                               : 1;
     if (run->rate * largest > 2 * (1 + 1e-9))
         return km_fail(task->ctx, KM_EOPTION, "--rate %g diverges: the limit is %.6g, which is 2 / (K's largest %s)",
                        run->rate, 2 / largest, stochastic ? "diagonal entry" : "eigenvalue");
@@ -47,7 +51,7 @@ static void step_row(const descent *run, size_t i)
 
 static km_status batch_epoch(const descent *run)
 {
-    KM_TRY(km_square_multiply(&run->square, run->y.coefs, run->y.width, run->product));
+    KM_TRY(km_symmetric_multiply(&run->matrix, run->y.coefs, run->y.width, run->product));
     for (size_t i = 0; i < run->task->count; i++)
         step_row(run, i);
     return KM_OK;
@@ -56,10 +60,11 @@ static km_status batch_epoch(const descent *run)
 static km_status stochastic_epoch(const descent *run)
 {
     const size_t n = run->task->count, width = run->y.width;
-    for (size_t first = 0, loaded = 0; first < n; first += loaded) {
-        KM_TRY(km_square_load(&run->square, first, &loaded));
+    for (size_t first = 0; first < n; first += BAND_ROWS) {
+        const size_t loaded = km_min(BAND_ROWS, n - first);
+        KM_TRY(km_columns_block(run->columns, run->task->rows + first, loaded, run->band, n));
         for (size_t i = first; i < first + loaded; i++) {
-            const double *row = run->square.values + (i - first) * n;
+            const double *row = run->band + (i - first) * n;
             if (width == 1)
                 run->product[i] = cblas_ddot((int)n, row, 1, run->y.coefs, 1);
             else
@@ -75,7 +80,7 @@ static km_status stochastic_epoch(const descent *run)
 static km_status find_residual(const descent *run, double *residual)
 {
     double left = 0, whole = 0;
-    KM_TRY(km_square_multiply(&run->square, run->y.coefs, run->y.width, run->product));
+    KM_TRY(km_symmetric_multiply(&run->matrix, run->y.coefs, run->y.width, run->product));
     for (size_t k = 0; k < run->task->count * run->y.width; k++) {
         left = hypot(left, run->y.values[k] - run->product[k]);
         whole = hypot(whole, run->y.values[k]);
@@ -86,25 +91,38 @@ static km_status find_residual(const descent *run, double *residual)
     return KM_OK;
 }
 
+static km_status prepare_matrix(km_arena *arena, descent *run)
+{
+    const km_task *task = run->task;
+    const km_gram *gram = task->gram;
+    size_t budget = task->budget;
+    if (!task->parameters->stochastic)
+        return km_symmetric_create(arena, km_task_subset(task), KM_READ_MANY_PASSES, budget, &run->matrix);
+    run->band = km_alloc_raw(arena, BAND_ROWS, task->count * sizeof *run->band);
+    KM_TRY(km_gram_store(arena, &gram, KM_DOUBLE, KM_READ_MANY_PASSES, task->rows, task->count, &budget));
+    KM_TRY(km_columns_prepare(arena, gram, KM_DOUBLE, task->rows, task->count, &run->columns));
+    return km_symmetric_create(arena, km_task_subset(task), KM_READ_ONCE, 0, &run->matrix);
+}
+
 static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
 {
     KM_SCRATCH(scratch);
-    const km_settings *settings = task->settings;
+    const km_fit_parameters *parameters = task->parameters;
     km_solver_status *solver_status = &fitted->solver_status;
     descent run = {.task = task};
     double residual = 0;
-    KM_TRY(km_response_create(&scratch, task, !settings->no_intercept, &run.y));
+    KM_TRY(km_response_create(&scratch, task, !parameters->no_intercept, &run.y));
     run.product = km_alloc(&scratch, task->count, run.y.width * sizeof *run.product);
-    KM_TRY(km_square_create(&scratch, task->gram, task->rows, task->count, task->budget, &run.square));
+    KM_TRY(prepare_matrix(&scratch, &run));
     KM_TRY(choose_rate(&scratch, &run));
-    for (; (double)solver_status->steps < settings->epochs; solver_status->steps++) {
-        if ((double)solver_status->steps >= settings->max_iterations || km_now() > task->deadline) {
-            solver_status->outcome = km_now() > task->deadline ? KM_OUT_OF_TIME : KM_OUT_OF_STEPS;
+    const km_limits limits = km_task_limits(task, 0);
+    for (; solver_status->steps < parameters->epochs; solver_status->steps++) {
+        solver_status->outcome = km_limit_reached(&limits, limits.steps, solver_status->steps);
+        if (solver_status->outcome != KM_CONVERGED)
             break;
-        }
         if (task->stage)
-            KM_TRY(km_progress(task->ctx, task->stage, (double)solver_status->steps / settings->epochs));
-        KM_TRY(settings->stochastic ? stochastic_epoch(&run) : batch_epoch(&run));
+            KM_TRY(km_progress(task->ctx, task->stage, (double)solver_status->steps / (double)parameters->epochs));
+        KM_TRY(parameters->stochastic ? stochastic_epoch(&run) : batch_epoch(&run));
     }
     KM_TRY(find_residual(&run, &residual));
     km_record_fact(fitted, "rate", run.rate);
@@ -112,4 +130,11 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
     return km_response_keep(task, &run.y, arena, &fitted->expansion);
 }
 
-const km_method km_lms = {"lms", KM_TARGET_BY_TYPE, KM_DOUBLE, fit};
+const km_method km_lms = {
+    .name = "lms",
+    .target = KM_TARGET_BY_TYPE,
+    .options = "rate epochs stochastic classify no-intercept max-iterations weight",
+    .fit = fit,
+    .axes = {km_epochs_axis},
+    .quicker = "--method krr",
+};

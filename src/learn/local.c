@@ -63,16 +63,16 @@ static void average_neighbours(const job *run, double *values, double *heap, dou
 /* Makes the kernel values into weights that sum to 1. */
 static km_status weigh(const job *run, uint32_t id, double *weights)
 {
-    const km_points *points = run->gram->sides[KM_RIGHT].points;
+    const km_points *points = km_gram_points(run->gram, KM_RIGHT);
     double total = 0, least = 0;
     for (size_t i = 0; i < run->expansion->count; i++) {
         least = fmin(least, weights[i]);
         total += weights[i] *= run->expansion->point_weights[i];
     }
     if (least < 0 || !(total > 0))
-        return km_fail(run->gram->ctx, KM_ENUMERIC, "lwr weighs rows by the kernel, which for row %u%s is %s",
-                       points->origins[id] + 1, points->whence,
-                       least < 0 ? "negative with some; use one like rbf" : "0 with all; widen it");
+        return km_fail(km_gram_context(run->gram), KM_ENUMERIC,
+                       "lwr weighs rows by the kernel, which for row %u%s is %s", points->origins[id] + 1,
+                       points->whence, least < 0 ? "negative with some; use one like rbf" : "0 with all; widen it");
     for (size_t i = 0; i < run->expansion->count; i++)
         weights[i] /= total;
     return KM_OK;
@@ -84,17 +84,19 @@ static km_status fit_plane(const job *run, uint32_t id, double *weights, double 
 {
     KM_SCRATCH(scratch);
     const km_expansion *expansion = run->expansion;
-    const km_matrix *points = &run->gram->sides[KM_LEFT].points->numbers;
+    const km_matrix *points = &km_gram_points(run->gram, KM_LEFT)->numbers;
     const size_t d = points->columns, width = expansion->outputs, m = d + width;
     KM_TRY(weigh(run, id, weights));
     double *rows = km_alloc(&scratch, expansion->count, m * sizeof *rows),
            *means = km_alloc(&scratch, m, sizeof *means);
     double *moments = km_alloc(&scratch, m, m * sizeof *moments), *units = km_alloc(&scratch, d, sizeof *units);
+    const km_matrix *others = &km_gram_points(run->gram, KM_RIGHT)->numbers;
+    const km_row_buffer buffers[] = {km_row_buffer_for(&scratch, points), km_row_buffer_for(&scratch, others)};
     lapack_int *pivots = km_alloc(&scratch, d, sizeof *pivots), rank = 0;
-    KM_TRY(km_arena_check(run->gram->ctx, &scratch));
-    const km_row z = km_matrix_row(&run->gram->sides[KM_RIGHT].points->numbers, id);
+    KM_TRY(km_arena_check(km_gram_context(run->gram), &scratch));
+    const km_row z = km_matrix_read(others, id, buffers[KM_RIGHT]);
     for (size_t i = 0; i < expansion->count; i++) { /* each is x - z, then y */
-        const km_row x = km_matrix_row(points, expansion->support[i]);
+        const km_row x = km_matrix_read(points, expansion->support[i], buffers[KM_LEFT]);
         for (size_t k = 0; k < x.count; k++)
             rows[i * m + km_row_index(x, k)] = x.values[k];
         for (size_t k = 0; k < z.count && km_row_index(z, k) < d; k++)
@@ -114,7 +116,7 @@ static km_status fit_plane(const job *run, uint32_t id, double *weights, double 
     const lapack_int order = (lapack_int)d;
     if (LAPACKE_dgelsy(LAPACK_COL_MAJOR, order, order, (lapack_int)width, moments, order, moments + d * d, order,
                        pivots, 1e-12, &rank))
-        return km_fail(run->gram->ctx, KM_ENUMERIC, "lwr overflows; scale the data");
+        return km_fail(km_gram_context(run->gram), KM_ENUMERIC, "lwr overflows; scale the data");
     for (size_t o = 0; o < width; o++) {
         out[o] = means[d + o];
         for (size_t k = 0; k < d; k++)
@@ -132,14 +134,12 @@ static km_status evaluate_group(void *argument, size_t first, size_t last, size_
     double *block = km_alloc_raw(&scratch, n, count * sizeof *block),
            *values = km_alloc_raw(&scratch, n, count * sizeof *values);
     double *heap = km_alloc(&scratch, expansion->neighbours, sizeof *heap);
-    km_columns columns;
     (void)worker;
-    KM_TRY(km_gram_pack(&scratch, run->gram, KM_DOUBLE, run->ids + first, count, &columns));
-    KM_TRY(km_gram_matrix(&columns, expansion->support, n, block, count));
+    KM_TRY(km_gram_block(run->gram, expansion->support, n, run->ids + first, count, block, count));
     cblas_domatcopy(CblasRowMajor, CblasTrans, (int)n, (int)count, 1, block, (int)count, values, (int)n);
     for (size_t j = first; j < last; j++, values += n) {
         double *out = memset(run->outputs + j * expansion->outputs, 0, expansion->outputs * sizeof *out);
-        if (expansion->form == KM_FORM_NEIGHBOURS)
+        if (expansion->neighbours)
             average_neighbours(run, values, heap, out);
         else
             KM_TRY(fit_plane(run, run->ids[j], values, out));
@@ -147,32 +147,39 @@ static km_status evaluate_group(void *argument, size_t first, size_t last, size_
     return KM_OK;
 }
 
-km_status km_evaluate_locally(const km_expansion *expansion, const km_gram *gram, const uint32_t *ids, size_t count,
-                              double *outputs)
+static km_status evaluate(const km_expansion *expansion, const km_gram *gram, const uint32_t *ids, size_t count,
+                          double *outputs)
 {
     KM_SCRATCH(scratch);
     KM_BLAS_THREADS(&(km_context){.threads = 1});
     job run = {expansion, gram, ids, NULL, km_alloc(&scratch, expansion->count, sizeof(double))};
     run.outputs = outputs;
-    km_gram unwrapped;
-    km_space space;
+    const km_gram *distances = NULL;
     /* rbf ranks points as their distance does, which unlike its value cannot underflow. */
-    run.distances = expansion->form == KM_FORM_NEIGHBOURS && gram->program->pair.count == 1 &&
-                    gram->program->measure_count == 1 && gram->spaces[0].measure.gamma > 0;
-    if (run.distances) {
-        space = gram->spaces[0];
-        space.measure.gamma = 0;
-        unwrapped = *gram;
-        unwrapped.spaces = &space;
-        unwrapped.stored[KM_DOUBLE] = NULL;
-        run.gram = &unwrapped;
-    }
-    KM_TRY(km_arena_check(gram->ctx, &scratch));
+    KM_TRY(expansion->neighbours ? km_gram_distances(&scratch, gram, &distances) : KM_OK);
+    run.distances = distances;
+    run.gram = distances ? distances : gram;
+    KM_TRY(km_arena_check(km_gram_context(gram), &scratch));
     /* With a constant diagonal nothing is added, so that far points, whose K is tiny, stay apart. */
     double least = INFINITY;
     for (size_t i = 0; i < expansion->count; i++)
         least = fmin(least, expansion->diagonal[i]);
     for (size_t i = 0; i < expansion->count; i++)
         run.offsets[i] = expansion->diagonal[i] - least;
-    return km_parallel(gram->ctx, count, GROUP, evaluate_group, &run);
+    return km_parallel(km_gram_context(gram), count, GROUP, evaluate_group, &run);
 }
+
+static bool neighbours_are_sound(const km_schema *schema, const km_expansion *expansion)
+{
+    (void)schema;
+    return expansion->neighbours && expansion->neighbours <= expansion->count &&
+           (expansion->rule == KM_RULE_VALUES || km_has_class_outputs(expansion));
+}
+
+static bool planes_are_sound(const km_schema *schema, const km_expansion *expansion)
+{
+    return !expansion->neighbours && expansion->rule == KM_RULE_VALUES && km_can_fit_planes(schema);
+}
+
+const km_form km_neighbours_form = {"neighbours", 1, true, evaluate, neighbours_are_sound};
+const km_form km_planes_form = {"planes", 1, true, evaluate, planes_are_sound};

@@ -1,4 +1,4 @@
-/* Outputs that are worked out afresh around each point, from stored targets: the forms other than KM_FORM_SUM. */
+/* Outputs that are worked out afresh around each point, from stored targets. */
 #ifndef KM_LEARN_LOCAL_H
 #define KM_LEARN_LOCAL_H
 
@@ -11,8 +11,6 @@ static inline bool km_can_fit_planes(const km_schema *schema)
     return !schema->precomputed && schema->features && schema->features <= KM_MAX_PLANE_FEATURES;
 }
 
-/* As km_expansion_evaluate. */
-km_status km_evaluate_locally(const km_expansion *expansion, const km_gram *gram, const uint32_t *ids, size_t count,
-                              double *outputs);
+extern const km_form km_neighbours_form, km_planes_form;
 
 #endif

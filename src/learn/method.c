@@ -4,19 +4,6 @@
 #include "learn/approximation.h"
 
 #include <math.h>
-#include <string.h>
-
-static const km_method *const methods[] = {&km_svc, &km_nu_svc, &km_svr,        &km_nu_svr,   &km_one_class,
-                                           &km_krr, &km_lms,    &km_perceptron, &km_logistic, &km_poisson,
-                                           &km_gp,  &km_knn,    &km_lwr,        &km_pca,      &km_kmeans};
-
-const km_method *km_method_named(const char *name)
-{
-    for (size_t i = 0; i < KM_COUNT(methods); i++)
-        if (!strcmp(methods[i]->name, name))
-            return methods[i];
-    return NULL;
-}
 
 /* Gives every class that has rows the same total weight, and keeps the overall total. */
 static void balance(const km_task *task, double *weights)
@@ -35,12 +22,12 @@ static void balance(const km_task *task, double *weights)
 km_status km_weigh_rows(km_arena *arena, const km_task *task, km_task *weighted)
 {
     const km_targets *targets = task->targets;
-    double *weights = km_alloc(arena, task->gram->sides[KM_LEFT].points->count, sizeof *weights);
+    double *weights = km_alloc(arena, task->point_count, sizeof *weights);
     uint32_t *rows = km_alloc_raw(arena, task->count, sizeof *rows);
     KM_TRY(km_arena_check(task->ctx, arena));
     for (const uint32_t *row = task->rows; row < task->rows + task->count; row++)
         weights[*row] = targets->weights ? targets->weights[*row] : 1;
-    if (task->settings->class_weight && !strcmp(task->settings->class_weight, "balanced"))
+    if (task->parameters->balanced)
         balance(task, weights);
     *weighted = *task;
     weighted->rows = rows;
@@ -59,9 +46,11 @@ km_status km_learn(const km_method *method, const km_task *task, km_arena *arena
     KM_SCRATCH(scratch);
     km_task weighted;
     KM_TRY(km_weigh_rows(&scratch, task, &weighted));
-    *fitted = (km_fitted){.expansion.classes = task->targets->class_count};
-    return km_approximates(task->settings) ? km_learn_approximately(method, &weighted, arena, fitted)
-                                           : method->fit(&weighted, arena, fitted);
+    *fitted = (km_fitted){
+        arena, .expansion = {.rule = method->rule, .classes = task->targets->class_count, .form = method->form}};
+    KM_TRY(km_approximates(task->parameters) ? km_learn_approximately(method, &weighted, arena, fitted)
+                                             : method->fit(&weighted, arena, fitted));
+    return km_arena_check(task->ctx, arena);
 }
 
 double km_target_variance(const km_task *task)
@@ -84,8 +73,9 @@ double km_target_variance(const km_task *task)
 
 km_limits km_task_limits(const km_task *task, double tolerance)
 {
-    const km_settings *settings = task->settings;
-    return (km_limits){isnan(settings->tolerance) ? tolerance : settings->tolerance, settings->max_iterations,
+    const km_fit_parameters *parameters = task->parameters;
+    return (km_limits){isnan(parameters->tolerance) ? tolerance : parameters->tolerance,
+                       parameters->max_iterations == KM_UNSET ? (double)NAN : (double)parameters->max_iterations,
                        task->deadline, task->stage, task->ranks};
 }
 
@@ -125,8 +115,8 @@ void km_warn_of_solver_status(km_context *ctx, const km_fitted *fitted)
 
 void km_record_fact(km_fitted *fitted, const char *name, double value)
 {
-    fitted->facts[fitted->fact_count].name = name;
-    fitted->facts[fitted->fact_count++].value = value;
+    if (KM_RESERVE(fitted->arena, fitted->facts, fitted->fact_count + 1))
+        fitted->facts[fitted->fact_count++] = (km_fact){name, value};
 }
 
 void km_join_solver_statuses(km_solver_status *whole, km_solver_status part)

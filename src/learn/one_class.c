@@ -7,7 +7,7 @@
 static km_status state(km_svm *svm)
 {
     const size_t n = svm->dual.points;
-    const double total = svm->task->settings->nu * km_svm_total_weight(svm, 0, n);
+    const double total = svm->task->parameters->nu * km_svm_total_weight(svm, 0, n);
     for (size_t i = 0; i < n; i++)
         svm->dual.upper[i] = svm->weights[i];
     km_svm_fill(svm, 0, n, total);
@@ -22,10 +22,19 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
     km_svm svm = km_svm_define(task, &kind, 1);
     KM_TRY(km_svm_allocate(&scratch, &svm, task->rows, task->count));
     KM_TRY(km_svm_solve(&svm));
-    fitted->expansion.rule = KM_RULE_INLIER;
-    km_record_fact(fitted, "nu", task->settings->nu);
+
+    km_record_fact(fitted, "nu", task->parameters->nu);
     KM_TRY(km_svm_keep(&svm, arena, fitted));
-    return task->settings->probability ? km_calibrate_density(&svm, arena, fitted) : KM_OK;
+    return task->parameters->probability ? km_calibrate_density(&svm, arena, fitted) : KM_OK;
 }
 
-const km_method km_one_class = {"one-class", KM_TARGET_NONE, KM_SINGLE, fit};
+const km_method km_one_class = {
+    .name = "one-class",
+    .target = KM_TARGET_NONE,
+    .rule = KM_RULE_INLIER,
+    .precision = KM_SINGLE,
+    .options = KM_SVM_OPTIONS " " KM_PROBABILITY_OPTIONS " nu",
+    .fit = fit,
+    .axes = {km_nu_axis},
+    .solves_dual = true,
+};

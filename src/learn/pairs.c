@@ -3,11 +3,13 @@
 #include "learn/pairs.h"
 
 #include "base/parallel.h"
+#include "gram/policy.h"
 #include "learn/approximation.h"
 #include "learn/calibrate.h"
 #include "points/folds.h"
 
 #include <math.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,7 +27,7 @@ typedef struct {
 typedef struct {
     km_svm pattern;
     km_buckets classes;
-    km_group *groups; /* for each class; NULL if rows are recomputed */
+    km_group **groups; /* for each class; NULL if rows are recomputed */
     size_t count;
     pair *pairs;
     const km_ranks *ranks; /* that take whole pairs */
@@ -80,11 +82,11 @@ static km_status fit_pair(const one_vs_one *all, pair *own)
     memcpy(rows + first, all->classes.rows + all->classes.starts[own->classes[1]], second * sizeof *rows);
     KM_TRY(km_svm_allocate(&scratch, &svm, rows, own->size));
     if (all->groups) {
-        KM_TRY(km_cache_start(&scratch, &all->groups[own->classes[0]], &all->groups[own->classes[1]], svm.dual.budget,
+        KM_TRY(km_cache_start(&scratch, all->groups[own->classes[0]], all->groups[own->classes[1]], svm.dual.budget,
                               &cache));
         svm.dual.cache = &cache;
     }
-    if (svm.task->settings->probability)
+    if (svm.task->parameters->probability)
         KM_TRY(km_calibrate_pair(&svm, own->output, own->sigmoid, &own->calibrated));
     svm.memory = km_svm_memory_of(&svm, own->output);
     KM_TRY(km_svm_solve(&svm));
@@ -137,9 +139,9 @@ static km_status share_rows(km_arena *arena, one_vs_one *all)
     const size_t classes = task->targets->class_count, shared = all->count > 1 ? pattern->dual.budget / 2 : 0;
     const km_precision precision = km_dual_precision(task->gram, all->pairs[0].size, pattern->cost, pattern->tolerance);
     pattern->dual.budget = (pattern->dual.budget - shared) / km_max(km_min(task->ctx->threads, all->count), 1);
-    if (!km_dual_caches(task->gram, precision, all->pairs[0].size, pattern->dual.budget))
+    if (!km_worth_caching(task->gram, precision, all->pairs[0].size, pattern->dual.budget))
         return KM_OK;
-    all->groups = km_alloc(arena, classes, sizeof *all->groups);
+    all->groups = km_alloc(arena, classes, sizeof(km_group *));
     KM_TRY(km_arena_check(task->ctx, arena));
     for (size_t c = 0; c < classes; c++)
         KM_TRY(km_group_create(arena, task->gram, precision, all->classes.rows + all->classes.starts[c],
@@ -152,7 +154,7 @@ static km_status assemble(const one_vs_one *all, km_arena *arena, km_expansion *
 {
     KM_SCRATCH(scratch);
     const km_task *task = all->pattern.task;
-    size_t *next = km_alloc(&scratch, task->gram->sides[KM_LEFT].points->count, sizeof *next), terms = 0;
+    size_t *next = km_alloc(&scratch, task->point_count, sizeof *next), terms = 0;
     KM_TRY(km_arena_check(task->ctx, &scratch));
     for (const pair *own = all->pairs; own < all->pairs + all->count; terms += own++->count)
         for (size_t k = 0; k < own->count; k++)
@@ -194,7 +196,7 @@ static km_status conclude(const one_vs_one *all, km_arena *arena, km_fitted *fit
     double objective = 0, violation = 0;
     expansion->rule = KM_RULE_PAIRS;
     expansion->outputs = all->count;
-    if (all->pattern.task->settings->probability)
+    if (all->pattern.task->parameters->probability)
         expansion->calibration = km_alloc(arena, km_calibration_size(expansion), sizeof(double));
     qsort(all->pairs, all->count, sizeof(pair), by_output);
     KM_TRY((all->pattern.task->approximation ? assemble_features : assemble)(all, arena, expansion));

@@ -46,7 +46,7 @@ static km_status keep(const km_task *task, const km_symmetric *matrix, const km_
 static km_status decompose(const km_task *task, const km_symmetric_map *map, km_arena *scratch, km_arena *arena,
                            km_eigenpairs *pairs, km_fitted *fitted)
 {
-    const size_t wanted = (size_t)task->settings->components, count = km_min(wanted, map->size - map->centred);
+    const size_t wanted = task->parameters->components, count = km_min(wanted, map->size - map->centred);
     km_expansion *expansion = &fitted->expansion;
     *pairs = (km_eigenpairs){count, km_alloc(arena, count, sizeof(double)),
                              .vectors = km_alloc(scratch, count, map->size * sizeof(double))};
@@ -62,7 +62,7 @@ static km_status decompose(const km_task *task, const km_symmetric_map *map, km_
     if (expansion->outputs < wanted)
         km_warn(task->ctx, "only %zu of the %zu components are kept: the other eigenvalues are 0 or negative",
                 expansion->outputs, wanted);
-    expansion->rule = KM_RULE_COMPONENTS;
+
     fitted->eigenvalues = pairs->values;
     fitted->solver_status = pairs->solver_status;
     km_record_fact(fitted, "components", (double)expansion->outputs);
@@ -78,11 +78,12 @@ static km_status multiply_gram(const void *self, const double *in, size_t width,
 static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
 {
     KM_SCRATCH(scratch);
-    const size_t taken = km_eigenpairs_bytes(task->count, (size_t)task->settings->components);
+    const size_t taken = km_eigenpairs_bytes(task->count, task->parameters->components);
     km_symmetric matrix;
     km_symmetric_map map = {task->ctx, task->count, &matrix, multiply_gram, .centred = true};
     km_eigenpairs pairs;
-    KM_TRY(km_symmetric_create(&scratch, km_task_subset(task), task->budget - km_min(taken, task->budget), &matrix));
+    KM_TRY(km_symmetric_create(&scratch, km_task_subset(task), KM_READ_MANY_PASSES,
+                               task->budget - km_min(taken, task->budget), &matrix));
     for (size_t i = 0; i < task->count; i++)
         map.rounding += DBL_EPSILON * fabs(km_gram_diagonal(task->gram, KM_LEFT)[task->rows[i]]);
     KM_TRY(decompose(task, &map, &scratch, arena, &pairs, fitted));
@@ -153,4 +154,11 @@ static km_status fit_features(const km_task *task, km_arena *arena, km_fitted *f
     return keep_weights(task, &of, &pairs, arena, &fitted->expansion);
 }
 
-const km_method km_pca = {"pca", KM_TARGET_NONE, KM_DOUBLE, fit, fit_features};
+const km_method km_pca = {
+    .name = "pca",
+    .target = KM_TARGET_NONE,
+    .rule = KM_RULE_COMPONENTS,
+    .options = "components tolerance max-iterations",
+    .fit = fit,
+    .fit_features = fit_features,
+};

@@ -15,15 +15,15 @@ typedef struct {
 
 static km_status run_epoch(const learner *run, size_t epoch, size_t *mistakes)
 {
-    const km_settings *settings = run->task->settings;
+    const km_fit_parameters *parameters = run->task->parameters;
     const size_t n = run->task->count, width = run->y.width;
     for (uint32_t i = 0; i < n; i++)
         for (size_t o = 0; o < width; o++) {
             const double y = run->y.values[i * width + o], change = run->rate * run->y.weights[i] * y;
             if (y * run->f[o * n + i] > 0)
                 continue;
-            const double steps_gone = ((double)epoch + i / (double)n) / settings->epochs;
-            run->y.coefs[i * width + o] += settings->average ? change * (1 - steps_gone) : change;
+            const double steps_gone = ((double)epoch + i / (double)n) / (double)parameters->epochs;
+            run->y.coefs[i * width + o] += parameters->average ? change * (1 - steps_gone) : change;
             ++*mistakes;
             KM_TRY(km_cache_apply(run->cache, &i, &change, 1, run->f + o * n));
         }
@@ -35,21 +35,22 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
     KM_SCRATCH(scratch);
     KM_CACHE(cache);
     const km_limits limits = km_task_limits(task, 0);
-    learner run = {task, .cache = &cache, isnan(task->settings->rate) ? 1 : task->settings->rate};
+    learner run = {task, .cache = &cache, isnan(task->parameters->rate) ? 1 : task->parameters->rate};
     km_solver_status *solver_status = &fitted->solver_status;
-    km_group group;
+    km_group *group = NULL;
     size_t total = 0;
     KM_TRY(km_response_create(&scratch, task, false, &run.y));
     run.f = km_alloc(&scratch, task->count, run.y.width * sizeof *run.f);
     KM_TRY(km_group_create(&scratch, task->gram, KM_DOUBLE, task->rows, task->count, 0, &group));
-    KM_TRY(km_cache_start(&scratch, &group, NULL, task->budget, &cache));
+    KM_TRY(km_cache_start(&scratch, group, NULL, task->budget, &cache));
     for (size_t mistakes = 1; mistakes && solver_status->outcome == KM_CONVERGED; total += mistakes) {
         mistakes = 0;
-        KM_TRY(task->stage ? km_progress(task->ctx, task->stage, (double)solver_status->steps / task->settings->epochs)
+        KM_TRY(task->stage ? km_progress(task->ctx, task->stage,
+                                         (double)solver_status->steps / (double)task->parameters->epochs)
                            : KM_OK);
         KM_TRY(run_epoch(&run, solver_status->steps++, &mistakes));
         if (mistakes)
-            solver_status->outcome = (double)solver_status->steps >= task->settings->epochs
+            solver_status->outcome = solver_status->steps >= task->parameters->epochs
                                          ? KM_OUT_OF_EPOCHS
                                          : km_limit_reached(&limits, limits.steps, solver_status->steps);
     }
@@ -58,4 +59,10 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
     return km_response_keep(task, &run.y, arena, &fitted->expansion);
 }
 
-const km_method km_perceptron = {"perceptron", KM_TARGET_CLASSES, KM_DOUBLE, fit};
+const km_method km_perceptron = {
+    .name = "perceptron",
+    .target = KM_TARGET_CLASSES,
+    .options = "rate epochs average classify max-iterations weight",
+    .fit = fit,
+    .quicker = "--method krr",
+};

@@ -7,7 +7,7 @@ enum { MOST_AT_ONCE = 384, VECTORS_IN_A_SOLVE = 8 };
 km_status km_posterior_start(km_arena *arena, const km_expansion *expansion, const km_gram *gram,
                              km_posterior *posterior)
 {
-    const size_t n = expansion->count, budget = gram->ctx->memory;
+    const size_t n = expansion->count, budget = km_gram_context(gram)->memory;
     km_linear_system system = {
         {gram, expansion->support, n}, .ridge = expansion->point_weights, .ridge_option = "noise"};
     *posterior = (km_posterior){expansion, .batch = MOST_AT_ONCE};
@@ -15,7 +15,7 @@ km_status km_posterior_start(km_arena *arena, const km_expansion *expansion, con
         return km_cholesky_factor(arena, &system, true, &posterior->factor);
     posterior->batch = system.nrhs =
         km_min(km_max(budget / 2 / (VECTORS_IN_A_SOLVE * n * sizeof(double)), 1), MOST_AT_ONCE);
-    km_note(gram->ctx,
+    km_note(km_gram_context(gram),
             "the factor of %zu rows is past --memory, so --std solves a system for each row, which is far slower", n);
     return km_iterative_start(arena, &system, budget / 2, &posterior->iterative);
 }
@@ -30,7 +30,7 @@ static km_status explain(const km_posterior *posterior, double *block, size_t wi
     if (posterior->factor.upper) {
         km_factor_solve(&posterior->factor, block, width, false);
     } else {
-        km_context *ctx = posterior->iterative.matrix.on.gram->ctx;
+        km_context *ctx = km_gram_context(posterior->iterative.matrix.on.gram);
         km_solver_status solver_status;
         solved = km_alloc_raw(&scratch, n, width * sizeof *solved);
         KM_TRY(km_arena_check(ctx, &scratch));
@@ -52,20 +52,18 @@ km_status km_posterior_deviations(const km_posterior *posterior, const km_gram *
     const km_expansion *expansion = posterior->expansion;
     const uint32_t *ids = km_iota(&scratch, count);
     double *block = km_alloc_raw(&scratch, expansion->count, km_min(count, posterior->batch) * sizeof *block);
-    KM_TRY(km_arena_check(gram->ctx, &scratch));
+    KM_TRY(km_arena_check(km_gram_context(gram), &scratch));
     for (size_t first = 0; first < count; first += posterior->batch) {
         KM_SCRATCH(packing);
         const size_t size = km_min(posterior->batch, count - first);
         double explained[MOST_AT_ONCE] = {0};
-        km_columns columns;
-        KM_TRY(km_gram_pack(&packing, gram, KM_DOUBLE, ids + first, size, &columns));
-        KM_TRY(km_gram_matrix(&columns, expansion->support, expansion->count, block, size));
+        KM_TRY(km_gram_block(gram, expansion->support, expansion->count, ids + first, size, block, size));
         KM_TRY(explain(posterior, block, size, explained));
         for (size_t j = 0; j < size; j++) {
             const double variance = km_gram_diagonal(gram, KM_RIGHT)[first + j] - explained[j];
             if (!isfinite(variance))
-                return km_fail(gram->ctx, KM_ENUMERIC, "the variance for row %u overflows, or is NaN",
-                               gram->sides[KM_RIGHT].points->origins[first + j] + 1);
+                return km_fail(km_gram_context(gram), KM_ENUMERIC, "the variance for row %u overflows, or is NaN",
+                               km_gram_points(gram, KM_RIGHT)->origins[first + j] + 1);
             deviations[first + j] = sqrt(fmax(variance, 0));
         }
     }

@@ -23,8 +23,8 @@ static double steps_per_factor(const km_linear_system *system)
 {
     const km_subset *on = &system->on;
     const double entry = km_iterative_precision(system) == KM_SINGLE
-                             ? (on->gram->cost + 12) / 2
-                             : fmin(on->gram->cost, 32) + 24 + 4 * (double)system->nrhs;
+                             ? (km_gram_cost(on->gram, KM_DOUBLE) + 12) / 2
+                             : fmin(km_gram_cost(on->gram, KM_DOUBLE), 32) + 24 + 4 * (double)system->nrhs;
     return (double)(on->count * km_rank_count(on->ranks)) / 3 / entry;
 }
 
@@ -42,11 +42,11 @@ km_status km_ridge_solve(km_arena *arena, const km_task *task, const km_linear_s
                          double *coefs, km_factor *factor, km_fitted *fitted)
 {
     enum { LIKELY_STEPS = 36, SMALL = 2000 }; /* a small factor takes no time, and is exact to rounding */
-    const char *solver = task->settings->solver;
-    const bool automatic = !strcmp(solver, "auto"), fits = km_factor_fits(system->on.count, task->budget);
+    const km_solver solver = task->parameters->solver;
+    const bool automatic = solver == KM_SOLVER_AUTO, fits = km_factor_fits(system->on.count, task->budget);
     const bool iterate = automatic ? system->ridge[0] > 0 && (!fits || (!prefer_factor && system->on.count > SMALL &&
                                                                         steps_per_factor(system) > LIKELY_STEPS))
-                                   : !strcmp(solver, "cg");
+                                   : solver == KM_SOLVER_CG;
     km_limits limits = km_task_limits(task, 1e-6);
     const bool may_switch = automatic && fits && !(limits.steps <= steps_per_factor(system));
     double residual = 0;
@@ -76,11 +76,29 @@ static km_status fit_krr(const km_task *task, km_arena *arena, km_fitted *fitted
     km_response y;
     km_linear_system system;
     km_factor factor;
-    km_record_fact(fitted, "lambda", task->settings->lambda);
-    KM_TRY(km_response_create(&scratch, task, !task->settings->no_intercept, &y));
-    KM_TRY(km_ridge_system(&scratch, task, &y, task->settings->lambda, "lambda", &system));
+    km_record_fact(fitted, "lambda", task->parameters->lambda);
+    KM_TRY(km_response_create(&scratch, task, !task->parameters->no_intercept, &y));
+    KM_TRY(km_ridge_system(&scratch, task, &y, task->parameters->lambda, "lambda", &system));
     KM_TRY(km_ridge_solve(&scratch, task, &system, false, y.coefs, &factor, fitted));
     return km_response_keep(task, &y, arena, &fitted->expansion);
 }
 
-const km_method km_krr = {"krr", KM_TARGET_BY_TYPE, KM_SINGLE, fit_krr, km_fit_ridge_features, .streams = true};
+static double ridge_of(const km_task *task, double variance)
+{
+    (void)variance;
+    return task->parameters->lambda;
+}
+
+const km_method km_krr = {
+    .name = "krr",
+    .target = KM_TARGET_BY_TYPE,
+    .precision = KM_SINGLE,
+    .options = "lambda solver classify no-intercept tolerance max-iterations weight",
+    .fit = fit_krr,
+    .fit_features = km_fit_ridge_features,
+    .axes = {km_lambda_axis},
+    .ridge = ridge_of,
+    .ridge_option = "lambda",
+    .ridge_offset = offsetof(km_fit_parameters, lambda),
+    .streams = true,
+};

@@ -44,14 +44,14 @@ km_status km_fit_ridge_features(const km_task *task, km_arena *arena, km_fitted 
     KM_SCRATCH(scratch);
     const km_design_rows on = km_task_design(task);
     const size_t m = on.design->basis->size, width = km_response_width(task->targets);
-    const bool centred = !task->settings->no_intercept;
+    const bool centred = !task->parameters->no_intercept;
     km_response y = {width, .means = km_alloc(&scratch, width, sizeof(double)),
                      km_alloc(&scratch, m + 1, width * sizeof(double))};
     double *sums = km_alloc(&scratch, m + 1, (width + 1) * sizeof *sums), residual = 0;
     double *rhs = km_alloc(&scratch, m + 1, width * sizeof *rhs);
     regression job = {width, .guesses = y.means};
     km_normal normal;
-    KM_TRY(km_normal_start(&scratch, on.design, task->settings->lambda, false, &normal));
+    KM_TRY(km_normal_start(&scratch, on.design, task->parameters->lambda, false, &normal));
     for (size_t o = 0; o < width && centred; o++)
         y.means[o] = km_response_value(task->targets, task->rows[0], o);
     KM_TRY(km_design_sweep(on, (km_sweep){width + 1, NULL, give_targets, &job, sums, KM_DOUBLE}));
@@ -68,7 +68,7 @@ km_status km_fit_ridge_features(const km_task *task, km_arena *arena, km_fitted 
     KM_TRY(km_normal_factor(&normal, job.unit));
     const km_normal_problem problem = {on, apply_weights, &job, total, width, false, rhs, km_task_limits(task, 1e-6)};
     KM_TRY(km_normal_solve(&normal, &problem, y.coefs, &fitted->solver_status, &residual));
-    km_record_fact(fitted, "lambda", task->settings->lambda);
+    km_record_fact(fitted, "lambda", task->parameters->lambda);
     km_record_fact(fitted, "residual", residual);
     return km_response_keep(task, &y, arena, &fitted->expansion);
 }

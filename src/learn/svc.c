@@ -37,7 +37,7 @@ static km_status state_nu(km_svm *svm)
     }
     const double first = km_svm_total_weight(svm, 0, negatives),
                  second = km_svm_total_weight(svm, negatives, n - negatives);
-    const double nu = svm->task->settings->nu, share = nu * (first + second) / 2;
+    const double nu = svm->task->parameters->nu, share = nu * (first + second) / 2;
     if (share > fmin(first, second) * (1 + 1e-12))
         return km_fail(svm->task->ctx, KM_EOPTION,
                        "--nu %g is infeasible: the sizes of classes \"%.60s\" and \"%.60s\" "
@@ -62,7 +62,7 @@ static km_status conclude_nu(km_svm *svm)
         return km_fail(svm->task->ctx, KM_ENUMERIC,
                        "classes \"%.60s\" and \"%.60s\" cannot be separated at --nu %g: the "
                        "margin is 0; raise --nu, or use --method svc",
-                       class_name(svm, 0), class_name(svm, svm->dual.points - 1), svm->task->settings->nu);
+                       class_name(svm, 0), class_name(svm, svm->dual.points - 1), svm->task->parameters->nu);
     svm->scale = r > rounding ? 1 / r : 1;
     svm->bias = svm->scale * (multipliers[0] + multipliers[1]) / 2;
     svm->solution.objective *= svm->scale * svm->scale;
@@ -81,9 +81,29 @@ static km_status fit_nu(const km_task *task, km_arena *arena, km_fitted *fitted)
 {
     static const km_svm_kind kind = {1, true, state_nu, conclude_nu};
     const km_svm svm = km_svm_define(task, &kind, 1);
-    km_record_fact(fitted, "nu", task->settings->nu);
+    km_record_fact(fitted, "nu", task->parameters->nu);
     return km_fit_pairs(&svm, arena, fitted);
 }
 
-const km_method km_svc = {"svc", KM_TARGET_CLASSES, KM_SINGLE, fit_c, fit_c};
-const km_method km_nu_svc = {"nu-svc", KM_TARGET_CLASSES, KM_SINGLE, fit_nu};
+const km_method km_svc = {
+    .name = "svc",
+    .target = KM_TARGET_CLASSES,
+    .precision = KM_SINGLE,
+    .options = KM_SVM_OPTIONS " " KM_PROBABILITY_OPTIONS " cost class-weight label-weight classify",
+    .fit = fit_c,
+    .fit_features = fit_c,
+    .axes = {km_cost_axis},
+    .fixed_cost = 1,
+    .solves_dual = true,
+};
+
+const km_method km_nu_svc = {
+    .name = "nu-svc",
+    .target = KM_TARGET_CLASSES,
+    .precision = KM_SINGLE,
+    .options = KM_SVM_OPTIONS " " KM_PROBABILITY_OPTIONS " nu class-weight classify",
+    .fit = fit_nu,
+    .axes = {km_nu_axis},
+    .quicker = "svc or svr with",
+    .solves_dual = true,
+};

@@ -15,17 +15,15 @@ static double given_or(double given, double fallback)
 
 km_svm km_svm_define(const km_task *task, const km_svm_kind *kind, double unit)
 {
-    const km_settings *settings = task->settings;
-    const double budget = given_or(settings->cache_size * 0x1p20, INFINITY);
+    const km_fit_parameters *parameters = task->parameters;
+    const double budget = given_or(parameters->cache_size * 0x1p20, INFINITY);
     return (km_svm){task,
                     kind,
-                    given_or(settings->cost, unit),
-                    given_or(settings->epsilon, unit / 10),
-                    given_or(settings->tolerance, unit / 1000),
-                    .dual = {task->gram, .copies = kind->copies,
-                             .limits = {.steps = settings->max_iterations, task->deadline, task->stage, task->ranks},
-                             .shrinking = settings->shrinking != 0,
-                             .budget = (size_t)fmin(budget, (double)task->budget)}};
+                    given_or(parameters->cost, unit),
+                    given_or(parameters->epsilon, unit / 10),
+                    given_or(parameters->tolerance, unit / 1000),
+                    .dual = {task->gram, .copies = kind->copies, .limits = km_task_limits(task, 0),
+                             .shrinking = parameters->shrinking, .budget = (size_t)fmin(budget, (double)task->budget)}};
 }
 
 km_status km_svm_allocate(km_arena *arena, km_svm *svm, const uint32_t *rows, size_t count)
@@ -146,7 +144,7 @@ km_status km_svm_hold_out(km_svm *svm, uint64_t stream, double *outputs)
     enum { FOLDS = 5 };
     KM_SCRATCH(scratch);
     const size_t n = svm->dual.points;
-    km_random random = km_random_start(svm->task->settings->seed, 1 + stream);
+    km_random random = km_random_start(svm->task->parameters->seed, 1 + stream);
     km_svm part = *svm;
     part.weights = km_alloc(&scratch, n, sizeof *part.weights);
     uint32_t *sides = km_alloc(&scratch, n, sizeof *sides);

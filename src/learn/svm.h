@@ -5,6 +5,10 @@
 #include "learn/method.h"
 #include "solve/qp/smo.h"
 
+/* The options that every support vector machine reads. */
+#define KM_SVM_OPTIONS "tolerance max-iterations weight cache-size shrinking"
+#define KM_PROBABILITY_OPTIONS "probability libsvm-probability"
+
 typedef struct km_svm km_svm;
 
 typedef struct {

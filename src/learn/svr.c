@@ -21,7 +21,7 @@ static km_status state_epsilon(km_svm *svm)
 static km_status state_nu(km_svm *svm)
 {
     const size_t n = svm->dual.points;
-    const double share = svm->cost * svm->task->settings->nu * km_svm_total_weight(svm, 0, n) / 2;
+    const double share = svm->cost * svm->task->parameters->nu * km_svm_total_weight(svm, 0, n) / 2;
     svm->epsilon = 0;
     KM_TRY(state_epsilon(svm));
     for (size_t i = 0; i < n; i++)
@@ -43,7 +43,7 @@ static km_status conclude_nu(km_svm *svm)
 static double unit_of_target(const km_task *task)
 {
     const double variance = km_target_variance(task);
-    return task->schema->sparse || variance == 0 ? 1 : sqrt(variance);
+    return task->libsvm_defaults || variance == 0 ? 1 : sqrt(variance);
 }
 
 static km_status fit(const km_task *task, const km_svm_kind *kind, km_arena *arena, km_fitted *fitted)
@@ -53,7 +53,7 @@ static km_status fit(const km_task *task, const km_svm_kind *kind, km_arena *are
         return km_fail(task->ctx, KM_EOPTION, "svr and nu-svr fit one target; --method krr takes several");
     km_svm svm = km_svm_define(task, kind, unit_of_target(task));
     KM_TRY(km_svm_allocate(&scratch, &svm, task->rows, task->count));
-    if (task->settings->probability)
+    if (task->parameters->probability)
         KM_TRY(km_calibrate_errors(&svm, arena, fitted));
     KM_TRY(km_svm_recall(task, 1));
     svm.memory = km_svm_memory_of(&svm, 0);
@@ -71,9 +71,28 @@ static km_status fit_epsilon(const km_task *task, km_arena *arena, km_fitted *fi
 
 static km_status fit_nu(const km_task *task, km_arena *arena, km_fitted *fitted)
 {
-    km_record_fact(fitted, "nu", task->settings->nu);
+    km_record_fact(fitted, "nu", task->parameters->nu);
     return fit(task, &(km_svm_kind){2, true, state_nu, conclude_nu}, arena, fitted);
 }
 
-const km_method km_svr = {"svr", KM_TARGET_VALUES, KM_SINGLE, fit_epsilon, fit_epsilon};
-const km_method km_nu_svr = {"nu-svr", KM_TARGET_VALUES, KM_SINGLE, fit_nu};
+const km_method km_svr = {
+    .name = "svr",
+    .target = KM_TARGET_VALUES,
+    .precision = KM_SINGLE,
+    .options = KM_SVM_OPTIONS " " KM_PROBABILITY_OPTIONS " cost epsilon",
+    .fit = fit_epsilon,
+    .fit_features = fit_epsilon,
+    .axes = {km_cost_axis, km_epsilon_axis},
+    .solves_dual = true,
+};
+
+const km_method km_nu_svr = {
+    .name = "nu-svr",
+    .target = KM_TARGET_VALUES,
+    .precision = KM_SINGLE,
+    .options = KM_SVM_OPTIONS " " KM_PROBABILITY_OPTIONS " cost nu",
+    .fit = fit_nu,
+    .axes = {km_cost_axis},
+    .quicker = "svc or svr with",
+    .solves_dual = true,
+};

@@ -6,11 +6,6 @@
 #include <float.h>
 #include <string.h>
 
-static bool is_precomputed(const km_node *node)
-{
-    return km_node_is(node, "precomputed");
-}
-
 km_status km_candidate_entry(const km_candidate_matrix *matrix, size_t i, size_t j, long double *value)
 {
     *value = matrix->values[i * matrix->count + j];
@@ -24,18 +19,16 @@ km_status km_candidate_from_kernel(km_arena *arena, const km_gram *gram, const k
 {
     enum { SAMPLE = 10 };
     KM_SCRATCH(scratch);
-    km_columns columns;
-    *matrix = (km_candidate_matrix){gram->ctx,
+    *matrix = (km_candidate_matrix){km_gram_context(gram),
                                     count,
                                     km_alloc_raw(arena, count, count * sizeof(double)),
                                     8 * DBL_EPSILON,
                                     0,
                                     kernel,
-                                    gram->sides[KM_LEFT].points,
+                                    km_gram_points(gram, KM_LEFT),
                                     rows};
-    KM_TRY(km_arena_check(gram->ctx, arena));
-    KM_TRY(km_gram_pack(&scratch, gram, KM_DOUBLE, rows, count, &columns));
-    KM_TRY(km_gram_matrix(&columns, rows, count, matrix->values, count));
+    KM_TRY(km_arena_check(km_gram_context(gram), arena));
+    KM_TRY(km_gram_block(gram, rows, count, rows, count, matrix->values, count));
     const size_t sample = km_min(count, SAMPLE);
     for (size_t k = 0; k < sample * sample; k++) {
         const size_t i = k / sample * count / sample, j = k % sample * count / sample;
@@ -45,7 +38,7 @@ km_status km_candidate_from_kernel(km_arena *arena, const km_gram *gram, const k
         if (isfinite(error) && error > km_entry_error(matrix, i, j))
             matrix->absolute = 2 * error;
     }
-    if (km_node_any(kernel, is_precomputed)) { /* as likely as not, printed with %g or %f */
+    if (km_uses_precomputed(kernel)) { /* as likely as not, printed with %g or %f */
         matrix->relative = km_half_last_digit(KM_FEWEST_DIGITS);
         for (size_t i = 0; i < count; i++)
             matrix->absolute =

@@ -107,12 +107,12 @@ km_status km_test_matrix(km_arena *arena, const km_candidate_matrix *matrix, boo
     return verdict->witness.count && verdict->negative == 1 ? test_conditionally(matrix, verdict) : KM_OK;
 }
 
-km_status km_warn_unless_kernel(const km_kernel_instance *instance, const char *text, double seed, const char *risk)
+km_status km_warn_unless_kernel(const km_kernel_instance *instance, const char *text, uint64_t seed, const char *risk)
 {
     enum { SAMPLE = 128 };
     KM_SCRATCH(scratch);
-    km_context *ctx = instance->gram.ctx;
-    const size_t count = instance->gram.sides[KM_LEFT].points->count;
+    km_context *ctx = km_gram_context(instance->gram);
+    const size_t count = km_gram_points(instance->gram, KM_LEFT)->count;
     km_proof proof;
     km_candidate_matrix matrix;
     km_verdict verdict;
@@ -123,7 +123,7 @@ km_status km_warn_unless_kernel(const km_kernel_instance *instance, const char *
         return KM_OK;
     km_random random = km_random_start(seed, 0);
     km_shuffle(&random, rows, count);
-    KM_TRY(km_candidate_from_kernel(&scratch, &instance->gram, instance->kernel.root, rows, km_min(SAMPLE, count),
+    KM_TRY(km_candidate_from_kernel(&scratch, instance->gram, instance->kernel.root, rows, km_min(SAMPLE, count),
                                     &matrix));
     KM_TRY(km_test_matrix(&scratch, &matrix, false, &verdict));
     if (km_verdict_failed(&verdict))

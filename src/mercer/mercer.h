@@ -20,7 +20,7 @@ typedef struct {
 km_status km_test_matrix(km_arena *arena, const km_candidate_matrix *matrix, bool proved, km_verdict *verdict);
 
 /* Warns, with the `risk`, if a kernel is unproved and fails on a sample of its points. `text` is how it prints. */
-km_status km_warn_unless_kernel(const km_kernel_instance *instance, const char *text, double seed, const char *risk);
+km_status km_warn_unless_kernel(const km_kernel_instance *instance, const char *text, uint64_t seed, const char *risk);
 
 static inline bool km_verdict_failed(const km_verdict *verdict)
 {

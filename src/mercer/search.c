@@ -69,12 +69,12 @@ static km_status try_points(km_context *ctx, km_arena *arena, const km_node *ker
 {
     KM_SCRATCH(scratch);
     const km_points points = {numbers->rows, *numbers, .whence = "", .origins = km_iota(&scratch, numbers->rows)};
-    km_gram gram;
+    const km_gram *gram = NULL;
     km_candidate_matrix matrix;
     km_verdict verdict;
     KM_TRY(km_arena_check(ctx, &scratch));
     KM_TRY(km_gram_create(ctx, &scratch, program, &points, KM_DOUBLE, &gram));
-    KM_TRY(km_candidate_from_kernel(&scratch, &gram, kernel, points.origins, points.count, &matrix));
+    KM_TRY(km_candidate_from_kernel(&scratch, gram, kernel, points.origins, points.count, &matrix));
     KM_TRY(km_test_matrix(&scratch, &matrix, false, &verdict));
     findings->conditional &= verdict.conditional;
     if (findings->verdict.count && demerit(&findings->verdict) <= demerit(&verdict))

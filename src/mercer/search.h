@@ -7,7 +7,7 @@
 typedef struct {
     size_t least_dimension, most_dimension;
     double low, high; /* of every coordinate; infinite for no limit */
-    double seed;
+    uint64_t seed;
 } km_search_space;
 
 typedef struct {

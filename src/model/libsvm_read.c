@@ -309,7 +309,7 @@ km_status km_read_libsvm(km_context *ctx, km_input *input, km_model *model)
     model->method = km_libsvm_methods[type];
     model->schema = (km_schema){.named = true,
                                 .sparse = true,
-                                .scale = "none",
+                                .scale = KM_SCALE_NONE,
                                 .column_count = 1,
                                 .targets = 1,
                                 .columns = km_clone(&model->arena, &label, 1, sizeof label)};

@@ -27,7 +27,7 @@ static const char *obstacle(const km_model *model)
     const km_schema *schema = &model->schema;
     if (km_find_word(km_libsvm_methods, KM_LIBSVM_TYPES, model->method) == KM_LIBSVM_TYPES)
         return "this method; it has svc, nu-svc, svr, nu-svr and one-class";
-    if (json_object_get(model->fit, "approximation_error"))
+    if (model->approximate)
         return "an approximation";
     for (size_t c = 0; c < schema->classes.count; c++) {
         const double label = schema->classes.numbers[c];
@@ -36,7 +36,7 @@ static const char *obstacle(const km_model *model)
     }
     if (km_schema_find_role(schema, KM_ROLE_CATEGORY, 0) != KM_NONE)
         return "text columns";
-    return strcmp(schema->scale, "none") != 0 ? "a scaling; give --scale none" : NULL;
+    return schema->scale != KM_SCALE_NONE ? "a scaling; give --scale none" : NULL;
 }
 
 static km_status check(km_context *ctx, km_arena *arena, const km_model *model, km_expression *kernel, size_t *type)
@@ -178,7 +178,7 @@ km_status km_write_libsvm(km_context *ctx, const km_model *model, km_output *out
     km_expression kernel;
     size_t type = 0;
     KM_TRY(check(ctx, &scratch, model, &kernel, &type));
-    if (expansion->rule > KM_RULE_INLIER || expansion->rule == KM_RULE_LARGEST ||
+    if (expansion->form || expansion->rule > KM_RULE_INLIER || expansion->rule == KM_RULE_LARGEST ||
         (!expansion->classes && expansion->outputs > 1))
         return km_fail(ctx, KM_EDATA, "the model is damaged: its outputs are not those of its method");
     listing list = {model, km_alloc(&scratch, expansion->classes, sizeof(uint32_t)),

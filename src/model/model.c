@@ -1,6 +1,6 @@
 #include "model/model.h"
 
-#include "learn/local.h"
+#include "learn/method.h"
 #include "points/objects.h"
 
 #include <kernmach/model.h>
@@ -17,18 +17,25 @@ void km_model_free(km_model *model)
     free(model);
 }
 
+km_status km_model_create(km_context *ctx, km_model **model)
+{
+    *model = calloc(1, sizeof **model);
+    return *model ? KM_OK : km_out_of_memory(ctx);
+}
+
+km_status km_model_finish(km_status status, km_model **model)
+{
+    if (status != KM_OK) {
+        km_model_free(*model);
+        *model = NULL;
+    }
+    return status;
+}
+
 km_status km_model_kernel(km_context *ctx, km_arena *arena, const km_model *model, km_expression *kernel)
 {
     KM_TRY(km_expression_parse(ctx, arena, model->basis ? model->basis : model->kernel, kernel));
     return km_expression_bind(ctx, arena, kernel, &model->schema, NULL);
-}
-
-static bool all_finite(const double *values, size_t count)
-{
-    bool finite = true;
-    for (size_t k = 0; k < count; k++)
-        finite &= isfinite(values[k]);
-    return finite;
 }
 
 static bool rising_below(const uint32_t *items, size_t count, size_t limit)
@@ -78,7 +85,7 @@ static bool points_are_sound(const km_schema *schema, const km_points *points)
     if (numbers->columns != schema->features + schema->sparse || (schema->sparse && !numbers->starts))
         return false;
     return (!numbers->starts || rows_are_sound(numbers->starts, numbers->indices, points->count, numbers->columns)) &&
-           all_finite(numbers->values, km_matrix_size(numbers));
+           km_all_finite(numbers->values, km_matrix_size(numbers));
 }
 
 static bool scalings_are_sound(const km_schema *schema)
@@ -117,27 +124,26 @@ static bool expansion_is_sound(const km_expansion *expansion)
     }
     return rows_are_sound(weights->starts, weights->outputs, expansion->count, expansion->outputs) &&
            (expansion->outputs != 1 || weights->starts[expansion->count] == expansion->count) &&
-           all_finite(weights->values, weights->starts[expansion->count]) &&
-           all_finite(expansion->bias, expansion->outputs) &&
-           (!expansion->calibration || all_finite(expansion->calibration, km_calibration_size(expansion)));
+           km_all_finite(weights->values, weights->starts[expansion->count]) &&
+           km_all_finite(expansion->bias, expansion->outputs) &&
+           (!expansion->calibration || km_all_finite(expansion->calibration, km_calibration_size(expansion)));
 }
 
 static bool form_is_sound(const km_schema *schema, const km_expansion *expansion)
 {
     const bool values = expansion->rule == KM_RULE_VALUES;
-    const bool classes =
-        expansion->rule == KM_RULE_LARGEST || (expansion->rule == KM_RULE_PAIRS && expansion->outputs == 1);
+    const bool classes = km_has_class_outputs(expansion);
     bool sound = expansion->link == KM_LINK_NONE ||
                  (!expansion->calibration && (expansion->link == KM_LINK_LOG ? values : classes));
     for (size_t i = 0; expansion->point_weights && i < expansion->count; i++)
         sound &= isfinite(expansion->point_weights[i]) && expansion->point_weights[i] >= 0;
-    if (expansion->form == KM_FORM_SUM)
+    if (expansion->form && !expansion->form->is_sound(schema, expansion))
+        return false;
+    if (!km_keeps_rows(expansion))
         return sound && !expansion->neighbours && (!expansion->point_weights || (values && expansion->count));
-    return sound && expansion->point_weights && expansion->count && all_finite(expansion->diagonal, expansion->count) &&
-           expansion->weights.starts[expansion->count] == expansion->count * expansion->outputs &&
-           expansion->neighbours <= expansion->count &&
-           (expansion->form == KM_FORM_PLANES ? values && km_can_fit_planes(schema)
-                                              : expansion->neighbours && (values || classes));
+    return sound && expansion->point_weights && expansion->count &&
+           km_all_finite(expansion->diagonal, expansion->count) &&
+           expansion->weights.starts[expansion->count] == expansion->count * expansion->outputs;
 }
 
 const char *km_model_fault(const km_model *model)
@@ -146,7 +152,9 @@ const char *km_model_fault(const km_model *model)
         return "its outputs do not suit its classes or targets";
     if (!expansion_is_sound(&model->expansion))
         return "its coefficients are out of order, or not finite";
-    if (!form_is_sound(&model->schema, &model->expansion))
+    const km_method *method = km_method_named(model->method);
+    const bool lacks_noise = method && method->is_process && (model->expansion.form || !model->expansion.point_weights);
+    if (lacks_noise || !form_is_sound(&model->schema, &model->expansion))
         return "its parts do not suit its method";
     if (!points_are_sound(&model->schema, &model->points) || !objects_are_sound(&model->schema, &model->points))
         return "its stored points do not suit its columns, or are not finite";

@@ -1,4 +1,5 @@
 /* The model file of kernmach-model(5): a version line, a line of JSON, the arrays, and a CRC-32 of all that. */
+#include "learn/method.h"
 #include "model/model.h"
 #include "model/schema_json.h"
 
@@ -9,10 +10,32 @@
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(size_t) == 8,
                "arrays are stored as they lie in memory");
 
-#define FIRST_LINE KM_MODEL_MAGIC "1\n"
+/* A model is written in the first format that can hold it, so that as many releases as possible read it. */
+#define PLAIN_FORM "sum"
+enum { FIRST_LINE_SIZE = sizeof KM_MODEL_MAGIC + 16 };
+
+static unsigned format_of(const km_model *model)
+{
+    return model->expansion.form ? model->expansion.form->format : 1;
+}
+
+static unsigned latest_format(void)
+{
+    unsigned latest = 1;
+    for (size_t i = 0; km_method_at(i); i++)
+        if (km_method_at(i)->form && km_method_at(i)->form->format > latest)
+            latest = km_method_at(i)->form->format;
+    return latest;
+}
+
+/* Returns its length. */
+static size_t first_line(unsigned format, char line[FIRST_LINE_SIZE])
+{
+    return (size_t)snprintf(line, FIRST_LINE_SIZE, KM_MODEL_MAGIC "%u\n", format);
+}
 
 static const char *const rule_names[] = {"values", "pairs", "largest", "inlier", "components", "clusters"};
-static const char *const form_names[] = {"sum", "neighbours", "planes"};
+
 static const char *const link_names[] = {"none", "log", "logit", "shares"};
 
 /* Which of the arrays that a model may lack it has. */
@@ -95,7 +118,7 @@ static void pass_arrays(exchange *io, km_model *model, parts has)
         pass(io, "calibration", "f64", &expansion->calibration, km_calibration_size(expansion), 1);
     if (has.weighted)
         pass(io, "point_weights", "f64", &expansion->point_weights, expansion->count, 1);
-    if (expansion->form != KM_FORM_SUM)
+    if (km_keeps_rows(expansion))
         pass(io, "diagonal", "f64", &expansion->diagonal, expansion->count, 1);
     pass(io, "scaled_indices", "u32", &model->schema.scaled_indices, model->schema.scaled_count, 1);
     pass(io, "scalings", "f64", &model->schema.scalings, model->schema.scaled_count, 2);
@@ -112,16 +135,17 @@ km_status km_write_native(km_context *ctx, const km_model *model, km_output *out
     pass_arrays(&io, &view, has);
     json_auto_t *header =
         json_pack("{ss ss ss* ss ss ss sI sI sI sb sb sb sO so so}", "method", model->method, "kernel", model->kernel,
-                  "basis", model->basis, "rule", rule_names[expansion->rule], "form", form_names[expansion->form],
-                  "link", link_names[expansion->link], "neighbours", (json_int_t)expansion->neighbours, "outputs",
-                  (json_int_t)expansion->outputs, "points", (json_int_t)expansion->count, "sparse_points", has.sparse,
-                  "calibrated", has.calibrated, "weighted", has.weighted, "fit", model->fit, "schema",
-                  km_schema_to_json(&model->schema), "arrays", io.shapes);
+                  "basis", model->basis, "rule", rule_names[expansion->rule], "form",
+                  expansion->form ? expansion->form->name : PLAIN_FORM, "link", link_names[expansion->link],
+                  "neighbours", (json_int_t)expansion->neighbours, "outputs", (json_int_t)expansion->outputs, "points",
+                  (json_int_t)expansion->count, "sparse_points", has.sparse, "calibrated", has.calibrated, "weighted",
+                  has.weighted, "fit", model->fit, "schema", km_schema_to_json(&model->schema), "arrays", io.shapes);
     char *text = io.failed ? NULL : json_dumps(header, JSON_COMPACT);
     if (!text)
         return km_out_of_memory(ctx);
     io = (exchange){.stream = km_output_stream(output)};
-    emit(&io, FIRST_LINE, strlen(FIRST_LINE));
+    char line[FIRST_LINE_SIZE];
+    emit(&io, line, first_line(format_of(model), line));
     emit(&io, text, strlen(text));
     emit(&io, "\n", 1);
     free(text);
@@ -134,8 +158,7 @@ static bool unpack(json_t *header, km_span arrays, km_model *model)
 {
     km_arena *arena = &model->arena;
     const km_schema *schema = &model->schema;
-    const char *method = NULL, *kernel = NULL, *basis = NULL, *rule = NULL, *form = form_names[0],
-               *link = link_names[0];
+    const char *method = NULL, *kernel = NULL, *basis = NULL, *rule = NULL, *form = PLAIN_FORM, *link = link_names[0];
     json_int_t outputs = 0, count = 0, neighbours = 0;
     parts has = {0};
     json_t *fit = NULL, *layout = NULL, *shapes = NULL;
@@ -146,18 +169,18 @@ static bool unpack(json_t *header, km_span arrays, km_model *model)
         count < 0 || !json_is_object(fit) || !km_schema_from_json(arena, layout, &model->schema))
         return false;
     const size_t rule_number = km_find_word(rule_names, KM_COUNT(rule_names), rule);
-    const size_t form_number = km_find_word(form_names, KM_COUNT(form_names), form);
+    const km_form *own_form = km_form_named(form);
     const size_t link_number = km_find_word(link_names, KM_COUNT(link_names), link);
-    if (rule_number == KM_COUNT(rule_names) || form_number == KM_COUNT(form_names) ||
+    if (rule_number == KM_COUNT(rule_names) || (!own_form && strcmp(form, PLAIN_FORM) != 0) ||
         link_number == KM_COUNT(link_names))
         return false;
     model->fit = json_incref(fit);
+    model->approximate = json_object_get(fit, "approximation_error");
     model->method = km_clone_text(arena, method, strlen(method));
     model->kernel = km_clone_text(arena, kernel, strlen(kernel));
     model->basis = basis ? km_clone_text(arena, basis, strlen(basis)) : NULL;
-    model->expansion =
-        (km_expansion){(km_rule)rule_number,         schema->classes.count, (size_t)outputs,   (size_t)count,
-                       .form = (km_form)form_number, (km_link)link_number,  (size_t)neighbours};
+    model->expansion = (km_expansion){(km_rule)rule_number, schema->classes.count, (size_t)outputs,   (size_t)count,
+                                      .form = own_form,     (km_link)link_number,  (size_t)neighbours};
     model->points = (km_points){(size_t)count,
                                 {(size_t)count, .columns = schema->precomputed ? 0 : schema->features + schema->sparse},
                                 schema->objects,
@@ -179,17 +202,18 @@ static bool unpack(json_t *header, km_span arrays, km_model *model)
 km_status km_read_native(km_context *ctx, const char *name, km_span bytes, km_model *model)
 {
     uint32_t crc = 0;
-    const size_t start = strlen(FIRST_LINE);
+    char line[FIRST_LINE_SIZE];
     const long version = strtol(bytes.text + strlen(KM_MODEL_MAGIC), NULL, 10);
-    if (version > 1)
+    if (version > latest_format())
         return km_fail(ctx, KM_EDATA, "%s is a model of format %ld, which needs a later kernmach, or it was altered",
                        name, version);
+    const size_t start = first_line(version > 1 ? (unsigned)version : 1, line);
     const bool long_enough = bytes.length > start + sizeof crc;
     const size_t end = long_enough ? bytes.length - sizeof crc : 0;
     if (long_enough)
         memcpy(&crc, bytes.text + end, sizeof crc);
     const char *arrays = long_enough ? memchr(bytes.text + start, '\n', end - start) : NULL;
-    if (!arrays || memcmp(bytes.text, FIRST_LINE, start) != 0 || crc != crc32_z(0, (const Bytef *)bytes.text, end))
+    if (!arrays || memcmp(bytes.text, line, start) != 0 || crc != crc32_z(0, (const Bytef *)bytes.text, end))
         return km_fail(ctx, KM_EDATA,
                        "%s: the model is cut short or altered (its checksum is wrong); copy or fit it again", name);
     arrays++;

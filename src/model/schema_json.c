@@ -36,9 +36,9 @@ json_t *km_schema_to_json(const km_schema *schema)
             return NULL;
     return json_pack("{sb sb sb sb sb sb ss sI sI so sO}", "named", schema->named, "sparse", schema->sparse,
                      "decimal_comma", schema->decimal_comma, "zero_based", schema->zero_based, "precomputed",
-                     schema->precomputed, "open_ended", schema->open_ended, "scale", schema->scale, "features",
-                     (json_int_t)schema->features, "scaled_indices", (json_int_t)schema->scaled_count, "classes",
-                     km_levels_to_json(&schema->classes), "columns", columns);
+                     schema->precomputed, "open_ended", schema->open_ended, "scale", km_scale_names[schema->scale],
+                     "features", (json_int_t)schema->features, "scaled_indices", (json_int_t)schema->scaled_count,
+                     "classes", km_levels_to_json(&schema->classes), "columns", columns);
 }
 
 static bool levels_from_json(km_arena *arena, const json_t *names, bool decimal_comma, km_levels *levels)
@@ -87,7 +87,7 @@ bool km_schema_from_json(km_arena *arena, json_t *json, km_schema *schema)
                           zero_based,
                           precomputed,
                           open_ended,
-                          .scale = km_clone_text(arena, scale, strlen(scale)),
+                          .scale = (km_scale)km_find_word(km_scale_names, KM_SCALES, scale),
                           .column_count = json_array_size(columns),
                           .columns = km_alloc(arena, json_array_size(columns), sizeof(km_column)),
                           .features = (size_t)features,
@@ -98,5 +98,6 @@ bool km_schema_from_json(km_arena *arena, json_t *json, km_schema *schema)
     km_schema_lay_out(schema);
     const bool laid_out = sparse ? schema->column_count == 1 && !km_is_feature(schema->columns[0].role)
                                  : schema->column_count && schema->features == (size_t)features && !zero_based;
-    return laid_out && levels_from_json(arena, classes, decimal_comma, &schema->classes) && !arena->failed;
+    return laid_out && schema->scale < KM_SCALES && levels_from_json(arena, classes, decimal_comma, &schema->classes) &&
+           !arena->failed;
 }

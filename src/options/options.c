@@ -1,6 +1,7 @@
 #include "options/options.h"
 
 #include "base/text.h"
+#include "model/libsvm.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -27,18 +28,45 @@ static double number_of(const km_option_row *row, const char *value)
     return row->kind == KM_BYTES ? parse_bytes(value) : km_parse_number(value);
 }
 
-/* `value` is NULL for an option that has none. */
-static void store(const km_option_row *row, const char *value, km_settings *settings)
+static size_t count_of(const km_option_row *row, const char *value)
+{
+    if (!value)
+        return KM_UNSET;
+    if (row->kind == KM_FOLDS)
+        return !strcasecmp(value, "loo") ? KM_LEAVE_ONE_OUT : (size_t)fmin(km_parse_number(value), 1e18);
+    return (size_t)number_of(row, value);
+}
+
+/* A word's position in the argument, which has it. Without a default, 0 stands for none. */
+static int choice_of(const km_option *option, const char *value)
+{
+    int position = !option->fallback;
+    if (!value)
+        return 0;
+    for (const char *word = option->argument + (option->argument[0] == '[');
+         strcspn(word, "|]") != strlen(value) || strncmp(word, value, strlen(value)) != 0; position++)
+        word += strcspn(word, "|") + 1;
+    return position;
+}
+
+/* `value` has been checked, or is NULL for an option that has none. */
+static void store(const km_option_row *row, const char *value, km_options *options)
 {
     if (row->offset == KM_NO_SETTING)
         return;
-    void *field = (char *)settings + row->offset;
-    if (row->kind == KM_FLAG)
-        *(bool *)field = value != NULL;
-    else if (row->kind < KM_REAL)
-        *(const char **)field = value;
-    else
-        *(double *)field = number_of(row, value);
+    void *field = (char *)options + row->offset;
+    switch (row->kind) {
+    case KM_FLAG: *(bool *)field = value != NULL; break;
+    case KM_SWITCH: *(bool *)field = number_of(row, value) == 1; break;
+    case KM_CHOICE: *(int *)field = choice_of(&row->option, value); break;
+    case KM_METHOD: *(const km_method **)field = value ? km_method_named(value) : NULL; break;
+    case KM_FOLDS:
+    case KM_INTEGER: *(size_t *)field = count_of(row, value); break;
+    case KM_REAL:
+    case KM_ABOVE_ZERO:
+    case KM_BYTES: *(double *)field = number_of(row, value); break;
+    default: *(const char **)field = value;
+    }
 }
 
 km_options *km_options_create(void)
@@ -51,7 +79,7 @@ km_options *km_options_create(void)
         return NULL;
     }
     for (size_t i = 0; i < km_option_count; i++)
-        store(&km_option_rows[i], km_option_rows[i].option.fallback, &options->settings);
+        store(km_option_row_at(i), km_option_row_at(i)->option.fallback, options);
     return options;
 }
 
@@ -64,13 +92,13 @@ void km_options_free(km_options *options)
 
 const km_option *km_option_at(size_t index)
 {
-    return index < km_option_count ? &km_option_rows[index].option : NULL;
+    return index < km_option_count ? &km_option_row_at(index)->option : NULL;
 }
 
 static size_t index_of(const char *name)
 {
     size_t i = 0;
-    while (i < km_option_count && strcmp(km_option_rows[i].option.name, name) != 0)
+    while (i < km_option_count && strcmp(km_option_row_at(i)->option.name, name) != 0)
         i++;
     return i;
 }
@@ -97,8 +125,9 @@ km_status km_option_find(km_context *ctx, const char *tool, const char *name, co
 km_status km_check_number(km_context *ctx, const km_option_row *row, const char *value)
 {
     const double number = number_of(row, value);
+    const bool whole = row->kind == KM_INTEGER || row->kind == KM_SWITCH;
     if (number >= row->least && number <= row->most && (row->kind != KM_ABOVE_ZERO || number > 0) &&
-        (row->kind != KM_INTEGER || number == floor(number)))
+        (!whole || number == floor(number)))
         return KM_OK;
     char least[KM_NUMBER_SIZE] = "", most[KM_NUMBER_SIZE] = "";
     if (isfinite(row->least))
@@ -108,7 +137,7 @@ km_status km_check_number(km_context *ctx, const km_option_row *row, const char 
     if (row->kind == KM_BYTES)
         return km_fail(ctx, KM_EOPTION, "--%s: \"%.60s\" is not a size, such as 512M or 2G", row->option.name, value);
     return km_fail(ctx, KM_EOPTION, "--%s: \"%.60s\" is not a %snumber%s%s", row->option.name, value,
-                   row->kind == KM_INTEGER ? "whole " : "", least, most);
+                   whole ? "whole " : "", least, most);
 }
 
 /* An argument in brackets may be left out, and is then its first word. */
@@ -138,17 +167,27 @@ static km_status check_character(km_context *ctx, const km_option *option, const
     return KM_OK;
 }
 
+static km_status check_folds(km_context *ctx, const char *value)
+{
+    const double folds = km_parse_number(value);
+    return !strcasecmp(value, "loo") || (folds >= 2 && folds == floor(folds))
+               ? KM_OK
+               : km_fail(ctx, KM_EOPTION, "--cv: \"%.60s\" is not loo, or a whole number from 2", value);
+}
+
 km_status km_options_set(km_context *ctx, km_options *options, const char *name, const char *value)
 {
     const km_option *option = NULL;
     KM_TRY(km_option_find(ctx, NULL, name, &option));
     const size_t index = index_of(name);
-    const km_option_row *row = &km_option_rows[index];
+    const km_option_row *row = km_option_row_at(index);
     if (row->kind == KM_FLAG && value)
         return km_fail(ctx, KM_EOPTION, "--%s takes no value", name);
     if (row->kind != KM_FLAG && (value ? !*value : option->argument[0] != '['))
         return km_fail(ctx, KM_EOPTION, "--%s needs a value: %s", name, option->argument);
-    if (row->kind == KM_CHOICE)
+    if (row->kind == KM_FOLDS && value)
+        KM_TRY(check_folds(ctx, value));
+    if (row->kind == KM_WORD || row->kind == KM_CHOICE || row->kind == KM_METHOD)
         KM_TRY(check_choice(ctx, &options->arena, option, &value));
     if (row->kind == KM_CHARACTER && value)
         KM_TRY(check_character(ctx, option, &value));
@@ -159,7 +198,7 @@ km_status km_options_set(km_context *ctx, km_options *options, const char *name,
         km_append(&kept, "%s,", options->given[index]);
     km_append(&kept, "%s", value ? value : "");
     KM_TRY(km_arena_check(ctx, &options->arena));
-    store(row, options->given[index] = kept.text, &options->settings);
+    store(row, options->given[index] = kept.text, options);
     return KM_OK;
 }
 
@@ -174,19 +213,38 @@ double km_options_number(const km_options *options, const char *name)
     const size_t i = index_of(name);
     if (i == km_option_count)
         return NAN;
-    return number_of(&km_option_rows[i], options->given[i] ? options->given[i] : km_option_rows[i].option.fallback);
+    return number_of(km_option_row_at(i), options->given[i] ? options->given[i] : km_option_row_at(i)->option.fallback);
 }
 
-km_settings km_settings_for(km_context *ctx, const km_options *options, const char *method)
+km_options km_options_for(km_context *ctx, const km_options *options, const km_method *method)
 {
-    km_settings settings = options->settings;
+    km_options used = *options;
     for (size_t i = 0; i < km_option_count; i++) {
         const km_option *option = km_option_at(i);
-        if (options->given[i] && option->methods && !km_listed(option->methods, method)) {
-            km_warn(ctx, "--%s is ignored: %s does not use it (it is for %s)", option->name, method, option->methods);
-            store(&km_option_rows[i], option->fallback, &settings);
+        if (options->given[i] && !km_method_reads(method, option)) {
+            km_warn(ctx, "--%s is ignored: %s does not use it (it is for %s)", option->name, method->name,
+                    option->methods);
+            store(km_option_row_at(i), option->fallback, &used);
         }
     }
-    settings.probability |= settings.libsvm_probability == 1;
-    return settings;
+    used.fit.probability |= used.output.libsvm_probability;
+    used.fit.balanced = used.class_weight && !strcmp(used.class_weight, "balanced");
+    return used;
+}
+
+const km_method *km_given_method(const km_options *options)
+{
+    return options->svm_type == KM_UNSET ? options->method : km_method_named(km_libsvm_methods[options->svm_type]);
+}
+
+const char *km_given_kernel(const km_kernel_parameters *kernel)
+{
+    return kernel->libsvm_type == KM_UNSET ? kernel->source : km_libsvm_kernels[kernel->libsvm_type];
+}
+
+km_target_use km_wanted_target(const km_options *options)
+{
+    const km_method *method = km_given_method(options);
+    const km_target_use use = method ? method->target : KM_TARGET_GUESS;
+    return options->read.classify && use >= KM_TARGET_BY_TYPE ? KM_TARGET_CLASSES : use;
 }

@@ -2,8 +2,10 @@
 #ifndef KM_OPTIONS_OPTIONS_H
 #define KM_OPTIONS_OPTIONS_H
 
-#include "base/arena.h"
-#include "base/settings.h"
+#include "learn/method.h"
+#include "options/parameters.h"
+#include "select/search.h"
+#include "solve/eigen/dense.h"
 
 #include <kernmach/options.h>
 
@@ -11,11 +13,15 @@ typedef enum {
     KM_FLAG,
     KM_TEXT,
     KM_LIST,   /* text; giving it again adds to it */
-    KM_CHOICE, /* one of the words in its argument */
+    KM_WORD,   /* one of the words in its argument */
+    KM_CHOICE, /* the same, kept as an enum */
+    KM_METHOD, /* the same, kept as the method's row */
+    KM_FOLDS,  /* a count, or KM_LEAVE_ONE_OUT */
     KM_CHARACTER,
     KM_REAL, /* from here on, numbers */
     KM_ABOVE_ZERO,
-    KM_INTEGER,
+    KM_INTEGER, /* kept as a size_t */
+    KM_SWITCH,  /* 0 or 1, kept as a bool */
     KM_BYTES,
 } km_option_kind;
 
@@ -24,21 +30,56 @@ typedef enum {
 typedef struct {
     km_option option;
     km_option_kind kind;
-    size_t offset; /* in km_settings */
+    size_t offset; /* in km_options */
     double least, most;
+    bool searchable; /* --grid can vary it */
 } km_option_row;
 
-extern const km_option_row km_option_rows[];
+/* NULL past the last. */
+const km_option_row *km_option_row_at(size_t index);
 extern const size_t km_option_count;
+bool km_method_reads(const km_method *method, const km_option *option);
 
 struct km_options {
     km_arena arena;
-    km_settings settings;
+    const km_method *method;
+    size_t svm_type;
+    const char *class_weight, *label_weight;
+    km_read_parameters read;
+    km_kernel_parameters kernel;
+    km_fit_parameters fit;
+    km_search_parameters search;
+    km_output_parameters output;
+    struct {
+        size_t dim;
+        const char *domain;
+        km_repair repair;
+    } mercer;
+    struct {
+        const char *x, *y, *y_kernel;
+        size_t permutations;
+    } test;
+    struct {
+        const char *bounds;
+        size_t count;
+        bool maximize;
+    } suggest;
     const char **given; /* for each row */
 };
 
 km_status km_check_number(km_context *ctx, const km_option_row *row, const char *value);
-/* The settings less those that the method does not use, with a warning for each. */
-km_settings km_settings_for(km_context *ctx, const km_options *options, const char *method);
+/* A copy that borrows the options' text, less those that the method does not use, with a warning for each. */
+km_options km_options_for(km_context *ctx, const km_options *options, const km_method *method);
+/* By --method or -s; NULL if the target is to decide. */
+const km_method *km_given_method(const km_options *options);
+/* By --kernel or -t; NULL if the data is to decide. */
+const char *km_given_kernel(const km_kernel_parameters *kernel);
+/* What the target must be for the method, or for a default one. */
+km_target_use km_wanted_target(const km_options *options);
+
+static inline bool km_searches(const km_options *options)
+{
+    return options->search.tune || options->search.grid;
+}
 
 #endif

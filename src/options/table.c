@@ -1,144 +1,145 @@
+/* Every option: its name, its help, and the field that it fills. */
 #include "options/options.h"
 
 #include <math.h>
+#include <stdio.h>
 
-#define AT(field) .offset = offsetof(km_settings, field)
+#define AT(field) .offset = offsetof(km_options, field)
 #define TOOL_ONLY .offset = KM_NO_SETTING
 #define RANGE(low, high) .least = (low), .most = (high)
 
 #define READERS "kfit kpredict kgram kmercer ktest ksuggest kplot"
 #define LEARNERS "kfit kgram kmercer ktest kplot"
-#define SVMS "svc nu-svc svr nu-svr one-class"
-#define APPROXIMABLE "krr svc svr logistic pca"
-#define ITERATIVE SVMS " krr lms perceptron logistic poisson gp pca kmeans"
+#define SEARCHABLE .searchable = true
+#define BY_METHOD "" /* the methods' own rows say which of them read it */
 
 /* clang-format off */
-const km_option_row km_option_rows[] = {
-    {{"method", 0, "svc|nu-svc|svr|nu-svr|one-class|krr|lms|perceptron|logistic|poisson|gp|knn|lwr|pca|kmeans", NULL, "kfit", NULL, "Method",
-      "what to fit (default: svc for classes, else krr)"}, KM_CHOICE, AT(method)},
+static km_option_row rows[] = {
+    {{"method", 0, NULL, NULL, "kfit", NULL, "Method",
+      "what to fit (default: svc for classes, else krr)"}, KM_METHOD, AT(method)},
     {{"kernel", 0, "EXPR", NULL, LEARNERS, NULL, "Method",
-      "such as 'rbf(0.5) + linear' (default: rbf; see man 7 kernmach-kernels)"}, KM_TEXT, AT(kernel)},
-    {{"cost", 'c', "C", NULL, "kfit", "svc svr nu-svr", "Method",
-      "the price of an error (default: 1; for svr on a table, the target's standard deviation)"}, KM_ABOVE_ZERO, AT(cost), RANGE(0, 1e100)},
-    {{"nu", 'n', "NU", "0.5", "kfit", "nu-svc nu-svr one-class", "Method",
-      "the least share of support vectors, and the most of errors"}, KM_ABOVE_ZERO, AT(nu), RANGE(0, 1)},
-    {{"epsilon", 'p', "E", NULL, "kfit", "svr", "Method",
-      "the error that costs nothing (default: 0.1; on a table, 0.1 standard deviations)"}, KM_REAL, AT(epsilon), RANGE(0, INFINITY)},
-    {{"class-weight", 0, "balanced|L=W,...", NULL, "kfit", "svc nu-svc", "Method",
+      "such as 'rbf(0.5) + linear' (default: rbf; see man 7 kernmach-kernels)"}, KM_TEXT, AT(kernel.source)},
+    {{"cost", 'c', "C", NULL, "kfit", BY_METHOD, "Method",
+      "the price of an error (default: 1; for svr on a table, the target's standard deviation)"}, KM_ABOVE_ZERO, AT(fit.cost), RANGE(0, 1e100), SEARCHABLE},
+    {{"nu", 'n', "NU", "0.5", "kfit", BY_METHOD, "Method",
+      "the least share of support vectors, and the most of errors"}, KM_ABOVE_ZERO, AT(fit.nu), RANGE(0, 1), SEARCHABLE},
+    {{"epsilon", 'p', "E", NULL, "kfit", BY_METHOD, "Method",
+      "the error that costs nothing (default: 0.1; on a table, 0.1 standard deviations)"}, KM_REAL, AT(fit.epsilon), RANGE(0, INFINITY), SEARCHABLE},
+    {{"class-weight", 0, "balanced|L=W,...", NULL, "kfit", BY_METHOD, "Method",
       "weigh the rows of class L by W"}, KM_LIST, AT(class_weight)},
-    {{"lambda", 0, "L", "1", "kfit", "krr logistic poisson", "Method", "the weight of the penalty on |f|^2"}, KM_REAL, AT(lambda), RANGE(0, INFINITY)},
-    {{"noise", 0, "V", NULL, "kfit", "gp", "Method",
-      "the variance of the errors (default: a tenth of the target's)"}, KM_REAL, AT(noise), RANGE(0, INFINITY)},
-    {{"solver", 0, "auto|cholesky|cg", "auto", "kfit", "krr gp", "Method",
-      "a factor of K, or conjugate gradients, which need no n x n matrix"}, KM_CHOICE, AT(solver)},
-    {{"neighbors", 0, "K", "5", "kfit", "knn", "Method", "the nearest rows that count"}, KM_INTEGER, AT(neighbors), RANGE(1, 1e15)},
-    {{"components", 0, "N", "2", "kfit", "pca", "Method", "the leading ones to keep"}, KM_INTEGER, AT(components), RANGE(1, 10000)},
-    {{"clusters", 0, "K", "2", "kfit", "kmeans", "Method", "how many to find"}, KM_INTEGER, AT(clusters), RANGE(1, 1000)},
-    {{"rate", 0, "R", NULL, "kfit", "lms perceptron", "Method",
-      "the step (default: for lms a safe one, from K; else 1)"}, KM_ABOVE_ZERO, AT(rate), RANGE(0, INFINITY)},
-    {{"epochs", 0, "N", "100", "kfit", "lms perceptron", "Method", "passes over the rows"}, KM_INTEGER, AT(epochs), RANGE(1, 1e15)},
-    {{"stochastic", 0, NULL, NULL, "kfit", "lms", "Method", "update a row at a time, in file order"}, KM_FLAG, AT(stochastic)},
-    {{"average", 0, NULL, NULL, "kfit", "perceptron", "Method", "keep the mean of all the steps"}, KM_FLAG, AT(average)},
-    {{"classify", 0, NULL, NULL, "kfit", "svc nu-svc krr lms perceptron logistic knn", "Method", "take a numeric target as classes"}, KM_FLAG, AT(classify)},
-    {{"no-intercept", 0, NULL, NULL, "kfit", "krr lms gp", "Method", "do not take the target's mean off first"}, KM_FLAG, AT(no_intercept)},
-    {{"tolerance", 'e', "T", NULL, "kfit", SVMS " krr gp logistic poisson pca", "Method",
-      "when the fit has converged (default: 0.001 for SVMs, 1e-6 for krr)"}, KM_ABOVE_ZERO, AT(tolerance), RANGE(0, INFINITY)},
-    {{"max-iterations", 0, "N", NULL, "kfit", ITERATIVE, "Method",
-      "stop each solve there, and keep the model so far"}, KM_INTEGER, AT(max_iterations), RANGE(0, 1e18)},
+    {{"lambda", 0, "L", "1", "kfit", BY_METHOD, "Method", "the weight of the penalty on |f|^2"}, KM_REAL, AT(fit.lambda), RANGE(0, INFINITY), SEARCHABLE},
+    {{"noise", 0, "V", NULL, "kfit", BY_METHOD, "Method",
+      "the variance of the errors (default: a tenth of the target's)"}, KM_REAL, AT(fit.noise), RANGE(0, INFINITY), SEARCHABLE},
+    {{"solver", 0, "auto|cholesky|cg", "auto", "kfit", BY_METHOD, "Method",
+      "a factor of K, or conjugate gradients, which need no n x n matrix"}, KM_CHOICE, AT(fit.solver)},
+    {{"neighbors", 0, "K", "5", "kfit", BY_METHOD, "Method", "the nearest rows that count"}, KM_INTEGER, AT(fit.neighbors), RANGE(1, 1e15), SEARCHABLE},
+    {{"components", 0, "N", "2", "kfit", BY_METHOD, "Method", "the leading ones to keep"}, KM_INTEGER, AT(fit.components), RANGE(1, 10000), SEARCHABLE},
+    {{"clusters", 0, "K", "2", "kfit", BY_METHOD, "Method", "how many to find"}, KM_INTEGER, AT(fit.clusters), RANGE(1, 1000), SEARCHABLE},
+    {{"rate", 0, "R", NULL, "kfit", BY_METHOD, "Method",
+      "the step (default: for lms a safe one, from K; else 1)"}, KM_ABOVE_ZERO, AT(fit.rate), RANGE(0, INFINITY), SEARCHABLE},
+    {{"epochs", 0, "N", "100", "kfit", BY_METHOD, "Method", "passes over the rows"}, KM_INTEGER, AT(fit.epochs), RANGE(1, 1e15), SEARCHABLE},
+    {{"stochastic", 0, NULL, NULL, "kfit", BY_METHOD, "Method", "update a row at a time, in file order"}, KM_FLAG, AT(fit.stochastic)},
+    {{"average", 0, NULL, NULL, "kfit", BY_METHOD, "Method", "keep the mean of all the steps"}, KM_FLAG, AT(fit.average)},
+    {{"classify", 0, NULL, NULL, "kfit", BY_METHOD, "Method", "take a numeric target as classes"}, KM_FLAG, AT(read.classify)},
+    {{"no-intercept", 0, NULL, NULL, "kfit", BY_METHOD, "Method", "do not take the target's mean off first"}, KM_FLAG, AT(fit.no_intercept)},
+    {{"tolerance", 'e', "T", NULL, "kfit", BY_METHOD, "Method",
+      "when the fit has converged (default: 0.001 for SVMs, 1e-6 for krr)"}, KM_ABOVE_ZERO, AT(fit.tolerance), RANGE(0, INFINITY), SEARCHABLE},
+    {{"max-iterations", 0, "N", NULL, "kfit", BY_METHOD, "Method",
+      "stop each solve there, and keep the model so far"}, KM_INTEGER, AT(fit.max_iterations), RANGE(0, 1e18), SEARCHABLE},
     {{"max-time", 0, "SECONDS", NULL, "kfit", NULL, "Method",
-      "stop the search or the fit then, and keep the model so far"}, KM_ABOVE_ZERO, AT(max_time), RANGE(0, INFINITY)},
-    {{"nystrom", 0, "M", NULL, "kfit kgram", APPROXIMABLE, "Approximation",
-      "use M features, from as many landmark rows; for any kernel"}, KM_INTEGER, AT(nystrom), RANGE(1, 1e6)},
-    {{"fourier", 0, "D", NULL, "kfit kgram", APPROXIMABLE, "Approximation",
-      "use D random Fourier features; for rbf, laplacian and matern"}, KM_INTEGER, AT(fourier), RANGE(1, 1e6)},
+      "stop the search or the fit then, and keep the model so far"}, KM_ABOVE_ZERO, AT(search.max_time), RANGE(0, INFINITY)},
+    {{"nystrom", 0, "M", NULL, "kfit kgram", BY_METHOD, "Approximation",
+      "use M features, from as many landmark rows; for any kernel"}, KM_INTEGER, AT(fit.basis.nystrom), RANGE(1, 1e6)},
+    {{"fourier", 0, "D", NULL, "kfit kgram", BY_METHOD, "Approximation",
+      "use D random Fourier features; for rbf, laplacian and matern"}, KM_INTEGER, AT(fit.basis.fourier), RANGE(1, 1e6)},
     {{"tune", 0, NULL, NULL, "kfit", NULL, "Choosing",
-      "search for the parameters that are not given, and write the best model"}, KM_FLAG, AT(tune)},
+      "search for the parameters that are not given, and write the best model"}, KM_FLAG, AT(search.tune)},
     {{"grid", 0, "NAME=V,...", NULL, "kfit", NULL, "Choosing",
-      "tune over just these values, or NAME=LOW:HIGH:COUNT; repeat it for more names"}, KM_LIST, AT(grid)},
-    {{"scores", 0, "FILE", NULL, "kfit", NULL, "Choosing", "save each candidate's score"}, KM_TEXT, AT(scores)},
-    {{"group", 0, "COL", NULL, "kfit", NULL, "Choosing", "keep rows with one value of this column in one fold"}, KM_TEXT, AT(group)},
-    {{"cv-predictions", 0, "FILE", NULL, "kfit", NULL, "Choosing", "save the held-out predictions"}, KM_TEXT, AT(cv_predictions)},
+      "tune over just these values, or NAME=LOW:HIGH:COUNT; repeat it for more names"}, KM_LIST, AT(search.grid)},
+    {{"scores", 0, "FILE", NULL, "kfit", NULL, "Choosing", "save each candidate's score"}, KM_TEXT, AT(output.scores)},
+    {{"group", 0, "COL", NULL, "kfit", NULL, "Choosing", "keep rows with one value of this column in one fold"}, KM_TEXT, AT(read.group)},
+    {{"cv-predictions", 0, "FILE", NULL, "kfit", NULL, "Choosing", "save the held-out predictions"}, KM_TEXT, AT(output.cv_predictions)},
     {{"cv", 0, "N|loo", NULL, "kfit", NULL, "Choosing",
-      "score on N folds, or leaving one row out; without --tune, write no model"}, KM_TEXT, AT(cv)},
+      "score on N folds, or leaving one row out; without --tune, write no model"}, KM_FOLDS, AT(search.folds)},
     {{"metric", 0, "accuracy|balanced-accuracy|f1|auc|rmse|mae|r2", NULL, "kfit kplot", NULL, "Choosing",
-      "the score that judges candidates (default: accuracy, or rmse)"}, KM_CHOICE, AT(metric)},
+      "the score that judges candidates (default: accuracy, or rmse)"}, KM_CHOICE, AT(search.metric)},
 
-    {{"x", 0, "COLS", NULL, "ktest kplot", NULL, "Method", "the first set of columns for hsic, or the column along a plot"}, KM_LIST, AT(x)},
-    {{"y", 0, "COLS", NULL, "ktest kplot", NULL, "Method", "the second set, or the column up a plot"}, KM_LIST, AT(y)},
-    {{"y-kernel", 0, "EXPR", NULL, "ktest", NULL, "Method", "the second's kernel, if it is not --kernel"}, KM_TEXT, AT(y_kernel)},
-    {{"permutations", 0, "N", "999", "ktest", NULL, "Method", "the shuffles behind the p-value"}, KM_INTEGER, AT(permutations), RANGE(0, 1e8)},
+    {{"x", 0, "COLS", NULL, "ktest kplot", NULL, "Method", "the first set of columns for hsic, or the column along a plot"}, KM_LIST, AT(test.x)},
+    {{"y", 0, "COLS", NULL, "ktest kplot", NULL, "Method", "the second set, or the column up a plot"}, KM_LIST, AT(test.y)},
+    {{"y-kernel", 0, "EXPR", NULL, "ktest", NULL, "Method", "the second's kernel, if it is not --kernel"}, KM_TEXT, AT(test.y_kernel)},
+    {{"permutations", 0, "N", "999", "ktest", NULL, "Method", "the shuffles behind the p-value"}, KM_INTEGER, AT(test.permutations), RANGE(0, 1e8)},
     {{"bounds", 0, "NAME=LOW:HIGH,...", NULL, "ksuggest", NULL, "Method",
-      "each parameter's range; add :log to search its logarithm"}, KM_LIST, AT(bounds)},
-    {{"maximize", 0, NULL, NULL, "ksuggest", NULL, "Method", "look for a large result"}, KM_FLAG, AT(maximize)},
-    {{"count", 0, "N", "1", "ksuggest", NULL, "Method", "the points to print"}, KM_INTEGER, AT(count), RANGE(1, 10000)},
+      "each parameter's range; add :log to search its logarithm"}, KM_LIST, AT(suggest.bounds)},
+    {{"maximize", 0, NULL, NULL, "ksuggest", NULL, "Method", "look for a large result"}, KM_FLAG, AT(suggest.maximize)},
+    {{"count", 0, "N", "1", "ksuggest", NULL, "Method", "the points to print"}, KM_INTEGER, AT(suggest.count), RANGE(1, 10000)},
     {{"matrix", 0, "FILE", NULL, "kmercer", NULL, "Method", "test this square matrix, and no kernel"}, KM_TEXT, TOOL_ONLY},
     {{"dim", 0, "D", NULL, "kmercer", NULL, "Method",
-      "with no DATA, search in D dimensions (default: 1 to 8)"}, KM_INTEGER, AT(dim), RANGE(1, 1000)},
+      "with no DATA, search in D dimensions (default: 1 to 8)"}, KM_INTEGER, AT(mercer.dim), RANGE(1, 1000)},
     {{"domain", 0, "LO:HI", NULL, "kmercer", NULL, "Method",
-      "with no DATA, keep every coordinate in this range; a limit may be left out"}, KM_TEXT, AT(domain)},
-    {{"center", 0, NULL, NULL, "kgram", NULL, "Method", "centre the points on the mean of DATA2, in feature space"}, KM_FLAG, AT(center)},
+      "with no DATA, keep every coordinate in this range; a limit may be left out"}, KM_TEXT, AT(mercer.domain)},
+    {{"center", 0, NULL, NULL, "kgram", NULL, "Method", "centre the points on the mean of DATA2, in feature space"}, KM_FLAG, AT(output.center)},
     {{"features", 0, NULL, NULL, "kgram", NULL, "Method",
-      "write phi(x) in place of K: for map(...), a polynomial in dot, or an approximation"}, KM_FLAG, AT(features)},
+      "write phi(x) in place of K: for map(...), a polynomial in dot, or an approximation"}, KM_FLAG, AT(fit.basis.features_only)},
 
-    {{"probability", 0, NULL, NULL, "kfit kpredict", SVMS " logistic knn", "Output",
-      "calibrate (kfit) or print (kpredict) a probability for each class"}, KM_FLAG, AT(probability)},
+    {{"probability", 0, NULL, NULL, "kfit kpredict", BY_METHOD, "Output",
+      "calibrate (kfit) or print (kpredict) a probability for each class"}, KM_FLAG, AT(fit.probability)},
     {{"decision", 0, "[pair|class]", NULL, "kpredict", NULL, "Output",
-      "print decision values too: for each pair of classes, or each class"}, KM_CHOICE, AT(decision)},
-    {{"std", 0, NULL, NULL, "kpredict", NULL, "Output", "print a gp's standard deviation too: of the function, without noise"}, KM_FLAG, AT(std)},
-    {{"keep", 0, "COLS", NULL, "kpredict kgram", NULL, "Output", "copy these columns through, under a header"}, KM_LIST, AT(keep)},
-    {{"on-error", 0, "stop|blank", "stop", "kpredict", NULL, "Output", "stop at a bad row, or give it an empty line"}, KM_CHOICE, AT(on_error)},
-    {{"model-format", 0, "kernmach|libsvm", "kernmach", "kfit", NULL, "Output", "the format of MODEL"}, KM_CHOICE, AT(model_format)},
+      "print decision values too: for each pair of classes, or each class"}, KM_CHOICE, AT(output.decision)},
+    {{"std", 0, NULL, NULL, "kpredict", NULL, "Output", "print a gp's standard deviation too: of the function, without noise"}, KM_FLAG, AT(output.std)},
+    {{"keep", 0, "COLS", NULL, "kpredict kgram", NULL, "Output", "copy these columns through, under a header"}, KM_LIST, AT(output.keep)},
+    {{"on-error", 0, "stop|blank", "stop", "kpredict", NULL, "Output", "stop at a bad row, or give it an empty line"}, KM_CHOICE, AT(output.on_error)},
+    {{"model-format", 0, "kernmach|libsvm", "kernmach", "kfit", NULL, "Output", "the format of MODEL"}, KM_CHOICE, AT(output.model_format)},
     {{"force", 0, NULL, NULL, "kfit", NULL, "Output", "replace a MODEL file that is not a model"}, KM_FLAG, TOOL_ONLY},
     {{"repair", 0, "clip|flip|shift", NULL, "kmercer", NULL, "Output",
-      "write a positive semi-definite matrix to -o FILE"}, KM_CHOICE, AT(repair)},
+      "write a positive semi-definite matrix to -o FILE"}, KM_CHOICE, AT(mercer.repair)},
     {{"output", 'o', "FILE", NULL, "kgram kmercer kplot", NULL, "Output",
-      "where the result goes; .npy selects that format for a matrix, .png or .svg for a plot"}, KM_TEXT, AT(output)},
+      "where the result goes; .npy selects that format for a matrix, .png or .svg for a plot"}, KM_TEXT, AT(output.path)},
     {{"output-format", 0, "csv|npy|libsvm", NULL, "kgram kmercer", NULL, "Output",
-      "the matrix's format; libsvm is ready for -t 4"}, KM_CHOICE, AT(output_format)},
+      "the matrix's format; libsvm is ready for -t 4"}, KM_CHOICE, AT(output.matrix_format)},
     {{"coefficients", 0, NULL, NULL, "kmodel", NULL, "Output", "print each stored row's coefficients"}, KM_FLAG, TOOL_ONLY},
     {{"points", 0, NULL, NULL, "kmodel", NULL, "Output", "print the stored points, as scaled"}, KM_FLAG, TOOL_ONLY},
     {{"weights", 0, NULL, NULL, "kmodel", NULL, "Output", "print w, for the linear kernel"}, KM_FLAG, TOOL_ONLY},
 
     {{"target", 0, "COL", NULL, LEARNERS " ksuggest", NULL, "Data",
-      "by name or number (default: label, target or class; for kfit else the last)"}, KM_LIST, AT(target)},
-    {{"ignore", 0, "COLS", NULL, LEARNERS, NULL, "Data", "columns to leave out"}, KM_LIST, AT(ignore)},
-    {{"categorical", 0, "COLS", NULL, LEARNERS, NULL, "Data", "columns whose numbers are codes"}, KM_LIST, AT(categorical)},
-    {{"weight", 0, "COL", NULL, "kfit", SVMS " krr lms perceptron logistic poisson gp knn lwr kmeans", "Data", "the column of row weights"}, KM_TEXT, AT(weight)},
+      "by name or number (default: label, target or class; for kfit else the last)"}, KM_LIST, AT(read.target)},
+    {{"ignore", 0, "COLS", NULL, LEARNERS, NULL, "Data", "columns to leave out"}, KM_LIST, AT(read.ignore)},
+    {{"categorical", 0, "COLS", NULL, LEARNERS, NULL, "Data", "columns whose numbers are codes"}, KM_LIST, AT(read.categorical)},
+    {{"weight", 0, "COL", NULL, "kfit", BY_METHOD, "Data", "the column of row weights"}, KM_TEXT, AT(read.weight)},
     {{"scale", 0, "standard|minmax|none", NULL, LEARNERS, NULL, "Data",
-      "how features are scaled (default: standard if kfit or ktest reads a table, else none)"}, KM_CHOICE, AT(scale)},
-    {{"missing", 0, "mean|drop|error", "mean", LEARNERS " kpredict", NULL, "Data", "what a missing cell leads to"}, KM_CHOICE, AT(missing)},
+      "how features are scaled (default: standard if kfit or ktest reads a table, else none)"}, KM_CHOICE, AT(read.scale)},
+    {{"missing", 0, "mean|drop|error", "mean", LEARNERS " kpredict", NULL, "Data", "what a missing cell leads to"}, KM_CHOICE, AT(read.missing)},
     {{"format", 0, "csv|libsvm|npy|arff|fasta|tu", NULL, READERS, NULL, "Data",
-      "the format of DATA (default: from the content)"}, KM_CHOICE, AT(format)},
-    {{"header", 0, NULL, NULL, READERS, NULL, "Data", "the first row names the columns"}, KM_FLAG, AT(header)},
-    {{"no-header", 0, NULL, NULL, READERS, NULL, "Data", "the first row is data"}, KM_FLAG, AT(no_header)},
-    {{"separator", 0, "C", NULL, READERS, NULL, "Data", "one character, or tab or space"}, KM_CHARACTER, AT(separator)},
-    {{"decimal", 0, ".|,", NULL, READERS, NULL, "Data", "the decimal mark"}, KM_CHOICE, AT(decimal)},
-    {{"skip", 0, "N", NULL, READERS, NULL, "Data", "lines to leave out at the top"}, KM_INTEGER, AT(skip), RANGE(0, 1e15)},
-    {{"encoding", 0, "NAME", NULL, READERS, NULL, "Data", "such as utf-16 or windows-1252 (default: utf-8)"}, KM_TEXT, AT(encoding)},
+      "the format of DATA (default: from the content)"}, KM_WORD, AT(read.format)},
+    {{"header", 0, NULL, NULL, READERS, NULL, "Data", "the first row names the columns"}, KM_FLAG, AT(read.header)},
+    {{"no-header", 0, NULL, NULL, READERS, NULL, "Data", "the first row is data"}, KM_FLAG, AT(read.no_header)},
+    {{"separator", 0, "C", NULL, READERS, NULL, "Data", "one character, or tab or space"}, KM_CHARACTER, AT(read.separator)},
+    {{"decimal", 0, ".|,", NULL, READERS, NULL, "Data", "the decimal mark"}, KM_WORD, AT(read.decimal)},
+    {{"skip", 0, "N", NULL, READERS, NULL, "Data", "lines to leave out at the top"}, KM_INTEGER, AT(read.skip), RANGE(0, 1e15)},
+    {{"encoding", 0, "NAME", NULL, READERS, NULL, "Data", "such as utf-16 or windows-1252 (default: utf-8)"}, KM_TEXT, AT(read.encoding)},
 
     {{"svm-type", 's', "N", NULL, "kfit", NULL, "As in libsvm",
       "0 svc, 1 nu-svc, 2 one-class, 3 svr, 4 nu-svr"}, KM_INTEGER, AT(svm_type), RANGE(0, 4)},
     {{"kernel-type", 't', "N", NULL, "kfit", NULL, "As in libsvm",
-      "0 linear, 1 polynomial, 2 rbf, 3 sigmoid, 4 precomputed"}, KM_INTEGER, AT(kernel_type), RANGE(0, 4)},
+      "0 linear, 1 polynomial, 2 rbf, 3 sigmoid, 4 precomputed"}, KM_INTEGER, AT(kernel.libsvm_type), RANGE(0, 4)},
     {{"gamma", 'g', "G", NULL, "kfit", NULL, "As in libsvm",
-      "the kernel's gamma (default, and 0: 1/features)"}, KM_REAL, AT(gamma), RANGE(0, INFINITY)},
-    {{"degree", 'd', "D", NULL, "kfit", NULL, "As in libsvm", "the polynomial's degree (default: 3)"}, KM_INTEGER, AT(degree), RANGE(0, 10000)},
+      "the kernel's gamma (default, and 0: 1/features)"}, KM_REAL, AT(kernel.gamma), RANGE(0, INFINITY)},
+    {{"degree", 'd', "D", NULL, "kfit", NULL, "As in libsvm", "the polynomial's degree (default: 3)"}, KM_INTEGER, AT(kernel.degree), RANGE(0, 10000)},
     {{"coef0", 'r', "R", NULL, "kfit", NULL, "As in libsvm",
-      "the kernel's constant (default, with -t: 0)"}, KM_REAL, AT(coef0), RANGE(-INFINITY, INFINITY)},
-    {{"label-weight", 'w', "L=W", NULL, "kfit", "svc", "As in libsvm",
+      "the kernel's constant (default, with -t: 0)"}, KM_REAL, AT(kernel.coef0), RANGE(-INFINITY, INFINITY)},
+    {{"label-weight", 'w', "L=W", NULL, "kfit", BY_METHOD, "As in libsvm",
       "-wL W multiplies the cost of class L by W"}, KM_LIST, AT(label_weight)},
-    {{"cache-size", 'm', "MB", NULL, "kfit", SVMS, "As in libsvm",
-      "the most that kept kernel rows may take, within --memory"}, KM_ABOVE_ZERO, AT(cache_size), RANGE(0, 1e12)},
-    {{"shrinking", 'h', "0|1", "1", "kfit", SVMS, "As in libsvm",
-      "set aside rows that have settled"}, KM_INTEGER, AT(shrinking), RANGE(0, 1)},
-    {{"libsvm-probability", 'b', "0|1", "0", "kfit kpredict", SVMS, "As in libsvm",
-      "1 is --probability, with libsvm's output"}, KM_INTEGER, AT(libsvm_probability), RANGE(0, 1)},
-    {{"libsvm-cv", 'v', "N", NULL, "kfit", NULL, "As in libsvm", "--cv N, with libsvm's output"}, KM_INTEGER, AT(libsvm_cv), RANGE(2, 1e15)},
+    {{"cache-size", 'm', "MB", NULL, "kfit", BY_METHOD, "As in libsvm",
+      "the most that kept kernel rows may take, within --memory"}, KM_ABOVE_ZERO, AT(fit.cache_size), RANGE(0, 1e12)},
+    {{"shrinking", 'h', "0|1", "1", "kfit", BY_METHOD, "As in libsvm",
+      "set aside rows that have settled"}, KM_SWITCH, AT(fit.shrinking), RANGE(0, 1)},
+    {{"libsvm-probability", 'b', "0|1", "0", "kfit kpredict", BY_METHOD, "As in libsvm",
+      "1 is --probability, with libsvm's output"}, KM_SWITCH, AT(output.libsvm_probability), RANGE(0, 1)},
+    {{"libsvm-cv", 'v', "N", NULL, "kfit", NULL, "As in libsvm", "--cv N, with libsvm's output"}, KM_INTEGER, AT(search.libsvm_folds), RANGE(2, 1e15)},
 
-    {{"json", 0, NULL, NULL, NULL, NULL, "General", "print the report as one JSON object, and nothing else"}, KM_FLAG, AT(json)},
+    {{"json", 0, NULL, NULL, NULL, NULL, "General", "print the report as one JSON object, and nothing else"}, KM_FLAG, AT(output.json)},
     {{"quiet", 'q', NULL, NULL, NULL, NULL, "General", "no summary, notes or progress; warnings stay"}, KM_FLAG, TOOL_ONLY},
-    {{"digits", 0, "N", "17", NULL, NULL, "General", "significant digits in results"}, KM_INTEGER, AT(digits), RANGE(1, 17)},
-    {{"seed", 0, "N", "0", NULL, NULL, "General", "for folds, samples and searches"}, KM_INTEGER, AT(seed), RANGE(0, 9e15)},
+    {{"digits", 0, "N", "17", NULL, NULL, "General", "significant digits in results"}, KM_INTEGER, AT(output.digits), RANGE(1, 17)},
+    {{"seed", 0, "N", "0", NULL, NULL, "General", "for folds, samples and searches"}, KM_INTEGER, AT(fit.seed), RANGE(0, 9e15)},
     {{"threads", 0, "N", NULL, NULL, NULL, "General", "(default: the cores that this process may use)"}, KM_INTEGER, TOOL_ONLY, RANGE(1, KM_MAX_THREADS)},
     {{"memory", 0, "SIZE", NULL, NULL, NULL, "General",
       "for caches and matrices, such as 512M or 2G (default: half of all)"}, KM_BYTES, TOOL_ONLY, RANGE(1, 1e18)},
@@ -147,4 +148,38 @@ const km_option_row km_option_rows[] = {
 };
 /* clang-format on */
 
-const size_t km_option_count = KM_COUNT(km_option_rows);
+const size_t km_option_count = KM_COUNT(rows);
+
+bool km_method_reads(const km_method *method, const km_option *option)
+{
+    return !option->methods || km_listed(method->options, option->name) ||
+           (method->fit_features && km_listed("nystrom fourier", option->name));
+}
+
+/* Spells out, once, the lists that follow from the table of methods. */
+static void list_methods(void)
+{
+    enum { LIST_SIZE = 256 };
+    static char lists[KM_COUNT(rows)][LIST_SIZE];
+    for (size_t i = 0; i < KM_COUNT(rows); i++) {
+        km_option *option = &rows[i].option;
+        const bool choices = rows[i].kind == KM_METHOD;
+        if (!choices && !option->methods)
+            continue;
+        for (size_t m = 0, used = 0; km_method_at(m) && used < LIST_SIZE; m++)
+            if (km_method_reads(km_method_at(m), option))
+                used += (size_t)snprintf(lists[i] + used, LIST_SIZE - used, "%s%s",
+                                         !used     ? ""
+                                         : choices ? "|"
+                                                   : " ",
+                                         km_method_at(m)->name);
+        *(choices ? &option->argument : &option->methods) = lists[i];
+    }
+}
+
+const km_option_row *km_option_row_at(size_t index)
+{
+    static pthread_once_t listed = PTHREAD_ONCE_INIT;
+    pthread_once(&listed, list_methods);
+    return index < KM_COUNT(rows) ? &rows[index] : NULL;
+}

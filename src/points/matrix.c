@@ -2,6 +2,7 @@
 
 #include "base/dictionary.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -52,14 +53,17 @@ km_matrix km_matrix_sparse(km_arena *arena, size_t row_capacity, size_t columns,
 
 km_matrix km_matrix_subset(km_arena *arena, const km_matrix *matrix, const uint32_t *rows, size_t count)
 {
+    KM_SCRATCH(scratch);
+    const km_row_buffer buffer = km_row_buffer_for(&scratch, matrix);
     size_t size = 0;
-    for (size_t i = 0; i < count; i++)
-        size += km_matrix_row(matrix, rows[i]).count;
-    km_matrix subset = matrix->starts ? km_matrix_sparse(arena, count, matrix->columns, size)
-                                      : km_matrix_dense(arena, count, matrix->columns);
+    arena->failed |= scratch.failed;
+    for (size_t i = 0; i < count && !scratch.failed; i++)
+        size += km_is_sparse(matrix) ? km_matrix_read(matrix, rows ? rows[i] : i, buffer).count : matrix->columns;
+    km_matrix subset = km_is_sparse(matrix) ? km_matrix_sparse(arena, count, matrix->columns, size)
+                                            : km_matrix_dense(arena, count, matrix->columns);
     subset.rows = count;
     for (size_t i = 0, at = 0; i < count && size && !arena->failed; i++) {
-        const km_row row = km_matrix_row(matrix, rows[i]);
+        const km_row row = km_matrix_read(matrix, rows ? rows[i] : i, buffer);
         memcpy(subset.values + at, row.values, row.count * sizeof *row.values);
         if (row.indices && subset.starts) {
             memcpy(subset.indices + at, row.indices, row.count * sizeof *row.indices);
@@ -70,14 +74,17 @@ km_matrix km_matrix_subset(km_arena *arena, const km_matrix *matrix, const uint3
     return subset;
 }
 
-static void count_directly(km_arena *arena, const km_matrix *matrix, km_used_columns *used)
+static void count_directly(km_arena *arena, const km_matrix *matrix, km_row_buffer buffer, km_used_columns *used)
 {
     used->direct = km_alloc(arena, matrix->columns, sizeof *used->direct);
     if (arena->failed)
         return;
     used->direct_count = matrix->columns;
-    for (size_t k = 0; k < km_matrix_size(matrix); k++)
-        used->direct[matrix->indices[k]]++;
+    for (size_t i = 0; i < matrix->rows; i++) {
+        const km_row row = km_matrix_read(matrix, i, buffer);
+        for (size_t k = 0; k < row.count; k++)
+            used->direct[km_row_index(row, k)]++;
+    }
     for (uint32_t column = 0; column < matrix->columns; column++) {
         const uint32_t uses = used->direct[column];
         used->direct[column] = uses ? (uint32_t)used->count : KM_NONE;
@@ -88,10 +95,14 @@ static void count_directly(km_arena *arena, const km_matrix *matrix, km_used_col
     }
 }
 
-static void count_by_sorting(const km_matrix *matrix, km_used_columns *used)
+static void count_by_sorting(const km_matrix *matrix, km_row_buffer buffer, km_used_columns *used)
 {
-    const size_t size = km_matrix_size(matrix);
-    memcpy(used->columns, matrix->indices, size * sizeof *used->columns);
+    size_t size = 0;
+    for (size_t i = 0; i < matrix->rows; i++) {
+        const km_row row = km_matrix_read(matrix, i, buffer);
+        for (size_t k = 0; k < row.count; k++)
+            used->columns[size++] = km_row_index(row, k);
+    }
     qsort(used->columns, size, sizeof *used->columns, km_compare_indices);
     for (size_t k = 0; k < size; k++) {
         if (!used->count || used->columns[used->count - 1] != used->columns[k])
@@ -104,12 +115,13 @@ km_used_columns km_matrix_used_columns(km_arena *arena, const km_matrix *matrix)
 {
     const size_t size = km_matrix_size(matrix), room = km_min(size, matrix->columns);
     km_used_columns used = {.uses = km_alloc(arena, room, sizeof(uint32_t))};
+    const km_row_buffer buffer = km_row_buffer_for(arena, matrix);
     const bool direct = matrix->columns <= 4 * size;
     used.columns = km_alloc_raw(arena, direct ? room : size, sizeof *used.columns);
     if (direct)
-        count_directly(arena, matrix, &used);
+        count_directly(arena, matrix, buffer, &used);
     else if (!arena->failed)
-        count_by_sorting(matrix, &used);
+        count_by_sorting(matrix, buffer, &used);
     return used;
 }
 
@@ -118,4 +130,12 @@ uint32_t km_used_position(const km_used_columns *used, uint32_t column)
     if (used->direct)
         return column < used->direct_count ? used->direct[column] : KM_NONE;
     return position_of(used->columns, used->count, column);
+}
+
+bool km_all_finite(const double *values, size_t count)
+{
+    bool finite = true;
+    for (size_t k = 0; k < count; k++)
+        finite &= isfinite(values[k]);
+    return finite;
 }

@@ -4,9 +4,9 @@
 
 #include <string.h>
 
-uint64_t km_point_fingerprint(const km_points *points, size_t i)
+uint64_t km_point_fingerprint(const km_points *points, size_t i, km_row_buffer buffer)
 {
-    const km_row row = km_matrix_row(&points->numbers, i);
+    const km_row row = km_matrix_read(&points->numbers, i, buffer);
     uint64_t print = 1;
     for (size_t k = 0; k < row.count; k++)
         print = row.values[k] != 0 ? km_mix_real(print + km_row_index(row, k), row.values[k]) : print;

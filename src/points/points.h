@@ -27,7 +27,7 @@ typedef struct {
 } km_selection;
 
 /* The same for equal points, and as good as never for others. */
-uint64_t km_point_fingerprint(const km_points *points, size_t i);
+uint64_t km_point_fingerprint(const km_points *points, size_t i, km_row_buffer buffer);
 /* Copies the listed points. The copy of a point with a serial needs no numbers, and has none. */
 km_status km_points_subset(km_context *ctx, km_arena *arena, const km_points *points, const uint32_t *rows,
                            size_t count, km_points *subset);

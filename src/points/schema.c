@@ -1,5 +1,7 @@
 #include "points/schema.h"
 
+const char *const km_scale_names[] = {"", "standard", "minmax", "none"};
+
 uint32_t km_schema_find_role(const km_schema *schema, km_role role, size_t nth)
 {
     for (uint32_t c = 0; c < schema->column_count; c++)
@@ -24,4 +26,19 @@ void km_schema_lay_out(km_schema *schema)
     }
     if (!schema->sparse)
         schema->features = features;
+}
+
+void km_scale_sparse_row(const km_schema *schema, km_row row, km_matrix *out)
+{
+    size_t k = 0;
+    for (size_t s = 0; s < schema->scaled_count; s++) {
+        const uint32_t index = schema->scaled_indices[s];
+        for (; k < row.count && km_row_index(row, k) < index; k++)
+            km_matrix_push(out, km_row_index(row, k), row.values[k]);
+        const bool present = k < row.count && km_row_index(row, k) == index;
+        km_matrix_push(out, index, km_scaled(schema->scalings[s], present ? row.values[k++] : 0));
+    }
+    for (; k < row.count; k++)
+        km_matrix_push(out, km_row_index(row, k), row.values[k]);
+    km_matrix_end_row(out);
 }

@@ -3,6 +3,7 @@
 #define KM_POINTS_SCHEMA_H
 
 #include "points/levels.h"
+#include "points/matrix.h"
 
 enum { KM_MAX_CLASSES = 1000, KM_MAX_COLUMNS = 1000000, KM_MAX_ROWS = INT32_MAX };
 
@@ -15,6 +16,10 @@ typedef enum {
     KM_ROLE_WEIGHT,
     KM_ROLE_IGNORED,
 } km_role;
+
+typedef enum { KM_SCALE_UNSET, KM_SCALE_STANDARD, KM_SCALE_MINMAX, KM_SCALE_NONE, KM_SCALES } km_scale;
+
+extern const char *const km_scale_names[KM_SCALES];
 
 typedef struct {
     double centre, scale;
@@ -35,7 +40,7 @@ typedef struct {
     bool zero_based;                   /* sparse training data used index 0 */
     bool precomputed;                  /* the features are kernel values */
     bool open_ended;                   /* a precomputed row may have more than `features` values */
-    const char *scale;                 /* "standard", "minmax" or "none" */
+    km_scale scale;
     size_t column_count;
     km_column *columns;
     size_t features; /* of sparse data, the largest index */
@@ -59,6 +64,20 @@ typedef enum {
 void km_schema_lay_out(km_schema *schema);
 /* The nth column with this role, from 0; KM_NONE if there is none. */
 uint32_t km_schema_find_role(const km_schema *schema, km_role role, size_t nth);
+
+/* Adds a row of sparse data to `out`, scaled. Its absent zeros count too. */
+void km_scale_sparse_row(const km_schema *schema, km_row row, km_matrix *out);
+
+static inline double km_scaled(km_scaling scaling, double value)
+{
+    return (value - scaling.centre) / scaling.scale;
+}
+
+/* Where training had no classes, they are the outliers and the inliers. */
+static inline double km_class_number(const km_schema *schema, size_t c)
+{
+    return schema->classes.count ? schema->classes.numbers[c] : c ? 1 : -1;
+}
 
 static inline bool km_is_feature(km_role role)
 {

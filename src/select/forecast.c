@@ -5,15 +5,15 @@
 #include "gram/basis.h"
 #include "solve/linear/cholesky.h"
 
-#include <string.h>
+#include <stdio.h>
 
 enum { LONG_SECONDS = 20, MOST_FIRST_ROWS = 2000, LEAST_DIVISOR = 8 };
 
 /* Generously: a support vector fit meets each entry about once, and the others at each of many steps. */
 static bool could_be_long(const km_method *method, const km_task *task)
 {
-    const double entries = pow((double)task->count, 2) * (km_is_svm(method) ? 1 : 20);
-    return entries * (task->gram->cost + 16) > 2e10 * LONG_SECONDS * (double)task->ctx->threads;
+    const double entries = pow((double)task->count, 2) * (method->solves_dual ? 1 : 20);
+    return entries * (km_gram_cost(task->gram, KM_DOUBLE) + 16) > 2e10 * LONG_SECONDS * (double)task->ctx->threads;
 }
 
 /* Fails if the sample cannot be fitted, which says nothing of the whole. */
@@ -22,21 +22,21 @@ static km_status time_pilot(const km_method *method, const km_task *task, size_t
     KM_SCRATCH(scratch);
     KM_MUTE(task->ctx);
     uint32_t *rows = km_alloc_raw(&scratch, task->count, sizeof *rows);
-    km_settings settings = *task->settings;
+    km_fit_parameters parameters = *task->parameters;
     km_task pilot = *task;
     km_fitted fitted;
     KM_TRY(km_arena_check(task->ctx, &scratch));
-    pilot.settings = &settings;
+    pilot.parameters = &parameters;
     pilot.rows = rows;
     pilot.count = 0;
     pilot.stage = NULL;
     pilot.ranks = NULL;
     for (size_t i = 0; i < task->count; i++)
-        if (km_row_priority(settings.seed, i) * (double)divisor < 1)
+        if (km_row_priority(parameters.seed, i) * (double)divisor < 1)
             rows[pilot.count++] = task->rows[i];
-    const bool iterates = method != &km_gp || !km_factor_fits(task->count, task->budget);
-    if (!strcmp(settings.solver, "auto"))
-        settings.solver = iterates && settings.lambda > 0 ? "cg" : "cholesky";
+    const bool iterates = !method->is_process || !km_factor_fits(task->count, task->budget);
+    if (parameters.solver == KM_SOLVER_AUTO)
+        parameters.solver = iterates && parameters.lambda > 0 ? KM_SOLVER_CG : KM_SOLVER_CHOLESKY;
     const double start = km_now();
     KM_TRY(km_learn(method, &pilot, &scratch, &fitted));
     *seconds = km_now() - start;
@@ -61,23 +61,22 @@ static double forecast(const km_method *method, const km_task *task)
     return estimate;
 }
 
-static const char *advice(const km_method *method)
+static const char *advise(const km_method *method, char text[KM_STAGE_SIZE])
 {
-    if (method->fit_features)
-        return "--nystrom 2000 is approximate, and quicker";
-    if (method == &km_nu_svc || method == &km_nu_svr)
-        return "svc or svr with --nystrom 2000 is approximate, and quicker";
-    if (method == &km_gp || method == &km_lms || method == &km_perceptron)
-        return "--method krr --nystrom 2000 is approximate, and quicker";
-    return "--max-time keeps the model so far";
+    if (!method->fit_features && !method->quicker)
+        return "--max-time keeps the model so far";
+    snprintf(text, KM_STAGE_SIZE, "%s%s--nystrom 2000 is approximate, and quicker",
+             method->quicker ? method->quicker : "", method->quicker ? " " : "");
+    return text;
 }
 
 km_status km_announce_long_fit(const km_method *method, const km_task *task)
 {
-    if (km_approximates(task->settings) || !isnan(task->deadline) || !task->ctx->callback ||
+    if (km_approximates(task->parameters) || !isnan(task->deadline) || !task->ctx->callback ||
         !could_be_long(method, task))
         return KM_OK;
     KM_TRY(km_progress(task->ctx, "timing a sample", 0));
+    char advice[KM_STAGE_SIZE];
     const double seconds = forecast(method, task);
     const bool in_hours = seconds > 2 * 3600, in_minutes = seconds > 2 * 60;
     const double amount = seconds / (in_hours ? 3600 : in_minutes ? 60 : 1), unit = amount < 20 ? 1 : 10;
@@ -87,6 +86,6 @@ km_status km_announce_long_fit(const km_method *method, const km_task *task)
                 in_hours     ? "hours"
                 : in_minutes ? "minutes"
                              : "seconds",
-                advice(method));
+                advise(method, advice));
     return KM_OK;
 }

@@ -7,15 +7,15 @@
 #include "gram/basis.h"
 #include "learn/decide.h"
 #include "learn/ridge.h"
+#include "solve/eigen/dense.h"
 
 #include <cblas.h>
 #include <float.h>
-#include <lapacke.h>
 #include <math.h>
 
 typedef struct {
     const km_task *task;
-    bool process; /* gp, whose ridge may follow the variance of the other rows */
+    const km_method *method;
     km_candidate **candidates;
     size_t count;
     km_response y;
@@ -26,8 +26,8 @@ typedef struct {
 bool km_has_shortcut(const km_cv_run *cv)
 {
     const km_task *task = &cv->task;
-    return (cv->method == &km_krr || cv->method == &km_gp) && !km_approximates(task->settings) &&
-           cv->folds == task->gram->sides[KM_LEFT].points->count && km_factor_fits(task->count, task->budget / 3);
+    return cv->method->ridge && !km_approximates(task->parameters) &&
+           cv->folds == km_gram_points(task->gram, KM_LEFT)->count && km_factor_fits(task->count, task->budget / 3);
 }
 
 static km_status decompose(km_arena *arena, decomposition *d)
@@ -35,15 +35,13 @@ static km_status decompose(km_arena *arena, decomposition *d)
     const km_task *task = d->task;
     const size_t n = task->count, width = d->y.width;
     KM_BLAS_THREADS(task->ctx);
-    km_columns columns;
     double *sides = km_alloc(arena, width + 1, n * sizeof *sides);
     d->vectors = km_alloc_raw(arena, n, n * sizeof *d->vectors);
     d->values = km_alloc(arena, n, sizeof *d->values);
     d->projected = km_alloc(arena, width + 1, n * sizeof *d->projected);
     KM_TRY(km_arena_check(task->ctx, arena));
     double *roots = sides + width * n;
-    KM_TRY(km_gram_pack(arena, task->gram, KM_DOUBLE, task->rows, n, &columns));
-    KM_TRY(km_gram_matrix(&columns, task->rows, n, d->vectors, n));
+    KM_TRY(km_gram_block(task->gram, task->rows, n, task->rows, n, d->vectors, n));
     for (size_t i = 0; i < n; i++) {
         d->total += d->y.weights[i];
         roots[i] = sqrt(d->y.weights[i]);
@@ -53,11 +51,7 @@ static km_status decompose(km_arena *arena, decomposition *d)
     for (size_t i = 0; i < n; i++)
         for (size_t j = i; j < n; j++)
             d->vectors[i * n + j] *= roots[i] * roots[j];
-    const lapack_int info =
-        LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'L', (lapack_int)n, d->vectors, (lapack_int)n, d->values);
-    if (info)
-        return info < 0 ? km_out_of_memory(task->ctx)
-                        : km_fail(task->ctx, KM_ENUMERIC, "the eigenvalues could not be found");
+    KM_TRY(km_eigendecompose(task->ctx, d->vectors, n, d->values));
     cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)width + 1, (int)n, (int)n, 1, sides, (int)n, d->vectors,
                 (int)n, 0, d->projected, (int)n);
     cblas_dimatcopy(CblasRowMajor, CblasTrans, (int)n, (int)n, 1, d->vectors, (int)n, (int)n);
@@ -72,16 +66,16 @@ static double mean_without(const decomposition *d, size_t i, size_t o)
 
 static double ridge_without(const decomposition *d, const km_candidate *candidate, size_t i)
 {
-    if (!d->process)
-        return candidate->settings.lambda;
+
     km_task task = *d->task;
     const double weight = d->y.weights[i], rest = d->total - weight;
     double variance = d->variance * d->total / rest;
     for (size_t o = 0; o < d->y.width; o++)
         variance -= (weight * pow(d->y.values[i * d->y.width + o], 2) / rest + pow(mean_without(d, i, o), 2)) /
                     (double)d->y.width;
-    task.settings = &candidate->settings;
-    return km_gp_noise(&task, variance > 1e-12 * d->variance ? variance : 0); /* less is rounding: the rest are equal */
+    task.parameters = &candidate->parameters;
+    return d->method->ridge(&task,
+                            variance > 1e-12 * d->variance ? variance : 0); /* less is rounding: the rest are equal */
 }
 
 static void predict_row(const decomposition *d, km_candidate *candidate, size_t i, const double *shrunk,
@@ -93,7 +87,7 @@ static void predict_row(const decomposition *d, km_candidate *candidate, size_t 
     const double of_ones = cblas_ddot((int)n, shrunk, 1, d->projected + width * n, 1);
     size_t largest = 0;
     for (size_t o = 0; o < width; o++) {
-        const double mean = candidate->settings.no_intercept ? -d->y.means[o] : mean_without(d, i, o);
+        const double mean = candidate->parameters.no_intercept ? -d->y.means[o] : mean_without(d, i, o);
         const double error = (cblas_ddot((int)n, shrunk, 1, d->projected + o * n, 1) - mean * of_ones) / own;
         outputs[o] = d->y.means[o] + d->y.values[i * width + o] - error;
         largest = outputs[o] > outputs[largest] ? o : largest;
@@ -125,17 +119,17 @@ km_status km_leave_one_out(const km_cv_run *cv, const km_task *task, km_candidat
 {
     KM_SCRATCH(scratch);
     km_task weighted;
-    decomposition d = {&weighted, cv->method == &km_gp, candidates, .count = count};
+    decomposition d = {&weighted, cv->method, candidates, .count = count};
     KM_TRY(km_weigh_rows(&scratch, task, &weighted));
     KM_TRY(km_response_create(&scratch, &weighted, true, &d.y));
-    d.variance = d.process ? km_target_variance(&weighted) : 0;
+    d.variance = km_target_variance(&weighted);
     KM_TRY(decompose(&scratch, &d));
     for (size_t e = 0; e < count; e++)
         if (!(d.values[0] + ridge_without(&d, candidates[e], 0) > 16 * DBL_EPSILON * d.values[task->count - 1]))
             candidates[e]->status = km_fail(task->ctx, KM_ENUMERIC,
                                             "K plus its ridge is not positive definite; raise --%s, or "
                                             "check the kernel with kmercer",
-                                            d.process ? "noise" : "lambda");
+                                            d.method->ridge_option);
     KM_BLAS_THREADS(&(km_context){.threads = 1});
     return km_parallel(task->ctx, task->count, 64, predict_rows, &d);
 }

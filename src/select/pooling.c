@@ -48,6 +48,11 @@ km_status km_pool_results(km_cv_run *cv, km_candidate **candidates, size_t count
     double stopped = cv->stopped;
     KM_TRY(km_sum(cv->task.ranks, &stopped, 1));
     cv->stopped = stopped > 0;
+    for (size_t rank = 0; rank < cv->task.ranks->count; rank++) {
+        km_failure theirs = cv->failure;
+        KM_TRY(km_broadcast(cv->task.ranks, rank, &theirs, sizeof theirs));
+        km_keep_first_failure(&cv->failure, &theirs);
+    }
     for (size_t e = 0; e < count; e++) {
         KM_TRY(pool_predictions(cv, candidates[e], first_fold, last_fold));
         KM_TRY(pool_solver_statuses(cv->task.ranks, candidates[e], first_fold, last_fold));

@@ -4,7 +4,18 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
+
+const km_criterion_traits km_criteria[] = {
+    [KM_ACCURACY] = {"accuracy", "accuracy", .of_classes = true},
+    [KM_BALANCED_ACCURACY] = {"balanced-accuracy", "balanced_accuracy", .of_classes = true},
+    [KM_F1] = {"f1", "f1", .of_classes = true},
+    [KM_AUC] = {"auc", "auc", .of_classes = true, .ranks = true},
+    [KM_RMSE] = {"rmse", "rmse", .is_loss = true},
+    [KM_MAE] = {"mae", "mae", .is_loss = true},
+    [KM_R2] = {"r2", "r2"},
+    [KM_MSE] = {"mse", "mse", .is_loss = true},
+    [KM_SQUARED_CORRELATION] = {"squared-correlation", "squared_correlation"},
+};
 
 km_score km_score_start(km_arena *arena, size_t classes, size_t columns)
 {
@@ -80,30 +91,29 @@ static double mean_over_classes(const km_score *score, bool f1)
     return sum / counted;
 }
 
-static double of_column(const km_moments *m, const char *name)
+static double of_column(const km_moments *m, km_criterion criterion)
 {
-    if (!strcmp(name, "mse"))
-        return m->squared / m->count;
-    if (!strcmp(name, "mae"))
-        return m->absolute / m->count;
-    if (!strcmp(name, "r2"))
-        return m->target_squares > 0 ? 1 - m->squared / m->target_squares : (double)NAN;
-    return !strcmp(name, "squared_correlation") ? m->products / m->target_squares * m->products / m->predicted_squares
-                                                : (double)NAN;
+    switch (criterion) {
+    case KM_MAE: return m->absolute / m->count;
+    case KM_R2: return m->target_squares > 0 ? 1 - m->squared / m->target_squares : (double)NAN;
+    case KM_SQUARED_CORRELATION: return m->products / m->target_squares * m->products / m->predicted_squares;
+    default: return m->squared / m->count;
+    }
 }
 
-double km_score_metric(const km_score *score, const char *name)
+double km_score_metric(const km_score *score, km_criterion criterion)
 {
-    if (score->classes) {
-        if (!strcmp(name, "balanced_accuracy") || !strcmp(name, "f1"))
-            return mean_over_classes(score, !strcmp(name, "f1"));
-        return !strcmp(name, "accuracy") ? (double)score->correct / (double)score->scored
-               : !strcmp(name, "auc")    ? auc(score)
-                                         : (double)NAN;
+    if (km_criteria[criterion].of_classes != (score->classes > 0))
+        return NAN;
+    switch (criterion) {
+    case KM_ACCURACY: return (double)score->correct / (double)score->scored;
+    case KM_BALANCED_ACCURACY: return mean_over_classes(score, false);
+    case KM_F1: return mean_over_classes(score, true);
+    case KM_AUC: return auc(score);
+    default: break;
     }
-    const bool root = !strcmp(name, "rmse");
     double mean = 0;
     for (size_t c = 0; c < score->columns; c++)
-        mean += of_column(&score->moments[c], root ? "mse" : name) / (double)score->columns;
-    return root ? sqrt(mean) : mean;
+        mean += of_column(&score->moments[c], criterion) / (double)score->columns;
+    return criterion == KM_RMSE ? sqrt(mean) : mean;
 }

@@ -32,7 +32,30 @@ void km_score_values(km_score *score, const double *actual, const double *predic
 /* Keeps a two-class output, for the AUC. */
 void km_score_rank(km_score *score, bool positive, double output);
 
-/* A metric by its name in reports; NaN where it is not defined. Several columns are averaged. */
-double km_score_metric(const km_score *score, const char *name);
+/* Those that --metric takes come first, in its order. */
+typedef enum {
+    KM_NO_CRITERION,
+    KM_ACCURACY,
+    KM_BALANCED_ACCURACY,
+    KM_F1,
+    KM_AUC,
+    KM_RMSE,
+    KM_MAE,
+    KM_R2,
+    KM_MSE,
+    KM_SQUARED_CORRELATION,
+    KM_CRITERIA
+} km_criterion;
+
+typedef struct {
+    const char *name, *key; /* as --metric spells it, and as reports do */
+    bool of_classes, is_loss;
+    bool ranks; /* it needs the outputs, and two classes */
+} km_criterion_traits;
+
+extern const km_criterion_traits km_criteria[KM_CRITERIA];
+
+/* NaN where it is not defined. Several columns are averaged. */
+double km_score_metric(const km_score *score, km_criterion criterion);
 
 #endif

@@ -9,20 +9,25 @@
 
 typedef km_search_point point;
 
-void km_apply_values(const km_search_state *search, const double *values, km_settings *settings,
+void km_apply_values(const km_search_state *search, const double *values, km_fit_parameters *parameters,
                      double *hyperparameters)
 {
     for (size_t a = 0; a < search->axis_count; a++) {
         const km_axis *axis = &search->axes[a];
-        *(axis->hyperparameter == KM_NONE ? (double *)((char *)settings + axis->offset)
-                                          : &hyperparameters[axis->hyperparameter]) = values[a];
+        void *field = (char *)parameters + axis->offset;
+        if (axis->hyperparameter != KM_NONE)
+            hyperparameters[axis->hyperparameter] = values[a];
+        else if (axis->is_count)
+            *(size_t *)field = (size_t)values[a];
+        else
+            *(double *)field = values[a];
     }
 }
 
 /* Higher is better. */
 static double merit(const km_search_state *search, double score)
 {
-    return isnan(score) ? -(double)INFINITY : km_listed("rmse mae", search->cv.metric) ? -score : score;
+    return isnan(score) ? -(double)INFINITY : km_criteria[search->cv.metric].is_loss ? -score : score;
 }
 
 /* A tie goes to the smoother model, and between two as smooth to the lesser values. */
@@ -62,7 +67,7 @@ static void take_result(km_cv_run *cv, km_candidate *candidate)
         search->best = done;
     if (search->best)
         snprintf(cv->stage, sizeof cv->stage, "%zu candidates done, best %s %.5g on %zu rows", search->completed,
-                 cv->metric, search->best->score, search->best->rows);
+                 km_criteria[cv->metric].key, search->best->score, search->best->rows);
 }
 
 static km_status add_point(km_search_state *search, const double *values, const int *place)
@@ -75,13 +80,14 @@ static km_status add_point(km_search_state *search, const double *values, const 
     if (!added || !own_hyperparameters ||
         !km_reserve(search->arena, &search->tried, search->count + 1, sizeof(point *)))
         return km_out_of_memory(cv->task.ctx);
-    *added = (point){{*cv->task.settings, .hyperparameters = own_hyperparameters},
+    *added = (point){{*cv->task.parameters, .hyperparameters = own_hyperparameters},
                      .sample = cv->task.rows,
                      cv->task.count,
                      .score = NAN};
+    added->candidate.number = search->count;
     memcpy(added->values, values, sizeof added->values);
     memcpy(added->place, place, sizeof added->place);
-    km_apply_values(search, values, &added->candidate.settings, own_hyperparameters);
+    km_apply_values(search, values, &added->candidate.parameters, own_hyperparameters);
     search->tried[search->count++] = added;
     return km_candidate_allocate(search->arena, cv, &added->candidate);
 }
@@ -208,7 +214,7 @@ static km_status take_sample(km_arena *arena, const km_task *all, double share, 
 {
     enum { FEWEST = 10 };
     const km_targets *targets = all->targets;
-    km_random random = km_random_start(all->settings->seed, 1);
+    km_random random = km_random_start(all->parameters->seed, 1);
     uint32_t *rows = km_clone(arena, all->rows, all->count, sizeof *rows);
     size_t sizes[KM_MAX_CLASSES] = {0}, taken[KM_MAX_CLASSES] = {0};
     KM_TRY(km_arena_check(all->ctx, arena));

@@ -6,19 +6,16 @@
 
 enum { KM_MAX_AXES = 16, KM_MAX_GRID = 100000 };
 
+#define KM_LEAVE_ONE_OUT (KM_UNSET - 1)
+
+/* What cross-validation and a search can be told. kfit(1) describes each under the option of that name. */
 typedef struct {
-    const char *name;
-    size_t hyperparameter,
-        offset;       /* the kernel's hyperparameter, or if that is KM_NONE the place of a double in km_settings */
-    double roughness; /* 1 if larger values make a rougher model, -1 if a smoother one */
-    /* For a grid. */
-    size_t count;
-    double *values;
-    /* For a climb: values are centre step^k within the limits, and the first sweep has |k| <= sweep. */
-    double centre, step, least, most;
-    int sweep;
-    bool whole;
-} km_axis;
+    bool tune;
+    const char *grid;
+    size_t folds, libsvm_folds; /* or KM_UNSET; the first may be KM_LEAVE_ONE_OUT */
+    km_criterion metric;
+    double max_time;
+} km_search_parameters;
 
 typedef struct {
     km_candidate candidate;
@@ -42,8 +39,8 @@ typedef struct {
 /* The CV run, the arena and the axes must be set. A search that is stopped keeps what it has. */
 km_status km_search_grid(km_search_state *search);
 km_status km_search_climb(km_search_state *search);
-/* Puts values into settings and hyperparameters. */
-void km_apply_values(const km_search_state *search, const double *values, km_settings *settings,
+/* Puts values into parameters and hyperparameters. */
+void km_apply_values(const km_search_state *search, const double *values, km_fit_parameters *parameters,
                      double *hyperparameters);
 
 #endif

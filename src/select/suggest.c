@@ -10,7 +10,7 @@
 #include <string.h>
 
 typedef struct {
-    km_settings settings;
+    km_fit_parameters parameters;
     km_schema schema;
     km_points points;
     km_targets targets;
@@ -31,7 +31,7 @@ typedef struct {
 
 /* Steps by the powers of 1/r, where r^(d+1) = r + 1: the golden ratio's sequence in d dimensions, from a seeded start.
  */
-static void fill_evenly(double seed, size_t nth, size_t dimension, double *place)
+static void fill_evenly(uint64_t seed, size_t nth, size_t dimension, double *place)
 {
     km_random random = km_random_start(seed, 0);
     double root = 2;
@@ -62,10 +62,10 @@ static km_status predict(const posterior *belief, const km_matrix *places, doubl
 {
     KM_SCRATCH(scratch);
     const km_points points = {places->rows, *places, .whence = "", .origins = km_iota(&scratch, places->rows)};
-    km_gram gram;
-    KM_TRY(km_gram_join(&scratch, &belief->instance.gram, &points, &gram));
-    KM_TRY(km_expansion_evaluate(&belief->fitted.expansion, &gram, points.origins, points.count, means));
-    return deviations ? km_posterior_deviations(&belief->spread, &gram, points.count, deviations) : KM_OK;
+    const km_gram *gram = NULL;
+    KM_TRY(km_gram_join(&scratch, belief->instance.gram, &points, &gram));
+    KM_TRY(km_expansion_evaluate(&belief->fitted.expansion, gram, points.origins, points.count, means));
+    return deviations ? km_posterior_deviations(&belief->spread, gram, points.count, deviations) : KM_OK;
 }
 
 /* The logarithm of E max(least - f, 0) = s (u Phi(u) + phi(u)), for u = (least - mean) / s. Far out it is about
@@ -114,8 +114,8 @@ static km_status condition(km_arena *arena, surrogate *model, posterior *belief)
 {
     km_task task = model->task;
     KM_TRY(km_instantiate_kernel(arena, &model->parametrised, KM_DOUBLE, &belief->instance));
-    task.gram = &belief->instance.gram;
-    KM_TRY(km_learn(&km_gp, &task, arena, &belief->fitted));
+    task.gram = belief->instance.gram;
+    KM_TRY(km_learn(km_method_named("gp"), &task, arena, &belief->fitted));
     belief->least = INFINITY;
     for (size_t i = 0; i < task.count; i++)
         belief->least = fmin(belief->least, model->targets.values[task.rows[i]]);
@@ -127,10 +127,10 @@ static km_status add_place(surrogate *model, km_matrix *places)
 {
     KM_SCRATCH(scratch);
     const size_t n = places->rows;
-    km_random random = km_random_start(model->settings.seed, n);
+    km_random random = km_random_start(model->parameters.seed, n);
     double *means = km_alloc(&scratch, n, sizeof *means);
     posterior belief;
-    model->points.count = n;
+    model->task.point_count = model->points.count = n;
     model->points.numbers = *places;
     KM_TRY(condition(&scratch, model, &belief));
     if (model->task.count < n) {
@@ -160,18 +160,18 @@ static km_status tune(km_arena *arena, surrogate *model)
     KM_TRY(
         km_instantiate_kernel(arena, &model->parametrised, KM_DOUBLE, &instance)); /* which finds the hyperparameters */
     double noise = 1e-3;
-    model->settings.noise = NAN; /* one that is set would be held */
+    model->parameters.noise = NAN; /* one that is set would be held */
     KM_TRY(spread > 0 ? km_gp_tune(&model->task, &model->parametrised, &noise) : KM_OK);
-    model->settings.noise = noise;
+    model->parameters.noise = noise;
     return KM_OK;
 }
 
-km_status km_suggest_places(km_context *ctx, const km_settings *settings, km_matrix *places, const double *results,
-                            size_t wanted)
+km_status km_suggest_places(km_context *ctx, const km_fit_parameters *parameters, km_matrix *places,
+                            const double *results, size_t wanted)
 {
     KM_SCRATCH(scratch);
     const size_t d = places->columns, total = places->rows + wanted;
-    surrogate model = {*settings,
+    surrogate model = {*parameters,
                        {.features = d},
                        {places->rows, *places, .whence = "", .origins = km_iota(&scratch, total)},
                        {.columns = 1, .values = km_alloc(&scratch, total, sizeof(double))},
@@ -182,7 +182,7 @@ km_status km_suggest_places(km_context *ctx, const km_settings *settings, km_mat
     model.parametrised = (km_parametrised_kernel){
         ctx, "1*matern(2.5, ard)", {NAN, NAN, NAN, &model.hyperparameters}, &model.schema, &model.points};
     model.task = (km_task){ctx,
-                           &model.settings,
+                           &model.parameters,
                            &model.schema,
                            .targets = &model.targets,
                            .rows = model.rows,
@@ -200,7 +200,7 @@ km_status km_suggest_places(km_context *ctx, const km_settings *settings, km_mat
         KM_TRY(km_progress(ctx, "points", 1 - (double)(total - places->rows) / (double)wanted));
         if (starting) {
             double *place = places->values + places->rows * d;
-            fill_evenly(settings->seed, nth, d, place);
+            fill_evenly(parameters->seed, nth, d, place);
             places->rows += is_fresh(places, NULL, place); /* it is not, if a row was deleted */
         } else {
             KM_TRY(add_place(&model, places));

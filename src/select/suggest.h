@@ -2,11 +2,11 @@
 #ifndef KM_SELECT_SUGGEST_H
 #define KM_SELECT_SUGGEST_H
 
-#include "base/settings.h"
+#include "learn/parameters.h"
 #include "points/matrix.h"
 
 /* `places` has room for `wanted` more rows, which are added. results[i] is NaN for a trial that has none yet. */
-km_status km_suggest_places(km_context *ctx, const km_settings *settings, km_matrix *places, const double *results,
-                            size_t wanted);
+km_status km_suggest_places(km_context *ctx, const km_fit_parameters *parameters, km_matrix *places,
+                            const double *results, size_t wanted);
 
 #endif

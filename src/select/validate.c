@@ -1,6 +1,7 @@
 #include "select/validate.h"
 
 #include "base/parallel.h"
+#include "gram/policy.h"
 #include "learn/approximation.h"
 #include "learn/decide.h"
 
@@ -10,8 +11,8 @@
 
 km_status km_candidate_allocate(km_arena *arena, const km_cv_run *cv, km_candidate *candidate)
 {
-    const size_t points = cv->task.gram->sides[KM_LEFT].points->count;
-    *candidate = (km_candidate){candidate->settings, candidate->hyperparameters,
+    const size_t points = km_gram_points(cv->task.gram, KM_LEFT)->count;
+    *candidate = (km_candidate){candidate->parameters, candidate->hyperparameters, candidate->number,
                                 .classes = km_alloc(arena, points, sizeof(uint32_t)),
                                 .values = km_alloc(arena, points, km_value_width(cv) * sizeof(double))};
     return km_arena_check(cv->task.ctx, arena);
@@ -32,7 +33,7 @@ km_score km_candidate_score(km_arena *arena, const km_cv_run *cv, const km_candi
         }
         const uint32_t actual = km_actual_class(task->targets, *row);
         km_score_class(&score, actual, candidate->classes[*row]);
-        if (!strcmp(cv->metric, "auc") && actual != KM_NONE)
+        if (km_criteria[cv->metric].ranks && actual != KM_NONE)
             km_score_rank(&score, actual, candidate->values[*row]);
     }
     return score;
@@ -44,17 +45,17 @@ static km_status predict(const km_cv_run *cv, const km_gram *own, const km_fitte
     KM_SCRATCH(scratch);
     const km_expansion *expansion = &fitted->expansion;
     const bool probable = expansion->rule == KM_RULE_PAIRS && expansion->calibration;
-    const bool classes_only = expansion->rule != KM_RULE_VALUES && !probable && strcmp(cv->metric, "auc") != 0;
+    const bool classes_only = expansion->rule != KM_RULE_VALUES && !probable && !km_criteria[cv->metric].ranks;
     const size_t width = expansion->outputs;
     uint32_t *classes = km_alloc(&scratch, held_out.count, sizeof *classes);
     double *outputs = km_alloc(&scratch, classes_only ? 0 : held_out.count, width * sizeof *outputs);
     double *work = km_alloc(&scratch, probable ? km_probability_work(expansion) : 0, sizeof *work),
            probabilities[KM_MAX_CLASSES];
-    km_gram gram;
-    KM_TRY(km_arena_check(own->ctx, &scratch));
+    const km_gram *gram = NULL;
+    KM_TRY(km_arena_check(km_gram_context(own), &scratch));
     KM_TRY(km_fitted_operator(&scratch, fitted, cv->task.schema, own, &gram));
-    KM_TRY(classes_only ? km_expansion_classify(expansion, &gram, held_out.rows, held_out.count, classes)
-                        : km_expansion_evaluate(expansion, &gram, held_out.rows, held_out.count, outputs));
+    KM_TRY(classes_only ? km_expansion_classify(expansion, gram, held_out.rows, held_out.count, classes)
+                        : km_expansion_evaluate(expansion, gram, held_out.rows, held_out.count, outputs));
     for (size_t j = 0; j < held_out.count; j++) {
         const size_t row = held_out.rows[j];
         if (classes_only) {
@@ -79,7 +80,19 @@ typedef struct {
     size_t first_job; /* its folds are dealt out among the ranks from this number on */
 } kernel_group;
 
-static km_status record(const kernel_group *run, km_candidate *candidate, const km_fitted *fitted, km_status status)
+/* Fits run side by side, so each keeps its own error until the scope ends. */
+#define CAPTURE_FAILURE(name, its_fold)                                                                                \
+    km_failure name __attribute__((cleanup(stop_capturing))) = {.fold = (its_fold)};                                   \
+    km_current_job()->failure = (name).message
+
+static void stop_capturing(const km_failure *failure)
+{
+    (void)failure;
+    km_current_job()->failure = NULL;
+}
+
+static km_status record(const kernel_group *run, km_candidate *candidate, const km_fitted *fitted, km_status status,
+                        km_failure *failure)
 {
     km_cv_run *cv = run->cv;
     km_context *ctx = cv->task.ctx;
@@ -89,6 +102,9 @@ static km_status record(const kernel_group *run, km_candidate *candidate, const 
     if (cv->parametrised && !impossible && fitted->solver_status.outcome == KM_OUT_OF_TIME)
         return KM_ECANCELLED;
     pthread_mutex_lock(&ctx->lock);
+    failure->status = impossible ? status : KM_OK;
+    failure->candidate = candidate->number;
+    km_keep_first_failure(&cv->failure, failure);
     if (impossible)
         candidate->status = status;
     else
@@ -117,12 +133,13 @@ static km_status run_fold(const kernel_group *run, size_t fold)
         *(run->cv->fold_of[*row] == fold ? &held_out.rows[held_out.count++] : &rows[task.count++]) = *row;
     for (size_t e = 0; e < run->count; e++) {
         KM_SCRATCH(fitting);
+        CAPTURE_FAILURE(failure, fold);
         km_fitted fitted = {0};
-        task.settings = &run->candidates[e]->settings;
+        task.parameters = &run->candidates[e]->parameters;
         km_status status = held_out.count ? km_learn(run->cv->method, &task, &fitting, &fitted) : KM_OK;
         if (status == KM_OK && held_out.count)
             status = predict(run->cv, task.gram, &fitted, held_out, run->candidates[e]);
-        KM_TRY(record(run, run->candidates[e], &fitted, status));
+        KM_TRY(record(run, run->candidates[e], &fitted, status, &failure));
     }
     return KM_OK;
 }
@@ -143,14 +160,14 @@ static km_status run_folds(void *argument, size_t first, size_t last, size_t wor
 }
 
 /* Records one outcome for all that is left of every candidate's folds. */
-static km_status settle(const kernel_group *run, km_status status)
+static km_status settle(const kernel_group *run, km_status status, km_failure *failure)
 {
     km_status result = KM_OK;
     for (size_t e = 0; e < run->count; e++) {
         run->candidates[e]->folds_done = run->last_fold - 1;
         run->cv->fits_done += run->last_fold - run->first_fold - 1;
-        const km_status recorded =
-            record(run, run->candidates[e], &(km_fitted){0}, status == KM_OK ? run->candidates[e]->status : status);
+        const km_status recorded = record(run, run->candidates[e], &(km_fitted){0},
+                                          status == KM_OK ? run->candidates[e]->status : status, failure);
         result = result == KM_OK ? recorded : result;
     }
     return result;
@@ -167,7 +184,8 @@ static km_status run_kernel_group(const schedule *plan, kernel_group run)
     KM_SCRATCH(scratch);
     const km_cv_run *cv = run.cv;
     const size_t folds = run.last_fold - run.first_fold;
-    km_kernel_instance instance = {.gram = *run.task.gram};
+    CAPTURE_FAILURE(failure, run.first_fold);
+    km_kernel_instance instance = {.gram = run.task.gram};
     km_status status = KM_OK;
     if (km_has_shortcut(cv) && !km_is_mine(cv->task.ranks, run.first_job / folds))
         return KM_OK;
@@ -178,14 +196,14 @@ static km_status run_kernel_group(const schedule *plan, kernel_group run)
         hyperparameters.values = run.candidates[0]->hyperparameters;
         status = km_instantiate_kernel(&scratch, &parametrised, cv->method->precision, &instance);
     }
-    run.task.gram = &instance.gram;
+    run.task.gram = instance.gram;
     if (status == KM_OK && km_has_shortcut(cv))
-        return settle(&run, km_leave_one_out(cv, &run.task, run.candidates, run.count));
-    if (status == KM_OK && run.count * folds > 3 && !km_approximates(run.task.settings))
-        status = km_gram_store(&scratch, &instance.gram, km_is_svm(cv->method) ? KM_SINGLE : KM_DOUBLE, run.task.rows,
-                               run.task.count, &run.task.budget);
+        return settle(&run, km_leave_one_out(cv, &run.task, run.candidates, run.count), &failure);
+    if (status == KM_OK && run.count * folds > 3 && !km_approximates(run.task.parameters))
+        status = km_gram_store(&scratch, &run.task.gram, cv->method->solves_dual ? KM_SINGLE : KM_DOUBLE,
+                               KM_READ_SUBSETS, run.task.rows, run.task.count, &run.task.budget);
     return status == KM_OK ? km_parallel(run.task.ctx, folds, plan->together ? 1 : folds, run_folds, &run)
-                           : settle(&run, status);
+                           : settle(&run, status, &failure);
 }
 
 static km_status run_kernel_groups(void *argument, size_t first, size_t last, size_t worker)
@@ -214,8 +232,8 @@ static int running_order(const void *first, const void *second, void *hyperparam
 {
     const km_candidate *a = *(km_candidate *const *)first, *b = *(km_candidate *const *)second;
     int order = compare_hyperparameters(a, b, *(const size_t *)hyperparameter_count);
-    order = order ? order : km_compare_doubles(&a->settings.epsilon, &b->settings.epsilon);
-    return order ? order : km_compare_doubles(&a->settings.cost, &b->settings.cost);
+    order = order ? order : km_compare_doubles(&a->parameters.epsilon, &b->parameters.epsilon);
+    return order ? order : km_compare_doubles(&a->parameters.cost, &b->parameters.cost);
 }
 
 km_status km_validate(km_cv_run *cv, km_candidate **candidates, size_t count, size_t last_fold)
@@ -234,7 +252,7 @@ km_status km_validate(km_cv_run *cv, km_candidate **candidates, size_t count, si
     for (size_t e = 1; e <= count; e++)
         if (e == count || compare_hyperparameters(candidates[e - 1], candidates[e], hyperparameters))
             plan.starts[++kernel_groups] = e;
-    const double features = (double)km_basis_size(cv->task.settings);
+    const double features = (double)km_basis_size(cv->task.parameters->basis);
     const double n = (double)cv->task.count, share = (double)cv->task.budget / (double)ctx->threads;
     const size_t jobs =
         kernel_groups * (km_has_shortcut(cv) ? 1 : last_fold - plan.all.first_fold) / km_rank_count(cv->task.ranks);

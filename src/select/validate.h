@@ -10,14 +10,29 @@
 
 /* One choice of the method's options and the kernel's hyperparameters, and what it has predicted so far. */
 typedef struct {
-    km_settings settings;
+    km_fit_parameters parameters;
     double *hyperparameters;
-    size_t folds_done;
+    size_t number, folds_done;
     uint32_t *classes; /* by the operator's point */
     double *values;    /* the same: the predicted values, or with ranks the output */
     km_fitted summary; /* how its fits ended */
-    km_status status;  /* not KM_OK if a fit was impossible; the context said why */
+    km_status status;  /* not KM_OK if a fit was impossible */
 } km_candidate;
+
+/* Why a fit was impossible: of all such, that of the first candidate and then the first fold. */
+typedef struct {
+    km_status status;
+    size_t candidate, fold;
+    char message[KM_MESSAGE_SIZE];
+} km_failure;
+
+static inline void km_keep_first_failure(km_failure *kept, const km_failure *other)
+{
+    const bool earlier =
+        other->candidate != kept->candidate ? other->candidate < kept->candidate : other->fold < kept->fold;
+    if (other->status != KM_OK && (kept->status == KM_OK || earlier))
+        *kept = *other;
+}
 
 typedef struct km_cv_run {
     const km_method *method;
@@ -25,10 +40,11 @@ typedef struct km_cv_run {
     const km_parametrised_kernel *parametrised; /* NULL if the task's operator serves all */
     size_t folds;
     const uint32_t *fold_of; /* by point */
-    const char *metric;      /* by its name in reports */
+    km_criterion metric;
     /* Told of each candidate that reaches the last fold asked for, one call at a time; may be NULL. */
     void (*finished)(struct km_cv_run *cv, km_candidate *candidate);
-    char stage[128]; /* for progress, under the context's lock */
+    km_failure failure;
+    char stage[KM_STAGE_SIZE]; /* for progress, under the context's lock */
     atomic_size_t fits_done;
     size_t fits_planned;
     atomic_bool stopped; /* by the callback, or the deadline */
@@ -40,7 +56,7 @@ static inline size_t km_value_width(const km_cv_run *cv)
     return km_max(cv->task.targets->columns, 1);
 }
 
-/* Gives a candidate whose settings and hyperparameters are set its room for predictions. */
+/* Gives a candidate whose parameters and hyperparameters are set its room for predictions. */
 km_status km_candidate_allocate(km_arena *arena, const km_cv_run *cv, km_candidate *candidate);
 /* Takes candidates that have all done as many folds up to `last_fold`, unless the CV run stops. Sorts the list. */
 km_status km_validate(km_cv_run *cv, km_candidate **candidates, size_t count, size_t last_fold);

@@ -30,7 +30,7 @@ static void conclude(km_permutation_test *test, const double *statistics, double
 
 static double mean_diagonal(const km_gram *gram)
 {
-    const size_t n = gram->sides[KM_LEFT].points->count;
+    const size_t n = km_gram_points(gram, KM_LEFT)->count;
     return cblas_dasum((int)n, km_gram_diagonal(gram, KM_LEFT), 1) / (double)n;
 }
 
@@ -38,7 +38,7 @@ static double mean_diagonal(const km_gram *gram)
 static double discrepancy(const km_gram *gram, size_t split, const double *in, const double *out, size_t width,
                           const double *sums)
 {
-    const size_t n = gram->sides[KM_LEFT].points->count;
+    const size_t n = km_gram_points(gram, KM_LEFT)->count;
     const double *diagonal = km_gram_diagonal(gram, KM_LEFT), a = (double)split, b = (double)(n - split);
     double first = 0, second = 0, across = 0;
     for (size_t i = 0; i < n; i++) {
@@ -56,21 +56,22 @@ km_status km_test_mmd(const km_gram *gram, size_t split, km_permutation_test *te
 {
     enum { MOST_AT_ONCE = 256, COPIES = 4 }; /* of a batch: in, out, and the product's own sums */
     KM_SCRATCH(scratch);
-    const size_t n = gram->sides[KM_LEFT].points->count, total = test->permutations + 1, half = gram->ctx->memory / 2;
+    const size_t n = km_gram_points(gram, KM_LEFT)->count, total = test->permutations + 1,
+                 half = km_gram_context(gram)->memory / 2;
     const size_t batch = km_min(km_max(half / (COPIES * n * sizeof(double)), 1), MOST_AT_ONCE);
     const uint32_t *rows = km_iota(&scratch, n);
     uint32_t *order = km_alloc(&scratch, n, sizeof *order);
     double *in = km_alloc(&scratch, n, batch * sizeof *in), *out = km_alloc(&scratch, n, batch * sizeof *out);
     double *sums = km_alloc(&scratch, n, sizeof *sums), *statistics = km_alloc(&scratch, total, sizeof *statistics);
     km_symmetric matrix;
-    KM_TRY(km_arena_check(gram->ctx, &scratch));
-    KM_TRY(km_symmetric_create(&scratch, (km_subset){gram, rows, n, NULL}, gram->cost > 64 ? half : 0, &matrix));
+    KM_TRY(km_arena_check(km_gram_context(gram), &scratch));
+    KM_TRY(km_symmetric_create(&scratch, (km_subset){gram, rows, n, NULL}, KM_READ_FEW_PASSES, half, &matrix));
     for (size_t i = 0; i < n; i++)
         in[i] = 1;
     KM_TRY(km_symmetric_multiply(&matrix, in, 1, sums));
     for (size_t first = 0; first < total; first += batch) {
         const size_t width = km_min(batch, total - first);
-        KM_TRY(km_progress(gram->ctx, "permutations", (double)first / (double)total));
+        KM_TRY(km_progress(km_gram_context(gram), "permutations", (double)first / (double)total));
         for (size_t p = 0; p < width; p++) {
             permute(test, first + p, order, n);
             for (size_t i = 0; i < n; i++)
@@ -165,9 +166,7 @@ static km_status use_matrices(km_arena *arena, const km_gram *const grams[2], co
     job->x = km_alloc_raw(arena, n, n * sizeof *job->x);
     job->y = km_alloc_raw(arena, n, n * sizeof *job->y);
     for (size_t side = 0; side < 2; side++) {
-        km_columns columns;
-        KM_TRY(km_gram_pack(arena, grams[side], KM_DOUBLE, rows, n, &columns));
-        KM_TRY(km_gram_matrix(&columns, rows, n, side ? job->y : job->x, n));
+        KM_TRY(km_gram_block(grams[side], rows, n, rows, n, side ? job->y : job->x, n));
     }
     centre_lines(job->x, n, n, n, 1);
     centre_lines(job->x, n, 1, n, n);
@@ -192,17 +191,17 @@ static km_status try_order_on_band(void *argument, size_t p, size_t end, size_t 
     double *tile = km_alloc_raw(&scratch, ROWS, COLUMNS * sizeof *tile), trace = 0;
     (void)end;
     (void)worker;
-    KM_TRY(km_arena_check(job->y->ctx, &scratch));
+    KM_TRY(km_arena_check(km_gram_context(job->y), &scratch));
     permute(job->whole->test, p, order, n);
     for (size_t j = 0; j < job->last; j += COLUMNS) {
         KM_SCRATCH(packing);
-        km_columns columns;
-        KM_TRY(km_gram_pack(&packing, job->y, KM_DOUBLE, order + j, km_min(COLUMNS, job->last - j), &columns));
+        const km_columns *columns = NULL;
+        KM_TRY(km_columns_prepare(&packing, job->y, KM_DOUBLE, order + j, km_min(COLUMNS, job->last - j), &columns));
         for (size_t i = job->first; i < job->last; i += ROWS) {
             const size_t rows = km_min(ROWS, job->last - i);
-            KM_TRY(km_gram_matrix(&columns, order + i, rows, tile, COLUMNS));
+            KM_TRY(km_columns_block(columns, order + i, rows, tile, COLUMNS));
             for (size_t r = 0; r < rows; r++)
-                trace += cblas_ddot((int)columns.count, tile + r * COLUMNS, 1,
+                trace += cblas_ddot((int)km_min(COLUMNS, job->last - j), tile + r * COLUMNS, 1,
                                     job->centred + (i + r - job->first) * job->last + j, 1);
         }
     }
@@ -217,7 +216,7 @@ static km_status use_bands(const km_gram *const grams[2], const uint32_t *rows, 
     double *shares = km_alloc(&scratch, n, sizeof *shares), *means = km_alloc(&scratch, n, sizeof *means);
     double *centred = km_alloc_raw(&scratch, height, n * sizeof *centred);
     km_symmetric matrix;
-    KM_TRY(km_symmetric_create(&scratch, (km_subset){grams[0], rows, n, NULL}, 0, &matrix));
+    KM_TRY(km_symmetric_create(&scratch, (km_subset){grams[0], rows, n, NULL}, KM_READ_ONCE, 0, &matrix));
     for (size_t i = 0; i < n; i++)
         shares[i] = 1 / (double)n;
     KM_TRY(km_symmetric_multiply(&matrix, shares, 1, means));
@@ -225,10 +224,8 @@ static km_status use_bands(const km_gram *const grams[2], const uint32_t *rows, 
     for (size_t first = 0; first < n; first += height) {
         KM_SCRATCH(packing);
         band part = {job, grams[1], first, km_min(first + height, n), centred};
-        km_columns columns;
         KM_TRY(km_progress(job->ctx, "permutations", pow((double)first / (double)n, 2)));
-        KM_TRY(km_gram_pack(&packing, grams[0], KM_DOUBLE, rows, part.last, &columns));
-        KM_TRY(km_gram_matrix(&columns, rows + first, part.last - first, centred, part.last));
+        KM_TRY(km_gram_block(grams[0], rows + first, part.last - first, rows, part.last, centred, part.last));
         for (size_t i = first, at = 0; i < part.last; i++)
             for (size_t j = 0; j < part.last; j++, at++)
                 centred[at] = j > i ? 0 : (centred[at] - means[i] - means[j] + mean) / (j < i ? 1 : 2);
@@ -241,22 +238,25 @@ km_status km_test_hsic(const km_gram *x, const km_gram *y, km_permutation_test *
 {
     KM_SCRATCH(scratch);
     const km_gram *const grams[] = {x, y};
-    const size_t n = x->sides[KM_LEFT].points->count;
+    const size_t n = km_gram_points(x, KM_LEFT)->count;
     const double bytes = 2 * (double)n * (double)n * sizeof(double);
-    const bool fits = bytes <= (double)x->ctx->memory;
+    const bool fits = bytes <= (double)km_gram_context(x)->memory;
     const uint32_t *rows = km_iota(&scratch, n);
-    dependence job = {test, x->ctx, n, .statistics = km_alloc(&scratch, test->permutations + 1, sizeof(double))};
+    dependence job = {test, km_gram_context(x), n,
+                      .statistics = km_alloc(&scratch, test->permutations + 1, sizeof(double))};
     KM_SCRATCH(factors);
-    KM_TRY(km_arena_check(x->ctx, &scratch));
+    KM_TRY(km_arena_check(km_gram_context(x), &scratch));
     KM_TRY(use_factors(&factors, grams, rows, !fits, &job));
     if (!job.x)
         km_arena_free(&factors);
     if (!job.x && fits)
         KM_TRY(use_matrices(&scratch, grams, rows, &job));
     if (!job.x)
-        km_note(x->ctx, "the two Gram matrices are past --memory, so one is recomputed for each permutation");
+        km_note(km_gram_context(x),
+                "the two Gram matrices are past --memory, so one is recomputed for each permutation");
     KM_BLAS_THREADS(&(km_context){.threads = 1});
-    KM_TRY(job.x ? km_parallel(x->ctx, test->permutations + 1, 16, try_orders, &job) : use_bands(grams, rows, &job));
+    KM_TRY(job.x ? km_parallel(km_gram_context(x), test->permutations + 1, 16, try_orders, &job)
+                 : use_bands(grams, rows, &job));
     conclude(test, job.statistics, 1e-13 * mean_diagonal(x) * mean_diagonal(y));
     return KM_OK;
 }

@@ -6,7 +6,7 @@
 
 typedef struct {
     size_t permutations;
-    double seed;
+    uint64_t seed;
     double statistic;
     double p_value; /* (1 + the permutations that do as well) / (1 + all) */
 } km_permutation_test;

@@ -41,12 +41,12 @@ static km_status match_by_position(km_context *ctx, km_encoder *encoder, const k
 }
 
 km_status km_encoder_start(km_context *ctx, km_arena *arena, const km_schema *schema, const km_data *data,
-                           const km_settings *settings, km_encoder *encoder)
+                           const km_read_parameters *parameters, km_encoder *encoder)
 {
     const km_heading *heading = &data->heading;
     *encoder = (km_encoder){.schema = schema,
                             .sources = km_alloc(arena, schema->column_count, sizeof(uint32_t)),
-                            .refuse_missing = schema->precomputed || !strcmp(settings->missing, "error")};
+                            .refuse_missing = schema->precomputed || parameters->missing == KM_MISSING_ERROR};
     KM_TRY(km_arena_check(ctx, arena));
     if (schema->sparse != heading->sparse)
         return km_fail(ctx, KM_EDATA, "%s is %s, but the training data was %s; use one format for both",
@@ -121,11 +121,6 @@ void km_encoder_warn(km_context *ctx, const km_encoder *encoder)
                 encoder->unseen == 1 ? "" : "s");
 }
 
-static double scaled(km_scaling scaling, double value)
-{
-    return (value - scaling.centre) / scaling.scale;
-}
-
 typedef struct {
     const km_encoder *encoder;
     const km_data *data;
@@ -153,7 +148,7 @@ static km_status encode_cells(void *argument, size_t first, size_t last, size_t 
             const uint32_t source = job->encoder->sources[c];
             if (column->role == KM_ROLE_NUMBER) {
                 const double value = km_data_number(job->data, job->rows[i], source);
-                put(job->out, i, column->position, scaled(column->scaling, isnan(value) ? column->mean : value));
+                put(job->out, i, column->position, km_scaled(column->scaling, isnan(value) ? column->mean : value));
             } else if (column->role == KM_ROLE_CATEGORY) {
                 const uint32_t level = km_levels_find_cell(&column->levels, job->data, job->rows[i], source);
                 if (level != KM_NONE)
@@ -179,22 +174,6 @@ static km_status encode_table(km_context *ctx, km_arena *arena, encoding *job, s
     return km_parallel(ctx, count, sparse ? count : 65536 / km_max(schema->column_count, 1), encode_cells, job);
 }
 
-/* Merges a row with the scaled indices, since scaling makes their absent zeros count. */
-static void scale_sparse_row(const km_schema *schema, km_row row, km_matrix *out)
-{
-    size_t k = 0;
-    for (size_t s = 0; s < schema->scaled_count; s++) {
-        const uint32_t index = schema->scaled_indices[s];
-        for (; k < row.count && row.indices[k] < index; k++)
-            km_matrix_push(out, row.indices[k], row.values[k]);
-        const bool present = k < row.count && row.indices[k] == index;
-        km_matrix_push(out, index, scaled(schema->scalings[s], present ? row.values[k++] : 0));
-    }
-    for (; k < row.count; k++)
-        km_matrix_push(out, row.indices[k], row.values[k]);
-    km_matrix_end_row(out);
-}
-
 static km_status encode_sparse(km_context *ctx, km_arena *arena, const encoding *job, size_t count)
 {
     const km_schema *schema = job->encoder->schema;
@@ -206,7 +185,7 @@ static km_status encode_sparse(km_context *ctx, km_arena *arena, const encoding 
     for (size_t i = 0; i < count; i++) {
         const km_row row = km_matrix_row(features, job->rows[i]);
         if (!schema->precomputed)
-            scale_sparse_row(schema, row, job->out);
+            km_scale_sparse_row(schema, row, job->out);
         else if (schema->features)
             memcpy(job->out->values + i * schema->features, row.values + (km_row_index(row, 0) == 0),
                    schema->features * sizeof *row.values);

@@ -15,7 +15,7 @@ typedef struct {
 
 /* Matches a file's columns to the schema's: by name where both have names, else by position. */
 km_status km_encoder_start(km_context *ctx, km_arena *arena, const km_schema *schema, const km_data *data,
-                           const km_settings *settings, km_encoder *encoder);
+                           const km_read_parameters *parameters, km_encoder *encoder);
 /* Why a row cannot be encoded, or NULL. Call it once for each row: it counts what km_encoder_warn reports. */
 const char *km_encoder_inspect(km_encoder *encoder, const km_data *data, size_t row, char message[KM_MESSAGE_SIZE]);
 /* Inspects the selected rows, and makes the first fault an error. */

@@ -14,7 +14,7 @@ typedef struct {
     km_context *ctx;
     km_arena *arena, *scratch;
     const km_data *data;
-    const km_settings *settings;
+    const km_read_parameters *parameters;
     const km_needs *needs;
     km_schema *schema;
     km_selection *selection;
@@ -85,18 +85,18 @@ static km_status keep_only(const inference *in)
 
 static km_status assign_given_roles(const inference *in)
 {
-    KM_TRY(assign_role(in, in->settings->ignore, KM_ROLE_IGNORED));
-    KM_TRY(assign_role(in, in->settings->group, KM_ROLE_IGNORED));
-    KM_TRY(assign_role(in, in->settings->weight, KM_ROLE_WEIGHT));
+    KM_TRY(assign_role(in, in->parameters->ignore, KM_ROLE_IGNORED));
+    KM_TRY(assign_role(in, in->parameters->group, KM_ROLE_IGNORED));
+    KM_TRY(assign_role(in, in->parameters->weight, KM_ROLE_WEIGHT));
     if (km_schema_find_role(in->schema, KM_ROLE_WEIGHT, 1) != KM_NONE)
         return km_fail(in->ctx, KM_EOPTION, "--weight takes one column");
     km_column_list codes;
-    KM_TRY(km_data_choose(in->ctx, in->scratch, in->data, in->settings->categorical, &codes));
+    KM_TRY(km_data_choose(in->ctx, in->scratch, in->data, in->parameters->categorical, &codes));
     for (size_t k = 0; k < codes.count; k++)
         in->codes[codes.columns[k]] = true;
     if (in->needs->only)
         return keep_only(in);
-    return in->settings->target ? assign_role(in, in->settings->target, KM_ROLE_TARGET) : guess_target(in);
+    return in->parameters->target ? assign_role(in, in->parameters->target, KM_ROLE_TARGET) : guess_target(in);
 }
 
 static km_status check_rows_remain(const inference *in)
@@ -251,7 +251,7 @@ static km_status type_columns(inference *in)
                        schema->column_count == 1 ? "; if the file has several, give --separator" : "");
 
     km_dropped dropped = {0};
-    km_drop_incomplete(in->data, schema, in->settings, in->selection, &dropped);
+    km_drop_incomplete(in->data, schema, in->parameters, in->selection, &dropped);
     dropped = in->data->statistics ? in->data->statistics->incomplete : dropped;
     if (dropped.count)
         km_note(in->ctx, "dropped %zu row%s with missing cells, the first on line %zu", dropped.count,
@@ -268,13 +268,11 @@ static km_status type_columns(inference *in)
     return KM_OK;
 }
 
-static const char *choose_scale(const km_heading *heading, const km_settings *settings, const km_needs *needs)
+static km_scale choose_scale(const km_heading *heading, const km_read_parameters *parameters, const km_needs *needs)
 {
-    if (needs->precomputed || (settings->scale && !strcmp(settings->scale, "none")))
-        return "none";
-    if (settings->scale)
-        return !strcmp(settings->scale, "minmax") ? "minmax" : "standard";
-    return needs->scale_tables && !heading->sparse && !heading->binary ? "standard" : "none";
+    if (needs->precomputed || parameters->scale)
+        return needs->precomputed ? KM_SCALE_NONE : parameters->scale;
+    return needs->scale_tables && !heading->sparse && !heading->binary ? KM_SCALE_STANDARD : KM_SCALE_NONE;
 }
 
 /* Gives the roles that do not depend on the cells. */
@@ -286,7 +284,7 @@ static km_status begin(inference *in)
                           .sparse = heading->sparse,
                           .decimal_comma = heading->decimal_comma,
                           .precomputed = in->needs->precomputed,
-                          .scale = choose_scale(heading, in->settings, in->needs),
+                          .scale = choose_scale(heading, in->parameters, in->needs),
                           .column_count = heading->columns,
                           .columns = km_alloc(in->arena, heading->columns, sizeof(km_column)),
                           .features = km_max(in->data->features.columns, 1) - 1};
@@ -298,22 +296,22 @@ static km_status begin(inference *in)
     return in->arena->failed || !in->codes ? km_out_of_memory(in->ctx) : assign_given_roles(in);
 }
 
-km_status km_schema_outline(km_context *ctx, km_arena *arena, const km_data *data, const km_settings *settings,
+km_status km_schema_outline(km_context *ctx, km_arena *arena, const km_data *data, const km_read_parameters *parameters,
                             km_target_use target, km_schema *schema)
 {
     KM_MUTE(ctx);
-    return begin(&(inference){ctx, arena, arena, data, settings, &(km_needs){target}, .schema = schema});
+    return begin(&(inference){ctx, arena, arena, data, parameters, &(km_needs){target}, .schema = schema});
 }
 
-km_status km_schema_infer(km_context *ctx, km_arena *arena, const km_data *data, const km_settings *settings,
+km_status km_schema_infer(km_context *ctx, km_arena *arena, const km_data *data, const km_read_parameters *parameters,
                           const km_needs *needs, km_schema *schema, km_selection *selection)
 {
     KM_SCRATCH(scratch);
-    inference in = {ctx, arena, &scratch, data, settings, needs, schema, .selection = selection};
+    inference in = {ctx, arena, &scratch, data, parameters, needs, schema, .selection = selection};
     *selection = (km_selection){data->rows, km_iota(arena, data->rows)};
     KM_TRY(km_data_check(ctx, data));
     KM_TRY(begin(&in));
-    if (needs->precomputed && settings->scale && strcmp(settings->scale, "none") != 0)
+    if (needs->precomputed && parameters->scale && parameters->scale != KM_SCALE_NONE)
         km_warn(ctx, "--scale is ignored: precomputed kernel values are never scaled");
     for (size_t i = 0; i < data->rows && schema->sparse && !needs->precomputed; i++) {
         const km_row row = km_matrix_row(&data->features, i);
@@ -323,6 +321,6 @@ km_status km_schema_infer(km_context *ctx, km_arena *arena, const km_data *data,
     KM_TRY(type_columns(&in));
     km_schema_lay_out(schema);
     if (!schema->sparse && !schema->features) /* only strings or graphs */
-        schema->scale = "none";
+        schema->scale = KM_SCALE_NONE;
     return km_learn_scaling(ctx, arena, data, *selection, schema);
 }

@@ -2,8 +2,8 @@
 #ifndef KM_TABLE_INFER_H
 #define KM_TABLE_INFER_H
 
-#include "base/settings.h"
 #include "kernel/expression.h"
+#include "options/parameters.h"
 #include "table/columns.h"
 
 /* What the method and the kernel ask of the data. */
@@ -18,10 +18,10 @@ typedef struct {
 } km_needs;
 
 /* Works out the schema, and says what it guessed. Rows with no target or no weight are not selected. */
-km_status km_schema_infer(km_context *ctx, km_arena *arena, const km_data *data, const km_settings *settings,
+km_status km_schema_infer(km_context *ctx, km_arena *arena, const km_data *data, const km_read_parameters *parameters,
                           const km_needs *needs, km_schema *schema, km_selection *selection);
 /* Only finds the target, the weight and the ignored columns, and says nothing. */
-km_status km_schema_outline(km_context *ctx, km_arena *arena, const km_data *data, const km_settings *settings,
+km_status km_schema_outline(km_context *ctx, km_arena *arena, const km_data *data, const km_read_parameters *parameters,
                             km_target_use target, km_schema *schema);
 /* Whether a header cell is one of the names that mark the target. */
 bool km_names_target(const char *name);

@@ -6,11 +6,12 @@
 #include <string.h>
 
 /* `column` is its place in the pooled table. */
-static bool is_dispensable(const km_settings *settings, const char *name, size_t column)
+static bool is_dispensable(const km_read_parameters *parameters, const char *name, size_t column)
 {
     KM_SCRATCH(scratch);
     km_buffer lists = {.arena = &scratch}, item = {.arena = &scratch}, number = {.arena = &scratch};
-    km_append(&lists, ",%s,%s,", settings->target ? settings->target : "", settings->ignore ? settings->ignore : "");
+    km_append(&lists, ",%s,%s,", parameters->target ? parameters->target : "",
+              parameters->ignore ? parameters->ignore : "");
     km_append(&item, ",%s,", name);
     km_append(&number, ",%zu,", column + 1);
     return km_names_target(name) ||
@@ -26,7 +27,7 @@ static uint32_t counterpart(const km_heading *own, size_t column, const km_headi
 }
 
 /* The first file's columns, and then any that only the second has. `sources` gets each file's column for each. */
-static km_status unite_columns(km_context *ctx, const km_data *const files[2], const km_settings *settings,
+static km_status unite_columns(km_context *ctx, const km_data *const files[2], const km_read_parameters *parameters,
                                uint32_t *const sources[2], km_data *pooled)
 {
     KM_SCRATCH(scratch);
@@ -38,7 +39,8 @@ static km_status unite_columns(km_context *ctx, const km_data *const files[2], c
         const km_heading *own = side ? second : first, *other = side ? first : second;
         for (uint32_t c = 0; c < own->columns; c++) {
             const uint32_t found = counterpart(own, c, other);
-            if (found == KM_NONE && !is_dispensable(settings, own->names[c], count) && !km_counts_rows(files[side], c))
+            if (found == KM_NONE && !is_dispensable(parameters, own->names[c], count) &&
+                !km_counts_rows(files[side], c))
                 return km_fail(ctx, KM_EDATA, "%s has no column \"%.60s\", which %s has (--ignore leaves it out)",
                                other->source, own->names[c], own->source);
             if (side && found != KM_NONE)
@@ -58,26 +60,26 @@ static km_status unite_columns(km_context *ctx, const km_data *const files[2], c
 
 /* Once pooled, two files' row numbers repeat, and would pass for a feature that tells the samples apart. */
 static km_status ignore_counters(km_context *ctx, const km_data *const files[2], uint32_t *const sources[2],
-                                 km_data *pooled, km_settings *settings)
+                                 km_data *pooled, km_read_parameters *parameters)
 {
     km_buffer list = {.arena = &pooled->heading_arena};
     km_column_list codes;
-    KM_TRY(km_data_choose(ctx, list.arena, pooled, settings->categorical, &codes));
+    KM_TRY(km_data_choose(ctx, list.arena, pooled, parameters->categorical, &codes));
     for (size_t c = 0; c < pooled->heading.columns && pooled->heading.columns > 1; c++) {
         bool counts = false;
         for (size_t side = 0; side < 2; side++)
             counts |= sources[side][c] != KM_NONE && km_counts_rows(files[side], sources[side][c]);
         for (size_t k = 0; k < codes.count; k++)
             counts &= codes.columns[k] != c;
-        if (!counts || is_dispensable(settings, pooled->heading.names[c], c))
+        if (!counts || is_dispensable(parameters, pooled->heading.names[c], c))
             continue;
         km_note(ctx, "column %zu \"%.60s\" is left out: it numbers the rows (rename it to keep it)", c + 1,
                 pooled->heading.names[c]);
         km_append(&list, "%s%zu", list.length ? "," : "", c + 1);
     }
-    if (list.length && settings->ignore)
-        km_append(&list, ",%s", settings->ignore);
-    settings->ignore = list.length ? list.text : settings->ignore;
+    if (list.length && parameters->ignore)
+        km_append(&list, ",%s", parameters->ignore);
+    parameters->ignore = list.length ? list.text : parameters->ignore;
     return km_arena_check(ctx, list.arena);
 }
 
@@ -98,7 +100,7 @@ static km_status add_rows(km_context *ctx, const km_data *from, const uint32_t *
     return KM_OK;
 }
 
-km_status km_data_pool(km_context *ctx, const km_data *first, const km_data *second, km_settings *settings,
+km_status km_data_pool(km_context *ctx, const km_data *first, const km_data *second, km_read_parameters *parameters,
                        km_data *pooled)
 {
     KM_SCRATCH(scratch);
@@ -115,7 +117,7 @@ km_status km_data_pool(km_context *ctx, const km_data *first, const km_data *sec
     KM_TRY(km_arena_check(ctx, source.arena));
     pooled->heading = (km_heading){source.text, .sparse = a->sparse, .binary = a->binary && b->binary,
                                    .decimal_comma = a->decimal_comma};
-    KM_TRY(unite_columns(ctx, files, settings, sources, pooled));
+    KM_TRY(unite_columns(ctx, files, parameters, sources, pooled));
     km_data_clear(pooled);
     pooled->numbers = km_alloc(&pooled->arena, rows, pooled->heading.columns * sizeof *pooled->numbers);
     if (a->sparse)
@@ -125,7 +127,7 @@ km_status km_data_pool(km_context *ctx, const km_data *first, const km_data *sec
     KM_TRY(km_arena_check(ctx, &pooled->arena));
     for (size_t side = 0; side < 2; side++)
         KM_TRY(add_rows(ctx, files[side], sources[side], NULL, pooled));
-    return ignore_counters(ctx, files, sources, pooled, settings);
+    return ignore_counters(ctx, files, sources, pooled, parameters);
 }
 
 km_status km_data_complete_rows(km_context *ctx, const km_data *table, const char *const lists[2], km_data *complete)

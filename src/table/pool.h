@@ -4,8 +4,8 @@
 #include "table/infer.h"
 
 /* The rows of two files as one table. Columns that --target and --ignore name, that are named like a target, or that
- * number the rows need not be in both. The last kind is added to the settings' --ignore. */
-km_status km_data_pool(km_context *ctx, const km_data *first, const km_data *second, km_settings *settings,
+ * number the rows need not be in both. The last kind is added to the parameters' --ignore. */
+km_status km_data_pool(km_context *ctx, const km_data *first, const km_data *second, km_read_parameters *parameters,
                        km_data *pooled);
 /* The rows of a table, not sparse, that have every cell in two lists of columns. It borrows the table's heading. */
 km_status km_data_complete_rows(km_context *ctx, const km_data *table, const char *const lists[2], km_data *complete);

@@ -78,7 +78,8 @@ static km_status skip_preamble(km_context *ctx, km_reader *reader)
     KM_TRY(refuse_foreign(ctx, reader, text));
     if (!strncmp(text.text, "\xef\xbb\xbf", 3))
         km_input_skip(reader->input, 3);
-    while (text.length && (double)km_input_line_number(reader->input) < reader->settings->skip)
+    while (text.length && reader->parameters->skip != KM_UNSET &&
+           km_input_line_number(reader->input) < reader->parameters->skip)
         KM_TRY(km_input_line(ctx, reader->input, &text));
     return KM_OK;
 }
@@ -96,11 +97,11 @@ static bool tells_nothing(km_span sample, const km_schema *expected)
 
 static km_status choose_format(km_context *ctx, km_reader *reader)
 {
-    const km_settings *settings = reader->settings;
-    const char *given = settings->format;
+    const km_read_parameters *parameters = reader->parameters;
+    const char *given = parameters->format;
     km_span sample;
     size_t lines = 0;
-    if (!given && (settings->separator || settings->header))
+    if (!given && (parameters->separator || parameters->header))
         given = km_format_csv.name;
     for (size_t least = 1;; least = lines + (lines > 8 ? lines : 1)) {
         KM_TRY(km_reader_sample(ctx, reader, least, &sample, &lines));
@@ -113,27 +114,27 @@ static km_status choose_format(km_context *ctx, km_reader *reader)
     return KM_OK;
 }
 
-km_status km_reader_start(km_context *ctx, km_file file, const km_settings *settings, const km_schema *expected,
-                          bool streaming, km_reader **reader)
+km_status km_reader_start(km_context *ctx, km_file file, const km_read_parameters *parameters,
+                          const km_schema *expected, bool streaming, km_reader **reader)
 {
     km_reader *self = *reader = calloc(1, sizeof *self);
     if (!self)
         return km_out_of_memory(ctx);
-    *self =
-        (km_reader){.settings = settings, .expected = expected, .streaming = streaming, KM_PIECE_ROWS, KM_PIECE_BYTES};
+    *self = (km_reader){
+        .parameters = parameters, .expected = expected, .streaming = streaming, KM_PIECE_ROWS, KM_PIECE_BYTES};
     km_data *data = self->data = calloc(1, sizeof *data);
     if (!data)
         return km_out_of_memory(ctx);
-    if (settings->header && settings->no_header)
+    if (parameters->header && parameters->no_header)
         return km_fail(ctx, KM_EOPTION, "give --header or --no-header, not both");
     struct stat entry;
-    const bool named_tu = settings->format && !strcmp(settings->format, km_format_tu.name);
+    const bool named_tu = parameters->format && !strcmp(parameters->format, km_format_tu.name);
     if (named_tu && !file.path)
         return km_fail(ctx, KM_EOPTION, "the format tu is a folder, and not bytes");
-    if (named_tu || (!settings->format && file.path && !stat(file.path, &entry) && S_ISDIR(entry.st_mode)))
+    if (named_tu || (!parameters->format && file.path && !stat(file.path, &entry) && S_ISDIR(entry.st_mode)))
         self->format = &km_format_tu;
     else
-        KM_TRY(km_input_open(ctx, file, settings->encoding, &self->input));
+        KM_TRY(km_input_open(ctx, file, parameters->encoding, &self->input));
     const char *name = km_file_name(file);
     data->heading.source = km_clone_text(&data->heading_arena, name, strlen(name));
     KM_TRY(km_arena_check(ctx, &data->heading_arena));

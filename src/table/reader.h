@@ -20,7 +20,7 @@ extern const km_format km_format_npy, km_format_arff, km_format_fasta, km_format
 
 struct km_reader {
     km_arena arena;
-    const km_settings *settings;
+    const km_read_parameters *parameters;
     const km_schema *expected; /* may be NULL */
     bool streaming;
     size_t piece_rows, piece_bytes; /* what a piece holds at most, but for its last row */
@@ -40,8 +40,8 @@ static inline void km_reader_drop(km_reader *const *reader)
 }
 
 /* With `streaming`, km_reader_next gives pieces; without, everything at once. Free the reader even on failure. */
-km_status km_reader_start(km_context *ctx, km_file file, const km_settings *settings, const km_schema *expected,
-                          bool streaming, km_reader **reader);
+km_status km_reader_start(km_context *ctx, km_file file, const km_read_parameters *parameters,
+                          const km_schema *expected, bool streaming, km_reader **reader);
 /* The first whole lines: plenty, or when streaming as many as have come, but `least` unless the input ends. */
 km_status km_reader_sample(km_context *ctx, km_reader *reader, size_t least, km_span *sample, size_t *lines);
 /* The next line of this piece; empty when the piece is large enough, or the input has paused or ended. */

@@ -18,7 +18,7 @@ typedef struct km_file_statistics {
 /* Set the first three fields, and zero the rest. The table's heading is the caller's to give. */
 typedef struct {
     km_data *table;
-    double seed;
+    uint64_t seed;
     size_t wanted; /* rows of least km_row_priority, about */
     km_arena arena;
     size_t seen, eligible; /* rows of the file, and those that the sample is drawn from */

@@ -59,11 +59,11 @@ static moments *measure(km_arena *arena, const km_matrix *matrix, const km_used_
     return all;
 }
 
-static km_scaling choose_scaling(const char *scale, const moments *m, size_t rows)
+static km_scaling choose_scaling(km_scale scale, const moments *m, size_t rows)
 {
-    if (!strcmp(scale, "none"))
+    if (scale == KM_SCALE_NONE)
         return (km_scaling){0, 1};
-    const km_scaling scaling = !strcmp(scale, "minmax") ? (km_scaling){m->low / 2 + m->high / 2, half_range(m)}
+    const km_scaling scaling = scale == KM_SCALE_MINMAX ? (km_scaling){m->low / 2 + m->high / 2, half_range(m)}
                                                         : (km_scaling){2 * m->half_mean, deviation(m, rows)};
     return scaling.scale > 0 ? scaling : (km_scaling){m->low, 1};
 }
@@ -88,7 +88,7 @@ km_status km_measure_columns(km_context *ctx, km_arena *arena, const km_data *da
 {
     KM_SCRATCH(scratch);
     const bool sparse = data->heading.sparse;
-    if (sparse && !strcmp(schema->scale, "none"))
+    if (sparse && schema->scale == KM_SCALE_NONE)
         return KM_OK;
     const km_matrix values = sparse ? km_matrix_subset(&scratch, &data->features, selection.rows, selection.count)
                                     : (km_matrix){data->rows, data->heading.columns, .values = data->numbers};
@@ -97,7 +97,7 @@ km_status km_measure_columns(km_context *ctx, km_arena *arena, const km_data *da
     KM_TRY(km_arena_check(ctx, &scratch));
     const moments *found =
         measure(&scratch, &values, sparse ? &used : NULL, sparse ? (km_selection){values.rows} : selection,
-                !strcmp(schema->scale, "standard"));
+                schema->scale == KM_SCALE_STANDARD);
     for (uint32_t c = 0; found && c < used.count; c++) {
         const size_t known = measured->indices.count;
         const uint32_t at = km_dictionary_add(arena, &measured->indices, sparse ? &used.columns[c] : &c, sizeof c);

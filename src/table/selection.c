@@ -42,9 +42,9 @@ km_status km_drop_unusable(km_context *ctx, const km_data *data, const km_schema
     return KM_OK;
 }
 
-void km_drop_incomplete(const km_data *data, const km_schema *schema, const km_settings *settings,
+void km_drop_incomplete(const km_data *data, const km_schema *schema, const km_read_parameters *parameters,
                         km_selection *selection, km_dropped *incomplete)
 {
-    if (!strcmp(settings->missing, "drop"))
+    if (parameters->missing == KM_MISSING_DROP)
         drop_lacking(data, schema, KM_ROLE_NUMBER, KM_ROLE_GRAPH, selection, incomplete);
 }

@@ -13,7 +13,7 @@ typedef struct {
 km_status km_drop_unusable(km_context *ctx, const km_data *data, const km_schema *schema, bool needs_target,
                            km_selection *selection, km_dropped *targetless);
 /* Drops those that lack a feature, if --missing says so. */
-void km_drop_incomplete(const km_data *data, const km_schema *schema, const km_settings *settings,
+void km_drop_incomplete(const km_data *data, const km_schema *schema, const km_read_parameters *parameters,
                         km_selection *selection, km_dropped *incomplete);
 
 #endif

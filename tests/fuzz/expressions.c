@@ -1,7 +1,7 @@
 /* A kernel expression: bound to a table and to sparse rows, printed, parsed again, proved and evaluated. */
 #include "harness.h"
 
-#include "api/prepare.h"
+#include "commands/prepare.h"
 #include "kernel/prove.h"
 #include "options/options.h"
 
@@ -26,11 +26,11 @@ static void require_same_reading(km_arena *arena, const km_prepared *prepared)
 {
     km_expression again;
     km_proof proofs[2];
-    REQUIRE(succeeds(km_expression_parse(context(), arena, prepared->kernel_text, &again)));
-    REQUIRE(succeeds(km_expression_bind(context(), arena, &again, &prepared->schema, NULL)));
+    REQUIRE(succeeds(km_expression_parse(context(), arena, prepared->kernel.text, &again)));
+    REQUIRE(succeeds(km_expression_bind(context(), arena, &again, &prepared->table.schema, NULL)));
     const char *text = km_node_print(arena, again.root);
-    REQUIRE(text && !strcmp(text, prepared->kernel_text));
-    REQUIRE(succeeds(km_prove(context(), arena, &prepared->kernel, &proofs[0])));
+    REQUIRE(text && !strcmp(text, prepared->kernel.text));
+    REQUIRE(succeeds(km_prove(context(), arena, &prepared->kernel.expression, &proofs[0])));
     REQUIRE(succeeds(km_prove(context(), arena, &again, &proofs[1])));
     REQUIRE(proofs[0].proved == proofs[1].proved && (proofs[0].proved || proofs[0].obstacle));
 }
@@ -40,10 +40,11 @@ static void try_on(const km_data *data, const km_options *options)
     KM_SCRATCH(scratch);
     km_prepared prepared;
     km_report *report = NULL;
-    if (!succeeds(km_prepare(context(), &scratch, &scratch, data, &options->settings, (km_needs){0}, NULL, &prepared)))
+    if (!succeeds(km_prepare(context(), &scratch, data, options, (km_needs){0}, &prepared)))
         return;
     require_same_reading(&scratch, &prepared);
-    if (is_cheap(prepared.kernel.root) && succeeds(km_mercer_kernel(context(), data, options, NULL, &report)))
+    if (is_cheap(prepared.kernel.expression.root) &&
+        succeeds(km_mercer_kernel(context(), data, options, NULL, &report)))
         consume(report);
 }
 

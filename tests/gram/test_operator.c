@@ -1,6 +1,10 @@
 /* Every call of the Gram operator against plain loops, for each layout of the points and each vector path. */
 #include "support/kernels.h"
 
+#include "gram/cpu/computed.h"
+#include "gram/policy.h"
+
+#include <float.h>
 #include <stdlib.h>
 
 typedef struct {
@@ -106,6 +110,8 @@ typedef struct {
     size_t kernel;
     const pair *pairs; /* of the left points, by rows, with those from `first` on among `stride` */
     size_t first, stride;
+    double features,
+        reach; /* the terms of a sum, and a twentieth of the largest squared distance from the first point */
     const uint32_t *rows, *ids;
     km_weights weights;
 } problem;
@@ -117,25 +123,35 @@ static void check_close(const problem *p, const char *call, double actual, doubl
                  km_vector_path(), actual, slack, wanted);
 }
 
+/* A sum of d terms in single precision is off by d roundings of its size at worst. A cube triples that. A distance
+ * from norms is off by roundings of the norms, which `reach` bounds. */
+static double single_slack(const problem *p, double size)
+{
+    return 3 * (p->features + 4) * FLT_EPSILON * (size + (p->kernel >= 2 ? p->reach : 0));
+}
+
 static void check_products(const problem *p, const km_gram *gram, km_precision precision)
 {
     KM_SCRATCH(scratch);
-    km_columns columns;
-    const size_t m = gram->sides[KM_LEFT].points->count, n = gram->sides[KM_RIGHT].points->count;
-    assert_ok(km_gram_pack(&scratch, gram, precision, p->ids, n, &columns));
-    void *block = km_alloc(&scratch, m * n, columns.simd->size);
-    double *applied = km_alloc(&scratch, columns.padded, sizeof *applied),
-           *sparse_product = km_alloc(&scratch, n * OUTPUTS, sizeof *sparse_product);
-    assert_ok(km_gram_matrix(&columns, p->rows, m, block, n));
-    assert_ok(km_gram_apply(&columns, p->rows, p->weights.values, m, applied));
-    assert_ok(km_gram_sparse_product(&columns, p->rows, &p->weights, m, OUTPUTS, sparse_product));
+    const km_columns *columns = NULL;
+    const size_t m = km_gram_points(gram, KM_LEFT)->count, n = km_gram_points(gram, KM_RIGHT)->count;
+    assert_ok(km_columns_prepare(&scratch, gram, precision, p->ids, n, &columns));
+    void *block = km_alloc(&scratch, m * n, km_real_size(precision));
+    double *applied = km_alloc(&scratch, n, sizeof *applied),
+           *sparse_product = km_alloc(&scratch, n * OUTPUTS, sizeof(double));
+    assert_ok(km_columns_block(columns, p->rows, m, block, n));
+    assert_ok(km_columns_product(columns, p->rows, p->weights.values, m, applied));
+    assert_ok(km_columns_sparse_product(columns, p->rows, &p->weights, m, OUTPUTS, sparse_product));
     for (size_t j = 0; j < n; j++) {
         double sums[OUTPUTS + 1] = {0}, slacks[OUTPUTS + 1] = {0};
         for (size_t r = 0; r < m; r++) {
             double size = 0;
             const double entry = expected(p->kernel, p->pairs[p->rows[r] * p->stride + p->first + p->ids[j]], &size);
-            const double slack = precision == KM_SINGLE ? gram->errors[p->ids[j]] : 1e-13 * size;
+            const double slack = precision == KM_SINGLE ? single_slack(p, size) : 1e-13 * size;
             check_close(p, "block", km_load_real(precision, block, r * n + j), entry, slack);
+            if (precision == KM_SINGLE) /* the solvers rely on the estimate too */
+                check_close(p, "estimate", km_load_real(precision, block, r * n + j), entry,
+                            km_gram_errors(gram)[p->ids[j]]);
             sums[OUTPUTS] += p->weights.values[r] * entry;
             slacks[OUTPUTS] += fabs(p->weights.values[r]) * slack;
             for (size_t k = p->weights.starts[r]; k < p->weights.starts[r + 1]; k++) {
@@ -158,13 +174,13 @@ static const uint32_t *shuffled(size_t count, km_random *random)
 
 static void check_operator(problem p, const km_gram *gram, const pair *selves, km_random *random)
 {
-    p.rows = shuffled(gram->sides[KM_LEFT].points->count, random);
-    p.ids = shuffled(gram->sides[KM_RIGHT].points->count, random);
+    p.rows = shuffled(km_gram_points(gram, KM_LEFT)->count, random);
+    p.ids = shuffled(km_gram_points(gram, KM_RIGHT)->count, random);
     check_products(&p, gram, KM_DOUBLE);
-    if (gram->errors)
+    if (km_gram_errors(gram))
         check_products(&p, gram, KM_SINGLE);
     for (km_side_name side = KM_LEFT; side < KM_SIDES; side++)
-        for (size_t i = 0; i < gram->sides[side].points->count; i++) {
+        for (size_t i = 0; i < km_gram_points(gram, side)->count; i++) {
             double size = 0;
             const double entry = expected(p.kernel, selves[i + (side == KM_RIGHT ? p.first : 0)], &size);
             check_close(&p, "diagonal", km_gram_diagonal(gram, side)[i], entry, 1e-13 * size);
@@ -186,26 +202,52 @@ static void check_shape(void **state)
     for (size_t i = 0; i < all; i++)
         selves[i] = measure(values + i * d, values + i * d, d);
     problem p = {s->name, .pairs = pairs, .stride = all, .weights = draw_weights(s->left, &random)};
+    p.features = (double)d * s->density + 8;
+    for (size_t i = 0; i < all; i++)
+        p.reach = fmax(p.reach, 0.05 * (s->density < 1 ? selves[i].xx : pairs[i].squared));
     for (size_t k = 0; k < COUNT(paths) * COUNT(kernels); k++) {
-        km_gram own, joined;
+        const km_gram *own = NULL, *joined = NULL;
         setenv("KERNMACH_SIMD", paths[k / COUNT(kernels)], 1);
         p.kernel = k % COUNT(kernels);
         const km_program *program = &kernel_of(kernels[p.kernel], d)->program;
         assert_ok(km_gram_create(kernel_context(), kernel_arena(), program, left, KM_SINGLE, &own));
-        assert_ok(km_gram_join(kernel_arena(), &own, right, &joined));
-        assert_int_equal(own.spaces[0].has_rare, s->has_rare);
-        assert_true(p.kernel > 3 || s->offset != 0 || s->density < 1 || own.errors);
+        assert_ok(km_gram_join(kernel_arena(), own, right, &joined));
+        assert_int_equal(((const km_computed *)km_gram_source(own)->state)->spaces[0].has_rare, s->has_rare);
+        assert_true(p.kernel > 3 || s->offset != 0 || s->density < 1 || km_gram_errors(own));
         p.first = 0;
-        check_operator(p, &own, selves, &random);
+        check_operator(p, own, selves, &random);
+        size_t budget = SIZE_MAX;
+        assert_ok(km_gram_store(kernel_arena(), &own, k % 2 ? KM_SINGLE : KM_DOUBLE, KM_READ_MANY_PASSES,
+                                km_iota(kernel_arena(), s->left), s->left, &budget));
+        check_operator(p, own, selves, &random);
         p.first = s->left;
-        check_operator(p, &joined, selves, &random);
+        check_operator(p, joined, selves, &random);
     }
+    forget_kernels();
+}
+
+static void a_matrix_stored_in_single_precision_leaves_double_its_cache(void **state)
+{
+    (void)state;
+    enum { POINTS = 40, FEATURES = 300 };
+    const shape wide = {"wide", POINTS, 0, FEATURES, 1};
+    km_random random = km_random_start(0, 0);
+    const km_gram *gram = NULL;
+    size_t budget = 1 << 20;
+    assert_ok(km_gram_create(kernel_context(), kernel_arena(), &kernel_of("rbf(0.001)", FEATURES)->program,
+                             points_of(draw_points(&wide, &random), POINTS, FEATURES, false), KM_SINGLE, &gram));
+    assert_ok(km_gram_store(kernel_arena(), &gram, KM_SINGLE, KM_READ_SUBSETS, km_iota(kernel_arena(), POINTS), POINTS,
+                            &budget));
+    assert_int_equal(budget, (1 << 20) - sizeof(float) * POINTS * POINTS);
+    assert_false(km_worth_caching(gram, KM_SINGLE, POINTS, budget));
+    assert_true(km_worth_caching(gram, KM_DOUBLE, POINTS, budget));
     forget_kernels();
 }
 
 int main(void)
 {
-    struct CMUnitTest tests[COUNT(shapes)];
+    struct CMUnitTest tests[COUNT(shapes) + 1] = {
+        [COUNT(shapes)] = cmocka_unit_test(a_matrix_stored_in_single_precision_leaves_double_its_cache)};
     for (size_t i = 0; i < COUNT(shapes); i++)
         tests[i] = (struct CMUnitTest){shapes[i].name, check_shape, .initial_state = (void *)&shapes[i]};
     return RUN_WITH_KERNELS(tests);

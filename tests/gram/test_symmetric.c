@@ -40,12 +40,12 @@ static void products_match_plain_loops(void **state)
     for (uint32_t i = 0; i < COUNT(rows); i++)
         rows[i] = 1 + i + i / 9;
     for (size_t k = 0; k < COUNT(examples); k++) {
-        km_gram gram;
+        const km_gram *gram = NULL;
         km_symmetric matrix;
         assert_ok(km_gram_create(kernel_context(), kernel_arena(), &kernel_of("rbf(0.5)", WIDTH)->program,
                                  points_of(data.x, POINTS, WIDTH, k % 2), KM_DOUBLE, &gram));
-        assert_ok(km_symmetric_create(kernel_arena(), (km_subset){&gram, rows, examples[k].count, NULL},
-                                      examples[k].tiles * TILE_BYTES, &matrix));
+        assert_ok(km_symmetric_create(kernel_arena(), (km_subset){gram, rows, examples[k].count, NULL},
+                                      KM_READ_MANY_PASSES, examples[k].tiles * TILE_BYTES, &matrix));
         assert_int_equal(matrix.stored, examples[k].stored);
         check_products(&matrix, plain, data.x);
         forget_kernels();

@@ -102,7 +102,7 @@ static void gradients_match_finite_differences(void **state)
     const problem data =
         make_problem((problem){24, FEATURES, 0, .targets = 2, .zeros = 0.35, .duplicates = 4, .weighted = true});
     const km_targets targets = {.columns = data.targets, data.y, data.weights};
-    const km_settings settings = {0};
+    const km_fit_parameters settings = {0};
     for (size_t k = 0; k < FEATURES; k++)
         data.x[k] = 0;
     for (size_t k = 0; k < 2 * COUNT(kernels); k++) {
@@ -117,10 +117,11 @@ static void gradients_match_finite_differences(void **state)
         assert_ok(km_instantiate_kernel(kernel_arena(), &family, KM_DOUBLE, &member));
         if (hyperparameters.names.count != kernels[k / 2].hyperparameters)
             fail_msg("%s has %zu knobs", family.source, hyperparameters.names.count);
-        assert_ok(km_weigh_rows(kernel_arena(),
-                                &(km_task){family.ctx, &settings, family.schema, &member.gram, &targets,
-                                           .rows = km_iota(kernel_arena(), data.rows), data.rows},
-                                &task));
+        assert_ok(
+            km_weigh_rows(kernel_arena(),
+                          &(km_task){family.ctx, &settings, family.schema, member.gram, &targets,
+                                     .rows = km_iota(kernel_arena(), data.rows), data.rows, .point_count = data.rows},
+                          &task));
         check_gradient(&task, &family);
         forget_kernels();
     }

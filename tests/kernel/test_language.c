@@ -19,12 +19,11 @@ static void check_value(const char *text, double wanted)
     assert_string_equal(km_node_print(kernel_arena(), again->expression.root), printed);
     double values[5];
     for (size_t k = 0; k < 4; k++) {
-        km_gram gram;
-        km_columns columns;
+        const km_gram *gram = NULL;
+
         assert_ok(km_gram_create(kernel_context(), kernel_arena(), &(k % 2 ? again : kernel)->program,
                                  points_of(both, 2, 3, k / 2), KM_DOUBLE, &gram));
-        assert_ok(km_gram_pack(kernel_arena(), &gram, KM_DOUBLE, (const uint32_t[]){1}, 1, &columns));
-        assert_ok(km_gram_matrix(&columns, (const uint32_t[]){0}, 1, &values[k], 1));
+        assert_ok(km_gram_block(gram, (const uint32_t[]){0}, 1, (const uint32_t[]){1}, 1, &values[k], 1));
     }
     long double precise = 0;
     assert_ok(

@@ -40,6 +40,11 @@ function add_layer(layer, uses,    words, count, i, lower, further) {
     may_use[layer, layer] = may_use[layer, "include"] = 1
 }
 
+# The back ends, and the table that they fill.
+function is_inside_operator(path) {
+    return path ~ /^src\/gram\/(backend\.h$|[^\/]*\/)/
+}
+
 BEGIN {
     for (i = 2; i < ARGC; i++)
         exists[ARGV[i]] = 1
@@ -61,6 +66,10 @@ FNR == 1 && !(layer_of(FILENAME) in layers) {
     complain("its folder is not in the table of " ARGV[1])
 }
 
+FILENAME ~ /^src\// && !is_inside_operator(FILENAME) && /km_simd|km_panel|KM_MAX_LANES|KM_MAX_PANEL|immintrin|sleef/ {
+    complain("only a back end may know of panels and vector loops")
+}
+
 /^[ \t]*#[ \t]*include/ && match($0, /["<][^">]+/) {
     name = substr($0, RSTART + 1, RLENGTH - 1)
     header = resolve(name, substr($0, RSTART, 1) == "\"")
@@ -72,6 +81,8 @@ FNR == 1 && !(layer_of(FILENAME) in layers) {
         complain("it includes itself")
     if (!((layer_of(FILENAME), layer_of(header)) in may_use))
         complain(layer_of(FILENAME) " may not use " header)
+    if (is_inside_operator(header) && !is_inside_operator(FILENAME) && FILENAME !~ /^src\/gram\/[^\/]*\.c$/)
+        complain(header " is for the operator's own sources")
     print FILENAME, header
 }
 

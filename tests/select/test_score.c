@@ -13,9 +13,9 @@ static void an_offset_in_the_target_costs_no_digits(void **state)
     km_score score = km_score_start(&scratch, 0, 1);
     for (size_t i = 0; i < COUNT(pairs); i++)
         km_score_values(&score, &(double){1e9 + pairs[i][0]}, &(double){1e9 + pairs[i][1]});
-    assert_near(km_score_metric(&score, "r2"), 1.0 / 6, 1e-12);
-    assert_near(km_score_metric(&score, "squared_correlation"), 0.75, 1e-12);
-    assert_true(isnan(km_score_metric(&score, "accuracy")));
+    assert_near(km_score_metric(&score, KM_R2), 1.0 / 6, 1e-12);
+    assert_near(km_score_metric(&score, KM_SQUARED_CORRELATION), 0.75, 1e-12);
+    assert_true(isnan(km_score_metric(&score, KM_ACCURACY)));
 }
 
 /* Class 2 never occurs but is predicted once, and class 3 does neither. */
@@ -27,10 +27,10 @@ static void classes_that_do_not_occur_are_not_averaged(void **state)
     km_score score = km_score_start(&scratch, 4, 0);
     for (size_t i = 0; i < COUNT(rows); i++)
         km_score_class(&score, rows[i][0], rows[i][1]);
-    assert_near(km_score_metric(&score, "balanced_accuracy"), (2.0 / 3 + 1.0 / 2) / 2, 1e-15);
-    assert_near(km_score_metric(&score, "f1"), (2.0 / 3 + 2.0 / 3 + 0) / 3, 1e-15);
+    assert_near(km_score_metric(&score, KM_BALANCED_ACCURACY), (2.0 / 3 + 1.0 / 2) / 2, 1e-15);
+    assert_near(km_score_metric(&score, KM_F1), (2.0 / 3 + 2.0 / 3 + 0) / 3, 1e-15);
     km_score_class(&score, KM_NONE, 0);
-    assert_near(km_score_metric(&score, "accuracy"), 0.5, 0);
+    assert_near(km_score_metric(&score, KM_ACCURACY), 0.5, 0);
 }
 
 static void undefined_scores_are_nan(void **state)
@@ -40,7 +40,7 @@ static void undefined_scores_are_nan(void **state)
     km_score classes = km_score_start(&scratch, 2, 0), values = km_score_start(&scratch, 0, 1);
     km_score_rank(&classes, true, 1);
     km_score_values(&values, &(double){1}, &(double){2});
-    assert_true(isnan(km_score_metric(&classes, "auc")) && isnan(km_score_metric(&values, "r2")));
+    assert_true(isnan(km_score_metric(&classes, KM_AUC)) && isnan(km_score_metric(&values, KM_R2)));
 }
 
 int main(void)

@@ -160,7 +160,7 @@ static generator start(size_t seed, bool lawful)
 static bool judge(const char *text, const km_points *points, km_proof *proof, km_verdict *verdict)
 {
     const compiled *kernel = kernel_of(text, points->numbers.columns);
-    km_gram gram;
+    const km_gram *gram = NULL;
     km_candidate_matrix matrix;
     assert_ok(km_prove(kernel_context(), kernel_arena(), &kernel->expression, proof));
     assert_ok(km_gram_create(kernel_context(), kernel_arena(), &kernel->program, points, KM_DOUBLE, &gram));

@@ -9,14 +9,14 @@ enum { MOST_CANDIDATES = 1000 };
 static size_t predicted_group(figure *fig, const grouping *classes, size_t row)
 {
     const char *name = km_predicted_class(fig->tool->predictor, row);
-    return method_is(fig, "one-class") ? !strcmp(name, "-1") : find_group(classes, name);
+    return predicts(fig, "inliers") ? !strcmp(name, "-1") : find_group(classes, name);
 }
 
 static grouping group_by_prediction(figure *fig)
 {
     grouping groups = model_groups(fig);
-    groups.title = method_is(fig, "kmeans") ? "cluster" : "the model's prediction";
-    if (method_is(fig, "one-class")) {
+    groups.title = predicts(fig, "clusters") ? "cluster" : "the model's prediction";
+    if (predicts(fig, "inliers")) {
         groups.count = 2;
         groups.names[0] = "inlier";
         groups.names[1] = "outlier";
@@ -128,14 +128,13 @@ km_status plot_boundary(figure *fig)
     const tool *self = fig->tool;
     if (!gives_classes(fig))
         return refuse_model(fig, "a model of classes or clusters");
-    const bool signed_decision =
-        method_is(fig, "one-class") ||
-        (km_report_count(self->report, "classes") == 2 && method_is(fig, "svc nu-svc logistic perceptron krr lms"));
+    const bool signed_decision = predicts(fig, "inliers") || (km_report_count(self->report, "classes") == 2 &&
+                                                              method_is(fig, "svc nu-svc logistic perceptron krr lms"));
     TRY(predict_rows(fig, signed_decision ? "decision" : NULL));
     const grouping predicted = group_by_prediction(fig);
     grouping groups = predicted;
     size_t target = 0;
-    if (!method_is(fig, "one-class kmeans") && km_predictor_target(self->predictor, 0, &target)) {
+    if (!predicts(fig, "inliers clusters") && km_predictor_target(self->predictor, 0, &target)) {
         groups = model_groups(fig);
         group_by_column(fig, target, &groups);
     }

@@ -22,7 +22,7 @@ static double fill_row(figure *fig, size_t actual, size_t classes, double *share
 km_status plot_confusion(figure *fig)
 {
     tool *self = fig->tool;
-    if (!gives_classes(fig) || method_is(fig, "kmeans"))
+    if (!gives_classes(fig) || predicts(fig, "clusters"))
         return refuse_model(fig, "a model of classes");
     TRY(predict_rows(fig, NULL));
     const size_t classes = km_report_count(fig->score, "confusion");

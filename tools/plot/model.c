@@ -4,18 +4,27 @@
 #include <math.h>
 #include <string.h>
 
-bool method_is(const figure *fig, const char *methods)
+static bool reports(const figure *fig, const char *key, const char *words)
 {
     char word[TEXT_SIZE], list[TEXT_SIZE];
-    snprintf(word, sizeof word, " %s ", km_report_text(fig->tool->report, "method"));
-    snprintf(list, sizeof list, " %s ", methods);
+    snprintf(word, sizeof word, " %s ", km_report_text(fig->tool->report, key));
+    snprintf(list, sizeof list, " %s ", words);
     return strstr(list, word) != NULL;
+}
+
+bool method_is(const figure *fig, const char *methods)
+{
+    return reports(fig, "method", methods);
+}
+
+bool predicts(const figure *fig, const char *kinds)
+{
+    return reports(fig, "predicts", kinds);
 }
 
 bool gives_classes(const figure *fig)
 {
-    return method_is(fig, "one-class kmeans") ||
-           (!method_is(fig, "pca") && km_report_count(fig->tool->report, "classes"));
+    return predicts(fig, "classes inliers clusters");
 }
 
 km_status refuse_model(figure *fig, const char *wanted)
@@ -53,7 +62,7 @@ km_status find_support(figure *fig, const bool **support)
     const tool *self = fig->tool;
     const size_t rows = km_data_rows(self->data[0]);
     *support = NULL;
-    if (!method_is(fig, "svc nu-svc svr nu-svr one-class") || !isnan(km_report_number(self->report, "nystrom")) ||
+    if (km_report_number(self->report, "solves_dual") != 1 || !isnan(km_report_number(self->report, "nystrom")) ||
         !isnan(km_report_number(self->report, "fourier")) || km_report_number(self->report, "support_vectors") == 0)
         return KM_OK;
     bool *stored = allocate(fig, rows, sizeof *stored);

@@ -44,6 +44,8 @@ km_status draw_rows(figure *fig, const double *x, const double *y, const groupin
 /* model.c */
 /* Whether the model's method is one of these words. */
 bool method_is(const figure *fig, const char *methods);
+/* The same for what it predicts: values, classes, inliers, components or clusters. */
+bool predicts(const figure *fig, const char *kinds);
 bool gives_classes(const figure *fig);
 /* Refuses the model, and names the kind that would suit it. */
 km_status refuse_model(figure *fig, const char *wanted);

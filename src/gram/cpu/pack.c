@@ -1,18 +1,19 @@
-/* Turns chosen right points on their side, into panels and lists. */
+/* Transposes chosen right points into panels, and indexes their rare features. */
 #include "base/parallel.h"
 #include "gram/cpu/tile.h"
 
 #include <string.h>
 
 typedef struct {
-    const km_columns *columns;
+    const km_panels *columns;
     const km_space *space;
     const km_vectors *vectors;
     const km_packed *packed;
 } packing;
 
+/* `converted` is NULL, or the dense values of just these points. */
 static inline __attribute__((always_inline)) void fill_panel(const packing *job, size_t size, const uint32_t *ids,
-                                                             char *panel)
+                                                             const char *converted, char *panel)
 {
     const km_precision precision = job->columns->precision;
     const km_vectors *vectors = job->vectors;
@@ -26,16 +27,18 @@ static inline __attribute__((always_inline)) void fill_panel(const packing *job,
     } else {
         for (size_t first = 0; first < feature_count; first += 64)
             for (size_t j = 0; j < width; j++) {
-                const char *row = values + ids[j] * feature_count * size;
+                const char *row =
+                    converted ? converted + j * feature_count * size : values + ids[j] * feature_count * size;
                 for (size_t k = first, last = km_min(first + 64, feature_count); k < last; k++)
                     memcpy(panel + (k * width + j) * size, row + k * size, size);
             }
     }
+    const char *norms = vectors->norms[precision], *outside = vectors->outside[precision];
+    memset(panel + (feature_count + 1) * width * size, 0, width * size);
     for (size_t j = 0; j < width; j++) {
-        memcpy(panel + (feature_count * width + j) * size, (const char *)vectors->norms[precision] + ids[j] * size,
-               size);
-        memcpy(panel + ((feature_count + 1) * width + j) * size,
-               (const char *)vectors->outside[precision] + ids[j] * size, size);
+        memcpy(panel + (feature_count * width + j) * size, norms + ids[j] * size, size);
+        if (outside)
+            memcpy(panel + ((feature_count + 1) * width + j) * size, outside + ids[j] * size, size);
     }
 }
 
@@ -62,15 +65,23 @@ static void fill_lists(const packing *job, const uint32_t *ids, size_t width, co
 
 static km_status pack_strips(void *argument, size_t first, size_t last, size_t worker)
 {
+    KM_SCRATCH(scratch);
     const packing *job = argument;
-    const km_columns *columns = job->columns;
+    const km_panels *columns = job->columns;
+    km_context *ctx = columns->gram->ctx;
+    char *converted =
+        job->vectors->values[columns->precision] ? NULL : km_alloc_raw(&scratch, 1, job->packed->panel_bytes);
     (void)worker;
+    KM_TRY(km_arena_check(ctx, &scratch));
     for (size_t j = first; j < last; j += columns->simd->panel) {
         char *panel = job->packed->panels + j / columns->simd->panel * job->packed->panel_bytes;
+        if (converted)
+            KM_TRY(km_space_convert(ctx, job->space, columns->precision, job->vectors, columns->ids + j,
+                                    columns->simd->panel, converted));
         if (columns->precision == KM_SINGLE)
-            fill_panel(job, sizeof(float), columns->ids + j, panel);
+            fill_panel(job, sizeof(float), columns->ids + j, converted, panel);
         else
-            fill_panel(job, sizeof(double), columns->ids + j, panel);
+            fill_panel(job, sizeof(double), columns->ids + j, converted, panel);
         if (job->packed->rare && j % columns->strip == 0)
             fill_lists(job, columns->ids + j, km_min(columns->strip, last - j), &job->packed->rare[j / columns->strip]);
     }
@@ -79,7 +90,7 @@ static km_status pack_strips(void *argument, size_t first, size_t last, size_t w
 
 static km_rare_features *allocate_lists(km_arena *arena, const packing *job)
 {
-    const km_columns *columns = job->columns;
+    const km_panels *columns = job->columns;
     km_rare_features *rare = km_alloc(arena, km_pieces(columns->padded, columns->strip), sizeof *rare);
     for (size_t first = 0; rare && first < columns->padded; first += columns->strip) {
         size_t count = 0, slots = 2;
@@ -94,8 +105,8 @@ static km_rare_features *allocate_lists(km_arena *arena, const packing *job)
     return rare;
 }
 
-/* Finding a list misses the cache, so strips are as wide as leaves a few to share out, and a tile in the second level.
- */
+/* Each strip looks up a list for each rare feature of a row, at the price of a cache miss. So strips are made wide,
+ * but still several, for the threads to share, and with a tile that fits the L2 cache. */
 static size_t wide_strip(size_t columns, size_t panel)
 {
     enum { NARROWEST = 384, WIDEST = 2048, FEWEST = 4 };
@@ -103,26 +114,25 @@ static size_t wide_strip(size_t columns, size_t panel)
     return km_round_up(km_max(km_pieces(columns, strips), NARROWEST), panel);
 }
 
-km_status km_gram_pack(km_arena *arena, const km_gram *gram, km_precision precision, const uint32_t *ids, size_t count,
-                       km_columns *columns)
+km_status km_pack(km_arena *arena, km_columns *prepared)
 {
-    const km_simd *simd = gram->loops[precision];
-    const size_t padded = km_round_up(count, simd->panel), measures = gram->program->measure_count;
-    *columns = (km_columns){gram,
-                            precision,
-                            simd,
-                            count,
-                            padded,
-                            simd->panel,
-                            km_alloc_raw(arena, padded, sizeof(uint32_t)),
-                            km_alloc(arena, measures, sizeof(km_packed))};
+    const km_computed *gram = prepared->gram->state;
+    const km_simd *simd = gram->loops[prepared->precision];
+    const size_t count = prepared->count, padded = km_round_up(count, simd->panel),
+                 measures = gram->program->measure_count;
+    const km_panels blank = {.gram = gram,
+                             .precision = prepared->precision,
+                             .simd = simd,
+                             .count = count,
+                             .padded = padded,
+                             .strip = simd->panel,
+                             .ids = km_alloc_raw(arena, padded, sizeof(uint32_t)),
+                             .packed = km_alloc(arena, measures, sizeof(km_packed))};
+    km_panels *columns = km_clone(arena, &blank, 1, sizeof blank);
+    prepared->state = columns;
     KM_TRY(km_arena_check(gram->ctx, arena));
     for (size_t j = 0; j < padded; j++)
-        columns->ids[j] = ids ? ids[km_min(j, count - 1)] : (uint32_t)km_min(j, count - 1);
-    if (gram->stored[precision]) {
-        columns->strip = 8 * simd->panel;
-        return KM_OK;
-    }
+        columns->ids[j] = prepared->ids[km_min(j, count - 1)];
     for (size_t m = 0; m < measures; m++)
         columns->strip = gram->spaces[m].has_rare ? wide_strip(padded, simd->panel) : columns->strip;
     for (size_t m = 0; m < measures; m++) {

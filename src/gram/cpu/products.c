@@ -7,31 +7,47 @@
 /* Rows that meet a group of strips before the next rows do, so that both stay in cache. */
 enum { ROW_RUN = 256 };
 
-typedef struct product product;
-/* Uses a tile whose first row is the product's row `row`, in a group that begins at column `group`. */
-typedef void tile_user(const product *job, const km_tiler *tile, size_t row, size_t count, double *spare, size_t group);
-
-struct product {
-    const km_columns *columns;
-    const uint32_t *rows;
-    size_t count, group;
-    tile_user *use;
+typedef struct {
+    const km_panels *columns;
+    km_row_batch batch;
+    size_t first_row; /* of the batch, among all the rows of the call */
+    size_t group;     /* columns that a thread takes at a time */
     void *const *out;
     const double *weights;
-    const km_weights *sparse_product;
+    const km_weights *sparse_weights;
     size_t outputs;
     double *sums;
-};
+} product;
 
-/* Columns for one thread at a time: enough work to be worth handing over, and enough to reuse the rows on. */
-static size_t group_size(const km_columns *columns, size_t rows)
+/* Uses a tile of `count` rows, from the call's row `row`. `sums` are those of the tile's own columns. */
+typedef void tile_user(const product *job, const km_tiler *tile, size_t row, size_t count, double *sums);
+
+/* A group is enough work to be worth handing to a thread, and wide enough to reuse expensive rows from cache. */
+static size_t group_size(const km_panels *columns, size_t rows)
 {
     const double worthwhile = 1e6, wanted = worthwhile / ((double)km_max(rows, 1) * (columns->gram->cost + 8));
     const size_t reuse = columns->gram->cost > 64 && columns->padded > 32 * columns->strip ? 4 : 1;
     return km_round_up(km_max((size_t)wanted + 1, reuse * columns->simd->panel), columns->strip);
 }
 
-static km_status sweep(const product *job, size_t first_row, size_t last_row, size_t first, size_t last, double *spare)
+/* Runs `body` on each batch of rows: over the columns, or with `by_cells` over runs of rows times groups. */
+static km_status run_batches(product job, const uint32_t *rows, size_t count, bool by_cells, km_loop_body *body)
+{
+    const km_panels *columns = job.columns;
+    for (size_t size = km_batch_size(columns, ROW_RUN); job.first_row < count; job.first_row += size) {
+        KM_SCRATCH(scratch);
+        KM_TRY(km_load_rows(&scratch, columns, rows + job.first_row, km_min(size, count - job.first_row), &job.batch));
+        job.group = group_size(columns, by_cells ? km_min(job.batch.count, ROW_RUN) : job.batch.count);
+        const size_t cells = km_pieces(job.batch.count, ROW_RUN) * km_pieces(columns->padded, job.group);
+        KM_TRY(
+            km_parallel(columns->gram->ctx, by_cells ? cells : columns->padded, by_cells ? 1 : job.group, body, &job));
+    }
+    return KM_OK;
+}
+
+/* The tiles of the batch's rows [first_row, last_row) and the columns [first, last), whose sums start at `sums`. */
+static km_status sweep(const product *job, tile_user *use, size_t first_row, size_t last_row, size_t first, size_t last,
+                       double *sums)
 {
     KM_SCRATCH(scratch);
     km_tiler tiler;
@@ -40,16 +56,15 @@ static km_status sweep(const product *job, size_t first_row, size_t last_row, si
         for (size_t j = first, end = km_min(run + ROW_RUN, last_row); j < last; j += job->columns->strip)
             for (size_t row = run; row < end; row += tiler.most_rows) {
                 const size_t count = km_min(tiler.most_rows, end - row);
-                KM_TRY(km_tile(&tiler, job->rows + row, count, j));
-                job->use(job, &tiler, row, count, spare, first);
+                KM_TRY(km_tile(&tiler, &job->batch, row, count, j));
+                use(job, &tiler, job->first_row + row, count, sums ? sums + (j - first) * job->outputs : NULL);
             }
     return KM_OK;
 }
 
-static void copy_tile(const product *job, const km_tiler *tile, size_t row, size_t count, double *spare, size_t group)
+static void copy_tile(const product *job, const km_tiler *tile, size_t row, size_t count, double *sums)
 {
-    (void)spare;
-    (void)group;
+    (void)sums;
     job->columns->simd->copy_rows(tile->values, tile->width, count, job->out + row, tile->first, tile->filled);
 }
 
@@ -60,102 +75,120 @@ static km_status fill_cells(void *argument, size_t first, size_t last, size_t wo
     (void)worker;
     for (size_t cell = first; cell < last; cell++) {
         const size_t row = cell / groups * ROW_RUN, column = cell % groups * job->group;
-        KM_TRY(sweep(job, row, km_min(row + ROW_RUN, job->count), column,
+        KM_TRY(sweep(job, copy_tile, row, km_min(row + ROW_RUN, job->batch.count), column,
                      km_min(column + job->group, job->columns->padded), NULL));
     }
     return KM_OK;
 }
 
-km_status km_gram_block(const km_columns *columns, const uint32_t *rows, size_t count, void *const *out)
+static km_status block(const km_columns *columns, const uint32_t *rows, size_t count, void *const *out)
 {
-    product job = {columns, rows, count, group_size(columns, km_min(count, ROW_RUN)), copy_tile, .out = out};
-    return km_parallel(columns->gram->ctx, km_pieces(count, ROW_RUN) * km_pieces(columns->padded, job.group), 1,
-                       fill_cells, &job);
+    return run_batches((product){columns->state, .out = out}, rows, count, true, fill_cells);
 }
 
-km_status km_gram_matrix(const km_columns *columns, const uint32_t *rows, size_t count, void *out, size_t stride)
-{
-    KM_SCRATCH(scratch);
-    void **starts = km_alloc_raw(&scratch, count, sizeof *starts);
-    KM_TRY(km_arena_check(columns->gram->ctx, &scratch));
-    for (size_t r = 0; r < count; r++)
-        starts[r] = (char *)out + r * stride * columns->simd->size;
-    return km_gram_block(columns, rows, count, starts);
-}
-
-static void sum_tile(const product *job, const km_tiler *tile, size_t row, size_t count, double *spare, size_t group)
+static void sum_tile(const product *job, const km_tiler *tile, size_t row, size_t count, double *sums)
 {
     const void *starts[ROW_RUN];
-    (void)spare;
-    (void)group;
     for (size_t r = 0; r < count; r++)
         starts[r] = (const char *)tile->values + r * tile->width * job->columns->simd->size;
-    job->columns->simd->weighted_sum(starts, job->weights + row, count, 0, tile->width, job->sums + tile->first);
+    job->columns->simd->weighted_sum(starts, job->weights + row, count, 0, tile->width, sums);
 }
 
-static km_status apply_tiles(void *argument, size_t first, size_t last, size_t worker)
+static km_status sum_fused(const product *job, size_t first, size_t last, double *sums)
 {
-    const product *job = argument;
-    (void)worker;
-    return sweep(job, 0, job->count, first, last, NULL);
-}
-
-static km_status apply_fused(void *argument, size_t first, size_t last, size_t worker)
-{
-    const product *job = argument;
     const km_simd *simd = job->columns->simd;
     const km_packed *packed = job->columns->packed;
-    const km_left left = km_left_of(job->columns, 0);
-    (void)worker;
-    for (size_t row = 0; row < job->count; row += ROW_RUN)
+    const km_operand *operand = job->batch.operands;
+    for (size_t row = 0; row < job->batch.count; row += ROW_RUN)
         for (size_t j = first; j < last; j += simd->panel)
-            simd->gaussian_sum(&left, job->rows + row, job->weights + row, km_min(ROW_RUN, job->count - row),
-                               packed->panels + j / simd->panel * packed->panel_bytes, job->sums + j);
+            simd->gaussian_sum(&operand->left, operand->rows + row, job->weights + job->first_row + row,
+                               km_min(ROW_RUN, job->batch.count - row),
+                               packed->panels + j / simd->panel * packed->panel_bytes, sums + j - first);
     return KM_OK;
 }
 
-km_status km_gram_apply(const km_columns *columns, const uint32_t *rows, const double *weights, size_t count,
-                        double *sums)
-{
-    const km_gram *gram = columns->gram;
-    const bool fused = columns->precision == KM_SINGLE && km_gram_fuses(gram);
-    product job = {columns, rows, count, group_size(columns, count), sum_tile, .weights = weights};
-    job.sums = sums;
-    return km_parallel(gram->ctx, columns->padded, job.group, fused ? apply_fused : apply_tiles, &job);
-}
-
-static void sparse_product_tile(const product *job, const km_tiler *tile, size_t row, size_t count, double *spare,
-                                size_t group)
-{
-    job->columns->simd->sparse_product(tile->values, count, tile->width, job->sparse_product, row,
-                                       spare + (tile->first - group) * job->outputs, tile->width);
-}
-
-static km_status sparse_product_tiles(void *argument, size_t first, size_t last, size_t worker)
+/* The loops write whole panels, so a group that ends in padding works on a copy of its sums. */
+static km_status sum_group(void *argument, size_t first, size_t last, size_t worker)
 {
     KM_SCRATCH(scratch);
     const product *job = argument;
-    const km_columns *columns = job->columns;
-    double *spare = km_alloc(&scratch, last - first, job->outputs * sizeof *spare); /* outputs x width for each strip */
+    const km_panels *columns = job->columns;
+    const bool padded = last > columns->count, fused = columns->precision == KM_SINGLE && km_fuses(columns->gram);
+    double *sums = padded ? km_alloc(&scratch, last - first, sizeof *sums) : job->sums + first;
     (void)worker;
     KM_TRY(km_arena_check(columns->gram->ctx, &scratch));
-    KM_TRY(sweep(job, 0, job->count, first, last, spare));
+    if (padded)
+        memcpy(sums, job->sums + first, (columns->count - first) * sizeof *sums);
+    KM_TRY(fused ? sum_fused(job, first, last, sums) : sweep(job, sum_tile, 0, job->batch.count, first, last, sums));
+    if (padded)
+        memcpy(job->sums + first, sums, (columns->count - first) * sizeof *sums);
+    return KM_OK;
+}
+
+static km_status dense_product(const km_columns *columns, const uint32_t *rows, const double *weights, size_t count,
+                               double *sums)
+{
+    product job = {columns->state, .weights = weights, .outputs = 1};
+    job.sums = sums;
+    return run_batches(job, rows, count, false, sum_group);
+}
+
+static void scatter_tile(const product *job, const km_tiler *tile, size_t row, size_t count, double *sums)
+{
+    job->columns->simd->sparse_product(tile->values, count, tile->width, job->sparse_weights, row, sums, tile->width);
+}
+
+static km_status scatter_group(void *argument, size_t first, size_t last, size_t worker)
+{
+    KM_SCRATCH(scratch);
+    const product *job = argument;
+    const km_panels *columns = job->columns;
+    double *sums = km_alloc(&scratch, last - first, job->outputs * sizeof *sums); /* outputs x width for each strip */
+    (void)worker;
+    KM_TRY(km_arena_check(columns->gram->ctx, &scratch));
+    KM_TRY(sweep(job, scatter_tile, 0, job->batch.count, first, last, sums));
     for (size_t strip = first; strip < last; strip += columns->strip) {
         const size_t width = km_min(columns->strip, last - strip);
-        const double *from = spare + (strip - first) * job->outputs;
+        const double *from = sums + (strip - first) * job->outputs;
         for (size_t j = 0; j < width && strip + j < columns->count; j++)
             for (size_t o = 0; o < job->outputs; o++)
-                job->sums[(strip + j) * job->outputs + o] = from[o * width + j];
+                job->sums[(strip + j) * job->outputs + o] += from[o * width + j];
     }
     return KM_OK;
 }
 
-km_status km_gram_sparse_product(const km_columns *columns, const uint32_t *rows, const km_weights *weights,
-                                 size_t count, size_t outputs, double *sums)
+static km_status sparse_product(const km_columns *columns, const uint32_t *rows, const km_weights *weights,
+                                size_t count, size_t outputs, double *sums)
 {
-    product job = {
-        columns,           rows, count, group_size(columns, count), sparse_product_tile, .sparse_product = weights,
-        .outputs = outputs};
+    product job = {columns->state, .sparse_weights = weights, .outputs = outputs};
     job.sums = sums;
-    return km_parallel(columns->gram->ctx, columns->padded, job.group, sparse_product_tiles, &job);
+    return run_batches(job, rows, count, false, scatter_group);
 }
+
+_Static_assert((int)KM_SYMMETRIC_TILE <= (int)KM_MAX_MIRRORED, "the fused loop takes a whole tile");
+
+static km_status two_sided_product(const km_columns *prepared, km_two_sided tile)
+{
+    KM_SCRATCH(scratch);
+    const km_panels *columns = prepared->state;
+    float weights[KM_MAX_MIRRORED] = {0};
+    double sums[KM_MAX_MIRRORED] = {0};
+    km_row_batch batch;
+    KM_TRY(km_load_rows(&scratch, columns, tile.rows, tile.count, &batch));
+    for (size_t j = 0; j < columns->count; j++)
+        weights[j] = (float)tile.column_weights[j];
+    columns->simd->gaussian_both(&batch.operands->left,
+                                 &(km_mirrored){batch.operands->rows, tile.count, columns->packed->panels,
+                                                columns->padded, tile.row_weights, weights, tile.row_sums, sums});
+    for (size_t j = 0; j < columns->count; j++)
+        tile.column_sums[j] += sums[j];
+    return KM_OK;
+}
+
+const km_backend km_computed_backend = {
+    .prepare = km_pack,
+    .block = block,
+    .product = dense_product,
+    .sparse_product = sparse_product,
+    .two_sided_product = two_sided_product,
+};

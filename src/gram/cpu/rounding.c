@@ -86,7 +86,7 @@ static estimate of_measure(const km_space *space, const km_vectors *right, size_
     return (estimate){0, 1, widest < 1e30 ? 4 * UNIT + slack + lost : (double)INFINITY};
 }
 
-static estimate of_column(const km_gram *gram, size_t j, const double *widest, estimate *slots)
+static estimate of_column(const km_computed *gram, size_t j, const double *widest, estimate *slots)
 {
     const km_routine *routine = &gram->program->pair;
     estimate result = {0};
@@ -104,7 +104,7 @@ static estimate of_column(const km_gram *gram, size_t j, const double *widest, e
     return result;
 }
 
-km_status km_estimate_errors(km_arena *arena, km_gram *gram)
+km_status km_estimate_errors(km_arena *arena, km_computed *gram)
 {
     KM_SCRATCH(scratch);
     const km_side *left = &gram->sides[KM_LEFT];

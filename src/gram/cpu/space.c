@@ -3,6 +3,7 @@
 #include "base/parallel.h"
 
 #include <math.h>
+#include <string.h>
 
 km_metric km_space_metric(const km_space *space, km_precision precision)
 {
@@ -14,12 +15,11 @@ static km_matrix restrict_to(km_arena *arena, const km_scope *scope, const km_ma
 {
     if (!scope->features && !scope->weights)
         return *all;
-    if (all->starts && !scope->features) {
-        km_matrix weighted = *all;
-        weighted.values = km_alloc(arena, km_matrix_size(all), sizeof(double));
-        for (size_t k = 0; weighted.values && k < km_matrix_size(all); k++) {
-            const size_t nth = (size_t)all->indices[k] - scope->first;
-            weighted.values[k] = nth < scope->count ? all->values[k] * scope->weights[nth] : 0;
+    if (km_is_sparse(all) && !scope->features) {
+        const km_matrix weighted = km_matrix_subset(arena, all, NULL, all->rows);
+        for (size_t k = 0; !arena->failed && k < km_matrix_size(&weighted); k++) {
+            const size_t nth = (size_t)weighted.indices[k] - scope->first;
+            weighted.values[k] *= nth < scope->count ? scope->weights[nth] : 0;
         }
         return weighted;
     }
@@ -27,7 +27,7 @@ static km_matrix restrict_to(km_arena *arena, const km_scope *scope, const km_ma
     for (size_t i = 0; chosen.values && i < all->rows; i++)
         for (size_t k = 0; k < scope->count; k++)
             chosen.values[i * scope->count + k] =
-                km_row_at(km_matrix_row(all, i), km_scope_feature(scope, k)) * (scope->weights ? scope->weights[k] : 1);
+                km_matrix_at(all, i, km_scope_feature(scope, k)) * (scope->weights ? scope->weights[k] : 1);
     return chosen;
 }
 
@@ -81,12 +81,12 @@ static uint32_t place_of(const km_space *space, uint32_t feature)
 }
 
 /* The mean of an even sample: any point among the data would do. */
-static void find_centre(km_arena *arena, const km_matrix *source, km_space *space)
+static void find_centre(km_arena *arena, const km_matrix *source, km_row_buffer buffer, km_space *space)
 {
     const size_t sample = km_min(source->rows, 1024);
     space->centre = km_alloc(arena, space->feature_count, sizeof *space->centre);
     for (size_t i = 0; space->centre && i < sample; i++) {
-        const km_row row = km_matrix_row(source, i * source->rows / sample);
+        const km_row row = km_matrix_read(source, i * source->rows / sample, buffer);
         for (size_t k = 0; row.values && k < row.count; k++)
             space->centre[place_of(space, km_row_index(row, k))] += row.values[k] / (double)sample;
     }
@@ -94,7 +94,7 @@ static void find_centre(km_arena *arena, const km_matrix *source, km_space *spac
 
 /* Whether points lie so many widths from the centre, as unscaled ones do, that single precision cannot take their
  * distances from their norms. */
-static bool is_spread_wide(const km_matrix *source, const km_space *space)
+static bool is_spread_wide(const km_matrix *source, km_row_buffer buffer, const km_space *space)
 {
     enum { TYPICAL = 100, FARTHEST = 10000 }; /* gamma |x|^2 */
     const size_t sample = km_min(source->rows, 256);
@@ -102,7 +102,7 @@ static bool is_spread_wide(const km_matrix *source, const km_space *space)
     for (size_t k = 0; k < space->feature_count; k++)
         centre += space->centre[k] * space->centre[k];
     for (size_t i = 0; i < sample; i++) {
-        const km_row row = km_matrix_row(source, i * source->rows / sample);
+        const km_row row = km_matrix_read(source, i * source->rows / sample, buffer);
         double norm = centre;
         for (size_t k = 0; row.values && k < row.count; k++)
             norm += row.values[k] * (row.values[k] - 2 * space->centre[place_of(space, km_row_index(row, k))]);
@@ -120,56 +120,92 @@ km_status km_space_create(km_context *ctx, km_arena *arena, km_measure measure, 
     *space = (km_space){.measure = measure, .pairwise = object && object->entry};
     KM_TRY(find_source(ctx, arena, space, points, &vocabulary, vectors));
     space->vocabulary = vocabulary;
-    if (vectors->source.starts) {
+    const km_row_buffer buffer = km_row_buffer_for(arena, &vectors->source);
+    if (km_is_sparse(&vectors->source)) {
         lay_out_sparse(arena, &vectors->source, space);
     } else {
         space->feature_count = vectors->source.columns;
         space->cost = space->pairwise ? 1000 : (double)space->feature_count;
     }
     if (!arena->failed && !space->sparse && km_space_metric(space, KM_DOUBLE) != KM_METRIC_DOT)
-        find_centre(arena, &vectors->source, space);
-    space->by_differences = space->centre && measure.gamma != 0 && is_spread_wide(&vectors->source, space);
+        find_centre(arena, &vectors->source, buffer, space);
+    space->by_differences = space->centre && measure.gamma != 0 && is_spread_wide(&vectors->source, buffer, space);
     return km_arena_check(ctx, arena);
 }
 
 typedef struct {
+    km_context *ctx;
     const km_space *space;
     km_precision precision;
-    km_vectors *vectors;
-    bool borrowed; /* the source's values serve as they are */
-    double factor;
-    double *spare; /* a dense row for each worker */
+    const km_vectors *vectors;
+    km_metric metric;
+    double factor; /* on every coordinate */
 } preparation;
+
+static preparation start_preparation(km_context *ctx, const km_space *space, km_precision precision,
+                                     const km_vectors *vectors)
+{
+    const km_metric metric = km_space_metric(space, precision);
+    /* exp(-gamma d^2) = 2^(-(factor d)^2 / 2) */
+    const double factor = metric == KM_METRIC_GAUSSIAN ? sqrt(2 * M_LOG2E * space->measure.gamma) : 1;
+    return (preparation){ctx, space, precision, vectors, metric, factor};
+}
+
+/* Whether the source's rows are dense, with every feature in its place. */
+static bool is_laid_out(const km_space *space, const km_matrix *source)
+{
+    return !km_is_sparse(source) && !space->places && source->columns == space->feature_count;
+}
 
 static double size_of(km_metric metric, double value)
 {
     return metric == KM_METRIC_L1 ? fabs(value) : value * value;
 }
 
-/* Returns the norm of what it stored, as stored. */
-static double store_dense(const preparation *job, km_metric metric, const double *row, size_t i)
+/* The row's features in their places: its own values, or `spare` filled in. */
+static const double *place_features(const preparation *job, km_row row, double *spare)
 {
-    const size_t feature_count = job->space->feature_count;
+    if (is_laid_out(job->space, &job->vectors->source))
+        return row.values;
+    memset(spare, 0, job->space->feature_count * sizeof *spare);
+    for (size_t k = 0; k < row.count; k++) {
+        const uint32_t place = place_of(job->space, km_row_index(row, k));
+        if (place != KM_NONE)
+            spare[place] = row.values[k];
+    }
+    return spare;
+}
+
+static void store_dense(const preparation *job, const double *row, void *out)
+{
+    const size_t count = job->space->feature_count;
+    const double *centre = job->space->centre, factor = job->factor;
+    if (job->precision == KM_DOUBLE && out != row)
+        memcpy(out, row, count * sizeof *row);
+    for (size_t k = 0; k < count && job->precision == KM_SINGLE; k++)
+        ((float *)out)[k] = (float)(factor * (row[k] - (centre ? centre[k] : 0)));
+}
+
+/* Of the values as they are stored. */
+static double dense_norm(const preparation *job, const void *values)
+{
+    const size_t count = job->space->feature_count;
+    const km_metric metric = job->metric;
     double norm = 0;
-    if (job->precision == KM_DOUBLE) {
-        for (size_t k = 0; k < feature_count && !job->borrowed; k++)
-            ((double *)job->vectors->values[KM_DOUBLE])[i * feature_count + k] = row[k];
+    if (job->precision == KM_SINGLE) {
 #pragma omp simd reduction(+ : norm)
-        for (size_t k = 0; k < feature_count; k++)
-            norm += size_of(metric, row[k]);
+        for (size_t k = 0; k < count; k++)
+            norm += size_of(metric, ((const float *)values)[k]);
         return norm;
     }
-    const double *centre = job->space->centre;
-    float *out = (float *)job->vectors->values[KM_SINGLE] + i * feature_count;
 #pragma omp simd reduction(+ : norm)
-    for (size_t k = 0; k < feature_count; k++) {
-        out[k] = (float)(job->factor * (row[k] - (centre ? centre[k] : 0)));
-        norm += size_of(metric, out[k]);
-    }
+    for (size_t k = 0; k < count; k++)
+        norm += size_of(metric, ((const double *)values)[k]);
     return norm;
 }
 
-static double store_sparse(const preparation *job, km_metric metric, km_row row, size_t i)
+/* Returns the norm of what it stored. */
+static double store_sparse(const preparation *job, km_row row, size_t i)
 {
     const km_vectors *vectors = job->vectors;
     size_t front = vectors->starts[i], back = vectors->starts[i + 1];
@@ -181,7 +217,7 @@ static double store_sparse(const preparation *job, km_metric metric, km_row row,
         const size_t at = place < job->space->feature_count ? front++ : --back;
         vectors->indices[at] = place;
         km_store_real(job->precision, vectors->values[job->precision], at, job->factor * row.values[k]);
-        norm += size_of(metric, km_load_real(job->precision, vectors->values[job->precision], at));
+        norm += size_of(job->metric, km_load_real(job->precision, vectors->values[job->precision], at));
     }
     vectors->splits[i] = front;
     return norm;
@@ -189,40 +225,57 @@ static double store_sparse(const preparation *job, km_metric metric, km_row row,
 
 static km_status prepare_rows(void *argument, size_t first, size_t last, size_t worker)
 {
+    KM_SCRATCH(scratch);
     const preparation *job = argument;
     const km_space *space = job->space;
-    const km_metric metric = km_space_metric(space, job->precision);
-    const double unit = metric == KM_METRIC_GAUSSIAN ? -0.5 : 1;
-    double *spare = job->spare + worker * km_round_up(space->feature_count, 8);
+    const km_vectors *vectors = job->vectors;
+    const size_t row_bytes = space->feature_count * km_real_size(job->precision);
+    const double unit = job->metric == KM_METRIC_GAUSSIAN ? -0.5 : 1;
+    const km_row_buffer buffer = km_row_buffer_for(&scratch, &vectors->source);
+    double *spare = km_alloc_raw(&scratch, 2, space->feature_count * sizeof *spare);
+    char *values = vectors->values[job->precision];
+    (void)worker;
+    KM_TRY(km_arena_check(job->ctx, &scratch));
     for (size_t i = first; i < last; i++) {
-        const km_row row = km_matrix_row(&job->vectors->source, i);
-        const bool as_it_is = !row.indices && !space->places && row.count == space->feature_count;
+        const km_row row = km_matrix_read(&vectors->source, i, buffer);
+        void *dense = values && !space->sparse ? (void *)(values + i * row_bytes) : spare + space->feature_count;
         double outside = 0;
-        for (size_t k = 0; k < space->feature_count && !as_it_is && !space->sparse; k++)
-            spare[k] = 0;
-        for (size_t k = 0; k < row.count && !as_it_is; k++) {
-            const uint32_t place = place_of(space, km_row_index(row, k));
-            if (place == KM_NONE)
-                outside += size_of(metric, job->factor * row.values[k]);
-            else if (!space->sparse)
-                spare[place] = row.values[k];
-        }
-        const double inside = space->sparse ? store_sparse(job, metric, row, i)
-                                            : store_dense(job, metric, as_it_is ? row.values : spare, i);
-        km_store_real(job->precision, job->vectors->norms[job->precision], i, unit * (inside + outside));
-        km_store_real(job->precision, job->vectors->outside[job->precision], i, outside);
+        for (size_t k = 0; k < row.count && vectors->outside[job->precision]; k++)
+            if (place_of(space, km_row_index(row, k)) == KM_NONE)
+                outside += size_of(job->metric, job->factor * row.values[k]);
+        if (!space->sparse)
+            store_dense(job, place_features(job, row, spare), dense);
+        const double inside = space->sparse ? store_sparse(job, row, i) : dense_norm(job, dense);
+        km_store_real(job->precision, vectors->norms[job->precision], i, unit * (inside + outside));
+        if (vectors->outside[job->precision])
+            km_store_real(job->precision, vectors->outside[job->precision], i, outside);
     }
+    return KM_OK;
+}
+
+km_status km_space_convert(km_context *ctx, const km_space *space, km_precision precision, const km_vectors *vectors,
+                           const uint32_t *ids, size_t count, void *out)
+{
+    KM_SCRATCH(scratch);
+    const preparation job = start_preparation(ctx, space, precision, vectors);
+    const km_row_buffer buffer = km_row_buffer_for(&scratch, &vectors->source);
+    double *spare = km_alloc_raw(&scratch, space->feature_count, sizeof *spare);
+    KM_TRY(km_arena_check(ctx, &scratch));
+    for (size_t i = 0; i < count; i++)
+        store_dense(&job, place_features(&job, km_matrix_read(&vectors->source, ids[i], buffer), spare),
+                    (char *)out + i * space->feature_count * km_real_size(precision));
     return KM_OK;
 }
 
 static void index_sparse(km_arena *arena, const km_space *space, km_vectors *vectors)
 {
     const km_matrix *source = &vectors->source;
+    const km_row_buffer buffer = km_row_buffer_for(arena, source);
     vectors->starts = km_alloc(arena, source->rows + 1, sizeof *vectors->starts);
     vectors->splits = km_alloc(arena, source->rows, sizeof *vectors->splits);
     vectors->indices = km_alloc_raw(arena, km_matrix_size(source), sizeof *vectors->indices);
-    for (size_t i = 0; vectors->starts && i < source->rows; i++) {
-        const km_row row = km_matrix_row(source, i);
+    for (size_t i = 0; !arena->failed && i < source->rows; i++) {
+        const km_row row = km_matrix_read(source, i, buffer);
         vectors->starts[i + 1] = vectors->starts[i];
         for (size_t k = 0; k < row.count; k++)
             vectors->starts[i + 1] += place_of(space, km_row_index(row, k)) != KM_NONE;
@@ -232,26 +285,24 @@ static void index_sparse(km_arena *arena, const km_space *space, km_vectors *vec
 km_status km_space_prepare(km_context *ctx, km_arena *arena, const km_space *space, km_precision precision,
                            km_vectors *vectors)
 {
+    enum { NUMBERS_PER_JOB = 65536 };
     const km_matrix *source = &vectors->source;
-    const size_t size = precision == KM_SINGLE ? sizeof(float) : sizeof(double);
+    const size_t size = km_real_size(precision);
     if (space->pairwise)
         return KM_OK;
-    /* exp(-gamma d^2) = 2^(-(factor d)^2 / 2) */
-    preparation job = {
-        space,
-        precision,
-        vectors,
-        precision == KM_DOUBLE && !source->starts && !space->places && source->columns == space->feature_count,
-        km_space_metric(space, precision) == KM_METRIC_GAUSSIAN ? sqrt(2 * M_LOG2E * space->measure.gamma) : 1,
-        km_alloc(arena, ctx->threads, km_round_up(space->feature_count, 8) * sizeof(double))};
+    const bool laid_out = is_laid_out(space, source);
+    preparation job = start_preparation(ctx, space, precision, vectors);
     if (space->sparse && !vectors->starts)
         index_sparse(arena, space, vectors);
-    vectors->values[precision] =
-        job.borrowed
-            ? source->values
-            : km_alloc_raw(arena, space->sparse ? km_matrix_size(source) : source->rows * space->feature_count, size);
+    if (space->sparse)
+        vectors->values[precision] = km_alloc_raw(arena, km_matrix_size(source), size);
+    else if (!source->view)
+        vectors->values[precision] = precision == KM_DOUBLE && laid_out
+                                         ? source->values
+                                         : km_alloc_raw(arena, source->rows, space->feature_count * size);
     vectors->norms[precision] = km_alloc(arena, source->rows, size);
-    vectors->outside[precision] = km_alloc(arena, source->rows, size);
+    vectors->outside[precision] = laid_out ? NULL : km_alloc(arena, source->rows, size);
     KM_TRY(km_arena_check(ctx, arena));
-    return km_parallel(ctx, source->rows, 65536 * source->rows / (km_matrix_size(source) + 1), prepare_rows, &job);
+    return km_parallel(ctx, source->rows, NUMBERS_PER_JOB * source->rows / (km_matrix_size(source) + 1), prepare_rows,
+                       &job);
 }

@@ -2,6 +2,7 @@
 #ifndef KM_GRAM_CPU_SPACE_H
 #define KM_GRAM_CPU_SPACE_H
 
+#include "gram/cpu/simd/simd.h"
 #include "kernel/program.h"
 
 /* The layout, which the left points decide. The first `feature_count` features go in panels. With sparse vectors, the
@@ -23,7 +24,8 @@ typedef struct {
     km_matrix source; /* before renumbering */
     size_t *starts, *splits;
     uint32_t *indices;
-    /* As km_left and a panel hold them; NULL in a precision that is not prepared. */
+    /* As km_left and a panel hold them; NULL in a precision that is not prepared. The values of a dense view are NULL
+     * too: they are converted each time that they are needed. `outside` is NULL where it would be all 0. */
     void *values[KM_PRECISIONS], *norms[KM_PRECISIONS], *outside[KM_PRECISIONS];
 } km_vectors;
 
@@ -36,6 +38,9 @@ km_status km_space_project(km_context *ctx, km_arena *arena, const km_space *spa
 /* Fills in one precision from the source. */
 km_status km_space_prepare(km_context *ctx, km_arena *arena, const km_space *space, km_precision precision,
                            km_vectors *vectors);
+/* Writes the listed points' dense values, as `values` would hold them. */
+km_status km_space_convert(km_context *ctx, const km_space *space, km_precision precision, const km_vectors *vectors,
+                           const uint32_t *ids, size_t count, void *out);
 km_metric km_space_metric(const km_space *space, km_precision precision);
 
 #endif

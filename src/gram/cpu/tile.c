@@ -9,26 +9,17 @@ typedef struct {
     char *out;
 } tile;
 
-km_status km_tiler_start(km_arena *arena, const km_columns *columns, km_tiler *tiler)
+km_status km_tiler_start(km_arena *arena, const km_panels *columns, km_tiler *tiler)
 {
     const size_t rows = columns->strip > columns->simd->panel ? 16 : 64;
-    *tiler = (km_tiler){columns, rows, .slot_bytes = rows * columns->strip * columns->simd->size};
+    *tiler = (km_tiler){columns, .most_rows = rows, .slot_bytes = rows * columns->strip * columns->simd->size};
     tiler->slots = km_alloc_raw(arena, columns->gram->program->pair.slots, tiler->slot_bytes);
-    return km_arena_check(columns->gram->ctx, arena);
-}
-
-km_left km_left_of(const km_columns *columns, size_t measure)
-{
-    const km_space *space = &columns->gram->spaces[measure];
-    const km_vectors *x = &columns->gram->sides[KM_LEFT].vectors[measure];
-    return (km_left){km_space_metric(space, columns->precision),
-                     space->feature_count,
-                     x->values[columns->precision],
-                     x->norms[columns->precision],
-                     x->starts,
-                     x->splits,
-                     x->indices,
-                     space->by_differences};
+    const km_computed *gram = columns->gram;
+    tiler->buffers = km_alloc(arena, gram->program->measure_count, KM_SIDES * sizeof *tiler->buffers);
+    for (size_t k = 0; tiler->buffers && k < KM_SIDES * gram->program->measure_count; k++)
+        if (gram->spaces[k / KM_SIDES].sparse)
+            tiler->buffers[k] = km_row_buffer_for(arena, &gram->sides[k % KM_SIDES].vectors[k / KM_SIDES].source);
+    return km_arena_check(gram->ctx, arena);
 }
 
 static double plain_distance(km_metric metric, km_row x, km_row z)
@@ -45,18 +36,19 @@ static double plain_distance(km_metric metric, km_row x, km_row z)
 /* Takes differences directly, for the entries of one panel where the norms dwarf the distance. */
 static void mend_distances(tile t, size_t m, const km_left *left, size_t offset)
 {
-    const km_columns *columns = t.tiler->columns;
+    const km_panels *columns = t.tiler->columns;
     const km_precision precision = columns->precision;
     const km_vectors *x = &columns->gram->sides[KM_LEFT].vectors[m], *z = &columns->gram->sides[KM_RIGHT].vectors[m];
+    const km_row_buffer *buffers = t.tiler->buffers + m * KM_SIDES;
     for (size_t r = 0; r < t.count; r++)
         for (size_t j = offset; j < offset + columns->simd->panel; j++) {
             const size_t id = columns->ids[t.tiler->first + j], at = r * t.tiler->width + j;
             const double norms =
                 km_load_real(precision, left->norms, t.rows[r]) + km_load_real(precision, z->norms[precision], id);
             if (!(km_load_real(precision, t.out, at) > KM_CANCELLATION * norms))
-                km_store_real(
-                    precision, t.out, at,
-                    plain_distance(left->metric, km_matrix_row(&x->source, t.rows[r]), km_matrix_row(&z->source, id)));
+                km_store_real(precision, t.out, at,
+                              plain_distance(left->metric, km_matrix_read(&x->source, t.rows[r], buffers[KM_LEFT]),
+                                             km_matrix_read(&z->source, id, buffers[KM_RIGHT])));
         }
 }
 
@@ -73,16 +65,17 @@ static void add_rare_features(tile t, const km_left *left, const km_rare_feature
         }
 }
 
-static void measure_vectors(tile t, size_t m)
+/* `rows` are numbered as `left` has them, which for sparse points is as the operator does. */
+static void measure_vectors(tile t, size_t m, km_left left, const uint32_t *rows)
 {
-    const km_columns *columns = t.tiler->columns;
+    const km_panels *columns = t.tiler->columns;
     const km_simd *simd = columns->simd;
     const km_packed *packed = &columns->packed[m];
-    const km_left left = km_left_of(columns, m);
+
     const size_t width = t.tiler->width, panels = width / simd->panel, step = simd->panel * simd->size;
     const char *panel = packed->panels + t.tiler->first / simd->panel * packed->panel_bytes;
     for (size_t p = 0; p < panels; p++)
-        (left.starts ? simd->sparse : simd->dense)(&left, t.rows, t.count, panel + p * packed->panel_bytes,
+        (left.starts ? simd->sparse : simd->dense)(&left, rows, t.count, panel + p * packed->panel_bytes,
                                                    t.out + p * step, width);
     if (packed->rare)
         add_rare_features(t, &left, &packed->rare[t.tiler->first / columns->strip]);
@@ -97,7 +90,7 @@ static void measure_vectors(tile t, size_t m)
 /* This and the points' per-point terms are in double precision only. */
 static km_status measure_pairs(tile t, const km_node *kernel)
 {
-    const km_columns *columns = t.tiler->columns;
+    const km_panels *columns = t.tiler->columns;
     const km_side *sides = columns->gram->sides;
     for (size_t r = 0; r < t.count; r++) {
         double *out = (double *)t.out + r * t.tiler->width;
@@ -130,8 +123,8 @@ static void load_point_term(tile t, km_side_name name, size_t point_term)
 
 static km_status report_bad_entry(tile t)
 {
-    const km_columns *columns = t.tiler->columns;
-    const km_gram *gram = columns->gram;
+    const km_panels *columns = t.tiler->columns;
+    const km_computed *gram = columns->gram;
     size_t at = 0;
     while (isfinite(km_load_real(columns->precision, t.out, at)))
         at++;
@@ -149,39 +142,15 @@ static km_status report_bad_entry(tile t)
                    right->origins[columns->ids[t.tiler->first + at % t.tiler->width]] + 1, right->whence, advice);
 }
 
-static void fetch_stored(tile t)
+km_status km_tile(km_tiler *tiler, const km_row_batch *batch, size_t row, size_t count, size_t first)
 {
-    const km_columns *columns = t.tiler->columns;
-    const km_gram *gram = columns->gram;
-    const size_t width = t.tiler->width;
-    uint32_t places[8 * KM_MAX_PANEL];
-    for (size_t j = 0; j < width; j++)
-        places[j] = gram->places[columns->ids[t.tiler->first + j]];
-    for (size_t r = 0; r < t.count; r++) {
-        const size_t start = gram->places[t.rows[r]] * gram->stored_count;
-        if (columns->precision == KM_SINGLE)
-            for (size_t j = 0; j < width; j++)
-                ((float *)t.out)[r * width + j] = ((const float *)gram->stored[KM_SINGLE])[start + places[j]];
-        else
-            for (size_t j = 0; j < width; j++)
-                ((double *)t.out)[r * width + j] = ((const double *)gram->stored[KM_DOUBLE])[start + places[j]];
-    }
-}
-
-km_status km_tile(km_tiler *tiler, const uint32_t *rows, size_t count, size_t first)
-{
-    const km_columns *columns = tiler->columns;
+    const km_panels *columns = tiler->columns;
     const km_routine *routine = &columns->gram->program->pair;
     tiler->first = first;
     tiler->width = km_min(columns->strip, columns->padded - first);
     tiler->filled = km_min(tiler->width, columns->count - first);
     const size_t entries = count * tiler->width;
-    tile t = {tiler, rows, count, tiler->slots};
-    if (columns->gram->stored[columns->precision]) {
-        fetch_stored(t);
-        tiler->values = t.out;
-        return KM_OK;
-    }
+    tile t = {tiler, batch->rows + row, count, tiler->slots};
     for (const km_instruction *step = routine->instructions; step < routine->instructions + routine->count; step++) {
         t.out = tiler->slots + step->slot * tiler->slot_bytes;
         if (step->action == KM_DO_MAP) {
@@ -190,7 +159,8 @@ km_status km_tile(km_tiler *tiler, const uint32_t *rows, size_t count, size_t fi
         } else if (step->action == KM_DO_MEASURE && columns->gram->spaces[step->source].pairwise) {
             KM_TRY(measure_pairs(t, columns->gram->spaces[step->source].measure.node));
         } else if (step->action == KM_DO_MEASURE) {
-            measure_vectors(t, step->source);
+            const km_operand *operand = &batch->operands[step->source];
+            measure_vectors(t, step->source, operand->left, operand->rows + row);
         } else if (step->action == KM_DO_CONSTANT) {
             for (size_t at = 0; at < entries; at++)
                 km_store_real(columns->precision, t.out, at, step->offset);

@@ -2,7 +2,7 @@
 #ifndef KM_GRAM_CPU_TILE_H
 #define KM_GRAM_CPU_TILE_H
 
-#include "gram/gram.h"
+#include "gram/cpu/computed.h"
 
 /* The columns of one strip that have a rare feature are places[start .. start + count). */
 typedef struct {
@@ -31,8 +31,28 @@ static inline km_list *km_find_list(const km_rare_features *rare, uint32_t featu
     return &rare->lists[slot & rare->mask];
 }
 
+/* The left points of one measure, as the loops take them: row r of a batch is `left`'s point rows[r]. */
 typedef struct {
-    const km_columns *columns;
+    km_left left;
+    const uint32_t *rows;
+} km_operand;
+
+/* Left points that are ready for tiles. */
+typedef struct {
+    const uint32_t *rows;
+    size_t count;
+    km_operand *operands; /* for each measure */
+} km_row_batch;
+
+/* Those of a view are converted, into `arena`. */
+km_status km_load_rows(km_arena *arena, const km_panels *columns, const uint32_t *rows, size_t count,
+                       km_row_batch *batch);
+/* How many rows to load at once, so that converted ones take little memory: a multiple of `unit`. */
+size_t km_batch_size(const km_panels *columns, size_t unit);
+
+typedef struct {
+    const km_panels *columns;
+    km_row_buffer *buffers; /* for each measure, one for each side */
     size_t most_rows, slot_bytes;
     char *slots;
     /* The last tile. Its rows are `width` entries apart, of which `filled` are real columns. */
@@ -40,10 +60,8 @@ typedef struct {
     const void *values;
 } km_tiler;
 
-km_status km_tiler_start(km_arena *arena, const km_columns *columns, km_tiler *tiler);
-/* Computes up to `most_rows` rows for the strip that begins at column `first`. */
-km_status km_tile(km_tiler *tiler, const uint32_t *rows, size_t count, size_t first);
-/* The left side of a measure, as the loops take it. */
-km_left km_left_of(const km_columns *columns, size_t measure);
+km_status km_tiler_start(km_arena *arena, const km_panels *columns, km_tiler *tiler);
+/* Computes up to `most_rows` rows of a batch, from `row`, for the strip that begins at column `first`. */
+km_status km_tile(km_tiler *tiler, const km_row_batch *batch, size_t row, size_t count, size_t first);
 
 #endif

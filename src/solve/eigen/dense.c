@@ -4,6 +4,7 @@
 
 #include <cblas.h>
 #include <lapacke.h>
+#include <limits.h>
 #include <math.h>
 
 /* Below this order, threads and the two-stage reduction cost more than they save. */
@@ -15,6 +16,8 @@ static km_status outcome(km_context *ctx, lapack_int info)
 {
     if (info == LAPACK_WORK_MEMORY_ERROR)
         return km_out_of_memory(ctx);
+    if (info < 0) /* LAPACKE's check for NaN */
+        return km_fail(ctx, KM_ENUMERIC, "the eigenvalues overflow; scale the kernel down");
     return info ? km_fail(ctx, KM_ENUMERIC, "the eigenvalues could not be found (LAPACK code %d)", (int)info) : KM_OK;
 }
 
@@ -27,6 +30,15 @@ km_status km_eigenvalues(km_context *ctx, double *matrix, size_t n, double *valu
     if (!isfinite(values[0]) || !isfinite(values[n - 1]))
         return km_fail(ctx, KM_ENUMERIC, "the eigenvalues overflow; scale the kernel down");
     return KM_OK;
+}
+
+km_status km_eigendecompose(km_context *ctx, double *matrix, size_t n, double *values)
+{
+    /* Divide and conquer needs 2 n^2 + 6 n + 1 numbers of workspace, which LAPACK counts in an int. QR needs O(n). */
+    const bool countable = 2 * n * n + 6 * n + 1 <= INT_MAX;
+    THREADS_FOR(ctx, n);
+    return outcome(ctx, (countable ? LAPACKE_dsyevd : LAPACKE_dsyev)(LAPACK_COL_MAJOR, 'V', 'L', (lapack_int)n, matrix,
+                                                                     (lapack_int)n, values));
 }
 
 km_status km_lowest_eigenvector(km_context *ctx, double *matrix, size_t n, double *vector)
@@ -61,8 +73,7 @@ km_status km_repair_matrix(km_context *ctx, double *matrix, size_t n, km_repair 
     double *vectors = km_clone(&scratch, matrix, n, n * sizeof *matrix),
            *values = km_alloc(&scratch, n, sizeof *values);
     KM_TRY(km_arena_check(ctx, &scratch));
-    KM_TRY(outcome(ctx,
-                   LAPACKE_dsyevd(LAPACK_COL_MAJOR, how == KM_SHIFT ? 'N' : 'V', 'L', order, vectors, order, values)));
+    KM_TRY((how == KM_SHIFT ? km_eigenvalues : km_eigendecompose)(ctx, vectors, n, values));
     size_t negative = 0;
     for (size_t i = 0; i < n && how == KM_SHIFT; i++)
         matrix[i * n + i] -= fmin(values[0], 0);

@@ -5,10 +5,12 @@
 #include "base/arena.h"
 
 km_status km_eigenvalues(km_context *ctx, double *matrix, size_t n, double *values);
+/* Reads the upper triangle, and leaves the eigenvectors as rows. */
+km_status km_eigendecompose(km_context *ctx, double *matrix, size_t n, double *values);
 /* The unit eigenvector of the smallest eigenvalue. */
 km_status km_lowest_eigenvector(km_context *ctx, double *matrix, size_t n, double *vector);
 
-typedef enum { KM_CLIP, KM_FLIP, KM_SHIFT } km_repair;
+typedef enum { KM_NO_REPAIR, KM_CLIP, KM_FLIP, KM_SHIFT } km_repair;
 
 /* Makes the matrix positive semi-definite: negative eigenvalues go to 0, or change sign, or all rise until none is. */
 km_status km_repair_matrix(km_context *ctx, double *matrix, size_t n, km_repair how);

@@ -5,9 +5,9 @@
 #include "base/arena.h"
 #include "base/parallel.h"
 #include "base/random.h"
+#include "solve/eigen/dense.h"
 
 #include <cblas.h>
-#include <lapacke.h>
 #include <string.h>
 
 typedef struct {
@@ -81,7 +81,8 @@ static km_status project(krylov *k, km_eigenpairs *pairs)
     const int m = k->size;
     cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, m, m, k->n, 1, k->basis, k->n, k->products, k->n, 0,
                 k->projection, m);
-    if (LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'L', m, k->projection, m, k->values) || !isfinite(k->values[m - 1]))
+    KM_TRY(km_eigendecompose(k->map->ctx, k->projection, (size_t)m, k->values));
+    if (!isfinite(k->values[m - 1]))
         return km_fail(k->map->ctx, KM_ENUMERIC, "the eigenvalues overflow; scale the kernel down");
     combine(k, k->basis, k->block, k->out);
     combine(k, k->products, k->block, k->fresh);

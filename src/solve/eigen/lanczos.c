@@ -19,12 +19,12 @@ static double top_of_tridiagonal(const double *diagonal, const double *beside, s
     return values[order - 1];
 }
 
-km_status km_largest_eigenvalue(const km_square *square, const double *scales, double *largest)
+km_status km_largest_eigenvalue(const km_symmetric *matrix, const double *scales, double *largest)
 {
     KM_SCRATCH(scratch);
-    const size_t n = square->count;
+    const size_t n = matrix->on.count;
     double *now = km_alloc(&scratch, 4 * n, sizeof *now), diagonal[MOST_STEPS], beside[MOST_STEPS];
-    KM_TRY(km_arena_check(square->columns.gram->ctx, &scratch));
+    KM_TRY(km_arena_check(km_gram_context(matrix->on.gram), &scratch));
     double *before = now + n, *scaled = before + n, *product = scaled + n;
     km_random random = km_random_start(0, 0);
     for (size_t i = 0; i < n; i++)
@@ -34,7 +34,7 @@ km_status km_largest_eigenvalue(const km_square *square, const double *scales, d
     for (size_t step = 0; step < km_min(n, MOST_STEPS); step++) {
         for (size_t i = 0; i < n; i++)
             scaled[i] = scales[i] * now[i];
-        KM_TRY(km_square_multiply(square, scaled, 1, product));
+        KM_TRY(km_symmetric_multiply(matrix, scaled, 1, product));
         diagonal[step] = cblas_ddot((int)n, scaled, 1, product, 1);
         for (size_t i = 0; i < n; i++)
             product[i] = scales[i] * product[i] - diagonal[step] * now[i] - (step ? beside[step - 1] * before[i] : 0);

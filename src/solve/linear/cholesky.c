@@ -15,10 +15,9 @@ static km_status fill_triangle(const km_linear_system *system, const km_factor *
     const size_t n = system->on.count, band = n > 4096 ? 1536 : 192;
     for (size_t first = 0; first < n; first += band) {
         KM_SCRATCH(scratch);
-        km_columns columns;
         const size_t last = km_min(first + band, n);
-        KM_TRY(km_gram_pack(&scratch, system->on.gram, KM_DOUBLE, system->on.rows + first, last - first, &columns));
-        KM_TRY(km_gram_matrix(&columns, system->on.rows, last, factor->upper + first, n));
+        KM_TRY(km_gram_block(system->on.gram, system->on.rows, last, system->on.rows + first, last - first,
+                             factor->upper + first, n));
     }
     for (size_t i = 0; i < n; i++)
         factor->upper[i * n + i] += system->ridge[i] + factor->jitter;
@@ -28,7 +27,7 @@ static km_status fill_triangle(const km_linear_system *system, const km_factor *
 km_status km_cholesky_factor(km_arena *arena, const km_linear_system *system, bool may_jitter, km_factor *factor)
 {
     enum { SLOW = 4096 };
-    km_context *ctx = system->on.gram->ctx;
+    km_context *ctx = km_gram_context(system->on.gram);
     KM_BLAS_THREADS(ctx);
     const size_t n = system->on.count;
     char needed[KM_NUMBER_SIZE];
@@ -56,7 +55,7 @@ km_status km_cholesky_factor(km_arena *arena, const km_linear_system *system, bo
                            "K + %s I is not positive definite, from row %u on; raise --%s, or check the "
                            "kernel with kmercer",
                            system->ridge_option,
-                           system->on.gram->sides[KM_LEFT].points->origins[system->on.rows[pivot - 1]] + 1,
+                           km_gram_points(system->on.gram, KM_LEFT)->origins[system->on.rows[pivot - 1]] + 1,
                            system->ridge_option);
         factor->jitter = fabs(mean) * pow(10, exponent);
     }
@@ -94,7 +93,7 @@ km_status km_system_residual(const km_linear_system *system, const double *solut
     const size_t size = system->on.count * system->nrhs;
     km_symmetric matrix;
     double *product = km_alloc(&scratch, size, sizeof *product), left = 0, whole = 0;
-    KM_TRY(km_symmetric_create(&scratch, system->on, 0, &matrix));
+    KM_TRY(km_symmetric_create(&scratch, system->on, KM_READ_ONCE, 0, &matrix));
     KM_TRY(km_symmetric_multiply(&matrix, solution, system->nrhs, product));
     for (size_t k = 0; k < size; k++) {
         left = hypot(left, system->rhs[k] - product[k] - system->ridge[k / system->nrhs] * solution[k]);

@@ -1,6 +1,7 @@
 #include "solve/linear/conjugate.h"
 
 #include "base/arena.h"
+#include "base/cg.h"
 
 #include <cblas.h>
 #include <math.h>
@@ -11,36 +12,32 @@ typedef struct {
     km_limits limits;
     km_solver_status *solver_status;
     km_precision precision;
-    bool negative_curvature; /* the last direction had no positive curvature */
-    double *x, *residual, *direction, *Ap;
-    double *rz, *norms; /* for each column: r'P^-1 r, and |b| */
-    double *rhs;        /* each column scaled to about 1, by a power of two, so that no square overflows */
+    km_cg cg;
+    double *norms; /* |b| for each column */
+    double *rhs;   /* each column scaled to about 1, by a power of two, so that no square overflows */
 } solver;
+
+static km_status multiply(const void *self, const double *in, double *out)
+{
+    const solver *s = self;
+    return s->equations->multiply(s->equations->self, s->precision, in, out);
+}
+
+static km_status precondition(const void *self, const double *in, double *out)
+{
+    const km_equations *equations = ((const solver *)self)->equations;
+    return equations->precondition(equations->self, in, out);
+}
 
 static km_status step(solver *s)
 {
-    const km_equations *equations = s->equations;
-    const int n = (int)equations->count, w = (int)equations->nrhs;
-    KM_TRY(equations->precondition(equations->self, s->residual, s->Ap));
-    for (int o = 0; o < w; o++) {
-        const double rz_next = cblas_ddot(n, s->residual + o, w, s->Ap + o, w);
-        cblas_daxpby(n, 1, s->Ap + o, w, s->rz[o] > 0 ? rz_next / s->rz[o] : 0, s->direction + o, w);
-        s->rz[o] = rz_next;
-    }
-    KM_TRY(equations->multiply(equations->self, s->precision, s->direction, s->Ap));
-    for (int o = 0; o < w; o++) {
-        const double curvature = cblas_ddot(n, s->direction + o, w, s->Ap + o, w);
-        s->negative_curvature |= curvature < 0 || !isfinite(curvature);
-        if (curvature > 0 && !s->negative_curvature) {
-            cblas_daxpy(n, s->rz[o] / curvature, s->direction + o, w, s->x + o, w);
-            cblas_daxpy(n, -s->rz[o] / curvature, s->Ap + o, w, s->residual + o, w);
-        }
-    }
+    const char *option = s->equations->ridge_option;
+    KM_TRY(km_cg_step(&s->cg));
     s->solver_status->steps++;
-    if (s->negative_curvature && s->precision == KM_DOUBLE)
-        return km_fail(equations->ctx, KM_ENUMERIC,
-                       "K + %s I is not positive definite; raise --%s, or check the kernel with kmercer",
-                       equations->ridge_option, equations->ridge_option);
+    if (s->cg.negative_curvature && s->precision == KM_DOUBLE)
+        return km_fail(s->equations->ctx, KM_ENUMERIC,
+                       "K + %s I is not positive definite; raise --%s, or check the kernel with kmercer", option,
+                       option);
     return KM_OK;
 }
 
@@ -49,7 +46,7 @@ static double relative_residual(const solver *s)
     const int n = (int)s->equations->count, w = (int)s->equations->nrhs;
     double worst = 0;
     for (int o = 0; o < w; o++) {
-        const double share = s->norms[o] > 0 ? cblas_dnrm2(n, s->residual + o, w) / s->norms[o] : 0;
+        const double share = s->norms[o] > 0 ? cblas_dnrm2(n, s->cg.r + o, w) / s->norms[o] : 0;
         worst = isnan(share) ? (double)INFINITY : fmax(worst, share);
     }
     return worst;
@@ -62,7 +59,7 @@ static km_status run(solver *s, double *residual)
     const km_limits *limits = &s->limits;
     const bool single = s->precision == KM_SINGLE;
     const double aim = single ? fmax(0.8 * limits->tolerance, 1e-4 * *residual) : limits->tolerance;
-    for (size_t k = 0; *residual > aim && !(single && (s->negative_curvature || k == LONGEST_ROUGH_RUN)); k++) {
+    for (size_t k = 0; *residual > aim && !(single && (s->cg.negative_curvature || k == LONGEST_ROUGH_RUN)); k++) {
         if (limits->stage)
             KM_TRY(km_progress(s->equations->ctx, limits->stage, fmax(log(*residual) / log(limits->tolerance), 0.01)));
         s->solver_status->outcome =
@@ -75,17 +72,11 @@ static km_status run(solver *s, double *residual)
     return KM_OK;
 }
 
-static void forget_directions(solver *s)
-{
-    memset(s->rz, 0, s->equations->nrhs * sizeof *s->rz);
-    memset(s->direction, 0, s->equations->count * s->equations->nrhs * sizeof *s->direction);
-}
-
 static void start_from_zero(solver *s)
 {
     const size_t bytes = s->equations->count * s->equations->nrhs * sizeof(double);
-    memset(s->x, 0, bytes);
-    memcpy(s->residual, s->rhs, bytes);
+    memset(s->cg.x, 0, bytes);
+    memcpy(s->cg.r, s->rhs, bytes);
 }
 
 /* After each run the true residual replaces the recurrence's. The directions stay if the two were close. */
@@ -99,22 +90,22 @@ static km_status iterate(solver *s, double *residual)
             return KM_OK;
         KM_TRY(run(s, &believed));
         *residual = believed;
-        if (equations->rough && !s->negative_curvature)
+        if (equations->rough && !s->cg.negative_curvature)
             continue;
-        KM_TRY(equations->multiply(equations->self, KM_DOUBLE, s->x, s->Ap));
+        KM_TRY(equations->multiply(equations->self, KM_DOUBLE, s->cg.x, s->cg.Ap));
         for (size_t k = 0; k < equations->count * equations->nrhs; k++)
-            s->residual[k] = s->rhs[k] - s->Ap[k];
+            s->cg.r[k] = s->rhs[k] - s->cg.Ap[k];
         *residual = relative_residual(s);
         const bool stuck =
-            (s->negative_curvature || !(*residual <= before / 2)) && s->solver_status->outcome == KM_CONVERGED;
-        if (s->negative_curvature || !(*residual < 4 * believed))
-            forget_directions(s);
+            (s->cg.negative_curvature || !(*residual <= before / 2)) && s->solver_status->outcome == KM_CONVERGED;
+        if (s->cg.negative_curvature || !(*residual < 4 * believed))
+            km_cg_restart(&s->cg);
         if (stuck && s->precision == KM_DOUBLE)
             s->solver_status->outcome = KM_STALLED;
         else if (stuck && !(*residual < 4 * believed || *residual < 1))
             start_from_zero(s);
         s->precision = stuck ? KM_DOUBLE : s->precision;
-        s->negative_curvature = false;
+
         *residual = relative_residual(s);
     }
     s->solver_status->outcome = KM_CONVERGED;
@@ -126,19 +117,25 @@ km_status km_conjugate_solve(const km_equations *equations, km_limits limits, do
 {
     KM_SCRATCH(scratch);
     const size_t nrhs = equations->nrhs, size = equations->count * nrhs;
-    solver s = {equations,
-                limits,
-                solver_status,
-                equations->precision,
-                .residual = km_alloc(&scratch, size, sizeof(double)),
-                km_alloc(&scratch, size, sizeof(double)),
-                km_alloc(&scratch, size, sizeof(double)),
-                km_alloc(&scratch, nrhs, sizeof(double)),
-                km_alloc(&scratch, nrhs, sizeof(double)),
-                km_alloc(&scratch, size, sizeof(double))};
+    solver s = {.equations = equations,
+                .limits = limits,
+                .solver_status = solver_status,
+                .precision = equations->precision,
+                .norms = km_alloc(&scratch, nrhs, sizeof(double)),
+                .rhs = km_alloc(&scratch, size, sizeof(double))};
+    s.cg = (km_cg){.length = equations->count,
+                   .nrhs = nrhs,
+                   .self = &s,
+                   .multiply = multiply,
+                   .precondition = precondition,
+                   .r = km_alloc(&scratch, size, sizeof(double)),
+                   .p = km_alloc(&scratch, size, sizeof(double)),
+                   .Ap = km_alloc(&scratch, size, sizeof(double)),
+                   .rz = km_alloc(&scratch, nrhs, sizeof(double)),
+                   .curvatures = km_alloc(&scratch, nrhs, sizeof(double))};
     int *exponents = km_alloc(&scratch, nrhs, sizeof *exponents);
     KM_TRY(km_arena_check(equations->ctx, &scratch));
-    s.x = solution;
+    s.cg.x = solution;
     for (size_t o = 0; o < nrhs; o++)
         s.norms[o] = frexp(cblas_dnrm2((int)equations->count, equations->rhs + o, (int)nrhs), &exponents[o]);
     for (size_t k = 0; k < size; k++)

@@ -1,9 +1,9 @@
-/* Preconditioned conjugate gradients for A X = B, where A is known by its products. Each column of B has a recurrence
- * of its own, and they share the products. */
+/* Solves A X = B, where A is known by its products: conjugate gradients in single precision where that serves, with the
+ * true residual taken in double. */
 #ifndef KM_SOLVE_LINEAR_CONJUGATE_H
 #define KM_SOLVE_LINEAR_CONJUGATE_H
 
-#include "gram/cpu/simd/simd.h"
+#include "base/real.h"
 #include "solve/limits.h"
 
 typedef struct {

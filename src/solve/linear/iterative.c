@@ -1,6 +1,5 @@
 #include "solve/linear/iterative.h"
 
-#include "base/blas.h"
 #include "base/parallel.h"
 #include "solve/linear/conjugate.h"
 
@@ -12,14 +11,15 @@
 /* Errors of size e in the entries have a norm of about e sqrt(n), which the ridge must dwarf. */
 km_precision km_iterative_precision(const km_linear_system *system)
 {
-    enum { EXPENSIVE = 128 };
+
     const km_subset *on = &system->on;
     double squares = 0;
-    const bool better_stored = on->gram->cost > EXPENSIVE && km_factor_fits(on->count, on->gram->ctx->memory);
-    if (system->nrhs > 1 || better_stored || !km_gram_fuses(on->gram) || on->gram->spaces[0].sparse)
+    const bool better_stored = km_worth_storing(on->gram, KM_DOUBLE, KM_READ_INSTEAD_OF_SINGLE, on->count) &&
+                               km_factor_fits(on->count, km_gram_context(on->gram)->memory);
+    if (system->nrhs > 1 || better_stored || !km_has_single_products(on->gram))
         return KM_DOUBLE;
     for (size_t i = 0; i < on->count; i++)
-        squares += pow(on->gram->errors[on->rows[i]] / system->ridge[i], 2);
+        squares += pow(km_gram_errors(on->gram)[on->rows[i]] / system->ridge[i], 2);
     return squares < 1 ? KM_SINGLE : KM_DOUBLE;
 }
 
@@ -28,8 +28,9 @@ km_precision km_iterative_precision(const km_linear_system *system)
 static km_rank_rule choose_rank(const km_linear_system *system, km_precision precision, size_t budget)
 {
     const size_t n = system->on.count;
-    const double computed =
-        km_factor_fits(n, budget) && precision == KM_DOUBLE ? 1 : fmax(system->on.gram->cost / 16, 1);
+    const double computed = km_factor_fits(n, budget) && precision == KM_DOUBLE
+                                ? 1
+                                : fmax(km_gram_cost(system->on.gram, KM_DOUBLE) / 16, 1);
     const double entry = (precision == KM_SINGLE ? 24 : 64) * (computed + (double)system->nrhs / 8);
     const double as_expensive_to_apply = 4 * sqrt((double)n * entry);
     const double own = (double)km_pieces(n, km_rank_count(system->on.ranks));
@@ -41,7 +42,7 @@ static km_rank_rule choose_rank(const km_linear_system *system, km_precision pre
 static km_status make_preconditioner(km_arena *arena, km_subset on, km_rank_rule rank, km_iterative *s)
 {
     KM_SCRATCH(scratch);
-    km_context *ctx = on.gram->ctx;
+    km_context *ctx = km_gram_context(on.gram);
     KM_TRY(km_low_rank_create(arena, on, rank, 0, &s->low));
     const size_t r = s->low.rank, n = s->low.own.count;
     double *scales = km_alloc(&scratch, n, sizeof *scales);
@@ -62,24 +63,23 @@ static km_status make_preconditioner(km_arena *arena, km_subset on, km_rank_rule
         s->inner.upper[k * r + k] += 1;
     if (LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', (lapack_int)r, s->inner.upper, (lapack_int)r))
         s->low.rank = 0;
-    for (size_t k = 0; k < r * n && s->precision == KM_SINGLE; k++)
-        memcpy((char *)s->low.factor + k * sizeof(float), &(float){(float)s->low.factor[k]}, sizeof(float));
+    if (s->precision == KM_SINGLE)
+        km_low_rank_narrow(&s->low);
     return KM_OK;
 }
 
 km_status km_iterative_start(km_arena *arena, const km_linear_system *system, size_t budget, km_iterative *solver)
 {
-    enum { MORE_EXPENSIVE_THAN_A_FETCH = 32, IN_CACHE = 4096 };
+
     km_subset on = system->on;
-    KM_BLAS_THREADS(on.gram->ctx);
+    KM_BLAS_THREADS(km_gram_context(on.gram));
     *solver = (km_iterative){system->ridge, system->ridge_option, .precision = km_iterative_precision(system)};
     on.ranks = km_ranks_for(on.ranks, on.count);
     KM_TRY(make_preconditioner(arena, on, choose_rank(system, solver->precision, budget), solver));
     const size_t spare =
         budget - km_min(budget, (solver->low.rank + 256) * (solver->low.own.count + solver->low.rank) * sizeof(double));
-    const bool worth_storing =
-        solver->precision == KM_DOUBLE && (on.gram->cost > MORE_EXPENSIVE_THAN_A_FETCH || on.count <= IN_CACHE);
-    return km_symmetric_create(arena, on, worth_storing ? spare : 0, &solver->matrix);
+    return km_symmetric_create(arena, on, solver->precision == KM_DOUBLE ? KM_READ_FEW_PASSES : KM_READ_ONCE, spare,
+                               &solver->matrix);
 }
 
 typedef struct {
@@ -87,46 +87,6 @@ typedef struct {
     size_t nrhs;
     double *projected;
 } solving;
-
-/* An E in single precision is read in half the time. Its sums must still be double, since they nearly cancel r. */
-typedef struct {
-    const km_low_rank *low;
-    const double *in;
-    double *out;
-} narrow_product;
-
-static km_status project_narrow(void *argument, size_t first, size_t last, size_t worker)
-{
-    const narrow_product *job = argument;
-    const size_t n = job->low->own.count;
-    (void)worker;
-    km_simd_choose(KM_SINGLE)->wide_dots((const float *)job->low->factor + first * n, last - first, n, job->in,
-                                         job->out + first);
-    return KM_OK;
-}
-
-static km_status subtract_narrow(void *argument, size_t first, size_t last, size_t worker)
-{
-    const narrow_product *job = argument;
-    (void)worker;
-    km_simd_choose(KM_SINGLE)->wide_subtract((const float *)job->low->factor + first, job->low->rank,
-                                             job->low->own.count, last - first, job->in, job->out + first);
-    return KM_OK;
-}
-
-/* out = E in, or transposed, out -= E' in; on this rank's columns. */
-static km_status apply_factor(const solving *job, bool transposed, const double *in, double *out)
-{
-    const km_low_rank *low = &job->solver->low;
-    const int n = (int)low->own.count, r = (int)low->rank, w = (int)job->nrhs;
-    if (job->solver->precision == KM_SINGLE)
-        return km_parallel(job->solver->matrix.on.gram->ctx, transposed ? low->own.count : low->rank,
-                           transposed ? 3072 : 32, transposed ? subtract_narrow : project_narrow,
-                           &(narrow_product){low, in, out});
-    km_multiply(transposed ? CblasTrans : CblasNoTrans, r, n, transposed ? -1 : 1, low->factor, n, in, w, transposed,
-                out);
-    return KM_OK;
-}
 
 /* (F'F + D)^-1 = D^-1/2 (I - E'(I + E E')^-1 E) D^-1/2 */
 static km_status precondition(const void *self, const double *in, double *out)
@@ -139,10 +99,10 @@ static km_status precondition(const void *self, const double *in, double *out)
     for (size_t k = first; k < last; k++)
         out[k] = in[k] / sqrt(s->ridge[k / nrhs]);
     if (s->low.rank) {
-        KM_TRY(apply_factor(job, false, out + first, job->projected));
+        KM_TRY(km_low_rank_project(km_gram_context(on->gram), &s->low, out + first, nrhs, job->projected));
         KM_TRY(km_sum(on->ranks, job->projected, s->low.rank * nrhs));
         km_factor_solve(&s->inner, job->projected, nrhs, true);
-        KM_TRY(apply_factor(job, true, job->projected, out + first));
+        KM_TRY(km_low_rank_subtract(km_gram_context(on->gram), &s->low, job->projected, nrhs, out + first));
     }
     for (size_t k = first; k < last; k++)
         out[k] /= sqrt(s->ridge[k / nrhs]);
@@ -153,7 +113,7 @@ static km_status multiply(const void *self, km_precision precision, const double
 {
     const solving *job = self;
     const km_symmetric *matrix = &job->solver->matrix;
-    KM_TRY(precision == KM_SINGLE ? km_symmetric_multiply_roughly(matrix, in, out)
+    KM_TRY(precision == KM_SINGLE ? km_symmetric_multiply_single(matrix, in, out)
                                   : km_symmetric_multiply(matrix, in, job->nrhs, out));
     for (size_t k = 0; k < matrix->on.count * job->nrhs; k++)
         out[k] += job->solver->ridge[k / job->nrhs] * in[k];
@@ -165,17 +125,11 @@ km_status km_iterative_solve(const km_iterative *solver, const double *rhs, size
 {
     KM_SCRATCH(scratch);
     const km_subset *on = &solver->matrix.on;
-    KM_BLAS_THREADS(on->gram->ctx);
+    KM_BLAS_THREADS(km_gram_context(on->gram));
     const solving job = {solver, nrhs, km_alloc(&scratch, solver->low.rank, nrhs * sizeof(double))};
-    const km_equations equations = {on->gram->ctx,
-                                    on->count,
-                                    nrhs,
-                                    rhs,
-                                    &job,
-                                    multiply,
-                                    precondition,
-                                    solver->precision,
-                                    .ridge_option = solver->ridge_option};
-    KM_TRY(km_arena_check(on->gram->ctx, &scratch));
+    const km_equations equations = {
+        km_gram_context(on->gram),           on->count, nrhs, rhs, &job, multiply, precondition, solver->precision,
+        .ridge_option = solver->ridge_option};
+    KM_TRY(km_arena_check(km_gram_context(on->gram), &scratch));
     return km_conjugate_solve(&equations, limits, solution, solver_status, residual);
 }

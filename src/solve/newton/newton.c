@@ -1,201 +1,154 @@
-/* Truncated Newton steps. Each is found by conjugate gradients in the kernel's own inner product, where the Hessian is
- * lambda I plus the curvature times K: as well conditioned as the primal problem, at one product with K a step. */
+/* Newton steps in the kernel's own space. Each is found by conjugate gradients in its inner product, where the Hessian
+ * is lambda I plus the curvature times K: as well conditioned as the primal problem, at one product with K a step.
+ *
+ * A function sum_i c_i K(x_i, .) + b is one vector: c, then K c, then b. */
 #include "solve/newton/newton.h"
 
+#include "base/cg.h"
+#include "base/parallel.h"
+#include "solve/newton/driver.h"
+
+#include <cblas.h>
 #include <float.h>
 #include <math.h>
 #include <string.h>
 
-/* A function sum_i c_i K(x_i, .) + b, with K c kept beside it. */
-typedef struct {
-    double *c, *Kc, *b;
-} function;
-
 typedef struct {
     km_newton *problem;
-    size_t size;
+    size_t size;      /* of c */
     double bias_unit; /* a bias b has the squared norm b^2 / bias_unit, as if the kernel had that constant added */
-    function at, step, residual, direction, hessian_product;
-    double *means, *f, *work;
+    double *at;       /* the function so far */
+    km_cg cg;         /* whose x is the step, and whose r starts as the negative gradient */
+    double *means, *work;
 } solver;
 
-static function allocate(km_arena *arena, const solver *s)
+static double inner(const void *self, const double *x, const double *z)
 {
-    return (function){km_alloc(arena, s->size, sizeof(double)), km_alloc(arena, s->size, sizeof(double)),
-                      km_alloc(arena, s->problem->width, sizeof(double))};
+    const solver *s = self;
+    const int size = (int)s->size;
+    return cblas_ddot(size, x, 1, z + size, 1) +
+           cblas_ddot((int)s->problem->width, x + 2 * s->size, 1, z + 2 * s->size, 1) / s->bias_unit;
 }
 
-/* to = a from + b to */
-static void blend(const solver *s, double a, function from, double b, function to)
-{
-    for (size_t k = 0; k < s->size; k++) {
-        to.c[k] = a * from.c[k] + b * to.c[k];
-        to.Kc[k] = a * from.Kc[k] + b * to.Kc[k];
-    }
-    for (size_t o = 0; o < s->problem->width; o++)
-        to.b[o] = a * from.b[o] + b * to.b[o];
-}
-
-static double inner(const solver *s, function x, function z)
-{
-    double sum = 0;
-    for (size_t k = 0; k < s->size; k++)
-        sum += x.c[k] * z.Kc[k];
-    for (size_t o = 0; o < s->problem->width; o++)
-        sum += x.b[o] * z.b[o] / s->bias_unit;
-    return sum;
-}
-
-/* Completes a gradient from its parts in each f_i, which are in out.c, and from lambda times a function. */
-static km_status complete(const solver *s, double lambda, function penalised, function out)
+/* Completes a gradient from its parts in each f_i, which stand in out's c, and from lambda times a function. */
+static km_status complete(const solver *s, double lambda, const double *penalised, double *out)
 {
     const size_t width = s->problem->width;
-    memset(out.b, 0, width * sizeof *out.b);
+    double *bias = memset(out + 2 * s->size, 0, width * sizeof *out);
     for (size_t k = 0; k < s->size; k++) {
-        out.b[k % width] += s->bias_unit * out.c[k];
-        out.c[k] += lambda * penalised.c[k];
+        bias[k % width] += s->bias_unit * out[k];
+        out[k] += lambda * penalised[k];
     }
-    return km_symmetric_multiply(s->problem->matrix, out.c, width, out.Kc);
+    return km_symmetric_multiply(s->problem->matrix, out, width, out + s->size);
 }
 
 /* The objective at `length` along the step. Leaves the means of that place. */
 static double objective(const solver *s, double length)
 {
     const km_newton *problem = s->problem;
-    const size_t width = problem->width;
+    const size_t width = problem->width, size = s->size;
+    const double *at = s->at, *step = s->cg.x;
     long double sum = 0;
     for (size_t i = 0; i < problem->matrix->on.count; i++) {
         for (size_t o = 0, k = i * width; o < width; o++, k++) {
-            const double Kc = s->at.Kc[k] + length * s->step.Kc[k];
-            s->f[o] = Kc + s->at.b[o] + length * s->step.b[o];
-            sum += problem->lambda / 2 * (s->at.c[k] + length * s->step.c[k]) * Kc;
+            const double Kc = at[size + k] + length * step[size + k];
+            s->work[o] = Kc + at[2 * size + o] + length * step[2 * size + o];
+            sum += problem->lambda / 2 * (at[k] + length * step[k]) * Kc;
         }
-        sum += problem->weights[i] * problem->loss->value(problem->y + i * width, s->f, width, s->means + i * width);
+        sum += problem->weights[i] * problem->loss->value(problem->y + i * width, s->work, width, s->means + i * width);
     }
     return (double)sum;
 }
 
-static km_status apply_hessian(const solver *s, function in, function out)
+static km_status apply_hessian(const void *self, const double *in, double *out)
 {
+    const solver *s = self;
     const km_newton *problem = s->problem;
     const size_t width = problem->width;
     for (size_t i = 0; i < problem->matrix->on.count; i++) {
         for (size_t o = 0; o < width; o++)
-            s->work[o] = problem->weights[i] * (in.Kc[i * width + o] + in.b[o]);
-        problem->loss->curve(s->means + i * width, s->work, width, out.c + i * width);
+            s->work[o] = problem->weights[i] * (in[s->size + i * width + o] + in[2 * s->size + o]);
+        problem->loss->curve(s->means + i * width, s->work, width, out + i * width);
     }
     return complete(s, problem->lambda, in, out);
 }
 
-/* Solves Hessian step = residual, which holds the negative gradient, until that shrinks to `aim`. */
-static km_status find_step(const solver *s, double aim)
+static km_status find_gradient(void *self, double *norm, bool *lost)
 {
-    enum { MOST_PRODUCTS = 2000 };
-    double norm_squared = inner(s, s->residual, s->residual);
-    blend(s, 0, s->residual, 0, s->step);
-    blend(s, 1, s->residual, 0, s->direction);
-    for (size_t k = 0;
-         norm_squared > aim * aim && km_limit_reached(&s->problem->limits, MOST_PRODUCTS, k) == KM_CONVERGED; k++) {
-        KM_TRY(apply_hessian(s, s->direction, s->hessian_product));
-        const double curvature = inner(s, s->direction, s->hessian_product), before = norm_squared;
-        if (!(curvature > 0))
-            break;
-        blend(s, norm_squared / curvature, s->direction, 1, s->step);
-        blend(s, -norm_squared / curvature, s->hessian_product, 1, s->residual);
-        norm_squared = inner(s, s->residual, s->residual);
-        blend(s, 1, s->residual, norm_squared / before, s->direction);
-    }
-    return KM_OK;
-}
-
-/* Halves the step until the objective is no worse, to within its rounding. False if that never happens. */
-static bool take_step(const solver *s)
-{
-    km_newton *problem = s->problem;
-    for (int halvings = 0; halvings < 50; halvings++) {
-        const double length = ldexp(1, -halvings), value = objective(s, length);
-        if (value <= problem->objective + 1e-13 * fabs(problem->objective)) {
-            blend(s, length, s->step, 1, s->at);
-            problem->objective = value;
-            return true;
-        }
-    }
-    return false;
-}
-
-/* Sets the residual to the negative gradient, and gives its norm, and whether rounding alone could make that. */
-static km_status find_gradient(const solver *s, double *norm, bool *lost)
-{
+    const solver *s = self;
     const km_newton *problem = s->problem;
-    double scale = 0;
+    double *r = s->cg.r;
     for (size_t k = 0; k < s->size; k++)
-        s->residual.c[k] = problem->weights[k / problem->width] * (problem->y[k] - s->means[k]);
-    KM_TRY(complete(s, -problem->lambda, s->at, s->residual));
-    for (size_t k = 0; k < s->size; k++)
-        scale += s->bias_unit * s->residual.c[k] * s->residual.c[k];
-    const double norm_squared = inner(s, s->residual, s->residual);
-    if (!(norm_squared >= -1e-9 * scale) || !isfinite(norm_squared))
-        return km_fail(problem->matrix->on.gram->ctx, KM_ENUMERIC,
+        r[k] = problem->weights[k / problem->width] * (problem->y[k] - s->means[k]);
+    KM_TRY(complete(s, -problem->lambda, s->at, r));
+    const double scale = s->bias_unit * cblas_ddot((int)s->size, r, 1, r, 1), square = inner(s, r, r);
+    if (!(square >= -1e-9 * scale) || !isfinite(square))
+        return km_fail(km_gram_context(problem->matrix->on.gram), KM_ENUMERIC,
                        "the loss has no minimum: the kernel is not positive "
                        "semi-definite, or it overflows; check it with kmercer");
-    *norm = sqrt(fabs(norm_squared));
-    *lost = norm_squared <= 16 * DBL_EPSILON * scale;
+    *norm = sqrt(fabs(square));
+    *lost = square <= 16 * DBL_EPSILON * scale;
     return KM_OK;
 }
 
-static km_status descend(const solver *s)
+/* Solves for the step, and halves it until the objective is no worse, to within its rounding. */
+static km_status take_step(void *self, double forcing, bool *moved)
 {
-    enum { PATIENCE = 5 };
+    enum { MOST_PRODUCTS = 2000, MOST_HALVINGS = 50 };
+    solver *s = self;
     km_newton *problem = s->problem;
-    const km_limits *limits = &problem->limits;
-    km_solver_status *solver_status = &problem->solver_status;
-    double start = 0, least = INFINITY, floor = 0;
-    for (size_t k = 0; k < s->size; k++) /* a start that is already right has only rounding to shrink */
-        floor += 1e-6 * sqrt(s->bias_unit) * fabs(problem->weights[k / problem->width] * problem->y[k]);
-    problem->objective = objective(s, 0);
-    for (size_t idle = 0;; solver_status->steps++) {
-        double norm = 0;
-        bool lost = false;
-        KM_TRY(find_gradient(s, &norm, &lost));
-        norm = lost && !solver_status->steps ? 0 : norm;
-        start = solver_status->steps ? start : fmax(norm, floor);
-        problem->gradient = start > 0 ? norm / start : 0;
-        idle = norm < least || (problem->gradient > 1e-5 && !lost) ? 0 : idle + 1;
-        least = fmin(least, norm);
-        if (problem->gradient <= limits->tolerance)
-            return KM_OK;
-        solver_status->outcome = idle == PATIENCE ? KM_STALLED
-                                                  : km_limit_reached(limits, isnan(limits->steps) ? 200 : limits->steps,
-                                                                     solver_status->steps);
-        if (solver_status->outcome != KM_CONVERGED)
-            return KM_OK;
-        if (limits->stage)
-            KM_TRY(km_progress(problem->matrix->on.gram->ctx, limits->stage,
-                               fmax(log(problem->gradient) / log(limits->tolerance), 0.01)));
-        KM_TRY(find_step(s, fmax(fmin(0.1, sqrt(problem->gradient)) * norm, 0.1 * limits->tolerance * start)));
-        if (!take_step(s)) {
-            solver_status->outcome = KM_STALLED;
-            return KM_OK;
+    km_cg *cg = &s->cg;
+    const double aim = forcing * forcing * inner(s, cg->r, cg->r);
+    memset(cg->x, 0, cg->length * sizeof *cg->x);
+    km_cg_restart(cg);
+    for (size_t k = 0; inner(s, cg->r, cg->r) > aim && (!k || *cg->curvatures > 0) &&
+                       km_limit_reached(&problem->limits, MOST_PRODUCTS, k) == KM_CONVERGED;
+         k++)
+        KM_TRY(km_cg_step(cg));
+    for (int halvings = 0; halvings < MOST_HALVINGS && !*moved; halvings++) {
+        const double length = ldexp(1, -halvings), value = objective(s, length);
+        *moved = value <= problem->objective + 1e-13 * fabs(problem->objective);
+        if (*moved) {
+            cblas_daxpy((int)cg->length, length, cg->x, 1, s->at, 1);
+            problem->objective = value;
         }
     }
+    return KM_OK;
 }
 
 km_status km_newton_solve(km_newton *problem)
 {
     KM_SCRATCH(scratch);
-    const km_symmetric *matrix = problem->matrix;
-    solver s = {problem, .size = matrix->on.count * problem->width};
-    function *const functions[] = {&s.step, &s.residual, &s.direction, &s.hessian_product};
-    for (size_t k = 0; k < KM_COUNT(functions); k++)
-        *functions[k] = allocate(&scratch, &s);
-    s.at = (function){problem->alpha, km_alloc(&scratch, s.size, sizeof(double)), problem->bias};
-    s.means = km_alloc(&scratch, s.size, sizeof *s.means);
-    s.f = km_alloc(&scratch, problem->width, sizeof *s.f);
-    s.work = km_alloc(&scratch, problem->width, sizeof *s.work);
-    KM_TRY(km_arena_check(matrix->on.gram->ctx, &scratch));
-    for (size_t i = 0; i < matrix->on.count; i++)
-        s.bias_unit += fabs(km_gram_diagonal(matrix->on.gram, KM_LEFT)[matrix->on.rows[i]]) / (double)matrix->on.count;
+    const km_subset on = problem->matrix->on;
+    const size_t width = problem->width, size = on.count * width, length = 2 * size + width;
+    double rz = 0, curvature = 0;
+    solver s = {.problem = problem,
+                .size = size,
+                .at = km_alloc(&scratch, length, sizeof(double)),
+                .means = km_alloc(&scratch, size, sizeof(double)),
+                .work = km_alloc(&scratch, width, sizeof(double))};
+    s.cg = (km_cg){.length = length,
+                   .nrhs = 1,
+                   .self = &s,
+                   .multiply = apply_hessian,
+                   .inner = inner,
+                   .rz = &rz,
+                   .curvatures = &curvature};
+    double **const vectors[] = {&s.cg.x, &s.cg.r, &s.cg.p, &s.cg.Ap};
+    for (size_t k = 0; k < KM_COUNT(vectors); k++)
+        *vectors[k] = km_alloc(&scratch, length, sizeof(double));
+    km_newton_space space = {km_gram_context(on.gram), &s, find_gradient, take_step, .loosest_forcing = 0.1};
+    KM_BLAS_THREADS(&(km_context){.threads = 1}); /* so that no sum depends on the threads */
+    KM_TRY(km_arena_check(space.ctx, &scratch));
+    for (size_t i = 0; i < on.count; i++)
+        s.bias_unit += fabs(km_gram_diagonal(on.gram, KM_LEFT)[on.rows[i]]) / (double)on.count;
     s.bias_unit = s.bias_unit > 0 ? s.bias_unit : 1;
-    problem->solver_status = (km_solver_status){KM_CONVERGED, 0};
-    return descend(&s);
+    for (size_t k = 0; k < size; k++)
+        space.least_start += 1e-6 * sqrt(s.bias_unit) * fabs(problem->weights[k / width] * problem->y[k]);
+    memcpy(s.at + 2 * size, problem->bias, width * sizeof *s.at);
+    problem->objective = objective(&s, 0);
+    KM_TRY(km_newton_iterate(&space, &problem->limits, &problem->gradient, &problem->solver_status));
+    memcpy(problem->alpha, s.at, size * sizeof *s.at);
+    memcpy(problem->bias, s.at + 2 * size, width * sizeof *s.at);
+    return KM_OK;
 }

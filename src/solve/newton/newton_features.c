@@ -1,5 +1,6 @@
 #include "solve/newton/newton.h"
 
+#include "solve/newton/driver.h"
 #include "solve/newton/primal.h"
 
 #include <cblas.h>
@@ -36,35 +37,16 @@ static double curvature(const void *self, size_t i, const double *f)
     return problem->weights[i] * sum / (double)problem->width;
 }
 
-static km_status descend(km_newton *problem, km_primal *primal)
+static km_status find_gradient(void *self, double *norm, bool *lost)
 {
-    enum { PATIENCE = 5 };
-    const km_limits *limits = &problem->limits;
-    km_solver_status *solver_status = &problem->solver_status;
-    double start = 0, least = INFINITY;
-    for (size_t i = 0; i < primal->on.count; i++) /* a start that is already right has only rounding to shrink */
-        start += 1e-6 * sqrt(primal->on.design->basis->diagonal) * problem->weights[i];
-    for (size_t idle = 0;; solver_status->steps++) {
-        double norm = 0;
-        bool moved = false;
-        KM_TRY(km_primal_gradient(primal, &norm));
-        start = solver_status->steps ? start : fmax(norm, start);
-        problem->gradient = norm / start;
-        idle = norm < least || problem->gradient > 1e-5 ? 0 : idle + 1;
-        least = fmin(least, norm);
-        if (problem->gradient <= limits->tolerance)
-            return KM_OK;
-        solver_status->outcome = idle >= PATIENCE ? KM_STALLED
-                                                  : km_limit_reached(limits, isnan(limits->steps) ? 200 : limits->steps,
-                                                                     solver_status->steps);
-        if (solver_status->outcome != KM_CONVERGED)
-            return KM_OK;
-        if (limits->stage)
-            KM_TRY(km_progress(primal->on.design->ctx, limits->stage,
-                               fmax(log(problem->gradient) / log(limits->tolerance), 0.01)));
-        const double forcing = fmax(fmin(0.05, sqrt(problem->gradient)), 0.3 * limits->tolerance / problem->gradient);
-        KM_TRY(km_primal_step(primal, forcing, *limits, &moved));
-    }
+    *lost = false;
+    return km_primal_gradient(self, norm);
+}
+
+static km_status take_step(void *self, double forcing, bool *moved)
+{
+    km_primal *primal = self;
+    return km_primal_step(primal, forcing, ((const km_newton *)primal->self)->limits, moved);
 }
 
 km_status km_newton_solve_in_features(km_newton *problem, km_design_rows on)
@@ -74,9 +56,11 @@ km_status km_newton_solve_in_features(km_newton *problem, km_design_rows on)
     const size_t width = problem->width, weights = on.design->basis->size * width;
     km_primal primal = {on, width, problem->lambda, &loss, .self = problem};
     double means[KM_MAX_CLASSES];
-    problem->solver_status = (km_solver_status){KM_CONVERGED, 0};
+    km_newton_space space = {on.design->ctx, &primal, find_gradient, take_step, .loosest_forcing = 0.05};
+    for (size_t i = 0; i < on.count; i++)
+        space.least_start += 1e-6 * sqrt(on.design->basis->diagonal) * problem->weights[i];
     KM_TRY(km_primal_start(&scratch, &primal, problem->bias));
-    KM_TRY(descend(problem, &primal));
+    KM_TRY(km_newton_iterate(&space, &problem->limits, &problem->gradient, &problem->solver_status));
     memcpy(problem->alpha, primal.w, weights * sizeof *primal.w);
     memcpy(problem->bias, primal.w + weights, width * sizeof *primal.w);
     problem->objective = problem->lambda / 2 * cblas_ddot((int)weights, primal.w, 1, primal.w, 1);

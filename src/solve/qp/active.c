@@ -3,8 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-enum { PADDING = 64 }; /* more than a panel */
-
 uint32_t km_index_set_variable(const km_dual *problem, size_t index_set, uint32_t point)
 {
     uint32_t best = KM_NONE;
@@ -30,7 +28,8 @@ void km_active_rescore(km_active *active, uint32_t point)
 static void activate_all(km_active *active)
 {
     active->count = active->problem->points;
-    active->generation_count = active->columns.count = 0;
+    active->generation_count = 0;
+    active->columns = NULL;
     km_arena_free(&active->history);
     memcpy(active->f, active->problem->f, active->count * sizeof *active->f);
     for (uint32_t point = 0; point < active->count; point++) {
@@ -46,52 +45,61 @@ km_status km_active_start(km_arena *arena, const km_dual *problem, km_active *ac
     active->index_sets = problem->segments ? 4 : 2;
     active->order = km_alloc_raw(arena, n, sizeof *active->order);
     active->slots = km_alloc_raw(arena, n, sizeof *active->slots);
-    active->f = km_alloc(arena, n + PADDING, sizeof *active->f);
+    active->f = km_alloc(arena, n, sizeof *active->f);
     for (size_t index_set = 0; index_set < active->index_sets; index_set++)
         active->base[index_set] = km_alloc_raw(arena, n, sizeof(double));
-    KM_TRY(km_arena_check(problem->gram->ctx, arena));
+    KM_TRY(km_arena_check(km_gram_context(problem->gram), arena));
     activate_all(active);
     return KM_OK;
 }
 
 void km_active_end(km_active *active)
 {
-    km_arena_free(&active->packing);
+    km_arena_free(&active->column_memory);
     km_arena_free(&active->history);
 }
 
-static km_status pack_points(km_arena *arena, const km_dual *problem, km_precision precision, const uint32_t *points,
-                             size_t count, km_columns *columns)
+/* The operator's numbers for the listed points; NULL lists the first `count`. */
+static const uint32_t *ids_of(km_arena *arena, const km_dual *problem, const uint32_t *points, size_t count)
 {
-    uint32_t *ids = km_alloc_raw(arena, count, sizeof *ids);
-    KM_TRY(km_arena_check(problem->gram->ctx, arena));
-    for (size_t i = 0; i < count; i++)
-        ids[i] = problem->rows[points ? points[i] : i];
-    return km_gram_pack(arena, problem->gram, precision, ids, count, columns);
+    uint32_t *ids = points ? km_alloc_raw(arena, count, sizeof *ids) : NULL;
+    for (size_t i = 0; ids && i < count; i++)
+        ids[i] = problem->rows[points[i]];
+    return points ? ids : problem->rows;
 }
 
-/* sums += the listed points' rows, weighted, from the cache or else against the columns. Each rank takes the same
- * points every time, and so keeps only their rows. */
-static km_status apply_points(const km_dual *problem, km_cache *cache, const km_columns *columns,
-                              const uint32_t *points, const double *weights, size_t count, double *sums)
+/* The `count` columns of a product: a cache's, or else prepared ones, or else those of these ids. */
+typedef struct {
+    km_cache *cache;
+    const km_columns *prepared;
+    const uint32_t *ids;
+    km_precision precision;
+    size_t count;
+} product_columns;
+
+/* sums += the listed points' rows, weighted. Each rank takes the same points every time, and so keeps only their rows.
+ */
+static km_status add_rows(const km_dual *problem, product_columns to, const uint32_t *points, const double *weights,
+                          size_t count, double *sums)
 {
     KM_SCRATCH(scratch);
     const km_ranks *ranks = problem->limits.ranks;
-    const size_t size = cache ? cache->count : columns->padded;
     uint32_t *own = km_alloc_raw(&scratch, count, sizeof *own);
     double *own_weights = km_alloc_raw(&scratch, count, sizeof *own_weights);
-    double *own_sums = ranks ? km_alloc(&scratch, size, sizeof *own_sums) : sums;
+    double *own_sums = ranks ? km_alloc(&scratch, to.count, sizeof *own_sums) : sums;
     size_t found = 0;
-    KM_TRY(km_arena_check(problem->gram->ctx, &scratch));
+    KM_TRY(km_arena_check(km_gram_context(problem->gram), &scratch));
     for (size_t r = 0; r < count; r++) {
-        own[found] = cache ? points[r] : problem->rows[points[r]];
+        own[found] = to.cache ? points[r] : problem->rows[points[r]];
         own_weights[found] = weights[r];
         found += km_is_mine(ranks, points[r]);
     }
-    KM_TRY(cache ? km_cache_apply(cache, own, own_weights, found, own_sums)
-                 : km_gram_apply(columns, own, own_weights, found, own_sums));
-    KM_TRY(km_sum(ranks, own_sums, size));
-    for (size_t j = 0; j < size && ranks; j++)
+    KM_TRY(to.cache ? km_cache_apply(to.cache, own, own_weights, found, own_sums)
+           : to.prepared
+               ? km_columns_product(to.prepared, own, own_weights, found, own_sums)
+               : km_gram_product(problem->gram, to.precision, own, own_weights, found, to.ids, to.count, own_sums));
+    KM_TRY(km_sum(ranks, own_sums, to.count));
+    for (size_t j = 0; j < to.count && ranks; j++)
         sums[j] += own_sums[j];
     return KM_OK;
 }
@@ -100,14 +108,14 @@ km_status km_dual_product(const km_dual *problem, km_precision precision, const 
                           size_t count, const uint32_t *targets, size_t target_count, double *sums)
 {
     KM_SCRATCH(scratch);
-    km_columns columns;
     if (!count)
         return KM_OK;
-    double *padded = km_alloc(&scratch, target_count + PADDING, sizeof *padded);
-    KM_TRY(pack_points(&scratch, problem, precision, targets, target_count, &columns));
-    KM_TRY(apply_points(problem, NULL, &columns, points, weights, count, padded));
+    double *found = km_alloc(&scratch, target_count, sizeof *found);
+    const product_columns to = {.ids = ids_of(&scratch, problem, targets, target_count), precision, target_count};
+    KM_TRY(km_arena_check(km_gram_context(problem->gram), &scratch));
+    KM_TRY(add_rows(problem, to, points, weights, count, found));
     for (size_t k = 0; k < target_count; k++)
-        sums[targets ? targets[k] : k] += padded[k];
+        sums[targets ? targets[k] : k] += found[k];
     return KM_OK;
 }
 
@@ -115,12 +123,16 @@ km_status km_active_update(km_active *active, const uint32_t *points, const doub
 {
     for (size_t r = 0; r < count; r++)
         active->path += changes[r] * changes[r];
-    if (!active->cache && (!active->columns.count || active->columns.precision != active->precision)) {
-        km_arena_free(&active->packing);
-        KM_TRY(pack_points(&active->packing, active->problem, active->precision, active->order, active->count,
-                           &active->columns));
+    if (!active->cache && !active->columns) {
+        KM_SCRATCH(scratch);
+        const uint32_t *ids = ids_of(&scratch, active->problem, active->order, active->count);
+        KM_TRY(km_arena_check(km_gram_context(active->problem->gram), &scratch));
+        km_arena_free(&active->column_memory);
+        KM_TRY(km_columns_prepare(&active->column_memory, active->problem->gram, active->precision, ids, active->count,
+                                  &active->columns));
     }
-    return apply_points(active->problem, active->cache, &active->columns, points, changes, count, active->f);
+    const product_columns to = {active->cache, active->columns, .count = active->count};
+    return add_rows(active->problem, to, points, changes, count, active->f);
 }
 
 static bool stays(const km_active *active, const double *thresholds, size_t slot)
@@ -144,7 +156,7 @@ km_status km_active_shrink(km_active *active, const double *thresholds)
     const km_generation generation = {kept, active->count, km_alloc_raw(&active->history, kept, sizeof(uint32_t)),
                                       km_alloc_raw(&active->history, kept, sizeof(double))};
     if (scratch.failed || active->history.failed)
-        return km_out_of_memory(problem->gram->ctx);
+        return km_out_of_memory(km_gram_context(problem->gram));
     for (uint32_t slot = 0, to = 0; slot < active->count; slot++) {
         const uint32_t point = active->order[slot];
         if (!stays(active, thresholds, slot)) {
@@ -163,7 +175,7 @@ km_status km_active_shrink(km_active *active, const double *thresholds)
     memcpy(active->order + kept, leaving, (active->count - kept) * sizeof *leaving);
     active->generations[active->generation_count++] = generation;
     active->count = kept;
-    active->columns.count = 0;
+    active->columns = NULL;
     return KM_OK;
 }
 

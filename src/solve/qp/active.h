@@ -26,8 +26,8 @@ typedef struct {
     double *f,
         *base[KM_MAX_INDEX_SETS]; /* by slot; a score is base -+ f, and base is -inf if no variable can move so */
     double path;                  /* the sum of the squares of all changes */
-    km_arena packing, history;
-    km_columns columns; /* of the active points; count 0 until they are next needed */
+    km_arena column_memory, history;
+    const km_columns *columns; /* of the active points; NULL until they are next needed */
     size_t generation_count;
     km_generation generations[KM_MAX_GENERATIONS];
 } km_active;

@@ -7,7 +7,7 @@ km_status km_audit_start(km_arena *arena, const km_dual *problem, km_audit *audi
 {
     *audit = (km_audit){km_alloc(arena, problem->points, sizeof(double)),
                         km_alloc(arena, problem->points, sizeof(double)), .safety_factor = 1};
-    return km_arena_check(problem->gram->ctx, arena);
+    return km_arena_check(km_gram_context(problem->gram), arena);
 }
 
 km_status km_dual_recompute(const km_dual *problem, km_precision precision, const uint32_t *points, size_t count)
@@ -16,7 +16,7 @@ km_status km_dual_recompute(const km_dual *problem, km_precision precision, cons
     uint32_t *support = km_alloc_raw(&scratch, problem->points, sizeof *support);
     double *weights = km_alloc_raw(&scratch, problem->points, sizeof *weights);
     size_t found = 0;
-    KM_TRY(km_arena_check(problem->gram->ctx, &scratch));
+    KM_TRY(km_arena_check(km_gram_context(problem->gram), &scratch));
     for (uint32_t point = 0; point < problem->points; point++) {
         support[found] = point;
         weights[found] = km_dual_coefficient(problem, point);
@@ -43,8 +43,8 @@ static void add_error_estimates(km_audit *audit, const km_active *active)
     for (size_t point = 0; point < problem->points; point++) {
         const uint32_t row = problem->rows[point];
         audit->error_estimates[point] +=
-            change *
-            (active->precision == KM_SINGLE ? problem->gram->errors[row] : rounding * sqrt(fabs(diagonal[row])));
+            change * (active->precision == KM_SINGLE ? km_gram_errors(problem->gram)[row]
+                                                     : rounding * sqrt(fabs(diagonal[row])));
     }
 }
 
@@ -75,7 +75,7 @@ km_status km_audit_gradients(km_audit *audit, km_working_set *set)
     km_active *active = set->active;
     const km_dual *problem = active->problem;
     uint32_t *points = km_alloc_raw(&scratch, problem->points, sizeof *points);
-    KM_TRY(km_arena_check(problem->gram->ctx, &scratch));
+    KM_TRY(km_arena_check(km_gram_context(problem->gram), &scratch));
     add_error_estimates(audit, active);
     size_t count =
         list_uncertain(audit, set, active->precision == KM_SINGLE ? km_pieces(problem->points, SAMPLE) : 0, points);

@@ -1,8 +1,8 @@
 /* Holds a solution to the stopping rule in double precision, without recomputing every gradient. Part of smo.c.
  *
- * Entry errors of size e leave a gradient off by about e |d|, where d is all the changes that went into it. Only the
- * points which that error estimate could turn into violators are recomputed. If one proves worse than its error
- * estimate, as when many rows are the same, all error estimates grow. */
+ * Errors of size e in the entries leave a gradient off by about e |d|, where d is all the changes that went into it.
+ * That is an estimate, and not a bound. The points which such an error could make violators are recomputed, and so is a
+ * sample of the rest. If any proves worse than its estimate, as when many rows are the same, all estimates grow. */
 #ifndef KM_SOLVE_QP_AUDIT_H
 #define KM_SOLVE_QP_AUDIT_H
 
@@ -15,7 +15,7 @@ typedef struct {
 } km_audit;
 
 km_status km_audit_start(km_arena *arena, const km_dual *problem, km_audit *audit);
-/* With every point active. Afterwards set->gap is above the tolerance, or is certain not to be. */
+/* With every point active. Afterwards set->gap is above the tolerance, or no estimated error could make it so. */
 km_status km_audit_gradients(km_audit *audit, km_working_set *set);
 /* Recomputes K beta into the problem's `f`, for `points`, which is NULL for all. */
 km_status km_dual_recompute(const km_dual *problem, km_precision precision, const uint32_t *points, size_t count);

@@ -7,7 +7,7 @@
 #include <math.h>
 
 typedef struct {
-    const km_subproblem *problem;
+    km_subproblem *problem;
     size_t count, stride;
     uint32_t *places;
     double *block, *inverse; /* K among the free variables, and the inverse of nearly that */
@@ -69,7 +69,7 @@ static void drop(face *f, size_t k)
  * Returns the variable that met its bound, or `count`. */
 static size_t take_step(const face *f)
 {
-    const km_subproblem *problem = f->problem;
+    km_subproblem *problem = f->problem;
     const size_t m = f->count;
     double mean = 0;
     size_t blocking = m;
@@ -101,8 +101,8 @@ static size_t take_step(const face *f)
     return blocking;
 }
 
-km_status km_polish(km_context *ctx, const km_subproblem *problem, km_precision precision, const double *start,
-                    double *credit)
+km_status km_polish(km_context *ctx, const km_working_block *block, km_subproblem *problem, km_precision precision,
+                    const double *start, double *credit)
 {
     KM_SCRATCH(scratch);
     uint32_t places[KM_MAX_WORKING_SET];
@@ -119,12 +119,13 @@ km_status km_polish(km_context *ctx, const km_subproblem *problem, km_precision 
     face f = {
         problem, m, m, places, room, room + m * m, room + 2 * m * m, room + (2 * m + 1) * m, room + (2 * m + 2) * m};
     for (size_t i = 0; i < m; i++) {
-        const void *row = problem->kernel[places[i]];
+        double row[KM_MAX_WORKING_SET];
+        km_working_block_row(block, places[i], problem->ends[0], row);
         f.gradient[i] = problem->gradient[places[i]] - problem->centres[0];
         for (size_t v = 0; v < problem->ends[0]; v++)
-            f.gradient[i] -= km_load_real(precision, row, v) * (problem->beta[v] - start[v]);
+            f.gradient[i] -= row[v] * (problem->beta[v] - start[v]);
         for (size_t j = 0; j < m; j++)
-            f.block[i * m + j] = km_load_real(precision, row, places[j]);
+            f.block[i * m + j] = row[places[j]];
         largest = fmax(largest, f.block[i * m + i]);
     }
     if (!invert(&f, (precision == KM_SINGLE ? 1e-5 : 1e-10) * largest))

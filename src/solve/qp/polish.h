@@ -6,12 +6,11 @@
 #ifndef KM_SOLVE_QP_POLISH_H
 #define KM_SOLVE_QP_POLISH_H
 
-#include "base/arena.h"
-#include "gram/cpu/simd/simd.h"
+#include "gram/working_block.h"
 
 /* Improves problem->beta, which has one segment, and has moved from `start`, where the gradients were taken. It does so
  * only if that costs fewer multiply-adds than *credit, which is then 0. */
-km_status km_polish(km_context *ctx, const km_subproblem *problem, km_precision precision, const double *start,
-                    double *credit);
+km_status km_polish(km_context *ctx, const km_working_block *block, km_subproblem *problem, km_precision precision,
+                    const double *start, double *credit);
 
 #endif

@@ -3,6 +3,7 @@
 #include "solve/qp/smo.h"
 
 #include "base/parallel.h"
+#include "gram/policy.h"
 #include "solve/qp/audit.h"
 
 #include <math.h>
@@ -16,7 +17,7 @@ typedef struct {
     km_active active;
     km_working_set set;
     km_audit audit;
-    km_group group;
+    km_arena cache_memory;
     km_cache cache;
     double most_steps, first_gap;
     size_t rounds;
@@ -31,27 +32,20 @@ km_status km_dual_allocate(km_arena *arena, km_dual *problem, bool two_segments)
     problem->beta = km_alloc(arena, variables, sizeof(double));
     problem->f = km_alloc(arena, problem->points, sizeof(double));
     problem->segments = two_segments ? km_alloc(arena, variables, sizeof(uint8_t)) : NULL;
-    return km_arena_check(problem->gram->ctx, arena);
+    return km_arena_check(km_gram_context(problem->gram), arena);
 }
 
 km_precision km_dual_precision(const km_gram *gram, size_t points, double largest_bound, double tolerance)
 {
     enum { SMALL = 256, SAMPLE = 64 };
-    const size_t count = gram->sides[KM_RIGHT].points->count;
+    const size_t count = km_gram_points(gram, KM_RIGHT)->count;
     double errors[SAMPLE];
-    if (!gram->errors || points <= SMALL)
+    if (!km_gram_errors(gram) || points <= SMALL)
         return KM_DOUBLE;
     for (size_t k = 0; k < SAMPLE; k++)
-        errors[k] = gram->errors[k * count / SAMPLE];
+        errors[k] = km_gram_errors(gram)[k * count / SAMPLE];
     qsort(errors, SAMPLE, sizeof *errors, km_compare_doubles);
     return errors[SAMPLE / 2] * largest_bound < 100 * tolerance ? KM_SINGLE : KM_DOUBLE;
-}
-
-bool km_dual_caches(const km_gram *gram, km_precision precision, size_t points, size_t budget)
-{
-    enum { MORE_EXPENSIVE_THAN_A_FETCH = 64, USEFUL_ROWS = 1500 };
-    const size_t row = points * gram->loops[precision]->size;
-    return gram->cost > MORE_EXPENSIVE_THAN_A_FETCH && budget / row >= km_min(points, USEFUL_ROWS);
 }
 
 static km_status use_precision(solver *s, km_precision precision)
@@ -59,12 +53,15 @@ static km_status use_precision(solver *s, km_precision precision)
     const km_dual *problem = s->problem;
     s->active.precision = precision;
     s->active.cache = NULL;
+    s->active.columns = NULL;
     km_cache_end(&s->cache);
-    if (problem->cache && problem->cache->groups[0]->columns.precision == precision) {
+    km_arena_free(&s->cache_memory);
+    if (problem->cache && problem->cache->precision == precision) {
         s->active.cache = problem->cache;
-    } else if (km_dual_caches(problem->gram, precision, problem->points, problem->budget)) {
-        KM_TRY(km_group_create(&s->arena, problem->gram, precision, problem->rows, problem->points, 0, &s->group));
-        KM_TRY(km_cache_start(&s->arena, &s->group, NULL, problem->budget, &s->cache));
+    } else if (km_worth_caching(problem->gram, precision, problem->points, problem->budget)) {
+        km_group *group = NULL;
+        KM_TRY(km_group_create(&s->cache_memory, problem->gram, precision, problem->rows, problem->points, 0, &group));
+        KM_TRY(km_cache_start(&s->cache_memory, group, NULL, problem->budget, &s->cache));
         s->active.cache = &s->cache;
     }
     return KM_OK;
@@ -105,8 +102,13 @@ static km_status report_progress(solver *s)
     s->first_gap = fmax(s->first_gap, s->set.gap);
     if (!limits->stage)
         return KM_OK;
-    return km_progress(s->problem->gram->ctx, limits->stage,
+    return km_progress(km_gram_context(s->problem->gram), limits->stage,
                        fmin(log(s->first_gap / s->set.gap) / log(s->first_gap / limits->tolerance), 1));
+}
+
+static km_status refuse_overflow(const km_dual *problem)
+{
+    return km_fail(km_gram_context(problem->gram), KM_ENUMERIC, "the fit overflowed; scale the data, or lower --cost");
 }
 
 /* Optimises until all points violate by less than `aim`, in the working precision, or sets another outcome. */
@@ -115,15 +117,17 @@ static km_status descend(solver *s, double aim)
     km_solver_status *solver_status = &s->solution->solver_status;
     for (bool moved = true;;) {
         km_working_set_scan(&s->set);
-        if (isnan(s->set.gap) || s->set.gap == INFINITY)
-            return km_fail(s->problem->gram->ctx, KM_ENUMERIC, "the fit overflowed; scale the data, or lower --cost");
+        if (s->set.gap == INFINITY)
+            return refuse_overflow(s->problem);
         const km_outcome limit = km_limit_reached(&s->problem->limits, s->most_steps, solver_status->steps);
         solver_status->outcome = s->set.gap < aim ? KM_CONVERGED : limit != KM_CONVERGED ? limit : KM_STALLED;
         if (solver_status->outcome != KM_STALLED || !moved) {
             const bool all_active = !s->active.generation_count;
             KM_TRY(km_active_restore(&s->active));
             if (all_active)
-                return KM_OK;
+                return km_all_finite(s->active.f, s->active.count)
+                           ? KM_OK
+                           : refuse_overflow(s->problem); /* maxima pass NaN over */
             continue;
         }
         KM_TRY(report_progress(s));
@@ -151,7 +155,8 @@ void km_dual_summarise(const km_dual *problem, km_dual_solution *solution)
     for (size_t v = 0; v < problem->points * problem->copies; v++) {
         const double f = problem->f[v % problem->points], g = problem->linear[v] - f;
         const size_t segment = problem->segments ? problem->segments[v] : 0;
-        const bool can_rise = problem->beta[v]<problem->upper[v], can_fall = problem->beta[v]> problem->lower[v];
+        const bool can_rise = problem->beta[v] < problem->upper[v];
+        const bool can_fall = problem->beta[v] > problem->lower[v];
         solution->objective += problem->beta[v] * (f / 2 - problem->linear[v]);
         least[segment] = can_rise && g > least[segment] ? g : least[segment];
         most[segment] = can_fall && g < most[segment] ? g : most[segment];
@@ -195,9 +200,10 @@ km_status km_dual_solve(const km_dual *problem, km_dual_solution *solution)
 {
     solver s = {problem, solution, .first_gap = 2 * problem->limits.tolerance};
     *solution = (km_dual_solution){0};
-    const km_status status = km_with_team(problem->gram->ctx, solve, &s);
+    const km_status status = km_with_team(km_gram_context(problem->gram), solve, &s);
     km_active_end(&s.active);
     km_cache_end(&s.cache);
+    km_arena_free(&s.cache_memory);
     km_arena_free(&s.arena);
     return status;
 }

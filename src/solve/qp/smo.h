@@ -1,10 +1,10 @@
 /* The one solver behind all five SVMs. With signed variables beta = y alpha, each dual is
  *
- *     minimise  beta'K beta / 2 - linear'beta    with  lower <= beta <= upper,  and each segment's sum held at its
- * start.
+ *     minimise  beta'K beta / 2 - linear'beta    with  lower <= beta <= upper,  and each segment's sum fixed.
  *
  * Let g = linear - K beta. It is solved when, in each segment, the largest g among the variables that can rise passes
- * the smallest among those that can fall by less than the tolerance: libsvm's rule, over all variables, in double. */
+ * the smallest among those that can fall by less than the tolerance: libsvm's rule. Gradients are
+ * kept in single precision where that is on offer; audit.h says which are then recomputed in double. */
 #ifndef KM_SOLVE_QP_SMO_H
 #define KM_SOLVE_QP_SMO_H
 
@@ -37,9 +37,8 @@ km_status km_dual_solve(const km_dual *problem, km_dual_solution *solution);
 /* Sets all but the solver status, from beta and f. */
 void km_dual_summarise(const km_dual *problem, km_dual_solution *solution);
 
-/* The precision that the solver starts in, and whether it then keeps rows, for callers that share a cache. */
+/* The precision that the solver starts in, for callers that share a cache. */
 km_precision km_dual_precision(const km_gram *gram, size_t points, double largest_bound, double tolerance);
-bool km_dual_caches(const km_gram *gram, km_precision precision, size_t points, size_t budget);
 
 /* A point's coefficient: the sum of its variables. */
 static inline double km_dual_coefficient(const km_dual *problem, size_t point)

@@ -2,6 +2,7 @@
 #ifndef KM_SOLVE_QP_WORKING_SET_H
 #define KM_SOLVE_QP_WORKING_SET_H
 
+#include "gram/working_block.h"
 #include "solve/qp/active.h"
 
 typedef struct {
@@ -18,7 +19,7 @@ typedef struct {
     double tops[KM_MAX_INDEX_SETS], gap;
     size_t candidate_count;
     km_violator *candidates[KM_MAX_INDEX_SETS];
-    void *block;
+    km_working_block *block;
     double credit; /* the work of rounds that ran out of steps, which Newton steps may match */
 } km_working_set;
 

@@ -69,7 +69,7 @@ static km_status await_layout(km_context *ctx, km_reader *reader, km_layout *lay
     for (size_t least = 1, lines = 0;; least = lines + 1) {
         km_span sample;
         KM_TRY(km_reader_sample(ctx, reader, least, &sample, &lines));
-        KM_TRY(km_find_layout(ctx, sample, reader->settings, expected, layout));
+        KM_TRY(km_find_layout(ctx, sample, reader->parameters, expected, layout));
         const bool settled = layout->header ? layout->header_certain || !expected : layout->width >= least_width;
         if (settled || lines < least || (layout->width && lines > 8))
             return KM_OK;
@@ -80,7 +80,7 @@ static km_status await_layout(km_context *ctx, km_reader *reader, km_layout *lay
 
 static km_status open_table(km_context *ctx, km_reader *reader)
 {
-    const char *name = km_input_name(reader->input), *decimal = reader->settings->decimal;
+    const char *name = km_input_name(reader->input), *decimal = reader->parameters->decimal;
     km_layout layout;
     KM_TRY(await_layout(ctx, reader, &layout));
     csv_state *state = reader->state = km_alloc(&reader->arena, 1, sizeof *state);

@@ -20,7 +20,7 @@ typedef struct {
 
 /* The sample as one separator splits it, without its blank rows. */
 typedef struct {
-    const km_settings *settings;
+    const km_read_parameters *parameters;
     const km_schema *expected;
     char separator;
     sample_row rows[MOST_RECORDS];
@@ -149,12 +149,12 @@ static double merit(const reading *in)
     return (double)in->fitting / (double)rows + in->numeric_share;
 }
 
-static reading *read_with(km_arena *arena, km_span sample, char separator, const km_settings *settings,
+static reading *read_with(km_arena *arena, km_span sample, char separator, const km_read_parameters *parameters,
                           const km_schema *expected)
 {
     reading *in = km_alloc(arena, 1, sizeof *in);
     if (in) {
-        in->settings = settings;
+        in->parameters = parameters;
         in->expected = expected;
         in->separator = separator;
         split_sample(arena, sample, in);
@@ -166,7 +166,7 @@ static reading *read_with(km_arena *arena, km_span sample, char separator, const
 /* One column of numbers such as 1,5 also splits at its commas, so only an option or the model can tell. */
 static bool is_lone_decimal_column(const reading *in)
 {
-    const char *decimal = in->settings->decimal;
+    const char *decimal = in->parameters->decimal;
     size_t numbers = 0;
     if (decimal ? *decimal != ',' : !is_expected_width(in, 1) || !in->expected->decimal_comma)
         return false;
@@ -178,25 +178,26 @@ static bool is_lone_decimal_column(const reading *in)
     return numbers && numbers + 2 >= in->count - in->comments; /* a title and a header may stand above */
 }
 
-static reading *best_reading(km_arena *arena, km_span sample, const km_settings *settings, const km_schema *expected)
+static reading *best_reading(km_arena *arena, km_span sample, const km_read_parameters *parameters,
+                             const km_schema *expected)
 {
     km_span rest = sample;
-    const char *given = settings->separator, declared = declared_separator(km_take_line(&rest));
+    const char *given = parameters->separator, declared = declared_separator(km_take_line(&rest));
     if (given)
         given = km_listed("tab \\t", given) ? "\t" : !strcmp(given, "space") ? " " : given;
     if (given || declared)
-        return read_with(arena, sample, *(given ? given : &declared), settings, expected);
-    reading *best = read_with(arena, sample, ';', settings, expected);
+        return read_with(arena, sample, *(given ? given : &declared), parameters, expected);
+    reading *best = read_with(arena, sample, ';', parameters, expected);
     if (!best || is_lone_decimal_column(best))
         return best;
-    best = read_with(arena, sample, ',', settings, expected);
+    best = read_with(arena, sample, ',', parameters, expected);
     for (const char *separator = "\t;| "; best && *separator; separator++) {
         /* Spaces also stand inside text, so they separate only where nothing else yields a number. */
         if (*separator == ' '
                 ? merit(best) > 0 && best->numeric_share > 0 && (best->separator != ',' || best->width > 2)
                 : !memchr(sample.text, *separator, sample.length))
             continue;
-        reading *other = read_with(arena, sample, *separator, settings, expected);
+        reading *other = read_with(arena, sample, *separator, parameters, expected);
         if (!other || merit(other) > merit(best) + (*separator == ' ' ? 0.1 : 0))
             best = other;
     }
@@ -247,7 +248,7 @@ static bool expects_numbers(const km_schema *expected)
 
 static bool names_the_target(const reading *in, const sample_row *row, size_t c)
 {
-    const char *cell = km_record_cell(&row->record, c), *given = in->settings->target;
+    const char *cell = km_record_cell(&row->record, c), *given = in->parameters->target;
     return km_names_target(cell) || (given && row->kinds[c] == WORD && !strcasecmp(cell, given));
 }
 
@@ -316,26 +317,26 @@ static bool is_preamble(const reading *in, size_t top)
     return row->record.count && 2 * row->numbers < row->cells && !near_width && in->fitting > 1;
 }
 
-km_status km_find_layout(km_context *ctx, km_span sample, const km_settings *settings, const km_schema *expected,
-                         km_layout *layout)
+km_status km_find_layout(km_context *ctx, km_span sample, const km_read_parameters *parameters,
+                         const km_schema *expected, km_layout *layout)
 {
     KM_SCRATCH(scratch);
     KM_C_LOCALE;
-    const reading *in = best_reading(&scratch, sample, settings, expected);
+    const reading *in = best_reading(&scratch, sample, parameters, expected);
     if (!in)
         return km_out_of_memory(ctx);
     *layout = (km_layout){.separator = in->separator, .header_certain = true};
     if (in->count == in->comments)
         return KM_OK;
     size_t top = 0;
-    for (; is_preamble(in, top) && (isnan(settings->skip) || in->rows[top].comment); top++)
+    for (; is_preamble(in, top) && (parameters->skip == KM_UNSET || in->rows[top].comment); top++)
         if (!in->rows[top].comment && !layout->title_line)
             layout->title_line = in->rows[top].line + 1;
     const sample_row *first = &in->rows[top];
     layout->width = km_max(in->width, 1);
     layout->preamble = first->line;
-    layout->header = settings->header;
-    if (!settings->header && !settings->no_header && in->width && fits(first, in->width))
+    layout->header = parameters->header;
+    if (!parameters->header && !parameters->no_header && in->width && fits(first, in->width))
         layout->header = is_header(in, top, &layout->header_certain);
     /* A header of plain words sets the width, if only because it is all there is to go by. */
     if (layout->header && first->filled > layout->width)

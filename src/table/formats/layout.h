@@ -14,7 +14,7 @@ typedef struct {
 } km_layout;
 
 /* `expected` may be NULL. */
-km_status km_find_layout(km_context *ctx, km_span sample, const km_settings *settings, const km_schema *expected,
-                         km_layout *layout);
+km_status km_find_layout(km_context *ctx, km_span sample, const km_read_parameters *parameters,
+                         const km_schema *expected, km_layout *layout);
 
 #endif

@@ -12,7 +12,7 @@ typedef struct {
     km_context *ctx;
     km_arena *arena;
     const char *folder;
-    const km_settings *settings;
+    const km_read_parameters *parameters;
 } source;
 
 /* One file of the folder. `name` is NULL if there is none. */
@@ -48,7 +48,7 @@ static km_status read_part(const source *in, const char *ending, bool required, 
         return required ? km_fail(in->ctx, KM_EDATA, "%s is not a TU graph folder: it has no NAME_%s.txt", in->folder,
                                   ending)
                         : KM_OK;
-    KM_TRY(km_input_open(in->ctx, (km_file){file->name}, in->settings->encoding, &input));
+    KM_TRY(km_input_open(in->ctx, (km_file){file->name}, in->parameters->encoding, &input));
     km_span bytes;
     KM_TRY(km_input_peek(in->ctx, input, SIZE_MAX, &bytes));
     char *text = km_clone_text(in->arena, bytes.text, bytes.length);
@@ -151,7 +151,7 @@ static km_status read_graphs(km_context *ctx, km_reader *reader)
     collection all = {0};
     if (reader->data->first_row)
         return KM_OK;
-    KM_TRY(read_collection(&(source){ctx, &scratch, reader->data->heading.source, reader->settings}, &all));
+    KM_TRY(read_collection(&(source){ctx, &scratch, reader->data->heading.source, reader->parameters}, &all));
     const km_graph_list list = {
         all.graphs, all.nodes,  all.edges, all.graph_labels.name ? (const char *const *)all.graph_labels.lines : NULL,
         all.owners, all.labels, all.ends};

@@ -3,43 +3,11 @@
 #ifndef KM_GRAM_CPU_SIMD_SIMD_H
 #define KM_GRAM_CPU_SIMD_SIMD_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
-typedef enum { KM_DOUBLE, KM_SINGLE, KM_PRECISIONS } km_precision;
-
-/* What a tile computes, and what it takes as a point's "norm". */
-typedef enum {
-    KM_METRIC_DOT,      /* <x,z>; no norm */
-    KM_METRIC_SQUARED,  /* |x-z|^2; |x|^2 */
-    KM_METRIC_L1,       /* |x-z|_1; |x|_1 */
-    KM_METRIC_GAUSSIAN, /* 2^(-|x-z|^2 / 2), in single precision only; -|x|^2 / 2 */
-} km_metric;
+#include "kernel/operations.h"
+#include "points/matrix.h"
 
 /* A distance made from norms is not trusted below this share of them. */
 #define KM_CANCELLATION (1.0 / 64)
-
-typedef enum {
-    KM_OP_AFFINE, /* scale a + offset */
-    KM_OP_EXP,
-    KM_OP_LOG,
-    KM_OP_SQRT,
-    KM_OP_ABS,
-    KM_OP_TANH,
-    KM_OP_SIN,
-    KM_OP_COS,
-    KM_OP_ACOS,
-    KM_OP_ADD, /* from here on, two operands */
-    KM_OP_SUBTRACT,
-    KM_OP_MULTIPLY,
-    KM_OP_DIVIDE,
-    KM_OP_POWER,
-    KM_OP_MIN,
-    KM_OP_MAX,
-    KM_OP_EQUAL,
-    KM_OP_COSINE, /* a / b; 0 for 0 / 0, and exactly 1 or -1 within rounding of those */
-} km_op;
 
 /* The left points of a tile, whose features are broadcast. The right points lie across the vector lanes, in a panel:
  * `feature_count` rows of one feature each, a row of norms, then a row with the part of each norm that lies in features
@@ -57,15 +25,7 @@ typedef struct {
 
 enum { KM_PANEL_EXTRA_ROWS = 2 };
 
-/* Sparse weights: point i adds values[k] times its kernel value to sum outputs[k], for k in [starts[i], starts[i+1]).
- */
-typedef struct {
-    size_t *starts;
-    uint32_t *outputs;
-    double *values;
-} km_weights;
-
-enum { KM_MAX_LANES = 16, KM_MAX_PANEL = 3 * KM_MAX_LANES, KM_MAX_WORKING_SET = 2048 };
+enum { KM_MAX_LANES = 16, KM_MAX_PANEL = 3 * KM_MAX_LANES, KM_MAX_PADDED_SET = 2048 };
 
 /* maximise  gradient'd - d'Kd/2  over steps d with lower <= beta + d <= upper, and sum d = 0 in each segment. */
 typedef struct {
@@ -76,7 +36,7 @@ typedef struct {
     double centres[2], gap; /* about where each segment's gradients lie, and the largest violation */
     double tolerance;
     size_t max_steps;
-} km_subproblem;
+} km_padded_subproblem;
 
 enum { KM_MAX_MIRRORED = 192 }; /* a multiple of every panel */
 
@@ -92,7 +52,7 @@ typedef struct {
     double *row_sums, *column_sums;
 } km_mirrored;
 
-typedef struct {
+typedef struct km_simd {
     const char *name;
     size_t size;  /* of a real */
     size_t panel; /* points in a panel */
@@ -133,7 +93,7 @@ typedef struct {
     void (*copy_rows)(const void *tile, size_t stride, size_t count, void *const *out, size_t first, size_t width);
 
     /* Second-order SMO, until no pair violates by the tolerance. Returns the number of steps. */
-    size_t (*solve)(const km_subproblem *problem);
+    size_t (*solve)(const km_padded_subproblem *problem);
     /* best[g] = the largest of base[j] + sign f[j] over j < count with j % groups = g, and where[g] = that j. */
     void (*group_maxima)(const double *base, double sign, const double *f, size_t count, size_t groups, double *best,
                          size_t *where);
@@ -141,18 +101,5 @@ typedef struct {
 
 /* The best loops that this CPU runs and KERNMACH_SIMD allows. */
 const km_simd *km_simd_choose(km_precision precision);
-
-static inline double km_load_real(km_precision precision, const void *values, size_t at)
-{
-    return precision == KM_SINGLE ? (double)((const float *)values)[at] : ((const double *)values)[at];
-}
-
-static inline void km_store_real(km_precision precision, void *values, size_t at, double value)
-{
-    if (precision == KM_SINGLE)
-        ((float *)values)[at] = (float)value;
-    else
-        ((double *)values)[at] = value;
-}
 
 #endif

@@ -13,21 +13,21 @@
 #define BARRED ((real)-1e30)
 
 typedef struct {
-    real gradient[KM_MAX_WORKING_SET], diagonal[KM_MAX_WORKING_SET];
-    real rise[KM_MAX_WORKING_SET], fall[KM_MAX_WORKING_SET]; /* 0 if the variable can move that way, else BARRED */
+    real gradient[KM_MAX_PADDED_SET], diagonal[KM_MAX_PADDED_SET];
+    real rise[KM_MAX_PADDED_SET], fall[KM_MAX_PADDED_SET]; /* 0 if the variable can move that way, else BARRED */
 } __attribute__((aligned(64))) local_state;
 
 /* A value carries its index in its lowest bits, so that one max finds both. */
 INLINE vec tag(vec value, mask index)
 {
-    return (vec)(((mask)value & -KM_MAX_WORKING_SET) | index);
+    return (vec)(((mask)value & -KM_MAX_PADDED_SET) | index);
 }
 
 INLINE size_t tagged_index(real value)
 {
     integer bits = 0;
     memcpy(&bits, &value, sizeof bits);
-    return (size_t)(bits & (KM_MAX_WORKING_SET - 1));
+    return (size_t)(bits & (KM_MAX_PADDED_SET - 1));
 }
 
 INLINE mask lane_indices(size_t first)
@@ -38,7 +38,7 @@ INLINE mask lane_indices(size_t first)
     return index + (integer)first;
 }
 
-INLINE void mark_bounds(const km_subproblem *problem, local_state *state, size_t i)
+INLINE void mark_bounds(const km_padded_subproblem *problem, local_state *state, size_t i)
 {
     state->rise[i] = problem->beta[i] < problem->upper[i] ? 0 : BARRED;
     state->fall[i] = problem->beta[i] > problem->lower[i] ? 0 : BARRED;
@@ -78,7 +78,7 @@ INLINE bool find_partner(const local_state *state, const real *row, size_t i, si
 }
 
 /* Moves i up and j down to their optimum, or to a bound where the curvature is not positive. Returns the distance. */
-INLINE double take_step(const km_subproblem *problem, local_state *state, size_t i, size_t j)
+INLINE double take_step(const km_padded_subproblem *problem, local_state *state, size_t i, size_t j)
 {
     double *beta = problem->beta;
     const double room_i = problem->upper[i] - beta[i], room_j = beta[j] - problem->lower[j];
@@ -95,7 +95,7 @@ INLINE double take_step(const km_subproblem *problem, local_state *state, size_t
     return move;
 }
 
-static size_t solve(const km_subproblem *problem)
+static size_t solve(const km_padded_subproblem *problem)
 {
     local_state state;
     const size_t edges[] = {0, problem->ends[0], problem->ends[1]}, segments = edges[2] > edges[1] ? 2 : 1;

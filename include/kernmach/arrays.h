@@ -1,0 +1,79 @@
+/* Fitting to a caller's arrays, and predicting into them. Nothing is guessed, scaled, filled in or left out. */
+#ifndef KERNMACH_ARRAYS_H
+#define KERNMACH_ARRAYS_H
+
+#include <kernmach/model.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum { KM_FLOAT64, KM_FLOAT32 } km_real_type;
+typedef enum { KM_INT32, KM_INT64 } km_index_type;
+
+/* A matrix with a row for each point, and any targets, weights and groups. They are all borrowed: they must outlive the
+ * handle, and not change. A value that is not finite is an error. */
+typedef struct km_arrays km_arrays;
+
+/* Entry (i, j) is `i * row_stride + j * column_stride` bytes from `values`. */
+km_status km_arrays_dense(km_context *ctx, size_t rows, size_t columns, km_real_type type, const void *values,
+                          ptrdiff_t row_stride, ptrdiff_t column_stride, km_arrays **arrays);
+/* Compressed sparse rows: row i has the entries from starts[i] up to starts[i + 1], whose indices rise, from 0. */
+km_status km_arrays_csr(km_context *ctx, size_t rows, size_t columns, km_real_type type, const void *values,
+                        km_index_type index_type, const void *starts, const void *indices, km_arrays **arrays);
+/* `width` targets for each row, by rows. A class is any number. */
+km_status km_arrays_set_targets(km_context *ctx, km_arrays *arrays, const double *targets, size_t width);
+/* One for each row. A row of weight 0 takes no part. */
+km_status km_arrays_set_weights(km_context *ctx, km_arrays *arrays, const double *weights);
+/* Cross-validation keeps rows with the same number in one fold. */
+void km_arrays_set_groups(km_arrays *arrays, const int64_t *groups);
+void km_arrays_free(km_arrays *arrays);
+
+/* As km_fit and km_cross_validate. The option "method" must be given, and none that concerns a table may be.
+ * `held_out` is NULL, or gets each row's held-out predictions, laid out as the targets are; NaN for a weight of 0. */
+km_status km_fit_arrays(km_context *ctx, const km_arrays *arrays, const km_options *options, km_model **model);
+km_status km_cross_validate_arrays(km_context *ctx, const km_arrays *arrays, const km_options *options,
+                                   double *held_out, km_report **report);
+
+typedef enum {
+    KM_PREDICTIONS,         /* the values, or the class's number; 1 for an inlier, and -1 for an outlier */
+    KM_CLASS_INDICES,       /* the class's position among km_model_classes; 1 for an inlier, and 0 for an outlier */
+    KM_DECISIONS,           /* the model's outputs, as kpredict --decision has them */
+    KM_CLASS_SCORES,        /* as --decision=class */
+    KM_PROBABILITIES,       /* one for each class */
+    KM_STANDARD_DEVIATIONS, /* of a Gaussian process's function */
+} km_result;
+
+typedef struct km_array_predictor km_array_predictor;
+
+/* For any model whose features are all numbers. The context and the model must outlive it. */
+km_status km_array_predictor_create(km_context *ctx, const km_model *model, km_array_predictor **predictor);
+void km_array_predictor_free(km_array_predictor *predictor);
+/* The numbers that a row has in this result. */
+size_t km_result_width(const km_model *model, km_result result);
+/* Fills `out` by rows. The arrays have a column for each of km_model_features; a model's own scaling is applied. */
+km_status km_predict_arrays(km_array_predictor *predictor, const km_arrays *arrays, km_result result, double *out);
+
+/* A model's own arrays, which last as long as it does. Each call returns a count, and takes NULL for an array that is
+ * not wanted. */
+size_t km_model_features(const km_model *model);
+/* The classes, in sorted order. The number of one that is a word is NaN. */
+size_t km_model_classes(const km_model *model, const double **numbers, const char *const **names);
+/* The training row, from 0, of each support vector or other stored point. */
+size_t km_model_support(const km_model *model, const uint32_t **rows);
+/* Compressed sparse rows, with a row for each stored point and a column for each of the outputs, which are counted.
+ * With one output, `values` has an entry for every point. */
+size_t km_model_coefficients(const km_model *model, const size_t **starts, const uint32_t **outputs,
+                             const double **values);
+/* One for each output. */
+size_t km_model_biases(const km_model *model, const double **biases);
+/* The parameters that a search by cross-validation varied. A model that was loaded has none. */
+size_t km_model_search_axes(const km_model *model, const char *const **names);
+/* Its candidates: a row of those parameters' values for each, and a score, which is NaN if it could not be fitted. */
+size_t km_model_search_scores(const km_model *model, const double **values, const double **scores);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

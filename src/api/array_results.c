@@ -1,0 +1,162 @@
+/* The public calls that give a model's predictions and its parts as arrays. */
+#include "learn/decide.h"
+#include "model/evaluator.h"
+#include "points/arrays.h"
+
+#include <stdlib.h>
+
+struct km_array_predictor {
+    km_arena arena;
+    km_evaluator evaluator;
+    bool has_posterior;
+};
+
+km_status km_array_predictor_create(km_context *ctx, const km_model *model, km_array_predictor **predictor)
+{
+    *predictor = NULL;
+    for (size_t c = 0; c < model->schema.column_count; c++)
+        if (model->schema.columns[c].role != KM_ROLE_NUMBER && km_is_feature(model->schema.columns[c].role))
+            return km_fail(ctx, KM_EDATA,
+                           "the model's column \"%.60s\" is no number, so it needs a table; use km_predictor_create",
+                           model->schema.columns[c].name);
+    km_array_predictor *self = calloc(1, sizeof *self);
+    const km_precision least = km_gives_values(&model->expansion) ? KM_DOUBLE : KM_SINGLE;
+    const km_status status =
+        self ? km_evaluator_start(ctx, &self->arena, model, least, &self->evaluator) : km_out_of_memory(ctx);
+    if (status == KM_OK)
+        *predictor = self;
+    else
+        km_array_predictor_free(self);
+    return status;
+}
+
+void km_array_predictor_free(km_array_predictor *predictor)
+{
+    if (predictor)
+        km_arena_free(&predictor->arena);
+    free(predictor);
+}
+
+size_t km_result_width(const km_model *model, km_result result)
+{
+    const km_expansion *expansion = &model->expansion;
+    switch (result) {
+    case KM_PREDICTIONS: return km_gives_values(expansion) ? expansion->outputs : 1;
+    case KM_DECISIONS: return expansion->outputs;
+    case KM_CLASS_SCORES: return expansion->outputs > 1 && expansion->classes ? expansion->classes : expansion->outputs;
+    case KM_PROBABILITIES: return km_predicted_classes(expansion);
+    default: return 1;
+    }
+}
+
+static km_status check_request(km_array_predictor *self, const km_arrays *arrays, km_result result)
+{
+    km_context *ctx = self->evaluator.ctx;
+    const km_model *model = self->evaluator.model;
+    const size_t features = km_model_features(model);
+    if (result > KM_STANDARD_DEVIATIONS)
+        return km_fail(ctx, KM_EOPTION, "%d is no km_result", (int)result);
+    if (model->schema.open_ended ? arrays->columns < features : arrays->columns != features)
+        return km_fail(ctx, KM_EDATA, "the matrix has %zu columns, but the model has %zu features", arrays->columns,
+                       features);
+    if ((result == KM_CLASS_INDICES || result == KM_PROBABILITIES) && km_gives_values(&model->expansion))
+        return km_fail(ctx, KM_EOPTION, "this result needs a model of classes, and this one predicts values");
+    if (result == KM_PROBABILITIES && !km_has_probabilities(&model->expansion))
+        return km_fail(ctx, KM_EOPTION,
+                       "the model has no probabilities; fit logistic or knn, or an SVM with --probability");
+    if (result == KM_PREDICTIONS && !km_levels_numeric(&model->schema.classes))
+        return km_fail(ctx, KM_EOPTION, "the model's classes are words; ask for KM_CLASS_INDICES");
+    if (result == KM_STANDARD_DEVIATIONS && !self->has_posterior)
+        KM_TRY(km_evaluator_add_posterior(&self->arena, &self->evaluator));
+    self->has_posterior |= result == KM_STANDARD_DEVIATIONS;
+    return KM_OK;
+}
+
+static km_status predict_batch(const km_evaluator *evaluator, const km_arrays *arrays, size_t first, size_t count,
+                               km_result result, double *out)
+{
+    KM_SCRATCH(scratch);
+    const km_model *model = evaluator->model;
+    km_predictions wanted = {0};
+    km_points points;
+    if (result == KM_PROBABILITIES)
+        wanted.probabilities = out;
+    else if (result == KM_STANDARD_DEVIATIONS)
+        wanted.standard_deviations = out;
+    else if (result == KM_CLASS_SCORES && model->expansion.outputs > 1 && model->expansion.classes)
+        wanted.class_scores = out;
+    else if (result > KM_CLASS_INDICES || km_gives_values(&model->expansion))
+        wanted.outputs = out;
+    else
+        wanted.classes = km_alloc_raw(&scratch, count, sizeof *wanted.classes);
+    KM_TRY(km_arrays_points(evaluator->ctx, &scratch, arrays, &model->schema, first, count, &points));
+    KM_TRY(km_evaluate(evaluator, &points, wanted));
+    for (size_t i = 0; i < count && wanted.classes; i++)
+        out[i] = result == KM_CLASS_INDICES ? wanted.classes[i] : km_class_number(&model->schema, wanted.classes[i]);
+    return KM_OK;
+}
+
+km_status km_predict_arrays(km_array_predictor *predictor, const km_arrays *arrays, km_result result, double *out)
+{
+    enum { BATCH_NUMBERS = 1 << 22, LEAST_ROWS = 384 };
+    const km_model *model = predictor->evaluator.model;
+    const size_t width = km_result_width(model, result);
+    const size_t batch =
+        km_round_up(BATCH_NUMBERS / (arrays->view.longest_row + model->expansion.outputs + 16) + 1, LEAST_ROWS);
+    KM_TRY(check_request(predictor, arrays, result));
+    for (size_t first = 0; first < arrays->rows; first += batch) {
+        KM_TRY(first ? km_progress(predictor->evaluator.ctx, "predicting", (double)first / (double)arrays->rows)
+                     : KM_OK);
+        KM_TRY(predict_batch(&predictor->evaluator, arrays, first, km_min(batch, arrays->rows - first), result,
+                             out + first * width));
+    }
+    return KM_OK;
+}
+
+#define GIVE(place, array) ((place) ? (void)(*(place) = (array)) : (void)0)
+
+size_t km_model_features(const km_model *model)
+{
+    return model->schema.features + model->schema.zero_based;
+}
+
+size_t km_model_classes(const km_model *model, const double **numbers, const char *const **names)
+{
+    GIVE(numbers, model->schema.classes.numbers);
+    GIVE(names, model->schema.classes.names);
+    return model->schema.classes.count;
+}
+
+size_t km_model_support(const km_model *model, const uint32_t **rows)
+{
+    GIVE(rows, model->points.origins);
+    return model->points.count;
+}
+
+size_t km_model_coefficients(const km_model *model, const size_t **starts, const uint32_t **outputs,
+                             const double **values)
+{
+    GIVE(starts, model->expansion.weights.starts);
+    GIVE(outputs, model->expansion.weights.outputs);
+    GIVE(values, model->expansion.weights.values);
+    return model->expansion.outputs;
+}
+
+size_t km_model_biases(const km_model *model, const double **biases)
+{
+    GIVE(biases, model->expansion.bias);
+    return model->expansion.outputs;
+}
+
+size_t km_model_search_axes(const km_model *model, const char *const **names)
+{
+    GIVE(names, model->search.names);
+    return model->search.axes;
+}
+
+size_t km_model_search_scores(const km_model *model, const double **values, const double **scores)
+{
+    GIVE(values, model->search.values);
+    GIVE(scores, model->search.scores);
+    return model->search.count;
+}

@@ -1,0 +1,30 @@
+#include "commands/fit.h"
+
+#include "commands/source.h"
+
+km_status km_table_training_start(km_context *ctx, km_arena *lasting, km_arena *arena, const km_data *data,
+                                  const km_options *options, km_purpose purpose, km_table_training *started)
+{
+    const km_needs needs = {km_wanted_target(options), .scale_tables = true};
+    const bool has_folds = purpose == KM_TO_CROSS_VALIDATE || km_searches_by_folds(options);
+    km_examples examples;
+    started->training = (km_training){ctx, lasting, arena, .started = km_now()};
+    KM_TRY(km_encode_table(ctx, lasting, arena, data, &options->read, km_given_kernel(&options->kernel), needs,
+                           &started->table));
+    KM_TRY(km_table_examples(ctx, arena, &started->table, has_folds ? options->read.group : NULL, &examples));
+    KM_TRY(km_training_start(&started->training, &examples, options, purpose == KM_TO_FIT && km_searches(options)));
+    km_check_scales(ctx, &started->table, &started->training.kernel.program);
+    return KM_OK;
+}
+
+km_status km_fit_table(km_context *ctx, const km_source *source, const km_data *data, const km_options *options,
+                       km_model *model)
+{
+    KM_SCRATCH(scratch);
+    KM_SPOOL(spool);
+    km_table_training run;
+    KM_TRY(km_table_training_start(ctx, &model->arena, &scratch, data, options, KM_TO_FIT, &run));
+    KM_TRY(km_check_model_format(&run.training));
+    KM_TRY(data->statistics ? km_source_spool(&scratch, source, &run.training, &spool) : KM_OK);
+    return km_train(&run.training, model);
+}

@@ -1,0 +1,265 @@
+/* kmercer's work: a proof if the closure rules give one, and tests on given or sought points. */
+#include "base/random.h"
+#include "commands/matrix_output.h"
+#include "commands/prepare.h"
+#include "io/report.h"
+#include "kernel/prove.h"
+#include "mercer/search.h"
+#include "mercer/stand_in.h"
+#include "options/options.h"
+#include "solve/eigen/dense.h"
+#include "table/printed_matrix.h"
+
+#include <kernmach/kernel.h>
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    km_context *ctx;
+    km_arena *arena;
+    const km_options *options;
+    km_output *repaired;
+    km_report *report;
+    bool proved;
+    /* The matrix comes from an operator, or else from a table. */
+    const km_gram *gram;
+    const km_node *kernel;
+    const km_data *table;
+    size_t count, first_column;
+} mercer_run;
+
+/* The witness's rows are places in `points` if that is given, and else in `origins`. */
+static json_t *describe_witness(const km_verdict *verdict, const uint32_t *origins, const km_matrix *points)
+{
+    KM_REPORT(witness);
+    const uint32_t *rows = verdict->symmetric ? verdict->witness.rows : verdict->pair;
+    json_t *where = json_array();
+    for (size_t a = 0; a < (verdict->symmetric ? verdict->witness.count : 2); a++)
+        where = km_json_push(where, points ? km_json_numbers(km_matrix_row(points, rows[a]).values, points->columns)
+                                           : km_json_count(origins[rows[a]] + 1));
+    km_put(&witness, points ? "points" : "rows", where);
+    if (verdict->symmetric) {
+        km_put(&witness, "c", km_json_numbers(verdict->witness.c, verdict->witness.count));
+        km_put(&witness, "value", km_json_number(verdict->witness.value));
+    } else {
+        km_put(&witness, "values", km_json_numbers(verdict->pair_values, 2));
+    }
+    return json_incref(witness.root);
+}
+
+static void describe_verdict(const mercer_run *run, const km_verdict *verdict, const uint32_t *origins,
+                             const km_matrix *points)
+{
+    km_report *report = run->report;
+    km_put(report, "verdict", json_string(run->proved ? "proved" : km_verdict_failed(verdict) ? "failed" : "passed"));
+    km_put(report, "rows", km_json_count(verdict->count));
+    km_put(report, "symmetric", json_boolean(verdict->symmetric));
+    km_put(report, "min_eigenvalue", km_json_number(verdict->eigenvalues[0]));
+    km_put(report, "max_eigenvalue", km_json_number(verdict->eigenvalues[verdict->count - 1]));
+    km_put(report, "negative_eigenvalues", km_json_count(verdict->negative));
+    km_put(report, "rank", km_json_count(verdict->rank));
+    km_put(report, "tolerance", km_json_number(verdict->tolerance));
+    km_put(report, "conditionally_positive_definite", json_boolean(verdict->conditional));
+    if (km_verdict_failed(verdict))
+        km_put(report, "witness", describe_witness(verdict, origins, points));
+    km_put(report, "eigenvalues", km_json_numbers(verdict->eigenvalues, verdict->count));
+}
+
+static km_status prove(mercer_run *run, const km_expression *kernel, const char *text)
+{
+    km_proof proof;
+    KM_TRY(km_prove(run->ctx, run->arena, kernel, &proof));
+    json_t *steps = json_array();
+    for (size_t k = 0; k < proof.count; k++)
+        steps = km_json_push(steps, json_string(proof.steps[k]));
+    run->proved = proof.proved;
+    km_put(run->report, "verdict", json_string("proved")); /* or else a test replaces it */
+    km_put(run->report, "kernel", json_string(text));
+    km_put(run->report, proof.proved ? "proof" : "partial_proof", steps);
+    if (!proof.proved)
+        km_put(run->report, "obstacle", json_string(proof.obstacle));
+    return KM_OK;
+}
+
+static km_status write_repair(const mercer_run *run, const km_candidate_matrix *matrix)
+{
+
+    const km_matrix_output out =
+        km_matrix_output_for(run->ctx, run->options, run->repaired, matrix->count, matrix->count);
+    KM_TRY(km_progress(run->ctx, "repair", 0));
+    KM_TRY(km_repair_matrix(run->ctx, matrix->values, matrix->count, run->options->mercer.repair));
+    KM_TRY(km_matrix_write_header(&out));
+    return km_matrix_write_band(&out, 0, matrix->count, matrix->values);
+}
+
+static km_status test_rows(const mercer_run *run, uint32_t *rows, size_t count, bool *failed)
+{
+    KM_SCRATCH(scratch);
+    km_candidate_matrix matrix;
+    km_verdict verdict;
+    qsort(rows, count, sizeof *rows, km_compare_indices);
+    KM_TRY(run->gram
+               ? km_candidate_from_kernel(&scratch, run->gram, run->kernel, rows, count, &matrix)
+               : km_candidate_from_table(run->ctx, &scratch, run->table, run->first_column, rows, count, &matrix));
+    KM_TRY(km_progress(run->ctx, "eigenvalues", 0));
+    KM_TRY(km_test_matrix(&scratch, &matrix, run->proved, &verdict));
+    for (size_t i = 0; i < count && run->gram; i++)
+        rows[i] = matrix.points->origins[rows[i]];
+    describe_verdict(run, &verdict, rows, NULL);
+    *failed = km_verdict_failed(&verdict);
+    return run->options->mercer.repair ? write_repair(run, &matrix) : KM_OK;
+}
+
+/* All the rows if three copies of their matrix fit the budget, and else samples that do. */
+static km_status test_given(const mercer_run *run)
+{
+    enum { COPIES = 3, MOST_SAMPLES = 8, FEWEST_ROWS = 16 };
+    const size_t affordable = km_max((size_t)sqrt((double)run->ctx->memory / (COPIES * sizeof(double))), FEWEST_ROWS);
+    const size_t size = km_min(run->count, affordable),
+                 samples = run->proved ? 1 : km_min(run->count / size, MOST_SAMPLES);
+    char needed[KM_NUMBER_SIZE];
+    uint32_t *rows = km_iota(run->arena, run->count);
+    KM_TRY(km_arena_check(run->ctx, run->arena));
+    km_format_bytes(COPIES * sizeof(double) * (double)run->count * (double)run->count, needed);
+    if (run->options->mercer.domain || run->options->mercer.dim != KM_UNSET)
+        km_warn(run->ctx, "--dim and --domain are ignored: they steer the search when no data is given");
+    if (run->options->mercer.repair && !run->repaired)
+        return km_fail(run->ctx, KM_EOPTION, "--repair needs -o FILE");
+    if (size < run->count && run->options->mercer.repair)
+        return km_fail(run->ctx, KM_EMEMORY, "--repair needs the whole matrix, and so --memory %s", needed);
+    if (size < run->count) {
+        km_random random = km_random_start(run->options->fit.seed, 0);
+        km_shuffle(&random, rows, run->count);
+        km_warn(run->ctx, "only samples of %zu of the %zu rows are tested; all at once need --memory %s", size,
+                run->count, needed);
+    }
+    bool failed = false;
+    for (size_t k = 0; k < samples && !failed; k++)
+        KM_TRY(test_rows(run, rows + k * size, size, &failed));
+    km_put(run->report, "sampled", json_boolean(size < run->count));
+    return KM_OK;
+}
+
+static km_status read_space(km_context *ctx, const km_options *options, km_search_space *space)
+{
+    KM_C_LOCALE;
+    const bool given = options->mercer.dim != KM_UNSET;
+    const char *domain = options->mercer.domain, *colon = domain;
+    *space = (km_search_space){given ? options->mercer.dim : 1, given ? options->mercer.dim : 8, -INFINITY, INFINITY,
+                               options->fit.seed};
+    if (!domain)
+        return KM_OK;
+    colon += strncmp(domain, "-inf", 4) ? 0 : 4;
+    space->low = *colon == ':' ? -(double)INFINITY : km_scan_number(domain, &colon);
+    space->high = *colon != ':'                            ? (double)NAN
+                  : !colon[1] || !strcmp(colon + 1, "inf") ? (double)INFINITY
+                                                           : km_parse_number(colon + 1);
+    if (!(space->low <= space->high) || space->low == (double)INFINITY)
+        return km_fail(ctx, KM_EOPTION, "--domain: \"%.60s\" is not LO:HI, with LO no more than HI", domain);
+    return KM_OK;
+}
+
+static bool takes_objects(const km_node *node)
+{
+    return node->object != NULL;
+}
+
+/* Binds in the fewest dimensions that the kernel can take, up to a limit, and makes the search start there. */
+static km_status bind_somewhere(const mercer_run *run, km_search_space *space, km_expression *kernel)
+{
+    const size_t most = run->options->mercer.dim == KM_UNSET ? 64 : space->most_dimension;
+    km_status status = KM_EOPTION;
+    for (size_t dimension = space->least_dimension; dimension <= most && status == KM_EOPTION; dimension++) {
+        status = km_bind_without_data(run->ctx, run->arena, run->options->kernel.source, dimension, kernel, NULL);
+        space->least_dimension = dimension;
+    }
+    space->most_dimension = km_max(space->most_dimension, space->least_dimension);
+    if (status == KM_EOPTION && run->options->mercer.dim == KM_UNSET)
+        return km_bind_without_data(run->ctx, run->arena, run->options->kernel.source, 8, kernel,
+                                    NULL); /* a plainer error */
+    return status;
+}
+
+static km_status judge_without_data(mercer_run *run)
+{
+    km_search_space space;
+    km_expression kernel;
+    km_findings findings;
+    const km_schema *schema = NULL;
+    if (!run->options->kernel.source || run->options->mercer.repair)
+        return km_fail(run->ctx, KM_EOPTION,
+                       run->options->kernel.source ? "--repair needs DATA or --matrix" : "give --kernel or --matrix");
+    KM_TRY(read_space(run->ctx, run->options, &space));
+    KM_TRY(bind_somewhere(run, &space, &kernel));
+    KM_TRY(prove(run, &kernel, km_node_print(run->arena, kernel.root)));
+    if (run->proved)
+        return KM_OK;
+    if (!run->report->root)
+        return km_out_of_memory(run->ctx);
+    if (km_node_any(kernel.root, takes_objects))
+        return km_fail(run->ctx, KM_EOPTION,
+                       "give DATA to test this kernel on strings or graphs; it has no proof, since %s",
+                       km_report_text(run->report, "obstacle"));
+    KM_TRY(km_search(run->ctx, run->arena, run->options->kernel.source, &space, &findings));
+    if (findings.undefined)
+        km_warn(run->ctx,
+                "the kernel is NaN or overflows on %zu of the %zu sets of points tried (--domain narrows them)",
+                findings.undefined, findings.sets);
+    /* Defaults such as gamma follow the dimension. */
+    KM_TRY(km_bind_without_data(run->ctx, run->arena, run->options->kernel.source, findings.points.columns, &kernel,
+                                &schema));
+    KM_TRY(prove(run, &kernel, km_node_print(run->arena, kernel.root)));
+    findings.verdict.conditional = findings.conditional;
+    describe_verdict(run, &findings.verdict, NULL, &findings.points);
+    json_t *names = json_array();
+    for (size_t c = 0; c < findings.points.columns; c++)
+        names = km_json_push(names, json_string(schema->columns[c].name));
+    km_put(run->report, "columns", names);
+    km_put(run->report, "dimension", km_json_count(findings.points.columns));
+    km_put(run->report, "sets", km_json_count(findings.sets - findings.undefined));
+    return KM_OK;
+}
+
+km_status km_mercer_kernel(km_context *ctx, const km_data *data, const km_options *options, km_output *repaired,
+                           km_report **report)
+{
+    KM_SCRATCH(scratch);
+    KM_REPORT(built);
+    km_prepared prepared;
+    mercer_run run = {ctx, &scratch, options, repaired, &built};
+    *report = NULL;
+    if (!data) {
+        KM_TRY(judge_without_data(&run));
+        return km_report_hand_over(ctx, &built, report);
+    }
+    KM_TRY(km_prepare(ctx, &scratch, data, options, (km_needs){0}, &prepared));
+    KM_TRY(km_gram_create(ctx, &scratch, &prepared.kernel.program, &prepared.table.points, KM_DOUBLE, &run.gram));
+    run.kernel = prepared.kernel.expression.root;
+    run.count = prepared.table.points.count;
+    KM_TRY(prove(&run, &prepared.kernel.expression, prepared.kernel.text));
+    KM_TRY(test_given(&run));
+    return km_report_hand_over(ctx, &built, report);
+}
+
+km_status km_mercer_matrix(km_context *ctx, const km_data *table, const km_options *options, km_output *repaired,
+                           km_report **report)
+{
+    KM_SCRATCH(scratch);
+    KM_REPORT(built);
+    const km_heading *heading = &table->heading;
+    const bool row_names = table->rows && heading->named && heading->columns == table->rows + 1 &&
+                           (!*heading->names[0] || isnan(km_data_number(table, 0, 0)));
+    const mercer_run run = {ctx, &scratch, options, repaired, &built, .table = table, table->rows, row_names};
+    *report = NULL;
+    if (!table->rows)
+        return km_fail(ctx, KM_EDATA, "%s has no rows", heading->source);
+    if (heading->sparse)
+        return km_fail(ctx, KM_EDATA, "%s is in libsvm's format; give it as DATA, with --kernel precomputed",
+                       heading->source);
+    if (heading->columns - row_names != table->rows)
+        return km_fail(ctx, KM_EDATA, "%s: the matrix must be square, but has %zu rows and %zu columns",
+                       heading->source, table->rows, heading->columns);
+    KM_TRY(test_given(&run));
+    return km_report_hand_over(ctx, &built, report);
+}

@@ -1,0 +1,195 @@
+#include "commands/predictor.h"
+
+#include "learn/decide.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static km_status choose_columns(km_predictor *self)
+{
+    const km_options *options = self->options;
+    const km_expansion *expansion = &self->model->expansion;
+    const size_t classes = km_predicted_classes(expansion);
+    const bool probable = options->fit.probability || options->output.libsvm_probability;
+    if (options->fit.probability && !classes)
+        return km_fail(self->ctx, KM_EOPTION, "--probability needs a model of classes, and this one predicts values");
+
+    if (probable && !km_has_probabilities(expansion))
+        return km_fail(self->ctx, KM_EOPTION,
+                       "the model has no probabilities; fit logistic or knn, or an SVM with --probability or -b 1");
+    if (options->output.libsvm_probability &&
+        (options->output.decision || options->output.keep || options->fit.probability))
+        return km_fail(self->ctx, KM_EOPTION,
+                       "-b 1 prints libsvm's format; with --decision or --keep, use --probability instead");
+    self->by_class = options->output.decision == KM_DECISION_BY_CLASS && classes && expansion->outputs > 1;
+    self->decisions = !options->output.decision ? 0 : self->by_class ? classes : expansion->outputs;
+    self->probabilities = probable ? classes : 0;
+    self->width = classes ? self->decisions + self->probabilities : expansion->outputs + options->output.std;
+    self->ranks = options->output.json && classes == 2;
+    self->score = km_score_start(&self->arena, classes, expansion->outputs);
+    return km_arena_check(self->ctx, &self->arena);
+}
+
+static km_status start(km_predictor *self, const km_data *heading)
+{
+    km_context *ctx = self->ctx;
+    const km_model *model = self->model;
+    KM_TRY(choose_columns(self));
+    if (heading->heading.columns) { /* an empty file has none */
+        KM_TRY(km_encoder_start(ctx, &self->arena, &model->schema, heading, &self->options->read, &self->encoder));
+        KM_TRY(km_data_choose(ctx, &self->arena, heading, self->options->output.keep, &self->kept));
+    }
+    self->heading = (km_heading){.columns = heading->heading.columns,
+                                 .names = km_alloc(&self->arena, heading->heading.columns, sizeof(char *)),
+                                 .named = heading->heading.named,
+                                 .sparse = heading->heading.sparse};
+    for (size_t c = 0; self->heading.names && c < self->heading.columns; c++)
+        self->heading.names[c] =
+            km_clone_text(&self->arena, heading->heading.names[c], strlen(heading->heading.names[c]));
+    KM_TRY(km_arena_check(ctx, &self->arena));
+    KM_TRY(km_evaluator_start(ctx, &self->arena, model, self->width || self->ranks ? KM_DOUBLE : KM_SINGLE,
+                              &self->evaluator));
+    return self->options->output.std ? km_evaluator_add_posterior(&self->arena, &self->evaluator) : KM_OK;
+}
+
+km_status km_predictor_create(km_context *ctx, const km_model *model, const km_data *heading, const km_options *options,
+                              km_predictor **predictor)
+{
+    km_predictor *self = calloc(1, sizeof *self);
+    *predictor = NULL;
+    if (!self)
+        return km_out_of_memory(ctx);
+    self->ctx = ctx;
+    self->model = model;
+    self->options = options;
+    const km_status status = start(self, heading);
+    if (status == KM_OK)
+        *predictor = self;
+    else
+        km_predictor_free(self);
+    return status;
+}
+
+void km_predictor_free(km_predictor *predictor)
+{
+    if (predictor) {
+        km_arena_free(&predictor->arena);
+        km_arena_free(&predictor->piece);
+    }
+    free(predictor);
+}
+
+/* Copies `width` numbers for each selected row into the results, from the column `first` on. */
+static void place_numbers(const km_predictor *self, km_selection selection, const double *numbers, size_t first,
+                          size_t width)
+{
+    for (size_t j = 0; j < selection.count && numbers; j++)
+        memcpy(self->numbers + selection.rows[j] * self->width + first, numbers + j * width, width * sizeof *numbers);
+}
+
+static km_status evaluate(km_predictor *self, const km_data *data, km_selection selection)
+{
+    KM_SCRATCH(scratch);
+    const km_expansion *expansion = &self->model->expansion;
+    const size_t count = selection.count, outputs = expansion->outputs;
+    const bool values = km_gives_values(expansion);
+    const km_predictions found = {
+        .classes = values ? NULL : km_alloc(&scratch, count, sizeof(uint32_t)),
+        .outputs = self->width || self->ranks ? km_alloc_raw(&scratch, count, outputs * sizeof(double)) : NULL,
+        .class_scores = self->by_class ? km_alloc_raw(&scratch, count, self->decisions * sizeof(double)) : NULL,
+        .probabilities =
+            self->probabilities ? km_alloc_raw(&scratch, count, self->probabilities * sizeof(double)) : NULL,
+        .standard_deviations = self->options->output.std ? km_alloc_raw(&scratch, count, sizeof(double)) : NULL,
+    };
+    km_points points;
+    KM_TRY(km_encode(self->ctx, &scratch, &self->encoder, data, selection, &points));
+    KM_TRY(km_evaluate(&self->evaluator, &points, found));
+    place_numbers(self, selection, self->by_class ? found.class_scores : found.outputs, 0,
+                  values ? outputs : self->decisions);
+    place_numbers(self, selection, found.probabilities, self->decisions, self->probabilities);
+    place_numbers(self, selection, found.standard_deviations, outputs, 1);
+    for (size_t j = 0; j < count && found.classes; j++) {
+        self->classes[selection.rows[j]] = found.classes[j];
+        self->first_outputs[selection.rows[j]] = found.outputs ? found.outputs[j * outputs] : 0;
+    }
+    return KM_OK;
+}
+
+/* The context holds the row's error. Ends the results there, unless bad rows may be left blank. */
+static km_status reject(km_predictor *self, size_t row, km_status status)
+{
+    self->good[row] = false;
+    if (self->options->output.on_error == KM_STOP_AT_ERROR) {
+        self->rows = row;
+        return status;
+    }
+    if (!self->blanked.count++)
+        km_warn(self->ctx, "%s; the row is left blank", km_context_error(self->ctx));
+    return KM_OK;
+}
+
+/* Halves a run in which the kernel fails, until the rows to blame stand alone. */
+static km_status isolate(km_predictor *self, const km_data *data, km_selection selection)
+{
+    const km_status status = selection.count ? evaluate(self, data, selection) : KM_OK;
+    const size_t half = selection.count / 2;
+    if (status != KM_ENUMERIC)
+        return status;
+    if (!half)
+        return reject(self, selection.rows[0], status);
+    KM_TRY(isolate(self, data, (km_selection){half, selection.rows}));
+    return isolate(self, data, (km_selection){selection.count - half, selection.rows + half});
+}
+
+km_status km_predict(km_predictor *predictor, const km_data *data)
+{
+    km_predictor *self = predictor;
+    km_arena_free(&self->piece);
+    self->rows = 0;
+    if (!data->rows)
+        return KM_OK;
+    KM_TRY(km_predictor_check(self, data));
+    self->good = km_alloc(&self->piece, data->rows, sizeof *self->good);
+    self->classes = km_alloc(&self->piece, data->rows, sizeof *self->classes);
+    self->numbers = km_alloc(&self->piece, data->rows, self->width * sizeof *self->numbers);
+    self->first_outputs = km_alloc(&self->piece, data->rows, sizeof *self->first_outputs);
+    km_selection sound = {0, km_alloc(&self->piece, data->rows, sizeof(uint32_t))};
+    KM_TRY(km_arena_check(self->ctx, &self->piece));
+    char message[KM_MESSAGE_SIZE];
+    const char *fault = NULL;
+    self->rows = data->rows;
+    for (uint32_t row = 0; row < self->rows; row++) {
+        fault = km_encoder_inspect(&self->encoder, data, row, message);
+        self->good[row] = !fault;
+        if (!fault)
+            sound.rows[sound.count++] = row;
+        else if (reject(self, row, km_fail(self->ctx, KM_EDATA, "%s", fault)) == KM_OK)
+            fault = NULL;
+    }
+    const km_status status = isolate(self, data, sound);
+    if (status != KM_OK && status != KM_ENUMERIC)
+        self->rows = 0;
+    KM_TRY(status);
+    return fault ? km_fail(self->ctx, KM_EDATA, "%s", fault) : km_predictor_score(self, data);
+}
+
+size_t km_predicted_rows(const km_predictor *predictor)
+{
+    return predictor->rows;
+}
+
+const char *km_predicted_class(const km_predictor *predictor, size_t row)
+{
+    const km_model *model = predictor->model;
+    if (row >= predictor->rows || !predictor->good[row] || km_gives_values(&model->expansion))
+        return NULL;
+    return km_class_name(model, predictor->classes[row]);
+}
+
+double km_predicted_number(const km_predictor *predictor, size_t row, size_t column)
+{
+    return row < predictor->rows && predictor->good[row] && column < predictor->width
+               ? predictor->numbers[row * predictor->width + column]
+               : (double)NAN;
+}

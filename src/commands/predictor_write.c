@@ -1,0 +1,104 @@
+#include "commands/predictor.h"
+
+#include "io/lines.h"
+
+typedef struct {
+    const km_predictor *self;
+    const km_data *data;
+    const km_output *output;
+    uint32_t at_place[KM_MAX_CLASSES]; /* the classes in the order of libsvm's probabilities */
+} printing;
+
+static bool as_libsvm(const km_predictor *self)
+{
+    return self->options->output.libsvm_probability && self->probabilities;
+}
+
+static void order_classes(const km_expansion *expansion, uint32_t *at_place)
+{
+    at_place[0] = 1; /* of a one-class model, the inliers come first */
+    at_place[1] = 0;
+    for (uint32_t c = 0; c < expansion->classes; c++)
+        at_place[expansion->places[c]] = c;
+}
+
+static void append_libsvm_header(km_buffer *line, const km_model *model, const km_output *output)
+{
+    uint32_t at_place[KM_MAX_CLASSES];
+    order_classes(&model->expansion, at_place);
+    km_append(line, model->expansion.classes ? "labels" : "label normal outlier");
+    for (size_t place = 0; place < model->expansion.classes; place++) {
+        km_append_bytes(line, " ", 1);
+        km_append_field(line, output, model->schema.classes.names[at_place[place]]);
+    }
+}
+
+km_status km_predictor_write_header(const km_predictor *predictor, const km_data *heading, km_output *output)
+{
+    KM_SCRATCH(scratch);
+    const km_predictor *self = predictor;
+    const km_model *model = self->model;
+    km_buffer line = {.arena = &scratch};
+    if (as_libsvm(self)) {
+        append_libsvm_header(&line, model, output);
+        return km_write_line(self->ctx, output, &line);
+    }
+    const bool components = model->expansion.rule == KM_RULE_COMPONENTS;
+    if (!self->options->output.decision && !self->options->fit.probability && !self->options->output.keep &&
+        !self->options->output.std && !components)
+        return KM_OK;
+    if (km_gives_values(&model->expansion))
+        km_append_output_names(&line, output, model, components ? "" : "prediction");
+    else
+        km_append_name(&line, output, "prediction", NULL, NULL);
+    if (self->decisions && !self->by_class)
+        km_append_output_names(&line, output, model, "decision");
+    for (size_t c = 0; c < self->decisions && self->by_class; c++)
+        km_append_name(&line, output, "decision", km_class_name(model, c), NULL);
+    for (size_t c = 0; c < self->probabilities; c++)
+        km_append_name(&line, output, "probability", km_class_name(model, c), NULL);
+    if (self->options->output.std)
+        km_append_name(&line, output, "std", NULL, NULL);
+    KM_TRY(km_predictor_check(self, heading));
+    km_buffer whole = {.arena = &scratch};
+    km_append_cells(&whole, output, heading, KM_HEADER, self->kept);
+    km_append_bytes(&whole, line.text, line.length);
+    return km_write_line(self->ctx, output, &whole);
+}
+
+static void write_row(const void *argument, size_t row, km_buffer *line)
+{
+    const printing *job = argument;
+    const km_predictor *self = job->self;
+    const char *label = km_predicted_class(self, row);
+    const bool libsvm = as_libsvm(self);
+    if (self->good[row]) {
+        km_append_cells(line, job->output, job->data, row, self->kept);
+        if (label)
+            km_append_field(line, job->output, label);
+        const size_t repeated = label ? 0 : self->decisions; /* a value is its own decision */
+        for (size_t k = 0; k < self->width + repeated; k++) {
+            km_append_bytes(line, libsvm ? " " : ",", label || k);
+            km_append_number(line,
+                             km_predicted_number(self, row,
+                                                 libsvm         ? job->at_place[k]
+                                                 : k < repeated ? k
+                                                                : k - repeated),
+                             libsvm ? 6 : (int)self->options->output.digits);
+        }
+    }
+    km_append_bytes(line, "\n", 1);
+}
+
+km_status km_predictor_write(const km_predictor *predictor, const km_data *data, km_output *output)
+{
+    printing job = {predictor, data, .output = output};
+    if (predictor->kept.count && predictor->rows) { /* nothing else is taken from the data */
+        KM_TRY(km_predictor_check(predictor, data));
+        if (data->rows < predictor->rows)
+            return km_fail(predictor->ctx, KM_EDATA, "%s has %zu rows, but %zu were last predicted",
+                           data->heading.source, data->rows, predictor->rows);
+    }
+    order_classes(&predictor->model->expansion, job.at_place);
+    return km_write_lines(predictor->ctx, output, predictor->rows, predictor->width, write_row, &job);
+}

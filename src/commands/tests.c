@@ -1,0 +1,124 @@
+/* ktest's work. */
+#include "commands/prepare.h"
+#include "gram/median.h"
+#include "io/report.h"
+#include "kernel/named.h"
+#include "mercer/mercer.h"
+#include "options/options.h"
+#include "stats/permutation.h"
+#include "table/pool.h"
+
+#include <kernmach/statistics.h>
+
+#include <string.h>
+
+typedef struct {
+    km_prepared prepared;
+    km_kernel_instance instance;
+    const char *kernel;
+} side;
+
+/* With no kernel given, numbers get rbf with the median distance as sigma. */
+static km_status start_side(km_context *ctx, km_arena *arena, const km_data *data, const km_options *options,
+                            const char *columns, side *own)
+{
+    enum { SAMPLE = 3000 };
+    km_parametrised_kernel *parametrised = &own->prepared.kernel.parametrised;
+    KM_TRY(km_prepare(ctx, arena, data, options, (km_needs){.scale_tables = true, .only = columns}, &own->prepared));
+    if (!options->kernel.source && !own->prepared.table.schema.objects) {
+        km_buffer source = {.arena = arena};
+        char number[KM_NUMBER_SIZE];
+        double median = 0;
+        parametrised->source = "dist^2";
+        KM_TRY(km_instantiate_kernel(arena, parametrised, KM_DOUBLE, &own->instance));
+        KM_TRY(km_median_distance(own->instance.gram, SAMPLE, &median));
+        km_append(&source, "rbf(sigma=%s)", km_format_number(median, number));
+        KM_TRY(km_arena_check(ctx, arena));
+        parametrised->source = source.text;
+    }
+    KM_TRY(km_instantiate_kernel(arena, parametrised, KM_DOUBLE, &own->instance));
+    own->kernel = km_node_print(arena, own->instance.kernel.root);
+    KM_TRY(km_arena_check(ctx, arena));
+    return km_warn_unless_kernel(&own->instance, own->kernel, options->fit.seed,
+                                 "the statistic may be blind, or negative");
+}
+
+static km_status finish(km_context *ctx, const char *name, const km_permutation_test *test, km_report *built,
+                        km_report **report)
+{
+    km_put(built, "test", json_string(name));
+    km_put(built, "statistic", km_json_number(test->statistic));
+    km_put(built, "p_value", km_json_number(test->p_value));
+    km_put(built, "permutations", km_json_count(test->permutations));
+    return km_report_hand_over(ctx, built, report);
+}
+
+km_status km_mmd(km_context *ctx, const km_data *first, const km_data *second, const km_options *options,
+                 km_report **report)
+{
+    KM_SCRATCH(scratch);
+    KM_REPORT(built);
+    KM_DATA(pooled);
+    km_options own = *options;
+    km_permutation_test test = {own.test.permutations, .seed = own.fit.seed};
+    side both;
+    size_t split = 0;
+    *report = NULL;
+    KM_TRY(km_data_pool(ctx, first, second, &own.read, &pooled));
+    KM_TRY(start_side(ctx, &scratch, &pooled, &own, NULL, &both));
+    const km_selection selection = both.prepared.table.selection;
+    while (split < selection.count && selection.rows[split] < first->rows)
+        split++;
+    if (both.prepared.table.schema.precomputed)
+        return km_fail(ctx, KM_EOPTION, "mmd needs the kernel between the two samples, so it cannot be precomputed");
+    if (split < 2 || selection.count - split < 2)
+        return km_fail(ctx, KM_EDATA, "mmd needs two rows or more in each sample, and has %zu and %zu", split,
+                       selection.count - split);
+    KM_TRY(km_test_mmd(both.instance.gram, split, &test));
+    km_put(&built, "kernel", json_string(both.kernel));
+    km_put(&built, "scale", json_string(km_scale_names[both.prepared.table.schema.scale]));
+    km_put(&built, "rows", km_json_count(selection.count));
+    km_put(&built, "sizes", km_json_numbers((const double[]){(double)split, (double)(selection.count - split)}, 2));
+    return finish(ctx, "mmd", &test, &built, report);
+}
+
+/* Whether a kernel is written for particular columns, so that it cannot serve --y too. */
+static bool fits_only_x(const km_node *node)
+{
+    return node->object || node->kind == KM_NODE_COLUMN || node->kind == KM_NODE_LIST ||
+           km_node_is(node, "precomputed");
+}
+
+km_status km_hsic(km_context *ctx, const km_data *data, const km_options *options, km_report **report)
+{
+    KM_SCRATCH(scratch);
+    KM_REPORT(built);
+    km_options own = *options;
+    km_permutation_test test = {own.test.permutations, .seed = own.fit.seed};
+    KM_DATA(complete);
+    side x, y;
+    *report = NULL;
+    if (!own.test.x || !own.test.y)
+        return km_fail(ctx, KM_EOPTION, "hsic needs --x COLS and --y COLS");
+    if (data->heading.sparse)
+        return km_fail(ctx, KM_EDATA, "%s is in libsvm's format, and hsic needs columns to choose from",
+                       data->heading.source);
+    if (own.read.missing == KM_MISSING_DROP) { /* from both sides at once */
+        KM_TRY(km_data_complete_rows(ctx, data, (const char *const[]){own.test.x, own.test.y}, &complete));
+        if (complete.rows < data->rows)
+            km_note(ctx, "dropped %zu of %zu rows for their missing cells", data->rows - complete.rows, data->rows);
+        data = &complete;
+    }
+    if (data->rows < 4)
+        return km_fail(ctx, KM_EDATA, "hsic needs four rows or more, and has %zu", data->rows);
+    KM_TRY(start_side(ctx, &scratch, data, &own, own.test.x, &x));
+    const bool shared = !km_node_any(x.instance.kernel.root, fits_only_x);
+    own.kernel.source = own.test.y_kernel ? own.test.y_kernel : shared ? own.kernel.source : NULL;
+    KM_TRY(start_side(ctx, &scratch, data, &own, own.test.y, &y));
+    KM_TRY(km_test_hsic(x.instance.gram, y.instance.gram, &test));
+    km_put(&built, "kernel", json_string(x.kernel));
+    km_put(&built, "y_kernel", json_string(y.kernel));
+    km_put(&built, "scale", json_string(km_scale_names[x.prepared.table.schema.scale]));
+    km_put(&built, "rows", km_json_count(data->rows));
+    return finish(ctx, "hsic", &test, &built, report);
+}

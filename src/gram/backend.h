@@ -1,0 +1,65 @@
+/* What a back end gives the operator. Only src/gram/ includes this. */
+#ifndef KM_GRAM_BACKEND_H
+#define KM_GRAM_BACKEND_H
+
+#include "gram/gram.h"
+
+/* A block T of a symmetric matrix that serves twice: column_sums += T'row_weights and, unless they are NULL,
+ * row_sums += T column_weights. */
+typedef struct {
+    const uint32_t *rows;
+    size_t count;
+    const double *row_weights, *column_weights;
+    double *row_sums, *column_sums;
+} km_two_sided;
+
+enum { KM_SYMMETRIC_TILE = 192 }; /* the most rows and columns of such a block; in double it fits the L2 cache */
+
+/* The first four are as their namesakes in gram.h, but that a block's row r goes to out[r]. */
+typedef struct {
+    /* Sets the columns' state. It may hand them to another operator. */
+    km_status (*prepare)(km_arena *arena, km_columns *columns);
+    km_status (*block)(const km_columns *columns, const uint32_t *rows, size_t count, void *const *out);
+    km_status (*product)(const km_columns *columns, const uint32_t *rows, const double *weights, size_t count,
+                         double *sums);
+    km_status (*sparse_product)(const km_columns *columns, const uint32_t *rows, const km_weights *weights,
+                                size_t count, size_t outputs, double *sums);
+    /* NULL, or out = K in by a way that needs no entries. */
+    km_status (*symmetric_product)(km_subset on, const double *in, size_t nrhs, double *out);
+    /* In single precision, for an operator that is `two_sided`. */
+    km_status (*two_sided_product)(const km_columns *columns, km_two_sided block);
+} km_backend;
+
+struct km_gram {
+    const km_backend *backend;
+    const void *state;
+    const km_gram *inner; /* NULL, or the operator that computes this one's entries */
+    km_context *ctx;
+    const km_program *program;
+    const km_points *points[KM_SIDES];
+    const double *diagonals[KM_SIDES], *errors;
+    double costs[KM_PRECISIONS];
+    bool two_sided;
+};
+
+struct km_columns {
+    const km_gram *gram;
+    km_precision precision;
+    size_t count;
+    const uint32_t *ids;
+    const void *state;
+};
+
+/* Puts a back end around an operator, whose points, diagonal and errors it shares. NULL if there is no memory. */
+km_gram *km_gram_wrap(km_arena *arena, const km_gram *inner, const km_backend *backend, const void *state);
+/* The innermost operator. */
+const km_gram *km_gram_source(const km_gram *gram);
+
+/* cpu/: every entry is computed when it is needed. */
+km_status km_computed_create(km_context *ctx, km_arena *arena, const km_program *program, const km_points *points,
+                             km_precision least, bool both_sides, const km_gram **gram);
+km_status km_computed_join(km_arena *arena, const km_gram *base, const km_points *points, const km_gram **gram);
+/* factored/: replaces an operator whose kernel is the dot product by K = F F'. Any other is left as it is. */
+km_status km_factor_if_linear(km_arena *arena, const km_gram **gram);
+
+#endif

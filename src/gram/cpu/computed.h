@@ -1,0 +1,45 @@
+/* The back end that computes entries on the CPU, a cache-sized tile at a time. */
+#ifndef KM_GRAM_CPU_COMPUTED_H
+#define KM_GRAM_CPU_COMPUTED_H
+
+#include "gram/backend.h"
+#include "gram/cpu/space.h"
+
+typedef struct {
+    const km_points *points;
+    km_vectors *vectors; /* for each measure */
+    double *point_terms; /* term t of point i is at [t * count + i]; term 0 is K(x,x) */
+} km_side;
+
+typedef struct {
+    km_context *ctx;
+    const km_program *program;
+    km_space *spaces; /* for each measure */
+    km_side sides[KM_SIDES];
+    const km_simd *loops[KM_PRECISIONS];
+    double cost;
+    double *errors; /* as km_gram_errors */
+} km_computed;
+
+/* Whether, in single precision, one tile goes from the features to weighted sums of a Gaussian kernel. */
+static inline bool km_fuses(const km_computed *gram)
+{
+    return gram->errors && gram->program->pair.count == 1 && !gram->spaces[0].has_rare &&
+           gram->spaces[0].measure.gamma != 0;
+}
+
+/* Some right points, transposed into panels. */
+typedef struct {
+    const km_computed *gram;
+    km_precision precision;
+    const km_simd *simd;
+    size_t count, padded; /* `padded` is a whole number of panels; the last point fills it */
+    size_t strip;         /* columns in a tile */
+    uint32_t *ids;
+    struct km_packed *packed; /* for each measure */
+} km_panels;
+
+extern const km_backend km_computed_backend;
+km_status km_pack(km_arena *arena, km_columns *prepared);
+
+#endif

@@ -1,0 +1,169 @@
+/* Prepares the two sides of an operator. */
+#include "gram/cpu/computed.h"
+
+#include "base/parallel.h"
+#include "gram/cpu/rounding.h"
+
+#include <string.h>
+
+enum { CHUNK = 64 };
+
+typedef struct {
+    const km_computed *gram;
+    const km_routine *routine;
+    km_side *side;
+} term_job;
+
+static double with_itself(const km_space *space, const km_vectors *vectors, const km_points *points, size_t i,
+                          bool *failed)
+{
+    if (!space->pairwise)
+        return ((const double *)vectors->norms[KM_DOUBLE])[i];
+    KM_SCRATCH(scratch);
+    const km_node *node = space->measure.node;
+    const double value = node->definition->object->entry(node, points, i, points, i, &scratch);
+    *failed |= scratch.failed;
+    return value;
+}
+
+static km_status compute_point_terms(void *argument, size_t first, size_t last, size_t worker)
+{
+    KM_SCRATCH(scratch);
+    const term_job *job = argument;
+    const km_points *points = job->side->points;
+    const km_simd *simd = job->gram->loops[KM_DOUBLE];
+    double(*slots)[CHUNK] = km_alloc(&scratch, job->routine->slots, sizeof *slots);
+    (void)worker;
+    for (size_t start = first; start < last && !scratch.failed; start += CHUNK)
+        for (size_t s = 0, count = km_min(CHUNK, last - start); s < job->routine->count; s++) {
+            const km_instruction *step = &job->routine->instructions[s];
+            double *out = slots[step->slot];
+            if (step->action == KM_DO_MAP)
+                simd->map(step->op, step->scale, step->offset, slots[step->a], slots[step->b], out, CHUNK);
+            for (size_t i = 0; i < count && step->action != KM_DO_MAP; i++)
+                if (step->action == KM_DO_SELF)
+                    out[i] = with_itself(&job->gram->spaces[step->source], &job->side->vectors[step->source], points,
+                                         start + i, &scratch.failed);
+                else if (step->action == KM_DO_FEATURE)
+                    out[i] = km_matrix_at(&points->numbers, start + i, step->source);
+                else
+                    out[i] = step->offset;
+            if (step->point_term != KM_NONE)
+                memcpy(job->side->point_terms + step->point_term * points->count + start, out, count * sizeof *out);
+        }
+    return km_arena_check(job->gram->ctx, &scratch);
+}
+
+static km_status run_point_routine(km_arena *arena, km_computed *gram, km_side_name name)
+{
+    km_side *side = &gram->sides[name];
+    const km_routine *routine = &gram->program->point[name];
+    side->point_terms = km_alloc_raw(arena, routine->point_terms, side->points->count * sizeof *side->point_terms);
+    KM_TRY(km_arena_check(gram->ctx, arena));
+    return km_parallel(gram->ctx, side->points->count, (size_t)CHUNK * 256, compute_point_terms,
+                       &(term_job){gram, routine, side});
+}
+
+static km_status prepare(km_arena *arena, km_computed *gram, km_side_name name, bool single)
+{
+    for (size_t m = 0; m < gram->program->measure_count; m++) {
+        KM_TRY(km_space_prepare(gram->ctx, arena, &gram->spaces[m], KM_DOUBLE, &gram->sides[name].vectors[m]));
+        if (single)
+            KM_TRY(km_space_prepare(gram->ctx, arena, &gram->spaces[m], KM_SINGLE, &gram->sides[name].vectors[m]));
+    }
+    return run_point_routine(arena, gram, name);
+}
+
+static bool has_single(const km_computed *gram)
+{
+    return gram->program->measure_count && gram->sides[KM_LEFT].vectors[0].norms[KM_SINGLE];
+}
+
+static km_status prepare_left(km_context *ctx, km_arena *arena, const km_program *program, const km_points *points,
+                              km_precision least, km_computed *gram)
+{
+    *gram = (km_computed){
+        ctx,
+        program,
+        km_alloc(arena, program->measure_count, sizeof(km_space)),
+        .sides[KM_LEFT] = {points, .vectors = km_alloc(arena, program->measure_count, sizeof(km_vectors))},
+        .loops = {km_simd_choose(KM_DOUBLE), km_simd_choose(KM_SINGLE)},
+        .cost = 4 * (double)program->pair.count};
+    KM_TRY(km_arena_check(ctx, arena));
+    for (size_t m = 0; m < program->measure_count; m++) {
+        KM_TRY(km_space_create(ctx, arena, program->measures[m], points, &gram->spaces[m],
+                               &gram->sides[KM_LEFT].vectors[m]));
+        gram->cost += gram->spaces[m].cost;
+    }
+    return prepare(arena, gram, KM_LEFT, least == KM_SINGLE && km_single_possible(program));
+}
+
+/* Gives a finished operator its handle. */
+static km_status publish(km_arena *arena, const km_computed *own, const km_gram **gram)
+{
+    const km_gram handle = {
+        .backend = &km_computed_backend,
+        .state = km_clone(arena, own, 1, sizeof *own),
+        .ctx = own->ctx,
+        .program = own->program,
+        .points = {own->sides[KM_LEFT].points, own->sides[KM_RIGHT].points},
+        .diagonals = {own->sides[KM_LEFT].point_terms, own->sides[KM_RIGHT].point_terms},
+        .errors = own->errors,
+        .costs = {own->cost, own->cost},
+        .two_sided = km_fuses(own) && !own->spaces[0].sparse,
+    };
+    *gram = km_clone(arena, &handle, 1, sizeof handle);
+    return km_arena_check(own->ctx, arena);
+}
+
+km_status km_computed_create(km_context *ctx, km_arena *arena, const km_program *program, const km_points *points,
+                             km_precision least, bool both_sides, const km_gram **gram)
+{
+    km_computed own;
+    KM_TRY(prepare_left(ctx, arena, program, points, least, &own));
+    if (both_sides) {
+        own.sides[KM_RIGHT] = own.sides[KM_LEFT];
+        if (program->point[KM_RIGHT].point_terms > 1) /* else there is only K(x,x), which the sides share */
+            KM_TRY(run_point_routine(arena, &own, KM_RIGHT));
+        KM_TRY(has_single(&own) ? km_estimate_errors(arena, &own) : KM_OK);
+    }
+    return publish(arena, &own, gram);
+}
+
+km_status km_computed_join(km_arena *arena, const km_gram *base, const km_points *points, const km_gram **gram)
+{
+    km_computed own = *(const km_computed *)base->state;
+    km_side *right = &own.sides[KM_RIGHT];
+    own.errors = NULL;
+    *right = (km_side){points, .vectors = km_alloc(arena, own.program->measure_count, sizeof(km_vectors))};
+    KM_TRY(km_arena_check(own.ctx, arena));
+    for (size_t m = 0; m < own.program->measure_count; m++)
+        KM_TRY(km_space_project(own.ctx, arena, &own.spaces[m], points, &right->vectors[m]));
+    KM_TRY(prepare(arena, &own, KM_RIGHT, has_single(&own)));
+    KM_TRY(has_single(&own) ? km_estimate_errors(arena, &own) : KM_OK);
+    return publish(arena, &own, gram);
+}
+
+km_status km_gram_distances(km_arena *arena, const km_gram *gram, const km_gram **distances)
+{
+    km_computed own = *(const km_computed *)km_gram_source(gram)->state;
+    *distances = NULL;
+    if (own.program->pair.count != 1 || own.program->measure_count != 1 || !(own.spaces[0].measure.gamma > 0))
+        return KM_OK;
+    own.spaces = km_clone(arena, own.spaces, 1, sizeof *own.spaces);
+    KM_TRY(km_arena_check(own.ctx, arena));
+    own.spaces[0].measure.gamma = 0;
+    own.errors = NULL;
+    return publish(arena, &own, distances);
+}
+
+km_status km_point_terms(km_context *ctx, const km_program *program, const km_points *points, const uint32_t *terms,
+                         size_t count, double *out)
+{
+    KM_SCRATCH(scratch);
+    km_computed own;
+    KM_TRY(prepare_left(ctx, &scratch, program, points, KM_DOUBLE, &own));
+    for (size_t k = 0; k < points->count * count; k++)
+        out[k] = own.sides[KM_LEFT].point_terms[terms[k % count] * points->count + k / count];
+    return KM_OK;
+}

@@ -1,0 +1,181 @@
+#include "gram/low_rank.h"
+
+#include "base/blas.h"
+#include "base/parallel.h"
+#include "base/random.h"
+#include "gram/cpu/simd/simd.h"
+
+#include <cblas.h>
+#include <lapacke.h>
+#include <string.h>
+
+enum { BATCH = 256 };
+
+typedef struct {
+    km_subset on;
+    km_low_rank *low;
+    const km_columns *columns;
+    double *left; /* the diagonal of K - F'F */
+    double floor; /* below which that is rounding */
+    double *block, *known;
+    size_t count;
+    uint32_t pivots[BATCH];
+} elimination;
+
+/* One from each of `wanted` equal shares of what is left, less repeats. */
+static void draw_pivots(elimination *run, size_t wanted, km_random *random)
+{
+    double total = 0, sum = 0;
+    for (size_t i = 0; i < run->on.count; i++)
+        total += run->left[i] > run->floor ? run->left[i] : 0;
+    const double share = total / (double)wanted;
+    double mark = share * km_random_unit(random);
+    run->count = 0;
+    for (uint32_t i = 0; i < run->on.count && run->count < wanted; i++) {
+        sum += run->left[i] > run->floor ? run->left[i] : 0;
+        if (sum > mark) {
+            run->pivots[run->count++] = i;
+            mark = share * (ceil(sum / share) + km_random_unit(random));
+        }
+    }
+}
+
+/* Puts the pivots' columns of some rows, which the ranks share as they do F, into `known`. */
+static km_status gather_pivot_columns(const elimination *run, const double *rows, size_t count)
+{
+    const km_share own = run->low->own;
+    for (size_t k = 0; k < count; k++)
+        for (size_t p = 0; p < run->count; p++) {
+            const size_t place = run->pivots[p] - own.first;
+            run->known[k * run->count + p] = place < own.count ? rows[k * own.count + place] : 0;
+        }
+    return km_sum(run->on.ranks, run->known, count * run->count);
+}
+
+/* The pivots' rows of K - F'F. */
+static km_status remaining_rows(const elimination *run)
+{
+    const km_low_rank *low = run->low;
+    const int n = (int)low->own.count, b = (int)run->count;
+    uint32_t ids[BATCH];
+    for (size_t p = 0; p < run->count; p++)
+        ids[p] = run->on.rows[run->pivots[p]];
+    KM_TRY(gather_pivot_columns(run, low->factor, low->rank));
+    KM_TRY(km_columns_block(run->columns, ids, run->count, run->block, low->own.count));
+    cblas_dgemm(CblasRowMajor, CblasTrans, CblasNoTrans, b, n, (int)low->rank, -1, run->known, b, low->factor, n, 1,
+                run->block, n);
+    return KM_OK;
+}
+
+/* Of pivots that nearly repeat one another, takes the largest only. */
+static km_status eliminate(const elimination *run)
+{
+    km_low_rank *low = run->low;
+    const size_t n = low->own.count, b = run->count;
+    double *corner = run->known, largest = 0, work[2 * BATCH], *fresh = low->factor + low->rank * n;
+    lapack_int order[BATCH], rank = 0;
+    KM_TRY(gather_pivot_columns(run, run->block, b));
+    for (size_t k = 0; k < b * b; k++)
+        largest = fmax(largest, corner[k]);
+    LAPACKE_dpstrf_work(LAPACK_COL_MAJOR, 'U', (lapack_int)b, corner, (lapack_int)b, order, &rank,
+                        fmax(run->floor, 1e-4 * largest), work);
+    for (size_t k = 0; k < (size_t)rank; k++) {
+        memcpy(fresh + k * n, run->block + (size_t)(order[k] - 1) * n, n * sizeof *fresh);
+        low->pivots[low->rank++] = run->pivots[order[k] - 1];
+    }
+    cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasNoTrans, CblasNonUnit, rank, (int)n, 1, corner, (int)b,
+                fresh, (int)n);
+    for (size_t k = 0; k < (size_t)rank; k++)
+        for (size_t i = 0; i < n; i++)
+            run->left[low->own.first + i] -= fresh[k * n + i] * fresh[k * n + i];
+    for (size_t i = 0; i < run->on.count && run->on.ranks; i++)
+        run->left[i] = i - low->own.first < n ? run->left[i] : 0;
+    return km_sum(run->on.ranks, run->left, run->on.count);
+}
+
+km_status km_low_rank_create(km_arena *arena, km_subset on, km_rank_rule rule, uint64_t seed, km_low_rank *low)
+{
+    KM_SCRATCH(scratch);
+    km_context *ctx = km_gram_context(on.gram);
+    KM_BLAS_THREADS(ctx);
+    km_random random = km_random_start(seed, 0);
+    const km_share own = km_share_of(on.ranks, on.count);
+    const size_t most_rank = rule.most;
+    *low = (km_low_rank){0, own, km_alloc_raw(arena, most_rank, own.count * sizeof(double)),
+                         .pivots = km_alloc(arena, most_rank, sizeof(uint32_t))};
+    elimination run = {on, low, .left = km_alloc(&scratch, on.count, sizeof(double)),
+                       .block = km_alloc_raw(&scratch, km_min(BATCH, most_rank), own.count * sizeof(double)),
+                       km_alloc_raw(&scratch, km_max(most_rank, BATCH), BATCH * sizeof(double))};
+    KM_TRY(km_arena_check(ctx, arena));
+    KM_TRY(km_columns_prepare(&scratch, on.gram, KM_DOUBLE, on.rows + own.first, own.count, &run.columns));
+    double whole = 0;
+    for (size_t i = 0; i < on.count; i++) {
+        whole += fabs(run.left[i] = km_gram_diagonal(on.gram, KM_LEFT)[on.rows[i]]);
+        run.floor = fmax(run.floor, 1e-13 * run.left[i]);
+    }
+    double missed = whole;
+    for (size_t before = SIZE_MAX;
+         low->rank < most_rank && low->rank != before && missed >= rule.rank_penalty * pow((double)low->rank, 4);) {
+        before = low->rank;
+        draw_pivots(&run, km_min(BATCH, most_rank - low->rank), &random);
+        KM_TRY(run.count ? remaining_rows(&run) : KM_OK);
+        KM_TRY(run.count ? eliminate(&run) : KM_OK);
+        missed = cblas_dasum((int)on.count, run.left, 1);
+    }
+    low->missed = whole > 0 ? missed / whole : 0;
+    return KM_OK;
+}
+
+/* A factor in single precision is read in half the time. Sums stay in double, since a preconditioner's nearly cancel.
+ */
+typedef struct {
+    const km_low_rank *low;
+    const double *in;
+    double *out;
+} narrow_product;
+
+static km_status project_narrow(void *argument, size_t first, size_t last, size_t worker)
+{
+    const narrow_product *job = argument;
+    const size_t n = job->low->own.count;
+    (void)worker;
+    km_simd_choose(KM_SINGLE)->wide_dots((const float *)job->low->factor + first * n, last - first, n, job->in,
+                                         job->out + first);
+    return KM_OK;
+}
+
+static km_status subtract_narrow(void *argument, size_t first, size_t last, size_t worker)
+{
+    const narrow_product *job = argument;
+    (void)worker;
+    km_simd_choose(KM_SINGLE)->wide_subtract((const float *)job->low->factor + first, job->low->rank,
+                                             job->low->own.count, last - first, job->in, job->out + first);
+    return KM_OK;
+}
+
+void km_low_rank_narrow(km_low_rank *low)
+{
+    for (size_t k = 0; k < low->rank * low->own.count; k++)
+        memcpy((char *)low->factor + k * sizeof(float), &(float){(float)low->factor[k]}, sizeof(float));
+    low->precision = KM_SINGLE;
+}
+
+km_status km_low_rank_project(km_context *ctx, const km_low_rank *low, const double *in, size_t nrhs, double *out)
+{
+    enum { ROWS_PER_JOB = 32 };
+    const int n = (int)low->own.count;
+    if (low->precision == KM_SINGLE)
+        return km_parallel(ctx, low->rank, ROWS_PER_JOB, project_narrow, &(narrow_product){low, in, out});
+    km_multiply(CblasNoTrans, (int)low->rank, n, 1, low->factor, n, in, (int)nrhs, 0, out);
+    return KM_OK;
+}
+
+km_status km_low_rank_subtract(km_context *ctx, const km_low_rank *low, const double *in, size_t nrhs, double *out)
+{
+    enum { COLUMNS_PER_JOB = 3072 };
+    const int n = (int)low->own.count;
+    if (low->precision == KM_SINGLE)
+        return km_parallel(ctx, low->own.count, COLUMNS_PER_JOB, subtract_narrow, &(narrow_product){low, in, out});
+    km_multiply(CblasTrans, (int)low->rank, n, -1, low->factor, n, in, (int)nrhs, 1, out);
+    return KM_OK;
+}

@@ -1,0 +1,26 @@
+#include "gram/policy.h"
+
+#include "gram/backend.h"
+
+#include <math.h>
+
+/* What it costs to fetch an entry, with its share of writing it, in the multiply-adds of km_gram_cost. Measured. */
+static const double fetch_costs[] = {
+    [KM_READ_ONCE] = INFINITY, [KM_READ_MANY_PASSES] = 0,         [KM_READ_FEW_PASSES] = 32, [KM_READ_ROWS] = 64,
+    [KM_READ_SUBSETS] = 95,    [KM_READ_INSTEAD_OF_SINGLE] = 128, [KM_READ_SCATTERED] = 200,
+};
+
+bool km_worth_storing(const km_gram *gram, km_precision precision, km_reading reading, size_t points)
+{
+    enum { FEW_POINTS = 4096 }; /* whose triangle mostly stays in the last-level cache */
+    if (gram->backend->symmetric_product && reading <= KM_READ_FEW_PASSES)
+        return false;
+    return gram->costs[precision] > fetch_costs[reading] || (reading == KM_READ_FEW_PASSES && points <= FEW_POINTS);
+}
+
+bool km_worth_caching(const km_gram *gram, km_precision precision, size_t points, size_t budget)
+{
+    enum { USEFUL_ROWS = 1500 }; /* two working sets */
+    return km_worth_storing(gram, precision, KM_READ_ROWS, points) &&
+           budget / (points * km_real_size(precision)) >= km_min(points, USEFUL_ROWS);
+}

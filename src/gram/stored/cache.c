@@ -1,0 +1,181 @@
+#include "gram/cache.h"
+
+#include "base/parallel.h"
+#include "gram/backend.h"
+#include "gram/cpu/simd/simd.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+enum { BATCH = 2048 }; /* rows that are fetched at once */
+
+struct km_group {
+    km_context *ctx;
+    const km_columns *columns;
+    const km_simd *simd;
+    size_t padded; /* the length of a kept row: whole panels, with zeros at the end */
+    _Atomic(const void *) *rows;
+    km_arena *arena; /* and `budget`: under the context's lock */
+    size_t budget;
+};
+
+km_status km_group_create(km_arena *arena, const km_gram *gram, km_precision precision, const uint32_t *ids,
+                          size_t count, size_t budget, km_group **group)
+{
+    const km_simd *simd = km_simd_choose(precision);
+    km_group own = {
+        .ctx = gram->ctx, .simd = simd, .padded = km_round_up(count, simd->panel), .arena = arena, .budget = budget};
+    own.rows = km_alloc(arena, count, sizeof *own.rows);
+    KM_TRY(km_columns_prepare(arena, gram, precision, ids, count, &own.columns));
+    *group = km_clone(arena, &own, 1, sizeof own);
+    return km_arena_check(gram->ctx, arena);
+}
+
+km_status km_cache_start(km_arena *arena, km_group *first, km_group *second, size_t budget, km_cache *cache)
+{
+    const size_t count = first->columns->count + (second ? second->columns->count : 0);
+    *cache = (km_cache){first->columns->precision, second ? 2 : 1, count, {first, second}, .budget = budget};
+    for (size_t g = 0; g < cache->group_count; g++)
+        cache->pieces[g] = km_alloc(arena, count, sizeof(void *));
+    return km_arena_check(first->ctx, arena);
+}
+
+void km_cache_end(km_cache *cache)
+{
+    km_arena_free(&cache->store);
+}
+
+static size_t row_bytes(const km_group *group)
+{
+    return group->padded * group->simd->size;
+}
+
+static size_t start_of(const km_cache *cache, size_t g)
+{
+    return g ? cache->groups[0]->columns->count : 0;
+}
+
+static size_t group_of(const km_cache *cache, size_t point)
+{
+    return point >= cache->groups[0]->columns->count;
+}
+
+/* NULL if the group's budget does not stretch to them. */
+static char *reserve_shared(km_group *group, size_t rows)
+{
+    km_context *ctx = group->ctx;
+    char *room = NULL;
+    pthread_mutex_lock(&ctx->lock);
+    if (rows && rows * row_bytes(group) <= group->budget) {
+        group->budget -= rows * row_bytes(group);
+        room = km_alloc_raw(group->arena, rows, row_bytes(group));
+    }
+    pthread_mutex_unlock(&ctx->lock);
+    return room;
+}
+
+/* Makes sure of the points' rows against one group. */
+static km_status fetch(km_cache *cache, size_t g, const uint32_t *points, size_t count)
+{
+    km_group *group = cache->groups[g];
+    const void **pieces = cache->pieces[g];
+    const size_t bytes = row_bytes(group), used = group->columns->count * group->simd->size;
+    uint32_t missing[BATCH], ids[BATCH];
+    void *out[BATCH];
+    size_t wanted = 0, own = 0;
+    for (size_t r = 0; r < count; r++) {
+        const size_t point = points[r], home = group_of(cache, point), within = point - start_of(cache, home);
+        if (!pieces[point] && home == g)
+            pieces[point] = atomic_load(&group->rows[within]);
+        if (!pieces[point]) {
+            own += home == g;
+            ids[wanted] = cache->groups[home]->columns->ids[within];
+            missing[wanted++] = points[r];
+        }
+    }
+    char *shared = reserve_shared(group, own);
+    const size_t private_rows = shared ? wanted - own : wanted;
+    char *private = km_alloc_raw(&cache->store, private_rows, bytes);
+    KM_TRY(km_arena_check(group->ctx, &cache->store));
+    cache->stored += private_rows * bytes;
+    for (size_t r = 0; r < wanted; r++) {
+        char **next = shared && group_of(cache, missing[r]) == g ? &shared : &private;
+        memset(*next + used, 0, bytes - used);
+        out[r] = *next;
+        *next += bytes;
+    }
+    KM_TRY(group->columns->gram->backend->block(group->columns, ids, wanted, out));
+    for (size_t r = 0; r < wanted; r++) {
+        pieces[missing[r]] = out[r];
+        if (shared && group_of(cache, missing[r]) == g)
+            atomic_store(&group->rows[missing[r] - start_of(cache, g)], out[r]);
+    }
+    return KM_OK;
+}
+
+typedef struct {
+    const km_group *group;
+    const void **rows;
+    const double *weights;
+    size_t count;
+    double *sums;
+} combination;
+
+enum { STRETCH = 768 }; /* columns at a time: a multiple of every panel */
+
+static km_status combine(void *argument, size_t first, size_t last, size_t worker)
+{
+    const combination *job = argument;
+    (void)worker;
+    for (size_t j = first; j < last; j += STRETCH) {
+        double sums[STRETCH] = {0};
+        job->group->simd->weighted_sum(job->rows, job->weights, job->count, j, km_min(STRETCH, last - j), sums);
+        for (size_t k = j; k < km_min(j + STRETCH, job->group->columns->count); k++)
+            job->sums[k] += sums[k - j];
+    }
+    return KM_OK;
+}
+
+/* When it is full the cache starts afresh: the rows that matter soon come back. */
+static void make_room(km_cache *cache, size_t bytes)
+{
+    if (cache->stored + bytes <= cache->budget)
+        return;
+    km_arena_free(&cache->store);
+    cache->stored = 0;
+    for (size_t g = 0; g < cache->group_count; g++)
+        memset((void *)cache->pieces[g], 0, cache->count * sizeof(void *));
+}
+
+km_status km_cache_apply(km_cache *cache, const uint32_t *points, const double *weights, size_t count, double *sums)
+{
+    const size_t bytes = row_bytes(cache->groups[0]) + (cache->group_count > 1 ? row_bytes(cache->groups[1]) : 0);
+    for (size_t first = 0; first < count; first += BATCH) {
+        const size_t batch = km_min(count - first, BATCH);
+        const void *rows[BATCH];
+        make_room(cache, batch * bytes);
+        for (size_t g = 0; g < cache->group_count; g++) {
+            const km_group *group = cache->groups[g];
+            KM_TRY(fetch(cache, g, points + first, batch));
+            for (size_t r = 0; r < batch; r++)
+                rows[r] = cache->pieces[g][points[first + r]];
+            combination job = {group, rows, weights + first, batch, NULL};
+            job.sums = sums + start_of(cache, g);
+            KM_TRY(km_parallel(group->ctx, group->padded, km_round_up(200000 / batch, STRETCH), combine, &job));
+        }
+    }
+    return KM_OK;
+}
+
+bool km_cache_gather(const km_cache *cache, uint32_t point, const uint32_t *others, size_t count, void *out)
+{
+    const km_precision precision = cache->precision;
+    if (!cache->pieces[0][point] || !cache->pieces[cache->group_count - 1][point])
+        return false;
+    for (size_t k = 0; k < count; k++) {
+        const size_t g = group_of(cache, others[k]);
+        km_store_real(precision, out, k,
+                      km_load_real(precision, cache->pieces[g][point], others[k] - start_of(cache, g)));
+    }
+    return true;
+}

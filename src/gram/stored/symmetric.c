@@ -1,0 +1,200 @@
+#include "gram/symmetric.h"
+
+#include "base/blas.h"
+#include "base/parallel.h"
+#include "gram/backend.h"
+
+#include <cblas.h>
+#include <string.h>
+
+enum { SIDE = KM_SYMMETRIC_TILE, AREA = SIDE * SIDE, MOST_PARTITIONS = 32 };
+
+struct km_tiling {
+    size_t blocks;
+    size_t *first_tiles;                       /* for each column of tiles, how many this rank has before it */
+    const km_columns **columns[KM_PRECISIONS]; /* for each block; in single precision, only for two-sided products */
+    double *tiles;
+};
+
+static size_t block_size(const km_symmetric *matrix, size_t block)
+{
+    return km_min(SIDE, matrix->on.count - block * SIDE);
+}
+
+/* Where the tile with block i's rows and block j's columns is kept, for i <= j; NULL if it is not. */
+static double *stored_tile(const km_symmetric *matrix, size_t i, size_t j)
+{
+    const size_t number = matrix->tiling->first_tiles[j] + i;
+    return number < matrix->stored ? matrix->tiling->tiles + number * AREA : NULL;
+}
+
+static km_status compute_tile(const km_symmetric *matrix, size_t i, size_t j, double *tile)
+{
+    return km_columns_block(matrix->tiling->columns[KM_DOUBLE][j], matrix->on.rows + i * SIDE, block_size(matrix, i),
+                            tile, SIDE);
+}
+
+static km_status find_tile(const km_symmetric *matrix, size_t i, size_t j, double *spare, const double **tile)
+{
+    *tile = stored_tile(matrix, i, j);
+    if (*tile)
+        return KM_OK;
+    *tile = spare;
+    return compute_tile(matrix, i, j, spare);
+}
+
+static km_status store_tiles(void *argument, size_t j, size_t last, size_t worker)
+{
+    const km_symmetric *matrix = argument;
+    (void)last;
+    (void)worker;
+    for (size_t i = 0; i <= j && km_is_mine(matrix->on.ranks, j) && stored_tile(matrix, i, j); i++)
+        KM_TRY(compute_tile(matrix, i, j, stored_tile(matrix, i, j)));
+    return KM_OK;
+}
+
+static km_status pack_blocks(km_arena *arena, km_symmetric *matrix, km_precision precision)
+{
+    const km_subset *on = &matrix->on;
+    const km_columns **columns = matrix->tiling->columns[precision] =
+        km_alloc(arena, matrix->tiling->blocks, sizeof(km_columns *));
+    KM_TRY(km_arena_check(on->gram->ctx, arena));
+    for (size_t j = 0; j < matrix->tiling->blocks; j++)
+        if (km_is_mine(on->ranks, j))
+            KM_TRY(km_columns_prepare(arena, on->gram, precision, on->rows + j * SIDE, block_size(matrix, j),
+                                      &columns[j]));
+    return KM_OK;
+}
+
+bool km_has_single_products(const km_gram *gram)
+{
+    return gram->two_sided;
+}
+
+km_status km_symmetric_create(km_arena *arena, km_subset on, km_reading reading, size_t budget, km_symmetric *matrix)
+{
+    const size_t blocks = km_pieces(on.count, SIDE);
+    const struct km_tiling blank = {blocks, .first_tiles = km_alloc(arena, blocks + 1, sizeof(size_t))};
+    *matrix = (km_symmetric){on, .tiling = km_clone(arena, &blank, 1, sizeof blank)};
+    KM_TRY(km_arena_check(on.gram->ctx, arena));
+    for (size_t j = 0; j < blocks; j++)
+        matrix->tiling->first_tiles[j + 1] = matrix->tiling->first_tiles[j] + (km_is_mine(on.ranks, j) ? j + 1 : 0);
+    if (km_worth_storing(on.gram, KM_DOUBLE, reading, on.count))
+        matrix->stored = km_min(matrix->tiling->first_tiles[blocks], budget / (AREA * sizeof(double)));
+    matrix->tiling->tiles = km_alloc_raw(arena, matrix->stored, AREA * sizeof(double));
+    KM_TRY(pack_blocks(arena, matrix, KM_DOUBLE));
+    if (on.gram->two_sided)
+        KM_TRY(pack_blocks(arena, matrix, KM_SINGLE));
+    return km_parallel(on.gram->ctx, matrix->stored ? blocks : 0, 1, store_tiles, matrix);
+}
+
+typedef struct product product;
+/* Adds what column j of the tiles, and its mirror image, give to the sums. `spare` has room for a tile. */
+typedef km_status column_adder(const product *job, size_t j, double *spare, double *sums);
+
+/* A partition takes every `partitions`th of this rank's columns of tiles, and has sums of its own, so that their order
+ * is fixed.
+ */
+struct product {
+    const km_symmetric *matrix;
+    column_adder *add_column;
+    const double *in;
+    size_t nrhs, partitions;
+    double *sums;
+};
+
+static km_status add_column_by_tiles(const product *job, size_t j, double *spare, double *sums)
+{
+    const size_t step = SIDE * job->nrhs;
+    for (size_t i = 0; i <= j; i++) {
+        const int height = (int)block_size(job->matrix, i), length = (int)block_size(job->matrix, j);
+        const double *tile = NULL;
+        KM_TRY(find_tile(job->matrix, i, j, spare, &tile));
+        km_multiply(CblasNoTrans, height, length, 1, tile, SIDE, job->in + j * step, (int)job->nrhs, 1,
+                    sums + i * step);
+        if (i < j)
+            km_multiply(CblasTrans, height, length, 1, tile, SIDE, job->in + i * step, (int)job->nrhs, 1,
+                        sums + j * step);
+    }
+    return KM_OK;
+}
+
+static km_status add_column_single(const product *job, size_t j, double *spare, double *sums)
+{
+    const km_symmetric *matrix = job->matrix;
+    const km_columns *columns = matrix->tiling->columns[KM_SINGLE][j];
+    (void)spare;
+    for (size_t i = 0; i <= j; i++)
+        KM_TRY(columns->gram->backend->two_sided_product(columns,
+                                                         (km_two_sided){.rows = matrix->on.rows + i * SIDE,
+                                                                        .count = block_size(matrix, i),
+                                                                        .row_weights = job->in + i * SIDE,
+                                                                        .column_weights = job->in + j * SIDE,
+                                                                        .row_sums = i < j ? sums + i * SIDE : NULL,
+                                                                        .column_sums = sums + j * SIDE}));
+    return KM_OK;
+}
+
+static km_status multiply_partition(void *argument, size_t partition, size_t last, size_t worker)
+{
+    KM_SCRATCH(scratch);
+    const product *job = argument;
+    const km_symmetric *matrix = job->matrix;
+    double *spare = km_alloc_raw(&scratch, AREA, sizeof *spare);
+    (void)last;
+    (void)worker;
+    KM_TRY(km_arena_check(matrix->on.gram->ctx, &scratch));
+    for (size_t j = matrix->tiling->blocks, own = 0; j--;)
+        if (km_is_mine(matrix->on.ranks, j) && own++ % job->partitions == partition)
+            KM_TRY(job->add_column(job, j, spare, job->sums + partition * matrix->on.count * job->nrhs));
+    return KM_OK;
+}
+
+static km_status multiply(product job, double *out)
+{
+    KM_SCRATCH(scratch);
+    KM_BLAS_THREADS(&(km_context){.threads = 1});
+    const km_subset *on = &job.matrix->on;
+    const size_t size = on->count * job.nrhs;
+    /* Sums for a partition cost little beside a column of tiles, but must not outgrow the points themselves by much. */
+    job.partitions = km_min(km_min(km_max(MOST_PARTITIONS / job.nrhs, km_max((1 << 21) / size, 2)), MOST_PARTITIONS),
+                            job.matrix->tiling->blocks);
+    job.sums = km_alloc(&scratch, job.partitions, size * sizeof(double));
+    KM_TRY(km_arena_check(on->gram->ctx, &scratch));
+    KM_TRY(km_parallel(on->gram->ctx, job.partitions, 1, multiply_partition, &job));
+    memcpy(out, job.sums, size * sizeof *out);
+    for (size_t partition = 1; partition < job.partitions; partition++)
+        for (size_t k = 0; k < size; k++)
+            out[k] += job.sums[partition * size + k];
+    return km_sum(on->ranks, out, size);
+}
+
+km_status km_symmetric_multiply(const km_symmetric *matrix, const double *in, size_t nrhs, double *out)
+{
+    const km_backend *backend = matrix->on.gram->backend;
+    if (backend->symmetric_product)
+        return backend->symmetric_product(matrix->on, in, nrhs, out);
+    return multiply((product){matrix, add_column_by_tiles, in, .nrhs = nrhs}, out);
+}
+
+km_status km_symmetric_multiply_single(const km_symmetric *matrix, const double *in, double *out)
+{
+    return multiply((product){matrix, add_column_single, in, .nrhs = 1}, out);
+}
+
+km_status km_symmetric_contract(const km_symmetric *matrix, const double *w, double *sum)
+{
+    KM_SCRATCH(scratch);
+    double *spare = km_alloc_raw(&scratch, AREA, sizeof *spare);
+    KM_TRY(km_arena_check(matrix->on.gram->ctx, &scratch));
+    *sum = 0;
+    for (size_t j = 0; j < matrix->tiling->blocks; j++)
+        for (size_t i = 0; i <= j; i++) {
+            const double *tile = NULL;
+            KM_TRY(find_tile(matrix, i, j, spare, &tile));
+            for (size_t r = 0; r < block_size(matrix, i); r++)
+                *sum += (i < j ? 2 : 1) * cblas_ddot((int)block_size(matrix, j), tile + r * SIDE, 1,
+                                                     w + (i * SIDE + r) * matrix->on.count + j * SIDE, 1);
+        }
+    return KM_OK;
+}

@@ -1,0 +1,32 @@
+/* The parameters that a search varies, and the ranges that suit a task. */
+#ifndef KM_LEARN_AXES_H
+#define KM_LEARN_AXES_H
+
+#include "learn/parameters.h"
+
+struct km_task;
+
+typedef struct {
+    const char *name;
+    /* The kernel's hyperparameter; or if that is KM_NONE the field of km_fit_parameters at `offset`, which is a double
+     * unless it `is_count`. */
+    size_t hyperparameter, offset;
+    bool is_count;
+    double roughness; /* 1 if larger values make a rougher model, -1 if a smoother one */
+    /* For a grid. */
+    size_t count;
+    double *values;
+    /* For a climb: values are centre step^k within the limits, and the first sweep has |k| <= sweep. */
+    double centre, step, least, most;
+    int sweep;
+    bool whole;
+} km_axis;
+
+typedef km_axis km_axis_maker(const struct km_task *task);
+
+km_axis_maker km_cost_axis, km_epsilon_axis, km_nu_axis, km_lambda_axis, km_neighbors_axis, km_epochs_axis;
+
+/* The nearest; 1 if the value is not finite and positive. */
+double km_power_of_two(double value);
+
+#endif

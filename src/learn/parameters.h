@@ -1,0 +1,26 @@
+/* What a method's fit can be told. kfit(1) describes each under the option of that name. */
+#ifndef KM_LEARN_PARAMETERS_H
+#define KM_LEARN_PARAMETERS_H
+
+#include "gram/basis.h"
+
+typedef enum { KM_SOLVER_AUTO, KM_SOLVER_CHOLESKY, KM_SOLVER_CG } km_solver;
+
+/* A number with no value is NaN, and a count with none is KM_UNSET. */
+typedef struct {
+    double cost, nu, epsilon, lambda, noise, rate, tolerance;
+    size_t epochs, components, clusters, neighbors, max_iterations;
+    double cache_size; /* in MiB */
+    uint64_t seed;
+    km_solver solver;
+    km_basis_parameters basis;
+    bool probability, stochastic, average, no_intercept, shrinking;
+    bool balanced; /* every class gets the same total weight */
+} km_fit_parameters;
+
+static inline bool km_approximates(const km_fit_parameters *parameters)
+{
+    return km_basis_size(parameters->basis) > 0;
+}
+
+#endif

@@ -1,0 +1,44 @@
+/* Checked option values, by what they steer. options/table.c documents and fills them. A number with no value is NaN,
+ * a count with none is KM_UNSET, text with none is NULL, and a choice with no default has 0 for none. */
+#ifndef KM_OPTIONS_PARAMETERS_H
+#define KM_OPTIONS_PARAMETERS_H
+
+#include "points/schema.h"
+
+typedef enum { KM_MISSING_MEAN, KM_MISSING_DROP, KM_MISSING_ERROR } km_missing;
+
+/* How a file is read, and what its columns mean. */
+typedef struct {
+    const char *format, *encoding, *separator, *decimal;
+    size_t skip;
+    bool header, no_header;
+    const char *target, *ignore, *categorical, *weight, *group; /* lists of columns */
+    bool classify;
+    km_scale scale;
+    km_missing missing;
+} km_read_parameters;
+
+/* The kernel: an expression, or libsvm's number for one, and the defaults that libsvm's flags replace. */
+typedef struct {
+    const char *source;
+    size_t libsvm_type, degree;
+    double gamma, coef0;
+} km_kernel_parameters;
+
+typedef enum { KM_NO_DECISION, KM_DECISION_BY_PAIR, KM_DECISION_BY_CLASS } km_decision;
+typedef enum { KM_STOP_AT_ERROR, KM_BLANK_ON_ERROR } km_on_error;
+typedef enum { KM_NATIVE_MODEL, KM_LIBSVM_MODEL } km_model_format;
+typedef enum { KM_AS_ITS_NAME_SAYS, KM_AS_CSV, KM_AS_NPY, KM_AS_LIBSVM } km_matrix_format;
+
+/* What is written, and how. */
+typedef struct {
+    const char *path, *scores, *cv_predictions, *keep;
+    size_t digits;
+    km_decision decision;
+    km_on_error on_error;
+    km_model_format model_format;
+    km_matrix_format matrix_format;
+    bool json, std, center, libsvm_probability;
+} km_output_parameters;
+
+#endif

@@ -1,0 +1,210 @@
+#include "points/arrays.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static km_status check_indices(km_context *ctx, km_arrays *arrays)
+{
+    km_view *view = &arrays->view;
+    for (size_t i = 0; i < arrays->rows; i++) {
+        const int64_t start = km_view_integer(view, view->starts, i), end = km_view_integer(view, view->starts, i + 1);
+        if (start < 0 || end < start || (uint64_t)(end - start) > arrays->columns)
+            return km_fail(ctx, KM_EDATA, "starts[%zu] and the next are not the ends of a row", i);
+        for (int64_t k = start, last = -1; k < end; k++) {
+            const int64_t index = km_view_integer(view, view->indices, (size_t)k);
+            if (index <= last || (uint64_t)index >= arrays->columns)
+                return km_fail(ctx, KM_EDATA, "indices[%lld] is %lld: a row's indices must rise, from 0 to below %zu",
+                               (long long)k, (long long)index, arrays->columns);
+            last = index;
+        }
+        view->longest_row = km_max(view->longest_row, (size_t)(end - start));
+        view->size += (size_t)(end - start);
+    }
+    return KM_OK;
+}
+
+km_status km_arrays_check(km_context *ctx, km_arrays *arrays)
+{
+    KM_SCRATCH(scratch);
+    km_view *view = &arrays->view;
+    const km_matrix matrix = {arrays->rows, arrays->columns, .view = view};
+    view->longest_row = view->starts ? 0 : arrays->columns;
+    view->size = arrays->rows * view->longest_row;
+    KM_TRY(view->starts ? check_indices(ctx, arrays) : KM_OK);
+    const km_row_buffer buffer = km_row_buffer_for(&scratch, &matrix);
+    KM_TRY(km_arena_check(ctx, &scratch));
+    for (size_t i = 0; i < arrays->rows; i++) {
+        const km_row row = km_matrix_read(&matrix, i, buffer);
+        for (size_t k = 0; k < row.count; k++)
+            if (!isfinite(row.values[k]))
+                return km_fail(ctx, KM_EDATA, "entry (%zu, %u) of the matrix is %g, and must be finite", i,
+                               km_row_index(row, k), row.values[k]);
+    }
+    return KM_OK;
+}
+
+/* Sparse features are numbered from 1, unless the training file had a 0. */
+static bool counts_from_one(const km_schema *schema)
+{
+    return schema->sparse && !schema->zero_based && !schema->precomputed;
+}
+
+/* Doubles that lie by rows are used as the library's own are. `rows` is NULL for all. */
+static km_matrix view_rows(km_arena *arena, const km_arrays *arrays, const km_schema *schema, const uint32_t *rows,
+                           size_t count)
+{
+    km_view view = arrays->view;
+    view.from_one = counts_from_one(schema);
+    view.rows = rows;
+    if (!rows && !view.starts && !view.from_one && view.precision == KM_DOUBLE &&
+        view.column_stride == sizeof(double) && view.row_stride == (ptrdiff_t)(arrays->columns * sizeof(double)) &&
+        (uintptr_t)view.values % sizeof(double) == 0)
+        return (km_matrix){count, arrays->columns, .values = (double *)view.values};
+    view.size = km_min(view.size, count * view.longest_row);
+    return (km_matrix){count, arrays->columns + view.from_one, .view = km_clone(arena, &view, 1, sizeof view)};
+}
+
+static km_matrix scaled_copy(km_arena *arena, const km_schema *schema, const km_matrix *matrix)
+{
+    km_matrix scaled = schema->sparse ? km_matrix_sparse(arena, matrix->rows, matrix->columns,
+                                                         km_matrix_size(matrix) + matrix->rows * schema->scaled_count)
+                                      : km_matrix_dense(arena, matrix->rows, matrix->columns);
+    const km_row_buffer buffer = km_row_buffer_for(arena, matrix);
+    for (size_t i = 0; i < matrix->rows && !arena->failed; i++) {
+        const km_row row = km_matrix_read(matrix, i, buffer);
+        if (schema->sparse)
+            km_scale_sparse_row(schema, row, &scaled);
+        for (const km_column *column = schema->columns; column < schema->columns + schema->column_count; column++)
+            if (column->role == KM_ROLE_NUMBER)
+                scaled.values[i * scaled.columns + column->position] =
+                    km_scaled(column->scaling, km_row_at(row, column->position));
+    }
+    return scaled;
+}
+
+km_status km_arrays_points(km_context *ctx, km_arena *arena, const km_arrays *arrays, const km_schema *schema,
+                           size_t first, size_t count, km_points *points)
+{
+    uint32_t *rows = km_iota(arena, count);
+    for (size_t i = 0; rows && i < count; i++)
+        rows[i] += (uint32_t)first;
+    *points = (km_points){count, view_rows(arena, arrays, schema, count < arrays->rows ? rows : NULL, count),
+                          .whence = "", .origins = rows};
+    if (schema->scale != KM_SCALE_NONE && !arena->failed)
+        points->numbers = scaled_copy(arena, schema, &points->numbers);
+    return km_arena_check(ctx, arena);
+}
+
+/* That of a file with no header: the features and then the targets, or for sparse rows libsvm's format. */
+static km_status make_schema(km_context *ctx, km_arena *arena, const km_arrays *arrays, bool precomputed,
+                             km_schema *schema)
+{
+    const bool sparse = arrays->view.starts && !precomputed && arrays->target_width <= 1;
+    const size_t features = sparse ? 0 : arrays->columns, count = sparse ? 1 : features + arrays->target_width;
+    if (count > KM_MAX_COLUMNS)
+        return km_fail(ctx, KM_EDATA,
+                       "more columns than the limit of %d, which only sparse rows with one target may pass",
+                       KM_MAX_COLUMNS);
+    *schema = (km_schema){.sparse = sparse,
+                          .precomputed = precomputed,
+                          .scale = KM_SCALE_NONE,
+                          .column_count = count,
+                          .columns = km_alloc(arena, count, sizeof(km_column)),
+                          .features = arrays->columns};
+    char(*names)[KM_NUMBER_SIZE] = km_alloc(arena, count, sizeof *names);
+    KM_TRY(km_arena_check(ctx, arena));
+    for (size_t c = 0; c < count; c++)
+        schema->columns[c] = (km_column){.name = sparse ? "label" : km_format_number((double)c + 1, names[c]),
+                                         .role = c < features ? KM_ROLE_NUMBER : KM_ROLE_TARGET,
+                                         .scaling = {0, 1}};
+    km_schema_lay_out(schema);
+    return KM_OK;
+}
+
+static km_status find_classes(km_context *ctx, km_arena *arena, size_t count, km_schema *schema, km_targets *targets)
+{
+    KM_SCRATCH(scratch);
+    km_levels *classes = &schema->classes;
+    double *sorted = km_clone(&scratch, targets->values, count, sizeof *sorted);
+    KM_TRY(km_arena_check(ctx, &scratch));
+    if (targets->columns != 1)
+        return km_fail(ctx, KM_EDATA, "classes need one target for each row, and there are %zu", targets->columns);
+    qsort(sorted, count, sizeof *sorted, km_compare_doubles);
+    for (size_t i = 0; i < count && classes->count <= KM_MAX_CLASSES; i++) {
+        char name[KM_NUMBER_SIZE];
+        if (!i || sorted[i] != sorted[i - 1])
+            km_levels_add(arena, classes, km_format_number(sorted[i] + 0.0, name), sorted[i] + 0.0);
+    }
+    KM_TRY(km_arena_check(ctx, arena));
+    if (classes->count == 1)
+        return km_fail(ctx, KM_EDATA, "every row has the class %s, so there is no boundary to fit", classes->names[0]);
+    if (classes->count > KM_MAX_CLASSES)
+        return km_fail(ctx, KM_EDATA, "the targets have more classes than the limit of %d", KM_MAX_CLASSES);
+    targets->class_count = classes->count;
+    for (size_t i = 0; i < count; i++) {
+        const double *found =
+            bsearch(&targets->values[i], classes->numbers, classes->count, sizeof *found, km_compare_doubles);
+        targets->classes[i] = (uint32_t)(found - classes->numbers);
+    }
+    return KM_OK;
+}
+
+/* `width` values for each listed row. They stay borrowed if every row is listed. */
+static double *select_values(km_arena *arena, const km_arrays *arrays, km_selection kept, const double *values,
+                             size_t width)
+{
+    if (!values || kept.count == arrays->rows)
+        return (double *)values;
+    double *chosen = km_alloc_raw(arena, kept.count, width * sizeof *chosen);
+    for (size_t i = 0; chosen && i < kept.count; i++)
+        memcpy(chosen + i * width, values + kept.rows[i] * width, width * sizeof *chosen);
+    return chosen;
+}
+
+static km_status number_groups(km_context *ctx, km_arena *arena, const km_arrays *arrays, km_selection kept,
+                               km_examples *examples)
+{
+    KM_SCRATCH(scratch);
+    km_dictionary seen = {0};
+    uint32_t *groups = km_alloc_raw(arena, kept.count, sizeof *groups);
+    for (size_t i = 0; groups && i < kept.count; i++)
+        groups[i] = km_dictionary_add(&scratch, &seen, &arrays->groups[kept.rows[i]], sizeof *arrays->groups);
+    examples->groups = groups;
+    examples->group_count = seen.count;
+    return groups ? km_arena_check(ctx, &scratch) : km_out_of_memory(ctx);
+}
+
+km_status km_arrays_examples(km_context *ctx, km_arena *lasting, km_arena *arena, const km_arrays *arrays,
+                             km_target_use target, bool precomputed, km_examples *examples)
+{
+    km_schema *schema = km_alloc(arena, 1, sizeof *schema);
+    km_points *points = km_alloc(arena, 1, sizeof *points);
+    km_selection kept = {0, km_alloc_raw(arena, arrays->rows, sizeof(uint32_t))};
+    KM_TRY(km_arena_check(ctx, arena));
+    if (target != KM_TARGET_NONE && !arrays->targets)
+        return km_fail(ctx, KM_EDATA, "this method needs targets; give them with km_arrays_set_targets");
+    if (precomputed && arrays->rows != arrays->columns)
+        return km_fail(ctx, KM_EDATA, "a precomputed kernel must be square, but has %zu rows and %zu columns",
+                       arrays->rows, arrays->columns);
+    for (uint32_t i = 0; i < arrays->rows; i++)
+        if (!arrays->weights || arrays->weights[i] > 0)
+            kept.rows[kept.count++] = i;
+    if (!kept.count)
+        return km_fail(ctx, KM_EDATA, "no row has a weight above 0");
+    KM_TRY(make_schema(ctx, lasting, arrays, precomputed, schema));
+    *points = (km_points){kept.count,
+                          view_rows(arena, arrays, schema, kept.count < arrays->rows ? kept.rows : NULL, kept.count),
+                          .whence = "", .origins = kept.rows, .serials = precomputed ? kept.rows : NULL};
+    *examples =
+        (km_examples){.source = "the matrix",
+                      .schema = schema,
+                      .points = points,
+                      .targets = {.classes = km_alloc(arena, kept.count, sizeof(uint32_t)),
+                                  .columns = arrays->target_width,
+                                  .values = select_values(arena, arrays, kept, arrays->targets, arrays->target_width),
+                                  .weights = select_values(arena, arrays, kept, arrays->weights, 1)}};
+    KM_TRY(km_arena_check(ctx, arena));
+    KM_TRY(target == KM_TARGET_CLASSES ? find_classes(ctx, lasting, kept.count, schema, &examples->targets) : KM_OK);
+    return arrays->groups ? number_groups(ctx, arena, arrays, kept, examples) : KM_OK;
+}

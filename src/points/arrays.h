@@ -1,0 +1,26 @@
+/* km_arrays's insides, and the points and examples that it stands for. */
+#ifndef KM_POINTS_ARRAYS_H
+#define KM_POINTS_ARRAYS_H
+
+#include "points/examples.h"
+
+#include <kernmach/arrays.h>
+
+struct km_arrays {
+    size_t rows, columns;
+    km_view view;
+    const double *targets, *weights;
+    size_t target_width;
+    const int64_t *groups;
+};
+
+/* Checks the indices and the values, and completes the view. */
+km_status km_arrays_check(km_context *ctx, km_arrays *arrays);
+/* The rows from `first` as points of a schema that has as many features. They are copied only if it scales them. */
+km_status km_arrays_points(km_context *ctx, km_arena *arena, const km_arrays *arrays, const km_schema *schema,
+                           size_t first, size_t count, km_points *points);
+/* The schema is made in `lasting`. Rows of weight 0 are left out. */
+km_status km_arrays_examples(km_context *ctx, km_arena *lasting, km_arena *arena, const km_arrays *arrays,
+                             km_target_use target, bool precomputed, km_examples *examples);
+
+#endif

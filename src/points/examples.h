@@ -1,0 +1,20 @@
+/* All that a fit learns from, wherever it came from. */
+#ifndef KM_POINTS_EXAMPLES_H
+#define KM_POINTS_EXAMPLES_H
+
+#include "points/points.h"
+#include "points/schema.h"
+#include "points/targets.h"
+
+typedef struct {
+    const char *source; /* for messages */
+    const km_schema *schema;
+    const km_points *points;
+    km_targets targets;
+    const uint32_t *groups; /* NULL, or for each point a group that must stay in one fold */
+    size_t group_count;
+    bool libsvm_defaults; /* it came in libsvm's format, whose users expect libsvm's defaults */
+    uint64_t digest;      /* of any rows that the points are only a sample of */
+} km_examples;
+
+#endif

@@ -1,0 +1,76 @@
+#include "table/examples.h"
+
+#include "table/sample.h"
+
+km_status km_encode_table(km_context *ctx, km_arena *lasting, km_arena *arena, const km_data *data,
+                          const km_read_parameters *parameters, const char *kernel, km_needs needs, km_encoded *table)
+{
+    km_expression expression;
+    if (!data->rows)
+        return km_fail(ctx, KM_EDATA, "%s has no rows", data->heading.source);
+    table->data = data;
+    needs.default_kernel = !kernel;
+    if (kernel) {
+        KM_TRY(km_expression_parse(ctx, arena, kernel, &expression));
+        KM_TRY(km_expression_needs(ctx, arena, &expression, data, &needs));
+    }
+    KM_TRY(km_schema_infer(ctx, lasting, data, parameters, &needs, &table->schema, &table->selection));
+    KM_TRY(km_encoder_start(ctx, arena, &table->schema, data, parameters, &table->encoder));
+    KM_TRY(km_encoder_require(ctx, &table->encoder, data, table->selection));
+    if (!data->statistics) /* a sample's counts come later, from all the file's rows */
+        km_encoder_warn(ctx, &table->encoder);
+    KM_TRY(km_encode(ctx, arena, &table->encoder, data, table->selection, &table->points));
+    return table->schema.precomputed ? km_encode_serials(ctx, arena, data, table->selection, &table->points) : KM_OK;
+}
+
+static km_status find_groups(km_context *ctx, km_arena *arena, const km_encoded *table, const char *name,
+                             km_examples *examples)
+{
+    const km_selection selection = table->selection;
+    uint32_t *groups = km_alloc(arena, selection.count, sizeof *groups);
+    km_levels levels;
+    size_t column = 0;
+    KM_TRY(km_data_find(ctx, table->data, name, &column));
+    KM_TRY(km_levels_collect(ctx, arena, table->data, column, selection.rows, selection.count, &levels));
+    for (size_t i = 0; i < selection.count; i++) {
+        char message[KM_MESSAGE_SIZE];
+        groups[i] = km_levels_find_cell(&levels, table->data, selection.rows[i], column);
+        if (groups[i] == KM_NONE)
+            return km_fail(
+                ctx, KM_EDATA, "%s",
+                km_describe_cell(table->data, selection.rows[i], column, "is missing, and --group needs it", message));
+    }
+    examples->groups = groups;
+    examples->group_count = levels.count;
+    return KM_OK;
+}
+
+km_status km_table_examples(km_context *ctx, km_arena *arena, const km_encoded *table, const char *group,
+                            km_examples *examples)
+{
+    const km_data *data = table->data;
+    *examples = (km_examples){.source = data->heading.source,
+                              .schema = &table->schema,
+                              .points = &table->points,
+                              .libsvm_defaults = table->schema.sparse,
+                              .digest = data->statistics ? data->statistics->digest : 0};
+    KM_TRY(km_encode_targets(ctx, arena, &table->encoder, data, table->selection, &examples->targets));
+    return group ? find_groups(ctx, arena, table, group, examples) : KM_OK;
+}
+
+/* Whether every measure pools all the features with one weight, so that a wide one drowns the rest. */
+static bool pools_features(const km_program *program)
+{
+    bool pools = program->measure_count;
+    for (size_t m = 0; m < program->measure_count; m++) {
+        const km_node *node = program->measures[m].node;
+        pools &= !node->definition->object && !node->scope->features && !node->scope->weights;
+    }
+    return pools;
+}
+
+void km_check_scales(km_context *ctx, const km_encoded *table, const km_program *program)
+{
+    if (table->schema.scale == KM_SCALE_NONE && pools_features(program))
+        km_warn_of_uneven_scales(ctx, &table->schema, &table->points.numbers);
+}

@@ -1,0 +1,19 @@
+/* The parts of reports, and the names of columns, that several calls share. */
+#ifndef KM_TRAIN_DESCRIBE_H
+#define KM_TRAIN_DESCRIBE_H
+
+#include "io/report.h"
+#include "model/model.h"
+#include "select/score.h"
+
+/* What was read, and what is fitted to it. */
+void km_describe_task(km_report *report, const char *method, const char *kernel, const km_schema *schema);
+void km_describe_score(km_report *report, const km_score *score);
+
+/* Appends a header field for each output, after any that the line has: `stem` for a single one, and else with the names
+ * of its pair of classes, its class or its target. */
+void km_append_output_names(km_buffer *line, const km_output *output, const km_model *model, const char *stem);
+/* Appends the field stem_first_second. The last two may be NULL. */
+void km_append_name(km_buffer *line, const km_output *output, const char *stem, const char *first, const char *second);
+
+#endif

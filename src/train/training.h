@@ -1,0 +1,44 @@
+/* From examples and options to a model or a score. Tables and arrays both come this way. */
+#ifndef KM_TRAIN_TRAINING_H
+#define KM_TRAIN_TRAINING_H
+
+#include "io/report.h"
+#include "model/model.h"
+#include "options/options.h"
+#include "points/examples.h"
+#include "train/kernel_choice.h"
+
+/* Set the first four fields, and zero the rest. It must not move once it has started. */
+typedef struct {
+    km_context *ctx;
+    km_arena *lasting, *arena; /* for what a model keeps, and for the rest */
+    double started;            /* on km_now's clock, from when --max-time counts */
+
+    km_examples examples;
+    km_options options; /* less those that the method ignores; a search puts its choices here */
+    const km_method *method;
+    km_hyperparameters hyperparameters; /* of the kernel, in a search */
+    km_search_state search;
+    km_chosen_kernel kernel;
+    km_kernel_instance instance;
+    km_task task;
+} km_training;
+
+/* Chooses the method and the kernel, and makes the operator. With `searches`, what is not given is left open. */
+km_status km_training_start(km_training *training, const km_examples *examples, const km_options *options,
+                            bool searches);
+/* Takes in new values of the kernel's hyperparameters. */
+km_status km_training_rebind(km_training *training);
+/* Warns if the kernel is not positive semi-definite. */
+km_status km_check_kernel(const km_training *training);
+/* Whether the options ask for a search that holds rows out. */
+bool km_searches_by_folds(const km_options *options);
+
+/* fit.c. Refuses, before any work, a model that --model-format could not hold. */
+km_status km_check_model_format(const km_training *training);
+/* Searches, if the options ask, and then fits. The model's arena must be the training's lasting one. */
+km_status km_train(km_training *training, km_model *model);
+/* cross_validate.c. `held_out` is NULL, or gets the predicted values, or the class's number, at each point's origin. */
+km_status km_score_on_folds(km_training *training, double *held_out, km_report **report);
+
+#endif
