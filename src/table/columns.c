@@ -51,29 +51,37 @@ km_status km_levels_collect(km_context *ctx, km_arena *arena, const km_data *dat
     return km_arena_check(ctx, arena);
 }
 
-static size_t decode_graph(const char *text, uint32_t *items)
+km_status km_encode_graphs(km_context *ctx, km_arena *arena, const km_data *data, km_selection selection,
+                           km_sequences *graphs)
 {
-    size_t count = 0;
-    for (char *end = NULL; *text; text = end + (*end != '\0'))
-        items[count++] = (uint32_t)strtoul(text, &end, 10);
-    return count;
+    const km_sequences *all = &data->graphs;
+    size_t *starts = km_alloc(arena, selection.count + 1, sizeof *starts);
+    KM_TRY(km_arena_check(ctx, arena));
+    for (size_t i = 0; i < selection.count; i++)
+        starts[i + 1] = starts[i] + all->starts[selection.rows[i] + 1] - all->starts[selection.rows[i]];
+    uint32_t *items = km_alloc_raw(arena, starts[selection.count], sizeof *items);
+    KM_TRY(km_arena_check(ctx, arena));
+    for (size_t i = 0; i < selection.count; i++)
+        memcpy(items + starts[i], all->items + all->starts[selection.rows[i]],
+               (starts[i + 1] - starts[i]) * sizeof *items);
+    *graphs = (km_sequences){.starts = starts, .items = items};
+    return KM_OK;
 }
 
-km_status km_encode_objects(km_context *ctx, km_arena *arena, const km_data *data, size_t column, km_role role,
-                            km_selection selection, km_sequences *objects)
+km_status km_encode_strings(km_context *ctx, km_arena *arena, const km_data *data, size_t column,
+                            km_selection selection, km_sequences *strings)
 {
-    *objects = (km_sequences){.starts = km_alloc(arena, selection.count + 1, sizeof(size_t))};
-    KM_RESERVE(arena, objects->items, 0);
+    *strings = (km_sequences){.starts = km_alloc(arena, selection.count + 1, sizeof(size_t))};
+    KM_RESERVE(arena, strings->items, 0);
     KM_TRY(km_arena_check(ctx, arena));
     for (size_t i = 0; i < selection.count; i++) {
         KM_SCRATCH(scratch);
         char spare[KM_NUMBER_SIZE];
         const char *text = km_normalise(&scratch, km_data_cell(data, selection.rows[i], column, spare), false);
-        const size_t start = objects->starts[i];
-        if (!text || !KM_RESERVE(arena, objects->items, start + strlen(text)))
+        const size_t start = strings->starts[i];
+        if (!text || !KM_RESERVE(arena, strings->items, start + strlen(text)))
             return km_out_of_memory(ctx);
-        objects->starts[i + 1] =
-            start + (role == KM_ROLE_GRAPH ? decode_graph : km_decode_string)(text, objects->items + start);
+        strings->starts[i + 1] = start + km_decode_string(text, strings->items + start);
     }
     return KM_OK;
 }
@@ -85,7 +93,7 @@ km_status km_learn_alphabet(km_context *ctx, km_arena *arena, const km_data *dat
     km_sequences strings;
     km_buffer symbols = {.arena = arena};
     size_t largest = 0;
-    KM_TRY(km_encode_objects(ctx, &scratch, data, column, KM_ROLE_STRING, selection, &strings));
+    KM_TRY(km_encode_strings(ctx, &scratch, data, column, selection, &strings));
     for (size_t k = 0; k < strings.starts[selection.count]; k++)
         largest = km_max(largest, strings.items[k]);
     bool *seen = km_alloc(&scratch, largest + 1, sizeof *seen);

@@ -14,9 +14,12 @@ uint32_t km_levels_find_cell(const km_levels *levels, const km_data *data, size_
 /* The distinct symbols of a string column, in rising order. */
 km_status km_learn_alphabet(km_context *ctx, km_arena *arena, const km_data *data, size_t column,
                             km_selection selection, const char **alphabet);
-/* Encodes a column whose role is KM_ROLE_STRING or KM_ROLE_GRAPH. */
-km_status km_encode_objects(km_context *ctx, km_arena *arena, const km_data *data, size_t column, km_role role,
-                            km_selection selection, km_sequences *objects);
+/* The selected cells of a column, as sequences of code points. */
+km_status km_encode_strings(km_context *ctx, km_arena *arena, const km_data *data, size_t column,
+                            km_selection selection, km_sequences *strings);
+/* Copies the graphs of the selected rows, each of which must have one. */
+km_status km_encode_graphs(km_context *ctx, km_arena *arena, const km_data *data, km_selection selection,
+                           km_sequences *graphs);
 
 /* Some cells of a row as fields, with a comma after each. */
 void km_append_cells(km_buffer *line, const km_output *output, const km_data *data, size_t row, km_column_list columns);

@@ -94,7 +94,7 @@ const char *km_encoder_inspect(km_encoder *encoder, const km_data *data, size_t 
         if (column->role == KM_ROLE_CATEGORY && !missing &&
             km_levels_find_cell(&column->levels, data, row, source) == KM_NONE && !encoder->unseen++)
             km_describe_cell(data, row, source, "was not seen in training", encoder->first_unseen);
-        if (column->role == KM_ROLE_GRAPH && data->heading.declared[source] != KM_DECLARED_GRAPH)
+        if (column->role == KM_ROLE_GRAPH && !km_data_has_graph(data, row, source))
             return km_describe_cell(data, row, source, "is not a graph; give a TU folder", message);
     }
     return NULL;
@@ -228,9 +228,11 @@ km_status km_encode(km_context *ctx, km_arena *arena, const km_encoder *encoder,
         points->origins[i] = (uint32_t)km_data_origin(data, selection.rows[i]);
     for (size_t c = 0; c < schema->column_count; c++) {
         const km_column *column = &schema->columns[c];
-        if (column->role == KM_ROLE_STRING || column->role == KM_ROLE_GRAPH)
-            KM_TRY(km_encode_objects(ctx, arena, data, encoder->sources[c], column->role, selection,
+        if (column->role == KM_ROLE_STRING)
+            KM_TRY(km_encode_strings(ctx, arena, data, encoder->sources[c], selection,
                                      &points->objects[column->position]));
+        else if (column->role == KM_ROLE_GRAPH)
+            KM_TRY(km_encode_graphs(ctx, arena, data, selection, &points->objects[column->position]));
     }
     encoding job = {encoder, data, selection.rows, &points->numbers};
     return schema->sparse ? encode_sparse(ctx, arena, &job, selection.count)

@@ -7,43 +7,62 @@
 
 typedef struct {
     const km_graph_list *list;
-    uint32_t *positions;        /* each node's number within its graph */
-    km_buckets nodes, touching; /* by graph; and the ends, by node */
+    uint32_t *positions; /* each node's number within its graph */
+    km_buckets nodes;    /* grouped by graph */
+    km_buckets incident; /* indices into list->ends, grouped by node; the other end of k's edge is k ^ 1 */
 } collection;
 
-/* An edge counts once, whether it is listed one way, both ways or again. */
-static size_t append_neighbours(const collection *all, uint32_t node, km_buffer *text)
+/* Writes a node's neighbours in rising order, and returns their number. An edge counts once, however often and in
+ * whichever direction it is listed. `out` needs room for every listing. */
+static size_t list_neighbours(const collection *all, uint32_t node, uint32_t *out)
 {
-    uint32_t *others = all->touching.rows + all->touching.starts[node];
-    const size_t count = all->touching.starts[node + 1] - all->touching.starts[node];
+    const uint32_t *ends = all->incident.rows + all->incident.starts[node];
+    const size_t count = all->incident.starts[node + 1] - all->incident.starts[node];
     size_t distinct = 0;
     for (size_t k = 0; k < count; k++)
-        others[k] = all->positions[all->list->ends[others[k] ^ 1]];
-    qsort(others, count, sizeof *others, km_compare_indices);
+        out[k] = all->positions[all->list->ends[ends[k] ^ 1]];
+    qsort(out, count, sizeof *out, km_compare_indices);
     for (size_t k = 0; k < count; k++)
-        if (!k || others[k] != others[k - 1]) {
-            km_append(text, " %u", others[k]);
-            distinct++;
-        }
+        if (!distinct || out[k] != out[distinct - 1])
+            out[distinct++] = out[k];
     return distinct;
 }
 
+/* One graph as km_graph_at reads it: the node count, the labels, and the adjacency lists in CSR form.
+ * NULL if there is no memory. */
+static const uint32_t *build_sequence(km_arena *arena, const collection *all, size_t graph, size_t *length)
+{
+    const uint32_t *nodes = all->nodes.rows + all->nodes.starts[graph];
+    const size_t count = all->nodes.starts[graph + 1] - all->nodes.starts[graph], header = 2 + 2 * count;
+    size_t listed = 0;
+    for (size_t v = 0; v < count; v++)
+        listed += all->incident.starts[nodes[v] + 1] - all->incident.starts[nodes[v]];
+    uint32_t *items = km_alloc(arena, header + listed, sizeof *items);
+    if (!items)
+        return NULL;
+    uint32_t *labels = items + 1, *starts = labels + count, *neighbours = items + header;
+    items[0] = (uint32_t)count;
+    for (size_t v = 0; v < count; v++) {
+        labels[v] = all->list->labels[nodes[v]];
+        starts[v + 1] = starts[v] + (uint32_t)list_neighbours(all, nodes[v], neighbours + starts[v]);
+    }
+    *length = header + starts[count];
+    return items;
+}
+
+/* The cell shows the sequence in decimal. It is printed here because km_data_cell can neither allocate nor fail. */
 static km_status add_graph(km_context *ctx, const collection *all, size_t graph, km_data *data)
 {
     KM_SCRATCH(scratch);
-    km_buffer cells = {.arena = &scratch}, neighbours = {.arena = &scratch};
-    const uint32_t *nodes = all->nodes.rows + all->nodes.starts[graph];
-    const size_t count = all->nodes.starts[graph + 1] - all->nodes.starts[graph];
+    size_t length = 0;
+    const uint32_t *items = build_sequence(&scratch, all, graph, &length);
     const char *label = all->list->classes && all->list->classes[graph] ? all->list->classes[graph] : "";
+    km_buffer cells = {.arena = &scratch};
     km_append_bytes(&cells, label, strlen(label) + 1);
-    km_append(&cells, "%zu", count);
-    for (size_t v = 0; v < count; v++)
-        km_append(&cells, " %u", all->list->labels[nodes[v]]);
-    km_append(&cells, " 0");
-    for (size_t v = 0, end = 0; v < count; v++)
-        km_append(&cells, " %zu", end += append_neighbours(all, nodes[v], &neighbours));
-    km_append_bytes(&cells, neighbours.text, neighbours.length);
+    for (size_t k = 0; k < length; k++)
+        km_append(&cells, k ? " %u" : "%u", items[k]);
     KM_TRY(km_arena_check(ctx, &scratch));
+    KM_TRY(km_data_add_graph(ctx, data, items, length));
     const km_record row = {cells.text, cells.length, 2, (const uint32_t[]){0, (uint32_t)strlen(label) + 1}};
     return km_data_add_row(ctx, data, &row, graph + 1);
 }
@@ -62,7 +81,7 @@ km_status km_data_add_graphs(km_context *ctx, const km_graph_list *list, km_data
     collection all = {list, .positions = km_alloc(&scratch, list->nodes, sizeof(uint32_t))};
     KM_TRY(km_arena_check(ctx, &scratch));
     all.nodes = km_sort_by_key(&scratch, order, list->nodes, list->owners, list->graphs);
-    all.touching = km_sort_by_key(&scratch, order, 2 * list->edges, list->ends, list->nodes);
+    all.incident = km_sort_by_key(&scratch, order, 2 * list->edges, list->ends, list->nodes);
     KM_TRY(km_arena_check(ctx, &scratch));
     for (size_t k = 0; k < list->nodes; k++)
         all.positions[all.nodes.rows[k]] = (uint32_t)(k - all.nodes.starts[list->owners[all.nodes.rows[k]]]);

@@ -104,8 +104,7 @@ static bool adds_symbols(km_context *ctx, km_arena *arena, const km_data *piece,
     KM_SCRATCH(scratch);
     km_sequences string;
     bool added = false;
-    arena->failed |=
-        km_encode_objects(ctx, &scratch, piece, column, KM_ROLE_STRING, (km_selection){1, &row}, &string) != KM_OK;
+    arena->failed |= km_encode_strings(ctx, &scratch, piece, column, (km_selection){1, &row}, &string) != KM_OK;
     km_buffer symbol = {.arena = &scratch};
     for (size_t k = 0; !arena->failed && k < string.starts[1]; k++, symbol.length = 0) {
         km_buffer longer = {.arena = arena};

@@ -144,6 +144,27 @@ km_status km_data_add_row(km_context *ctx, km_data *data, const km_record *recor
     return KM_OK;
 }
 
+km_status km_data_add_graph(km_context *ctx, km_data *data, const uint32_t *items, size_t length)
+{
+    km_sequences *graphs = &data->graphs;
+    const size_t row = data->rows, start = row ? graphs->starts[row] : 0;
+    if (!KM_RESERVE(&data->arena, graphs->starts, row + 2) || !KM_RESERVE(&data->arena, graphs->items, start + length))
+        return km_out_of_memory(ctx);
+    if (length)
+        memcpy(graphs->items + start, items, length * sizeof *items);
+    graphs->starts[row] = start;
+    graphs->starts[row + 1] = start + length;
+    return KM_OK;
+}
+
+static km_status copy_graph(km_context *ctx, const km_data *from, size_t row, size_t column, km_data *to)
+{
+    if (column == KM_NONE || !km_data_has_graph(from, row, column))
+        return km_data_add_graph(ctx, to, NULL, 0);
+    const size_t *starts = from->graphs.starts;
+    return km_data_add_graph(ctx, to, from->graphs.items + starts[row], starts[row + 1] - starts[row]);
+}
+
 km_status km_data_copy_cells(km_context *ctx, const km_data *from, size_t row, const uint32_t *sources, km_data *to)
 {
     KM_SCRATCH(scratch);
@@ -159,6 +180,8 @@ km_status km_data_copy_cells(km_context *ctx, const km_data *from, size_t row, c
         to->numbers[to->rows * columns + c] = source == KM_NONE ? (double)NAN : km_data_number(from, row, source);
         starts[c] = (uint32_t)text.length;
         km_append_bytes(&text, cell, strlen(cell) + 1);
+        if (to->heading.declared[c] == KM_DECLARED_GRAPH)
+            KM_TRY(copy_graph(ctx, from, row, source, to));
     }
     KM_TRY(km_arena_check(ctx, &scratch));
     return km_data_add_row(ctx, to, &(km_record){text.text, text.length, columns, starts}, from->lines[row]);

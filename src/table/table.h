@@ -33,6 +33,9 @@ struct km_data {
     uint32_t *cell_starts;
     double *numbers; /* rows x columns; NaN where a cell is not a finite number */
     km_matrix features;
+    /* If a column is KM_DECLARED_GRAPH (one at most is), each row's graph, laid out as km_graph_at reads it. The cell's
+     * text is only what km_data_cell shows. The sequence is empty for a row pooled in from a file without graphs. */
+    km_sequences graphs;
     /* NULL, unless the rows are a sample of the file: each one's number there, from 0, and what all of them come to. */
     uint32_t *origins;
     const struct km_file_statistics *statistics;
@@ -42,6 +45,12 @@ struct km_data {
 static inline size_t km_data_origin(const km_data *data, size_t row)
 {
     return data->origins ? data->origins[row] : data->first_row + row;
+}
+
+static inline bool km_data_has_graph(const km_data *data, size_t row, size_t column)
+{
+    return data->heading.declared[column] == KM_DECLARED_GRAPH &&
+           data->graphs.starts[row + 1] > data->graphs.starts[row];
 }
 
 /* The memory that a row takes, besides its text. */
@@ -72,8 +81,10 @@ void km_data_release(km_data *data);
 void km_data_clear(km_data *data);
 /* Cells that the record lacks are empty. */
 km_status km_data_add_row(km_context *ctx, km_data *data, const km_record *record, size_t line);
-/* Adds a row's cells to a table with room for their numbers. `sources` is NULL, or for each of its columns the other's,
- * or KM_NONE. */
+/* Stores the graph of the row that is added next. */
+km_status km_data_add_graph(km_context *ctx, km_data *data, const uint32_t *items, size_t length);
+/* Appends a row of `from`, with its graph, to `to`, whose `numbers` must have room for it. Column c of `to` takes
+ * column sources[c], or is missing where that is KM_NONE. With no `sources`, the columns are the same. */
 km_status km_data_copy_cells(km_context *ctx, const km_data *from, size_t row, const uint32_t *sources, km_data *to);
 /* Marks a row as unusable, unless it is already. The message gains the file and line. Safe in parallel loops. */
 KM_PRINTF(4) void km_data_fault(km_context *ctx, km_data *data, size_t row, const char *format, ...);

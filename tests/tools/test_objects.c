@@ -3,6 +3,8 @@
 #include "support/shell.h"
 
 #include "base/random.h"
+#include "points/objects.h"
+#include "table/sample.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -277,6 +279,71 @@ static void every_method_takes_them(void **state)
     }
 }
 
+/* The unbiased estimate of MMD^2 between the two folders, with K counted here. */
+static void pooled_folders_keep_their_graphs(void **state)
+{
+    (void)state;
+    const double m = TRAIN, n = ALL - TRAIN;
+    double expected = 0;
+    for (size_t i = 0; i < ALL; i++)
+        for (size_t j = 0; j < i; j++) {
+            const double pairs = i < TRAIN ? m * (m - 1) : j >= TRAIN ? n * (n - 1) : -m * n;
+            expected += 2 * weisfeiler_lehman(&objects[i], &objects[j]) / pairs;
+        }
+    assert_near(number_at(json_in(run_ok("ktest mmd --json --kernel 'wl(2)' train test").out), "statistic"), expected,
+                1e-12);
+    write_file("words.csv", "label,graph\n0,7 7\n1,path\n");
+    run_refused("is not a graph", "ktest mmd --kernel 'wl(2)' train words.csv");
+    run_refused("is not a graph", "ktest mmd --kernel 'wl(2)' words.csv train");
+}
+
+static void assert_same_graph(km_graph graph, const object *o)
+{
+    assert_int_equal(graph.nodes, o->nodes);
+    for (size_t v = 0, k = 0; v < o->nodes; v++) {
+        assert_int_equal((int64_t)graph.labels[v] + INT32_MIN, o->labels[v]);
+        for (size_t u = 0; u < o->nodes; u++)
+            if (o->edges[v][u])
+                assert_int_equal(graph.neighbours[k++], u);
+        assert_int_equal(graph.starts[v + 1], k);
+    }
+}
+
+/* No tool samples a folder, which is read in one piece, so this calls the sampler. */
+static void sampled_rows_keep_their_graphs(void **state)
+{
+    (void)state;
+    KM_SCRATCH(scratch);
+    KM_DATA(sample);
+    km_context *ctx = km_context_create();
+    km_options *options = km_options_create();
+    km_data *whole = NULL;
+    assert_int_equal(km_data_read(ctx, "train", options, &whole), KM_OK);
+    sample.heading = whole->heading;
+    km_data_clear(&sample);
+    km_sampler sampler = {.table = &sample, .seed = 1, .wanted = TRAIN / 3};
+    const km_selection all = {TRAIN, km_iota(&scratch, TRAIN)};
+    assert_int_equal(km_sampler_offer(ctx, &sampler, whole, all, true), KM_OK);
+    assert_int_equal(km_sampler_settle(ctx, &sampler), KM_OK);
+    assert_in_range(sample.rows, 3, TRAIN - 1);
+    for (size_t i = 0; i < sample.rows; i++)
+        assert_same_graph(km_graph_at(&sample.graphs, i), &objects[km_data_origin(&sample, i)]);
+    km_arena_free(&sampler.arena);
+    km_data_free(whole);
+    km_options_free(options);
+    km_context_free(ctx);
+}
+
+/* A path of three nodes, whose edges are listed out of order and repeated, and a lone node. */
+static void a_graph_cell_shows_its_adjacency_lists(void **state)
+{
+    (void)state;
+    run_ok("mkdir g; cd g; printf '%%s\\n' 2,3 1,2 2,1 2,3 >G_A.txt; printf '%%s\\n' 1 1 1 2 >G_graph_indicator.txt;"
+           "printf '%%s\\n' a b >G_graph_labels.txt; printf '%%s\\n' 0 7 0 -1 >G_node_labels.txt");
+    const char *kept = run_ok("kfit -q g model && kpredict --keep graph g model | cut -d, -f1").out;
+    assert_string_equal(kept, "graph\n3 2147483648 2147483655 2147483648 0 1 3 4 1 0 2 1\n1 2147483647 0 0\n");
+}
+
 static void values_by_hand(void **state)
 {
     (void)state;
@@ -302,7 +369,11 @@ static void promoters_left_out_one_at_a_time(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(kernels_match_counting),
-                                       cmocka_unit_test(every_method_takes_them), cmocka_unit_test(values_by_hand),
+                                       cmocka_unit_test(every_method_takes_them),
+                                       cmocka_unit_test(pooled_folders_keep_their_graphs),
+                                       cmocka_unit_test(sampled_rows_keep_their_graphs),
+                                       cmocka_unit_test(a_graph_cell_shows_its_adjacency_lists),
+                                       cmocka_unit_test(values_by_hand),
                                        cmocka_unit_test(promoters_left_out_one_at_a_time)};
     return cmocka_run_group_tests(tests, write_objects, leave_folder);
 }
