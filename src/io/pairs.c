@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define BLANKS " \t"
@@ -12,37 +13,6 @@ size_t km_count_pairs(const char *text)
     for (size_t i = 0, length = strlen(text); i < length; i++)
         count += text[i] == ':';
     return count;
-}
-
-/* Heapsort, as it needs no memory. */
-static void sift(uint32_t *indices, double *values, size_t at, size_t count)
-{
-    const uint32_t index = indices[at];
-    const double value = values[at];
-    for (size_t child = 2 * at + 1; child < count; at = child, child = 2 * at + 1) {
-        child += child + 1 < count && indices[child + 1] > indices[child];
-        if (indices[child] <= index)
-            break;
-        indices[at] = indices[child];
-        values[at] = values[child];
-    }
-    indices[at] = index;
-    values[at] = value;
-}
-
-static void sort_pairs(uint32_t *indices, double *values, size_t count)
-{
-    for (size_t at = count / 2; at--;)
-        sift(indices, values, at, count);
-    while (count-- > 1) {
-        const uint32_t index = indices[count];
-        const double value = values[count];
-        indices[count] = indices[0];
-        values[count] = values[0];
-        indices[0] = index;
-        values[0] = value;
-        sift(indices, values, 0, count);
-    }
 }
 
 static bool reject(char problem[KM_PROBLEM_SIZE], const char *word, const char *reason)
@@ -75,8 +45,37 @@ static bool parse_pair(const char **text, uint32_t *index, double *value, char p
     return false;
 }
 
+static int compare_indices(const void *a, const void *b)
+{
+    const uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
+    return (x > y) - (x < y);
+}
+
+/* Sorts the pairs that were read from `text`. qsort cannot move two arrays together, so it sorts the indices, and the
+ * values are read again into their places. That needs no workspace, so it cannot run out of memory. */
+static bool sort_pairs(const char *text, uint32_t *indices, double *values, size_t count, char problem[KM_PROBLEM_SIZE])
+{
+    qsort(indices, count, sizeof *indices, compare_indices);
+    for (size_t k = 1; k < count; k++)
+        if (indices[k] == indices[k - 1]) {
+            snprintf(problem, KM_PROBLEM_SIZE, "index %u is repeated", indices[k]);
+            return false;
+        }
+    for (size_t k = 0; k < count; k++) {
+        uint32_t index = 0;
+        double value = 0;
+        text += strspn(text, BLANKS);
+        if (!parse_pair(&text, &index, &value, problem))
+            return false;
+        const uint32_t *place = bsearch(&index, indices, count, sizeof *indices, compare_indices);
+        values[place - indices] = value;
+    }
+    return true;
+}
+
 bool km_parse_pairs(const char *text, uint32_t *indices, double *values, size_t *count, char problem[KM_PROBLEM_SIZE])
 {
+    const char *const start = text;
     bool rising = true;
     size_t n = *count = 0;
     for (;; n++) {
@@ -92,13 +91,8 @@ bool km_parse_pairs(const char *text, uint32_t *indices, double *values, size_t 
         values[n] = value;
         rising = rising && (!n || index > indices[n - 1]);
     }
-    if (!rising)
-        sort_pairs(indices, values, n);
-    for (size_t k = 1; k < n && !rising; k++)
-        if (indices[k] == indices[k - 1]) {
-            snprintf(problem, KM_PROBLEM_SIZE, "index %u is repeated", indices[k]);
-            return false;
-        }
+    if (!rising && !sort_pairs(start, indices, values, n, problem))
+        return false;
     *count = n;
     return true;
 }
