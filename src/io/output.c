@@ -1,5 +1,10 @@
-/* A file is written with no name, and renamed over the old one when it is whole: even kill -9 leaves nothing behind.
- * Where the file system has no nameless files, it has a hidden name from the start. */
+/* A file is replaced atomically: a temporary file in its folder is renamed over it at the commit. The temporary file is
+ * made in one of two ways, and neither can stand in for the other.
+ *
+ * - With O_TMPFILE it has no name until the commit links it, just before the rename. So a process that is killed while
+ *   writing leaves no partial file, which no signal handler could ensure for SIGKILL.
+ * - Some file systems, such as NFS, lack O_TMPFILE, and the link needs /proc. There it has a hidden name from the
+ * start, and a killed process leaves that file behind. */
 #include "io/output.h"
 
 #include "base/text.h"
