@@ -58,6 +58,8 @@ km_status km_data_from_numbers(km_context *ctx, size_t rows, size_t columns, con
 {
     km_status status = begin(ctx, rows, data);
     status = status == KM_OK ? set_columns(ctx, *data, columns, names) : status;
+    if (status == KM_OK)
+        (*data)->heading.from_numbers = true;
     return conclude(ctx, status == KM_OK ? fill_numbers(ctx, *data, rows, values) : status, data);
 }
 

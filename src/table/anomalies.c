@@ -53,3 +53,14 @@ void km_warn_of_total(km_context *ctx, const km_data *data, km_selection selecti
     km_warn(ctx, "%s:%zu: the last row starts with \"%s\", and is used as data; if it sums the others, delete it",
             data->heading.source, data->lines[last], cell);
 }
+
+void km_report_row_counter(km_context *ctx, bool from_numbers, size_t column, const char *name)
+{
+    if (from_numbers)
+        km_warn(ctx,
+                "column %zu \"%.60s\" is left out: it seems to number the rows; the array API (km_arrays_dense) keeps "
+                "every column",
+                column + 1, name);
+    else
+        km_note(ctx, "column %zu \"%.60s\" is left out: it numbers the rows (rename it to keep it)", column + 1, name);
+}

@@ -179,8 +179,7 @@ static km_status type_feature(const inference *in, size_t c, bool only)
         return type_text(in, c, only);
     } else if (!only && !survey->fractional && km_counts_rows(in->data, c)) {
         column->role = KM_ROLE_IGNORED;
-        km_note(in->ctx, "column %zu \"%.60s\" is left out: it numbers the rows (rename it to keep it)", c + 1,
-                column->name);
+        km_report_row_counter(in->ctx, in->data->heading.from_numbers, c, column->name);
     }
     return KM_OK;
 }

@@ -1,5 +1,6 @@
 #include "table/pool.h"
 
+#include "table/anomalies.h"
 #include "table/survey.h"
 
 #include <math.h>
@@ -64,15 +65,17 @@ static km_status ignore_counters(km_context *ctx, const km_data *const files[2],
     km_column_list codes;
     KM_TRY(km_data_choose(ctx, list.arena, pooled, settings->categorical, &codes));
     for (size_t c = 0; c < pooled->heading.columns && pooled->heading.columns > 1; c++) {
-        bool counts = false;
+        bool counts = false, from_numbers = false;
         for (size_t side = 0; side < 2; side++)
-            counts |= sources[side][c] != KM_NONE && km_counts_rows(files[side], sources[side][c]);
+            if (sources[side][c] != KM_NONE && km_counts_rows(files[side], sources[side][c])) {
+                counts = true;
+                from_numbers |= files[side]->heading.from_numbers;
+            }
         for (size_t k = 0; k < codes.count; k++)
             counts &= codes.columns[k] != c;
         if (!counts || is_dispensable(settings, pooled->heading.names[c], c))
             continue;
-        km_note(ctx, "column %zu \"%.60s\" is left out: it numbers the rows (rename it to keep it)", c + 1,
-                pooled->heading.names[c]);
+        km_report_row_counter(ctx, from_numbers, c, pooled->heading.names[c]);
         km_append(&list, "%s%zu", list.length ? "," : "", c + 1);
     }
     if (list.length && settings->ignore)
@@ -113,8 +116,9 @@ km_status km_data_pool(km_context *ctx, const km_data *first, const km_data *sec
     km_append(&source, "%s or %s", a->source, b->source);
     KM_TRY(km_arena_check(ctx, &scratch));
     KM_TRY(km_arena_check(ctx, source.arena));
-    pooled->heading = (km_heading){source.text, .sparse = a->sparse, .binary = a->binary && b->binary,
-                                   .decimal_comma = a->decimal_comma};
+    pooled->heading =
+        (km_heading){source.text, .sparse = a->sparse, .binary = a->binary && b->binary,
+                     .from_numbers = a->from_numbers || b->from_numbers, .decimal_comma = a->decimal_comma};
     KM_TRY(unite_columns(ctx, files, settings, sources, pooled));
     km_data_clear(pooled);
     pooled->numbers = km_alloc(&pooled->arena, rows, pooled->heading.columns * sizeof *pooled->numbers);

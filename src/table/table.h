@@ -19,6 +19,7 @@ typedef struct {
     bool named;          /* the names came from the file */
     bool sparse;         /* libsvm's format: one column, the label, and `features` */
     bool binary;         /* numbers with no text behind them */
+    bool from_numbers;   /* made by km_data_from_numbers, or pooled from a table that was */
     bool decimal_comma;
 } km_heading;
 
