@@ -1,4 +1,4 @@
-/* The public calls that make data of arrays. In messages a row's number, from 1, stands for its line. */
+/* The public calls that build a table from arrays. Messages give a row's number, from 1, in place of a line number. */
 #include "table/graph_list.h"
 
 #include <math.h>
@@ -15,6 +15,7 @@ static km_status begin(km_context *ctx, size_t rows, km_data **data)
     return rows && rows <= KM_MAX_ROWS ? KM_OK : km_fail(ctx, KM_EDATA, "an array must have 1 to %d rows", KM_MAX_ROWS);
 }
 
+/* Turns the first faulty row into an error, and frees the table on any failure. */
 static km_status conclude(km_context *ctx, km_status status, km_data **data)
 {
     status = status == KM_OK ? km_data_check(ctx, *data) : status;
@@ -34,7 +35,7 @@ static km_status set_columns(km_context *ctx, km_data *data, size_t columns, con
                    : km_fail(ctx, KM_EDATA, "the array has no columns");
 }
 
-/* With no `values` all are missing. */
+/* If `values` is NULL, every cell is missing. */
 static km_status fill_numbers(km_context *ctx, km_data *data, size_t rows, const double *values)
 {
     const size_t columns = data->heading.columns;

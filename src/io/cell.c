@@ -55,13 +55,14 @@ static bool skip_mark(const char **text, const char *const *marks, size_t count)
     return false;
 }
 
-/* A number dressed for people: "$1,200.50", "12 %", "(5)". Dates and versions are not, having short inner groups. */
-static bool is_dressed_number(const char *text)
+/* Whether the text is a number with group separators, a currency sign or the like: "$1,200.50", "12 %", "(5)". Dates
+ * and version numbers do not match, since their inner groups do not have three digits. */
+static bool is_formatted_number(const char *text)
 {
-    static const char *const trimmings[] = {" ", "\u00a0", "\u202f", "+", "-", "\u2212", "$",
-                                            "€", "£",      "¥",      "%", "(", ")"};
+    static const char *const affixes[] = {" ", "\u00a0", "\u202f", "+", "-", "\u2212", "$",
+                                          "€", "£",      "¥",      "%", "(", ")"};
     static const char *const group_marks[] = {",", ".", "'", " ", "_", "\u00a0", "\u202f", "\u2009", "\u2019"};
-    while (skip_mark(&text, trimmings, KM_COUNT(trimmings)))
+    while (skip_mark(&text, affixes, KM_COUNT(affixes)))
         continue;
     size_t digits = strspn(text, DIGITS);
     if (!digits)
@@ -76,7 +77,7 @@ static bool is_dressed_number(const char *text)
         if (digits != 3)
             break;
     }
-    while (*text != '+' && skip_mark(&text, trimmings, KM_COUNT(trimmings))) /* "3+" is a category */
+    while (*text != '+' && skip_mark(&text, affixes, KM_COUNT(affixes))) /* "3+" is a category */
         continue;
     return !*text;
 }
@@ -93,7 +94,7 @@ const char *km_cell_flaw(const char *text)
         return "is too large for a double";
     if (is_one_of(text, errors, KM_COUNT(errors)))
         return "is a spreadsheet's error, not a number; mend the formula, or leave the cell empty";
-    if (!is_dressed_number(text))
+    if (!is_formatted_number(text))
         return NULL;
     if (!isnan(km_cell_number(text, true)))
         return "is not a number; remove thousands separators, or give --decimal , for a decimal comma";

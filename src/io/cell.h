@@ -8,8 +8,8 @@
 double km_cell_number(const char *text, bool decimal_comma);
 /* Empty, NA, N/A, NaN, null or ?, in any letter case. */
 bool km_cell_missing(const char *text);
-/* For a cell that is not a number but stands where one was meant, such as "1,200", "#DIV/0!" or "inf": what is wrong
- * with it, to follow the cell in a message. NULL for an ordinary word. */
+/* For a malformed number, such as "1,200", "#DIV/0!" or "inf": what is wrong with it, worded to follow the cell in a
+ * message. NULL for an ordinary word. */
 const char *km_cell_flaw(const char *text);
 /* Whether the cell, such as "1,234", could as well be a whole number with `mark` between its thousands. */
 bool km_cell_could_be_grouped(const char *text, char mark);

@@ -16,30 +16,31 @@ typedef struct {
     size_t start, end;
 } queue;
 
-/* Bytes pass from `raw` through inflate to `plain`, and through iconv to `text`; a stage not in use is skipped.
- * gzread would do the first step, but it waits for a full buffer, and a co-process never sends one. */
+/* Bytes pass from `raw` through inflate to `plain`, and through iconv to `text`; a stage not in use is skipped. gzread
+ * is not used because it blocks until its buffer is full, which would deadlock with a program that writes one row and
+ * waits for the answer. */
 struct km_input {
     km_arena arena;
     const char *name, *encoding;
     int descriptor;
     km_span given; /* what is left to read, if there is no descriptor */
-    bool ended, zipped, inside_instance, after_cr;
+    bool ended, zipped, inside_member, after_cr;
     z_stream zip;
     iconv_t converter;
     queue raw, plain, text, *out;
-    size_t line, scanned; /* `scanned` unread bytes are known to end no line */
+    size_t line, scanned; /* the first `scanned` unread bytes hold no line end */
 };
 
-static size_t waiting(const queue *q)
+static size_t queued(const queue *q)
 {
     return q->end - q->start;
 }
 
 static bool make_room(km_input *input, queue *q, size_t room)
 {
-    if (q->start > waiting(q)) {
-        memmove(q->bytes, q->bytes + q->start, waiting(q));
-        *q = (queue){q->bytes, 0, waiting(q)};
+    if (q->start > queued(q)) {
+        memmove(q->bytes, q->bytes + q->start, queued(q));
+        *q = (queue){q->bytes, 0, queued(q)};
     }
     return KM_RESERVE(&input->arena, q->bytes, q->end + room + 1);
 }
@@ -74,40 +75,40 @@ static km_status read_raw(km_context *ctx, km_input *input)
     return KM_OK;
 }
 
-/* Inflates all of `raw`: at most about a thousand times BLOCK. */
+/* Inflates all of `raw`, which may span gzip members. Deflate's ratio bounds the output at about 1000 BLOCKs. */
 static km_status unzip(km_context *ctx, km_input *input)
 {
     z_stream *zip = &input->zip;
     zip->next_in = (Bytef *)input->raw.bytes + input->raw.start;
-    zip->avail_in = (uInt)waiting(&input->raw);
+    zip->avail_in = (uInt)queued(&input->raw);
     input->raw.start = input->raw.end;
     do {
         if (!make_room(input, &input->plain, BLOCK))
             return km_out_of_memory(ctx);
-        input->inside_instance = input->inside_instance || zip->avail_in;
+        input->inside_member = input->inside_member || zip->avail_in;
         zip->next_out = (Bytef *)input->plain.bytes + input->plain.end;
         zip->avail_out = BLOCK;
         const int result = inflate(zip, Z_NO_FLUSH);
         extend(&input->plain, BLOCK - zip->avail_out);
         if (result == Z_STREAM_END) {
-            input->inside_instance = false;
+            input->inside_member = false;
             inflateReset(zip);
         } else if (result != Z_OK && result != Z_BUF_ERROR) {
             return km_fail(ctx, KM_EDATA, "%s: the gzip stream is damaged: %s", input->name, zip->msg ? zip->msg : "");
         }
     } while (zip->avail_in || !zip->avail_out);
-    if (input->ended && input->inside_instance)
+    if (input->ended && input->inside_member)
         return km_fail(ctx, KM_EDATA, "%s: the gzip stream is cut short", input->name);
     return KM_OK;
 }
 
 static km_status convert(km_context *ctx, km_input *input, queue *from)
 {
-    const size_t room = 16 * waiting(from) + 16;
+    const size_t room = 16 * queued(from) + 16;
     if (!make_room(input, &input->text, room))
         return km_out_of_memory(ctx);
     char *source = from->bytes + from->start, *target = input->text.bytes + input->text.end;
-    size_t unread = waiting(from), unused = room;
+    size_t unread = queued(from), unused = room;
     const bool failed = iconv(input->converter, &source, &unread, &target, &unused) == (size_t)-1;
     if (failed && (errno != EINVAL || input->ended)) /* EINVAL: the rest of a character is yet to come */
         return km_fail(ctx, KM_EDATA, "%s is not valid %s text; check --encoding", input->name, input->encoding);
@@ -147,9 +148,9 @@ static km_status start(km_context *ctx, km_input *input, km_file file, const cha
                            encoding);
         input->encoding = encoding;
     }
-    while (!input->ended && waiting(&input->raw) < 2)
+    while (!input->ended && queued(&input->raw) < 2)
         KM_TRY(read_raw(ctx, input));
-    if (waiting(&input->raw) >= 2 && !memcmp(input->raw.bytes, "\x1f\x8b", 2)) {
+    if (queued(&input->raw) >= 2 && !memcmp(input->raw.bytes, "\x1f\x8b", 2)) {
         if (inflateInit2(&input->zip, MAX_WBITS + 16) != Z_OK)
             return km_out_of_memory(ctx);
         input->zipped = true;
@@ -191,12 +192,12 @@ size_t km_input_line_number(const km_input *input)
 
 static km_span unread_bytes(const km_input *input)
 {
-    return (km_span){input->out->bytes + input->out->start, waiting(input->out)};
+    return (km_span){input->out->bytes + input->out->start, queued(input->out)};
 }
 
 km_status km_input_peek(km_context *ctx, km_input *input, size_t least, km_span *bytes)
 {
-    while (waiting(input->out) < least && !input->ended)
+    while (queued(input->out) < least && !input->ended)
         KM_TRY(fill(ctx, input));
     *bytes = unread_bytes(input);
     return KM_OK;
@@ -220,8 +221,8 @@ km_status km_input_refuse_long_line(km_context *ctx, const km_input *input, size
                    input->name, input->line + ahead + 1, KM_MAX_LINE >> 20);
 }
 
-/* Reads until `scanned` reaches the end of a line or of the input; without `patient`, only while there is more. */
-static km_status scan_line(km_context *ctx, km_input *input, bool patient, bool *found)
+/* Reads until `scanned` reaches the end of a line or of the input. Unless `blocking`, stops when no more is ready. */
+static km_status scan_line(km_context *ctx, km_input *input, bool blocking, bool *found)
 {
     for (*found = false;;) {
         km_span bytes = unread_bytes(input);
@@ -235,7 +236,7 @@ static km_status scan_line(km_context *ctx, km_input *input, bool patient, bool 
             return km_input_refuse_long_line(ctx, input, 0);
         *found = input->scanned < bytes.length || input->ended;
         const bool may_be_crlf = *found && !input->ended && !strcmp(bytes.text + input->scanned, "\r");
-        if (*found ? !may_be_crlf || km_input_idle(input) : !patient && km_input_idle(input))
+        if (*found ? !may_be_crlf || km_input_idle(input) : !blocking && km_input_idle(input))
             return KM_OK;
         KM_TRY(fill(ctx, input));
     }

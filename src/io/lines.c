@@ -66,8 +66,10 @@ km_status km_write_lines(km_context *ctx, km_output *output, size_t rows, size_t
                          const void *argument)
 {
     KM_SCRATCH(scratch);
-    const size_t piece_count = 16 * ctx->threads;
-    formatting job = {writer, argument, 0, km_pieces(1024, km_max(width, 1)),
+    /* Several tasks a thread balance the load, and small ones bound the text that is held before it is written. */
+    enum { TASKS_PER_THREAD = 16, NUMBERS_PER_TASK = 1024 };
+    const size_t piece_count = TASKS_PER_THREAD * ctx->threads;
+    formatting job = {writer, argument, 0, km_pieces(NUMBERS_PER_TASK, km_max(width, 1)),
                       km_alloc(&scratch, piece_count, sizeof(piece))};
     KM_TRY(km_arena_check(ctx, &scratch));
     km_status status = KM_OK;

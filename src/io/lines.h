@@ -8,7 +8,7 @@
 /* Appends line `row`, with its line end. Called from several threads, under KM_C_LOCALE. */
 typedef void km_line_writer(const void *argument, size_t row, km_buffer *line);
 
-/* Formats lines on all threads, and writes them in order. `width` is about how many numbers a line has. */
+/* Formats lines on all threads, and writes them in order. `width`, roughly the numbers in a line, sizes the tasks. */
 km_status km_write_lines(km_context *ctx, km_output *output, size_t rows, size_t width, km_line_writer *writer,
                          const void *argument);
 /* Ends one line, and writes it. */

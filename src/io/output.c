@@ -23,7 +23,7 @@ enum { MOST_LINKS = 41 }; /* more than Linux follows */
 struct km_output {
     FILE *stream;
     bool replaces, has_name, terminal;
-    char *buffer; /* if it stays in memory */
+    char *buffer; /* for an output in memory */
     size_t size;
     int failure; /* errno of the first failed write */
     char name[PATH_MAX], target[PATH_MAX], hidden[PATH_MAX + 64];
@@ -40,7 +40,8 @@ static bool is_open_as(const struct stat *file, int descriptor)
     return !fstat(descriptor, &open_file) && open_file.st_dev == file->st_dev && open_file.st_ino == file->st_ino;
 }
 
-/* A link is written through, not replaced. realpath would fail where its file does not exist yet. */
+/* Resolves symbolic links, so that the rename replaces the target and not the link. realpath would fail on a link whose
+ * target does not exist yet. */
 static bool follow_links(km_output *output)
 {
     char link[PATH_MAX];

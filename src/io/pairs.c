@@ -33,7 +33,7 @@ static bool parse_pair(const char **text, uint32_t *index, double *value, char p
         return reject(problem, word, "has an index past the limit of 2147483647");
     *index = (uint32_t)number;
     *value = km_scan_number(at + 1, text);
-    if (!number && at[1] == '?') { /* libsvm's README writes a test row's serial so */
+    if (!number && at[1] == '?') { /* libsvm's README gives test rows the serial 0:? */
         *value = 0;
         *text = at + 2;
     }

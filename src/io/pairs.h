@@ -13,7 +13,7 @@ static inline bool km_is_blank(char c)
 
 /* An upper bound on the number of pairs in a text. */
 size_t km_count_pairs(const char *text);
-/* Reads pairs into rising order of index, zeros too. False if one is wrong, which `problem` then says.
+/* Parses pairs, keeping zero values, and sorts them by index. On a bad pair, returns false and fills in `problem`.
  * Needs KM_C_LOCALE. */
 bool km_parse_pairs(const char *text, uint32_t *indices, double *values, size_t *count, char problem[KM_PROBLEM_SIZE]);
 

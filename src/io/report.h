@@ -1,4 +1,5 @@
-/* Builds reports. A value that could not be made is NULL, and spoils the report that it is put in. */
+/* Builds JSON reports. A value whose allocation failed is NULL. Putting it in a report marks the report as failed, so
+ * that one check at km_report_hand_over is enough. */
 #ifndef KM_IO_REPORT_H
 #define KM_IO_REPORT_H
 
@@ -9,7 +10,7 @@
 #include <jansson.h>
 
 struct km_report {
-    json_t *root; /* NULL once spoilt */
+    json_t *root; /* NULL after a failed allocation */
     char *text;
 };
 

@@ -5,7 +5,7 @@
 #include "io/lines.h"
 #include "table/table.h"
 
-#define KM_HEADER SIZE_MAX /* the row of a table's names */
+#define KM_HEADER SIZE_MAX /* as a row number, selects the column names */
 
 /* The values in these rows, sorted: as numbers if all are numbers, else by bytes. Missing cells have none. */
 km_status km_levels_collect(km_context *ctx, km_arena *arena, const km_data *data, size_t column, const uint32_t *rows,
@@ -21,7 +21,7 @@ km_status km_encode_strings(km_context *ctx, km_arena *arena, const km_data *dat
 km_status km_encode_graphs(km_context *ctx, km_arena *arena, const km_data *data, km_selection selection,
                            km_sequences *graphs);
 
-/* Some cells of a row as fields, with a comma after each. */
+/* Appends the listed cells of a row as CSV fields, with a comma after each. */
 void km_append_cells(km_buffer *line, const km_output *output, const km_data *data, size_t row, km_column_list columns);
 
 #endif

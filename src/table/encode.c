@@ -141,7 +141,7 @@ static void put(km_matrix *out, size_t i, size_t feature, double value)
         out->values[i * out->columns + feature] = value;
 }
 
-/* Sparse output must be filled in order, so by one call. */
+/* Sparse rows must be appended in order, so for sparse output one call must cover all the rows. */
 static km_status encode_cells(void *argument, size_t first, size_t last, size_t worker)
 {
     const encoding *job = argument;
@@ -169,17 +169,20 @@ static km_status encode_cells(void *argument, size_t first, size_t last, size_t 
 static km_status encode_table(km_context *ctx, km_arena *arena, encoding *job, size_t count)
 {
     const km_schema *schema = job->encoder->schema;
-    size_t filled = 0; /* non-zeros in a row, at most */
+    enum { CELLS_PER_TASK = 65536 }; /* enough work to outweigh scheduling it */
+    size_t filled = 0;               /* non-zeros in a row, at most */
     for (size_t c = 0; c < schema->column_count; c++)
         filled += schema->columns[c].role <= KM_ROLE_CATEGORY;
+    /* One-hot columns are stored sparse once they leave a wide row under a quarter full. */
     const bool sparse = schema->features > 4 * filled + 32;
     *job->out = sparse ? km_matrix_sparse(arena, count, schema->features, count * filled)
                        : km_matrix_dense(arena, count, schema->features);
     KM_TRY(km_arena_check(ctx, arena));
-    return km_parallel(ctx, count, sparse ? count : 65536 / km_max(schema->column_count, 1), encode_cells, job);
+    return km_parallel(ctx, count, sparse ? count : CELLS_PER_TASK / km_max(schema->column_count, 1), encode_cells,
+                       job);
 }
 
-/* Merges a row with the scaled indices, since scaling makes their absent zeros count. */
+/* Scales a sparse row. Every scaled index gets an entry, since centring makes an absent zero non-zero. */
 static void scale_sparse_row(const km_schema *schema, km_row row, km_matrix *out)
 {
     size_t k = 0;

@@ -24,7 +24,7 @@ void km_encoder_warn(km_context *ctx, const km_encoder *encoder);
 /* The rows must have passed inspection. */
 km_status km_encode(km_context *ctx, km_arena *arena, const km_encoder *encoder, const km_data *data,
                     km_selection selection, km_points *points);
-/* Gives training points of a precomputed kernel their serials. */
+/* For a precomputed kernel, sets each training point's serial: its column in the given matrix. */
 km_status km_encode_serials(km_context *ctx, km_arena *arena, const km_data *data, km_selection selection,
                             km_points *points);
 

@@ -8,6 +8,7 @@
 #include <math.h>
 #include <string.h>
 
+/* A target of whole numbers with more distinct values than this is guessed to be for regression. */
 enum { MOST_GUESSED_CLASSES = 50 };
 
 typedef struct {
@@ -125,7 +126,7 @@ static km_status collect_levels(const inference *in, km_arena *arena, size_t col
     return km_levels_collect(in->ctx, arena, in->data, column, in->selection->rows, in->selection->count, levels);
 }
 
-/* `only` says that the file has no other candidate for a feature. */
+/* Gives a text column its role. `only` says that no other column could be a feature. */
 static km_status type_text(const inference *in, size_t c, bool only)
 {
     KM_SCRATCH(scratch);
@@ -276,7 +277,7 @@ static const char *choose_scale(const km_heading *heading, const km_settings *se
     return needs->scale_tables && !heading->sparse && !heading->binary ? "standard" : "none";
 }
 
-/* Gives the roles that do not depend on the cells. */
+/* Starts the schema, with the roles that follow from the options and the header alone. */
 static km_status begin(inference *in)
 {
     const km_heading *heading = &in->data->heading;

@@ -14,13 +14,13 @@ typedef struct {
     bool all_strings;    /* every text column is a string */
     bool default_kernel; /* if free text is the only feature, it is a string */
     const char *only;    /* NULL, or a list of the only columns to use; then none is a target */
-    const bool *strings; /* NULL, or for each column whether it is one */
+    const bool *strings; /* NULL, or for each column whether the kernel reads it as a string */
 } km_needs;
 
 /* Works out the schema, and says what it guessed. Rows with no target or no weight are not selected. */
 km_status km_schema_infer(km_context *ctx, km_arena *arena, const km_data *data, const km_settings *settings,
                           const km_needs *needs, km_schema *schema, km_selection *selection);
-/* Only finds the target, the weight and the ignored columns, and says nothing. */
+/* Finds only the target, the weight and the ignored columns, with no notes or warnings. */
 km_status km_schema_outline(km_context *ctx, km_arena *arena, const km_data *data, const km_settings *settings,
                             km_target_use target, km_schema *schema);
 /* Whether a header cell is one of the names that mark the target. */

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-/* `column` is its place in the pooled table. */
+/* Whether a column may be absent from one file, being a target or ignored. `column` is its pooled position. */
 static bool is_dispensable(const km_settings *settings, const char *name, size_t column)
 {
     KM_SCRATCH(scratch);
@@ -18,6 +18,7 @@ static bool is_dispensable(const km_settings *settings, const char *name, size_t
            (!scratch.failed && ((*name && strcasestr(lists.text, item.text)) || strstr(lists.text, number.text)));
 }
 
+/* The other file's matching column: by name where both have names, else by position. KM_NONE if there is none. */
 static uint32_t counterpart(const km_heading *own, size_t column, const km_heading *other)
 {
     if (own->named && other->named && *own->names[column])
@@ -26,7 +27,8 @@ static uint32_t counterpart(const km_heading *own, size_t column, const km_headi
                                                                                                : KM_NONE;
 }
 
-/* The first file's columns, and then any that only the second has. `sources` gets each file's column for each. */
+/* Gives the pooled table the first file's columns, then any that only the second has. Pooled column c is column
+ * sources[side][c] of that file, or KM_NONE. */
 static km_status unite_columns(km_context *ctx, const km_data *const files[2], const km_settings *settings,
                                uint32_t *const sources[2], km_data *pooled)
 {
@@ -84,7 +86,7 @@ static km_status ignore_counters(km_context *ctx, const km_data *const files[2],
     return km_arena_check(ctx, list.arena);
 }
 
-/* `sources` is NULL for the columns as they are, and `skipped` for all the rows. */
+/* Appends the rows that are not `skipped`, which may be NULL. `sources` is as for km_data_copy_cells. */
 static km_status add_rows(km_context *ctx, const km_data *from, const uint32_t *sources, const bool *skipped,
                           km_data *pooled)
 {

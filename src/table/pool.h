@@ -7,7 +7,8 @@
  * number the rows need not be in both. The last kind is added to the settings' --ignore. */
 km_status km_data_pool(km_context *ctx, const km_data *first, const km_data *second, km_settings *settings,
                        km_data *pooled);
-/* The rows of a table, not sparse, that have every cell in two lists of columns. It borrows the table's heading. */
+/* Copies the rows of a dense table that have no missing cell in either list of columns. The copy borrows the
+ * heading. */
 km_status km_data_complete_rows(km_context *ctx, const km_data *table, const char *const lists[2], km_data *complete);
 
 #endif

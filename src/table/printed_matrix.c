@@ -3,16 +3,16 @@
 #include <float.h>
 #include <string.h>
 
-/* Past this many, errors of computation may outweigh those of printing. */
+/* With more significant digits than this, the error of computing an entry may exceed that of printing it. */
 enum { MOST_PRINTED_DIGITS = 12 };
 
 /* How the cells were printed. */
 typedef struct {
-    size_t digits, decimals; /* the most that any has: significant ones, and after the point */
-    bool single;             /* each could be a float, to the digits that it shows */
+    size_t digits, decimals; /* the most significant digits, and decimal places, in any cell */
+    bool single;             /* every cell equals some float, to the digits that it shows */
 } style;
 
-/* Returns what the cell's last digit is worth. */
+/* Adds a cell to the style. Returns the place value of its last digit. */
 static double read_style(const char *cell, style *seen)
 {
     const size_t length = strcspn(cell, "eE"), point = strcspn(cell, ".,"),
@@ -41,10 +41,11 @@ km_status km_candidate_from_table(km_context *ctx, km_arena *arena, const km_dat
         const double unit = table->heading.binary ? 0 : read_style(km_data_cell(table, row, column, text), &seen);
         seen.single &= fabs(value) < FLT_MAX && fabs(value - (double)(float)value) <= 0.51 * unit;
     }
-    /* Whoever computed it lost a few last bits too. */
+    /* Relative error: a few ulps of the precision that it was computed in, or the rounding in print if larger. */
     matrix->relative = fmax(seen.single ? 4 * (double)FLT_EPSILON : 16 * DBL_EPSILON,
                             table->heading.binary ? 0 : km_half_last_digit(seen.digits));
-    /* With %f, or after rounding, no cell has more decimals than the largest, whose digits are the most. */
+    /* Fixed-point printing (%f) gives an absolute error of half the last place. It is assumed where no cell has more
+     * decimals than the largest entry has room for; under %g, small entries would have more. */
     double largest = 0;
     for (size_t k = 0; k < count * count; k++)
         largest = fmax(largest, fabs(matrix->values[k]));

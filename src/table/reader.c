@@ -46,6 +46,7 @@ km_status km_reader_line(km_context *ctx, km_reader *reader, km_span *line)
     return reader->cut ? KM_OK : km_input_line(ctx, reader->input, line);
 }
 
+/* Recognises, by their magic bytes, files that are often given as data by mistake. */
 static km_status refuse_foreign(km_context *ctx, const km_reader *reader, km_span sample)
 {
     static const struct {
@@ -83,7 +84,8 @@ static km_status skip_preamble(km_context *ctx, km_reader *reader)
     return KM_OK;
 }
 
-/* Blank lines, and the comments of ARFF and FASTA, which may as well stand above a table. */
+/* Whether the sample has only blank lines and ARFF or FASTA comments. These may also precede a table, so they do not
+ * identify the format. */
 static bool tells_nothing(km_span sample, const km_schema *expected)
 {
     while (sample.length) {

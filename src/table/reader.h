@@ -7,7 +7,7 @@
 
 typedef struct {
     const char *name;
-    /* From the first whole lines of a file. NULL for a format that is a folder. */
+    /* Whether a file with these first lines has this format. NULL for a format that is a folder. */
     bool (*recognise)(km_span sample, const km_schema *expected);
     /* Reads what stands before the rows, and sets the columns. */
     km_status (*open)(km_context *ctx, km_reader *reader);
@@ -23,7 +23,7 @@ struct km_reader {
     const km_settings *settings;
     const km_schema *expected; /* may be NULL */
     bool streaming;
-    size_t piece_rows, piece_bytes; /* what a piece holds at most, but for its last row */
+    size_t piece_rows, piece_bytes; /* a piece ends with the row that reaches either limit */
     bool cut;                       /* the last piece ended before the input did */
     km_input *input;                /* NULL for a folder */
     const km_format *format;
@@ -42,7 +42,8 @@ static inline void km_reader_drop(km_reader *const *reader)
 /* With `streaming`, km_reader_next gives pieces; without, everything at once. Free the reader even on failure. */
 km_status km_reader_start(km_context *ctx, km_file file, const km_settings *settings, const km_schema *expected,
                           bool streaming, km_reader **reader);
-/* The first whole lines: plenty, or when streaming as many as have come, but `least` unless the input ends. */
+/* Peeks at the first whole lines: enough to guess the layout, or when streaming those that have arrived. Waits for
+ * `least` lines unless the input ends first. */
 km_status km_reader_sample(km_context *ctx, km_reader *reader, size_t least, km_span *sample, size_t *lines);
 /* The next line of this piece; empty when the piece is large enough, or the input has paused or ended. */
 km_status km_reader_line(km_context *ctx, km_reader *reader, km_span *line);

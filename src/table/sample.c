@@ -34,6 +34,7 @@ static km_status append(km_context *ctx, km_data *to, const km_data *from, size_
     return from->heading.sparse ? append_features(ctx, to, km_matrix_row(&from->features, row)) : KM_OK;
 }
 
+/* Adds a row that stays in the sample whatever its priority. */
 static km_status keep(km_context *ctx, km_sampler *sampler, const km_data *piece, size_t row)
 {
     const size_t origin = km_data_origin(piece, row);
@@ -42,7 +43,8 @@ static km_status keep(km_context *ctx, km_sampler *sampler, const km_data *piece
     return append(ctx, sampler->table, piece, row);
 }
 
-/* Whether a row has index 0 or the largest index, where none before it did. */
+/* Whether a sparse row is the first to use index 0, or raises the largest index to that of its piece. Also adds the row
+ * to the digest. */
 static bool widens_indices(km_sampler *sampler, const km_data *piece, size_t row)
 {
     const km_row features = piece->heading.sparse ? km_matrix_row(&piece->features, row) : (km_row){0};
@@ -85,8 +87,9 @@ km_status km_sampler_offer(km_context *ctx, km_sampler *sampler, const km_data *
         else if (eligible && is_drawn(sampler, km_data_origin(piece, row)))
             KM_TRY(append(ctx, sampler->table, piece, row));
     }
-    const bool crowded = 2 * sampler->table->rows > 3 * sampler->wanted + 2 * sampler->kept.count;
-    return crowded ? km_sampler_settle(ctx, sampler) : KM_OK;
+    /* The threshold falls as rows arrive. Pruning only at 1.5 times the wanted size amortises the copying. */
+    const bool oversized = 2 * sampler->table->rows > 3 * sampler->wanted + 2 * sampler->kept.count;
+    return oversized ? km_sampler_settle(ctx, sampler) : KM_OK;
 }
 
 static bool adds_level(km_arena *arena, const km_data *piece, size_t row, size_t column, km_levels *levels)
@@ -123,19 +126,19 @@ km_status km_sampler_review(km_context *ctx, km_arena *arena, km_sampler *sample
                             km_selection selection, km_schema *schema)
 {
     for (const uint32_t *row = selection.rows; row < selection.rows + selection.count; row++) {
-        bool surprising = false;
+        bool extends_schema = false;
         for (size_t c = 0; c < schema->column_count && !arena->failed; c++) {
             km_column *column = &schema->columns[c];
             if (column->role == KM_ROLE_CATEGORY)
-                surprising |= adds_level(arena, piece, *row, c, &column->levels);
+                extends_schema |= adds_level(arena, piece, *row, c, &column->levels);
             else if (column->role == KM_ROLE_STRING)
-                surprising |= adds_symbols(ctx, arena, piece, *row, c, &column->alphabet);
+                extends_schema |= adds_symbols(ctx, arena, piece, *row, c, &column->alphabet);
             else if (column->role == KM_ROLE_TARGET && schema->classes.count && schema->classes.count <= KM_MAX_CLASSES)
-                surprising |= adds_level(arena, piece, *row, c, &schema->classes);
+                extends_schema |= adds_level(arena, piece, *row, c, &schema->classes);
         }
         KM_TRY(km_arena_check(ctx, arena));
         const double priority = km_row_priority(sampler->seed, km_data_origin(piece, *row));
-        if (surprising)
+        if (extends_schema)
             KM_TRY(keep(ctx, sampler, piece, *row));
         else if (priority >= sampler->filled_to && priority < threshold(sampler))
             KM_TRY(append(ctx, sampler->table, piece, *row));

@@ -1,5 +1,5 @@
-/* Stands in for a file that is too large to hold: a random sample of its rows, with any others that bear on its schema,
- * and a file statistics of all. The schema that follows from the two is that of the whole file. */
+/* Stands in for a file that is too large to hold: a random sample of its rows, any other rows that affect its schema,
+ * and statistics of all its rows. Together they give the schema that the whole file would. */
 #ifndef KM_TABLE_SAMPLE_H
 #define KM_TABLE_SAMPLE_H
 
@@ -9,35 +9,36 @@
 
 typedef struct km_file_statistics {
     const km_column_sketch *sketches; /* for each column */
-    uint64_t digest;                  /* of every row */
-    size_t rows;                      /* that take part; this and the rest are 0 until the sample has a schema */
+    uint64_t digest;                  /* a hash of every row */
+    size_t rows;                      /* in the fit; this and the fields below are 0 until there is a schema */
     km_dropped targetless, incomplete;
     km_measurements measured;
 } km_file_statistics;
 
-/* Set the first three fields, and zero the rest. The table's heading is the caller's to give. */
+/* Keeps the rows whose km_row_priority is below wanted / eligible, so the sample does not depend on how the file is cut
+ * into pieces. Set the first three fields and the table's heading, and zero the rest. */
 typedef struct {
     km_data *table;
     double seed;
-    size_t wanted; /* rows of least km_row_priority, about */
+    size_t wanted; /* the expected size of the random sample */
     km_arena arena;
     size_t seen, eligible; /* rows of the file, and those that the sample is drawn from */
-    double filled_to;      /* the priority below which the table has every such row */
+    double filled_to;      /* the table has every eligible row of lower priority than this */
     km_dictionary kept;    /* the numbers of the rows that stay whatever their priority */
     km_column_sketch *sketches;
-    uint64_t digest; /* of sparse features */
+    uint64_t digest; /* a hash of the sparse features */
     bool zero_based;
 } km_sampler;
 
-/* Offers a piece, of which the selected rows are eligible. The first cell of each kind in a column keeps its row, and
- * with `last` so does the last. */
+/* Samples the selected rows of the file's next piece. Some rows are kept whatever their priority: the first, any that
+ * km_column_sketch_add finds new, any that widens the range of sparse indices, and with `last` the final one. */
 km_status km_sampler_offer(km_context *ctx, km_sampler *sampler, const km_data *piece, km_selection selection,
                            bool last);
-/* In a later pass, adds the selected rows that are due since `eligible` was lowered; and those that have a class, a
- * category or a symbol which the schema lacks, and adds that to it. */
+/* For later passes over the file. Adds the selected rows that enter the sample now that `eligible` is lower. Also adds
+ * any row with a class, category or symbol that the schema lacks, and extends the schema with it. */
 km_status km_sampler_review(km_context *ctx, km_arena *arena, km_sampler *sampler, const km_data *piece,
                             km_selection selection, km_schema *schema);
-/* Leaves the table with the rows that it is due, in the file's order. */
+/* Drops duplicates and the rows that have fallen out of the sample, and sorts the rest into the file's order. */
 km_status km_sampler_settle(km_context *ctx, km_sampler *sampler);
 
 #endif

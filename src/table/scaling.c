@@ -7,18 +7,21 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Gathered in two passes. Sums run over halves and shares of the range, so that no finite data overflows them. */
+/* The first pass finds the range and the mean, and the second the variance. So that no finite data overflows, values
+ * are halved before they are subtracted, and deviations are divided by the range before they are squared:
+ *
+ *     half_mean = mean / 2,    squares = sum_i ((x_i - mean) / (high - low))^2 */
 typedef struct km_moments {
     double low, high, half_mean, squares;
     size_t count;
 } moments;
 
-static void first_pass(moments *m, double value, double times)
+static void first_pass(moments *m, double value, double multiplicity)
 {
     m->low = m->count && m->low < value ? m->low : value;
     m->high = m->count && m->high > value ? m->high : value;
-    m->count += (size_t)times;
-    m->half_mean += (value / 2 - m->half_mean) * (times / (double)m->count);
+    m->count += (size_t)multiplicity;
+    m->half_mean += (value / 2 - m->half_mean) * (multiplicity / (double)m->count);
 }
 
 static double half_range(const moments *m)
@@ -26,18 +29,18 @@ static double half_range(const moments *m)
     return m->high / 2 - m->low / 2;
 }
 
-static void second_pass(moments *m, double value, double times)
+static void second_pass(moments *m, double value, double multiplicity)
 {
     const double share = half_range(m) > 0 ? (value / 2 - m->half_mean) / half_range(m) : 0;
-    m->squares += times * share * share;
+    m->squares += multiplicity * share * share;
 }
 
-static double deviation(const moments *m, size_t rows)
+static double standard_deviation(const moments *m, size_t rows)
 {
     return half_range(m) * (2 * sqrt(m->squares / (double)rows));
 }
 
-/* The moments of each column, or with `used` of each used column. NaN is no value; an absent sparse entry is 0. */
+/* The moments of each column, or with `used` of each used column. NaN is skipped; an absent sparse entry is 0. */
 static moments *measure(km_arena *arena, const km_matrix *matrix, const km_used_columns *used, km_selection selection,
                         bool with_squares)
 {
@@ -64,11 +67,15 @@ static km_scaling choose_scaling(const char *scale, const moments *m, size_t row
     if (!strcmp(scale, "none"))
         return (km_scaling){0, 1};
     const km_scaling scaling = !strcmp(scale, "minmax") ? (km_scaling){m->low / 2 + m->high / 2, half_range(m)}
-                                                        : (km_scaling){2 * m->half_mean, deviation(m, rows)};
+                                                        : (km_scaling){2 * m->half_mean, standard_deviation(m, rows)};
     return scaling.scale > 0 ? scaling : (km_scaling){m->low, 1};
 }
 
-/* Chan, Golub and LeVeque's rule: the squares gain the part that lies between the two means. */
+/* The pairwise update of Chan, Golub and LeVeque, for sums of squared deviations S:
+ *
+ *     S = S_a + S_b + (mean_b - mean_a)^2 n_a n_b / (n_a + n_b)
+ *
+ * Each term is rescaled to the merged range. */
 static moments merged(moments a, moments b)
 {
     if (!a.count || !b.count)
@@ -109,7 +116,7 @@ km_status km_measure_columns(km_context *ctx, km_arena *arena, const km_data *da
     return km_arena_check(ctx, &scratch);
 }
 
-/* `rows` of the data are scaled at a time. */
+/* Centring fills in the zeros of sparse data, so this fails unless `rows` dense rows fit in memory. */
 static km_status learn_sparse(km_context *ctx, km_arena *arena, const km_data *data, size_t rows,
                               const km_measurements *measured, km_schema *schema)
 {
@@ -142,7 +149,7 @@ km_status km_learn_scaling(km_context *ctx, km_arena *arena, const km_data *data
     KM_TRY(measured.rows ? KM_OK : km_measure_columns(ctx, &scratch, data, selection, schema, &measured));
     if (schema->sparse)
         return learn_sparse(ctx, arena, data, selection.count, &measured, schema);
-    /* A filled-in cell sits at the mean: it adds a row, and no square. */
+    /* A missing cell is imputed with the mean, so it counts as a row but adds nothing to the variance. */
     for (size_t c = 0; c < measured.indices.count && measured.moments; c++)
         if (schema->columns[c].role == KM_ROLE_NUMBER) {
             schema->columns[c].mean = 2 * measured.moments[c].half_mean;
@@ -154,7 +161,9 @@ km_status km_learn_scaling(km_context *ctx, km_arena *arena, const km_data *data
 void km_warn_of_uneven_scales(km_context *ctx, const km_schema *schema, const km_matrix *features)
 {
     KM_SCRATCH(scratch);
-    const size_t sample = km_min(features->rows, 1000);
+    /* At this ratio of standard deviations, the other features make up 1/400 of a squared distance. */
+    enum { SAMPLE_ROWS = 1000, DOMINANT_RATIO = 20 };
+    const size_t sample = km_min(features->rows, SAMPLE_ROWS);
     uint32_t *rows = km_alloc(&scratch, sample, sizeof *rows);
     for (size_t i = 0; rows && i < sample; i++)
         rows[i] = (uint32_t)(i * features->rows / sample);
@@ -167,14 +176,14 @@ void km_warn_of_uneven_scales(km_context *ctx, const km_schema *schema, const km
     double widest = 0, rest = 0;
     size_t feature = 0;
     for (size_t c = 0; all && c < (some.starts ? used.count : some.columns); c++) {
-        const double standard_deviation = deviation(&all[c], sample);
-        rest = hypot(rest, fmin(standard_deviation, widest));
-        if (standard_deviation > widest) {
-            widest = standard_deviation;
+        const double sd = standard_deviation(&all[c], sample);
+        rest = hypot(rest, fmin(sd, widest));
+        if (sd > widest) {
+            widest = sd;
             feature = used.columns ? used.columns[c] : c;
         }
     }
-    if (!(rest > 0 && widest > 20 * rest))
+    if (!(rest > 0 && widest > DOMINANT_RATIO * rest))
         return;
     char name[80];
     snprintf(name, sizeof name, "%zu", feature);

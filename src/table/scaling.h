@@ -4,17 +4,18 @@
 
 #include "table/infer.h"
 
-/* The range, mean and spread of each column, or of each index that sparse rows use. It starts as {0}. */
+/* The range, mean and variance of each column, or of each index that sparse rows use. It starts as {0}. */
 typedef struct {
     size_t rows;
     km_dictionary indices;
     struct km_moments *moments;
 } km_measurements;
 
-/* Takes in what schema->scale needs of the selected rows of one piece of a file. */
+/* Accumulates the moments that schema->scale needs, over the selected rows of one piece of a file. */
 km_status km_measure_columns(km_context *ctx, km_arena *arena, const km_data *data, km_selection selection,
                              const km_schema *schema, km_measurements *measured);
-/* Fills them in for schema->scale, from the selected rows, or for a sample from its file statistics. */
+/* Sets the schema's means and scalings from the selected rows, or for a sample from the statistics of its whole
+ * file. */
 km_status km_learn_scaling(km_context *ctx, km_arena *arena, const km_data *data, km_selection selection,
                            km_schema *schema);
 /* Warns if one feature varies so much more than the rest that distances and dot products see it alone. */

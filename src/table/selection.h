@@ -12,7 +12,7 @@ typedef struct {
 /* Drops the rows that have no target, if one is needed, and those of weight 0. */
 km_status km_drop_unusable(km_context *ctx, const km_data *data, const km_schema *schema, bool needs_target,
                            km_selection *selection, km_dropped *targetless);
-/* Drops those that lack a feature, if --missing says so. */
+/* With --missing drop, drops the rows that lack a feature. */
 void km_drop_incomplete(const km_data *data, const km_schema *schema, const km_settings *settings,
                         km_selection *selection, km_dropped *incomplete);
 

@@ -7,7 +7,7 @@
 
 enum { NUMBER = 1, FRACTION = 2, WORD = 4, SECOND_VALUE = 8 };
 
-bool km_column_sketch_add(km_column_sketch *sketches, const km_data *data, size_t row, size_t column)
+bool km_column_sketch_add(km_column_sketch *sketch, const km_data *data, size_t row, size_t column)
 {
     char spare[KM_NUMBER_SIZE];
     const double number = km_data_number(data, row, column);
@@ -17,30 +17,34 @@ bool km_column_sketch_add(km_column_sketch *sketches, const km_data *data, size_
         const char *word = km_data_cell(data, row, column, spare);
         if (km_cell_missing(word))
             return false;
-        sketches->flawed += km_cell_flaw(word) != NULL;
+        sketch->flawed += km_cell_flaw(word) != NULL;
         for (hash = 1; *word; word++)
             hash = km_mix(hash + (unsigned char)*word);
     }
-    ++*(isnan(number) ? &sketches->words : &sketches->numbers);
-    sketches->first = sketches->kinds ? sketches->first : hash;
-    sketches->digest = km_mix(sketches->digest + hash + km_data_origin(data, row));
-    uint8_t *longest = &sketches->sketch[hash % KM_SKETCH_SIZE];
-    *longest = (uint8_t)km_max(*longest, (size_t)__builtin_clzll(hash | KM_SKETCH_SIZE) + 1);
-    kinds |= hash != sketches->first ? SECOND_VALUE : 0U;
-    const bool fresh = kinds & ~sketches->kinds;
-    sketches->kinds |= kinds;
-    return fresh;
+    ++*(isnan(number) ? &sketch->words : &sketch->numbers);
+    sketch->first = sketch->kinds ? sketch->first : hash;
+    sketch->digest = km_mix(sketch->digest + hash + km_data_origin(data, row));
+    /* The low bits of the hash choose a register, which keeps the most leading zeros, plus one, of the other bits. */
+    uint8_t *rank = &sketch->registers[hash % KM_SKETCH_SIZE];
+    *rank = (uint8_t)km_max(*rank, (size_t)__builtin_clzll(hash | KM_SKETCH_SIZE) + 1);
+    kinds |= hash != sketch->first ? SECOND_VALUE : 0U;
+    const bool new_kind = kinds & ~sketch->kinds;
+    sketch->kinds |= kinds;
+    return new_kind;
 }
 
-/* The estimate is good to about 7%, from 1000 values on. Of fewer, the sample has nearly all. */
-void km_column_sketch_correct(const km_column_sketch *sketches, km_survey *survey)
+/* HyperLogLog's raw estimate is alpha m^2 / sum_k 2^-register_k, for m registers. It is biased at counts below a few
+ * times m, so those are not reported; the sample then holds nearly every value anyway. */
+void km_column_sketch_correct(const km_column_sketch *sketch, km_survey *survey)
 {
+    enum { MIN_RELIABLE_COUNT = 1000 };
+    const double alpha = 0.718; /* 0.7213 / (1 + 1.079 / m) */
     double sum = 0;
     for (size_t k = 0; k < KM_SKETCH_SIZE; k++)
-        sum += ldexp(1, -sketches->sketch[k]);
-    const double distinct = 0.718 * KM_SKETCH_SIZE * KM_SKETCH_SIZE / sum;
-    survey->numbers = sketches->numbers;
-    survey->words = sketches->words;
-    survey->flawed = sketches->flawed;
-    survey->distinct = distinct > 1000 ? (size_t)distinct : 0;
+        sum += ldexp(1, -sketch->registers[k]);
+    const double distinct = alpha * KM_SKETCH_SIZE * KM_SKETCH_SIZE / sum;
+    survey->numbers = sketch->numbers;
+    survey->words = sketch->words;
+    survey->flawed = sketch->flawed;
+    survey->distinct = distinct > MIN_RELIABLE_COUNT ? (size_t)distinct : 0;
 }

@@ -1,21 +1,22 @@
-/* What one pass over a file has seen of a column, in constant memory. It starts as {0}. */
-#ifndef KM_DATA_SKETCHES_H
-#define KM_DATA_SKETCHES_H
+/* A summary of one column over a whole file, built in one pass and constant memory. It starts as {0}. */
+#ifndef KM_TABLE_SKETCH_H
+#define KM_TABLE_SKETCH_H
 
 #include "table/survey.h"
 
-enum { KM_SKETCH_SIZE = 256 };
+enum { KM_SKETCH_SIZE = 256 }; /* m registers give a standard error of 1.04 / sqrt(m), here 6.5% */
 
 typedef struct km_column_sketch {
-    size_t numbers, words, flawed; /* as in km_survey */
-    unsigned kinds;
-    uint64_t first, digest;         /* hashes of the first cell, and of all in their order */
-    uint8_t sketch[KM_SKETCH_SIZE]; /* HyperLogLog's registers */
+    size_t numbers, words, flawed;     /* as in km_survey */
+    unsigned kinds;                    /* bit set of the kinds of cell seen so far */
+    uint64_t first, digest;            /* hashes of the first cell, and of all in their order */
+    uint8_t registers[KM_SKETCH_SIZE]; /* HyperLogLog's, for counting distinct values */
 } km_column_sketch;
 
-/* Takes in a cell, and says whether it is the first of its kind: a number, a fraction, a word, or a second value. */
-bool km_column_sketch_add(km_column_sketch *sketches, const km_data *data, size_t row, size_t column);
-/* Puts the whole file's counts in the survey of a sample. */
-void km_column_sketch_correct(const km_column_sketch *sketches, km_survey *survey);
+/* Adds a cell. True if it is the first number, the first fraction or the first word, or the first cell to differ from
+ * the first. A sample must keep such a row, since it can change the type of the column. */
+bool km_column_sketch_add(km_column_sketch *sketch, const km_data *data, size_t row, size_t column);
+/* Replaces the counts in a sample's survey with those of the whole file. */
+void km_column_sketch_correct(const km_column_sketch *sketch, km_survey *survey);
 
 #endif

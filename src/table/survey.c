@@ -7,6 +7,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    STRAY_ONE_IN = 5,    /* words in fewer than one cell in this many are taken for mistakes in a column of numbers */
+    MAX_CHANCE_RUN = 20, /* a measurement might count up through this many rows by chance */
+    MAX_FEW_LEVELS = 20, /* up to this many values are categories, however few rows there are */
+};
+
 static void survey_word(const km_data *data, uint32_t row, size_t column, km_survey *survey)
 {
     char spare[KM_NUMBER_SIZE];
@@ -41,7 +47,7 @@ km_status km_survey_check(km_context *ctx, const km_data *data, size_t column, c
                           bool must_be_numbers)
 {
     const size_t filled = survey->numbers + survey->words, plain_words = survey->words - survey->flawed;
-    const bool stray = 5 * plain_words < filled || (plain_words == 1 && filled > 1);
+    const bool stray = STRAY_ONE_IN * plain_words < filled || (plain_words == 1 && filled > 1);
     if (!survey->words || !(stray || must_be_numbers))
         return KM_OK;
     char message[KM_MESSAGE_SIZE];
@@ -72,8 +78,8 @@ bool km_counts_rows(const km_data *data, size_t column)
     KM_SCRATCH(scratch);
     const size_t rows = data->rows;
     const bool named = data->heading.named;
-    /* With no header, only a long run 1, 2, 3, ... in front tells an id from a measurement. */
-    if (named ? rows < 2 || !named_like_id(data->heading.names[column]) : rows <= 20 || column != 0)
+    /* With no header there is no name to go by, so only a first column that counts up from 0 or 1 is an id. */
+    if (named ? rows < 2 || !named_like_id(data->heading.names[column]) : rows <= MAX_CHANCE_RUN || column != 0)
         return false;
     double *values = km_alloc(&scratch, rows, sizeof *values);
     for (size_t i = 0; values && i < rows; i++) {
@@ -93,5 +99,6 @@ bool km_counts_rows(const km_data *data, size_t column)
 
 bool km_nearly_unique(const km_levels *levels, const km_survey *survey)
 {
-    return levels->count > 20 && 2 * km_max(levels->count, survey->distinct) > survey->numbers + survey->words;
+    return levels->count > MAX_FEW_LEVELS &&
+           2 * km_max(levels->count, survey->distinct) > survey->numbers + survey->words;
 }

@@ -86,7 +86,7 @@ static km_status name_column(km_context *ctx, km_data *data, size_t column, cons
         return km_fail(ctx, KM_EDATA, "%s:%zu: the name \"%.60s\" is not UTF-8; give --encoding, such as windows-1252",
                        heading->source, line, given);
     snprintf(number, sizeof number, "%zu", column + 1);
-    snprintf(key, sizeof key, "\n%zu", column + 1); /* what no typed name can be */
+    snprintf(key, sizeof key, "\n%zu", column + 1); /* the key of an unnamed column; no typed name matches it */
     const char *name = trimmed(arena, given);
     const char *folded = name && *name ? km_normalise(arena, name, true) : key;
     heading->names[column] = name && (*name || heading->named) ? name : trimmed(arena, number);
@@ -235,10 +235,11 @@ static km_status convert_rows(void *argument, size_t first, size_t last, size_t 
 
 km_status km_data_convert(km_context *ctx, km_data *data)
 {
+    enum { CELLS_PER_TASK = 16384 }; /* enough work to outweigh scheduling it */
     const size_t columns = data->heading.columns;
     data->numbers = km_alloc_raw(&data->arena, data->rows, columns * sizeof *data->numbers);
     KM_TRY(km_arena_check(ctx, &data->arena));
-    return km_parallel(ctx, data->rows, 16384 / km_max(columns, 1), convert_rows, &(conversion){ctx, data});
+    return km_parallel(ctx, data->rows, CELLS_PER_TASK / km_max(columns, 1), convert_rows, &(conversion){ctx, data});
 }
 
 km_status km_data_check(km_context *ctx, const km_data *data)
@@ -284,7 +285,7 @@ km_status km_data_choose(km_context *ctx, km_arena *arena, const km_data *data, 
     *chosen = (km_column_list){0, km_alloc(arena, list ? strlen(list) : 0, sizeof(uint32_t))};
     KM_TRY(km_arena_check(ctx, arena));
     while (list && *list) {
-        /* A name may itself hold commas, so the longest run that is a name wins. */
+        /* A name may contain commas, so take the longest prefix of the list that names a column. */
         size_t length = strcspn(list, ","), column = 0;
         char *name = km_clone_text(&scratch, list, strnlen(list, length + 200));
         KM_TRY(km_arena_check(ctx, &scratch));

@@ -15,10 +15,10 @@ typedef struct {
     size_t columns;
     const char **names;
     km_declared *declared;
-    km_dictionary index; /* folded names, in column order */
+    km_dictionary index; /* case-folded names, in column order */
     bool named;          /* the names came from the file */
     bool sparse;         /* libsvm's format: one column, the label, and `features` */
-    bool binary;         /* numbers with no text behind them */
+    bool binary;         /* cells hold numbers and no text, as in npy files and arrays */
     bool from_numbers;   /* made by km_data_from_numbers, or pooled from a table that was */
     bool decimal_comma;
 } km_heading;
@@ -37,7 +37,8 @@ struct km_data {
     /* If a column is KM_DECLARED_GRAPH (one at most is), each row's graph, laid out as km_graph_at reads it. The cell's
      * text is only what km_data_cell shows. The sequence is empty for a row pooled in from a file without graphs. */
     km_sequences graphs;
-    /* NULL, unless the rows are a sample of the file: each one's number there, from 0, and what all of them come to. */
+    /* Both NULL unless the rows are a sample: each row's number in the file, from 0, and statistics of the whole
+     * file. */
     uint32_t *origins;
     const struct km_file_statistics *statistics;
 };
@@ -89,7 +90,7 @@ km_status km_data_add_graph(km_context *ctx, km_data *data, const uint32_t *item
 km_status km_data_copy_cells(km_context *ctx, const km_data *from, size_t row, const uint32_t *sources, km_data *to);
 /* Marks a row as unusable, unless it is already. The message gains the file and line. Safe in parallel loops. */
 KM_PRINTF(4) void km_data_fault(km_context *ctx, km_data *data, size_t row, const char *format, ...);
-/* Marks a row whose binary number in this column is infinite, and makes that missing. */
+/* For an infinity in binary data: marks the row as unusable, and replaces the value with NaN. */
 void km_data_reject_infinity(km_context *ctx, km_data *data, size_t row, size_t column);
 /* Fills in `numbers` from the text, on all threads. */
 km_status km_data_convert(km_context *ctx, km_data *data);
@@ -113,7 +114,7 @@ static inline double km_data_number(const km_data *data, size_t row, size_t colu
     return data->numbers[row * data->heading.columns + column];
 }
 
-/* Words `file:line: column "name": "cell" problem`. Returns `out`. */
+/* Formats `file:line: column "name": "cell" problem`. Returns `out`. */
 char *km_describe_cell(const km_data *data, size_t row, size_t column, const char *problem, char out[KM_MESSAGE_SIZE]);
 /* The same for a cell that should have been a number. */
 char *km_describe_non_number(const km_data *data, size_t row, size_t column, char out[KM_MESSAGE_SIZE]);

@@ -147,7 +147,7 @@ static const char *split_dense(arff_state *state, size_t columns, km_span line)
     return c < columns ? "fewer values than attributes" : at_end(line) ? NULL : "more values than attributes";
 }
 
-/* An absent value is 0, which for a nominal attribute is its first. */
+/* Splits a sparse row. An absent value is 0, which for a nominal attribute means its first declared value. */
 static const char *split_sparse(arff_state *state, size_t columns, km_span line)
 {
     for (size_t c = 0; c < columns; c++) {

@@ -61,7 +61,7 @@ static km_status read_header(km_context *ctx, km_reader *reader, size_t width)
     return km_data_set_columns(ctx, reader->data, width, names, number);
 }
 
-/* A co-process may have sent only a title so far. */
+/* Reads more lines until the layout is clear. A program that writes to a pipe may have sent only a title so far. */
 static km_status await_layout(km_context *ctx, km_reader *reader, km_layout *layout)
 {
     const km_schema *expected = reader->expected;
@@ -106,7 +106,7 @@ static km_status open_table(km_context *ctx, km_reader *reader)
                          : km_data_set_columns(ctx, reader->data, layout.width, NULL, 0);
 }
 
-/* Cells with a comma or a point, and how many of those cannot be whole numbers with a thousands separator. */
+/* Numbers with a point [0] or a comma [1]; and those where it must be a decimal mark, not a thousands separator. */
 typedef struct {
     size_t marked[2], decimal[2];
 } mark_counts;
@@ -128,7 +128,7 @@ static mark_counts count_marks(const km_data *data)
     return counts;
 }
 
-/* The mark that most cells prove is the file's. A cell with the other one is then no number, and gets an error. */
+/* Takes the decimal mark that most unambiguous cells use. A cell with the other mark is then not a number. */
 static void settle_decimal_mark(km_context *ctx, csv_state *state, km_data *data)
 {
     const mark_counts counts = count_marks(data);

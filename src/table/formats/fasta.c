@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-/* A record is whole only when the next one starts, so it may wait here between pieces. */
+/* The record being read. It ends only when the next one starts, so it may carry over to the next piece. */
 typedef struct {
     km_buffer label, sequence;
     size_t line; /* of its header; 0 if there is none yet */

@@ -6,6 +6,7 @@
 #include <math.h>
 #include <string.h>
 
+/* The guesses see MOST_RECORDS rows at most, and stop sooner once they have both enough rows and enough bytes. */
 enum { MOST_RECORDS = 200, ENOUGH_RECORDS = 16, ENOUGH_BYTES = 16384 };
 
 typedef enum { MISSING, NUMBER, WORD } cell_kind;
@@ -95,7 +96,7 @@ static void split_sample(km_arena *arena, km_span sample, reading *in)
             keep_row(arena, in, &splitter.record, first, comment);
     }
     km_splitter_end(&splitter);
-    if (in->comments == in->count && (in->count > 2 || !in->expected)) /* then they are data, such as colours */
+    if (in->comments == in->count && (in->count > 2 || !in->expected)) /* all "comments": data such as #ff0000 */
         for (; in->comments; in->comments--)
             in->rows[in->comments - 1].comment = false;
 }
@@ -119,7 +120,7 @@ static void consider_width(reading *in, size_t width)
         return;
     for (size_t i = in->comments; i < in->count; i++)
         fitting += fits(&in->rows[i], width);
-    /* Among equals: the model's width, then any but 1, then the first row's, less its trailing separator. */
+    /* Ties go to the model's width, then to any width but 1, then to the first row's without a trailing separator. */
     const bool preferred = in->width == 1 || (is_expected_width(in, width) && !is_expected_width(in, in->width));
     if (fitting > in->fitting || (fitting == in->fitting && preferred)) {
         in->width = width;
@@ -138,8 +139,9 @@ static void find_width(reading *in)
             in->numeric_share += (double)in->rows[i].numbers / (double)(in->width * in->fitting);
 }
 
-/* How well the separator explains the sample: rows of one width, and cells that are numbers. */
-static double merit(const reading *in)
+/* Scores a separator from 0 to 2: the fraction of rows that have the common width, plus the fraction of their cells
+ * that are numbers. It is 0 if too few rows agree. */
+static double split_score(const reading *in)
 {
     const size_t rows = in->count - in->comments;
     if (in->width < 2 || 3 * in->fitting < rows || (in->fitting < 2 && rows > 2))
@@ -193,11 +195,11 @@ static reading *best_reading(km_arena *arena, km_span sample, const km_settings 
     for (const char *separator = "\t;| "; best && *separator; separator++) {
         /* Spaces also stand inside text, so they separate only where nothing else yields a number. */
         if (*separator == ' '
-                ? merit(best) > 0 && best->numeric_share > 0 && (best->separator != ',' || best->width > 2)
+                ? split_score(best) > 0 && best->numeric_share > 0 && (best->separator != ',' || best->width > 2)
                 : !memchr(sample.text, *separator, sample.length))
             continue;
         reading *other = read_with(arena, sample, *separator, settings, expected);
-        if (!other || merit(other) > merit(best) + (*separator == ' ' ? 0.1 : 0))
+        if (!other || split_score(other) > split_score(best) + (*separator == ' ' ? 0.1 : 0))
             best = other;
     }
     return best;
@@ -222,7 +224,7 @@ static bool names_expected_columns(const reading *in, const sample_row *row)
     return row->numbers ? found == needed : 2 * found > needed;
 }
 
-/* What the rows below say of one cell of a possible header. */
+/* For a cell of a possible header: whether the column below is mostly numbers, and whether it repeats the cell. */
 typedef struct {
     bool numeric, recurs;
 } column_below;
@@ -293,7 +295,7 @@ static bool header_follows(const reading *in, size_t top)
     return false;
 }
 
-/* Words where the model needs numbers, and not its columns' names. */
+/* Whether a row has no numbers although the model needs some, and is not the model's header either. */
 static bool is_foreign_to_model(const reading *in, const sample_row *row)
 {
     return in->expected && in->expected->named && expects_numbers(in->expected) && !row->numbers &&
@@ -311,7 +313,7 @@ static bool is_preamble(const reading *in, size_t top)
         return false;
     if (lone_text || (2 * row->numbers <= row->cells && header_follows(in, top)))
         return true;
-    /* Words one cell short or over are more likely a faulty header than a title, and get an error. */
+    /* A row of words within one cell of the width is more likely a faulty header than a title, so it is kept. */
     const bool near_width = row->record.count + 1 >= in->width && row->filled <= in->width + 1;
     return row->record.count && 2 * row->numbers < row->cells && !near_width && in->fitting > 1;
 }
@@ -337,7 +339,7 @@ km_status km_find_layout(km_context *ctx, km_span sample, const km_settings *set
     layout->header = settings->header;
     if (!settings->header && !settings->no_header && in->width && fits(first, in->width))
         layout->header = is_header(in, top, &layout->header_certain);
-    /* A header of plain words sets the width, if only because it is all there is to go by. */
+    /* A header that is wider than the rows sets the width, so that the short rows are the ones reported. */
     if (layout->header && first->filled > layout->width)
         layout->width = first->filled;
     return KM_OK;

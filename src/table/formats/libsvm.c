@@ -39,28 +39,28 @@ static bool starts_with_pair(km_span text)
     const size_t digits = strspn(text.text, "0123456789"), length = word_length(text);
     if (length > 4 && !strncmp(text.text, "qid:", 4))
         return true;
-    /* One colon, and no leading zero or later field: those would make it a time of day in a table. */
+    /* A second colon or a leading zero suggests a time of day in a table, such as 08:30. */
     return digits && digits < length && text.text[digits] == ':' && (digits == 1 || text.text[0] != '0') &&
            !memchr(text.text + digits + 1, ':', length - digits - 1);
 }
 
 static bool recognise(km_span sample, const km_schema *expected)
 {
-    const bool awaited = expected && expected->sparse;
+    const bool expects_sparse = expected && expected->sparse;
     size_t with_pairs = 0, others = 0;
     while (sample.length) {
         km_span row = without_comment(km_take_line(&sample));
         const km_span label = take_label(&row);
         const bool separated = strcspn(label.text, ",;") < label.length;
-        if (row.length && starts_with_pair(row) && (label.length || awaited || word_length(row) < row.length) &&
+        if (row.length && starts_with_pair(row) && (label.length || expects_sparse || word_length(row) < row.length) &&
             (!separated || with_pairs))
             with_pairs++;
-        else if (!with_pairs && !awaited && row.length && memchr(label.text, '\t', label.length + 1))
+        else if (!with_pairs && !expects_sparse && row.length && memchr(label.text, '\t', label.length + 1))
             return false; /* the header of a table */
         else
             others += row.length || separated;
     }
-    return with_pairs > others || (with_pairs && with_pairs == others) || (awaited && !others);
+    return with_pairs > others || (with_pairs && with_pairs == others) || (expects_sparse && !others);
 }
 
 static km_status open_sparse(km_context *ctx, km_reader *reader)
@@ -69,7 +69,7 @@ static km_status open_sparse(km_context *ctx, km_reader *reader)
     return km_data_set_columns(ctx, reader->data, 1, (const char *const[]){"label"}, 0);
 }
 
-/* A row's text is its label, and after that its pairs. */
+/* A row's text holds the terminated label, and then its unparsed pairs. */
 static const char *pairs_of(const km_data *data, size_t row)
 {
     const char *label = data->text.text + data->row_starts[row];
@@ -122,6 +122,7 @@ static km_status parse_rows(void *argument, size_t first, size_t last, size_t wo
 static km_status read_rows(km_context *ctx, km_reader *reader)
 {
     km_data *data = reader->data;
+    enum { PAIRS_PER_TASK = 8192 }; /* enough work to outweigh scheduling it */
     km_matrix *features = &data->features;
     for (km_span line;;) {
         KM_TRY(km_reader_line(ctx, reader, &line));
@@ -138,7 +139,7 @@ static km_status read_rows(km_context *ctx, km_reader *reader)
     features->indices = km_alloc_raw(&data->arena, size, sizeof *features->indices);
     features->values = km_alloc_raw(&data->arena, size, sizeof *features->values);
     KM_TRY(km_arena_check(ctx, &data->arena));
-    KM_TRY(km_parallel(ctx, data->rows, 8192 * data->rows / (size + 1), parse_rows, &(parsing){ctx, data}));
+    KM_TRY(km_parallel(ctx, data->rows, PAIRS_PER_TASK * data->rows / (size + 1), parse_rows, &(parsing){ctx, data}));
     for (size_t i = 0; i < data->rows; i++)
         if (features->starts[i + 1] > features->starts[i])
             features->columns = km_max(features->columns, (size_t)features->indices[features->starts[i + 1] - 1] + 1);

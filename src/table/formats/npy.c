@@ -90,6 +90,7 @@ static km_status open_npy(km_context *ctx, km_reader *reader)
     return km_data_set_columns(ctx, reader->data, npy->columns, NULL, 0);
 }
 
+/* IEEE 754 binary16: a sign bit, 5 bits of exponent with bias 15, and 10 bits of fraction. */
 static double from_half(uint64_t bits)
 {
     const int exponent = (int)(bits >> 10 & 31);
@@ -141,7 +142,7 @@ static km_status read_rows(km_context *ctx, km_reader *reader)
         km_min(npy->rows - data->first_row, reader->streaming ? km_min(piece, reader->piece_rows) : SIZE_MAX);
     km_span bytes;
     KM_TRY(need(ctx, reader, npy->by_columns ? npy->rows * row_bytes : 0, &bytes));
-    for (size_t i = 0; i < count; i++) { /* memory follows the rows that come, not those that the header promises */
+    for (size_t i = 0; i < count; i++) { /* grow row by row: the header may overstate the count */
         KM_TRY(npy->by_columns ? KM_OK : need(ctx, reader, row_bytes, &bytes));
         if (!KM_RESERVE(&data->arena, data->numbers, (i + 1) * npy->columns) ||
             !KM_RESERVE(&data->arena, data->lines, i + 1) || !KM_RESERVE(&data->arena, data->faults, i + 1))
@@ -153,7 +154,7 @@ static km_status read_rows(km_context *ctx, km_reader *reader)
             km_input_skip(reader->input, row_bytes);
         }
     }
-    /* Reading on to the end makes gzip check its sum. */
+    /* Read to the end of the input, so that gzip's checksum is verified. */
     const size_t held = npy->by_columns ? npy->rows * row_bytes : 0;
     reader->cut = data->first_row + count < npy->rows;
     if (reader->cut)

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-/* What stands before the values of a matrix of doubles, stored by rows. */
+/* Writes the header for a row-major matrix of doubles. */
 void km_npy_write_header(FILE *stream, size_t rows, size_t columns);
 
 #endif

@@ -1,5 +1,4 @@
-/* A TU Dortmund graph folder, as a table of each graph's label and the graph (data/objects.h). Edges have no direction.
- */
+/* A TU Dortmund graph folder, as a table with a label and a graph in each row. Edges are undirected. */
 #include "table/graph_list.h"
 #include "table/reader.h"
 
@@ -71,7 +70,7 @@ static km_status read_part(const source *in, const char *ending, bool required, 
     return KM_OK;
 }
 
-/* Each line must hold `width` whole numbers in the range. They are stored less `least`. */
+/* Each line must hold `width` whole numbers from `least` to `most`. They are stored as offsets from `least`. */
 static km_status parse_part(const source *in, const part *file, size_t width, double least, double most,
                             uint32_t **items)
 {
@@ -144,7 +143,7 @@ static km_status open_folder(km_context *ctx, km_reader *reader)
     return km_data_set_graph_columns(ctx, reader->data);
 }
 
-/* All in the first piece. */
+/* The whole folder is read as the first piece. */
 static km_status read_graphs(km_context *ctx, km_reader *reader)
 {
     KM_SCRATCH(scratch);
