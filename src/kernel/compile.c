@@ -1,13 +1,16 @@
-/* Sorts a kernel's steps by which points they depend on, and gives them slots. */
+/* Splits a kernel's steps into three routines, by whether they depend on the left point, the right point or both, and
+ * allocates slots (registers) for their results. A step of one point is then computed once per point, not per pair. */
 #include "kernel/unroll.h"
 
 typedef struct {
     km_arena *arena, *scratch;
     const km_steps *list;
     km_program *program;
-    uint32_t *point_term[KM_SIDES], *measures; /* a step's per-point term and a measure's place, plus one; 0 for none */
+    uint32_t *point_term[KM_SIDES]; /* for each step, the index of its per-point term plus one; or 0 */
+    uint32_t *measures;             /* for each measure, its index in the program plus one; or 0 */
 } scheduler;
 
+/* The index of the per-point term that holds a step's value, assigned on first use. */
 static uint32_t point_term_step(scheduler *s, km_side_name side, uint32_t step)
 {
     if (!s->point_term[side][step])
@@ -15,31 +18,35 @@ static uint32_t point_term_step(scheduler *s, km_side_name side, uint32_t step)
     return s->point_term[side][step] - 1;
 }
 
+/* The instruction for a step. In the pair routine, a step of one point becomes a load of its per-point term. */
 static km_instruction translate(scheduler *s, uint32_t number, uint32_t depends, const uint32_t *slots)
 {
     const km_step *step = &s->list->steps[number];
-    km_instruction made = {(km_action)step->action, (km_op)step->op, slots[step->a], slots[step->b], step->source,
-                           .point_term = KM_NONE,   step->scale,     step->offset};
+    km_instruction instruction = {
+        (km_action)step->action, (km_op)step->op, slots[step->a], slots[step->b], step->source,
+        .point_term = KM_NONE,   step->scale,     step->offset};
     if (step->depends && step->depends != depends) {
         const km_side_name side = step->depends == KM_OF_LEFT ? KM_LEFT : KM_RIGHT;
-        made.action = side == KM_LEFT ? KM_DO_LEFT : KM_DO_RIGHT;
-        made.source = point_term_step(s, side, number);
-    } else if (made.action == KM_DO_MEASURE || made.action == KM_DO_SELF) {
+        instruction.action = side == KM_LEFT ? KM_DO_LEFT : KM_DO_RIGHT;
+        instruction.source = point_term_step(s, side, number);
+    } else if (instruction.action == KM_DO_MEASURE || instruction.action == KM_DO_SELF) {
         if (!s->measures[step->source]) {
             s->program->measures[s->program->measure_count++] = s->list->measures[step->source];
             s->measures[step->source] = (uint32_t)s->program->measure_count;
         }
-        made.source = s->measures[step->source] - 1;
+        instruction.source = s->measures[step->source] - 1;
     }
-    return made;
+    return instruction;
 }
 
-/* Lists the steps that lead to those `wanted`, giving each a slot that is free again after its last use. */
+/* Emits the steps that the `wanted` ones need. A backward pass finds each step's last use; a forward pass allocates
+ * slots by linear scan, freeing each after its last use. */
 static void schedule(scheduler *s, uint32_t depends, const uint32_t *wanted, km_routine *routine)
 {
     const uint32_t count = (uint32_t)s->list->keys.count;
     uint32_t *last_use = km_alloc(s->scratch, count, sizeof *last_use); /* plus one */
-    uint32_t *slots = km_alloc(s->scratch, count, sizeof *slots), *spare = km_alloc(s->scratch, count, sizeof *spare);
+    uint32_t *slots = km_alloc(s->scratch, count, sizeof *slots),
+             *free_slots = km_alloc(s->scratch, count, sizeof *free_slots);
     if (s->scratch->failed)
         return;
     for (uint32_t i = count; i--;) {
@@ -50,58 +57,60 @@ static void schedule(scheduler *s, uint32_t depends, const uint32_t *wanted, km_
             last_use[step->b] = last_use[step->b] ? last_use[step->b] : i + 1;
         }
     }
-    for (uint32_t i = 0, spares = 0; i < count; i++) {
+    for (uint32_t i = 0, free_count = 0; i < count; i++) {
         const km_step *step = &s->list->steps[i];
         if (!last_use[i] || !KM_RESERVE(s->arena, routine->instructions, routine->count + 1))
             continue;
-        km_instruction made = translate(s, i, depends, slots);
-        if (made.action == KM_DO_MAP && last_use[step->a] == i + 1)
-            spare[spares++] = made.a;
-        if (made.action == KM_DO_MAP && last_use[step->b] == i + 1 && step->b != step->a)
-            spare[spares++] = made.b;
-        made.slot = slots[i] = spares ? spare[--spares] : (uint32_t)routine->slots++;
-        made.point_term = wanted[i] - 1;
+        km_instruction instruction = translate(s, i, depends, slots);
+        if (instruction.action == KM_DO_MAP && last_use[step->a] == i + 1)
+            free_slots[free_count++] = instruction.a;
+        if (instruction.action == KM_DO_MAP && last_use[step->b] == i + 1 && step->b != step->a)
+            free_slots[free_count++] = instruction.b;
+        instruction.slot = slots[i] = free_count ? free_slots[--free_count] : (uint32_t)routine->slots++;
+        instruction.point_term = wanted[i] - 1;
         if (last_use[i] == i + 1)
-            spare[spares++] = made.slot;
-        routine->instructions[routine->count++] = made;
+            free_slots[free_count++] = instruction.slot;
+        routine->instructions[routine->count++] = instruction;
     }
 }
 
-static uint32_t unroll(km_unroller *c, const km_node *node, km_side_name x, km_side_name z, size_t hyperparameter)
+static uint32_t unroll(km_unroller *unroller, const km_node *node, km_side_name x, km_side_name z,
+                       size_t hyperparameter)
 {
     const km_viewpoint view = {x, z, 0};
-    return hyperparameter == KM_NONE ? km_unroll(c, node, view) : km_unroll_derivative(c, node, view, hyperparameter);
+    return hyperparameter == KM_NONE ? km_unroll(unroller, node, view)
+                                     : km_unroll_derivative(unroller, node, view, hyperparameter);
 }
 
-/* The kernel, or its derivative unless `hyperparameter` is KM_NONE. `formulas`, if given, gets the left per-point term
- * of each of the root's children. */
+/* Compiles the kernel, or its derivative if `hyperparameter` is not KM_NONE. If `formulas` is not NULL, formulas[k]
+ * receives the index of the left per-point term that holds the root's child k. */
 static km_status compile(km_context *ctx, km_arena *arena, const km_node *root, size_t hyperparameter,
                          km_program *program, uint32_t *formulas)
 {
     KM_SCRATCH(scratch);
-    km_unroller c = {.list.arena = &scratch};
-    const uint32_t result = unroll(&c, root, KM_LEFT, KM_RIGHT, hyperparameter);
-    const uint32_t diagonals[] = {unroll(&c, root, KM_LEFT, KM_LEFT, hyperparameter),
-                                  unroll(&c, root, KM_RIGHT, KM_RIGHT, hyperparameter)};
+    km_unroller unroller = {.list.arena = &scratch};
+    const uint32_t result = unroll(&unroller, root, KM_LEFT, KM_RIGHT, hyperparameter);
+    const uint32_t diagonals[] = {unroll(&unroller, root, KM_LEFT, KM_LEFT, hyperparameter),
+                                  unroll(&unroller, root, KM_RIGHT, KM_RIGHT, hyperparameter)};
     for (size_t k = 0; formulas && k < root->count; k++)
-        formulas[k] = unroll(&c, root->children[k], KM_LEFT, KM_LEFT, hyperparameter);
-    if (c.visits >= KM_MOST_VISITS)
+        formulas[k] = unroll(&unroller, root->children[k], KM_LEFT, KM_LEFT, hyperparameter);
+    if (unroller.visits >= KM_MOST_VISITS)
         return km_fail(ctx, KM_EOPTION,
                        "written out over all features, the kernel passes the limit of %d operations; "
                        "dot, dist and l1 have no such limit",
                        KM_MOST_VISITS);
 
-    const size_t count = c.list.keys.count;
-    *program = (km_program){.measures = km_alloc(arena, c.list.measure_count, sizeof(km_measure)),
-                            .listed_features = c.listed_features,
+    const size_t count = unroller.list.keys.count;
+    *program = (km_program){.measures = km_alloc(arena, unroller.list.measure_count, sizeof(km_measure)),
+                            .listed_features = unroller.listed_features,
                             root};
     uint32_t *wanted = km_alloc(&scratch, count, sizeof *wanted);
     scheduler s = {arena,
                    &scratch,
-                   &c.list,
+                   &unroller.list,
                    program,
                    {km_alloc(&scratch, count, sizeof(uint32_t)), km_alloc(&scratch, count, sizeof(uint32_t))},
-                   km_alloc(&scratch, c.list.measure_count, sizeof(uint32_t))};
+                   km_alloc(&scratch, unroller.list.measure_count, sizeof(uint32_t))};
     if (arena->failed || scratch.failed)
         return km_out_of_memory(ctx);
     point_term_step(&s, KM_LEFT, diagonals[KM_LEFT]);

@@ -6,13 +6,13 @@
 
 enum { MOST_DEGREE = 64 };
 
-/* A degree past the most stands for anything that is no such polynomial. */
+/* A polynomial in dot. A degree above MOST_DEGREE marks an expression that is not one, or is too high in degree. */
 typedef struct {
     size_t degree;
     double coefs[MOST_DEGREE + 1];
 } polynomial;
 
-static const polynomial none = {MOST_DEGREE + 1, {0}};
+static const polynomial not_polynomial = {MOST_DEGREE + 1, {0}};
 
 static polynomial add(polynomial a, double factor, polynomial b)
 {
@@ -26,7 +26,7 @@ static polynomial multiply(polynomial a, polynomial b)
 {
     polynomial product = {a.degree + b.degree, {0}};
     if (product.degree > MOST_DEGREE)
-        return none;
+        return not_polynomial;
     for (size_t i = 0; i <= a.degree; i++)
         for (size_t j = 0; j <= b.degree; j++)
             product.coefs[i + j] += a.coefs[i] * b.coefs[j];
@@ -38,7 +38,7 @@ static polynomial raise_to(polynomial base, const km_node *exponent)
     polynomial power = {0, {1}};
     if (!exponent->constant || !(exponent->value >= 0 && exponent->value <= MOST_DEGREE) ||
         exponent->value != floor(exponent->value))
-        return none;
+        return not_polynomial;
     for (int k = 0; k < (int)exponent->value; k++)
         power = multiply(power, base);
     return power;
@@ -49,30 +49,32 @@ static polynomial expand(const km_node *node)
     if (node->constant)
         return (polynomial){0, {node->value}};
     if (node->kind == KM_NODE_NAMED)
-        return node->body ? expand(node->body) : km_node_is(node, "dot") ? (polynomial){1, {0, 1}} : none;
+        return node->body ? expand(node->body) : km_node_is(node, "dot") ? (polynomial){1, {0, 1}} : not_polynomial;
     if (node->kind == KM_NODE_NEGATE)
         return add((polynomial){0}, -1, expand(node->children[0]));
     if (node->kind != KM_NODE_OPERATION || node->count != 2)
-        return none;
+        return not_polynomial;
     const polynomial first = expand(node->children[0]);
     const km_node *second = node->children[1];
     switch (node->op) {
     case KM_OP_ADD:
     case KM_OP_SUBTRACT: return add(first, node->op == KM_OP_ADD ? 1 : -1, expand(second));
     case KM_OP_MULTIPLY: return multiply(first, expand(second));
-    case KM_OP_DIVIDE: return second->constant ? add((polynomial){0}, 1 / second->value, first) : none;
+    case KM_OP_DIVIDE: return second->constant ? add((polynomial){0}, 1 / second->value, first) : not_polynomial;
     case KM_OP_POWER: return raise_to(first, second);
-    default: return none;
+    default: return not_polynomial;
     }
 }
 
-/* dot^d is the sum over monomials m of degree d of (its number of orderings) m(x) m(z). */
-static void enumerate(const polynomial *kernel, const km_scope *scope, double *orderings, uint32_t *runs,
+/* By the multinomial theorem, dot^d = sum_m C(m) m(x) m(z), over the monomials m of degree d with multinomial
+ * coefficients C(m). So the feature for m is sqrt(coefs[d] C(m)) m(x). Each monomial is one of degree d - 1 times a
+ * feature no earlier than its last. */
+static void enumerate(const polynomial *kernel, const km_scope *scope, double *multinomials, uint32_t *last_powers,
                       km_monomials *all)
 {
     all->count = 1;
     all->features[0] = scope->first;
-    orderings[0] = 1;
+    multinomials[0] = 1;
     all->factors[0] = sqrt(kernel->coefs[0]);
     for (size_t degree = 1, first = 0; degree <= kernel->degree; degree++)
         for (const size_t last = all->count; first < last; first++)
@@ -80,9 +82,10 @@ static void enumerate(const polynomial *kernel, const km_scope *scope, double *o
                 const size_t m = all->count++;
                 all->parents[m] = (uint32_t)first;
                 all->features[m] = feature;
-                runs[m] = feature == all->features[first] ? runs[first] + 1 : 1; /* the power of its last feature */
-                orderings[m] = orderings[first] * (double)degree / runs[m];
-                all->factors[m] = sqrt(kernel->coefs[degree] * orderings[m]);
+                last_powers[m] =
+                    feature == all->features[first] ? last_powers[first] + 1 : 1; /* the power of its last feature */
+                multinomials[m] = multinomials[first] * (double)degree / last_powers[m];
+                all->factors[m] = sqrt(kernel->coefs[degree] * multinomials[m]);
             }
     for (size_t m = 0; m < all->count; m++)
         all->kept += all->factors[m] != 0;
@@ -112,11 +115,11 @@ km_status km_list_monomials(km_context *ctx, km_arena *arena, const km_node *roo
     *monomials = (km_monomials){.parents = km_alloc(arena, size, sizeof(uint32_t)),
                                 km_alloc(arena, size, sizeof(uint32_t)),
                                 km_alloc(arena, size, sizeof(double))};
-    double *orderings = km_alloc(&scratch, size, sizeof *orderings);
-    uint32_t *runs = km_alloc(&scratch, size, sizeof *runs);
+    double *multinomials = km_alloc(&scratch, size, sizeof *multinomials);
+    uint32_t *last_powers = km_alloc(&scratch, size, sizeof *last_powers);
     if (arena->failed || scratch.failed)
         return km_out_of_memory(ctx);
-    enumerate(&kernel, scope, orderings, runs, monomials);
+    enumerate(&kernel, scope, multinomials, last_powers, monomials);
     return KM_OK;
 }
 

@@ -1,4 +1,6 @@
-/* By rising precedence:  a == b;  a + b, a - b;  a * b, a / b;  -a;  a ^ b (to the right);  numbers, names, calls. */
+/* A precedence-climbing parser. From the loosest binding to the tightest:
+ *
+ *     a == b;   a + b, a - b;   a * b, a / b;   -a;   a ^ b (right-associative);   numbers, names and calls */
 #include "kernel/named.h"
 
 #include <math.h>
@@ -21,7 +23,7 @@ typedef struct {
     const char *name;
     km_node_kind kind;
     km_op op;
-    size_t least, most;
+    size_t least, most; /* arguments */
 } function;
 
 static const function functions[] = {
@@ -51,16 +53,16 @@ static const struct {
 } operators[] = {{"==", KM_OP_EQUAL, 1},   {"+", KM_OP_ADD, 2},    {"-", KM_OP_SUBTRACT, 2},
                  {"*", KM_OP_MULTIPLY, 3}, {"/", KM_OP_DIVIDE, 3}, {"^", KM_OP_POWER, 5}};
 
-enum { LOOSEST = 1, UNARY = 4 };
+enum { LOOSEST = 1, UNARY = 4 }; /* precedences, on the scale of `operators` */
 
-static bool continues_character(char byte)
+static bool is_utf8_continuation(char byte)
 {
     return ((unsigned char)byte & 0xc0) == 0x80;
 }
 
 km_status km_expression_fail(km_context *ctx, const char *source, size_t at, const char *format, ...)
 {
-    enum { SHOWN = 40 };
+    enum { SHOWN = 40 }; /* bytes of the source quoted on each side of the error */
     char problem[KM_MESSAGE_SIZE / 2];
     va_list arguments;
     va_start(arguments, format);
@@ -68,8 +70,8 @@ km_status km_expression_fail(km_context *ctx, const char *source, size_t at, con
     va_end(arguments);
     size_t character = 1, from = at > SHOWN ? at - SHOWN : 0;
     for (size_t i = 0; i < at; i++)
-        character += !continues_character(source[i]);
-    while (from && continues_character(source[from]))
+        character += !is_utf8_continuation(source[i]);
+    while (from && is_utf8_continuation(source[from]))
         from--;
     km_set_error(ctx, "kernel, at character %zu: %s", character, problem);
     km_add_error_line(ctx, "  %s%.*s>>>%.*s", from ? "..." : "", (int)(at - from), source + from, SHOWN, source + at);
@@ -106,7 +108,7 @@ static km_status too_deep(parser *p)
 }
 
 /* `child` may be NULL. */
-static km_status adopt(parser *p, km_node *parent, km_node *child)
+static km_status add_child(parser *p, km_node *parent, km_node *child)
 {
     if (!km_reserve(p->arena, &parent->children, parent->count + 1, sizeof(km_node *)))
         return km_out_of_memory(p->ctx);
@@ -121,10 +123,10 @@ static km_status parse_child(parser *p, int precedence, km_node *parent)
 {
     km_node *child = NULL;
     KM_TRY(parse(p, precedence, &child));
-    return adopt(p, parent, child);
+    return add_child(p, parent, child);
 }
 
-/* A name as it stands, or in quotes, inside which a quote is doubled. */
+/* Parses a column's name or number, bare or in quotes. Inside quotes, a doubled quote stands for one. */
 static km_status parse_column(parser *p, km_node *parent)
 {
     const char *text = peek(p), quote = *text;
@@ -151,7 +153,7 @@ static km_status parse_column(parser *p, km_node *parent)
     KM_TRY(km_arena_check(p->ctx, p->arena));
     p->at = (size_t)(text - p->source);
     column->text = name.text;
-    return adopt(p, parent, column);
+    return add_child(p, parent, column);
 }
 
 static km_status parse_function(parser *p, const function *called, km_node *node)
@@ -175,7 +177,8 @@ static size_t word_length(const char *text)
     return strspn(text, LETTERS) ? strspn(text, LETTERS "0123456789") : 0;
 }
 
-/* Finds the parameter called `keyword`, or with none the last that is a width, in any row for the node's kernel. */
+/* Finds the parameter called `keyword`, or if that is NULL the last per-feature (ARD) one. A kernel may have several
+ * definitions under one name, so this also selects the definition that has the parameter. */
 static km_status find_parameter(parser *p, km_node *node, const char *keyword, size_t *position)
 {
     km_buffer known = {.arena = p->arena};
@@ -222,7 +225,7 @@ static km_status parse_named(parser *p, const km_definition *definition, km_node
     node->kind = KM_NODE_NAMED;
     node->definition = definition;
     for (size_t k = 0; k < km_parameter_count(definition); k++)
-        KM_TRY(adopt(p, node, NULL));
+        KM_TRY(add_child(p, node, NULL));
     if (!accept(p, '(') || accept(p, ')'))
         return KM_OK;
     size_t position = 0;
@@ -301,7 +304,7 @@ static km_status parse_operand(parser *p, km_node **node)
     return KM_OK;
 }
 
-/* An operand, and all that binds to it at least as tightly as `precedence`. */
+/* Parses an operand and any following operators of at least this precedence. */
 static km_status parse(parser *p, int precedence, km_node **node)
 {
     if (++p->nesting > (size_t)2 * KM_MAX_DEPTH)
@@ -317,7 +320,7 @@ static km_status parse(parser *p, int precedence, km_node **node)
         p->at += strlen(operators[i].symbol);
         KM_TRY(make(p, KM_NODE_OPERATION, left->at, node));
         (*node)->op = operators[i].op;
-        KM_TRY(adopt(p, *node, left));
+        KM_TRY(add_child(p, *node, left));
         KM_TRY(parse_child(p, operators[i].op == KM_OP_POWER ? UNARY : operators[i].precedence + 1, *node));
     }
     p->nesting--;

@@ -15,8 +15,8 @@ typedef struct {
 
 static long double walk(walker at, const km_node *node);
 
-/* As on a tile, a cosine within rounding of 1 or -1 is that. */
-static long double snap(long double a)
+/* Clamps a cosine that rounding has taken just outside [-1, 1], as the vector code does. */
+static long double clamp_cosine(long double a)
 {
     return fabsl(a) > 1 && fabsl(a) - 1 <= 4 * DBL_EPSILON ? copysignl(1, a) : a;
 }
@@ -31,7 +31,7 @@ static long double operate(km_op op, long double a, long double b)
     case KM_OP_TANH: return tanhl(a);
     case KM_OP_SIN: return sinl(a);
     case KM_OP_COS: return cosl(a);
-    case KM_OP_ACOS: return acosl(snap(a));
+    case KM_OP_ACOS: return acosl(clamp_cosine(a));
     case KM_OP_ADD: return a + b;
     case KM_OP_SUBTRACT: return a - b;
     case KM_OP_MULTIPLY: return a * b;
@@ -40,7 +40,7 @@ static long double operate(km_op op, long double a, long double b)
     case KM_OP_MIN: return fminl(a, b);
     case KM_OP_MAX: return fmaxl(a, b);
     case KM_OP_EQUAL: return a == b;
-    default: return a == 0 && b == 0 ? 0 : snap(a / b);
+    default: return a == 0 && b == 0 ? 0 : clamp_cosine(a / b);
     }
 }
 
@@ -81,7 +81,8 @@ static long double measure_numbers(walker at, const km_node *node)
     return metric == KM_METRIC_SQUARED ? sqrtl(sum) : sum;
 }
 
-/* Counts are exact. The other object kernels stay in double precision, and subtract nothing. */
+/* A string or graph kernel. Counting kernels are exact. The others are left in double precision, since they have no
+ * subtraction that could cancel. */
 static km_status measure_objects(walker at, const km_node *node, long double *value)
 {
     KM_SCRATCH(scratch);
@@ -108,13 +109,13 @@ static long double walk_named(walker at, const km_node *node)
     return value;
 }
 
-static long double alone(walker at, uint32_t point, const km_node *node)
+static long double on_diagonal(walker at, uint32_t point, const km_node *node)
 {
     at.x = at.z = point;
     return walk(at, node);
 }
 
-static long double fold(walker at, const km_node *node)
+static long double reduce_features(walker at, const km_node *node)
 {
     long double result = node->kind == KM_NODE_PRODUCT;
     for (at.nth = 0; at.nth < node->scope->count; at.nth++) {
@@ -145,15 +146,16 @@ static long double walk(walker at, const km_node *node)
         return result;
     case KM_NODE_MAP:
         for (size_t k = 0; k < node->count; k++)
-            result += alone(at, at.x, children[k]) * alone(at, at.z, children[k]);
+            result += on_diagonal(at, at.x, children[k]) * on_diagonal(at, at.z, children[k]);
         return result;
     case KM_NODE_NORMALIZE:
         return operate(KM_OP_COSINE, walk(at, children[0]),
-                       sqrtl(alone(at, at.x, children[0]) * alone(at, at.z, children[0])));
-    case KM_NODE_RESCALE: return alone(at, at.x, children[1]) * walk(at, children[0]) * alone(at, at.z, children[1]);
+                       sqrtl(on_diagonal(at, at.x, children[0]) * on_diagonal(at, at.z, children[0])));
+    case KM_NODE_RESCALE:
+        return on_diagonal(at, at.x, children[1]) * walk(at, children[0]) * on_diagonal(at, at.z, children[1]);
     case KM_NODE_ON: return walk(at, children[0]);
     case KM_NODE_NAMED: return walk_named(at, node);
-    default: return fold(at, node);
+    default: return reduce_features(at, node);
     }
 }
 

@@ -1,4 +1,5 @@
-/* Each claim is about sign * node, so that a minus may stand anywhere in a product or a sum. */
+/* Proves positive semi-definiteness by recursion over the closure rules. Each claim is about sign * node, with sign 1
+ * or -1, so that minus signs can cancel wherever they stand in a product or a sum. */
 #include "kernel/prove.h"
 
 #include "kernel/named.h"
@@ -6,7 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-/* What the terms of an exponent were found to be. */
+/* Flags for the kinds of term in an exponent, which decide the reason that is given for exp(). */
 enum { KERNELS = 1, NEGATIVE_TYPE = 2 };
 
 typedef struct {
@@ -32,6 +33,7 @@ static const char *sentence(const prover *p, const km_node *node, double sign, c
     return line.text;
 }
 
+/* Adds a step to the proof, unless it is there already. Always true, so that it can end a chain of conditions. */
 static bool record(const prover *p, const char *step)
 {
     km_proof *proof = p->proof;
@@ -59,7 +61,7 @@ static bool is_operation(const km_node *node, km_op op)
     return node->kind == KM_NODE_OPERATION && node->op == op;
 }
 
-/* If the node is a finite constant times another node, gives both. */
+/* If the node is c * rest for a finite constant c, sets *factor to c and returns rest. Otherwise NULL. */
 static const km_node *split_multiple(const km_node *node, double *factor)
 {
     *factor = -1;
@@ -141,7 +143,7 @@ static const char *exponential_rule(const prover *p, const km_node *exponent)
     return is_exponent(&(prover){p->arena, p->proof, &terms}, exponent, 1) ? reasons[terms] : NULL;
 }
 
-/* A named kernel takes one step, however many its formula does. */
+/* Proves a named kernel from its formula. The formula's own steps are discarded, so the proof shows one step. */
 static const char *formula_rule(const prover *p, const km_node *node)
 {
     km_buffer words = {.arena = p->arena};
@@ -155,7 +157,7 @@ static const char *formula_rule(const prover *p, const km_node *node)
     return holds ? words.text : NULL;
 }
 
-/* Why the node is a kernel if its parts are, or NULL with the obstacle set. */
+/* The rule that makes the node a kernel, once its operands are proved. NULL, with the obstacle set, if none does. */
 static const char *closure_rule(const prover *p, const km_node *node)
 {
     const km_node *first = node->count ? node->children[0] : NULL;

@@ -20,25 +20,27 @@ double km_spectral_amplitude(const km_node *kernel)
     return amplitude;
 }
 
-/* rbf has a normal w, laplacian a Cauchy one in each feature, and matern Student's t with 2 nu degrees of freedom. */
+/* Adds a draw from a named kernel's spectral density. That is normal for rbf, Cauchy in each feature for laplacian, and
+ * for matern a multivariate Student's t with 2 nu degrees of freedom: a normal over sqrt(chi^2 / (2 nu)). */
 static void draw_named(const km_node *kernel, km_random *random, double *frequency)
 {
     const bool cauchy = km_node_is(kernel, "laplacian"), student = km_node_is(kernel, "matern");
     const bool rate = !strcmp(kernel->definition->parameters[0].name, "gamma"); /* else the width is a length */
     const km_node *width = kernel->children[kernel->count - 1];
-    const int freedom = student ? (int)(2 * km_argument(kernel, 0)) : 0;
-    double squares = student ? 0 : 1;
-    for (int k = 0; k < freedom; k++)
-        squares += pow(km_random_normal(random), 2) / freedom;
+    const int degrees_of_freedom = student ? (int)(2 * km_argument(kernel, 0)) : 0;
+    double mean_square = student ? 0 : 1;
+    for (int k = 0; k < degrees_of_freedom; k++)
+        mean_square += pow(km_random_normal(random), 2) / degrees_of_freedom;
     for (size_t k = 0; k < kernel->scope->count; k++) {
         const double value = (width->kind == KM_NODE_LIST ? width->children[k] : width)->value;
         const double unit =
-            cauchy ? tan(M_PI * (km_random_unit(random) - 0.5)) : km_random_normal(random) / sqrt(squares);
+            cauchy ? tan(M_PI * (km_random_unit(random) - 0.5)) : km_random_normal(random) / sqrt(mean_square);
         frequency[km_scope_feature(kernel->scope, k)] += unit * (!rate ? 1 / value : cauchy ? value : sqrt(2 * value));
     }
 }
 
-/* A product adds its factors' frequencies, and a sum takes one term's, in proportion to its amplitude. */
+/* The spectral density of a product is the convolution of its factors', so their draws are added. That of a sum is a
+ * mixture, so one term is chosen, with probability proportional to its amplitude. */
 void km_draw_frequency(const km_node *kernel, km_random *random, double *frequency)
 {
     if (kernel->constant)

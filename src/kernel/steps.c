@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+/* Returns the number of the step, reusing an equal one if there is one: common subexpression elimination. */
 static uint32_t add(km_steps *list, km_step step)
 {
     const uint32_t number = km_dictionary_add(list->arena, &list->keys, &step, sizeof step);
@@ -102,15 +103,18 @@ uint32_t km_step_unary(km_steps *list, km_op op, uint32_t a)
     const km_step inner = step_at(list, a);
     if (inner.action == KM_DO_CONSTANT)
         return km_step_constant(list, km_operate(op, inner.offset, 0));
+    /* exp(-gamma dist^2) becomes one measure, which has a fused tile. */
     if (op == KM_OP_EXP && is_multiple(inner) && inner.scale < 0 && is_squared_distance(list, step_at(list, inner.a)))
         return add_measure(list, (km_measure){list->measures[step_at(list, inner.a).source].node, -inner.scale},
                            KM_OF_BOTH);
     return add_map(list, op, a, a);
 }
 
-/* Powers by products and roots, where those do: pow costs twenty times more. */
+/* base^power by repeated squaring and a square root, where the power is a multiple of 1/2: pow costs twenty times more.
+ * dist^p becomes (dist^2)^(p/2), which saves the root. */
 static uint32_t raise(km_steps *list, uint32_t base, double power)
 {
+    enum { MAX_EXPANDED_POWER = 32 }; /* the rounding error of repeated squaring grows with the power */
     const km_step step = step_at(list, base);
     if (power == 0 || power == 1)
         return power == 0 ? km_step_constant(list, 1) : base;
@@ -118,7 +122,7 @@ static uint32_t raise(km_steps *list, uint32_t base, double power)
         return km_step_affine(list, pow(step.scale, power), raise(list, step.a, power), 0);
     if (is_distance(list, step))
         return raise(list, step.a, power / 2);
-    if (2 * power != floor(2 * power) || fabs(power) > 32)
+    if (2 * power != floor(2 * power) || fabs(power) > MAX_EXPANDED_POWER)
         return add_map(list, KM_OP_POWER, base, km_step_constant(list, power));
     if (power < 0)
         return add_map(list, KM_OP_DIVIDE, km_step_constant(list, 1), raise(list, base, -power));

@@ -14,7 +14,7 @@ static string string_at(const km_node *kernel, const km_points *points, size_t i
     return (string){all->items + all->starts[i], all->starts[i + 1] - all->starts[i]};
 }
 
-/* Feature u counts the places where the k-gram u occurs. */
+/* The spectrum kernel: feature u is the number of occurrences of the k-gram u. */
 static void count_grams(const km_node *kernel, const km_points *points, size_t i, km_arena *scratch, km_tally *tally)
 {
     const string s = string_at(kernel, points, i);
@@ -30,7 +30,8 @@ typedef struct {
     km_tally *tally;
 } neighbourhood;
 
-/* Counts each way to finish the neighbour from `at` on, with at most `spare` more mismatches. */
+/* Enumerates the neighbour's symbols from position `at` on, with at most `spare` more mismatches, and tallies each
+ * k-gram that results. */
 static void count_completions(const neighbourhood *around, size_t at, size_t spare)
 {
     if (at == around->gram.length) {
@@ -45,11 +46,12 @@ static void count_completions(const neighbourhood *around, size_t at, size_t spa
     }
 }
 
-/* Feature u, a k-gram over the training alphabet, counts the k-grams that differ from it in m places at most. */
+/* The mismatch kernel: feature u, a k-gram over the training alphabet, is the number of the string's k-grams within
+ * Hamming distance m of u. */
 static void count_neighbours(const km_node *kernel, const km_points *points, size_t i, km_arena *scratch,
                              km_tally *tally)
 {
-    const double most_neighbours = 1e6;
+    const double most_neighbours = 1e6; /* of one k-gram; more are reported as a lack of memory */
     const string s = string_at(kernel, points, i);
     const size_t k = (size_t)km_argument(kernel, 0), m = km_min((size_t)km_argument(kernel, 1), k);
     uint32_t *symbols = km_alloc(scratch, strlen(kernel->object->alphabet), sizeof *symbols);
@@ -67,9 +69,12 @@ static void count_neighbours(const km_node *kernel, const km_points *points, siz
     }
 }
 
-/* The sum, over pairs of occurrences of one subsequence of k symbols, of decay^(the two spans).
- * After each symbol of s, open[l][j] is that sum for l symbols of s so far and of t[0..j), with the spans running on
- * to the ends of both. O(k |s| |t|). */
+/* The gap-weighted subsequence kernel, by dynamic programming in O(k |s| |t|):
+ *
+ *     K(s, t) = sum over pairs of occurrences of one subsequence of length k of decay^(span in s + span in t)
+ *
+ * After p symbols of s, partial[l][q] is the same sum for length l over the prefixes s[0..p) and t[0..q), but with each
+ * span measured to the end of its prefix. This is the auxiliary kernel K'_l of the usual recursion. */
 static double gapped_matches(const km_node *kernel, const km_points *x, size_t i, const km_points *z, size_t j,
                              km_arena *scratch)
 {
@@ -78,22 +83,22 @@ static double gapped_matches(const km_node *kernel, const km_points *x, size_t i
     const double decay = km_argument(kernel, 1);
     if (k > s.length || k > t.length)
         return 0;
-    double *open = km_alloc(scratch, (k + 1) * width, sizeof *open), total = 0;
-    if (!open)
+    double *partial = km_alloc(scratch, (k + 1) * width, sizeof *partial), total = 0;
+    if (!partial)
         return NAN;
-    double *match = open + k * width;
+    double *match = partial + k * width;
     for (size_t q = 0; q < width; q++)
-        open[q] = 1;
+        partial[q] = 1;
     for (size_t p = 0; p < s.length; p++) {
         for (size_t q = 0; q < t.length; q++) {
             match[q] = s.symbols[p] == t.symbols[q] ? decay * decay : 0;
-            total += match[q] * open[(k - 1) * width + q];
+            total += match[q] * partial[(k - 1) * width + q];
         }
         for (size_t l = k - 1; l > 0; l--) {
             double ending_here = 0;
             for (size_t q = 0; q < t.length; q++) {
-                ending_here = decay * ending_here + match[q] * open[(l - 1) * width + q];
-                open[l * width + q + 1] = decay * open[l * width + q + 1] + ending_here;
+                ending_here = decay * ending_here + match[q] * partial[(l - 1) * width + q];
+                partial[l * width + q + 1] = decay * partial[l * width + q + 1] + ending_here;
             }
         }
     }

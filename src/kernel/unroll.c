@@ -1,5 +1,6 @@
 #include "kernel/unroll.h"
 
+/* The node with x and z both standing for one point: K(x,x) for a kernel, and f(x) for a function. */
 static uint32_t of_one_point(km_unroller *c, const km_node *node, km_side_name side)
 {
     return km_unroll(c, node, (km_viewpoint){.x = side, .z = side});
@@ -11,6 +12,7 @@ static uint32_t of_both_points(km_unroller *c, const km_node *f, km_viewpoint vi
     return km_step_binary(&c->list, KM_OP_MULTIPLY, of_one_point(c, f, view.x), of_one_point(c, f, view.z));
 }
 
+/* Expands sum(), prod() or norm() into a term for each feature. */
 static uint32_t unroll_features(km_unroller *c, const km_node *node, km_viewpoint view)
 {
     km_steps *list = &c->list;
@@ -28,15 +30,17 @@ static uint32_t unroll_features(km_unroller *c, const km_node *node, km_viewpoin
 static uint32_t unroll_operation(km_unroller *c, const km_node *node, km_viewpoint view)
 {
     km_steps *list = &c->list;
-    const bool outside = list->as_written;
+    const bool was_as_written = list->as_written;
+    /* Regrouping constants changes the rounding, which could change the result of ==. */
     list->as_written |= node->op == KM_OP_EQUAL;
     uint32_t result = km_unroll(c, node->children[0], view);
     for (size_t k = 1; k < node->count; k++)
         result = km_step_binary(list, node->op, result, km_unroll(c, node->children[k], view));
-    list->as_written = outside;
+    list->as_written = was_as_written;
     return node->count == 1 ? km_step_unary(list, node->op, result) : result;
 }
 
+/* K(x,z) / (sqrt K(x,x) sqrt K(z,z)) */
 static uint32_t unroll_normalize(km_unroller *c, const km_node *kernel, km_viewpoint view)
 {
     km_steps *list = &c->list;

@@ -22,7 +22,7 @@ km_status km_candidate_entry(const km_candidate_matrix *matrix, size_t i, size_t
 km_status km_candidate_from_kernel(km_arena *arena, const km_gram *gram, const km_node *kernel, const uint32_t *rows,
                                    size_t count, km_candidate_matrix *matrix)
 {
-    enum { SAMPLE = 10 };
+    enum { SAMPLE = 10 }; /* the error is measured on a grid of SAMPLE x SAMPLE entries */
     KM_SCRATCH(scratch);
     km_columns columns;
     *matrix = (km_candidate_matrix){gram->ctx,
@@ -45,7 +45,7 @@ km_status km_candidate_from_kernel(km_arena *arena, const km_gram *gram, const k
         if (isfinite(error) && error > km_entry_error(matrix, i, j))
             matrix->absolute = 2 * error;
     }
-    if (km_node_any(kernel, is_precomputed)) { /* as likely as not, printed with %g or %f */
+    if (km_node_any(kernel, is_precomputed)) { /* assume that it was printed with %g or %f */
         matrix->relative = km_half_last_digit(KM_FEWEST_DIGITS);
         for (size_t i = 0; i < count; i++)
             matrix->absolute =

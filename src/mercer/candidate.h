@@ -1,4 +1,4 @@
-/* A matrix that is to be tested for being a Gram matrix, and how far its entries can be trusted. */
+/* A matrix to be tested for positive semi-definiteness, with an estimate of the error in its entries. */
 #ifndef KM_MERCER_CANDIDATE_H
 #define KM_MERCER_CANDIDATE_H
 
@@ -10,18 +10,18 @@ typedef struct {
     km_context *ctx;
     size_t count;
     double *values;
-    double relative, absolute; /* an entry may be off by the larger of this share of itself, and this much */
+    double relative, absolute; /* the error in K_ij is max(relative |K_ij|, absolute) */
     /* Where a kernel gave the values: row i is its point rows[i]. */
     const km_node *kernel;
     const km_points *points;
     const uint32_t *rows;
-    bool printed; /* the error estimate comes from few digits, so it is a bound and no estimate */
+    bool printed; /* the error is from printing few digits, so it is a bound and not an estimate */
 } km_candidate_matrix;
 
 /* Computes the entries, and measures their error against extended precision on a sample. */
 km_status km_candidate_from_kernel(km_arena *arena, const km_gram *gram, const km_node *kernel, const uint32_t *rows,
                                    size_t count, km_candidate_matrix *matrix);
-/* An entry again, in extended precision if a kernel gave it. */
+/* Recomputes an entry in extended precision if a kernel gave it; otherwise gives the stored value. */
 km_status km_candidate_entry(const km_candidate_matrix *matrix, size_t i, size_t j, long double *value);
 
 static inline double km_entry_error(const km_candidate_matrix *matrix, size_t i, size_t j)
@@ -30,7 +30,7 @@ static inline double km_entry_error(const km_candidate_matrix *matrix, size_t i,
     return share > matrix->absolute ? share : matrix->absolute;
 }
 
-/* printf's %g keeps six digits. A matrix typed with fewer is taken to mean them. */
+/* printf's %g keeps six significant digits. Entries with fewer are taken to be correct to six. */
 enum { KM_FEWEST_DIGITS = 6 };
 
 /* The relative error of printing that many digits. */

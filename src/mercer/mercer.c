@@ -8,9 +8,11 @@
 #include <float.h>
 #include <lapacke.h>
 
+/* Finds the largest |K_ij - K_ji| that the entries' errors cannot explain. The matrix is asymmetric if at least half of
+ * that gap remains in extended precision. */
 static km_status test_symmetry(const km_candidate_matrix *matrix, km_verdict *verdict)
 {
-    enum { BLOCK = 64 };
+    enum { BLOCK = 64 }; /* rows at a time, so that reading down a column stays in cache */
     const size_t n = matrix->count;
     const double *k = matrix->values;
     double worst = 0;
@@ -25,19 +27,20 @@ static km_status test_symmetry(const km_candidate_matrix *matrix, km_verdict *ve
                 verdict->pair[0] = (uint32_t)i;
                 verdict->pair[1] = (uint32_t)j;
             }
-    long double there = 0, back = 0;
+    long double k_ij = 0, k_ji = 0;
     if (worst > 0) {
-        KM_TRY(km_candidate_entry(matrix, verdict->pair[0], verdict->pair[1], &there));
-        KM_TRY(km_candidate_entry(matrix, verdict->pair[1], verdict->pair[0], &back));
+        KM_TRY(km_candidate_entry(matrix, verdict->pair[0], verdict->pair[1], &k_ij));
+        KM_TRY(km_candidate_entry(matrix, verdict->pair[1], verdict->pair[0], &k_ji));
     }
-    verdict->symmetric = !(fabsl(there - back) > worst / 2);
-    verdict->pair_values[0] = (double)there;
-    verdict->pair_values[1] = (double)back;
+    verdict->symmetric = !(fabsl(k_ij - k_ji) > worst / 2);
+    verdict->pair_values[0] = (double)k_ij;
+    verdict->pair_values[1] = (double)k_ji;
     return KM_OK;
 }
 
-/* Errors in the entries move no eigenvalue by more than their largest row sum. */
-static double largest_error_estimate(const km_candidate_matrix *matrix)
+/* By Weyl's inequality, a symmetric error E moves no eigenvalue by more than |E|_2, which is at most the largest row
+ * sum of |E_ij|. */
+static double eigenvalue_error_bound(const km_candidate_matrix *matrix)
 {
     double largest = 0;
     for (size_t i = 0; i < matrix->count; i++) {
@@ -49,7 +52,8 @@ static double largest_error_estimate(const km_candidate_matrix *matrix)
     return largest;
 }
 
-/* Whether H K H, for the centring matrix H, has a Cholesky factor once its diagonal is raised by the tolerance. */
+/* K is conditionally positive semi-definite if H K H is positive semi-definite, for H = I - 11'/n. This tries a
+ * Cholesky factorisation of H K H + 2 tolerance I. */
 static km_status test_conditionally(const km_candidate_matrix *matrix, km_verdict *verdict)
 {
     KM_SCRATCH(scratch);
@@ -91,10 +95,10 @@ km_status km_test_matrix(km_arena *arena, const km_candidate_matrix *matrix, boo
     KM_TRY(find_spectrum(arena, matrix, verdict));
     const double least = verdict->eigenvalues[0];
     const double rounding = (double)n * DBL_EPSILON * fmax(-least, verdict->eigenvalues[n - 1]) + DBL_MIN;
-    verdict->tolerance = rounding + largest_error_estimate(matrix);
+    verdict->tolerance = rounding + eigenvalue_error_bound(matrix);
     if (least < -rounding && verdict->symmetric && !proved) {
         KM_TRY(km_find_witness(arena, matrix, least < -verdict->tolerance, &verdict->witness));
-        /* The witness settles which side of the tolerance the least eigenvalue is on. */
+        /* Keep the counts consistent with the verdict: the least eigenvalue is negative just if there is a witness. */
         verdict->tolerance =
             verdict->witness.count ? fmin(verdict->tolerance, -least / 2) : fmax(verdict->tolerance, -least);
     }
@@ -103,13 +107,13 @@ km_status km_test_matrix(km_arena *arena, const km_candidate_matrix *matrix, boo
         verdict->rank += fabs(verdict->eigenvalues[i]) > verdict->tolerance;
     }
     verdict->conditional = !km_verdict_failed(verdict);
-    /* By interlacing, one constraint on c removes one negative eigenvalue at most. */
+    /* By Cauchy interlacing, the constraint sum c = 0 removes one negative eigenvalue at most. */
     return verdict->witness.count && verdict->negative == 1 ? test_conditionally(matrix, verdict) : KM_OK;
 }
 
 km_status km_warn_unless_kernel(const km_kernel_instance *instance, const char *text, double seed, const char *risk)
 {
-    enum { SAMPLE = 128 };
+    enum { SAMPLE = 128 }; /* few enough rows that their eigenvalues cost little beside a fit */
     KM_SCRATCH(scratch);
     km_context *ctx = instance->gram.ctx;
     const size_t count = instance->gram.sides[KM_LEFT].points->count;

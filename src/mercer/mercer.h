@@ -7,16 +7,17 @@
 
 typedef struct {
     bool symmetric;
-    uint32_t pair[2]; /* if not, the rows that differ most, and K between them each way */
+    uint32_t pair[2]; /* if not, the i and j with the largest |K_ij - K_ji|; then those two entries */
     double pair_values[2];
     size_t count, negative, rank;
     double *eigenvalues; /* of the symmetric part, rising */
-    double tolerance;    /* an eigenvalue smaller than this may be 0 */
+    double tolerance;    /* an eigenvalue of smaller magnitude may be 0 but for rounding */
     km_witness witness;
     bool conditional; /* c'Kc >= 0 wherever sum c = 0, which is all that an SVM with a bias needs */
 } km_verdict;
 
-/* Leaves the matrix symmetric. A kernel that is `proved` is measured, and not doubted. */
+/* Overwrites the matrix with its symmetric part. If the kernel is `proved`, this only finds the spectrum, and looks for
+ * neither asymmetry nor a witness. */
 km_status km_test_matrix(km_arena *arena, const km_candidate_matrix *matrix, bool proved, km_verdict *verdict);
 
 /* Warns, with the `risk`, if a kernel is unproved and fails on a sample of its points. `text` is how it prints. */

@@ -6,7 +6,10 @@
 #include <stdio.h>
 #include <string.h>
 
-typedef enum { CLOUD, ORTHANT, LATTICE, SPHERE, MIXED_SCALES, LAYOUTS } layout;
+typedef enum { GAUSSIAN, ORTHANT, LATTICE, SPHERE, MIXED_SCALES, LAYOUTS } layout;
+
+enum { FAINT_RANK = 1000, PASSED_RANK = 1000000 }; /* offsets in verdict_rank, past the rows of any witness */
+static const double faint_ratio = 1e-6;            /* a failure is faint below this |least eigenvalue| / |K|_2 */
 
 static double to_three_digits(double value)
 {
@@ -17,7 +20,8 @@ static double to_three_digits(double value)
     return km_scan_number(text, &end);
 }
 
-/* A point of about unit size. The lattice is as fine as its count allows. */
+/* Draws point `nth` of a layout, at about unit scale. A lattice is the smallest cubic grid, with spacing 1/2, that
+ * holds all the points. */
 static void draw(km_random *random, layout shape, size_t nth, const km_matrix *points, double *x)
 {
     const size_t side = (size_t)ceil(pow((double)points->rows, 1 / (double)points->columns) - 1e-9);
@@ -33,7 +37,7 @@ static void draw(km_random *random, layout shape, size_t nth, const km_matrix *p
         x[k] /= length;
 }
 
-/* Mirrors a coordinate back and forth between the limits, which keeps small distances as they are. */
+/* Folds a coordinate into [low, high] by reflection. Unlike clamping, that preserves most small distances. */
 static double reflect(double x, double low, double high)
 {
     if (isinf(low) || isinf(high))
@@ -41,6 +45,7 @@ static double reflect(double x, double low, double high)
     return high > low ? low + fabs(remainder(x, 2 * (high - low))) : low;
 }
 
+/* Fills in the points. Coordinates are rounded to three digits where they can be, so that a witness is easy to read. */
 static void lay_out(km_random *random, const km_search_space *space, layout shape, double scale,
                     const km_matrix *points)
 {
@@ -55,13 +60,14 @@ static void lay_out(km_random *random, const km_search_space *space, layout shap
     }
 }
 
-/* Lower is better: a failure, then few rows in it, then a clearly negative eigenvalue. */
-static double demerit(const km_verdict *verdict)
+/* Orders verdicts as evidence, lowest first: asymmetry; witnesses by their number of rows, with faint ones after all
+ * the others; and last the matrices that pass, by their least eigenvalue relative to the spectral radius. */
+static double verdict_rank(const km_verdict *verdict)
 {
     const double least = verdict->eigenvalues[0], size = fmax(-least, verdict->eigenvalues[verdict->count - 1]);
     if (!km_verdict_failed(verdict))
-        return 1e6 + (size > 0 ? least / size : 0);
-    return verdict->symmetric ? (double)verdict->witness.count + (-least < 1e-6 * size ? 1000 : 0) : 0;
+        return PASSED_RANK + (size > 0 ? least / size : 0);
+    return verdict->symmetric ? (double)verdict->witness.count + (-least < faint_ratio * size ? FAINT_RANK : 0) : 0;
 }
 
 static km_status try_points(km_context *ctx, km_arena *arena, const km_node *kernel, const km_program *program,
@@ -77,7 +83,7 @@ static km_status try_points(km_context *ctx, km_arena *arena, const km_node *ker
     KM_TRY(km_candidate_from_kernel(&scratch, &gram, kernel, points.origins, points.count, &matrix));
     KM_TRY(km_test_matrix(&scratch, &matrix, false, &verdict));
     findings->conditional &= verdict.conditional;
-    if (findings->verdict.count && demerit(&findings->verdict) <= demerit(&verdict))
+    if (findings->verdict.count && verdict_rank(&findings->verdict) <= verdict_rank(&verdict))
         return KM_OK;
     verdict.eigenvalues = km_clone(arena, verdict.eigenvalues, verdict.count, sizeof(double));
     verdict.witness.rows = km_clone(arena, verdict.witness.rows, verdict.witness.count, sizeof(uint32_t));
@@ -97,30 +103,32 @@ typedef struct {
     km_findings *findings;
 } witness_search;
 
-static km_status try_layout(witness_search *h, layout shape, double scale, size_t count, size_t dimension)
+static km_status try_layout(witness_search *search, layout shape, double scale, size_t count, size_t dimension)
 {
     KM_SCRATCH(scratch);
     const km_matrix points = km_matrix_dense(&scratch, count, dimension);
-    KM_TRY(km_arena_check(h->ctx, &scratch));
-    lay_out(&h->random, h->space, shape, scale, &points);
-    const km_status status = try_points(h->ctx, h->arena, h->kernel, h->program, &points, h->findings);
-    h->findings->sets++;
-    h->findings->undefined += status == KM_ENUMERIC;
+    KM_TRY(km_arena_check(search->ctx, &scratch));
+    lay_out(&search->random, search->space, shape, scale, &points);
+    const km_status status =
+        try_points(search->ctx, search->arena, search->kernel, search->program, &points, search->findings);
+    search->findings->sets++;
+    search->findings->undefined += status == KM_ENUMERIC;
     return status == KM_ENUMERIC ? KM_OK : status;
 }
 
-/* Scales run outwards from 1, by half a decade at first. A shallow dip in a kernel's Fourier transform, such as
- * max(0, 1 - dist) has in the plane, shows only on a wide lattice of about the right spacing, so those come last. */
-static km_status search_dimension(witness_search *h, size_t dimension)
+/* Tries every layout at scales that move outwards from 1. If none fails, tries large lattices at spacings a third of an
+ * octave apart: where a kernel's Fourier transform is only slightly negative, as that of max(0, 1 - dist) is in the
+ * plane, only a large lattice of nearly the right spacing shows it. */
+static km_status search_dimension(witness_search *search, size_t dimension)
 {
     enum { WIDE_LATTICE = 144, SPACINGS = 24, MOST_LATTICE_DIMENSIONS = 2 };
     static const double scales[] = {1, 0.3, 3, 0.1, 10, 0.03, 30, 0.01, 100, 1e-3, 1e3, 1e-4, 1e4, 1e-6, 1e6};
     for (size_t set = 0; set < KM_COUNT(scales) * LAYOUTS; set++)
-        KM_TRY(
-            try_layout(h, (layout)(set % LAYOUTS), scales[set / LAYOUTS], km_min(24 + 12 * dimension, 300), dimension));
+        KM_TRY(try_layout(search, (layout)(set % LAYOUTS), scales[set / LAYOUTS], km_min(24 + 12 * dimension, 300),
+                          dimension));
     for (int k = 0; k < SPACINGS && dimension <= MOST_LATTICE_DIMENSIONS; k++)
-        if (!h->findings->verdict.count || !km_verdict_failed(&h->findings->verdict))
-            KM_TRY(try_layout(h, LATTICE, exp2(k / 3.0 - 4), WIDE_LATTICE, dimension));
+        if (!search->findings->verdict.count || !km_verdict_failed(&search->findings->verdict))
+            KM_TRY(try_layout(search, LATTICE, exp2(k / 3.0 - 4), WIDE_LATTICE, dimension));
     return KM_OK;
 }
 
@@ -138,10 +146,10 @@ km_status km_search(km_context *ctx, km_arena *arena, const char *source, const 
             continue;
         KM_TRY(status);
         KM_TRY(km_compile(ctx, &scratch, &kernel, &program));
-        witness_search h = {ctx,     arena, space, kernel.root, &program, km_random_start(space->seed, dimension),
-                            findings};
-        KM_TRY(search_dimension(&h, dimension));
-        if (!findings->conditional && demerit(&findings->verdict) < 1000)
+        witness_search search = {ctx,     arena, space, kernel.root, &program, km_random_start(space->seed, dimension),
+                                 findings};
+        KM_TRY(search_dimension(&search, dimension));
+        if (!findings->conditional && verdict_rank(&findings->verdict) < FAINT_RANK)
             break;
     }
     return findings->verdict.count ? KM_OK

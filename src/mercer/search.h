@@ -1,4 +1,4 @@
-/* Looks for points on which a candidate fails, when none are given. */
+/* With no data given, searches for points on which a kernel's matrix is not positive semi-definite. */
 #ifndef KM_MERCER_SEARCH_H
 #define KM_MERCER_SEARCH_H
 
@@ -11,9 +11,9 @@ typedef struct {
 } km_search_space;
 
 typedef struct {
-    size_t sets, undefined; /* of points tried; and those on which the kernel is NaN or overflows */
-    bool conditional;       /* on all of them */
-    km_verdict verdict;     /* of the set with the plainest failure; with none, of the nearest to one */
+    size_t sets, undefined; /* point sets tried; and those where the kernel is NaN or overflows */
+    bool conditional;       /* conditionally positive semi-definite on every set */
+    km_verdict verdict;     /* of the set with the clearest failure, or else the nearest to failing */
     km_matrix points;       /* that set */
 } km_findings;
 

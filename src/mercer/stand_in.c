@@ -19,7 +19,7 @@ static void add_column(const builder *b, const char *name, km_role role)
         schema->columns[schema->column_count++] = (km_column){.name = name, .role = role, .alphabet = ""};
 }
 
-/* KM_ROLE_IGNORED for a name that is new. */
+/* The role of the column with this name, or KM_ROLE_IGNORED if there is none yet. */
 static km_role role_of(const builder *b, const char *name)
 {
     for (size_t c = 0; c < b->schema->column_count; c++)
@@ -28,7 +28,7 @@ static km_role role_of(const builder *b, const char *name)
     return KM_ROLE_IGNORED;
 }
 
-/* Whether a kernel takes an object of this role from the columns around it. */
+/* Whether the subtree has a string or graph kernel of this role, outside any nested on(). */
 static bool takes(const km_node *node, km_role role)
 {
     if (!node)
@@ -39,7 +39,8 @@ static bool takes(const km_node *node, km_role role)
     return found;
 }
 
-/* Unless on() lists such an object already, its first new column becomes one. */
+/* If the kernel in on() needs a string or graph column and none is listed, gives that role to the first unknown
+ * name. */
 static void name_object(const builder *b, const km_node *on, km_role role)
 {
     const char *first = NULL;

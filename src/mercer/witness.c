@@ -6,10 +6,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FEW = 40 }; /* rows that are worth thinning one at a time */
+enum {
+    MAX_PIVOTS = 40,                  /* keeps the Cholesky search at O(n), and its witness small */
+    MAX_PRUNED_ROWS = 2 * MAX_PIVOTS, /* pruning solves an eigenproblem for each row, so larger witnesses skip it */
+    BOUND_MARGIN = 4,                 /* the significance asked for where the entries' error is a bound */
+    ESTIMATE_MARGIN = 100,            /* and where it is only an estimate */
+    AGREEMENT = 16,                   /* c'Kc must agree between the precisions to one part in this many */
+};
 
-/* How many times c'Kc passes, below 0, what the doubts in its entries could add up to. */
-static double clearance(const km_candidate_matrix *matrix, const km_witness *trial)
+/* -c'Kc / sum_ij |c_i c_j| e_ij, where e_ij is the error in K_ij. Above 1, those errors cannot explain the sign. */
+static double significance(const km_candidate_matrix *matrix, const km_witness *trial)
 {
     long double value = 0, error_estimate = DBL_MIN;
     for (size_t a = 0; a < trial->count; a++)
@@ -21,68 +27,70 @@ static double clearance(const km_candidate_matrix *matrix, const km_witness *tri
     return (double)fminl(-value / error_estimate, DBL_MAX);
 }
 
-static bool is_plain(const km_candidate_matrix *matrix, const km_witness *trial)
+static bool is_significant(const km_candidate_matrix *matrix, const km_witness *trial)
 {
-    return clearance(matrix, trial) > (matrix->printed ? 4 : 100);
+    return significance(matrix, trial) > (matrix->printed ? BOUND_MARGIN : ESTIMATE_MARGIN);
 }
 
-/* Sets c to the most negative direction on the trial's rows, with each row in units of its own size. */
-static km_status aim(const km_candidate_matrix *matrix, km_witness *trial)
+/* Sets c = D v, where v is the lowest eigenvector of D K D on the trial's rows and D_ii = (max_j |K_ij|)^(-1/2). The
+ * scaling keeps large rows from hiding negative curvature among small ones. */
+static km_status set_lowest_direction(const km_candidate_matrix *matrix, km_witness *trial)
 {
     KM_SCRATCH(scratch);
     const size_t m = trial->count, n = matrix->count;
-    double *block = km_alloc_raw(&scratch, m, m * sizeof *block), *units = km_alloc(&scratch, m, sizeof *units);
+    double *block = km_alloc_raw(&scratch, m, m * sizeof *block), *scales = km_alloc(&scratch, m, sizeof *scales);
     KM_TRY(km_arena_check(matrix->ctx, &scratch));
     for (size_t a = 0; a < m; a++) {
         for (size_t b = 0; b < m; b++)
-            units[a] = fmax(units[a], fabs(block[a * m + b] = matrix->values[trial->rows[a] * n + trial->rows[b]]));
-        units[a] = units[a] > 1e-300 ? 1 / sqrt(units[a]) : 1;
+            scales[a] = fmax(scales[a], fabs(block[a * m + b] = matrix->values[trial->rows[a] * n + trial->rows[b]]));
+        scales[a] = scales[a] > 1e-300 ? 1 / sqrt(scales[a]) : 1;
     }
     for (size_t k = 0; k < m * m; k++)
-        block[k] = block[k] * units[k / m] * units[k % m];
+        block[k] = block[k] * scales[k / m] * scales[k % m];
     KM_TRY(km_lowest_eigenvector(matrix->ctx, block, m, trial->c));
     for (size_t a = 0; a < m; a++)
-        trial->c[a] *= units[a];
+        trial->c[a] *= scales[a];
     return KM_OK;
 }
 
-/* Cholesky's elimination with the largest pivots. A row whose remainder turns negative fails with the pivots so far. */
-static km_status eliminate(const km_candidate_matrix *matrix, km_witness *trial)
+/* Cholesky with diagonal pivoting. If a diagonal entry of the Schur complement turns negative, that row and the pivots
+ * so far form an indefinite submatrix. Leaves count 0 if it finds no significant witness. */
+static km_status search_by_cholesky(const km_candidate_matrix *matrix, km_witness *trial)
 {
     KM_SCRATCH(scratch);
     const size_t n = matrix->count;
-    double *factor = km_alloc_raw(&scratch, FEW, n * sizeof *factor),
-           *remainders = km_alloc(&scratch, n, sizeof *remainders);
+    double *factor = km_alloc_raw(&scratch, MAX_PIVOTS, n * sizeof *factor),
+           *schur_diagonal = km_alloc(&scratch, n, sizeof *schur_diagonal);
     KM_TRY(km_arena_check(matrix->ctx, &scratch));
     for (size_t i = 0; i < n; i++)
-        remainders[i] = matrix->values[i * n + i];
-    for (size_t step = 0; step < km_min(FEW, n); step++) {
+        schur_diagonal[i] = matrix->values[i * n + i];
+    for (size_t step = 0; step < km_min(MAX_PIVOTS, n); step++) {
         size_t least = 0, most = 0;
         for (size_t i = 1; i < n; i++) {
-            least = remainders[i] < remainders[least] ? i : least;
-            most = remainders[i] > remainders[most] ? i : most;
+            least = schur_diagonal[i] < schur_diagonal[least] ? i : least;
+            most = schur_diagonal[i] > schur_diagonal[most] ? i : most;
         }
         trial->count = step + 1;
         trial->rows[step] = (uint32_t)least;
-        if (remainders[least] < 0) {
-            KM_TRY(aim(matrix, trial));
-            if (is_plain(matrix, trial))
+        if (schur_diagonal[least] < 0) {
+            KM_TRY(set_lowest_direction(matrix, trial));
+            if (is_significant(matrix, trial))
                 return KM_OK;
         }
-        if (!(remainders[most] > 0))
+        if (!(schur_diagonal[most] > 0))
             break;
         trial->rows[step] = (uint32_t)most;
         double *column = memcpy(factor + step * n, matrix->values + most * n, n * sizeof *factor);
-        const double root = sqrt(remainders[most]);
+        const double root = sqrt(schur_diagonal[most]);
         for (const double *earlier = factor; earlier < column; earlier += n)
             for (size_t i = 0; i < n; i++)
                 column[i] -= earlier[most] * earlier[i];
         for (size_t i = 0; i < n; i++) {
             column[i] /= root;
-            remainders[i] -= column[i] * column[i];
+            schur_diagonal[i] -= column[i] * column[i];
         }
         for (size_t k = 0; k <= step; k++)
-            remainders[trial->rows[k]] = 0;
+            schur_diagonal[trial->rows[k]] = 0;
     }
     trial->count = 0;
     return KM_OK;
@@ -93,8 +101,9 @@ typedef struct {
     uint32_t row;
 } keyed_row;
 
-/* Takes ever more of the rows that the lowest eigenvector leans on most. */
-static km_status follow_eigenvector(const km_candidate_matrix *matrix, km_witness *trial)
+/* Sorts the rows by their magnitude in the lowest eigenvector, and tries leading subsets, each 1.5 times the last. The
+ * last resort is the whole eigenvector. */
+static km_status search_by_eigenvector(const km_candidate_matrix *matrix, km_witness *trial)
 {
     KM_SCRATCH(scratch);
     const size_t n = matrix->count;
@@ -109,28 +118,28 @@ static km_status follow_eigenvector(const km_candidate_matrix *matrix, km_witnes
     for (size_t a = 0; a < n; a++)
         trial->rows[a] = order[a].row;
     for (trial->count = 1; 3 * trial->count < 2 * n; trial->count += km_pieces(trial->count, 2)) {
-        KM_TRY(aim(matrix, trial));
-        if (is_plain(matrix, trial))
+        KM_TRY(set_lowest_direction(matrix, trial));
+        if (is_significant(matrix, trial))
             return KM_OK;
     }
     trial->count = n;
     for (size_t a = 0; a < n; a++)
         trial->c[a] = vector[trial->rows[a]];
-    trial->count = clearance(matrix, trial) > 1 ? n : 0;
+    trial->count = significance(matrix, trial) > 1 ? n : 0;
     return KM_OK;
 }
 
-/* Drops each row that the failure can do without, as long as it stays plain to see. */
-static km_status thin(const km_candidate_matrix *matrix, km_witness *witness)
+/* Greedily drops rows, as long as the significance stays above a hundredth of what it was (clamped to [2, 1e9]). */
+static km_status prune_rows(const km_candidate_matrix *matrix, km_witness *witness)
 {
-    const double enough = fmax(fmin(clearance(matrix, witness) / 100, 1e9), 2);
-    for (size_t dropped = witness->count; dropped-- && witness->count > 1 && witness->count <= 2 * (size_t)FEW;) {
-        uint32_t rows[2 * FEW];
-        double c[2 * FEW];
+    const double enough = fmax(fmin(significance(matrix, witness) / 100, 1e9), 2);
+    for (size_t dropped = witness->count; dropped-- && witness->count > 1 && witness->count <= MAX_PRUNED_ROWS;) {
+        uint32_t rows[MAX_PRUNED_ROWS];
+        double c[MAX_PRUNED_ROWS];
         km_witness trial = {witness->count - 1, memcpy(rows, witness->rows, witness->count * sizeof *rows), c, 0};
         rows[dropped] = rows[trial.count];
-        KM_TRY(aim(matrix, &trial));
-        if (clearance(matrix, &trial) > enough) {
+        KM_TRY(set_lowest_direction(matrix, &trial));
+        if (significance(matrix, &trial) > enough) {
             memcpy(witness->rows, rows, trial.count * sizeof *rows);
             memcpy(witness->c, c, trial.count * sizeof *c);
             witness->count--;
@@ -139,14 +148,15 @@ static km_status thin(const km_candidate_matrix *matrix, km_witness *witness)
     return KM_OK;
 }
 
-/* Puts the rows in order, scales the largest |c| to 1, and keeps as few decimals as will do. */
-static km_status tidy(const km_candidate_matrix *matrix, km_witness *witness)
+/* Sorts the rows, scales the largest |c_i| to 1, and rounds c to the fewest decimals that keep half the significance.
+ * Rows whose coefficient rounds to 0 are dropped. */
+static km_status round_coefficients(const km_candidate_matrix *matrix, km_witness *witness)
 {
     KM_SCRATCH(scratch);
     const size_t m = witness->count;
     double *exact = km_alloc(&scratch, matrix->count, sizeof *exact), largest = 0;
     KM_TRY(km_arena_check(matrix->ctx, &scratch));
-    const double enough = fmax(clearance(matrix, witness) / 2, 1);
+    const double enough = fmax(significance(matrix, witness) / 2, 1);
     for (size_t a = 0; a < m; a++) {
         exact[witness->rows[a]] = witness->c[a];
         largest = fabs(witness->c[a]) > fabs(largest) ? witness->c[a] : largest;
@@ -158,7 +168,7 @@ static km_status tidy(const km_candidate_matrix *matrix, km_witness *witness)
             const double c = exact[witness->rows[a]] / largest;
             witness->c[a] = decimals < 16 ? round(c * scale) / scale : c;
         }
-        if (clearance(matrix, witness) > enough)
+        if (significance(matrix, witness) > enough)
             break;
     }
     witness->count = 0;
@@ -170,7 +180,8 @@ static km_status tidy(const km_candidate_matrix *matrix, km_witness *witness)
     return KM_OK;
 }
 
-/* Negativity that comes of rounding does not survive a change of precision. */
+/* Recomputes c'Kc in extended precision, and discards the witness unless the two values agree. A negative value that is
+ * due to rounding would change with the precision. */
 static km_status confirm(const km_candidate_matrix *matrix, km_witness *witness)
 {
     long double exact = 0, rounded = 0;
@@ -183,7 +194,7 @@ static km_status confirm(const km_candidate_matrix *matrix, km_witness *witness)
             rounded += product * matrix->values[witness->rows[a] * matrix->count + witness->rows[b]];
         }
     witness->value = (double)exact;
-    if (!(fabsl(exact - rounded) < -exact / 16 && witness->value < -DBL_MIN && isfinite(witness->value)))
+    if (!(fabsl(exact - rounded) < -exact / AGREEMENT && witness->value < -DBL_MIN && isfinite(witness->value)))
         witness->count = 0;
     return KM_OK;
 }
@@ -194,11 +205,11 @@ km_status km_find_witness(km_arena *arena, const km_candidate_matrix *matrix, bo
                             km_alloc(arena, matrix->count, sizeof(double)), 0};
     KM_TRY(km_arena_check(matrix->ctx, arena));
     for (int attempt = 0; attempt <= (int)thorough && !witness->count; attempt++) {
-        KM_TRY((attempt ? follow_eigenvector : eliminate)(matrix, witness));
+        KM_TRY((attempt ? search_by_eigenvector : search_by_cholesky)(matrix, witness));
         if (!witness->count)
             continue;
-        KM_TRY(thin(matrix, witness));
-        KM_TRY(tidy(matrix, witness));
+        KM_TRY(prune_rows(matrix, witness));
+        KM_TRY(round_coefficients(matrix, witness));
         KM_TRY(confirm(matrix, witness));
     }
     return KM_OK;

@@ -1,4 +1,4 @@
-/* Evidence that a matrix is no Gram matrix, small enough for a person to check. */
+/* A witness that K is not positive semi-definite: a vector c with c'Kc < 0, on few enough rows to check by hand. */
 #ifndef KM_MERCER_WITNESS_H
 #define KM_MERCER_WITNESS_H
 
@@ -11,8 +11,8 @@ typedef struct {
     double value; /* c'Kc over those rows, from entries in extended precision */
 } km_witness;
 
-/* Looks for one in a symmetric matrix. A witness is negative beyond all error estimate in its entries, and as much so
- * in both precisions. With `thorough`, it may cost as much as the eigenvalues did. */
+/* Looks for a witness in a symmetric matrix. Its c'Kc must be more negative than the entries' errors can explain, and
+ * agree between double and extended precision. With `thorough`, the search may cost O(n^3). */
 km_status km_find_witness(km_arena *arena, const km_candidate_matrix *matrix, bool thorough, km_witness *witness);
 
 #endif
