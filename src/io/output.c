@@ -1,5 +1,10 @@
-/* A file is written with no name, and renamed over the old one when it is whole: even kill -9 leaves nothing behind.
- * Where the file system has no nameless files, it has a hidden name from the start. */
+/* A file is replaced atomically: a temporary file in its folder is renamed over it at the commit. The temporary file is
+ * made in one of two ways, and neither can stand in for the other.
+ *
+ * - With O_TMPFILE it has no name until the commit links it, just before the rename. So a process that is killed while
+ *   writing leaves no partial file, which no signal handler could ensure for SIGKILL.
+ * - Some file systems, such as NFS, lack O_TMPFILE, and the link needs /proc. There it has a hidden name from the
+ * start, and a killed process leaves that file behind. */
 #include "io/output.h"
 
 #include "base/text.h"
@@ -18,7 +23,7 @@ enum { MOST_LINKS = 41 }; /* more than Linux follows */
 struct km_output {
     FILE *stream;
     bool replaces, has_name, terminal;
-    char *buffer; /* if it stays in memory */
+    char *buffer; /* for an output in memory */
     size_t size;
     int failure; /* errno of the first failed write */
     char name[PATH_MAX], target[PATH_MAX], hidden[PATH_MAX + 64];
@@ -35,7 +40,8 @@ static bool is_open_as(const struct stat *file, int descriptor)
     return !fstat(descriptor, &open_file) && open_file.st_dev == file->st_dev && open_file.st_ino == file->st_ino;
 }
 
-/* A link is written through, not replaced. realpath would fail where its file does not exist yet. */
+/* Resolves symbolic links, so that the rename replaces the target and not the link. realpath would fail on a link whose
+ * target does not exist yet. */
 static bool follow_links(km_output *output)
 {
     char link[PATH_MAX];

@@ -17,7 +17,7 @@ km_status km_candidate_entry(const km_candidate_matrix *matrix, size_t i, size_t
 km_status km_candidate_from_kernel(km_arena *arena, const km_gram *gram, const km_node *kernel, const uint32_t *rows,
                                    size_t count, km_candidate_matrix *matrix)
 {
-    enum { SAMPLE = 10 };
+    enum { SAMPLE = 10 }; /* the error is measured on a grid of SAMPLE x SAMPLE entries */
     KM_SCRATCH(scratch);
     *matrix = (km_candidate_matrix){km_gram_context(gram),
                                     count,

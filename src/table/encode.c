@@ -94,7 +94,7 @@ const char *km_encoder_inspect(km_encoder *encoder, const km_data *data, size_t 
         if (column->role == KM_ROLE_CATEGORY && !missing &&
             km_levels_find_cell(&column->levels, data, row, source) == KM_NONE && !encoder->unseen++)
             km_describe_cell(data, row, source, "was not seen in training", encoder->first_unseen);
-        if (column->role == KM_ROLE_GRAPH && data->heading.declared[source] != KM_DECLARED_GRAPH)
+        if (column->role == KM_ROLE_GRAPH && !km_data_has_graph(data, row, source))
             return km_describe_cell(data, row, source, "is not a graph; give a TU folder", message);
     }
     return NULL;
@@ -136,7 +136,7 @@ static void put(km_matrix *out, size_t i, size_t feature, double value)
         out->values[i * out->columns + feature] = value;
 }
 
-/* Sparse output must be filled in order, so by one call. */
+/* Sparse rows must be appended in order, so for sparse output one call must cover all the rows. */
 static km_status encode_cells(void *argument, size_t first, size_t last, size_t worker)
 {
     const encoding *job = argument;
@@ -164,14 +164,17 @@ static km_status encode_cells(void *argument, size_t first, size_t last, size_t 
 static km_status encode_table(km_context *ctx, km_arena *arena, encoding *job, size_t count)
 {
     const km_schema *schema = job->encoder->schema;
-    size_t filled = 0; /* non-zeros in a row, at most */
+    enum { CELLS_PER_TASK = 65536 }; /* enough work to outweigh scheduling it */
+    size_t filled = 0;               /* non-zeros in a row, at most */
     for (size_t c = 0; c < schema->column_count; c++)
         filled += schema->columns[c].role <= KM_ROLE_CATEGORY;
+    /* One-hot columns are stored sparse once they leave a wide row under a quarter full. */
     const bool sparse = schema->features > 4 * filled + 32;
     *job->out = sparse ? km_matrix_sparse(arena, count, schema->features, count * filled)
                        : km_matrix_dense(arena, count, schema->features);
     KM_TRY(km_arena_check(ctx, arena));
-    return km_parallel(ctx, count, sparse ? count : 65536 / km_max(schema->column_count, 1), encode_cells, job);
+    return km_parallel(ctx, count, sparse ? count : CELLS_PER_TASK / km_max(schema->column_count, 1), encode_cells,
+                       job);
 }
 
 static km_status encode_sparse(km_context *ctx, km_arena *arena, const encoding *job, size_t count)
@@ -207,9 +210,11 @@ km_status km_encode(km_context *ctx, km_arena *arena, const km_encoder *encoder,
         points->origins[i] = (uint32_t)km_data_origin(data, selection.rows[i]);
     for (size_t c = 0; c < schema->column_count; c++) {
         const km_column *column = &schema->columns[c];
-        if (column->role == KM_ROLE_STRING || column->role == KM_ROLE_GRAPH)
-            KM_TRY(km_encode_objects(ctx, arena, data, encoder->sources[c], column->role, selection,
+        if (column->role == KM_ROLE_STRING)
+            KM_TRY(km_encode_strings(ctx, arena, data, encoder->sources[c], selection,
                                      &points->objects[column->position]));
+        else if (column->role == KM_ROLE_GRAPH)
+            KM_TRY(km_encode_graphs(ctx, arena, data, selection, &points->objects[column->position]));
     }
     encoding job = {encoder, data, selection.rows, &points->numbers};
     return schema->sparse ? encode_sparse(ctx, arena, &job, selection.count)

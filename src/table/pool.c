@@ -1,11 +1,12 @@
 #include "table/pool.h"
 
+#include "table/anomalies.h"
 #include "table/survey.h"
 
 #include <math.h>
 #include <string.h>
 
-/* `column` is its place in the pooled table. */
+/* Whether a column may be absent from one file, being a target or ignored. `column` is its pooled position. */
 static bool is_dispensable(const km_read_parameters *parameters, const char *name, size_t column)
 {
     KM_SCRATCH(scratch);
@@ -18,6 +19,7 @@ static bool is_dispensable(const km_read_parameters *parameters, const char *nam
            (!scratch.failed && ((*name && strcasestr(lists.text, item.text)) || strstr(lists.text, number.text)));
 }
 
+/* The other file's matching column: by name where both have names, else by position. KM_NONE if there is none. */
 static uint32_t counterpart(const km_heading *own, size_t column, const km_heading *other)
 {
     if (own->named && other->named && *own->names[column])
@@ -26,7 +28,8 @@ static uint32_t counterpart(const km_heading *own, size_t column, const km_headi
                                                                                                : KM_NONE;
 }
 
-/* The first file's columns, and then any that only the second has. `sources` gets each file's column for each. */
+/* Gives the pooled table the first file's columns, then any that only the second has. Pooled column c is column
+ * sources[side][c] of that file, or KM_NONE. */
 static km_status unite_columns(km_context *ctx, const km_data *const files[2], const km_read_parameters *parameters,
                                uint32_t *const sources[2], km_data *pooled)
 {
@@ -66,15 +69,17 @@ static km_status ignore_counters(km_context *ctx, const km_data *const files[2],
     km_column_list codes;
     KM_TRY(km_data_choose(ctx, list.arena, pooled, parameters->categorical, &codes));
     for (size_t c = 0; c < pooled->heading.columns && pooled->heading.columns > 1; c++) {
-        bool counts = false;
+        bool counts = false, from_numbers = false;
         for (size_t side = 0; side < 2; side++)
-            counts |= sources[side][c] != KM_NONE && km_counts_rows(files[side], sources[side][c]);
+            if (sources[side][c] != KM_NONE && km_counts_rows(files[side], sources[side][c])) {
+                counts = true;
+                from_numbers |= files[side]->heading.from_numbers;
+            }
         for (size_t k = 0; k < codes.count; k++)
             counts &= codes.columns[k] != c;
         if (!counts || is_dispensable(parameters, pooled->heading.names[c], c))
             continue;
-        km_note(ctx, "column %zu \"%.60s\" is left out: it numbers the rows (rename it to keep it)", c + 1,
-                pooled->heading.names[c]);
+        km_report_row_counter(ctx, from_numbers, c, pooled->heading.names[c]);
         km_append(&list, "%s%zu", list.length ? "," : "", c + 1);
     }
     if (list.length && parameters->ignore)
@@ -83,7 +88,7 @@ static km_status ignore_counters(km_context *ctx, const km_data *const files[2],
     return km_arena_check(ctx, list.arena);
 }
 
-/* `sources` is NULL for the columns as they are, and `skipped` for all the rows. */
+/* Appends the rows that are not `skipped`, which may be NULL. `sources` is as for km_data_copy_cells. */
 static km_status add_rows(km_context *ctx, const km_data *from, const uint32_t *sources, const bool *skipped,
                           km_data *pooled)
 {
@@ -115,8 +120,9 @@ km_status km_data_pool(km_context *ctx, const km_data *first, const km_data *sec
     km_append(&source, "%s or %s", a->source, b->source);
     KM_TRY(km_arena_check(ctx, &scratch));
     KM_TRY(km_arena_check(ctx, source.arena));
-    pooled->heading = (km_heading){source.text, .sparse = a->sparse, .binary = a->binary && b->binary,
-                                   .decimal_comma = a->decimal_comma};
+    pooled->heading =
+        (km_heading){source.text, .sparse = a->sparse, .binary = a->binary && b->binary,
+                     .from_numbers = a->from_numbers || b->from_numbers, .decimal_comma = a->decimal_comma};
     KM_TRY(unite_columns(ctx, files, parameters, sources, pooled));
     km_data_clear(pooled);
     pooled->numbers = km_alloc(&pooled->arena, rows, pooled->heading.columns * sizeof *pooled->numbers);

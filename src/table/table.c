@@ -86,7 +86,7 @@ static km_status name_column(km_context *ctx, km_data *data, size_t column, cons
         return km_fail(ctx, KM_EDATA, "%s:%zu: the name \"%.60s\" is not UTF-8; give --encoding, such as windows-1252",
                        heading->source, line, given);
     snprintf(number, sizeof number, "%zu", column + 1);
-    snprintf(key, sizeof key, "\n%zu", column + 1); /* what no typed name can be */
+    snprintf(key, sizeof key, "\n%zu", column + 1); /* the key of an unnamed column; no typed name matches it */
     const char *name = trimmed(arena, given);
     const char *folded = name && *name ? km_normalise(arena, name, true) : key;
     heading->names[column] = name && (*name || heading->named) ? name : trimmed(arena, number);
@@ -144,6 +144,27 @@ km_status km_data_add_row(km_context *ctx, km_data *data, const km_record *recor
     return KM_OK;
 }
 
+km_status km_data_add_graph(km_context *ctx, km_data *data, const uint32_t *items, size_t length)
+{
+    km_sequences *graphs = &data->graphs;
+    const size_t row = data->rows, start = row ? graphs->starts[row] : 0;
+    if (!KM_RESERVE(&data->arena, graphs->starts, row + 2) || !KM_RESERVE(&data->arena, graphs->items, start + length))
+        return km_out_of_memory(ctx);
+    if (length)
+        memcpy(graphs->items + start, items, length * sizeof *items);
+    graphs->starts[row] = start;
+    graphs->starts[row + 1] = start + length;
+    return KM_OK;
+}
+
+static km_status copy_graph(km_context *ctx, const km_data *from, size_t row, size_t column, km_data *to)
+{
+    if (column == KM_NONE || !km_data_has_graph(from, row, column))
+        return km_data_add_graph(ctx, to, NULL, 0);
+    const size_t *starts = from->graphs.starts;
+    return km_data_add_graph(ctx, to, from->graphs.items + starts[row], starts[row + 1] - starts[row]);
+}
+
 km_status km_data_copy_cells(km_context *ctx, const km_data *from, size_t row, const uint32_t *sources, km_data *to)
 {
     KM_SCRATCH(scratch);
@@ -159,6 +180,8 @@ km_status km_data_copy_cells(km_context *ctx, const km_data *from, size_t row, c
         to->numbers[to->rows * columns + c] = source == KM_NONE ? (double)NAN : km_data_number(from, row, source);
         starts[c] = (uint32_t)text.length;
         km_append_bytes(&text, cell, strlen(cell) + 1);
+        if (to->heading.declared[c] == KM_DECLARED_GRAPH)
+            KM_TRY(copy_graph(ctx, from, row, source, to));
     }
     KM_TRY(km_arena_check(ctx, &scratch));
     return km_data_add_row(ctx, to, &(km_record){text.text, text.length, columns, starts}, from->lines[row]);
@@ -212,10 +235,11 @@ static km_status convert_rows(void *argument, size_t first, size_t last, size_t 
 
 km_status km_data_convert(km_context *ctx, km_data *data)
 {
+    enum { CELLS_PER_TASK = 16384 }; /* enough work to outweigh scheduling it */
     const size_t columns = data->heading.columns;
     data->numbers = km_alloc_raw(&data->arena, data->rows, columns * sizeof *data->numbers);
     KM_TRY(km_arena_check(ctx, &data->arena));
-    return km_parallel(ctx, data->rows, 16384 / km_max(columns, 1), convert_rows, &(conversion){ctx, data});
+    return km_parallel(ctx, data->rows, CELLS_PER_TASK / km_max(columns, 1), convert_rows, &(conversion){ctx, data});
 }
 
 km_status km_data_check(km_context *ctx, const km_data *data)
@@ -261,7 +285,7 @@ km_status km_data_choose(km_context *ctx, km_arena *arena, const km_data *data, 
     *chosen = (km_column_list){0, km_alloc(arena, list ? strlen(list) : 0, sizeof(uint32_t))};
     KM_TRY(km_arena_check(ctx, arena));
     while (list && *list) {
-        /* A name may itself hold commas, so the longest run that is a name wins. */
+        /* A name may contain commas, so take the longest prefix of the list that names a column. */
         size_t length = strcspn(list, ","), column = 0;
         char *name = km_clone_text(&scratch, list, strnlen(list, length + 200));
         KM_TRY(km_arena_check(ctx, &scratch));

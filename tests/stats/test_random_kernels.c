@@ -164,7 +164,7 @@ static bool judge(const char *text, const km_points *points, km_proof *proof, km
     km_candidate_matrix matrix;
     assert_ok(km_prove(kernel_context(), kernel_arena(), &kernel->expression, proof));
     assert_ok(km_gram_create(kernel_context(), kernel_arena(), &kernel->program, points, KM_DOUBLE, &gram));
-    const km_status status = km_candidate_from_kernel(kernel_arena(), &gram, kernel->expression.root, points->origins,
+    const km_status status = km_candidate_from_kernel(kernel_arena(), gram, kernel->expression.root, points->origins,
                                                       points->count, &matrix);
     if (status == KM_ENUMERIC)
         return false;
