@@ -1,4 +1,4 @@
-# What `cmake --install` copies, in three components: tools, mpi and library.
+# What `cmake --install` copies, in four components: tools, mpi, runtime and library.
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
@@ -22,7 +22,14 @@ install(FILES README.md TYPE DOC COMPONENT tools)
 install(DIRECTORY docs TYPE DOC COMPONENT tools)
 install(DIRECTORY data DESTINATION ${CMAKE_INSTALL_DATADIR}/kernmach COMPONENT tools)
 
-install(TARGETS kernmach EXPORT kernmach ARCHIVE COMPONENT library INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS kernmach kernmach_shared EXPORT kernmach
+        ARCHIVE COMPONENT library
+        LIBRARY COMPONENT runtime NAMELINK_COMPONENT library
+        INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+# -lkernmach finds the shared library first, so kernmach.pc asks for the static one by a second name. CMake's
+# pkg_check_modules could not follow -l:libkernmach.a or a path.
+file(CREATE_LINK libkernmach.a ${PROJECT_BINARY_DIR}/libkernmach-static.a SYMBOLIC)
+install(FILES ${PROJECT_BINARY_DIR}/libkernmach-static.a TYPE LIB COMPONENT library)
 install(DIRECTORY include/kernmach TYPE INCLUDE COMPONENT library)
 install(FILES man/kernmach.3 DESTINATION ${CMAKE_INSTALL_MANDIR}/man3 COMPONENT library)
 
@@ -33,5 +40,7 @@ install(FILES ${PROJECT_BINARY_DIR}/kernmach-config-version.cmake DESTINATION ${
 
 file(RELATIVE_PATH headers_from_pc ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 list(JOIN dependency_link_flags " " pc_link_flags)
-configure_file(cmake/kernmach.pc.in kernmach.pc @ONLY)
-install(FILES ${PROJECT_BINARY_DIR}/kernmach.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig COMPONENT library)
+foreach(file kernmach.pc kernmach-shared.pc)
+    configure_file(cmake/${file}.in ${file} @ONLY)
+    install(FILES ${PROJECT_BINARY_DIR}/${file} DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig COMPONENT library)
+endforeach()

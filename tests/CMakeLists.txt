@@ -24,3 +24,6 @@ foreach(script api/manual_is_complete layers/plant_faults)
 endforeach()
 
 add_subdirectory(fuzz)
+add_test(NAME api_exports_are_kept
+         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/api/exports_are_kept $<TARGET_FILE:kernmach_shared>)
+

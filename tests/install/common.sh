@@ -35,10 +35,13 @@ write_example() {
     awk '/^```/ && inside { exit } inside; /^```c$/ { inside = 1 }' "$source_root/README.md" >example.c
 }
 
+# check_example PROGRAM [FOLDER]: it loads libkernmach.so.0 from the folder, or without one holds the static library.
 check_example() {
-    local printed
+    local printed loaded
     printed=$("$1" | paste -sd ' ')
     expect "the output of $1" "$printed" '-1 1 1 -1'
+    loaded=$(ldd "$1" | awk '$1 ~ /^libkernmach/ { print $3 }' | xargs -r realpath -s)
+    expect "the shared library of $1" "$loaded" "${2:+$2/libkernmach.so.0}"
     expect_openmp_blas "$1"
 }
 

@@ -8,6 +8,13 @@ if(REPOSITORY)
     FetchContent_MakeAvailable(kernmach)
 else()
     find_package(kernmach REQUIRED)
+    add_executable(shared_example example.c)
+    target_link_libraries(shared_example PRIVATE kernmach::shared)
+
+    find_package(PkgConfig REQUIRED)
+    pkg_check_modules(FROM_PC REQUIRED IMPORTED_TARGET kernmach)
+    add_executable(pc_example example.c)
+    target_link_libraries(pc_example PRIVATE PkgConfig::FROM_PC)
 endif()
 
 add_executable(example example.c)
