@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from bench import floor, machine, timing
+from bench import baseline, floor, machine, timing
 from bench.catalog import RACES
 from bench.context import Context
 from bench.errors import FailedError
@@ -13,8 +13,11 @@ from bench.settings import Settings
 
 
 def parse_arguments() -> tuple[Settings, list[str]]:
-    """The settings, and the sections to run."""
-    names = f"sections: {', '.join(SECTIONS)}; races: {', '.join(RACES)}"
+    """The settings, and the sections to run, or with a baseline the jobs."""
+    names = (
+        f"sections: {', '.join(SECTIONS)}; races: {', '.join(RACES)}; with --baseline, the races "
+        f"and {', '.join(job for job in baseline.JOBS if job not in RACES)}"
+    )
     parser = argparse.ArgumentParser(
         prog="python -m bench",
         description="Race kernmach against libsvm, scikit-learn and oneDAL, and check its answers.",
@@ -24,14 +27,16 @@ def parse_arguments() -> tuple[Settings, list[str]]:
     add("data", nargs="?", type=Path, default="data", metavar="DATA_DIR", help="default: data")
     add("--bin", type=Path, required=True, metavar="DIR", help="holds the tools")
     add("--work", type=Path, default="build/bench", metavar="DIR", help="default: build/bench")
-    add("--only", default=",".join(SECTIONS), metavar="NAME,...", help="sections or races to run")
+    add("--baseline", type=Path, metavar="DIR", help="race another build's tools, and no peer")
+    add("--only", metavar="NAME,...", help="sections, races or jobs to run")
     add("--repeat", type=int, default=5, metavar="N", help="take the best of N runs (default: 5)")
     add("--reuse-peers", action="store_true", help="use the peers' saved results, for tuning")
     add("--verbose", action="store_true", help="print each of kernmach's commands")
     args = parser.parse_args()
 
-    only = set(args.only.split(","))
-    if unknown := only - {*SECTIONS, *RACES}:
+    parts = list(baseline.JOBS if args.baseline else SECTIONS)
+    only = set(args.only.split(",") if args.only else parts)
+    if unknown := only - {*parts, *RACES, "races"}:
         parser.error(f"--only: nothing is named {min(unknown)!r} ({names})")
     if args.repeat < 1:
         parser.error("--repeat must be at least 1")
@@ -41,8 +46,11 @@ def parse_arguments() -> tuple[Settings, list[str]]:
     races = tuple(name for name in RACES if name in only) or tuple(RACES)
     if only & set(RACES):
         only.add("races")
+    if "races" in only:
+        only.update(races)
     settings = Settings(
         bin=args.bin.absolute(),  # a bare name would be looked up on PATH
+        baseline=args.baseline.absolute() if args.baseline else None,
         data=args.data,
         work=args.work,
         races=races,
@@ -50,7 +58,7 @@ def parse_arguments() -> tuple[Settings, list[str]]:
         reuse_peers=args.reuse_peers,
         verbose=args.verbose,
     )
-    return settings, [name for name in SECTIONS if name in only]
+    return settings, [name for name in parts if name in only]
 
 
 def introduce(context: Context) -> None:
@@ -71,15 +79,18 @@ def introduce(context: Context) -> None:
 
 
 def main() -> int:
-    settings, sections = parse_arguments()
+    settings, parts = parse_arguments()
     context = Context(settings)
+    settings.work.mkdir(parents=True, exist_ok=True)
     try:
-        introduce(context)
+        if settings.baseline:
+            baseline.run(context, settings.baseline, parts)
+        else:
+            introduce(context)
+            for name in parts:
+                SECTIONS[name](context)
     except FailedError as error:
         sys.exit(f"bench: {error}")
-    settings.work.mkdir(parents=True, exist_ok=True)
-    for name in sections:
-        SECTIONS[name](context)
     for fault in context.report.faults:
         print(f"bench: {fault}", file=sys.stderr)
     return 1 if context.report.faults else 0

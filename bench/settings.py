@@ -7,6 +7,7 @@ from pathlib import Path
 @dataclass(frozen=True)
 class Settings:
     bin: Path
+    baseline: Path | None
     data: Path
     work: Path
     races: tuple[str, ...]

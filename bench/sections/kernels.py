@@ -22,6 +22,7 @@ LETTER = RACES["letter-2"]
 MERCER = replace(LETTER, name="letter-mercer", rows=5000)
 NAMED = f"rbf({spell(LETTER.gamma)})"
 TYPED = {f"exp(-{spell(LETTER.gamma)}*dist^2)": 1.2, "rbf + 0.1*linear": 2}  # to the most ratio
+TYPED_GRAM = "1/(1+dist^2) + exp(-dist)"
 MOST_MB = 200
 
 
@@ -68,12 +69,11 @@ def _training(context: Context) -> list[Row]:
 
 
 def _typed_gram(context: Context) -> list[Row]:
-    kernel = "1/(1+dist^2) + exp(-dist)"
     train = context.prepare(LETTER).train
     typed, named = (
-        context.kernmach.gram(train, each, Path(os.devnull)).whole for each in (kernel, "rbf")
+        context.kernmach.gram(train, each, Path(os.devnull)).whole for each in (TYPED_GRAM, "rbf")
     )
-    cells = _cells(f"`kgram`, `{kernel}`", f"{figure(typed)} s", "`rbf`", f"{figure(named)} s")
+    cells = _cells(f"`kgram`, `{TYPED_GRAM}`", f"{figure(typed)} s", "`rbf`", f"{figure(named)} s")
     return [{**cells, **_slower(typed / named, 3)}]
 
 

@@ -13,6 +13,11 @@ from bench.score import score_file
 CONCRETE = Race("concrete", "concrete", "csv", scale="standard")
 USPS = replace(RACES["usps"], name="usps-pca", format="csv")
 GP, PCA = "`GaussianProcessRegressor`", "`KernelPCA`, ARPACK"
+GP_FLAGS = ["--method", "gp", "--tune", "--scale", "none", "--kernel", "a*rbf(ard)"]
+PCA_FLAGS = [
+    *("--method", "pca", "--components", str(COMPONENTS)),
+    *("--scale", "none", "--kernel", f"rbf({spell(USPS.gamma)})"),
+]
 LEAST_SPEEDUP = 3
 LEAST_LIKELIHOOD = -2623.9
 RMSE = 4.98
@@ -37,8 +42,7 @@ def run(context: Context) -> None:
 def _gp(context: Context) -> list[Row]:
     files = context.prepare(CONCRETE)
     theirs = context.peers.learner("gp", files.train, files.test)
-    flags = ["--method", "gp", "--tune", "--scale", "none", "--kernel", "a*rbf(ard)"]
-    fit = context.kernmach.fit("methods", files.train, flags)
+    fit = context.kernmach.fit("methods", files.train, GP_FLAGS)
     predictions = context.kernmach.predict(files.test, fit.output, once=True).output
     rmse = score_file(predictions, formats.read(files.test).y, regression=True).value
     likelihood = fit.reported("log_marginal_likelihood")[0]
@@ -64,8 +68,7 @@ def _gp(context: Context) -> list[Row]:
 def _pca(context: Context) -> list[Row]:
     train = context.prepare(USPS).train
     theirs = context.peers.learner("pca", train)
-    flags = ["--method", "pca", "--components", str(COMPONENTS), "--scale", "none"]
-    fit = context.kernmach.fit("methods", train, [*flags, "--kernel", f"rbf({spell(USPS.gamma)})"])
+    fit = context.kernmach.fit("methods", train, PCA_FLAGS)
     pairs = [(fit.reported("eigenvalues", k)[0], theirs[str(k)]) for k in range(COMPONENTS)]
     right = all(math.isclose(*pair, rel_tol=1e-6) for pair in pairs)
     ours, expected = (", ".join(f"{pair[side]:.3f}" for pair in pairs) for side in (0, 1))

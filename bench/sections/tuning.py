@@ -70,12 +70,12 @@ def run(context: Context) -> None:
     report.table(rows)
 
 
-def _scaled(context: Context, source: str) -> inputs.Inputs:
-    return context.prepare(Race(f"{source}-grid", source, "csv", scale="minmax"))
+def scaled(source: str) -> Race:
+    return Race(f"{source}-grid", source, "csv", scale="minmax")
 
 
 def _grid(context: Context, source: str) -> list[Row]:
-    train = _scaled(context, source).train
+    train = context.prepare(scaled(source)).train
     theirs = context.peers.learner("grid", train)
     fit = context.kernmach.fit("tuning", train, ["--scale", "none", *GRID])
     accuracy, least = fit.reported("cv", "score")[0], GRID_SPEEDUPS[source]
@@ -102,7 +102,8 @@ def _bare(context: Context, case: Case) -> list[Row]:
         cells = f"{score:.2f}%", f"at least {case.target:.1f}%", round(score, 9) >= case.target
     rows = [comparison(f"{case}: test score", *cells)]
     if case.source in GRID_SPEEDUPS and context.peers.has_learners:
-        seconds = context.peers.learner("grid", _scaled(context, case.source).train)["seconds"]
+        train = context.prepare(scaled(case.source)).train
+        seconds = context.peers.learner("grid", train)["seconds"]
         rows.append(faster("its time", tuned.fitting, SEARCH, seconds, BARE_SPEEDUP))
     if case.costed:
         plain = context.kernmach.fit("tuning", files.train, [*case.flags, *_chosen(tuned)]).fitting
