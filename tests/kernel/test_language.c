@@ -1,5 +1,6 @@
 /* Each named kernel and each construct against its closed form: compiled, walked, and printed and parsed again. */
 #include "support/kernels.h"
+#include "support/vector_paths.h"
 
 #include "kernel/precise.h"
 #include "mercer/stand_in.h"
@@ -43,9 +44,8 @@ typedef struct {
 
 static void check_values(const closed_form *forms, size_t count)
 {
-    static const char *const paths[] = {"generic", "avx2", "avx512"};
-    for (size_t k = 0; k < COUNT(paths) * count; k++) {
-        setenv("KERNMACH_SIMD", paths[k / count], 1);
+    for (size_t k = 0; k < vector_path_count() * count; k++) {
+        use_vector_path(k / count);
         check_value(forms[k % count].text, forms[k % count].value);
         forget_kernels();
     }

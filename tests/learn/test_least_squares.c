@@ -1,5 +1,6 @@
 /* krr solves its linear system, and lms follows its recurrence, by plain loops. */
 #include "support/problem.h"
+#include "support/vector_paths.h"
 
 #include <math.h>
 
@@ -23,9 +24,9 @@ static double target(const problem *data, size_t i, size_t output)
     return (size_t)data->y[i] == output + (data->classes == 2) ? 1 : -1;
 }
 
-static shown_model fit(const example *test, const problem *data, const char *path, const char *method)
+static shown_model fit(const example *test, const problem *data, const char *method)
 {
-    run_ok("%s kfit --method %s %s %s %s train.csv model", path, method, table_options(data), test->options,
+    run_ok("kfit --method %s %s %s %s train.csv model", method, table_options(data), test->options,
            test->no_intercept ? "--no-intercept" : "");
     const shown_model model = show_model("model", data->rows);
     assert_int_equal(model.outputs, data->classes > 2 ? data->classes : data->targets);
@@ -53,8 +54,9 @@ static void krr_has_no_gradient(void **state)
         const problem data = make_problem(test->shape);
         const double *gram = plain_gram(&data, &data);
         write_table(&data, "train.csv");
-        for (size_t path = 0; path < COUNT(vector_paths); path++) {
-            const shown_model model = fit(test, &data, vector_paths[path], "krr --lambda 0.3");
+        for (size_t path = 0; path < vector_path_count(); path++) {
+            use_vector_path(path);
+            const shown_model model = fit(test, &data, "krr --lambda 0.3");
             for (size_t k = 0; k < data.rows * model.outputs; k++)
                 assert_near(weighted_error(&data, gram, &model, k / model.outputs, k % model.outputs),
                             0.3 * model.coefs[k], 1e-9);
@@ -91,10 +93,12 @@ static void lms_descends(void **state)
         const problem data = make_problem(test->shape);
         const double *gram = plain_gram(&data, &data);
         write_table(&data, "train.csv");
-        for (size_t k = 0; k < 2 * COUNT(vector_paths); k++) {
+        for (size_t k = 0; k < 2 * vector_path_count(); k++) {
+            const bool last = k / 2 + 1 == vector_path_count();
             const char *method =
-                text_of("lms --epochs 4 %s %s", k % 2 ? "--stochastic" : "", k >= 4 ? "--memory 30K" : "");
-            const shown_model model = fit(test, &data, vector_paths[k / 2], method);
+                text_of("lms --epochs 4 %s %s", k % 2 ? "--stochastic" : "", last ? "--memory 30K" : "");
+            use_vector_path(k / 2);
+            const shown_model model = fit(test, &data, method);
             check_descent(&data, gram, &model, k % 2, 4);
         }
     }

@@ -1,5 +1,6 @@
 /* Every kind of SVM meets its optimality conditions, recomputed from the saved model by plain loops. */
 #include "support/problem.h"
+#include "support/vector_paths.h"
 
 #include <math.h>
 #include <string.h>
@@ -12,6 +13,7 @@ typedef struct {
     double cost, nu, epsilon;
     const char *options;
     double class_weights[4]; /* what the options come to; 0 stands for 1 */
+    bool sparse;             /* the file is in libsvm's format */
 } example;
 
 /* The sizes reach each way of solving: whole, by working sets, with shrinking, and with many features a row cache. */
@@ -30,6 +32,10 @@ static const example examples[] = {
     {"svc, cached", "svc", {750, 80, 3, {RBF, 0.01}, .weighted = true}, 3},
     {"svc, small memory", "svc", {600, 80, 2, {RBF, 0.01}}, 3, .options = "--memory 200K"},
     {"svc, no shrinking", "svc", {600, 6, 2, {LAPLACIAN, 0.2}}, 3, .options = "-h 0"},
+    {"svc, 523 features", "svc", {700, 523, 2, {RBF, 0.002}, .duplicates = 20}, 0.9},
+    {"svc, 300 features, linear", "svc", {600, 300, 3, {LINEAR}}, 0.01},
+    {"svc, 901 sparse features", "svc", {700, 901, 2, {RBF, 0.02}, .zeros = 0.97, .duplicates = 20}, 2, .sparse = true},
+    {"svc, 300 half-full features", "svc", {600, 300, 3, {POLY, 0.01, 1, 2}, .zeros = 0.5}, 0.2, .sparse = true},
     {"nu-svc, small", "nu-svc", {150, 3, 3, {RBF, 0.5}, .weighted = true}, .nu = 0.6},
     {"nu-svc, large",
      "nu-svc",
@@ -44,13 +50,15 @@ static const example examples[] = {
     {"svr, small", "svr", {90, 2, 0, {RBF, 0.5}, .weighted = true, .duplicates = 10}, 5, .epsilon = 0.1},
     {"svr, large", "svr", {1000, 3, 0, {RBF, 0.5}, .duplicates = 50, .outliers = 3}, 30, .epsilon = 0.2},
     {"svr, cached", "svr", {600, 70, 0, {LINEAR}, .weighted = true}, 0.05, .epsilon = 0.1},
+    {"svr, 400 sparse features", "svr", {600, 400, 0, {LINEAR}, .zeros = 0.9}, 0.05, .epsilon = 0.1, .sparse = true},
     {"nu-svr, small", "nu-svr", {90, 2, 0, {POLY, 0.5, 1, 2}, .weighted = true}, 1, 0.4},
     {"nu-svr, large", "nu-svr", {900, 3, 0, {RBF, 0.5}, .duplicates = 50}, 10, 0.3},
 };
 
 static const char *options_of(const example *test, const problem *data)
 {
-    return text_of("--method %s %s --tolerance %g %s %s %s %s", test->method, table_options(data), TOLERANCE,
+    return text_of("--method %s %s --tolerance %g %s %s %s %s", test->method,
+                   test->sparse ? kernel_option(data) : table_options(data), TOLERANCE,
                    test->cost > 0 ? text_of("-c %g", test->cost) : "", test->nu > 0 ? text_of("--nu %g", test->nu) : "",
                    test->epsilon > 0 ? text_of("--epsilon %g", test->epsilon) : "", test->options ? test->options : "");
 }
@@ -149,9 +157,13 @@ static void is_optimal_on_every_vector_path(void **state)
     const example *test = *state;
     const problem data = make_problem(test->shape);
     const double *gram = plain_gram(&data, &data);
-    write_table(&data, "train.csv");
-    for (size_t path = 0; path < COUNT(vector_paths); path++) {
-        run_ok("%s kfit %s train.csv model", vector_paths[path], options_of(test, &data));
+    if (test->sparse)
+        write_sparse(&data, NULL, "train");
+    else
+        write_table(&data, "train");
+    for (size_t path = 0; path < vector_path_count(); path++) {
+        use_vector_path(path);
+        run_ok("kfit %s train model", options_of(test, &data));
         check_model(test, &data, gram, "model");
     }
 }

@@ -1,19 +1,18 @@
 /* The inline exponential against the C library's, on every vector path. */
 #include "support/shell.h"
+#include "support/vector_paths.h"
 
 #include "base/random.h"
 #include "kernel/expression.h"
 
 #include <float.h>
-#include <stdlib.h>
 
 static void it_is_right_to_an_ulp_over_the_whole_range(void **state)
 {
     (void)state;
-    static const char *const paths[] = {"generic", "avx2", "avx512"};
     km_random random = km_random_start(0, 0);
-    for (size_t p = 0; p < COUNT(paths); p++) {
-        setenv("KERNMACH_SIMD", paths[p], 1);
+    for (size_t p = 0; p < vector_path_count(); p++) {
+        use_vector_path(p);
         for (size_t k = 0; k < 30000; k++) {
             const double a = (km_random_unit(&random) * 1456 - 746.5) * (k % 2 ? 1 : 1e-3);
             const long double exact = expl(a);

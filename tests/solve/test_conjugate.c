@@ -1,5 +1,6 @@
 /* Conjugate gradients give what the Cholesky factor does. */
 #include "support/primal.h"
+#include "support/vector_paths.h"
 
 #include <math.h>
 
@@ -53,9 +54,10 @@ static void rough_steps_end_at_a_true_residual(void **state)
     const problem data = make_problem((problem){701, 5, 0, {RBF, 0.2}, .duplicates = 20});
     const double *gram = plain_gram(&data, &data);
     write_table(&data, "train.csv");
-    for (size_t path = 0; path < COUNT(vector_paths); path++) {
-        run_ok("%s kfit --method krr --solver cg --lambda 0.05 --no-intercept -e 1e-9 %s train.csv model",
-               vector_paths[path], table_options(&data));
+    for (size_t path = 0; path < vector_path_count(); path++) {
+        use_vector_path(path);
+        run_ok("kfit --method krr --solver cg --lambda 0.05 --no-intercept -e 1e-9 %s train.csv model",
+               table_options(&data));
         const shown_model model = show_model("model", data.rows);
         double squares = 0;
         for (size_t i = 0; i < data.rows; i++)

@@ -5,8 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 
-const char *const vector_paths[] = {"KERNMACH_SIMD=generic", "KERNMACH_SIMD=avx2", "KERNMACH_SIMD=avx512"};
-
 /* Few enough digits that libsvm's model files, which keep eight, hold it exactly. */
 static double rounded(double value)
 {
@@ -92,13 +90,17 @@ static const char *expression(textbook_kernel kernel)
     }
 }
 
+const char *kernel_option(const problem *data)
+{
+    return text_of("--kernel '%s'", expression(data->kernel));
+}
+
 const char *table_options(const problem *data)
 {
     const char *targets = "y1";
     for (size_t t = 1; t < data->targets; t++)
         targets = text_of("%s,y%zu", targets, t + 1);
-    return text_of("--scale none --kernel '%s' --target %s%s", expression(data->kernel), targets,
-                   data->weighted ? " --weight w" : "");
+    return text_of("--scale none %s --target %s%s", kernel_option(data), targets, data->weighted ? " --weight w" : "");
 }
 
 void write_sparse(const problem *data, const double *labels, const char *path)

@@ -29,6 +29,8 @@ problem without_weightless_rows(problem whole);
 
 /* The columns are y1, ..., then w if the rows are weighted, then x1, ... */
 void write_table(const problem *data, const char *path);
+/* The option that names the problem's kernel. */
+const char *kernel_option(const problem *data);
 /* What kfit needs to fit that table as it stands, with the problem's kernel. */
 const char *table_options(const problem *data);
 /* In libsvm's format. `labels` is NULL, or what to write for each class. */
@@ -49,8 +51,5 @@ typedef struct {
 shown_model show_model(const char *path, size_t training_rows);
 /* One output's sum of coef K, for a point whose kernel values with the training rows are `row`. */
 double plain_expansion(const shown_model *model, size_t output, const double *row, size_t training_rows);
-
-/* Put before a command, each selects one vector path, or the best below it that the machine has. */
-extern const char *const vector_paths[3];
 
 #endif

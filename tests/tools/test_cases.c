@@ -105,7 +105,9 @@ static void gives_the_right_answer(void **state)
     const grid decided = grid_in(run_ok("kpredict --decision test model").out, 1);
     if (test->classes)
         assert_string_equal(plain.out, test->classes);
-    assert_contains(plain.err, test->warning ? test->warning : "");
+    if (test->warning)
+        assert_contains(plain.err, test->warning);
+    assert_int_equal(strstr(plain.err, "warning:") != NULL, test->warning != NULL);
     assert_int_equal(decided.rows, test->classes ? grid_in(test->classes, 0).rows : 4);
     for (size_t i = 0; i < decided.rows; i++)
         assert_near(cell(decided, i, 1), test->decisions[i], test->tolerance);

@@ -2,6 +2,8 @@
 
 #include <kernmach/options.h>
 
+#include <string.h>
+
 static void long_names_mean_what_their_letters_do(void **state)
 {
     (void)state;
@@ -37,19 +39,168 @@ static void the_names_of_other_programs_get_a_hint(void **state)
     assert_contains(run_ok("kfit --method svc \"$SOURCE/data/houses.csv\" m").err, "most have one row");
 }
 
-/* On a command line, or among the words of a call of the library. */
-static void every_option_is_in_some_test(void **state)
+typedef struct {
+    const char *name, *value;
+    const char *command; /* with $OPTION where the option goes */
+} use;
+
+#define FIT(words) "kfit $OPTION " words " - | cksum"
+#define FIT_CLASSES(words) FIT(words " classes.svm")
+#define FIT_VALUES(words) FIT(words " values.svm")
+#define FIT_TABLE(words) FIT(words " table.csv")
+#define FILE_FROM(command) "rm -f made; " command " >/dev/null && cat made"
+#define GRAM_OF(text) "printf '" text "' | kgram $OPTION --kernel linear -"
+#define HSIC(words) "ktest hsic $OPTION table.csv " words
+#define SUGGEST(words) "ksuggest $OPTION trials.csv " words
+#define MERCER(words) "kmercer $OPTION " words " || test $? = 1"
+
+static const use uses[] = {
+    {"method", "knn", FIT_CLASSES("")},
+    {"kernel", "linear", FIT_CLASSES("")},
+    {"cost", "9", FIT_CLASSES("")},
+    {"nu", "0.2", FIT_CLASSES("--method one-class")},
+    {"epsilon", "0.5", FIT_VALUES("--method svr")},
+    {"class-weight", "1=3", FIT_CLASSES("")},
+    {"lambda", "3", FIT_VALUES("--method krr")},
+    {"noise", "3", FIT_VALUES("--method gp")},
+    {"solver", "cg", FIT_VALUES("--method krr")},
+    {"neighbors", "2", FIT_CLASSES("--method knn")},
+    {"components", "3", FIT_VALUES("--method pca")},
+    {"clusters", "3", FIT_VALUES("--method kmeans")},
+    {"rate", "0.001", FIT_VALUES("--method lms")},
+    {"epochs", "2", FIT_VALUES("--method lms")},
+    {"stochastic", NULL, FIT_VALUES("--method lms")},
+    {"average", NULL, FIT_CLASSES("--method perceptron")},
+    {"classify", NULL, FIT_CLASSES("--method krr")},
+    {"no-intercept", NULL, FIT_VALUES("--method krr")},
+    {"tolerance", "0.5", FIT_CLASSES("")},
+    {"max-iterations", "3", FIT_CLASSES("")},
+    {"max-time", "1e-9", FIT_VALUES("--method lms")},
+    {"nystrom", "5", FIT_VALUES("--method krr")},
+    {"fourier", "6", FIT_VALUES("--method krr")},
+    {"tune", NULL, FIT_VALUES("--method gp")},
+    {"grid", "cost=3,9", FIT_CLASSES("")},
+    {"scores", "made", FILE_FROM(FIT_CLASSES("--grid cost=3,9"))},
+    {"group", "colour", FILE_FROM("kfit $OPTION --cv 2 --cv-predictions made table.csv")},
+    {"cv-predictions", "made", FILE_FROM("kfit $OPTION --cv 2 classes.svm")},
+    {"cv", "2", FILE_FROM(FIT_VALUES("--method krr --grid lambda=1,2 --cv-predictions made"))},
+    {"metric", "mae", "kfit $OPTION --method krr --cv 2 --json values.svm | grep -o '\"score\": [^,]*'"},
+    {"x", "b", HSIC("--x a --y size")},
+    {"y", "b", HSIC("--x a --y size")},
+    {"y-kernel", "linear", HSIC("--x a --y size")},
+    {"permutations", "9", HSIC("--x a --y size")},
+    {"bounds", "a=0:1", SUGGEST("")},
+    {"maximize", NULL, SUGGEST("--bounds a=0:1")},
+    {"count", "2", SUGGEST("--bounds a=0:1")},
+    {"matrix", "matrix.csv", MERCER("")},
+    {"dim", "5", MERCER("--kernel 'exp(-dist^3)'")},
+    {"domain", "5:9", MERCER("--kernel 'exp(-dist^3)'")},
+    {"center", NULL, GRAM_OF("3\\n5\\n")},
+    {"features", NULL, GRAM_OF("3\\n5\\n")},
+    {"probability", NULL, FIT_CLASSES("")},
+    {"decision", NULL, "kpredict classes.svm svc.model $OPTION"},
+    {"std", NULL, "kpredict $OPTION table.csv gp.model"},
+    {"keep", "colour", "kpredict $OPTION table.csv gp.model"},
+    {"on-error", "blank", "printf '1 1:x\\n1 1:2\\n' | kpredict $OPTION --format libsvm - svc.model"},
+    {"model-format", "libsvm", FIT_CLASSES("")},
+    {"force", NULL, "echo precious > made; kfit $OPTION classes.svm made && cat made"},
+    {"repair", "clip", FILE_FROM("{ " MERCER("--matrix matrix.csv -o made") "; }")},
+    {"output", "made", FILE_FROM(GRAM_OF("3\\n5\\n"))},
+    {"output-format", "libsvm", "kgram $OPTION classes.svm"},
+    {"coefficients", NULL, "kmodel $OPTION svc.model"},
+    {"points", NULL, "kmodel $OPTION svc.model"},
+    {"weights", NULL, "kmodel $OPTION svc.model"},
+    {"target", "colour", FIT_TABLE("")},
+    {"ignore", "a", FIT_TABLE("")},
+    {"categorical", "x", "printf 'x\\n3\\n5\\n3\\n' | kgram $OPTION -"},
+    {"weight", "weight", FIT_TABLE("")},
+    {"scale", "minmax", FIT_TABLE("")},
+    {"missing", "drop", GRAM_OF("a,b\\n3,1\\n5,\\n9,4\\n")},
+    {"format", "csv", "printf '1 1:2\\n1 1:3\\n' | kgram $OPTION --kernel linear --no-header -"},
+    {"header", NULL, GRAM_OF("3\\n5\\n9\\n")},
+    {"no-header", NULL, "printf 'a\\nb\\nb\\n' | kgram $OPTION -"},
+    {"separator", "x", GRAM_OF("3x1\\n5x7\\n")},
+    {"decimal", ",", GRAM_OF("3,1\\n5,7\\n")},
+    {"skip", "1", GRAM_OF("3\\n5\\n9\\n")},
+    {"encoding", "utf-16le", GRAM_OF("3\\0\\n\\0005\\0\\n\\0")},
+    {"svm-type", "1", FIT_CLASSES("")},
+    {"kernel-type", "0", FIT_CLASSES("")},
+    {"gamma", "2", FIT_CLASSES("")},
+    {"degree", "2", FIT_CLASSES("-t 1")},
+    {"coef0", "2", FIT_CLASSES("-t 1")},
+    {"label-weight", "1=3", FIT_CLASSES("")},
+    {"cache-size", "0.01", FIT("wide.svm")},
+    {"shrinking", "0", FIT("-c 10 many.svm")},
+    {"libsvm-probability", "1", FIT_CLASSES("")},
+    {"libsvm-cv", "2", "kfit $OPTION classes.svm"},
+    {"json", NULL, "kmodel $OPTION svc.model"},
+    {"quiet", NULL, "kfit $OPTION table.csv made 2>&1 | wc -l"},
+    {"digits", "3", "kgram $OPTION classes.svm"},
+    {"seed", "1", FIT_VALUES("--method krr --fourier 6")},
+    {"threads", "3",
+     "OMP_DISPLAY_AFFINITY=true OMP_AFFINITY_FORMAT=team:%N kfit --threads 2 $OPTION many.svm made 2>&1 | grep -o "
+     "'team:[0-9]*' | sort -u"},
+    {"memory", "20K", FIT_VALUES("--method krr")},
+    {"help", NULL, "kmodel $OPTION"},
+    {"version", NULL, "kmodel $OPTION"},
+};
+
+static void write_inputs(void)
+{
+    const problem classes = make_problem((problem){60, 3, 2}), values = make_problem((problem){60, 3});
+    const problem wide = make_problem((problem){700, 70, 2}), many = make_problem((problem){3000, 2, 2});
+    write_sparse(&classes, NULL, "classes.svm");
+    write_sparse(&values, NULL, "values.svm");
+    write_sparse(&wide, NULL, "wide.svm");
+    write_sparse(&many, NULL, "many.svm");
+    write_file("matrix.csv", "1,2\n2,1\n");
+    write_file("trials.csv", "a,loss\n0.1,5\n0.3,2\n0.5,1\n0.7,3\n0.9,7\n0.2,3\n0.6,2\n");
+    run_ok("cp \"$SOURCE/tests/model/kept/table.csv\" . && kfit -t 0 classes.svm svc.model && "
+           "kfit --method gp --target size table.csv gp.model");
+}
+
+static const use *use_of(const char *name)
+{
+    for (size_t k = 0; k < COUNT(uses); k++)
+        if (!strcmp(uses[k].name, name))
+            return &uses[k];
+    fail_msg("--%s needs a row in `uses`", name);
+    return uses;
+}
+
+/* A command that fails has no output. */
+static const char *output_without_option(const char *command)
+{
+    const outcome result = run("OPTION=; %s", command);
+    return result.status ? "" : result.out;
+}
+
+/* A command prints something else with the option. Without it, it prints the same twice, so the option is the cause. */
+static void every_option_changes_a_result(void **state)
 {
     (void)state;
-    for (size_t i = 0; km_option_at(i); i++)
-        run_ok("grep -rqE --include='test_*.c' -e '--%s([^a-z-]|$)' -e '[\" ]%s(=|\"[,)}])' \"$SOURCE/tests\"",
-               km_option_at(i)->name, km_option_at(i)->name);
+    size_t count = 0, faults = 0;
+    write_inputs();
+    for (const km_option *option = km_option_at(0); option; option = km_option_at(++count)) {
+        const use *test = use_of(option->name);
+        const char *without = output_without_option(test->command);
+        const outcome with = run("OPTION='--%s %s'; %s", test->name, test->value ? test->value : "", test->command);
+        const char *fault = with.status                                                  ? with.err
+                            : !strcmp(with.out, without)                                 ? "the option changes nothing"
+                            : strcmp(output_without_option(test->command), without) != 0 ? "the output varies by itself"
+                                                                                         : NULL;
+        if (fault)
+            print_error("%s: %.300s\n", with.command, fault);
+        faults += fault != NULL;
+    }
+    assert_int_equal(faults, 0);
+    assert_int_equal(count, COUNT(uses));
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(long_names_mean_what_their_letters_do),
                                        cmocka_unit_test(the_names_of_other_programs_get_a_hint),
-                                       cmocka_unit_test(every_option_is_in_some_test)};
+                                       cmocka_unit_test(every_option_changes_a_result)};
     return RUN_IN_FOLDER(tests);
 }

@@ -1,5 +1,6 @@
 /* What kpredict prints. */
 #include "support/problem.h"
+#include "support/vector_paths.h"
 
 #include <math.h>
 #include <string.h>
@@ -86,8 +87,9 @@ static void classes_are_the_same_with_and_without_decisions(void **state)
                 for (size_t k = 0; k < 3; k++)
                     test.x[3 * i + k] = (k == 1 ? -1 : 1) * (from - 4 + (double)i * width);
             write_table(&test, "test.csv");
-            const grid exact = grid_in(run_ok("%s kpredict --decision test.csv model", vector_paths[round % 3]).out, 1);
-            const grid quick = grid_in(run_ok("%s kpredict test.csv model", vector_paths[round % 3]).out, 0);
+            use_vector_path((size_t)round % vector_path_count());
+            const grid exact = grid_in(run_ok("kpredict --decision test.csv model").out, 1);
+            const grid quick = grid_in(run_ok("kpredict test.csv model").out, 0);
             size_t change = 0;
             for (size_t i = 0; i < test.rows; i++) {
                 assert_near(quick.values[i], cell(exact, i, 0), 0);
@@ -96,6 +98,7 @@ static void classes_are_the_same_with_and_without_decisions(void **state)
             assert_true(change > 0);
             from += (double)(change - 1) * width;
         }
+        use_vector_path(vector_path_count() - 1);
     }
 }
 
