@@ -18,12 +18,19 @@ foreach(program ${programs})
     set_tests_properties(${name} PROPERTIES TIMEOUT 240 ENVIRONMENT OMP_WAIT_POLICY=passive)
 endforeach()
 
+# What `./dev tsan` builds and runs: the tests with enough data to share among threads, or with threads of their own.
+set(threaded api_memory gram_symmetric learn_invariance learn_svm model_api select_grid select_tune solve_conjugate
+             stats_permutation tools_predict tools_streaming tools_validation)
+set_tests_properties(${threaded} PROPERTIES LABELS threads)
+add_custom_target(threaded_tests)
+add_dependencies(threaded_tests ${threaded})
+
 foreach(script api/manual_is_complete layers/plant_faults)
     string(REPLACE / _ name ${script})
     add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${script})
 endforeach()
 
-add_subdirectory(fuzz)
 add_test(NAME api_exports_are_kept
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/api/exports_are_kept $<TARGET_FILE:kernmach_shared>)
 
+add_subdirectory(fuzz)
