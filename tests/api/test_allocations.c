@@ -1,0 +1,393 @@
+/* Whichever allocation fails, a call returns KM_EMEMORY, or does without it and gives the same result. Nothing crashes,
+ * and under ASan nothing leaks.
+ *
+ * The linker sends the library's allocations here, and Jansson is told to. Each job is run once to count them, and then
+ * once for each that is to fail: the first from each new chain of callers, or with KERNMACH_ALLOCATIONS=all every one.
+ */
+#include "support/problem.h"
+
+#include <kernmach/kernmach.h>
+
+#include <errno.h>
+#include <execinfo.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    CALLERS = 10,               /* frames that tell allocations apart: enough to reach past the arena, or Jansson */
+    MOST_CHAINS = 1 << 16,      /* a power of two */
+    MOST_ALLOCATIONS = 1 << 20, /* in one job */
+    MOST_WORDS = 1024,
+};
+
+/* The jobs run in child processes, so that a crash is counted and the rest go on. This is shared with them. */
+static struct {
+    uint64_t chains[MOST_CHAINS], result;
+    bool chosen[MOST_ALLOCATIONS];
+    void *callers[CALLERS]; /* of the allocation that failed last */
+    size_t chain_count, allocations, failing, refusals, faults;
+} * shared;
+
+static enum { IDLE, COUNTING, FAILING } mode;
+static bool try_all, parsing_json;
+static size_t made;
+
+/* cmocka's handlers would go on to the next test inside a child, so a child puts back those that it replaced. */
+static const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
+static struct sigaction handlers[COUNT(crashes)];
+
+static uint64_t hash(uint64_t sum, const void *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        sum = (sum ^ ((const unsigned char *)bytes)[i]) * 0x100000001b3; /* FNV-1a */
+    return sum;
+}
+
+static bool has_new_callers(void)
+{
+    void *callers[CALLERS] = {0};
+    backtrace(callers, CALLERS);
+    const uint64_t chain = hash(1, callers, sizeof callers);
+    size_t slot = (chain >> 32) % MOST_CHAINS;
+    while (shared->chains[slot] && shared->chains[slot] != chain)
+        slot = (slot + 1) % MOST_CHAINS;
+    if (shared->chains[slot])
+        return false;
+    if (++shared->chain_count == MOST_CHAINS)
+        abort();
+    shared->chains[slot] = chain;
+    return true;
+}
+
+static bool must_fail(void)
+{
+    if (mode == IDLE)
+        return false;
+    const size_t number = made++;
+    if (number >= MOST_ALLOCATIONS)
+        abort();
+    if (mode == COUNTING)
+        shared->chosen[number] = try_all || has_new_callers();
+    if (mode == COUNTING || number != shared->failing)
+        return false;
+    backtrace(shared->callers, CALLERS);
+    errno = ENOMEM;
+    return true;
+}
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names. */
+void *__real_malloc(size_t size);
+void *__real_calloc(size_t count, size_t size);
+void *__real_realloc(void *old, size_t size);
+int __real_vasprintf(char **text, const char *format, va_list arguments);
+json_t *__real_json_loadb(const char *text, size_t size, size_t flags, json_error_t *error);
+
+/* Jansson 2.14's parser drops a character or crashes if its token buffer cannot double, and no caller can prevent it.
+ * So while it runs, allocations of that buffer's sizes are spared. */
+json_t *__wrap_json_loadb(const char *text, size_t size, size_t flags, json_error_t *error)
+{
+    parsing_json = true;
+    json_t *root = __real_json_loadb(text, size, flags, error);
+    parsing_json = false;
+    return root;
+}
+
+void *__wrap_malloc(size_t size)
+{
+    const bool spared = parsing_json && !(size & (size - 1));
+    return !spared && must_fail() ? NULL : __real_malloc(size);
+}
+
+void *__wrap_calloc(size_t count, size_t size)
+{
+    return must_fail() ? NULL : __real_calloc(count, size);
+}
+
+void *__wrap_realloc(void *old, size_t size)
+{
+    return must_fail() ? NULL : __real_realloc(old, size);
+}
+
+int __wrap_vasprintf(char **text, const char *format, va_list arguments)
+{
+    return must_fail() ? -1 : __real_vasprintf(text, format, arguments);
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+typedef struct handles handles;
+
+typedef struct {
+    km_status (*work)(handles *);
+    const char *path, *options; /* the latter as words such as "method=krr tune" */
+    size_t memory;
+} job;
+
+struct handles {
+    const job *job;
+    km_context *ctx;
+    km_options *options;
+    km_data *data;
+    km_source *source;
+    km_model *fitted, *loaded;
+    km_reader *reader;
+    km_predictor *predictor;
+    km_output *saved, *output; /* the latter gathers the job's result */
+    km_report *report;
+};
+
+#define TRY(call)                                                                                                      \
+    do {                                                                                                               \
+        const km_status tried = (call);                                                                                \
+        if (tried != KM_OK)                                                                                            \
+            return tried;                                                                                              \
+    } while (0)
+
+static km_status read_data(handles *h)
+{
+    return km_data_read(h->ctx, h->job->path, h->options, &h->data);
+}
+
+static void keep_number(const handles *h, const char *path)
+{
+    fprintf(km_output_stream(h->output), "%.4g\n", km_report_number(h->report, path));
+}
+
+static km_status save_and_predict(handles *h)
+{
+    const km_data *rows = NULL;
+    TRY(km_output_open(h->ctx, "model", &h->saved));
+    TRY(km_model_save(h->ctx, h->fitted, h->options, h->saved));
+    TRY(km_output_commit(h->ctx, h->saved));
+    TRY(km_model_load(h->ctx, "model", &h->loaded));
+    TRY(km_model_report(h->ctx, h->loaded, &h->report));
+    km_report_free(h->report);
+    h->report = NULL;
+    TRY(km_reader_open(h->ctx, h->job->path, h->options, h->loaded, &h->reader));
+    TRY(km_predictor_create(h->ctx, h->loaded, km_reader_heading(h->reader), h->options, &h->predictor));
+    TRY(km_predictor_write_header(h->predictor, km_reader_heading(h->reader), h->output));
+    TRY(km_reader_next(h->ctx, h->reader, &rows));
+    while (rows) {
+        TRY(km_predict(h->predictor, rows));
+        TRY(km_predictor_write(h->predictor, rows, h->output));
+        TRY(km_reader_next(h->ctx, h->reader, &rows));
+    }
+    return km_predictor_report(h->predictor, &h->report);
+}
+
+static km_status fit(handles *h)
+{
+    TRY(read_data(h));
+    TRY(km_fit(h->ctx, h->data, h->options, &h->fitted));
+    return save_and_predict(h);
+}
+
+static km_status stream(handles *h)
+{
+    TRY(km_source_open(h->ctx, h->job->path, h->options, &h->source));
+    TRY(km_fit_source(h->ctx, h->source, &h->fitted));
+    return save_and_predict(h);
+}
+
+static km_status validate(handles *h)
+{
+    TRY(read_data(h));
+    TRY(km_cross_validate(h->ctx, h->data, h->options, &h->report));
+    keep_number(h, "cv.score");
+    return KM_OK;
+}
+
+static km_status gram(handles *h)
+{
+    TRY(read_data(h));
+    return km_gram_write(h->ctx, h->data, NULL, h->options, h->output, &h->report);
+}
+
+static km_status mercer(handles *h)
+{
+    TRY(read_data(h));
+    TRY(km_mercer_kernel(h->ctx, h->data, h->options, NULL, &h->report));
+    keep_number(h, "min_eigenvalue");
+    return KM_OK;
+}
+
+static km_status hsic(handles *h)
+{
+    TRY(read_data(h));
+    TRY(km_hsic(h->ctx, h->data, h->options, &h->report));
+    keep_number(h, "statistic");
+    return KM_OK;
+}
+
+static const job jobs[] = {
+    {fit, "classes.csv", "method=svc decision"},
+    {fit, "classes.csv", "method=svc probability class-weight=balanced"},
+    {fit, "classes.csv", "method=svc tune cv=2"},
+    {fit, "classes.csv", "method=svc grid=cost=1,4 grid=gamma=0.1,1 cv=2 scores=scores cv-predictions=held"},
+    {fit, "classes.csv", "method=svc nystrom=8 decision"},
+    {fit, "classes.csv", "method=logistic probability"},
+    {fit, "classes.csv", "method=perceptron epochs=2"},
+    {fit, "classes.csv", "method=knn"},
+    {fit, "classes.svm", "method=nu-svc nu=0.3 model-format=libsvm decision"},
+    {fit, "classes.svm", "method=one-class decision"},
+    {fit, "many.csv", "method=svc"},
+    {fit, "wide.csv", "method=svc"},
+    {fit, "values.csv", "method=svr kernel=rbf+0.1*linear"},
+    {fit, "values.csv", "method=krr solver=cg"},
+    {fit, "values.csv", "method=krr grid=lambda=0.1,1 cv=loo"},
+    {fit, "values.csv", "method=krr fourier=8"},
+    {fit, "values.csv", "method=gp tune std"},
+    {fit, "values.csv", "method=lms epochs=2"},
+    {fit, "values.csv", "method=lwr"},
+    {fit, "values.csv", "method=pca"},
+    {fit, "values.csv", "method=kmeans"},
+    {fit, "mixed.csv.gz", "target=kind"},
+    {fit, "strings.csv", "kernel=spectrum(2) ignore=dose"},
+    {fit, "graphs", "kernel=wl(1)"},
+    {stream, "many.csv", "method=krr nystrom=8", 64 << 10},
+    {validate, "classes.csv", "cv=3"},
+    {gram, "values.csv", "kernel=matern(1.5) center"},
+    {mercer, "values.csv", "kernel=exp(-dist^3)"},
+    {hsic, "values.csv", "x=x1 y=y1 permutations=9"},
+};
+
+static km_status perform(handles *h)
+{
+    char words[MOST_WORDS];
+    if (!h->ctx || !h->options)
+        return KM_EMEMORY;
+    km_context_set_threads(h->ctx, 1); /* so that the allocations come in one order */
+    km_context_set_memory(h->ctx, h->job->memory);
+    snprintf(words, sizeof words, "digits=4 %s", h->job->options);
+    for (char *rest = words; rest;) {
+        char *value = strsep(&rest, " ");
+        const char *name = strsep(&value, "=");
+        TRY(km_options_set(h->ctx, h->options, name, value));
+    }
+    TRY(km_output_open_buffer(h->ctx, &h->output));
+    TRY(h->job->work(h));
+    return km_output_commit(h->ctx, h->output);
+}
+
+/* addr2line reads the callers' addresses. */
+static void report_fault(const char *what)
+{
+    fprintf(stderr, "without allocation %zu: %s\n", shared->failing, what);
+    backtrace_symbols_fd(shared->callers, CALLERS, STDERR_FILENO);
+    shared->faults++;
+}
+
+static void run_once(const job *task)
+{
+    made = 0;
+    handles h = {task, km_context_create(), km_options_create()};
+    const km_status status = perform(&h);
+    size_t size = 0;
+    const char *bytes = status == KM_OK ? km_output_bytes(h.output, &size) : NULL;
+    const uint64_t result = hash(1, bytes, size);
+    if (mode == COUNTING) {
+        shared->allocations = made;
+        shared->result = result;
+    }
+    if (mode == FAILING && status == KM_EMEMORY)
+        shared->refusals++;
+    else if (status != KM_OK)
+        report_fault(km_context_error(h.ctx));
+    else if (result != shared->result)
+        report_fault("success, but another result");
+    km_report_free(h.report);
+    km_output_free(h.output);
+    km_output_free(h.saved);
+    km_predictor_free(h.predictor);
+    km_reader_free(h.reader);
+    km_model_free(h.loaded);
+    km_model_free(h.fitted);
+    km_source_free(h.source);
+    km_data_free(h.data);
+    km_options_free(h.options);
+    km_context_free(h.ctx);
+}
+
+static void count_allocations(const job *task)
+{
+    mode = COUNTING;
+    run_once(task);
+}
+
+static void fail_the_rest(const job *task)
+{
+    mode = FAILING;
+    for (; shared->failing < shared->allocations; shared->failing++)
+        if (shared->chosen[shared->failing])
+            run_once(task);
+}
+
+/* False if the child crashed, or LeakSanitizer spoke at its exit. */
+static bool in_child(void (*action)(const job *), const job *task)
+{
+    int status = 0;
+    fflush(NULL);
+    const pid_t child = fork();
+    if (!child) {
+        for (size_t k = 0; k < COUNT(crashes); k++)
+            sigaction(crashes[k], &handlers[k], NULL);
+        action(task);
+        mode = IDLE;
+        exit(0);
+    }
+    assert_true(child > 0 && waitpid(child, &status, 0) == child);
+    return WIFEXITED(status) && !WEXITSTATUS(status);
+}
+
+static void survives_each_failure(void **state)
+{
+    const job *task = *state;
+    shared->failing = shared->refusals = shared->faults = 0;
+    assert_true(in_child(count_allocations, task) && !shared->faults);
+    shared->chosen[0] = true;
+    for (; shared->failing < shared->allocations; shared->failing++)
+        if (!in_child(fail_the_rest, task)) {
+            if (shared->failing == shared->allocations)
+                fail_msg("memory leaked");
+            report_fault("a crash");
+        }
+    assert_int_equal(shared->faults, 0);
+    assert_true(shared->refusals > 0);
+}
+
+static int write_inputs(void **state)
+{
+    if (enter_folder(state))
+        return 1;
+    const problem classes = make_problem((problem){36, 3, 3, .zeros = 0.3}), values = make_problem((problem){20, 2});
+    const problem many = make_problem((problem){1200, 2, 2}), wide = make_problem((problem){300, 70, 2});
+    write_table(&classes, "classes.csv");
+    write_sparse(&classes, NULL, "classes.svm");
+    write_table(&values, "values.csv");
+    write_table(&many, "many.csv");
+    write_table(&wide, "wide.csv");
+    run_ok("sed -i '1s/y1/label/' classes.csv many.csv wide.csv && cp -r "
+           "\"$SOURCE\"/tests/model/kept/{strings.csv,graphs} ."
+           " && gzip < \"$SOURCE/tests/model/kept/table.csv\" > mixed.csv.gz");
+    return 0;
+}
+
+int main(void)
+{
+    const char *extent = getenv("KERNMACH_ALLOCATIONS");
+    struct CMUnitTest tests[COUNT(jobs)];
+    try_all = extent && !strcmp(extent, "all");
+    shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED)
+        return 1;
+    for (size_t k = 0; k < COUNT(crashes); k++)
+        sigaction(crashes[k], NULL, &handlers[k]);
+    json_set_alloc_funcs(__wrap_malloc, free);
+    for (size_t k = 0; k < COUNT(jobs); k++)
+        tests[k] = (struct CMUnitTest){text_of("%s %s", jobs[k].path, jobs[k].options), survives_each_failure,
+                                       .initial_state = (void *)&jobs[k]};
+    return cmocka_run_group_tests(tests, write_inputs, leave_folder);
+}
