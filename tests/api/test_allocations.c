@@ -2,8 +2,8 @@
  * and under ASan nothing leaks.
  *
  * The linker sends the library's allocations here, and Jansson is told to. Each job is run once to count them, and then
- * once for each that is to fail: the first from each new chain of callers, or with KERNMACH_ALLOCATIONS=all every one.
- */
+ * once for each that is to fail: the first from each new chain of callers and a sample of the rest, or with
+ * KERNMACH_ALLOCATIONS=all every one. An argument is a pattern for the jobs to run. */
 #include "support/problem.h"
 
 #include <kernmach/kernmach.h>
@@ -19,6 +19,7 @@
 
 enum {
     CALLERS = 10,               /* frames that tell allocations apart: enough to reach past the arena, or Jansson */
+    STRIDE = 251,               /* samples the later passes of loops; a prime, so as not to keep step with one */
     MOST_CHAINS = 1 << 16,      /* a power of two */
     MOST_ALLOCATIONS = 1 << 20, /* in one job */
     MOST_WORDS = 1024,
@@ -71,7 +72,7 @@ static bool must_fail(void)
     if (number >= MOST_ALLOCATIONS)
         abort();
     if (mode == COUNTING)
-        shared->chosen[number] = try_all || has_new_callers();
+        shared->chosen[number] = try_all || has_new_callers() || number % STRIDE == 0;
     if (mode == COUNTING || number != shared->failing)
         return false;
     backtrace(shared->callers, CALLERS);
@@ -347,7 +348,6 @@ static void survives_each_failure(void **state)
     const job *task = *state;
     shared->failing = shared->refusals = shared->faults = 0;
     assert_true(in_child(count_allocations, task) && !shared->faults);
-    shared->chosen[0] = true;
     for (; shared->failing < shared->allocations; shared->failing++)
         if (!in_child(fail_the_rest, task)) {
             if (shared->failing == shared->allocations)
@@ -375,7 +375,7 @@ static int write_inputs(void **state)
     return 0;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     const char *extent = getenv("KERNMACH_ALLOCATIONS");
     struct CMUnitTest tests[COUNT(jobs)];
@@ -385,6 +385,8 @@ int main(void)
         return 1;
     for (size_t k = 0; k < COUNT(crashes); k++)
         sigaction(crashes[k], NULL, &handlers[k]);
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
     json_set_alloc_funcs(__wrap_malloc, free);
     for (size_t k = 0; k < COUNT(jobs); k++)
         tests[k] = (struct CMUnitTest){text_of("%s %s", jobs[k].path, jobs[k].options), survives_each_failure,
