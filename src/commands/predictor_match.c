@@ -6,6 +6,7 @@
 
 km_status km_predictor_check(const km_predictor *predictor, const km_data *data)
 {
+    KM_SCRATCH(scratch);
     const km_heading *made_for = &predictor->heading, *given = &data->heading;
     if (given->sparse != made_for->sparse)
         return km_fail(predictor->ctx, KM_EDATA, "%s is %s, but the predictor was made for %s", given->source,
@@ -17,10 +18,12 @@ km_status km_predictor_check(const km_predictor *predictor, const km_data *data)
     for (size_t c = 0; c < schema->column_count && schema->named && given->named && made_for->named; c++) {
         const uint32_t source = predictor->encoder.sources[c];
         if (km_is_feature(schema->columns[c].role) && strcmp(given->names[source], made_for->names[source]) != 0 &&
-            km_heading_find(given, made_for->names[source]) != source)
-            return km_fail(predictor->ctx, KM_EDATA,
-                           "%s has \"%.60s\" as column %u, but the predictor was made for \"%.60s\" there",
-                           given->source, given->names[source], source + 1, made_for->names[source]);
+            km_heading_find(&scratch, given, made_for->names[source]) != source)
+            return scratch.failed
+                       ? km_out_of_memory(predictor->ctx)
+                       : km_fail(predictor->ctx, KM_EDATA,
+                                 "%s has \"%.60s\" as column %u, but the predictor was made for \"%.60s\" there",
+                                 given->source, given->names[source], source + 1, made_for->names[source]);
     }
     return KM_OK;
 }

@@ -69,10 +69,20 @@ json_t *km_json_numbers(const double *values, size_t count)
     return array;
 }
 
+char *km_json_text(const json_t *value, size_t flags)
+{
+    const size_t size = json_dumpb(value, NULL, 0, flags);
+    char *text = size ? calloc(size + 1, 1) : NULL;
+    if (text && json_dumpb(value, text, size, flags) == size)
+        return text;
+    free(text);
+    return NULL;
+}
+
 const char *km_report_json(km_report *report, int digits)
 {
     free(report->text);
-    return report->text = json_dumps(report->root, JSON_REAL_PRECISION((size_t)digits));
+    return report->text = km_json_text(report->root, JSON_REAL_PRECISION((size_t)digits));
 }
 
 static json_t *follow(const km_report *report, const char *path)

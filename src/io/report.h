@@ -28,5 +28,7 @@ json_t *km_json_count(size_t count);
 json_t *km_json_numbers(const double *values, size_t count);
 /* Takes both references, and returns the array with the item added. */
 json_t *km_json_push(json_t *array, json_t *item);
+/* As json_dumps, which in Jansson 2.14 drops part of a key if its buffer cannot grow. The caller frees it. */
+char *km_json_text(const json_t *value, size_t flags);
 
 #endif

@@ -52,7 +52,7 @@ km_status km_compile_text(km_context *ctx, km_arena *arena, const char *source, 
 /* The same as km_compile for its derivative by a hyperparameter. */
 km_status km_compile_derivative(km_context *ctx, km_arena *arena, const km_expression *expression,
                                 size_t hyperparameter, km_program *program);
-/* The same for a map(), whose formula k becomes the left points' per-point term per-point terms[k]. */
+/* The same for a map(), whose formula k becomes the left points' per-point term `point_terms[k]`. */
 km_status km_compile_map(km_context *ctx, km_arena *arena, const km_node *map, km_program *program,
                          uint32_t *point_terms);
 

@@ -26,7 +26,7 @@ km_status km_fitted_operator(km_arena *arena, const km_fitted *fitted, const km_
 static inline km_design_rows km_task_design(const km_task *task)
 {
     const km_design *design = &task->approximation->design;
-    const bool sampled = task->sample && task->rows == task->sample->rows;
+    const bool sampled = task->sample && task->targets == task->sample->targets;
     return sampled ? (km_design_rows){design, NULL, design->spool->rows}
                    : (km_design_rows){design, task->rows, task->count};
 }

@@ -63,8 +63,9 @@ static double objective(unsigned size, const double *logs, double *gradient, voi
 {
     local_search *self = argument;
     const km_task *task = self->problem->task;
-    double likelihood = 0;
-    self->status = evaluate(self->problem, logs, &likelihood, gradient);
+    double likelihood = -INFINITY;
+    if (self->status == KM_OK) /* NLopt may call again after it is told to stop */
+        self->status = evaluate(self->problem, logs, &likelihood, gradient);
     if (self->status == KM_OK && task->stage)
         self->status = km_progress(task->ctx, "marginal likelihood", 0);
     if (self->status == KM_ECANCELLED) {

@@ -135,6 +135,7 @@ static km_status evaluate_group(void *argument, size_t first, size_t last, size_
            *values = km_alloc_raw(&scratch, n, count * sizeof *values);
     double *heap = km_alloc(&scratch, expansion->neighbours, sizeof *heap);
     (void)worker;
+    KM_TRY(km_arena_check(km_gram_context(run->gram), &scratch));
     KM_TRY(km_gram_block(run->gram, expansion->support, n, run->ids + first, count, block, count));
     cblas_domatcopy(CblasRowMajor, CblasTrans, (int)n, (int)count, 1, block, (int)count, values, (int)n);
     for (size_t j = first; j < last; j++, values += n) {

@@ -156,7 +156,10 @@ static km_status read_classes(loader *in)
     for (size_t c = 0; c < k; c++) {
         char name[KM_NUMBER_SIZE];
         const double label = labels[expansion->places[c]] + 0.0;
-        if (km_levels_add(&in->model->arena, &in->model->schema.classes, km_format_number(label, name), label) != c)
+        const uint32_t level =
+            km_levels_add(&in->model->arena, &in->model->schema.classes, km_format_number(label, name), label);
+        KM_TRY(km_arena_check(in->ctx, &in->model->arena));
+        if (level != c)
             return refuse(in, "repeats a label", "");
     }
     for (size_t a = 0, pair = 0; a < k; a++)

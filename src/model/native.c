@@ -1,8 +1,11 @@
 /* The model file of kernmach-model(5): a version line, a line of JSON, the arrays, and a CRC-32 of all that. */
 #include "learn/method.h"
 #include "model/model.h"
+
+#include "io/report.h"
 #include "model/schema_json.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <zlib.h>
@@ -140,7 +143,8 @@ km_status km_write_native(km_context *ctx, const km_model *model, km_output *out
                   "neighbours", (json_int_t)expansion->neighbours, "outputs", (json_int_t)expansion->outputs, "points",
                   (json_int_t)expansion->count, "sparse_points", has.sparse, "calibrated", has.calibrated, "weighted",
                   has.weighted, "fit", model->fit, "schema", km_schema_to_json(&model->schema), "arrays", io.shapes);
-    char *text = io.failed ? NULL : json_dumps(header, JSON_COMPACT);
+    io.failed |= model->basis && !json_object_get(header, "basis"); /* s* omits a string that it cannot allocate */
+    char *text = io.failed ? NULL : km_json_text(header, JSON_COMPACT);
     if (!text)
         return km_out_of_memory(ctx);
     io = (exchange){.stream = km_output_stream(output)};
@@ -217,9 +221,12 @@ km_status km_read_native(km_context *ctx, const char *name, km_span bytes, km_mo
         return km_fail(ctx, KM_EDATA,
                        "%s: the model is cut short or altered (its checksum is wrong); copy or fit it again", name);
     arrays++;
+    errno = 0; /* Jansson reports a failed allocation as bad syntax */
     json_auto_t *header =
         json_loadb(bytes.text + start, (size_t)(arrays - bytes.text) - start, JSON_REJECT_DUPLICATES, NULL);
     const bool unpacked = unpack(header, (km_span){arrays, (size_t)(bytes.text + end - arrays)}, model);
     KM_TRY(km_arena_check(ctx, &model->arena));
+    if (!unpacked && errno == ENOMEM)
+        return km_out_of_memory(ctx);
     return unpacked ? KM_OK : km_fail(ctx, KM_EDATA, "%s: the model's header does not describe its contents", name);
 }

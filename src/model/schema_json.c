@@ -25,7 +25,9 @@ static json_t *column_to_json(const km_column *column)
     if (column->role == KM_ROLE_CATEGORY)
         return json_pack("{ss ss so}", "name", column->name, "role", role, "levels",
                          km_levels_to_json(&column->levels));
-    return json_pack("{ss ss ss*}", "name", column->name, "role", role, "alphabet", column->alphabet);
+    if (column->alphabet)
+        return json_pack("{ss ss ss}", "name", column->name, "role", role, "alphabet", column->alphabet);
+    return json_pack("{ss ss}", "name", column->name, "role", role);
 }
 
 json_t *km_schema_to_json(const km_schema *schema)

@@ -41,6 +41,10 @@ uint32_t km_levels_add(km_arena *arena, km_levels *levels, const char *name, dou
     KM_SCRATCH(scratch);
     level_key key;
     make_key(&scratch, name, number, &key);
+    /* An earlier failure may have left a key without its name. */
+    arena->failed |= scratch.failed;
+    if (arena->failed)
+        return KM_NONE;
     const uint32_t at = km_dictionary_add(arena, &levels->keys, key.bytes, key.length);
     if (at == KM_NONE || !KM_RESERVE(arena, levels->names, at + 1) || !KM_RESERVE(arena, levels->numbers, at + 1))
         return KM_NONE;

@@ -49,6 +49,8 @@ static double score_of(const km_cv_run *cv, const km_candidate *candidate, size_
 {
     KM_SCRATCH(scratch);
     const km_score score = km_candidate_score(&scratch, cv, candidate, folds);
+    if (scratch.failed)
+        ((const km_search_state *)cv)->arena->failed = true;
     return candidate->status != KM_OK || scratch.failed ? (double)NAN : km_score_metric(&score, cv->metric);
 }
 
@@ -103,7 +105,8 @@ static km_status advance(km_search_state *search, size_t first, size_t last_fold
         if (merit(search, search->tried[p]->score) >= bar)
             candidates[count++] = &search->tried[p]->candidate;
     search->cv.finished = take_result;
-    return search->cv.stopped ? KM_OK : km_validate(&search->cv, candidates, count, last_fold);
+    KM_TRY(search->cv.stopped ? KM_OK : km_validate(&search->cv, candidates, count, last_fold));
+    return km_arena_check(search->cv.task.ctx, search->arena);
 }
 
 /* Counts through the grid, or the first sweep, with the last axis fastest. False after the end. */

@@ -165,6 +165,7 @@ static km_status use_matrices(km_arena *arena, const km_gram *const grams[2], co
     const size_t n = job->n;
     job->x = km_alloc_raw(arena, n, n * sizeof *job->x);
     job->y = km_alloc_raw(arena, n, n * sizeof *job->y);
+    KM_TRY(km_arena_check(job->ctx, arena));
     for (size_t side = 0; side < 2; side++) {
         KM_TRY(km_gram_block(grams[side], rows, n, rows, n, side ? job->y : job->x, n));
     }

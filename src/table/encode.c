@@ -12,8 +12,10 @@ static km_status match_by_name(km_context *ctx, km_encoder *encoder, const km_he
     const km_schema *schema = encoder->schema;
     for (uint32_t c = 0; c < schema->column_count; c++) {
         const km_column *column = &schema->columns[c];
+        KM_SCRATCH(scratch);
         const bool unnamed_here_too = !*column->name && c < heading->columns && !*heading->names[c];
-        encoder->sources[c] = unnamed_here_too ? c : km_heading_find(heading, column->name);
+        encoder->sources[c] = unnamed_here_too ? c : km_heading_find(&scratch, heading, column->name);
+        KM_TRY(km_arena_check(ctx, &scratch));
         if (encoder->sources[c] == KM_NONE && km_is_feature(column->role)) {
             km_guess guess = {.typed = column->name};
             for (size_t other = 0; other < heading->columns; other++)

@@ -50,16 +50,18 @@ static km_status assign_role(const inference *in, const char *list, km_role role
 
 static km_status guess_target(const inference *in)
 {
+    KM_SCRATCH(scratch);
     const km_heading *heading = &in->data->heading;
     km_column *columns = in->schema->columns;
     const bool needed = in->needs->target != KM_TARGET_NONE;
     size_t target = KM_NONE;
     for (size_t i = 0; i < KM_COUNT(target_names) && target == KM_NONE; i++) {
-        const uint32_t c = km_heading_find(heading, target_names[i]);
+        const uint32_t c = km_heading_find(&scratch, heading, target_names[i]);
         target = c != KM_NONE && km_is_feature(columns[c].role) ? c : KM_NONE;
     }
-    if (target == KM_NONE && needed && km_heading_find(heading, "y") == 0 && km_is_feature(columns[0].role))
+    if (target == KM_NONE && needed && km_heading_find(&scratch, heading, "y") == 0 && km_is_feature(columns[0].role))
         target = 0;
+    KM_TRY(km_arena_check(in->ctx, &scratch));
     for (size_t c = heading->columns; target == KM_NONE && needed && c--;)
         target = km_is_feature(columns[c].role) ? c : KM_NONE;
     if (target == KM_NONE)

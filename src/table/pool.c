@@ -20,10 +20,10 @@ static bool is_dispensable(const km_read_parameters *parameters, const char *nam
 }
 
 /* The other file's matching column: by name where both have names, else by position. KM_NONE if there is none. */
-static uint32_t counterpart(const km_heading *own, size_t column, const km_heading *other)
+static uint32_t counterpart(km_arena *scratch, const km_heading *own, size_t column, const km_heading *other)
 {
     if (own->named && other->named && *own->names[column])
-        return km_heading_find(other, own->names[column]);
+        return km_heading_find(scratch, other, own->names[column]);
     return column < other->columns && (!own->named || !other->named || !*other->names[column]) ? (uint32_t)column
                                                                                                : KM_NONE;
 }
@@ -41,7 +41,8 @@ static km_status unite_columns(km_context *ctx, const km_data *const files[2], c
     for (size_t side = 0; side < 2; side++) {
         const km_heading *own = side ? second : first, *other = side ? first : second;
         for (uint32_t c = 0; c < own->columns; c++) {
-            const uint32_t found = counterpart(own, c, other);
+            const uint32_t found = counterpart(&scratch, own, c, other);
+            KM_TRY(km_arena_check(ctx, &scratch));
             if (found == KM_NONE && !is_dispensable(parameters, own->names[c], count) &&
                 !km_counts_rows(files[side], c))
                 return km_fail(ctx, KM_EDATA, "%s has no column \"%.60s\", which %s has (--ignore leaves it out)",

@@ -250,10 +250,9 @@ km_status km_data_check(km_context *ctx, const km_data *data)
     return KM_OK;
 }
 
-uint32_t km_heading_find(const km_heading *heading, const char *name)
+uint32_t km_heading_find(km_arena *scratch, const km_heading *heading, const char *name)
 {
-    KM_SCRATCH(scratch);
-    const char *plain = trimmed(&scratch, name), *folded = plain ? km_normalise(&scratch, plain, true) : NULL;
+    const char *plain = trimmed(scratch, name), *folded = plain ? km_normalise(scratch, plain, true) : NULL;
     return folded ? km_dictionary_find(&heading->index, folded, strlen(folded)) : KM_NONE;
 }
 
@@ -261,7 +260,9 @@ km_status km_data_find(km_context *ctx, const km_data *data, const char *name, s
 {
     const km_heading *heading = &data->heading;
     const double number = km_parse_number(name);
-    *column = km_heading_find(heading, name);
+    KM_SCRATCH(scratch);
+    *column = km_heading_find(&scratch, heading, name);
+    KM_TRY(km_arena_check(ctx, &scratch));
     if (*column == KM_NONE && number >= 1 && number <= (double)heading->columns && number == floor(number))
         *column = (size_t)number - 1;
     if (*column != KM_NONE)
@@ -289,8 +290,9 @@ km_status km_data_choose(km_context *ctx, km_arena *arena, const km_data *data, 
         size_t length = strcspn(list, ","), column = 0;
         char *name = km_clone_text(&scratch, list, strnlen(list, length + 200));
         KM_TRY(km_arena_check(ctx, &scratch));
-        while (strlen(name) > length && km_heading_find(&data->heading, name) == KM_NONE)
+        while (strlen(name) > length && km_heading_find(&scratch, &data->heading, name) == KM_NONE)
             *strrchr(name, ',') = '\0';
+        KM_TRY(km_arena_check(ctx, &scratch));
         KM_TRY(km_data_find(ctx, data, name, &column));
         chosen->columns[chosen->count++] = (uint32_t)column;
         length = strlen(name);

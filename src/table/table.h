@@ -98,7 +98,7 @@ km_status km_data_convert(km_context *ctx, km_data *data);
 km_status km_data_check(km_context *ctx, const km_data *data);
 
 /* The column with this name in any letter case, or KM_NONE. */
-uint32_t km_heading_find(const km_heading *heading, const char *name);
+uint32_t km_heading_find(km_arena *scratch, const km_heading *heading, const char *name);
 
 typedef struct {
     size_t count;

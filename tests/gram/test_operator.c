@@ -1,5 +1,6 @@
 /* Every call of the Gram operator against plain loops, for each layout of the points and each vector path. */
 #include "support/kernels.h"
+#include "support/vector_paths.h"
 
 #include "gram/cpu/computed.h"
 #include "gram/policy.h"
@@ -189,7 +190,7 @@ static void check_operator(problem p, const km_gram *gram, const pair *selves, k
 
 static void check_shape(void **state)
 {
-    static const char *const paths[] = {"generic", "avx2", "avx512"};
+
     const shape *s = *state;
     const size_t all = s->left + s->right, d = s->features;
     km_random random = km_random_start(1, d);
@@ -205,9 +206,9 @@ static void check_shape(void **state)
     p.features = (double)d * s->density + 8;
     for (size_t i = 0; i < all; i++)
         p.reach = fmax(p.reach, 0.05 * (s->density < 1 ? selves[i].xx : pairs[i].squared));
-    for (size_t k = 0; k < COUNT(paths) * COUNT(kernels); k++) {
+    for (size_t k = 0; k < vector_path_count() * COUNT(kernels); k++) {
         const km_gram *own = NULL, *joined = NULL;
-        setenv("KERNMACH_SIMD", paths[k / COUNT(kernels)], 1);
+        use_vector_path(k / COUNT(kernels));
         p.kernel = k % COUNT(kernels);
         const km_program *program = &kernel_of(kernels[p.kernel], d)->program;
         assert_ok(km_gram_create(kernel_context(), kernel_arena(), program, left, KM_SINGLE, &own));

@@ -222,7 +222,7 @@ static void true_nulls_are_rejected_one_time_in_twenty(void **state)
     (void)state;
     int rejected[2] = {0};
     for (int seed = 0; seed < 200; seed++) {
-        km_random random = km_random_start(seed, 12345);
+        km_random random = km_random_start((uint64_t)seed, 12345);
         const char *options = text_of("permutations=99 seed=%d x=x y=y", seed);
         write_sample("a.csv", &random, 24, 0, false);
         write_sample("b.csv", &random, 15, 0, false);

@@ -130,6 +130,7 @@ static km_status estimate_error(km_subset judges, double n, km_basis *basis)
     const uint32_t *all = km_iota(&scratch, count);
     km_points points;
     km_basis_values values;
+    KM_TRY(km_arena_check(ctx, &scratch));
     KM_TRY(km_gram_block(judges.gram, judges.rows, count, judges.rows, count, exact, count));
     KM_TRY(km_points_subset(ctx, &scratch, km_gram_points(judges.gram, KM_LEFT), judges.rows, count, &points));
     const bool looked_up = points.serials; /* a copy of such points has no kernel values */
