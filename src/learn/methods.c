@@ -10,6 +10,7 @@
     ROW(km_svr) \
     ROW(km_nu_svr) \
     ROW(km_one_class) \
+    ROW(km_svdd) \
     ROW(km_krr) \
     ROW(km_lms) \
     ROW(km_perceptron) \
