@@ -168,10 +168,12 @@ static const use *use_of(const char *name)
     return uses;
 }
 
+#define WITHOUT_TIMES "sed 's/, after [0-9.]* s$//'"
+
 /* A command that fails has no output. */
 static const char *output_without_option(const char *command)
 {
-    const outcome result = run("OPTION=; %s", command);
+    const outcome result = run("OPTION=; (%s) | " WITHOUT_TIMES, command);
     return result.status ? "" : result.out;
 }
 
@@ -184,7 +186,8 @@ static void every_option_changes_a_result(void **state)
     for (const km_option *option = km_option_at(0); option; option = km_option_at(++count)) {
         const use *test = use_of(option->name);
         const char *without = output_without_option(test->command);
-        const outcome with = run("OPTION='--%s %s'; %s", test->name, test->value ? test->value : "", test->command);
+        const outcome with =
+            run("OPTION='--%s %s'; (%s) | " WITHOUT_TIMES, test->name, test->value ? test->value : "", test->command);
         const char *fault = with.status                                                  ? with.err
                             : !strcmp(with.out, without)                                 ? "the option changes nothing"
                             : strcmp(output_without_option(test->command), without) != 0 ? "the output varies by itself"
