@@ -87,7 +87,7 @@ static km_status run(tool *self)
 {
     const char *matrix = km_options_given(self->options, "matrix"), *path = km_options_given(self->options, "output");
     const char *input = matrix ? matrix : self->files[0];
-    if (given(self, "kernel") == (matrix != NULL) || (matrix && self->file_count))
+    if ((given(self, "kernel") || given(self, "kernel-from")) == (matrix != NULL) || (matrix && self->file_count))
         return refuse(self, "give --kernel EXPR [DATA], or --matrix FILE; see --help");
     if (given(self, "repair") != (path != NULL))
         return refuse(self, "--repair and -o FILE go together");

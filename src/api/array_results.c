@@ -117,7 +117,10 @@ km_status km_predict_arrays(km_array_predictor *predictor, const km_arrays *arra
 
 size_t km_model_features(const km_model *model)
 {
-    return model->schema.features + model->schema.zero_based;
+    size_t marks = 0;
+    for (size_t c = 0; c < model->schema.column_count; c++)
+        marks += model->schema.columns[c].marks_gaps;
+    return model->schema.features + model->schema.zero_based - marks;
 }
 
 size_t km_model_classes(const km_model *model, const double **numbers, const char *const **names)

@@ -83,6 +83,9 @@ static km_status check_options(km_context *ctx, const km_arrays *arrays, const k
     static const char *const of_tables[] = {"target", "ignore", "categorical", "weight", "group"};
     if (!arrays->rows)
         return km_fail(ctx, KM_EDATA, "the matrix has no rows");
+    if (options->donor)
+        return km_fail(ctx, KM_EOPTION,
+                       "--kernel-from brings a table's columns, so it needs a table; use km_data_from_numbers");
     if (!km_given_method(options))
         return km_fail(ctx, KM_EOPTION, "give the option \"method\": nothing is guessed from arrays");
     for (size_t k = 0; k < KM_COUNT(of_tables); k++)

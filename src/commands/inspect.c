@@ -94,6 +94,11 @@ static km_status name_features(table *out)
         const km_column *column = &schema->columns[c];
         if (column->role == KM_ROLE_NUMBER)
             out->names[column->position] = column->name;
+        if (column->marks_gaps) {
+            km_buffer name = {.arena = out->arena};
+            km_append(&name, "%s=NA", column->name);
+            out->names[column->position + 1] = name.text;
+        }
         for (size_t level = 0; level < column->levels.count; level++) {
             km_buffer name = {.arena = out->arena};
             km_append(&name, "%s=%s", column->name, column->levels.names[level]);

@@ -171,12 +171,13 @@ static km_status bind_somewhere(const mercer_run *run, km_search_space *space, k
     const size_t most = run->options->mercer.dim == KM_UNSET ? 64 : space->most_dimension;
     km_status status = KM_EOPTION;
     for (size_t dimension = space->least_dimension; dimension <= most && status == KM_EOPTION; dimension++) {
-        status = km_bind_without_data(run->ctx, run->arena, run->options->kernel.source, dimension, kernel, NULL);
+        status =
+            km_bind_without_data(run->ctx, run->arena, km_given_kernel(&run->options->kernel), dimension, kernel, NULL);
         space->least_dimension = dimension;
     }
     space->most_dimension = km_max(space->most_dimension, space->least_dimension);
     if (status == KM_EOPTION && run->options->mercer.dim == KM_UNSET)
-        return km_bind_without_data(run->ctx, run->arena, run->options->kernel.source, 8, kernel,
+        return km_bind_without_data(run->ctx, run->arena, km_given_kernel(&run->options->kernel), 8, kernel,
                                     NULL); /* a plainer error */
     return status;
 }
@@ -187,9 +188,10 @@ static km_status judge_without_data(mercer_run *run)
     km_expression kernel;
     km_findings findings;
     const km_schema *schema = NULL;
-    if (!run->options->kernel.source || run->options->mercer.repair)
+    if (!km_given_kernel(&run->options->kernel) || run->options->mercer.repair)
         return km_fail(run->ctx, KM_EOPTION,
-                       run->options->kernel.source ? "--repair needs DATA or --matrix" : "give --kernel or --matrix");
+                       km_given_kernel(&run->options->kernel) ? "--repair needs DATA or --matrix"
+                                                              : "give --kernel or --matrix");
     KM_TRY(read_space(run->ctx, run->options, &space));
     KM_TRY(bind_somewhere(run, &space, &kernel));
     KM_TRY(prove(run, &kernel, km_node_print(run->arena, kernel.root)));
@@ -201,14 +203,14 @@ static km_status judge_without_data(mercer_run *run)
         return km_fail(run->ctx, KM_EOPTION,
                        "give DATA to test this kernel on strings or graphs; it has no proof, since %s",
                        km_report_text(run->report, "obstacle"));
-    KM_TRY(km_search(run->ctx, run->arena, run->options->kernel.source, &space, &findings));
+    KM_TRY(km_search(run->ctx, run->arena, km_given_kernel(&run->options->kernel), &space, &findings));
     if (findings.undefined)
         km_warn(run->ctx,
                 "the kernel is NaN or overflows on %zu of the %zu sets of points tried (--domain narrows them)",
                 findings.undefined, findings.sets);
     /* Defaults such as gamma follow the dimension. */
-    KM_TRY(km_bind_without_data(run->ctx, run->arena, run->options->kernel.source, findings.points.columns, &kernel,
-                                &schema));
+    KM_TRY(km_bind_without_data(run->ctx, run->arena, km_given_kernel(&run->options->kernel), findings.points.columns,
+                                &kernel, &schema));
     KM_TRY(prove(run, &kernel, km_node_print(run->arena, kernel.root)));
     findings.verdict.conditional = findings.conditional;
     describe_verdict(run, &findings.verdict, NULL, &findings.points);

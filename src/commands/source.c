@@ -21,7 +21,8 @@ static km_status may_stay_on_disk(km_context *ctx, const km_options *options, bo
     KM_SCRATCH(scratch);
     const char *source = km_given_kernel(&options->kernel);
     km_expression kernel;
-    *may = km_approximates(&options->fit) && likely_method(options)->fit_features && !km_searches(options);
+    *may = km_approximates(&options->fit) && likely_method(options)->fit_features && !km_searches(options) &&
+           !options->donor;
     if (!*may || !source)
         return KM_OK;
     KM_TRY(km_expression_parse(ctx, &scratch, source, &kernel));

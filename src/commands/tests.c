@@ -25,7 +25,7 @@ static km_status start_side(km_context *ctx, km_arena *arena, const km_data *dat
     enum { SAMPLE = 3000 };
     km_parametrised_kernel *parametrised = &own->prepared.kernel.parametrised;
     KM_TRY(km_prepare(ctx, arena, data, options, (km_needs){.scale_tables = true, .only = columns}, &own->prepared));
-    if (!options->kernel.source && !own->prepared.table.schema.objects) {
+    if (!km_given_kernel(&options->kernel) && !own->prepared.table.schema.objects) {
         km_buffer source = {.arena = arena};
         char number[KM_NUMBER_SIZE];
         double median = 0;
@@ -98,7 +98,7 @@ km_status km_hsic(km_context *ctx, const km_data *data, const km_options *option
     KM_DATA(complete);
     side x, y;
     *report = NULL;
-    if (!own.test.x || !own.test.y)
+    if ((!own.test.x && !own.donor) || !own.test.y)
         return km_fail(ctx, KM_EOPTION, "hsic needs --x COLS and --y COLS");
     if (data->heading.sparse)
         return km_fail(ctx, KM_EDATA, "%s is in libsvm's format, and hsic needs columns to choose from",
@@ -114,6 +114,8 @@ km_status km_hsic(km_context *ctx, const km_data *data, const km_options *option
     KM_TRY(start_side(ctx, &scratch, data, &own, own.test.x, &x));
     const bool shared = !km_node_any(x.instance.kernel.root, fits_only_x);
     own.kernel.source = own.test.y_kernel ? own.test.y_kernel : shared ? own.kernel.source : NULL;
+    own.read.features = NULL;
+    own.kernel.inherited = NULL;
     KM_TRY(start_side(ctx, &scratch, data, &own, own.test.y, &y));
     KM_TRY(km_test_hsic(x.instance.gram, y.instance.gram, &test));
     km_put(&built, "kernel", json_string(x.kernel));

@@ -61,7 +61,9 @@ static km_status bind_word(const km_resolver *in, setting around, km_node *node)
         return KM_OK;
     }
     if (!strcmp(node->text, "features")) {
-        become_number(node, (double)km_max(around.scope->features ? around.scope->count : in->schema->features, 1));
+        become_number(node, (double)km_max(around.scope->features || around.scope->embedding ? around.scope->count
+                                                                                             : in->schema->features,
+                                           1));
         return KM_OK;
     }
     km_guess guess = {.typed = node->text};
@@ -231,6 +233,34 @@ static km_status bind_on(const km_resolver *in, setting around, km_node *node)
     return bind(in, around, node->children[0]);
 }
 
+/* An embedded point has dot products and distances, but no columns. */
+static bool needs_columns(const km_node *node)
+{
+    return node->kind == KM_NODE_X || node->kind == KM_NODE_Z || node->kind == KM_NODE_LIST ||
+           node->kind == KM_NODE_ON || (node->kind == KM_NODE_WORD && !strcmp(node->text, "ard")) ||
+           (node->kind == KM_NODE_NAMED && (node->definition->object || node->definition->own_units));
+}
+
+static km_status bind_embed(const km_resolver *in, setting around, km_node *node)
+{
+    const km_node *name = node->children[1];
+    const km_embedding *embedding = NULL;
+    for (size_t e = 0; e < in->schema->embedding_count; e++)
+        embedding = strcmp(in->schema->embeddings[e].name, name->text) ? embedding : &in->schema->embeddings[e];
+    if (!embedding)
+        return FAIL(in, name,
+                    "there is no embedding \"%.60s\"; --auto learns them, and --kernel-from MODEL brings a model's",
+                    name->text);
+    if (km_node_any(node->children[0], needs_columns))
+        return FAIL(in, node, "embed takes a kernel of dot, dist and l1, with no x, z, on() or width for each feature");
+    if (!km_scope_is_whole(around.scope))
+        return FAIL(in, node, "embed takes whole points, so it cannot stand inside on() or embed()");
+    around.scope =
+        km_clone(in->arena, &(km_scope){.count = embedding->count, .embedding = embedding}, 1, sizeof(km_scope));
+    KM_TRY(km_arena_check(in->ctx, in->arena));
+    return bind(in, around, node->children[0]);
+}
+
 static void fold_constants(km_node *node)
 {
     node->constant = true;
@@ -263,6 +293,7 @@ static km_status bind(const km_resolver *in, setting around, km_node *node)
     case KM_NODE_Z: return bind_point(in, around, node);
     case KM_NODE_NAMED: return bind_named(in, around, node);
     case KM_NODE_ON: return bind_on(in, around, node);
+    case KM_NODE_EMBED: return bind_embed(in, around, node);
     default: break;
     }
     for (size_t k = 0; k < node->count; k++) {

@@ -187,6 +187,7 @@ static uint32_t derivative(derivation at, const km_node *node)
     case KM_NODE_RESCALE:
         change = d_outer_product(at, children[1], &both);
         return d_operator(at, KM_OP_MULTIPLY, value(at, children[0]), derivative(at, children[0]), both, change);
+    case KM_NODE_EMBED:
     case KM_NODE_ON: return derivative(at, children[0]);
     case KM_NODE_NAMED:
         if (node->body)

@@ -25,6 +25,7 @@ typedef enum {
     KM_NODE_NORMALIZE,
     KM_NODE_RESCALE,
     KM_NODE_ON,
+    KM_NODE_EMBED, /* a kernel, and the name of an embedding */
     KM_NODE_NAMED, /* a child for each parameter; before binding, NULL where none was given */
 } km_node_kind;
 
@@ -36,7 +37,8 @@ typedef struct {
     const double *weights;        /* NULL, or a factor for each */
     const struct km_node *widths; /* with weights: the list whose values to this power they are */
     double power;
-    const bool *columns; /* NULL for all, or for each of the schema's columns whether it is seen */
+    const km_embedding *embedding; /* NULL, or the map whose outputs take the place of the features */
+    const bool *columns;           /* NULL for all, or for each of the schema's columns whether it is seen */
 } km_scope;
 
 typedef struct km_node {
@@ -83,6 +85,18 @@ const char *km_node_print(km_arena *arena, const km_node *node);
 bool km_node_any(const km_node *node, bool (*test)(const km_node *));
 /* One operation, on one number or two. */
 double km_operate(km_op op, double a, double b);
+
+/* Whether it sees every feature as it is. */
+static inline bool km_scope_is_whole(const km_scope *scope)
+{
+    return !scope->features && !scope->weights && !scope->embedding;
+}
+
+/* Whether a node is its first child, on another part of the point. */
+static inline bool km_changes_scope(const km_node *node)
+{
+    return node->kind == KM_NODE_ON || node->kind == KM_NODE_EMBED;
+}
 
 static inline uint32_t km_scope_feature(const km_scope *scope, size_t k)
 {

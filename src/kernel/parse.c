@@ -44,6 +44,7 @@ static const function functions[] = {
     {"normalize", KM_NODE_NORMALIZE, .least = 1, 1},
     {"rescale", KM_NODE_RESCALE, .least = 2, 2},
     {"on", KM_NODE_ON, .least = 2, SIZE_MAX},
+    {"embed", KM_NODE_EMBED, .least = 2, 2},
 };
 
 static const struct {
@@ -162,7 +163,7 @@ static km_status parse_function(parser *p, const function *called, km_node *node
     node->op = called->op;
     KM_TRY(expect(p, '('));
     do
-        KM_TRY(node->kind == KM_NODE_ON && node->count ? parse_column(p, node) : parse_child(p, LOOSEST, node));
+        KM_TRY(km_changes_scope(node) && node->count ? parse_column(p, node) : parse_child(p, LOOSEST, node));
     while (accept(p, ','));
     KM_TRY(expect(p, ')'));
     if (node->count < called->least || node->count > called->most)
@@ -255,7 +256,8 @@ static km_status parse_word(parser *p, km_node *node)
             return definition ? parse_named(p, definition, node) : km_out_of_memory(p->ctx);
         }
     for (size_t i = 0; i < KM_COUNT(functions); i++) {
-        if (!strcmp(word, functions[i].name))
+        if (!strcmp(word, functions[i].name) &&
+            (functions[i].kind != KM_NODE_EMBED || *peek(p) == '(')) /* else a free name */
             return parse_function(p, &functions[i], node);
         km_guess_consider(&guess, functions[i].name);
     }

@@ -65,11 +65,30 @@ static long double sum_over_rows(km_metric metric, km_row x, km_row z)
     return sum;
 }
 
+/* The map itself is taken in double: whatever it gives, the kernel must hold there. */
+static long double measure_embedded(walker at, const km_node *node)
+{
+    KM_SCRATCH(scratch);
+    const km_metric metric = node->definition->metric;
+    km_matrix embedded[2];
+    for (size_t side = 0; side < 2; side++) {
+        const km_matrix point = km_matrix_subset(&scratch, &at.points->numbers, side ? &at.z : &at.x, 1);
+        if (km_embed(at.ctx, &scratch, node->scope->embedding, &point, &embedded[side]) != KM_OK) {
+            *at.status = KM_EMEMORY;
+            return NAN;
+        }
+    }
+    const long double sum = sum_over_rows(metric, km_matrix_row(&embedded[0], 0), km_matrix_row(&embedded[1], 0));
+    return metric == KM_METRIC_SQUARED ? sqrtl(sum) : sum;
+}
+
 static long double measure_numbers(walker at, const km_node *node)
 {
     const km_metric metric = node->definition->metric;
     const km_scope *scope = node->scope;
-    const bool whole = !scope->features && !scope->weights && !at.points->numbers.view;
+    if (scope->embedding)
+        return measure_embedded(at, node);
+    const bool whole = km_scope_is_whole(scope) && !at.points->numbers.view;
     long double sum = whole ? sum_over_rows(metric, km_matrix_row(&at.points->numbers, at.x),
                                             km_matrix_row(&at.points->numbers, at.z))
                             : 0;
@@ -153,6 +172,7 @@ static long double walk(walker at, const km_node *node)
                        sqrtl(on_diagonal(at, at.x, children[0]) * on_diagonal(at, at.z, children[0])));
     case KM_NODE_RESCALE:
         return on_diagonal(at, at.x, children[1]) * walk(at, children[0]) * on_diagonal(at, at.z, children[1]);
+    case KM_NODE_EMBED:
     case KM_NODE_ON: return walk(at, children[0]);
     case KM_NODE_NAMED: return walk_named(at, node);
     default: return reduce_features(at, node);

@@ -114,7 +114,7 @@ static bool is_exponent(const prover *p, const km_node *node, double sign)
         return is_exponent(p, rest, factor < 0 ? -sign : sign);
     if (is_sum(node))
         return both_terms(p, is_exponent, node, sign);
-    if (node->kind == KM_NODE_ON)
+    if (km_changes_scope(node))
         return is_exponent(p, node->children[0], sign);
     const double power = km_node_is(node, "l1") ? 1 : power_of_distance(node);
     if (isnan(power) && sign < 0)
@@ -173,6 +173,8 @@ static const char *closure_rule(const prover *p, const km_node *node)
         return is_kernel(p, first, 1) ? "f(x) K(x,z) f(z) for a kernel K" : NULL;
     if (first && node->kind == KM_NODE_ON)
         return is_kernel(p, first, 1) ? "a kernel on some columns" : NULL;
+    if (first && node->kind == KM_NODE_EMBED)
+        return is_kernel(p, first, 1) ? "K(g(x), g(z)) for a kernel K and any map g" : NULL;
     if (first && is_operation(node, KM_OP_EXP))
         return exponential_rule(p, first);
     if (first && is_operation(node, KM_OP_POWER)) {

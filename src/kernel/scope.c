@@ -72,7 +72,7 @@ km_status km_scope_narrow(const km_resolver *in, const km_scope *outer, const km
         }
         const km_column *column = &schema->columns[found];
         columns[found] = true;
-        for (size_t i = 0; i < (column->role == KM_ROLE_NUMBER ? 1 : column->levels.count); i++)
+        for (size_t i = 0; i < km_column_width(column); i++)
             features[count++] = (uint32_t)(column->position + i);
     }
     *scope = (km_scope){.count = count, .features = features, .columns = columns};

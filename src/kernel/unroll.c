@@ -73,6 +73,7 @@ uint32_t km_unroll(km_unroller *c, const km_node *node, km_viewpoint view)
     case KM_NODE_RESCALE:
         result = km_unroll(c, node->children[0], view);
         return km_step_binary(list, KM_OP_MULTIPLY, result, of_both_points(c, node->children[1], view));
+    case KM_NODE_EMBED:
     case KM_NODE_ON: return km_unroll(c, node->children[0], view);
     case KM_NODE_NAMED:
         c->listed_features |= node->scope->weights && !node->scope->features;

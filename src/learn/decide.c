@@ -30,9 +30,17 @@ static void count_votes(const km_expansion *expansion, const double *outputs, do
     }
 }
 
+static const double *shift(const km_expansion *expansion, const double *outputs, double *shifted)
+{
+    for (size_t o = 0; o < expansion->outputs && expansion->offsets; o++)
+        shifted[o] = outputs[o] + expansion->offsets[o];
+    return expansion->offsets ? shifted : outputs;
+}
+
 uint32_t km_decide(const km_expansion *expansion, const double *outputs)
 {
-    double votes[KM_MAX_CLASSES];
+    double votes[KM_MAX_CLASSES], shifted[KM_MAX_CLASSES];
+    outputs = shift(expansion, outputs, shifted);
     if (expansion->rule == KM_RULE_INLIER)
         return outputs[0] > 0;
     if (expansion->rule != KM_RULE_PAIRS)
@@ -155,7 +163,7 @@ uint32_t km_probabilities(const km_expansion *expansion, const double *outputs, 
         probabilities[1] =
             inliers ? chance_of_inlier(expansion->calibration, outputs[0]) : later_wins(expansion, outputs, 0);
         probabilities[0] = 1 - probabilities[1];
-        return inliers ? km_decide(expansion, outputs) : best_of(expansion, probabilities);
+        return inliers || expansion->offsets ? km_decide(expansion, outputs) : best_of(expansion, probabilities);
     }
     double *m = memset(work, 0, k * k * sizeof *work), *by_place = m + k * k;
     for (size_t i = 0, pair = 0; i < k; i++)

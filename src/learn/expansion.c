@@ -108,7 +108,7 @@ km_status km_expansion_classify(const km_expansion *expansion, const km_gram *gr
                                 uint32_t *classes)
 {
     KM_SCRATCH(scratch);
-    if (!km_gram_errors(gram) || expansion->form)
+    if (!km_gram_errors(gram) || expansion->form || expansion->offsets)
         return classify(expansion, gram, NULL, ids, count, classes);
     double *masses = km_alloc(&scratch, expansion->outputs, sizeof *masses);
     uint32_t *uncertain = km_alloc_raw(&scratch, count, sizeof *uncertain);

@@ -54,6 +54,12 @@ struct km_expansion {
     size_t neighbours;
     /* NULL, or for each point its row weight, but in a sum its noise variance. Then no coefficient is left out. */
     double *point_weights;
+    /* NULL, or what is added to each output of a classifier before it decides. Its probabilities do not change. */
+    double *offsets;
+    /* In the form "cells", the leaves of a tree. Its node v has the stored points from node_starts[v] up to
+     * node_starts[v + 1], and a row of node_biases. See cells.h. */
+    size_t cells, *node_starts;
+    double *node_biases;
     double *diagonal; /* K(x,x) for each point, if the form keeps its rows */
 };
 

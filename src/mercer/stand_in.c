@@ -54,8 +54,34 @@ static void name_object(const builder *b, const km_node *on, km_role role)
         add_column(b, first, role);
 }
 
+/* A kernel that fails on some points fails for some map, so a map that is not at hand is the identity, on a wide range.
+ */
+static void add_embedding(const builder *b, const char *name)
+{
+    const double reach = 0x1p30;
+    const size_t d = b->dimension;
+    km_schema *schema = b->schema;
+    const km_embedding identity = {.name = name,
+                                   .count = d,
+                                   .features = km_iota(b->arena, d),
+                                   .starts = km_alloc(b->arena, d + 1, sizeof(size_t)),
+                                   .knots = km_alloc(b->arena, 3 * d, sizeof(double))};
+    if (!KM_RESERVE(b->arena, schema->embeddings, schema->embedding_count + 1) || b->arena->failed)
+        return;
+    for (size_t t = 0; t < 3 * d; t++) {
+        identity.knots[t] = reach * ((double)(t % 3) - 1);
+        identity.starts[t / 3 + 1] = t + 1;
+    }
+    schema->embeddings[schema->embedding_count] = identity;
+    schema->embeddings[schema->embedding_count++].heights = identity.knots;
+}
+
 static void name_columns(builder *b, const km_node *node)
 {
+    if (node->kind == KM_NODE_EMBED) {
+        add_embedding(b, node->children[1]->text);
+        return;
+    }
     if (node->kind == KM_NODE_COLUMN && isnan(km_parse_number(node->text)) &&
         role_of(b, node->text) == KM_ROLE_IGNORED) {
         if (b->named < b->dimension)

@@ -27,6 +27,8 @@ static const char *obstacle(const km_model *model)
     const km_schema *schema = &model->schema;
     if (km_find_word(km_libsvm_methods, KM_LIBSVM_TYPES, model->method) == KM_LIBSVM_TYPES)
         return "this method; it has svc, nu-svc, svr, nu-svr and one-class";
+    if (model->expansion.offsets || model->expansion.cells)
+        return "a threshold, or cells";
     if (model->approximate)
         return "an approximation";
     for (size_t c = 0; c < schema->classes.count; c++) {

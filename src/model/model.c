@@ -137,6 +137,7 @@ static bool form_is_sound(const km_schema *schema, const km_expansion *expansion
                  (!expansion->calibration && (expansion->link == KM_LINK_LOG ? values : classes));
     for (size_t i = 0; expansion->point_weights && i < expansion->count; i++)
         sound &= isfinite(expansion->point_weights[i]) && expansion->point_weights[i] >= 0;
+    sound &= !expansion->offsets || (classes && km_all_finite(expansion->offsets, expansion->outputs));
     if (expansion->form && !expansion->form->is_sound(schema, expansion))
         return false;
     if (!km_keeps_rows(expansion))
@@ -158,5 +159,8 @@ const char *km_model_fault(const km_model *model)
         return "its parts do not suit its method";
     if (!points_are_sound(&model->schema, &model->points) || !objects_are_sound(&model->schema, &model->points))
         return "its stored points do not suit its columns, or are not finite";
+    for (size_t e = 0; e < model->schema.embedding_count; e++)
+        if (!km_embedding_is_sound(&model->schema.embeddings[e], model->points.numbers.columns))
+            return "an embedding is out of order, or not finite";
     return scalings_are_sound(&model->schema) ? NULL : "its scaling is not finite and positive";
 }

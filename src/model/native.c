@@ -19,12 +19,15 @@ enum { FIRST_LINE_SIZE = sizeof KM_MODEL_MAGIC + 16 };
 
 static unsigned format_of(const km_model *model)
 {
-    return model->expansion.form ? model->expansion.form->format : 1;
+    bool extended = model->schema.embedding_count || model->expansion.offsets;
+    for (size_t c = 0; c < model->schema.column_count; c++)
+        extended |= model->schema.columns[c].marks_gaps;
+    return (unsigned)km_max(extended ? 2 : 1, model->expansion.form ? model->expansion.form->format : 1);
 }
 
 static unsigned latest_format(void)
 {
-    unsigned latest = 1;
+    unsigned latest = 2;
     for (size_t i = 0; km_method_at(i); i++)
         if (km_method_at(i)->form && km_method_at(i)->form->format > latest)
             latest = km_method_at(i)->form->format;
@@ -43,7 +46,8 @@ static const char *const link_names[] = {"none", "log", "logit", "shares"};
 
 /* Which of the arrays that a model may lack it has. */
 typedef struct {
-    int sparse, calibrated, weighted;
+    int sparse, calibrated, weighted, offset;
+    const json_t *embeddings; /* if reading: what the header says of each */
 } parts;
 
 /* One walk over a model's arrays serves to list them, to write them and to read them. */
@@ -108,6 +112,18 @@ static void pass_points(exchange *io, km_points *points, bool sparse, bool preco
     }
 }
 
+static void pass_embedding(exchange *io, km_embedding *embedding, bool has_matrix)
+{
+    const size_t d = embedding->count;
+    pass(io, "embedding_features", "u32", &embedding->features, d, 1);
+    if (pass(io, "embedding_starts", "u64", &embedding->starts, d + 1, 1)) {
+        pass(io, "embedding_knots", "f64", &embedding->knots, embedding->starts[d], 1);
+        pass(io, "embedding_heights", "f64", &embedding->heights, embedding->starts[d], 1);
+    }
+    if (has_matrix)
+        pass(io, "embedding_matrix", "f64", &embedding->matrix, d, d);
+}
+
 static void pass_arrays(exchange *io, km_model *model, parts has)
 {
     km_expansion *expansion = &model->expansion;
@@ -126,6 +142,51 @@ static void pass_arrays(exchange *io, km_model *model, parts has)
     pass(io, "scaled_indices", "u32", &model->schema.scaled_indices, model->schema.scaled_count, 1);
     pass(io, "scalings", "f64", &model->schema.scalings, model->schema.scaled_count, 2);
     pass_points(io, &model->points, has.sparse, model->schema.precomputed);
+    for (size_t e = 0; e < model->schema.embedding_count; e++)
+        pass_embedding(io, &model->schema.embeddings[e],
+                       model->schema.embeddings[e].matrix ||
+                           json_is_true(json_object_get(json_array_get(has.embeddings, e), "matrix")));
+    if (has.offset)
+        pass(io, "decision_offsets", "f64", &expansion->offsets, expansion->outputs, 1);
+    if (expansion->cells) {
+        pass(io, "node_starts", "u64", &expansion->node_starts, 2 * expansion->cells, 1);
+        pass(io, "node_biases", "f64", &expansion->node_biases, 2 * expansion->cells - 1, expansion->outputs);
+    }
+}
+
+/* The header's keys of format 2. */
+static json_t *describe_extensions(const km_model *model)
+{
+    json_t *embeddings = json_array();
+    for (size_t e = 0; e < model->schema.embedding_count; e++) {
+        const km_embedding *embedding = &model->schema.embeddings[e];
+        embeddings =
+            km_json_push(embeddings, json_pack("{ss sI sb}", "name", embedding->name, "features",
+                                               (json_int_t)embedding->count, "matrix", embedding->matrix != NULL));
+    }
+    return json_pack("{so sb sI}", "embeddings", embeddings, "offset", model->expansion.offsets != NULL, "cells",
+                     (json_int_t)model->expansion.cells);
+}
+
+static bool unpack_extensions(json_t *header, km_model *model, parts *has)
+{
+    json_t *embeddings = NULL;
+    json_int_t cells = 0;
+    if (json_unpack(header, "{s?o s?b s?I}", "embeddings", &embeddings, "offset", &has->offset, "cells", &cells) ||
+        cells < 0 || cells > KM_MAX_ROWS)
+        return false;
+    has->embeddings = embeddings;
+    model->expansion.cells = (size_t)cells;
+    model->schema.embeddings = km_alloc(&model->arena, json_array_size(embeddings), sizeof(km_embedding));
+    for (size_t e = 0; e < json_array_size(embeddings) && model->schema.embeddings; e++) {
+        const char *name = NULL;
+        json_int_t count = 0;
+        if (json_unpack(json_array_get(embeddings, e), "{ss sI}", "name", &name, "features", &count) || count < 1)
+            return false;
+        model->schema.embeddings[model->schema.embedding_count++] =
+            (km_embedding){km_clone_text(&model->arena, name, strlen(name)), .count = (size_t)count};
+    }
+    return true;
 }
 
 km_status km_write_native(km_context *ctx, const km_model *model, km_output *output)
@@ -133,7 +194,7 @@ km_status km_write_native(km_context *ctx, const km_model *model, km_output *out
     km_model view = *model;
     const km_expansion *expansion = &model->expansion;
     const parts has = {model->points.numbers.starts != NULL, expansion->calibration != NULL,
-                       expansion->point_weights != NULL};
+                       expansion->point_weights != NULL, expansion->offsets != NULL};
     exchange io = {.shapes = json_array()};
     pass_arrays(&io, &view, has);
     json_auto_t *header =
@@ -144,6 +205,7 @@ km_status km_write_native(km_context *ctx, const km_model *model, km_output *out
                   (json_int_t)expansion->count, "sparse_points", has.sparse, "calibrated", has.calibrated, "weighted",
                   has.weighted, "fit", model->fit, "schema", km_schema_to_json(&model->schema), "arrays", io.shapes);
     io.failed |= model->basis && !json_object_get(header, "basis"); /* s* omits a string that it cannot allocate */
+    io.failed |= format_of(model) > 1 && json_object_update_new(header, describe_extensions(model));
     char *text = io.failed ? NULL : km_json_text(header, JSON_COMPACT);
     if (!text)
         return km_out_of_memory(ctx);
@@ -194,7 +256,7 @@ static bool unpack(json_t *header, km_span arrays, km_model *model)
         model->points.numbers = km_matrix_dense(arena, model->points.count, 0);
     json_auto_t *found = json_array();
     exchange io = {.shapes = found, .arena = arena, .unread = arrays};
-    if (arena->failed)
+    if (!unpack_extensions(header, model, &has) || arena->failed)
         return false;
     pass_arrays(&io, model, has);
     if (io.failed || io.unread.length || !json_equal(found, shapes))

@@ -20,8 +20,9 @@ static json_t *column_to_json(const km_column *column)
 {
     const char *role = role_names[column->role];
     if (column->role == KM_ROLE_NUMBER)
-        return json_pack("{ss ss sf sf sf}", "name", column->name, "role", role, "centre", column->scaling.centre,
-                         "scale", column->scaling.scale, "mean", column->mean);
+        return json_pack(column->marks_gaps ? "{ss ss sf sf sf sb}" : "{ss ss sf sf sf}", "name", column->name, "role",
+                         role, "centre", column->scaling.centre, "scale", column->scaling.scale, "mean", column->mean,
+                         "marks_gaps", true);
     if (column->role == KM_ROLE_CATEGORY)
         return json_pack("{ss ss so}", "name", column->name, "role", role, "levels",
                          km_levels_to_json(&column->levels));
@@ -58,14 +59,16 @@ static bool column_from_json(km_arena *arena, json_t *json, bool decimal_comma, 
 {
     const char *name = NULL, *role = NULL, *alphabet = "";
     json_t *levels = NULL;
-    if (json_unpack(json, "{ss ss s?F s?F s?F s?o s?s}", "name", &name, "role", &role, "centre",
+    int marks_gaps = 0;
+    if (json_unpack(json, "{ss ss s?F s?F s?F s?o s?s s?b}", "name", &name, "role", &role, "centre",
                     &column->scaling.centre, "scale", &column->scaling.scale, "mean", &column->mean, "levels", &levels,
-                    "alphabet", &alphabet))
+                    "alphabet", &alphabet, "marks_gaps", &marks_gaps))
         return false;
     const size_t found = km_find_word(role_names, KM_COUNT(role_names), role);
     if (found == KM_COUNT(role_names))
         return false;
     column->role = (km_role)found;
+    column->marks_gaps = marks_gaps && column->role == KM_ROLE_NUMBER;
     column->name = km_clone_text(arena, name, strlen(name));
     column->alphabet = column->role == KM_ROLE_STRING ? km_clone_text(arena, alphabet, strlen(alphabet)) : NULL;
     return column->role != KM_ROLE_CATEGORY || levels_from_json(arena, levels, decimal_comma, &column->levels);

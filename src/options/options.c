@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "model/libsvm.h"
 
+#include <kernmach/model.h>
+
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -56,6 +58,7 @@ static void store(const km_option_row *row, const char *value, km_options *optio
         return;
     void *field = (char *)options + row->offset;
     switch (row->kind) {
+    case KM_MODEL: break;
     case KM_FLAG: *(bool *)field = value != NULL; break;
     case KM_SWITCH: *(bool *)field = number_of(row, value) == 1; break;
     case KM_CHOICE: *(int *)field = choice_of(&row->option, value); break;
@@ -85,8 +88,10 @@ km_options *km_options_create(void)
 
 void km_options_free(km_options *options)
 {
-    if (options)
+    if (options) {
         km_arena_free(&options->arena);
+        km_model_free(options->donor);
+    }
     free(options);
 }
 
@@ -175,6 +180,22 @@ static km_status check_folds(km_context *ctx, const char *value)
                : km_fail(ctx, KM_EOPTION, "--cv: \"%.60s\" is not loo, or a whole number from 2", value);
 }
 
+static km_status load_donor(km_context *ctx, km_options *options, const char *path)
+{
+    km_model *model = NULL;
+    KM_TRY(km_model_create(ctx, &model));
+    km_status status = km_read_model(ctx, (km_file){path}, model);
+    if (status == KM_OK && model->schema.precomputed)
+        status =
+            km_fail(ctx, KM_EOPTION, "--kernel-from: the kernel of %s is precomputed, so there is none to take", path);
+    KM_TRY(km_model_finish(status, &model));
+    km_model_free(options->donor);
+    options->donor = model;
+    options->read.features = &model->schema;
+    options->kernel.inherited = model->kernel;
+    return KM_OK;
+}
+
 km_status km_options_set(km_context *ctx, km_options *options, const char *name, const char *value)
 {
     const km_option *option = NULL;
@@ -193,6 +214,8 @@ km_status km_options_set(km_context *ctx, km_options *options, const char *name,
         KM_TRY(check_character(ctx, option, &value));
     if (row->kind >= KM_REAL)
         KM_TRY(km_check_number(ctx, row, value));
+    if (row->kind == KM_MODEL)
+        KM_TRY(load_donor(ctx, options, value));
     km_buffer kept = {.arena = &options->arena};
     if (row->kind == KM_LIST && options->given[index])
         km_append(&kept, "%s,", options->given[index]);
@@ -239,12 +262,14 @@ const km_method *km_given_method(const km_options *options)
 
 const char *km_given_kernel(const km_kernel_parameters *kernel)
 {
-    return kernel->libsvm_type == KM_UNSET ? kernel->source : km_libsvm_kernels[kernel->libsvm_type];
+    if (kernel->libsvm_type != KM_UNSET)
+        return km_libsvm_kernels[kernel->libsvm_type];
+    return kernel->source ? kernel->source : kernel->inherited;
 }
 
 km_target_use km_wanted_target(const km_options *options)
 {
     const km_method *method = km_given_method(options);
-    const km_target_use use = method ? method->target : KM_TARGET_GUESS;
+    const km_target_use use = method ? method->target : options->search.automatic ? KM_TARGET_JUDGE : KM_TARGET_GUESS;
     return options->read.classify && use >= KM_TARGET_BY_TYPE ? KM_TARGET_CLASSES : use;
 }

@@ -3,6 +3,7 @@
 #define KM_OPTIONS_OPTIONS_H
 
 #include "learn/method.h"
+#include "model/model.h"
 #include "options/parameters.h"
 #include "select/search.h"
 #include "solve/eigen/dense.h"
@@ -16,6 +17,7 @@ typedef enum {
     KM_WORD,   /* one of the words in its argument */
     KM_CHOICE, /* the same, kept as an enum */
     KM_METHOD, /* the same, kept as the method's row */
+    KM_MODEL,  /* a path, kept as the model that is there */
     KM_FOLDS,  /* a count, or KM_LEAVE_ONE_OUT */
     KM_CHARACTER,
     KM_REAL, /* from here on, numbers */
@@ -43,6 +45,7 @@ bool km_method_reads(const km_method *method, const km_option *option);
 struct km_options {
     km_arena arena;
     const km_method *method;
+    km_model *donor; /* of --kernel-from; `read` and `kernel` point into it */
     size_t svm_type;
     const char *class_weight, *label_weight;
     km_read_parameters read;
@@ -79,7 +82,7 @@ km_target_use km_wanted_target(const km_options *options);
 
 static inline bool km_searches(const km_options *options)
 {
-    return options->search.tune || options->search.grid;
+    return options->search.tune || options->search.automatic || options->search.grid;
 }
 
 #endif

@@ -13,6 +13,7 @@ typedef struct {
     size_t skip;
     bool header, no_header;
     const char *target, *ignore, *categorical, *weight, *group; /* lists of columns */
+    const km_schema *features; /* NULL, or a model's, whose features are taken as they are */
     bool classify;
     km_scale scale;
     km_missing missing;
@@ -20,7 +21,7 @@ typedef struct {
 
 /* The kernel: an expression, or libsvm's number for one, and the defaults that libsvm's flags replace. */
 typedef struct {
-    const char *source;
+    const char *source, *inherited; /* the second is a model's, and serves if there is no first */
     size_t libsvm_type, degree;
     double gamma, coef0;
 } km_kernel_parameters;

@@ -69,16 +69,17 @@ static km_matrix scaled_copy(km_arena *arena, const km_schema *schema, const km_
 {
     km_matrix scaled = schema->sparse ? km_matrix_sparse(arena, matrix->rows, matrix->columns,
                                                          km_matrix_size(matrix) + matrix->rows * schema->scaled_count)
-                                      : km_matrix_dense(arena, matrix->rows, matrix->columns);
+                                      : km_matrix_dense(arena, matrix->rows, schema->features);
     const km_row_buffer buffer = km_row_buffer_for(arena, matrix);
     for (size_t i = 0; i < matrix->rows && !arena->failed; i++) {
         const km_row row = km_matrix_read(matrix, i, buffer);
         if (schema->sparse)
             km_scale_sparse_row(schema, row, &scaled);
+        size_t next = 0, at = 0;
         for (const km_column *column = schema->columns; column < schema->columns + schema->column_count; column++)
             if (column->role == KM_ROLE_NUMBER)
                 scaled.values[i * scaled.columns + column->position] =
-                    km_scaled(column->scaling, km_row_at(row, column->position));
+                    km_scaled(column->scaling, km_row_seek(row, next++, &at));
     }
     return scaled;
 }
@@ -91,7 +92,8 @@ km_status km_arrays_points(km_context *ctx, km_arena *arena, const km_arrays *ar
         rows[i] += (uint32_t)first;
     *points = (km_points){count, view_rows(arena, arrays, schema, count < arrays->rows ? rows : NULL, count),
                           .whence = "", .origins = rows};
-    if (schema->scale != KM_SCALE_NONE && !arena->failed)
+    const bool marks_gaps = !schema->sparse && schema->features > arrays->columns;
+    if ((schema->scale != KM_SCALE_NONE || marks_gaps) && !arena->failed)
         points->numbers = scaled_copy(arena, schema, &points->numbers);
     return km_arena_check(ctx, arena);
 }

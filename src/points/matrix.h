@@ -93,6 +93,16 @@ static inline size_t km_matrix_size(const km_matrix *matrix)
 /* The value in one column; 0 if it is absent. */
 double km_row_at(km_row row, size_t column);
 
+/* The same for columns that are asked for in rising order. *at starts as 0, and keeps the place. */
+static inline double km_row_seek(km_row row, size_t column, size_t *at)
+{
+    if (!row.indices)
+        return column < row.count ? row.values[column] : 0;
+    while (*at < row.count && row.indices[*at] < column)
+        ++*at;
+    return *at < row.count && row.indices[*at] == column ? row.values[*at] : 0;
+}
+
 /* These mark the arena if memory runs out. */
 km_matrix km_matrix_dense(km_arena *arena, size_t rows, size_t columns);
 /* With no rows yet; fill it with km_matrix_push and km_matrix_end_row, within the room given. */

@@ -1,5 +1,7 @@
 #include "points/schema.h"
 
+#include <string.h>
+
 const char *const km_scale_names[] = {"", "standard", "minmax", "none"};
 
 uint32_t km_schema_find_role(const km_schema *schema, km_role role, size_t nth)
@@ -18,7 +20,7 @@ void km_schema_lay_out(km_schema *schema)
         km_column *column = &schema->columns[c];
         column->position = features;
         if (column->role == KM_ROLE_NUMBER || column->role == KM_ROLE_CATEGORY)
-            features += column->role == KM_ROLE_NUMBER ? 1 : column->levels.count;
+            features += km_column_width(column);
         else if (km_is_feature(column->role))
             column->position = schema->objects++;
         else if (column->role == KM_ROLE_TARGET)
@@ -41,4 +43,41 @@ void km_scale_sparse_row(const km_schema *schema, km_row row, km_matrix *out)
     for (; k < row.count; k++)
         km_matrix_push(out, km_row_index(row, k), row.values[k]);
     km_matrix_end_row(out);
+}
+
+void km_column_copy(km_arena *arena, const km_column *from, km_column *to)
+{
+    const char *name = to->name;
+    *to = *from;
+    to->name = name;
+    to->levels = (km_levels){0};
+    to->alphabet = from->alphabet ? km_clone_text(arena, from->alphabet, strlen(from->alphabet)) : NULL;
+    for (size_t k = 0; k < from->levels.count; k++)
+        km_levels_add(arena, &to->levels, from->levels.names[k], from->levels.numbers[k]);
+}
+
+km_status km_schema_adopt_features(km_context *ctx, km_arena *arena, const km_schema *model, const uint32_t *sources,
+                                   km_schema *schema)
+{
+    KM_SCRATCH(scratch);
+    const km_column *as_read = km_clone(&scratch, schema->columns, schema->column_count, sizeof *as_read);
+    KM_TRY(km_arena_check(ctx, &scratch));
+    for (size_t c = 0, slot = 0; c < model->column_count; c++) {
+        if (!km_is_feature(model->columns[c].role))
+            continue;
+        while (!km_is_feature(as_read[slot].role))
+            slot++;
+        schema->columns[slot++] = as_read[sources[c]];
+    }
+    schema->scale = model->scale;
+    schema->features = model->features;
+    schema->zero_based = model->zero_based;
+    schema->scaled_count = model->scaled_count;
+    schema->scaled_indices = km_clone(arena, model->scaled_indices, model->scaled_count, sizeof(uint32_t));
+    schema->scalings = km_clone(arena, model->scalings, model->scaled_count, sizeof(km_scaling));
+    schema->embeddings = km_alloc(arena, model->embedding_count, sizeof(km_embedding));
+    for (size_t e = 0; e < model->embedding_count && schema->embeddings; e++)
+        schema->embeddings[schema->embedding_count++] = km_embedding_copy(arena, &model->embeddings[e]);
+    km_schema_lay_out(schema);
+    return km_arena_check(ctx, arena);
 }

@@ -2,6 +2,7 @@
 #ifndef KM_POINTS_SCHEMA_H
 #define KM_POINTS_SCHEMA_H
 
+#include "points/embedding.h"
 #include "points/levels.h"
 #include "points/matrix.h"
 
@@ -30,7 +31,8 @@ typedef struct {
     km_role role;
     size_t position; /* of its first feature, or among the objects */
     km_scaling scaling;
-    double mean; /* stands in for a missing cell */
+    double mean;     /* stands in for a missing cell */
+    bool marks_gaps; /* a number has a second feature, which is 1 where the cell is missing */
     km_levels levels;
     const char *alphabet; /* of a string: the symbols that training saw */
 } km_column;
@@ -50,6 +52,9 @@ typedef struct {
     size_t scaled_count;
     uint32_t *scaled_indices;
     km_scaling *scalings;
+    /* Maps that a kernel can name, in embed(). */
+    size_t embedding_count;
+    km_embedding *embeddings;
 } km_schema;
 
 typedef enum {
@@ -58,6 +63,7 @@ typedef enum {
     KM_TARGET_VALUES,
     KM_TARGET_BY_TYPE, /* words are classes, numbers are values */
     KM_TARGET_GUESS,   /* the same, but a few whole numbers are classes too */
+    KM_TARGET_JUDGE,   /* as that, unless they look like a measurement */
 } km_target_use;
 
 /* Sets each column's position, and the counts that follow from the roles. */
@@ -65,6 +71,12 @@ void km_schema_lay_out(km_schema *schema);
 /* The nth column with this role, from 0; KM_NONE if there is none. */
 uint32_t km_schema_find_role(const km_schema *schema, km_role role, size_t nth);
 
+/* Copies all but the name. Marks the arena if memory runs out. */
+void km_column_copy(km_arena *arena, const km_column *from, km_column *to);
+/* Completes a schema whose column sources[c] is a copy of the model's feature c, with copies of the model's scaling and
+ * embeddings. Its features are put in the model's order. */
+km_status km_schema_adopt_features(km_context *ctx, km_arena *arena, const km_schema *model, const uint32_t *sources,
+                                   km_schema *schema);
 /* Adds a row of sparse data to `out`, scaled. Its absent zeros count too. */
 void km_scale_sparse_row(const km_schema *schema, km_row row, km_matrix *out);
 
@@ -77,6 +89,14 @@ static inline double km_scaled(km_scaling scaling, double value)
 static inline double km_class_number(const km_schema *schema, size_t c)
 {
     return schema->classes.count ? schema->classes.numbers[c] : c ? 1 : -1;
+}
+
+/* The numeric features that it gives. */
+static inline size_t km_column_width(const km_column *column)
+{
+    return column->role == KM_ROLE_NUMBER     ? 1U + column->marks_gaps
+           : column->role == KM_ROLE_CATEGORY ? column->levels.count
+                                              : 0;
 }
 
 static inline bool km_is_feature(km_role role)

@@ -10,7 +10,7 @@ enum { KM_MAX_AXES = 16, KM_MAX_GRID = 100000 };
 
 /* What cross-validation and a search can be told. kfit(1) describes each under the option of that name. */
 typedef struct {
-    bool tune;
+    bool tune, automatic;
     const char *grid;
     size_t folds, libsvm_folds; /* or KM_UNSET; the first may be KM_LEAVE_ONE_OUT */
     km_criterion metric;

@@ -91,7 +91,7 @@ const char *km_encoder_inspect(km_encoder *encoder, const km_data *data, size_t 
             return km_describe_cell(data, row, source, "is a missing value", message);
         if (column->role == KM_ROLE_NUMBER && !missing)
             return km_describe_non_number(data, row, source, message);
-        if (column->role == KM_ROLE_NUMBER && !encoder->filled++)
+        if (column->role == KM_ROLE_NUMBER && !column->marks_gaps && !encoder->filled++)
             km_describe_cell(data, row, source, "is missing", encoder->first_filled);
         if (column->role == KM_ROLE_CATEGORY && !missing &&
             km_levels_find_cell(&column->levels, data, row, source) == KM_NONE && !encoder->unseen++)
@@ -151,6 +151,8 @@ static km_status encode_cells(void *argument, size_t first, size_t last, size_t 
             if (column->role == KM_ROLE_NUMBER) {
                 const double value = km_data_number(job->data, job->rows[i], source);
                 put(job->out, i, column->position, km_scaled(column->scaling, isnan(value) ? column->mean : value));
+                if (column->marks_gaps)
+                    put(job->out, i, column->position + 1, isnan(value));
             } else if (column->role == KM_ROLE_CATEGORY) {
                 const uint32_t level = km_levels_find_cell(&column->levels, job->data, job->rows[i], source);
                 if (level != KM_NONE)
@@ -169,7 +171,7 @@ static km_status encode_table(km_context *ctx, km_arena *arena, encoding *job, s
     enum { CELLS_PER_TASK = 65536 }; /* enough work to outweigh scheduling it */
     size_t filled = 0;               /* non-zeros in a row, at most */
     for (size_t c = 0; c < schema->column_count; c++)
-        filled += schema->columns[c].role <= KM_ROLE_CATEGORY;
+        filled += (size_t)(schema->columns[c].role <= KM_ROLE_CATEGORY) + schema->columns[c].marks_gaps;
     /* One-hot columns are stored sparse once they leave a wide row under a quarter full. */
     const bool sparse = schema->features > 4 * filled + 32;
     *job->out = sparse ? km_matrix_sparse(arena, count, schema->features, count * filled)

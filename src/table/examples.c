@@ -20,6 +20,8 @@ km_status km_encode_table(km_context *ctx, km_arena *lasting, km_arena *arena, c
     if (!data->statistics) /* a sample's counts come later, from all the file's rows */
         km_encoder_warn(ctx, &table->encoder);
     KM_TRY(km_encode(ctx, arena, &table->encoder, data, table->selection, &table->points));
+    if (parameters->features && table->schema.sparse) /* the model keeps its own features, and the data may have more */
+        table->schema.features = km_max(table->schema.features, table->points.numbers.columns - 1);
     return table->schema.precomputed ? km_encode_serials(ctx, arena, data, table->selection, &table->points) : KM_OK;
 }
 
@@ -64,7 +66,7 @@ static bool pools_features(const km_program *program)
     bool pools = program->measure_count;
     for (size_t m = 0; m < program->measure_count; m++) {
         const km_node *node = program->measures[m].node;
-        pools &= !node->definition->object && !node->scope->features && !node->scope->weights;
+        pools &= !node->definition->object && km_scope_is_whole(node->scope);
     }
     return pools;
 }

@@ -2,6 +2,7 @@
 
 #include "points/objects.h"
 #include "table/anomalies.h"
+#include "table/encode.h"
 #include "table/sample.h"
 #include "table/survey.h"
 
@@ -21,6 +22,7 @@ typedef struct {
     km_selection *selection;
     bool *codes; /* columns to take as categories whatever they hold */
     const km_survey *surveys;
+    const uint32_t *sources; /* with a model's features: the data's column for each of that model's */
 } inference;
 
 static const char *const target_names[] = {"label", "target", "class"};
@@ -86,6 +88,38 @@ static km_status keep_only(const inference *in)
     return KM_OK;
 }
 
+/* Gives the columns that a model's features do not take a role, as if the file had only those. The model's own targets
+ * come before any guess. */
+static km_status assign_other_roles(const inference *in)
+{
+    const km_schema *model = in->parameters->features;
+    km_column *columns = in->schema->columns;
+    bool has_target = in->parameters->target || in->needs->only;
+    for (size_t c = 0; c < model->column_count; c++) {
+        km_column *own = in->sources[c] == KM_NONE ? NULL : &columns[in->sources[c]];
+        if (!own || !km_is_feature(model->columns[c].role))
+            continue;
+        if (!km_is_feature(own->role))
+            return km_fail(in->ctx, KM_EOPTION,
+                           "column \"%.60s\" is a feature of the model of --kernel-from, so it must stay one",
+                           own->name);
+        own->role = KM_ROLE_IGNORED;
+    }
+    for (size_t c = 0; c < model->column_count && !in->parameters->target && !in->needs->only; c++)
+        if (model->columns[c].role == KM_ROLE_TARGET && in->sources[c] != KM_NONE &&
+            km_is_feature(columns[in->sources[c]].role)) {
+            columns[in->sources[c]].role = KM_ROLE_TARGET;
+            has_target = true;
+        }
+    KM_TRY(has_target ? KM_OK : guess_target(in));
+    for (size_t c = 0; c < in->schema->column_count; c++)
+        columns[c].role = km_is_feature(columns[c].role) ? KM_ROLE_IGNORED : columns[c].role;
+    for (size_t c = 0; c < model->column_count; c++)
+        if (km_is_feature(model->columns[c].role))
+            km_column_copy(in->arena, &model->columns[c], &columns[in->sources[c]]);
+    return km_arena_check(in->ctx, in->arena);
+}
+
 static km_status assign_given_roles(const inference *in)
 {
     KM_TRY(assign_role(in, in->parameters->ignore, KM_ROLE_IGNORED));
@@ -97,9 +131,10 @@ static km_status assign_given_roles(const inference *in)
     KM_TRY(km_data_choose(in->ctx, in->scratch, in->data, in->parameters->categorical, &codes));
     for (size_t k = 0; k < codes.count; k++)
         in->codes[codes.columns[k]] = true;
-    if (in->needs->only)
-        return keep_only(in);
-    return in->parameters->target ? assign_role(in, in->parameters->target, KM_ROLE_TARGET) : guess_target(in);
+    KM_TRY(in->needs->only ? keep_only(in) : assign_role(in, in->parameters->target, KM_ROLE_TARGET));
+    if (in->sources)
+        return assign_other_roles(in);
+    return in->needs->only || in->parameters->target ? KM_OK : guess_target(in);
 }
 
 static km_status check_rows_remain(const inference *in)
@@ -187,6 +222,21 @@ static km_status type_feature(const inference *in, size_t c, bool only)
     return KM_OK;
 }
 
+/* Whole numbers are a measurement, and not codes, if they are many, and the largest is far rarer than the usual one or
+ * most occur once. */
+static bool looks_measured(const inference *in, size_t c, const km_levels *values)
+{
+    enum { MOST_CODES = 10, RARER = 3, FEW_EACH = 3 };
+    const char *name = in->schema->columns[c].name;
+    const size_t rows = in->selection->count;
+    size_t largest = 0;
+    if (values->count <= MOST_CODES || !strcasecmp(name, "label") || !strcasecmp(name, "class"))
+        return false;
+    for (size_t i = 0; i < rows; i++)
+        largest += km_data_number(in->data, in->selection->rows[i], c) == values->numbers[values->count - 1];
+    return RARER * largest * values->count < rows || rows < FEW_EACH * values->count;
+}
+
 static km_status type_target(const inference *in, size_t c)
 {
     const km_survey *survey = &in->surveys[c];
@@ -203,11 +253,12 @@ static km_status type_target(const inference *in, size_t c)
         KM_TRY(km_survey_check(in->ctx, in->data, c, survey, values));
     if (several && use == KM_TARGET_CLASSES)
         return km_fail(in->ctx, KM_EOPTION, "classes come from one column, but --target names several");
-    if (values || (!words && (use == KM_TARGET_BY_TYPE || (use == KM_TARGET_GUESS && survey->fractional))))
+    if (values || (!words && (use == KM_TARGET_BY_TYPE || (use >= KM_TARGET_GUESS && survey->fractional))))
         return KM_OK;
     km_levels *classes = &in->schema->classes;
     KM_TRY(collect_levels(in, in->arena, c, classes));
-    if (!words && use == KM_TARGET_GUESS && !in->schema->sparse && classes->count > MOST_GUESSED_CLASSES) {
+    if (!words && use >= KM_TARGET_GUESS && !in->schema->sparse &&
+        (classes->count > MOST_GUESSED_CLASSES || (use == KM_TARGET_JUDGE && looks_measured(in, c, classes)))) {
         *classes = (km_levels){0};
         return KM_OK;
     }
@@ -235,6 +286,14 @@ static km_status type_target(const inference *in, size_t c)
     return KM_OK;
 }
 
+static bool has_gaps(const inference *in, size_t c)
+{
+    for (size_t i = 0; i < in->selection->count; i++)
+        if (isnan(km_data_number(in->data, in->selection->rows[i], c)))
+            return true;
+    return false;
+}
+
 static km_status type_columns(inference *in)
 {
     km_schema *schema = in->schema;
@@ -244,7 +303,7 @@ static km_status type_columns(inference *in)
     for (size_t c = 0; c < schema->column_count; c++)
         candidates += km_is_feature(schema->columns[c].role);
     for (size_t c = 0; c < schema->column_count; c++)
-        if (km_is_feature(schema->columns[c].role)) {
+        if (km_is_feature(schema->columns[c].role) && !in->sources) {
             KM_TRY(type_feature(in, c, candidates == 1));
             candidates -= !km_is_feature(schema->columns[c].role);
         }
@@ -260,9 +319,11 @@ static km_status type_columns(inference *in)
                 dropped.count == 1 ? "" : "s", dropped.first_line);
     KM_TRY(check_rows_remain(in));
     for (size_t c = 0; c < schema->column_count; c++) {
-        if (schema->columns[c].role == KM_ROLE_CATEGORY)
+        if (schema->columns[c].role == KM_ROLE_NUMBER && in->needs->marks_gaps && !in->sources)
+            schema->columns[c].marks_gaps = has_gaps(in, c);
+        if (schema->columns[c].role == KM_ROLE_CATEGORY && !in->sources)
             KM_TRY(collect_levels(in, in->arena, c, &schema->columns[c].levels));
-        if (schema->columns[c].role == KM_ROLE_STRING)
+        if (schema->columns[c].role == KM_ROLE_STRING && !in->sources)
             KM_TRY(km_learn_alphabet(in->ctx, in->arena, in->data, c, *in->selection, &schema->columns[c].alphabet));
         if (schema->columns[c].role == KM_ROLE_TARGET && in->needs->target != KM_TARGET_NONE)
             KM_TRY(type_target(in, c));
@@ -312,6 +373,13 @@ km_status km_schema_infer(km_context *ctx, km_arena *arena, const km_data *data,
     inference in = {ctx, arena, &scratch, data, parameters, needs, schema, .selection = selection};
     *selection = (km_selection){data->rows, km_iota(arena, data->rows)};
     KM_TRY(km_data_check(ctx, data));
+    if (parameters->features) {
+        km_encoder matched;
+        KM_TRY(km_encoder_start(ctx, &scratch, parameters->features, data, parameters, &matched));
+        in.sources = matched.sources;
+        if (parameters->scale || parameters->categorical)
+            km_warn(ctx, "--scale and --categorical are ignored for features: --kernel-from brings its own encoding");
+    }
     KM_TRY(begin(&in));
     if (needs->precomputed && parameters->scale && parameters->scale != KM_SCALE_NONE)
         km_warn(ctx, "--scale is ignored: precomputed kernel values are never scaled");
@@ -321,6 +389,8 @@ km_status km_schema_infer(km_context *ctx, km_arena *arena, const km_data *data,
     }
     KM_TRY(select_rows(&in));
     KM_TRY(type_columns(&in));
+    if (in.sources)
+        return km_schema_adopt_features(ctx, arena, parameters->features, in.sources, schema);
     km_schema_lay_out(schema);
     if (!schema->sparse && !schema->features) /* only strings or graphs */
         schema->scale = KM_SCALE_NONE;

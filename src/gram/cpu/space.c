@@ -13,7 +13,7 @@ km_metric km_space_metric(const km_space *space, km_precision precision)
 
 static km_matrix restrict_to(km_arena *arena, const km_scope *scope, const km_matrix *all)
 {
-    if (!scope->features && !scope->weights)
+    if (km_scope_is_whole(scope))
         return *all;
     if (km_is_sparse(all) && !scope->features) {
         const km_matrix weighted = km_matrix_subset(arena, all, NULL, all->rows);
@@ -40,6 +40,8 @@ static km_status find_source(km_context *ctx, km_arena *arena, const km_space *s
         return KM_OK;
     if (node->definition->object)
         return km_count_features(ctx, arena, node, points, &space->vocabulary, fresh, &vectors->source);
+    if (node->scope->embedding)
+        return km_embed(ctx, arena, node->scope->embedding, &points->numbers, &vectors->source);
     vectors->source = restrict_to(arena, node->scope, &points->numbers);
     return km_arena_check(ctx, arena);
 }

@@ -152,7 +152,7 @@ static bool is_dot_product(const km_program *program)
     if (program->pair.count != 1 || program->measure_count != 1 || program->pair.instructions->action != KM_DO_MEASURE)
         return false;
     const km_node *node = program->measures->node;
-    return km_node_is(node, "dot") && !node->scope->features && !node->scope->weights;
+    return km_node_is(node, "dot") && km_scope_is_whole(node->scope);
 }
 
 /* No entry can then overflow, by Cauchy and Schwarz. Computed tiles name the rows of one that does. */
