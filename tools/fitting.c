@@ -16,7 +16,7 @@ static void interrupt(int signal_number)
 
 static bool is_tuning(const tool *self)
 {
-    return given(self, "tune") || given(self, "grid");
+    return given(self, "tune") || given(self, "auto") || given(self, "grid");
 }
 
 /* Where the summary goes: aside, if a file goes to the standard output. */

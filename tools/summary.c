@@ -89,6 +89,37 @@ static void print_tuning(FILE *stream, const km_report *report)
     }
 }
 
+static void print_learned(FILE *stream, const km_report *report)
+{
+    char list[LIST_SIZE] = "";
+    const size_t count = km_report_count(report, "auto.important");
+    const double plain = km_report_number(report, "auto.plain_share");
+    enum { SHOWN = 6 };
+    if (!km_report_text(report, "auto.metric"))
+        return;
+    say(stream,
+        "learned   %.0f%% steps along columns (warp), %.0f%% a smooth function under a %s metric (metric), of %s",
+        100 * km_report_number(report, "auto.warp_share"), 100 * km_report_number(report, "auto.metric_share"),
+        km_report_text(report, "auto.metric"),
+        km_report_number(report, "auto.rank_share") > 0.5 ? "mostly their ranks" : "mostly their standard scores");
+    if (plain > 0)
+        say(stream, "          on the %.0f likeliest features; %.0f%% an rbf on all",
+            km_report_number(report, "auto.features"), 100 * plain);
+    if (km_report_count(report, "auto.gaps_marked"))
+        say(stream, "gaps      marked in %s", abridge(report, "auto.gaps_marked", list));
+    for (size_t i = 0, used = 0; i < count && i < SHOWN; i++)
+        used += (size_t)snprintf(list + used, sizeof list - used, "%s%.60s %.0f%%", i ? ", " : "",
+                                 text_at(report, "auto.important", i),
+                                 100 * number_at(report, "auto.relevance.%zu.share", i));
+    if (count > SHOWN)
+        say(stream, "matters   %s, and %zu more", list, count - SHOWN);
+    else
+        say(stream, "matters   %s", count ? list : "no column, as far as the held-out rows show");
+    say(stream, "score     %s %.6g, on %.0f rows that neither the kernel nor the fit had seen",
+        km_report_text(report, "cv.metric"), km_report_number(report, "cv.score"),
+        km_report_number(report, "cv.scored"));
+}
+
 static void print_eigenvalues(FILE *stream, const km_report *report)
 {
     enum { SHOWN = 8 };
@@ -124,7 +155,7 @@ void print_summary(FILE *stream, const km_report *report)
     say(stream, "method    %s%s%s", km_report_text(report, "method"),
         list_numbers(report, "",
                      (const char *const[]){"cost", "nu", "epsilon", "lambda", "rate", "noise", "neighbors",
-                                           "components", "clusters", NULL},
+                                           "components", "clusters", "cells", NULL},
                      list),
         km_report_number(report, "probability") == 1 ? ", with probabilities" : "");
     say(stream, "kernel    %s", km_report_text(report, "kernel"));
@@ -148,4 +179,5 @@ void print_summary(FILE *stream, const km_report *report)
                          list));
     print_eigenvalues(stream, report);
     print_tuning(stream, report);
+    print_learned(stream, report);
 }

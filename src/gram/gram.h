@@ -15,6 +15,10 @@ typedef struct km_gram km_gram;
  * The program and the points must outlive the operator. */
 km_status km_gram_create(km_context *ctx, km_arena *arena, const km_program *program, const km_points *points,
                          km_precision least, const km_gram **gram);
+/* The same, but single precision is on offer for any kernel of dot, dist and l1, with no estimate of its error. That is
+ * for work which only steers a search. */
+km_status km_gram_create_rough(km_context *ctx, km_arena *arena, const km_program *program, const km_points *points,
+                               const km_gram **gram);
 /* Prepares only the left side, for km_gram_join. */
 km_status km_gram_create_left(km_context *ctx, km_arena *arena, const km_program *program, const km_points *points,
                               km_precision least, const km_gram **gram);

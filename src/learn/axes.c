@@ -6,6 +6,17 @@
 
 #define FIELD(field) .name = #field, .hyperparameter = KM_NONE, .offset = offsetof(km_fit_parameters, field)
 
+void km_set_axis(const km_axis *axis, double value, km_fit_parameters *parameters, double *hyperparameters)
+{
+    void *field = (char *)parameters + axis->offset;
+    if (axis->hyperparameter != KM_NONE)
+        hyperparameters[axis->hyperparameter] = value;
+    else if (axis->is_count)
+        *(size_t *)field = (size_t)value;
+    else
+        *(double *)field = value;
+}
+
 double km_power_of_two(double value)
 {
     return value > 0 && isfinite(value) ? exp2(round(log2(value))) : 1;

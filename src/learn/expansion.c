@@ -33,8 +33,9 @@ km_status km_expansion_sum(const km_expansion *expansion, const km_gram *gram, k
         return KM_OK;
     memset(outputs, 0, count * width * sizeof *outputs);
     if (width == 1) {
-        KM_TRY(km_gram_product(gram, precision, expansion->support, expansion->weights.values, expansion->count, ids,
-                               count, outputs));
+        KM_TRY(km_gram_product(gram, precision, expansion->support,
+                               expansion->weights.values + expansion->weights.starts[0], expansion->count, ids, count,
+                               outputs));
     } else {
         KM_TRY(km_columns_prepare(&scratch, gram, precision, ids, count, &columns));
         KM_TRY(km_columns_sparse_product(columns, expansion->support, &expansion->weights, expansion->count, width,

@@ -1,5 +1,5 @@
 /* The table of methods. Each row is defined in the method's own file. */
-#include "learn/method.h"
+#include "learn/cells.h"
 
 #include <string.h>
 
@@ -47,5 +47,5 @@ const km_form *km_form_named(const char *name)
     for (size_t i = 0; i < KM_COUNT(methods); i++)
         if (methods[i]->form && !strcmp(methods[i]->form->name, name))
             return methods[i]->form;
-    return NULL;
+    return strcmp(km_cells_form.name, name) ? NULL : &km_cells_form;
 }

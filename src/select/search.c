@@ -12,16 +12,8 @@ typedef km_search_point point;
 void km_apply_values(const km_search_state *search, const double *values, km_fit_parameters *parameters,
                      double *hyperparameters)
 {
-    for (size_t a = 0; a < search->axis_count; a++) {
-        const km_axis *axis = &search->axes[a];
-        void *field = (char *)parameters + axis->offset;
-        if (axis->hyperparameter != KM_NONE)
-            hyperparameters[axis->hyperparameter] = values[a];
-        else if (axis->is_count)
-            *(size_t *)field = (size_t)values[a];
-        else
-            *(double *)field = values[a];
-    }
+    for (size_t a = 0; a < search->axis_count; a++)
+        km_set_axis(&search->axes[a], values[a], parameters, hyperparameters);
 }
 
 /* Higher is better. */

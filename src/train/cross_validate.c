@@ -78,6 +78,9 @@ km_status km_cv_run_start(km_arena *arena, const km_training *training, km_cv_ru
     const uint32_t *groups = training->examples.groups;
     const size_t units = groups ? training->examples.group_count : task->count;
     *cv = (km_cv_run){training->method, *task, .stage = "folds"};
+    if (training->examples.schema->embedding_count)
+        km_warn(task->ctx, "the kernel of --kernel-from was learned from targets; if those were of these rows, "
+                           "held-out scores are too good");
     KM_TRY(choose_metric(training, &cv->metric));
 
     KM_TRY(count_folds(training, units, &cv->folds));

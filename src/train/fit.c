@@ -1,7 +1,7 @@
 #include "learn/approximation.h"
 #include "select/forecast.h"
+#include "train/auto.h"
 #include "train/describe.h"
-#include "train/validation.h"
 
 #include <math.h>
 
@@ -62,7 +62,8 @@ static void name_model(const km_training *training, km_model *model)
 km_status km_check_model_format(const km_training *training)
 {
     km_model planned = {0};
-    if (training->options.output.model_format != KM_LIBSVM_MODEL)
+    if (training->options.output.model_format != KM_LIBSVM_MODEL ||
+        km_learns_kernel(&training->options, training->examples.schema))
         return KM_OK;
     name_model(training, &planned);
     return planned.approximate
@@ -95,10 +96,16 @@ km_status km_train(km_training *training, km_model *model)
     km_context *ctx = training->ctx;
     const km_task *task = &training->task;
     km_fitted fitted;
-    KM_TRY(km_searches(&training->options) ? km_tune(training, &account, &model->search) : KM_OK);
-    KM_TRY(km_check_kernel(training));
-    KM_TRY(km_announce_long_fit(training->method, task));
-    KM_TRY(km_learn(training->method, task, &model->arena, &fitted));
+    if (km_learns_kernel(&training->options, task->schema)) {
+        KM_TRY(km_fit_automatically(training, &account, &model->search, &fitted));
+    } else {
+        KM_TRY(km_searches(&training->options) ? km_tune(training, &account, &model->search) : KM_OK);
+        KM_TRY(km_check_kernel(training));
+        if (training->options.search.automatic && task->targets->class_count)
+            training->options.fit.probability = true;
+        KM_TRY(km_announce_long_fit(training->method, task));
+        KM_TRY(km_learn(training->method, task, &model->arena, &fitted));
+    }
     km_warn_of_solver_status(ctx, &fitted);
     KM_TRY(warn_if_constant(task->sample ? task->sample : task, &fitted));
     KM_TRY(keep_fitted(training, &fitted, model));

@@ -2,7 +2,7 @@
 
 #include "base/random.h"
 #include "mercer/mercer.h"
-#include "train/validation.h"
+#include "train/auto.h"
 
 #include <string.h>
 
@@ -126,7 +126,7 @@ static km_status scale_default_kernel(km_training *training)
 
 bool km_searches_by_folds(const km_options *options)
 {
-    return options->search.grid || (options->search.tune && !(options->method && options->method->tune));
+    return options->search.grid || (km_searches(options) && !(options->method && options->method->tune));
 }
 
 static km_status choose_method(km_training *training, const km_options *options)

@@ -80,7 +80,7 @@ static bool has_single(const km_computed *gram)
 }
 
 static km_status prepare_left(km_context *ctx, km_arena *arena, const km_program *program, const km_points *points,
-                              km_precision least, km_computed *gram)
+                              bool single, km_computed *gram)
 {
     *gram = (km_computed){
         ctx,
@@ -95,7 +95,7 @@ static km_status prepare_left(km_context *ctx, km_arena *arena, const km_program
                                &gram->sides[KM_LEFT].vectors[m]));
         gram->cost += gram->spaces[m].cost;
     }
-    return prepare(arena, gram, KM_LEFT, least == KM_SINGLE && km_single_possible(program));
+    return prepare(arena, gram, KM_LEFT, single);
 }
 
 /* Gives a finished operator its handle. */
@@ -120,13 +120,22 @@ km_status km_computed_create(km_context *ctx, km_arena *arena, const km_program 
                              km_precision least, bool both_sides, const km_gram **gram)
 {
     km_computed own;
-    KM_TRY(prepare_left(ctx, arena, program, points, least, &own));
+    KM_TRY(prepare_left(ctx, arena, program, points, least == KM_SINGLE && km_single_possible(program), &own));
     if (both_sides) {
         own.sides[KM_RIGHT] = own.sides[KM_LEFT];
         if (program->point[KM_RIGHT].point_terms > 1) /* else there is only K(x,x), which the sides share */
             KM_TRY(run_point_routine(arena, &own, KM_RIGHT));
         KM_TRY(has_single(&own) ? km_estimate_errors(arena, &own) : KM_OK);
     }
+    return publish(arena, &own, gram);
+}
+
+km_status km_gram_create_rough(km_context *ctx, km_arena *arena, const km_program *program, const km_points *points,
+                               const km_gram **gram)
+{
+    km_computed own;
+    KM_TRY(prepare_left(ctx, arena, program, points, true, &own));
+    own.sides[KM_RIGHT] = own.sides[KM_LEFT];
     return publish(arena, &own, gram);
 }
 
@@ -162,7 +171,7 @@ km_status km_point_terms(km_context *ctx, const km_program *program, const km_po
 {
     KM_SCRATCH(scratch);
     km_computed own;
-    KM_TRY(prepare_left(ctx, &scratch, program, points, KM_DOUBLE, &own));
+    KM_TRY(prepare_left(ctx, &scratch, program, points, false, &own));
     for (size_t k = 0; k < points->count * count; k++)
         out[k] = own.sides[KM_LEFT].point_terms[terms[k % count] * points->count + k / count];
     return KM_OK;

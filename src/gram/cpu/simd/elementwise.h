@@ -102,6 +102,20 @@ static bool all_finite(const void *values, size_t count)
     return !any(bad & ~(mask)splat((real)-0.0));
 }
 
+static void signed_sums(const void *x, const void *weights, size_t i, void *sums)
+{
+    const vec own = splat(((const real *)x)[i]);
+    vec total = {0};
+    for (size_t j = 0; j < i; j += LANES) {
+        const vec other = load((const real *)x + j);
+        const mask weight = (mask)load((const real *)weights + j);
+        const vec term = (vec)(weight & (mask)(own > other)) - (vec)(weight & (mask)(own < other));
+        store((real *)sums + j, load((real *)sums + j) - term);
+        total += term;
+    }
+    ((real *)sums)[i] += lane_sum(total);
+}
+
 static void weighted_sum(const void *const *rows, const double *weights, size_t count, size_t first, size_t width,
                          double *sums)
 {

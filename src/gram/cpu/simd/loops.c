@@ -39,6 +39,7 @@ const km_simd JOIN(km_simd_, PATH, BY_PRECISION(_32, _64)) = {
     .weighted_sum = weighted_sum,
     .sparse_product = sparse_product,
     .copy_rows = copy_rows,
+    .signed_sums = signed_sums,
     .solve = solve,
     .group_maxima = group_maxima,
 };

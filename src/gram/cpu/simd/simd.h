@@ -92,6 +92,10 @@ typedef struct km_simd {
     /* out[r][first + j] = tile[r * stride + j], for j < width. */
     void (*copy_rows)(const void *tile, size_t stride, size_t count, void *const *out, size_t first, size_t width);
 
+    /* With t_j = weights[j] sign(x[i] - x[j]): sums[j] -= t_j for j < i, and sums[i] += their total. The weights are 0
+     * from i to the end of its vector. */
+    void (*signed_sums)(const void *x, const void *weights, size_t i, void *sums);
+
     /* Second-order SMO, until no pair violates by the tolerance. Returns the number of steps. */
     size_t (*solve)(const km_padded_subproblem *problem);
     /* best[g] = the largest of base[j] + sign f[j] over j < count with j % groups = g, and where[g] = that j. */

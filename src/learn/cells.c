@@ -1,0 +1,237 @@
+#include "learn/cells.h"
+
+#include "base/random.h"
+#include "solve/eigen/dense.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    double
+        outside; /* how far it is outside the node, in quantiles of the split that it crosses most; below 0 if inside */
+    uint32_t row;
+} member;
+
+typedef struct {
+    const km_method *method;
+    const km_task *task;
+    size_t cells, done;
+    km_arena *arena;
+    km_expansion *nodes;
+    km_fitted *summary;
+} tree;
+
+static size_t leaves_under(size_t cells, size_t node)
+{
+    return node >= cells - 1 ? 1 : leaves_under(cells, 2 * node + 1) + leaves_under(cells, 2 * node + 2);
+}
+
+static size_t rows_inside(const tree *all, size_t node)
+{
+    return km_pieces(all->task->count * leaves_under(all->cells, node), all->cells);
+}
+
+/* Ties fall at random, so that a file's order does not decide which rows a leaf gets. */
+static int inside_first(const void *a, const void *b)
+{
+    const member *x = a, *y = b;
+    const int order = km_compare_doubles(&x->outside, &y->outside);
+    return order ? order : (km_mix(x->row) > km_mix(y->row)) - (km_mix(x->row) < km_mix(y->row));
+}
+
+/* The leading eigenvector of the centred matrix of some landmarks, spread evenly over the first `inside` members. */
+static km_status find_component(const tree *all, const member *members, size_t inside, km_expansion *split)
+{
+    enum { LANDMARKS = 128 };
+    KM_SCRATCH(scratch);
+    km_context *ctx = all->task->ctx;
+    const size_t m = km_min(LANDMARKS, inside);
+    double *block = km_alloc(&scratch, m, m * sizeof *block), means[LANDMARKS] = {0}, mean = 0;
+    *split = (km_expansion){.outputs = 1, .count = m};
+    KM_TRY(km_arena_check(ctx, &scratch));
+    KM_TRY(km_expansion_allocate(ctx, all->arena, split, m));
+    for (size_t k = 0; k < m; k++) {
+        split->support[k] = members[k * inside / m].row;
+        split->weights.starts[k + 1] = k + 1;
+    }
+    KM_TRY(km_gram_block(all->task->gram, split->support, m, split->support, m, block, m));
+    for (size_t k = 0; k < m * m; k++) {
+        means[k / m] += block[k] / (double)m;
+        mean += block[k] / (double)(m * m);
+    }
+    for (size_t k = 0; k < m * m; k++)
+        block[k] = means[k / m] + means[k % m] - mean - block[k];
+    return km_lowest_eigenvector(ctx, block, m, split->weights.values);
+}
+
+static km_status fit_leaf(tree *all, size_t node, const member *members, size_t count)
+{
+    KM_SCRATCH(scratch);
+    km_task task = *all->task;
+    km_fitted fitted;
+    uint32_t *rows = km_alloc_raw(&scratch, count, sizeof *rows);
+    KM_TRY(km_arena_check(task.ctx, &scratch));
+    KM_TRY(task.stage ? km_progress(task.ctx, "cells", (double)all->done++ / (double)all->cells) : KM_OK);
+    for (size_t i = 0; i < count; i++)
+        rows[i] = members[i].row;
+    qsort(rows, count, sizeof *rows, km_compare_indices);
+    task.rows = rows;
+    task.count = count;
+    task.stage = NULL;
+    KM_TRY(km_learn(all->method, &task, all->arena, &fitted));
+    all->nodes[node] = fitted.expansion;
+    km_join_summaries(all->summary, &fitted);
+    return KM_OK;
+}
+
+/* The members come in order, from the most inside. */
+static km_status grow(tree *all, size_t node, const member *members, size_t count)
+{
+    KM_SCRATCH(scratch);
+    if (node >= all->cells - 1)
+        return fit_leaf(all, node, members, count);
+    const size_t inside = km_min(rows_inside(all, node), count),
+                 left = km_min(rows_inside(all, 2 * node + 1), inside - 1);
+    km_expansion *split = &all->nodes[node];
+    member *by_score = km_alloc(&scratch, count, sizeof *by_score), *chosen = km_alloc(&scratch, count, sizeof *chosen);
+    uint32_t *rows = km_alloc(&scratch, count, sizeof *rows);
+    double *scores = km_alloc(&scratch, count, sizeof *scores);
+    KM_TRY(km_arena_check(all->task->ctx, &scratch));
+    KM_TRY(find_component(all, members, inside, split));
+    for (size_t i = 0; i < count; i++)
+        rows[i] = members[i].row;
+    KM_TRY(km_expansion_sum(split, all->task->gram, KM_DOUBLE, rows, count, scores));
+    for (uint32_t i = 0; i < count; i++)
+        by_score[i] = (member){scores[i], i};
+    qsort(by_score, count, sizeof *by_score, inside_first);
+    size_t cut = 0;
+    for (size_t passed = 0; passed < left; cut++)
+        passed += by_score[cut].row < inside;
+    split->bias[0] = -(by_score[cut - 1].outside + by_score[cut].outside) / 2;
+    for (size_t side = 0; side < 2; side++) {
+        const size_t child = 2 * node + 1 + side;
+        for (size_t place = 0; place < count; place++) {
+            const member *own = &members[by_score[place].row];
+            const double beyond = (side ? -1 : 1) * ((double)place + 0.5 - (double)cut) / (double)count;
+            chosen[place] = (member){fmax(own->outside, beyond), own->row};
+        }
+        qsort(chosen, count, sizeof *chosen, inside_first);
+        KM_TRY(grow(all, child, chosen, km_min((size_t)(KM_CELL_OVERLAP * (double)rows_inside(all, child)), count)));
+    }
+    return KM_OK;
+}
+
+/* Lays the nodes' points end to end, in one expansion that has the leaves' rule. */
+static km_status join_nodes(const tree *all, km_arena *arena, km_expansion *whole)
+{
+    const size_t nodes = 2 * all->cells - 1;
+    const km_expansion *leaf = &all->nodes[nodes - 1];
+    size_t terms = 0;
+    *whole = (km_expansion){.rule = leaf->rule,
+                            .classes = leaf->classes,
+                            .outputs = leaf->outputs,
+                            .form = &km_cells_form,
+                            .link = leaf->link,
+                            .cells = all->cells,
+                            .node_starts = km_alloc(arena, nodes + 1, sizeof(size_t)),
+                            .node_biases = km_alloc(arena, nodes, leaf->outputs * sizeof(double))};
+    for (const km_expansion *node = all->nodes; node < all->nodes + nodes; node++) {
+        whole->count += node->count;
+        terms += node->weights.starts[node->count];
+    }
+    KM_TRY(km_expansion_allocate(all->task->ctx, arena, whole, terms));
+    memcpy(whole->places, leaf->places, leaf->classes * sizeof *whole->places);
+    for (size_t v = 0; v < nodes; v++) {
+        const km_expansion *node = &all->nodes[v];
+        const size_t first = whole->node_starts[v], start = whole->weights.starts[first],
+                     count = node->weights.starts[node->count];
+        whole->node_starts[v + 1] = first + node->count;
+        memcpy(whole->node_biases + v * whole->outputs, node->bias, node->outputs * sizeof *node->bias);
+        memcpy(whole->support + first, node->support, node->count * sizeof *node->support);
+        memcpy(whole->weights.outputs + start, node->weights.outputs, count * sizeof *node->weights.outputs);
+        memcpy(whole->weights.values + start, node->weights.values, count * sizeof *node->weights.values);
+        for (size_t i = 1; i <= node->count; i++)
+            whole->weights.starts[first + i] = start + node->weights.starts[i];
+    }
+    return KM_OK;
+}
+
+km_status km_learn_in_cells(const km_method *method, const km_task *task, size_t cells, km_arena *arena,
+                            km_fitted *fitted)
+{
+    KM_SCRATCH(scratch);
+    tree all = {method, task, cells, .arena = &scratch, km_alloc(&scratch, 2 * cells - 1, sizeof(km_expansion)),
+                fitted};
+    member *members = km_alloc(&scratch, task->count, sizeof *members);
+    KM_TRY(km_arena_check(task->ctx, &scratch));
+    *fitted = (km_fitted){.arena = arena};
+    for (size_t i = 0; i < task->count; i++)
+        members[i] = (member){-1, task->rows[i]};
+    qsort(members, task->count, sizeof *members, inside_first);
+    KM_TRY(grow(&all, 0, members, task->count));
+    km_record_fact(fitted, "cells", (double)cells);
+    return join_nodes(&all, arena, &fitted->expansion);
+}
+
+static km_expansion node_of(const km_expansion *whole, size_t v)
+{
+    const size_t first = whole->node_starts[v];
+    return (km_expansion){.outputs = v < whole->cells - 1 ? 1 : whole->outputs,
+                          .count = whole->node_starts[v + 1] - first,
+                          .support = whole->support + first,
+                          .weights = {whole->weights.starts + first, whole->weights.outputs, whole->weights.values},
+                          .bias = whole->node_biases + v * whole->outputs};
+}
+
+/* Sends the points ids[places[j]] down from a node, and writes their outputs. Reorders `places`. */
+static km_status descend(const km_expansion *whole, size_t v, const km_gram *gram, const uint32_t *ids,
+                         uint32_t *places, size_t count, double *outputs)
+{
+    KM_SCRATCH(scratch);
+    const km_expansion node = node_of(whole, v);
+    const size_t width = whole->outputs;
+    if (!count)
+        return KM_OK;
+    uint32_t *own = km_alloc_raw(&scratch, count, sizeof *own);
+    double *sums = km_alloc_raw(&scratch, count, node.outputs * sizeof *sums);
+    KM_TRY(km_arena_check(km_gram_context(gram), &scratch));
+    for (size_t j = 0; j < count; j++)
+        own[j] = ids[places[j]];
+    KM_TRY(km_expansion_sum(&node, gram, KM_DOUBLE, own, count, sums));
+    if (v >= whole->cells - 1) {
+        for (size_t k = 0; k < count * width; k++)
+            outputs[places[k / width] * width + k % width] = sums[k] + whole->bias[k % width];
+        return KM_OK;
+    }
+    size_t left = 0, right = 0;
+    for (size_t j = 0; j < count; j++)
+        *(sums[j] > 0 ? &own[right++] : &places[left++]) = places[j];
+    memcpy(places + left, own, right * sizeof *places);
+    KM_TRY(descend(whole, 2 * v + 1, gram, ids, places, left, outputs));
+    return descend(whole, 2 * v + 2, gram, ids, places + left, right, outputs);
+}
+
+static km_status evaluate(const km_expansion *whole, const km_gram *gram, const uint32_t *ids, size_t count,
+                          double *outputs)
+{
+    KM_SCRATCH(scratch);
+    uint32_t *places = km_iota(&scratch, count);
+    KM_TRY(km_arena_check(km_gram_context(gram), &scratch));
+    return descend(whole, 0, gram, ids, places, count, outputs);
+}
+
+static bool is_sound(const km_schema *schema, const km_expansion *whole)
+{
+    const size_t nodes = 2 * whole->cells - 1, *starts = whole->node_starts;
+    bool sound = whole->cells > 1 && !starts[0] && starts[nodes] == whole->count && !whole->point_weights;
+    (void)schema;
+    for (size_t v = 0; v < nodes && sound; v++)
+        sound = starts[v] <= starts[v + 1];
+    for (size_t i = 0; sound && i <= starts[whole->cells - 1];
+         i++) /* one coefficient for each point of an inner node */
+        sound = whole->weights.starts[i] == i;
+    return sound && km_all_finite(whole->node_biases, nodes * whole->outputs);
+}
+
+const km_form km_cells_form = {.name = "cells", .format = 2, .evaluate = evaluate, .is_sound = is_sound};

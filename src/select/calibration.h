@@ -1,0 +1,28 @@
+/* Turns a classifier's held-out outputs into probabilities, and chooses where it decides. */
+#ifndef KM_SELECT_CALIBRATION_H
+#define KM_SELECT_CALIBRATION_H
+
+#include "learn/expansion.h"
+#include "points/targets.h"
+#include "select/score.h"
+
+typedef struct {
+    const km_targets *targets;
+    km_selection rows;
+    const double *outputs; /* of an expansion, for each of the rows */
+} km_held_out;
+
+/* The log-odds are slope f + intercepts. For a model of several pairs, there are no intercepts. */
+typedef struct {
+    double slope, *intercepts;
+    double *offsets; /* NULL, or as km_expansion has them, in log-odds */
+} km_calibration;
+
+/* For outputs laid out as `like` has them. The offsets are those that suit the criterion. */
+km_status km_calibrate_outputs(km_context *ctx, km_arena *arena, const km_expansion *like, km_held_out held_out,
+                               km_criterion criterion, km_calibration *calibration);
+/* A model that votes by pairs gets a sigmoid for each, and keeps its outputs. Any other's outputs become log-odds. */
+km_status km_apply_calibration(km_context *ctx, km_arena *arena, const km_calibration *calibration, bool keep_outputs,
+                               km_expansion *expansion);
+
+#endif
