@@ -47,14 +47,15 @@ void km_data_free(km_data *data);
 size_t km_data_rows(const km_data *data);
 /* Sparse data has one column, its label; the features have indices instead. */
 size_t km_data_columns(const km_data *data);
-/* The name from the header, or the column's number from 1. */
+/* The name from the header, or the column's number from 1. NULL past the last. */
 const char *km_data_name(const km_data *data, size_t column);
 /* Finds a column by its name, in any letter case, or by its number from 1. */
 km_status km_data_find(km_context *ctx, const km_data *data, const char *name, size_t *column);
 
 enum { KM_NUMBER_SIZE = 32 }; /* room for any double as text */
 
-/* A cell as the file spelt it. Where the file holds binary numbers, it is printed into `spare`. */
+/* A cell as the file spelt it. Where the file holds binary numbers, it is printed into `spare`.
+ * Here and below, a cell outside the data is empty, and so is a row. */
 const char *km_data_cell(const km_data *data, size_t row, size_t column, char spare[KM_NUMBER_SIZE]);
 /* NaN if it is missing, or no number. */
 double km_data_value(const km_data *data, size_t row, size_t column);

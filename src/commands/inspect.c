@@ -177,6 +177,8 @@ km_status km_model_write_part(km_context *ctx, const km_model *model, km_model_p
                  .digits = (int)options->output.digits,
                  km_alloc(&scratch, model->points.count, sizeof(listed_point))};
     km_buffer header = {.arena = &scratch};
+    if (part > KM_WEIGHTS)
+        return km_fail(ctx, KM_EOPTION, "%d is no km_model_part", (int)part);
     KM_TRY(km_arena_check(ctx, &scratch));
     for (uint32_t i = 0; i < model->points.count; i++)
         out.order[i] = (listed_point){model->points.origins[i], i};

@@ -34,11 +34,18 @@ size_t km_data_columns(const km_data *data)
 
 const char *km_data_name(const km_data *data, size_t column)
 {
-    return data->heading.names[column];
+    return column < data->heading.columns ? data->heading.names[column] : NULL;
+}
+
+static bool has_cell(const km_data *data, size_t row, size_t column)
+{
+    return row < data->rows && column < data->heading.columns;
 }
 
 const char *km_data_cell(const km_data *data, size_t row, size_t column, char spare[KM_NUMBER_SIZE])
 {
+    if (!has_cell(data, row, column))
+        return "";
     if (data->heading.binary)
         return km_format_number(km_data_number(data, row, column), spare);
     return data->text.text + data->row_starts[row] + data->cell_starts[row * data->heading.columns + column];
@@ -46,7 +53,7 @@ const char *km_data_cell(const km_data *data, size_t row, size_t column, char sp
 
 double km_data_value(const km_data *data, size_t row, size_t column)
 {
-    return km_data_number(data, row, column);
+    return has_cell(data, row, column) ? km_data_number(data, row, column) : (double)NAN;
 }
 
 bool km_data_is_sparse(const km_data *data)
@@ -56,7 +63,7 @@ bool km_data_is_sparse(const km_data *data)
 
 size_t km_data_items(const km_data *data, size_t row, const uint32_t **indices, const double **values)
 {
-    const km_row items = data->heading.sparse ? km_matrix_row(&data->features, row) : (km_row){0};
+    const km_row items = data->heading.sparse && row < data->rows ? km_matrix_row(&data->features, row) : (km_row){0};
     *indices = items.indices;
     *values = items.values;
     return items.count;
@@ -65,7 +72,7 @@ size_t km_data_items(const km_data *data, size_t row, const uint32_t **indices, 
 bool km_data_missing(const km_data *data, size_t row, size_t column)
 {
     char spare[KM_NUMBER_SIZE];
-    return isnan(km_data_number(data, row, column)) && km_cell_missing(km_data_cell(data, row, column, spare));
+    return isnan(km_data_value(data, row, column)) && km_cell_missing(km_data_cell(data, row, column, spare));
 }
 
 static char *trimmed(km_arena *arena, const char *text)
