@@ -174,7 +174,12 @@ km_status km_gp_tune(const km_task *task, const km_parametrised_kernel *parametr
     }
     KM_TRY(km_parallel(task->ctx, DRAWS, 1, rate_draw, team + 1));
     qsort(team + 1, DRAWS, sizeof *team, higher_first);
-    KM_TRY(km_parallel(task->ctx, LOCAL_SEARCHES, 1, maximise, team));
+    /* The loop itself returns a cancellation that came after the searches' last reports of progress. */
+    const km_status status = km_parallel(task->ctx, LOCAL_SEARCHES, 1, maximise, team);
+    if (status == KM_ECANCELLED)
+        problem.interrupted = true;
+    else
+        KM_TRY(status);
     qsort(team, LOCAL_SEARCHES, sizeof *team, higher_first);
     problem.task = task;
     if (part.count < task->count && !must_stop(&problem))
