@@ -138,6 +138,8 @@ struct handles {
     km_predictor *predictor;
     km_output *saved, *output; /* the latter gathers the job's result */
     km_report *report;
+    km_arrays *arrays;
+    km_array_predictor *array_predictor;
 };
 
 #define TRY(call)                                                                                                      \
@@ -223,6 +225,84 @@ static km_status hsic(handles *h)
     return KM_OK;
 }
 
+enum { ARRAY_ROWS = 30, ARRAY_COLUMNS = 3, ARRAY_SIZE = ARRAY_ROWS * ARRAY_COLUMNS };
+
+/* One matrix of floats, dense and as compressed rows. */
+static struct {
+    float values[ARRAY_SIZE];
+    int32_t starts[ARRAY_ROWS + 1], indices[ARRAY_SIZE];
+    double *targets, *weights;
+    int64_t groups[ARRAY_ROWS];
+} matrix;
+
+static void make_matrix(void)
+{
+    const problem data = make_problem((problem){ARRAY_ROWS, ARRAY_COLUMNS, 3, .weighted = true});
+    for (int32_t k = 0; k < ARRAY_SIZE; k++) {
+        matrix.values[k] = (float)data.x[k];
+        matrix.indices[k] = k % ARRAY_COLUMNS;
+        matrix.starts[k / ARRAY_COLUMNS + 1] = k + 1;
+        matrix.groups[k / ARRAY_COLUMNS] = k / ARRAY_COLUMNS % 5;
+    }
+    matrix.targets = data.y;
+    matrix.weights = data.weights;
+}
+
+/* The job's path is "csr" for that layout. */
+static km_status borrow(handles *h)
+{
+    TRY(strcmp(h->job->path, "csr") != 0 ? km_arrays_dense(h->ctx, ARRAY_ROWS, ARRAY_COLUMNS, KM_FLOAT32, matrix.values,
+                                                           ARRAY_COLUMNS * sizeof(float), sizeof(float), &h->arrays)
+                                         : km_arrays_csr(h->ctx, ARRAY_ROWS, ARRAY_COLUMNS, KM_FLOAT32, matrix.values,
+                                                         KM_INT32, matrix.starts, matrix.indices, &h->arrays));
+    km_arrays_set_groups(h->arrays, matrix.groups);
+    TRY(km_arrays_set_weights(h->ctx, h->arrays, matrix.weights));
+    return km_arrays_set_targets(h->ctx, h->arrays, matrix.targets, 1);
+}
+
+static void keep_numbers(const handles *h, const double *numbers, size_t count)
+{
+    for (size_t k = 0; k < count; k++)
+        fprintf(km_output_stream(h->output), "%.4g\n", numbers[k]);
+}
+
+static km_status predict_arrays(handles *h)
+{
+    const km_result results[] = {KM_PREDICTIONS,
+                                 km_options_given(h->options, "std") ? KM_STANDARD_DEVIATIONS : KM_DECISIONS};
+    double out[ARRAY_SIZE];
+    TRY(km_array_predictor_create(h->ctx, h->fitted, &h->array_predictor));
+    for (size_t k = 0; k < COUNT(results); k++) {
+        TRY(km_predict_arrays(h->array_predictor, h->arrays, results[k], out));
+        keep_numbers(h, out, ARRAY_ROWS * km_result_width(h->fitted, results[k]));
+    }
+    return KM_OK;
+}
+
+static km_status fit_arrays(handles *h)
+{
+    TRY(borrow(h));
+    TRY(km_fit_arrays(h->ctx, h->arrays, h->options, &h->fitted));
+    return predict_arrays(h);
+}
+
+static km_status apply_to_arrays(handles *h)
+{
+    TRY(read_data(h));
+    TRY(km_fit(h->ctx, h->data, h->options, &h->fitted));
+    TRY(borrow(h));
+    return predict_arrays(h);
+}
+
+static km_status validate_arrays(handles *h)
+{
+    double held_out[ARRAY_ROWS];
+    TRY(borrow(h));
+    TRY(km_cross_validate_arrays(h->ctx, h->arrays, h->options, held_out, &h->report));
+    keep_numbers(h, held_out, ARRAY_ROWS);
+    return KM_OK;
+}
+
 static const job jobs[] = {
     {fit, "classes.csv", "method=svc decision"},
     {fit, "classes.csv", "method=svc probability class-weight=balanced"},
@@ -253,6 +333,17 @@ static const job jobs[] = {
     {gram, "values.csv", "kernel=matern(1.5) center"},
     {mercer, "values.csv", "kernel=exp(-dist^3)"},
     {hsic, "values.csv", "x=x1 y=y1 permutations=9"},
+    {fit_arrays, "dense", "method=svc"},
+    {fit_arrays, "dense", "method=svc kernel=tanh(dot-1)"},
+    {fit_arrays, "dense", "method=gp std kernel=on(rbf,1,2)+x[3]*z[3]"},
+    {fit_arrays, "dense", "method=krr nystrom=8"},
+    {fit_arrays, "csr", "method=svc kernel=linear grid=cost=1,4 cv=2"},
+    {fit_arrays, "csr", "method=svdd kernel=rbf(sigma=[1,2,3])"},
+    {fit_arrays, "csr", "method=krr fourier=8"},
+    {fit_arrays, "csr", "method=lwr"},
+    {apply_to_arrays, "classes.csv", "method=svc scale=minmax"},
+    {apply_to_arrays, "classes.svm", "method=svc scale=minmax"},
+    {validate_arrays, "dense", "method=svc cv=2"},
 };
 
 static km_status perform(handles *h)
@@ -300,6 +391,8 @@ static void run_once(const job *task)
     else if (result != shared->result)
         report_fault("success, but another result");
     km_report_free(h.report);
+    km_array_predictor_free(h.array_predictor);
+    km_arrays_free(h.arrays);
     km_output_free(h.output);
     km_output_free(h.saved);
     km_predictor_free(h.predictor);
@@ -364,6 +457,7 @@ static int write_inputs(void **state)
         return 1;
     const problem classes = make_problem((problem){36, 3, 3, .zeros = 0.3}), values = make_problem((problem){20, 2});
     const problem many = make_problem((problem){1200, 2, 2}), wide = make_problem((problem){300, 70, 2});
+    make_matrix();
     write_table(&classes, "classes.csv");
     write_sparse(&classes, NULL, "classes.svm");
     write_table(&values, "values.csv");

@@ -1,7 +1,6 @@
 /* The public calls, on nothing but memory, against files and plain loops. */
+#include "support/api.h"
 #include "support/problem.h"
-
-#include <kernmach/kernmach.h>
 
 #include <math.h>
 #include <pthread.h>
@@ -9,21 +8,8 @@
 
 enum { ROWS = 90, FEATURES = 3, COLUMNS = FEATURES + 1 };
 
-static km_context *ctx;
 static problem source;
 static double table[ROWS][COLUMNS]; /* the class is last */
-
-#define OK(call)                                                                                                       \
-    do {                                                                                                               \
-        if ((call) != KM_OK)                                                                                           \
-            fail_msg("%s", km_context_error(ctx));                                                                     \
-    } while (0)
-
-#define REFUSED(call, words)                                                                                           \
-    do {                                                                                                               \
-        assert_int_not_equal((call), KM_OK);                                                                           \
-        assert_contains(km_context_error(ctx), (words));                                                               \
-    } while (0)
 
 static int start(void **state)
 {
@@ -32,14 +18,7 @@ static int start(void **state)
         memcpy(table[i], source.x + i * FEATURES, FEATURES * sizeof(double));
         table[i][FEATURES] = source.y[i];
     }
-    ctx = km_context_create();
-    return !ctx || enter_folder(state);
-}
-
-static int finish(void **state)
-{
-    km_context_free(ctx);
-    return leave_folder(state);
+    return start_api(state);
 }
 
 /* Names and values in turn. */
@@ -302,5 +281,5 @@ int main(void)
                                        cmocka_unit_test(a_function_is_tested_and_never_proved),
                                        cmocka_unit_test(bad_arrays_and_names_are_refused),
                                        cmocka_unit_test(threads_with_their_own_handles_do_not_meet)};
-    return cmocka_run_group_tests(tests, start, finish);
+    return cmocka_run_group_tests(tests, start, end_api);
 }
