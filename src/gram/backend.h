@@ -37,16 +37,19 @@ struct km_gram {
     km_context *ctx;
     const km_program *program;
     const km_points *points[KM_SIDES];
-    const double *diagonals[KM_SIDES], *errors;
+    const double *diagonals[KM_SIDES];
+    const float *errors;
     double costs[KM_PRECISIONS];
     bool two_sided;
 };
+
+enum { KM_ID_PADDING = 192 }; /* a multiple of every panel */
 
 struct km_columns {
     const km_gram *gram;
     km_precision precision;
     size_t count;
-    const uint32_t *ids;
+    const uint32_t *ids; /* the last is repeated up to a multiple of KM_ID_PADDING */
     const void *state;
 };
 

@@ -59,7 +59,7 @@ const double *km_gram_diagonal(const km_gram *gram, km_side_name side)
     return gram->diagonals[side];
 }
 
-const double *km_gram_errors(const km_gram *gram)
+const float *km_gram_errors(const km_gram *gram)
 {
     return gram->errors;
 }
@@ -72,10 +72,11 @@ double km_gram_cost(const km_gram *gram, km_precision precision)
 km_status km_columns_prepare(km_arena *arena, const km_gram *gram, km_precision precision, const uint32_t *ids,
                              size_t count, const km_columns **columns)
 {
-    const km_columns blank = {.gram = gram,
-                              .precision = precision,
-                              .count = count,
-                              .ids = ids ? km_clone(arena, ids, count, sizeof *ids) : km_iota(arena, count)};
+    const size_t padded = km_round_up(count, KM_ID_PADDING);
+    uint32_t *own = km_alloc_raw(arena, padded, sizeof *own);
+    for (size_t j = 0; own && j < padded; j++)
+        own[j] = j >= count ? own[count - 1] : ids ? ids[j] : (uint32_t)j;
+    const km_columns blank = {.gram = gram, .precision = precision, .count = count, .ids = own};
     km_columns *made = km_clone(arena, &blank, 1, sizeof blank);
     *columns = made;
     return made && !arena->failed ? gram->backend->prepare(arena, made) : km_out_of_memory(gram->ctx);

@@ -33,7 +33,7 @@ const km_points *km_gram_points(const km_gram *gram, km_side_name side);
 const double *km_gram_diagonal(const km_gram *gram, km_side_name side);
 /* For each right point, an estimate of the error of its column's entries in single precision. NULL where single
  * precision is not on offer. */
-const double *km_gram_errors(const km_gram *gram);
+const float *km_gram_errors(const km_gram *gram);
 /* Roughly what an entry costs, in multiply-adds. */
 double km_gram_cost(const km_gram *gram, km_precision precision);
 

@@ -21,7 +21,8 @@ static quadratic_model expand(const platt *problem, const double sigmoid[2])
     quadratic_model at = {.curvature = {1e-12, 0, 1e-12}};
     for (size_t i = 0; i < problem->svm->dual.points; i++) {
         const double f = problem->outputs[i], odds = sigmoid[0] * f + sigmoid[1], tail = exp(-fabs(odds));
-        const double target = problem->targets[problem->svm->y[i] > 0], p = (odds > 0 ? 1 : tail) / (1 + tail);
+        const double target = problem->targets[km_svm_target(problem->svm, i) > 0],
+                     p = (odds > 0 ? 1 : tail) / (1 + tail);
         const double *given = problem->svm->task->targets->weights; /* class weights must not bend probabilities */
         const double weight = given ? given[problem->svm->dual.rows[i]] : 1, variance = weight * p * (1 - p);
         at.loss += weight * (fmax(odds, 0) + log1p(tail) - target * odds);
@@ -64,7 +65,7 @@ km_status km_calibrate_pair(km_svm *svm, size_t pair, double sigmoid[2], bool *c
     double *outputs = km_alloc(&scratch, svm->dual.points, sizeof *outputs), counts[2] = {0};
     KM_TRY(km_arena_check(svm->task->ctx, &scratch));
     for (size_t i = 0; i < svm->dual.points; i++)
-        counts[svm->y[i] > 0]++;
+        counts[km_svm_target(svm, i) > 0]++;
     *calibrated = false;
     if (fmin(counts[0], counts[1]) >= FEWEST_ROWS) {
         const km_status status = km_svm_hold_out(svm, pair, outputs);
@@ -107,7 +108,7 @@ km_status km_calibrate_errors(km_svm *svm, km_arena *arena, km_fitted *fitted)
         return km_out_of_memory(svm->task->ctx);
     KM_TRY(km_svm_hold_out(svm, 0, errors));
     for (size_t i = 0; i < n; i++)
-        errors[i] -= svm->y[i];
+        errors[i] -= km_svm_target(svm, i);
     *scale = mean_size(errors, n, 5 * M_SQRT2 * mean_size(errors, n, INFINITY));
     return KM_OK;
 }

@@ -64,7 +64,7 @@ km_status km_expansion_evaluate(const km_expansion *expansion, const km_gram *gr
 
 typedef struct {
     const km_expansion *expansion;
-    const double *errors; /* NULL in double precision */
+    const float *errors;  /* NULL in double precision */
     const double *masses; /* each output's sum of |coef| */
     const uint32_t *ids;
     const double *outputs;

@@ -23,22 +23,28 @@ km_status km_weigh_rows(km_arena *arena, const km_task *task, km_task *weighted)
 {
     const km_targets *targets = task->targets;
     double *weights = km_alloc(arena, task->point_count, sizeof *weights);
-    uint32_t *rows = km_alloc_raw(arena, task->count, sizeof *rows);
     KM_TRY(km_arena_check(task->ctx, arena));
     for (const uint32_t *row = task->rows; row < task->rows + task->count; row++)
         weights[*row] = targets->weights ? targets->weights[*row] : 1;
     if (task->parameters->balanced)
         balance(task, weights);
     *weighted = *task;
-    weighted->rows = rows;
     weighted->weights = weights;
     weighted->count = 0;
     for (const uint32_t *row = task->rows; row < task->rows + task->count; row++) {
         weights[*row] *= task->class_factors ? task->class_factors[targets->classes[*row]] : 1;
-        if (weights[*row] > 0)
-            rows[weighted->count++] = *row;
+        weighted->count += weights[*row] > 0;
     }
-    return weighted->count ? KM_OK : km_fail(task->ctx, KM_EOPTION, "the class weights leave no row to learn from");
+    if (!weighted->count)
+        return km_fail(task->ctx, KM_EOPTION, "the class weights leave no row to learn from");
+    if (weighted->count == task->count)
+        return KM_OK;
+    uint32_t *rows = km_alloc_raw(arena, weighted->count, sizeof *rows);
+    weighted->rows = rows;
+    for (const uint32_t *row = task->rows; rows && row < task->rows + task->count; row++)
+        if (weights[*row] > 0)
+            *rows++ = *row;
+    return km_arena_check(task->ctx, arena);
 }
 
 km_status km_learn(const km_method *method, const km_task *task, km_arena *arena, km_fitted *fitted)

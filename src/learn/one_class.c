@@ -9,7 +9,7 @@ static km_status state(km_svm *svm)
     const size_t n = svm->dual.points;
     const double total = svm->task->parameters->nu * km_svm_total_weight(svm, 0, n);
     for (size_t i = 0; i < n; i++)
-        svm->dual.upper[i] = svm->weights[i];
+        svm->dual.upper[i] = km_svm_weight(svm, i);
     km_svm_fill(svm, 0, n, total);
     svm->dual.limits.tolerance *= fmin(1, total);
     return KM_OK;

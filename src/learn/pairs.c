@@ -64,6 +64,22 @@ static km_status keep_support(const km_svm *svm, pair *own)
     return KM_OK;
 }
 
+/* The first class's rows, then the second's. Those of consecutive classes need no copy. */
+static const uint32_t *rows_of_pair(km_arena *arena, const one_vs_one *all, const pair *own)
+{
+    const uint32_t *first = all->classes.rows + all->classes.starts[own->classes[0]],
+                   *second = all->classes.rows + all->classes.starts[own->classes[1]];
+    const size_t split = class_size(all, own->classes[0]);
+    if (first + split == second)
+        return first;
+    uint32_t *rows = km_alloc_raw(arena, own->size, sizeof *rows);
+    if (rows) {
+        memcpy(rows, first, split * sizeof *rows);
+        memcpy(rows + split, second, (own->size - split) * sizeof *rows);
+    }
+    return rows;
+}
+
 static km_status fit_pair(const one_vs_one *all, pair *own)
 {
     KM_SCRATCH(scratch);
@@ -76,10 +92,8 @@ static km_status fit_pair(const one_vs_one *all, pair *own)
         own->calibrated = true;
         return KM_OK;
     }
-    uint32_t *rows = km_alloc_raw(&scratch, own->size, sizeof *rows);
+    const uint32_t *rows = rows_of_pair(&scratch, all, own);
     KM_TRY(km_arena_check(svm.task->ctx, &scratch));
-    memcpy(rows, all->classes.rows + all->classes.starts[own->classes[0]], first * sizeof *rows);
-    memcpy(rows + first, all->classes.rows + all->classes.starts[own->classes[1]], second * sizeof *rows);
     KM_TRY(km_svm_allocate(&scratch, &svm, rows, own->size));
     if (all->groups) {
         KM_TRY(km_cache_start(&scratch, all->groups[own->classes[0]], all->groups[own->classes[1]], svm.dual.budget,

@@ -6,8 +6,9 @@
 static void bound(const km_svm *svm, double cost)
 {
     for (size_t i = 0; i < svm->dual.points; i++) {
-        svm->dual.lower[i] = svm->y[i] < 0 ? -cost * svm->weights[i] : 0;
-        svm->dual.upper[i] = svm->y[i] < 0 ? 0 : cost * svm->weights[i];
+        const bool negative = km_svm_target(svm, i) < 0;
+        svm->dual.lower[i] = negative ? -cost * km_svm_weight(svm, i) : 0;
+        svm->dual.upper[i] = negative ? 0 : cost * km_svm_weight(svm, i);
     }
 }
 
@@ -16,7 +17,7 @@ static km_status state_c(km_svm *svm)
 {
     bound(svm, svm->cost);
     for (size_t i = 0; i < svm->dual.points; i++)
-        svm->dual.linear[i] = svm->y[i];
+        svm->dual.linear[i] = km_svm_target(svm, i);
     return KM_OK;
 }
 
@@ -32,8 +33,8 @@ static km_status state_nu(km_svm *svm)
     size_t negatives = 0;
     bound(svm, 1);
     for (size_t i = 0; i < n; i++) {
-        svm->dual.segments[i] = svm->y[i] > 0;
-        negatives += svm->y[i] < 0;
+        svm->dual.segments[i] = km_svm_target(svm, i) > 0;
+        negatives += km_svm_target(svm, i) < 0;
     }
     const double first = km_svm_total_weight(svm, 0, negatives),
                  second = km_svm_total_weight(svm, negatives, n - negatives);

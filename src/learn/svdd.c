@@ -15,7 +15,7 @@ static km_status state(km_svm *svm)
 {
     const double s = coefficient_sum(svm), *diagonal = km_gram_diagonal(svm->task->gram, KM_LEFT);
     for (size_t i = 0; i < svm->dual.points; i++) {
-        svm->dual.upper[i] = svm->weights[i];
+        svm->dual.upper[i] = km_svm_weight(svm, i);
         svm->dual.linear[i] = s * diagonal[svm->dual.rows[i]] / 2;
     }
     km_svm_fill(svm, 0, svm->dual.points, s);

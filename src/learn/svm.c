@@ -28,22 +28,11 @@ km_svm km_svm_define(const km_task *task, const km_svm_kind *kind, double unit)
 
 km_status km_svm_allocate(km_arena *arena, km_svm *svm, const uint32_t *rows, size_t count)
 {
-    const km_targets *targets = svm->task->targets;
     svm->dual.rows = rows;
     svm->dual.points = count;
-    svm->y = km_alloc(arena, count, sizeof *svm->y);
-    svm->weights = km_alloc(arena, count, sizeof *svm->weights);
     if (svm->task->approximation)
         svm->w = km_alloc(arena, svm->task->approximation->basis.size + 1, sizeof *svm->w);
-    KM_TRY(km_dual_allocate(arena, &svm->dual, svm->kind->two_segments));
-    for (size_t i = 0; i < count; i++) {
-        svm->weights[i] = svm->task->weights[rows[i]];
-        if (targets->class_count)
-            svm->y[i] = targets->classes[rows[i]] == targets->classes[rows[count - 1]] ? 1 : -1;
-        else if (targets->columns)
-            svm->y[i] = targets->values[rows[i] * targets->columns];
-    }
-    return KM_OK;
+    return km_dual_allocate(arena, &svm->dual, svm->kind->two_segments);
 }
 
 void km_warm_start_end(km_warm_start *warm)
@@ -78,10 +67,11 @@ static bool start_warm(const km_svm *svm)
     const size_t variables = dual->points * dual->copies;
     size_t bound = 0, free = 0;
     for (size_t v = 0; v < variables; v++)
-        *(fabs(last->beta[v]) == last->cost * svm->weights[v % dual->points] ? &bound : &free) += last->beta[v] != 0;
+        *(fabs(last->beta[v]) == last->cost * km_svm_weight(svm, v % dual->points) ? &bound : &free) +=
+            last->beta[v] != 0;
     const bool in_proportion = svm->cost < last->cost || bound > free;
     for (size_t v = 0; v < variables; v++) {
-        const double weight = svm->weights[v % dual->points];
+        const double weight = km_svm_weight(svm, v % dual->points);
         dual->beta[v] = in_proportion ? last->beta[v] / (last->cost * weight) * (svm->cost * weight) : last->beta[v];
     }
     return !bound && !in_proportion && svm->epsilon == last->epsilon && svm->tolerance == last->tolerance &&
@@ -146,19 +136,17 @@ km_status km_svm_hold_out(km_svm *svm, uint64_t stream, double *outputs)
     const size_t n = svm->dual.points;
     km_random random = km_random_start(svm->task->parameters->seed, 1 + stream);
     km_svm part = *svm;
-    part.weights = km_alloc(&scratch, n, sizeof *part.weights);
     uint32_t *sides = km_alloc(&scratch, n, sizeof *sides);
     for (size_t i = 0; sides && i < n; i++)
-        sides[i] = svm->y[i] > 0;
+        sides[i] = km_svm_target(svm, i) > 0;
     const uint32_t *folds = sides ? km_assign_folds(&scratch, &random, n, sides, 2, FOLDS) : NULL;
     if (!folds)
         return km_out_of_memory(svm->task->ctx);
-    for (size_t fold = 0; fold < FOLDS; fold++) {
-        for (size_t i = 0; i < n; i++)
-            part.weights[i] = folds[i] == fold ? 0 : svm->weights[i];
+    part.folds = folds;
+    for (part.held_out = 0; part.held_out < FOLDS; part.held_out++) {
         KM_TRY(km_svm_solve(&part));
         for (size_t i = 0; i < n; i++)
-            if (folds[i] == fold)
+            if (folds[i] == part.held_out)
                 outputs[i] = km_svm_output(&part, i);
     }
     return KM_OK;
@@ -196,6 +184,6 @@ double km_svm_total_weight(const km_svm *svm, size_t first, size_t count)
 {
     double total = 0;
     for (size_t i = first; i < first + count; i++)
-        total += svm->weights[i];
+        total += km_svm_weight(svm, i);
     return total;
 }

@@ -32,7 +32,8 @@ struct km_svm {
     const km_task *task;
     const km_svm_kind *kind;
     double cost, epsilon, tolerance;
-    double *y, *weights; /* for each point; with classes, y is 1 for the last point's class and else -1 */
+    const uint32_t *folds; /* NULL, or each point's fold; those in fold `held_out` have weight 0 */
+    uint32_t held_out;
     km_dual dual;
     km_dual_solution solution;
     double scale, bias;
@@ -57,6 +58,21 @@ km_status km_svm_keep(const km_svm *svm, km_arena *arena, km_fitted *fitted);
 /* Starts the `count` variables from `first` at a sum of `total`, filling each to its bound in turn. */
 void km_svm_fill(const km_svm *svm, size_t first, size_t count, double total);
 double km_svm_total_weight(const km_svm *svm, size_t first, size_t count);
+
+/* y: the point's value, or with classes 1 for the last point's class and -1 for the other. */
+static inline double km_svm_target(const km_svm *svm, size_t point)
+{
+    const km_targets *targets = svm->task->targets;
+    const uint32_t *rows = svm->dual.rows;
+    if (targets->class_count)
+        return targets->classes[rows[point]] == targets->classes[rows[svm->dual.points - 1]] ? 1 : -1;
+    return targets->values[rows[point] * targets->columns];
+}
+
+static inline double km_svm_weight(const km_svm *svm, size_t point)
+{
+    return svm->folds && svm->folds[point] == svm->held_out ? 0 : svm->task->weights[svm->dual.rows[point]];
+}
 
 static inline double km_svm_output(const km_svm *svm, size_t point)
 {

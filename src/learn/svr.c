@@ -9,10 +9,10 @@ static km_status state_epsilon(km_svm *svm)
 {
     const km_dual *dual = &svm->dual;
     for (size_t i = 0, n = dual->points; i < n; i++) {
-        dual->upper[i] = svm->cost * svm->weights[i];
+        dual->upper[i] = svm->cost * km_svm_weight(svm, i);
         dual->lower[n + i] = -dual->upper[i];
-        dual->linear[i] = svm->y[i] - svm->epsilon;
-        dual->linear[n + i] = svm->y[i] + svm->epsilon;
+        dual->linear[i] = km_svm_target(svm, i) - svm->epsilon;
+        dual->linear[n + i] = km_svm_target(svm, i) + svm->epsilon;
     }
     return KM_OK;
 }

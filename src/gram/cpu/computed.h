@@ -18,7 +18,7 @@ typedef struct {
     km_side sides[KM_SIDES];
     const km_simd *loops[KM_PRECISIONS];
     double cost;
-    double *errors; /* as km_gram_errors */
+    float *errors; /* as km_gram_errors */
 } km_computed;
 
 /* Whether, in single precision, one tile goes from the features to weighted sums of a Gaussian kernel. */
@@ -35,7 +35,7 @@ typedef struct {
     const km_simd *simd;
     size_t count, padded; /* `padded` is a whole number of panels; the last point fills it */
     size_t strip;         /* columns in a tile */
-    uint32_t *ids;
+    const uint32_t *ids;
     struct km_packed *packed; /* for each measure */
 } km_panels;
 

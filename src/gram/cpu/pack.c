@@ -114,6 +114,8 @@ static size_t wide_strip(size_t columns, size_t panel)
     return km_round_up(km_max(km_pieces(columns, strips), NARROWEST), panel);
 }
 
+_Static_assert(KM_ID_PADDING % KM_MAX_PANEL == 0, "the ids fill whole panels");
+
 km_status km_pack(km_arena *arena, km_columns *prepared)
 {
     const km_computed *gram = prepared->gram->state;
@@ -126,13 +128,11 @@ km_status km_pack(km_arena *arena, km_columns *prepared)
                              .count = count,
                              .padded = padded,
                              .strip = simd->panel,
-                             .ids = km_alloc_raw(arena, padded, sizeof(uint32_t)),
+                             .ids = prepared->ids,
                              .packed = km_alloc(arena, measures, sizeof(km_packed))};
     km_panels *columns = km_clone(arena, &blank, 1, sizeof blank);
     prepared->state = columns;
     KM_TRY(km_arena_check(gram->ctx, arena));
-    for (size_t j = 0; j < padded; j++)
-        columns->ids[j] = prepared->ids[km_min(j, count - 1)];
     for (size_t m = 0; m < measures; m++)
         columns->strip = gram->spaces[m].has_rare ? wide_strip(padded, simd->panel) : columns->strip;
     for (size_t m = 0; m < measures; m++) {

@@ -109,7 +109,7 @@ km_status km_estimate_errors(km_arena *arena, km_computed *gram)
     KM_SCRATCH(scratch);
     const km_side *left = &gram->sides[KM_LEFT];
     const size_t count = gram->sides[KM_RIGHT].points->count;
-    double *errors = km_alloc(arena, count, sizeof *errors);
+    float *errors = km_alloc(arena, count, sizeof *errors);
     double *widest = km_alloc(&scratch, gram->program->measure_count, sizeof *widest);
     estimate *slots = km_alloc(&scratch, gram->program->pair.slots, sizeof *slots);
     if (!errors || scratch.failed)
@@ -120,8 +120,8 @@ km_status km_estimate_errors(km_arena *arena, km_computed *gram)
     bool useful = true;
     for (size_t j = 0; j < count && useful; j++) {
         const estimate entry = of_column(gram, j, widest, slots);
-        errors[j] = entry.error;
         useful = entry.error < 0.05 * magnitude(entry);
+        errors[j] = useful ? (float)entry.error : 0;
     }
     gram->errors = useful ? errors : NULL;
     return KM_OK;

@@ -22,8 +22,9 @@ km_status km_design_create(km_context *ctx, km_arena *arena, const km_basis *bas
     const km_gram *gram = design->values.gram;
     const bool expensive = km_worth_storing(gram, KM_DOUBLE, KM_READ_ROWS, points->count) || !basis->upper;
     const bool stores = expensive && !spool && points->count <= budget / (m * sizeof(double));
-    design->rounding =
-        km_gram_errors(gram) && !stores ? cblas_dasum((int)m, km_gram_errors(gram), 1) / (double)m : (double)INFINITY;
+    design->rounding = km_gram_errors(gram) && !stores
+                           ? (double)cblas_sasum((int)m, km_gram_errors(gram), 1) / (double)m
+                           : (double)INFINITY;
     if (!stores)
         return KM_OK;
     const uint32_t *all = km_iota(&scratch, points->count);

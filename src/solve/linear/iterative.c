@@ -19,7 +19,7 @@ km_precision km_iterative_precision(const km_linear_system *system)
     if (system->nrhs > 1 || better_stored || !km_has_single_products(on->gram))
         return KM_DOUBLE;
     for (size_t i = 0; i < on->count; i++)
-        squares += pow(km_gram_errors(on->gram)[on->rows[i]] / system->ridge[i], 2);
+        squares += pow((double)km_gram_errors(on->gram)[on->rows[i]] / system->ridge[i], 2);
     return squares < 1 ? KM_SINGLE : KM_DOUBLE;
 }
 

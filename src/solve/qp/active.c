@@ -25,11 +25,16 @@ void km_active_rescore(km_active *active, uint32_t point)
     }
 }
 
+static void drop_columns(km_active *active)
+{
+    active->columns = NULL;
+    km_arena_free(&active->column_memory);
+}
+
 static void activate_all(km_active *active)
 {
     active->count = active->problem->points;
     active->generation_count = 0;
-    active->columns = NULL;
     km_arena_free(&active->history);
     memcpy(active->f, active->problem->f, active->count * sizeof *active->f);
     for (uint32_t point = 0; point < active->count; point++) {
@@ -125,9 +130,9 @@ km_status km_active_update(km_active *active, const uint32_t *points, const doub
         active->path += changes[r] * changes[r];
     if (!active->cache && !active->columns) {
         KM_SCRATCH(scratch);
-        const uint32_t *ids = ids_of(&scratch, active->problem, active->order, active->count);
+        const uint32_t *ids =
+            ids_of(&scratch, active->problem, active->generation_count ? active->order : NULL, active->count);
         KM_TRY(km_arena_check(km_gram_context(active->problem->gram), &scratch));
-        km_arena_free(&active->column_memory);
         KM_TRY(km_columns_prepare(&active->column_memory, active->problem->gram, active->precision, ids, active->count,
                                   &active->columns));
     }
@@ -151,6 +156,7 @@ km_status km_active_shrink(km_active *active, const double *thresholds)
         kept += stays(active, thresholds, slot);
     if (4 * kept > 3 * active->count || active->generation_count == KM_MAX_GENERATIONS)
         return KM_OK;
+    drop_columns(active);
     KM_SCRATCH(scratch);
     uint32_t *leaving = km_alloc_raw(&scratch, active->count - kept, sizeof *leaving);
     const km_generation generation = {kept, active->count, km_alloc_raw(&active->history, kept, sizeof(uint32_t)),
@@ -175,13 +181,13 @@ km_status km_active_shrink(km_active *active, const double *thresholds)
     memcpy(active->order + kept, leaving, (active->count - kept) * sizeof *leaving);
     active->generations[active->generation_count++] = generation;
     active->count = kept;
-    active->columns = NULL;
     return KM_OK;
 }
 
 km_status km_active_restore(km_active *active)
 {
     const km_dual *problem = active->problem;
+    drop_columns(active);
     for (size_t slot = 0; slot < active->count; slot++)
         problem->f[active->order[slot]] = active->f[slot];
     for (size_t g = 0; g < active->generation_count; g++) {

@@ -39,7 +39,8 @@ void km_active_end(km_active *active);
 km_status km_active_update(km_active *active, const uint32_t *points, const double *changes, size_t count);
 /* Sets aside the points whose score is below `thresholds` in every index set, if they are enough to be worth it. */
 km_status km_active_shrink(km_active *active, const double *thresholds);
-/* Makes every point active, with slot and point the same, and copies K beta to the problem's `f`. */
+/* Makes every point active, with slot and point the same, copies K beta to the problem's `f`, and frees the prepared
+ * columns. */
 km_status km_active_restore(km_active *active);
 /* Rescores a point whose variables have moved. */
 void km_active_rescore(km_active *active, uint32_t point);

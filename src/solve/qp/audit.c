@@ -43,7 +43,7 @@ static void add_error_estimates(km_audit *audit, const km_active *active)
     for (size_t point = 0; point < problem->points; point++) {
         const uint32_t row = problem->rows[point];
         audit->error_estimates[point] +=
-            change * (active->precision == KM_SINGLE ? km_gram_errors(problem->gram)[row]
+            change * (active->precision == KM_SINGLE ? (double)km_gram_errors(problem->gram)[row]
                                                      : rounding * sqrt(fabs(diagonal[row])));
     }
 }

@@ -53,7 +53,6 @@ static km_status use_precision(solver *s, km_precision precision)
     const km_dual *problem = s->problem;
     s->active.precision = precision;
     s->active.cache = NULL;
-    s->active.columns = NULL;
     km_cache_end(&s->cache);
     km_arena_free(&s->cache_memory);
     if (problem->cache && problem->cache->precision == precision) {
@@ -78,8 +77,7 @@ static km_status start(solver *s)
     KM_TRY(use_precision(s, km_dual_precision(problem->gram, problem->points, largest, problem->limits.tolerance)));
     KM_TRY(km_dual_recompute(problem, s->active.precision, NULL, problem->points));
     KM_TRY(km_active_start(&s->arena, problem, &s->active));
-    KM_TRY(km_working_set_start(&s->arena, &s->active, &s->set));
-    return km_audit_start(&s->arena, problem, &s->audit);
+    return km_working_set_start(&s->arena, &s->active, &s->set);
 }
 
 /* A point can be in a violating pair only if it scores above the negative of the opposite index set's best. */
@@ -180,6 +178,8 @@ static km_status solve(void *argument)
     KM_TRY(start(s));
     for (size_t audits = 1;; audits++) {
         KM_TRY(descend(s, (s->active.precision == KM_SINGLE ? 0.9 : 0.999) * tolerance));
+        if (!s->audit.audited) /* only now, so that it can have the memory that the prepared columns had */
+            KM_TRY(km_audit_start(&s->arena, s->problem, &s->audit));
         KM_TRY(km_audit_gradients(&s->audit, &s->set));
         if (s->set.gap < tolerance)
             solver_status->outcome = KM_CONVERGED;
