@@ -3,7 +3,18 @@
 from collections.abc import Callable
 
 from bench.context import Context
-from bench.sections import agreement, busy, commands, kernels, large, methods, races, scale, tuning
+from bench.sections import (
+    agreement,
+    arrays,
+    busy,
+    commands,
+    kernels,
+    large,
+    methods,
+    races,
+    scale,
+    tuning,
+)
 
 SECTIONS: dict[str, Callable[[Context], None]] = {
     "agreement": agreement.run,
@@ -14,5 +25,6 @@ SECTIONS: dict[str, Callable[[Context], None]] = {
     "tuning": tuning.run,
     "large": large.run,
     "scale": scale.run,
+    "arrays": arrays.run,
     "busy": busy.run,
 }
