@@ -15,7 +15,7 @@ typedef struct {
     double *x, *r;           /* the caller sets them, with r = B - A x */
     double *p, *Ap;          /* p starts at 0 */
     double *rz, *curvatures; /* r'z and p'Ap of each column's last step; rz starts at 0 */
-    bool negative_curvature; /* met, or an overflow; no column moves after that */
+    bool negative_curvature; /* set by that or by an overflow; no column moves afterwards */
 } km_cg;
 
 km_status km_cg_step(km_cg *cg);

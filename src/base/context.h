@@ -1,4 +1,4 @@
-/* The context's insides, and how the library speaks through it. */
+/* The definition of km_context, and the reporting of errors, messages and progress. */
 #ifndef KM_BASE_CONTEXT_H
 #define KM_BASE_CONTEXT_H
 
@@ -19,7 +19,7 @@
             return tried_;                                                                                             \
     } while (0)
 
-/* Words an error, and has the value `status`. */
+/* Sets the error message, and evaluates to `status`. */
 #define km_fail(ctx, status, ...) (km_set_error((ctx), __VA_ARGS__), (km_status)(status))
 #define km_out_of_memory(ctx) km_fail((ctx), KM_EMEMORY, "out of memory; use fewer rows, or a smaller --memory")
 #define km_note(ctx, ...) km_tell((ctx), KM_NOTE, __VA_ARGS__)
@@ -51,8 +51,8 @@ struct km_context {
     bool muted;
     km_callback *callback;
     void *user;
-    pthread_mutex_t lock; /* for the error, and what waits for the callback */
-    /* What other threads have had to say, until the calling thread passes it on. */
+    pthread_mutex_t lock; /* guards the error and the queued events */
+    /* Events from other threads, queued until the calling thread delivers them. */
     struct km_message *messages;
     char stage[KM_STAGE_SIZE];
     double done;
@@ -67,19 +67,19 @@ KM_PRINTF(3) void km_tell(km_context *ctx, km_event event, const char *format, .
 /* KM_ECANCELLED if the callback asks to stop. */
 km_status km_progress(km_context *ctx, const char *stage, double done);
 
-/* What a piece of work carries to whichever threads do it. */
+/* Thread-local state that a parallel loop passes to the threads which run its pieces. */
 typedef struct {
-    const void *caller; /* stands for the thread that called the library; NULL outside any parallel loop */
+    const void *caller; /* identifies the thread that called the library; NULL outside any parallel loop */
     char *failure; /* NULL, or KM_MESSAGE_SIZE bytes that get a copy of any error, which no other work overwrites */
 } km_job;
 
-/* The calling thread's. */
+/* The current thread's state. */
 km_job *km_current_job(void);
-/* On the thread that called the library, passes on what other threads have said. A cancellation is then returned by
+/* On the thread that called the library, gives the queued events to the callback. A cancellation is then returned by
  * the next km_progress on any thread. */
 void km_deliver(km_context *ctx);
 
-/* Passes on no note or warning until the scope ends, as while work is repeated. It does not nest. */
+/* Suppresses notes and warnings until the scope ends, as while work is repeated. It does not nest. */
 #define KM_MUTE(ctx) struct km_context *muted_ __attribute__((cleanup(km_unmute), unused)) = km_mute(ctx)
 
 static inline km_context *km_mute(km_context *ctx)

@@ -21,7 +21,7 @@ static void take_pieces(shared_loop *loop, size_t worker)
         if (first >= loop->count)
             return;
         const km_status status = loop->body(loop->argument, first, km_min(first + loop->grain, loop->count), worker);
-        if (status == KM_ECANCELLED) /* which must not hide an error */
+        if (status == KM_ECANCELLED) /* a cancellation must not replace an error */
             atomic_compare_exchange_strong(&loop->status, &(int){KM_OK}, (int)status);
         else if (status != KM_OK)
             atomic_store(&loop->status, (int)status);
@@ -54,7 +54,7 @@ km_status km_parallel(km_context *ctx, size_t count, size_t grain, km_loop_body 
 #pragma omp parallel num_threads((int)ctx->threads)
         drain(&loop, (size_t)omp_get_thread_num());
     } else {
-        /* Offers of work. One that no idle thread takes up finds nothing left, and costs the caller no wait. */
+        /* Idle threads may run these tasks. A task that starts late finds no piece left, and returns at once. */
         for (size_t worker = 1; worker < workers; worker++) {
 #pragma omp task shared(loop) firstprivate(worker)
             drain(&loop, worker);

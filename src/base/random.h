@@ -45,7 +45,8 @@ static inline double km_random_unit(km_random *random)
     return (double)(km_random_bits(random) >> 11) * 0x1p-53;
 }
 
-/* The rows of a file with the least priorities are a sample of it, whichever others are at hand. */
+/* A random key for a row. The rows with the smallest keys are a uniform sample, the same whether a file is held or
+ * streamed. */
 static inline double km_row_priority(uint64_t seed, size_t row)
 {
     km_random random = km_random_start(seed, ~(uint64_t)row);

@@ -5,7 +5,7 @@
 void km_context_set_ranks(km_context *ctx, size_t own, size_t count, km_sum_hook *sum, km_broadcast_hook *broadcast,
                           void *user)
 {
-    ctx->ranks = (km_ranks){ctx, own, count, sum, broadcast, user};
+    ctx->ranks = (km_ranks){.ctx = ctx, .own = own, .count = count, .sum = sum, .broadcast = broadcast, .user = user};
 }
 
 static km_status unless_lost(const km_ranks *ranks, bool exchanged)

@@ -21,7 +21,7 @@ static inline const km_ranks *km_ranks_for(const km_ranks *ranks, size_t points)
     return points >= 16 * km_rank_count(ranks) ? ranks : NULL;
 }
 
-/* Jobs are dealt out in turn. */
+/* Jobs are assigned to the ranks round-robin. */
 static inline bool km_is_mine(const km_ranks *ranks, size_t job)
 {
     return !ranks || job % ranks->count == ranks->own;
@@ -31,16 +31,16 @@ typedef struct {
     size_t first, count;
 } km_share;
 
-/* This rank's run of `count` items. */
+/* This rank's contiguous share of `count` items. */
 static inline km_share km_share_of(const km_ranks *ranks, size_t count)
 {
     const size_t own = ranks ? ranks->own : 0, first = count * own / km_rank_count(ranks);
     return (km_share){first, count * (own + 1) / km_rank_count(ranks) - first};
 }
 
-/* Replaces each value by its sum over the ranks. Values that only one rank knows are gathered so, the rest being 0. */
+/* Replaces each value by its sum over the ranks. This also gathers values that one rank knows, if the others pass 0. */
 km_status km_sum(const km_ranks *ranks, double *values, size_t count);
-/* Gives every rank the bytes of the one whose job this is. */
+/* Copies the bytes from the rank that owns `job` to every other. */
 km_status km_broadcast(const km_ranks *ranks, size_t job, void *bytes, size_t size);
 /* Whether any rank's clock has passed the deadline, which is NaN for none. */
 bool km_out_of_time(const km_ranks *ranks, double deadline);

@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 km_status km_temporary_open(km_context *ctx, FILE **file);
-/* Words the error in errno, and returns KM_ESYSTEM. */
+/* Sets the error message from errno, and returns KM_ESYSTEM. */
 km_status km_temporary_fail(km_context *ctx);
 
 #endif

@@ -157,7 +157,7 @@ static size_t edit_distance(const char *a, const char *b)
     return d[m][n];
 }
 
-/* What other programs call a thing. */
+/* Whether `typed` is another program's name for the candidate. */
 static bool is_synonym(const char *typed, const char *candidate)
 {
     static const char *const synonyms[][2] = {{"cost", "C c"},        {"lambda", "alpha ridge penalty"},

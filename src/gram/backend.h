@@ -15,7 +15,7 @@ typedef struct {
 
 enum { KM_SYMMETRIC_TILE = 192 }; /* the most rows and columns of such a block; in double it fits the L2 cache */
 
-/* The first four are as their namesakes in gram.h, but that a block's row r goes to out[r]. */
+/* The first four implement the km_columns calls of gram.h, except that a block's row r goes to out[r]. */
 typedef struct {
     /* Sets the columns' state. It may hand them to another operator. */
     km_status (*prepare)(km_arena *arena, km_columns *columns);
@@ -24,7 +24,7 @@ typedef struct {
                          double *sums);
     km_status (*sparse_product)(const km_columns *columns, const uint32_t *rows, const km_weights *weights,
                                 size_t count, size_t outputs, double *sums);
-    /* NULL, or out = K in by a way that needs no entries. */
+    /* NULL, or out = K in, without computing entries of K. */
     km_status (*symmetric_product)(km_subset on, const double *in, size_t nrhs, double *out);
     /* In single precision, for an operator that is `two_sided`. */
     km_status (*two_sided_product)(const km_columns *columns, km_two_sided block);

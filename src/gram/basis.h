@@ -28,13 +28,13 @@ typedef struct {
     bool features_only;      /* nothing is to be fitted to them */
 } km_basis_parameters;
 
-/* As asked for; 0 for an exact fit. */
+/* The number of features requested; 0 for an exact fit. */
 static inline size_t km_basis_size(km_basis_parameters wanted)
 {
     return wanted.nystrom != KM_UNSET ? wanted.nystrom : wanted.fourier != KM_UNSET ? wanted.fourier : 0;
 }
 
-/* How many rows, of those with the least km_row_priority, a basis is made from and judged on at most. */
+/* The most rows that choosing a basis and estimating its error can use. They are those of least km_row_priority. */
 size_t km_basis_sample_size(km_basis_parameters wanted);
 /* For `population` rows, of which `on` must have those of least priority. */
 km_status km_basis_create(km_arena *arena, km_subset on, size_t population, const km_schema *schema,

@@ -1,5 +1,5 @@
-/* The matrix Phi, with a row [phi(x), 1] for each point. It is met a block at a time, and never held unless its entries
- * are expensive and fit the budget. The points are in memory or in a spool, and ranks share them. */
+/* The matrix Phi, with a row [phi(x), 1] for each point. It is computed a block at a time, and not stored unless its
+ * entries are expensive and fit the budget. The points are in memory or in a spool, and ranks share them. */
 #ifndef KM_GRAM_DESIGN_H
 #define KM_GRAM_DESIGN_H
 
@@ -17,7 +17,7 @@ typedef struct {
     double rounding; /* how far an entry of b(x) may be off in single precision; infinite if that is not on offer */
 } km_design;
 
-/* `points` are all of them, or with a spool any few. `design` must then not move. */
+/* `points` are all the points, or with a spool any sample of them. `design` must then not move. */
 km_status km_design_create(km_context *ctx, km_arena *arena, const km_basis *basis, const km_points *points,
                            const km_targets *targets, const km_spool *spool, size_t budget, km_design *design);
 

@@ -52,7 +52,7 @@ km_status km_gram_block(const km_gram *gram, const uint32_t *rows, size_t count,
 km_status km_gram_product(const km_gram *gram, km_precision precision, const uint32_t *rows, const double *weights,
                           size_t count, const uint32_t *ids, size_t id_count, double *sums);
 
-/* Right points that are prepared once, to meet many rows. */
+/* Right points that are prepared once, for blocks and products with many rows. */
 typedef struct km_columns km_columns;
 
 /* `ids` may be NULL for the first `count`. */

@@ -1,6 +1,6 @@
-/* K is about F'F, by Cholesky's method with pivots drawn in proportion to what is left of their diagonal entries
- * (randomly pivoted Cholesky: Chen, Epperly, Tropp and Webber 2022). A duplicate has nothing left, and is never drawn.
- */
+/* K is about F'F, by Cholesky's method with pivots drawn in proportion to the diagonal of the residual
+ * (randomly pivoted Cholesky: Chen, Epperly, Tropp and Webber 2022). A duplicate of a pivot has no residual, and is
+ * never drawn. */
 #ifndef KM_GRAM_LOW_RANK_H
 #define KM_GRAM_LOW_RANK_H
 
@@ -15,8 +15,8 @@ typedef struct {
     km_precision precision;
 } km_low_rank;
 
-/* The factor stops at rank `most`, or when the trace that it misses is only rounding, or is below rank penalty rank^4.
- */
+/* The factor stops at rank `most`, or when the trace of the residual is only rounding, or is below the rank penalty
+ * times rank^4. */
 typedef struct {
     size_t most;
     double rank_penalty;

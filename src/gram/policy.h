@@ -21,7 +21,8 @@ bool km_worth_storing(const km_gram *gram, km_precision precision, km_reading re
 bool km_worth_caching(const km_gram *gram, km_precision precision, size_t points, size_t budget);
 
 /* Replaces an operator by one that keeps its entries among `rows`, if the policy finds that worth half the budget at
- * most. The budget is then less, and the operator, of points with themselves, must be asked for no other points. */
+ * most. It then takes their size off the budget. The operator must join points with themselves, and serves only `rows`
+ * afterwards. */
 km_status km_gram_store(km_arena *arena, const km_gram **gram, km_precision least, km_reading reading,
                         const uint32_t *rows, size_t count, size_t *budget);
 

@@ -18,7 +18,7 @@ static size_t largest_problem(const km_task *task)
 
 static bool suits_smo(const km_method *method, const km_task *task, size_t size)
 {
-    enum { ROWS_FOR_EACH_FEATURE = 10, BYTES = 24 }; /* an entry in both precisions, and packed */
+    enum { ROWS_FOR_EACH_FEATURE = 10, BYTES = 24 }; /* BYTES: for a feature value, in both precisions and in panels */
     return method->solves_dual && !task->spool && largest_problem(task) <= ROWS_FOR_EACH_FEATURE * size &&
            km_gram_points(task->gram, KM_LEFT)->count <= task->budget / 2 / (size * BYTES);
 }

@@ -18,7 +18,8 @@ typedef struct km_approximation {
 /* km_learn's work, for a weighted task. */
 km_status km_learn_approximately(const km_method *method, const km_task *task, km_arena *arena, km_fitted *fitted);
 
-/* The operator whose left points a fitted kernel expansion's support lists, with the same right points as `own`. */
+/* The operator to evaluate a fit with: the expansion's support indexes its left points, and its right points are those
+ * of `own`. */
 km_status km_fitted_operator(km_arena *arena, const km_fitted *fitted, const km_schema *schema, const km_gram *own,
                              const km_gram **gram);
 

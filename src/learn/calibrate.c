@@ -5,6 +5,9 @@
 
 enum { FEWEST_ROWS = 5 }; /* on each side: one for each fold, or each tenth */
 
+enum { MOST_NEWTON_STEPS = 100 }; /* for one sigmoid */
+static const double gradient_tolerance = 1e-5, shortest_step = 1e-10, sufficient_decrease = 1e-4;
+
 /* Platt scaling: logistic regression of the classes on held-out outputs, with targets pulled in from 0 and 1. */
 typedef struct {
     const km_svm *svm;
@@ -23,7 +26,8 @@ static quadratic_model expand(const platt *problem, const double sigmoid[2])
         const double f = problem->outputs[i], odds = sigmoid[0] * f + sigmoid[1], tail = exp(-fabs(odds));
         const double target = problem->targets[km_svm_target(problem->svm, i) > 0],
                      p = (odds > 0 ? 1 : tail) / (1 + tail);
-        const double *given = problem->svm->task->targets->weights; /* class weights must not bend probabilities */
+        const double *given =
+            problem->svm->task->targets->weights; /* without class weights, which would bias the probabilities */
         const double weight = given ? given[problem->svm->dual.rows[i]] : 1, variance = weight * p * (1 - p);
         at.loss += weight * (fmax(odds, 0) + log1p(tail) - target * odds);
         at.gradient[0] += weight * (p - target) * f;
@@ -35,11 +39,12 @@ static quadratic_model expand(const platt *problem, const double sigmoid[2])
     return at;
 }
 
-/* Newton steps, each halved until it pays. */
+/* Newton steps with a backtracking (Armijo) line search. */
 static void minimise(const platt *problem, double sigmoid[2])
 {
     quadratic_model at = expand(problem, sigmoid);
-    for (int round = 0; round < 100 && fmax(fabs(at.gradient[0]), fabs(at.gradient[1])) > 1e-5; round++) {
+    for (int round = 0;
+         round < MOST_NEWTON_STEPS && fmax(fabs(at.gradient[0]), fabs(at.gradient[1])) > gradient_tolerance; round++) {
         const double *g = at.gradient, *h = at.curvature, determinant = h[0] * h[2] - h[1] * h[1];
         const double step[2] = {(h[1] * g[1] - h[2] * g[0]) / determinant, (h[1] * g[0] - h[0] * g[1]) / determinant};
         const double promised = g[0] * step[0] + g[1] * step[1];
@@ -47,9 +52,9 @@ static void minimise(const platt *problem, double sigmoid[2])
             const double length = ldexp(1, -halvings),
                          trial[2] = {sigmoid[0] + length * step[0], sigmoid[1] + length * step[1]};
             const quadratic_model next = expand(problem, trial);
-            if (length < 1e-10)
+            if (length < shortest_step)
                 return;
-            if (next.loss < at.loss + 1e-4 * length * promised) {
+            if (next.loss < at.loss + sufficient_decrease * length * promised) {
                 sigmoid[0] = trial[0];
                 sigmoid[1] = trial[1];
                 at = next;
@@ -94,7 +99,7 @@ static double mean_size(const double *values, size_t count, double most)
     return sum / kept;
 }
 
-/* The scale of a Laplace distribution is its mean size. Errors past five of its deviations are left out. */
+/* The scale of a Laplace distribution is its mean absolute value. Errors past five standard deviations are left out. */
 km_status km_calibrate_errors(km_svm *svm, km_arena *arena, km_fitted *fitted)
 {
     KM_SCRATCH(scratch);

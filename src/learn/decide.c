@@ -44,7 +44,7 @@ uint32_t km_decide(const km_expansion *expansion, const double *outputs)
 bool km_decision_is_safe(const km_expansion *expansion, const double *outputs, double error, const double *masses,
                          uint32_t winner)
 {
-    double best_case[KM_MAX_CLASSES]; /* but for the winner, the worst */
+    double best_case[KM_MAX_CLASSES]; /* the most that each class could score; for the winner, the least */
     const size_t classes = expansion->classes;
     bool safe = true;
     if (expansion->rule == KM_RULE_INLIER)

@@ -89,17 +89,24 @@ static km_status decide_rows(void *argument, size_t first, size_t last, size_t w
 static km_status classify(const km_expansion *expansion, const km_gram *gram, const double *masses, const uint32_t *ids,
                           size_t count, uint32_t *classes)
 {
+    enum { BATCH_OUTPUTS = 1 << 20, LEAST_POINTS = 384, OUTPUTS_PER_JOB = 65536 };
     KM_SCRATCH(scratch);
-    const size_t width = km_max(expansion->outputs, 1), batch = km_min(count, km_round_up((1 << 20) / width + 1, 384));
+    const size_t width = km_max(expansion->outputs, 1),
+                 batch = km_min(count, km_round_up(BATCH_OUTPUTS / width + 1, LEAST_POINTS));
     double *outputs = km_alloc_raw(&scratch, batch, width * sizeof *outputs);
     KM_TRY(km_arena_check(km_gram_context(gram), &scratch));
     for (size_t first = 0; first < count; first += batch) {
         const size_t size = km_min(batch, count - first);
-        deciding job = {expansion, masses ? km_gram_errors(gram) : NULL, masses, ids + first, outputs, NULL};
+        deciding job = {.expansion = expansion,
+                        .errors = masses ? km_gram_errors(gram) : NULL,
+                        .masses = masses,
+                        .ids = ids + first,
+                        .outputs = outputs,
+                        .classes = NULL};
         job.classes = classes + first;
         KM_TRY(masses ? km_expansion_sum(expansion, gram, KM_SINGLE, job.ids, size, outputs)
                       : km_expansion_evaluate(expansion, gram, job.ids, size, outputs));
-        KM_TRY(km_parallel(km_gram_context(gram), size, 65536 / width, decide_rows, &job));
+        KM_TRY(km_parallel(km_gram_context(gram), size, OUTPUTS_PER_JOB / width, decide_rows, &job));
     }
     return KM_OK;
 }

@@ -1,17 +1,17 @@
-/* What every method ends with: outputs f(z) = sum_i coef_i K(x_i, z) + b, and a rule that makes a prediction of them.
- */
+/* What every method ends with: outputs f(z) = sum_i coef_i K(x_i, z) + b, and a rule that makes a prediction of
+ * them. */
 #ifndef KM_LEARN_EXPANSION_H
 #define KM_LEARN_EXPANSION_H
 
 #include "gram/gram.h"
 
 typedef enum {
-    KM_RULE_VALUES,  /* the outputs are the prediction */
-    KM_RULE_PAIRS,   /* an output for each pair of classes (0,1), (0,2), ..., which votes for the later if positive */
-    KM_RULE_LARGEST, /* an output for each class */
-    KM_RULE_INLIER,  /* 1 if the output is positive, else -1 */
-    KM_RULE_COMPONENTS, /* values that answer to no target */
-    KM_RULE_CLUSTERS,   /* the largest output, of classes that answer to none */
+    KM_RULE_VALUES,     /* the outputs are the prediction */
+    KM_RULE_PAIRS,      /* an output for each pair of classes (0,1), (0,2), ..., a vote for the second if positive */
+    KM_RULE_LARGEST,    /* an output for each class */
+    KM_RULE_INLIER,     /* 1 if the output is positive, else -1 */
+    KM_RULE_COMPONENTS, /* values, with no target */
+    KM_RULE_CLUSTERS,   /* an output for each cluster, with no target */
 } km_rule;
 
 typedef struct km_expansion km_expansion;
@@ -52,7 +52,8 @@ struct km_expansion {
     const km_form *form; /* NULL for the plain sum */
     km_link link;
     size_t neighbours;
-    /* NULL, or for each point its row weight, but in a sum its noise variance. Then no coefficient is left out. */
+    /* NULL, or each point's row weight, or for a Gaussian process its noise variance. Zero coefficients are then
+     * kept. */
     double *point_weights;
     double *diagonal; /* K(x,x) for each point, if the form keeps its rows */
 };
@@ -94,8 +95,8 @@ km_status km_expansion_sum(const km_expansion *expansion, const km_gram *gram, k
 /* outputs[j * expansion->outputs + o] for the right points `ids`, in double precision. */
 km_status km_expansion_evaluate(const km_expansion *expansion, const km_gram *gram, const uint32_t *ids, size_t count,
                                 double *outputs);
-/* The classes that km_expansion_evaluate and km_decide would give. Single precision serves where it cannot change them.
- */
+/* The classes that km_expansion_evaluate and km_decide would give. Single precision serves where it cannot change
+ * them. */
 km_status km_expansion_classify(const km_expansion *expansion, const km_gram *gram, const uint32_t *ids, size_t count,
                                 uint32_t *classes);
 

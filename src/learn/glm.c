@@ -30,7 +30,7 @@ static void softmax_curve(const double *means, const double *v, size_t width, do
         out[o] = means[o] * (v[o] - expected);
 }
 
-/* Less the log y! that no f can change. */
+/* Without the constant term log y!. */
 static double poisson_loss(const double *y, const double *f, size_t width, double *means)
 {
     double sum = 0;
@@ -84,14 +84,14 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
     else
         KM_TRY(km_symmetric_create(&scratch, km_task_subset(task), KM_READ_MANY_PASSES, task->budget, &matrix));
     KM_TRY(km_arena_check(task->ctx, &scratch));
-    km_newton problem = {&matrix,
-                         classes ? &softmax : &poisson,
-                         y.width,
-                         y.values,
-                         y.weights,
-                         task->parameters->lambda,
-                         km_task_limits(task, 1e-7),
-                         y.coefs,
+    km_newton problem = {.matrix = &matrix,
+                         .loss = classes ? &softmax : &poisson,
+                         .width = y.width,
+                         .y = y.values,
+                         .weights = y.weights,
+                         .lambda = task->parameters->lambda,
+                         .limits = km_task_limits(task, 1e-7),
+                         .alpha = y.coefs,
                          .bias = y.means};
     KM_TRY(task->approximation ? km_newton_solve_in_features(&problem, km_task_design(task))
                                : km_newton_solve(&problem));

@@ -8,7 +8,8 @@
 #include <math.h>
 #include <string.h>
 
-/* The default kernel has the variance of all rows in it. A fold must have its own, which this ratio gives. */
+/* The default kernel is scaled by the variance of all the rows, but a fold must use its own. Rescaling the noise by
+ * their ratio has the same effect. */
 double km_gp_noise(const km_task *task, double variance)
 {
     variance = variance > 0 ? variance : 1;
@@ -110,5 +111,9 @@ km_status km_gp_evidence(const km_task *task, const km_parametrised_kernel *para
                 y.coefs, (int)y.width, -0.5 * (double)y.width, factor.upper, (int)n);
     gradient[hyperparameters] = cblas_ddot((int)n, factor.upper, (int)n + 1, system.ridge, 1);
     return km_parallel(task->ctx, hyperparameters, 1, contract_hyperparameter,
-                       &(contraction){task, parametrised, &instance.kernel, factor.upper, gradient});
+                       &(contraction){.task = task,
+                                      .parametrised = parametrised,
+                                      .kernel = &instance.kernel,
+                                      .w = factor.upper,
+                                      .gradient = gradient});
 }

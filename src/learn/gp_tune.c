@@ -1,5 +1,5 @@
-/* L-BFGS on the logarithms of the parameters. The given start and the best of many random ones maximise side by side on
- * a sample of the rows, and the winner goes on with all of them. */
+/* L-BFGS on the logarithms of the parameters. Two searches run in parallel on a sample of the rows, from the given
+ * start and from the best of many random ones. The better continues on all the rows. */
 #include "learn/gp.h"
 
 #include "base/parallel.h"
@@ -12,23 +12,29 @@
 
 enum { DRAWS = 16, LOCAL_SEARCHES = 2, SAMPLE = 1200 };
 
+enum { MOST_EVALUATIONS = 400 };          /* in one local search */
+static const double least_gain = 1e-5;    /* in log likelihood, below which a local search stops */
+static const double least_noise = 1e-10;  /* relative to the target's variance */
+static const double widest_factor = 1e14; /* by which a parameter may move from its start */
+
 typedef struct {
     const km_task *task;
     const km_parametrised_kernel *parametrised;
-    size_t size;  /* the hyperparameters, and the noise unless that is held */
-    double noise; /* if it is */
+    size_t size;  /* the hyperparameters, and the noise unless that is fixed */
+    double noise; /* its value, if it is fixed */
     double *low, *high;
     atomic_bool interrupted;
 } likelihood_problem;
 
 typedef struct {
     likelihood_problem *problem;
-    double *best, likelihood; /* the highest place so far */
+    double *best, likelihood; /* the best parameters so far, as logarithms */
     km_status status;
     nlopt_opt optimiser;
 } local_search;
 
-/* A place where a parameter is out of its range, or the matrix cannot be factored, is merely low. */
+/* If a parameter is out of its range, or the matrix cannot be factored, the log likelihood is -infinity, and there is
+ * no error. */
 static km_status evaluate(const likelihood_problem *problem, const double *logs, double *likelihood, double *gradient)
 {
     KM_SCRATCH(scratch);
@@ -58,7 +64,7 @@ static bool must_stop(const likelihood_problem *problem)
     return problem->interrupted || km_now() > problem->task->deadline;
 }
 
-/* Per row, so that the first step, which is as long as the gradient, is a modest one. */
+/* The negative log likelihood per row, so that the first step, which is as long as the gradient, is a modest one. */
 static double objective(unsigned size, const double *logs, double *gradient, void *argument)
 {
     local_search *self = argument;
@@ -98,8 +104,8 @@ static km_status maximise(void *argument, size_t first, size_t last, size_t work
     nlopt_set_min_objective(self->optimiser, objective, self);
     nlopt_set_lower_bounds(self->optimiser, problem->low);
     nlopt_set_upper_bounds(self->optimiser, problem->high);
-    nlopt_set_ftol_abs(self->optimiser, 1e-5 / (double)problem->task->count);
-    nlopt_set_maxeval(self->optimiser, 400);
+    nlopt_set_ftol_abs(self->optimiser, least_gain / (double)problem->task->count);
+    nlopt_set_maxeval(self->optimiser, MOST_EVALUATIONS);
     nlopt_optimize(self->optimiser, place, &reached); /* however it ends, the best place is kept */
     nlopt_destroy(self->optimiser);
     return self->status;
@@ -147,23 +153,24 @@ static km_status choose_sample(km_arena *arena, km_task *part)
 km_status km_gp_tune(const km_task *task, const km_parametrised_kernel *parametrised, double *noise)
 {
     KM_SCRATCH(scratch);
-    const double reach = log(1e14), measured = km_target_variance(task), variance = measured > 0 ? measured : 1;
+    const double reach = log(widest_factor), measured = km_target_variance(task),
+                 variance = measured > 0 ? measured : 1;
     const km_hyperparameters *hyperparameters = parametrised->overrides.hyperparameters;
     const size_t count = hyperparameters->names.count, size = count + (isnan(task->parameters->noise) ? 1 : 0);
     if (!size)
         return KM_OK;
     km_task part = *task;
-    likelihood_problem problem = {&part,
-                                  parametrised,
-                                  size,
-                                  *noise,
-                                  km_alloc(&scratch, size, sizeof(double)),
-                                  km_alloc(&scratch, size, sizeof(double))};
+    likelihood_problem problem = {.task = &part,
+                                  .parametrised = parametrised,
+                                  .size = size,
+                                  .noise = *noise,
+                                  .low = km_alloc(&scratch, size, sizeof(double)),
+                                  .high = km_alloc(&scratch, size, sizeof(double))};
     double *places = km_alloc(&scratch, 1 + DRAWS, size * sizeof *places);
     KM_TRY(choose_sample(&scratch, &part));
     for (size_t k = 0; k < size; k++) {
-        places[k] = log(k < count ? hyperparameters->values[k] : fmax(*noise, 1e-10 * variance));
-        problem.low[k] = k < count ? places[k] - reach : log(1e-10 * variance);
+        places[k] = log(k < count ? hyperparameters->values[k] : fmax(*noise, least_noise * variance));
+        problem.low[k] = k < count ? places[k] - reach : log(least_noise * variance);
         problem.high[k] = places[k] + reach;
     }
     local_search team[1 + DRAWS];

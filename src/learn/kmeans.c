@@ -7,6 +7,9 @@
 
 #include <string.h>
 
+/* The starts share one product with K of about START_COLUMNS columns. */
+enum { MOST_STARTS = 10, START_COLUMNS = 96, MOST_STEPS = 500 };
+
 typedef struct {
     const km_task *task;
     km_symmetric matrix;
@@ -119,7 +122,7 @@ static double inertia(const clustering *run, size_t start)
 static km_status keep(const clustering *run, size_t start, km_arena *arena, km_expansion *expansion)
 {
     const size_t n = run->task->count, k = run->k;
-    size_t numbers[KM_MAX_CLASSES] = {0}, seen = 0; /* plus one */
+    size_t numbers[KM_MAX_CLASSES] = {0}, seen = 0; /* each cluster's new number, plus one */
     double *coefs = memset(run->products, 0, n * k * sizeof *coefs);
     for (size_t i = 0; i < n; i++) {
         const size_t home = run->homes[start * n + i];
@@ -137,17 +140,17 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
 {
     KM_SCRATCH(scratch);
     const km_limits limits = km_task_limits(task, 0);
-    const size_t n = task->count, k = task->parameters->clusters, starts = km_min(km_max(96 / k, 1), 10),
-                 width = k * starts;
-    clustering run = {task,
+    const size_t n = task->count, k = task->parameters->clusters,
+                 starts = km_min(km_max(START_COLUMNS / k, 1), MOST_STARTS), width = k * starts;
+    clustering run = {.task = task,
                       .k = k,
-                      starts,
-                      width,
-                      km_alloc(&scratch, starts, n * sizeof(uint32_t)),
-                      km_alloc(&scratch, n, width * sizeof(double)),
-                      km_alloc(&scratch, n, width * sizeof(double)),
-                      km_alloc(&scratch, width, sizeof(double)),
-                      km_alloc(&scratch, n, sizeof(double))};
+                      .starts = starts,
+                      .width = width,
+                      .homes = km_alloc(&scratch, starts, n * sizeof(uint32_t)),
+                      .shares = km_alloc(&scratch, n, width * sizeof(double)),
+                      .products = km_alloc(&scratch, n, width * sizeof(double)),
+                      .norms = km_alloc(&scratch, width, sizeof(double)),
+                      .gaps = km_alloc(&scratch, n, sizeof(double))};
     km_solver_status *solver_status = &fitted->solver_status;
     const km_columns *all = NULL;
     KM_TRY(km_columns_prepare(&scratch, task->gram, KM_DOUBLE, task->rows, n, &all));
@@ -158,7 +161,7 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
         KM_TRY(task->stage ? km_progress(task->ctx, task->stage, 0) : KM_OK);
         KM_TRY(move_centres(&run));
         solver_status->outcome =
-            km_limit_reached(&limits, isnan(limits.steps) ? 500 : limits.steps, solver_status->steps);
+            km_limit_reached(&limits, isnan(limits.steps) ? MOST_STEPS : limits.steps, solver_status->steps);
         moved = 0;
         for (size_t start = 0; start < starts && solver_status->outcome == KM_CONVERGED; start++)
             moved += move_points(&run, start);

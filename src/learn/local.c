@@ -109,7 +109,7 @@ static km_status fit_plane(const job *run, uint32_t id, double *weights, double 
             rows[i * m + k] = weights[i] > 1e-200 ? sqrt(weights[i]) * (rows[i * m + k] - means[k]) : 0;
     cblas_dgemm(CblasRowMajor, CblasTrans, CblasNoTrans, (int)m, (int)d, (int)expansion->count, 1, rows, (int)m, rows,
                 (int)m, 0, moments, (int)d);
-    for (size_t k = 0; k < d; k++) /* a spread that is only the rounding of the mean is none */
+    for (size_t k = 0; k < d; k++) /* ignore a feature whose standard deviation is only rounding */
         units[k] = sqrt(moments[k * d + k]) > 1e-10 * fabs(means[k]) ? 1 / sqrt(moments[k * d + k]) : 0;
     for (size_t k = 0; k < m * d; k++)
         moments[k] *= units[k % d] * (k < d * d ? units[k / d] : 1);
@@ -153,7 +153,11 @@ static km_status evaluate(const km_expansion *expansion, const km_gram *gram, co
 {
     KM_SCRATCH(scratch);
     KM_BLAS_THREADS(&(km_context){.threads = 1});
-    job run = {expansion, gram, ids, NULL, km_alloc(&scratch, expansion->count, sizeof(double))};
+    job run = {.expansion = expansion,
+               .gram = gram,
+               .ids = ids,
+               .outputs = NULL,
+               .offsets = km_alloc(&scratch, expansion->count, sizeof(double))};
     run.outputs = outputs;
     const km_gram *distances = NULL;
     /* rbf ranks points as their distance does, which unlike its value cannot underflow. */
@@ -161,7 +165,8 @@ static km_status evaluate(const km_expansion *expansion, const km_gram *gram, co
     run.distances = distances;
     run.gram = distances ? distances : gram;
     KM_TRY(km_arena_check(km_gram_context(gram), &scratch));
-    /* With a constant diagonal nothing is added, so that far points, whose K is tiny, stay apart. */
+    /* Taking off the least K(x,x) makes a constant diagonal 0, which keeps the tiny K of far points from being rounded
+     * away. */
     double least = INFINITY;
     for (size_t i = 0; i < expansion->count; i++)
         least = fmin(least, expansion->diagonal[i]);
@@ -182,5 +187,7 @@ static bool planes_are_sound(const km_schema *schema, const km_expansion *expans
     return !expansion->neighbours && expansion->rule == KM_RULE_VALUES && km_can_fit_planes(schema);
 }
 
-const km_form km_neighbours_form = {"neighbours", 1, true, evaluate, neighbours_are_sound};
-const km_form km_planes_form = {"planes", 1, true, evaluate, planes_are_sound};
+const km_form km_neighbours_form = {
+    .name = "neighbours", .format = 1, .keeps_rows = true, .evaluate = evaluate, .is_sound = neighbours_are_sound};
+const km_form km_planes_form = {
+    .name = "planes", .format = 1, .keeps_rows = true, .evaluate = evaluate, .is_sound = planes_are_sound};

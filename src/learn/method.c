@@ -52,8 +52,9 @@ km_status km_learn(const km_method *method, const km_task *task, km_arena *arena
     KM_SCRATCH(scratch);
     km_task weighted;
     KM_TRY(km_weigh_rows(&scratch, task, &weighted));
-    *fitted = (km_fitted){
-        arena, .expansion = {.rule = method->rule, .classes = task->targets->class_count, .form = method->form}};
+    *fitted =
+        (km_fitted){.arena = arena,
+                    .expansion = {.rule = method->rule, .classes = task->targets->class_count, .form = method->form}};
     KM_TRY(km_approximates(task->parameters) ? km_learn_approximately(method, &weighted, arena, fitted)
                                              : method->fit(&weighted, arena, fitted));
     return km_arena_check(task->ctx, arena);
@@ -80,9 +81,12 @@ double km_target_variance(const km_task *task)
 km_limits km_task_limits(const km_task *task, double tolerance)
 {
     const km_fit_parameters *parameters = task->parameters;
-    return (km_limits){isnan(parameters->tolerance) ? tolerance : parameters->tolerance,
-                       parameters->max_iterations == KM_UNSET ? (double)NAN : (double)parameters->max_iterations,
-                       task->deadline, task->stage, task->ranks};
+    return (km_limits){.tolerance = isnan(parameters->tolerance) ? tolerance : parameters->tolerance,
+                       .steps =
+                           parameters->max_iterations == KM_UNSET ? (double)NAN : (double)parameters->max_iterations,
+                       .deadline = task->deadline,
+                       .stage = task->stage,
+                       .ranks = task->ranks};
 }
 
 void km_join_summaries(km_fitted *summary, const km_fitted *fitted)
@@ -158,7 +162,7 @@ km_status km_keep_support(const km_task *task, km_arena *arena, const double *co
     if (!task->approximation)
         return keep_rows(task, arena, coefs, expansion);
     const km_basis *basis = &task->approximation->basis;
-    const km_task of_basis = {task->ctx, .rows = km_iota(&scratch, basis->size), basis->size};
+    const km_task of_basis = {.ctx = task->ctx, .rows = km_iota(&scratch, basis->size), .count = basis->size};
     double *own = km_clone(&scratch, coefs, basis->size, expansion->outputs * sizeof *own);
     KM_TRY(km_arena_check(task->ctx, &scratch));
     KM_BLAS_THREADS(task->ctx);

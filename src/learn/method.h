@@ -9,7 +9,7 @@
 #include "points/spool.h"
 #include "solve/limits.h"
 
-/* What one fit leaves for the next on the same rows and kernel: the last solution of each of an SVM's problems, from
+/* A warm start, for the next fit on the same rows and kernel: the last solution of each of an SVM's problems, from
  * which another cost can start, and any approximation. */
 typedef struct {
     km_arena arena;
@@ -55,7 +55,7 @@ typedef struct {
     km_arena *arena; /* where it all lives */
     km_expansion expansion;
     km_points points;  /* none, unless the support is among these and not the operator's */
-    const char *basis; /* NULL, or the expression that they meet other points by, in place of the kernel */
+    const char *basis; /* NULL, or the expression that replaces the kernel for those points */
     km_solver_status solver_status;
     size_t uncalibrated;       /* outputs whose probabilities are a guess, or missing */
     double jitter;             /* added to a diagonal, to factor it */
@@ -69,7 +69,7 @@ typedef struct {
     const char *name;
     km_target_use target;
     km_rule rule;           /* what it predicts, if it has no target */
-    km_precision precision; /* the least that it can use */
+    km_precision precision; /* the lowest that it can use */
     const char *options;    /* those of kfit's that it reads, apart from the ones that every method does */
     km_status (*fit)(const km_task *task, km_arena *arena, km_fitted *fitted);
     /* NULL, or the same on the task's approximation. */
@@ -103,7 +103,7 @@ const km_form *km_form_named(const char *name);
 km_status km_learn(const km_method *method, const km_task *task, km_arena *arena, km_fitted *fitted);
 void km_warn_of_solver_status(km_context *ctx, const km_fitted *fitted);
 
-/* Makes a summary cover one more fit. */
+/* Merges a fit's status and warnings into a summary. */
 void km_join_summaries(km_fitted *summary, const km_fitted *fitted);
 
 /* For methods. */
@@ -120,7 +120,7 @@ static inline km_subset km_task_subset(const km_task *task)
 km_limits km_task_limits(const km_task *task, double tolerance);
 /* Marks the arena if memory runs out. */
 void km_record_fact(km_fitted *fitted, const char *name, double value);
-/* Makes `whole` cover one more solve. */
+/* Adds the steps of `part` to `whole`, and keeps the worse outcome. */
 void km_join_solver_statuses(km_solver_status *whole, km_solver_status part);
 /* Fills in a kernel expansion whose rule and sizes are set, from a coefficient for each of the task's rows and each
  * output; or under an approximation, from a weight for each feature and each output. */

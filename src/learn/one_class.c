@@ -17,7 +17,7 @@ static km_status state(km_svm *svm)
 
 static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
 {
-    static const km_svm_kind kind = {1, false, state, NULL};
+    static const km_svm_kind kind = {.copies = 1, .two_segments = false, .state = state, .conclude = NULL};
     KM_SCRATCH(scratch);
     km_svm svm = km_svm_define(task, &kind, 1);
     KM_TRY(km_svm_allocate(&scratch, &svm, task->rows, task->count));

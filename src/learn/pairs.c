@@ -1,5 +1,5 @@
-/* Pairs go one to a thread, and are dealt out among the ranks. Where kernel rows are worth keeping, a class's block
- * with itself serves all its pairs. */
+/* One-vs-one classification. The pairs of classes are shared among the threads and the ranks. Where kernel rows are
+ * worth keeping, a class's block with itself serves all its pairs. */
 #include "learn/pairs.h"
 
 #include "base/parallel.h"
@@ -19,7 +19,7 @@ typedef struct {
     double bias, sigmoid[2];
     bool calibrated;
     size_t count;   /* of support vectors, or of an approximation's features */
-    km_arena arena; /* from here on, a rank's own */
+    km_arena arena; /* this and the fields below are not broadcast */
     uint32_t *support;
     double *coefs;
 } pair;
@@ -240,7 +240,7 @@ km_status km_fit_pairs(const km_svm *pattern, km_arena *arena, km_fitted *fitted
     KM_TRY(km_arena_check(task->ctx, &scratch));
     for (size_t i = 0, p = 0; i < classes; i++)
         for (size_t j = i + 1; j < classes; j++, p++)
-            all.pairs[p] = (pair){{i, j}, p, .size = class_size(&all, i) + class_size(&all, j)};
+            all.pairs[p] = (pair){.classes = {i, j}, .output = p, .size = class_size(&all, i) + class_size(&all, j)};
     qsort(all.pairs, count, sizeof(pair), larger_first);
     if (count > 1)
         all.pattern.dual.limits.stage = NULL;

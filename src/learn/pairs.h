@@ -3,7 +3,7 @@
 
 #include "learn/svm.h"
 
-/* One against one: solves a copy of `pattern`, which is defined but not allocated, for each pair of classes. */
+/* One-vs-one: solves a copy of `pattern`, which is defined but not allocated, for each pair of classes. */
 km_status km_fit_pairs(const km_svm *pattern, km_arena *arena, km_fitted *fitted);
 
 #endif

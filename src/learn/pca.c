@@ -12,7 +12,7 @@
 #include <float.h>
 #include <math.h>
 
-/* Of the coordinate that is farthest out. In symmetric data two rows tie, and rounding must not choose. */
+/* The sign of the coordinate of largest magnitude. In symmetric data two rows tie, and rounding must not choose. */
 static double sign_of_farthest(const double *coordinates, size_t count, size_t step)
 {
     const double farthest = fabs(coordinates[cblas_idamax((int)count, coordinates, (int)step) * step]);
@@ -42,7 +42,7 @@ static km_status keep(const km_task *task, const km_symmetric *matrix, const km_
     return KM_OK;
 }
 
-/* Finds the eigenpairs that are clear of rounding, whose number it makes the kernel expansion's outputs. */
+/* Finds the eigenpairs whose eigenvalues are above rounding, and gives the expansion an output for each. */
 static km_status decompose(const km_task *task, const km_symmetric_map *map, km_arena *scratch, km_arena *arena,
                            km_eigenpairs *pairs, km_fitted *fitted)
 {
@@ -80,7 +80,8 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
     KM_SCRATCH(scratch);
     const size_t taken = km_eigenpairs_bytes(task->count, task->parameters->components);
     km_symmetric matrix;
-    km_symmetric_map map = {task->ctx, task->count, &matrix, multiply_gram, .centred = true};
+    km_symmetric_map map = {
+        .ctx = task->ctx, .size = task->count, .self = &matrix, .multiply = multiply_gram, .centred = true};
     km_eigenpairs pairs;
     KM_TRY(km_symmetric_create(&scratch, km_task_subset(task), KM_READ_MANY_PASSES,
                                task->budget - km_min(taken, task->budget), &matrix));
@@ -142,7 +143,10 @@ static km_status fit_features(const km_task *task, km_arena *arena, km_fitted *f
     KM_SCRATCH(scratch);
     const km_basis *basis = &task->approximation->basis;
     const covariance of = {km_task_design(task), km_alloc(&scratch, basis->size + 1, sizeof(double))};
-    const km_symmetric_map map = {task->ctx, basis->size, &of, multiply_covariance,
+    const km_symmetric_map map = {.ctx = task->ctx,
+                                  .size = basis->size,
+                                  .self = &of,
+                                  .multiply = multiply_covariance,
                                   .rounding = DBL_EPSILON * basis->diagonal * (double)task->count};
     double *shares = km_alloc(&scratch, task->count, sizeof *shares);
     km_eigenpairs pairs;

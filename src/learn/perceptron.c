@@ -1,6 +1,6 @@
 /* The perceptron: f = sum alpha_i y_i K(x_i, .), and alpha_i += rate at each mistake, y_i f(x_i) <= 0, in file order.
- * Each of many classes stands against the rest. The averaged form keeps the mean of f over every step of every epoch.
- */
+ * More than two classes are fitted one-vs-rest. The averaged form keeps the mean of f over every step of every
+ * epoch. */
 #include "gram/cache.h"
 #include "learn/response.h"
 

@@ -20,8 +20,8 @@ km_status km_posterior_start(km_arena *arena, const km_expansion *expansion, con
     return km_iterative_start(arena, &system, budget / 2, &posterior->iterative);
 }
 
-/* explained[j] = k'(K + noise)^-1 k for column j of `block`, which may be spoilt. An iterate of conjugate gradients
- * errs there by the square of its residual, and on the side of caution. */
+/* explained[j] = k'(K + noise)^-1 k for column j of `block`, which may be overwritten. Conjugate gradients
+ * underestimate it, by an amount quadratic in the residual, so the variance is never too small. */
 static km_status explain(const km_posterior *posterior, double *block, size_t width, double *explained)
 {
     KM_SCRATCH(scratch);

@@ -1,4 +1,4 @@
-/* How unsure a Gaussian process is: the deviation of its function is sqrt(K(z,z) - k'(K + noise)^-1 k). */
+/* A Gaussian process's posterior standard deviation: sqrt(K(z,z) - k'(K + noise)^-1 k). */
 #ifndef KM_LEARN_POSTERIOR_H
 #define KM_LEARN_POSTERIOR_H
 
@@ -9,7 +9,7 @@ typedef struct {
     const km_expansion *expansion;
     size_t batch;           /* points at a time */
     km_factor factor;       /* if that fits the budget; else its `upper` is NULL */
-    km_iterative iterative; /* and each batch is a solve */
+    km_iterative iterative; /* used if there is no factor, with one solve for each batch */
 } km_posterior;
 
 /* For a gp kernel expansion, whose stored points `gram` joins with themselves. Both must outlive the posterior. */

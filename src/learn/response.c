@@ -6,9 +6,11 @@ km_status km_response_create(km_arena *arena, const km_task *task, bool centred,
 {
     const km_targets *targets = task->targets;
     const size_t width = km_response_width(targets);
-    *response = (km_response){
-        width, km_alloc(arena, task->count, width * sizeof(double)), km_alloc(arena, width, sizeof(double)),
-        km_alloc(arena, task->count, width * sizeof(double)), km_alloc(arena, task->count, sizeof(double))};
+    *response = (km_response){.width = width,
+                              .values = km_alloc(arena, task->count, width * sizeof(double)),
+                              .means = km_alloc(arena, width, sizeof(double)),
+                              .coefs = km_alloc(arena, task->count, width * sizeof(double)),
+                              .weights = km_alloc(arena, task->count, sizeof(double))};
     KM_TRY(km_arena_check(task->ctx, arena));
     for (size_t i = 0; i < task->count; i++)
         response->weights[i] = targets->weights ? targets->weights[task->rows[i]] : 1;

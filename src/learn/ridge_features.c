@@ -6,7 +6,7 @@
 
 typedef struct {
     size_t width;
-    const double *guesses; /* of the means, which taken off first keep a large offset from cancelling */
+    const double *guesses; /* estimates of the means, subtracted first to avoid cancellation */
     double unit;
 } regression;
 
@@ -54,7 +54,12 @@ km_status km_fit_ridge_features(const km_task *task, km_arena *arena, km_fitted 
     KM_TRY(km_normal_start(&scratch, on.design, task->parameters->lambda, false, &normal));
     for (size_t o = 0; o < width && centred; o++)
         y.means[o] = km_response_value(task->targets, task->rows[0], o);
-    KM_TRY(km_design_sweep(on, (km_sweep){width + 1, NULL, give_targets, &job, sums, KM_DOUBLE}));
+    KM_TRY(km_design_sweep(on, (km_sweep){.width = width + 1,
+                                          .in = NULL,
+                                          .rule = give_targets,
+                                          .argument = &job,
+                                          .out = sums,
+                                          .precision = KM_DOUBLE}));
     const double *totals = sums + m * (width + 1), total = totals[width];
     for (size_t o = 0; o < width; o++) {
         const double shift = centred ? totals[o] / total : 0;
@@ -66,7 +71,14 @@ km_status km_fit_ridge_features(const km_task *task, km_arena *arena, km_fitted 
     job.unit = km_sample_unit(on.design, total, on.count);
     KM_TRY(km_design_syrk(on, draw_sample, &job, 1, normal.sample));
     KM_TRY(km_normal_factor(&normal, job.unit));
-    const km_normal_problem problem = {on, apply_weights, &job, total, width, false, rhs, km_task_limits(task, 1e-6)};
+    const km_normal_problem problem = {.on = on,
+                                       .curve = apply_weights,
+                                       .argument = &job,
+                                       .curvature = total,
+                                       .width = width,
+                                       .newton = false,
+                                       .rhs = rhs,
+                                       .limits = km_task_limits(task, 1e-6)};
     KM_TRY(km_normal_solve(&normal, &problem, y.coefs, &fitted->solver_status, &residual));
     km_record_fact(fitted, "lambda", task->parameters->lambda);
     km_record_fact(fitted, "residual", residual);

@@ -72,7 +72,7 @@ static km_status conclude_nu(km_svm *svm)
 
 static km_status fit_c(const km_task *task, km_arena *arena, km_fitted *fitted)
 {
-    static const km_svm_kind kind = {1, false, state_c, NULL};
+    static const km_svm_kind kind = {.copies = 1, .two_segments = false, .state = state_c, .conclude = NULL};
     const km_svm svm = km_svm_define(task, &kind, 1);
     km_record_fact(fitted, "cost", svm.cost);
     return km_fit_pairs(&svm, arena, fitted);
@@ -80,7 +80,7 @@ static km_status fit_c(const km_task *task, km_arena *arena, km_fitted *fitted)
 
 static km_status fit_nu(const km_task *task, km_arena *arena, km_fitted *fitted)
 {
-    static const km_svm_kind kind = {1, true, state_nu, conclude_nu};
+    static const km_svm_kind kind = {.copies = 1, .two_segments = true, .state = state_nu, .conclude = conclude_nu};
     const km_svm svm = km_svm_define(task, &kind, 1);
     km_record_fact(fitted, "nu", task->parameters->nu);
     return km_fit_pairs(&svm, arena, fitted);

@@ -17,11 +17,11 @@ km_svm km_svm_define(const km_task *task, const km_svm_kind *kind, double unit)
 {
     const km_fit_parameters *parameters = task->parameters;
     const double budget = given_or(parameters->cache_size * 0x1p20, INFINITY);
-    return (km_svm){task,
-                    kind,
-                    given_or(parameters->cost, unit),
-                    given_or(parameters->epsilon, unit / 10),
-                    given_or(parameters->tolerance, unit / 1000),
+    return (km_svm){.task = task,
+                    .kind = kind,
+                    .cost = given_or(parameters->cost, unit),
+                    .epsilon = given_or(parameters->epsilon, unit / 10),
+                    .tolerance = given_or(parameters->tolerance, unit / 1000),
                     .dual = {task->gram, .copies = kind->copies, .limits = km_task_limits(task, 0),
                              .shrinking = parameters->shrinking, .budget = (size_t)fmin(budget, (double)task->budget)}};
 }
@@ -58,8 +58,8 @@ km_svm_memory *km_svm_memory_of(const km_svm *svm, size_t problem)
     return svm->task->warm && !svm->kind->two_segments ? &svm->task->warm->problems[problem] : NULL;
 }
 
-/* Where few coefficients were at their bound, the old solution is near the new; where many were, it is so in proportion
- * to the cost. With none at a bound that has only risen it is the new solution, and this returns true. */
+/* Starts from the last solution: as it is if few coefficients were at their bound, and else scaled by the ratio of the
+ * costs. Returns true if it is already optimal, because none was at its bound and the cost has not fallen. */
 static bool start_warm(const km_svm *svm)
 {
     const km_svm_memory *last = svm->memory;

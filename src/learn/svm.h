@@ -16,7 +16,8 @@ typedef struct {
     bool two_segments;
     /* Fills in the dual, whose coefficients start at 0. A point may have weight 0. */
     km_status (*state)(km_svm *svm);
-    /* Sets the bias, and anything else that follows from the solution. NULL if the bias is the one segment's level. */
+    /* Sets the bias, and anything else that follows from the solution. NULL if the bias is the multiplier of the one
+     * equality constraint. */
     km_status (*conclude)(km_svm *svm);
 } km_svm_kind;
 
@@ -45,9 +46,10 @@ struct km_svm {
 km_svm km_svm_define(const km_task *task, const km_svm_kind *kind, double unit);
 km_status km_svm_allocate(km_arena *arena, km_svm *svm, const uint32_t *rows, size_t count);
 km_status km_svm_solve(km_svm *svm);
-/* Else it takes steps in an approximation's features, each on all threads and ranks. */
+/* False if it takes Newton steps in an approximation's features, each on all threads and ranks. */
 bool km_svm_uses_smo(const km_task *task);
-/* Gives the task's warm start, if it has one, room for `count` problems; and then finds one's place in it. */
+/* The first makes room for `count` problems in the task's warm start, if it has one. The second returns one problem's
+ * entry, or NULL. */
 km_status km_svm_recall(const km_task *task, size_t count);
 km_svm_memory *km_svm_memory_of(const km_svm *svm, size_t problem);
 /* Each point's f from a fit that left out its fifth of the points. Overwrites the solution. */

@@ -39,7 +39,7 @@ static km_status conclude_nu(km_svm *svm)
     return KM_OK;
 }
 
-/* The target's deviation, but 1 for libsvm's files, whose users expect libsvm's defaults. */
+/* The target's standard deviation, but 1 for libsvm's files, whose users expect libsvm's defaults. */
 static double unit_of_target(const km_task *task)
 {
     const double variance = km_target_variance(task);
@@ -66,13 +66,15 @@ static km_status fit(const km_task *task, const km_svm_kind *kind, km_arena *are
 
 static km_status fit_epsilon(const km_task *task, km_arena *arena, km_fitted *fitted)
 {
-    return fit(task, &(km_svm_kind){2, false, state_epsilon, NULL}, arena, fitted);
+    return fit(task, &(km_svm_kind){.copies = 2, .two_segments = false, .state = state_epsilon, .conclude = NULL},
+               arena, fitted);
 }
 
 static km_status fit_nu(const km_task *task, km_arena *arena, km_fitted *fitted)
 {
     km_record_fact(fitted, "nu", task->parameters->nu);
-    return fit(task, &(km_svm_kind){2, true, state_nu, conclude_nu}, arena, fitted);
+    return fit(task, &(km_svm_kind){.copies = 2, .two_segments = true, .state = state_nu, .conclude = conclude_nu},
+               arena, fitted);
 }
 
 const km_method km_svr = {

@@ -50,7 +50,7 @@ static bool counts_from_one(const km_schema *schema)
     return schema->sparse && !schema->zero_based && !schema->precomputed;
 }
 
-/* Doubles that lie by rows are used as the library's own are. `rows` is NULL for all. */
+/* Aligned doubles in C order are used in place; any other layout becomes a view. `rows` is NULL for all. */
 static km_matrix view_rows(km_arena *arena, const km_arrays *arrays, const km_schema *schema, const uint32_t *rows,
                            size_t count)
 {
@@ -96,7 +96,8 @@ km_status km_arrays_points(km_context *ctx, km_arena *arena, const km_arrays *ar
     return km_arena_check(ctx, arena);
 }
 
-/* That of a file with no header: the features and then the targets, or for sparse rows libsvm's format. */
+/* The schema of the equivalent file: a table with no header, features and then targets, or for sparse rows libsvm's
+ * format. */
 static km_status make_schema(km_context *ctx, km_arena *arena, const km_arrays *arrays, bool precomputed,
                              km_schema *schema)
 {
@@ -193,9 +194,12 @@ km_status km_arrays_examples(km_context *ctx, km_arena *lasting, km_arena *arena
     if (!kept.count)
         return km_fail(ctx, KM_EDATA, "no row has a weight above 0");
     KM_TRY(make_schema(ctx, lasting, arrays, precomputed, schema));
-    *points = (km_points){kept.count,
-                          view_rows(arena, arrays, schema, kept.count < arrays->rows ? kept.rows : NULL, kept.count),
-                          .whence = "", .origins = kept.rows, .serials = precomputed ? kept.rows : NULL};
+    *points = (km_points){
+        .count = kept.count,
+        .numbers = view_rows(arena, arrays, schema, kept.count < arrays->rows ? kept.rows : NULL, kept.count),
+        .whence = "",
+        .origins = kept.rows,
+        .serials = precomputed ? kept.rows : NULL};
     *examples =
         (km_examples){.source = "the matrix",
                       .schema = schema,

@@ -1,4 +1,4 @@
-/* km_arrays's insides, and the points and examples that it stands for. */
+/* The definition of km_arrays, and its conversion to points and examples. */
 #ifndef KM_POINTS_ARRAYS_H
 #define KM_POINTS_ARRAYS_H
 

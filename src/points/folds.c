@@ -29,7 +29,7 @@ uint32_t *km_assign_folds(km_arena *arena, km_random *random, size_t rows, const
         order = km_sort_by_key(arena, order, rows, classes, class_count).rows;
     if (!order || arena->failed)
         return NULL;
-    for (size_t i = 0; i < rows; i++) /* dealt like cards, so sizes differ by one at most, overall and in each class */
+    for (size_t i = 0; i < rows; i++) /* round-robin, so sizes differ by one at most, overall and in each class */
         fold[order[i]] = (uint32_t)(i % folds);
     return fold;
 }

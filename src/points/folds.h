@@ -5,7 +5,7 @@
 #include "base/arena.h"
 #include "base/random.h"
 
-/* Rows sorted by a small key, each key's in their first order: key k has rows[starts[k] .. starts[k + 1]). */
+/* Rows sorted stably by a small key: key k has rows[starts[k] .. starts[k + 1]). */
 typedef struct {
     size_t *starts;
     uint32_t *rows;

@@ -26,7 +26,7 @@ typedef struct {
     uint32_t *rows;
 } km_selection;
 
-/* The same for equal points, and as good as never for others. */
+/* A 64-bit hash of the point, the same whether it is dense or sparse. */
 uint64_t km_point_fingerprint(const km_points *points, size_t i, km_row_buffer buffer);
 /* Copies the listed points. The copy of a point with a serial needs no numbers, and has none. */
 km_status km_points_subset(km_context *ctx, km_arena *arena, const km_points *points, const uint32_t *rows,

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-/* One walk over a piece's arrays serves to write them and to read them. */
+/* Writing and reading a piece share one traversal of its arrays. */
 typedef struct {
     FILE *file;
     km_arena *arena; /* if reading */
@@ -57,7 +57,8 @@ km_status km_spool_add(km_context *ctx, km_spool *spool, km_points points, km_ta
         KM_TRY(km_temporary_open(ctx, &spool->file));
     if (!KM_RESERVE(&spool->arena, spool->pieces, spool->count + 1))
         return km_out_of_memory(ctx);
-    spool->pieces[spool->count++] = (km_spooled){spool->rows, held, ftello(spool->file), points, targets};
+    spool->pieces[spool->count++] = (km_spooled){
+        .first = spool->rows, .held = held, .offset = ftello(spool->file), .points = points, .targets = targets};
     spool->rows += points.count;
     transfer io = {.file = spool->file};
     if (held)

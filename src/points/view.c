@@ -15,7 +15,7 @@ static inline double load(km_precision precision, const char *address)
 
 static void convert(km_precision precision, const char *first, ptrdiff_t stride, size_t count, double *out)
 {
-    if (precision == KM_SINGLE && stride == sizeof(float)) { /* apart, so that the compiler vectorises it */
+    if (precision == KM_SINGLE && stride == sizeof(float)) { /* a separate loop, which the compiler vectorises */
         for (size_t k = 0; k < count; k++)
             out[k] = load(KM_SINGLE, first + k * sizeof(float));
         return;

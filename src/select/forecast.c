@@ -9,11 +9,18 @@
 
 enum { LONG_SECONDS = 20, MOST_FIRST_ROWS = 2000, LEAST_DIVISOR = 8 };
 
-/* Generously: a support vector fit meets each entry about once, and the others at each of many steps. */
+static const double multiply_adds_per_second = 2e10; /* for one thread */
+/* Of the time, when the rows double: about quadratic. */
+static const double least_growth = 3, usual_growth = 4, most_growth = 5;
+/* Pilot fits stop after one of this many seconds, or before one that would cost this fraction of the whole fit. */
+enum { LONGEST_PILOT = 2, PILOT_FRACTION = 40 };
+
+/* An overestimate: a support vector fit meets each entry about once, and the others at each of many steps. */
 static bool could_be_long(const km_method *method, const km_task *task)
 {
     const double entries = pow((double)task->count, 2) * (method->solves_dual ? 1 : 20);
-    return entries * (km_gram_cost(task->gram, KM_DOUBLE) + 16) > 2e10 * LONG_SECONDS * (double)task->ctx->threads;
+    return entries * (km_gram_cost(task->gram, KM_DOUBLE) + 16) >
+           multiply_adds_per_second * LONG_SECONDS * (double)task->ctx->threads;
 }
 
 /* Fails if the sample cannot be fitted, which says nothing of the whole. */
@@ -43,7 +50,7 @@ static km_status time_pilot(const km_method *method, const km_task *task, size_t
     return KM_OK;
 }
 
-/* Each doubling multiplies the time as the last did, within what the methods are known to do. */
+/* Extrapolates by the factor that the last doubling of the rows cost, clamped to a plausible range. */
 static double forecast(const km_method *method, const km_task *task)
 {
     size_t divisor = LEAST_DIVISOR;
@@ -53,9 +60,9 @@ static double forecast(const km_method *method, const km_task *task)
     for (; divisor >= LEAST_DIVISOR; divisor /= 2, last = seconds) {
         if (time_pilot(method, task, divisor, &seconds) != KM_OK)
             return 0;
-        const double growth = last > 0 ? fmin(fmax(seconds / last, 3), 5) : 4;
+        const double growth = last > 0 ? fmin(fmax(seconds / last, least_growth), most_growth) : usual_growth;
         estimate = seconds * pow(growth, log2((double)divisor)) / (double)km_rank_count(task->ranks);
-        if (seconds > 2 || (last > 0 && seconds * growth > estimate / 40))
+        if (seconds > LONGEST_PILOT || (last > 0 && seconds * growth > estimate / PILOT_FRACTION))
             break;
     }
     return estimate;

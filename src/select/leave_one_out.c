@@ -74,8 +74,9 @@ static double ridge_without(const decomposition *d, const km_candidate *candidat
         variance -= (weight * pow(d->y.values[i * d->y.width + o], 2) / rest + pow(mean_without(d, i, o), 2)) /
                     (double)d->y.width;
     task.parameters = &candidate->parameters;
-    return d->method->ridge(&task,
-                            variance > 1e-12 * d->variance ? variance : 0); /* less is rounding: the rest are equal */
+    return d->method->ridge(&task, variance > 1e-12 * d->variance
+                                       ? variance
+                                       : 0); /* anything less is rounding: the other targets are equal */
 }
 
 static void predict_row(const decomposition *d, km_candidate *candidate, size_t i, const double *shrunk,
@@ -119,7 +120,7 @@ km_status km_leave_one_out(const km_cv_run *cv, const km_task *task, km_candidat
 {
     KM_SCRATCH(scratch);
     km_task weighted;
-    decomposition d = {&weighted, cv->method, candidates, .count = count};
+    decomposition d = {.task = &weighted, .method = cv->method, .candidates = candidates, .count = count};
     KM_TRY(km_weigh_rows(&scratch, task, &weighted));
     KM_TRY(km_response_create(&scratch, &weighted, true, &d.y));
     d.variance = km_target_variance(&weighted);

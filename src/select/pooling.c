@@ -34,7 +34,7 @@ static km_status pool_solver_statuses(const km_ranks *ranks, km_candidate *candi
     candidate->folds_done = first_fold;
     candidate->status = KM_OK;
     for (size_t rank = 0; rank < ranks->count; rank++) {
-        km_candidate theirs = own; /* whose pointers are not followed */
+        km_candidate theirs = own; /* its pointers are another process's, and are not used */
         KM_TRY(km_broadcast(ranks, rank, &theirs, sizeof theirs));
         km_join_summaries(&candidate->summary, &theirs.summary);
         candidate->folds_done = km_min(candidate->folds_done + theirs.folds_done - first_fold, last_fold);

@@ -19,7 +19,10 @@ const km_criterion_traits km_criteria[] = {
 
 km_score km_score_start(km_arena *arena, size_t classes, size_t columns)
 {
-    return (km_score){arena, classes, columns, .confusion = km_alloc(arena, classes * classes, sizeof(size_t)),
+    return (km_score){.arena = arena,
+                      .classes = classes,
+                      .columns = columns,
+                      .confusion = km_alloc(arena, classes * classes, sizeof(size_t)),
                       .moments = km_alloc(arena, columns, sizeof(km_moments))};
 }
 

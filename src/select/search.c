@@ -60,7 +60,7 @@ static void take_result(km_cv_run *cv, km_candidate *candidate)
     point *done = (point *)candidate;
     done->score = score_of(cv, candidate, done->scored_folds = candidate->folds_done);
     if (!search->axes[0].count &&
-        candidate->summary.solver_status.outcome == KM_STALLED) /* a climb must not end in rounding */
+        candidate->summary.solver_status.outcome == KM_STALLED) /* a fit that rounding stalled must not win a climb */
         done->score = NAN;
     if (candidate->folds_done < cv->folds)
         return;
@@ -94,7 +94,8 @@ static km_status add_point(km_search_state *search, const double *values, const 
     return km_candidate_allocate(search->arena, cv, &added->candidate);
 }
 
-/* Takes the points from `first` to `last_fold`, but for those that are behind `bar` so far. */
+/* Cross-validates the candidates from `first` on, up to `last_fold`. Those whose merit so far is below `bar` are
+ * skipped. */
 static km_status advance(km_search_state *search, size_t first, size_t last_fold, double bar)
 {
     KM_SCRATCH(scratch);
@@ -174,7 +175,8 @@ static km_status propose_neighbours(km_search_state *search, const point *centre
     return KM_OK;
 }
 
-/* On a large sample, newcomers do two fifths of the folds, and only those that then lead the best do the rest. */
+/* On a large sample, new candidates do two fifths of the folds. Only their leader does the rest, and only if it matches
+ * the best candidate on those folds. */
 static km_status race(km_search_state *search, size_t first)
 {
     enum { LARGE = 2500 };
@@ -212,7 +214,7 @@ static km_status climb(km_search_state *search, size_t most_moves)
     return KM_OK;
 }
 
-/* A share of the rows, and of each class, of which a rare one keeps a few. A larger share holds a smaller. */
+/* A stratified sample, in which a rare class keeps at least a few rows. A larger sample contains every smaller one. */
 static km_status take_sample(km_arena *arena, const km_task *all, double share, km_task *sample)
 {
     enum { FEWEST = 10 };

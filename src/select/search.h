@@ -1,4 +1,5 @@
-/* Chooses parameters by cross-validation: every point of a grid, or a climb on ever larger samples of the rows. */
+/* Chooses parameters by cross-validation: every point of a grid, or hill climbing on ever larger samples of the
+ * rows. */
 #ifndef KM_SELECT_SEARCH_H
 #define KM_SELECT_SEARCH_H
 

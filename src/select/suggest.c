@@ -1,6 +1,6 @@
-/* The first places fill the cube evenly. Each later one maximises the expected improvement under a tuned Gaussian
- * process. A place that has no result yet is believed to give the process's mean, which steers the next away from it.
- */
+/* The first trials are a low-discrepancy sequence in the cube. Each later one maximises the expected improvement under
+ * a tuned Gaussian process. A trial that has no result yet is given the process's mean (the kriging believer), which
+ * steers the next away from it. */
 #include "select/suggest.h"
 
 #include "base/random.h"
@@ -29,8 +29,8 @@ typedef struct {
     double least;
 } posterior;
 
-/* Steps by the powers of 1/r, where r^(d+1) = r + 1: the golden ratio's sequence in d dimensions, from a seeded start.
- */
+/* Steps by the powers of 1/r, where r^(d+1) = r + 1: the golden ratio's sequence in d dimensions, from a seeded
+ * start. */
 static void fill_evenly(uint64_t seed, size_t nth, size_t dimension, double *place)
 {
     km_random random = km_random_start(seed, 0);
@@ -41,8 +41,8 @@ static void fill_evenly(uint64_t seed, size_t nth, size_t dimension, double *pla
         place[k] = fmod(km_random_unit(&random) + (double)nth * pow(root, -((double)k + 1)), 1);
 }
 
-/* Whether a place is worth a trial of its own: it is none that was tried, to within rounding, and is well apart from
- * those whose results are awaited, if `pending` marks any. Both distances shrink so as to leave half the cube free. */
+/* Whether a point is worth a trial: it differs from every earlier one, and is well apart from any that `pending` marks
+ * as awaiting a result. Both distances shrink so as to leave half the cube free. */
 static bool is_fresh(const km_matrix *places, const bool *pending, const double *place)
 {
     const size_t d = places->columns;
@@ -122,7 +122,7 @@ static km_status condition(km_arena *arena, surrogate *model, posterior *belief)
     return km_posterior_start(arena, &belief->fitted.expansion, task.gram, &belief->spread);
 }
 
-/* Believes in the places that have no value yet, and then chooses one more. */
+/* Imputes the mean at the trials that have no value yet, and then chooses one more. */
 static km_status add_place(surrogate *model, km_matrix *places)
 {
     KM_SCRATCH(scratch);
@@ -160,7 +160,7 @@ static km_status tune(km_arena *arena, surrogate *model)
     KM_TRY(
         km_instantiate_kernel(arena, &model->parametrised, KM_DOUBLE, &instance)); /* which finds the hyperparameters */
     double noise = 1e-3;
-    model->parameters.noise = NAN; /* one that is set would be held */
+    model->parameters.noise = NAN; /* so that it is tuned too */
     KM_TRY(spread > 0 ? km_gp_tune(&model->task, &model->parametrised, &noise) : KM_OK);
     model->parameters.noise = noise;
     return KM_OK;
@@ -171,19 +171,22 @@ km_status km_suggest_places(km_context *ctx, const km_fit_parameters *parameters
 {
     KM_SCRATCH(scratch);
     const size_t d = places->columns, total = places->rows + wanted;
-    surrogate model = {*parameters,
-                       {.features = d},
-                       {places->rows, *places, .whence = "", .origins = km_iota(&scratch, total)},
-                       {.columns = 1, .values = km_alloc(&scratch, total, sizeof(double))},
-                       {&scratch, .everything = true},
+    surrogate model = {.parameters = *parameters,
+                       .schema = {.features = d},
+                       .points = {places->rows, *places, .whence = "", .origins = km_iota(&scratch, total)},
+                       .targets = {.columns = 1, .values = km_alloc(&scratch, total, sizeof(double))},
+                       .hyperparameters = {&scratch, .everything = true},
                        .rows = km_alloc(&scratch, total, sizeof(uint32_t)),
-                       km_alloc(&scratch, total, sizeof(bool))};
+                       .pending = km_alloc(&scratch, total, sizeof(bool))};
     KM_TRY(km_arena_check(ctx, &scratch));
-    model.parametrised = (km_parametrised_kernel){
-        ctx, "1*matern(2.5, ard)", {NAN, NAN, NAN, &model.hyperparameters}, &model.schema, &model.points};
-    model.task = (km_task){ctx,
-                           &model.parameters,
-                           &model.schema,
+    model.parametrised = (km_parametrised_kernel){.ctx = ctx,
+                                                  .source = "1*matern(2.5, ard)",
+                                                  .overrides = {NAN, NAN, NAN, &model.hyperparameters},
+                                                  .schema = &model.schema,
+                                                  .points = &model.points};
+    model.task = (km_task){.ctx = ctx,
+                           .parameters = &model.parameters,
+                           .schema = &model.schema,
                            .targets = &model.targets,
                            .rows = model.rows,
                            .budget = ctx->memory,
@@ -201,7 +204,7 @@ km_status km_suggest_places(km_context *ctx, const km_fit_parameters *parameters
         if (starting) {
             double *place = places->values + places->rows * d;
             fill_evenly(parameters->seed, nth, d, place);
-            places->rows += is_fresh(places, NULL, place); /* it is not, if a row was deleted */
+            places->rows += is_fresh(places, NULL, place); /* it may repeat a trial, if the user deleted a row */
         } else {
             KM_TRY(add_place(&model, places));
         }

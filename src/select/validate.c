@@ -12,7 +12,9 @@
 km_status km_candidate_allocate(km_arena *arena, const km_cv_run *cv, km_candidate *candidate)
 {
     const size_t points = km_gram_points(cv->task.gram, KM_LEFT)->count;
-    *candidate = (km_candidate){candidate->parameters, candidate->hyperparameters, candidate->number,
+    *candidate = (km_candidate){.parameters = candidate->parameters,
+                                .hyperparameters = candidate->hyperparameters,
+                                .number = candidate->number,
                                 .classes = km_alloc(arena, points, sizeof(uint32_t)),
                                 .values = km_alloc(arena, points, km_value_width(cv) * sizeof(double))};
     return km_arena_check(cv->task.ctx, arena);
@@ -80,7 +82,7 @@ typedef struct {
     size_t first_job; /* its folds are dealt out among the ranks from this number on */
 } kernel_group;
 
-/* Fits run side by side, so each keeps its own error until the scope ends. */
+/* Fits run concurrently and share the context's error, so each copies its own message until the scope ends. */
 #define CAPTURE_FAILURE(name, its_fold)                                                                                \
     km_failure name __attribute__((cleanup(stop_capturing))) = {.fold = (its_fold)};                                   \
     km_current_job()->failure = (name).message

@@ -41,7 +41,7 @@ typedef struct km_cv_run {
     size_t folds;
     const uint32_t *fold_of; /* by point */
     km_criterion metric;
-    /* Told of each candidate that reaches the last fold asked for, one call at a time; may be NULL. */
+    /* Called for each candidate that reaches the last fold asked for, one call at a time; may be NULL. */
     void (*finished)(struct km_cv_run *cv, km_candidate *candidate);
     km_failure failure;
     char stage[KM_STAGE_SIZE]; /* for progress, under the context's lock */
@@ -58,12 +58,13 @@ static inline size_t km_value_width(const km_cv_run *cv)
 
 /* Gives a candidate whose parameters and hyperparameters are set its room for predictions. */
 km_status km_candidate_allocate(km_arena *arena, const km_cv_run *cv, km_candidate *candidate);
-/* Takes candidates that have all done as many folds up to `last_fold`, unless the CV run stops. Sorts the list. */
+/* Runs the folds up to `last_fold`, unless the CV run stops. Every candidate must have done the same number so far.
+ * Sorts the list. */
 km_status km_validate(km_cv_run *cv, km_candidate **candidates, size_t count, size_t last_fold);
 /* Scores the rows of the folds before `last_fold`. Marks the arena if memory runs out. */
 km_score km_candidate_score(km_arena *arena, const km_cv_run *cv, const km_candidate *candidate, size_t last_fold);
 
-/* pooling.c: gives every rank what each found in these folds, and then tells of the candidates that have finished. */
+/* pooling.c: gives every rank what each found in these folds, and then calls `finished`. */
 km_status km_pool_results(km_cv_run *cv, km_candidate **candidates, size_t count, size_t first_fold, size_t last_fold);
 
 /* leave_one_out.c: for krr and gp with a fold for each row, every candidate's predictions from one decomposition. */

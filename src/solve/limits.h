@@ -19,7 +19,7 @@ typedef struct {
     size_t steps;
 } km_solver_status;
 
-/* KM_CONVERGED, for want of anything worse, while there are steps and time left. */
+/* The limit that has been reached, or KM_CONVERGED if none has. */
 static inline km_outcome km_limit_reached(const km_limits *limits, double most_steps, size_t steps)
 {
     if ((double)steps >= most_steps)

@@ -83,9 +83,9 @@ static km_status prepare_left(km_context *ctx, km_arena *arena, const km_program
                               km_precision least, km_computed *gram)
 {
     *gram = (km_computed){
-        ctx,
-        program,
-        km_alloc(arena, program->measure_count, sizeof(km_space)),
+        .ctx = ctx,
+        .program = program,
+        .spaces = km_alloc(arena, program->measure_count, sizeof(km_space)),
         .sides[KM_LEFT] = {points, .vectors = km_alloc(arena, program->measure_count, sizeof(km_vectors))},
         .loops = {km_simd_choose(KM_DOUBLE), km_simd_choose(KM_SINGLE)},
         .cost = 4 * (double)program->pair.count};

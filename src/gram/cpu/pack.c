@@ -4,6 +4,9 @@
 
 #include <string.h>
 
+enum { TRANSPOSE_RUN = 64 }; /* features transposed at a time, so that their part of the panel stays in cache */
+enum { NUMBERS_PER_JOB = 32768 };
+
 typedef struct {
     const km_panels *columns;
     const km_space *space;
@@ -25,11 +28,11 @@ static inline __attribute__((always_inline)) void fill_panel(const packing *job,
             for (size_t k = vectors->starts[ids[j]]; k < vectors->splits[ids[j]]; k++)
                 memcpy(panel + (vectors->indices[k] * width + j) * size, values + k * size, size);
     } else {
-        for (size_t first = 0; first < feature_count; first += 64)
+        for (size_t first = 0; first < feature_count; first += TRANSPOSE_RUN)
             for (size_t j = 0; j < width; j++) {
                 const char *row =
                     converted ? converted + j * feature_count * size : values + ids[j] * feature_count * size;
-                for (size_t k = first, last = km_min(first + 64, feature_count); k < last; k++)
+                for (size_t k = first, last = km_min(first + TRANSPOSE_RUN, feature_count); k < last; k++)
                     memcpy(panel + (k * width + j) * size, row + k * size, size);
             }
     }
@@ -105,8 +108,8 @@ static km_rare_features *allocate_lists(km_arena *arena, const packing *job)
     return rare;
 }
 
-/* Each strip looks up a list for each rare feature of a row, at the price of a cache miss. So strips are made wide,
- * but still several, for the threads to share, and with a tile that fits the L2 cache. */
+/* Each rare feature of a row costs one cache miss in each strip, so wide strips are quicker. But there must be enough
+ * strips for the threads to share, and a tile must fit the L2 cache. */
 static size_t wide_strip(size_t columns, size_t panel)
 {
     enum { NARROWEST = 384, WIDEST = 2048, FEWEST = 4 };
@@ -144,7 +147,8 @@ km_status km_pack(km_arena *arena, km_columns *prepared)
         packed->panels = km_alloc_raw(arena, padded / simd->panel, packed->panel_bytes);
         packed->rare = job.space->has_rare ? allocate_lists(arena, &job) : NULL;
         KM_TRY(km_arena_check(gram->ctx, arena));
-        KM_TRY(km_parallel(gram->ctx, padded, km_round_up(32768 / (job.space->feature_count + 2) + 1, columns->strip),
+        KM_TRY(km_parallel(gram->ctx, padded,
+                           km_round_up(NUMBERS_PER_JOB / (job.space->feature_count + 2) + 1, columns->strip),
                            pack_strips, &job));
     }
     return KM_OK;

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-/* Rows that meet a group of strips before the next rows do, so that both stay in cache. */
+/* Cache blocking: this many rows are multiplied by a whole group of strips before the next rows are. */
 enum { ROW_RUN = 256 };
 
 typedef struct {
@@ -25,8 +25,10 @@ typedef void tile_user(const product *job, const km_tiler *tile, size_t row, siz
 /* A group is enough work to be worth handing to a thread, and wide enough to reuse expensive rows from cache. */
 static size_t group_size(const km_panels *columns, size_t rows)
 {
-    const double worthwhile = 1e6, wanted = worthwhile / ((double)km_max(rows, 1) * (columns->gram->cost + 8));
-    const size_t reuse = columns->gram->cost > 64 && columns->padded > 32 * columns->strip ? 4 : 1;
+    enum { LEAST_WORK = 1000000, ENTRY_OVERHEAD = 8, EXPENSIVE = 64 }; /* in multiply-adds */
+    enum { MANY_STRIPS = 32, REUSE = 4 };
+    const double wanted = LEAST_WORK / ((double)km_max(rows, 1) * (columns->gram->cost + ENTRY_OVERHEAD));
+    const size_t reuse = columns->gram->cost > EXPENSIVE && columns->padded > MANY_STRIPS * columns->strip ? REUSE : 1;
     return km_round_up(km_max((size_t)wanted + 1, reuse * columns->simd->panel), columns->strip);
 }
 
@@ -83,7 +85,7 @@ static km_status fill_cells(void *argument, size_t first, size_t last, size_t wo
 
 static km_status block(const km_columns *columns, const uint32_t *rows, size_t count, void *const *out)
 {
-    return run_batches((product){columns->state, .out = out}, rows, count, true, fill_cells);
+    return run_batches((product){.columns = columns->state, .out = out}, rows, count, true, fill_cells);
 }
 
 static void sum_tile(const product *job, const km_tiler *tile, size_t row, size_t count, double *sums)
@@ -128,7 +130,7 @@ static km_status sum_group(void *argument, size_t first, size_t last, size_t wor
 static km_status dense_product(const km_columns *columns, const uint32_t *rows, const double *weights, size_t count,
                                double *sums)
 {
-    product job = {columns->state, .weights = weights, .outputs = 1};
+    product job = {.columns = columns->state, .weights = weights, .outputs = 1};
     job.sums = sums;
     return run_batches(job, rows, count, false, sum_group);
 }
@@ -160,7 +162,7 @@ static km_status scatter_group(void *argument, size_t first, size_t last, size_t
 static km_status sparse_product(const km_columns *columns, const uint32_t *rows, const km_weights *weights,
                                 size_t count, size_t outputs, double *sums)
 {
-    product job = {columns->state, .sparse_weights = weights, .outputs = outputs};
+    product job = {.columns = columns->state, .sparse_weights = weights, .outputs = outputs};
     job.sums = sums;
     return run_batches(job, rows, count, false, scatter_group);
 }
@@ -177,9 +179,14 @@ static km_status two_sided_product(const km_columns *prepared, km_two_sided tile
     KM_TRY(km_load_rows(&scratch, columns, tile.rows, tile.count, &batch));
     for (size_t j = 0; j < columns->count; j++)
         weights[j] = (float)tile.column_weights[j];
-    columns->simd->gaussian_both(&batch.operands->left,
-                                 &(km_mirrored){batch.operands->rows, tile.count, columns->packed->panels,
-                                                columns->padded, tile.row_weights, weights, tile.row_sums, sums});
+    columns->simd->gaussian_both(&batch.operands->left, &(km_mirrored){.rows = batch.operands->rows,
+                                                                       .count = tile.count,
+                                                                       .panels = columns->packed->panels,
+                                                                       .width = columns->padded,
+                                                                       .row_weights = tile.row_weights,
+                                                                       .column_weights = weights,
+                                                                       .row_sums = tile.row_sums,
+                                                                       .column_sums = sums});
     for (size_t j = 0; j < columns->count; j++)
         tile.column_sums[j] += sums[j];
     return KM_OK;

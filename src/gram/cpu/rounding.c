@@ -1,11 +1,15 @@
 /* A running error analysis over intervals: one pass of the kernel's instructions for each right point, with the left
- * point ranging over all. A sum of n terms is charged sqrt(n) roundings, as they fall either way. */
+ * point ranging over all. A sum of n terms is charged sqrt(n) roundings, since their signs are random. */
 #include "gram/cpu/rounding.h"
 
 #include <float.h>
 #include <math.h>
 
 #define UNIT (0.5 * (double)FLT_EPSILON)
+
+static const double largest_value = 1e30;       /* safely within the range of a float */
+static const double underflow_error = 1e-36;    /* charged to every operation */
+static const double most_relative_error = 0.05; /* of a column, past which single precision is not offered */
 
 typedef struct {
     double low, high, error;
@@ -83,7 +87,7 @@ static estimate of_measure(const km_space *space, const km_vectors *right, size_
     /* The entry is tiny unless the left point is near, and then their norms are alike. Differences lose only what the
      * rounding of the coordinates did. */
     const double lost = space->by_differences ? 2 * UNIT * sqrt(2 * norm) : 2 * slack * norm;
-    return (estimate){0, 1, widest < 1e30 ? 4 * UNIT + slack + lost : (double)INFINITY};
+    return (estimate){0, 1, widest < largest_value ? 4 * UNIT + slack + lost : (double)INFINITY};
 }
 
 static estimate of_column(const km_computed *gram, size_t j, const double *widest, estimate *slots)
@@ -97,8 +101,8 @@ static estimate of_column(const km_computed *gram, size_t j, const double *wides
         else
             result = step->action == KM_DO_MAP ? propagate(step, slots[step->a], slots[step->b])
                                                : (estimate){step->offset, step->offset, 0};
-        /* The last term stands for underflow. */
-        result.error += magnitude(result) < 1e30 ? 2 * UNIT * magnitude(result) + 1e-36 : (double)INFINITY;
+        result.error +=
+            magnitude(result) < largest_value ? 2 * UNIT * magnitude(result) + underflow_error : (double)INFINITY;
         slots[step->slot] = result;
     }
     return result;
@@ -120,7 +124,7 @@ km_status km_estimate_errors(km_arena *arena, km_computed *gram)
     bool useful = true;
     for (size_t j = 0; j < count && useful; j++) {
         const estimate entry = of_column(gram, j, widest, slots);
-        useful = entry.error < 0.05 * magnitude(entry);
+        useful = entry.error < most_relative_error * magnitude(entry);
         errors[j] = useful ? (float)entry.error : 0;
     }
     gram->errors = useful ? errors : NULL;

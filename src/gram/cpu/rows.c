@@ -64,8 +64,11 @@ km_status km_load_rows(km_arena *arena, const km_panels *columns, const uint32_t
                                 rows};
         if (!needs_converting(columns, m))
             continue;
-        conversion job = {columns, m, rows, km_alloc_raw(arena, count, space->feature_count * km_real_size(precision)),
-                          km_alloc_raw(arena, count, km_real_size(precision))};
+        conversion job = {.columns = columns,
+                          .measure = m,
+                          .rows = rows,
+                          .values = km_alloc_raw(arena, count, space->feature_count * km_real_size(precision)),
+                          .norms = km_alloc_raw(arena, count, km_real_size(precision))};
         operand->left.values = job.values;
         operand->left.norms = job.norms;
         operand->rows = km_iota(arena, count);

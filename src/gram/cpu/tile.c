@@ -12,7 +12,8 @@ typedef struct {
 km_status km_tiler_start(km_arena *arena, const km_panels *columns, km_tiler *tiler)
 {
     const size_t rows = columns->strip > columns->simd->panel ? 16 : 64;
-    *tiler = (km_tiler){columns, .most_rows = rows, .slot_bytes = rows * columns->strip * columns->simd->size};
+    *tiler =
+        (km_tiler){.columns = columns, .most_rows = rows, .slot_bytes = rows * columns->strip * columns->simd->size};
     tiler->slots = km_alloc_raw(arena, columns->gram->program->pair.slots, tiler->slot_bytes);
     const km_computed *gram = columns->gram;
     tiler->buffers = km_alloc(arena, gram->program->measure_count, KM_SIDES * sizeof *tiler->buffers);
@@ -87,7 +88,7 @@ static void measure_vectors(tile t, size_t m, km_left left, const uint32_t *rows
         simd->decay(gamma, t.out, t.count * width);
 }
 
-/* This and the points' per-point terms are in double precision only. */
+/* Pairwise kernels, like per-point terms, are computed only in double precision. */
 static km_status measure_pairs(tile t, const km_node *kernel)
 {
     const km_panels *columns = t.tiler->columns;

@@ -64,6 +64,7 @@ static km_status gather_rows(void *argument, size_t first, size_t last, size_t w
 
 static km_status load(km_working_block *block)
 {
+    enum { ROWS_PER_JOB = 32 };
     KM_SCRATCH(scratch);
     const km_gram *gram = block->gram;
     /* An odd number of vectors from row to row spreads the rows over the cache's sets. */
@@ -76,7 +77,7 @@ static km_status load(km_working_block *block)
     for (size_t k = 0; k < block->size; k++)
         block->rows[k] = block->entries + k * stride;
     if (block->cache && km_worth_storing(gram, block->precision, KM_READ_SCATTERED, block->size))
-        KM_TRY(km_parallel(gram->ctx, block->size, 32, gather_rows, block));
+        KM_TRY(km_parallel(gram->ctx, block->size, ROWS_PER_JOB, gather_rows, block));
     for (size_t k = 0; k < block->size; k++) {
         missing_ids[missing] = block->ids[k];
         missing_rows[missing] = block->rows[k];

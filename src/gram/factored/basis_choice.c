@@ -95,11 +95,11 @@ static km_status draw_frequencies(km_arena *arena, const km_gram *gram, const km
     km_program *program = km_alloc(arena, 1, sizeof *program);
     double *frequency = km_alloc(arena, width, sizeof *frequency);
     km_points *points = &basis->points;
-    *points = (km_points){count,
-                          km_matrix_sparse(arena, count, width, count * width),
-                          schema->objects,
-                          km_alloc(arena, schema->objects, sizeof(km_sequences)),
-                          " of the frequencies",
+    *points = (km_points){.count = count,
+                          .numbers = km_matrix_sparse(arena, count, width, count * width),
+                          .object_count = schema->objects,
+                          .objects = km_alloc(arena, schema->objects, sizeof(km_sequences)),
+                          .whence = " of the frequencies",
                           .origins = km_iota(arena, count)};
     for (size_t c = 0; c < schema->objects && !arena->failed; c++) /* text columns that the kernel does not see */
         points->objects[c] = (km_sequences){km_alloc(arena, count + 1, sizeof(size_t)), km_iota(arena, 0)};
@@ -116,7 +116,7 @@ static km_status draw_frequencies(km_arena *arena, const km_gram *gram, const km
     return km_compile_text(km_gram_context(gram), arena, KM_FOURIER_BASIS, schema, program);
 }
 
-/* The sample's diagonal and its other entries each stand for their own part of the whole n x n matrix. */
+/* Scales the sample's diagonal and off-diagonal errors separately, to those of the whole n x n matrix. */
 static km_status estimate_error(km_subset judges, double n, km_basis *basis)
 {
     KM_SCRATCH(scratch);
@@ -182,6 +182,6 @@ km_status km_basis_create(km_arena *arena, km_subset on, size_t population, cons
     *basis = (km_basis){.size = size, .scale = 1};
     KM_TRY(wanted.nystrom != KM_UNSET ? choose_landmarks(arena, candidates, size, seed, basis)
                                       : draw_frequencies(arena, on.gram, schema, seed, basis));
-    const size_t judges = km_min(JUDGES, drawn); /* where the rows allow, none was a candidate */
+    const size_t judges = km_min(JUDGES, drawn); /* not candidates, if there are enough rows */
     return estimate_error((km_subset){on.gram, rows + drawn - judges, judges, NULL}, (double)population, basis);
 }

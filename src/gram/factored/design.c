@@ -9,6 +9,7 @@
 #include <math.h>
 #include <string.h>
 
+enum { MOST_SUMS = 1 << 21 };              /* numbers in the sums of all the partitions, where that limits them */
 enum { BLOCK = 32, MOST_PARTITIONS = 32 }; /* a block of rows stays in the second-level cache between its two uses */
 
 km_status km_design_create(km_context *ctx, km_arena *arena, const km_basis *basis, const km_points *points,
@@ -17,7 +18,7 @@ km_status km_design_create(km_context *ctx, km_arena *arena, const km_basis *bas
 
     KM_SCRATCH(scratch);
     const size_t m = basis->size;
-    *design = (km_design){ctx, basis, .spool = spool, targets};
+    *design = (km_design){.ctx = ctx, .basis = basis, .spool = spool, .targets = targets};
     KM_TRY(km_basis_meet(ctx, arena, basis, points, KM_SINGLE, &design->values));
     const km_gram *gram = design->values.gram;
     const bool expensive = km_worth_storing(gram, KM_DOUBLE, KM_READ_ROWS, points->count) || !basis->upper;
@@ -151,13 +152,13 @@ static km_status sweep_partition(void *argument, size_t partition, size_t last, 
     KM_SCRATCH(scratch);
     const sweeping *job = argument;
     const size_t blocks = km_pieces(job->batch.count, BLOCK), width = job->sweep.width;
-    const workspace work = {km_gram_errors(job->values->gram) && !job->on.design->stored ? job->sweep.precision
-                                                                                         : KM_DOUBLE,
-                            km_alloc_raw(&scratch, BLOCK, job->on.design->basis->size * sizeof(double)),
-                            km_alloc(&scratch, BLOCK, width * sizeof(double)),
-                            km_alloc(&scratch, job->size, sizeof(double)),
-                            km_alloc(&scratch, BLOCK, width * sizeof(double)),
-                            job->sums + partition * job->size};
+    const workspace work = {
+        .precision = km_gram_errors(job->values->gram) && !job->on.design->stored ? job->sweep.precision : KM_DOUBLE,
+        .block = km_alloc_raw(&scratch, BLOCK, job->on.design->basis->size * sizeof(double)),
+        .by_row = km_alloc(&scratch, BLOCK, width * sizeof(double)),
+        .by_feature = km_alloc(&scratch, job->size, sizeof(double)),
+        .values = km_alloc(&scratch, BLOCK, width * sizeof(double)),
+        .sums = job->sums + partition * job->size};
     (void)worker;
     KM_TRY(km_arena_check(job->on.design->ctx, &scratch));
     for (size_t first = partition * blocks / job->partitions * BLOCK; first < last * blocks / job->partitions * BLOCK;
@@ -187,12 +188,17 @@ km_status km_design_sweep(km_design_rows on, km_sweep sweep)
     const km_design *design = on.design;
     KM_BLAS_THREADS(design->ctx);
     const size_t size = (design->basis->size + 1) * sweep.width;
-    const size_t partitions = km_min(km_min(km_max((1 << 21) / km_max(size, 1), 2), MOST_PARTITIONS),
+    const size_t partitions = km_min(km_min(km_max(MOST_SUMS / km_max(size, 1), 2), MOST_PARTITIONS),
                                      km_pieces(on.count + 1, 8 * (size_t)BLOCK));
     double *coefs = sweep.in ? km_clone(&scratch, sweep.in, size, sizeof *coefs) : NULL;
     float *narrow = km_alloc(&scratch, size, sizeof *narrow);
-    sweeping job = {
-        on, sweep, coefs, narrow, partitions, size, .sums = km_alloc(&scratch, partitions, size * sizeof(double))};
+    sweeping job = {.on = on,
+                    .sweep = sweep,
+                    .coefs = coefs,
+                    .narrow_coefs = narrow,
+                    .partitions = partitions,
+                    .size = size,
+                    .sums = km_alloc(&scratch, partitions, size * sizeof(double))};
     KM_TRY(km_arena_check(design->ctx, &scratch));
     if (coefs)
         km_basis_to_coefficients(design->basis, coefs, sweep.width);
@@ -256,7 +262,7 @@ km_status km_design_gather(km_design_rows on, const double *in, size_t width, do
 
 enum { SYRK_BLOCK = 768 };
 
-/* Rows of b(x), each with a 1 and times the root of its weight, wait here until they are enough for a fast product. */
+/* Rows of b(x), each with a 1 appended and scaled by the root of its weight, are buffered here for one large SYRK. */
 typedef struct {
     const km_basis *basis;
     km_row_rule *rule;
@@ -307,7 +313,10 @@ km_status km_design_syrk(km_design_rows on, km_row_rule *rule, const void *argum
     KM_SCRATCH(scratch);
     const km_basis *basis = on.design->basis;
     KM_BLAS_THREADS(on.design->ctx);
-    syrk_job job = {basis, rule, argument, sign,
+    syrk_job job = {.basis = basis,
+                    .rule = rule,
+                    .argument = argument,
+                    .sign = sign,
                     .block = km_alloc_raw(&scratch, km_min(SYRK_BLOCK, on.count), (basis->size + 1) * sizeof(double))};
     KM_TRY(km_arena_check(on.design->ctx, &scratch));
     job.upper = upper;

@@ -115,13 +115,17 @@ static km_status product(const km_columns *columns, const uint32_t *rows, const 
     return finish(&job, columns->ids, columns->count, sums, 1);
 }
 
-/* With many outputs for few rows, the entries of K are the shorter way. */
+/* With many outputs for few rows, computing the entries of K is cheaper than forming F'V. */
 static km_status sparse_product(const km_columns *columns, const uint32_t *rows, const km_weights *weights,
                                 size_t count, size_t outputs, double *sums)
 {
-    enum { SPEED_OF_TILES = 8 }; /* beside plain dot products */
+    enum { SPEED_OF_TILES = 8 }; /* relative to plain dot products */
     KM_SCRATCH(scratch);
-    const km_matrix by_rows = {count, outputs, weights->values, weights->starts, .indices = weights->outputs};
+    const km_matrix by_rows = {.rows = count,
+                               .columns = outputs,
+                               .values = weights->values,
+                               .starts = weights->starts,
+                               .indices = weights->outputs};
     weights_of_features job;
     if (SPEED_OF_TILES * outputs > km_min(count, columns->count) ||
         outputs * columns->gram->points[KM_LEFT]->numbers.columns > MOST_WEIGHTS)

@@ -11,6 +11,9 @@
 
 enum { BATCH = 256 };
 
+static const double least_pivot = 1e-4;        /* relative to the largest of its block */
+static const double diagonal_rounding = 1e-13; /* relative to the largest entry */
+
 typedef struct {
     km_subset on;
     km_low_rank *low;
@@ -22,7 +25,7 @@ typedef struct {
     uint32_t pivots[BATCH];
 } elimination;
 
-/* One from each of `wanted` equal shares of what is left, less repeats. */
+/* Draws up to `wanted` distinct pivots, by stratified sampling of the residual diagonal. */
 static void draw_pivots(elimination *run, size_t wanted, km_random *random)
 {
     double total = 0, sum = 0;
@@ -67,7 +70,7 @@ static km_status remaining_rows(const elimination *run)
     return KM_OK;
 }
 
-/* Of pivots that nearly repeat one another, takes the largest only. */
+/* Pivoted Cholesky on the drawn block, which keeps only one of any nearly dependent pivots. */
 static km_status eliminate(const elimination *run)
 {
     km_low_rank *low = run->low;
@@ -78,7 +81,7 @@ static km_status eliminate(const elimination *run)
     for (size_t k = 0; k < b * b; k++)
         largest = fmax(largest, corner[k]);
     LAPACKE_dpstrf_work(LAPACK_COL_MAJOR, 'U', (lapack_int)b, corner, (lapack_int)b, order, &rank,
-                        fmax(run->floor, 1e-4 * largest), work);
+                        fmax(run->floor, least_pivot * largest), work);
     for (size_t k = 0; k < (size_t)rank; k++) {
         memcpy(fresh + k * n, run->block + (size_t)(order[k] - 1) * n, n * sizeof *fresh);
         low->pivots[low->rank++] = run->pivots[order[k] - 1];
@@ -103,15 +106,17 @@ km_status km_low_rank_create(km_arena *arena, km_subset on, km_rank_rule rule, u
     const size_t most_rank = rule.most;
     *low = (km_low_rank){0, own, km_alloc_raw(arena, most_rank, own.count * sizeof(double)),
                          .pivots = km_alloc(arena, most_rank, sizeof(uint32_t))};
-    elimination run = {on, low, .left = km_alloc(&scratch, on.count, sizeof(double)),
+    elimination run = {.on = on,
+                       .low = low,
+                       .left = km_alloc(&scratch, on.count, sizeof(double)),
                        .block = km_alloc_raw(&scratch, km_min(BATCH, most_rank), own.count * sizeof(double)),
-                       km_alloc_raw(&scratch, km_max(most_rank, BATCH), BATCH * sizeof(double))};
+                       .known = km_alloc_raw(&scratch, km_max(most_rank, BATCH), BATCH * sizeof(double))};
     KM_TRY(km_arena_check(ctx, arena));
     KM_TRY(km_columns_prepare(&scratch, on.gram, KM_DOUBLE, on.rows + own.first, own.count, &run.columns));
     double whole = 0;
     for (size_t i = 0; i < on.count; i++) {
         whole += fabs(run.left[i] = km_gram_diagonal(on.gram, KM_LEFT)[on.rows[i]]);
-        run.floor = fmax(run.floor, 1e-13 * run.left[i]);
+        run.floor = fmax(run.floor, diagonal_rounding * run.left[i]);
     }
     double missed = whole;
     for (size_t before = SIZE_MAX;
@@ -126,8 +131,8 @@ km_status km_low_rank_create(km_arena *arena, km_subset on, km_rank_rule rule, u
     return KM_OK;
 }
 
-/* A factor in single precision is read in half the time. Sums stay in double, since a preconditioner's nearly cancel.
- */
+/* A factor in single precision is read in half the time. Sums stay in double, since a preconditioner's nearly
+ * cancel. */
 typedef struct {
     const km_low_rank *low;
     const double *in;

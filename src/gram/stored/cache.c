@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
+enum { ENTRIES_PER_JOB = 200000 };
 enum { BATCH = 2048 }; /* rows that are fetched at once */
 
 struct km_group {
@@ -15,7 +16,7 @@ struct km_group {
     const km_simd *simd;
     size_t padded; /* the length of a kept row: whole panels, with zeros at the end */
     _Atomic(const void *) *rows;
-    km_arena *arena; /* and `budget`: under the context's lock */
+    km_arena *arena; /* the context's lock guards this and `budget` */
     size_t budget;
 };
 
@@ -34,7 +35,11 @@ km_status km_group_create(km_arena *arena, const km_gram *gram, km_precision pre
 km_status km_cache_start(km_arena *arena, km_group *first, km_group *second, size_t budget, km_cache *cache)
 {
     const size_t count = first->columns->count + (second ? second->columns->count : 0);
-    *cache = (km_cache){first->columns->precision, second ? 2 : 1, count, {first, second}, .budget = budget};
+    *cache = (km_cache){.precision = first->columns->precision,
+                        .group_count = second ? 2 : 1,
+                        .count = count,
+                        .groups = {first, second},
+                        .budget = budget};
     for (size_t g = 0; g < cache->group_count; g++)
         cache->pieces[g] = km_alloc(arena, count, sizeof(void *));
     return km_arena_check(first->ctx, arena);
@@ -60,7 +65,7 @@ static size_t group_of(const km_cache *cache, size_t point)
     return point >= cache->groups[0]->columns->count;
 }
 
-/* NULL if the group's budget does not stretch to them. */
+/* Memory for shared rows; NULL if the group's budget is too small. */
 static char *reserve_shared(km_group *group, size_t rows)
 {
     km_context *ctx = group->ctx;
@@ -74,7 +79,7 @@ static char *reserve_shared(km_group *group, size_t rows)
     return room;
 }
 
-/* Makes sure of the points' rows against one group. */
+/* Computes those of the points' rows against one group that are not cached. */
 static km_status fetch(km_cache *cache, size_t g, const uint32_t *points, size_t count)
 {
     km_group *group = cache->groups[g];
@@ -136,7 +141,7 @@ static km_status combine(void *argument, size_t first, size_t last, size_t worke
     return KM_OK;
 }
 
-/* When it is full the cache starts afresh: the rows that matter soon come back. */
+/* A full cache is emptied, with no eviction order: the rows still in use are soon computed again. */
 static void make_room(km_cache *cache, size_t bytes)
 {
     if (cache->stored + bytes <= cache->budget)
@@ -159,9 +164,10 @@ km_status km_cache_apply(km_cache *cache, const uint32_t *points, const double *
             KM_TRY(fetch(cache, g, points + first, batch));
             for (size_t r = 0; r < batch; r++)
                 rows[r] = cache->pieces[g][points[first + r]];
-            combination job = {group, rows, weights + first, batch, NULL};
+            combination job = {.group = group, .rows = rows, .weights = weights + first, .count = batch, .sums = NULL};
             job.sums = sums + start_of(cache, g);
-            KM_TRY(km_parallel(group->ctx, group->padded, km_round_up(200000 / batch, STRETCH), combine, &job));
+            KM_TRY(
+                km_parallel(group->ctx, group->padded, km_round_up(ENTRIES_PER_JOB / batch, STRETCH), combine, &job));
         }
     }
     return KM_OK;

@@ -14,7 +14,7 @@ typedef struct {
     const char *entries;
 } stored_matrix;
 
-/* The columns' state is their places. */
+/* The columns' state is their positions in the stored matrix. */
 static km_status prepare(km_arena *arena, km_columns *columns)
 {
     const stored_matrix *matrix = columns->gram->state;
@@ -67,10 +67,10 @@ static km_status gather_rows(void *argument, size_t first, size_t last, size_t w
 static km_status block(const km_columns *columns, const uint32_t *rows, size_t count, void *const *out)
 {
     return km_parallel(columns->gram->ctx, count, ENTRIES_PER_JOB / (columns->count + 1), gather_rows,
-                       &(request){columns, rows, count, .out = out});
+                       &(request){.columns = columns, .rows = rows, .count = count, .out = out});
 }
 
-/* Gathers tiles of the columns [first, last), which then meet the same loops as computed ones do. */
+/* Gathers tiles of the columns [first, last), and sums them with the same loops as computed tiles. */
 static km_status sum_columns(void *argument, size_t first, size_t last, size_t worker)
 {
     KM_SCRATCH(scratch);
@@ -110,13 +110,16 @@ static km_status sum_all_columns(request job, double *sums)
 static km_status product(const km_columns *columns, const uint32_t *rows, const double *weights, size_t count,
                          double *sums)
 {
-    return sum_all_columns((request){columns, rows, count, .weights = weights, .outputs = 1}, sums);
+    return sum_all_columns(
+        (request){.columns = columns, .rows = rows, .count = count, .weights = weights, .outputs = 1}, sums);
 }
 
 static km_status sparse_product(const km_columns *columns, const uint32_t *rows, const km_weights *weights,
                                 size_t count, size_t outputs, double *sums)
 {
-    return sum_all_columns((request){columns, rows, count, .sparse_weights = weights, .outputs = outputs}, sums);
+    return sum_all_columns(
+        (request){.columns = columns, .rows = rows, .count = count, .sparse_weights = weights, .outputs = outputs},
+        sums);
 }
 
 km_status km_gram_store(km_arena *arena, const km_gram **gram, km_precision least, km_reading reading,
@@ -133,7 +136,11 @@ km_status km_gram_store(km_arena *arena, const km_gram **gram, km_precision leas
         return KM_OK;
     char *entries = km_alloc_raw(arena, count, row_bytes);
     uint32_t *places = km_alloc(arena, inner->points[KM_LEFT]->count, sizeof *places);
-    const stored_matrix matrix = {precision, km_simd_choose(precision), count, places, entries};
+    const stored_matrix matrix = {.precision = precision,
+                                  .simd = km_simd_choose(precision),
+                                  .count = count,
+                                  .places = places,
+                                  .entries = entries};
     km_gram *stored = km_gram_wrap(arena, inner, &backend, km_clone(arena, &matrix, 1, sizeof matrix));
     const km_columns *columns = NULL;
     KM_TRY(km_arena_check(inner->ctx, arena));

@@ -21,6 +21,8 @@ static size_t block_size(const km_symmetric *matrix, size_t block)
     return km_min(SIDE, matrix->on.count - block * SIDE);
 }
 
+enum { MOST_SUMS = 1 << 21 }; /* numbers in the sums of all the partitions, where that limits them */
+
 /* Where the tile with block i's rows and block j's columns is kept, for i <= j; NULL if it is not. */
 static double *stored_tile(const km_symmetric *matrix, size_t i, size_t j)
 {
@@ -93,8 +95,7 @@ typedef struct product product;
 typedef km_status column_adder(const product *job, size_t j, double *spare, double *sums);
 
 /* A partition takes every `partitions`th of this rank's columns of tiles, and has sums of its own, so that their order
- * is fixed.
- */
+ * is fixed. */
 struct product {
     const km_symmetric *matrix;
     column_adder *add_column;
@@ -156,8 +157,8 @@ static km_status multiply(product job, double *out)
     KM_BLAS_THREADS(&(km_context){.threads = 1});
     const km_subset *on = &job.matrix->on;
     const size_t size = on->count * job.nrhs;
-    /* Sums for a partition cost little beside a column of tiles, but must not outgrow the points themselves by much. */
-    job.partitions = km_min(km_min(km_max(MOST_PARTITIONS / job.nrhs, km_max((1 << 21) / size, 2)), MOST_PARTITIONS),
+    /* Each partition has its own copy of the sums, so memory bounds their number. */
+    job.partitions = km_min(km_min(km_max(MOST_PARTITIONS / job.nrhs, km_max(MOST_SUMS / size, 2)), MOST_PARTITIONS),
                             job.matrix->tiling->blocks);
     job.sums = km_alloc(&scratch, job.partitions, size * sizeof(double));
     KM_TRY(km_arena_check(on->gram->ctx, &scratch));

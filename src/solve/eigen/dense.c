@@ -63,8 +63,8 @@ void km_symmetrise(double *matrix, size_t n)
                     matrix[i * n + j] = matrix[j * n + i] = matrix[i * n + j] / 2 + matrix[j * n + i] / 2;
 }
 
-/* Adds to the matrix only its change, -lambda v v' or twice that for each negative eigenvalue, so a sound one is kept
- * to the bit. */
+/* Adds -lambda v v', or twice that, for each negative eigenvalue, so a positive semi-definite matrix is left exactly as
+ * it is. */
 km_status km_repair_matrix(km_context *ctx, double *matrix, size_t n, km_repair how)
 {
     KM_SCRATCH(scratch);

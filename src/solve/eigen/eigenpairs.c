@@ -10,6 +10,8 @@
 #include <cblas.h>
 #include <string.h>
 
+enum { MOST_STEPS = 1000 }; /* by default */
+
 typedef struct {
     const km_symmetric_map *map;
     int n, block, room, size;
@@ -35,7 +37,8 @@ static double *row_of(const krylov *k, double *rows, int row)
     return rows + (size_t)row * (size_t)k->n;
 }
 
-/* Gram-Schmidt until a pass takes little off. A candidate that is all in the span gives way to a random one. */
+/* Gram-Schmidt, repeated until a pass keeps most of the norm. A candidate in the span of the basis is replaced by a
+ * random one. */
 static void append(krylov *k, const double *candidate)
 {
     double *vector = memcpy(row_of(k, k->basis, k->size), candidate, (size_t)k->n * sizeof *vector);
@@ -68,7 +71,7 @@ static km_status extend(krylov *k)
     return KM_OK;
 }
 
-/* out = the combinations of `rows` that give the `count` leading Ritz vectors, the very first last. */
+/* out = the combinations of `rows` that give the `count` leading Ritz vectors, in rising order of eigenvalue. */
 static void combine(const krylov *k, const double *rows, int count, double *out)
 {
     cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, count, k->n, k->size, 1,
@@ -133,19 +136,19 @@ km_status km_leading_eigenpairs(const km_symmetric_map *map, km_limits limits, k
     KM_BLAS_THREADS(ctx);
     const size_t n = map->size, dimensions = n - map->centred, block = km_min(block_for(pairs->count), dimensions);
     const size_t room = km_min(BLOCKS * block, dimensions), row = n * sizeof(double);
-    krylov k = {map,
-                (int)n,
-                (int)block,
-                (int)room,
-                0,
-                km_alloc_raw(&scratch, room, row),
-                km_alloc_raw(&scratch, room, row),
-                km_alloc(&scratch, block, row),
-                km_alloc_raw(&scratch, 2 * block, row),
-                km_alloc_raw(&scratch, 2 * block, row),
-                km_alloc_raw(&scratch, room, room * sizeof(double)),
-                km_alloc(&scratch, room, sizeof(double)),
-                km_random_start(0, 0)};
+    krylov k = {.map = map,
+                .n = (int)n,
+                .block = (int)block,
+                .room = (int)room,
+                .size = 0,
+                .basis = km_alloc_raw(&scratch, room, row),
+                .products = km_alloc_raw(&scratch, room, row),
+                .fresh = km_alloc(&scratch, block, row),
+                .in = km_alloc_raw(&scratch, 2 * block, row),
+                .out = km_alloc_raw(&scratch, 2 * block, row),
+                .projection = km_alloc_raw(&scratch, room, room * sizeof(double)),
+                .values = km_alloc(&scratch, room, sizeof(double)),
+                .random = km_random_start(0, 0)};
     KM_TRY(km_arena_check(ctx, &scratch));
     for (pairs->solver_status = (km_solver_status){KM_CONVERGED, 0}; pairs->solver_status.outcome == KM_CONVERGED;) {
         KM_TRY(extend(&k));
@@ -156,7 +159,7 @@ km_status km_leading_eigenpairs(const km_symmetric_map *map, km_limits limits, k
         KM_TRY(limits.stage ? km_progress(ctx, limits.stage, fmax(log(pairs->residual) / log(limits.tolerance), 0.01))
                             : KM_OK);
         pairs->solver_status.outcome =
-            km_limit_reached(&limits, isnan(limits.steps) ? 1000 : limits.steps, pairs->solver_status.steps);
+            km_limit_reached(&limits, isnan(limits.steps) ? MOST_STEPS : limits.steps, pairs->solver_status.steps);
         if (k.size == k.room)
             restart(&k);
     }

@@ -11,7 +11,7 @@ typedef struct {
     /* out = A in, where both hold `width` values in each of `size` rows. */
     km_status (*multiply)(const void *self, const double *in, size_t width, double *out);
     bool centred;    /* the matrix is H A H, where H takes the mean off */
-    double rounding; /* of a product, which centring does not shrink */
+    double rounding; /* the error of a product, which centring does not reduce */
 } km_symmetric_map;
 
 typedef struct {

@@ -1,5 +1,5 @@
-/* Lanczos's recurrence builds a tridiagonal matrix whose largest eigenvalue rises to the operator's. That one needs no
- * reorthogonalisation: the loss of orthogonality only repeats it. */
+/* Lanczos's recurrence builds a tridiagonal matrix whose largest eigenvalue rises to the operator's. No
+ * reorthogonalisation is needed: losing orthogonality only duplicates that eigenvalue. */
 #include "solve/eigen/lanczos.h"
 
 #include "base/random.h"

@@ -9,10 +9,13 @@
 #include <lapacke.h>
 #include <math.h>
 
+/* Rows computed at once. A taller band wastes more entries below the diagonal, but prepares its columns less often. */
+enum { SHORT_BAND = 192, TALL_BAND = 1536, TALL_FROM = 4096 };
+
 /* The pages of the other triangle are never touched. */
 static km_status fill_triangle(const km_linear_system *system, const km_factor *factor)
 {
-    const size_t n = system->on.count, band = n > 4096 ? 1536 : 192;
+    const size_t n = system->on.count, band = n > TALL_FROM ? TALL_BAND : SHORT_BAND;
     for (size_t first = 0; first < n; first += band) {
         KM_SCRATCH(scratch);
         const size_t last = km_min(first + band, n);

@@ -7,6 +7,11 @@
 #include <math.h>
 #include <string.h>
 
+enum { MOST_STEPS = 5000 }; /* by default */
+static const double single_reach =
+    1e-4; /* the most that one run in single precision can be trusted to shrink a residual by */
+static const double single_aim = 0.8; /* of the tolerance, which leaves room for the check in double */
+
 typedef struct {
     const km_equations *equations;
     km_limits limits;
@@ -52,18 +57,19 @@ static double relative_residual(const solver *s)
     return worst;
 }
 
-/* Steps until the recurrence is done, or in single precision until it must be checked. Leaves *residual as it says. */
+/* Steps until the recurrence's residual meets the tolerance, or in single precision until it must be checked in double.
+ * Leaves that residual in *residual. */
 static km_status run(solver *s, double *residual)
 {
     enum { LONGEST_ROUGH_RUN = 200 };
     const km_limits *limits = &s->limits;
     const bool single = s->precision == KM_SINGLE;
-    const double aim = single ? fmax(0.8 * limits->tolerance, 1e-4 * *residual) : limits->tolerance;
+    const double aim = single ? fmax(single_aim * limits->tolerance, single_reach * *residual) : limits->tolerance;
     for (size_t k = 0; *residual > aim && !(single && (s->cg.negative_curvature || k == LONGEST_ROUGH_RUN)); k++) {
         if (limits->stage)
             KM_TRY(km_progress(s->equations->ctx, limits->stage, fmax(log(*residual) / log(limits->tolerance), 0.01)));
         s->solver_status->outcome =
-            km_limit_reached(limits, isnan(limits->steps) ? 5000 : limits->steps, s->solver_status->steps);
+            km_limit_reached(limits, isnan(limits->steps) ? MOST_STEPS : limits->steps, s->solver_status->steps);
         if (s->solver_status->outcome != KM_CONVERGED)
             break;
         KM_TRY(step(s));
@@ -79,7 +85,8 @@ static void start_from_zero(solver *s)
     memcpy(s->cg.r, s->rhs, bytes);
 }
 
-/* After each run the true residual replaces the recurrence's. The directions stay if the two were close. */
+/* After each run the true residual replaces the recurrence's. The search directions restart unless the two were
+ * close. */
 static km_status iterate(solver *s, double *residual)
 {
     const km_equations *equations = s->equations;

@@ -24,7 +24,7 @@ km_precision km_iterative_precision(const km_linear_system *system)
 }
 
 /* A factor of rank r costs 2 n r^2 operations. If it misses a trace of t, about sqrt(t / ridge) / 3 steps follow, of
- * n^2 / 2 entries each. It grows until it has cost three fifths of those, and then their sum is least. */
+ * n^2 / 2 entries each. The total cost is least when the factor costs three fifths as much as those steps. */
 static km_rank_rule choose_rank(const km_linear_system *system, km_precision precision, size_t budget)
 {
     const size_t n = system->on.count;
@@ -127,9 +127,15 @@ km_status km_iterative_solve(const km_iterative *solver, const double *rhs, size
     const km_subset *on = &solver->matrix.on;
     KM_BLAS_THREADS(km_gram_context(on->gram));
     const solving job = {solver, nrhs, km_alloc(&scratch, solver->low.rank, nrhs * sizeof(double))};
-    const km_equations equations = {
-        km_gram_context(on->gram),           on->count, nrhs, rhs, &job, multiply, precondition, solver->precision,
-        .ridge_option = solver->ridge_option};
+    const km_equations equations = {.ctx = km_gram_context(on->gram),
+                                    .count = on->count,
+                                    .nrhs = nrhs,
+                                    .rhs = rhs,
+                                    .self = &job,
+                                    .multiply = multiply,
+                                    .precondition = precondition,
+                                    .precision = solver->precision,
+                                    .ridge_option = solver->ridge_option};
     KM_TRY(km_arena_check(km_gram_context(on->gram), &scratch));
     return km_conjugate_solve(&equations, limits, solution, solver_status, residual);
 }

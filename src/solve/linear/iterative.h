@@ -17,7 +17,7 @@ typedef struct {
     km_factor inner;        /* of I + E E' */
 } km_iterative;
 
-/* The least that the steps for this system can use. */
+/* The lowest precision that the steps for this system can use. */
 km_precision km_iterative_precision(const km_linear_system *system);
 /* D must be positive. The system's right-hand side is not used, but no later one may be wider. */
 km_status km_iterative_start(km_arena *arena, const km_linear_system *system, size_t budget, km_iterative *solver);

@@ -10,11 +10,11 @@
 km_status km_normal_start(km_arena *arena, const km_design *design, double lambda, bool has_bias, km_normal *normal)
 {
     const size_t size = design->basis->size + 1;
-    *normal = (km_normal){design,
-                          lambda,
-                          has_bias,
-                          km_alloc(arena, size, size * sizeof(double)),
-                          {design->ctx, size, km_alloc(arena, size, size * sizeof(double)), 0}};
+    *normal = (km_normal){.design = design,
+                          .lambda = lambda,
+                          .has_bias = has_bias,
+                          .sample = km_alloc(arena, size, size * sizeof(double)),
+                          .factor = {design->ctx, size, km_alloc(arena, size, size * sizeof(double)), 0}};
     return km_arena_check(design->ctx, arena);
 }
 
@@ -32,8 +32,8 @@ double km_sample_weight(size_t row, double units)
     return km_random_unit(&random) < units ? fmax(units, 1) : 0;
 }
 
-/* A free bias has no curvature of its own where no row has any. A trace of some changes the step, and not the optimum.
- */
+/* The bias is not penalised, so the Hessian is singular if no row has curvature. A little damping changes the step, and
+ * not the optimum. */
 static double bias_damping(const km_normal *normal)
 {
     return normal->has_bias ? 1e-3 * normal->lambda / normal->design->basis->diagonal : 1;
@@ -71,8 +71,12 @@ static km_status multiply(const void *self, km_precision precision, const double
     const km_normal *normal = ((const solving *)self)->normal;
     const km_normal_problem *problem = ((const solving *)self)->problem;
     const size_t weights = normal->design->basis->size * problem->width;
-    KM_TRY(km_design_sweep(problem->on,
-                           (km_sweep){problem->width, in, problem->curve, problem->argument, out, precision}));
+    KM_TRY(km_design_sweep(problem->on, (km_sweep){.width = problem->width,
+                                                   .in = in,
+                                                   .rule = problem->curve,
+                                                   .argument = problem->argument,
+                                                   .out = out,
+                                                   .precision = precision}));
     for (size_t k = 0; k < weights; k++)
         out[k] += normal->lambda * in[k];
     for (size_t k = weights; k < weights + problem->width; k++)
@@ -89,7 +93,8 @@ static km_status precondition(const void *self, const double *in, double *out)
     return KM_OK;
 }
 
-/* Errors of size e in b(x) are of size e / U_kk in feature k, which matters once they add a curvature like its own. */
+/* Errors of size e in b(x) are of size e / U_kk in feature k, which matters once the curvature that they add is near
+ * the feature's own. */
 static km_precision choose_precision(const km_normal *normal, double total)
 {
     const km_basis *basis = normal->design->basis;
@@ -105,15 +110,15 @@ km_status km_normal_solve(const km_normal *normal, const km_normal_problem *prob
                           km_solver_status *solver_status, double *residual)
 {
     const size_t size = normal->factor.count, columns = problem->newton ? 1 : problem->width;
-    const km_equations equations = {normal->design->ctx,
-                                    size * problem->width / columns,
-                                    columns,
-                                    problem->rhs,
-                                    &(solving){normal, problem},
-                                    multiply,
-                                    precondition,
-                                    choose_precision(normal, problem->curvature),
-                                    problem->newton,
-                                    "lambda"};
+    const km_equations equations = {.ctx = normal->design->ctx,
+                                    .count = size * problem->width / columns,
+                                    .nrhs = columns,
+                                    .rhs = problem->rhs,
+                                    .self = &(solving){normal, problem},
+                                    .multiply = multiply,
+                                    .precondition = precondition,
+                                    .precision = choose_precision(normal, problem->curvature),
+                                    .rough = problem->newton,
+                                    .ridge_option = "lambda"};
     return km_conjugate_solve(&equations, problem->limits, solution, solver_status, residual);
 }

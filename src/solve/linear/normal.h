@@ -17,8 +17,8 @@ typedef struct {
 } km_normal;
 
 km_status km_normal_start(km_arena *arena, const km_design *design, double lambda, bool has_bias, km_normal *normal);
-/* The curvature that a sampled row stands for at least, where the rows' curvatures have this sum, and each step
- * will sweep this many rows. */
+/* The unit of curvature for sampling: a row with that much or more is always drawn. `total` is the sum of the rows'
+ * curvatures, and each step will sweep `swept` rows. */
 double km_sample_unit(const km_design *design, double total, size_t swept);
 /* The weight in the sample of a row whose curvature is this many units: 0 if it is not drawn. */
 double km_sample_weight(size_t row, double units);

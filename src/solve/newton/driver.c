@@ -4,6 +4,9 @@
 
 enum { MOST_STEPS = 200, PATIENCE = 5 }; /* steps near the optimum that may fail to lower the gradient */
 
+static const double near_optimum = 1e-5; /* the share of the first gradient below which idle steps count */
+static const double last_margin = 0.2;   /* the last step aims at this share of the tolerance */
+
 km_status km_newton_iterate(const km_newton_space *space, const km_limits *limits, double *gradient,
                             km_solver_status *status)
 {
@@ -16,7 +19,7 @@ km_status km_newton_iterate(const km_newton_space *space, const km_limits *limit
         norm = lost && !status->steps ? 0 : norm;
         start = status->steps ? start : fmax(norm, space->least_start);
         *gradient = start > 0 ? norm / start : 0;
-        idle = norm < least || (*gradient > 1e-5 && !lost) ? 0 : idle + 1;
+        idle = norm < least || (*gradient > near_optimum && !lost) ? 0 : idle + 1;
         least = fmin(least, norm);
         if (*gradient <= limits->tolerance)
             return KM_OK;
@@ -28,7 +31,8 @@ km_status km_newton_iterate(const km_newton_space *space, const km_limits *limit
         if (limits->stage)
             KM_TRY(km_progress(space->ctx, limits->stage, fmax(log(*gradient) / log(limits->tolerance), 0.01)));
         /* A forcing term of sqrt|g| converges superlinearly. The last step need only reach the tolerance. */
-        const double forcing = fmax(fmin(space->loosest_forcing, sqrt(*gradient)), 0.2 * limits->tolerance / *gradient);
+        const double forcing =
+            fmax(fmin(space->loosest_forcing, sqrt(*gradient)), last_margin * limits->tolerance / *gradient);
         KM_TRY(space->step(space->self, forcing, &moved));
         if (!moved) {
             status->outcome = KM_STALLED;

@@ -30,7 +30,8 @@ static double inner(const void *self, const double *x, const double *z)
            cblas_ddot((int)s->problem->width, x + 2 * s->size, 1, z + 2 * s->size, 1) / s->bias_unit;
 }
 
-/* Completes a gradient from its parts in each f_i, which stand in out's c, and from lambda times a function. */
+/* Builds a gradient in the kernel's space. On entry out's c holds the derivatives by each f_i; lambda times a function
+ * is added. */
 static km_status complete(const solver *s, double lambda, const double *penalised, double *out)
 {
     const size_t width = s->problem->width;
@@ -42,7 +43,7 @@ static km_status complete(const solver *s, double lambda, const double *penalise
     return km_symmetric_multiply(s->problem->matrix, out, width, out + s->size);
 }
 
-/* The objective at `length` along the step. Leaves the means of that place. */
+/* The objective at `length` along the step. Also sets the predicted means there. */
 static double objective(const solver *s, double length)
 {
     const km_newton *problem = s->problem;
@@ -137,7 +138,11 @@ km_status km_newton_solve(km_newton *problem)
     double **const vectors[] = {&s.cg.x, &s.cg.r, &s.cg.p, &s.cg.Ap};
     for (size_t k = 0; k < KM_COUNT(vectors); k++)
         *vectors[k] = km_alloc(&scratch, length, sizeof(double));
-    km_newton_space space = {km_gram_context(on.gram), &s, find_gradient, take_step, .loosest_forcing = 0.1};
+    km_newton_space space = {.ctx = km_gram_context(on.gram),
+                             .self = &s,
+                             .gradient = find_gradient,
+                             .step = take_step,
+                             .loosest_forcing = 0.1};
     KM_BLAS_THREADS(&(km_context){.threads = 1}); /* so that no sum depends on the threads */
     KM_TRY(km_arena_check(space.ctx, &scratch));
     for (size_t i = 0; i < on.count; i++)

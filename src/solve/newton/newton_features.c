@@ -54,9 +54,10 @@ km_status km_newton_solve_in_features(km_newton *problem, km_design_rows on)
     static const km_row_loss loss = {slope, curve, curvature};
     KM_SCRATCH(scratch);
     const size_t width = problem->width, weights = on.design->basis->size * width;
-    km_primal primal = {on, width, problem->lambda, &loss, .self = problem};
+    km_primal primal = {.on = on, .width = width, .lambda = problem->lambda, .loss = &loss, .self = problem};
     double means[KM_MAX_CLASSES];
-    km_newton_space space = {on.design->ctx, &primal, find_gradient, take_step, .loosest_forcing = 0.05};
+    km_newton_space space = {
+        .ctx = on.design->ctx, .self = &primal, .gradient = find_gradient, .step = take_step, .loosest_forcing = 0.05};
     for (size_t i = 0; i < on.count; i++)
         space.least_start += 1e-6 * sqrt(on.design->basis->diagonal) * problem->weights[i];
     KM_TRY(km_primal_start(&scratch, &primal, problem->bias));

@@ -50,6 +50,10 @@ km_status km_primal_gradient(km_primal *primal, double *norm)
                : km_fail(primal->on.design->ctx, KM_ENUMERIC, "the fit overflowed; scale the data, or regularise more");
 }
 
+static const double resample_change = 0.25; /* the relative change in a row's weight that updates the sample */
+/* A line search ends where the derivative is within these shares of its first size, below and above 0. */
+static const double short_slope = 0.02, long_slope = 0.002;
+
 /* Some of the rows, with their places in the whole list and a number for each. */
 typedef struct {
     const km_primal *primal;
@@ -62,11 +66,11 @@ static part start_part(km_arena *arena, const km_primal *primal)
 {
     const size_t n = primal->on.count;
     uint32_t *rows = km_alloc_raw(arena, n, sizeof *rows);
-    return (part){primal,
-                  {primal->on.design, rows, 0},
-                  rows,
-                  km_alloc_raw(arena, n, sizeof(uint32_t)),
-                  km_alloc_raw(arena, n, sizeof(double))};
+    return (part){.primal = primal,
+                  .on = {primal->on.design, rows, 0},
+                  .rows = rows,
+                  .places = km_alloc_raw(arena, n, sizeof(uint32_t)),
+                  .numbers = km_alloc_raw(arena, n, sizeof(double))};
 }
 
 static void add_to_part(part *some, size_t place, double number)
@@ -92,7 +96,8 @@ static void apply_curvature(const void *argument, km_batch batch, double *values
     }
 }
 
-/* Brings the preconditioner's sample up to date, through the few rows whose weight in it is now well off. */
+/* Brings the preconditioner's sample up to date, by adding and removing only the rows whose weight in it has changed
+ * much. */
 static km_status resample(km_primal *primal, const part *curved, double total)
 {
     KM_SCRATCH(scratch);
@@ -107,7 +112,7 @@ static km_status resample(km_primal *primal, const part *curved, double total)
         const bool is_curved = k < curved->on.count && curved->places[k] == i;
         const double wanted = is_curved ? km_sample_weight(i, curved->numbers[k++] / unit) : 0,
                      held = primal->sampled[i];
-        if (fabs(wanted - held) > 0.25 * fmin(wanted, held)) {
+        if (fabs(wanted - held) > resample_change * fmin(wanted, held)) {
             add_to_part(&changed, i, wanted - held);
             primal->sampled[i] = wanted;
         }
@@ -140,10 +145,14 @@ static km_status find_direction(km_primal *primal, double forcing, km_limits lim
             add_to_part(&curved, i, curvature);
     }
     KM_TRY(resample(primal, &curved, total));
-    const km_normal_problem problem = {curved.on,        apply_curvature,
-                                       &curved,          total,
-                                       primal->width,    true,
-                                       primal->gradient, {forcing, MOST_PRODUCTS, limits.deadline, NULL, limits.ranks}};
+    const km_normal_problem problem = {.on = curved.on,
+                                       .curve = apply_curvature,
+                                       .argument = &curved,
+                                       .curvature = total,
+                                       .width = primal->width,
+                                       .newton = true,
+                                       .rhs = primal->gradient,
+                                       .limits = {forcing, MOST_PRODUCTS, limits.deadline, NULL, limits.ranks}};
     KM_TRY(km_normal_solve(&primal->normal, &problem, primal->step, &solver_status, &residual));
     cblas_dscal((int)(weight_count(primal) + primal->width), -1, primal->step, 1);
     return km_design_multiply(primal->on, primal->step, primal->width, primal->moves);
@@ -167,7 +176,8 @@ static double derivative(const km_primal *primal, double length, double *f, doub
     return sum;
 }
 
-/* The derivative only rises, so its root is bracketed, and then closed in on by secants and halvings in turn. */
+/* The objective is convex. This brackets the root of its derivative, and then takes secant steps, with every third a
+ * bisection. */
 static double search_line(const km_primal *primal, double *f, double *slope)
 {
     enum { MOST_TRIES = 60 };
@@ -175,7 +185,7 @@ static double search_line(const km_primal *primal, double *f, double *slope)
     double low = 0, high = INFINITY, at_low = start, at_high = 0, length = 1;
     for (int tries = 0; tries < MOST_TRIES && start < 0; tries++) {
         const double here = derivative(primal, length, f, slope);
-        if (here >= 0.02 * start && here <= -0.002 * start)
+        if (here >= short_slope * start && here <= -long_slope * start)
             return length;
         *(here < 0 ? &low : &high) = length;
         *(here < 0 ? &at_low : &at_high) = here;

@@ -30,9 +30,11 @@ typedef struct {
 
 /* The first five fields must be set. Starts at w = 0, with these biases. */
 km_status km_primal_start(km_arena *arena, km_primal *primal, const double *bias);
-/* Only rows whose slope has changed cost anything. A bias counts as a feature as long as the others together. */
+/* Only rows whose slope has changed cost anything. In the norm, the bias is scaled as a feature whose size is that of
+ * all the others together. */
 km_status km_primal_gradient(km_primal *primal, double *norm);
-/* One step from the last gradient, which its direction would shrink by `forcing`. *moved is false if none pays. */
+/* One step from the last gradient, which its direction would shrink by `forcing`. *moved is false if no step lowers the
+ * objective. */
 km_status km_primal_step(km_primal *primal, double forcing, km_limits limits, bool *moved);
 
 #endif

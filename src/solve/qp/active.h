@@ -1,14 +1,13 @@
-/* The points that SMO still works on, and their K beta. Part of smo.c.
+/* SMO's active set, and K beta at its points. Part of smo.c.
  *
- * Points that can be in no violating pair are set aside a generation at a time, with a note of the coefficients that
- * may still change. One product with the differences brings a generation up to date. */
+ * Shrinking removes points that can be in no violating pair. Those removed together are a generation, which saves the
+ * coefficients of the points that stay. One product with the changes since then reconstructs its gradients. */
 #ifndef KM_SOLVE_QP_ACTIVE_H
 #define KM_SOLVE_QP_ACTIVE_H
 
 #include "solve/qp/smo.h"
 
-/* Index set 2s is segment s's variables that can rise, scored by g; index set 2s + 1 those that can fall, scored by -g.
- */
+/* Index set 2s is I_up of segment s, scored by g; index set 2s + 1 is its I_low, scored by -g. */
 enum { KM_MAX_INDEX_SETS = 4, KM_MAX_GENERATIONS = 64 };
 
 typedef struct {
@@ -20,7 +19,7 @@ typedef struct {
 typedef struct {
     const km_dual *problem;
     km_precision precision;
-    km_cache *cache; /* NULL to recompute; with one, nothing is set aside */
+    km_cache *cache; /* NULL to recompute; with one, there is no shrinking */
     size_t count, index_sets;
     uint32_t *order, *slots; /* the point in each slot, active ones first; and the inverse */
     double *f,
@@ -35,16 +34,16 @@ typedef struct {
 /* Takes K beta from the problem's `f`. */
 km_status km_active_start(km_arena *arena, const km_dual *problem, km_active *active);
 void km_active_end(km_active *active);
-/* Takes in changes of the listed points' coefficients. */
+/* Updates K beta for changes of the listed points' coefficients. */
 km_status km_active_update(km_active *active, const uint32_t *points, const double *changes, size_t count);
-/* Sets aside the points whose score is below `thresholds` in every index set, if they are enough to be worth it. */
+/* Shrinks away the points whose score is below `thresholds` in every index set, if they are enough to be worth it. */
 km_status km_active_shrink(km_active *active, const double *thresholds);
 /* Makes every point active, with slot and point the same, copies K beta to the problem's `f`, and frees the prepared
  * columns. */
 km_status km_active_restore(km_active *active);
 /* Rescores a point whose variables have moved. */
 void km_active_rescore(km_active *active, uint32_t point);
-/* The point's best variable for a index set, or KM_NONE. */
+/* The point's best variable in an index set, or KM_NONE. */
 uint32_t km_index_set_variable(const km_dual *problem, size_t index_set, uint32_t point);
 /* sums[t] += sum_r weights[r] K(points[r], t), for each point t among `targets`, which is NULL for all. */
 km_status km_dual_product(const km_dual *problem, km_precision precision, const uint32_t *points, const double *weights,

@@ -5,6 +5,10 @@
 #include <math.h>
 #include <string.h>
 
+static const double width_decay = 0.4; /* at each move of the centre */
+static const double forcing = 0.1;     /* of each Newton step */
+static const double least_aim = 1e-4;  /* of the tolerance; below it the solve has stalled */
+
 typedef struct {
     const km_dual *problem; /* whose beta is the centre */
     double width;
@@ -75,7 +79,7 @@ static void recentre(const hinges *loss, const double *f)
         loss->problem->beta[v] = variable_at(loss, v, f[v % loss->problem->points]);
 }
 
-/* The mean of the linear terms, and a width that takes in most of them. */
+/* Returns the first bias, the mean of the linear terms, and sets a first width that covers most of them. */
 static double start_level(hinges *loss)
 {
     const km_dual *problem = loss->problem;
@@ -90,7 +94,7 @@ static double start_level(hinges *loss)
     return mean;
 }
 
-/* Makes f and the summary those of the centre's own weights. */
+/* Recomputes the weights, f and the summary from the centre's beta. */
 static km_status judge(const km_dual *problem, km_design_rows on, double *weights, km_dual_solution *solution)
 {
     for (size_t point = 0; point < problem->points; point++)
@@ -109,7 +113,7 @@ static km_status descend(hinges *loss, km_primal *primal, double *weights, km_du
     const km_limits *limits = &problem->limits;
     const double first_width = loss->width, reach = sqrt(primal->on.design->basis->diagonal);
     km_solver_status *solver_status = &solution->solver_status;
-    double aim = 0.45 * limits->tolerance; /* for a row on either side of a pair */
+    double aim = 0.45 * limits->tolerance; /* under half, since a violation is the sum of two rows' moves */
     for (bool moved = true; solver_status->outcome == KM_CONVERGED;) {
         double norm = 0;
         KM_TRY(km_primal_gradient(primal, &norm));
@@ -120,18 +124,18 @@ static km_status descend(hinges *loss, km_primal *primal, double *weights, km_du
             if (solution->violation < limits->tolerance)
                 return KM_OK;
             aim /= 4;
-            solver_status->outcome = aim < 1e-4 * limits->tolerance ? KM_STALLED : KM_CONVERGED;
+            solver_status->outcome = aim < least_aim * limits->tolerance ? KM_STALLED : KM_CONVERGED;
             moved = true;
         } else if (norm < 4 * from_centre.norm && from_centre.largest > aim / 2) { /* Rockafellar's rule */
             recentre(loss, primal->f);
-            loss->width = fmax(0.4 * loss->width, aim / 4);
+            loss->width = fmax(width_decay * loss->width, aim / 4);
         } else {
             const double done = log(first_width / loss->width) / log(4 * first_width / limits->tolerance);
             KM_TRY(limits->stage ? km_progress(primal->on.design->ctx, limits->stage, fmin(fmax(done, 0.01), 1))
                                  : KM_OK);
             solver_status->outcome =
                 km_limit_reached(limits, isnan(limits->steps) ? MOST_STEPS : limits->steps, solver_status->steps);
-            KM_TRY(solver_status->outcome == KM_CONVERGED ? km_primal_step(primal, 0.1, *limits, &moved) : KM_OK);
+            KM_TRY(solver_status->outcome == KM_CONVERGED ? km_primal_step(primal, forcing, *limits, &moved) : KM_OK);
             solver_status->steps += solver_status->outcome == KM_CONVERGED;
         }
     }
@@ -145,7 +149,8 @@ km_status km_dual_solve_in_features(const km_dual *problem, const km_design *des
     KM_SCRATCH(scratch);
     const size_t m = design->basis->size;
     hinges loss = {.problem = problem};
-    km_primal primal = {{design, problem->rows, problem->points}, 1, 1, &rounded, .self = &loss};
+    km_primal primal = {
+        .on = {design, problem->rows, problem->points}, .width = 1, .lambda = 1, .loss = &rounded, .self = &loss};
     *solution = (km_dual_solution){0};
     KM_TRY(km_primal_start(&scratch, &primal, &(double){start_level(&loss)}));
     KM_TRY(descend(&loss, &primal, weights, solution));

@@ -6,6 +6,9 @@
 #include <lapacke.h>
 #include <math.h>
 
+/* Relative to the largest diagonal entry: enough to outweigh the rounding of the block. */
+static const double ridges[KM_PRECISIONS] = {[KM_DOUBLE] = 1e-10, [KM_SINGLE] = 1e-5};
+
 typedef struct {
     km_subproblem *problem;
     size_t count, stride;
@@ -47,7 +50,7 @@ static bool invert(const face *f, double ridge)
     return total > 0;
 }
 
-/* Holds variable k still, and gives its place to the last. */
+/* Fixes variable k by a rank-one update of the inverse, and moves the last variable to its position. */
 static void drop(face *f, size_t k)
 {
     const size_t stride = f->stride;
@@ -65,8 +68,8 @@ static void drop(face *f, size_t k)
     }
 }
 
-/* The inverse only proposes: the length is exact for the true block, so no step can make things worse.
- * Returns the variable that met its bound, or `count`. */
+/* The regularised inverse gives only the direction. The line search uses the true block, so the objective cannot
+ * worsen. Returns the variable that met its bound, or `count`. */
 static size_t take_step(const face *f)
 {
     km_subproblem *problem = f->problem;
@@ -116,8 +119,15 @@ km_status km_polish(km_context *ctx, const km_working_block *block, km_subproble
     KM_BLAS_THREADS(&(km_context){.threads = 1});
     double *room = km_alloc_raw(&scratch, m, (2 * m + 3) * sizeof *room), largest = 0;
     KM_TRY(km_arena_check(ctx, &scratch));
-    face f = {
-        problem, m, m, places, room, room + m * m, room + 2 * m * m, room + (2 * m + 1) * m, room + (2 * m + 2) * m};
+    face f = {.problem = problem,
+              .count = m,
+              .stride = m,
+              .places = places,
+              .block = room,
+              .inverse = room + m * m,
+              .gradient = room + 2 * m * m,
+              .step = room + (2 * m + 1) * m,
+              .work = room + (2 * m + 2) * m};
     for (size_t i = 0; i < m; i++) {
         double row[KM_MAX_WORKING_SET];
         km_working_block_row(block, places[i], problem->ends[0], row);
@@ -128,7 +138,7 @@ km_status km_polish(km_context *ctx, const km_working_block *block, km_subproble
             f.block[i * m + j] = row[places[j]];
         largest = fmax(largest, f.block[i * m + i]);
     }
-    if (!invert(&f, (precision == KM_SINGLE ? 1e-5 : 1e-10) * largest))
+    if (!invert(&f, ridges[precision] * largest))
         return KM_OK;
     for (size_t blocking = 0; f.count > 1 && (blocking = take_step(&f)) < f.count;)
         drop(&f, blocking);

@@ -10,6 +10,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+static const double most_single_error =
+    100; /* in tolerances: the largest error of one term of a gradient at which to start in single */
+static const double single_aim = 0.9;   /* of the tolerance, which leaves room for what the audit finds */
+static const double double_aim = 0.999; /* the same in double precision */
+enum { LEAST_STEP_LIMIT = 30000000, STEPS_PER_VARIABLE = 300 }; /* the default limit is the larger */
+
 typedef struct {
     const km_dual *problem;
     km_dual_solution *solution;
@@ -45,7 +51,7 @@ km_precision km_dual_precision(const km_gram *gram, size_t points, double larges
     for (size_t k = 0; k < SAMPLE; k++)
         errors[k] = km_gram_errors(gram)[k * count / SAMPLE];
     qsort(errors, SAMPLE, sizeof *errors, km_compare_doubles);
-    return errors[SAMPLE / 2] * largest_bound < 100 * tolerance ? KM_SINGLE : KM_DOUBLE;
+    return errors[SAMPLE / 2] * largest_bound < most_single_error * tolerance ? KM_SINGLE : KM_DOUBLE;
 }
 
 static km_status use_precision(solver *s, km_precision precision)
@@ -73,14 +79,15 @@ static km_status start(solver *s)
     double largest = 0;
     for (size_t v = 0; v < variables; v++)
         largest = fmax(largest, problem->upper[v] - problem->lower[v]);
-    s->most_steps = isnan(problem->limits.steps) ? fmax(3e7, 300 * (double)variables) : problem->limits.steps;
+    s->most_steps = isnan(problem->limits.steps) ? fmax(LEAST_STEP_LIMIT, STEPS_PER_VARIABLE * (double)variables)
+                                                 : problem->limits.steps;
     KM_TRY(use_precision(s, km_dual_precision(problem->gram, problem->points, largest, problem->limits.tolerance)));
     KM_TRY(km_dual_recompute(problem, s->active.precision, NULL, problem->points));
     KM_TRY(km_active_start(&s->arena, problem, &s->active));
     return km_working_set_start(&s->arena, &s->active, &s->set);
 }
 
-/* A point can be in a violating pair only if it scores above the negative of the opposite index set's best. */
+/* Shrinking: a variable of I_up is in a violating pair only if its g is above the least in I_low, and the reverse. */
 static km_status shrink(solver *s)
 {
     enum { EVERY = 3 };
@@ -125,7 +132,7 @@ static km_status descend(solver *s, double aim)
             if (all_active)
                 return km_all_finite(s->active.f, s->active.count)
                            ? KM_OK
-                           : refuse_overflow(s->problem); /* maxima pass NaN over */
+                           : refuse_overflow(s->problem); /* the scan ignores NaN, so check here */
             continue;
         }
         KM_TRY(report_progress(s));
@@ -177,7 +184,7 @@ static km_status solve(void *argument)
     km_solver_status *solver_status = &s->solution->solver_status;
     KM_TRY(start(s));
     for (size_t audits = 1;; audits++) {
-        KM_TRY(descend(s, (s->active.precision == KM_SINGLE ? 0.9 : 0.999) * tolerance));
+        KM_TRY(descend(s, (s->active.precision == KM_SINGLE ? single_aim : double_aim) * tolerance));
         if (!s->audit.audited) /* only now, so that it can have the memory that the prepared columns had */
             KM_TRY(km_audit_start(&s->arena, s->problem, &s->audit));
         KM_TRY(km_audit_gradients(&s->audit, &s->set));
@@ -198,7 +205,7 @@ static km_status solve(void *argument)
 
 km_status km_dual_solve(const km_dual *problem, km_dual_solution *solution)
 {
-    solver s = {problem, solution, .first_gap = 2 * problem->limits.tolerance};
+    solver s = {.problem = problem, .solution = solution, .first_gap = 2 * problem->limits.tolerance};
     *solution = (km_dual_solution){0};
     const km_status status = km_with_team(km_gram_context(problem->gram), solve, &s);
     km_active_end(&s.active);

@@ -2,9 +2,9 @@
  *
  *     minimise  beta'K beta / 2 - linear'beta    with  lower <= beta <= upper,  and each segment's sum fixed.
  *
- * Let g = linear - K beta. It is solved when, in each segment, the largest g among the variables that can rise passes
- * the smallest among those that can fall by less than the tolerance: libsvm's rule. Gradients are
- * kept in single precision where that is on offer; audit.h says which are then recomputed in double. */
+ * Let g = linear - K beta, I_up be the variables that can rise, and I_low those that can fall. The stopping rule is
+ * libsvm's: in each segment, max g over I_up minus min g over I_low is below the tolerance. Gradients are computed in
+ * single precision where the operator offers it; audit.h says which are then recomputed in double. */
 #ifndef KM_SOLVE_QP_SMO_H
 #define KM_SOLVE_QP_SMO_H
 

@@ -7,11 +7,16 @@
 
 enum { LEAST_CAPACITY = 96, MOST_CAPACITY = KM_MAX_WORKING_SET };
 
+static const double capacity_per_root = 2.5; /* times the square root of the number of variables */
+enum { CAPACITY_UNIT = 48 };                 /* so that the block needs little padding */
+/* A subproblem is solved until its violation is this share of the whole problem's, or this share of the aim. */
+static const double gap_share = 0.1, gap_share_if_whole = 1e-4, aim_share = 0.7;
+
 /* A larger set takes fewer passes over the points, but its block costs the square of its size. */
 static size_t choose_capacity(const km_dual *problem)
 {
     const size_t variables = problem->points * problem->copies;
-    const size_t capacity = km_round_up((size_t)(2.5 * sqrt((double)variables)), 48);
+    const size_t capacity = km_round_up((size_t)(capacity_per_root * sqrt((double)variables)), CAPACITY_UNIT);
     return variables <= 2 * (size_t)LEAST_CAPACITY ? variables
                                                    : km_min(km_max(capacity, LEAST_CAPACITY), MOST_CAPACITY);
 }
@@ -20,14 +25,16 @@ km_status km_working_set_start(km_arena *arena, km_active *active, km_working_se
 {
     const km_dual *problem = active->problem;
     const size_t capacity = choose_capacity(problem);
-    *set = (km_working_set){active, capacity, .variables = km_alloc(arena, capacity, sizeof(uint32_t)),
+    *set = (km_working_set){.active = active,
+                            .capacity = capacity,
+                            .variables = km_alloc(arena, capacity, sizeof(uint32_t)),
                             .member = km_alloc(arena, problem->points * problem->copies, sizeof(bool))};
     for (size_t index_set = 0; index_set < active->index_sets; index_set++)
         set->candidates[index_set] = km_alloc_raw(arena, 2 * capacity, sizeof(km_violator));
     return km_working_block_create(arena, problem->gram, capacity, &set->block);
 }
 
-/* The best of each of 2 * capacity interleaved groups stand in for the best of all. They are nearly the same points. */
+/* The candidates are the best point of each of 2 * capacity interleaved groups, which approximates a partial sort. */
 void km_working_set_scan(km_working_set *set)
 {
     const km_active *active = set->active;
@@ -49,7 +56,7 @@ void km_working_set_scan(km_working_set *set)
     }
 }
 
-/* Orders those that violate from best to worst, to within one of 256 steps and with the very best first. */
+/* A bucket sort of the violating candidates by falling score. The maximal violator has a bucket of its own. */
 static size_t rank_violators(km_violator *candidates, size_t count, double top, double least)
 {
     enum { STEPS = 256 };
@@ -147,7 +154,7 @@ km_status km_working_set_improve(km_working_set *set, double aim, size_t most_st
     if (!whole)
         choose(set);
     state_subproblem(set, &sub, variables);
-    sub.tolerance = fmax(0.7 * aim, (whole ? 1e-4 : 0.1) * set->gap);
+    sub.tolerance = fmax(aim_share * aim, (whole ? gap_share_if_whole : gap_share) * set->gap);
     sub.max_steps = km_min(most_steps, (whole ? 10 : 3) * km_max(set->capacity, 32));
     memcpy(start, sub.beta, set->count * sizeof *start);
     KM_TRY(km_working_block_solve(set->block, active->precision, active->cache, &sub, &taken));

@@ -20,7 +20,7 @@ typedef struct {
     size_t candidate_count;
     km_violator *candidates[KM_MAX_INDEX_SETS];
     km_working_block *block;
-    double credit; /* the work of rounds that ran out of steps, which Newton steps may match */
+    double credit; /* multiply-adds spent on subproblems that hit their step limit; the budget for km_polish */
 } km_working_set;
 
 km_status km_working_set_start(km_arena *arena, km_active *active, km_working_set *set);

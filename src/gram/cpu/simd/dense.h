@@ -38,7 +38,7 @@ INLINE void add_terms(term_kind kind, const km_left *left, const uint32_t *rows,
     const real *x[TILE_ROWS];
     EACH_ROW (r)
         x[r] = (const real *)left->values + tile_row(rows, count, r) * left->feature_count;
-    /* Panels lie end to end. Any three tiles in a row fetch the next one from memory while they compute. */
+    /* Panels lie end to end. Any three consecutive tiles between them prefetch the next panel. */
     const real *ahead = panel + (left->feature_count + KM_PANEL_EXTRA_ROWS) * PANEL +
                         count / TILE_ROWS % TILE_VECTORS * left->feature_count * LANES;
     for (size_t k = 0; k < left->feature_count; k++, panel += PANEL) {

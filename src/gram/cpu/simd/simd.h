@@ -6,7 +6,7 @@
 #include "kernel/operations.h"
 #include "points/matrix.h"
 
-/* A distance made from norms is not trusted below this share of them. */
+/* |x|^2 + |z|^2 - 2<x,z> has cancelled too much if it is below this share of |x|^2 + |z|^2. */
 #define KM_CANCELLATION (1.0 / 64)
 
 /* The left points of a tile, whose features are broadcast. The right points lie across the vector lanes, in a panel:
@@ -67,11 +67,11 @@ typedef struct km_simd {
     /* Turns the sums into the metric. True if a distance fell under KM_CANCELLATION. */
     bool (*finish)(const km_left *left, const uint32_t *rows, size_t count, const void *panel, void *out,
                    size_t stride);
-    /* sums[j] += sum_r weights[r] gaussian(rows[r], j), storing no entry. All features must be below `feature_count`.
-     */
+    /* sums[j] += sum_r weights[r] gaussian(rows[r], j), storing no entry. All features must be below
+     * `feature_count`. */
     void (*gaussian_sum)(const km_left *left, const uint32_t *rows, const double *weights, size_t count,
                          const void *panel, double *sums);
-    /* The same both ways at once, for dense points. */
+    /* The same for a tile and its transpose at once, for dense points. */
     void (*gaussian_both)(const km_left *left, const km_mirrored *job);
 
     /* In the rest, `width` and `count` of entries are multiples of the vector length, except in copy_rows. */
@@ -85,8 +85,8 @@ typedef struct km_simd {
     /* sums[j] += sum_r weights[r] rows[r][first + j], for j < width, a multiple of the panel. */
     void (*weighted_sum)(const void *const *rows, const double *weights, size_t count, size_t first, size_t width,
                          double *sums);
-    /* Adds row r of a tile to the sums of point first + r. A sum is a row of `width` doubles, `stride` from the last.
-     */
+    /* Adds row r of a tile to the sums of point first + r. A sum is a row of `width` doubles, `stride` from the
+     * last. */
     void (*sparse_product)(const void *tile, size_t count, size_t width, const km_weights *weights, size_t first,
                            double *sums, size_t stride);
     /* out[r][first + j] = tile[r * stride + j], for j < width. */

@@ -4,7 +4,7 @@
 
 #include "gram/cpu/simd/dense.h"
 
-/* Sums along a row stay in their lanes until every panel has been met. */
+/* Row sums are accumulated in vectors, and reduced after the last panel. */
 static void gaussian_both(const km_left *left, const km_mirrored *job)
 {
     vec across[KM_MAX_MIRRORED + TILE_ROWS];
