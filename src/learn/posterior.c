@@ -54,7 +54,6 @@ km_status km_posterior_deviations(const km_posterior *posterior, const km_gram *
     double *block = km_alloc_raw(&scratch, expansion->count, km_min(count, posterior->batch) * sizeof *block);
     KM_TRY(km_arena_check(km_gram_context(gram), &scratch));
     for (size_t first = 0; first < count; first += posterior->batch) {
-        KM_SCRATCH(packing);
         const size_t size = km_min(posterior->batch, count - first);
         double explained[MOST_AT_ONCE] = {0};
         KM_TRY(km_gram_block(gram, expansion->support, expansion->count, ids + first, size, block, size));

@@ -18,7 +18,6 @@ km_status km_candidate_from_kernel(km_arena *arena, const km_gram *gram, const k
                                    size_t count, km_candidate_matrix *matrix)
 {
     enum { SAMPLE = 10 }; /* the error is measured on a grid of SAMPLE x SAMPLE entries */
-    KM_SCRATCH(scratch);
     *matrix = (km_candidate_matrix){km_gram_context(gram),
                                     count,
                                     km_alloc_raw(arena, count, count * sizeof(double)),

@@ -223,7 +223,6 @@ static km_status use_bands(const km_gram *const grams[2], const uint32_t *rows, 
     KM_TRY(km_symmetric_multiply(&matrix, shares, 1, means));
     const double mean = cblas_ddot((int)n, shares, 1, means, 1);
     for (size_t first = 0; first < n; first += height) {
-        KM_SCRATCH(packing);
         band part = {job, grams[1], first, km_min(first + height, n), centred};
         KM_TRY(km_progress(job->ctx, "permutations", pow((double)first / (double)n, 2)));
         KM_TRY(km_gram_block(grams[0], rows + first, part.last - first, rows, part.last, centred, part.last));

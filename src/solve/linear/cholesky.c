@@ -17,7 +17,6 @@ static km_status fill_triangle(const km_linear_system *system, const km_factor *
 {
     const size_t n = system->on.count, band = n > TALL_FROM ? TALL_BAND : SHORT_BAND;
     for (size_t first = 0; first < n; first += band) {
-        KM_SCRATCH(scratch);
         const size_t last = km_min(first + band, n);
         KM_TRY(km_gram_block(system->on.gram, system->on.rows, last, system->on.rows + first, last - first,
                              factor->upper + first, n));

@@ -36,10 +36,11 @@ static km_status complete(const solver *s, double lambda, const double *penalise
 {
     const size_t width = s->problem->width;
     double *bias = memset(out + 2 * s->size, 0, width * sizeof *out);
-    for (size_t k = 0; k < s->size; k++) {
-        bias[k % width] += s->bias_unit * out[k];
-        out[k] += lambda * penalised[k];
-    }
+    for (size_t row = 0; row < s->size; row += width)
+        for (size_t o = 0; o < width; o++) {
+            bias[o] += s->bias_unit * out[row + o];
+            out[row + o] += lambda * penalised[row + o];
+        }
     return km_symmetric_multiply(s->problem->matrix, out, width, out + s->size);
 }
 

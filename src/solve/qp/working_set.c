@@ -154,16 +154,17 @@ km_status km_working_set_improve(km_working_set *set, double aim, size_t most_st
     if (!whole)
         choose(set);
     state_subproblem(set, &sub, variables);
+    const size_t count = sub.ends[1];
     sub.tolerance = fmax(aim_share * aim, (whole ? gap_share_if_whole : gap_share) * set->gap);
     sub.max_steps = km_min(most_steps, (whole ? 10 : 3) * km_max(set->capacity, 32));
-    memcpy(start, sub.beta, set->count * sizeof *start);
+    memcpy(start, sub.beta, count * sizeof *start);
     KM_TRY(km_working_block_solve(set->block, active->precision, active->cache, &sub, &taken));
     *steps += taken;
     if (taken == sub.max_steps && taken < most_steps && !problem->segments) {
         set->credit += (double)(taken * set->count + active->count * set->capacity);
         KM_TRY(km_polish(km_gram_context(problem->gram), set->block, &sub, active->precision, start, &set->credit));
     }
-    for (size_t k = 0; k < sub.ends[1]; k++) {
+    for (size_t k = 0; k < count; k++) {
         if (sub.beta[k] == start[k])
             continue;
         changes[changed] = sub.beta[k] - start[k];
