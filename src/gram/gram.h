@@ -37,7 +37,7 @@ const km_points *km_gram_points(const km_gram *gram, km_side_name side);
 const double *km_gram_diagonal(const km_gram *gram, km_side_name side);
 /* For each right point, an estimate of the error of its column's entries in single precision. NULL where single
  * precision is not on offer. */
-const double *km_gram_errors(const km_gram *gram);
+const float *km_gram_errors(const km_gram *gram);
 /* Roughly what an entry costs, in multiply-adds. */
 double km_gram_cost(const km_gram *gram, km_precision precision);
 
@@ -56,7 +56,7 @@ km_status km_gram_block(const km_gram *gram, const uint32_t *rows, size_t count,
 km_status km_gram_product(const km_gram *gram, km_precision precision, const uint32_t *rows, const double *weights,
                           size_t count, const uint32_t *ids, size_t id_count, double *sums);
 
-/* Right points that are prepared once, to meet many rows. */
+/* Right points that are prepared once, for blocks and products with many rows. */
 typedef struct km_columns km_columns;
 
 /* `ids` may be NULL for the first `count`. */

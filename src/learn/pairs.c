@@ -1,5 +1,5 @@
-/* Pairs go one to a thread, and are dealt out among the ranks. Where kernel rows are worth keeping, a class's block
- * with itself serves all its pairs. */
+/* One-vs-one classification. The pairs of classes are shared among the threads and the ranks. Where kernel rows are
+ * worth keeping, a class's block with itself serves all its pairs. */
 #include "learn/pairs.h"
 
 #include "base/parallel.h"
@@ -19,7 +19,7 @@ typedef struct {
     double bias, sigmoid[2];
     bool calibrated;
     size_t count;   /* of support vectors, or of an approximation's features */
-    km_arena arena; /* from here on, a rank's own */
+    km_arena arena; /* this and the fields below are not broadcast */
     uint32_t *support;
     double *coefs;
 } pair;
@@ -64,6 +64,22 @@ static km_status keep_support(const km_svm *svm, pair *own)
     return KM_OK;
 }
 
+/* The first class's rows, then the second's. Those of consecutive classes need no copy. */
+static const uint32_t *rows_of_pair(km_arena *arena, const one_vs_one *all, const pair *own)
+{
+    const uint32_t *first = all->classes.rows + all->classes.starts[own->classes[0]],
+                   *second = all->classes.rows + all->classes.starts[own->classes[1]];
+    const size_t split = class_size(all, own->classes[0]);
+    if (first + split == second)
+        return first;
+    uint32_t *rows = km_alloc_raw(arena, own->size, sizeof *rows);
+    if (rows) {
+        memcpy(rows, first, split * sizeof *rows);
+        memcpy(rows + split, second, (own->size - split) * sizeof *rows);
+    }
+    return rows;
+}
+
 static km_status fit_pair(const one_vs_one *all, pair *own)
 {
     KM_SCRATCH(scratch);
@@ -76,10 +92,8 @@ static km_status fit_pair(const one_vs_one *all, pair *own)
         own->calibrated = true;
         return KM_OK;
     }
-    uint32_t *rows = km_alloc_raw(&scratch, own->size, sizeof *rows);
+    const uint32_t *rows = rows_of_pair(&scratch, all, own);
     KM_TRY(km_arena_check(svm.task->ctx, &scratch));
-    memcpy(rows, all->classes.rows + all->classes.starts[own->classes[0]], first * sizeof *rows);
-    memcpy(rows + first, all->classes.rows + all->classes.starts[own->classes[1]], second * sizeof *rows);
     KM_TRY(km_svm_allocate(&scratch, &svm, rows, own->size));
     if (all->groups) {
         KM_TRY(km_cache_start(&scratch, all->groups[own->classes[0]], all->groups[own->classes[1]], svm.dual.budget,
@@ -226,7 +240,7 @@ km_status km_fit_pairs(const km_svm *pattern, km_arena *arena, km_fitted *fitted
     KM_TRY(km_arena_check(task->ctx, &scratch));
     for (size_t i = 0, p = 0; i < classes; i++)
         for (size_t j = i + 1; j < classes; j++, p++)
-            all.pairs[p] = (pair){{i, j}, p, .size = class_size(&all, i) + class_size(&all, j)};
+            all.pairs[p] = (pair){.classes = {i, j}, .output = p, .size = class_size(&all, i) + class_size(&all, j)};
     qsort(all.pairs, count, sizeof(pair), larger_first);
     if (count > 1)
         all.pattern.dual.limits.stage = NULL;

@@ -20,8 +20,8 @@ km_status km_posterior_start(km_arena *arena, const km_expansion *expansion, con
     return km_iterative_start(arena, &system, budget / 2, &posterior->iterative);
 }
 
-/* explained[j] = k'(K + noise)^-1 k for column j of `block`, which may be spoilt. An iterate of conjugate gradients
- * errs there by the square of its residual, and on the side of caution. */
+/* explained[j] = k'(K + noise)^-1 k for column j of `block`, which may be overwritten. Conjugate gradients
+ * underestimate it, by an amount quadratic in the residual, so the variance is never too small. */
 static km_status explain(const km_posterior *posterior, double *block, size_t width, double *explained)
 {
     KM_SCRATCH(scratch);
@@ -54,7 +54,6 @@ km_status km_posterior_deviations(const km_posterior *posterior, const km_gram *
     double *block = km_alloc_raw(&scratch, expansion->count, km_min(count, posterior->batch) * sizeof *block);
     KM_TRY(km_arena_check(km_gram_context(gram), &scratch));
     for (size_t first = 0; first < count; first += posterior->batch) {
-        KM_SCRATCH(packing);
         const size_t size = km_min(posterior->batch, count - first);
         double explained[MOST_AT_ONCE] = {0};
         KM_TRY(km_gram_block(gram, expansion->support, expansion->count, ids + first, size, block, size));

@@ -16,7 +16,8 @@ typedef struct {
     bool two_segments;
     /* Fills in the dual, whose coefficients start at 0. A point may have weight 0. */
     km_status (*state)(km_svm *svm);
-    /* Sets the bias, and anything else that follows from the solution. NULL if the bias is the one segment's level. */
+    /* Sets the bias, and anything else that follows from the solution. NULL if the bias is the multiplier of the one
+     * equality constraint. */
     km_status (*conclude)(km_svm *svm);
 } km_svm_kind;
 
@@ -32,7 +33,8 @@ struct km_svm {
     const km_task *task;
     const km_svm_kind *kind;
     double cost, epsilon, tolerance;
-    double *y, *weights; /* for each point; with classes, y is 1 for the last point's class and else -1 */
+    const uint32_t *folds; /* NULL, or each point's fold; those in fold `held_out` have weight 0 */
+    uint32_t held_out;
     km_dual dual;
     km_dual_solution solution;
     double scale, bias;
@@ -44,9 +46,10 @@ struct km_svm {
 km_svm km_svm_define(const km_task *task, const km_svm_kind *kind, double unit);
 km_status km_svm_allocate(km_arena *arena, km_svm *svm, const uint32_t *rows, size_t count);
 km_status km_svm_solve(km_svm *svm);
-/* Else it takes steps in an approximation's features, each on all threads and ranks. */
+/* False if it takes Newton steps in an approximation's features, each on all threads and ranks. */
 bool km_svm_uses_smo(const km_task *task);
-/* Gives the task's warm start, if it has one, room for `count` problems; and then finds one's place in it. */
+/* The first makes room for `count` problems in the task's warm start, if it has one. The second returns one problem's
+ * entry, or NULL. */
 km_status km_svm_recall(const km_task *task, size_t count);
 km_svm_memory *km_svm_memory_of(const km_svm *svm, size_t problem);
 /* Each point's f from a fit that left out its fifth of the points. Overwrites the solution. */
@@ -57,6 +60,21 @@ km_status km_svm_keep(const km_svm *svm, km_arena *arena, km_fitted *fitted);
 /* Starts the `count` variables from `first` at a sum of `total`, filling each to its bound in turn. */
 void km_svm_fill(const km_svm *svm, size_t first, size_t count, double total);
 double km_svm_total_weight(const km_svm *svm, size_t first, size_t count);
+
+/* y: the point's value, or with classes 1 for the last point's class and -1 for the other. */
+static inline double km_svm_target(const km_svm *svm, size_t point)
+{
+    const km_targets *targets = svm->task->targets;
+    const uint32_t *rows = svm->dual.rows;
+    if (targets->class_count)
+        return targets->classes[rows[point]] == targets->classes[rows[svm->dual.points - 1]] ? 1 : -1;
+    return targets->values[rows[point] * targets->columns];
+}
+
+static inline double km_svm_weight(const km_svm *svm, size_t point)
+{
+    return svm->folds && svm->folds[point] == svm->held_out ? 0 : svm->task->weights[svm->dual.rows[point]];
+}
 
 static inline double km_svm_output(const km_svm *svm, size_t point)
 {
