@@ -11,6 +11,7 @@ class Settings:
     data: Path
     work: Path
     races: tuple[str, ...]
+    tables: tuple[str, ...]  # empty for all
     repeat: int
     reuse_peers: bool
     verbose: bool

@@ -3,7 +3,18 @@
 from collections.abc import Callable
 
 from bench.context import Context
-from bench.sections import agreement, busy, commands, kernels, large, methods, races, scale, tuning
+from bench.sections import (
+    agreement,
+    automatic,
+    busy,
+    commands,
+    kernels,
+    large,
+    methods,
+    races,
+    scale,
+    tuning,
+)
 
 SECTIONS: dict[str, Callable[[Context], None]] = {
     "agreement": agreement.run,
@@ -14,5 +25,8 @@ SECTIONS: dict[str, Callable[[Context], None]] = {
     "tuning": tuning.run,
     "large": large.run,
     "scale": scale.run,
+    "auto-tables": automatic.run_tables,
+    "auto-large": automatic.run_large,
+    "auto-scale": automatic.run_scale,
     "busy": busy.run,
 }

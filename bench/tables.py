@@ -1,0 +1,99 @@
+"""Raw CSV tables, with text and gaps, that name their target column `target` or `class`."""
+
+import csv
+import gzip
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from bench import formats, inputs
+from bench.errors import AbsentError, FailedError
+from bench.formats import Floats, Labels, parse_labels, spell
+from bench.score import score
+
+VALUES, CLASSES = "target", "class"
+COD_RNA_TEST_ROWS = 30_000
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    train: Path
+    test: Path
+    column: str  # VALUES or CLASSES
+    rows: int  # in the training file
+    truth: Labels  # of the test file
+
+    @property
+    def regression(self) -> bool:
+        return self.column == VALUES
+
+    def loss(self, predicted: Labels) -> float:
+        """RMSE, or the share of test rows that are wrong."""
+        value = score(predicted, self.truth, self.regression).value
+        return value if self.regression else 1 - value / 100
+
+    def ratio(self, loss: float, reference: float) -> float:
+        """No error counts as half a row, so that a perfect score has a ratio and a logarithm."""
+        least = float(np.finfo(np.float32).tiny) if self.regression else 0.5 / len(self.truth)
+        return max(loss, least) / max(reference, least)
+
+
+def names(folder: Path) -> list[str]:
+    ending = ".train.csv.gz"
+    return sorted(path.name.removesuffix(ending) for path in folder.glob(f"*{ending}"))
+
+
+def find(folder: Path, name: str) -> Task:
+    files = inputs.raw(folder, name)
+    return load(name, files.train, files.test)
+
+
+def load(name: str, train: Path, test: Path) -> Task:
+    column, labels = _target(train)
+    return Task(name, train, test, column, len(labels), _target(test)[1])
+
+
+def predictions(path: Path) -> Labels:
+    return parse_labels([cells[0] for cells in _records(path)])
+
+
+def cod_rna(data: Path, work: Path, rows: int) -> Task:
+    """Both files without repeated rows, shuffled. The first rows train, and the last ones test."""
+    files = inputs.raw(data, "cod-rna")
+    parts = formats.same_width(formats.read(files.train), formats.read(files.test))
+    pool = np.unique(np.vstack([np.column_stack([part.x, part.y]) for part in parts]), axis=0)
+    if len(pool) < rows + COD_RNA_TEST_ROWS:
+        raise AbsentError(f"cod-rna has only {len(pool):,} distinct rows")
+    pool = np.random.default_rng(0).permutation(pool)
+    name = f"cod-rna-{rows}"
+    train, test = (work / f"{name}.{part}.csv" for part in ("train", "test"))
+    _write_classes(train, pool[:rows])
+    _write_classes(test, pool[-COD_RNA_TEST_ROWS:])
+    return load(name, train, test)
+
+
+def _write_classes(path: Path, rows: Floats) -> None:
+    header = [*(f"x{j}" for j in range(1, rows.shape[1])), CLASSES]
+    cells: Iterable[list[str]] = (
+        [*map(spell, row[:-1]), "yes" if row[-1] > 0 else "no"] for row in rows
+    )
+    with path.open("w") as file:
+        file.write(",".join(header) + "\n")
+        file.writelines(",".join(row) + "\n" for row in cells)
+
+
+def _target(path: Path) -> tuple[str, Labels]:
+    records = _records(path)
+    header = next(records, [])
+    found = [j for j, name in enumerate(header) if name in (VALUES, CLASSES)]
+    if not found:
+        raise FailedError(f"{path} has no column named {VALUES} or {CLASSES}")
+    return header[found[-1]], parse_labels([cells[found[-1]] for cells in records])
+
+
+def _records(path: Path) -> Iterator[list[str]]:
+    with gzip.open(path, "rt") if path.suffix == ".gz" else path.open() as file:
+        yield from filter(None, csv.reader(file))
