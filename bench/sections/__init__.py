@@ -6,6 +6,7 @@ from bench.context import Context
 from bench.sections import (
     agreement,
     arrays,
+    automatic,
     busy,
     commands,
     kernels,
@@ -26,5 +27,8 @@ SECTIONS: dict[str, Callable[[Context], None]] = {
     "large": large.run,
     "scale": scale.run,
     "arrays": arrays.run,
+    "auto-tables": automatic.run_tables,
+    "auto-large": automatic.run_large,
+    "auto-scale": automatic.run_scale,
     "busy": busy.run,
 }
