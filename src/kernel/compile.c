@@ -75,25 +75,24 @@ static void schedule(scheduler *s, uint32_t depends, const uint32_t *wanted, km_
 }
 
 static uint32_t unroll(km_unroller *unroller, const km_node *node, km_side_name x, km_side_name z,
-                       size_t hyperparameter)
+                       const km_variable *by)
 {
     const km_viewpoint view = {x, z, 0};
-    return hyperparameter == KM_NONE ? km_unroll(unroller, node, view)
-                                     : km_unroll_derivative(unroller, node, view, hyperparameter);
+    return by ? km_unroll_derivative(unroller, node, view, *by) : km_unroll(unroller, node, view);
 }
 
-/* Compiles the kernel, or its derivative if `hyperparameter` is not KM_NONE. If `formulas` is not NULL, formulas[k]
+/* Compiles the kernel, or its derivative if `by` is not NULL. If `formulas` is not NULL, formulas[k]
  * receives the index of the left per-point term that holds the root's child k. */
-static km_status compile(km_context *ctx, km_arena *arena, const km_node *root, size_t hyperparameter,
+static km_status compile(km_context *ctx, km_arena *arena, const km_node *root, const km_variable *by,
                          km_program *program, uint32_t *formulas)
 {
     KM_SCRATCH(scratch);
     km_unroller unroller = {.list.arena = &scratch};
-    const uint32_t result = unroll(&unroller, root, KM_LEFT, KM_RIGHT, hyperparameter);
-    const uint32_t diagonals[] = {unroll(&unroller, root, KM_LEFT, KM_LEFT, hyperparameter),
-                                  unroll(&unroller, root, KM_RIGHT, KM_RIGHT, hyperparameter)};
+    const uint32_t result = unroll(&unroller, root, KM_LEFT, KM_RIGHT, by);
+    const uint32_t diagonals[] = {unroll(&unroller, root, KM_LEFT, KM_LEFT, by),
+                                  unroll(&unroller, root, KM_RIGHT, KM_RIGHT, by)};
     for (size_t k = 0; formulas && k < root->count; k++)
-        formulas[k] = unroll(&unroller, root->children[k], KM_LEFT, KM_LEFT, hyperparameter);
+        formulas[k] = unroll(&unroller, root->children[k], KM_LEFT, KM_LEFT, by);
     if (unroller.visits >= KM_MOST_VISITS)
         return km_fail(ctx, KM_EOPTION,
                        "written out over all features, the kernel passes the limit of %d operations; "
@@ -126,7 +125,7 @@ static km_status compile(km_context *ctx, km_arena *arena, const km_node *root, 
 
 km_status km_compile(km_context *ctx, km_arena *arena, const km_expression *expression, km_program *program)
 {
-    return compile(ctx, arena, expression->root, KM_NONE, program, NULL);
+    return compile(ctx, arena, expression->root, NULL, program, NULL);
 }
 
 km_status km_compile_text(km_context *ctx, km_arena *arena, const char *source, const km_schema *schema,
@@ -141,11 +140,17 @@ km_status km_compile_text(km_context *ctx, km_arena *arena, const char *source, 
 km_status km_compile_derivative(km_context *ctx, km_arena *arena, const km_expression *expression,
                                 size_t hyperparameter, km_program *program)
 {
-    return compile(ctx, arena, expression->root, hyperparameter, program, NULL);
+    return compile(ctx, arena, expression->root, &(km_variable){.hyperparameter = hyperparameter}, program, NULL);
+}
+
+km_status km_compile_partial(km_context *ctx, km_arena *arena, const km_expression *expression, const km_node *measure,
+                             bool with_itself, km_program *program)
+{
+    return compile(ctx, arena, expression->root, &(km_variable){KM_NONE, measure, with_itself}, program, NULL);
 }
 
 km_status km_compile_map(km_context *ctx, km_arena *arena, const km_node *map, km_program *program,
                          uint32_t *point_terms)
 {
-    return compile(ctx, arena, map, KM_NONE, program, point_terms);
+    return compile(ctx, arena, map, NULL, program, point_terms);
 }

@@ -1,10 +1,10 @@
-/* Forward-mode symbolic differentiation of a bound tree by one hyperparameter. da is the derivative of a. A subtree
- * that does not depend on the hyperparameter has the derivative 0, and products with it are folded away. */
+/* Forward-mode symbolic differentiation of a bound tree by one hyperparameter or measure. da is the derivative of a. A
+ * subtree that does not depend on the variable has the derivative 0, and products with it are folded away. */
 #include "kernel/unroll.h"
 
 typedef struct {
     km_unroller *unroller;
-    size_t hyperparameter;
+    km_variable by;
     km_viewpoint view;
 } derivation;
 
@@ -122,12 +122,22 @@ static uint32_t d_weighted_distance(derivation at, const km_node *measure)
     return sum;
 }
 
+/* The derivative of dot, l1 or dist^2. */
+static uint32_t d_measure(derivation at, const km_node *measure)
+{
+    const km_node *by = at.by.measure;
+    if (!by)
+        return d_weighted_distance(at, measure);
+    const bool same_points = at.view.z == KM_RIGHT && at.view.x == (at.by.with_itself ? KM_RIGHT : KM_LEFT);
+    return constant(at, same_points && measure->definition == by->definition && measure->scope == by->scope);
+}
+
 static uint32_t d_operation(derivation at, const km_node *node)
 {
     const km_node *first = node->children[0];
     if (node->op == KM_OP_POWER && km_node_is(first, "dist") && node->children[1]->kind == KM_NODE_NUMBER &&
         node->children[1]->value == 2 && !node->children[1]->hyperparameter)
-        return d_weighted_distance(at, first);
+        return d_measure(at, first);
     uint32_t a = value(at, first), da = derivative(at, first);
     for (size_t k = 1; k < node->count; k++) {
         const uint32_t b = value(at, node->children[k]);
@@ -166,7 +176,7 @@ static uint32_t d_outer_product(derivation at, const km_node *f, uint32_t *produ
 static uint32_t derivative(derivation at, const km_node *node)
 {
     km_node *const *children = node->children;
-    uint32_t change = constant(at, node->hyperparameter == at.hyperparameter + 1), both = 0;
+    uint32_t change = constant(at, node->hyperparameter == at.by.hyperparameter + 1), both = 0;
     if (++at.unroller->visits >= KM_MOST_VISITS)
         return change;
     switch (node->kind) {
@@ -192,13 +202,13 @@ static uint32_t derivative(derivation at, const km_node *node)
     case KM_NODE_NAMED:
         if (node->body)
             return derivative(at, node->body);
-        change = node->definition->object ? change : d_weighted_distance(at, node);
+        change = node->definition->object ? change : d_measure(at, node);
         return km_node_is(node, "dist") ? divide_or_zero(at, change, affine(at, 2, value(at, node), 0)) : change;
     default: return d_reduction(at, node);
     }
 }
 
-uint32_t km_unroll_derivative(km_unroller *unroller, const km_node *node, km_viewpoint view, size_t hyperparameter)
+uint32_t km_unroll_derivative(km_unroller *unroller, const km_node *node, km_viewpoint view, km_variable by)
 {
-    return derivative((derivation){unroller, hyperparameter, view}, node);
+    return derivative((derivation){unroller, by, view}, node);
 }

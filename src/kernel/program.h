@@ -44,6 +44,13 @@ typedef struct {
     const km_node *root;        /* what it was compiled from */
 } km_program;
 
+/* What a derivative is taken by: a hyperparameter, or with KM_NONE for that, the value of a measure. */
+typedef struct {
+    size_t hyperparameter;
+    const km_node *measure; /* dot, dist (here squared) or l1 */
+    bool with_itself;       /* of the right point alone, and not of the pair */
+} km_variable;
+
 /* The expression must be bound, and outlive the program. */
 km_status km_compile(km_context *ctx, km_arena *arena, const km_expression *expression, km_program *program);
 /* Parses and binds it first. */
@@ -52,6 +59,9 @@ km_status km_compile_text(km_context *ctx, km_arena *arena, const char *source, 
 /* The same as km_compile for its derivative by a hyperparameter. */
 km_status km_compile_derivative(km_context *ctx, km_arena *arena, const km_expression *expression,
                                 size_t hyperparameter, km_program *program);
+/* The same for its partial derivative by dot, dist^2 or l1 of the pair, or `with_itself` by <z,z>. */
+km_status km_compile_partial(km_context *ctx, km_arena *arena, const km_expression *expression, const km_node *measure,
+                             bool with_itself, km_program *program);
 /* The same for a map(), whose formula k becomes the left points' per-point term `point_terms[k]`. */
 km_status km_compile_map(km_context *ctx, km_arena *arena, const km_node *map, km_program *program,
                          uint32_t *point_terms);

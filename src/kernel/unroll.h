@@ -19,7 +19,7 @@ typedef struct {
 } km_viewpoint;
 
 uint32_t km_unroll(km_unroller *c, const km_node *node, km_viewpoint view);
-/* derivative.c: the node's derivative by a hyperparameter. */
-uint32_t km_unroll_derivative(km_unroller *unroller, const km_node *node, km_viewpoint view, size_t hyperparameter);
+/* derivative.c: the node's derivative. */
+uint32_t km_unroll_derivative(km_unroller *unroller, const km_node *node, km_viewpoint view, km_variable by);
 
 #endif
