@@ -1,0 +1,72 @@
+#include "explain/mean_row.h"
+
+/* The stored points of a Fourier basis are frequencies, which say nothing of the rows. */
+static size_t stored_rows(const km_model *model)
+{
+    return model->basis ? 0 : model->points.count;
+}
+
+static km_matrix mean_of_table(km_arena *arena, const km_model *model)
+{
+    const km_schema *schema = &model->schema;
+    const size_t count = stored_rows(model);
+    const km_matrix mean = km_matrix_dense(arena, 1, schema->features);
+    if (arena->failed)
+        return mean;
+    for (size_t i = 0; i < count; i++) {
+        const km_row row = km_matrix_row(&model->points.numbers, i);
+        for (size_t k = 0; k < row.count && km_row_index(row, k) < mean.columns; k++)
+            mean.values[km_row_index(row, k)] += row.values[k];
+    }
+    for (size_t f = 0; f < mean.columns && count; f++)
+        mean.values[f] /= (double)count;
+    for (size_t c = 0; c < schema->column_count; c++) {
+        const km_column *column = &schema->columns[c];
+        if (column->role == KM_ROLE_NUMBER)
+            mean.values[column->position] = km_scaled(column->scaling, column->mean);
+        for (size_t k = 0; column->role == KM_ROLE_CATEGORY && !count && k < column->levels.count; k++)
+            mean.values[column->position + k] = 1 / (double)column->levels.count;
+    }
+    return mean;
+}
+
+static km_matrix mean_of_sparse(km_arena *arena, const km_model *model)
+{
+    KM_SCRATCH(scratch);
+    const km_matrix *stored = &model->points.numbers;
+    /* Standard scaling has moved the exact mean to 0. */
+    const size_t count = model->schema.scale == KM_SCALE_STANDARD || !stored->starts ? 0 : stored_rows(model);
+    const km_used_columns used = count ? km_matrix_used_columns(&scratch, stored) : (km_used_columns){0};
+    double *sums = km_alloc(&scratch, used.count, sizeof *sums);
+    km_matrix mean = km_matrix_sparse(arena, 1, km_max(stored->columns, model->schema.features + 1), used.count);
+    arena->failed |= scratch.failed;
+    if (arena->failed)
+        return mean;
+    for (size_t k = 0; count && k < km_matrix_size(stored); k++)
+        sums[km_used_position(&used, stored->indices[k])] += stored->values[k];
+    for (size_t c = 0; c < used.count; c++)
+        if (2 * (size_t)used.uses[c] > count)
+            km_matrix_push(&mean, used.columns[c], sums[c] / (double)count);
+    km_matrix_end_row(&mean);
+    return mean;
+}
+
+km_status km_mean_row(km_context *ctx, km_arena *arena, const km_model *model, km_points *mean)
+{
+    enum { EMPTY_GRAPH = 2 }; /* its items: no nodes, and where their neighbours end */
+    const km_schema *schema = &model->schema;
+    *mean = (km_points){.count = 1,
+                        .numbers = schema->sparse ? mean_of_sparse(arena, model) : mean_of_table(arena, model),
+                        .object_count = schema->objects,
+                        .objects = km_alloc(arena, schema->objects, sizeof(km_sequences)),
+                        .whence = " of the baseline",
+                        .origins = km_alloc(arena, 1, sizeof(uint32_t))};
+    for (size_t c = 0; c < schema->column_count && !arena->failed; c++) {
+        const km_role role = schema->columns[c].role;
+        const size_t starts[] = {0, role == KM_ROLE_GRAPH ? EMPTY_GRAPH : 0};
+        if (role == KM_ROLE_STRING || role == KM_ROLE_GRAPH)
+            mean->objects[schema->columns[c].position] = (km_sequences){km_clone(arena, starts, 2, sizeof *starts),
+                                                                        km_alloc(arena, EMPTY_GRAPH, sizeof(uint32_t))};
+    }
+    return km_arena_check(ctx, arena);
+}

@@ -1,0 +1,13 @@
+/* The point that explanations start from: the mean row of the training data, as far as a model knows it.
+ *
+ * A number is at its training mean. A model keeps no other means, so a category's levels and a mark for gaps are at
+ * their shares among its stored points. So is an index of sparse data that most of those points have, and any other is
+ * 0, which keeps the row sparse. Strings and graphs are empty. */
+#ifndef KM_EXPLAIN_MEAN_ROW_H
+#define KM_EXPLAIN_MEAN_ROW_H
+
+#include "model/model.h"
+
+km_status km_mean_row(km_context *ctx, km_arena *arena, const km_model *model, km_points *mean);
+
+#endif

@@ -1,0 +1,164 @@
+/* Gradients against finite differences, and their integrals against a plain loop of tiny steps. */
+#include "support/kernels.h"
+
+#include "explain/contributions.h"
+
+#include <math.h>
+
+enum { FEATURES = 3, STORED = 300, KNOTS = 4 };
+
+/* Each warp rises by 1 within a millionth. */
+static double knots[] = {-4, 0.2, 0.200001, 4, -4, -0.5, -0.499999, 4, -4, 0.7, 0.700001, 4};
+static double heights[] = {-2, 0, 1, 2, -1, 0, 1, 3, -3, -1, 0, 1};
+static double matrix[] = {0.9, 0.3, -0.2, 0.1, 0.5, 0.4, -0.6, 0.2, 0.8};
+static uint32_t features[] = {0, 1, 2};
+static size_t starts[] = {0, 4, 8, 12};
+static km_embedding embeddings[] = {{"warp", FEATURES, features, starts, knots, heights},
+                                    {"metric", FEATURES, features, starts, knots, heights, matrix}};
+
+static const char *const analytic[] = {
+    "linear",
+    "poly(3, 0.3, 1)",
+    "sigmoid(0.2, 0.1)",
+    "rbf(0.5)",
+    "rbf(0.5) + 2*rbf(0.1) + exp(-dist)",
+    "rbf([0.5, 0, 2])",
+    "laplacian(0.7)",
+    "laplacian(h=[1, 2, 3])",
+    "matern(0.5, 2)",
+    "matern(2.5, [1, 2, 3])",
+    "rq(2, 1.5)",
+    "normalize(poly(2))",
+    "cos(dot - pi/4)",
+    "on(rbf(0.5), c, a)*on(laplacian(1), b) + 0.3*linear",
+    "embed(laplacian(0.5), metric)",
+    "embed(normalize(poly(2)), metric) + rbf(0.5)",
+    "0.4*embed(laplacian(gamma=1), warp) + 0.7*embed(matern(nu=2.5, length=1), metric)",
+};
+static const char *const differenced[] = {"periodic(5, 2)", "prod(1 + 0.2*x*z)", "rescale(rbf(0.5), 2 + sin(x[a]))"};
+
+/* Of an expansion with random points and coefficients. Its mean row is 0. */
+static const km_evaluator *evaluator_of(const char *kernel, km_link link)
+{
+    static km_column columns[] = {{"a", .position = 0, .scaling = {0, 1}},
+                                  {"b", .position = 1, .scaling = {0, 1}},
+                                  {"c", .position = 2, .scaling = {0, 1}}};
+    km_random random = km_random_start(1, 0);
+    double *values = zeroed(STORED, FEATURES * sizeof *values);
+    for (size_t k = 0; k < (size_t)STORED * FEATURES; k++)
+        values[k] = km_random_normal(&random);
+    km_model *model = zeroed(1, sizeof *model);
+    *model = (km_model){.kernel = kernel,
+                        .schema = {.named = true,
+                                   .column_count = FEATURES,
+                                   .columns = columns,
+                                   .features = FEATURES,
+                                   .embedding_count = COUNT(embeddings),
+                                   .embeddings = embeddings},
+                        .points = *points_of(values, STORED, FEATURES, false),
+                        .expansion = {.rule = KM_RULE_VALUES, .outputs = 1, .count = STORED, .link = link}};
+    assert_ok(km_expansion_allocate(kernel_context(), kernel_arena(), &model->expansion, STORED));
+    for (size_t i = 0; i < STORED; i++) {
+        model->expansion.weights.starts[i + 1] = i + 1;
+        model->expansion.weights.values[i] = km_random_normal(&random) / 10;
+    }
+    km_evaluator *evaluator = zeroed(1, sizeof *evaluator);
+    assert_ok(km_evaluator_start(kernel_context(), kernel_arena(), model, KM_DOUBLE, evaluator));
+    return evaluator;
+}
+
+static double *values_at(const km_evaluator *evaluator, const double *rows, size_t count)
+{
+    double *outputs = zeroed(count, sizeof *outputs);
+    assert_ok(km_evaluate(evaluator, points_of(rows, count, FEATURES, false), (km_predictions){.outputs = outputs}));
+    return outputs;
+}
+
+static void check_gradient(const char *kernel, km_link link)
+{
+    const double z[] = {0.9, -1.3, 0.4}, h = 1e-6;
+    const km_evaluator *evaluator = evaluator_of(kernel, link);
+    double ends[2][FEATURES], integrals[FEATURES] = {0};
+    km_gradient gradient;
+    for (size_t k = 0; k < FEATURES; k++) {
+        ends[0][k] = z[k] - h;
+        ends[1][k] = z[k] + h;
+    }
+    assert_true(km_has_analytic_gradient(evaluator));
+    assert_ok(km_gradient_start(kernel_arena(), evaluator, &gradient));
+    km_path path = km_path_between(kernel_arena(), &evaluator->model->schema, points_of(ends[0], 1, FEATURES, false),
+                                   points_of(ends[1], 1, FEATURES, false), 0);
+    assert_ok(km_path_cut(kernel_context(), kernel_arena(), &path, 1));
+    assert_ok(km_integrate_gradient(&gradient, &path, (double[]){1}, integrals));
+    for (size_t k = 0; k < FEATURES; k++) {
+        double pair[] = {z[0], z[1], z[2], z[0], z[1], z[2]};
+        pair[k] -= h;
+        pair[FEATURES + k] += h;
+        const double *f = values_at(evaluator, pair, 2), slope = (f[1] - f[0]) / (2 * h);
+        if (!(fabs(integrals[k] / (2 * h) - slope) <= 1e-6 * (1 + fabs(slope))))
+            fail_msg("%s: slope %zu is %.9g, and not %.9g", kernel, k, integrals[k] / (2 * h), slope);
+    }
+}
+
+static void gradients_agree_with_finite_differences(void **state)
+{
+    (void)state;
+    for (size_t k = 0; k < COUNT(analytic); k++)
+        check_gradient(analytic[k], KM_LINK_NONE);
+    check_gradient("rbf(0.5)", KM_LINK_LOG);
+}
+
+/* Walks from 0 to z up a fine staircase, and credits each change to the feature that moved. */
+static void climb(const km_evaluator *evaluator, const double *z, double *parts)
+{
+    enum { STAIRS = 3000 };
+    double *rows = zeroed((size_t)STAIRS * FEATURES + 1, FEATURES * sizeof *rows);
+    for (size_t n = 0; n <= (size_t)STAIRS * FEATURES; n++)
+        for (size_t k = 0; k < FEATURES; k++) {
+            const size_t climbed = (n + FEATURES - 1 - k) / FEATURES;
+            rows[n * FEATURES + k] = z[k] * (double)climbed / STAIRS;
+        }
+    const double *f = values_at(evaluator, rows, (size_t)STAIRS * FEATURES + 1);
+    for (size_t n = 0; n < (size_t)STAIRS * FEATURES; n++)
+        parts[n % FEATURES] += f[n + 1] - f[n];
+}
+
+/* The row is a stored point, where distances have no gradient; or one that is past every warp's step. */
+static void check_integral(const char *kernel, km_attribution way, bool stored)
+{
+    const km_evaluator *evaluator = evaluator_of(kernel, KM_LINK_NONE);
+    const double far[] = {0.9, -1.3, 1.1}, *z = stored ? evaluator->model->points.numbers.values : far;
+    double *value = values_at(evaluator, z, 1), parts[FEATURES] = {0};
+    km_explainer explainer;
+    km_explanation *found = NULL;
+    assert_ok(km_explainer_start(kernel_arena(), evaluator, &explainer));
+    assert_int_equal(explainer.way, way);
+    assert_ok(km_explain(kernel_arena(), &explainer, points_of(z, 1, FEATURES, false),
+                         (km_predictions){.outputs = value}, &found));
+    assert_int_equal(found->count, FEATURES);
+    climb(evaluator, z, parts);
+    const double size = fabs(parts[0]) + fabs(parts[1]) + fabs(parts[2]), *own = found->contributions;
+    for (size_t k = 0; k < FEATURES; k++)
+        if (!(fabs(own[k] - parts[k]) <= 0.01 * size))
+            fail_msg("%s: contribution %zu is %.6g, and not %.6g", kernel, k, own[k], parts[k]);
+    assert_near(found->baseline + own[0] + own[1] + own[2], *value, 1e-12 * (1 + size));
+}
+
+static void integrals_agree_with_a_fine_staircase(void **state)
+{
+    (void)state;
+    for (int stored = 0; stored < 2; stored++) {
+        for (size_t k = 0; k < COUNT(analytic); k++)
+            check_integral(analytic[k], KM_BY_GRADIENT, stored);
+        for (size_t k = 0; k < COUNT(differenced); k++)
+            check_integral(differenced[k], KM_BY_DIFFERENCES, stored);
+    }
+    check_integral("rbf(300)", KM_BY_GRADIENT, true);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(gradients_agree_with_finite_differences),
+                                       cmocka_unit_test(integrals_agree_with_a_fine_staircase)};
+    return RUN_WITH_KERNELS(tests);
+}
