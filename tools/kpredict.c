@@ -44,6 +44,30 @@ static km_status print_libsvm_lines(tool *self)
     return KM_OK;
 }
 
+static km_status rank_columns(tool *self)
+{
+    static const char *const for_rows[] = {"explain", "keep", "decision", "probability", "std", "libsvm-probability"};
+    for (size_t k = 0; k < sizeof for_rows / sizeof *for_rows; k++)
+        if (given(self, for_rows[k]))
+            return refuse(self, "--importance prints a line for each column, and --%s is for rows; give one of them",
+                          for_rows[k]);
+    TRY(km_data_read_for(self->ctx, self->files[0], self->options, self->model, &self->data[0]));
+    end_stage(self, "read");
+    TRY(km_predictor_create(self->ctx, self->model, self->data[0], self->options, &self->predictor));
+    TRY(km_importance(self->predictor, self->data[0], &self->report));
+    end_stage(self, "predict");
+    clear_progress(self);
+    if (self->output) {
+        TRY(km_importance_write(self->predictor, self->report, self->output));
+        TRY(km_output_commit(self->ctx, self->output));
+    }
+    end_stage(self, "write");
+    if (!self->json && !self->quiet)
+        say(stderr, "%s %.4g on %.0f rows, before any shuffle", km_report_text(self->report, "metric"),
+            km_report_number(self->report, "score"), km_report_number(self->report, "scored"));
+    return self->json ? print_json(self) : KM_OK;
+}
+
 static km_status run(tool *self)
 {
     const char *path = self->file_count > 2 ? self->files[2] : "-";
@@ -52,6 +76,10 @@ static km_status run(tool *self)
     else
         TRY(check_inputs(self, self->files[0], self->files[1]));
     TRY(km_model_load(self->ctx, self->files[1], &self->model));
+    if (given(self, "importance"))
+        return rank_columns(self);
+    if (given(self, "metric"))
+        hear(self, KM_WARNING, "--metric is ignored: only --importance uses it", 0);
     TRY(km_reader_open(self->ctx, self->files[0], self->options, self->model, &self->reader));
     end_stage(self, "read");
     const km_data *heading = km_reader_heading(self->reader);
@@ -81,6 +109,8 @@ int main(int argc, char **argv)
         "MODEL is kfit's or svm-train's. Given OUTPUT, predictions go there, and stdout gets svm-predict's lines.",
         "  kpredict test.csv letters.model | sort | uniq -c\n"
         "  kpredict --keep id --probability new.csv churn.model > scores.csv\n"
+        "  kpredict --keep id --explain new.csv churn.model > reasons.csv\n"
+        "  kpredict --importance test.csv churn.model\n"
         "  kpredict --json test.csv letters.model\n"
         "  tail -f rows.csv | kpredict - letters.model\n",
         2,

@@ -75,6 +75,19 @@ km_status km_predictor_write(const km_predictor *predictor, const km_data *data,
 /* Scores all rows so far, and warns of what was odd in them. */
 km_status km_predictor_report(const km_predictor *predictor, km_report **report);
 
+/* Explanations. A column is one of the heading's, from 0, or an index of sparse data. */
+
+/* With the option "explain", the parts that add up to a row's value for one of the model's targets, or with `target` 0
+ * to its class's decision. NaN without the option, for a bad row, or past the last target. */
+double km_predicted_baseline(const km_predictor *predictor, size_t row, size_t target);
+double km_predicted_contribution(const km_predictor *predictor, size_t row, size_t target, size_t column);
+/* The loss that shuffling each column of `data` adds, by the options "metric" and "seed". The data needs the target. */
+km_status km_importance(km_predictor *predictor, const km_data *data, km_report **report);
+/* Writes that report as kpredict(1) does. */
+km_status km_importance_write(const km_predictor *predictor, const km_report *report, km_output *output);
+/* The mean prediction for `data`, with a number or a category set to each of some values in turn. */
+km_status km_effect(km_predictor *predictor, const km_data *data, size_t column, km_report **report);
+
 #ifdef __cplusplus
 }
 #endif

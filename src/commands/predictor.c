@@ -31,6 +31,11 @@ static km_status choose_columns(km_predictor *self)
     return km_arena_check(self->ctx, &self->arena);
 }
 
+static bool needs_outputs(const km_predictor *self)
+{
+    return self->width || self->ranks || self->options->output.explain;
+}
+
 static km_status start(km_predictor *self, const km_data *heading)
 {
     km_context *ctx = self->ctx;
@@ -48,8 +53,8 @@ static km_status start(km_predictor *self, const km_data *heading)
         self->heading.names[c] =
             km_clone_text(&self->arena, heading->heading.names[c], strlen(heading->heading.names[c]));
     KM_TRY(km_arena_check(ctx, &self->arena));
-    KM_TRY(km_evaluator_start(ctx, &self->arena, model, self->width || self->ranks ? KM_DOUBLE : KM_SINGLE,
-                              &self->evaluator));
+    KM_TRY(km_evaluator_start(ctx, &self->arena, model, needs_outputs(self) ? KM_DOUBLE : KM_SINGLE, &self->evaluator));
+    KM_TRY(self->options->output.explain ? km_predictor_start_explaining(self) : KM_OK);
     return self->options->output.std ? km_evaluator_add_posterior(&self->arena, &self->evaluator) : KM_OK;
 }
 
@@ -96,7 +101,7 @@ static km_status evaluate(km_predictor *self, const km_data *data, km_selection 
     const bool values = km_gives_values(expansion);
     const km_predictions found = {
         .classes = values ? NULL : km_alloc(&scratch, count, sizeof(uint32_t)),
-        .outputs = self->width || self->ranks ? km_alloc_raw(&scratch, count, outputs * sizeof(double)) : NULL,
+        .outputs = needs_outputs(self) ? km_alloc_raw(&scratch, count, outputs * sizeof(double)) : NULL,
         .class_scores = self->by_class ? km_alloc_raw(&scratch, count, self->decisions * sizeof(double)) : NULL,
         .probabilities =
             self->probabilities ? km_alloc_raw(&scratch, count, self->probabilities * sizeof(double)) : NULL,
@@ -105,6 +110,7 @@ static km_status evaluate(km_predictor *self, const km_data *data, km_selection 
     km_points points;
     KM_TRY(km_encode(self->ctx, &scratch, &self->encoder, data, selection, &points));
     KM_TRY(km_evaluate(&self->evaluator, &points, found));
+    KM_TRY(self->explanations ? km_predictor_explain(self, selection, &points, found) : KM_OK);
     place_numbers(self, selection, self->by_class ? found.class_scores : found.outputs, 0,
                   values ? outputs : self->decisions);
     place_numbers(self, selection, found.probabilities, self->decisions, self->probabilities);
@@ -154,6 +160,8 @@ km_status km_predict(km_predictor *predictor, const km_data *data)
     self->classes = km_alloc(&self->piece, data->rows, sizeof *self->classes);
     self->numbers = km_alloc(&self->piece, data->rows, self->width * sizeof *self->numbers);
     self->first_outputs = km_alloc(&self->piece, data->rows, sizeof *self->first_outputs);
+    self->explanations =
+        self->options->output.explain ? km_alloc(&self->piece, data->rows, sizeof(km_explanation *)) : NULL;
     km_selection sound = {0, km_alloc(&self->piece, data->rows, sizeof(uint32_t))};
     KM_TRY(km_arena_check(self->ctx, &self->piece));
     char message[KM_MESSAGE_SIZE];

@@ -2,7 +2,7 @@
 #ifndef KM_COMMANDS_PREDICTOR_H
 #define KM_COMMANDS_PREDICTOR_H
 
-#include "model/evaluator.h"
+#include "explain/contributions.h"
 #include "options/options.h"
 #include "table/encode.h"
 #include "train/describe.h"
@@ -27,12 +27,14 @@ struct km_predictor {
     /* A row's numbers: its values and then any deviation, or its decisions and then its probabilities. */
     size_t decisions, probabilities, width;
     bool by_class, ranks;
+    km_explainer explainer; /* with the option "explain" */
 
     km_arena piece; /* the last call's results */
     size_t rows;
     bool *good;
     uint32_t *classes;
-    double *numbers, *first_outputs; /* the latter for the AUC */
+    double *numbers, *first_outputs;     /* the latter for the AUC */
+    const km_explanation **explanations; /* NULL, or for each good row one for each of the explainer's targets */
 
     size_t total;
     km_score score;
@@ -49,5 +51,25 @@ static inline const char *km_class_name(const km_model *model, size_t c)
 km_status km_predictor_check(const km_predictor *predictor, const km_data *data);
 /* Adds the last results to the score. */
 km_status km_predictor_score(km_predictor *predictor, const km_data *data);
+
+/* predictor_explain.c */
+/* An error, which names the `purpose`, unless the model is supervised and has columns. */
+km_status km_require_explainable(const km_predictor *predictor, const char *purpose);
+/* A column as explain/swap.h numbers them, by the name that the heading has for it, or its index. */
+const char *km_explained_name(const km_predictor *predictor, uint32_t column, char spare[KM_NUMBER_SIZE]);
+km_status km_predictor_start_explaining(km_predictor *predictor);
+/* Explains the selected rows, which are `points`, and were predicted as `found`. */
+km_status km_predictor_explain(km_predictor *predictor, km_selection selection, const km_points *points,
+                               km_predictions found);
+/* These continue a line. */
+void km_append_explanation_names(km_buffer *line, const km_output *output, const km_predictor *predictor);
+void km_append_explanation(km_buffer *line, const km_predictor *predictor, size_t row);
+
+/* predictor_sample.c */
+/* The rows that can be encoded. Any other is an error, unless the option "on-error" lets it pass. */
+km_status km_predictor_sound_rows(km_predictor *predictor, km_arena *arena, const km_data *data, km_selection *rows);
+/* Cuts the selection to a seeded sample, with a note, if it has over `most` rows, or if predicting it `passes` times
+ * would take long. */
+void km_predictor_sample(const km_predictor *predictor, size_t passes, size_t most, km_selection *rows);
 
 #endif

@@ -45,7 +45,7 @@ km_status km_predictor_write_header(const km_predictor *predictor, const km_data
     }
     const bool components = model->expansion.rule == KM_RULE_COMPONENTS;
     if (!self->options->output.decision && !self->options->fit.probability && !self->options->output.keep &&
-        !self->options->output.std && !components)
+        !self->options->output.std && !self->options->output.explain && !components)
         return KM_OK;
     if (km_gives_values(&model->expansion))
         km_append_output_names(&line, output, model, components ? "" : "prediction");
@@ -59,6 +59,8 @@ km_status km_predictor_write_header(const km_predictor *predictor, const km_data
         km_append_name(&line, output, "probability", km_class_name(model, c), NULL);
     if (self->options->output.std)
         km_append_name(&line, output, "std", NULL, NULL);
+    if (self->options->output.explain)
+        km_append_explanation_names(&line, output, self);
     KM_TRY(km_predictor_check(self, heading));
     km_buffer whole = {.arena = &scratch};
     km_append_cells(&whole, output, heading, KM_HEADER, self->kept);
@@ -86,6 +88,8 @@ static void write_row(const void *argument, size_t row, km_buffer *line)
                                                                 : k - repeated),
                              libsvm ? 6 : (int)self->options->output.digits);
         }
+        if (self->explanations)
+            km_append_explanation(line, self, row);
     }
     km_append_bytes(line, "\n", 1);
 }

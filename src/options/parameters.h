@@ -39,7 +39,7 @@ typedef struct {
     km_on_error on_error;
     km_model_format model_format;
     km_matrix_format matrix_format;
-    bool json, std, center, libsvm_probability;
+    bool json, std, explain, center, libsvm_probability;
 } km_output_parameters;
 
 #endif

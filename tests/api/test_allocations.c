@@ -223,6 +223,19 @@ static km_status hsic(handles *h)
     return KM_OK;
 }
 
+static km_status study_columns(handles *h)
+{
+    TRY(read_data(h));
+    TRY(km_fit(h->ctx, h->data, h->options, &h->fitted));
+    TRY(km_predictor_create(h->ctx, h->fitted, h->data, h->options, &h->predictor));
+    TRY(km_importance(h->predictor, h->data, &h->report));
+    TRY(km_importance_write(h->predictor, h->report, h->output));
+    km_report_free(h->report);
+    TRY(km_effect(h->predictor, h->data, 1, &h->report));
+    keep_number(h, "curves.0.means.1");
+    return KM_OK;
+}
+
 static const job jobs[] = {
     {fit, "classes.csv", "method=svc decision"},
     {fit, "classes.csv", "method=svc probability class-weight=balanced"},
@@ -248,6 +261,11 @@ static const job jobs[] = {
     {fit, "mixed.csv.gz", "target=kind"},
     {fit, "strings.csv", "kernel=spectrum(2) ignore=dose"},
     {fit, "graphs", "kernel=wl(1)"},
+    {fit, "classes.svm", "kernel=laplacian+normalize(poly) explain"},
+    {fit, "values.csv", "method=krr kernel=periodic explain"},
+    {fit, "strings.csv", "kernel=spectrum(2) ignore=dose explain"},
+    {study_columns, "mixed.csv.gz", "target=kind"},
+    {study_columns, "classes.svm", "method=logistic"},
     {stream, "many.csv", "method=krr nystrom=8", 64 << 10},
     {validate, "classes.csv", "cv=3"},
     {gram, "values.csv", "kernel=matern(1.5) center"},
