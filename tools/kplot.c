@@ -16,6 +16,8 @@ static const kind kinds[] = {{"boundary", "DATA MODEL", " x y missing ", plot_bo
                              {"fit", "DATA MODEL", " x target missing ", plot_fit, true},
                              {"embedding", "DATA MODEL", " target missing ", plot_embedding, true},
                              {"confusion", "DATA MODEL", " missing ", plot_confusion, true},
+                             {"importance", "DATA MODEL", " metric missing ", plot_importance, true},
+                             {"effect", "DATA MODEL", " column target missing ", plot_effect, true},
                              {"gram", "DATA", KERNEL_OPTIONS, plot_gram},
                              {"spectrum", "DATA", KERNEL_OPTIONS, plot_spectrum},
                              {"tuning", "SCORES", " x y metric ", plot_tuning}};
@@ -72,9 +74,10 @@ static km_status run(tool *self)
     while (chosen < kinds + KINDS && strcmp(chosen->name, self->files[0]) != 0)
         chosen++;
     if (chosen == kinds + KINDS)
-        return refuse(
-            self, "unknown kind \"%.60s\"; there are boundary, fit, embedding, confusion, gram, spectrum and tuning",
-            self->files[0]);
+        return refuse(self,
+                      "unknown kind \"%.60s\"; there are boundary, fit, embedding, confusion, importance, effect, "
+                      "gram, spectrum and tuning",
+                      self->files[0]);
     if (self->file_count != 2U + chosen->takes_model)
         return refuse(self, "usage: kplot %s [options] %s; see --help", chosen->name, chosen->operands);
     medium form = TERMINAL;
@@ -99,11 +102,14 @@ int main(int argc, char **argv)
         "  fit DATA MODEL         the curve along one feature, or predicted against actual values\n"
         "  embedding DATA MODEL   the first two components of a pca model\n"
         "  confusion DATA MODEL   counts of actual against predicted classes\n"
+        "  importance DATA MODEL  the loss that shuffling each column adds\n"
+        "  effect DATA MODEL      the mean prediction as --column varies\n"
         "  gram DATA              the matrix of --kernel, ordered by class\n"
         "  spectrum DATA          its eigenvalues, with the negative ones marked\n"
         "  tuning SCORES          what kfit --scores saved, with the best marked",
         "  kplot boundary --x length --y width -o iris.png iris.csv iris.model\n"
         "  kplot confusion test.csv letters.model\n"
+        "  kplot effect --column age test.csv churn.model\n"
         "  kplot spectrum --kernel 'sigmoid(1, -1)' points.csv\n"
         "  kplot tuning --metric rmse -o search.svg scores.csv\n",
         1,

@@ -47,8 +47,6 @@ km_status plot_confusion(figure *fig)
                                    texts,
                                    .quantity = "share of the actual class",
                                    {0, 1}});
-    km_report *model = self->report; /* the score takes its place */
-    self->report = fig->score;
-    fig->score = model;
+    swap_reports(fig);
     return KM_OK;
 }

@@ -34,16 +34,22 @@ km_status refuse_model(figure *fig, const char *wanted)
                   km_report_text(fig->tool->report, "method"), suited);
 }
 
+km_status start_predictor(figure *fig)
+{
+    tool *self = fig->tool;
+    fig->title = worded(fig, "%s, %s", km_report_text(self->report, "method"),
+                        briefly(fig, km_report_text(self->report, "kernel")));
+    return km_predictor_create(self->ctx, self->model, self->data[0], self->options, &self->predictor);
+}
+
 km_status predict_rows(figure *fig, const char *option)
 {
     tool *self = fig->tool;
     if (option)
         TRY(km_options_set(self->ctx, self->options, option, NULL));
-    TRY(km_predictor_create(self->ctx, self->model, self->data[0], self->options, &self->predictor));
+    TRY(start_predictor(fig));
     TRY(km_predict(self->predictor, self->data[0]));
     TRY(km_predictor_report(self->predictor, &fig->score)); /* for its warnings, before made-up rows are counted */
-    fig->title = worded(fig, "%s, %s", km_report_text(self->report, "method"),
-                        briefly(fig, km_report_text(self->report, "kernel")));
     return KM_OK;
 }
 
@@ -77,4 +83,11 @@ km_status find_support(figure *fig, const bool **support)
 km_status report_number(figure *fig, const char *key, double value)
 {
     return km_report_add_number(fig->tool->ctx, fig->tool->report, NULL, key, value);
+}
+
+void swap_reports(figure *fig)
+{
+    km_report *model = fig->tool->report;
+    fig->tool->report = fig->score;
+    fig->score = model;
 }

@@ -11,6 +11,8 @@ km_status plot_boundary(figure *fig);
 km_status plot_fit(figure *fig);
 km_status plot_embedding(figure *fig);
 km_status plot_confusion(figure *fig);
+km_status plot_importance(figure *fig);
+km_status plot_effect(figure *fig);
 km_status plot_gram(figure *fig);
 km_status plot_spectrum(figure *fig);
 km_status plot_tuning(figure *fig);
@@ -49,13 +51,17 @@ bool predicts(const figure *fig, const char *kinds);
 bool gives_classes(const figure *fig);
 /* Refuses the model, and names the kind that would suit it. */
 km_status refuse_model(figure *fig, const char *wanted);
-/* Starts the predictor with one more option, which may be NULL, and predicts DATA. */
+/* Starts the predictor, and names the picture after the model. */
+km_status start_predictor(figure *fig);
+/* The same with one more option, which may be NULL, and predicts DATA. */
 km_status predict_rows(figure *fig, const char *option);
 /* One of the numbers last predicted, for each row. */
 double *predicted_numbers(figure *fig, size_t column);
 /* Which rows are support vectors; NULL if that is not known. */
 km_status find_support(figure *fig, const bool **support);
 km_status report_number(figure *fig, const char *key, double value);
+/* Makes the score the report that --json prints, in place of the model's. */
+void swap_reports(figure *fig);
 
 /* features.c: the model's inputs, as DATA has them. */
 typedef struct {
