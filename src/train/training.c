@@ -133,14 +133,19 @@ static km_status choose_method(km_training *training, const km_options *options)
 {
     const km_method *given = km_given_method(options);
     const size_t classes = training->examples.targets.class_count;
+    const bool learns = km_learns_kernel(options, training->examples.schema);
     if (given && options->method && given != options->method)
         return km_fail(training->ctx, KM_EOPTION, "--method %s and -s %zu, which is %s, disagree",
                        options->method->name, options->svm_type, given->name);
-    training->method = given ? given : km_method_named(classes ? "svc" : "krr");
+    training->method = given ? given : km_method_named(classes && !learns ? "svc" : "krr");
     if (!given && classes)
-        km_note(training->ctx, "the target has %zu classes, so the method is svc (--method overrides)", classes);
+        km_note(training->ctx, "the target has %zu classes, so the method is %s (--method overrides)", classes,
+                learns ? "krr on them" : "svc");
     else if (!given)
         km_note(training->ctx, "the target is taken as values, so the method is krr (--method overrides)");
+    if (options->search.automatic && !learns)
+        km_note(training->ctx, "--auto learns no kernel %s, and only tunes it",
+                training->examples.schema->objects ? "on strings or graphs" : "where one is given");
     training->options = km_options_for(training->ctx, options, training->method);
     return KM_OK;
 }
