@@ -7,9 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+static const double overlap = 1.5; /* a leaf is fitted to this many times the rows that it holds */
+
 typedef struct {
-    double
-        outside; /* how far it is outside the node, in quantiles of the split that it crosses most; below 0 if inside */
+    /* How far it is outside the node, in quantiles of the split that it crosses most; below 0 if inside. */
+    double outside;
     uint32_t row;
 } member;
 
@@ -117,7 +119,7 @@ static km_status grow(tree *all, size_t node, const member *members, size_t coun
             chosen[place] = (member){fmax(own->outside, beyond), own->row};
         }
         qsort(chosen, count, sizeof *chosen, inside_first);
-        KM_TRY(grow(all, child, chosen, km_min((size_t)(KM_CELL_OVERLAP * (double)rows_inside(all, child)), count)));
+        KM_TRY(grow(all, child, chosen, km_min((size_t)(overlap * (double)rows_inside(all, child)), count)));
     }
     return KM_OK;
 }
@@ -172,6 +174,28 @@ km_status km_learn_in_cells(const km_method *method, const km_task *task, size_t
     KM_TRY(grow(&all, 0, members, task->count));
     km_record_fact(fitted, "cells", (double)cells);
     return join_nodes(&all, arena, &fitted->expansion);
+}
+
+/* A dense solver takes n^3/3 operations and n^2 numbers. SMO looks only at its support vectors, so its cells can be
+ * larger. */
+static size_t count_cells(const km_method *method, const km_task *task, double max_time)
+{
+    const double least_in_cell = 300, flops_per_thread = 2e10, share_of_time = 0.15;
+    const double n = (double)task->count, usual = method->solves_dual ? 20000 : 4000,
+                 in_memory = method->solves_dual ? (double)INFINITY : sqrt((double)task->budget / sizeof(double)),
+                 flops = share_of_time * max_time * flops_per_thread * (double)task->ctx->threads;
+    if (method->form || method->is_process || km_approximates(task->parameters) || n <= 2 * least_in_cell ||
+        n <= fmin(fmin(2 * usual, in_memory), cbrt(3 * flops)))
+        return 1;
+    const double fitted = fmax(fmin(fmin(usual, in_memory), sqrt(3 * flops / (overlap * n))), least_in_cell);
+    return km_max((size_t)ceil(overlap * n / fitted), 2);
+}
+
+km_status km_learn_in_linear_time(const km_method *method, const km_task *task, double max_time, km_arena *arena,
+                                  km_fitted *fitted)
+{
+    const size_t cells = count_cells(method, task, max_time);
+    return cells > 1 ? km_learn_in_cells(method, task, cells, arena, fitted) : km_learn(method, task, arena, fitted);
 }
 
 static km_expansion node_of(const km_expansion *whole, size_t v)

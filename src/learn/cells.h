@@ -11,16 +11,12 @@
 
 extern const km_form km_cells_form;
 
-/* A leaf is fitted to this many times the rows that it holds. */
-#define KM_CELL_OVERLAP 1.5
-
-static inline bool km_fits_in_cells(const km_method *method)
-{
-    return !method->form && !method->is_process && method->target != KM_TARGET_NONE;
-}
-
 /* As km_learn, with two cells or more. */
 km_status km_learn_in_cells(const km_method *method, const km_task *task, size_t cells, km_arena *arena,
                             km_fitted *fitted);
+/* One exact fit to few rows, and cells past that. They shrink to keep within the task's budget, and within a part of
+ * `max_time`, which may be NaN. */
+km_status km_learn_in_linear_time(const km_method *method, const km_task *task, double max_time, km_arena *arena,
+                                  km_fitted *fitted);
 
 #endif

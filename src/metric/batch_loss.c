@@ -3,8 +3,8 @@
  *
  *     dL/dG = Q diag(e.r / q) Q - (z alpha' + alpha z') / 2        (Rasmussen and Williams 2006, equation 5.13).
  *
- * L is (n/2) log mean r^2 for values, and for classes the log loss of a softmax. It overfits few rows, so there the
- * marginal likelihood takes a share, whose derivative is (Q - alpha alpha' / width) / 2. */
+ * For values L is sum r^2 over twice its recent mean, and for classes the log loss of a softmax. It overfits few rows,
+ * so there the marginal likelihood takes a share, whose derivative is (Q - alpha alpha' / width) / 2. */
 #include "metric/batch_loss.h"
 
 #include <cblas.h>
@@ -41,15 +41,17 @@ static bool invert(const km_batch_system *system, double *log_determinant)
 }
 
 /* These two turn the residuals in `errors` into the slopes, and return the loss. */
-static double squared_loss(const km_batch_system *system)
+static double squared_loss(const km_learned_kernel *kernel, const km_batch_system *system, km_batch_result *result)
 {
     const size_t size = system->count * system->width;
     double squares = 1e-12;
     for (size_t k = 0; k < size; k++)
         squares += system->weights[k / system->width] * system->errors[k] * system->errors[k];
+    result->mean_square = squares / (double)size;
+    const double unit = (double)system->width * (kernel->mean_square > 0 ? kernel->mean_square : result->mean_square);
     for (size_t k = 0; k < size; k++)
-        system->errors[k] *= (float)((double)system->count / squares) * system->weights[k / system->width];
-    return (double)system->count / 2 * log(squares / (double)size);
+        system->errors[k] *= system->weights[k / system->width] / (float)unit;
+    return squares / unit / 2;
 }
 
 static double softmax_loss(const km_learned_kernel *kernel, const uint32_t *rows, const km_batch_system *system,
@@ -95,8 +97,8 @@ static void add_sandwich(const km_batch_system *system, const float *d, float fa
     }
 }
 
-bool km_batch_loss(const km_learned_kernel *kernel, const uint32_t *rows, const km_batch_system *system, double *loss,
-                   float *temperature_slope)
+bool km_batch_loss(const km_learned_kernel *kernel, const uint32_t *rows, const km_batch_system *system,
+                   km_batch_result *result, float *temperature_slope)
 {
     enum { LIKELIHOOD_ROWS = 150 }; /* up to which the marginal likelihood is the whole loss */
     const size_t n = system->count, width = system->width;
@@ -111,9 +113,10 @@ bool km_batch_loss(const km_learned_kernel *kernel, const uint32_t *rows, const 
     for (size_t k = 0; k < n * width; k++)
         errors[k] = alpha[k] / q[k / width * (n + 1)];
     *temperature_slope = 0;
-    *loss = (1 - share) * (kernel->examples->targets.class_count ? softmax_loss(kernel, rows, system, temperature_slope)
-                                                                 : squared_loss(system)) +
-            share * (cblas_sdot(order * columns, system->y, 1, alpha, 1) / (float)width + log_determinant) / 2;
+    result->loss =
+        (1 - share) * (kernel->examples->targets.class_count ? softmax_loss(kernel, rows, system, temperature_slope)
+                                                             : squared_loss(kernel, system, result)) +
+        share * (cblas_sdot(order * columns, system->y, 1, alpha, 1) / (float)width + log_determinant) / 2;
     *temperature_slope *= 1 - share;
     for (size_t i = 0; i < n; i++) { /* the weights have served, and make way for d = e.r / q */
         const float own = q[i * (n + 1)];
@@ -129,5 +132,5 @@ bool km_batch_loss(const km_learned_kernel *kernel, const uint32_t *rows, const 
                  share / 2, system->w, order);
     if (share < 1)
         add_sandwich(system, d, 1 - share);
-    return isfinite(*loss);
+    return isfinite(result->loss);
 }

@@ -13,10 +13,14 @@ typedef struct {
     float *alpha, *errors, *back, *scaled; /* work */
 } km_batch_system;
 
+typedef struct {
+    double loss, mean_square; /* the second is of the leave-one-out residuals of values */
+} km_batch_result;
+
 /* Marks the arena if memory runs out. */
 km_batch_system km_batch_system_for(km_arena *arena, size_t count, size_t width);
 /* False if G is not positive definite. *temperature_slope gets d loss / d log temperature. */
-bool km_batch_loss(const km_learned_kernel *kernel, const uint32_t *rows, const km_batch_system *system, double *loss,
-                   float *temperature_slope);
+bool km_batch_loss(const km_learned_kernel *kernel, const uint32_t *rows, const km_batch_system *system,
+                   km_batch_result *result, float *temperature_slope);
 
 #endif

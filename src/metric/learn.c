@@ -1,5 +1,6 @@
 /* Adam (Kingma and Ba 2015) on batches of rows. Random batches show the function's large shapes, and batches of near
- * neighbours show it at the density of the whole data, so the two take turns. */
+ * neighbours show it at the density of the whole data, so the two take turns. The more rows, the more it matters to see
+ * them closely. */
 #include "metric/objective.h"
 
 #include "base/parallel.h"
@@ -168,20 +169,24 @@ static km_status descend(void *argument)
     km_context *ctx = run->kernel->ctx;
     const km_schedule *schedule = &run->schedule;
     const double start = km_now();
+    const size_t cycle = km_min(km_max(run->pool.count / 2000, 2), 8); /* steps, of which one takes a random batch */
     km_objective *objective = NULL;
     KM_TRY(km_objective_create(&scratch, run->kernel, run->batch_size, &objective));
     for (size_t step = 0; !*schedule->stopped; step++, run->map_age++) {
         const double done =
             fmax((double)step / (double)schedule->steps,
                  (km_now() - start) / fmax(schedule->deadline - start, 1e-9) * !isnan(schedule->deadline));
-        double loss = 0;
+        km_batch_result result = {0};
         if (done >= 1)
             break;
         /* Neighbours mean little until the metric has taken shape. */
-        const bool local = step % 2 && 5 * done >= 1 && run->mapped.count > run->batch_size;
+        const bool local = step % cycle && 5 * done >= 1 && run->mapped.count > run->batch_size;
         KM_TRY(local ? take_batch(run, find_neighbours(run), next_nearest)
                      : take_batch(run, run->pool.count, next_at_random));
-        KM_TRY(km_objective_evaluate(objective, run->batch, &loss, run->gradient));
+        KM_TRY(km_objective_evaluate(objective, run->batch, &result, run->gradient));
+        /* A batch's own mean would make much of the tiny errors where the target is flat. */
+        run->kernel->mean_square +=
+            (run->kernel->mean_square > 0 ? 0.1 : 1) * (result.mean_square - run->kernel->mean_square);
         if (isfinite(cblas_sasum((int)run->gradient.count, run->gradient.all, 1)))
             take_adam_step(run, (float)run->pool.count / (float)run->batch_size,
                            (float)(schedule->rate * fmin(1, 2 * (1 - done))));

@@ -39,6 +39,7 @@ typedef struct {
     size_t width;                    /* of the targets, with a column for each class */
     double *means, *deviations;      /* of those */
     km_metric_vector theta;
+    double mean_square; /* of recent batches' residuals; 0 before the first */
     /* Adam's state. */
     km_metric_vector momentum, second_moment;
     size_t steps;

@@ -5,7 +5,6 @@
 #include "base/parallel.h"
 #include "gram/gram.h"
 #include "gram/pullback.h"
-#include "metric/batch_loss.h"
 
 #include <cblas.h>
 #include <math.h>
@@ -256,7 +255,8 @@ static void state_system(const km_objective *self, float jitter)
     }
 }
 
-km_status km_objective_evaluate(km_objective *objective, const uint32_t *rows, double *loss, km_metric_vector gradient)
+km_status km_objective_evaluate(km_objective *objective, const uint32_t *rows, km_batch_result *result,
+                                km_metric_vector gradient)
 {
     KM_SCRATCH(scratch);
     km_objective *self = objective;
@@ -268,7 +268,7 @@ km_status km_objective_evaluate(km_objective *objective, const uint32_t *rows, d
     memset(gradient.all, 0, gradient.count * sizeof *gradient.all);
     KM_TRY(km_locate(&scratch, kernel, (km_selection){n, (uint32_t *)rows}, &self->located));
     KM_TRY(km_parallel(kernel->ctx, self->term_count, 1, forwards, self));
-    for (state_system(self, jitter); !km_batch_loss(kernel, rows, &self->system, loss, gradient.temperature);
+    for (state_system(self, jitter); !km_batch_loss(kernel, rows, &self->system, result, gradient.temperature);
          state_system(self, jitter))
         if ((jitter *= 4) > 1)
             return km_fail(kernel->ctx, KM_ENUMERIC,

@@ -3,6 +3,7 @@
 #define KM_METRIC_OBJECTIVE_H
 
 #include "kernel/program.h"
+#include "metric/batch_loss.h"
 #include "metric/metric.h"
 
 #define KM_WARP_KERNEL "laplacian(gamma=1)"
@@ -30,7 +31,8 @@ typedef struct km_objective km_objective;
 
 km_status km_objective_create(km_arena *arena, const km_learned_kernel *kernel, size_t batch, km_objective **objective);
 /* At the kernel's present parameters, for that many rows, and with no prior. */
-km_status km_objective_evaluate(km_objective *objective, const uint32_t *rows, double *loss, km_metric_vector gradient);
+km_status km_objective_evaluate(km_objective *objective, const uint32_t *rows, km_batch_result *result,
+                                km_metric_vector gradient);
 
 static inline double km_target_value(const km_targets *targets, size_t point, size_t column)
 {

@@ -100,12 +100,11 @@ static km_status best_f1_threshold(km_context *ctx, km_held_out held, const km_c
 
 /* Balanced accuracy is best served by dividing each probability by its class's share. The mean F1 of many classes lies
  * between that and plain accuracy. */
-static km_status choose_offsets(km_context *ctx, km_arena *arena, const km_expansion *like, km_held_out held,
-                                km_criterion criterion, km_calibration *calibration)
+static km_status choose_offsets(km_context *ctx, const km_expansion *like, km_held_out held, km_criterion criterion,
+                                km_calibration *calibration)
 {
     double counts[KM_MAX_CLASSES] = {0}, threshold = 0;
-    double *offsets = calibration->offsets = km_alloc(arena, like->outputs, sizeof *offsets);
-    KM_TRY(km_arena_check(ctx, arena));
+    double *offsets = calibration->offsets;
     if (criterion == KM_F1 && like->outputs == 1) {
         KM_TRY(best_f1_threshold(ctx, held, calibration, &threshold));
         offsets[0] = -threshold;
@@ -145,9 +144,20 @@ km_status km_calibrate_outputs(km_context *ctx, km_arena *arena, const km_expans
     nlopt_destroy(optimiser);
     if (result == NLOPT_OUT_OF_MEMORY)
         return km_out_of_memory(ctx);
-    *calibration = (km_calibration){exp(x[0]), .intercepts = x + 1};
-    const bool moves = (criterion == KM_BALANCED_ACCURACY || criterion == KM_F1) && !has_several_pairs(like);
-    return moves ? choose_offsets(ctx, arena, like, held_out, criterion, calibration) : KM_OK;
+    *calibration = (km_calibration){exp(x[0]), .intercepts = x + 1, .loss = loss};
+    const bool moves = criterion == KM_BALANCED_ACCURACY || criterion == KM_F1;
+    const double *factors = held_out.class_factors;
+    bool weighs = false;
+    for (size_t c = 1; factors && c < like->classes; c++)
+        weighs |= factors[c] != factors[0];
+    if (has_several_pairs(like) || !(moves || weighs))
+        return KM_OK;
+    calibration->offsets = km_alloc(arena, like->outputs, sizeof *calibration->offsets);
+    KM_TRY(km_arena_check(ctx, arena));
+    KM_TRY(moves ? choose_offsets(ctx, like, held_out, criterion, calibration) : KM_OK);
+    for (size_t o = 0; o < like->outputs && weighs; o++) /* Bayes's rule for unequal costs */
+        calibration->offsets[o] += log(fmax(factors[o + (like->outputs == 1)], 1e-100) / fmax(factors[0], 1e-100));
+    return KM_OK;
 }
 
 km_status km_apply_calibration(km_context *ctx, km_arena *arena, const km_calibration *calibration, bool keep_outputs,

@@ -9,16 +9,24 @@
 typedef struct {
     const km_targets *targets;
     km_selection rows;
-    const double *outputs; /* of an expansion, for each of the rows */
+    const double *outputs;       /* of an expansion, for each of the rows */
+    const double *class_factors; /* NULL, or what a mistake in each class costs */
 } km_held_out;
 
 /* The log-odds are slope f + intercepts. For a model of several pairs, there are no intercepts. */
 typedef struct {
     double slope, *intercepts;
     double *offsets; /* NULL, or as km_expansion has them, in log-odds */
+    double loss;     /* the mean log loss that is left */
 } km_calibration;
 
-/* For outputs laid out as `like` has them. The offsets are those that suit the criterion. */
+/* Nearest neighbours have shares of their own. */
+static inline bool km_needs_calibration(const km_expansion *expansion)
+{
+    return expansion->classes && expansion->link != KM_LINK_SHARES;
+}
+
+/* For outputs laid out as `like` has them. The offsets are those that suit the criterion and the class factors. */
 km_status km_calibrate_outputs(km_context *ctx, km_arena *arena, const km_expansion *like, km_held_out held_out,
                                km_criterion criterion, km_calibration *calibration);
 /* A model that votes by pairs gets a sigmoid for each, and keeps its outputs. Any other's outputs become log-odds. */

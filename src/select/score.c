@@ -120,3 +120,38 @@ double km_score_metric(const km_score *score, km_criterion criterion)
         mean += of_column(&score->moments[c], criterion) / (double)score->columns;
     return criterion == KM_RMSE ? sqrt(mean) : mean;
 }
+
+static double class_size(const km_score *score, size_t actual)
+{
+    size_t size = 0;
+    for (size_t predicted = 0; predicted < score->classes; predicted++)
+        size += score->confusion[actual * score->classes + predicted];
+    return (double)size;
+}
+
+size_t km_commonest_class(const km_score *score)
+{
+    size_t commonest = 0;
+    for (size_t c = 1; c < score->classes; c++)
+        commonest = class_size(score, c) > class_size(score, commonest) ? c : commonest;
+    return commonest;
+}
+
+/* Two standard errors, each widened by 1.3: rows of different folds train on each other, so their luck is shared. On
+ * few rows nothing could be that clear, and a part of the way from chance to perfection is enough. */
+static bool is_clearly_above(double found, double chance, double variance, double part)
+{
+    return found > chance + fmin(2.6 * sqrt(variance), part * (1 - chance));
+}
+
+bool km_shows_skill(const km_score *score)
+{
+    const double n = (double)score->scored, k = (double)score->classes;
+    if (!score->classes)
+        return km_score_metric(score, KM_R2) > 1 / n;
+    const double share = class_size(score, km_commonest_class(score)) / n;
+    if (is_clearly_above(km_score_metric(score, KM_ACCURACY), share, share * (1 - share) / n, 0.25))
+        return true;
+    return score->ranked_count ? is_clearly_above(auc(score), 0.5, 1 / (12 * n * share * (1 - share)), 0.5)
+                               : is_clearly_above(mean_over_classes(score, false), 1 / k, (1 - 1 / k) / k / n, 0.25);
+}

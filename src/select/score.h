@@ -57,5 +57,9 @@ extern const km_criterion_traits km_criteria[KM_CRITERIA];
 
 /* NaN where it is not defined. Several columns are averaged. */
 double km_score_metric(const km_score *score, km_criterion criterion);
+/* Among the actual classes; the first of equals. */
+size_t km_commonest_class(const km_score *score);
+/* Whether held-out predictions beat the mean, or beat chance by more than luck would explain. */
+bool km_shows_skill(const km_score *score);
 
 #endif

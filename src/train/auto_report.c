@@ -1,43 +1,16 @@
-#include "train/auto.h"
+#include "train/auto_search.h"
 
+#include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
-typedef struct {
-    double minus_share;
-    uint32_t feature; /* the column's first */
-} ranked_column;
-
-static json_t *name_of(const km_schema *schema, uint32_t feature)
-{
-    char number[KM_NUMBER_SIZE];
-    const km_column *column = km_column_of_feature(schema, feature);
-    return json_string(column ? column->name : km_format_number(feature, number));
-}
-
-/* A column matters if it has a twentieth of the first one's share, until those named have nearly all. */
-static void describe_columns(const km_schema *schema, const ranked_column *ranked, size_t count, bool useful,
-                             km_report *described)
-{
-    const double nearly_all = 0.95;
-    json_t *shares = json_array(), *important = json_array();
-    double covered = 0;
-    for (size_t c = 0; c < count; covered -= ranked[c++].minus_share) {
-        shares = km_json_push(shares, json_pack("{so sf}", "column", name_of(schema, ranked[c].feature), "share",
-                                                -ranked[c].minus_share));
-        if (useful && covered < nearly_all && 20 * ranked[c].minus_share <= ranked[0].minus_share)
-            important = km_json_push(important, name_of(schema, ranked[c].feature));
-    }
-    km_put(described, "important", important);
-    km_put(described, "relevance", shares);
-}
-
-km_status km_describe_learned(const km_learned_kernel *kernel, bool useful, km_report *account)
+static km_status describe_learned(const km_learned_kernel *kernel, km_report *account, km_shortlist *shortlist)
 {
     KM_SCRATCH(scratch);
     KM_REPORT(described);
     const km_knots *knots = &kernel->knots;
     const km_schema *schema = kernel->examples->schema;
-    ranked_column *ranked = km_alloc(&scratch, knots->column_count, sizeof *ranked);
+    km_sensitivity *ranked = km_alloc(&scratch, knots->column_count, sizeof *ranked);
     json_t *marked = json_array();
     km_relevance relevance;
     for (size_t c = 0; c < schema->column_count; c++)
@@ -45,16 +18,113 @@ km_status km_describe_learned(const km_learned_kernel *kernel, bool useful, km_r
             marked = km_json_push(marked, json_string(schema->columns[c].name));
     km_put(&described, "gaps_marked", marked);
     KM_TRY(km_metric_relevance(&scratch, kernel, &relevance));
-    for (size_t k = 0; k < knots->count; k++)
-        ranked[knots->columns[k]] = (ranked_column){-relevance.columns[knots->columns[k]], knots->features[k]};
+    for (size_t k = 0; k < knots->count; k++) {
+        const km_column *column = km_column_of_feature(schema, knots->features[k]);
+        ranked[knots->columns[k]] = (km_sensitivity){
+            -relevance.columns[knots->columns[k]], column ? (uint32_t)(column - schema->columns) : knots->features[k]};
+    }
     qsort(ranked, knots->column_count, sizeof *ranked, km_compare_doubles);
+    shortlist->count = km_min(knots->column_count, KM_COUNT(shortlist->columns));
+    memcpy(shortlist->columns, ranked, shortlist->count * sizeof *ranked);
     km_put(&described, "features", km_json_count(knots->count));
     km_put(&described, "metric", json_string(kernel->theta.matrix ? "full" : "diagonal"));
     km_put(&described, "rank_share", km_json_number(relevance.rank_share));
     km_put(&described, "warp_share", km_json_number(relevance.terms[KM_WARP_TERM]));
     km_put(&described, "metric_share", km_json_number(relevance.terms[KM_METRIC_TERM]));
     km_put(&described, "plain_share", km_json_number(relevance.terms[KM_PLAIN_TERM]));
-    describe_columns(schema, ranked, knots->column_count, useful, &described);
+
     km_put(account, "auto", json_incref(described.root));
     return KM_OK;
+}
+
+/* The settings of the method that won. */
+static km_status record_search(const km_auto_search *run, const km_learned_kernel *kernel, km_search_record *record)
+{
+    km_arena *lasting = run->training->lasting;
+    if (!run->best->axis.name)
+        return KM_OK;
+    *record = (km_search_record){.axes = 1,
+                                 .names = km_clone(lasting, &run->best->axis.name, 1, sizeof(char *)),
+                                 .values = km_alloc(lasting, run->candidate_count, sizeof(double)),
+                                 .scores = km_alloc(lasting, run->candidate_count, sizeof(double))};
+    KM_TRY(km_arena_check(run->training->ctx, lasting));
+    for (const km_auto_candidate *own = run->candidates; own < run->candidates + run->candidate_count; own++)
+        if (own->method == run->best->method && own->outputs) {
+            record->values[record->count] = km_regulariser(run, kernel, own);
+            record->scores[record->count++] = own->score;
+        }
+    return KM_OK;
+}
+
+static km_status write_predictions(const km_auto_search *run, km_output *predictions)
+{
+    KM_SCRATCH(scratch);
+    km_cv_run listed = run->cv;
+    uint32_t *rows = km_clone(&scratch, run->held_out.rows, run->held_out.count, sizeof *rows);
+    KM_TRY(km_arena_check(run->training->ctx, &scratch));
+    qsort(rows, run->held_out.count, sizeof *rows, km_compare_indices);
+    listed.task.rows = rows;
+    listed.task.count = run->held_out.count;
+    return km_write_held_out(run->training, &listed, &run->best->scored, predictions);
+}
+
+km_status km_report_auto(const km_auto_search *run, const km_learned_kernel *kernel, km_output *predictions,
+                         km_report *account, km_search_record *record, km_shortlist *shortlist)
+{
+    km_context *ctx = run->training->ctx;
+    const km_auto_candidate *best = run->best;
+
+    if (run->stopped)
+        km_warn(ctx, "learning the kernel was interrupted; it is used as it stood");
+    if (!run->skilful)
+        km_warn(
+            ctx,
+            "on the %zu held-out rows the model is not clearly better than %s%s: the columns may say nothing of the "
+            "target, or the rows be too few",
+            run->held_out.count, best->like.classes ? "chance" : "the mean",
+            run->abstains ? ", so it always gives the commonest class" : "");
+    KM_TRY(write_predictions(run, predictions));
+    KM_TRY(record_search(run, kernel, record));
+    km_put(account, "cv", km_describe_validation(&run->cv, &best->scored));
+    if (best->axis.name) /* which a fit in cells does not say itself */
+        km_put(account, best->axis.name, km_json_number(km_regulariser(run, kernel, best)));
+    KM_TRY(describe_learned(kernel, account, shortlist));
+    shortlist->count *= run->skilful;
+    return KM_OK;
+}
+
+static json_t *name_of(const km_schema *schema, uint32_t column)
+{
+    char number[KM_NUMBER_SIZE];
+    return json_string(schema->sparse ? km_format_number(column, number) : schema->columns[column].name);
+}
+
+/* A column matters if it has a twentieth of the first one's share, until those named have nearly all. */
+km_status km_name_important_columns(const km_training *training, const km_model *model, km_shortlist *shortlist,
+                                    km_report *account)
+{
+    enum { SAMPLE = 250 };
+    KM_SCRATCH(scratch);
+    const double nearly_all = 0.95;
+    const size_t n = training->examples.points->count;
+    const km_sensitivity *ranked = shortlist->columns;
+    uint32_t *rows = km_iota(&scratch, n);
+    km_points sample;
+    km_evaluator evaluator;
+    KM_TRY(km_arena_check(training->ctx, &scratch));
+    km_shuffle(&(km_random){0}, rows, n);
+    KM_TRY(km_points_subset(training->ctx, &scratch, training->examples.points, rows, km_min(n, SAMPLE), &sample));
+    KM_TRY(km_evaluator_start(training->ctx, &scratch, model, KM_DOUBLE, &evaluator));
+    KM_TRY(km_rank_sensitivities(&evaluator, &sample, shortlist->columns, shortlist->count));
+    json_t *described = json_object_get(account->root, "auto"), *shares = json_array(), *important = json_array();
+    double covered = 0;
+    for (size_t c = 0; c < shortlist->count; covered += ranked[c++].share) {
+        const double share = round(1e4 * ranked[c].share) / 1e4;
+        shares = km_json_push(
+            shares, json_pack("{so sf}", "column", name_of(&model->schema, ranked[c].column), "share", share));
+        if (covered < nearly_all && 20 * ranked[c].share > ranked[0].share)
+            important = km_json_push(important, name_of(&model->schema, ranked[c].column));
+    }
+    const int failed = json_object_set_new(described, "important", important);
+    return json_object_set_new(described, "relevance", shares) || failed ? km_out_of_memory(training->ctx) : KM_OK;
 }

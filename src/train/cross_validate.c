@@ -62,7 +62,8 @@ static km_status warn_of_duplicates(const km_training *training, const uint32_t 
             example[1] = points->origins[i] + 1;
         }
     }
-    if (straddling)
+    /* --auto was not asked for a score, so it keeps quiet about duplicates that are too few to move one. */
+    if (straddling > (training->options.search.automatic ? points->count / 50 : 0))
         km_warn(training->ctx,
                 "%zu row%s a duplicate in another fold, such as rows %zu and %zu, so the score may be "
                 "too good (--group keeps rows together)",

@@ -96,8 +96,10 @@ km_status km_train(km_training *training, km_model *model)
     km_context *ctx = training->ctx;
     const km_task *task = &training->task;
     km_fitted fitted;
-    if (km_learns_kernel(&training->options, task->schema)) {
-        KM_TRY(km_fit_automatically(training, &account, &model->search, &fitted));
+    km_shortlist shortlist;
+    const bool learns = km_learns_kernel(&training->options, task->schema);
+    if (learns) {
+        KM_TRY(km_fit_automatically(training, &account, &model->search, &fitted, &shortlist));
     } else {
         KM_TRY(km_searches(&training->options) ? km_tune(training, &account, &model->search) : KM_OK);
         KM_TRY(km_check_kernel(training));
@@ -107,12 +109,14 @@ km_status km_train(km_training *training, km_model *model)
         KM_TRY(km_learn(training->method, task, &model->arena, &fitted));
     }
     km_warn_of_solver_status(ctx, &fitted);
-    KM_TRY(warn_if_constant(task->sample ? task->sample : task, &fitted));
+    KM_TRY(learns && fitted.expansion.offsets ? KM_OK : warn_if_constant(task->sample ? task->sample : task, &fitted));
     KM_TRY(keep_fitted(training, &fitted, model));
     add_facts(task, &fitted, &account);
     model->fit = json_incref(account.root);
     if (!model->fit)
         return km_out_of_memory(ctx);
     const char *fault = km_model_fault(model);
-    return fault ? km_fail(ctx, KM_ENUMERIC, "the fit gave no usable model: %s; scale the data", fault) : KM_OK;
+    if (fault)
+        return km_fail(ctx, KM_ENUMERIC, "the fit gave no usable model: %s; scale the data", fault);
+    return learns ? km_name_important_columns(training, model, &shortlist, &account) : KM_OK;
 }

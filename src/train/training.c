@@ -137,11 +137,11 @@ static km_status choose_method(km_training *training, const km_options *options)
     if (given && options->method && given != options->method)
         return km_fail(training->ctx, KM_EOPTION, "--method %s and -s %zu, which is %s, disagree",
                        options->method->name, options->svm_type, given->name);
-    training->method = given ? given : km_method_named(classes && !learns ? "svc" : "krr");
-    if (!given && classes)
-        km_note(training->ctx, "the target has %zu classes, so the method is %s (--method overrides)", classes,
-                learns ? "krr on them" : "svc");
-    else if (!given)
+    const bool by_svc = classes && (!learns || options->class_weight || options->label_weight);
+    training->method = given ? given : km_method_named(by_svc ? "svc" : "krr");
+    if (!given && by_svc)
+        km_note(training->ctx, "the target has %zu classes, so the method is svc (--method overrides)", classes);
+    else if (!given && !classes)
         km_note(training->ctx, "the target is taken as values, so the method is krr (--method overrides)");
     if (options->search.automatic && !learns)
         km_note(training->ctx, "--auto learns no kernel %s, and only tunes it",

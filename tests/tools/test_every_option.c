@@ -57,6 +57,7 @@ typedef struct {
 static const use uses[] = {
     {"method", "knn", FIT_CLASSES("")},
     {"kernel", "linear", FIT_CLASSES("")},
+    {"kernel-from", "gp.model", "kgram $OPTION table.csv"},
     {"cost", "9", FIT_CLASSES("")},
     {"nu", "0.2", FIT_CLASSES("--method one-class")},
     {"epsilon", "0.5", FIT_VALUES("--method svr")},
@@ -78,6 +79,7 @@ static const use uses[] = {
     {"max-time", "1e-9", FIT_VALUES("--method lms")},
     {"nystrom", "5", FIT_VALUES("--method krr")},
     {"fourier", "6", FIT_VALUES("--method krr")},
+    {"auto", NULL, FIT_VALUES("--method krr")},
     {"tune", NULL, FIT_VALUES("--method gp")},
     {"grid", "cost=3,9", FIT_CLASSES("")},
     {"scores", "made", FILE_FROM(FIT_CLASSES("--grid cost=3,9"))},
