@@ -180,7 +180,7 @@ km_status km_learn_in_cells(const km_method *method, const km_task *task, size_t
  * larger. */
 static size_t count_cells(const km_method *method, const km_task *task, double max_time)
 {
-    const double least_in_cell = 300, flops_per_thread = 2e10, share_of_time = 0.15;
+    const double least_in_cell = 300, flops_per_thread = 2e10, share_of_time = 0.05;
     const double n = (double)task->count, usual = method->solves_dual ? 20000 : 4000,
                  in_memory = method->solves_dual ? (double)INFINITY : sqrt((double)task->budget / sizeof(double)),
                  flops = share_of_time * max_time * flops_per_thread * (double)task->ctx->threads;

@@ -30,10 +30,18 @@ static void count_votes(const km_expansion *expansion, const double *outputs, do
     }
 }
 
+static double log_odds(const km_expansion *expansion, double output)
+{
+    if (expansion->link != KM_LINK_SOFTPLUS)
+        return output;
+    return km_log_softplus(expansion->knee + output) -
+           (expansion->outputs == 1 ? km_log_softplus(expansion->knee - output) : 0);
+}
+
 static const double *shift(const km_expansion *expansion, const double *outputs, double *shifted)
 {
     for (size_t o = 0; o < expansion->outputs && expansion->offsets; o++)
-        shifted[o] = outputs[o] + expansion->offsets[o];
+        shifted[o] = log_odds(expansion, outputs[o]) + expansion->offsets[o];
     return expansion->offsets ? shifted : outputs;
 }
 
@@ -140,13 +148,16 @@ static double chance_of_inlier(const double *marks, double output)
 
 static void follow_link(const km_expansion *expansion, const double *outputs, double *probabilities)
 {
-    const bool two = expansion->outputs == 1, logit = expansion->link == KM_LINK_LOGIT;
-    const double *scores = two ? (const double[]){logit ? 0 : -outputs[0], outputs[0]} : outputs;
+    const bool two = expansion->outputs == 1, shares = expansion->link == KM_LINK_SHARES;
     const size_t classes = two ? 2 : expansion->classes;
-    const double largest = two ? fmax(scores[0], scores[1]) : scores[best_of(expansion, scores)];
-    double total = 0;
+    double *scores = probabilities, largest = -INFINITY, total = 0;
+    scores[0] = shares ? -outputs[0] : 0;
+    for (size_t o = 0; o < expansion->outputs; o++)
+        scores[o + two] = log_odds(expansion, outputs[o]);
     for (size_t c = 0; c < classes; c++)
-        total += probabilities[c] = logit ? exp(scores[c] - largest) : fmax(1 + scores[c], 0);
+        largest = fmax(largest, scores[c]);
+    for (size_t c = 0; c < classes; c++)
+        total += probabilities[c] = shares ? fmax(1 + scores[c], 0) : exp(scores[c] - largest);
     for (size_t c = 0; c < classes; c++)
         probabilities[c] = total > 0 ? probabilities[c] / total : 1 / (double)classes;
 }

@@ -4,6 +4,14 @@
 
 #include "learn/expansion.h"
 
+#include <math.h>
+
+/* log(log(1 + exp(u))) */
+static inline double km_log_softplus(double u)
+{
+    return u < -30 ? u : log(fmax(u, 0) + log1p(exp(-fabs(u))));
+}
+
 uint32_t km_decide(const km_expansion *expansion, const double *outputs);
 /* Whether `winner` still wins if each output o is off by error * masses[o]. */
 bool km_decision_is_safe(const km_expansion *expansion, const double *outputs, double error, const double *masses,

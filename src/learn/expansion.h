@@ -33,6 +33,9 @@ typedef enum {
     KM_LINK_LOG,    /* the sum is the logarithm of the output */
     KM_LINK_LOGIT,  /* the outputs are log-odds */
     KM_LINK_SHARES, /* an output is twice its class's share, less 1 */
+    /* A class's probability is in proportion to log(1 + exp(knee + output)), which is a softmax far below the knee and
+     * linear far above it. One output f stands for the two, -f and f. */
+    KM_LINK_SOFTPLUS,
 } km_link;
 
 enum { KM_DENSITY_MARKS = 10 };
@@ -52,10 +55,12 @@ struct km_expansion {
     const km_form *form; /* NULL for the plain sum */
     km_link link;
     size_t neighbours;
+    double knee; /* of KM_LINK_SOFTPLUS */
     /* NULL, or each point's row weight, or for a Gaussian process its noise variance. Zero coefficients are then
      * kept. */
     double *point_weights;
-    /* NULL, or what is added to each output of a classifier before it decides. Its probabilities do not change. */
+    /* NULL, or what is added to each output of a classifier before it decides; under KM_LINK_SOFTPLUS, to the log-odds
+     * that it stands for. The probabilities do not change. */
     double *offsets;
     /* In the form "cells", the leaves of a tree. Its node v has the stored points from node_starts[v] up to
      * node_starts[v + 1], and a row of node_biases. See cells.h. */

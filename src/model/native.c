@@ -19,7 +19,8 @@ enum { FIRST_LINE_SIZE = sizeof KM_MODEL_MAGIC + 16 };
 
 static unsigned format_of(const km_model *model)
 {
-    bool extended = model->schema.embedding_count || model->expansion.offsets;
+    bool extended =
+        model->schema.embedding_count || model->expansion.offsets || model->expansion.link == KM_LINK_SOFTPLUS;
     for (size_t c = 0; c < model->schema.column_count; c++)
         extended |= model->schema.columns[c].marks_gaps;
     return (unsigned)km_max(extended ? 2 : 1, model->expansion.form ? model->expansion.form->format : 1);
@@ -42,7 +43,7 @@ static size_t first_line(unsigned format, char line[FIRST_LINE_SIZE])
 
 static const char *const rule_names[] = {"values", "pairs", "largest", "inlier", "components", "clusters"};
 
-static const char *const link_names[] = {"none", "log", "logit", "shares"};
+static const char *const link_names[] = {"none", "log", "logit", "shares", "softplus"};
 
 /* Which of the arrays that a model may lack it has. */
 typedef struct {
@@ -164,15 +165,16 @@ static json_t *describe_extensions(const km_model *model)
             km_json_push(embeddings, json_pack("{ss sI sb}", "name", embedding->name, "features",
                                                (json_int_t)embedding->count, "matrix", embedding->matrix != NULL));
     }
-    return json_pack("{so sb sI}", "embeddings", embeddings, "offset", model->expansion.offsets != NULL, "cells",
-                     (json_int_t)model->expansion.cells);
+    return json_pack("{so sb sI sf}", "embeddings", embeddings, "offset", model->expansion.offsets != NULL, "cells",
+                     (json_int_t)model->expansion.cells, "knee", model->expansion.knee);
 }
 
 static bool unpack_extensions(json_t *header, km_model *model, parts *has)
 {
     json_t *embeddings = NULL;
     json_int_t cells = 0;
-    if (json_unpack(header, "{s?o s?b s?I}", "embeddings", &embeddings, "offset", &has->offset, "cells", &cells) ||
+    if (json_unpack(header, "{s?o s?b s?I s?F}", "embeddings", &embeddings, "offset", &has->offset, "cells", &cells,
+                    "knee", &model->expansion.knee) ||
         cells < 0 || cells > KM_MAX_ROWS)
         return false;
     has->embeddings = embeddings;

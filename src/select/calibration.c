@@ -1,17 +1,23 @@
-/* Temperature scaling with an intercept for each class (Guo, Pleiss, Sun and Weinberger 2017). As in Platt's method the
+/* Temperature scaling with an intercept for each class (Guo, Pleiss, Sun and Weinberger 2017). Least squares estimates
+ * each probability itself, so there the softmax gets a knee, past which it is linear. As in Platt's method the
  * targets are pulled in from 0 and 1, and priors keep the fit sane on a handful of rows. */
 #include "select/calibration.h"
+
+#include "learn/decide.h"
 
 #include <math.h>
 #include <nlopt.h>
 #include <stdlib.h>
 
-static const double usual_slope = 2.5, slope_precision = 1, intercept_precision = 4;
+/* The unknowns, and the means and precisions of their priors. The knee is in units of the slope. */
+enum { LOG_SLOPE, KNEE, INTERCEPTS };
+static const double prior_means[] = {0.9, 1, 0}, prior_precisions[] = {1, 1, 4};
 
 typedef struct {
     const km_expansion *like;
     km_held_out held_out;
     double mean_weight;
+    bool has_knee;
 } problem;
 
 static bool has_several_pairs(const km_expansion *expansion)
@@ -19,42 +25,47 @@ static bool has_several_pairs(const km_expansion *expansion)
     return expansion->rule == KM_RULE_PAIRS && expansion->outputs > 1;
 }
 
-/* Adds the log loss of a softmax over `count` outputs, or of a sigmoid of one, and its gradient. */
-static double add_row(const double *x, const double *f, size_t count, bool intercepts, size_t actual, double weight,
-                      double smoothing, double *gradient)
+/* Adds the log loss of `count` outputs, of which one stands for two classes, and its gradient. */
+static double add_row(const problem *self, const double *x, const double *f, size_t count, size_t actual, double weight,
+                      double *gradient)
 {
-    const size_t classes = km_max(count, 2), first = classes - count; /* of two classes, the first has the logit 0 */
-    const double slope = exp(x[0]);
-    double logits[KM_MAX_CLASSES], largest = 0, total = 0, loss = 0;
+    const size_t classes = km_max(count, 2);
+    const bool intercepts = !has_several_pairs(self->like);
+    const double slope = exp(x[LOG_SLOPE]), knee = self->has_knee ? slope * x[KNEE] : 0,
+                 smoothing = 1 / ((double)self->held_out.rows.count + 2);
+    const double signs[] = {count > 1 ? 1 : self->has_knee ? -1 : 0, 1}; /* of the first class's input, and others' */
+    double logits[KM_MAX_CLASSES], rates[KM_MAX_CLASSES], largest = -INFINITY, total = 0, loss = 0;
     for (size_t c = 0; c < classes; c++) {
-        logits[c] = c < first ? 0 : slope * f[c - first] + (intercepts ? x[1 + c - first] : 0);
-        largest = c ? fmax(largest, logits[c]) : logits[c];
+        const double input = signs[c > 0] * (slope * f[c % count] + (intercepts ? x[INTERCEPTS + c % count] : 0));
+        logits[c] = self->has_knee ? km_log_softplus(knee + input) : input;
+        rates[c] = self->has_knee ? 1 / (exp(logits[c]) + exp(logits[c] - knee - input)) : 1;
+        largest = fmax(largest, logits[c]);
     }
     for (size_t c = 0; c < classes; c++)
         total += exp(logits[c] - largest);
     for (size_t c = 0; c < classes; c++) {
         const double target = c == actual ? 1 - smoothing : smoothing / (double)(classes - 1),
                      log_p = logits[c] - largest - log(total);
-        const double excess = weight * (exp(log_p) - target);
+        const double excess = weight * (exp(log_p) - target) * rates[c];
         loss -= weight * target * log_p;
-        gradient[0] += c < first ? 0 : excess * slope * f[c - first];
-        if (intercepts && c >= first)
-            gradient[1 + c - first] += excess;
+        gradient[LOG_SLOPE] += excess * (signs[c > 0] * slope * f[c % count] + knee);
+        gradient[KNEE] += self->has_knee ? excess * slope : 0;
+        if (intercepts)
+            gradient[INTERCEPTS + c % count] += excess * signs[c > 0];
     }
     return loss;
 }
 
-/* x is the slope's logarithm, and then any intercepts. */
 static double objective(unsigned size, const double *x, double *gradient, void *argument)
 {
     const problem *self = argument;
     const km_held_out *held = &self->held_out;
     const size_t outputs = self->like->outputs, classes = self->like->classes;
-    const double smoothing = 1 / ((double)held->rows.count + 2);
+
     double loss = 0;
     for (size_t k = 0; k < size; k++) {
-        const double away = x[k] - (k ? 0 : log(usual_slope));
-        gradient[k] = (k ? intercept_precision : slope_precision) * away;
+        const double away = x[k] - prior_means[km_min(k, INTERCEPTS)];
+        gradient[k] = prior_precisions[km_min(k, INTERCEPTS)] * away;
         loss += gradient[k] * away / 2;
     }
     for (size_t i = 0; i < held->rows.count; i++) {
@@ -62,11 +73,11 @@ static double objective(unsigned size, const double *x, double *gradient, void *
         const double *f = held->outputs + i * outputs,
                      weight = held->targets->weights ? held->targets->weights[row] / self->mean_weight : 1;
         if (!has_several_pairs(self->like))
-            loss += add_row(x, f, outputs, true, actual, weight, smoothing, gradient);
+            loss += add_row(self, x, f, outputs, actual, weight, gradient);
         for (size_t other = 0; other < classes && has_several_pairs(self->like); other++)
             if (other != actual)
-                loss += add_row(x, f + km_pair_index(classes, km_min(actual, other), km_max(actual, other)), 1, false,
-                                actual > other, weight, smoothing, gradient);
+                loss += add_row(self, x, f + km_pair_index(classes, km_min(actual, other), km_max(actual, other)), 1,
+                                actual > other, weight, gradient);
     }
     for (size_t k = 0; k < size; k++)
         gradient[k] /= (double)held->rows.count;
@@ -126,15 +137,16 @@ km_status km_calibrate_outputs(km_context *ctx, km_arena *arena, const km_expans
                                km_criterion criterion, km_calibration *calibration)
 {
     enum { MOST_EVALUATIONS = 100 };
-    const size_t size = 1 + (has_several_pairs(like) ? 0 : like->outputs);
-    double *x = km_alloc(arena, 1 + like->outputs, sizeof *x), loss = 0;
-    problem self = {like, held_out, 0};
+    const size_t size = INTERCEPTS + (has_several_pairs(like) ? 0 : like->outputs);
+    double *x = km_alloc(arena, INTERCEPTS + like->outputs, sizeof *x), loss = 0;
+    problem self = {like, held_out, 0, calibration->link == KM_LINK_SOFTPLUS};
     nlopt_opt optimiser = x ? nlopt_create(NLOPT_LD_LBFGS, (unsigned)size) : NULL;
     if (!optimiser)
         return km_out_of_memory(ctx);
     for (size_t i = 0; i < held_out.rows.count && held_out.targets->weights; i++)
         self.mean_weight += held_out.targets->weights[held_out.rows.rows[i]] / (double)held_out.rows.count;
-    x[0] = log(usual_slope);
+    x[LOG_SLOPE] = prior_means[LOG_SLOPE];
+    x[KNEE] = prior_means[KNEE];
     nlopt_set_min_objective(optimiser, objective, &self);
     nlopt_set_lower_bounds1(optimiser, -10);
     nlopt_set_upper_bounds1(optimiser, 10);
@@ -144,7 +156,8 @@ km_status km_calibrate_outputs(km_context *ctx, km_arena *arena, const km_expans
     nlopt_destroy(optimiser);
     if (result == NLOPT_OUT_OF_MEMORY)
         return km_out_of_memory(ctx);
-    *calibration = (km_calibration){exp(x[0]), .intercepts = x + 1, .loss = loss};
+    *calibration = (km_calibration){calibration->link, exp(x[LOG_SLOPE]),
+                                    self.has_knee ? exp(x[LOG_SLOPE]) * x[KNEE] : 0, x + INTERCEPTS, .loss = loss};
     const bool moves = criterion == KM_BALANCED_ACCURACY || criterion == KM_F1;
     const double *factors = held_out.class_factors;
     bool weighs = false;
@@ -176,7 +189,8 @@ km_status km_apply_calibration(km_context *ctx, km_arena *arena, const km_calibr
     }
     if (keep_outputs)
         return KM_OK;
-    expansion->link = KM_LINK_LOGIT;
+    expansion->link = calibration->link;
+    expansion->knee = calibration->knee;
     for (size_t k = 0; k < expansion->weights.starts[expansion->count]; k++)
         expansion->weights.values[k] *= slope;
     for (size_t k = 0; expansion->cells && k < (2 * expansion->cells - 1) * outputs; k++)

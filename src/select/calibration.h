@@ -13,9 +13,10 @@ typedef struct {
     const double *class_factors; /* NULL, or what a mistake in each class costs */
 } km_held_out;
 
-/* The log-odds are slope f + intercepts. For a model of several pairs, there are no intercepts. */
+/* The link is applied to slope f + intercepts. For a model of several pairs, there are no intercepts. */
 typedef struct {
-    double slope, *intercepts;
+    km_link link; /* given: KM_LINK_SOFTPLUS for the outputs of least squares, and else KM_LINK_LOGIT */
+    double slope, knee, *intercepts;
     double *offsets; /* NULL, or as km_expansion has them, in log-odds */
     double loss;     /* the mean log loss that is left */
 } km_calibration;
@@ -29,7 +30,7 @@ static inline bool km_needs_calibration(const km_expansion *expansion)
 /* For outputs laid out as `like` has them. The offsets are those that suit the criterion and the class factors. */
 km_status km_calibrate_outputs(km_context *ctx, km_arena *arena, const km_expansion *like, km_held_out held_out,
                                km_criterion criterion, km_calibration *calibration);
-/* A model that votes by pairs gets a sigmoid for each, and keeps its outputs. Any other's outputs become log-odds. */
+/* A model that votes by pairs gets a sigmoid for each, and keeps its outputs. Any other's become the link's inputs. */
 km_status km_apply_calibration(km_context *ctx, km_arena *arena, const km_calibration *calibration, bool keep_outputs,
                                km_expansion *expansion);
 

@@ -133,7 +133,9 @@ static km_status score_candidate(km_auto_search *run, candidate *own)
     km_expansion like = own->like;
     const size_t width = like.outputs;
     like.offsets = own->calibration.offsets;
-    const bool log_odds = km_needs_calibration(&like) && (!own->keeps_outputs || like.offsets);
+    like.link = km_needs_calibration(&like) ? own->calibration.link : like.link;
+    like.knee = own->calibration.knee;
+    const bool rescaled = km_needs_calibration(&like) && (!own->keeps_outputs || like.offsets);
     double *outputs = km_alloc(&scratch, width, sizeof *outputs);
     KM_TRY(km_arena_check(run->training->ctx, &scratch));
     KM_TRY(km_candidate_allocate(run->arena, &run->cv, &own->scored));
@@ -141,7 +143,7 @@ static km_status score_candidate(km_auto_search *run, candidate *own)
         const size_t row = run->held_out.rows[i];
         for (size_t o = 0; o < width; o++) {
             outputs[o] = own->outputs[i * width + o];
-            if (log_odds)
+            if (rescaled)
                 outputs[o] = own->calibration.slope * outputs[o] + own->calibration.intercepts[o];
         }
         own->scored.classes[row] = like.classes ? km_decide(&like, outputs) : 0;
@@ -158,6 +160,7 @@ static km_status calibrate(km_auto_search *run, candidate *own)
     const km_task *task = &run->training->task;
     const km_held_out held_out = {task->targets, run->held_out, own->outputs, task->class_factors};
     const km_criterion aim = task->parameters->balanced ? KM_BALANCED_ACCURACY : run->cv.metric;
+    own->calibration.link = own->method->ridge ? KM_LINK_SOFTPLUS : KM_LINK_LOGIT;
     return km_needs_calibration(&own->like)
                ? km_calibrate_outputs(task->ctx, run->arena, &own->like, held_out, aim, &own->calibration)
                : KM_OK;

@@ -13,7 +13,7 @@ typedef struct {
     const km_method *method;
     km_axis axis;       /* of the regulariser; its name is NULL if there is none to choose */
     double multiple;    /* of the setting that the kernel suggests */
-    bool keeps_outputs; /* an SVM that was asked for stays one; any other classifier gives log-odds */
+    bool keeps_outputs; /* an SVM that was asked for stays one; any other's outputs are rescaled */
     double *outputs;
     km_expansion like; /* the layout of the outputs */
     km_candidate scored;

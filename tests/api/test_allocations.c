@@ -325,6 +325,7 @@ static const job jobs[] = {
     {fit, "classes.csv", "method=logistic probability"},
     {fit, "classes.csv", "method=perceptron epochs=2"},
     {fit, "classes.csv", "method=knn"},
+    {fit, "classes.csv", "auto cv=2 metric=f1 probability"},
     {fit, "classes.svm", "method=nu-svc nu=0.3 model-format=libsvm decision"},
     {fit, "classes.svm", "method=one-class decision"},
     {fit, "many.csv", "method=svc"},

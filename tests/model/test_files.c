@@ -37,6 +37,8 @@ static const struct {
     {"graph", "graphs", ""},
     {"nystrom", "table.csv", ""},
     {"fourier", "table.csv", ""},
+    {"auto", "table.csv", "--probability"},
+    {"cells", "table.csv", ""},
 };
 
 static void kept_models_predict_as_they_did(void **state)

@@ -110,10 +110,13 @@ static void probabilities_are_calibrated(void **state)
     for (size_t m = 0; m < COUNT(methods); m++) {
         const grid found = grid_in(
             run_ok("kfit -q --auto %s coin m && kpredict --keep x0 --probability coin.test m", methods[m]).out, 1);
-        double error = 0;
+        double excess[5] = {0}, error = 0; /* of the given probabilities over the true ones, in fifths of the former */
         for (size_t i = 0; i < found.rows; i++)
-            error += fabs(cell(found, i, 3) - chance_of_one(found.values + i * found.columns)) / (double)found.rows;
-        assert_near(error, 0, 0.06);
+            excess[(size_t)(4.999 * cell(found, i, 3))] +=
+                cell(found, i, 3) - chance_of_one(found.values + i * found.columns);
+        for (size_t bin = 0; bin < COUNT(excess); bin++)
+            error += fabs(excess[bin]) / (double)found.rows;
+        assert_near(error, 0, 0.04);
     }
 }
 
