@@ -151,8 +151,9 @@ static km_status score_candidate(km_auto_search *run, candidate *own)
                km_value_width(&run->cv) * sizeof *outputs);
     }
     const km_score score = km_candidate_score(&scratch, &run->cv, &own->scored, run->cv.folds);
+    KM_TRY(km_arena_check(run->training->ctx, &scratch));
     own->score = km_score_metric(&score, run->cv.metric);
-    return km_arena_check(run->training->ctx, &scratch);
+    return KM_OK;
 }
 
 static km_status calibrate(km_auto_search *run, candidate *own)

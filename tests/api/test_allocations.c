@@ -325,7 +325,7 @@ static const job jobs[] = {
     {fit, "classes.csv", "method=logistic probability"},
     {fit, "classes.csv", "method=perceptron epochs=2"},
     {fit, "classes.csv", "method=knn"},
-    {fit, "classes.csv", "auto cv=2 metric=f1 probability"},
+    {fit, "few.csv", "auto cv=2 metric=f1 probability"},
     {fit, "classes.svm", "method=nu-svc nu=0.3 model-format=libsvm decision"},
     {fit, "classes.svm", "method=one-class decision"},
     {fit, "many.csv", "method=svc"},
@@ -481,6 +481,7 @@ static int write_inputs(void **state)
     write_sparse(&classes, NULL, "classes.svm");
     write_table(&values, "values.csv");
     write_table(&many, "many.csv");
+    write_file("few.csv", "x,class\n1,a\n2,a\n3,a\n4,a\n5,b\n6,b\n7,b\n8,b\n");
     write_table(&wide, "wide.csv");
     run_ok("sed -i '1s/y1/label/' classes.csv many.csv wide.csv && cp -r "
            "\"$SOURCE\"/tests/model/kept/{strings.csv,graphs} ."
