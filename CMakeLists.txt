@@ -60,7 +60,7 @@ if(NOT PROJECT_IS_TOP_LEVEL)
     return()
 endif()
 
-add_library(tool STATIC tools/tool.c tools/arguments.c tools/help.c tools/talk.c tools/files.c tools/summary.c
+add_library(tool STATIC tools/tool.c tools/arguments.c tools/help.c tools/talk.c tools/files.c tools/summary.c tools/scores.c
                         tools/blas.c tools/fitting.c)
 target_link_libraries(tool PUBLIC kernmach m)
 add_custom_target(tools)

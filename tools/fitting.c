@@ -1,6 +1,7 @@
 /* The work of kfit and kfit-mpi. */
 #include "tool.h"
 
+#include <ctype.h>
 #include <libgen.h>
 #include <limits.h>
 #include <string.h>
@@ -106,8 +107,14 @@ static km_status fit(tool *self)
     snprintf(data_path, sizeof data_path, "%s", !strcmp(self->files[0], "-") ? "stdin" : self->files[0]);
     snprintf(own_name, sizeof own_name, "%s.model", basename(data_path));
     const char *path = self->file_count > 1 ? self->files[1] : own_name;
-    if (!is_tuning(self) && (given(self, "metric") || given(self, "group") || given(self, "cv-predictions")))
+    const bool has_folds =
+        is_tuning(self) || given(self, "cv") ||
+        (given(self, "threshold") && isalpha((unsigned char)*km_options_given(self->options, "threshold")));
+    if (!has_folds &&
+        (given(self, "cv-predictions") || (!given(self, "holdout") && (given(self, "metric") || given(self, "group")))))
         hear(self, KM_WARNING, "--metric, --group and --cv-predictions are ignored without --cv or --tune", 0);
+    if (!has_folds && !given(self, "holdout") && given(self, "time"))
+        hear(self, KM_WARNING, "--time makes no folds without --cv, --tune, --auto or --holdout", 0);
     TRY(check_side_outputs(self, path));
     TRY(self->follows ? KM_OK : open_output(self, path, self->files[0], NULL)); /* first, so that no fit is wasted */
     TRY(km_source_open(self->ctx, self->files[0], self->options, &self->source));
@@ -140,5 +147,7 @@ static km_status fit(tool *self)
 
 km_status run_kfit(tool *self)
 {
-    return (given(self, "cv") || given(self, "libsvm-cv")) && !is_tuning(self) ? cross_validate(self) : fit(self);
+    const bool writes_model =
+        is_tuning(self) || given(self, "holdout") || (given(self, "threshold") && self->file_count > 1);
+    return (given(self, "cv") || given(self, "libsvm-cv")) && !writes_model ? cross_validate(self) : fit(self);
 }

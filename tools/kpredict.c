@@ -3,20 +3,52 @@
 #include <math.h>
 #include <string.h>
 
+static km_status start_predicting(tool *self, const km_data *heading)
+{
+    end_stage(self, "read");
+    TRY(km_predictor_create(self->ctx, self->model, heading, self->options, &self->predictor));
+    end_stage(self, "predict");
+    return self->output ? km_predictor_write_header(self->predictor, heading, self->output) : KM_OK;
+}
+
+static km_status predict_piece(tool *self, const km_data *rows)
+{
+    const km_status status = km_predict(self->predictor, rows);
+    end_stage(self, "predict");
+    clear_progress(self);
+    if (self->output) /* after a bad row too, for the rows before it */
+        TRY(km_predictor_write(self->predictor, rows, self->output));
+    end_stage(self, "write");
+    return status;
+}
+
+/* A drawn function spans all the rows. */
+static km_status predict_together(tool *self)
+{
+    TRY(km_data_read_for(self->ctx, self->files[0], self->options, self->model, &self->data[0]));
+    TRY(start_predicting(self, self->data[0]));
+    return predict_piece(self, self->data[0]);
+}
+
+static km_status print_classes(tool *self)
+{
+    km_output_free(self->output);
+    self->output = NULL;
+    TRY(km_output_open(self->ctx, "-", &self->output));
+    TRY(km_predictor_write_classes(self->predictor, self->output));
+    return km_output_commit(self->ctx, self->output);
+}
+
 static km_status predict_all(tool *self)
 {
+    TRY(km_reader_open(self->ctx, self->files[0], self->options, self->model, &self->reader));
+    TRY(start_predicting(self, km_reader_heading(self->reader)));
     for (const km_data *rows = NULL;;) {
         TRY(km_reader_next(self->ctx, self->reader, &rows));
         end_stage(self, "read");
         if (!rows)
             return KM_OK;
-        const km_status status = km_predict(self->predictor, rows);
-        end_stage(self, "predict");
-        clear_progress(self);
-        if (self->output) /* after a bad row too, for the rows before it */
-            TRY(km_predictor_write(self->predictor, rows, self->output));
-        end_stage(self, "write");
-        TRY(status);
+        TRY(predict_piece(self, rows));
         hear(self, KM_PROGRESS, "predicting", 0);
     }
 }
@@ -46,7 +78,8 @@ static km_status print_libsvm_lines(tool *self)
 
 static km_status rank_columns(tool *self)
 {
-    static const char *const for_rows[] = {"explain", "keep", "decision", "probability", "std", "libsvm-probability"};
+    static const char *const for_rows[] = {"explain",  "keep",    "decision", "probability",       "std",
+                                           "interval", "samples", "report",   "libsvm-probability"};
     for (size_t k = 0; k < sizeof for_rows / sizeof *for_rows; k++)
         if (given(self, for_rows[k]))
             return refuse(self, "--importance prints a line for each column, and --%s is for rows; give one of them",
@@ -71,33 +104,25 @@ static km_status rank_columns(tool *self)
 static km_status run(tool *self)
 {
     const char *path = self->file_count > 2 ? self->files[2] : "-";
-    if (self->file_count > 2 || !self->json)
+    if (self->file_count > 2 || !(self->json || given(self, "report")))
         TRY(open_output(self, path, self->files[0], self->files[1]));
     else
         TRY(check_inputs(self, self->files[0], self->files[1]));
     TRY(km_model_load(self->ctx, self->files[1], &self->model));
     if (given(self, "importance"))
         return rank_columns(self);
-    if (given(self, "metric"))
-        hear(self, KM_WARNING, "--metric is ignored: only --importance uses it", 0);
-    TRY(km_reader_open(self->ctx, self->files[0], self->options, self->model, &self->reader));
-    end_stage(self, "read");
-    const km_data *heading = km_reader_heading(self->reader);
-    TRY(km_predictor_create(self->ctx, self->model, heading, self->options, &self->predictor));
-    end_stage(self, "predict");
-    if (self->output)
-        TRY(km_predictor_write_header(self->predictor, heading, self->output));
-    TRY(predict_all(self));
+    TRY(given(self, "samples") ? predict_together(self) : predict_all(self));
     TRY(km_predictor_report(self->predictor, &self->report));
     if (self->output)
         TRY(km_output_commit(self->ctx, self->output));
     if (self->json)
         return print_json(self);
     clear_progress(self);
+    TRY(given(self, "report") ? print_classes(self) : KM_OK);
     if (self->quiet)
         return KM_OK;
-    print_score(stderr, self->report, "");
-    return is_standard_output(path) ? KM_OK : print_libsvm_lines(self);
+    print_score(stderr, self->report);
+    return is_standard_output(path) || given(self, "report") ? KM_OK : print_libsvm_lines(self);
 }
 
 int main(int argc, char **argv)
@@ -111,6 +136,8 @@ int main(int argc, char **argv)
         "  kpredict --keep id --probability new.csv churn.model > scores.csv\n"
         "  kpredict --keep id --explain new.csv churn.model > reasons.csv\n"
         "  kpredict --importance test.csv churn.model\n"
+        "  kpredict --interval 0.9 new.csv prices.model\n"
+        "  kpredict --report test.csv letters.model\n"
         "  kpredict --json test.csv letters.model\n"
         "  tail -f rows.csv | kpredict - letters.model\n",
         2,

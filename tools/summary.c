@@ -53,25 +53,6 @@ static const char *list_numbers(const km_report *report, const char *prefix, con
     return out;
 }
 
-void print_score(FILE *stream, const km_report *report, const char *prefix)
-{
-    char list[LIST_SIZE];
-    const double scored = number_at(report, "%sscored", prefix), correct = number_at(report, "%scorrect", prefix);
-    if (!isnan(correct))
-        say(stream, "accuracy %.4g%% (%.0f of %.0f)", 100 * correct / scored, correct, scored);
-    else if (*list_numbers(report, prefix, (const char *const[]){"rmse", "mae", "r2", NULL}, list))
-        say(stream, "%s (%.0f rows)", list + 2, scored);
-}
-
-void print_validation(FILE *stream, const km_report *report, const char *heading)
-{
-    char sample[PATH_SIZE] = "";
-    if (km_report_number(report, "cv.scored") < km_report_number(report, "rows"))
-        snprintf(sample, sizeof sample, " of %.0f rows", km_report_number(report, "cv.scored"));
-    say(stream, "%s%s %.6g, held out over %.0f folds%s", heading, km_report_text(report, "cv.metric"),
-        km_report_number(report, "cv.score"), km_report_number(report, "cv.folds"), sample);
-}
-
 static void print_tuning(FILE *stream, const km_report *report)
 {
     char list[LIST_SIZE] = "";
@@ -81,12 +62,10 @@ static void print_tuning(FILE *stream, const km_report *report)
         used +=
             (size_t)snprintf(list + used, sizeof list - used, "%s%.60s %.7g", i ? ", " : "",
                              text_at(report, "tuned", i), number_at(report, "best.%s", text_at(report, "tuned", i)));
-    if (count && km_report_text(report, "cv.metric")) {
+    if (count && !isnan(candidates))
         say(stream, "tuned     %s: the best of %.0f candidate%s", list, candidates, candidates == 1 ? "" : "s");
-        print_validation(stream, report, "score     ");
-    } else if (count) {
+    else if (count)
         say(stream, "tuned     to the highest marginal likelihood, with %s", list);
-    }
 }
 
 static void print_learned(FILE *stream, const km_report *report)
@@ -115,9 +94,67 @@ static void print_learned(FILE *stream, const km_report *report)
         say(stream, "matters   %s, and %zu more", list, count - SHOWN);
     else
         say(stream, "matters   %s", count ? list : "no column, as far as the held-out rows show");
-    say(stream, "score     %s %.6g, on %.0f rows that neither the kernel nor the fit had seen",
-        km_report_text(report, "cv.metric"), km_report_number(report, "cv.score"),
-        km_report_number(report, "cv.scored"));
+}
+
+/* A line for each list in the kernel, with its first few numbers. */
+static void print_lengths(FILE *stream, const km_report *report)
+{
+    enum { SHOWN = 24 };
+    char list[2 * LIST_SIZE + 128], path[PATH_SIZE], heading[PATH_SIZE] = "", last[PATH_SIZE] = "";
+    const size_t count = km_report_count(report, "lengths");
+    for (size_t i = 0, used = 0, listed = 0; i <= count && count; i++) {
+        const char *words[3];
+        static const char *const keys[] = {"kernel", "parameter", "column"};
+        for (size_t k = 0; k < 3; k++) {
+            snprintf(path, sizeof path, "lengths.%zu.%s", i, keys[k]);
+            words[k] = i < count ? km_report_text(report, path) : "";
+        }
+        snprintf(heading, sizeof heading, "%s's %s", words[0], words[1]);
+        if (i && strcmp(heading, last) != 0) {
+            say(stream, "lengths   %s: %s%s", last, list, listed > SHOWN ? " ..." : "");
+            used = listed = 0;
+        }
+        if (listed++ < SHOWN)
+            used += (size_t)snprintf(list + used, sizeof list - used, "%s%.30s %.4g", used ? ", " : "", words[2],
+                                     number_at(report, "lengths.%zu.value", i));
+        memcpy(last, heading, sizeof last);
+    }
+}
+
+static void print_threshold(FILE *stream, const km_report *report)
+{
+    char chosen[PATH_SIZE] = "";
+    const char *positive = km_report_text(report, "positive"), *metric = km_report_text(report, "threshold_metric");
+    const double probability = km_report_number(report, "threshold"),
+                 decision = km_report_number(report, "threshold_decision");
+    if (metric)
+        snprintf(chosen, sizeof chosen, ", where the held-out %s is best", metric);
+    if (!isnan(probability))
+        say(stream, "threshold class \"%.60s\" from a probability of %.4g up%s", positive, probability, chosen);
+    else if (!isnan(decision))
+        say(stream, "threshold class \"%.60s\" above a decision of %.4g, and \"%.60s\" below%s",
+            text_at(report, "classes", 1), decision, text_at(report, "classes", 0), chosen);
+}
+
+/* Cross-validation alone has no model, and its caller prints its score last. */
+static void print_scores(FILE *stream, const km_report *report)
+{
+    char positive[PATH_SIZE];
+    const char *metric = km_report_text(report, "cv.metric");
+    if (km_report_text(report, "auto.metric"))
+        say(stream, "score     %s %.6g, on %.0f rows that neither the kernel nor the fit had seen%s", metric,
+            km_report_number(report, "cv.score"), km_report_number(report, "cv.scored"),
+            positive_phrase(report, "cv", positive, sizeof positive));
+    else if (metric && !isnan(km_report_number(report, "support_vectors")))
+        print_validation(stream, report, "score     ");
+    if (metric)
+        print_baseline(stream, report, "cv");
+    if (!km_report_text(report, "holdout.metric"))
+        return;
+    say(stream, "holdout   %s %.6g, on %.0f other rows, which no search or fit saw%s",
+        km_report_text(report, "holdout.metric"), km_report_number(report, "holdout.score"),
+        km_report_number(report, "holdout.scored"), positive_phrase(report, "holdout", positive, sizeof positive));
+    print_baseline(stream, report, "holdout");
 }
 
 static void print_eigenvalues(FILE *stream, const km_report *report)
@@ -178,6 +215,9 @@ void print_summary(FILE *stream, const km_report *report)
                                                "log_marginal_likelihood", NULL},
                          list));
     print_eigenvalues(stream, report);
+    print_lengths(stream, report);
     print_tuning(stream, report);
     print_learned(stream, report);
+    print_threshold(stream, report);
+    print_scores(stream, report);
 }

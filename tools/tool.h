@@ -110,10 +110,14 @@ km_status check_output(tool *self, const char *path, const char *input);
 /* Opens self->output, unless that would overwrite one of the inputs, of which any may be NULL. */
 km_status open_output(tool *self, const char *path, const char *first_input, const char *second_input);
 
-/* summary.c: a report of a model or a cross-validation, and one of a score, for people. */
+/* summary.c and scores.c: a report of a model or a cross-validation, and one of a score, for people. */
 void print_summary(FILE *stream, const km_report *report);
 void print_validation(FILE *stream, const km_report *report, const char *heading);
-void print_score(FILE *stream, const km_report *report, const char *prefix);
+/* Its standard error, and the baseline. `part` is "cv" or "holdout". */
+void print_baseline(FILE *stream, const km_report *report, const char *part);
+/* Names the positive class, if the metric depends on it. `part` may also be empty. */
+const char *positive_phrase(const km_report *report, const char *part, char *out, size_t size);
+void print_score(FILE *stream, const km_report *report);
 /* A number whose path is made as by printf. */
 __attribute__((format(printf, 2, 3))) double number_at(const km_report *report, const char *format, ...);
 const char *text_at(const km_report *report, const char *key, size_t index);

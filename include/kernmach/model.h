@@ -52,7 +52,8 @@ void km_predictor_free(km_predictor *predictor);
  * rows before it are still predicted. */
 km_status km_predict(km_predictor *predictor, const km_data *data);
 
-/* The last call's results. A row's numbers are its predicted values, or the decisions and probabilities asked for. */
+/* The last call's results. A row's numbers are its predicted values and any deviations, bounds and draws, or the
+ * decisions and probabilities asked for. Functions are drawn for the rows of one call together. */
 size_t km_predicted_rows(const km_predictor *predictor);
 /* NULL for a model of values, or for a bad row that the option "on-error" let pass. */
 const char *km_predicted_class(const km_predictor *predictor, size_t row);
@@ -74,6 +75,8 @@ km_status km_predictor_write_header(const km_predictor *predictor, const km_data
 km_status km_predictor_write(const km_predictor *predictor, const km_data *data, km_output *output);
 /* Scores all rows so far, and warns of what was odd in them. */
 km_status km_predictor_report(const km_predictor *predictor, km_report **report);
+/* Writes each class's part of that score, as kpredict --report does. */
+km_status km_predictor_write_classes(const km_predictor *predictor, km_output *output);
 
 /* Explanations. A column is one of the heading's, from 0, or an index of sparse data. */
 

@@ -67,7 +67,7 @@ static km_status check_request(km_array_predictor *self, const km_arrays *arrays
     if (result == KM_PREDICTIONS && !km_levels_numeric(&model->schema.classes))
         return km_fail(ctx, KM_EOPTION, "the model's classes are words; ask for KM_CLASS_INDICES");
     if (result == KM_STANDARD_DEVIATIONS && !self->has_posterior)
-        KM_TRY(km_evaluator_add_posterior(&self->arena, &self->evaluator));
+        KM_TRY(km_evaluator_add_posterior(&self->arena, &self->evaluator, "--std"));
     self->has_posterior |= result == KM_STANDARD_DEVIATIONS;
     return KM_OK;
 }

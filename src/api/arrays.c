@@ -80,7 +80,7 @@ void km_arrays_free(km_arrays *arrays)
 
 static km_status check_options(km_context *ctx, const km_arrays *arrays, const km_options *options)
 {
-    static const char *const of_tables[] = {"target", "ignore", "categorical", "weight", "group"};
+    static const char *const of_tables[] = {"target", "ignore", "categorical", "weight", "group", "time"};
     if (!arrays->rows)
         return km_fail(ctx, KM_EDATA, "the matrix has no rows");
     if (options->donor)

@@ -6,13 +6,13 @@ km_status km_table_training_start(km_context *ctx, km_arena *lasting, km_arena *
                                   const km_options *options, km_purpose purpose, km_table_training *started)
 {
     const km_needs needs = {km_wanted_target(options), .scale_tables = true, .marks_gaps = options->search.automatic};
-    const bool has_folds =
-        purpose == KM_TO_CROSS_VALIDATE || km_searches_by_folds(options) || options->search.automatic;
+    const bool has_folds = purpose == KM_TO_CROSS_VALIDATE || km_searches_by_folds(options) ||
+                           options->search.automatic || km_holds_rows_out(options);
     km_examples examples;
     started->training = (km_training){ctx, lasting, arena, .started = km_now()};
     KM_TRY(km_encode_table(ctx, lasting, arena, data, &options->read, km_given_kernel(&options->kernel), needs,
                            &started->table));
-    KM_TRY(km_table_examples(ctx, arena, &started->table, has_folds ? options->read.group : NULL, &examples));
+    KM_TRY(km_table_examples(ctx, arena, &started->table, has_folds ? &options->read : NULL, &examples));
     KM_TRY(km_training_start(&started->training, &examples, options, purpose == KM_TO_FIT && km_searches(options)));
     km_check_scales(ctx, &started->table, &started->training.kernel.program);
     return KM_OK;

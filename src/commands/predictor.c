@@ -1,6 +1,7 @@
 #include "commands/predictor.h"
 
 #include "learn/decide.h"
+#include "train/positive.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -25,15 +26,34 @@ static km_status choose_columns(km_predictor *self)
     self->by_class = options->output.decision == KM_DECISION_BY_CLASS && classes && expansion->outputs > 1;
     self->decisions = !options->output.decision ? 0 : self->by_class ? classes : expansion->outputs;
     self->probabilities = probable ? classes : 0;
-    self->width = classes ? self->decisions + self->probabilities : expansion->outputs + options->output.std;
-    self->ranks = options->output.json && classes == 2;
+    self->width = classes ? self->decisions + self->probabilities : expansion->outputs;
+    return KM_OK;
+}
+
+/* The outputs and the probabilities cost time, so they are scored only for a report that shows it. */
+static km_status start_score(km_predictor *self)
+{
+    const km_options *options = self->options;
+    const km_expansion *expansion = &self->model->expansion;
+    const size_t classes = km_predicted_classes(expansion);
+    const char *positive = options->search.positive ? options->search.positive : km_model_positive(self->model);
+    self->metric = options->search.metric;
+    KM_TRY(self->metric ? km_check_criterion(self->ctx, self->metric, classes) : KM_OK);
+    if (self->metric == KM_LOG_LOSS && !km_has_probabilities(expansion))
+        return km_fail(self->ctx, KM_EOPTION,
+                       "--metric log-loss needs probabilities; fit logistic or knn, or an SVM with --probability");
+    self->ranks = (options->output.json || km_criteria[self->metric].ranks) && classes == 2;
+    self->scores_probabilities = (options->output.json || self->metric == KM_LOG_LOSS) && classes &&
+                                 expansion->rule < KM_RULE_INLIER && km_has_probabilities(expansion);
     self->score = km_score_start(&self->arena, classes, expansion->outputs);
-    return km_arena_check(self->ctx, &self->arena);
+    KM_TRY(km_arena_check(self->ctx, &self->arena));
+    return positive ? km_find_positive(self->ctx, &self->model->schema.classes, positive, &self->score.positive)
+                    : KM_OK;
 }
 
 static bool needs_outputs(const km_predictor *self)
 {
-    return self->width || self->ranks || self->options->output.explain;
+    return self->width || self->ranks || self->scores_probabilities || self->options->output.explain;
 }
 
 static km_status start(km_predictor *self, const km_data *heading)
@@ -41,6 +61,7 @@ static km_status start(km_predictor *self, const km_data *heading)
     km_context *ctx = self->ctx;
     const km_model *model = self->model;
     KM_TRY(choose_columns(self));
+    KM_TRY(start_score(self));
     if (heading->heading.columns) { /* an empty file has none */
         KM_TRY(km_encoder_start(ctx, &self->arena, &model->schema, heading, &self->options->read, &self->encoder));
         KM_TRY(km_data_choose(ctx, &self->arena, heading, self->options->output.keep, &self->kept));
@@ -55,7 +76,7 @@ static km_status start(km_predictor *self, const km_data *heading)
     KM_TRY(km_arena_check(ctx, &self->arena));
     KM_TRY(km_evaluator_start(ctx, &self->arena, model, needs_outputs(self) ? KM_DOUBLE : KM_SINGLE, &self->evaluator));
     KM_TRY(self->options->output.explain ? km_predictor_start_explaining(self) : KM_OK);
-    return self->options->output.std ? km_evaluator_add_posterior(&self->arena, &self->evaluator) : KM_OK;
+    return km_predictor_start_spread(self);
 }
 
 km_status km_predictor_create(km_context *ctx, const km_model *model, const km_data *heading, const km_options *options,
@@ -97,29 +118,38 @@ static km_status evaluate(km_predictor *self, const km_data *data, km_selection 
 {
     KM_SCRATCH(scratch);
     const km_expansion *expansion = &self->model->expansion;
-    const size_t count = selection.count, outputs = expansion->outputs;
+    const size_t count = selection.count, outputs = expansion->outputs, classes = self->score.classes;
     const bool values = km_gives_values(expansion);
     const km_predictions found = {
         .classes = values ? NULL : km_alloc(&scratch, count, sizeof(uint32_t)),
         .outputs = needs_outputs(self) ? km_alloc_raw(&scratch, count, outputs * sizeof(double)) : NULL,
         .class_scores = self->by_class ? km_alloc_raw(&scratch, count, self->decisions * sizeof(double)) : NULL,
-        .probabilities =
-            self->probabilities ? km_alloc_raw(&scratch, count, self->probabilities * sizeof(double)) : NULL,
-        .standard_deviations = self->options->output.std ? km_alloc_raw(&scratch, count, sizeof(double)) : NULL,
+        .probabilities = self->probabilities || self->scores_probabilities
+                             ? km_alloc_raw(&scratch, count, classes * sizeof(double))
+                             : NULL,
+        .standard_deviations = km_needs_deviations(self) ? km_alloc_raw(&scratch, count, sizeof(double)) : NULL,
+        .remote = km_alloc(&scratch, count, sizeof(bool)),
     };
     km_points points;
     KM_TRY(km_encode(self->ctx, &scratch, &self->encoder, data, selection, &points));
     KM_TRY(km_evaluate(&self->evaluator, &points, found));
+    for (size_t j = 0; j < count && found.probabilities && !self->probabilities;
+         j++) /* they were not to choose the class */
+        found.classes[j] = km_decide(expansion, found.outputs + j * outputs);
     KM_TRY(self->explanations ? km_predictor_explain(self, selection, &points, found) : KM_OK);
     place_numbers(self, selection, self->by_class ? found.class_scores : found.outputs, 0,
                   values ? outputs : self->decisions);
     place_numbers(self, selection, found.probabilities, self->decisions, self->probabilities);
-    place_numbers(self, selection, found.standard_deviations, outputs, 1);
-    for (size_t j = 0; j < count && found.classes; j++) {
-        self->classes[selection.rows[j]] = found.classes[j];
-        self->first_outputs[selection.rows[j]] = found.outputs ? found.outputs[j * outputs] : 0;
+    for (size_t j = 0; j < count; j++) {
+        const size_t row = selection.rows[j];
+        self->remote[row] = found.remote[j];
+        self->classes[row] = found.classes ? found.classes[j] : 0;
+        self->first_outputs[row] = found.outputs ? found.outputs[j * outputs] : 0;
+        if (self->scores_probabilities)
+            memcpy(self->all_probabilities + row * classes, found.probabilities + j * classes,
+                   classes * sizeof(double));
     }
-    return KM_OK;
+    return km_predictor_spread(self, selection, &points, found);
 }
 
 /* The context holds the row's error. Ends the results there, unless bad rows may be left blank. */
@@ -160,6 +190,9 @@ km_status km_predict(km_predictor *predictor, const km_data *data)
     self->classes = km_alloc(&self->piece, data->rows, sizeof *self->classes);
     self->numbers = km_alloc(&self->piece, data->rows, self->width * sizeof *self->numbers);
     self->first_outputs = km_alloc(&self->piece, data->rows, sizeof *self->first_outputs);
+    self->remote = km_alloc(&self->piece, data->rows, sizeof *self->remote);
+    self->all_probabilities =
+        km_alloc(&self->piece, self->scores_probabilities ? data->rows : 0, self->score.classes * sizeof(double));
     self->explanations =
         self->options->output.explain ? km_alloc(&self->piece, data->rows, sizeof(km_explanation *)) : NULL;
     km_selection sound = {0, km_alloc(&self->piece, data->rows, sizeof(uint32_t))};

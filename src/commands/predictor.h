@@ -24,33 +24,49 @@ struct km_predictor {
     km_heading heading; /* a copy of what the columns were matched to: their count, kind and names */
     km_encoder encoder;
     km_column_list kept;
-    /* A row's numbers: its values and then any deviation, or its decisions and then its probabilities. */
-    size_t decisions, probabilities, width;
-    bool by_class, ranks;
+    /* A row's numbers: its values and then any deviations, bounds and draws; or its decisions and its probabilities. */
+    size_t decisions, probabilities, deviations, bounds, draws, width;
+    bool by_class, ranks, scores_probabilities;
+    km_criterion metric; /* of the option, if it is given */
+    double *radii;       /* of each target's interval; for a Gaussian process, in standard deviations */
+    km_random random;
     km_explainer explainer; /* with the option "explain" */
 
     km_arena piece; /* the last call's results */
     size_t rows;
     bool *good;
     uint32_t *classes;
-    double *numbers, *first_outputs;     /* the latter for the AUC */
+    double *numbers, *first_outputs, *all_probabilities; /* the last two for the score */
+    bool *remote;
     const km_explanation **explanations; /* NULL, or for each good row one for each of the explainer's targets */
 
     size_t total;
     km_score score;
-    km_anomaly blanked, unseen_labels, unreadable_targets, new_indices;
+    size_t covered; /* targets within their intervals */
+    km_anomaly remote_rows, blanked, unseen_labels, unreadable_targets, new_indices;
 };
 
-/* A one-class model's outliers are class 0, and its inliers class 1. */
 static inline const char *km_class_name(const km_model *model, size_t c)
 {
-    return model->expansion.classes ? model->schema.classes.names[c] : c ? "1" : "-1";
+    return km_label(&model->schema.classes, c);
 }
 
 /* An error unless the data has the columns that the predictor was made for. */
 km_status km_predictor_check(const km_predictor *predictor, const km_data *data);
 /* Adds the last results to the score. */
 km_status km_predictor_score(km_predictor *predictor, const km_data *data);
+
+/* predictor_spread.c: deviations, intervals and draws. The first adds their columns to the width. */
+km_status km_predictor_start_spread(km_predictor *predictor);
+/* Fills in those columns for the selected rows, which are `points`, and were predicted as `found`. */
+km_status km_predictor_spread(km_predictor *predictor, km_selection selection, const km_points *points,
+                              km_predictions found);
+void km_append_spread_names(km_buffer *line, const km_output *output, const km_predictor *predictor);
+
+static inline bool km_needs_deviations(const km_predictor *predictor)
+{
+    return predictor->deviations || (predictor->bounds && predictor->evaluator.posterior.expansion);
+}
 
 /* predictor_explain.c */
 /* An error, which names the `purpose`, unless the model is supervised and has columns. */

@@ -9,21 +9,6 @@
 
 enum { MOST_ROWS = 10000, MOST_COLUMNS = 2000 };
 
-static km_status choose_criterion(const km_predictor *self, km_criterion *criterion)
-{
-    const size_t classes = km_predicted_classes(&self->model->expansion);
-    const km_criterion given = self->options->search.metric;
-    *criterion = given ? given : classes ? KM_ACCURACY : KM_RMSE;
-    const km_criterion_traits *traits = &km_criteria[*criterion];
-    if (traits->of_classes != (classes > 0))
-        return km_fail(self->ctx, KM_EOPTION, "--metric %s scores %s, and this model predicts %s", traits->name,
-                       classes ? "values" : "classes", classes ? "classes" : "values");
-    if (traits->ranks && (classes != 2 || self->model->expansion.outputs != 1))
-        return km_fail(self->ctx, KM_EOPTION, "--metric %s needs two classes, and this model has %zu", traits->name,
-                       classes);
-    return KM_OK;
-}
-
 /* Leaves the rows that have every target. */
 static km_status keep_scorable(const km_predictor *self, const km_data *data, km_selection *rows)
 {
@@ -115,7 +100,8 @@ km_status km_importance(km_predictor *predictor, const km_data *data, km_report 
     double score = 0;
     *report = NULL;
     KM_TRY(km_require_explainable(predictor, "importance"));
-    KM_TRY(choose_criterion(predictor, &task.criterion));
+    task.criterion = predictor->metric ? predictor->metric : predictor->score.classes ? KM_ACCURACY : KM_RMSE;
+    task.positive = predictor->score.positive;
     KM_TRY(km_predictor_sound_rows(predictor, &scratch, data, &rows));
     KM_TRY(keep_scorable(predictor, data, &rows));
     KM_TRY(choose_columns(predictor, &scratch, data, &columns, &count, &passes));
@@ -127,6 +113,8 @@ km_status km_importance(km_predictor *predictor, const km_data *data, km_report 
     km_put(&built, "rows", km_json_count(data->rows));
     km_put(&built, "scored", km_json_count(rows.count));
     km_put(&built, "metric", json_string(km_criteria[task.criterion].name));
+    if (km_criteria[task.criterion].of_positive && task.positive != KM_NONE)
+        km_put(&built, "positive", json_string(km_class_name(predictor->model, task.positive)));
     km_put(&built, "score", km_json_number(score));
     km_put(&built, "shuffles", km_json_count(KM_SHUFFLES));
     km_put(&built, "columns", columns_to_json(predictor, columns, count));

@@ -1,6 +1,7 @@
 #include "commands/predictor.h"
 
 #include "model/schema_json.h"
+#include "train/positive.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -35,6 +36,8 @@ static void score_class(km_predictor *self, const km_data *data, size_t row, siz
     km_score_class(&self->score, actual, self->classes[row]);
     if (self->ranks && actual != KM_NONE)
         km_score_rank(&self->score, actual, self->first_outputs[row]);
+    if (self->scores_probabilities && actual != KM_NONE)
+        km_score_probability(&self->score, self->all_probabilities[row * self->score.classes + actual]);
 }
 
 static void score_values(km_predictor *self, const km_data *data, size_t row, const km_targets *targets)
@@ -48,7 +51,10 @@ static void score_values(km_predictor *self, const km_data *data, size_t row, co
             km_describe_non_number(data, row, column, self->unreadable_targets.first);
         return;
     }
-    km_score_values(&self->score, actual, self->numbers + row * self->width);
+    const double *numbers = self->numbers + row * self->width, *bounds = numbers + targets->columns + self->deviations;
+    km_score_values(&self->score, actual, numbers);
+    for (size_t t = 0; t < self->bounds / 2; t++)
+        self->covered += actual[t] >= bounds[2 * t] && actual[t] <= bounds[2 * t + 1];
 }
 
 km_status km_predictor_score(km_predictor *predictor, const km_data *data)
@@ -71,6 +77,10 @@ km_status km_predictor_score(km_predictor *predictor, const km_data *data)
             score_class(self, data, row, column, &targets);
         else if (targets.columns)
             score_values(self, data, row, &targets);
+        if (self->remote[row] && !self->remote_rows.count++)
+            snprintf(self->remote_rows.first, KM_MESSAGE_SIZE,
+                     "%.400s:%zu: the row is so far from the training data that its prediction is only the bias",
+                     data->heading.source, data->lines[row]);
         const km_row x = schema->sparse && self->evaluator.program.listed_features ? km_matrix_row(&data->features, row)
                                                                                    : (km_row){0};
         if (x.count && km_row_index(x, x.count - 1) > schema->features && !self->new_indices.count++)
@@ -89,6 +99,7 @@ static void warn_of(km_context *ctx, const km_anomaly *anomaly, const char *outc
 
 km_status km_predictor_report(const km_predictor *predictor, km_report **report)
 {
+    enum { FEWEST_MISSED = 5 }; /* rows of a class, below which missing it may be chance */
     KM_REPORT(built);
     const km_predictor *self = predictor;
     const km_model *model = self->model;
@@ -100,6 +111,14 @@ km_status km_predictor_report(const km_predictor *predictor, km_report **report)
     warn_of(self->ctx, &self->unreadable_targets, "went unscored");
     warn_of(self->ctx, &self->new_indices,
             "had features that formulas in x and z, and widths for each feature, cannot see");
+    warn_of(self->ctx, &self->remote_rows,
+            "in all; check their units, or use a wider kernel, or add linear for a trend");
+    km_warn_of_missed_classes(self->ctx, &model->schema.classes, &self->score, FEWEST_MISSED);
+    if (km_criteria[self->metric].of_positive && !self->options->search.positive && !km_model_positive(model) &&
+        self->score.scored)
+        km_warn_of_common_positive(self->ctx, &model->schema.classes,
+                                   self->score.tallies[1].actual / (double)self->score.scored,
+                                   km_criteria[self->metric].name);
     if (self->blanked.count > 1)
         km_warn(self->ctx, "%zu rows in all were left blank", self->blanked.count);
 
@@ -107,6 +126,13 @@ km_status km_predictor_report(const km_predictor *predictor, km_report **report)
     km_put(&built, "classes",
            model->expansion.rule == KM_RULE_INLIER ? json_pack("[ss]", "-1", "1")
                                                    : km_levels_to_json(&model->schema.classes));
-    km_describe_score(&built, foreign && !model->schema.sparse ? &(km_score){0} : &self->score);
+    km_describe_score(&built, foreign && !model->schema.sparse ? &(km_score){0} : &self->score, &model->schema.classes);
+    if (self->metric && self->score.scored) {
+        km_put(&built, "metric", json_string(km_criteria[self->metric].name));
+        km_put(&built, "score", km_json_number(km_score_metric(&self->score, self->metric)));
+    }
+    if (self->bounds && self->score.scored)
+        km_put(&built, "coverage",
+               km_json_number(2 * (double)self->covered / (double)(self->bounds * self->score.scored)));
     return km_report_hand_over(self->ctx, &built, report);
 }

@@ -45,7 +45,7 @@ km_status km_predictor_write_header(const km_predictor *predictor, const km_data
     }
     const bool components = model->expansion.rule == KM_RULE_COMPONENTS;
     if (!self->options->output.decision && !self->options->fit.probability && !self->options->output.keep &&
-        !self->options->output.std && !self->options->output.explain && !components)
+        !(self->deviations + self->bounds + self->draws) && !self->options->output.explain && !components)
         return KM_OK;
     if (km_gives_values(&model->expansion))
         km_append_output_names(&line, output, model, components ? "" : "prediction");
@@ -57,8 +57,7 @@ km_status km_predictor_write_header(const km_predictor *predictor, const km_data
         km_append_name(&line, output, "decision", km_class_name(model, c), NULL);
     for (size_t c = 0; c < self->probabilities; c++)
         km_append_name(&line, output, "probability", km_class_name(model, c), NULL);
-    if (self->options->output.std)
-        km_append_name(&line, output, "std", NULL, NULL);
+    km_append_spread_names(&line, output, self);
     if (self->options->output.explain)
         km_append_explanation_names(&line, output, self);
     KM_TRY(km_predictor_check(self, heading));
@@ -105,4 +104,31 @@ km_status km_predictor_write(const km_predictor *predictor, const km_data *data,
     }
     order_classes(&predictor->model->expansion, job.at_place);
     return km_write_lines(predictor->ctx, output, predictor->rows, predictor->width, write_row, &job);
+}
+
+static void write_class(const void *argument, size_t c, km_buffer *line)
+{
+    const printing *job = argument;
+    const km_predictor *self = job->self;
+    const km_class_score own = km_score_of_class(self->score.tallies[c]);
+    const double numbers[] = {own.precision, own.recall, own.f1};
+    km_append_field(line, job->output, km_class_name(self->model, c));
+    for (size_t k = 0; k < KM_COUNT(numbers); k++) {
+        km_append_bytes(line, ",", 1);
+        km_append_number(line, numbers[k],
+                         km_options_given(self->options, "digits") ? (int)self->options->output.digits : 4);
+    }
+    km_append(line, ",%.0f\n", self->score.tallies[c].actual);
+}
+
+km_status km_predictor_write_classes(const km_predictor *predictor, km_output *output)
+{
+    KM_SCRATCH(scratch);
+    km_buffer header = {.arena = &scratch};
+    if (!predictor->score.classes || !predictor->score.scored)
+        return km_fail(predictor->ctx, KM_EDATA, "--report needs a model of classes, and rows that have the target");
+    km_append(&header, "class,precision,recall,f1,support");
+    KM_TRY(km_write_line(predictor->ctx, output, &header));
+    return km_write_lines(predictor->ctx, output, predictor->score.classes, 4, write_class,
+                          &(printing){predictor, .output = output});
 }

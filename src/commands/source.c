@@ -22,7 +22,7 @@ static km_status may_stay_on_disk(km_context *ctx, const km_options *options, bo
     const char *source = km_given_kernel(&options->kernel);
     km_expression kernel;
     *may = km_approximates(&options->fit) && likely_method(options)->fit_features && !km_searches(options) &&
-           !options->donor;
+           !options->donor && !km_holds_rows_out(options);
     if (!*may || !source)
         return KM_OK;
     KM_TRY(km_expression_parse(ctx, &scratch, source, &kernel));

@@ -14,7 +14,11 @@ static km_predictions make_room(km_arena *arena, const km_importance_task *task)
     const size_t count = task->points->count, width = task->evaluator->model->expansion.outputs;
     return (km_predictions){
         .classes = traits->of_classes ? km_alloc(arena, count, sizeof(uint32_t)) : NULL,
-        .outputs = !traits->of_classes || traits->ranks ? km_alloc(arena, count, width * sizeof(double)) : NULL};
+        .outputs = !traits->of_classes || traits->ranks ? km_alloc(arena, count, width * sizeof(double)) : NULL,
+        .probabilities =
+            task->criterion == KM_LOG_LOSS
+                ? km_alloc(arena, count, km_predicted_classes(&task->evaluator->model->expansion) * sizeof(double))
+                : NULL};
 }
 
 static void add_to_score(const km_importance_task *task, size_t row, km_predictions found, size_t at, km_score *score)
@@ -27,6 +31,8 @@ static void add_to_score(const km_importance_task *task, size_t row, km_predicti
     km_score_class(score, actual, found.classes[at]);
     if (found.outputs && actual != KM_NONE)
         km_score_rank(score, actual, found.outputs[at * score->columns]);
+    if (found.probabilities && actual != KM_NONE)
+        km_score_probability(score, found.probabilities[at * score->classes + actual]);
 }
 
 typedef struct {
@@ -46,6 +52,7 @@ static km_status score_swaps(const shuffling *job, const km_swap *swaps, size_t 
     const km_predictions found = make_room(&scratch, task);
     km_score score = km_score_start(&scratch, km_predicted_classes(expansion), expansion->outputs);
     KM_TRY(km_arena_check(task->evaluator->ctx, &scratch));
+    score.positive = task->positive;
     KM_TRY(km_evaluate_swaps(task->evaluator, task->points, task->points, swaps, count, found));
     for (size_t row = 0, next = 0; row < task->points->count; row++)
         if (next < count && swaps[next].row == row)

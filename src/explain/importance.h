@@ -19,6 +19,7 @@ typedef struct {
     const km_targets *targets; /* none is missing */
     km_criterion criterion;
     uint64_t seed;
+    uint32_t positive; /* as in km_score */
 } km_importance_task;
 
 /* Fills in the rest for each given `column`, and sorts them, the most important first. *score is that of the points as

@@ -261,6 +261,18 @@ static km_status bind_embed(const km_resolver *in, setting around, km_node *node
     return bind(in, around, node->children[0]);
 }
 
+static km_status bind_fixed(const km_resolver *in, setting around, km_node *node)
+{
+    km_node *number = node->children[0];
+    around.hyperparameters = NULL;
+    KM_TRY(bind(in, around, number));
+    if (!number->constant)
+        return FAIL(in, node, "fixed takes a number");
+    become_number(node, number->value);
+    node->fixed = true;
+    return KM_OK;
+}
+
 static void fold_constants(km_node *node)
 {
     node->constant = true;
@@ -292,6 +304,7 @@ static km_status bind(const km_resolver *in, setting around, km_node *node)
     case KM_NODE_X:
     case KM_NODE_Z: return bind_point(in, around, node);
     case KM_NODE_NAMED: return bind_named(in, around, node);
+    case KM_NODE_FIXED: return bind_fixed(in, around, node);
     case KM_NODE_ON: return bind_on(in, around, node);
     case KM_NODE_EMBED: return bind_embed(in, around, node);
     default: break;

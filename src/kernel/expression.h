@@ -16,6 +16,7 @@ typedef enum {
     KM_NODE_LIST,   /* a number for each feature */
     KM_NODE_X,      /* with a column as its child, or none for the feature that a sum has reached */
     KM_NODE_Z,
+    KM_NODE_FIXED, /* its child, held while tuning; binding makes it a number */
     KM_NODE_NEGATE,
     KM_NODE_OPERATION,
     KM_NODE_SUM,
@@ -56,6 +57,7 @@ typedef struct km_node {
     const km_scope *scope;
     uint32_t feature;        /* of x[...] */
     const km_column *object; /* of a string or graph kernel */
+    bool fixed;              /* this number is no hyperparameter, nor is any that it is part of */
     uint32_t hyperparameter; /* plus one, if this number is one */
     struct km_node *body;    /* a named kernel's formula; or that of a number which depends on hyperparameters */
 } km_node;

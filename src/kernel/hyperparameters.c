@@ -29,12 +29,17 @@ bool km_has_hyperparameter(const km_node *node)
     return km_node_any(node, is_hyperparameter);
 }
 
+static bool is_fixed(const km_node *node)
+{
+    return node->fixed;
+}
+
 void km_offer_hyperparameter(km_hyperparameters *hyperparameters, size_t at, size_t argument, size_t element,
                              km_node *node)
 {
     char name[3 * KM_NUMBER_SIZE];
     if (!hyperparameters || !hyperparameters->everything || !node->constant || !(node->value > 0) ||
-        km_has_hyperparameter(node))
+        km_has_hyperparameter(node) || km_node_any(node, is_fixed))
         return;
     snprintf(name, sizeof name, "@%zu.%zu.%zu", at, argument, element);
     km_turn_into_hyperparameter(hyperparameters, name, node);

@@ -24,6 +24,7 @@ typedef struct {
     km_node_kind kind;
     km_op op;
     size_t least, most; /* arguments */
+    bool needs_bracket; /* without one the word is a free name, as it was before the function came */
 } function;
 
 static const function functions[] = {
@@ -35,6 +36,7 @@ static const function functions[] = {
     {"sin", KM_NODE_OPERATION, KM_OP_SIN, 1, 1},
     {"cos", KM_NODE_OPERATION, KM_OP_COS, 1, 1},
     {"acos", KM_NODE_OPERATION, KM_OP_ACOS, 1, 1},
+    {"fixed", KM_NODE_FIXED, .least = 1, 1, .needs_bracket = true},
     {"min", KM_NODE_OPERATION, KM_OP_MIN, 2, SIZE_MAX},
     {"max", KM_NODE_OPERATION, KM_OP_MAX, 2, SIZE_MAX},
     {"sum", KM_NODE_SUM, .least = 1, 1},
@@ -44,7 +46,7 @@ static const function functions[] = {
     {"normalize", KM_NODE_NORMALIZE, .least = 1, 1},
     {"rescale", KM_NODE_RESCALE, .least = 2, 2},
     {"on", KM_NODE_ON, .least = 2, SIZE_MAX},
-    {"embed", KM_NODE_EMBED, .least = 2, 2},
+    {"embed", KM_NODE_EMBED, .least = 2, 2, .needs_bracket = true},
 };
 
 static const struct {
@@ -256,8 +258,7 @@ static km_status parse_word(parser *p, km_node *node)
             return definition ? parse_named(p, definition, node) : km_out_of_memory(p->ctx);
         }
     for (size_t i = 0; i < KM_COUNT(functions); i++) {
-        if (!strcmp(word, functions[i].name) &&
-            (functions[i].kind != KM_NODE_EMBED || *peek(p) == '(')) /* else a free name */
+        if (!strcmp(word, functions[i].name) && (!functions[i].needs_bracket || *peek(p) == '('))
             return parse_function(p, &functions[i], node);
         km_guess_consider(&guess, functions[i].name);
     }

@@ -28,8 +28,7 @@ static double target_unit(const km_task *task)
     return task->targets->class_count || !task->targets->columns ? 1 : sqrt(km_target_variance(task));
 }
 
-/* The mean of K(x,x). */
-static double kernel_unit(const km_task *task)
+double km_kernel_unit(const km_task *task)
 {
     double mean = 0;
     for (size_t i = 0; i < task->count; i++)
@@ -39,7 +38,7 @@ static double kernel_unit(const km_task *task)
 
 km_axis km_cost_axis(const km_task *task)
 {
-    const double centre = km_power_of_two(8 * target_unit(task) / kernel_unit(task));
+    const double centre = km_power_of_two(8 * target_unit(task) / km_kernel_unit(task));
     return (km_axis){FIELD(cost), .roughness = 1, .centre = centre, .step = 4, .most = 1e100, .sweep = 1};
 }
 
@@ -58,7 +57,7 @@ km_axis km_nu_axis(const km_task *task)
 
 km_axis km_lambda_axis(const km_task *task)
 {
-    const double unit = kernel_unit(task);
+    const double unit = km_kernel_unit(task);
     return (km_axis){FIELD(lambda), .roughness = -1,       .centre = km_power_of_two(unit / 8),
                      .step = 4,     .least = 1e-10 * unit, .most = INFINITY,
                      .sweep = 1};

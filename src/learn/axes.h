@@ -27,6 +27,8 @@ typedef km_axis km_axis_maker(const struct km_task *task);
 km_axis_maker km_cost_axis, km_epsilon_axis, km_nu_axis, km_lambda_axis, km_neighbors_axis, km_epochs_axis;
 
 void km_set_axis(const km_axis *axis, double value, km_fit_parameters *parameters, double *hyperparameters);
+/* The mean of |K(x,x)|. */
+double km_kernel_unit(const struct km_task *task);
 /* The nearest; 1 if the value is not finite and positive. */
 double km_power_of_two(double value);
 

@@ -96,6 +96,34 @@ void km_class_scores(const km_expansion *expansion, const double *outputs, doubl
     }
 }
 
+double km_margin_loss(const km_expansion *expansion, const double *outputs, uint32_t actual)
+{
+    const size_t k = expansion->classes;
+    const double unit = expansion->link == KM_LINK_LOGIT ? 4 : expansion->rule == KM_RULE_LARGEST ? 2 : 1;
+    double margin = 1;
+    for (size_t other = 0; other < k; other++)
+        if (other != actual && expansion->rule == KM_RULE_PAIRS)
+            margin = fmin(margin, (other < actual ? outputs[km_pair_index(k, other, actual)]
+                                                  : -outputs[km_pair_index(k, actual, other)]) /
+                                      unit);
+        else if (other != actual)
+            margin = fmin(margin, (outputs[actual] - outputs[other]) / unit);
+    return pow(1 - fmax(margin, -1), 2);
+}
+
+double km_offset_at_output(const km_expansion *expansion, double output)
+{
+    return -log_odds(expansion, output);
+}
+
+double km_offset_at_probability(const km_expansion *expansion, double probability)
+{
+    const double odds = log(probability / (1 - probability));
+    if (expansion->calibration)
+        return (expansion->calibration[1] - odds) / expansion->calibration[0];
+    return expansion->link == KM_LINK_SHARES ? 1 - 2 * probability : -odds;
+}
+
 size_t km_probability_work(const km_expansion *expansion)
 {
     return expansion->classes * (expansion->classes + 2);

@@ -19,6 +19,12 @@ bool km_decision_is_safe(const km_expansion *expansion, const double *outputs, d
 /* A score for each class, of which the predicted class has the largest but for tied votes. */
 void km_class_scores(const km_expansion *expansion, const double *outputs, double *scores);
 
+/* (1 - margin)^2 for margins from -1 to 1, and level beyond: a smooth stand-in for whether the class is wrong. */
+double km_margin_loss(const km_expansion *expansion, const double *outputs, uint32_t actual);
+/* For two classes, the offset that puts the boundary at this output, or at this probability of the later class. */
+double km_offset_at_output(const km_expansion *expansion, double output);
+double km_offset_at_probability(const km_expansion *expansion, double probability);
+
 static inline bool km_has_probabilities(const km_expansion *expansion)
 {
     return expansion->calibration || expansion->link >= KM_LINK_LOGIT;

@@ -70,6 +70,8 @@ typedef struct {
     const uint32_t *ids;
     const double *outputs;
     uint32_t *classes;
+    const km_onlooker *onlooker;
+    size_t done; /* points before these */
 } deciding;
 
 static km_status decide_rows(void *argument, size_t first, size_t last, size_t worker)
@@ -79,6 +81,8 @@ static km_status decide_rows(void *argument, size_t first, size_t last, size_t w
     for (size_t j = first; j < last; j++) {
         const double *outputs = job->outputs + j * job->expansion->outputs;
         job->classes[j] = km_decide(job->expansion, outputs);
+        if (job->onlooker)
+            job->onlooker->see(job->onlooker->argument, job->done + j, outputs);
         if (job->errors &&
             !km_decision_is_safe(job->expansion, outputs, job->errors[job->ids[j]], job->masses, job->classes[j]))
             job->classes[j] = KM_NONE;
@@ -88,7 +92,7 @@ static km_status decide_rows(void *argument, size_t first, size_t last, size_t w
 
 /* With `masses`, works in single precision and leaves KM_NONE where that is not enough. */
 static km_status classify(const km_expansion *expansion, const km_gram *gram, const double *masses, const uint32_t *ids,
-                          size_t count, uint32_t *classes)
+                          size_t count, uint32_t *classes, const km_onlooker *onlooker)
 {
     enum { BATCH_OUTPUTS = 1 << 20, LEAST_POINTS = 384, OUTPUTS_PER_JOB = 65536 };
     KM_SCRATCH(scratch);
@@ -103,7 +107,9 @@ static km_status classify(const km_expansion *expansion, const km_gram *gram, co
                         .masses = masses,
                         .ids = ids + first,
                         .outputs = outputs,
-                        .classes = NULL};
+                        .classes = NULL,
+                        .onlooker = onlooker,
+                        .done = first};
         job.classes = classes + first;
         KM_TRY(masses ? km_expansion_sum(expansion, gram, KM_SINGLE, job.ids, size, outputs)
                       : km_expansion_evaluate(expansion, gram, job.ids, size, outputs));
@@ -113,23 +119,23 @@ static km_status classify(const km_expansion *expansion, const km_gram *gram, co
 }
 
 km_status km_expansion_classify(const km_expansion *expansion, const km_gram *gram, const uint32_t *ids, size_t count,
-                                uint32_t *classes)
+                                uint32_t *classes, const km_onlooker *onlooker)
 {
     KM_SCRATCH(scratch);
     if (!km_gram_errors(gram) || expansion->form || expansion->offsets)
-        return classify(expansion, gram, NULL, ids, count, classes);
+        return classify(expansion, gram, NULL, ids, count, classes, onlooker);
     double *masses = km_alloc(&scratch, expansion->outputs, sizeof *masses);
     uint32_t *uncertain = km_alloc_raw(&scratch, count, sizeof *uncertain);
     uint32_t *settled = km_alloc(&scratch, count, sizeof *settled);
     KM_TRY(km_arena_check(km_gram_context(gram), &scratch));
     for (size_t k = 0; k < expansion->weights.starts[expansion->count]; k++) /* single precision flushes the tiniest */
         masses[expansion->weights.outputs[k]] += fmax(fabs(expansion->weights.values[k]), 1e-12);
-    KM_TRY(classify(expansion, gram, masses, ids, count, classes));
+    KM_TRY(classify(expansion, gram, masses, ids, count, classes, onlooker));
     size_t uncertain_count = 0;
     for (size_t j = 0; j < count; j++)
         if (classes[j] == KM_NONE)
             uncertain[uncertain_count++] = ids[j];
-    KM_TRY(classify(expansion, gram, NULL, uncertain, uncertain_count, settled));
+    KM_TRY(classify(expansion, gram, NULL, uncertain, uncertain_count, settled, NULL));
     for (size_t j = 0; j < count; j++)
         if (classes[j] == KM_NONE)
             classes[j] = *settled++;

@@ -106,9 +106,15 @@ km_status km_expansion_sum(const km_expansion *expansion, const km_gram *gram, k
 /* outputs[j * expansion->outputs + o] for the right points `ids`, in double precision. */
 km_status km_expansion_evaluate(const km_expansion *expansion, const km_gram *gram, const uint32_t *ids, size_t count,
                                 double *outputs);
+/* Is shown the outputs of each point, which is `j` in its list, perhaps in single precision and on any thread. */
+typedef struct {
+    void (*see)(void *argument, size_t j, const double *outputs);
+    void *argument;
+} km_onlooker;
+
 /* The classes that km_expansion_evaluate and km_decide would give. Single precision serves where it cannot change
- * them. */
+ * them. `onlooker` may be NULL. */
 km_status km_expansion_classify(const km_expansion *expansion, const km_gram *gram, const uint32_t *ids, size_t count,
-                                uint32_t *classes);
+                                uint32_t *classes, const km_onlooker *onlooker);
 
 #endif

@@ -17,12 +17,45 @@ double km_gp_noise(const km_task *task, double variance)
     return task->amplitude > 0 ? noise * (task->amplitude / variance) : noise;
 }
 
-double km_log_evidence(const km_linear_system *system, const km_factor *factor, const double *coefs)
+void km_target_scales(const double *values, const double *weights, size_t count, size_t width, double *scales)
 {
-    const double fit = cblas_ddot((int)(system->on.count * system->nrhs), system->rhs, 1, coefs, 1);
-    return -(fit +
-             (double)system->nrhs * (km_factor_log_determinant(factor) + (double)system->on.count * log(2 * M_PI))) /
-           2;
+    double all = 0;
+    for (size_t o = 0; o < width; o++) {
+        double total = 0, mean = 0;
+        scales[o] = 0;
+        for (size_t i = 0; i < count; i++)
+            mean += (values[i * width + o] - mean) * (weights[i] / (total += weights[i]));
+        for (size_t i = 0; i < count; i++)
+            scales[o] = hypot(scales[o], sqrt(weights[i]) * (values[i * width + o] - mean));
+        all = hypot(all, scales[o] / sqrt((double)width));
+    }
+    for (size_t o = 0; o < width; o++)
+        scales[o] = width > 1 && all > 0 ? fmax(scales[o] / all, 1e-100) : 1;
+}
+
+/* log p(y | X) is this for each target, less y'alpha / 2. */
+static double log_normaliser(const km_factor *factor)
+{
+    return -(km_factor_log_determinant(factor) + (double)factor->count * log(2 * M_PI)) / 2;
+}
+
+/* log p(y | X) with each target at its own scale. It leaves each target's coefficients divided by its scale. */
+static km_status log_evidence(km_context *ctx, const km_response *y, const km_factor *factor, double *coefs,
+                              double *value)
+{
+    KM_SCRATCH(scratch);
+    const size_t n = factor->count, width = y->width;
+    double *scales = km_alloc(&scratch, width, sizeof *scales);
+    KM_TRY(km_arena_check(ctx, &scratch));
+    km_target_scales(y->values, y->weights, n, width, scales);
+    *value = (double)width * log_normaliser(factor);
+    for (size_t o = 0; o < width; o++) {
+        const double scale = scales[o] > 1e-100 ? scales[o] : 1; /* a constant target says nothing */
+        cblas_dscal((int)n, 1 / scale, coefs + o, (int)width);
+        *value -=
+            cblas_ddot((int)n, y->values + o, (int)width, coefs + o, (int)width) / scale / 2 + (double)n * log(scale);
+    }
+    return KM_OK;
 }
 
 static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
@@ -37,7 +70,14 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
     KM_TRY(km_ridge_system(&scratch, task, &y, noise, "noise", &system));
     KM_TRY(km_ridge_solve(&scratch, task, &system, true, y.coefs, &factor, fitted));
     if (factor.upper)
-        km_record_fact(fitted, "log_marginal_likelihood", km_log_evidence(&system, &factor, y.coefs));
+        km_record_fact(fitted, "log_marginal_likelihood",
+                       (double)y.width * log_normaliser(&factor) -
+                           cblas_ddot((int)(task->count * y.width), y.values, 1, y.coefs, 1) / 2);
+    if (factor.upper && y.width > 1) {
+        double *scaled = km_clone(&scratch, y.coefs, task->count, y.width * sizeof *scaled), evidence = 0;
+        KM_TRY(scaled ? log_evidence(task->ctx, &y, &factor, scaled, &evidence) : km_out_of_memory(task->ctx));
+        km_record_fact(fitted, "scaled_log_marginal_likelihood", evidence);
+    }
     km_record_fact(fitted, "jitter", fitted->jitter = factor.jitter);
     double *noises = fitted->expansion.point_weights = km_alloc(arena, task->count, sizeof *noises);
     for (size_t i = 0; noises && i < task->count; i++)
@@ -103,7 +143,7 @@ km_status km_gp_evidence(const km_task *task, const km_parametrised_kernel *para
     system.on.gram = instance.gram;
     KM_TRY(km_cholesky_factor(&scratch, &system, false, &factor));
     km_factor_solve(&factor, memcpy(y.coefs, y.values, n * y.width * sizeof *y.coefs), y.width, true);
-    *value = km_log_evidence(&system, &factor, y.coefs);
+    KM_TRY(log_evidence(task->ctx, &y, &factor, y.coefs, value));
     if (!gradient)
         return KM_OK;
     km_factor_invert(&factor);

@@ -1,18 +1,19 @@
-/* L-BFGS on the logarithms of the parameters. Two searches run in parallel on a sample of the rows, from the given
- * start and from the best of many random ones. The better continues on all the rows. */
+/* L-BFGS on the logarithms of the parameters. Scouts make short climbs on a few rows, from several levels of noise and
+ * from the periods that the target shows. The best of them and the given start climb on a larger sample, and the better
+ * of those goes on with all the rows. */
 #include "learn/gp.h"
 
 #include "base/parallel.h"
 #include "base/random.h"
+#include "learn/periodogram.h"
 
 #include <nlopt.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { DRAWS = 16, LOCAL_SEARCHES = 2, SAMPLE = 1200 };
-
-enum { MOST_EVALUATIONS = 400 };          /* in one local search */
+enum { NOISE_LEVELS = 3, MOST_SCOUTS = NOISE_LEVELS + KM_PERIOD_GUESSES, DRAWS = 5, LOCAL_SEARCHES = 2 };
+enum { SCOUT_ROWS = 250, SCOUT_EVALUATIONS = 40, SAMPLE = 1200, MOST_EVALUATIONS = 400 };
 static const double least_gain = 1e-5;    /* in log likelihood, below which a local search stops */
 static const double least_noise = 1e-10;  /* relative to the target's variance */
 static const double widest_factor = 1e14; /* by which a parameter may move from its start */
@@ -23,12 +24,15 @@ typedef struct {
     size_t size;  /* the hyperparameters, and the noise unless that is fixed */
     double noise; /* its value, if it is fixed */
     double *low, *high;
+    km_cycles *cycles; /* for each parameter; of span 0 unless it is a period */
+    int most_evaluations;
     atomic_bool interrupted;
 } likelihood_problem;
 
 typedef struct {
     likelihood_problem *problem;
     double *best, likelihood; /* the best parameters so far, as logarithms */
+    double *stiffness, *logs; /* the optimiser sees each logarithm times the first */
     km_status status;
     nlopt_opt optimiser;
 } local_search;
@@ -65,11 +69,13 @@ static bool must_stop(const likelihood_problem *problem)
 }
 
 /* The negative log likelihood per row, so that the first step, which is as long as the gradient, is a modest one. */
-static double objective(unsigned size, const double *logs, double *gradient, void *argument)
+static double objective(unsigned size, const double *place, double *gradient, void *argument)
 {
     local_search *self = argument;
     const km_task *task = self->problem->task;
-    double likelihood = -INFINITY;
+    double likelihood = -INFINITY, *logs = self->logs;
+    for (size_t k = 0; k < size; k++)
+        logs[k] = place[k] / self->stiffness[k];
     if (self->status == KM_OK) /* NLopt may call again after it is told to stop */
         self->status = evaluate(self->problem, logs, &likelihood, gradient);
     if (self->status == KM_OK && task->stage)
@@ -85,33 +91,47 @@ static double objective(unsigned size, const double *logs, double *gradient, voi
     if (self->status != KM_OK || self->likelihood == -(double)INFINITY || must_stop(self->problem))
         nlopt_force_stop(self->optimiser);
     for (size_t k = 0; gradient && k < size; k++)
-        gradient[k] = isfinite(likelihood) ? -gradient[k] / (double)task->count : 0;
+        gradient[k] = isfinite(likelihood) ? -gradient[k] / self->stiffness[k] / (double)task->count : 0;
     return isfinite(likelihood) ? -likelihood / (double)task->count : 10 - self->likelihood / (double)task->count;
 }
 
-static km_status maximise(void *argument, size_t first, size_t last, size_t worker)
+/* The likelihood has a peak for each number of cycles in the span, so a period must move that much more gently. */
+static km_status climb(local_search *self)
 {
     KM_SCRATCH(scratch);
-    local_search *self = (local_search *)argument + first;
     const likelihood_problem *problem = self->problem;
-    double *place = km_clone(&scratch, self->best, problem->size, sizeof *place), reached = 0;
-    (void)last;
-    (void)worker;
-    self->optimiser = place ? nlopt_create(NLOPT_LD_LBFGS, (unsigned)problem->size) : NULL;
+    const size_t size = problem->size;
+    double *place = km_alloc(&scratch, 5 * size, sizeof *place), *low = place + size, *high = low + size, reached = 0;
+    self->optimiser = place ? nlopt_create(NLOPT_LD_LBFGS, (unsigned)size) : NULL;
     if (!self->optimiser)
         return km_out_of_memory(problem->task->ctx);
+    self->stiffness = high + size;
+    self->logs = self->stiffness + size;
+    for (size_t k = 0; k < size; k++) {
+        self->stiffness[k] = fmax(4 * problem->cycles[k].span / exp(self->best[k]), 1);
+        place[k] = self->stiffness[k] * self->best[k];
+        low[k] = fmin(self->stiffness[k] * problem->low[k], place[k]);
+        high[k] = fmax(self->stiffness[k] * problem->high[k], place[k]);
+    }
     self->likelihood = -INFINITY;
     nlopt_set_min_objective(self->optimiser, objective, self);
-    nlopt_set_lower_bounds(self->optimiser, problem->low);
-    nlopt_set_upper_bounds(self->optimiser, problem->high);
+    nlopt_set_lower_bounds(self->optimiser, low);
+    nlopt_set_upper_bounds(self->optimiser, high);
     nlopt_set_ftol_abs(self->optimiser, least_gain / (double)problem->task->count);
-    nlopt_set_maxeval(self->optimiser, MOST_EVALUATIONS);
+    nlopt_set_maxeval(self->optimiser, problem->most_evaluations);
     nlopt_optimize(self->optimiser, place, &reached); /* however it ends, the best place is kept */
     nlopt_destroy(self->optimiser);
     return self->status;
 }
 
-static km_status rate_draw(void *argument, size_t first, size_t last, size_t worker)
+static km_status climb_one(void *argument, size_t first, size_t last, size_t worker)
+{
+    (void)last;
+    (void)worker;
+    return climb((local_search *)argument + first);
+}
+
+static km_status rate_one(void *argument, size_t first, size_t last, size_t worker)
 {
     local_search *self = (local_search *)argument + first;
     (void)last;
@@ -119,18 +139,47 @@ static km_status rate_draw(void *argument, size_t first, size_t last, size_t wor
     return evaluate(self->problem, self->best, &self->likelihood, NULL);
 }
 
-/* A free name starts at 1 whatever it stands for, so half the draws try it at the target's variance. */
-static void draw(const likelihood_problem *problem, const double *start, size_t nth, double variance, double *logs)
+/* A scout's start. Its first draw keeps the other given values. A free name starts at 1 whatever it stands for, so half
+ * the rest try it at the target's variance. */
+static void draw(const likelihood_problem *problem, const double *start, size_t scout, size_t nth, double variance,
+                 double *logs)
 {
-    km_random random = km_random_start(problem->task->parameters->seed, nth);
+    static const double noise_shares[NOISE_LEVELS] = {0.001, 0.03, 0.5};
+    km_random random = km_random_start(problem->task->parameters->seed, 1 + scout * DRAWS + nth);
     const km_hyperparameters *hyperparameters = problem->parametrised->overrides.hyperparameters;
     const double shared = km_random_normal(&random);
+    /* Each level of noise has the likeliest period. Then come the other guesses, and last the given period. */
+    size_t guess = scout < NOISE_LEVELS ? 0 : scout - NOISE_LEVELS + 1;
     for (size_t k = 0; k < problem->size; k++) {
         const bool lifted = k < hyperparameters->names.count && km_hyperparameter_is_named(hyperparameters, k) &&
                             km_random_bits(&random) % 2;
-        logs[k] = (lifted ? log(variance) : start[k]) + shared + km_random_normal(&random) / 2;
+        logs[k] = !nth ? start[k] : (lifted ? log(variance) : start[k]) + shared + km_random_normal(&random) / 2;
+        if (k == hyperparameters->names.count)
+            logs[k] = log(variance * noise_shares[scout < NOISE_LEVELS ? scout : 1]);
+        if (problem->cycles[k].span > 0) {
+            const double period = guess < KM_PERIOD_GUESSES ? problem->cycles[k].periods[guess++] : 0;
+            logs[k] = period > 0 ? log(period) : start[k];
+        }
         logs[k] = fmin(fmax(logs[k], problem->low[k]), problem->high[k]);
     }
+}
+
+static km_status find_periods(const km_task *task, const km_node *node, likelihood_problem *problem, bool *found)
+{
+    for (size_t k = 0; k < node->count && node->kind != KM_NODE_NAMED; k++)
+        KM_TRY(find_periods(task, node->children[k], problem, found));
+    if (!km_node_is(node, "periodic"))
+        return KM_OK;
+    const km_node *periods = node->children[0];
+    for (size_t i = 0; i < km_max(periods->count, 1); i++) {
+        const km_node *own = (periods->count ? periods->children[i] : periods)->body;
+        if (!own || !own->hyperparameter)
+            continue;
+        *found = true;
+        KM_TRY(km_find_cycles(task, problem->parametrised->points, km_scope_feature(node->scope, i),
+                              &problem->cycles[own->hyperparameter - 1]));
+    }
+    return KM_OK;
 }
 
 static int higher_first(const void *a, const void *b)
@@ -138,19 +187,60 @@ static int higher_first(const void *a, const void *b)
     return km_compare_doubles(&((const local_search *)b)->likelihood, &((const local_search *)a)->likelihood);
 }
 
-static km_status choose_sample(km_arena *arena, km_task *part)
+static km_status choose_sample(km_arena *arena, size_t count, km_task *part)
 {
     uint32_t *rows = km_clone(arena, part->rows, part->count, sizeof *rows);
     km_random random = km_random_start(part->parameters->seed, 0);
     KM_TRY(km_arena_check(part->ctx, arena));
     km_shuffle(&random, rows, part->count);
-    part->count = km_min(part->count, SAMPLE);
+    part->count = km_min(part->count, count);
     qsort(rows, part->count, sizeof *rows, km_compare_indices);
     part->rows = rows;
     return KM_OK;
 }
 
-km_status km_gp_tune(const km_task *task, const km_parametrised_kernel *parametrised, double *noise)
+/* The loop itself returns a cancellation that came after its searches' last reports of progress. */
+static km_status run_all(likelihood_problem *problem, km_loop_body *job, local_search *team, size_t count)
+{
+    const km_status status =
+        must_stop(problem) && job == rate_one ? KM_OK : km_parallel(problem->task->ctx, count, 1, job, team);
+    if (status == KM_ECANCELLED)
+        problem->interrupted = true;
+    qsort(team, count, sizeof *team, higher_first);
+    return status == KM_ECANCELLED ? KM_OK : status;
+}
+
+/* Leaves in `best` where the scout ended that is likeliest on the problem's own rows. */
+static km_status send_scouts(likelihood_problem *problem, const double *start, size_t count, double variance,
+                             double *best)
+{
+    KM_SCRATCH(scratch);
+    const km_task *own = problem->task;
+    km_task few = *own;
+    local_search scouts[MOST_SCOUTS], draws[DRAWS];
+    double *places = km_alloc(&scratch, count * DRAWS, problem->size * sizeof *places);
+    KM_TRY(choose_sample(&scratch, SCOUT_ROWS, &few));
+    problem->task = &few;
+    km_status status = KM_OK;
+    for (size_t s = 0; s < count && status == KM_OK; s++) {
+        for (size_t nth = 0; nth < DRAWS; nth++) {
+            draws[nth] = (local_search){problem, .best = places + (s * DRAWS + nth) * problem->size};
+            draw(problem, start, s, nth, variance, draws[nth].best);
+        }
+        status = run_all(problem, rate_one, draws, DRAWS);
+        scouts[s] = draws[0];
+    }
+    problem->most_evaluations = SCOUT_EVALUATIONS;
+    status = status == KM_OK ? run_all(problem, climb_one, scouts, count) : status;
+    problem->task = own;
+    KM_TRY(status);
+    KM_TRY(few.count < own->count ? run_all(problem, rate_one, scouts, count) : KM_OK);
+    memcpy(best, scouts[0].best, problem->size * sizeof *best);
+    return KM_OK;
+}
+
+static km_status tune(const km_task *task, const km_parametrised_kernel *parametrised, size_t noise_levels,
+                      double *noise)
 {
     KM_SCRATCH(scratch);
     const double reach = log(widest_factor), measured = km_target_variance(task),
@@ -160,40 +250,45 @@ km_status km_gp_tune(const km_task *task, const km_parametrised_kernel *parametr
     if (!size)
         return KM_OK;
     km_task part = *task;
+    km_expression kernel;
+    bool periodic = false;
     likelihood_problem problem = {.task = &part,
                                   .parametrised = parametrised,
                                   .size = size,
                                   .noise = *noise,
                                   .low = km_alloc(&scratch, size, sizeof(double)),
-                                  .high = km_alloc(&scratch, size, sizeof(double))};
-    double *places = km_alloc(&scratch, 1 + DRAWS, size * sizeof *places);
-    KM_TRY(choose_sample(&scratch, &part));
+                                  .high = km_alloc(&scratch, size, sizeof(double)),
+                                  .cycles = km_alloc(&scratch, size, sizeof(km_cycles))};
+    double *places = km_alloc(&scratch, LOCAL_SEARCHES, size * sizeof *places);
+    KM_TRY(choose_sample(&scratch, SAMPLE, &part));
+    KM_TRY(km_expression_parse(task->ctx, &scratch, parametrised->source, &kernel));
+    KM_TRY(km_expression_bind(task->ctx, &scratch, &kernel, parametrised->schema, &parametrised->overrides));
+    KM_TRY(find_periods(task, kernel.root, &problem, &periodic));
     for (size_t k = 0; k < size; k++) {
         places[k] = log(k < count ? hyperparameters->values[k] : fmax(*noise, least_noise * variance));
         problem.low[k] = k < count ? places[k] - reach : log(least_noise * variance);
         problem.high[k] = places[k] + reach;
     }
-    local_search team[1 + DRAWS];
-    for (size_t c = 0; c <= DRAWS; c++) {
-        team[c] = (local_search){&problem, .best = places + c * size};
-        if (c)
-            draw(&problem, places, c, variance, team[c].best);
-    }
-    KM_TRY(km_parallel(task->ctx, DRAWS, 1, rate_draw, team + 1));
-    qsort(team + 1, DRAWS, sizeof *team, higher_first);
-    /* The loop itself returns a cancellation that came after the searches' last reports of progress. */
-    const km_status status = km_parallel(task->ctx, LOCAL_SEARCHES, 1, maximise, team);
-    if (status == KM_ECANCELLED)
-        problem.interrupted = true;
-    else
-        KM_TRY(status);
-    qsort(team, LOCAL_SEARCHES, sizeof *team, higher_first);
+    local_search team[LOCAL_SEARCHES] = {{&problem, .best = places}, {&problem, .best = places + size}};
+    KM_TRY(send_scouts(&problem, places, periodic ? MOST_SCOUTS : noise_levels, variance, team[1].best));
+    problem.most_evaluations = MOST_EVALUATIONS;
+    KM_TRY(run_all(&problem, climb_one, team, LOCAL_SEARCHES));
     problem.task = task;
     if (part.count < task->count && !must_stop(&problem))
-        KM_TRY(maximise(team, 0, 1, 0));
+        KM_TRY(climb(team));
     if (problem.interrupted)
         km_warn(task->ctx, "tuning was interrupted; the best parameters so far are used");
     for (size_t k = 0; k < size; k++)
         *(k < count ? &hyperparameters->values[k] : noise) = exp(team->best[k]);
     return KM_OK;
+}
+
+km_status km_gp_tune(const km_task *task, const km_parametrised_kernel *parametrised, double *noise)
+{
+    return tune(task, parametrised, NOISE_LEVELS, noise);
+}
+
+km_status km_gp_tune_precise(const km_task *task, const km_parametrised_kernel *parametrised, double *noise)
+{
+    return tune(task, parametrised, 1, noise);
 }

@@ -1,8 +1,36 @@
 #include "learn/posterior.h"
 
+#include "base/parallel.h"
+#include "base/text.h"
+#include "learn/gp.h"
+
+#include <cblas.h>
+#include <lapacke.h>
 #include <math.h>
 
 enum { MOST_AT_ONCE = 384, VECTORS_IN_A_SOLVE = 8 };
+
+/* The model keeps no targets, but they are (K + noise) alpha. */
+static km_status recover_scales(km_arena *arena, const km_gram *gram, km_posterior *posterior)
+{
+    KM_SCRATCH(scratch);
+    const km_expansion *expansion = posterior->expansion;
+    const size_t n = expansion->count, width = expansion->outputs;
+    double *targets = km_alloc(&scratch, n, width * sizeof *targets), *weights = km_alloc(&scratch, n, sizeof *weights);
+    posterior->scales = km_alloc(arena, width, sizeof *posterior->scales);
+    if (scratch.failed || arena->failed)
+        return km_out_of_memory(km_gram_context(gram));
+    KM_TRY(width > 1 ? km_expansion_sum(expansion, gram, KM_DOUBLE, expansion->support, n, targets) : KM_OK);
+    for (size_t i = 0; i < n; i++) {
+        const double noise = expansion->point_weights[i];
+        weights[i] = noise > 0 ? expansion->point_weights[0] / noise : 1;
+        posterior->noise += noise / (double)n;
+        for (size_t k = expansion->weights.starts[i]; k < expansion->weights.starts[i + 1]; k++)
+            targets[i * width + expansion->weights.outputs[k]] += noise * expansion->weights.values[k];
+    }
+    km_target_scales(targets, weights, n, width, posterior->scales);
+    return KM_OK;
+}
 
 km_status km_posterior_start(km_arena *arena, const km_expansion *expansion, const km_gram *gram,
                              km_posterior *posterior)
@@ -11,6 +39,7 @@ km_status km_posterior_start(km_arena *arena, const km_expansion *expansion, con
     km_linear_system system = {
         {gram, expansion->support, n}, .ridge = expansion->point_weights, .ridge_option = "noise"};
     *posterior = (km_posterior){expansion, .batch = MOST_AT_ONCE};
+    KM_TRY(recover_scales(arena, gram, posterior));
     if (km_factor_fits(n, budget) || expansion->point_weights[0] == 0)
         return km_cholesky_factor(arena, &system, true, &posterior->factor);
     posterior->batch = system.nrhs =
@@ -66,5 +95,40 @@ km_status km_posterior_deviations(const km_posterior *posterior, const km_gram *
             deviations[first + j] = sqrt(fmax(variance, 0));
         }
     }
+    return KM_OK;
+}
+
+/* The covariance is K(Z,Z) - V'V, for V = U'^-1 K(X,Z). It is often singular, so its factor is pivoted. */
+km_status km_posterior_draw(const km_posterior *posterior, const km_gram *gram, const km_gram *among, km_random *random,
+                            size_t samples, double *draws)
+{
+    KM_SCRATCH(scratch);
+    km_context *ctx = km_gram_context(gram);
+    KM_BLAS_THREADS(ctx);
+    const size_t n = posterior->expansion->count, m = km_gram_points(among, KM_LEFT)->count;
+    const double bytes = pow((double)(n + m), 2) * sizeof(double);
+    char needed[KM_NUMBER_SIZE];
+    if (!posterior->factor.upper || bytes > 2 * (double)ctx->memory)
+        return km_fail(ctx, KM_EMEMORY,
+                       "--samples draws all %zu rows together, which needs --memory %s; give fewer rows", m,
+                       km_format_bytes(bytes, needed));
+    const uint32_t *ids = km_iota(&scratch, m);
+    double *v = km_alloc_raw(&scratch, n, m * sizeof *v),
+           *covariance = km_alloc_raw(&scratch, m, m * sizeof *covariance);
+    double *normals = km_alloc(&scratch, m, samples * sizeof *normals), *work = km_alloc(&scratch, 2 * m, sizeof *work);
+    lapack_int *pivots = km_alloc(&scratch, m, sizeof *pivots), rank = 0;
+    KM_TRY(km_arena_check(ctx, &scratch));
+    KM_TRY(km_gram_block(gram, posterior->expansion->support, n, ids, m, v, m));
+    KM_TRY(km_gram_block(among, ids, m, ids, m, covariance, m));
+    const double rounding = 1e-13 * fabs(covariance[cblas_idamax((int)m, covariance, (int)m + 1) * (m + 1)]);
+    km_factor_solve(&posterior->factor, v, m, false);
+    cblas_dsyrk(CblasRowMajor, CblasUpper, CblasTrans, (int)m, (int)n, -1, v, (int)m, 1, covariance, (int)m);
+    LAPACKE_dpstrf_work(LAPACK_COL_MAJOR, 'L', (lapack_int)m, covariance, (lapack_int)m, pivots, &rank, rounding, work);
+    for (size_t k = 0; k < (size_t)rank * samples; k++) /* a draw at a time, so that more of them keep the first */
+        normals[k % (size_t)rank * samples + k / (size_t)rank] = km_random_normal(random);
+    cblas_dtrmm(CblasRowMajor, CblasLeft, CblasUpper, CblasTrans, CblasNonUnit, (int)m, (int)samples, 1, covariance,
+                (int)m, normals, (int)samples);
+    for (size_t j = 0; j < m; j++)
+        cblas_dcopy((int)samples, normals + j * samples, 1, draws + (size_t)(pivots[j] - 1) * samples, 1);
     return KM_OK;
 }

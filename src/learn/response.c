@@ -31,7 +31,7 @@ km_status km_response_create(km_arena *arena, const km_task *task, bool centred,
 
 km_status km_response_keep(const km_task *task, const km_response *response, km_arena *arena, km_expansion *expansion)
 {
-    expansion->rule = !expansion->classes ? KM_RULE_VALUES : expansion->classes == 2 ? KM_RULE_PAIRS : KM_RULE_LARGEST;
+    expansion->rule = km_response_rule(expansion->classes);
     expansion->outputs = response->width;
     KM_TRY(km_keep_support(task, arena, response->coefs, expansion));
     if (expansion->classes == 2) { /* so that an output of 0 means the earlier class */

@@ -9,6 +9,11 @@ static inline size_t km_response_width(const km_targets *targets)
     return targets->class_count == 2 ? 1 : targets->class_count ? targets->class_count : targets->columns;
 }
 
+static inline km_rule km_response_rule(size_t classes)
+{
+    return !classes ? KM_RULE_VALUES : classes == 2 ? KM_RULE_PAIRS : KM_RULE_LARGEST;
+}
+
 static inline double km_response_value(const km_targets *targets, size_t point, size_t output)
 {
     if (!targets->class_count)

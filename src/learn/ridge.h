@@ -18,7 +18,5 @@ km_status km_fit_ridge_features(const km_task *task, km_arena *arena, km_fitted 
 
 /* A Gaussian process's noise variance in the units of the task's kernel, where the target has this variance. */
 double km_gp_noise(const km_task *task, double variance);
-/* log p(y | X), from the factor and the solution. */
-double km_log_evidence(const km_linear_system *system, const km_factor *factor, const double *coefs);
 
 #endif

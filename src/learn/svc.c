@@ -50,20 +50,29 @@ static km_status state_nu(km_svm *svm)
     return KM_OK;
 }
 
-/* The classes lie at K beta + b = -r and r. Dividing by r puts them at -1 and 1, as in C-SVC with C = 1 / r. */
+/* The classes lie at K beta + b = -r and r. Dividing by r puts them at -1 and 1, as in C-SVC with C = 1 / r. An r
+ * within the solver's own error may be none at all, and is taken for none if that error is already tiny. */
 static km_status conclude_nu(km_svm *svm)
 {
     const double *multipliers = svm->solution.multipliers, r = (multipliers[0] - multipliers[1]) / 2;
     const double *diagonal = km_gram_diagonal(svm->task->gram, KM_LEFT);
-    double rounding = 0;
+    const char *first = class_name(svm, 0), *second = class_name(svm, svm->dual.points - 1);
+    double size = 0;
     for (size_t i = 0; i < svm->dual.points; i++)
-        rounding += 1e-15 * fabs(svm->dual.beta[i] * diagonal[svm->dual.rows[i]]);
-    const bool converged = svm->solution.solver_status.outcome == KM_CONVERGED;
-    if (converged && !(r > rounding))
+        size += fabs(svm->dual.beta[i] * diagonal[svm->dual.rows[i]]);
+    const double rounding = 1e-15 * size;
+    const bool converged = svm->solution.solver_status.outcome == KM_CONVERGED, unsure = r < svm->solution.violation;
+    if (converged && (!(r > rounding) || (unsure && r < 1e-9 * size)))
         return km_fail(svm->task->ctx, KM_ENUMERIC,
                        "classes \"%.60s\" and \"%.60s\" cannot be separated at --nu %g: the "
                        "margin is 0; raise --nu, or use --method svc",
-                       class_name(svm, 0), class_name(svm, svm->dual.points - 1), svm->task->parameters->nu);
+                       first, second, svm->task->parameters->nu);
+    if (converged && unsure && svm->task->stage && !svm->folds)
+        km_warn(
+            svm->task->ctx,
+            "the margin between classes \"%.60s\" and \"%.60s\" is within the solver's error, so the boundary may be "
+            "arbitrary; raise --nu, lower --tolerance, or use --method svc",
+            first, second);
     svm->scale = r > rounding ? 1 / r : 1;
     svm->bias = svm->scale * (multipliers[0] + multipliers[1]) / 2;
     svm->solution.objective *= svm->scale * svm->scale;

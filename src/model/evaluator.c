@@ -3,6 +3,7 @@
 #include "base/parallel.h"
 #include "learn/decide.h"
 #include "learn/method.h"
+#include "model/remote.h"
 
 km_status km_evaluator_start(km_context *ctx, km_arena *arena, const km_model *model, km_precision least,
                              km_evaluator *evaluator)
@@ -14,15 +15,15 @@ km_status km_evaluator_start(km_context *ctx, km_arena *arena, const km_model *m
     return km_gram_create_left(ctx, arena, &evaluator->program, &model->points, least, &evaluator->gram);
 }
 
-km_status km_evaluator_add_posterior(km_arena *arena, km_evaluator *evaluator)
+km_status km_evaluator_add_posterior(km_arena *arena, km_evaluator *evaluator, const char *option)
 {
     const km_model *model = evaluator->model;
     const km_method *method = km_method_named(model->method);
     const km_gram *square = NULL;
     if (!method || !method->is_process)
-        return km_fail(evaluator->ctx, KM_EOPTION, "--std needs a gp model, and this one is %.60s", model->method);
+        return km_fail(evaluator->ctx, KM_EOPTION, "%s needs a gp model, and this one is %.60s", option, model->method);
     if (model->schema.precomputed)
-        return km_fail(evaluator->ctx, KM_EOPTION, "--std needs K(z,z), which precomputed rows do not hold");
+        return km_fail(evaluator->ctx, KM_EOPTION, "%s needs K(z,z), which precomputed rows do not hold", option);
     KM_TRY(km_gram_create(evaluator->ctx, arena, &evaluator->program, &model->points, KM_DOUBLE, &square));
     return km_posterior_start(arena, &model->expansion, square, &evaluator->posterior);
 }
@@ -66,12 +67,19 @@ km_status km_evaluate(const km_evaluator *evaluator, const km_points *points, km
     KM_TRY(km_gram_join(&scratch, evaluator->gram, points, &gram));
     if (wanted.standard_deviations)
         KM_TRY(km_posterior_deviations(&evaluator->posterior, gram, count, wanted.standard_deviations));
-    if (!wanted.outputs && !wanted.class_scores && !wanted.probabilities)
-        return wanted.classes ? km_expansion_classify(expansion, gram, ids, count, wanted.classes) : KM_OK;
+    km_remoteness remoteness = km_remoteness_start(evaluator->model, gram, wanted.remote);
+    if (!wanted.outputs && !wanted.class_scores && !wanted.probabilities) {
+        const km_onlooker onlooker = {km_suspect_remote, &remoteness};
+        KM_TRY(wanted.classes ? km_expansion_classify(expansion, gram, ids, count, wanted.classes, &onlooker) : KM_OK);
+        return km_confirm_remote(&remoteness);
+    }
     wanted.outputs =
         wanted.outputs ? wanted.outputs : km_alloc_raw(&scratch, count, expansion->outputs * sizeof(double));
     KM_TRY(km_arena_check(evaluator->ctx, &scratch));
     KM_TRY(km_expansion_evaluate(expansion, gram, ids, count, wanted.outputs));
+    for (size_t j = 0; j < count; j++)
+        km_suspect_remote(&remoteness, j, wanted.outputs + j * expansion->outputs);
+    KM_TRY(km_confirm_remote(&remoteness));
     return km_gives_values(expansion) ? KM_OK
                                       : km_parallel(evaluator->ctx, count, OUTPUTS_PER_JOB / (expansion->outputs + 1),
                                                     decide_points, &(deciding){evaluator, wanted});

@@ -18,8 +18,8 @@ typedef struct {
 /* With KM_SINGLE, classes alone are quicker. */
 km_status km_evaluator_start(km_context *ctx, km_arena *arena, const km_model *model, km_precision least,
                              km_evaluator *evaluator);
-/* An error unless the model is a Gaussian process. */
-km_status km_evaluator_add_posterior(km_arena *arena, km_evaluator *evaluator);
+/* An error, which names the option, unless the model is a Gaussian process. */
+km_status km_evaluator_add_posterior(km_arena *arena, km_evaluator *evaluator, const char *option);
 
 /* Arrays by point, each NULL if it is not wanted. With probabilities, the class is the likeliest. */
 typedef struct {
@@ -27,6 +27,7 @@ typedef struct {
     double *outputs;
     double *class_scores, *probabilities; /* one for each class */
     double *standard_deviations;
+    bool *remote; /* the point is so far from every stored one that it gets only the bias */
 } km_predictions;
 
 km_status km_evaluate(const km_evaluator *evaluator, const km_points *points, km_predictions wanted);

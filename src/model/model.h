@@ -5,6 +5,7 @@
 #include "io/input.h"
 #include "io/output.h"
 #include "learn/expansion.h"
+#include "model/residuals.h"
 
 #include <jansson.h>
 
@@ -24,7 +25,8 @@ struct km_model {
     km_schema schema;
     km_points points; /* the kernel expansion's support is all of them */
     km_expansion expansion;
-    json_t *fit;             /* how it was fitted: an object of numbers and truth values, for reports */
+    json_t *fit; /* how it was fitted: an object of numbers and truth values, for reports */
+    km_residuals residuals;
     km_search_record search; /* not saved */
 };
 

@@ -208,6 +208,8 @@ km_status km_write_native(km_context *ctx, const km_model *model, km_output *out
                   has.weighted, "fit", model->fit, "schema", km_schema_to_json(&model->schema), "arrays", io.shapes);
     io.failed |= model->basis && !json_object_get(header, "basis"); /* s* omits a string that it cannot allocate */
     io.failed |= format_of(model) > 1 && json_object_update_new(header, describe_extensions(model));
+    io.failed |= model->residuals.count &&
+                 json_object_set_new(header, "residuals", km_residuals_to_json(&model->residuals, expansion->outputs));
     char *text = io.failed ? NULL : km_json_text(header, JSON_COMPACT);
     if (!text)
         return km_out_of_memory(ctx);
@@ -258,7 +260,9 @@ static bool unpack(json_t *header, km_span arrays, km_model *model)
         model->points.numbers = km_matrix_dense(arena, model->points.count, 0);
     json_auto_t *found = json_array();
     exchange io = {.shapes = found, .arena = arena, .unread = arrays};
-    if (!unpack_extensions(header, model, &has) || arena->failed)
+    if (!unpack_extensions(header, model, &has) ||
+        !km_residuals_from_json(arena, json_object_get(header, "residuals"), (size_t)outputs, &model->residuals) ||
+        arena->failed)
         return false;
     pass_arrays(&io, model, has);
     if (io.failed || io.unread.length || !json_equal(found, shapes))

@@ -80,6 +80,12 @@ const char *km_given_kernel(const km_kernel_parameters *kernel);
 /* What the target must be for the method, or for a default one. */
 km_target_use km_wanted_target(const km_options *options);
 
+/* Whether a fit needs held-out rows, even with no search. */
+static inline bool km_holds_rows_out(const km_options *options)
+{
+    return options->search.threshold || options->search.holdout > 0;
+}
+
 static inline bool km_searches(const km_options *options)
 {
     return options->search.tune || options->search.automatic || options->search.grid;

@@ -12,7 +12,7 @@ typedef struct {
     const char *format, *encoding, *separator, *decimal;
     size_t skip;
     bool header, no_header;
-    const char *target, *ignore, *categorical, *weight, *group; /* lists of columns */
+    const char *target, *ignore, *categorical, *weight, *group, *time; /* lists of columns */
     const km_schema *features; /* NULL, or a model's, whose features are taken as they are */
     bool classify;
     km_scale scale;
@@ -34,12 +34,13 @@ typedef enum { KM_AS_ITS_NAME_SAYS, KM_AS_CSV, KM_AS_NPY, KM_AS_LIBSVM } km_matr
 /* What is written, and how. */
 typedef struct {
     const char *path, *scores, *cv_predictions, *keep;
-    size_t digits;
+    size_t digits, samples;
+    double interval;
     km_decision decision;
     km_on_error on_error;
     km_model_format model_format;
     km_matrix_format matrix_format;
-    bool json, std, explain, center, libsvm_probability;
+    bool json, cv_details, std, explain, center, libsvm_probability;
 } km_output_parameters;
 
 #endif

@@ -1,5 +1,7 @@
 #include "points/folds.h"
 
+#include "base/dictionary.h"
+
 #include <stdlib.h>
 
 km_buckets km_sort_by_key(km_arena *arena, const uint32_t *rows, size_t count, const uint32_t *keys, size_t key_count)
@@ -77,5 +79,31 @@ uint32_t *km_assign_groups(km_arena *arena, km_random *random, size_t rows, cons
         for (const uint32_t *row = first; row < last; row++)
             counts[(fold[*row] = (uint32_t)best) * width + classes[*row]]++;
     }
+    return fold;
+}
+
+uint32_t *km_assign_periods(km_arena *arena, size_t rows, const uint32_t *times, size_t *folds)
+{
+    size_t span = 0;
+    for (size_t i = 0; i < rows; i++)
+        span = km_max(span, times[i] + 1);
+    uint32_t *fold = km_iota(arena, rows);
+    const km_buckets moments = fold ? km_sort_by_key(arena, fold, rows, times, span) : (km_buckets){0};
+    if (arena->failed)
+        return NULL;
+    size_t period = 0;
+    for (size_t t = span, later = 0, ended = 0; t--;) { /* a period ends once it has its share of what was left */
+        const size_t first = moments.starts[t], end = moments.starts[t + 1];
+        if (first < end && later > ended && period < *folds &&
+            (!first || (later - ended) * (*folds + 1 - period) >= rows - ended)) {
+            period++;
+            ended = later;
+        }
+        for (size_t k = first; k < end; k++, later++)
+            fold[moments.rows[k]] = (uint32_t)period;
+    }
+    for (size_t i = 0; i < rows; i++)
+        fold[i] = fold[i] == period ? KM_NONE : fold[i];
+    *folds = period;
     return fold;
 }

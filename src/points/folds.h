@@ -22,4 +22,8 @@ uint32_t *km_assign_folds(km_arena *arena, km_random *random, size_t rows, const
 uint32_t *km_assign_groups(km_arena *arena, km_random *random, size_t rows, const uint32_t *classes,
                            const uint32_t *groups, size_t group_count, size_t folds);
 
+/* Cuts the rows into *folds + 1 periods of about equal size, numbered from the latest. The earliest is KM_NONE. Rows of
+ * one time stay together, which may lower *folds. */
+uint32_t *km_assign_periods(km_arena *arena, size_t rows, const uint32_t *times, size_t *folds);
+
 #endif

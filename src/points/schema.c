@@ -45,6 +45,23 @@ void km_scale_sparse_row(const km_schema *schema, km_row row, km_matrix *out)
     km_matrix_end_row(out);
 }
 
+const char *km_feature_name(km_arena *arena, const km_schema *schema, size_t feature)
+{
+    km_buffer name = {.arena = arena};
+    for (const km_column *column = schema->columns; !schema->sparse && column < schema->columns + schema->column_count;
+         column++) {
+        const size_t part = feature - column->position;
+        if (feature < column->position || part >= km_column_width(column))
+            continue;
+        if (column->role == KM_ROLE_NUMBER && !part)
+            return column->name;
+        km_append(&name, "%s=%s", column->name, column->role == KM_ROLE_NUMBER ? "NA" : column->levels.names[part]);
+        return name.text;
+    }
+    km_append(&name, "%zu", feature + !schema->sparse);
+    return name.text;
+}
+
 void km_column_copy(km_arena *arena, const km_column *from, km_column *to)
 {
     const char *name = to->name;

@@ -85,8 +85,7 @@ static double objective(unsigned size, const double *x, double *gradient, void *
 }
 
 /* The log-odds above which calling a row positive gives the best F1 on the held-out rows. */
-static km_status best_f1_threshold(km_context *ctx, km_held_out held, const km_calibration *calibration,
-                                   double *threshold)
+static km_status best_f1_threshold(km_context *ctx, km_held_out held, double *threshold)
 {
     KM_SCRATCH(scratch);
     const size_t n = held.rows.count;
@@ -94,13 +93,13 @@ static km_status best_f1_threshold(km_context *ctx, km_held_out held, const km_c
     double positives = 0, found = 0, best = 0;
     KM_TRY(km_arena_check(ctx, &scratch));
     for (size_t i = 0; i < n; i++) {
-        ranked[i] = (km_ranked){calibration->slope * held.outputs[i] + calibration->intercepts[0],
-                                held.targets->classes[held.rows.rows[i]]};
-        positives += ranked[i].positive;
+        ranked[i] = (km_ranked){held.positive ? held.outputs[i] : -held.outputs[i],
+                                held.targets->classes[held.rows.rows[i]] == held.positive};
+        positives += ranked[i].later;
     }
     qsort(ranked, n, sizeof *ranked, km_compare_doubles);
     for (size_t called = 1; called <= n; called++) {
-        found += ranked[n - called].positive;
+        found += ranked[n - called].later;
         best = fmax(best, 2 * found / (positives + (double)called));
     }
     /* For calibrated probabilities the best threshold is half the best F1 (Lipton, Elkan and Naryanaswamy 2014), which
@@ -109,16 +108,16 @@ static km_status best_f1_threshold(km_context *ctx, km_held_out held, const km_c
     return KM_OK;
 }
 
-/* Balanced accuracy is best served by dividing each probability by its class's share. The mean F1 of many classes lies
- * between that and plain accuracy. */
+/* Balanced accuracy is best served by dividing each probability by its class's share. The mean F1 and the correlation
+ * lie between that and plain accuracy. */
 static km_status choose_offsets(km_context *ctx, const km_expansion *like, km_held_out held, km_criterion criterion,
                                 km_calibration *calibration)
 {
     double counts[KM_MAX_CLASSES] = {0}, threshold = 0;
     double *offsets = calibration->offsets;
     if (criterion == KM_F1 && like->outputs == 1) {
-        KM_TRY(best_f1_threshold(ctx, held, calibration, &threshold));
-        offsets[0] = -threshold;
+        KM_TRY(best_f1_threshold(ctx, held, &threshold));
+        offsets[0] = held.positive ? -threshold : threshold;
         return KM_OK;
     }
     for (size_t i = 0; i < held.rows.count; i++)
@@ -128,7 +127,7 @@ static km_status choose_offsets(km_context *ctx, const km_expansion *like, km_he
     for (size_t c = 0; c < like->classes; c++)
         least = counts[c] > 0 ? fmin(least, counts[c]) : least;
     for (size_t o = 0; o < like->outputs; o++)
-        offsets[o] = (criterion == KM_F1 ? 0.5 : 1) *
+        offsets[o] = (criterion == KM_BALANCED_ACCURACY ? 1 : 0.5) *
                      log(fmax(counts[0], least) / fmax(counts[o + (like->outputs == 1)], least));
     return KM_OK;
 }
@@ -158,7 +157,7 @@ km_status km_calibrate_outputs(km_context *ctx, km_arena *arena, const km_expans
         return km_out_of_memory(ctx);
     *calibration = (km_calibration){calibration->link, exp(x[LOG_SLOPE]),
                                     self.has_knee ? exp(x[LOG_SLOPE]) * x[KNEE] : 0, x + INTERCEPTS, .loss = loss};
-    const bool moves = criterion == KM_BALANCED_ACCURACY || criterion == KM_F1;
+    const bool moves = km_counts_classes(criterion) && criterion != KM_ACCURACY;
     const double *factors = held_out.class_factors;
     bool weighs = false;
     for (size_t c = 1; factors && c < like->classes; c++)

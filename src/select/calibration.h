@@ -11,6 +11,7 @@ typedef struct {
     km_selection rows;
     const double *outputs;       /* of an expansion, for each of the rows */
     const double *class_factors; /* NULL, or what a mistake in each class costs */
+    uint32_t positive;
 } km_held_out;
 
 /* The link is applied to slope f + intercepts. For a model of several pairs, there are no intercepts. */

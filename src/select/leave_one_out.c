@@ -15,10 +15,11 @@
 
 typedef struct {
     const km_task *task;
-    const km_method *method;
+    const km_cv_run *cv;
     km_candidate **candidates;
     size_t count;
     km_response y;
+    uint32_t *places; /* 0, 1, ... */
     double total, variance;
     double *vectors, *values, *projected; /* Q by rows, E, and a row Q'S y for each column of y, then Q'S 1 */
 } decomposition;
@@ -37,6 +38,7 @@ static km_status decompose(km_arena *arena, decomposition *d)
     KM_BLAS_THREADS(task->ctx);
     double *sides = km_alloc(arena, width + 1, n * sizeof *sides);
     d->vectors = km_alloc_raw(arena, n, n * sizeof *d->vectors);
+    d->places = km_iota(arena, width);
     d->values = km_alloc(arena, n, sizeof *d->values);
     d->projected = km_alloc(arena, width + 1, n * sizeof *d->projected);
     KM_TRY(km_arena_check(task->ctx, arena));
@@ -74,28 +76,26 @@ static double ridge_without(const decomposition *d, const km_candidate *candidat
         variance -= (weight * pow(d->y.values[i * d->y.width + o], 2) / rest + pow(mean_without(d, i, o), 2)) /
                     (double)d->y.width;
     task.parameters = &candidate->parameters;
-    return d->method->ridge(&task, variance > 1e-12 * d->variance
-                                       ? variance
-                                       : 0); /* anything less is rounding: the other targets are equal */
+    return d->cv->method->ridge(&task, variance > 1e-12 * d->variance
+                                           ? variance
+                                           : 0); /* anything less is rounding: the other targets are equal */
 }
 
-static void predict_row(const decomposition *d, km_candidate *candidate, size_t i, const double *shrunk,
-                        double *outputs)
+static km_status predict_row(const decomposition *d, km_candidate *candidate, size_t i, const double *shrunk,
+                             double *outputs)
 {
-    const size_t n = d->task->count, width = d->y.width, row = d->task->rows[i],
-                 classes = d->task->targets->class_count;
+    const size_t n = d->task->count, width = d->y.width, classes = d->task->targets->class_count;
     const double own = sqrt(d->y.weights[i]) * cblas_ddot((int)n, shrunk, 1, d->vectors + i * n, 1);
     const double of_ones = cblas_ddot((int)n, shrunk, 1, d->projected + width * n, 1);
-    size_t largest = 0;
+
     for (size_t o = 0; o < width; o++) {
         const double mean = candidate->parameters.no_intercept ? -d->y.means[o] : mean_without(d, i, o);
         const double error = (cblas_ddot((int)n, shrunk, 1, d->projected + o * n, 1) - mean * of_ones) / own;
         outputs[o] = d->y.means[o] + d->y.values[i * width + o] - error;
-        largest = outputs[o] > outputs[largest] ? o : largest;
     }
-    candidate->classes[row] = classes == 2 ? outputs[0] > 0 : (uint32_t)largest;
-    for (size_t o = 0; o < (classes ? 1 : width); o++)
-        candidate->values[row * (classes ? 1 : width) + o] = outputs[o];
+    const km_expansion like = {km_response_rule(classes), classes, width,
+                               .places = classes == 2 ? (uint32_t[]){1, 0} : d->places};
+    return km_candidate_record(d->cv, &like, (km_selection){1, (uint32_t *)d->task->rows + i}, outputs, candidate);
 }
 
 static km_status predict_rows(void *argument, size_t first, size_t last, size_t worker)
@@ -111,7 +111,7 @@ static km_status predict_rows(void *argument, size_t first, size_t last, size_t 
             const double ridge = ridge_without(d, d->candidates[e], i), *q = d->vectors + i * n;
             for (size_t k = 0; k < n; k++)
                 shrunk[k] = q[k] / (d->values[k] + ridge);
-            predict_row(d, d->candidates[e], i, shrunk, outputs);
+            KM_TRY(predict_row(d, d->candidates[e], i, shrunk, outputs));
         }
     return KM_OK;
 }
@@ -120,7 +120,7 @@ km_status km_leave_one_out(const km_cv_run *cv, const km_task *task, km_candidat
 {
     KM_SCRATCH(scratch);
     km_task weighted;
-    decomposition d = {.task = &weighted, .method = cv->method, .candidates = candidates, .count = count};
+    decomposition d = {.task = &weighted, .cv = cv, .candidates = candidates, .count = count};
     KM_TRY(km_weigh_rows(&scratch, task, &weighted));
     KM_TRY(km_response_create(&scratch, &weighted, true, &d.y));
     d.variance = km_target_variance(&weighted);
@@ -130,7 +130,7 @@ km_status km_leave_one_out(const km_cv_run *cv, const km_task *task, km_candidat
             candidates[e]->status = km_fail(task->ctx, KM_ENUMERIC,
                                             "K plus its ridge is not positive definite; raise --%s, or "
                                             "check the kernel with kmercer",
-                                            d.method->ridge_option);
+                                            cv->method->ridge_option);
     KM_BLAS_THREADS(&(km_context){.threads = 1});
     return km_parallel(task->ctx, task->count, 64, predict_rows, &d);
 }

@@ -1,5 +1,6 @@
 #include "select/score.h"
 
+#include "base/dictionary.h"
 #include "points/matrix.h"
 
 #include <math.h>
@@ -8,8 +9,13 @@
 const km_criterion_traits km_criteria[] = {
     [KM_ACCURACY] = {"accuracy", "accuracy", .of_classes = true},
     [KM_BALANCED_ACCURACY] = {"balanced-accuracy", "balanced_accuracy", .of_classes = true},
-    [KM_F1] = {"f1", "f1", .of_classes = true},
+    [KM_F1] = {"f1", "f1", .of_classes = true, .of_positive = true},
+    [KM_MACRO_F1] = {"macro-f1", "macro_f1", .of_classes = true},
+    [KM_MCC] = {"mcc", "mcc", .of_classes = true},
     [KM_AUC] = {"auc", "auc", .of_classes = true, .ranks = true},
+    [KM_AVERAGE_PRECISION] = {"average-precision", "average_precision", .of_classes = true, .ranks = true,
+                              .of_positive = true},
+    [KM_LOG_LOSS] = {"log-loss", "log_loss", .of_classes = true, .is_loss = true},
     [KM_RMSE] = {"rmse", "rmse", .is_loss = true},
     [KM_MAE] = {"mae", "mae", .is_loss = true},
     [KM_R2] = {"r2", "r2"},
@@ -17,11 +23,29 @@ const km_criterion_traits km_criteria[] = {
     [KM_SQUARED_CORRELATION] = {"squared-correlation", "squared_correlation"},
 };
 
+double km_merit(km_criterion criterion, double value)
+{
+    return isnan(value) ? -(double)INFINITY : km_criteria[criterion].is_loss ? -value : value;
+}
+
+km_status km_check_criterion(km_context *ctx, km_criterion criterion, size_t classes)
+{
+    const km_criterion_traits *traits = &km_criteria[criterion];
+    if (traits->of_classes != (classes > 0))
+        return km_fail(ctx, KM_EOPTION, "--metric %s scores %s, but this method predicts %s", traits->name,
+                       classes ? "values" : "classes", classes ? "classes" : "values");
+    return traits->ranks && classes != 2
+               ? km_fail(ctx, KM_EOPTION, "--metric %s needs two classes, and there are %zu", traits->name, classes)
+               : KM_OK;
+}
+
 km_score km_score_start(km_arena *arena, size_t classes, size_t columns)
 {
     return (km_score){.arena = arena,
                       .classes = classes,
                       .columns = columns,
+                      .positive = classes == 2 ? 1 : KM_NONE,
+                      .tallies = km_alloc(arena, classes, sizeof(km_class_tally)),
                       .confusion = km_alloc(arena, classes * classes, sizeof(size_t)),
                       .moments = km_alloc(arena, columns, sizeof(km_moments))};
 }
@@ -30,8 +54,12 @@ void km_score_class(km_score *score, uint32_t actual, uint32_t predicted)
 {
     score->scored++;
     score->correct += actual == predicted;
-    if (actual < score->classes)
-        score->confusion[actual * score->classes + predicted]++;
+    if (actual >= score->classes)
+        return;
+    score->confusion[actual * score->classes + predicted]++;
+    score->tallies[actual].actual++;
+    score->tallies[predicted].predicted++;
+    score->tallies[actual].correct += actual == predicted;
 }
 
 void km_score_values(km_score *score, const double *actual, const double *predicted)
@@ -51,47 +79,73 @@ void km_score_values(km_score *score, const double *actual, const double *predic
     }
 }
 
-void km_score_rank(km_score *score, bool positive, double output)
+void km_score_rank(km_score *score, bool later, double output)
 {
     if (KM_RESERVE(score->arena, score->ranked, score->ranked_count + 1))
-        score->ranked[score->ranked_count++] = (km_ranked){output, positive};
+        score->ranked[score->ranked_count++] = (km_ranked){output, later};
 }
 
-/* The share of (earlier class, later class) pairs of rows that the outputs put in order, a tie counting half. */
-static double auc(const km_score *score)
+void km_score_probability(km_score *score, double probability)
 {
-    const km_ranked *ranked = score->ranked;
-    double ordered = 0, seen[2] = {0};
-    if (!score->ranked_count)
+    score->surprise_count++;
+    score->surprise -= log(fmax(probability, 1e-15));
+}
+
+/* Walks from the most positive output to the least, a run of ties at a time. The AUC is the share of (positive,
+ * negative) pairs that are in order, a tie counting half. Average precision is the mean, over the positive rows, of the
+ * precision once each is called. */
+static double rank_metric(const km_score *score, km_criterion criterion)
+{
+    const size_t n = score->ranked_count;
+    const bool rising = criterion == KM_AVERAGE_PRECISION && score->positive == 0;
+    double sum = 0, positives = 0, negatives = 0;
+    if (!n)
         return NAN;
-    qsort(score->ranked, score->ranked_count, sizeof *ranked, km_compare_doubles);
-    for (size_t first = 0, last = 0; first < score->ranked_count; first = last) {
+    qsort(score->ranked, n, sizeof *score->ranked, km_compare_doubles);
+    const km_ranked *start = rising ? score->ranked : score->ranked + n - 1;
+    const ptrdiff_t step = rising ? 1 : -1;
+    for (ptrdiff_t first = 0, last = 0; first < (ptrdiff_t)n; first = last) {
         double tied[2] = {0};
-        for (; last < score->ranked_count && ranked[last].output == ranked[first].output; last++)
-            tied[ranked[last].positive != 0]++;
-        ordered += tied[1] * (seen[0] + tied[0] / 2);
-        seen[0] += tied[0];
-        seen[1] += tied[1];
+        for (; last < (ptrdiff_t)n && start[step * last].output == start[step * first].output; last++)
+            tied[(start[step * last].later != 0) != rising]++;
+        positives += tied[1];
+        negatives += tied[0];
+        sum +=
+            criterion == KM_AUC ? tied[0] * (positives - tied[1] / 2) : tied[1] * positives / (positives + negatives);
     }
-    return ordered / (seen[0] * seen[1]);
+    return sum / (criterion == KM_AUC ? positives * negatives : positives);
 }
 
-/* The mean recall, or the mean F1, of the classes that occur. The F1 of two classes is the later one's. */
-static double mean_over_classes(const km_score *score, bool f1)
+km_class_score km_score_of_class(km_class_tally tally)
 {
-    const size_t k = score->classes;
+    return (km_class_score){tally.correct / fmax(tally.predicted, 1), tally.correct / fmax(tally.actual, 1),
+                            2 * tally.correct / fmax(tally.actual + tally.predicted, 1)};
+}
+
+/* The mean recall, or the mean F1, of the classes from `first` up to `end` that occur. */
+static double mean_over_classes(const km_score *score, size_t first, size_t end, bool f1)
+{
     double sum = 0, counted = 0;
-    for (size_t c = f1 && k == 2; c < k; c++) {
-        double actual = 0, predicted = 0;
-        for (size_t other = 0; other < k; other++) {
-            actual += (double)score->confusion[c * k + other];
-            predicted += (double)score->confusion[other * k + c];
-        }
-        const double size = f1 ? (actual + predicted) / 2 : actual;
-        sum += size > 0 ? (double)score->confusion[c * k + c] / size : 0;
-        counted += size > 0;
+    for (const km_class_tally *own = score->tallies + first; own < score->tallies + end; own++) {
+        sum += f1 ? km_score_of_class(*own).f1 : km_score_of_class(*own).recall;
+        counted += own->actual > 0 || (f1 && own->predicted > 0);
     }
     return sum / counted;
+}
+
+/* Matthews's correlation, for any number of classes (Gorodkin 2004). It is 0 if either side has one class. */
+static double matthews_correlation(const km_score *score)
+{
+    double n = 0, correct = 0, chance = 0, actual = 0, predicted = 0;
+    for (const km_class_tally *own = score->tallies; own < score->tallies + score->classes; own++) {
+        n += own->actual;
+        correct += own->correct;
+        chance += own->actual * own->predicted;
+        actual += own->actual * own->actual;
+        predicted += own->predicted * own->predicted;
+    }
+    const double spread = sqrt((n * n - actual) * (n * n - predicted));
+    return spread > 0 ? (n * correct - chance) / spread : 0;
 }
 
 static double of_column(const km_moments *m, km_criterion criterion)
@@ -110,48 +164,20 @@ double km_score_metric(const km_score *score, km_criterion criterion)
         return NAN;
     switch (criterion) {
     case KM_ACCURACY: return (double)score->correct / (double)score->scored;
-    case KM_BALANCED_ACCURACY: return mean_over_classes(score, false);
-    case KM_F1: return mean_over_classes(score, true);
-    case KM_AUC: return auc(score);
+    case KM_BALANCED_ACCURACY: return mean_over_classes(score, 0, score->classes, false);
+    case KM_F1:
+    case KM_MACRO_F1:
+        return criterion == KM_F1 && score->positive != KM_NONE
+                   ? mean_over_classes(score, score->positive, score->positive + 1, true)
+                   : mean_over_classes(score, 0, score->classes, true);
+    case KM_MCC: return matthews_correlation(score);
+    case KM_AUC:
+    case KM_AVERAGE_PRECISION: return rank_metric(score, criterion);
+    case KM_LOG_LOSS: return score->surprise / (double)score->surprise_count;
     default: break;
     }
     double mean = 0;
     for (size_t c = 0; c < score->columns; c++)
         mean += of_column(&score->moments[c], criterion) / (double)score->columns;
     return criterion == KM_RMSE ? sqrt(mean) : mean;
-}
-
-static double class_size(const km_score *score, size_t actual)
-{
-    size_t size = 0;
-    for (size_t predicted = 0; predicted < score->classes; predicted++)
-        size += score->confusion[actual * score->classes + predicted];
-    return (double)size;
-}
-
-size_t km_commonest_class(const km_score *score)
-{
-    size_t commonest = 0;
-    for (size_t c = 1; c < score->classes; c++)
-        commonest = class_size(score, c) > class_size(score, commonest) ? c : commonest;
-    return commonest;
-}
-
-/* Two standard errors, each widened by 1.3: rows of different folds train on each other, so their luck is shared. On
- * few rows nothing could be that clear, and a part of the way from chance to perfection is enough. */
-static bool is_clearly_above(double found, double chance, double variance, double part)
-{
-    return found > chance + fmin(2.6 * sqrt(variance), part * (1 - chance));
-}
-
-bool km_shows_skill(const km_score *score)
-{
-    const double n = (double)score->scored, k = (double)score->classes;
-    if (!score->classes)
-        return km_score_metric(score, KM_R2) > 1 / n;
-    const double share = class_size(score, km_commonest_class(score)) / n;
-    if (is_clearly_above(km_score_metric(score, KM_ACCURACY), share, share * (1 - share) / n, 0.25))
-        return true;
-    return score->ranked_count ? is_clearly_above(auc(score), 0.5, 1 / (12 * n * share * (1 - share)), 0.5)
-                               : is_clearly_above(mean_over_classes(score, false), 1 / k, (1 - 1 / k) / k / n, 0.25);
 }

@@ -11,17 +11,26 @@ typedef struct {
 } km_moments;
 
 typedef struct {
-    double output, positive;
+    double output, later; /* the second is 1 for a row of the later class, and else 0 */
 } km_ranked;
+
+/* One class's rows: those that have it, those that are given it, and those that are both. */
+typedef struct {
+    double actual, predicted, correct;
+} km_class_tally;
 
 typedef struct {
     km_arena *arena;
     size_t classes, columns;
+    uint32_t positive; /* the class that F1 and average precision are of, or KM_NONE; it starts as the later of two */
     size_t scored, correct; /* rows */
     size_t *confusion;      /* a row for each true class, a column for each predicted one */
-    km_moments *moments;    /* for each column of values */
+    km_class_tally *tallies;
+    km_moments *moments; /* for each column of values */
     size_t ranked_count;
     km_ranked *ranked;
+    size_t surprise_count;
+    double surprise; /* the sum of -log of the actual class's probability */
 } km_score;
 
 /* These mark the arena if memory runs out. With `classes` 0, it scores `columns` values. */
@@ -29,8 +38,10 @@ km_score km_score_start(km_arena *arena, size_t classes, size_t columns);
 /* `actual` is KM_NONE for a class that was never seen, which is always an error. */
 void km_score_class(km_score *score, uint32_t actual, uint32_t predicted);
 void km_score_values(km_score *score, const double *actual, const double *predicted);
-/* Keeps a two-class output, for the AUC. */
-void km_score_rank(km_score *score, bool positive, double output);
+/* Keeps a two-class output, for the metrics that rank. */
+void km_score_rank(km_score *score, bool later, double output);
+/* Takes the probability that a row's actual class was given, for the log loss. */
+void km_score_probability(km_score *score, double probability);
 
 /* Those that --metric takes come first, in its order. */
 typedef enum {
@@ -38,7 +49,11 @@ typedef enum {
     KM_ACCURACY,
     KM_BALANCED_ACCURACY,
     KM_F1,
+    KM_MACRO_F1,
+    KM_MCC,
     KM_AUC,
+    KM_AVERAGE_PRECISION,
+    KM_LOG_LOSS,
     KM_RMSE,
     KM_MAE,
     KM_R2,
@@ -50,15 +65,40 @@ typedef enum {
 typedef struct {
     const char *name, *key; /* as --metric spells it, and as reports do */
     bool of_classes, is_loss;
-    bool ranks; /* it needs the outputs, and two classes */
+    bool ranks;       /* it needs the outputs, and two classes */
+    bool of_positive; /* it depends on which class is the positive one */
 } km_criterion_traits;
 
 extern const km_criterion_traits km_criteria[KM_CRITERIA];
 
+/* Whether it follows from the predicted classes alone. */
+static inline bool km_counts_classes(km_criterion criterion)
+{
+    return criterion >= KM_ACCURACY && criterion <= KM_MCC;
+}
+
+/* Higher is better, and NaN is worst. */
+double km_merit(km_criterion criterion, double value);
+/* An error unless the criterion can score this many classes, where 0 stands for values. */
+km_status km_check_criterion(km_context *ctx, km_criterion criterion, size_t classes);
+
 /* NaN where it is not defined. Several columns are averaged. */
 double km_score_metric(const km_score *score, km_criterion criterion);
+
+/* Each is 0 where its denominator is. */
+typedef struct {
+    double precision, recall, f1;
+} km_class_score;
+
+km_class_score km_score_of_class(km_class_tally tally);
+
+/* baseline.c: how a score stands beside always giving the commonest class, or the mean. */
 /* Among the actual classes; the first of equals. */
-size_t km_commonest_class(const km_score *score);
+uint32_t km_commonest_class(const km_score *score);
+/* The accuracy or the RMSE of that. */
+double km_plain_baseline(const km_score *score);
+/* The share of the baseline's errors, or of its squared error, that the predictions avoid. */
+double km_skill(const km_score *score);
 /* Whether held-out predictions beat the mean, or beat chance by more than luck would explain. */
 bool km_shows_skill(const km_score *score);
 

@@ -16,17 +16,45 @@ void km_apply_values(const km_search_state *search, const double *values, km_fit
         km_set_axis(&search->axes[a], values[a], parameters, hyperparameters);
 }
 
-/* Higher is better. */
 static double merit(const km_search_state *search, double score)
 {
-    return isnan(score) ? -(double)INFINITY : km_criteria[search->cv.metric].is_loss ? -score : score;
+    return km_merit(search->cv.metric, score);
 }
 
-/* A tie goes to the smoother model, and between two as smooth to the lesser values. */
+static int steps_from_start(const km_search_state *search, const point *own)
+{
+    int steps = 0;
+    for (size_t a = 0; a < search->axis_count; a++)
+        steps += abs(own->place[a]);
+    return steps;
+}
+
+/* A model can rank the rows well and yet give nearly all of them one class. */
+static bool decides_far_better(const point *a, const point *b)
+{
+    return a->skill > 0.25 && b->skill < a->skill / 2;
+}
+
+/* Above 0 if a climb prefers the first. Scores that count rows tie over wide regions, so the margins decide there, and
+ * where those tie too it keeps near its start. */
+static int compare_in_climb(const km_search_state *search, const point *a, const point *b)
+{
+    if (km_criteria[search->cv.metric].ranks && decides_far_better(a, b) != decides_far_better(b, a))
+        return decides_far_better(a, b) ? 1 : -1;
+    if (a->score != b->score)
+        return 0;
+    return a->loss != b->loss ? km_compare_doubles(&b->loss, &a->loss)
+                              : steps_from_start(search, b) - steps_from_start(search, a);
+}
+
+/* Any other tie goes to the smoother model, and between two as smooth to the lesser values. */
 static bool is_better(const km_search_state *search, const point *a, const point *b)
 {
     double roughness = 0;
-    int order = 0;
+    int order =
+        b && a->rows == b->rows && !isnan(a->score) && !search->axes[0].count ? compare_in_climb(search, a, b) : 0;
+    if (order)
+        return order > 0;
     if (!b || a->rows != b->rows || a->score != b->score)
         return !isnan(a->score) && (!b || a->rows > b->rows || merit(search, a->score) > merit(search, b->score));
     for (size_t k = 0; k < search->axis_count; k++) {
@@ -37,20 +65,27 @@ static bool is_better(const km_search_state *search, const point *a, const point
     return fabs(roughness) > 1e-9 ? roughness < 0 : order < 0;
 }
 
-static double score_of(const km_cv_run *cv, const km_candidate *candidate, size_t folds)
+static void score_point(km_search_state *search, point *own, size_t folds)
 {
     KM_SCRATCH(scratch);
-    const km_score score = km_candidate_score(&scratch, cv, candidate, folds);
-    if (scratch.failed)
-        ((const km_search_state *)cv)->arena->failed = true;
-    return candidate->status != KM_OK || scratch.failed ? (double)NAN : km_score_metric(&score, cv->metric);
+    const double loss_steps = 500;
+    const km_cv_run *cv = &search->cv;
+    const km_status status = km_choose_boundary(cv, &own->candidate, folds);
+    const km_score score = km_candidate_score(&scratch, cv, &own->candidate, folds);
+    search->arena->failed |= status != KM_OK || scratch.failed;
+    own->score = NAN;
+    if (own->candidate.status != KM_OK || scratch.failed)
+        return;
+    own->score = km_score_metric(&score, cv->metric);
+    own->skill = km_skill(&score);
+    own->loss = round(loss_steps * km_candidate_loss(cv, &own->candidate, folds)) / loss_steps;
 }
 
 static void take_result(km_cv_run *cv, km_candidate *candidate)
 {
     km_search_state *search = (km_search_state *)cv;
     point *done = (point *)candidate;
-    done->score = score_of(cv, candidate, done->scored_folds = candidate->folds_done);
+    score_point(search, done, done->scored_folds = candidate->folds_done);
     if (!search->axes[0].count &&
         candidate->summary.solver_status.outcome == KM_STALLED) /* a fit that rounding stalled must not win a climb */
         done->score = NAN;
@@ -130,13 +165,13 @@ km_status km_search_grid(km_search_state *search)
 /* Adds a place, unless it is out of range or has been tried on this sample. */
 static km_status propose(km_search_state *search, const int *place)
 {
-    enum { FARTHEST = 16 };
+
     double values[KM_MAX_AXES] = {0};
     for (size_t a = 0; a < search->axis_count; a++) {
         const km_axis *axis = &search->axes[a];
         values[a] = axis->centre * pow(axis->step, place[a]);
         values[a] = axis->whole ? round(values[a]) : values[a];
-        if (abs(place[a]) > FARTHEST || values[a] < axis->least || values[a] > axis->most)
+        if (abs(place[a]) > KM_FARTHEST_STEP || values[a] < axis->least || values[a] > axis->most)
             return KM_OK;
     }
     for (size_t p = 0; p < search->count; p++) {
@@ -176,7 +211,9 @@ static km_status race(km_search_state *search, size_t first)
     const size_t early = km_pieces(2 * cv->folds, 5);
     if (cv->task.count < LARGE || !search->best || search->best->rows < cv->task.count || km_has_shortcut(cv))
         return advance(search, first, cv->folds, -INFINITY);
-    double bar = merit(search, score_of(cv, &search->best->candidate, early));
+    score_point(search, search->best, early);
+    double bar = merit(search, search->best->score);
+    score_point(search, search->best, cv->folds);
     KM_TRY(advance(search, first, early, -INFINITY));
     for (size_t p = first; p < search->count; p++)
         bar = fmax(bar, merit(search, search->tried[p]->score));

@@ -5,7 +5,7 @@
 
 #include "select/validate.h"
 
-enum { KM_MAX_AXES = 16, KM_MAX_GRID = 100000 };
+enum { KM_MAX_AXES = 16, KM_MAX_GRID = 100000, KM_FARTHEST_STEP = 16 };
 
 #define KM_LEAVE_ONE_OUT (KM_UNSET - 1)
 
@@ -15,7 +15,8 @@ typedef struct {
     const char *grid;
     size_t folds, libsvm_folds; /* or KM_UNSET; the first may be KM_LEAVE_ONE_OUT */
     km_criterion metric;
-    double max_time;
+    const char *positive, *threshold;
+    double holdout, max_time;
 } km_search_parameters;
 
 typedef struct {
@@ -24,7 +25,8 @@ typedef struct {
     int place[KM_MAX_AXES]; /* k, for each axis */
     const uint32_t *sample; /* the rows that it was tried on */
     size_t rows, scored_folds;
-    double score; /* over those folds; NaN if a fit was impossible */
+    double score;       /* over those folds; NaN if a fit was impossible */
+    double loss, skill; /* for a climb: km_candidate_loss, rounded, and km_skill */
 } km_search_point;
 
 typedef struct {

@@ -9,36 +9,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-km_status km_candidate_allocate(km_arena *arena, const km_cv_run *cv, km_candidate *candidate)
-{
-    const size_t points = km_gram_points(cv->task.gram, KM_LEFT)->count;
-    *candidate = (km_candidate){.parameters = candidate->parameters,
-                                .hyperparameters = candidate->hyperparameters,
-                                .number = candidate->number,
-                                .classes = km_alloc(arena, points, sizeof(uint32_t)),
-                                .values = km_alloc(arena, points, km_value_width(cv) * sizeof(double))};
-    return km_arena_check(cv->task.ctx, arena);
-}
+typedef struct {
+    const km_cv_run *cv;
+    const km_expansion *expansion;
+    const uint32_t *rows;
+    km_candidate *candidate;
+} held_out_rows;
 
-km_score km_candidate_score(km_arena *arena, const km_cv_run *cv, const km_candidate *candidate, size_t last_fold)
+static void keep_loss(void *argument, size_t j, const double *outputs)
 {
-    const km_task *task = &cv->task;
-    const size_t width = km_value_width(cv);
-    km_score score =
-        km_score_start(arena, cv->method->target == KM_TARGET_NONE ? 2 : task->targets->class_count, width);
-    for (const uint32_t *row = task->rows; row < task->rows + task->count && !arena->failed; row++) {
-        if (cv->fold_of[*row] >= last_fold)
-            continue;
-        if (!score.classes) {
-            km_score_values(&score, task->targets->values + *row * width, candidate->values + *row * width);
-            continue;
-        }
-        const uint32_t actual = km_actual_class(task->targets, *row);
-        km_score_class(&score, actual, candidate->classes[*row]);
-        if (km_criteria[cv->metric].ranks && actual != KM_NONE)
-            km_score_rank(&score, actual, candidate->values[*row]);
-    }
-    return score;
+    const held_out_rows *held = argument;
+    const size_t row = held->rows[j];
+    held->candidate->values[row * km_value_width(held->cv) + KM_HELD_FIT] =
+        km_margin_loss(held->expansion, outputs, km_actual_class(held->cv->task.targets, row));
 }
 
 static km_status predict(const km_cv_run *cv, const km_gram *own, const km_fitted *fitted, km_selection held_out,
@@ -46,30 +29,21 @@ static km_status predict(const km_cv_run *cv, const km_gram *own, const km_fitte
 {
     KM_SCRATCH(scratch);
     const km_expansion *expansion = &fitted->expansion;
-    const bool probable = expansion->rule == KM_RULE_PAIRS && expansion->calibration;
-    const bool classes_only = expansion->rule != KM_RULE_VALUES && !probable && !km_criteria[cv->metric].ranks;
-    const size_t width = expansion->outputs;
+    const bool classes_only = km_counts_classes(cv->metric) && !expansion->calibration && !cv->details &&
+                              !cv->threshold.metric && !(cv->threshold.probability > 0);
     uint32_t *classes = km_alloc(&scratch, held_out.count, sizeof *classes);
-    double *outputs = km_alloc(&scratch, classes_only ? 0 : held_out.count, width * sizeof *outputs);
-    double *work = km_alloc(&scratch, probable ? km_probability_work(expansion) : 0, sizeof *work),
-           probabilities[KM_MAX_CLASSES];
+    double *outputs = km_alloc(&scratch, classes_only ? 0 : held_out.count, expansion->outputs * sizeof *outputs);
     const km_gram *gram = NULL;
     KM_TRY(km_arena_check(km_gram_context(own), &scratch));
     KM_TRY(km_fitted_operator(&scratch, fitted, cv->task.schema, own, &gram));
-    KM_TRY(classes_only ? km_expansion_classify(expansion, gram, held_out.rows, held_out.count, classes)
-                        : km_expansion_evaluate(expansion, gram, held_out.rows, held_out.count, outputs));
-    for (size_t j = 0; j < held_out.count; j++) {
-        const size_t row = held_out.rows[j];
-        if (classes_only) {
-            candidate->classes[row] = classes[j];
-        } else if (expansion->rule == KM_RULE_VALUES) {
-            memcpy(candidate->values + row * width, outputs + j * width, width * sizeof *outputs);
-        } else {
-            candidate->values[row] = outputs[j * width];
-            candidate->classes[row] = probable ? km_probabilities(expansion, outputs + j * width, work, probabilities)
-                                               : km_decide(expansion, outputs + j * width);
-        }
+    if (!classes_only) {
+        KM_TRY(km_expansion_evaluate(expansion, gram, held_out.rows, held_out.count, outputs));
+        return km_candidate_record(cv, expansion, held_out, outputs, candidate);
     }
+    KM_TRY(km_expansion_classify(expansion, gram, held_out.rows, held_out.count, classes,
+                                 &(km_onlooker){keep_loss, &(held_out_rows){cv, expansion, held_out.rows, candidate}}));
+    for (size_t j = 0; j < held_out.count; j++)
+        candidate->classes[held_out.rows[j]] = classes[j];
     return KM_OK;
 }
 
@@ -132,7 +106,10 @@ static km_status run_fold(const kernel_group *run, size_t fold)
     task.count = 0;
     task.warm = run->count > 1 ? &warm : NULL;
     for (const uint32_t *row = run->task.rows; row < run->task.rows + run->task.count; row++)
-        *(run->cv->fold_of[*row] == fold ? &held_out.rows[held_out.count++] : &rows[task.count++]) = *row;
+        if (km_trains_fold(run->cv, *row, fold))
+            rows[task.count++] = *row;
+        else if (run->cv->fold_of[*row] == fold)
+            held_out.rows[held_out.count++] = *row;
     for (size_t e = 0; e < run->count; e++) {
         KM_SCRATCH(fitting);
         CAPTURE_FAILURE(failure, fold);

@@ -2,6 +2,8 @@
 
 #include "table/sample.h"
 
+#include <string.h>
+
 km_status km_encode_table(km_context *ctx, km_arena *lasting, km_arena *arena, const km_data *data,
                           const km_read_parameters *parameters, const char *kernel, km_needs needs, km_encoded *table)
 {
@@ -25,29 +27,42 @@ km_status km_encode_table(km_context *ctx, km_arena *lasting, km_arena *arena, c
     return table->schema.precomputed ? km_encode_serials(ctx, arena, data, table->selection, &table->points) : KM_OK;
 }
 
-static km_status find_groups(km_context *ctx, km_arena *arena, const km_encoded *table, const char *name,
-                             km_examples *examples)
+/* Gives each row the rank of its cell among the column's values. */
+static km_status rank_cells(km_context *ctx, km_arena *arena, const km_encoded *table, const char *name,
+                            const char *if_missing, km_levels *levels, const uint32_t **found)
 {
     const km_selection selection = table->selection;
-    uint32_t *groups = km_alloc(arena, selection.count, sizeof *groups);
-    km_levels levels;
+    uint32_t *ranks = km_alloc(arena, selection.count, sizeof *ranks);
     size_t column = 0;
     KM_TRY(km_data_find(ctx, table->data, name, &column));
-    KM_TRY(km_levels_collect(ctx, arena, table->data, column, selection.rows, selection.count, &levels));
+    KM_TRY(km_levels_collect(ctx, arena, table->data, column, selection.rows, selection.count, levels));
     for (size_t i = 0; i < selection.count; i++) {
         char message[KM_MESSAGE_SIZE];
-        groups[i] = km_levels_find_cell(&levels, table->data, selection.rows[i], column);
-        if (groups[i] == KM_NONE)
-            return km_fail(
-                ctx, KM_EDATA, "%s",
-                km_describe_cell(table->data, selection.rows[i], column, "is missing, and --group needs it", message));
+        ranks[i] = km_levels_find_cell(levels, table->data, selection.rows[i], column);
+        if (ranks[i] == KM_NONE)
+            return km_fail(ctx, KM_EDATA, "%s",
+                           km_describe_cell(table->data, selection.rows[i], column, if_missing, message));
     }
-    examples->groups = groups;
-    examples->group_count = levels.count;
+    *found = ranks;
     return KM_OK;
 }
 
-km_status km_table_examples(km_context *ctx, km_arena *arena, const km_encoded *table, const char *group,
+/* Text is in order of time only if it starts with the year and the month, in full. */
+static km_status find_times(km_context *ctx, km_arena *arena, const km_encoded *table, const char *name,
+                            km_examples *examples)
+{
+    static const char digits[] = "0123456789";
+    km_levels levels;
+    KM_TRY(rank_cells(ctx, arena, table, name, "is missing, and --time needs it", &levels, &examples->times));
+    for (size_t k = km_levels_numeric(&levels) ? levels.count : 0; k < levels.count; k++) {
+        const char *text = levels.names[k];
+        if (strspn(text, digits) != 4 || text[4] != '-' || strspn(text + 5, digits) != 2)
+            return km_fail(ctx, KM_EDATA, "--time: \"%.60s\" is not a number, or a date that starts as YYYY-MM", text);
+    }
+    return KM_OK;
+}
+
+km_status km_table_examples(km_context *ctx, km_arena *arena, const km_encoded *table, const km_read_parameters *folds,
                             km_examples *examples)
 {
     const km_data *data = table->data;
@@ -57,7 +72,14 @@ km_status km_table_examples(km_context *ctx, km_arena *arena, const km_encoded *
                               .libsvm_defaults = table->schema.sparse,
                               .digest = data->statistics ? data->statistics->digest : 0};
     KM_TRY(km_encode_targets(ctx, arena, &table->encoder, data, table->selection, &examples->targets));
-    return group ? find_groups(ctx, arena, table, group, examples) : KM_OK;
+    if (!folds || !folds->group)
+        return folds && folds->time ? find_times(ctx, arena, table, folds->time, examples) : KM_OK;
+    if (folds->time)
+        return km_fail(ctx, KM_EOPTION, "give --group or --time, not both; rows of one time stay together anyway");
+    km_levels groups;
+    KM_TRY(rank_cells(ctx, arena, table, folds->group, "is missing, and --group needs it", &groups, &examples->groups));
+    examples->group_count = groups.count;
+    return KM_OK;
 }
 
 /* Whether every measure pools all the features with one weight, so that a wide one drowns the rest. */

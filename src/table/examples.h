@@ -19,8 +19,8 @@ typedef struct {
  */
 km_status km_encode_table(km_context *ctx, km_arena *lasting, km_arena *arena, const km_data *data,
                           const km_read_parameters *parameters, const char *kernel, km_needs needs, km_encoded *table);
-/* `group` is NULL, or the column whose values are the groups. */
-km_status km_table_examples(km_context *ctx, km_arena *arena, const km_encoded *table, const char *group,
+/* `folds` is NULL, or may name the column of the groups or the times. */
+km_status km_table_examples(km_context *ctx, km_arena *arena, const km_encoded *table, const km_read_parameters *folds,
                             km_examples *examples);
 /* Warns if the features are not scaled, the kernel pools them, and one drowns the rest. */
 void km_check_scales(km_context *ctx, const km_encoded *table, const km_program *program);

@@ -21,6 +21,7 @@ typedef struct {
     km_schema *schema;
     km_selection *selection;
     bool *codes; /* columns to take as categories whatever they hold */
+    size_t time; /* the column of --time, or KM_NONE */
     const km_survey *surveys;
     const uint32_t *sources; /* with a model's features: the data's column for each of that model's */
 } inference;
@@ -65,7 +66,7 @@ static km_status guess_target(const inference *in)
         target = 0;
     KM_TRY(km_arena_check(in->ctx, &scratch));
     for (size_t c = heading->columns; target == KM_NONE && needed && c--;)
-        target = km_is_feature(columns[c].role) ? c : KM_NONE;
+        target = km_is_feature(columns[c].role) && c != in->time ? c : KM_NONE;
     if (target == KM_NONE)
         return needed ? km_fail(in->ctx, KM_EOPTION, "%s: no column is left to be the target", heading->source) : KM_OK;
     columns[target].role = KM_ROLE_TARGET;
@@ -215,7 +216,7 @@ static km_status type_feature(const inference *in, size_t c, bool only)
         km_note(in->ctx, "column \"%.60s\" is left out: it is empty", column->name);
     } else if (survey->words || in->codes[c] || declared == KM_DECLARED_STRING) {
         return type_text(in, c, only);
-    } else if (!only && !survey->fractional && km_counts_rows(in->data, c)) {
+    } else if (!only && c != in->time && !survey->fractional && km_counts_rows(in->data, c)) {
         column->role = KM_ROLE_IGNORED;
         km_report_row_counter(in->ctx, in->data->heading.from_numbers, c, column->name);
     }
@@ -351,6 +352,8 @@ static km_status begin(inference *in)
                           .column_count = heading->columns,
                           .columns = km_alloc(in->arena, heading->columns, sizeof(km_column)),
                           .features = km_max(in->data->features.columns, 1) - 1};
+    in->time = KM_NONE;
+    KM_TRY(in->parameters->time ? km_data_find(in->ctx, in->data, in->parameters->time, &in->time) : KM_OK);
     in->codes = km_alloc(in->scratch, heading->columns, sizeof *in->codes);
     for (size_t c = 0; c < heading->columns && !in->arena->failed && in->codes; c++) {
         schema->columns[c].name = km_clone_text(in->arena, heading->names[c], strlen(heading->names[c]));

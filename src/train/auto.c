@@ -6,8 +6,6 @@
 
 #include <math.h>
 
-enum { ENOUGH_HELD_OUT = 500 };
-
 bool km_learns_kernel(const km_options *options, const km_schema *schema)
 {
     return options->search.automatic && !km_given_kernel(&options->kernel) && !(options->kernel.gamma > 0) &&
@@ -19,19 +17,21 @@ static km_status hold_out_rows(km_auto_search *run)
 {
     km_cv_run *cv = &run->cv;
     const size_t n = cv->task.count, folds = cv->folds;
+    const size_t enough = km_scored_classes(cv) ? 500 : 1000; /* residuals must place an interval too */
     const bool every_fold = run->training->options.search.folds != KM_UNSET;
     run->held_out = (km_selection){0, km_alloc(run->arena, n, sizeof(uint32_t))};
     run->fold_starts = km_alloc(run->arena, folds + 1, sizeof(size_t));
     run->pools = km_alloc(run->arena, folds, sizeof(km_selection));
     run->kernels = km_alloc(run->arena, folds, sizeof(km_learned_kernel));
-    for (cv->folds = 0; cv->folds < folds && (every_fold || run->held_out.count < ENOUGH_HELD_OUT); cv->folds++) {
+    for (cv->folds = 0; cv->folds < folds && (every_fold || run->held_out.count < enough); cv->folds++) {
         uint32_t *rows = km_alloc(run->arena, n, sizeof *rows);
         KM_TRY(km_arena_check(cv->task.ctx, run->arena));
         km_selection *pool = &run->pools[cv->folds];
         pool->rows = rows;
         for (uint32_t i = 0; i < n; i++) {
             km_selection *side = cv->fold_of[i] == cv->folds ? &run->held_out : pool;
-            side->rows[side->count++] = i;
+            if (side != pool || km_trains_fold(cv, i, cv->folds))
+                side->rows[side->count++] = i;
         }
         run->fold_starts[cv->folds + 1] = run->held_out.count;
     }
@@ -152,11 +152,11 @@ km_status km_fit_automatically(km_training *training, km_report *account, km_sea
     KM_OUTPUT(predictions);
     km_auto_search run = {.training = training, .arena = &scratch};
     KM_TRY(check_options(training));
-    if (training->options.output.cv_predictions && km_is_mine(training->task.ranks, 0))
-        KM_TRY(km_output_open(training->ctx, training->options.output.cv_predictions, &predictions));
+    KM_TRY(km_open_held_out(training, &predictions));
     training->task.amplitude = 0;
     training->options.fit.probability &= !training->examples.targets.class_count; /* the held-out rows calibrate */
     KM_TRY(km_cv_run_start(&scratch, training, &run.cv));
+    run.cv.details = training->options.output.cv_details;
     KM_TRY(hold_out_rows(&run));
     KM_TRY(learn_in_folds(&run));
     KM_TRY(km_choose_candidate(&run));

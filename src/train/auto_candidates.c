@@ -1,10 +1,8 @@
 #include "learn/approximation.h"
 #include "learn/cells.h"
-#include "learn/decide.h"
 #include "train/auto_search.h"
 
 #include <math.h>
-#include <string.h>
 
 typedef km_auto_candidate candidate;
 
@@ -130,28 +128,22 @@ static km_status predict_fold(km_auto_search *run, size_t fold, candidate *own)
 static km_status score_candidate(km_auto_search *run, candidate *own)
 {
     KM_SCRATCH(scratch);
+    km_context *ctx = run->training->ctx;
     km_expansion like = own->like;
-    const size_t width = like.outputs;
-    like.offsets = own->calibration.offsets;
-    like.link = km_needs_calibration(&like) ? own->calibration.link : like.link;
-    like.knee = own->calibration.knee;
-    const bool rescaled = km_needs_calibration(&like) && (!own->keeps_outputs || like.offsets);
-    double *outputs = km_alloc(&scratch, width, sizeof *outputs);
-    KM_TRY(km_arena_check(run->training->ctx, &scratch));
-    KM_TRY(km_candidate_allocate(run->arena, &run->cv, &own->scored));
-    for (size_t i = 0; i < run->held_out.count; i++) {
-        const size_t row = run->held_out.rows[i];
-        for (size_t o = 0; o < width; o++) {
-            outputs[o] = own->outputs[i * width + o];
-            if (rescaled)
-                outputs[o] = own->calibration.slope * outputs[o] + own->calibration.intercepts[o];
-        }
-        own->scored.classes[row] = like.classes ? km_decide(&like, outputs) : 0;
-        memcpy(own->scored.values + row * km_value_width(&run->cv), outputs,
-               km_value_width(&run->cv) * sizeof *outputs);
+    const size_t width = like.outputs, size = run->held_out.count * width;
+    double *outputs = km_clone(&scratch, own->outputs, size, sizeof *outputs);
+    KM_TRY(km_expansion_allocate(ctx, &scratch, &like, 0));
+    like.places = own->like.places;
+    if (km_needs_calibration(&like)) {
+        KM_TRY(km_apply_calibration(ctx, &scratch, &own->calibration, own->keeps_outputs, &like));
+        for (size_t k = 0; k < size && !own->keeps_outputs; k++)
+            outputs[k] = own->calibration.slope * outputs[k] + own->calibration.intercepts[k % width];
     }
+    KM_TRY(km_candidate_allocate(run->arena, &run->cv, &own->scored));
+    KM_TRY(km_candidate_record(&run->cv, &like, run->held_out, outputs, &own->scored));
+    KM_TRY(km_choose_boundary(&run->cv, &own->scored, run->cv.folds));
     const km_score score = km_candidate_score(&scratch, &run->cv, &own->scored, run->cv.folds);
-    KM_TRY(km_arena_check(run->training->ctx, &scratch));
+    KM_TRY(km_arena_check(ctx, &scratch));
     own->score = km_score_metric(&score, run->cv.metric);
     return KM_OK;
 }
@@ -159,7 +151,7 @@ static km_status score_candidate(km_auto_search *run, candidate *own)
 static km_status calibrate(km_auto_search *run, candidate *own)
 {
     const km_task *task = &run->training->task;
-    const km_held_out held_out = {task->targets, run->held_out, own->outputs, task->class_factors};
+    const km_held_out held_out = {task->targets, run->held_out, own->outputs, task->class_factors, run->cv.positive};
     const km_criterion aim = task->parameters->balanced ? KM_BALANCED_ACCURACY : run->cv.metric;
     own->calibration.link = own->method->ridge ? KM_LINK_SOFTPLUS : KM_LINK_LOGIT;
     return km_needs_calibration(&own->like)
@@ -172,7 +164,7 @@ static bool is_better(const km_auto_search *run, const candidate *a, const candi
 {
     if (a->score == b->score || isnan(b->score))
         return isnan(b->score) != isnan(a->score) || a->calibration.loss < b->calibration.loss;
-    return km_criteria[run->cv.metric].is_loss ? a->score < b->score : a->score > b->score;
+    return km_merit(run->cv.metric, a->score) > km_merit(run->cv.metric, b->score);
 }
 
 /* Rougher settings take longer. So where one fold holds out enough rows, a ladder ends with the first that is not the
@@ -222,7 +214,7 @@ static km_status judge_best(km_auto_search *run)
         return km_out_of_memory(run->training->ctx);
     run->skilful = km_shows_skill(&score);
     run->abstains = !run->skilful && run->cv.metric == KM_ACCURACY && !km_given_method(&run->training->options) &&
-                    score.classes && !best->calibration.offsets;
+                    score.classes && !best->calibration.offsets && !run->training->options.search.threshold;
     if (!run->abstains)
         return KM_OK;
     const size_t commonest = km_commonest_class(&score);

@@ -56,18 +56,6 @@ static km_status record_search(const km_auto_search *run, const km_learned_kerne
     return KM_OK;
 }
 
-static km_status write_predictions(const km_auto_search *run, km_output *predictions)
-{
-    KM_SCRATCH(scratch);
-    km_cv_run listed = run->cv;
-    uint32_t *rows = km_clone(&scratch, run->held_out.rows, run->held_out.count, sizeof *rows);
-    KM_TRY(km_arena_check(run->training->ctx, &scratch));
-    qsort(rows, run->held_out.count, sizeof *rows, km_compare_indices);
-    listed.task.rows = rows;
-    listed.task.count = run->held_out.count;
-    return km_write_held_out(run->training, &listed, &run->best->scored, predictions);
-}
-
 km_status km_report_auto(const km_auto_search *run, const km_learned_kernel *kernel, km_output *predictions,
                          km_report *account, km_search_record *record, km_shortlist *shortlist)
 {
@@ -83,9 +71,9 @@ km_status km_report_auto(const km_auto_search *run, const km_learned_kernel *ker
             "target, or the rows be too few",
             run->held_out.count, best->like.classes ? "chance" : "the mean",
             run->abstains ? ", so it always gives the commonest class" : "");
-    KM_TRY(write_predictions(run, predictions));
+    KM_TRY(km_write_held_out(run->training, &run->cv, &best->scored, predictions));
     KM_TRY(record_search(run, kernel, record));
-    km_put(account, "cv", km_describe_validation(&run->cv, &best->scored));
+    KM_TRY(km_conclude_validation(run->training, &run->cv, &best->scored, account));
     if (best->axis.name) /* which a fit in cells does not say itself */
         km_put(account, best->axis.name, km_json_number(km_regulariser(run, kernel, best)));
     KM_TRY(describe_learned(kernel, account, shortlist));

@@ -4,10 +4,12 @@
 #include "learn/decide.h"
 #include "learn/method.h"
 #include "model/schema_json.h"
+#include "train/positive.h"
 
 #include <kernmach/model.h>
 
 #include <math.h>
+#include <string.h>
 
 static json_t *names_with_roles(const km_schema *schema, km_role first, km_role last)
 {
@@ -42,9 +44,20 @@ void km_describe_task(km_report *report, const char *method, const char *kernel,
     km_put(report, "scale", json_string(km_scale_names[schema->scale]));
 }
 
-void km_describe_score(km_report *report, const km_score *score)
+static json_t *describe_classes(const km_score *score, const km_levels *classes)
 {
+    KM_REPORT(all);
+    for (size_t c = 0; c < score->classes; c++) {
+        const km_class_score own = km_score_of_class(score->tallies[c]);
+        km_put(&all, km_label(classes, c),
+               json_pack("{sf sf sf sI}", "precision", own.precision, "recall", own.recall, "f1", own.f1, "support",
+                         (json_int_t)score->tallies[c].actual));
+    }
+    return json_incref(all.root);
+}
 
+void km_describe_score(km_report *report, const km_score *score, const km_levels *classes)
+{
     km_put(report, "scored", km_json_count(score->scored));
     if (!score->scored)
         return;
@@ -53,6 +66,7 @@ void km_describe_score(km_report *report, const km_score *score)
         if (!isnan(value))
             km_put(report, km_criteria[k].key, km_json_number(value));
     }
+    km_put(report, "baseline", km_json_number(km_plain_baseline(score)));
     if (!score->classes)
         return;
     json_t *confusion = json_array();
@@ -64,6 +78,55 @@ void km_describe_score(km_report *report, const km_score *score)
     }
     km_put(report, "correct", km_json_count(score->correct));
     km_put(report, "confusion", confusion);
+    km_put(report, "commonest", json_string(km_label(classes, km_commonest_class(score))));
+    if (score->positive != KM_NONE)
+        km_put(report, "positive", json_string(km_label(classes, score->positive)));
+    km_put(report, "per_class", describe_classes(score, classes));
+}
+
+void km_warn_of_missed_classes(km_context *ctx, const km_levels *classes, const km_score *score, size_t least_rows)
+{
+    size_t missed = 0, largest = 0;
+    for (size_t c = 0; c < classes->count && score->classes; c++) {
+        const km_class_tally *own = &score->tallies[c];
+        if (own->predicted == 0 && own->actual >= (double)least_rows)
+            largest = !missed++ || own->actual > score->tallies[largest].actual ? c : largest;
+    }
+    char others[KM_STAGE_SIZE] = "";
+    if (missed > 1)
+        snprintf(others, sizeof others, ", nor %s %zu more", missed > 2 ? "are" : "is", missed - 1);
+    if (missed)
+        km_warn(ctx,
+                "class \"%.60s\", which has %.0f of the %zu scored rows, is never predicted%s; if it matters, fit with "
+                "--class-weight balanced%s",
+                classes->names[largest], score->tallies[largest].actual, score->scored, others,
+                classes->count == 2 ? " or --threshold" : "");
+}
+
+/* Adds an entry for each number of each list in a bound kernel. */
+static json_t *add_lengths(json_t *list, km_arena *arena, const km_schema *schema, const km_node *node)
+{
+    for (size_t k = 0; k < node->count; k++) {
+        const km_node *child = node->children[k];
+        for (size_t i = 0; node->kind == KM_NODE_NAMED && child->kind == KM_NODE_LIST && i < child->count; i++)
+            list = km_json_push(list, json_pack("{ss ss ss sf}", "kernel", node->definition->name, "parameter",
+                                                node->definition->parameters[k].name, "column",
+                                                km_feature_name(arena, schema, km_scope_feature(node->scope, i)),
+                                                "value", child->children[i]->value));
+        list = node->kind == KM_NODE_NAMED ? list : add_lengths(list, arena, schema, child);
+    }
+    return list;
+}
+
+static km_status describe_lengths(km_context *ctx, const km_model *model, km_report *report)
+{
+    KM_SCRATCH(scratch);
+    km_expression kernel;
+    if (!strstr(model->kernel, "=[") || model->basis)
+        return KM_OK;
+    KM_TRY(km_model_kernel(ctx, &scratch, model, &kernel));
+    km_put(report, "lengths", add_lengths(json_array(), &scratch, &model->schema, kernel.root));
+    return KM_OK;
 }
 
 km_status km_model_report(km_context *ctx, const km_model *model, km_report **report)
@@ -78,8 +141,13 @@ km_status km_model_report(km_context *ctx, const km_model *model, km_report **re
     km_put(&built, "bias",
            expansion->outputs == 1 ? km_json_number(expansion->bias[0])
                                    : km_json_numbers(expansion->bias, expansion->outputs));
+    KM_TRY(describe_lengths(ctx, model, &built));
+    if (model->residuals.count)
+        km_put(&built, "residuals", km_json_count(model->residuals.count));
     if (json_object_update_missing(built.root, model->fit))
         km_report_clear(&built);
+    if (model->schema.classes.count == 2 && expansion->rule != KM_RULE_CLUSTERS && !km_model_positive(model))
+        km_put(&built, "positive", json_string(model->schema.classes.names[1]));
     return km_report_hand_over(ctx, &built, report);
 }
 

@@ -1,44 +1,6 @@
-#include "learn/approximation.h"
 #include "select/forecast.h"
 #include "train/auto.h"
 #include "train/describe.h"
-
-#include <math.h>
-
-/* Whether `count` evenly spread training rows all get one prediction. */
-static km_status predicts_alike(const km_task *task, const km_gram *gram, const km_expansion *expansion, size_t count,
-                                bool *alike)
-{
-    KM_SCRATCH(scratch);
-    const size_t width = km_gives_values(expansion) ? expansion->outputs : 0;
-    uint32_t *rows = km_alloc(&scratch, count, sizeof *rows), *classes = km_alloc(&scratch, count, sizeof *classes);
-    double *values = km_alloc(&scratch, count, width * sizeof *values);
-    KM_TRY(km_arena_check(task->ctx, &scratch));
-    for (size_t j = 0; j < count; j++)
-        rows[j] = task->rows[j * task->count / count];
-    KM_TRY(width ? km_expansion_evaluate(expansion, gram, rows, count, values)
-                 : km_expansion_classify(expansion, gram, rows, count, classes));
-    *alike = true;
-    for (size_t j = 0; j < count; j++)
-        *alike &= classes[j] == classes[0];
-    for (size_t k = 0; k < count * width; k++)
-        *alike &= fabs(values[k] - values[k % width]) <= 1e-13 * fabs(values[k]);
-    return KM_OK;
-}
-
-static km_status warn_if_constant(const km_task *task, const km_fitted *fitted)
-{
-    KM_SCRATCH(scratch);
-    const km_gram *gram = NULL;
-    bool alike = fitted->expansion.rule < KM_RULE_INLIER; /* those with a target */
-    KM_TRY(km_fitted_operator(&scratch, fitted, task->schema, task->gram, &gram));
-    for (size_t count = 24, tried = 0; alike && tried < task->count; count *= 16)
-        KM_TRY(predicts_alike(task, gram, &fitted->expansion, tried = km_min(count, task->count), &alike));
-    if (alike)
-        km_warn(task->ctx, "the model is constant: it predicts the same for every training row; check the target, the "
-                           "scaling and the kernel's width, or regularise less");
-    return KM_OK;
-}
 
 static void add_facts(const km_task *task, const km_fitted *fitted, km_report *account)
 {
@@ -65,6 +27,8 @@ km_status km_check_model_format(const km_training *training)
     if (training->options.output.model_format != KM_LIBSVM_MODEL ||
         km_learns_kernel(&training->options, training->examples.schema))
         return KM_OK;
+    if (training->options.search.threshold)
+        return km_fail(training->ctx, KM_EOPTION, "--model-format libsvm cannot hold a threshold");
     name_model(training, &planned);
     return planned.approximate
                ? km_fail(training->ctx, KM_EOPTION, "libsvm's model format cannot hold --nystrom or --fourier")
@@ -90,33 +54,44 @@ static km_status keep_fitted(const km_training *training, const km_fitted *fitte
     return km_arena_check(training->ctx, &model->arena);
 }
 
+static km_status choose_and_fit(km_training *training, km_model *model, km_report *account, km_fitted *fitted)
+{
+    const km_options *options = &training->options;
+    KM_TRY(km_searches(options) ? km_tune(training, account, &model->search) : KM_OK);
+    KM_TRY(km_check_kernel(training));
+    if (!km_searches(options) &&
+        (training->threshold.metric || (km_holds_rows_out(options) && options->search.folds != KM_UNSET)))
+        KM_TRY(km_validate_as_given(training, account));
+    if (options->search.automatic && training->task.targets->class_count)
+        training->options.fit.probability = true;
+    KM_TRY(km_announce_long_fit(training->method, &training->task));
+    return km_learn(training->method, &training->task, &model->arena, fitted);
+}
+
 km_status km_train(km_training *training, km_model *model)
 {
     KM_REPORT(account);
     km_context *ctx = training->ctx;
-    const km_task *task = &training->task;
+    const km_levels *classes = &training->examples.schema->classes;
+    const bool learns = km_learns_kernel(&training->options, training->task.schema);
     km_fitted fitted;
     km_shortlist shortlist;
-    const bool learns = km_learns_kernel(&training->options, task->schema);
-    if (learns) {
-        KM_TRY(km_fit_automatically(training, &account, &model->search, &fitted, &shortlist));
-    } else {
-        KM_TRY(km_searches(&training->options) ? km_tune(training, &account, &model->search) : KM_OK);
-        KM_TRY(km_check_kernel(training));
-        if (training->options.search.automatic && task->targets->class_count)
-            training->options.fit.probability = true;
-        KM_TRY(km_announce_long_fit(training->method, task));
-        KM_TRY(km_learn(training->method, task, &model->arena, &fitted));
-    }
+    KM_TRY(training->held_back.points ? km_cv_run_plan(training, &(km_cv_run){0}) : KM_OK); /* to refuse it early */
+    KM_TRY(learns ? km_fit_automatically(training, &account, &model->search, &fitted, &shortlist)
+                  : choose_and_fit(training, model, &account, &fitted));
     km_warn_of_solver_status(ctx, &fitted);
-    KM_TRY(learns && fitted.expansion.offsets ? KM_OK : warn_if_constant(task->sample ? task->sample : task, &fitted));
+    KM_TRY(km_apply_threshold(training, &fitted.expansion, &account));
+    KM_TRY(km_diagnose_fit(training, &fitted));
     KM_TRY(keep_fitted(training, &fitted, model));
-    add_facts(task, &fitted, &account);
-    model->fit = json_incref(account.root);
-    if (!model->fit)
-        return km_out_of_memory(ctx);
+    add_facts(&training->task, &fitted, &account);
+    if (training->positive < classes->count && (training->options.search.positive || !training->positive))
+        km_put(&account, "positive", json_string(classes->names[training->positive]));
     const char *fault = km_model_fault(model);
     if (fault)
         return km_fail(ctx, KM_ENUMERIC, "the fit gave no usable model: %s; scale the data", fault);
-    return learns ? km_name_important_columns(training, model, &shortlist, &account) : KM_OK;
+    KM_TRY(learns ? km_name_important_columns(training, model, &shortlist, &account) : KM_OK);
+    KM_TRY(training->held_back.points ? km_score_held_back(training, model, &account) : KM_OK);
+    model->residuals = training->residuals;
+    model->fit = json_incref(account.root);
+    return model->fit ? KM_OK : km_out_of_memory(ctx);
 }

@@ -104,26 +104,6 @@ km_status km_training_rebind(km_training *training)
     return km_arena_check(training->ctx, training->lasting);
 }
 
-/* A Gaussian process's default kernel has the target's variance as a factor. */
-static km_status scale_default_kernel(km_training *training)
-{
-    km_arena *arena = training->arena;
-    km_parametrised_kernel *parametrised = &training->kernel.parametrised;
-    km_hyperparameters *hyperparameters = parametrised->overrides.hyperparameters;
-    km_buffer source = {.arena = arena};
-    char number[KM_NUMBER_SIZE];
-    const double variance = km_target_variance(&training->task);
-    if (!isfinite(variance))
-        return km_fail(training->ctx, KM_ENUMERIC, "the target's variance overflows; scale the target down");
-    training->task.amplitude = variance > 0 ? variance : 1;
-    km_append(&source, "%s*%s", km_format_number(training->task.amplitude, number), parametrised->source);
-    parametrised->source = source.text;
-    if (hyperparameters)
-        *hyperparameters = (km_hyperparameters){hyperparameters->arena, hyperparameters->open,
-                                                .everything = hyperparameters->everything};
-    return km_arena_check(training->ctx, arena);
-}
-
 bool km_searches_by_folds(const km_options *options)
 {
     return options->search.grid || (km_searches(options) && !(options->method && options->method->tune));
@@ -154,8 +134,10 @@ km_status km_training_start(km_training *training, const km_examples *examples, 
                             bool searches)
 {
     km_context *ctx = training->ctx;
-    const size_t count = examples->points->count;
     training->examples = *examples;
+    KM_TRY(options->search.holdout > 0 ? km_hold_back_rows(training, options) : KM_OK);
+    examples = &training->examples;
+    const size_t count = examples->points->count;
     training->search.arena = training->arena;
     training->hyperparameters = (km_hyperparameters){training->arena, .everything = !km_searches_by_folds(options)};
     KM_TRY(searches ? km_read_grid(training, options) : KM_OK);
@@ -176,7 +158,6 @@ km_status km_training_start(km_training *training, const km_examples *examples, 
                                .ranks = km_ranks_of(ctx)};
     KM_TRY(check_ranks_agree(training));
     KM_TRY(find_class_factors(training->arena, training));
-    if (training->method->is_process && !km_given_kernel(&options->kernel))
-        KM_TRY(scale_default_kernel(training));
-    return km_training_rebind(training);
+    KM_TRY(km_plan_decisions(training));
+    return training->method->is_process ? km_settle_amplitude(training, searches) : km_training_rebind(training);
 }

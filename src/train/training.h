@@ -22,6 +22,13 @@ typedef struct {
     km_chosen_kernel kernel;
     km_kernel_instance instance;
     km_task task;
+
+    uint32_t positive; /* as in km_score */
+    km_threshold threshold;
+    km_examples held_back; /* the rows of --holdout, which `examples` lacks; with none, it has no points */
+    /* What held-out predictions have taught. */
+    double boundary;
+    km_residuals residuals;
 } km_training;
 
 /* Chooses the method and the kernel, and makes the operator. With `searches`, what is not given is left open. */
@@ -33,6 +40,24 @@ km_status km_training_rebind(km_training *training);
 km_status km_check_kernel(const km_training *training);
 /* Whether the options ask for a search that holds rows out. */
 bool km_searches_by_folds(const km_options *options);
+
+/* amplitude.c. Gives a Gaussian process's kernel the factors that it needs, or warns that it lacks them. It leaves the
+ * operator made. */
+km_status km_settle_amplitude(km_training *training, bool searches);
+
+/* decision.c. Reads --positive and --threshold. */
+km_status km_plan_decisions(km_training *training);
+/* Puts the threshold into the last fit, and says in the account where it is. */
+km_status km_apply_threshold(const km_training *training, km_expansion *expansion, km_report *account);
+
+/* holdout.c. The first moves the rows of --holdout from the examples to `held_back`. */
+km_status km_hold_back_rows(km_training *training, const km_options *options);
+km_status km_score_held_back(km_training *training, const km_model *model, km_report *account);
+
+/* diagnose.c. Warns of a fit that is constant, or whose kernel is far too wide or too narrow for its rows. */
+km_status km_diagnose_fit(const km_training *training, const km_fitted *fitted);
+/* The latter alone, where held-out predictions have that km_skill. */
+km_status km_diagnose_kernel(const km_training *training, double skill);
 
 /* fit.c. Refuses, before any work, a model that --model-format could not hold. */
 km_status km_check_model_format(const km_training *training);

@@ -3,6 +3,7 @@
 #include "train/validation.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
@@ -66,8 +67,9 @@ static km_status tune_by_method(km_training *training, km_report *account)
     const km_hyperparameters *hyperparameters = &training->hyperparameters;
     km_task alone = training->task;
     double ridge = method->ridge(&training->task, km_target_variance(&training->task));
-    if (options->search.folds != KM_UNSET || options->search.metric || options->output.scores || options->read.group ||
-        options->output.cv_predictions)
+    if (options->search.folds != KM_UNSET || (options->search.metric && !training->held_back.points) ||
+        options->output.scores || options->output.cv_predictions ||
+        ((options->read.group || options->read.time) && !training->held_back.points))
         km_warn(training->ctx,
                 "%s --tune maximises the marginal likelihood, so the options of cross-validation are ignored; --grid "
                 "uses them",
@@ -117,6 +119,25 @@ static bool is_at_edge(const km_axis *axis, double value)
     return axis->count > 2 && (!below || below == axis->count - 1);
 }
 
+/* A limit is no fault if the model is good, so it is then only noted. The least whole number is no limit at all. */
+static void tell_of_limit(const km_search_state *search, size_t a)
+{
+    const km_axis *axis = &search->axes[a];
+    const km_search_point *best = search->best;
+    const int direction = best->place[a] > 0 ? 1 : -1;
+    const double next = axis->centre * pow(axis->step, best->place[a] + direction);
+    if (!best->place[a] || (axis->whole && direction < 0) || km_listed("epsilon", axis->name) ||
+        (abs(best->place[a]) < KM_FARTHEST_STEP && next >= axis->least && next <= axis->most))
+        return;
+    const bool rough = direction * axis->roughness > 0, width = axis->hyperparameter != KM_NONE;
+    km_tell(search->cv.task.ctx, best->skill > 0.25 ? KM_NOTE : KM_WARNING,
+            "the search ended at its limit for %.60s, %g: %s", axis->name, best->values[a],
+            width   ? rough ? "the columns may differ widely in scale, or rows may repeat"
+                            : "the target may be nearly linear, or that part of the kernel idle"
+            : rough ? "the target may have no noise"
+                    : "the columns may say little of the target");
+}
+
 static void warn_of_outcome(const km_search_state *search, const km_options *options)
 {
     km_context *ctx = search->cv.task.ctx;
@@ -133,6 +154,8 @@ static void warn_of_outcome(const km_search_state *search, const km_options *opt
     for (size_t a = 0; a < search->axis_count; a++)
         if (is_at_edge(&search->axes[a], search->best->values[a]))
             km_note(ctx, "the best %s, %g, is at the edge of the grid", search->axes[a].name, search->best->values[a]);
+    for (size_t a = 0; a < search->axis_count && !options->search.grid; a++)
+        tell_of_limit(search, a);
 }
 
 /* Scored on inliers alone, the best model would be one that takes in everything. */
@@ -192,6 +215,19 @@ static km_status record_search(const km_training *training, km_search_record *re
     return km_arena_check(training->ctx, arena);
 }
 
+/* Decisions and probabilities would be too much to keep for every candidate, so the winner does its folds again. */
+static km_status repeat_in_detail(km_search_state *search, km_candidate *winner)
+{
+    km_cv_run *cv = &search->cv;
+    cv->details = true;
+    cv->finished = NULL;
+    cv->stopped = false;
+    cv->task.deadline = NAN;
+    KM_TRY(km_candidate_allocate(search->arena, cv, winner));
+    KM_TRY(km_validate(cv, &winner, 1, cv->folds));
+    return cv->stopped ? km_fail(cv->task.ctx, KM_ECANCELLED, "stopped") : km_choose_boundary(cv, winner, cv->folds);
+}
+
 static km_status choose_by_folds(km_training *training, km_report *account, km_search_record *record)
 {
     km_search_state *search = &training->search;
@@ -203,19 +239,19 @@ static km_status choose_by_folds(km_training *training, km_report *account, km_s
     km_hyperparameters *hyperparameters = &training->hyperparameters;
     if (training->options.output.scores && km_is_mine(training->task.ranks, 0))
         KM_TRY(km_output_open(ctx, training->options.output.scores, &scores));
-    if (training->options.output.cv_predictions && km_is_mine(training->task.ranks, 0))
-        KM_TRY(km_output_open(ctx, training->options.output.cv_predictions, &predictions));
+    KM_TRY(km_open_held_out(training, &predictions));
     KM_TRY(run_search(training, search, scores));
     warn_of_outcome(search, &training->options);
-    const km_search_point *winner = search->best;
+    km_search_point *winner = search->best;
     search->cv.task.rows = winner->sample;
     search->cv.task.count = winner->rows;
+    KM_TRY(training->options.output.cv_details ? repeat_in_detail(search, &winner->candidate) : KM_OK);
     KM_TRY(km_write_held_out(training, &search->cv, &winner->candidate, predictions));
     km_apply_values(search, winner->values, &training->options.fit, hyperparameters->values);
     for (size_t a = 0; a < search->axis_count; a++)
         km_put(&best, search->axes[a].name, km_json_number(winner->values[a]));
     record_choice(account, &best);
-    km_put(account, "cv", km_describe_validation(&search->cv, &winner->candidate));
+    KM_TRY(km_conclude_validation(training, &search->cv, &winner->candidate, account));
     KM_TRY(record_search(training, record));
     km_put(account, "candidates", km_json_count(record->count));
     return KM_OK;

@@ -7,11 +7,24 @@
 #include "select/search.h"
 #include "train/training.h"
 
-/* Sets out the folds and the metric, for the training's own operator. */
+/* folds.c. Sets out the folds and the metric, for the training's own operator. */
 km_status km_cv_run_start(km_arena *arena, const km_training *training, km_cv_run *cv);
-/* The report's "cv" object for a candidate that has done every fold. */
-json_t *km_describe_validation(const km_cv_run *cv, const km_candidate *candidate);
-/* Writes and commits the file of --cv-predictions, if `output` is not NULL. */
+/* The same, but for the folds. */
+km_status km_cv_run_plan(const km_training *training, km_cv_run *cv);
+
+/* cross_validate.c. Validates the parameters as they stand, and concludes as below. */
+km_status km_validate_as_given(km_training *training, km_report *account);
+
+/* verdict.c. For a candidate that has done every fold, puts "cv" in the account, warns of what is amiss, and keeps its
+ * boundary and its residuals. */
+km_status km_conclude_validation(km_training *training, const km_cv_run *cv, const km_candidate *candidate,
+                                 km_report *account);
+/* The same under another key, for rows that may be in `groups`. It keeps no boundary. */
+km_status km_judge_held_out(km_training *training, const km_cv_run *cv, const km_candidate *candidate,
+                            const uint32_t *groups, const char *key, km_report *account);
+
+/* listing.c: the file of --cv-predictions. It is opened before the work; *output stays NULL if none is wanted. */
+km_status km_open_held_out(const km_training *training, km_output **output);
 km_status km_write_held_out(const km_training *training, const km_cv_run *cv, const km_candidate *candidate,
                             km_output *output);
 

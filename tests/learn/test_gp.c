@@ -156,7 +156,7 @@ static void tuning_holds_a_given_noise(void **state)
     json_t *report = fit_file("train.csv", "method=gp target=y1 weight=w tune noise=0.5 kernel=a*rbf");
     assert_near(number_at(report, "noise"), 0.5, 0);
     assert_true(number_at(report, "log_marginal_likelihood") > likelihood("rbf", 0.5) + 1);
-    report = fit_file("train.csv", "method=gp target=y1 weight=w tune noise=0.5 kernel=linear");
+    report = fit_file("train.csv", "method=gp target=y1 weight=w tune noise=0.5 kernel=fixed(1)*linear");
     assert_near(number_at(report, "log_marginal_likelihood"), likelihood("linear", 0.5), 0);
 }
 

@@ -37,7 +37,8 @@ static void choose_direction(figure *fig, score_table *trials)
     for (size_t row = 0; row < trials->count; row++)
         ratios &= isnan(trials->scores[row]) || is_ratio(trials->scores[row]);
     trials->metric = metric ? metric : "score";
-    trials->lower_wins = metric ? !strcmp(metric, "rmse") || !strcmp(metric, "mae") : range.low >= 0 && !ratios;
+    trials->lower_wins = metric ? !strcmp(metric, "rmse") || !strcmp(metric, "mae") || !strcmp(metric, "log-loss")
+                                : range.low >= 0 && !ratios;
     if (!metric)
         add_note(fig,
                  trials->lower_wins ? "the lowest score is taken as the best, as for rmse"

@@ -1,0 +1,79 @@
+/* The lines that give a score. */
+#include "tool.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { PHRASE_SIZE = 160 };
+
+/* NULL if it is absent. */
+static const char *word_of(const km_report *report, const char *part, const char *key)
+{
+    char path[PHRASE_SIZE];
+    snprintf(path, sizeof path, "%s%s%s", part, *part ? "." : "", key);
+    return km_report_text(report, path);
+}
+
+const char *positive_phrase(const km_report *report, const char *part, char *out, size_t size)
+{
+    const char *metric = word_of(report, part, "metric"), *positive = word_of(report, part, "positive");
+    *out = '\0';
+    if (metric && positive && (!strcmp(metric, "f1") || !strcmp(metric, "average-precision")))
+        snprintf(out, size, ", for class \"%.60s\"", positive);
+    return out;
+}
+
+static const char *baseline_phrase(const km_report *report, const char *part, char out[PHRASE_SIZE])
+{
+    const char *commonest = word_of(report, part, "commonest"), *metric = word_of(report, part, "metric");
+    if (*part && !strcmp(metric, "log-loss"))
+        return "the classes' shares";
+    if (!commonest)
+        return "the mean";
+    snprintf(out, PHRASE_SIZE, "\"%.60s\"", commonest);
+    return out;
+}
+
+void print_score(FILE *stream, const km_report *report)
+{
+    char phrase[PHRASE_SIZE];
+    const double scored = km_report_number(report, "scored"), correct = km_report_number(report, "correct"),
+                 baseline = km_report_number(report, "baseline"), r2 = km_report_number(report, "r2");
+    if (!(scored > 0))
+        return;
+    if (km_report_text(report, "metric"))
+        say(stream, "%s %.6g%s", km_report_text(report, "metric"), km_report_number(report, "score"),
+            positive_phrase(report, "", phrase, sizeof phrase));
+    if (!isnan(km_report_number(report, "coverage")))
+        say(stream, "coverage %.4g%%: that share of the targets is within its interval",
+            100 * km_report_number(report, "coverage"));
+    say(stream, "baseline %.4g%s, from always giving %s", isnan(correct) ? baseline : 100 * baseline,
+        isnan(correct) ? "" : "%", baseline_phrase(report, "", phrase));
+    snprintf(phrase, sizeof phrase, ", r2 %.7g", r2);
+    if (!isnan(correct))
+        say(stream, "accuracy %.4g%% (%.0f of %.0f)", 100 * correct / scored, correct, scored);
+    else
+        say(stream, "rmse %.7g, mae %.7g%s (%.0f rows)", km_report_number(report, "rmse"),
+            km_report_number(report, "mae"), isnan(r2) ? "" : phrase, scored);
+}
+
+void print_baseline(FILE *stream, const km_report *report, const char *part)
+{
+    char phrase[PHRASE_SIZE], error[PHRASE_SIZE] = "";
+    if (!isnan(number_at(report, "%s.stderr", part)))
+        snprintf(error, sizeof error, "; the model's has a standard error of %.2g",
+                 number_at(report, "%s.stderr", part));
+    say(stream, "baseline  %.6g, from always giving %s%s", number_at(report, "%s.baseline", part),
+        baseline_phrase(report, part, phrase), error);
+}
+
+void print_validation(FILE *stream, const km_report *report, const char *heading)
+{
+    char sample[PHRASE_SIZE] = "", positive[PHRASE_SIZE];
+    if (km_report_number(report, "cv.scored") < km_report_number(report, "rows"))
+        snprintf(sample, sizeof sample, " of %.0f rows", km_report_number(report, "cv.scored"));
+    say(stream, "%s%s %.6g, held out over %.0f folds%s%s%s", heading, km_report_text(report, "cv.metric"),
+        km_report_number(report, "cv.score"), km_report_number(report, "cv.folds"), sample,
+        km_report_number(report, "cv.forward") == 1 ? ", each later than its training rows" : "",
+        positive_phrase(report, "cv", positive, sizeof positive));
+}
