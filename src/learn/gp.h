@@ -13,10 +13,10 @@ void km_target_scales(const double *values, const double *weights, size_t count,
  * the derivatives by the logarithm of each hyperparameter, and last of the noise. The task's operator is not used. */
 km_status km_gp_evidence(const km_task *task, const km_parametrised_kernel *parametrised, double noise, double *value,
                          double *gradient);
-/* Maximises that over the parametrised kernel's hyperparameters and *noise, from their values and from seeded random
+/* Maximises that over the parametrised kernel's hyperparameters and *noise, from their values and from other
  * starts, and leaves the best. A noise that the user gave stays fixed. */
 km_status km_gp_tune(const km_task *task, const km_parametrised_kernel *parametrised, double *noise);
-/* The same from starts with little noise only, for a few trials that could all pass for noise. */
-km_status km_gp_tune_precise(const km_task *task, const km_parametrised_kernel *parametrised, double *noise);
+/* The same from near their values alone, for a few trials that could all pass for noise. */
+km_status km_gp_tune_locally(const km_task *task, const km_parametrised_kernel *parametrised, double *noise);
 
 #endif

@@ -139,22 +139,28 @@ static km_status rate_one(void *argument, size_t first, size_t last, size_t work
     return evaluate(self->problem, self->best, &self->likelihood, NULL);
 }
 
-/* A scout's start. Its first draw keeps the other given values. A free name starts at 1 whatever it stands for, so half
- * the rest try it at the target's variance. */
-static void draw(const likelihood_problem *problem, const double *start, size_t scout, size_t nth, double variance,
-                 double *logs)
+/* A free name starts at 1 whatever it stands for, so half the draws try it at the target's variance. */
+static void draw(const likelihood_problem *problem, const double *start, size_t nth, double variance, double *logs)
 {
-    static const double noise_shares[NOISE_LEVELS] = {0.001, 0.03, 0.5};
-    km_random random = km_random_start(problem->task->parameters->seed, 1 + scout * DRAWS + nth);
+    km_random random = km_random_start(problem->task->parameters->seed, nth);
     const km_hyperparameters *hyperparameters = problem->parametrised->overrides.hyperparameters;
     const double shared = km_random_normal(&random);
-    /* Each level of noise has the likeliest period. Then come the other guesses, and last the given period. */
-    size_t guess = scout < NOISE_LEVELS ? 0 : scout - NOISE_LEVELS + 1;
     for (size_t k = 0; k < problem->size; k++) {
         const bool lifted = k < hyperparameters->names.count && km_hyperparameter_is_named(hyperparameters, k) &&
                             km_random_bits(&random) % 2;
-        logs[k] = !nth ? start[k] : (lifted ? log(variance) : start[k]) + shared + km_random_normal(&random) / 2;
-        if (k == hyperparameters->names.count)
+        logs[k] = (lifted ? log(variance) : start[k]) + shared + km_random_normal(&random) / 2;
+        logs[k] = fmin(fmax(logs[k], problem->low[k]), problem->high[k]);
+    }
+}
+
+/* Each level of noise has the likeliest period. Then come the other guesses, and last the given period. */
+static void brief_scout(const likelihood_problem *problem, const double *start, size_t scout, double variance,
+                        double *logs)
+{
+    static const double noise_shares[NOISE_LEVELS] = {0.001, 0.03, 0.5};
+    size_t guess = scout < NOISE_LEVELS ? 0 : scout - NOISE_LEVELS + 1;
+    for (size_t k = 0; k < problem->size; k++) {
+        if (k == problem->parametrised->overrides.hyperparameters->names.count)
             logs[k] = log(variance * noise_shares[scout < NOISE_LEVELS ? scout : 1]);
         if (problem->cycles[k].span > 0) {
             const double period = guess < KM_PERIOD_GUESSES ? problem->cycles[k].periods[guess++] : 0;
@@ -225,7 +231,10 @@ static km_status send_scouts(likelihood_problem *problem, const double *start, s
     for (size_t s = 0; s < count && status == KM_OK; s++) {
         for (size_t nth = 0; nth < DRAWS; nth++) {
             draws[nth] = (local_search){problem, .best = places + (s * DRAWS + nth) * problem->size};
-            draw(problem, start, s, nth, variance, draws[nth].best);
+            memcpy(draws[nth].best, start, problem->size * sizeof *start);
+            if (nth)
+                draw(problem, start, s * DRAWS + nth, variance, draws[nth].best);
+            brief_scout(problem, start, s, variance, draws[nth].best);
         }
         status = run_all(problem, rate_one, draws, DRAWS);
         scouts[s] = draws[0];
@@ -239,8 +248,23 @@ static km_status send_scouts(likelihood_problem *problem, const double *start, s
     return KM_OK;
 }
 
-static km_status tune(const km_task *task, const km_parametrised_kernel *parametrised, size_t noise_levels,
-                      double *noise)
+static km_status draw_near(likelihood_problem *problem, const double *start, double variance, double *best)
+{
+    enum { COUNT = 16 };
+    KM_SCRATCH(scratch);
+    local_search draws[COUNT];
+    double *places = km_alloc(&scratch, COUNT, problem->size * sizeof *places);
+    KM_TRY(km_arena_check(problem->task->ctx, &scratch));
+    for (size_t nth = 0; nth < COUNT; nth++) {
+        draws[nth] = (local_search){problem, .best = places + nth * problem->size};
+        draw(problem, start, nth + 1, variance, draws[nth].best);
+    }
+    KM_TRY(run_all(problem, rate_one, draws, COUNT));
+    memcpy(best, draws[0].best, problem->size * sizeof *best);
+    return KM_OK;
+}
+
+static km_status tune(const km_task *task, const km_parametrised_kernel *parametrised, bool scouts, double *noise)
 {
     KM_SCRATCH(scratch);
     const double reach = log(widest_factor), measured = km_target_variance(task),
@@ -270,7 +294,8 @@ static km_status tune(const km_task *task, const km_parametrised_kernel *paramet
         problem.high[k] = places[k] + reach;
     }
     local_search team[LOCAL_SEARCHES] = {{&problem, .best = places}, {&problem, .best = places + size}};
-    KM_TRY(send_scouts(&problem, places, periodic ? MOST_SCOUTS : noise_levels, variance, team[1].best));
+    KM_TRY(scouts ? send_scouts(&problem, places, periodic ? MOST_SCOUTS : NOISE_LEVELS, variance, team[1].best)
+                  : draw_near(&problem, places, variance, team[1].best));
     problem.most_evaluations = MOST_EVALUATIONS;
     KM_TRY(run_all(&problem, climb_one, team, LOCAL_SEARCHES));
     problem.task = task;
@@ -285,10 +310,10 @@ static km_status tune(const km_task *task, const km_parametrised_kernel *paramet
 
 km_status km_gp_tune(const km_task *task, const km_parametrised_kernel *parametrised, double *noise)
 {
-    return tune(task, parametrised, NOISE_LEVELS, noise);
+    return tune(task, parametrised, true, noise);
 }
 
-km_status km_gp_tune_precise(const km_task *task, const km_parametrised_kernel *parametrised, double *noise)
+km_status km_gp_tune_locally(const km_task *task, const km_parametrised_kernel *parametrised, double *noise)
 {
-    return tune(task, parametrised, 1, noise);
+    return tune(task, parametrised, false, noise);
 }

@@ -161,7 +161,7 @@ static km_status tune(km_arena *arena, surrogate *model)
         km_instantiate_kernel(arena, &model->parametrised, KM_DOUBLE, &instance)); /* which finds the hyperparameters */
     double noise = 1e-3;
     model->parameters.noise = NAN; /* so that it is tuned too */
-    KM_TRY(spread > 0 ? km_gp_tune_precise(&model->task, &model->parametrised, &noise) : KM_OK);
+    KM_TRY(spread > 0 ? km_gp_tune_locally(&model->task, &model->parametrised, &noise) : KM_OK);
     model->parameters.noise = noise;
     return KM_OK;
 }
