@@ -13,10 +13,14 @@ typedef struct {
 } kind;
 
 static const kind kinds[] = {{"boundary", "DATA MODEL", " x y missing ", plot_boundary, true},
-                             {"fit", "DATA MODEL", " x target missing ", plot_fit, true},
+                             {"fit", "DATA MODEL", " x target domain missing ", plot_fit, true},
                              {"embedding", "DATA MODEL", " target missing ", plot_embedding, true},
                              {"confusion", "DATA MODEL", " missing ", plot_confusion, true},
-                             {"importance", "DATA MODEL", " metric missing ", plot_importance, true},
+                             {"roc", "DATA MODEL", " positive missing ", plot_roc, true},
+                             {"pr", "DATA MODEL", " positive missing ", plot_pr, true},
+                             {"calibration", "DATA MODEL", " positive missing ", plot_calibration, true},
+                             {"residuals", "DATA MODEL", " x target missing ", plot_residuals, true},
+                             {"importance", "DATA MODEL", " metric positive missing ", plot_importance, true},
                              {"effect", "DATA MODEL", " column target missing ", plot_effect, true},
                              {"gram", "DATA", KERNEL_OPTIONS, plot_gram},
                              {"spectrum", "DATA", KERNEL_OPTIONS, plot_spectrum},
@@ -75,8 +79,8 @@ static km_status run(tool *self)
         chosen++;
     if (chosen == kinds + KINDS)
         return refuse(self,
-                      "unknown kind \"%.60s\"; there are boundary, fit, embedding, confusion, importance, effect, "
-                      "gram, spectrum and tuning",
+                      "unknown kind \"%.60s\"; there are boundary, fit, embedding, confusion, roc, pr, calibration, "
+                      "residuals, importance, effect, gram, spectrum and tuning",
                       self->files[0]);
     if (self->file_count != 2U + chosen->takes_model)
         return refuse(self, "usage: kplot %s [options] %s; see --help", chosen->name, chosen->operands);
@@ -98,17 +102,23 @@ int main(int argc, char **argv)
         "kplot",
         "KIND FILE...",
         "Draws a picture with gnuplot: in the terminal, or with -o as PNG or SVG. The kinds are\n"
-        "  boundary DATA MODEL    the regions of classes or clusters, with margins and support vectors\n"
-        "  fit DATA MODEL         the curve along one feature, or predicted against actual values\n"
-        "  embedding DATA MODEL   the first two components of a pca model\n"
-        "  confusion DATA MODEL   counts of actual against predicted classes\n"
-        "  importance DATA MODEL  the loss that shuffling each column adds\n"
-        "  effect DATA MODEL      the mean prediction as --column varies\n"
-        "  gram DATA              the matrix of --kernel, ordered by class\n"
-        "  spectrum DATA          its eigenvalues, with the negative ones marked\n"
-        "  tuning SCORES          what kfit --scores saved, with the best marked",
+        "  boundary DATA MODEL     the regions of classes or clusters, with margins and support vectors\n"
+        "  fit DATA MODEL          the curve along one feature, or predicted against actual values\n"
+        "  embedding DATA MODEL    the first two components of a pca model\n"
+        "  confusion DATA MODEL    counts of actual against predicted classes\n"
+        "  roc DATA MODEL          true against false positive rate, with the AUC\n"
+        "  pr DATA MODEL           precision against recall, with the average precision\n"
+        "  calibration DATA MODEL  how often each predicted probability comes true\n"
+        "  residuals DATA MODEL    actual minus predicted values, against the prediction or --x\n"
+        "  importance DATA MODEL   the loss that shuffling each column adds\n"
+        "  effect DATA MODEL       the mean prediction as --column varies\n"
+        "  gram DATA               the matrix of --kernel, ordered by class\n"
+        "  spectrum DATA           its eigenvalues, with the negative ones marked\n"
+        "  tuning SCORES           what kfit --scores saved, with the best marked",
         "  kplot boundary --x length --y width -o iris.png iris.csv iris.model\n"
         "  kplot confusion test.csv letters.model\n"
+        "  kplot pr --positive fraud test.csv payments.model\n"
+        "  kplot fit --domain 1990:2030 co2.csv co2.model\n"
         "  kplot effect --column age test.csv churn.model\n"
         "  kplot spectrum --kernel 'sigmoid(1, -1)' points.csv\n"
         "  kplot tuning --metric rmse -o search.svg scores.csv\n",

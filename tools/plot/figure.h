@@ -71,6 +71,10 @@ void name_ticks(figure *fig, char axis, const char *const *names, const double *
 void begin_layer(figure *fig);
 void add_point(figure *fig, double x, double y);
 void end_layer(figure *fig, pen with, const char *name);
+/* A line from the low ends to the high ones. A terminal gets it as points, close enough to leave no gap. */
+void add_segment(figure *fig, span across, span up);
+/* A layer of one grey segment, to compare the rest with. */
+void draw_guide(figure *fig, span across, span up, char glyph, const char *name);
 /* Draws what gnuplot can find at `source`. */
 void add_clause(figure *fig, const char *source, pen with, const char *name);
 /* An entry in the key alone. */

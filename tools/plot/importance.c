@@ -37,10 +37,11 @@ static void print_bars(figure *fig, const bars *all)
 static void draw_bars(figure *fig, const bars *all)
 {
     span across = {0, 0};
+    fig->height = all->count < 10 ? 220 + 50 * all->count : fig->height; /* a few bars need no full page */
     begin_layer(fig);
     for (size_t k = 0; k < all->count; k++)
         instruct(fig, "%.15g %zu %.15g 0.35", all->means[k] / 2, k, fabs(all->means[k]) / 2);
-    end_layer(fig, (pen){"with boxxyerror fill solid noborder lc " BLUE}, NULL);
+    end_layer(fig, (pen){"with boxxyerror fill solid noborder lc '#56b4e9'"}, NULL);
     begin_layer(fig);
     for (size_t k = 0; k < all->count; k++) {
         instruct(fig, "%.15g %zu %.15g", all->means[k], k, all->errors[k]);

@@ -84,6 +84,22 @@ void end_layer(figure *fig, pen with, const char *name)
     add_clause(fig, worded(fig, "$layer%zu", fig->layers), with, name);
 }
 
+void add_segment(figure *fig, span across, span up)
+{
+    const size_t steps = fig->medium == TERMINAL ? 2 * fig->width : 1;
+    for (size_t k = 0; k <= steps; k++) {
+        const double part = (double)k / (double)steps;
+        add_point(fig, across.low + part * (across.high - across.low), up.low + part * (up.high - up.low));
+    }
+}
+
+void draw_guide(figure *fig, span across, span up, char glyph, const char *name)
+{
+    begin_layer(fig);
+    add_segment(fig, across, up);
+    end_layer(fig, (pen){"with lines lw 1.5 lc " GREY, glyph}, name);
+}
+
 /* Entries follow one another along a line, while it has room. */
 static void add_to_legend(figure *fig, char glyph, const char *name)
 {

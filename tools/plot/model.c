@@ -85,6 +85,16 @@ km_status report_number(figure *fig, const char *key, double value)
     return km_report_add_number(fig->tool->ctx, fig->tool->report, NULL, key, value);
 }
 
+km_status report_series(figure *fig, const char *key, const double *values, size_t count)
+{
+    char position[KM_NUMBER_SIZE];
+    for (size_t k = 0; k < count && fig->tool->json; k++) {
+        snprintf(position, sizeof position, "%zu", k);
+        TRY(km_report_add_number(fig->tool->ctx, fig->tool->report, key, position, values[k]));
+    }
+    return KM_OK;
+}
+
 void swap_reports(figure *fig)
 {
     km_report *model = fig->tool->report;

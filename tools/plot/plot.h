@@ -11,6 +11,10 @@ km_status plot_boundary(figure *fig);
 km_status plot_fit(figure *fig);
 km_status plot_embedding(figure *fig);
 km_status plot_confusion(figure *fig);
+km_status plot_roc(figure *fig);
+km_status plot_pr(figure *fig);
+km_status plot_calibration(figure *fig);
+km_status plot_residuals(figure *fig);
 km_status plot_importance(figure *fig);
 km_status plot_effect(figure *fig);
 km_status plot_gram(figure *fig);
@@ -60,8 +64,41 @@ double *predicted_numbers(figure *fig, size_t column);
 /* Which rows are support vectors; NULL if that is not known. */
 km_status find_support(figure *fig, const bool **support);
 km_status report_number(figure *fig, const char *key, double value);
+/* A report takes no arrays from a tool, so this is an object whose keys are "0", "1" and so on. */
+km_status report_series(figure *fig, const char *key, const double *values, size_t count);
 /* Makes the score the report that --json prints, in place of the model's. */
 void swap_reports(figure *fig);
+
+/* target.c */
+typedef struct {
+    size_t number; /* among the model's */
+    const char *name;
+    double *values; /* NaN where DATA has none */
+} target_column;
+
+/* By --target, or else the first. The rows must have been predicted. */
+km_status find_target(figure *fig, target_column *chosen);
+
+/* outcomes.c: what a model of classes makes of DATA's rows, beside their labels. */
+typedef struct {
+    grouping classes; /* a row without one of the model's labels has NO_GROUP */
+    size_t *sizes;    /* the rows of each class */
+    size_t scored;    /* and of them all */
+    size_t positive;  /* NO_GROUP if there are over two classes, and none is chosen */
+    bool probable;    /* the scores are probabilities */
+} outcomes;
+
+typedef struct {
+    double score;
+    bool hit; /* the row is of the class that the score is for */
+} trial;
+
+/* Predicts DATA, and replaces the model's report with one that names the positive class. */
+km_status predict_outcomes(figure *fig, bool needs_probabilities, outcomes *found);
+/* The scored rows, from the highest score for a class to the lowest. NO_GROUP stands for each row's likeliest. */
+trial *rank_trials(figure *fig, const outcomes *found, size_t label);
+/* Sets both axes to run from 0 to 1. */
+void set_unit_axes(figure *fig, const char *across, const char *up);
 
 /* features.c: the model's inputs, as DATA has them. */
 typedef struct {
@@ -98,6 +135,15 @@ slice make_slice(figure *fig, feature_list features, const feature *x, const fea
 km_status predict_slice(figure *fig, const slice *plane, const double *xs, size_t count, double y);
 /* The middles of `count` equal parts. */
 double *spread_over(figure *fig, span range, size_t count);
+
+/* curve.c: the predictions along a slice, through DATA's rows. */
+km_status draw_fitted_curve(figure *fig, const slice *line, const target_column *truth, const bool *support);
+
+/* domain.c: how far a curve runs, and how often it repeats. */
+/* By --domain, or else the data's span, with room for a forecast if the model suits one. */
+km_status choose_domain(figure *fig, span data, span *domain);
+/* The kernel's shortest, in the feature's own units; infinite if it has none. */
+double shortest_period(figure *fig, const double *x);
 
 /* regions.c */
 typedef struct {
