@@ -15,8 +15,8 @@ static int make_files(void **state)
            "rows 0 'i %% 4 ? 1 : 0' >two; rows 1 'i %% 4 ? 1 : 0' >two.test; "
            "rows 0 'i %% 3' >three; rows 1 'i %% 3' >three.test; rows 0 'i %% 10' >ten",
            ROWS);
-    run_ok("kfit two svm; kfit --method knn two knn; kfit --method logistic two logistic; "
-           "kfit three svm3; kfit --method knn three knn3");
+    run_ok("kfit two svm; kfit --method knn --categorical label two knn; kfit --method logistic two logistic; "
+           "kfit three svm3; kfit --method knn --categorical label three knn3");
     run_ok("awk 'BEGIN { print \"t,small,large\"; for (i = 0; i <= 40; i++) "
            "print i / 2 \",\" sin(i / 2) \",\" 1000 * sin(i / 2) }' >waves; cut -d, -f1,2 waves >wave; "
            "kfit --method gp --target small,large waves both; kfit --method krr wave krr");
@@ -112,7 +112,7 @@ static void two_classes_are_ranked_by_decision(void **state)
             const char *arguments = text_of("two.test %s --positive %d", models[m], label);
             assert_int_equal(check_curves(arguments, "", &all) < ROWS / 4, m == 1); /* knn's scores tie */
             assert_says(text_of("the positive class is %d", label));
-            json_t *score = json_in(run_ok("kpredict %s --json --digits 17 -o out", arguments).out);
+            json_t *score = json_in(run_ok("kpredict %s --json --digits 17 out", arguments).out);
             assert_near(number_at(plot("roc %s", arguments), "auc"), number_at(score, "auc"), 1e-12);
             assert_near(number_at(plot("pr %s", arguments), "average_precision"), number_at(score, "average_precision"),
                         1e-12);
@@ -198,14 +198,15 @@ static void calibration_bins_are_even_and_keep_ties(void **state)
 static void residuals_are_actual_minus_predicted(void **state)
 {
     (void)state;
-    const grid actual = grid_in(read_file("waves"), 1), predicted = predictions("waves both");
+    const grid actual = grid_in(read_file("waves"), 1),
+               predicted = grid_in(run_ok("kpredict --digits 17 waves both").out, 0);
     json_t *plain = plot("residuals waves both"), *chosen = plot("residuals waves both --target large --x t");
     assert_says("actual minus predicted large");
     for (size_t row = 0; row < actual.rows; row++) {
         assert_near(item(plain, "along", row), cell(predicted, row, 0), 1e-9);
-        assert_near(item(plain, "residual", row), cell(actual, row, 1) - cell(predicted, row, 0), 1e-9);
+        assert_near(item(plain, "actual_minus_predicted", row), cell(actual, row, 1) - cell(predicted, row, 0), 1e-9);
         assert_near(item(chosen, "along", row), cell(actual, row, 0), 0);
-        assert_near(item(chosen, "residual", row), cell(actual, row, 2) - cell(predicted, row, 1), 1e-6);
+        assert_near(item(chosen, "actual_minus_predicted", row), cell(actual, row, 2) - cell(predicted, row, 1), 1e-6);
     }
 }
 
@@ -217,6 +218,10 @@ static void a_forecast_runs_past_the_data(void **state)
     assert_null(strstr(read_file("picture.svg"), "end of the data"));
     assert_near(number_at(plot("fit wave cycle"), "domain.high"), 25, 1e-9);
     assert_says("end of the data");
+    run_ok(
+        "kfit --method krr --time t --holdout 0.2 wave held; kfit --method krr --time t --grid lambda=1,2 wave rolled");
+    assert_near(number_at(plot("fit wave held"), "domain.high"), 25, 1e-9);
+    assert_near(number_at(plot("fit wave rolled"), "domain.high"), 25, 1e-9);
     json_t *small = plot("fit waves both"), *large = plot("fit waves both --target large");
     assert_near(number_at(small, "domain.high"), 25, 1e-9);
     assert_near(number_at(large, "heights.high") / number_at(small, "heights.high"), 1000, 1);

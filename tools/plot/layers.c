@@ -84,9 +84,10 @@ void end_layer(figure *fig, pen with, const char *name)
     add_clause(fig, worded(fig, "$layer%zu", fig->layers), with, name);
 }
 
+/* gnuplot drops a line whose ends both round to outside the axes, so there is always a point between them. */
 void add_segment(figure *fig, span across, span up)
 {
-    const size_t steps = fig->medium == TERMINAL ? 2 * fig->width : 1;
+    const size_t steps = fig->medium == TERMINAL ? 2 * fig->width : 2;
     for (size_t k = 0; k <= steps; k++) {
         const double part = (double)k / (double)steps;
         add_point(fig, across.low + part * (across.high - across.low), up.low + part * (up.high - up.low));

@@ -134,7 +134,8 @@ trial *rank_trials(figure *fig, const outcomes *found, size_t label)
 
 void set_unit_axes(figure *fig, const char *across, const char *up)
 {
-    const span unit = {-0.02, 1.02};
+    const double margin = fig->medium == TERMINAL ? 0.05 : 0.02; /* or the frame hides what runs along it */
+    const span unit = {-margin, 1 + margin};
     set_axis(fig, 'x', across, unit);
     set_axis(fig, 'y', up, unit);
     if (fig->medium != TERMINAL)

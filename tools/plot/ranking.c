@@ -133,8 +133,8 @@ static km_status draw_each_class(figure *fig, const chart *form, const outcomes 
                  "--json has them all");
     }
     for (size_t k = 0; k < count && k < COLOURS; k++) {
-        static const char *const dashes[] = {"solid", "(8, 3)", "(2, 2)"};
-        const char *style = worded(fig, "with lines lw 2 dt %s lc '#%06x'", dashes[k % 3], group_colour(NULL, k));
+        const char *dashes = k < COLOURS / 2 ? "solid" : "(16, 8)"; /* the later colours are like the earlier */
+        const char *style = worded(fig, "with lines lw 2 dt %s lc '#%06x'", dashes, group_colour(NULL, k));
         draw_path(fig, form, &paths[k], (pen){style, (char)('a' + k)},
                   worded(fig, "%s: %.3f", shortened(fig, classes->names[paths[k].label], 32), paths[k].area));
     }

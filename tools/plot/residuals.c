@@ -29,5 +29,5 @@ km_status plot_residuals(figure *fig)
     if (input)
         TRY(km_report_add_text(self->ctx, self->report, "x", input->name));
     TRY(report_series(fig, "along", x, rows));
-    return report_series(fig, "residual", residuals, rows);
+    return report_series(fig, "actual_minus_predicted", residuals, rows);
 }
