@@ -64,6 +64,13 @@ const float *km_gram_errors(const km_gram *gram)
     return gram->errors;
 }
 
+const km_matrix *km_gram_factor(const km_gram *gram)
+{
+    if (gram->backend->symmetric_product)
+        return &gram->points[KM_LEFT]->numbers;
+    return gram->inner ? km_gram_factor(gram->inner) : NULL;
+}
+
 double km_gram_cost(const km_gram *gram, km_precision precision)
 {
     return gram->costs[precision];

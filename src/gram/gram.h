@@ -38,6 +38,8 @@ const double *km_gram_diagonal(const km_gram *gram, km_side_name side);
 /* For each right point, an estimate of the error of its column's entries in single precision. NULL where single
  * precision is not on offer. */
 const float *km_gram_errors(const km_gram *gram);
+/* If K = F F' for a short F, the matrix whose row i is F's for left point i; else NULL. */
+const km_matrix *km_gram_factor(const km_gram *gram);
 /* Roughly what an entry costs, in multiply-adds. */
 double km_gram_cost(const km_gram *gram, km_precision precision);
 

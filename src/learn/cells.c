@@ -42,22 +42,23 @@ static int inside_first(const void *a, const void *b)
     return order ? order : (km_mix(x->row) > km_mix(y->row)) - (km_mix(x->row) < km_mix(y->row));
 }
 
-/* The leading eigenvector of the centred matrix of some landmarks, spread evenly over the first `inside` members. */
-static km_status find_component(const tree *all, const member *members, size_t inside, km_expansion *split)
+/* The leading eigenvector of the centred matrix of some landmarks, spread evenly over the first `inside` rows. */
+static km_status find_component(km_arena *arena, const km_task *task, const uint32_t *rows, size_t inside,
+                                km_expansion *split)
 {
     enum { LANDMARKS = 128 };
     KM_SCRATCH(scratch);
-    km_context *ctx = all->task->ctx;
+    km_context *ctx = task->ctx;
     const size_t m = km_min(LANDMARKS, inside);
     double *block = km_alloc(&scratch, m, m * sizeof *block), means[LANDMARKS] = {0}, mean = 0;
     *split = (km_expansion){.outputs = 1, .count = m};
     KM_TRY(km_arena_check(ctx, &scratch));
-    KM_TRY(km_expansion_allocate(ctx, all->arena, split, m));
+    KM_TRY(km_expansion_allocate(ctx, arena, split, m));
     for (size_t k = 0; k < m; k++) {
-        split->support[k] = members[k * inside / m].row;
+        split->support[k] = rows[k * inside / m];
         split->weights.starts[k + 1] = k + 1;
     }
-    KM_TRY(km_gram_block(all->task->gram, split->support, m, split->support, m, block, m));
+    KM_TRY(km_gram_block(task->gram, split->support, m, split->support, m, block, m));
     for (size_t k = 0; k < m * m; k++) {
         means[k / m] += block[k] / (double)m;
         mean += block[k] / (double)(m * m);
@@ -65,6 +66,23 @@ static km_status find_component(const tree *all, const member *members, size_t i
     for (size_t k = 0; k < m * m; k++)
         block[k] = means[k / m] + means[k % m] - mean - block[k];
     return km_lowest_eigenvector(ctx, block, m, split->weights.values);
+}
+
+km_status km_sort_along_component(const km_task *task, uint32_t *rows, size_t count)
+{
+    KM_SCRATCH(scratch);
+    km_expansion component;
+    member *order = km_alloc(&scratch, count, sizeof *order);
+    double *scores = km_alloc(&scratch, count, sizeof *scores);
+    KM_TRY(km_arena_check(task->ctx, &scratch));
+    KM_TRY(find_component(&scratch, task, rows, count, &component));
+    KM_TRY(km_expansion_sum(&component, task->gram, KM_DOUBLE, rows, count, scores));
+    for (size_t i = 0; i < count; i++)
+        order[i] = (member){scores[i], rows[i]};
+    qsort(order, count, sizeof *order, inside_first);
+    for (size_t i = 0; i < count; i++)
+        rows[i] = order[i].row;
+    return KM_OK;
 }
 
 static km_status fit_leaf(tree *all, size_t node, const member *members, size_t count)
@@ -100,9 +118,9 @@ static km_status grow(tree *all, size_t node, const member *members, size_t coun
     uint32_t *rows = km_alloc(&scratch, count, sizeof *rows);
     double *scores = km_alloc(&scratch, count, sizeof *scores);
     KM_TRY(km_arena_check(all->task->ctx, &scratch));
-    KM_TRY(find_component(all, members, inside, split));
     for (size_t i = 0; i < count; i++)
         rows[i] = members[i].row;
+    KM_TRY(find_component(all->arena, all->task, rows, inside, split));
     KM_TRY(km_expansion_sum(split, all->task->gram, KM_DOUBLE, rows, count, scores));
     for (uint32_t i = 0; i < count; i++)
         by_score[i] = (member){scores[i], i};

@@ -11,6 +11,8 @@
 
 extern const km_form km_cells_form;
 
+/* Sorts rows by the first principal component of a sample of them, as a node of the tree does. */
+km_status km_sort_along_component(const km_task *task, uint32_t *rows, size_t count);
 /* As km_learn, with two cells or more. */
 km_status km_learn_in_cells(const km_method *method, const km_task *task, size_t cells, km_arena *arena,
                             km_fitted *fitted);

@@ -5,6 +5,7 @@
 
 #include "base/parallel.h"
 #include "base/random.h"
+#include "learn/gp_blocks.h"
 #include "learn/periodogram.h"
 
 #include <nlopt.h>
@@ -14,18 +15,20 @@
 
 enum { NOISE_LEVELS = 3, MOST_SCOUTS = NOISE_LEVELS + KM_PERIOD_GUESSES, DRAWS = 5, LOCAL_SEARCHES = 2 };
 enum { SCOUT_ROWS = 250, SCOUT_EVALUATIONS = 40, SAMPLE = 1200, MOST_EVALUATIONS = 400 };
-static const double least_gain = 1e-5;    /* in log likelihood, below which a local search stops */
+
 static const double least_noise = 1e-10;  /* relative to the target's variance */
 static const double widest_factor = 1e14; /* by which a parameter may move from its start */
 
 typedef struct {
     const km_task *task;
     const km_parametrised_kernel *parametrised;
-    size_t size;  /* the hyperparameters, and the noise unless that is fixed */
-    double noise; /* its value, if it is fixed */
+    km_gp_blocks blocks; /* the rows whose likelihood it is */
+    size_t size;         /* the hyperparameters, and the noise unless that is fixed */
+    double noise;        /* its value, if it is fixed */
     double *low, *high;
     km_cycles *cycles; /* for each parameter; of span 0 unless it is a period */
     int most_evaluations;
+    double least_gain; /* in log likelihood, below which a climb stops */
     atomic_bool interrupted;
 } likelihood_problem;
 
@@ -53,8 +56,8 @@ static km_status evaluate(const likelihood_problem *problem, const double *logs,
     for (size_t k = 0; k < problem->size; k++)
         hyperparameters.values[k] = exp(logs[k]);
     *likelihood = NAN;
-    const km_status status = km_gp_evidence(problem->task, &parametrised, hyperparameters.values[last], likelihood,
-                                            gradient ? slopes : NULL);
+    const km_status status = km_gp_block_evidence(&problem->blocks, &parametrised, hyperparameters.values[last],
+                                                  likelihood, gradient ? slopes : NULL);
     const bool unbound = status == KM_EOPTION && isnan(*likelihood);
     if (gradient)
         memcpy(gradient, slopes, problem->size * sizeof *gradient);
@@ -73,6 +76,7 @@ static double objective(unsigned size, const double *place, double *gradient, vo
 {
     local_search *self = argument;
     const km_task *task = self->problem->task;
+    const double rows = (double)self->problem->blocks.rows;
     double likelihood = -INFINITY, *logs = self->logs;
     for (size_t k = 0; k < size; k++)
         logs[k] = place[k] / self->stiffness[k];
@@ -91,8 +95,8 @@ static double objective(unsigned size, const double *place, double *gradient, vo
     if (self->status != KM_OK || self->likelihood == -(double)INFINITY || must_stop(self->problem))
         nlopt_force_stop(self->optimiser);
     for (size_t k = 0; gradient && k < size; k++)
-        gradient[k] = isfinite(likelihood) ? -gradient[k] / self->stiffness[k] / (double)task->count : 0;
-    return isfinite(likelihood) ? -likelihood / (double)task->count : 10 - self->likelihood / (double)task->count;
+        gradient[k] = isfinite(likelihood) ? -gradient[k] / self->stiffness[k] / rows : 0;
+    return isfinite(likelihood) ? -likelihood / rows : 10 - self->likelihood / rows;
 }
 
 /* The likelihood has a peak for each number of cycles in the span, so a period must move that much more gently. */
@@ -117,7 +121,7 @@ static km_status climb(local_search *self)
     nlopt_set_min_objective(self->optimiser, objective, self);
     nlopt_set_lower_bounds(self->optimiser, low);
     nlopt_set_upper_bounds(self->optimiser, high);
-    nlopt_set_ftol_abs(self->optimiser, least_gain / (double)problem->task->count);
+    nlopt_set_ftol_abs(self->optimiser, problem->least_gain / (double)problem->blocks.rows);
     nlopt_set_maxeval(self->optimiser, problem->most_evaluations);
     nlopt_optimize(self->optimiser, place, &reached); /* however it ends, the best place is kept */
     nlopt_destroy(self->optimiser);
@@ -193,18 +197,6 @@ static int higher_first(const void *a, const void *b)
     return km_compare_doubles(&((const local_search *)b)->likelihood, &((const local_search *)a)->likelihood);
 }
 
-static km_status choose_sample(km_arena *arena, size_t count, km_task *part)
-{
-    uint32_t *rows = km_clone(arena, part->rows, part->count, sizeof *rows);
-    km_random random = km_random_start(part->parameters->seed, 0);
-    KM_TRY(km_arena_check(part->ctx, arena));
-    km_shuffle(&random, rows, part->count);
-    part->count = km_min(part->count, count);
-    qsort(rows, part->count, sizeof *rows, km_compare_indices);
-    part->rows = rows;
-    return KM_OK;
-}
-
 /* The loop itself returns a cancellation that came after its searches' last reports of progress. */
 static km_status run_all(likelihood_problem *problem, km_loop_body *job, local_search *team, size_t count)
 {
@@ -221,12 +213,11 @@ static km_status send_scouts(likelihood_problem *problem, const double *start, s
                              double *best)
 {
     KM_SCRATCH(scratch);
-    const km_task *own = problem->task;
-    km_task few = *own;
+    const km_gp_blocks own = problem->blocks;
     local_search scouts[MOST_SCOUTS], draws[DRAWS];
     double *places = km_alloc(&scratch, count * DRAWS, problem->size * sizeof *places);
-    KM_TRY(choose_sample(&scratch, SCOUT_ROWS, &few));
-    problem->task = &few;
+    KM_TRY(km_gp_sample(&scratch, problem->task, problem->parametrised->points, km_min(SCOUT_ROWS, own.rows),
+                        &problem->blocks));
     km_status status = KM_OK;
     for (size_t s = 0; s < count && status == KM_OK; s++) {
         for (size_t nth = 0; nth < DRAWS; nth++) {
@@ -241,9 +232,9 @@ static km_status send_scouts(likelihood_problem *problem, const double *start, s
     }
     problem->most_evaluations = SCOUT_EVALUATIONS;
     status = status == KM_OK ? run_all(problem, climb_one, scouts, count) : status;
-    problem->task = own;
+    problem->blocks = own;
     KM_TRY(status);
-    KM_TRY(few.count < own->count ? run_all(problem, rate_one, scouts, count) : KM_OK);
+    KM_TRY(SCOUT_ROWS < own.rows ? run_all(problem, rate_one, scouts, count) : KM_OK);
     memcpy(best, scouts[0].best, problem->size * sizeof *best);
     return KM_OK;
 }
@@ -264,6 +255,30 @@ static km_status draw_near(likelihood_problem *problem, const double *start, dou
     return KM_OK;
 }
 
+/* Blocks only approximate the likelihood, so they are not climbed to the last digit. */
+static km_status take_all_rows(km_arena *arena, likelihood_problem *problem)
+{
+    enum { BLOCK_EVALUATIONS = 30, MINUTES_FROM = 6000 };
+    const km_task *task = problem->task;
+    const km_likelihood choice = task->parameters->likelihood;
+    const bool fits = km_factor_fits(task->count, task->ctx->memory);
+    if (choice == KM_EXACT_LIKELIHOOD || (choice == KM_ANY_LIKELIHOOD && fits)) {
+        if (choice == KM_ANY_LIKELIHOOD && task->count > MINUTES_FROM)
+            km_note(task->ctx,
+                    "the exact likelihood of %zu rows will take minutes to climb; --likelihood blocks is approximate, "
+                    "and quicker",
+                    task->count);
+        return km_gp_sample(arena, task, problem->parametrised->points, task->count, &problem->blocks);
+    }
+    problem->most_evaluations = BLOCK_EVALUATIONS;
+    problem->least_gain = 0.5;
+    KM_TRY(km_gp_partition(arena, task, problem->parametrised, &problem->blocks));
+    km_note(task->ctx,
+            "%sthe parameters maximise an approximate likelihood, of %zu blocks of near rows; the last fit is exact",
+            choice == KM_ANY_LIKELIHOOD ? "the Gram matrix is past --memory, so " : "", problem->blocks.count);
+    return KM_OK;
+}
+
 static km_status tune(const km_task *task, const km_parametrised_kernel *parametrised, bool scouts, double *noise)
 {
     KM_SCRATCH(scratch);
@@ -273,10 +288,12 @@ static km_status tune(const km_task *task, const km_parametrised_kernel *paramet
     const size_t count = hyperparameters->names.count, size = count + (isnan(task->parameters->noise) ? 1 : 0);
     if (!size)
         return KM_OK;
-    km_task part = *task;
+
+    const size_t affordable = km_max((size_t)sqrt((double)task->ctx->memory / sizeof(double)), 2);
     km_expression kernel;
     bool periodic = false;
-    likelihood_problem problem = {.task = &part,
+    likelihood_problem problem = {.task = task,
+                                  .least_gain = 1e-5,
                                   .parametrised = parametrised,
                                   .size = size,
                                   .noise = *noise,
@@ -284,7 +301,7 @@ static km_status tune(const km_task *task, const km_parametrised_kernel *paramet
                                   .high = km_alloc(&scratch, size, sizeof(double)),
                                   .cycles = km_alloc(&scratch, size, sizeof(km_cycles))};
     double *places = km_alloc(&scratch, LOCAL_SEARCHES, size * sizeof *places);
-    KM_TRY(choose_sample(&scratch, SAMPLE, &part));
+    KM_TRY(km_gp_sample(&scratch, task, parametrised->points, km_min(SAMPLE, affordable), &problem.blocks));
     KM_TRY(km_expression_parse(task->ctx, &scratch, parametrised->source, &kernel));
     KM_TRY(km_expression_bind(task->ctx, &scratch, &kernel, parametrised->schema, &parametrised->overrides));
     KM_TRY(find_periods(task, kernel.root, &problem, &periodic));
@@ -298,9 +315,12 @@ static km_status tune(const km_task *task, const km_parametrised_kernel *paramet
                   : draw_near(&problem, places, variance, team[1].best));
     problem.most_evaluations = MOST_EVALUATIONS;
     KM_TRY(run_all(&problem, climb_one, team, LOCAL_SEARCHES));
-    problem.task = task;
-    if (part.count < task->count && !must_stop(&problem))
+    for (size_t k = 0; k < count; k++)
+        hyperparameters->values[k] = exp(team->best[k]);
+    if (problem.blocks.rows < task->count && !must_stop(&problem)) {
+        KM_TRY(take_all_rows(&scratch, &problem));
         KM_TRY(climb(team));
+    }
     if (problem.interrupted)
         km_warn(task->ctx, "tuning was interrupted; the best parameters so far are used");
     for (size_t k = 0; k < size; k++)

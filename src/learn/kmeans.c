@@ -1,6 +1,6 @@
 /* Kernel k-means. A centre m = sum_i a_i phi(x_i) is its cluster's weighted mean, and a point goes to the largest
  * 2 <m, phi(z)> - |m|^2. Several k-means++ starts run as columns of one product with K, and the tightest result is
- * kept. */
+ * kept. After the first product, only the points that change cluster have their rows of K computed. */
 #include "base/random.h"
 #include "gram/symmetric.h"
 #include "learn/method.h"
@@ -12,11 +12,13 @@ enum { MOST_STARTS = 10, START_COLUMNS = 96, MOST_STEPS = 500 };
 
 typedef struct {
     const km_task *task;
-    km_symmetric matrix;
-    size_t k, starts, width;   /* width = k starts */
-    uint32_t *homes;           /* for each start, each point's cluster */
-    double *shares, *products; /* a, and K a: `width` for each point */
-    double *norms, *gaps;      /* |m|^2 for each column; and a weighted squared distance for each point */
+    const km_columns *all;
+    size_t k, starts, width;  /* width = k starts */
+    uint32_t *homes;          /* for each start, each point's cluster */
+    uint32_t *counted;        /* the same, as `sums` has it */
+    double *sums;             /* sum w_j K(x_i, x_j) over each cluster: `width` for each point */
+    double *inverses, *norms; /* of each cluster's total weight; and its |m|^2 */
+    double *gaps;             /* a weighted squared distance for each point */
 } clustering;
 
 static double with_itself(const km_task *task, size_t i)
@@ -40,7 +42,7 @@ static size_t draw(km_random *random, const double *weights, size_t count)
 }
 
 /* Each next seed is drawn in proportion to its squared distance from the nearest so far. */
-static km_status seed_clusters(const clustering *run, const km_columns *all, size_t start)
+static km_status seed_clusters(const clustering *run, size_t start)
 {
     const km_task *task = run->task;
     km_random random = km_random_start(task->parameters->seed, start);
@@ -51,10 +53,9 @@ static km_status seed_clusters(const clustering *run, const km_columns *all, siz
         if (seed == task->count)
             return km_fail(task->ctx, KM_EOPTION,
                            "--clusters %zu is more than the %u points that this kernel tells apart", run->k, c);
-        KM_TRY(km_columns_block(all, task->rows + seed, 1, run->products, task->count));
+        KM_TRY(km_columns_block(run->all, task->rows + seed, 1, run->sums, task->count));
         for (size_t i = 0; i < task->count; i++) {
-            const double norms = with_itself(task, i) + with_itself(task, seed),
-                         distance = norms - 2 * run->products[i];
+            const double norms = with_itself(task, i) + with_itself(task, seed), distance = norms - 2 * run->sums[i];
             const double gap =
                 i != seed && distance > 1e-14 * fabs(norms) ? task->weights[task->rows[i]] * distance : 0;
             if (!c || gap < run->gaps[i] || i == seed) {
@@ -66,28 +67,69 @@ static km_status seed_clusters(const clustering *run, const km_columns *all, siz
     return KM_OK;
 }
 
-static km_status move_centres(const clustering *run)
+static km_status sum_all(const clustering *run)
 {
+    KM_SCRATCH(scratch);
     const km_task *task = run->task;
     const size_t n = task->count;
-    double *totals = memset(run->norms, 0, run->width * sizeof *totals);
-    memset(run->shares, 0, n * run->width * sizeof *run->shares);
-    for (size_t at = 0; at < run->starts * n; at++) {
-        const size_t column = at / n * run->k + run->homes[at];
-        totals[column] += run->shares[at % n * run->width + column] = task->weights[task->rows[at % n]];
+    double *members = km_alloc(&scratch, n, run->width * sizeof *members);
+    km_symmetric matrix;
+    KM_TRY(km_symmetric_create(&scratch, km_task_subset(task), KM_READ_ONCE, 0, &matrix));
+    for (size_t at = 0; at < run->starts * n; at++)
+        members[at % n * run->width + at / n * run->k + run->homes[at]] = task->weights[task->rows[at % n]];
+    return km_symmetric_multiply(&matrix, members, run->width, run->sums);
+}
+
+/* Takes each point that has moved from its old cluster's sums, and adds it to its new one's. */
+static km_status sum_moves(const clustering *run, size_t moves)
+{
+    KM_SCRATCH(scratch);
+    const km_task *task = run->task;
+    const size_t n = task->count;
+    uint32_t *movers = km_alloc_raw(&scratch, moves, sizeof *movers);
+    const km_weights changes = {km_alloc(&scratch, moves + 1, sizeof(size_t)),
+                                km_alloc_raw(&scratch, moves, 2 * sizeof(uint32_t)),
+                                km_alloc_raw(&scratch, moves, 2 * sizeof(double))};
+    size_t count = 0;
+    KM_TRY(km_arena_check(task->ctx, &scratch));
+    for (size_t i = 0, end = 0; i < n; i++) {
+        for (size_t start = 0; start < run->starts; start++) {
+            const uint32_t from = run->counted[start * n + i], to = run->homes[start * n + i];
+            for (size_t side = 0; side < 2 && from != to; side++, end++) { /* in rising order of cluster */
+                const uint32_t cluster = (from < to) == side ? to : from;
+                changes.outputs[end] = (uint32_t)(start * run->k) + cluster;
+                changes.values[end] = (cluster == to ? 1 : -1) * task->weights[task->rows[i]];
+            }
+        }
+        if (end > changes.starts[count]) {
+            movers[count] = task->rows[i];
+            changes.starts[++count] = end;
+        }
     }
-    for (size_t at = 0; at < n * run->width; at++)
-        run->shares[at] /= totals[at % run->width];
-    KM_TRY(km_symmetric_multiply(&run->matrix, run->shares, run->width, run->products));
-    memset(run->norms, 0, run->width * sizeof *run->norms);
-    for (size_t at = 0; at < n * run->width; at++)
-        run->norms[at % run->width] += run->shares[at] * run->products[at];
-    return KM_OK;
+    return km_columns_sparse_product(run->all, movers, &changes, count, run->width, run->sums);
+}
+
+static void find_centres(const clustering *run, size_t start)
+{
+    const km_task *task = run->task;
+    const size_t n = task->count, first = start * run->k;
+    double *totals = memset(run->inverses + first, 0, run->k * sizeof *totals),
+           *norms = memset(run->norms + first, 0, run->k * sizeof *norms);
+    for (size_t i = 0; i < n; i++) {
+        const uint32_t home = run->counted[start * n + i] = run->homes[start * n + i];
+        totals[home] += task->weights[task->rows[i]];
+        norms[home] += task->weights[task->rows[i]] * run->sums[i * run->width + first + home];
+    }
+    for (size_t c = 0; c < run->k; c++) {
+        totals[c] = 1 / totals[c];
+        norms[c] *= totals[c] * totals[c];
+    }
 }
 
 static double nearness(const clustering *run, size_t start, size_t i, size_t cluster)
 {
-    return 2 * run->products[i * run->width + start * run->k + cluster] - run->norms[start * run->k + cluster];
+    const size_t column = start * run->k + cluster;
+    return 2 * run->sums[i * run->width + column] * run->inverses[column] - run->norms[column];
 }
 
 /* Returns how many points moved. The last point of a cluster stays in it. */
@@ -108,6 +150,28 @@ static size_t move_points(const clustering *run, size_t start)
     return moved;
 }
 
+/* Lloyd's steps, until no start has a point to move. */
+static km_status iterate(const clustering *run, km_solver_status *status)
+{
+    const km_limits limits = km_task_limits(run->task, 0);
+    bool settled[MOST_STARTS] = {false};
+    for (size_t moves = 1; moves; status->steps++) {
+        KM_TRY(limits.stage ? km_progress(run->task->ctx, limits.stage, 0) : KM_OK);
+        status->outcome = km_limit_reached(&limits, isnan(limits.steps) ? MOST_STEPS : limits.steps, status->steps);
+        moves = 0;
+        for (size_t start = 0; start < run->starts; start++) {
+            if (settled[start])
+                continue;
+            find_centres(run, start);
+            const size_t moved = status->outcome == KM_CONVERGED ? move_points(run, start) : 0;
+            settled[start] = !moved;
+            moves += moved;
+        }
+        KM_TRY(moves ? sum_moves(run, moves) : KM_OK);
+    }
+    return KM_OK;
+}
+
 static double inertia(const clustering *run, size_t start)
 {
     const km_task *task = run->task;
@@ -123,11 +187,11 @@ static km_status keep(const clustering *run, size_t start, km_arena *arena, km_e
 {
     const size_t n = run->task->count, k = run->k;
     size_t numbers[KM_MAX_CLASSES] = {0}, seen = 0; /* each cluster's new number, plus one */
-    double *coefs = memset(run->products, 0, n * k * sizeof *coefs);
+    double *coefs = memset(run->sums, 0, n * k * sizeof *coefs);
     for (size_t i = 0; i < n; i++) {
         const size_t home = run->homes[start * n + i];
         numbers[home] = numbers[home] ? numbers[home] : ++seen;
-        coefs[i * k + numbers[home] - 1] = 2 * run->shares[i * run->width + start * k + home];
+        coefs[i * k + numbers[home] - 1] = 2 * run->task->weights[run->task->rows[i]] * run->inverses[start * k + home];
     }
     expansion->classes = expansion->outputs = k;
     KM_TRY(km_keep_support(run->task, arena, coefs, expansion));
@@ -139,7 +203,6 @@ static km_status keep(const clustering *run, size_t start, km_arena *arena, km_e
 static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
 {
     KM_SCRATCH(scratch);
-    const km_limits limits = km_task_limits(task, 0);
     const size_t n = task->count, k = task->parameters->clusters,
                  starts = km_min(km_max(START_COLUMNS / k, 1), MOST_STARTS), width = k * starts;
     clustering run = {.task = task,
@@ -147,25 +210,19 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
                       .starts = starts,
                       .width = width,
                       .homes = km_alloc(&scratch, starts, n * sizeof(uint32_t)),
-                      .shares = km_alloc(&scratch, n, width * sizeof(double)),
-                      .products = km_alloc(&scratch, n, width * sizeof(double)),
+                      .counted = km_alloc(&scratch, starts, n * sizeof(uint32_t)),
+                      .sums = km_alloc(&scratch, n, width * sizeof(double)),
+                      .inverses = km_alloc(&scratch, width, sizeof(double)),
                       .norms = km_alloc(&scratch, width, sizeof(double)),
                       .gaps = km_alloc(&scratch, n, sizeof(double))};
-    km_solver_status *solver_status = &fitted->solver_status;
-    const km_columns *all = NULL;
-    KM_TRY(km_columns_prepare(&scratch, task->gram, KM_DOUBLE, task->rows, n, &all));
+    km_task own = *task;
+    run.task = &own;
+    KM_TRY(km_gram_store(&scratch, &own.gram, KM_DOUBLE, KM_READ_SUBSETS, own.rows, n, &own.budget));
+    KM_TRY(km_columns_prepare(&scratch, own.gram, KM_DOUBLE, own.rows, n, &run.all));
     for (size_t start = 0; start < starts; start++)
-        KM_TRY(seed_clusters(&run, all, start));
-    KM_TRY(km_symmetric_create(&scratch, km_task_subset(task), KM_READ_MANY_PASSES, task->budget, &run.matrix));
-    for (size_t moved = 1; moved; solver_status->steps++) {
-        KM_TRY(task->stage ? km_progress(task->ctx, task->stage, 0) : KM_OK);
-        KM_TRY(move_centres(&run));
-        solver_status->outcome =
-            km_limit_reached(&limits, isnan(limits.steps) ? MOST_STEPS : limits.steps, solver_status->steps);
-        moved = 0;
-        for (size_t start = 0; start < starts && solver_status->outcome == KM_CONVERGED; start++)
-            moved += move_points(&run, start);
-    }
+        KM_TRY(seed_clusters(&run, start));
+    KM_TRY(sum_all(&run));
+    KM_TRY(iterate(&run, &fitted->solver_status));
     size_t best = 0;
     for (size_t start = 1; start < starts; start++)
         best = inertia(&run, start) < inertia(&run, best) ? start : best;

@@ -40,6 +40,7 @@ static km_status fit_lwr(const km_task *task, km_arena *arena, km_fitted *fitted
 const km_method km_knn = {
     .name = "knn",
     .target = KM_TARGET_BY_TYPE,
+    .precision = KM_SINGLE,
     .options = "neighbors classify probability weight",
     .fit = fit_knn,
     .form = &km_neighbours_form,

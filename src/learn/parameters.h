@@ -6,6 +6,8 @@
 
 typedef enum { KM_SOLVER_AUTO, KM_SOLVER_CHOLESKY, KM_SOLVER_CG } km_solver;
 
+typedef enum { KM_ANY_LIKELIHOOD, KM_EXACT_LIKELIHOOD, KM_BLOCK_LIKELIHOOD } km_likelihood;
+
 /* A number with no value is NaN, and a count with none is KM_UNSET. */
 typedef struct {
     double cost, nu, epsilon, lambda, noise, rate, tolerance;
@@ -13,6 +15,7 @@ typedef struct {
     double cache_size; /* in MiB */
     uint64_t seed;
     km_solver solver;
+    km_likelihood likelihood;
     km_basis_parameters basis;
     bool probability, stochastic, average, no_intercept, shrinking;
     bool balanced; /* every class gets the same total weight */

@@ -114,6 +114,5 @@ const km_method km_nu_svc = {
     .options = KM_SVM_OPTIONS " " KM_PROBABILITY_OPTIONS " nu class-weight classify",
     .fit = fit_nu,
     .axes = {km_nu_axis},
-    .quicker = "svc or svr with",
     .solves_dual = true,
 };

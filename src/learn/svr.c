@@ -95,6 +95,5 @@ const km_method km_nu_svr = {
     .options = KM_SVM_OPTIONS " " KM_PROBABILITY_OPTIONS " cost nu",
     .fit = fit_nu,
     .axes = {km_cost_axis},
-    .quicker = "svc or svr with",
     .solves_dual = true,
 };

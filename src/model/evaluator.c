@@ -12,7 +12,8 @@ km_status km_evaluator_start(km_context *ctx, km_arena *arena, const km_model *m
     KM_TRY(km_model_kernel(ctx, arena, model, &evaluator->kernel));
     KM_TRY(km_compile(ctx, arena, &evaluator->kernel, &evaluator->program));
     evaluator->program.listed_features |= model->basis != NULL; /* a frequency has no part in other features */
-    return km_gram_create_left(ctx, arena, &evaluator->program, &model->points, least, &evaluator->gram);
+    return km_gram_create_left(ctx, arena, &evaluator->program, &model->points,
+                               model->expansion.neighbours ? KM_SINGLE : least, &evaluator->gram);
 }
 
 km_status km_evaluator_add_posterior(km_arena *arena, km_evaluator *evaluator, const char *option)

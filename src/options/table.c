@@ -34,6 +34,8 @@ static km_option_row rows[] = {
       "the variance of the errors (default: a tenth of the target's)"}, KM_REAL, AT(fit.noise), RANGE(0, INFINITY), SEARCHABLE},
     {{"solver", 0, "auto|cholesky|cg", "auto", "kfit", BY_METHOD, "Method",
       "a factor of K, or conjugate gradients, which need no n x n matrix"}, KM_CHOICE, AT(fit.solver)},
+    {{"likelihood", 0, "auto|exact|blocks", "auto", "kfit", BY_METHOD, "Method",
+      "what --tune maximises; blocks is approximate, and needs no n x n matrix"}, KM_CHOICE, AT(fit.likelihood)},
     {{"neighbors", 0, "K", "5", "kfit", BY_METHOD, "Method", "the nearest rows that count"}, KM_INTEGER, AT(fit.neighbors), RANGE(1, 1e15), SEARCHABLE},
     {{"components", 0, "N", "2", "kfit", BY_METHOD, "Method", "the leading ones to keep"}, KM_INTEGER, AT(fit.components), RANGE(1, 10000), SEARCHABLE},
     {{"clusters", 0, "K", "2", "kfit", BY_METHOD, "Method", "how many to find"}, KM_INTEGER, AT(fit.clusters), RANGE(1, 1000), SEARCHABLE},
@@ -72,7 +74,7 @@ static km_option_row rows[] = {
     {{"metric", 0, "accuracy|balanced-accuracy|f1|macro-f1|mcc|auc|average-precision|log-loss|rmse|mae|r2", NULL, "kfit kpredict kplot", NULL, "Choosing",
       "the score that judges candidates or columns (default: accuracy, or rmse)"}, KM_CHOICE, AT(search.metric)},
     {{"positive", 0, "CLASS", NULL, "kfit kpredict kplot", NULL, "Choosing",
-      "the class that f1, average-precision and --threshold are of (default: the later of two)"}, KM_TEXT, AT(search.positive)},
+      "the class that f1, precision, curves and --threshold are of (default: the later of two)"}, KM_TEXT, AT(search.positive)},
     {{"threshold", 0, "P|accuracy|balanced-accuracy|f1|macro-f1|mcc", NULL, "kfit", NULL, "Choosing",
       "give the positive class from this probability up, or from where the metric is best"}, KM_TEXT, AT(search.threshold)},
 

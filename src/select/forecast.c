@@ -19,8 +19,8 @@ enum { LONGEST_PILOT = 2, PILOT_FRACTION = 40 };
 static bool could_be_long(const km_method *method, const km_task *task)
 {
     const double entries = pow((double)task->count, 2) * (method->solves_dual ? 1 : 20);
-    return entries * (km_gram_cost(task->gram, KM_DOUBLE) + 16) >
-           multiply_adds_per_second * LONG_SECONDS * (double)task->ctx->threads;
+    return !km_gram_factor(task->gram) && entries * (km_gram_cost(task->gram, KM_DOUBLE) + 16) >
+                                              multiply_adds_per_second * LONG_SECONDS * (double)task->ctx->threads;
 }
 
 /* Fails if the sample cannot be fitted, which says nothing of the whole. */
@@ -68,9 +68,10 @@ static double forecast(const km_method *method, const km_task *task)
     return estimate;
 }
 
+/* An exact SVM soon sets most rows aside, so an approximate one is seldom quicker. */
 static const char *advise(const km_method *method, char text[KM_STAGE_SIZE])
 {
-    if (!method->fit_features && !method->quicker)
+    if (method->solves_dual || (!method->fit_features && !method->quicker))
         return "--max-time keeps the model so far";
     snprintf(text, KM_STAGE_SIZE, "%s%s--nystrom 2000 is approximate, and quicker",
              method->quicker ? method->quicker : "", method->quicker ? " " : "");

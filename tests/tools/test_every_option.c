@@ -65,6 +65,7 @@ static const use uses[] = {
     {"lambda", "3", FIT_VALUES("--method krr")},
     {"noise", "3", FIT_VALUES("--method gp")},
     {"solver", "cg", FIT_VALUES("--method krr")},
+    {"likelihood", "blocks", "kfit --likelihood exact $OPTION --method gp --tune --memory 24K values.svm - | cksum"},
     {"neighbors", "2", FIT_CLASSES("--method knn")},
     {"components", "3", FIT_VALUES("--method pca")},
     {"clusters", "3", FIT_VALUES("--method kmeans")},

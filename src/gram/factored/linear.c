@@ -2,6 +2,7 @@
  * G (F'v), which costs the non-zeros of its rows and columns, and not their product. Blocks are still computed. */
 #include "base/parallel.h"
 #include "gram/backend.h"
+#include "points/row_products.h"
 
 #include <float.h>
 #include <math.h>
@@ -51,29 +52,17 @@ static km_status start(km_arena *arena, const km_gram *gram, size_t outputs, wei
 static void add_point(const weights_of_features *job, uint32_t point, km_row v)
 {
     const km_row x = km_matrix_read(&job->gram->points[KM_LEFT]->numbers, point, job->buffer);
-    for (size_t t = 0; t < v.count; t++) {
-        double *w = job->w + km_row_index(v, t) * job->features;
-        const double weight = v.values[t];
-        for (size_t k = 0; k < x.count && weight != 0 && x.indices; k++)
-            w[x.indices[k]] += weight * x.values[k];
-        for (size_t k = 0; k < x.count && weight != 0 && !x.indices; k++)
-            w[k] += weight * x.values[k];
-    }
+    for (size_t t = 0; t < v.count; t++)
+        if (v.values[t] != 0)
+            km_row_add(x, v.values[t], job->w + km_row_index(v, t) * job->features);
 }
 
+/* A right point may have features that no left one has. */
 static double dot(km_row z, const double *w, size_t features)
 {
-    double sum = 0;
-    if (z.indices) {
-        for (size_t k = 0; k < z.count && z.indices[k] < features; k++)
-            sum += z.values[k] * w[z.indices[k]];
-        return sum;
-    }
-    const size_t count = km_min(z.count, features);
-#pragma omp simd reduction(+ : sum)
-    for (size_t k = 0; k < count; k++)
-        sum += z.values[k] * w[k];
-    return sum;
+    while (z.count && km_row_index(z, z.count - 1) >= features)
+        z.count--;
+    return km_row_dot(z, w);
 }
 
 static km_status meet_columns(void *argument, size_t first, size_t last, size_t worker)

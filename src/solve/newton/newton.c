@@ -6,6 +6,7 @@
 
 #include "base/cg.h"
 #include "base/parallel.h"
+#include "solve/newton/direct.h"
 #include "solve/newton/driver.h"
 
 #include <cblas.h>
@@ -20,6 +21,7 @@ typedef struct {
     double *at;       /* the function so far */
     km_cg cg;         /* whose x is the step, and whose r starts as the negative gradient */
     double *means, *work;
+    bool direct; /* steps come from direct.h, until rounding spoils one */
 } solver;
 
 static double inner(const void *self, const double *x, const double *z)
@@ -93,28 +95,56 @@ static km_status find_gradient(void *self, double *norm, bool *lost)
     return KM_OK;
 }
 
-/* Solves for the step, and halves it until the objective is no worse, to within its rounding. */
+/* Halves the step until the objective is no worse, to within its rounding. */
+static bool search_line(const solver *s, int most_halvings)
+{
+    km_newton *problem = s->problem;
+    for (int halvings = 0; halvings < most_halvings; halvings++) {
+        const double length = ldexp(1, -halvings), value = objective(s, length);
+        if (value <= problem->objective + 1e-13 * fabs(problem->objective)) {
+            cblas_daxpy((int)s->cg.length, length, s->cg.x, 1, s->at, 1);
+            problem->objective = value;
+            return true;
+        }
+    }
+    return false;
+}
+
+static km_status take_direct_step(solver *s, bool *moved)
+{
+    enum { MOST_HALVINGS = 8 };
+    const km_newton *problem = s->problem;
+    double *curvatures = s->cg.p, *step = s->cg.x;
+    for (size_t i = 0; i < s->size; i++)
+        problem->loss->curve(s->means + i, problem->weights + i, 1, curvatures + i);
+    const km_direct_step system = {problem->matrix->on, problem->lambda, curvatures, s->cg.r,
+                                   s->cg.r[2 * s->size] / s->bias_unit};
+    KM_TRY(km_step_directly(&system, step, step + 2 * s->size, &s->direct));
+    KM_TRY(s->direct ? km_symmetric_multiply(problem->matrix, step, 1, step + s->size) : KM_OK);
+    s->direct = *moved = s->direct && search_line(s, MOST_HALVINGS);
+    if (!*moved) { /* the means go back to the present function's */
+        memset(step, 0, s->cg.length * sizeof *step);
+        objective(s, 0);
+    }
+    return KM_OK;
+}
+
 static km_status take_step(void *self, double forcing, bool *moved)
 {
     enum { MOST_PRODUCTS = 2000, MOST_HALVINGS = 50 };
     solver *s = self;
-    km_newton *problem = s->problem;
     km_cg *cg = &s->cg;
+    KM_TRY(s->direct ? take_direct_step(s, moved) : KM_OK);
+    if (*moved)
+        return KM_OK;
     const double aim = forcing * forcing * inner(s, cg->r, cg->r);
     memset(cg->x, 0, cg->length * sizeof *cg->x);
     km_cg_restart(cg);
     for (size_t k = 0; inner(s, cg->r, cg->r) > aim && (!k || *cg->curvatures > 0) &&
-                       km_limit_reached(&problem->limits, MOST_PRODUCTS, k) == KM_CONVERGED;
+                       km_limit_reached(&s->problem->limits, MOST_PRODUCTS, k) == KM_CONVERGED;
          k++)
         KM_TRY(km_cg_step(cg));
-    for (int halvings = 0; halvings < MOST_HALVINGS && !*moved; halvings++) {
-        const double length = ldexp(1, -halvings), value = objective(s, length);
-        *moved = value <= problem->objective + 1e-13 * fabs(problem->objective);
-        if (*moved) {
-            cblas_daxpy((int)cg->length, length, cg->x, 1, s->at, 1);
-            problem->objective = value;
-        }
-    }
+    *moved = search_line(s, MOST_HALVINGS);
     return KM_OK;
 }
 
@@ -128,7 +158,8 @@ km_status km_newton_solve(km_newton *problem)
                 .size = size,
                 .at = km_alloc(&scratch, length, sizeof(double)),
                 .means = km_alloc(&scratch, size, sizeof(double)),
-                .work = km_alloc(&scratch, width, sizeof(double))};
+                .work = km_alloc(&scratch, width, sizeof(double)),
+                .direct = width == 1 && km_suits_direct_steps(on)};
     s.cg = (km_cg){.length = length,
                    .nrhs = 1,
                    .self = &s,

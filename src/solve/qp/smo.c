@@ -5,6 +5,7 @@
 #include "base/parallel.h"
 #include "gram/policy.h"
 #include "solve/qp/audit.h"
+#include "solve/qp/coordinate.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -207,6 +208,10 @@ km_status km_dual_solve(const km_dual *problem, km_dual_solution *solution)
 {
     solver s = {.problem = problem, .solution = solution, .first_gap = 2 * problem->limits.tolerance};
     *solution = (km_dual_solution){0};
+    bool solved = false;
+    KM_TRY(km_suits_coordinate_descent(problem) ? km_descend_coordinates(problem, solution, &solved) : KM_OK);
+    if (solved)
+        return KM_OK;
     const km_status status = km_with_team(km_gram_context(problem->gram), solve, &s);
     km_active_end(&s.active);
     km_cache_end(&s.cache);

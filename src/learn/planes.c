@@ -1,9 +1,9 @@
+/* Locally weighted regression: a plane for each point, fitted with the kernel as the weights. */
 #include "learn/local.h"
 
 #include "base/parallel.h"
 
 #include <cblas.h>
-#include <float.h>
 #include <lapacke.h>
 #include <math.h>
 #include <string.h>
@@ -15,50 +15,8 @@ typedef struct {
     const km_gram *gram;
     const uint32_t *ids;
     double *outputs;
-    double *offsets; /* K(x,x) of each stored point, less the least */
-    bool distances;  /* the operator gives |x - z|^2 */
+
 } job;
-
-static void sift_down(double *heap, size_t size, double value)
-{
-    size_t at = 0;
-    for (size_t child = 1; child < size; at = child, child = 2 * at + 1) {
-        child += child + 1 < size && heap[child + 1] > heap[child];
-        if (heap[child] <= value)
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = value;
-}
-
-/* The mean target of the k nearest, by K(x,x) - 2 K(x,z). Points tied for the last place share it. */
-static void average_neighbours(const job *run, double *values, double *heap, double *out)
-{
-    const km_expansion *expansion = run->expansion;
-    const size_t k = expansion->neighbours, width = expansion->outputs;
-    double nearer = 0, tied = 0, total = 0;
-    for (size_t place = 0; place < k; place++)
-        heap[place] = INFINITY;
-    for (size_t i = 0; i < expansion->count; i++)
-        if ((values[i] = run->distances ? values[i] : run->offsets[i] - 2 * values[i]) < heap[0])
-            sift_down(heap, k, values[i]);
-    const double rounding = (run->distances ? 1e-11 : 16 * DBL_EPSILON) * fabs(heap[0]);
-    const double low = heap[0] - rounding, high = heap[0] + rounding;
-    for (size_t place = 0; place < k; place++)
-        nearer += heap[place] < low;
-    for (size_t i = 0; i < expansion->count; i++)
-        tied += (values[i] >= low) & (values[i] <= high);
-    /* In units of 1 / tied, so that votes are whole numbers and tie exactly. */
-    for (size_t i = 0; i < expansion->count; i++)
-        if (values[i] <= high) {
-            const double weight = expansion->point_weights[i] * (values[i] < low ? tied : (double)k - nearer);
-            total += weight;
-            for (size_t o = 0; o < width; o++)
-                out[o] += weight * expansion->weights.values[i * width + o];
-        }
-    for (size_t o = 0; o < width; o++)
-        out[o] /= total;
-}
 
 /* Makes the kernel values into weights that sum to 1. */
 static km_status weigh(const job *run, uint32_t id, double *weights)
@@ -133,17 +91,14 @@ static km_status evaluate_group(void *argument, size_t first, size_t last, size_
     const size_t n = expansion->count, count = last - first;
     double *block = km_alloc_raw(&scratch, n, count * sizeof *block),
            *values = km_alloc_raw(&scratch, n, count * sizeof *values);
-    double *heap = km_alloc(&scratch, expansion->neighbours, sizeof *heap);
+
     (void)worker;
     KM_TRY(km_arena_check(km_gram_context(run->gram), &scratch));
     KM_TRY(km_gram_block(run->gram, expansion->support, n, run->ids + first, count, block, count));
     cblas_domatcopy(CblasRowMajor, CblasTrans, (int)n, (int)count, 1, block, (int)count, values, (int)n);
     for (size_t j = first; j < last; j++, values += n) {
         double *out = memset(run->outputs + j * expansion->outputs, 0, expansion->outputs * sizeof *out);
-        if (expansion->neighbours)
-            average_neighbours(run, values, heap, out);
-        else
-            KM_TRY(fit_plane(run, run->ids[j], values, out));
+        KM_TRY(fit_plane(run, run->ids[j], values, out));
     }
     return KM_OK;
 }
@@ -151,35 +106,10 @@ static km_status evaluate_group(void *argument, size_t first, size_t last, size_
 static km_status evaluate(const km_expansion *expansion, const km_gram *gram, const uint32_t *ids, size_t count,
                           double *outputs)
 {
-    KM_SCRATCH(scratch);
     KM_BLAS_THREADS(&(km_context){.threads = 1});
-    job run = {.expansion = expansion,
-               .gram = gram,
-               .ids = ids,
-               .outputs = NULL,
-               .offsets = km_alloc(&scratch, expansion->count, sizeof(double))};
+    job run = {expansion, gram, ids};
     run.outputs = outputs;
-    const km_gram *distances = NULL;
-    /* rbf ranks points as their distance does, which unlike its value cannot underflow. */
-    KM_TRY(expansion->neighbours ? km_gram_distances(&scratch, gram, &distances) : KM_OK);
-    run.distances = distances;
-    run.gram = distances ? distances : gram;
-    KM_TRY(km_arena_check(km_gram_context(gram), &scratch));
-    /* Taking off the least K(x,x) makes a constant diagonal 0, which keeps the tiny K of far points from being rounded
-     * away. */
-    double least = INFINITY;
-    for (size_t i = 0; i < expansion->count; i++)
-        least = fmin(least, expansion->diagonal[i]);
-    for (size_t i = 0; i < expansion->count; i++)
-        run.offsets[i] = expansion->diagonal[i] - least;
     return km_parallel(km_gram_context(gram), count, GROUP, evaluate_group, &run);
-}
-
-static bool neighbours_are_sound(const km_schema *schema, const km_expansion *expansion)
-{
-    (void)schema;
-    return expansion->neighbours && expansion->neighbours <= expansion->count &&
-           (expansion->rule == KM_RULE_VALUES || km_has_class_outputs(expansion));
 }
 
 static bool planes_are_sound(const km_schema *schema, const km_expansion *expansion)
@@ -187,7 +117,5 @@ static bool planes_are_sound(const km_schema *schema, const km_expansion *expans
     return !expansion->neighbours && expansion->rule == KM_RULE_VALUES && km_can_fit_planes(schema);
 }
 
-const km_form km_neighbours_form = {
-    .name = "neighbours", .format = 1, .keeps_rows = true, .evaluate = evaluate, .is_sound = neighbours_are_sound};
 const km_form km_planes_form = {
     .name = "planes", .format = 1, .keeps_rows = true, .evaluate = evaluate, .is_sound = planes_are_sound};

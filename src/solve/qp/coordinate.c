@@ -1,0 +1,186 @@
+#include "solve/qp/coordinate.h"
+
+#include "base/random.h"
+#include "points/row_products.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#define KNOB(name, usual) (getenv(name) ? atof(getenv(name)) : (usual))
+
+/* All that a step needs of a variable, in one cache line. */
+typedef struct {
+    double beta, linear, lower, upper, inverse_curvature;
+    km_row row; /* of F */
+} variable;
+
+typedef struct {
+    const km_dual *problem;
+    variable *variables;
+    uint32_t *order; /* the active variables come first */
+    size_t count, active, features;
+    double *w;
+    double penalty, largest_norm;
+    double multipliers[2], excesses[2]; /* of each segment; the second is its sum, less what that must be */
+    double band;                        /* a variable whose gradient presses it harder into its bound is set aside */
+    double work;                        /* non-zeros met */
+    km_random random;
+} descent;
+
+bool km_suits_coordinate_descent(const km_dual *problem)
+{
+    enum { FEWEST_POINTS = 1000 };
+    return problem->points >= FEWEST_POINTS && km_gram_factor(problem->gram) && isnan(problem->limits.steps) &&
+           !problem->limits.ranks;
+}
+
+static size_t segment_of(const descent *run, size_t v)
+{
+    return run->problem->segments ? run->problem->segments[v] : 0;
+}
+
+static km_status start(km_arena *arena, const km_dual *problem, descent *run)
+{
+    const km_matrix *all = km_gram_factor(problem->gram);
+    const km_matrix own = all->view ? km_matrix_subset(arena, all, problem->rows, problem->points) : *all;
+    const double *norms = km_gram_diagonal(problem->gram, KM_LEFT);
+    const size_t count = problem->points * problem->copies;
+    *run = (descent){problem,      km_alloc_raw(arena, count, sizeof(variable)),  km_iota(arena, count), count, count,
+                     all->columns, km_alloc(arena, all->columns, sizeof(double)), .band = INFINITY};
+    KM_TRY(km_arena_check(km_gram_context(problem->gram), arena));
+    for (size_t i = 0; i < problem->points; i++) {
+        run->penalty += norms[problem->rows[i]] / (double)problem->points;
+        run->largest_norm = fmax(run->largest_norm, norms[problem->rows[i]]);
+    }
+    run->penalty = run->penalty > 0 ? KNOB("RHO", 0.1) * run->penalty : 1;
+    for (size_t v = 0; v < count; v++) {
+        const size_t i = v % problem->points;
+        run->variables[v] = (variable){problem->beta[v],
+                                       problem->linear[v],
+                                       problem->lower[v],
+                                       problem->upper[v],
+                                       1 / (norms[problem->rows[i]] + run->penalty),
+                                       km_matrix_row(&own, all->view ? i : problem->rows[i])};
+        if (problem->beta[v] != 0)
+            km_row_add(run->variables[v].row, problem->beta[v], run->w);
+    }
+    return KM_OK;
+}
+
+static void prefetch(const descent *run, size_t place)
+{
+    enum { AHEAD = 4 };
+    if (place + (size_t)2 * AHEAD >= run->active)
+        return;
+    const km_row next = run->variables[run->order[place + AHEAD]].row;
+    __builtin_prefetch(&run->variables[run->order[place + (size_t)2 * AHEAD]]);
+    __builtin_prefetch(next.values);
+    __builtin_prefetch(next.values + next.count / 2);
+    __builtin_prefetch(next.values + next.count);
+    __builtin_prefetch(next.indices);
+}
+
+/* One step for each active variable, in random order. Returns the spread of the projected gradients. */
+static double sweep(descent *run)
+{
+    double highest = 0, lowest = 0, work = 0;
+    size_t kept = 0;
+    for (size_t left = run->active; left > 1; left--) { /* a multiplication stands in for km_shuffle's division */
+        const size_t other = (km_random_bits(&run->random) >> 32) * left >> 32;
+        const uint32_t v = run->order[other];
+        run->order[other] = run->order[left - 1];
+        run->order[left - 1] = v;
+    }
+    for (size_t place = 0; place < run->active; place++) {
+        const uint32_t v = run->order[place];
+        const size_t s = segment_of(run, v);
+        variable *own = &run->variables[v];
+        prefetch(run, place);
+        const double g =
+            own->linear - km_row_dot(own->row, run->w) - run->multipliers[s] - run->penalty * run->excesses[s];
+        const bool blocked = g > 0 ? own->beta >= own->upper : own->beta <= own->lower;
+        work += (double)own->row.count + 8;
+        if (blocked && fabs(g) > run->band)
+            continue;
+        run->order[place] = run->order[kept];
+        run->order[kept++] = v;
+        if (blocked)
+            continue;
+        const double free = own->beta + g * own->inverse_curvature;
+        const double beta = free > own->upper ? own->upper : free < own->lower ? own->lower : free;
+        highest = g > highest ? g : highest;
+        lowest = g < lowest ? g : lowest;
+        km_row_add(own->row, beta - own->beta, run->w);
+        run->excesses[s] += beta - own->beta;
+        own->beta = beta;
+    }
+    run->active = run->problem->shrinking ? kept : run->active;
+    run->work += work;
+    run->band = KNOB("BAND", 0.5) * (highest - lowest);
+    for (size_t s = 0; s < 2; s++)
+        run->multipliers[s] += KNOB("MU", 1) * run->penalty * run->excesses[s];
+    return highest - lowest;
+}
+
+/* Takes each segment's excess off its variables, the free ones first, and computes f afresh. */
+static void conclude(descent *run, km_dual_solution *solution)
+{
+    const km_dual *problem = run->problem;
+    for (size_t k = 0; k < 2 * run->count; k++) {
+        variable *own = &run->variables[k % run->count];
+        double *excess = &run->excesses[segment_of(run, k % run->count)];
+        if (*excess == 0 || (k < run->count && (own->beta <= own->lower || own->beta >= own->upper)))
+            continue;
+        const double wanted = own->beta - *excess, beta = fmax(fmin(wanted, own->upper), own->lower);
+        *excess = beta == wanted ? 0 : *excess + beta - own->beta;
+        own->beta = beta;
+    }
+    memset(run->w, 0, run->features * sizeof *run->w);
+    for (size_t v = 0; v < run->count; v++)
+        if ((problem->beta[v] = run->variables[v].beta) != 0)
+            km_row_add(run->variables[v].row, problem->beta[v], run->w);
+    for (size_t i = 0; i < problem->points; i++)
+        problem->f[i] = km_row_dot(run->variables[i].row, run->w);
+    km_dual_summarise(problem, solution);
+}
+
+km_status km_descend_coordinates(const km_dual *problem, km_dual_solution *solution, bool *solved)
+{
+    KM_SCRATCH(scratch);
+    const double tolerance = problem->limits.tolerance;
+    descent run;
+    KM_TRY(start(&scratch, problem, &run));
+    double most_work = INFINITY, aim = INFINITY, checked = 0;
+    *solved = false;
+    while (!*solved && run.work < most_work && !(km_now() > problem->limits.deadline)) {
+        const bool whole = run.active == run.count;
+        solution->solver_status.steps += run.active;
+        const double spread = sweep(&run);
+        const double gap =
+            spread + 2 * run.largest_norm * (fabs(run.excesses[0]) + fabs(run.excesses[1])) * KNOB("EX", 0.2);
+        if (!isfinite(gap))
+            return KM_OK;
+        if (isinf(most_work)) /* SMO meets each entry of K about once, at many times this speed */
+            most_work = run.work * (double)problem->points / KNOB("WORK", 30);
+        if (whole) {
+            if (getenv("SHOW"))
+                fprintf(stderr, "work %.3g gap %.3g spread %.3g active %zu\n", run.work, gap, spread, run.active);
+            aim = fmax(KNOB("FALL", 0.1) * gap, 0.7 * tolerance);
+            checked = run.work;
+            KM_TRY(problem->limits.stage ? km_progress(km_gram_context(problem->gram), problem->limits.stage, 0)
+                                         : KM_OK);
+        }
+        if (whole && gap < tolerance) {
+            conclude(&run, solution);
+            *solved = solution->violation < tolerance;
+        } else if (!whole && (gap < aim || run.work - checked > KNOB("RE", 20) * most_work * KNOB("WORK", 30) /
+                                                                    (double)problem->points)) {
+            run.active = run.count; /* some of those set aside may have been misjudged */
+        }
+    }
+    if (!*solved)
+        conclude(&run, solution);
+    if (getenv("SHOW"))
+        fprintf(stderr, "solved %d\n", *solved);
+    return KM_OK;
+}
