@@ -113,6 +113,8 @@ static km_status run(tool *self)
         return rank_columns(self);
     TRY(given(self, "samples") ? predict_together(self) : predict_all(self));
     TRY(km_predictor_report(self->predictor, &self->report));
+    if (given(self, "report") && !self->json && !km_report_text(self->report, "commonest"))
+        return print_classes(self); /* which refuses, before OUTPUT is replaced */
     if (self->output)
         TRY(km_output_commit(self->ctx, self->output));
     if (self->json)

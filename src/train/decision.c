@@ -13,7 +13,8 @@ static km_status read_threshold(km_training *training)
     if (!text)
         return KM_OK;
     if (classes != 2)
-        return km_fail(training->ctx, KM_EOPTION, "--threshold needs two classes, and the target has %zu", classes);
+        return km_fail(training->ctx, KM_EOPTION, "--threshold needs two classes, and the target has %zu%s", classes,
+                       classes ? "" : "; --classify takes numbers as classes");
     for (km_criterion k = KM_ACCURACY; km_counts_classes(k); k++)
         threshold->metric = strcasecmp(text, km_criteria[k].name) ? threshold->metric : k;
     threshold->probability = threshold->metric ? 0 : km_parse_number(text);
@@ -66,12 +67,13 @@ km_status km_plan_decisions(km_training *training)
     const km_options *options = &training->options;
     KM_TRY(read_threshold(training));
     KM_TRY(choose_positive(training));
+    KM_TRY(provide_probabilities(training));
     if ((options->class_weight || options->label_weight) && options->fit.probability && !options->search.threshold &&
         !options->search.automatic)
         km_warn(training->ctx,
                 "the probabilities, and so the likeliest class that is printed with them, ignore the class "
                 "weights; --threshold moves the boundary of two classes, with probabilities or without");
-    return provide_probabilities(training);
+    return KM_OK;
 }
 
 km_status km_apply_threshold(const km_training *training, km_expansion *expansion, km_report *account)

@@ -33,7 +33,8 @@ km_status km_cv_run_plan(const km_training *training, km_cv_run *cv)
                  : km_scored_classes(cv) ? KM_ACCURACY
                                          : KM_RMSE;
     if (training->method->rule > KM_RULE_INLIER)
-        return km_fail(training->ctx, KM_EOPTION, "%s has no target to be scored on, so it takes no --cv or --tune",
+        return km_fail(training->ctx, KM_EOPTION,
+                       "%s has no target to be scored on, so it takes no --cv, --tune or --holdout",
                        training->method->name);
     if (cv->metric == KM_LOG_LOSS && training->method->target == KM_TARGET_NONE)
         return km_fail(training->ctx, KM_EOPTION, "--metric log-loss needs a target of classes");

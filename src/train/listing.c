@@ -48,6 +48,8 @@ km_status km_open_held_out(const km_training *training, km_output **output)
     const km_output_parameters *wanted = &training->options.output;
     if (wanted->cv_details && !wanted->cv_predictions)
         km_warn(training->ctx, "--cv-details is ignored without --cv-predictions");
+    else if (wanted->cv_details && !training->examples.targets.class_count && training->method->rule != KM_RULE_INLIER)
+        km_warn(training->ctx, "--cv-details is ignored, as values have no decisions or probabilities");
     return wanted->cv_predictions && km_is_mine(training->task.ranks, 0)
                ? km_output_open(training->ctx, wanted->cv_predictions, output)
                : KM_OK;

@@ -9,7 +9,7 @@ km_status km_find_positive(km_context *ctx, const km_levels *classes, const char
     for (size_t c = 0; c < classes->count; c++)
         km_guess_consider(&guess, classes->names[c]);
     return km_fail(ctx, KM_EOPTION, "--positive: there is no class \"%.60s\"%s", label,
-                   classes->count ? guess.hint : ", as the target is not taken as classes");
+                   classes->count ? guess.hint : ", as the target is not taken as classes (see --classify)");
 }
 
 const char *km_model_positive(const km_model *model)
