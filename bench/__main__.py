@@ -71,8 +71,8 @@ def introduce(context: Context) -> None:
             f"{peer}: {version or 'not installed, so skipped'}"
             for peer, version in context.peers.versions.items()
         ),
-        f"Times are the best of {context.settings.repeat}, or of as many runs as start within "
-        f"{timing.PATIENCE_SECONDS:g} s",
+        f"kernmach's times are the best of {context.settings.repeat}, or of as many runs as start "
+        f"within {timing.PATIENCE_SECONDS:g} s; a peer then gets as many runs",
     ]
     if context.settings.reuse_peers:
         facts.append("**Not for publication: the peers' results may come from an earlier run**")

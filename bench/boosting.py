@@ -61,6 +61,7 @@ class Boosters(Peers):
             task.name,
             peer,
             f"{count} {[zlib.crc32(path.read_bytes()) for path in files]}",
+            runs or 1,
             lambda: timing.run(command).stdout.splitlines()[-1],
         )
         return Boosted(found["loss"], found["seconds"], int(found["runs"]))

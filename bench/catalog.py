@@ -49,6 +49,8 @@ RACES = {
 
 LARGE = Race("fashion", FASHION, "npy", 10, 0.01, "pixels")
 
+NEIGHBOURS = Race("fashion-knn", FASHION, "npy", gamma=0.01, scale="pixels", rows=20_000)
+
 BY_NAME = {**RACES, LARGE.name: LARGE}
 
 
@@ -72,6 +74,7 @@ class Powers:
 COSTS, GAMMAS, FOLDS = Powers(-5, 15, 11), Powers(-15, 3, 10), 5  # libsvm's grid
 LAMBDAS = Powers(-13, 7, 40)
 COMPONENTS = 4
+CLUSTERS = 10
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The two ways in which a measurement does not happen."""
+"""The ways in which a measurement does not happen."""
 
 
 class AbsentError(Exception):
@@ -7,3 +7,7 @@ class AbsentError(Exception):
 
 class FailedError(Exception):
     """A command failed or its output is unusable. The run goes on, and exits non-zero."""
+
+
+class TimedOutError(Exception):
+    """A command was stopped at its time limit. That is a missed target, and the run goes on."""

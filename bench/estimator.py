@@ -1,13 +1,12 @@
 """Times one Python peer on one race, and prints the result as JSON.
 
-    python -m bench.estimator oneDAL|scikit-learn RACE TRAIN TEST REPEAT
+    python -m bench.estimator oneDAL|scikit-learn RACE TRAIN TEST RUNS
 
 It is a process of its own so that no peer's threads or caches outlive its turn.
 """
 
 import json
 import sys
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +18,7 @@ from bench.formats import Floats, Labels, Table
 from bench.score import score
 
 
-def onedal(race: Race, train: Table, test: Table, repeat: int) -> dict[str, float]:
+def onedal(race: Race, train: Table, test: Table, runs: int) -> dict[str, float]:
     from sklearnex import svm
 
     x, test_x = _matrix(race, train.x, np.float32), _matrix(race, test.x, np.float32)
@@ -27,25 +26,20 @@ def onedal(race: Race, train: Table, test: Table, repeat: int) -> dict[str, floa
     for cache_size in (200, 8000):
         model = _model(svm, race, cache_size)
         model.fit(x[::50], train.y[::50])  # loads the libraries and starts the threads, untimed
-        trials.append((_fit_seconds(model, x, train.y, repeat), model))
+        trials.append((_fit_seconds(model, x, train.y, runs), model))
     fit, model = min(trials, key=lambda trial: trial[0])
     if not hasattr(model, "_onedal_estimator"):
         sys.exit("scikit-learn-intelex fell back to scikit-learn")
 
-    answers: list[Labels] = []
-    predict = partial(timing.clock, lambda: answers.append(model.predict(test_x)))
-    return {
-        "fit": fit,
-        "predict": min(timing.repeated(predict, repeat)),
-        "score": score(answers[0], test.y, race.regression).value,
-    }
+    predict, answers = timing.best(lambda: model.predict(test_x), runs)
+    return {"fit": fit, "predict": predict, "score": score(answers, test.y, race.regression).value}
 
 
-def scikit_learn(race: Race, train: Table, test: Table, repeat: int) -> dict[str, float]:
+def scikit_learn(race: Race, train: Table, test: Table, runs: int) -> dict[str, float]:
     from sklearn import svm
 
     model = _model(svm, race, cache_size=2000)
-    fit = _fit_seconds(model, _matrix(race, train.x, np.float64), train.y, repeat)
+    fit = _fit_seconds(model, _matrix(race, train.x, np.float64), train.y, runs)
     if race.csr or len(model.intercept_) > 1:
         predicted = model.predict(_matrix(race, test.x, np.float64))
     else:
@@ -67,14 +61,14 @@ def _matrix(race: Race, x: Floats, dtype: type) -> Any:
     return csr_matrix(x, dtype=dtype) if race.csr else np.ascontiguousarray(x, dtype)
 
 
-def _fit_seconds(model: Any, x: Any, y: Labels, repeat: int) -> float:
-    return min(timing.repeated(lambda: timing.clock(lambda: model.fit(x, y)), repeat))
+def _fit_seconds(model: Any, x: Any, y: Labels, runs: int) -> float:
+    return timing.best(lambda: model.fit(x, y), runs)[0]
 
 
-def main(peer: str, race: str, train_path: str, test_path: str, repeat: str) -> None:
+def main(peer: str, race: str, train_path: str, test_path: str, runs: str) -> None:
     train, test = formats.same_width(formats.read(Path(train_path)), formats.read(Path(test_path)))
     measure = {"oneDAL": onedal, "scikit-learn": scikit_learn}[peer]
-    print(json.dumps(measure(BY_NAME[race], train, test, int(repeat))))
+    print(json.dumps(measure(BY_NAME[race], train, test, int(runs))))
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ import numpy as np
 
 from bench import timing
 from bench.catalog import Race
-from bench.errors import FailedError
+from bench.errors import FailedError, TimedOutError
 from bench.formats import Floats, spell
 from bench.settings import Settings
 from bench.timing import Run
@@ -38,6 +38,10 @@ class Runs:
     output: Path  # the model, the predictions or the matrix
 
     @property
+    def count(self) -> int:
+        return len(self.each)
+
+    @property
     def whole(self) -> float:
         return min(run.seconds for run in self.each)
 
@@ -48,6 +52,13 @@ class Runs:
     @property
     def fitting(self) -> float:
         return min(self.reported("seconds", "fit"))
+
+    @property
+    def chosen(self) -> list[str]:
+        """The options of a plain fit at a search's best parameters. The kernel holds its own."""
+        report = json.loads(self.each[0].stdout)
+        own = [name for name in ("cost", "epsilon", "lambda", "noise") if name in report]
+        return ["--kernel", report["kernel"], *(f"--{name}={spell(report[name])}" for name in own)]
 
     def reported(self, *keys: str | int) -> list[float]:
         """Each run's number at this path in its --json report."""
@@ -68,13 +79,24 @@ class Kernmach:
     def version(self) -> str:
         return "; ".join(timing.run([self._settings.bin / "kfit", "--version"]).stdout.splitlines())
 
-    def fit(self, name: str, train: Path, flags: Sequence[str], once: bool = False) -> Runs:
+    def fit(
+        self, name: str, train: Path, flags: Sequence[str], once: bool = False, limit: float = 0
+    ) -> Runs:
         model = self._settings.work / f"{name}.model"
-        return self._repeat("kfit", ["--json", *flags, train, model], model, once)
+        return self._repeat("kfit", ["--json", *flags, train, model], model, once, limit)
 
-    def predict(self, test: Path, model: Path, *flags: str, once: bool = False) -> Runs:
+    def fit_within(self, limit: float, name: str, train: Path, flags: Sequence[str]) -> Runs | None:
+        """None if a run takes more than `limit` seconds."""
+        try:
+            return self.fit(name, train, flags, limit=limit)
+        except TimedOutError:
+            return None
+
+    def predict(
+        self, test: Path, model: Path, *flags: str, once: bool = False, limit: float = 0
+    ) -> Runs:
         out = model.with_suffix(".out")
-        return self._repeat("kpredict", [*flags, test, model, out], out, once)
+        return self._repeat("kpredict", [*flags, test, model, out], out, once, limit)
 
     def gram(self, data: Path, kernel: str, output: Path, *flags: str) -> Runs:
         command = self._command(
@@ -107,16 +129,30 @@ class Kernmach:
         coef[index] = table[:, 1:]
         return coef
 
+    def weights(self, model: Path, features: int) -> Floats:
+        """The w of a linear model of a libsvm-format file."""
+        lines = timing.run([self._settings.bin / "kmodel", "--weights", model]).stdout
+        w = np.zeros(features)
+        try:
+            index, values = np.loadtxt(lines.splitlines()[1:], delimiter=",", ndmin=2).T
+            w[index.astype(np.intp) - 1] = values
+        except (IndexError, ValueError) as error:
+            raise FailedError(f"kmodel --weights: {error}") from error
+        return w
+
     def _command(self, tool: str, arguments: timing.Command) -> timing.Command:
         command = [self._settings.bin / tool, *arguments]
         if self._settings.verbose:
             print(timing.quoted(command), file=sys.stderr)
         return command
 
-    def _repeat(self, tool: str, arguments: timing.Command, output: Path, once: bool) -> Runs:
+    def _repeat(
+        self, tool: str, arguments: timing.Command, output: Path, once: bool, limit: float
+    ) -> Runs:
         command = self._command(tool, arguments)
         output.unlink(missing_ok=True)  # an earlier run's file must not be scored
-        runs = timing.repeated(partial(timing.run, command), 1 if once else self._settings.repeat)
+        attempt = partial(timing.run, command, limit=limit)
+        runs = timing.repeated(attempt, 1 if once else self._settings.repeat)
         if not output.exists():
             raise FailedError(f"`{timing.quoted(command)}` wrote no {output.name}")
         return Runs(runs, output)

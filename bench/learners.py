@@ -1,6 +1,6 @@
-"""Times the scikit-learn and NumPy calls that the methods and the searches stand against.
+"""Times the scikit-learn and NumPy calls that the methods stand against.
 
-    python -m bench.learners gp|pca|grid|loo|ridge|nystroem REPEAT FILE...
+    python -m bench.learners gp|pca|loo|ridge|nystroem RUNS FILE...
 
 It prints JSON, and is a process of its own so that its threads and workers end with it. Imports
 and reading are not timed.
@@ -11,16 +11,13 @@ import resource
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from bench import formats, timing
 from bench.catalog import (
     COMPONENTS,
-    COSTS,
-    FOLDS,
-    GAMMAS,
     LAMBDAS,
     LANDMARKS,
     NYSTROM,
@@ -29,10 +26,8 @@ from bench.catalog import (
 )
 from bench.score import score
 
-T = TypeVar("T")
 
-
-def gp(repeat: int, train_path: Path, test_path: Path) -> dict[str, float]:
+def gp(runs: int, train_path: Path, test_path: Path) -> dict[str, float]:
     from sklearn.gaussian_process import GaussianProcessRegressor
     from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 
@@ -40,8 +35,8 @@ def gp(repeat: int, train_path: Path, test_path: Path) -> dict[str, float]:
     mean, variance = train.y.mean(), train.y.var()
     # It starts where kfit's defaults stand.
     kernel = ConstantKernel(variance) * RBF(np.ones(train.x.shape[1])) + WhiteKernel(variance / 10)
-    seconds, model = _best(
-        lambda: GaussianProcessRegressor(kernel).fit(train.x, train.y - mean), repeat
+    seconds, model = timing.best(
+        lambda: GaussianProcessRegressor(kernel).fit(train.x, train.y - mean), runs
     )
     return {
         "seconds": seconds,
@@ -50,32 +45,21 @@ def gp(repeat: int, train_path: Path, test_path: Path) -> dict[str, float]:
     }
 
 
-def pca(repeat: int, train_path: Path) -> dict[str, float]:
+def pca(runs: int, train_path: Path) -> dict[str, float]:
     from sklearn.decomposition import KernelPCA
 
     x = formats.read(train_path).x
     model = KernelPCA(
         COMPONENTS, kernel="rbf", gamma=RACES["usps"].gamma, eigen_solver="arpack", random_state=0
     )
-    seconds, _ = _best(lambda: model.fit(x), repeat)
+    seconds, _ = timing.best(lambda: model.fit(x), runs)
     return {"seconds": seconds, **{str(k): value for k, value in enumerate(model.eigenvalues_)}}
 
 
-def grid(repeat: int, train_path: Path) -> dict[str, float]:
-    from sklearn.model_selection import GridSearchCV, StratifiedKFold
-    from sklearn.svm import SVC
-
-    train = formats.read(train_path)
-    folds = StratifiedKFold(FOLDS, shuffle=True, random_state=0)
-    search = GridSearchCV(SVC(), {"C": COSTS.values, "gamma": GAMMAS.values}, cv=folds, n_jobs=2)
-    seconds, _ = _best(lambda: search.fit(train.x, train.y), repeat)
-    return {"seconds": seconds, "accuracy": search.best_score_}
-
-
-def loo(repeat: int, train_path: Path, gram_path: Path) -> dict[str, float]:
+def loo(runs: int, train_path: Path, gram_path: Path) -> dict[str, float]:
     """Only the decomposition is timed. Each fit takes off the mean of its own rows."""
     y, gram = np.loadtxt(train_path, delimiter=",", skiprows=1, usecols=0), np.load(gram_path)
-    seconds, (values, vectors) = _best(lambda: np.linalg.eigh(gram), repeat)
+    seconds, (values, vectors) = timing.best(lambda: np.linalg.eigh(gram), runs)
     shrunk = 1 / np.add.outer(values, LAMBDAS.values)  # a column for each lambda
 
     def solve(side: Any) -> Any:
@@ -86,28 +70,28 @@ def loo(repeat: int, train_path: Path, gram_path: Path) -> dict[str, float]:
     return {"seconds": seconds, "rmse": np.sqrt(np.mean(errors**2, axis=0)).min()}
 
 
-def ridge(repeat: int, train_path: Path, test_path: Path) -> dict[str, float]:
+def ridge(runs: int, train_path: Path, test_path: Path) -> dict[str, float]:
     from sklearn.kernel_ridge import KernelRidge
 
     model = KernelRidge(alpha=RIDGE.penalty, kernel="rbf", gamma=RIDGE.gamma)
-    return _regression(model, repeat, train_path, test_path)
+    return _regression(model, runs, train_path, test_path)
 
 
-def nystroem(repeat: int, train_path: Path, test_path: Path) -> dict[str, float]:
+def nystroem(runs: int, train_path: Path, test_path: Path) -> dict[str, float]:
     from sklearn.kernel_approximation import Nystroem
     from sklearn.linear_model import Ridge
     from sklearn.pipeline import make_pipeline
 
     features = Nystroem(gamma=NYSTROM.gamma, n_components=LANDMARKS, random_state=0)
     model = make_pipeline(features, Ridge(NYSTROM.penalty, fit_intercept=False, copy_X=False))
-    return _regression(model, repeat, train_path, test_path)
+    return _regression(model, runs, train_path, test_path)
 
 
-def _regression(model: Any, repeat: int, train_path: Path, test_path: Path) -> dict[str, float]:
+def _regression(model: Any, runs: int, train_path: Path, test_path: Path) -> dict[str, float]:
     """The target's mean is taken off first, as kfit does."""
     train, test = formats.read(train_path), formats.read(test_path)
     mean = train.y.mean()
-    seconds, _ = _best(lambda: model.fit(train.x, train.y - mean), repeat)
+    seconds, _ = timing.best(lambda: model.fit(train.x, train.y - mean), runs)
     return {
         "seconds": seconds,
         "peak": 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss,
@@ -115,21 +99,11 @@ def _regression(model: Any, repeat: int, train_path: Path, test_path: Path) -> d
     }
 
 
-def _best(action: Callable[[], T], repeat: int) -> tuple[float, T]:
-    """The least time, and the last result."""
-    last: list[T] = []
-
-    def act() -> None:
-        last[:] = [action()]
-
-    return min(timing.repeated(lambda: timing.clock(act), repeat)), last[0]
-
-
-def main(job: str, repeat: str, *files: str) -> None:
+def main(job: str, runs: str, *files: str) -> None:
     jobs: dict[str, Callable[..., dict[str, float]]] = {
-        each.__name__: each for each in (gp, pca, grid, loo, ridge, nystroem)
+        each.__name__: each for each in (gp, pca, loo, ridge, nystroem)
     }
-    print(json.dumps(jobs[job](int(repeat), *map(Path, files))))
+    print(json.dumps(jobs[job](int(runs), *map(Path, files))))
 
 
 if __name__ == "__main__":

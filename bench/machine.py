@@ -9,12 +9,16 @@ from importlib import metadata
 from pathlib import Path
 
 
+def cores() -> int:
+    return len(os.sched_getaffinity(0))
+
+
 def description() -> str:
     info = dict(re.findall(r"^(.+?)\t*: (.+)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE))
     cpu = info.get("model name", platform.machine())
     if "cpu family" in info:  # a virtual machine's name for its CPU rarely tells the generation
         cpu += f" (family {info['cpu family']}, model {info['model']})"
-    return f"{cpu}, {len(os.sched_getaffinity(0))} cores"
+    return f"{cpu}, {cores()} cores"
 
 
 def package_version(name: str) -> str | None:

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from bench.errors import AbsentError, FailedError
+from bench.errors import AbsentError, FailedError, TimedOutError
 
 Row = Mapping[str, str]  # heading to cell
 NONE = "-"
@@ -41,6 +41,8 @@ class Report:
             yield
         except AbsentError as error:
             self._notes.append(f"Skipped {name}: {error}.")
+        except TimedOutError as error:
+            self._notes.append(f"**Timed out** {name}: {error}.")
         except FailedError as error:
             self._notes.append(f"**Failed** {name}: {error}")
             self.faults.append(f"{name}: {error}")
@@ -101,6 +103,18 @@ def faster(measure: str, seconds: float, peer: str, theirs: float, least: float)
     cells = f"{figure(seconds)} s", f"at least {least:g}", ratio >= least
     against = peer, f"{figure(theirs)} s"
     return comparison(measure, *cells, against, f"{figure(ratio)} times faster")
+
+
+def no_longer(measure: str, seconds: float, peer: str, theirs: float, most: float) -> Row:
+    ratio = seconds / theirs
+    cells = f"{figure(seconds)} s", f"at most {most:.3g}", ratio <= most
+    against = peer, f"{figure(theirs)} s"
+    return comparison(measure, *cells, against, f"{figure(ratio)} times as long")
+
+
+def stopped(measure: str, limit: float, peer: str, theirs: float, target: str) -> Row:
+    """The row of a command that ran into its time limit."""
+    return comparison(measure, f"over {limit:g} s", target, False, (peer, f"{figure(theirs)} s"))
 
 
 def _line(row: Row, widths: Mapping[str, int]) -> str:

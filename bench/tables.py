@@ -2,8 +2,9 @@
 
 import csv
 import gzip
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -73,6 +74,22 @@ def cod_rna(data: Path, work: Path, rows: int) -> Task:
     _write_classes(train, pool[:rows])
     _write_classes(test, pool[-COD_RNA_TEST_ROWS:])
     return load(name, train, test)
+
+
+def encoded(path: Path, rows: int) -> formats.Table:
+    """The first rows of a table of classes, as numbers: text is one-hot, the rest standardised."""
+    header, *records = islice(_records(path), rows + 1)
+    columns = dict(zip(header, zip(*records, strict=True), strict=True))
+    y = np.unique(columns.pop(CLASSES), return_inverse=True)[1] + 1
+    return formats.Table(np.column_stack([_features(cells) for cells in columns.values()]), y)
+
+
+def _features(cells: Sequence[str]) -> Floats:
+    """A gap is the mean of a numeric column, and a category of a text one."""
+    x = parse_labels([cell or "nan" for cell in cells])
+    if x.dtype.kind == "U":
+        return np.array(x[:, None] == np.unique(x), np.float64)
+    return np.array(np.nan_to_num((x - np.nanmean(x)) / (np.nanstd(x) or 1)).round(6))
 
 
 def _write_classes(path: Path, rows: Floats) -> None:

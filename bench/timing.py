@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from bench.errors import FailedError
+from bench.errors import FailedError, TimedOutError
 
 T = TypeVar("T")
 Command = Sequence[str | Path]
@@ -31,10 +31,10 @@ def quoted(command: Command) -> str:
     return shlex.join(map(str, command))
 
 
-def run(command: Command, statuses: Container[int] = (0,)) -> Run:
-    """Fails unless the command ends with one of `statuses`."""
+def run(command: Command, statuses: Container[int] = (0,), limit: float = 0) -> Run:
+    """Fails unless the command ends with one of `statuses`, and within `limit` seconds if given."""
     done = subprocess.run(
-        [sys.executable, "-I", "-S", _STOPWATCH, *command],
+        [sys.executable, "-I", "-S", _STOPWATCH, str(limit), *command],
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
@@ -44,6 +44,8 @@ def run(command: Command, statuses: Container[int] = (0,)) -> Run:
     if done.returncode != 0:
         raise FailedError(f"`{quoted(command)}` did not start: {last_line}")
     status, seconds, peak_kib = last_line.split()
+    if 0 < limit <= float(seconds):
+        raise TimedOutError(f"`{quoted(command)}` was stopped after {limit:g} s")
     if int(status) not in statuses:
         reason = " ".join(talk.strip().splitlines()[-3:])
         raise FailedError(f"`{quoted(command)}` ended with status {status}: {reason}")
@@ -57,6 +59,16 @@ def repeated(attempt: Callable[[], T], most: int) -> list[T]:
     while len(results) < most and time.perf_counter() < deadline:
         results.append(attempt())
     return results
+
+
+def best(action: Callable[[], T], runs: int) -> tuple[float, T]:
+    """The least time of exactly `runs` calls, and the last result."""
+    last: list[T] = []
+
+    def act() -> None:
+        last[:] = [action()]
+
+    return min(clock(act) for _ in range(runs)), last[0]
 
 
 def clock(action: Callable[[], object]) -> float:

@@ -4,7 +4,7 @@ import gzip
 import shlex
 from itertools import islice
 
-from bench import inputs
+from bench import inputs, machine
 from bench.catalog import RACES
 from bench.context import Context
 from bench.errors import AbsentError
@@ -22,7 +22,7 @@ def run(context: Context) -> None:
     report.text(
         "Seconds from start to exit. `kfit` and `kpredict` unzip and scale as they read, with the "
         "options of the agreement table; `svm-train -m 2000` and `svm-predict` get the same data "
-        "already scaled and unzipped."
+        f"already scaled and unzipped. libsvm has one thread to kernmach's {machine.cores()}."
     )
     rows: list[Row] = []
     for case in (agreement.LETTER, agreement.A9A):
@@ -54,11 +54,11 @@ def _one_row(context: Context) -> Row:
 
 def _rows(context: Context, case: agreement.Case) -> list[Row]:
     files = inputs.raw(context.settings.data, case.source)
-    libsvm = context.peers.result(LIBSVM, RACES[case.source])
-    if libsvm is None:
-        raise AbsentError("svm-train is not installed (Debian: libsvm-tools)")
     fit = context.kernmach.fit("commands", files.train, shlex.split(case.options))
     predict = context.kernmach.predict(files.test, fit.output)
+    libsvm = context.peers.result(LIBSVM, RACES[case.source], max(fit.count, predict.count))
+    if libsvm is None:
+        raise AbsentError("svm-train is not installed (Debian: libsvm-tools)")
     return [
         _row(case.source, "kfit", fit.whole, libsvm.fit),
         _row(case.source, "kpredict", predict.whole, libsvm.predict),

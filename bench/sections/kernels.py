@@ -84,7 +84,7 @@ def _saved_gram(context: Context) -> list[Row]:
     try:
         ours = context.kernmach.gram(train, NAMED, output)
         our_rows = _some_rows(output)
-        theirs = _numerics(context, "gram", train, LETTER.gamma, output)
+        theirs = _numerics(context, ours.count, "gram", train, LETTER.gamma, output)
         their_rows = _some_rows(output)
     finally:
         output.unlink(missing_ok=True)
@@ -111,7 +111,9 @@ def _saved_gram(context: Context) -> list[Row]:
 def _mercer(context: Context) -> list[Row]:
     train = context.prepare(MERCER).train
     ours = context.kernmach.mercer(train, "sigmoid")
-    theirs = _numerics(context, "eigenvalues", train, 1 / formats.read(train).x.shape[1])
+    theirs = _numerics(
+        context, ours.count, "eigenvalues", train, 1 / formats.read(train).x.shape[1]
+    )
     right = math.isclose(*(runs.reported("min_eigenvalue")[0] for runs in (ours, theirs)))
     cell = context.report.checked(f"{figure(ours.whole)} s", right, "kmercer is not eigvalsh")
     seconds = min(theirs.reported("seconds"))
@@ -119,7 +121,9 @@ def _mercer(context: Context) -> list[Row]:
     return [{**cells, **_slower(ours.whole / seconds, 1.2)}]
 
 
-def _numerics(context: Context, job: str, data: Path, gamma: float, *output: Path) -> Runs:
+def _numerics(
+    context: Context, runs: int, job: str, data: Path, gamma: float, *output: Path
+) -> Runs:
     command: timing.Command = [
         sys.executable,
         "-m",
@@ -135,7 +139,7 @@ def _numerics(context: Context, job: str, data: Path, gamma: float, *output: Pat
             path.unlink(missing_ok=True)  # freeing the last file is not part of writing one
         return timing.run(command)
 
-    return Runs(timing.repeated(attempt, context.settings.repeat), Path(os.devnull))
+    return Runs([attempt() for _ in range(runs)], Path(os.devnull))
 
 
 def _some_rows(matrix: Path) -> formats.Floats:

@@ -28,9 +28,9 @@ def run(context: Context) -> None:
 
 def _tables(context: Context) -> list[list[Row]]:
     files = context.prepare(LARGE)
-    onedal = context.peers.result(ONEDAL, LARGE)
     fit = context.kernmach.fit(LARGE.name, files.train, kernmach.options(LARGE))
     predict = context.kernmach.predict(files.test, fit.output, "--json")
+    onedal = context.peers.result(ONEDAL, LARGE, max(fit.count, predict.count))
     our_fit = min(fit.reported("seconds", "fit"))
     our_predict = min(predict.reported("seconds", "predict"))
     their_fit, their_predict = (onedal.fit, onedal.predict) if onedal else (None, None)

@@ -41,8 +41,8 @@ def run(context: Context) -> None:
 
 def _gp(context: Context) -> list[Row]:
     files = context.prepare(CONCRETE)
-    theirs = context.peers.learner("gp", files.train, files.test)
     fit = context.kernmach.fit("methods", files.train, GP_FLAGS)
+    theirs = context.peers.learner("gp", fit.count, files.train, files.test)
     predictions = context.kernmach.predict(files.test, fit.output, once=True).output
     rmse = score_file(predictions, formats.read(files.test).y, regression=True).value
     likelihood = fit.reported("log_marginal_likelihood")[0]
@@ -67,8 +67,8 @@ def _gp(context: Context) -> list[Row]:
 
 def _pca(context: Context) -> list[Row]:
     train = context.prepare(USPS).train
-    theirs = context.peers.learner("pca", train)
     fit = context.kernmach.fit("methods", train, PCA_FLAGS)
+    theirs = context.peers.learner("pca", fit.count, train)
     pairs = [(fit.reported("eigenvalues", k)[0], theirs[str(k)]) for k in range(COMPONENTS)]
     right = all(math.isclose(*pair, rel_tol=1e-6) for pair in pairs)
     ours, expected = (", ".join(f"{pair[side]:.3f}" for pair in pairs) for side in (0, 1))

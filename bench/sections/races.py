@@ -4,13 +4,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import geometric_mean
 
-from bench import floor, kernmach
+from bench import floor, kernmach, machine
 from bench.audit import MOST_TOLERANCES, audit
 from bench.catalog import RACES, Race
 from bench.context import Context
 from bench.kernmach import Runs
 from bench.peers import LIBSVM, ONEDAL, SCIKIT_LEARN, Result
 from bench.report import Row, at_least, figure, speedup
+
+LEAST_OVER_ONEDAL = {"fashion-2": 3, "reuters": 4}
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,10 @@ class Outcome:
         return speedup(min(times, default=None), self.solver_seconds)
 
     @property
+    def onedal_speedup(self) -> float | None:
+        return speedup(self.onedal.fit, self.solver_seconds) if self.onedal else None
+
+    @property
     def kfit_speedup(self) -> float | None:
         return speedup(self.libsvm.fit, self.fit.whole) if self.libsvm else None
 
@@ -49,7 +55,8 @@ def run(context: Context) -> None:
         "better of `cache_size` 200 and 8000) and scikit-learn (`cache_size` 2000). KKT is "
         "libsvm's stopping measure over all class pairs, recomputed in double; it may be "
         f"{MOST_TOLERANCES} times the tolerance. The test score must be within 0.1 point (RMSE: "
-        "0.1%) of the reference: svm-predict's, or scikit-learn's where libsvm did not run."
+        "0.1%) of the reference: svm-predict's, or scikit-learn's where libsvm did not run. "
+        f"`kfit` and oneDAL have {machine.cores()} threads; scikit-learn, being libsvm, has one."
     )
     outcomes, rows = [], []
     for name in context.settings.races:
@@ -62,18 +69,22 @@ def run(context: Context) -> None:
         return
     report.text(floor.DEFINITION)
     if whole := [_command_row(outcome) for outcome in outcomes if outcome.race.whole_commands]:
-        report.text("Seconds for whole commands, on the same libsvm-format files:")
+        report.text(
+            "Seconds for whole commands, on the same libsvm-format files. libsvm has one thread to "
+            f"kernmach's {machine.cores()}:"
+        )
         report.table(whole)
     report.table(_targets(outcomes))
 
 
 def _race(context: Context, race: Race) -> Outcome:
     files = context.prepare(race)
-    onedal = context.peers.result(ONEDAL, race)
-    scikit_learn = context.peers.result(SCIKIT_LEARN, race)
-    libsvm = context.peers.result(LIBSVM, race) if race.whole_commands else None
     fit = context.kernmach.fit(race.name, files.train, kernmach.options(race))
     predict = context.kernmach.predict(files.test, fit.output, once=not race.whole_commands)
+    onedal = context.peers.result(ONEDAL, race, fit.count)
+    scikit_learn = context.peers.result(SCIKIT_LEARN, race, fit.count)
+    runs = max(fit.count, predict.count)
+    libsvm = context.peers.result(LIBSVM, race, runs) if race.whole_commands else None
     reference = libsvm or scikit_learn
     checks = audit(context, race, files, fit, predict, reference.score if reference else None)
     return Outcome(race, fit, predict, onedal, scikit_learn, libsvm, checks)
@@ -109,8 +120,13 @@ def _targets(outcomes: Sequence[Outcome]) -> list[Row]:
     kfit, kpredict = [o.kfit_speedup for o in outcomes], [o.kpredict_speedup for o in outcomes]
     whole = sum(race.whole_commands for race in RACES.values())
     return [
-        _target("`seconds.fit`, geometric mean", geometric_mean, solver, len(RACES), 6),
+        _target("`seconds.fit`, geometric mean", geometric_mean, solver, len(RACES), 12),
         _target("`seconds.fit`, worst race", min, solver, len(RACES), 1.5),
+        *(
+            _target(f"`seconds.fit`, {o.race.name}, over oneDAL", min, [o.onedal_speedup], 1, least)
+            for o in outcomes
+            if (least := LEAST_OVER_ONEDAL.get(o.race.name))
+        ),
         _target("whole `kfit`, geometric mean", geometric_mean, kfit, whole, 15),
         _target("whole `kpredict`, geometric mean", geometric_mean, kpredict, whole, 12),
     ]

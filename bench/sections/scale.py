@@ -33,7 +33,9 @@ def run(context: Context) -> None:
         "in float32 `.npy` files. The smooth target is sin(2 x1 x2) + cos(x3 + x4) + x5 x6 plus "
         f"noise of deviation 0.1, fitted with `{' '.join(NYSTROM.flags)}`. The sign of x1 x2 is "
         f"fitted with `{' '.join(CROSS)}`, and its `apply` is `kpredict` on as many "
-        "rows far from the boundary, for which single precision suffices."
+        "rows far from the boundary, for which single precision suffices. On cadata and "
+        "kin40k an iterative solve meets a direct one: `kfit` runs conjugate gradients to a "
+        "residual of 1e-6, while `KernelRidge` factors K, and n^3/3 is the cost of such a factor."
     )
     rows: list[Row] = []
     for measure in (_cadata, _kin40k, _ijcnn1, _streamed, _million, _ranks):
@@ -54,8 +56,8 @@ def _score(context: Context, fit: Runs, test: Path, regression: bool) -> float:
 
 def _cadata(context: Context) -> list[Row]:
     files, peer = context.prepare(CADATA), "`KernelRidge`"
-    theirs = context.peers.learner("ridge", files.train, files.test)
     fit = context.kernmach.fit("scale", files.train, RIDGE.flags)
+    theirs = context.peers.learner("ridge", fit.count, files.train, files.test)
     rmse = _score(context, fit, files.test, regression=True)
     right = abs(rmse - theirs["rmse"]) < 0.1
     cell = context.report.checked(f"{rmse:.1f}", right, "krr's RMSE is not KernelRidge's")
@@ -130,7 +132,7 @@ def _streamed(context: Context) -> list[Row]:
                 fits[rows] = context.kernmach.fit("scale", train, NYSTROM.flags)
                 errors[rows] = _score(context, fits[rows], test, regression=True)
                 if rows == 200_000:
-                    theirs = context.peers.learner("nystroem", train, test)
+                    theirs = context.peers.learner("nystroem", fits[rows].count, train, test)
     growth = fits[5_000_000].whole / fits[500_000].whole
     return [
         faster("`krr --nystrom`, 200,000 x 16", fits[200_000].fitting, peer, theirs["seconds"], 3),

@@ -1,24 +1,25 @@
 """What a search costs, and how good its model is."""
 
-import json
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
-from bench import formats, inputs
+from bench import formats, inputs, machine
 from bench.catalog import COSTS, FOLDS, GAMMAS, LAMBDAS, Race
 from bench.context import Context
-from bench.formats import spell
 from bench.kernmach import Runs
+from bench.peers import ONEDAL, SCIKIT_LEARN
 from bench.report import Row, comparison, faster, figure
 from bench.score import score_file
 
-SEARCH = "`GridSearchCV`"
+SEARCH, HALVING = "`GridSearchCV`", "`HalvingGridSearchCV`"
 GRID = ["--grid", f"cost={COSTS}", "--grid", f"gamma={GAMMAS}", "--cv", str(FOLDS)]
 GRID_SPEEDUPS = {"satimage": 15, "svmguide1": 10}
 BARE_SPEEDUP = 30
 MOST_FITS = 30
+LIMIT_SECONDS = 300  # for a full grid
 MOST_DECOMPOSITIONS = 1.3
 
 
@@ -54,8 +55,10 @@ def run(context: Context) -> None:
     report.text("## Tuning")
     report.text(
         f"The full grid is `{' '.join(GRID)}` on data scaled to [-1, 1] beforehand, against "
-        "`GridSearchCV(SVC, n_jobs=2)` on the same values; each shuffles its own folds, and refits "
-        "its best. `--tune` reads the raw files. Times are `seconds.fit`. A search's cost is its "
+        "`GridSearchCV` on the same values, over scikit-learn's `SVC` and over oneDAL's, with "
+        f"{machine.cores()} workers of one thread; each shuffles its own folds, and refits its "
+        "best. `--tune` reads the raw files, and also races `HalvingGridSearchCV` over the full "
+        "grid. Times are `seconds.fit`. A search's cost is its "
         "time, less the last fit, over that of a plain fit at the chosen parameters."
     )
     measures: dict[str, Callable[[], list[Row]]] = {
@@ -76,19 +79,31 @@ def scaled(source: str) -> Race:
 
 def _grid(context: Context, source: str) -> list[Row]:
     train = context.prepare(scaled(source)).train
-    theirs = context.peers.learner("grid", train)
-    fit = context.kernmach.fit("tuning", train, ["--scale", "none", *GRID])
-    accuracy, least = fit.reported("cv", "score")[0], GRID_SPEEDUPS[source]
-    return [
-        faster(f"the full grid, {source}", fit.fitting, SEARCH, theirs["seconds"], least),
-        comparison(
-            "its best held-out accuracy",
-            f"{accuracy:.2%}",
-            "within 1 point",
-            abs(accuracy - theirs["accuracy"]) <= 0.01,
-            (SEARCH, f"{theirs['accuracy']:.2%}"),
-        ),
-    ]
+    return grid_rows(context, source, train, GRID_SPEEDUPS[source])
+
+
+def grid_rows(context: Context, name: str, train: Path, least: float) -> list[Row]:
+    """The full grid against scikit-learn's SVC, to be `least` times faster, and oneDAL's."""
+    context.peers.require(SCIKIT_LEARN)
+    fit = context.kernmach.fit("tuning", train, ["--scale", "none", *GRID], limit=LIMIT_SECONDS)
+    accuracy, rows = fit.reported("cv", "score")[0], []
+    for peer, job, label, target in (
+        (SCIKIT_LEARN, "grid", SEARCH, least),
+        (ONEDAL, "onedal_grid", f"{SEARCH}, oneDAL", 1),
+    ):
+        with context.report.attempt(f"{peer}'s grid on {name}"):
+            theirs = context.peers.search(peer, job, fit.count, train)
+            rows += [
+                faster(f"the full grid, {name}", fit.fitting, label, theirs["seconds"], target),
+                comparison(
+                    "its best held-out accuracy",
+                    f"{accuracy:.2%}",
+                    "within 1 point",
+                    abs(accuracy - theirs["accuracy"]) <= 0.01,
+                    (label, f"{theirs['accuracy']:.2%}"),
+                ),
+            ]
+    return rows
 
 
 def _bare(context: Context, case: Case) -> list[Row]:
@@ -101,12 +116,10 @@ def _bare(context: Context, case: Case) -> list[Row]:
     else:
         cells = f"{score:.2f}%", f"at least {case.target:.1f}%", round(score, 9) >= case.target
     rows = [comparison(f"{case}: test score", *cells)]
-    if case.source in GRID_SPEEDUPS and context.peers.has_learners:
-        train = context.prepare(scaled(case.source)).train
-        seconds = context.peers.learner("grid", train)["seconds"]
-        rows.append(faster("its time", tuned.fitting, SEARCH, seconds, BARE_SPEEDUP))
+    if case.source in GRID_SPEEDUPS and context.peers.versions[SCIKIT_LEARN]:
+        rows += _against_searches(context, case.source, tuned, score)
     if case.costed:
-        plain = context.kernmach.fit("tuning", files.train, [*case.flags, *_chosen(tuned)]).fitting
+        plain = context.kernmach.fit("tuning", files.train, [*case.flags, *tuned.chosen]).fitting
         fits = tuned.fitting / plain - 1
         peer = "a plain fit", f"{figure(plain)} s"
         cells = f"{figure(tuned.fitting)} s", f"at most {MOST_FITS}", fits <= MOST_FITS
@@ -114,11 +127,21 @@ def _bare(context: Context, case: Case) -> list[Row]:
     return rows
 
 
-def _chosen(tuned: Runs) -> list[str]:
-    """The options of a plain fit at the best parameters. The kernel holds gamma."""
-    report = json.loads(tuned.each[0].stdout)
-    own = [f"--{name}={spell(value)}" for name, value in report["best"].items() if name != "gamma"]
-    return ["--kernel", report["kernel"], *own]
+def _against_searches(context: Context, source: str, tuned: Runs, score: float) -> list[Row]:
+    files, search = context.prepare(scaled(source)), context.peers.search
+    full = search(SCIKIT_LEARN, "grid", tuned.count, files.train)
+    halving = search(SCIKIT_LEARN, "halving", tuned.count, files.train, files.test)
+    return [
+        faster("its time", tuned.fitting, SEARCH, full["seconds"], BARE_SPEEDUP),
+        faster("its time", tuned.fitting, HALVING, halving["seconds"], 1),
+        comparison(
+            "its test score",
+            f"{score:.2f}%",
+            "at most 1 point under",
+            score >= halving["score"] - 1,
+            (HALVING, f"{halving['score']:.2f}%"),
+        ),
+    ]
 
 
 def _leave_one_out(context: Context) -> list[Row]:
@@ -128,7 +151,7 @@ def _leave_one_out(context: Context) -> list[Row]:
     gram = context.settings.work / "abalone.npy"
     try:
         context.kernmach.gram(train, "rbf", gram, "--scale", "standard")
-        theirs = context.peers.learner("loo", train, gram)
+        theirs = context.peers.learner("loo", fit.count, train, gram)
     finally:
         gram.unlink(missing_ok=True)
     ratio, rmse = fit.fitting / theirs["seconds"], fit.reported("cv", "score")[0]

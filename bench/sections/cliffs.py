@@ -1,0 +1,141 @@
+"""Jobs one step off the Gaussian SVM: many classes, clusters and neighbours."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from bench import floor, formats, kkt
+from bench.catalog import CLUSTERS, NEIGHBOURS, RIDGE, Race
+from bench.context import Context
+from bench.formats import Floats, Labels, Table, parse_labels
+from bench.peers import ONEDAL, SCIKIT_LEARN
+from bench.report import Row, comparison, faster, figure, no_longer, stopped
+from bench.score import score, score_file
+from bench.sections.scale import CADATA
+
+LETTER = Race("letter-classes", "letter", "csv", scale="standard")
+FACTOR = "n^3/3 by dgemm"
+LIMIT_SECONDS = 120
+MOST_RIDGES = 4
+MOST_EXCESS = 1e-3  # of the peer's objective
+LEAST_AGREEMENT = 99.9  # per cent; oneDAL's distances are float32, so near ties may go either way
+CLASSES, ROWS_PER_CLASS, MOST_FITS = 100, 5, 40
+
+
+def run(context: Context) -> None:
+    report = context.report
+    report.text("## Many classes, clusters and neighbours")
+    report.text(
+        "Times are `seconds.fit`, and for `knn` `seconds.predict` too. On letter, with the default "
+        "parameters, an iterative solve meets a direct one: n^3/3 is the cost of one Cholesky "
+        f"factor of K. `kmeans` and `krr` get standardised cadata and `rbf({RIDGE.gamma})`. The "
+        "objectives are recomputed in NumPy from the clusters, with the exact kernel. A search's "
+        "cost is its time, less the last fit, over that of a plain fit at the chosen parameters."
+    )
+    measures: dict[str, Callable[[Context], list[Row]]] = {
+        "logistic on letter": partial(_letter, method="logistic", most=1),
+        "krr on letter": partial(_letter, method="krr", most=1 / 3),
+        "kmeans on cadata": _kmeans,
+        "knn on Fashion-MNIST": _knn,
+        f"--tune in {CLASSES} classes": _tune,
+    }
+    rows: list[Row] = []
+    for name, measure in measures.items():
+        with report.attempt(name):
+            rows += measure(context)
+    report.table(rows)
+
+
+def _letter(context: Context, method: str, most: float) -> list[Row]:
+    files, name = context.prepare(LETTER), f"`{method} --classify`, letter"
+    flags = ["--method", method, "--classify", "--scale", "none"]
+    fit = context.kernmach.fit_within(LIMIT_SECONDS, "cliffs", files.train, flags)
+    factoring = len(formats.read(files.train).y) ** 3 / 3 / floor.gemm_flops(np.float64)
+    if fit is None:
+        return [stopped(name, LIMIT_SECONDS, FACTOR, factoring, f"at most {most:.3g}")]
+    predict = context.kernmach.predict(files.test, fit.output, once=True, limit=LIMIT_SECONDS)
+    accuracy = score_file(predict.output, formats.read(files.test).y, regression=False)
+    converged = fit.reported("converged")[0] == 1
+    cell = context.report.checked(str(accuracy), converged, f"{method} on letter: no optimum")
+    return [
+        no_longer(name, fit.fitting, FACTOR, factoring, most),
+        comparison("its test score", cell, "the fit converges", converged),
+    ]
+
+
+def _spread(x: Floats, clusters: Labels) -> float:
+    """The summed squared distance to the clusters' means, where K(x, x) is 1."""
+    parts = (x[clusters == cluster] for cluster in np.unique(clusters))
+    sums = (kkt.gaussian_apply(p, p, np.ones((len(p), 1)), RIDGE.gamma).mean() for p in parts)
+    return len(x) - float(sum(sums))
+
+
+def _kmeans(context: Context) -> list[Row]:
+    train, name = context.prepare(CADATA).train, f"`kmeans --clusters {CLUSTERS}`, cadata"
+    flags = ["--method", "kmeans", "--clusters", str(CLUSTERS), "--scale", "none"]
+    ridge = context.kernmach.fit("cliffs", train, RIDGE.flags, limit=LIMIT_SECONDS).fitting
+    fit = context.kernmach.fit_within(
+        LIMIT_SECONDS, "cliffs", train, [*flags, "--kernel", f"rbf({RIDGE.gamma})"]
+    )
+    if fit is None:
+        return [stopped(name, LIMIT_SECONDS, "exact `krr`", ridge, f"at most {MOST_RIDGES}")]
+    rows = [no_longer(name, fit.fitting, "exact `krr`", ridge, MOST_RIDGES)]
+    with context.report.attempt("the objective of kmeans"):
+        answer, x = context.settings.work / "clusters.npy", formats.read(train).x
+        context.peers.specialist(SCIKIT_LEARN, "kmeans", 1, train, answer)
+        predict = context.kernmach.predict(train, fit.output, once=True, limit=LIMIT_SECONDS)
+        ours = _spread(x, parse_labels(predict.output.read_text().splitlines()))
+        theirs = _spread(x, np.load(answer))
+        right = math.isclose(ours, fit.reported("objective")[0], rel_tol=1e-4)
+        rows.append(
+            comparison(
+                "its objective",
+                context.report.checked(f"{ours:.1f}", right, "kmeans misreports its objective"),
+                f"at most {MOST_EXCESS:.1%} over",
+                ours <= (1 + MOST_EXCESS) * theirs,
+                ("`Nystroem` + `KMeans`", f"{theirs:.1f}"),
+            )
+        )
+    return rows
+
+
+def _knn(context: Context) -> list[Row]:
+    context.peers.require(ONEDAL)
+    files, answer = context.prepare(NEIGHBOURS), context.settings.work / "classes.npy"
+    flags = ["--method", "knn", "--classify", "--scale", "none", "-g", str(NEIGHBOURS.gamma)]
+    fit = context.kernmach.fit("cliffs", files.train, flags, limit=LIMIT_SECONDS)
+    predict = context.kernmach.predict(files.test, fit.output, "--json", limit=LIMIT_SECONDS)
+    theirs = context.peers.specialist(ONEDAL, "knn", predict.count, files.train, files.test, answer)
+    seconds = fit.fitting + min(predict.reported("seconds", "predict"))
+    classes = parse_labels(predict.output.read_text().splitlines())
+    same = score(classes, np.load(answer), regression=False)
+    right = same.value >= LEAST_AGREEMENT
+    cell = context.report.checked(str(same), right, "knn's classes are not oneDAL's")
+    name = f"`knn`, {len(classes):,} Fashion rows against {NEIGHBOURS.rows:,}"
+    return [
+        faster(name, seconds, ONEDAL, theirs["seconds"], 1.5),
+        comparison("its classes that are oneDAL's", cell, f"at least {LEAST_AGREEMENT}%", right),
+    ]
+
+
+def _tune(context: Context) -> list[Row]:
+    rng, train = np.random.default_rng(0), context.settings.work / "classes.csv"
+    y = rng.permutation(np.arange(CLASSES).repeat(ROWS_PER_CLASS))
+    x = rng.normal(size=(CLASSES, 10))[y] + rng.normal(0, 0.5, (len(y), 10))
+    formats.write(train, Table(x.round(6), y))
+    fit, flags = partial(context.kernmach.fit, limit=LIMIT_SECONDS), ["--method", "svc"]
+    tuned = fit("cliffs", train, [*flags, "--tune"])
+    plain = fit("cliffs", train, [*flags, *tuned.chosen]).fitting
+    fits, accuracy = tuned.fitting / plain - 1, tuned.reported("cv", "score")[0]
+    return [
+        comparison(
+            f"`--tune`, {len(y)} generated rows in {CLASSES} classes",
+            f"{figure(tuned.fitting)} s, {accuracy:.1%} held out",
+            f"at most {MOST_FITS}",
+            fits <= MOST_FITS,
+            ("a plain fit", f"{figure(plain)} s"),
+            f"{figure(fits)} fits",
+        )
+    ]
