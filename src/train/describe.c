@@ -148,6 +148,8 @@ km_status km_model_report(km_context *ctx, const km_model *model, km_report **re
         km_report_clear(&built);
     if (model->schema.classes.count == 2 && expansion->rule != KM_RULE_CLUSTERS && !km_model_positive(model))
         km_put(&built, "positive", json_string(model->schema.classes.names[1]));
+    if (km_model_positive(model))
+        km_put(&built, "positive_chosen", json_true());
     return km_report_hand_over(ctx, &built, report);
 }
 

@@ -67,6 +67,12 @@ km_status km_judge_held_out(km_training *training, const km_cv_run *cv, const km
         warn_of_no_gain(training, cv, &score, baseline);
         km_warn_of_missed_classes(training->ctx, classes, &score, 1);
     }
+    if (cv->task.targets == &training->held_back.targets && training->method->target != KM_TARGET_NONE &&
+        km_merit(cv->metric, km_score_metric(&score, cv->metric)) < km_merit(cv->metric, baseline))
+        km_warn(training->ctx, "on the rows of --holdout the model does worse than always giving their %s%s",
+                score.classes ? "commonest class" : "mean",
+                cv->forward ? "; they may lie beyond the earlier rows, where only a kernel with linear follows a trend"
+                            : "");
     km_put(&described, "metric", json_string(km_criteria[cv->metric].name));
     km_put(&described, "score", km_json_number(km_score_metric(&score, cv->metric)));
     km_put(&described, "folds", km_json_count(cv->folds));

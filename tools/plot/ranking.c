@@ -80,7 +80,8 @@ static km_status report_path(figure *fig, const chart *form, const curve *path, 
 static void warn_of_common_positive(figure *fig, const outcomes *found)
 {
     const char *const *names = found->classes.names;
-    if (given(fig->tool, "positive") || found->positive != 1 || 3 * found->sizes[1] < 2 * found->scored)
+    if (given(fig->tool, "positive") || km_report_number(fig->tool->report, "positive_chosen") == 1 ||
+        found->positive != 1 || 3 * found->sizes[1] < 2 * found->scored)
         return;
     const char *text = worded(fig,
                               "the curve is of the class \"%.60s\", the later of the two, which has %.0f%% of the "

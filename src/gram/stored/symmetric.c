@@ -136,6 +136,46 @@ static km_status add_column_single(const product *job, size_t j, double *spare, 
     return KM_OK;
 }
 
+static void narrow(const double *values, size_t count, float *out)
+{
+    for (size_t k = 0; k < count; k++)
+        out[k] = (float)values[k];
+}
+
+static void add_widened(const float *values, size_t count, double *sums)
+{
+    for (size_t k = 0; k < count; k++)
+        sums[k] += values[k];
+}
+
+/* For several right-hand sides. Each tile's product is in single precision, and their sum in double. */
+static km_status add_column_by_single_tiles(const product *job, size_t j, double *spare, double *sums)
+{
+    KM_SCRATCH(scratch);
+    const km_symmetric *matrix = job->matrix;
+    const size_t step = SIDE * job->nrhs;
+    const int length = (int)block_size(matrix, j), nrhs = (int)job->nrhs;
+    float *tile = (float *)spare, *own = km_alloc_raw(&scratch, 3, step * sizeof *own);
+    KM_TRY(km_arena_check(matrix->on.gram->ctx, &scratch));
+    float *other = own + step, *part = other + step;
+    narrow(job->in + j * step, (size_t)length * job->nrhs, own);
+    for (size_t i = 0; i <= j; i++) {
+        const int height = (int)block_size(matrix, i);
+        KM_TRY(km_columns_block(matrix->tiling->columns[KM_SINGLE][j], matrix->on.rows + i * SIDE, (size_t)height, tile,
+                                SIDE));
+        cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, height, nrhs, length, 1, tile, SIDE, own, nrhs, 0, part,
+                    nrhs);
+        add_widened(part, (size_t)height * job->nrhs, sums + i * step);
+        if (i == j)
+            break;
+        narrow(job->in + i * step, step, other);
+        cblas_sgemm(CblasRowMajor, CblasTrans, CblasNoTrans, length, nrhs, height, 1, tile, SIDE, other, nrhs, 0, part,
+                    nrhs);
+        add_widened(part, (size_t)length * job->nrhs, sums + j * step);
+    }
+    return KM_OK;
+}
+
 static km_status multiply_partition(void *argument, size_t partition, size_t last, size_t worker)
 {
     KM_SCRATCH(scratch);
@@ -178,9 +218,10 @@ km_status km_symmetric_multiply(const km_symmetric *matrix, const double *in, si
     return multiply((product){matrix, add_column_by_tiles, in, .nrhs = nrhs}, out);
 }
 
-km_status km_symmetric_multiply_single(const km_symmetric *matrix, const double *in, double *out)
+km_status km_symmetric_multiply_single(const km_symmetric *matrix, const double *in, size_t nrhs, double *out)
 {
-    return multiply((product){matrix, add_column_single, in, .nrhs = 1}, out);
+    return multiply((product){matrix, nrhs > 1 ? add_column_by_single_tiles : add_column_single, in, .nrhs = nrhs},
+                    out);
 }
 
 km_status km_symmetric_contract(const km_symmetric *matrix, const double *w, double *sum)

@@ -16,7 +16,7 @@ km_precision km_iterative_precision(const km_linear_system *system)
     double squares = 0;
     const bool better_stored = km_worth_storing(on->gram, KM_DOUBLE, KM_READ_INSTEAD_OF_SINGLE, on->count) &&
                                km_factor_fits(on->count, km_gram_context(on->gram)->memory);
-    if (system->nrhs > 1 || better_stored || !km_has_single_products(on->gram))
+    if (better_stored || !km_has_single_products(on->gram))
         return KM_DOUBLE;
     for (size_t i = 0; i < on->count; i++)
         squares += pow((double)km_gram_errors(on->gram)[on->rows[i]] / system->ridge[i], 2);
@@ -31,7 +31,7 @@ static km_rank_rule choose_rank(const km_linear_system *system, km_precision pre
     const double computed = km_factor_fits(n, budget) && precision == KM_DOUBLE
                                 ? 1
                                 : fmax(km_gram_cost(system->on.gram, KM_DOUBLE) / 16, 1);
-    const double entry = (precision == KM_SINGLE ? 24 : 64) * (computed + (double)system->nrhs / 8);
+    const double entry = precision == KM_SINGLE ? 24 * computed + 3 : 64 * (computed + (double)system->nrhs / 8);
     const double as_expensive_to_apply = 4 * sqrt((double)n * entry);
     const double own = (double)km_pieces(n, km_rank_count(system->on.ranks));
     const double affordable = (sqrt(own * own + 0.9 * (double)budget / 2) - own) / 2; /* 8 r (own + r) bytes */
@@ -39,7 +39,7 @@ static km_rank_rule choose_rank(const km_linear_system *system, km_precision pre
                           system->ridge[0] * pow(20 / ((double)n * entry), 2)};
 }
 
-static km_status make_preconditioner(km_arena *arena, km_subset on, km_rank_rule rank, km_iterative *s)
+static km_status make_preconditioner(km_arena *arena, km_subset on, km_rank_rule rank, bool narrow, km_iterative *s)
 {
     KM_SCRATCH(scratch);
     km_context *ctx = km_gram_context(on.gram);
@@ -55,7 +55,7 @@ static km_status make_preconditioner(km_arena *arena, km_subset on, km_rank_rule
         scales[i] = 1 / sqrt(s->ridge[s->low.own.first + i]);
     for (size_t k = 0; k < r; k++)
         for (double *entry = s->low.factor + k * n, *scale = scales; scale < scales + n; entry++, scale++)
-            *entry = s->precision == KM_SINGLE ? (float)(*entry * *scale) : *entry * *scale;
+            *entry = narrow ? (float)(*entry * *scale) : *entry * *scale;
     cblas_dsyrk(CblasRowMajor, CblasUpper, CblasNoTrans, (int)r, (int)n, 1, s->low.factor, (int)n, 0, s->inner.upper,
                 (int)r);
     KM_TRY(km_sum(on.ranks, s->inner.upper, r * r));
@@ -63,7 +63,7 @@ static km_status make_preconditioner(km_arena *arena, km_subset on, km_rank_rule
         s->inner.upper[k * r + k] += 1;
     if (LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', (lapack_int)r, s->inner.upper, (lapack_int)r))
         s->low.rank = 0;
-    if (s->precision == KM_SINGLE)
+    if (narrow)
         km_low_rank_narrow(&s->low);
     return KM_OK;
 }
@@ -75,7 +75,8 @@ km_status km_iterative_start(km_arena *arena, const km_linear_system *system, si
     KM_BLAS_THREADS(km_gram_context(on.gram));
     *solver = (km_iterative){system->ridge, system->ridge_option, .precision = km_iterative_precision(system)};
     on.ranks = km_ranks_for(on.ranks, on.count);
-    KM_TRY(make_preconditioner(arena, on, choose_rank(system, solver->precision, budget), solver));
+    KM_TRY(make_preconditioner(arena, on, choose_rank(system, solver->precision, budget),
+                               solver->precision == KM_SINGLE && system->nrhs == 1, solver));
     const size_t spare =
         budget - km_min(budget, (solver->low.rank + 256) * (solver->low.own.count + solver->low.rank) * sizeof(double));
     return km_symmetric_create(arena, on, solver->precision == KM_DOUBLE ? KM_READ_FEW_PASSES : KM_READ_ONCE, spare,
@@ -113,7 +114,7 @@ static km_status multiply(const void *self, km_precision precision, const double
 {
     const solving *job = self;
     const km_symmetric *matrix = &job->solver->matrix;
-    KM_TRY(precision == KM_SINGLE ? km_symmetric_multiply_single(matrix, in, out)
+    KM_TRY(precision == KM_SINGLE ? km_symmetric_multiply_single(matrix, in, job->nrhs, out)
                                   : km_symmetric_multiply(matrix, in, job->nrhs, out));
     for (size_t k = 0; k < matrix->on.count * job->nrhs; k++)
         out[k] += job->solver->ridge[k / job->nrhs] * in[k];

@@ -3,10 +3,7 @@
 #include "base/random.h"
 #include "points/row_products.h"
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#define KNOB(name, usual) (getenv(name) ? atof(getenv(name)) : (usual))
 
 /* All that a step needs of a variable, in one cache line. */
 typedef struct {
@@ -26,6 +23,9 @@ typedef struct {
     double work;                        /* non-zeros met */
     km_random random;
 } descent;
+
+/* The penalty is a share of the mean K(x,x), and the band one of the last sweep's spread. Measured. */
+static const double penalty_share = 0.03, band_share = 0.01;
 
 bool km_suits_coordinate_descent(const km_dual *problem)
 {
@@ -52,7 +52,7 @@ static km_status start(km_arena *arena, const km_dual *problem, descent *run)
         run->penalty += norms[problem->rows[i]] / (double)problem->points;
         run->largest_norm = fmax(run->largest_norm, norms[problem->rows[i]]);
     }
-    run->penalty = run->penalty > 0 ? KNOB("RHO", 0.1) * run->penalty : 1;
+    run->penalty = run->penalty > 0 ? penalty_share * run->penalty : 1;
     for (size_t v = 0; v < count; v++) {
         const size_t i = v % problem->points;
         run->variables[v] = (variable){problem->beta[v],
@@ -116,9 +116,9 @@ static double sweep(descent *run)
     }
     run->active = run->problem->shrinking ? kept : run->active;
     run->work += work;
-    run->band = KNOB("BAND", 0.5) * (highest - lowest);
+    run->band = band_share * (highest - lowest);
     for (size_t s = 0; s < 2; s++)
-        run->multipliers[s] += KNOB("MU", 1) * run->penalty * run->excesses[s];
+        run->multipliers[s] += run->penalty * run->excesses[s];
     return highest - lowest;
 }
 
@@ -144,43 +144,38 @@ static void conclude(descent *run, km_dual_solution *solution)
     km_dual_summarise(problem, solution);
 }
 
+/* Every variable is swept again once the gap has fallen tenfold, or after the work of some whole sweeps. */
 km_status km_descend_coordinates(const km_dual *problem, km_dual_solution *solution, bool *solved)
 {
+    enum { SWEEPS_UNCHECKED = 20, SPEED_OF_SMO = 30 }; /* which meets each entry of K about once */
     KM_SCRATCH(scratch);
-    const double tolerance = problem->limits.tolerance;
+    const km_limits *limits = &problem->limits;
     descent run;
     KM_TRY(start(&scratch, problem, &run));
-    double most_work = INFINITY, aim = INFINITY, checked = 0;
+    double aim = INFINITY, checked = 0, sweep_work = INFINITY;
     *solved = false;
-    while (!*solved && run.work < most_work && !(km_now() > problem->limits.deadline)) {
+    while (!*solved && run.work < sweep_work * (double)problem->points / SPEED_OF_SMO &&
+           !(km_now() > limits->deadline)) {
         const bool whole = run.active == run.count;
         solution->solver_status.steps += run.active;
-        const double spread = sweep(&run);
-        const double gap =
-            spread + 2 * run.largest_norm * (fabs(run.excesses[0]) + fabs(run.excesses[1])) * KNOB("EX", 0.2);
-        if (!isfinite(gap))
-            return KM_OK;
-        if (isinf(most_work)) /* SMO meets each entry of K about once, at many times this speed */
-            most_work = run.work * (double)problem->points / KNOB("WORK", 30);
+        const double spread = sweep(&run),
+                     gap = spread + run.largest_norm * (fabs(run.excesses[0]) + fabs(run.excesses[1])) / 2;
+        if (!isfinite(gap) || !km_all_finite(run.multipliers, 2))
+            return KM_OK; /* SMO words the overflow */
+        sweep_work = fmin(sweep_work, whole ? run.work : INFINITY);
         if (whole) {
-            if (getenv("SHOW"))
-                fprintf(stderr, "work %.3g gap %.3g spread %.3g active %zu\n", run.work, gap, spread, run.active);
-            aim = fmax(KNOB("FALL", 0.1) * gap, 0.7 * tolerance);
+            aim = fmax(gap / 10, 0.7 * limits->tolerance);
             checked = run.work;
-            KM_TRY(problem->limits.stage ? km_progress(km_gram_context(problem->gram), problem->limits.stage, 0)
-                                         : KM_OK);
+            KM_TRY(limits->stage ? km_progress(km_gram_context(problem->gram), limits->stage, 0) : KM_OK);
         }
-        if (whole && gap < tolerance) {
+        if (whole && gap < limits->tolerance) {
             conclude(&run, solution);
-            *solved = solution->violation < tolerance;
-        } else if (!whole && (gap < aim || run.work - checked > KNOB("RE", 20) * most_work * KNOB("WORK", 30) /
-                                                                    (double)problem->points)) {
-            run.active = run.count; /* some of those set aside may have been misjudged */
+            *solved = solution->violation < limits->tolerance && isfinite(solution->objective);
+        } else if (!whole && (gap < aim || run.work - checked > SWEEPS_UNCHECKED * sweep_work)) {
+            run.active = run.count;
         }
     }
     if (!*solved)
         conclude(&run, solution);
-    if (getenv("SHOW"))
-        fprintf(stderr, "solved %d\n", *solved);
     return KM_OK;
 }
