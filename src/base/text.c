@@ -18,26 +18,9 @@ void km_leave_c_locale(const locale_t *caller)
     freelocale(uselocale(*caller));
 }
 
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
-
 static int lower(char c)
 {
     return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
-}
-
-double km_scan_number(const char *text, const char **end)
-{
-    const char *digits = text + (*text == '-' || *text == '+');
-    *end = text;
-    if (!is_digit(digits[*digits == '.']) || (digits[0] == '0' && lower(digits[1]) == 'x'))
-        return NAN;
-    char *stop = NULL;
-    const double value = strtod(text, &stop);
-    *end = stop;
-    return value;
 }
 
 double km_parse_number(const char *text)

@@ -16,6 +16,8 @@ void km_leave_c_locale(const locale_t *caller);
 /* Reads a decimal number, finite or overflowing, and sets *end after it: no hexadecimal, inf, nan or leading space.
  * Without one, *end is `text`. Needs KM_C_LOCALE. */
 double km_scan_number(const char *text, const char **end);
+/* The same and faster, where all bytes from `text` up to `limit` may be read, even past the terminator. */
+double km_scan_number_within(const char *text, const char *limit, const char **end);
 /* The finite number that is the whole of `text`, or NaN. */
 double km_parse_number(const char *text);
 /* The fewest digits that read back exactly. Returns `out`. */
