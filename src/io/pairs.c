@@ -9,9 +9,17 @@
 
 size_t km_count_pairs(const char *text)
 {
+    enum { RUN = 32 }; /* a fixed run, counted in a byte, compiles to a few vector operations */
+    const char *const end = text + strlen(text);
     size_t count = 0;
-    for (size_t i = 0, length = strlen(text); i < length; i++)
-        count += text[i] == ':';
+    for (; end - text >= RUN; text += RUN) {
+        uint8_t in_run = 0;
+        for (size_t i = 0; i < RUN; i++)
+            in_run = (uint8_t)(in_run + (text[i] == ':'));
+        count += in_run;
+    }
+    for (; text < end; text++)
+        count += *text == ':';
     return count;
 }
 
@@ -21,7 +29,8 @@ static bool reject(char problem[KM_PROBLEM_SIZE], const char *word, const char *
     return false;
 }
 
-static bool parse_pair(const char **text, uint32_t *index, double *value, char problem[KM_PROBLEM_SIZE])
+static inline bool parse_pair(const char **text, const char *limit, uint32_t *index, double *value,
+                              char problem[KM_PROBLEM_SIZE])
 {
     const char *word = *text, *at = word;
     uint64_t number = 0;
@@ -32,7 +41,7 @@ static bool parse_pair(const char **text, uint32_t *index, double *value, char p
     if (number > INT32_MAX)
         return reject(problem, word, "has an index past the limit of 2147483647");
     *index = (uint32_t)number;
-    *value = km_scan_number(at + 1, text);
+    *value = km_scan_number_within(at + 1, limit, text);
     if (!number && at[1] == '?') { /* libsvm's README gives test rows the serial 0:? */
         *value = 0;
         *text = at + 2;
@@ -65,7 +74,7 @@ static bool sort_pairs(const char *text, uint32_t *indices, double *values, size
         uint32_t index = 0;
         double value = 0;
         text += strspn(text, BLANKS);
-        if (!parse_pair(&text, &index, &value, problem))
+        if (!parse_pair(&text, text, &index, &value, problem))
             return false;
         const uint32_t *place = bsearch(&index, indices, count, sizeof *indices, compare_indices);
         values[place - indices] = value;
@@ -75,7 +84,7 @@ static bool sort_pairs(const char *text, uint32_t *indices, double *values, size
 
 bool km_parse_pairs(const char *text, uint32_t *indices, double *values, size_t *count, char problem[KM_PROBLEM_SIZE])
 {
-    const char *const start = text;
+    const char *const start = text, *const limit = text + strlen(text) + 1;
     bool rising = true;
     size_t n = *count = 0;
     for (;; n++) {
@@ -85,7 +94,7 @@ bool km_parse_pairs(const char *text, uint32_t *indices, double *values, size_t 
             break;
         uint32_t index = 0;
         double value = 0;
-        if (!parse_pair(&text, &index, &value, problem))
+        if (!parse_pair(&text, limit, &index, &value, problem))
             return false;
         indices[n] = index;
         values[n] = value;

@@ -130,20 +130,32 @@ void km_data_clear(km_data *data)
                       .text.arena = &data->arena};
 }
 
+/* Makes room for a batch of rows, since asking for each costs as much as splitting it. A failure shows in the arena. */
+static void make_room_for_rows(km_data *data)
+{
+    enum { BATCH = 64 };
+    data->row_room = data->rows + (data->rows < BATCH ? 1 : BATCH); /* a few rows may be very wide */
+    KM_RESERVE(&data->arena, data->lines, data->row_room);
+    KM_RESERVE(&data->arena, data->faults, data->row_room);
+    KM_RESERVE(&data->arena, data->row_starts, data->row_room);
+    KM_RESERVE(&data->arena, data->cell_starts, data->row_room * data->heading.columns);
+}
+
 km_status km_data_add_row(km_context *ctx, km_data *data, const km_record *record, size_t line)
 {
     const size_t row = data->rows, columns = data->heading.columns, start = data->text.length;
     if (row == KM_MAX_ROWS)
         return km_fail(ctx, KM_EDATA, "%s: more rows than the limit of %d", data->heading.source, KM_MAX_ROWS);
-    KM_RESERVE(&data->arena, data->lines, row + 1);
-    KM_RESERVE(&data->arena, data->faults, row + 1);
-    KM_RESERVE(&data->arena, data->row_starts, row + 1);
-    KM_RESERVE(&data->arena, data->cell_starts, (row + 1) * columns);
+    if (row >= data->row_room)
+        make_room_for_rows(data);
     km_append_bytes(&data->text, record->text, record->length);
     km_append_bytes(&data->text, "", 1);
     KM_TRY(km_arena_check(ctx, &data->arena));
-    for (size_t c = 0; c < columns; c++)
-        data->cell_starts[row * columns + c] = c < record->count ? record->starts[c] : (uint32_t)record->length;
+    const size_t given = km_min(record->count, columns);
+    if (given)
+        memcpy(data->cell_starts + row * columns, record->starts, given * sizeof *record->starts);
+    for (size_t c = given; c < columns; c++)
+        data->cell_starts[row * columns + c] = (uint32_t)record->length;
     data->lines[row] = line;
     data->faults[row] = NULL;
     data->row_starts[row] = start;
@@ -221,22 +233,36 @@ typedef struct {
     km_data *data;
 } conversion;
 
+/* For any cell but a bare number with a decimal point. */
+static double convert_other(const conversion *job, size_t row, size_t column, const char *cell)
+{
+    const km_heading *heading = &job->data->heading;
+    const double number = km_cell_number(cell, heading->decimal_comma);
+    if (isnan(number) && !km_is_utf8(cell))
+        km_data_fault(job->ctx, job->data, row,
+                      "column \"%.60s\": \"%.60s\" is not UTF-8; give --encoding, such as windows-1252",
+                      heading->names[column], cell);
+    return number;
+}
+
 static km_status convert_rows(void *argument, size_t first, size_t last, size_t worker)
 {
     const conversion *job = argument;
-    km_data *data = job->data;
-    const km_heading *heading = &data->heading;
+    const km_data *data = job->data;
+    const size_t columns = data->heading.columns;
+    const char *const limit = data->text.text + data->text.length;
     KM_C_LOCALE;
     (void)worker;
-    for (size_t i = first; i < last; i++)
-        for (size_t c = 0, at = i * heading->columns; c < heading->columns; c++, at++) {
-            const char *cell = data->text.text + data->row_starts[i] + data->cell_starts[at];
-            data->numbers[at] = km_cell_number(cell, heading->decimal_comma);
-            if (isnan(data->numbers[at]) && !km_is_utf8(cell))
-                km_data_fault(job->ctx, data, i,
-                              "column \"%.60s\": \"%.60s\" is not UTF-8; give --encoding, such as windows-1252",
-                              heading->names[c], cell);
+    for (size_t i = first; i < last; i++) {
+        const char *text = data->text.text + data->row_starts[i];
+        const uint32_t *starts = data->cell_starts + i * columns;
+        double *numbers = data->numbers + i * columns;
+        for (size_t c = 0; c < columns; c++) {
+            const char *cell = text + starts[c], *end = cell;
+            const double bare = data->heading.decimal_comma ? (double)NAN : km_scan_number_within(cell, limit, &end);
+            numbers[c] = isfinite(bare) && !*end ? bare : convert_other(job, i, c, cell);
         }
+    }
     return KM_OK;
 }
 

@@ -27,6 +27,7 @@ struct km_data {
     km_arena heading_arena, arena;
     km_heading heading;
     size_t rows, first_row; /* first_row counts the rows of earlier pieces */
+    size_t row_room;        /* the rows that km_data_add_row has made room for */
     size_t *lines;
     const char **faults; /* for each row, why it cannot be used, or NULL */
     km_buffer text;      /* cell (i, c) is terminated, at row_starts[i] + cell_starts[i * columns + c] */

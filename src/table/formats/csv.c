@@ -146,10 +146,10 @@ static void settle_decimal_mark(km_context *ctx, csv_state *state, km_data *data
 
 static bool is_comment(const km_record *record, size_t width)
 {
-    KM_C_LOCALE;
-    bool numbers = false;
     if (!record->count || *km_record_cell(record, 0) != '#' || (km_filled_width(record) > 1 && record->count == width))
         return false;
+    KM_C_LOCALE;
+    bool numbers = false;
     for (size_t c = 0; c < record->count; c++)
         numbers = numbers || !isnan(km_cell_number(km_record_cell(record, c), false));
     return width > 1 && !numbers && !km_cell_flaw(km_record_cell(record, 0));

@@ -1,5 +1,7 @@
 #include "table/formats/fields.h"
 
+#include "table/formats/simple_line.h"
+
 #include <string.h>
 
 static void start_parser(km_splitter *splitter)
@@ -45,17 +47,10 @@ static bool feed(km_splitter *splitter, const char *text, size_t length)
     return csv_parse(&splitter->parser, text, length, take_field, end_record, splitter) == length;
 }
 
-km_split km_split_line(km_splitter *splitter, km_span line)
+static km_split parse_line(km_splitter *splitter, km_span line)
 {
-    km_record *record = &splitter->record;
-    if (!splitter->open)
-        record->count = record->length = splitter->fed = 0;
     bool quoted = splitter->open;
     splitter->open = true;
-    splitter->fed += line.length + 1;
-    /* Each byte fed makes at most one byte of text and one cell. */
-    KM_RESERVE(&splitter->arena, splitter->text, splitter->fed);
-    KM_RESERVE(&splitter->arena, splitter->starts, record->count + line.length + 1);
     if (splitter->separator == ' ' && KM_RESERVE(&splitter->arena, splitter->spaced, line.length)) {
         for (size_t i = 0; i < line.length; i++) {
             quoted ^= line.text[i] == '"';
@@ -65,8 +60,6 @@ km_split km_split_line(km_splitter *splitter, km_span line)
     }
     if (splitter->arena.failed)
         return KM_SPLIT_NO_MEMORY;
-    record->text = splitter->text;
-    record->starts = splitter->starts;
     const bool terminated = line.length && strchr("\r\n", line.text[line.length - 1]);
     if (feed(splitter, line.text, line.length) && (terminated || feed(splitter, "\n", 1)))
         return splitter->open ? KM_SPLIT_OPEN : KM_SPLIT_DONE;
@@ -75,6 +68,24 @@ km_split km_split_line(km_splitter *splitter, km_span line)
     start_parser(splitter);
     splitter->open = false;
     return broken ? KM_SPLIT_BROKEN : KM_SPLIT_NO_MEMORY;
+}
+
+km_split km_split_line(km_splitter *splitter, km_span line)
+{
+    km_record *record = &splitter->record;
+    if (!splitter->open)
+        record->count = record->length = splitter->fed = 0;
+    splitter->fed += line.length + 1;
+    /* Each byte fed makes at most one byte of text and one cell. */
+    KM_RESERVE(&splitter->arena, splitter->text, splitter->fed + KM_SIMPLE_LINE_SLACK);
+    KM_RESERVE(&splitter->arena, splitter->starts, record->count + line.length + 1);
+    if (splitter->arena.failed)
+        return KM_SPLIT_NO_MEMORY;
+    record->text = splitter->text;
+    record->starts = splitter->starts;
+    if (!splitter->open && km_split_simple_line(line, splitter->separator, splitter->text, splitter->starts, record))
+        return KM_SPLIT_DONE;
+    return parse_line(splitter, line);
 }
 
 size_t km_filled_width(const km_record *record)

@@ -1,4 +1,4 @@
-/* Splits lines into records with libcsv, strictly. */
+/* Splits lines into records, strictly. libcsv takes those that are not simple (see simple_line.h). */
 #ifndef KM_TABLE_FORMATS_FIELDS_H
 #define KM_TABLE_FORMATS_FIELDS_H
 
