@@ -148,6 +148,23 @@ static void tuning_ends_on_a_peak_and_repeats(void **state)
     }
 }
 
+/* In 100K a factor holds 113 rows. */
+static void blocks_find_nearly_the_exact_parameters(void **state)
+{
+    (void)state;
+    const problem data = make_problem((problem){400, 2});
+    write_table(&data, "train.csv");
+    json_t *exact = fit_file("train.csv", "method=gp target=y1 tune kernel=a*rbf");
+    json_t *blocks = fit_file("train.csv", "method=gp target=y1 tune kernel=a*rbf memory=100K");
+    assert_contains(last_talk(), "approximate likelihood");
+    assert_null(json_object_get(blocks, "log_marginal_likelihood"));
+    json_t *again =
+        fit_file("train.csv", text_of("method=gp target=y1 noise=%.17g kernel=%s", number_at(blocks, "noise"),
+                                      json_string_value(json_at(blocks, "kernel"))));
+    assert_near(number_at(again, "log_marginal_likelihood"), number_at(exact, "log_marginal_likelihood"), 3);
+    assert_contains(talk_of_fit("train.csv", "method=gp target=y1 tune memory=100K likelihood=exact"), "past --memory");
+}
+
 static void tuning_holds_a_given_noise(void **state)
 {
     (void)state;
@@ -168,6 +185,7 @@ int main(void)
                                        cmocka_unit_test(a_variance_that_rounding_hides_stays_small),
                                        cmocka_unit_test(mauna_loa_has_its_known_likelihood),
                                        cmocka_unit_test(tuning_ends_on_a_peak_and_repeats),
+                                       cmocka_unit_test(blocks_find_nearly_the_exact_parameters),
                                        cmocka_unit_test(tuning_holds_a_given_noise)};
     return RUN_IN_FOLDER(tests);
 }

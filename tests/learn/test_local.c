@@ -54,6 +54,11 @@ static void knn_finds_the_nearest_rows(void **state)
         {{60, 3, 0, {RBF, 0.5}}, 3, 12},  /* K is near 1e-90, and every distance in feature space rounds alike */
         {{60, 3, 3, {RBF, 0.5}}, 3, 900}, /* K underflows */
         {{60, 3, 0, {RBF, 1e-20}}, 3},    /* K rounds to 1 */
+        /* These are screened in single precision; in the last two it tells no points apart. */
+        {{500, 4, 3, {RBF, 0.3}, .weighted = true}, 5},
+        {{450, 20, 0, {LINEAR}, .targets = 2}, 3, 5},
+        {{400, 3, 0, {RBF, 0.5}}, 3, 12},
+        {{400, 3, 0, {RBF, 1e-9}}, 3},
     };
     for (size_t k = 0; k < COUNT(examples); k++) {
         const problem whole = make_problem(examples[k].shape), data = without_weightless_rows(whole),

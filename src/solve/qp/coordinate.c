@@ -144,7 +144,8 @@ static void conclude(descent *run, km_dual_solution *solution)
     km_dual_summarise(problem, solution);
 }
 
-/* Every variable is swept again once the gap has fallen tenfold, or after the work of some whole sweeps. */
+/* Every variable is swept again once the gap has fallen tenfold, or the active ones cannot hold the sums, or after the
+ * work of some whole sweeps. */
 km_status km_descend_coordinates(const km_dual *problem, km_dual_solution *solution, bool *solved)
 {
     enum { SWEEPS_UNCHECKED = 20, SPEED_OF_SMO = 30 }; /* which meets each entry of K about once */
@@ -171,7 +172,7 @@ km_status km_descend_coordinates(const km_dual *problem, km_dual_solution *solut
         if (whole && gap < limits->tolerance) {
             conclude(&run, solution);
             *solved = solution->violation < limits->tolerance && isfinite(solution->objective);
-        } else if (!whole && (gap < aim || run.work - checked > SWEEPS_UNCHECKED * sweep_work)) {
+        } else if (!whole && (gap < aim || 100 * spread <= gap || run.work - checked > SWEEPS_UNCHECKED * sweep_work)) {
             run.active = run.count;
         }
     }
