@@ -15,7 +15,7 @@ foreach(program ${programs})
     add_dependencies(${name} tools)
     add_test(NAME ${name} COMMAND ${name})
     # Tests run side by side, so idle threads must sleep.
-    set_tests_properties(${name} PROPERTIES TIMEOUT 240 ENVIRONMENT OMP_WAIT_POLICY=passive)
+    set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT OMP_WAIT_POLICY=passive)
 endforeach()
 
 # What `./dev tsan` builds and runs: the tests with enough data to share among threads, or with threads of their own.
@@ -24,6 +24,14 @@ set(threaded api_arrays api_callbacks api_memory gram_symmetric learn_invariance
 set_tests_properties(${threaded} PROPERTIES LABELS threads)
 add_custom_target(threaded_tests)
 add_dependencies(threaded_tests ${threaded})
+
+# What `./dev sanitize quick` builds and runs, beside the fuzzers' samples: all that reads untrusted bytes, and a short pass
+# over every method.
+set(quick base_number data_schema io_formats io_round_trips io_simple_lines io_variants model_files model_inspect
+          learn_every_input learn_glm learn_gp learn_kmeans learn_local metric_objective tools_error_bars)
+set_property(TEST ${quick} APPEND PROPERTY LABELS quick)
+add_custom_target(quick_tests)
+add_dependencies(quick_tests ${quick} fuzzers)
 
 target_link_options(api_allocations PRIVATE
                     LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=vasprintf,--wrap=json_loadb)

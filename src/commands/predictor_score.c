@@ -100,6 +100,7 @@ static void warn_of(km_context *ctx, const km_anomaly *anomaly, const char *outc
 km_status km_predictor_report(const km_predictor *predictor, km_report **report)
 {
     enum { FEWEST_MISSED = 5 }; /* rows of a class, below which missing it may be chance */
+    enum { ROWS_PER_OUTLIER = 400 };
     KM_REPORT(built);
     const km_predictor *self = predictor;
     const km_model *model = self->model;
@@ -111,8 +112,10 @@ km_status km_predictor_report(const km_predictor *predictor, km_report **report)
     warn_of(self->ctx, &self->unreadable_targets, "went unscored");
     warn_of(self->ctx, &self->new_indices,
             "had features that formulas in x and z, and widths for each feature, cannot see");
-    warn_of(self->ctx, &self->remote_rows,
-            "in all; check their units, or use a wider kernel, or add linear for a trend");
+    if (self->remote_rows.count) /* any large table has a few outliers, and those are only noted */
+        km_tell(self->ctx, self->remote_rows.count * ROWS_PER_OUTLIER < self->total ? KM_NOTE : KM_WARNING,
+                "%s; %zu such row%s in all; check their units, or use a wider kernel, or add linear for a trend",
+                self->remote_rows.first, self->remote_rows.count, self->remote_rows.count == 1 ? "" : "s");
     km_warn_of_missed_classes(self->ctx, &model->schema.classes, &self->score, FEWEST_MISSED);
     if (km_criteria[self->metric].of_positive && !self->options->search.positive && !km_model_positive(model) &&
         self->score.scored)

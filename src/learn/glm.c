@@ -82,7 +82,8 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
     if (task->approximation)
         y.coefs = km_alloc(&scratch, task->approximation->basis.size, y.width * sizeof *y.coefs);
     else
-        KM_TRY(km_symmetric_create(&scratch, km_task_subset(task), KM_READ_MANY_PASSES, task->budget, &matrix));
+        KM_TRY(km_symmetric_create(&scratch, km_task_subset(task), KM_READ_MANY_PASSES, task->budget - task->budget / 4,
+                                   &matrix));
     KM_TRY(km_arena_check(task->ctx, &scratch));
     km_newton problem = {.matrix = &matrix,
                          .loss = classes ? &softmax : &poisson,
@@ -91,6 +92,7 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
                          .weights = y.weights,
                          .lambda = task->parameters->lambda,
                          .limits = km_task_limits(task, 1e-7),
+                         .budget = task->budget / 4,
                          .alpha = y.coefs,
                          .bias = y.means};
     KM_TRY(task->approximation ? km_newton_solve_in_features(&problem, km_task_design(task))

@@ -16,7 +16,7 @@ function(add_fuzzer name source)
     endif()
     file(GLOB samples CONFIGURE_DEPENDS samples/${name}/*)
     add_test(NAME ${target} COMMAND ${target} ${samples})
-    set_tests_properties(${target} PROPERTIES TIMEOUT 60)
+    set_tests_properties(${target} PROPERTIES TIMEOUT 60 LABELS quick)
 endfunction()
 
 add_fuzzer(tables data.c FORMAT=NULL) # left to be guessed, so that the guessing is fuzzed too

@@ -8,6 +8,7 @@
 #include "base/parallel.h"
 #include "solve/newton/direct.h"
 #include "solve/newton/driver.h"
+#include "solve/newton/subspace.h"
 
 #include <cblas.h>
 #include <float.h>
@@ -21,6 +22,7 @@ typedef struct {
     double *at;       /* the function so far */
     km_cg cg;         /* whose x is the step, and whose r starts as the negative gradient */
     double *means, *work;
+    km_subspace subspace;
     bool direct; /* steps come from direct.h, until rounding spoils one */
 } solver;
 
@@ -75,6 +77,12 @@ static km_status apply_hessian(const void *self, const double *in, double *out)
         problem->loss->curve(s->means + i * width, s->work, width, out + i * width);
     }
     return complete(s, problem->lambda, in, out);
+}
+
+static km_status precondition(const void *self, const double *in, double *out)
+{
+    km_subspace_precondition(&((const solver *)self)->subspace, in, out);
+    return KM_OK;
 }
 
 static km_status find_gradient(void *self, double *norm, bool *lost)
@@ -137,6 +145,9 @@ static km_status take_step(void *self, double forcing, bool *moved)
     KM_TRY(s->direct ? take_direct_step(s, moved) : KM_OK);
     if (*moved)
         return KM_OK;
+    bool sound = false;
+    KM_TRY(s->subspace.size ? km_subspace_update(&s->subspace, s->means, &sound) : KM_OK);
+    cg->precondition = sound ? precondition : NULL;
     const double aim = forcing * forcing * inner(s, cg->r, cg->r);
     memset(cg->x, 0, cg->length * sizeof *cg->x);
     km_cg_restart(cg);
@@ -182,6 +193,7 @@ km_status km_newton_solve(km_newton *problem)
     s.bias_unit = s.bias_unit > 0 ? s.bias_unit : 1;
     for (size_t k = 0; k < size; k++)
         space.least_start += 1e-6 * sqrt(s.bias_unit) * fabs(problem->weights[k / width] * problem->y[k]);
+    KM_TRY(km_subspace_start(&scratch, problem, s.bias_unit, &s.subspace));
     memcpy(s.at + 2 * size, problem->bias, width * sizeof *s.at);
     problem->objective = objective(&s, 0);
     KM_TRY(km_newton_iterate(&space, &problem->limits, &problem->gradient, &problem->solver_status));

@@ -23,6 +23,7 @@ typedef struct {
     const double *y, *weights; /* `width` values and one, for each point */
     double lambda;
     km_limits limits;
+    size_t budget;              /* bytes for a preconditioner */
     double *alpha, *bias;       /* zero and a start; then the result */
     double objective, gradient; /* the latter as a share of its start */
     km_solver_status solver_status;

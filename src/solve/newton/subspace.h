@@ -1,0 +1,26 @@
+/* A preconditioner for Newton steps in the kernel's space. On the span of a low-rank factor's pivots and the bias,
+ * where nearly all the curvature lies, it inverts the Hessian; elsewhere it divides by lambda. It is self-adjoint in
+ * the kernel's inner product, and needs no product with K. Functions are laid out as in newton.c. */
+#ifndef KM_SOLVE_NEWTON_SUBSPACE_H
+#define KM_SOLVE_NEWTON_SUBSPACE_H
+
+#include "gram/low_rank.h"
+#include "solve/newton/newton.h"
+
+typedef struct {
+    const km_newton *problem;
+    km_low_rank low;
+    size_t size;         /* of the basis: the factor's rank and the bias; 0 if no preconditioner is worth having */
+    double bias_feature; /* the value of the bias's basis function */
+    double *features;    /* `size` for each point */
+    double *triangle;    /* the factor's columns at its pivots */
+    double *hessian;     /* its Cholesky factor, of order width * size */
+    double *work;
+} km_subspace;
+
+km_status km_subspace_start(km_arena *arena, const km_newton *problem, double bias_unit, km_subspace *subspace);
+/* Takes the curvature at these means. *sound is false if rounding has made the Hessian indefinite. */
+km_status km_subspace_update(const km_subspace *subspace, const double *means, bool *sound);
+void km_subspace_precondition(const km_subspace *subspace, const double *in, double *out);
+
+#endif
