@@ -145,7 +145,7 @@ static km_status evaluate(km_predictor *self, const km_data *data, km_selection 
         self->remote[row] = found.remote[j];
         self->classes[row] = found.classes ? found.classes[j] : 0;
         self->first_outputs[row] = found.outputs ? found.outputs[j * outputs] : 0;
-        if (self->scores_probabilities)
+        if (self->scores_probabilities && found.probabilities)
             memcpy(self->all_probabilities + row * classes, found.probabilities + j * classes,
                    classes * sizeof(double));
     }

@@ -38,23 +38,25 @@ static double log_odds(const km_expansion *expansion, double output)
            (expansion->outputs == 1 ? km_log_softplus(expansion->knee - output) : 0);
 }
 
-static const double *shift(const km_expansion *expansion, const double *outputs, double *shifted)
+static uint32_t apply_rule(const km_expansion *expansion, const double *outputs)
 {
-    for (size_t o = 0; o < expansion->outputs && expansion->offsets; o++)
-        shifted[o] = log_odds(expansion, outputs[o]) + expansion->offsets[o];
-    return expansion->offsets ? shifted : outputs;
-}
-
-uint32_t km_decide(const km_expansion *expansion, const double *outputs)
-{
-    double votes[KM_MAX_CLASSES], shifted[KM_MAX_CLASSES];
-    outputs = shift(expansion, outputs, shifted);
+    double votes[KM_MAX_CLASSES];
     if (expansion->rule == KM_RULE_INLIER)
         return outputs[0] > 0;
     if (expansion->rule != KM_RULE_PAIRS)
         return best_of(expansion, outputs);
     count_votes(expansion, outputs, votes);
     return best_of(expansion, votes);
+}
+
+uint32_t km_decide(const km_expansion *expansion, const double *outputs)
+{
+    if (!expansion->offsets)
+        return apply_rule(expansion, outputs);
+    double shifted[KM_MAX_CLASSES] = {0};
+    for (size_t o = 0; o < expansion->outputs; o++)
+        shifted[o] = log_odds(expansion, outputs[o]) + expansion->offsets[o];
+    return apply_rule(expansion, shifted);
 }
 
 bool km_decision_is_safe(const km_expansion *expansion, const double *outputs, double error, const double *masses,

@@ -119,8 +119,9 @@ km_status km_gp_block_evidence(const km_gp_blocks *blocks, const km_parametrised
     job.results[0] = NAN;
     const km_status status = blocks->count > 1 ? km_parallel(parametrised->ctx, blocks->count, 1, evaluate_block, &job)
                                                : evaluate_block(&job, 0, 1, 0);
-    for (size_t k = width; k < blocks->count * width; k++)
-        job.results[k % width] += job.results[k];
+    for (size_t b = 1; b < blocks->count; b++)
+        for (size_t k = 0; k < width; k++)
+            job.results[k] += job.results[b * width + k];
     *value = job.results[0];
     if (gradient)
         memcpy(gradient, job.results + 1, (width - 1) * sizeof *gradient);

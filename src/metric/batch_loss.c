@@ -83,7 +83,8 @@ static double softmax_loss(const km_learned_kernel *kernel, const uint32_t *rows
 static void add_sandwich(const km_batch_system *system, const float *d, float factor)
 {
     const size_t n = system->count;
-    for (float sign = -1; sign < 2; sign += 2) {
+    for (int side = 0; side < 2; side++) {
+        const float sign = side ? 1 : -1;
         int used = 0;
         for (size_t i = 0; i < n; i++) {
             float *row = system->scaled + (size_t)used * n;

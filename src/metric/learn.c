@@ -52,11 +52,11 @@ static void set_rates_and_priors(const descent *run)
         fill(run->precisions.columns[m], knots->column_count, 0.5F);
         fill(run->precisions.features[m], d, 0.5F);
         for (size_t k = 0; k < d; k++)
-            run->rates.features[m][k] = (k && knots->columns[k - 1] == knots->columns[k]) ||
-                                        (k + 1 < d && knots->columns[k + 1] == knots->columns[k]);
+            run->rates.features[m][k] = (float)((k && knots->columns[k - 1] == knots->columns[k]) ||
+                                                (k + 1 < d && knots->columns[k + 1] == knots->columns[k]));
     }
     for (size_t k = 0; k < d; k++)
-        run->rates.pieces[knots->starts[k]] = knots->starts[k + 1] - knots->starts[k] > 2;
+        run->rates.pieces[knots->starts[k]] = (float)(knots->starts[k + 1] - knots->starts[k] > 2);
     if (run->rates.matrix) {
         fill(run->rates.matrix, d * d, 0.3F / sqrtf((float)d));
         fill(run->precisions.matrix, d * d, (float)d);

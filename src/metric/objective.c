@@ -113,8 +113,8 @@ static km_status forwards(void *argument, size_t m, size_t last, size_t worker)
             km_points_subset(kernel->ctx, &scratch, kernel->examples->points, self->rows, self->system.count, &points));
         return fill_lower_triangle(kernel->ctx, &term->program, &points, term->k);
     }
-    km_term_warps(kernel, m, term->rises, term->heights);
-    term->embedded = km_embed_located(kernel, m, term->heights, &self->located, term->warped, term->mixed);
+    km_term_warps(kernel, (km_term)m, term->rises, term->heights);
+    term->embedded = km_embed_located(kernel, (km_term)m, term->heights, &self->located, term->warped, term->mixed);
     return fill_embedded(self, &term->program, term->embedded, term->k);
 }
 
@@ -209,7 +209,7 @@ static km_status backwards(void *argument, size_t m, size_t last, size_t worker)
     if (m == KM_WARP_TERM)
         weigh(self, term->k);
     KM_TRY((m == KM_WARP_TERM ? pull_back_warp_term : pull_back_metric_term)(self, term, amplitude));
-    pull_back_warps(self, m);
+    pull_back_warps(self, (km_term)m);
     return KM_OK;
 }
 

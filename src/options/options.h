@@ -32,9 +32,9 @@ typedef enum {
 typedef struct {
     km_option option;
     km_option_kind kind;
-    size_t offset; /* in km_options */
-    double least, most;
     bool searchable; /* --grid can vary it */
+    size_t offset;   /* in km_options */
+    double least, most;
 } km_option_row;
 
 /* NULL past the last. */

@@ -89,7 +89,7 @@ uint32_t *km_assign_periods(km_arena *arena, size_t rows, const uint32_t *times,
         span = km_max(span, times[i] + 1);
     uint32_t *fold = km_iota(arena, rows);
     const km_buckets moments = fold ? km_sort_by_key(arena, fold, rows, times, span) : (km_buckets){0};
-    if (arena->failed)
+    if (!moments.starts || arena->failed)
         return NULL;
     size_t period = 0;
     for (size_t t = span, later = 0, ended = 0; t--;) { /* a period ends once it has its share of what was left */

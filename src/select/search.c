@@ -202,14 +202,15 @@ static km_status propose_neighbours(km_search_state *search, const point *centre
     return KM_OK;
 }
 
-/* On a large sample, new candidates do two fifths of the folds. Only their leader does the rest, and only if it matches
- * the best candidate on those folds. */
+/* On a large sample, or with many classes, new candidates do two fifths of the folds. Only their leader does the rest,
+ * and only if it matches the best candidate on those folds. */
 static km_status race(km_search_state *search, size_t first)
 {
-    enum { LARGE = 2500 };
+    enum { LARGE = 2500, MANY_CLASSES = 40 };
     km_cv_run *cv = &search->cv;
     const size_t early = km_pieces(2 * cv->folds, 5);
-    if (cv->task.count < LARGE || !search->best || search->best->rows < cv->task.count || km_has_shortcut(cv))
+    const bool costly = cv->task.count >= LARGE || cv->task.targets->class_count >= MANY_CLASSES;
+    if (!costly || !search->best || search->best->rows < cv->task.count || km_has_shortcut(cv))
         return advance(search, first, cv->folds, -INFINITY);
     score_point(search, search->best, early);
     double bar = merit(search, search->best->score);

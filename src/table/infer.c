@@ -121,8 +121,10 @@ static km_status assign_other_roles(const inference *in)
     return km_arena_check(in->ctx, in->arena);
 }
 
-static km_status assign_given_roles(const inference *in)
+static km_status assign_given_roles(inference *in)
 {
+    in->time = KM_NONE;
+    KM_TRY(in->parameters->time ? km_data_find(in->ctx, in->data, in->parameters->time, &in->time) : KM_OK);
     KM_TRY(assign_role(in, in->parameters->ignore, KM_ROLE_IGNORED));
     KM_TRY(assign_role(in, in->parameters->group, KM_ROLE_IGNORED));
     KM_TRY(assign_role(in, in->parameters->weight, KM_ROLE_WEIGHT));
@@ -352,8 +354,6 @@ static km_status begin(inference *in)
                           .column_count = heading->columns,
                           .columns = km_alloc(in->arena, heading->columns, sizeof(km_column)),
                           .features = km_max(in->data->features.columns, 1) - 1};
-    in->time = KM_NONE;
-    KM_TRY(in->parameters->time ? km_data_find(in->ctx, in->data, in->parameters->time, &in->time) : KM_OK);
     in->codes = km_alloc(in->scratch, heading->columns, sizeof *in->codes);
     for (size_t c = 0; c < heading->columns && !in->arena->failed && in->codes; c++) {
         schema->columns[c].name = km_clone_text(in->arena, heading->names[c], strlen(heading->names[c]));

@@ -14,7 +14,7 @@ static void choose_rows(km_arena *arena, const km_examples *all, km_random *rand
         km_shuffle(random, order, n);
     if (order && all->targets.class_count)
         order = km_sort_by_key(arena, order, n, all->targets.classes, all->targets.class_count).rows;
-    for (size_t i = 0; i < n && !arena->failed; i++)
+    for (size_t i = 0; i < n && order && !arena->failed; i++)
         held[order[i]] = round((double)(i + 1) * fraction) > round((double)i * fraction);
 }
 
@@ -25,7 +25,7 @@ static void choose_blocks(km_arena *arena, const km_examples *all, km_random *ra
     const uint32_t *keys = all->times ? all->times : all->groups, *rows = km_iota(arena, n);
     uint32_t *order = km_iota(arena, n);
     const km_buckets blocks = rows ? km_sort_by_key(arena, rows, n, keys, n) : (km_buckets){0};
-    if (arena->failed)
+    if (!blocks.rows || arena->failed)
         return;
     if (!all->times)
         km_shuffle(random, order, n);

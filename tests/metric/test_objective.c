@@ -33,7 +33,7 @@ static const km_examples *make_examples(shape own)
         targets.classes[i] = own.classes ? (uint32_t)((size_t)fabs(y) % own.classes) : 0;
         for (size_t c = 0; c < own.targets; c++)
             targets.values[i * own.targets + c] = c ? 100 * y * y : y;
-        if (own.weighted)
+        if (targets.weights)
             targets.weights[i] = 0.5 + (double)(i % 4);
     }
     km_column columns[] = {{"a"}, {"b"}, {"c", KM_ROLE_CATEGORY, .levels = {.count = 3}}};

@@ -28,6 +28,8 @@ typedef struct {
     km_cache cache;
     double most_steps, first_gap;
     size_t rounds;
+    size_t coordinate_steps; /* those taken before SMO began */
+    bool widened;
 } solver;
 
 km_status km_dual_allocate(km_arena *arena, km_dual *problem, bool two_segments)
@@ -80,12 +82,13 @@ static km_status start(solver *s)
     double largest = 0;
     for (size_t v = 0; v < variables; v++)
         largest = fmax(largest, problem->upper[v] - problem->lower[v]);
-    s->most_steps = isnan(problem->limits.steps) ? fmax(LEAST_STEP_LIMIT, STEPS_PER_VARIABLE * (double)variables)
-                                                 : problem->limits.steps;
+    s->most_steps = isnan(problem->limits.steps)
+                        ? fmax(LEAST_STEP_LIMIT, STEPS_PER_VARIABLE * (double)variables) + (double)s->coordinate_steps
+                        : problem->limits.steps;
     KM_TRY(use_precision(s, km_dual_precision(problem->gram, problem->points, largest, problem->limits.tolerance)));
     KM_TRY(km_dual_recompute(problem, s->active.precision, NULL, problem->points));
     KM_TRY(km_active_start(&s->arena, problem, &s->active));
-    return km_working_set_start(&s->arena, &s->active, &s->set);
+    return km_working_set_start(&s->arena, &s->active, false, &s->set);
 }
 
 /* Shrinking: a variable of I_up is in a violating pair only if its g is above the least in I_low, and the reverse. */
@@ -100,6 +103,18 @@ static km_status shrink(solver *s)
     for (size_t index_set = 0; index_set < s->active.index_sets; index_set++)
         thresholds[index_set] = fmax(-set->tops[index_set ^ 1], -1e300);
     return km_active_shrink(&s->active, thresholds);
+}
+
+/* Many steps for each variable mean zigzags among more free variables than the working set holds. */
+static km_status widen(solver *s)
+{
+    enum { STEPS_EACH = 4 };
+    const size_t variables = s->problem->points * s->problem->copies;
+    if (s->widened || s->solution->solver_status.steps < STEPS_EACH * variables + s->coordinate_steps ||
+        s->set.capacity >= km_min(variables, KM_MAX_WORKING_SET))
+        return KM_OK;
+    s->widened = true;
+    return km_working_set_start(&s->arena, &s->active, true, &s->set);
 }
 
 static km_status report_progress(solver *s)
@@ -140,6 +155,7 @@ static km_status descend(solver *s, double aim)
         KM_TRY(km_working_set_improve(&s->set, aim, (size_t)fmin(s->most_steps - (double)solver_status->steps, 1e9),
                                       &solver_status->steps, &moved));
         KM_TRY(shrink(s));
+        KM_TRY(widen(s));
     }
 }
 
@@ -212,6 +228,7 @@ km_status km_dual_solve(const km_dual *problem, km_dual_solution *solution)
     KM_TRY(km_suits_coordinate_descent(problem) ? km_descend_coordinates(problem, solution, &solved) : KM_OK);
     if (solved)
         return KM_OK;
+    s.coordinate_steps = solution->solver_status.steps;
     const km_status status = km_with_team(km_gram_context(problem->gram), solve, &s);
     km_active_end(&s.active);
     km_cache_end(&s.cache);

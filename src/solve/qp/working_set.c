@@ -21,10 +21,11 @@ static size_t choose_capacity(const km_dual *problem)
                                                    : km_min(km_max(capacity, LEAST_CAPACITY), MOST_CAPACITY);
 }
 
-km_status km_working_set_start(km_arena *arena, km_active *active, km_working_set *set)
+km_status km_working_set_start(km_arena *arena, km_active *active, bool widest, km_working_set *set)
 {
     const km_dual *problem = active->problem;
-    const size_t capacity = choose_capacity(problem);
+    const size_t capacity =
+        widest ? km_min(problem->points * problem->copies, MOST_CAPACITY) : choose_capacity(problem);
     *set = (km_working_set){.active = active,
                             .capacity = capacity,
                             .variables = km_alloc(arena, capacity, sizeof(uint32_t)),

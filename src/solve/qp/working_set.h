@@ -23,7 +23,8 @@ typedef struct {
     double credit; /* multiply-adds spent on subproblems that hit their step limit; the budget for km_polish */
 } km_working_set;
 
-km_status km_working_set_start(km_arena *arena, km_active *active, km_working_set *set);
+/* Its capacity suits the problem's size, or is the `widest` that there can be. */
+km_status km_working_set_start(km_arena *arena, km_active *active, bool widest, km_working_set *set);
 /* Scores the active points, in one pass for each index set. */
 void km_working_set_scan(km_working_set *set);
 /* Chooses the set from the last scan, and improves it until it violates by less than `aim` or by a tenth of the gap.
