@@ -27,6 +27,7 @@ static const example examples[] = {
      {1, 3, 0.25}},
     {"svc, large", "svc", {2000, 4, 2, {RBF, 0.5}, .duplicates = 200}, 4},
     {"svc, large cost", "svc", {600, 4, 2, {RBF, 1}, .duplicates = 20}, 1e4},
+    {"svc, widened after shrinking", "svc", {500, 4, 2, {RBF, 0.05}}, 1e4},
     {"svc, outliers", "svc", {700, 4, 2, {RBF, 0.5}, .outliers = 5}, 10},
     {"svc, linear outliers", "svc", {600, 4, 2, {LINEAR}, .outliers = 2}, 0.01},
     {"svc, cached", "svc", {750, 80, 3, {RBF, 0.01}, .weighted = true}, 3},

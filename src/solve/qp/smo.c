@@ -114,6 +114,7 @@ static km_status widen(solver *s)
         s->set.capacity >= km_min(variables, KM_MAX_WORKING_SET))
         return KM_OK;
     s->widened = true;
+    KM_TRY(km_active_restore(&s->active)); /* the set may now be the whole problem */
     return km_working_set_start(&s->arena, &s->active, true, &s->set);
 }
 
