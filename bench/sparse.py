@@ -29,7 +29,8 @@ class Sparse:
 
 def read(path: Path) -> Sparse:
     with gzip.open(path, "rt") if path.suffix == ".gz" else path.open() as file:
-        lines = [np.array(line.replace(":", " ").split(), np.float64) for line in file]
+        filled = (line for line in file if line.strip())
+        lines = [np.array(line.replace(":", " ").split(), np.float64) for line in filled]
     pairs = np.concatenate([line[1:] for line in lines])
     rows = np.repeat(np.arange(len(lines), dtype=np.int32), [len(line) // 2 for line in lines])
     y = np.array([line[0] for line in lines])

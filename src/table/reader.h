@@ -40,8 +40,8 @@ static inline void km_reader_drop(km_reader *const *reader)
 }
 
 /* With `streaming`, km_reader_next gives pieces; without, everything at once. Free the reader even on failure. */
-km_status km_reader_start(km_context *ctx, km_file file, const km_read_parameters *parameters, const km_schema *expected,
-                          bool streaming, km_reader **reader);
+km_status km_reader_start(km_context *ctx, km_file file, const km_read_parameters *parameters,
+                          const km_schema *expected, bool streaming, km_reader **reader);
 /* Peeks at the first whole lines: enough to guess the layout, or when streaming those that have arrived. Waits for
  * `least` lines unless the input ends first. */
 km_status km_reader_sample(km_context *ctx, km_reader *reader, size_t least, km_span *sample, size_t *lines);
