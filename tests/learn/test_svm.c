@@ -54,12 +54,12 @@ static const example examples[] = {
     {"svr, 400 sparse features", "svr", {600, 400, 0, {LINEAR}, .zeros = 0.9}, 0.05, .epsilon = 0.1, .sparse = true},
     {"nu-svr, small", "nu-svr", {90, 2, 0, {POLY, 0.5, 1, 2}, .weighted = true}, 1, 0.4},
     /* These take coordinate descent. */
-    {"svc, many linear", "svc", {1300, 6, 2, {LINEAR}, .weighted = true, .duplicates = 30}, 0.5},
-    {"svc, many linear and sparse", "svc", {1100, 200, 2, {LINEAR}, .zeros = 0.95}, 1, .sparse = true},
-    {"svc, many linear at a cost that hands over to SMO", "svc", {1000, 4, 2, {LINEAR}}, 100},
-    {"nu-svc, many linear", "nu-svc", {1000, 5, 2, {LINEAR}}, .nu = 0.9},
-    {"svr, many linear", "svr", {1000, 5, 0, {LINEAR}}, 0.1, .epsilon = 0.1},
-    {"nu-svr, many linear", "nu-svr", {1000, 5, 0, {LINEAR}}, 0.1, 0.3},
+    {"svc, many linear", "svc", {1500, 3, 2, {LINEAR}, .weighted = true, .duplicates = 30}, 0.5},
+    {"svc, many linear and sparse", "svc", {1300, 80, 2, {LINEAR}, .zeros = 0.95}, 1, .sparse = true},
+    {"svc, many linear at a cost that hands over to SMO", "svc", {1200, 3, 2, {LINEAR}}, 100},
+    {"nu-svc, many linear", "nu-svc", {1200, 3, 2, {LINEAR}}, .nu = 0.9},
+    {"svr, many linear", "svr", {1200, 3, 0, {LINEAR}}, 0.1, .epsilon = 0.1},
+    {"nu-svr, many linear", "nu-svr", {1200, 3, 0, {LINEAR}}, 0.1, 0.3},
     {"nu-svr, large", "nu-svr", {900, 3, 0, {RBF, 0.5}, .duplicates = 50}, 10, 0.3},
 };
 

@@ -27,11 +27,13 @@ typedef struct {
 /* The penalty is a share of the mean K(x,x), and the band one of the last sweep's spread. Measured. */
 static const double penalty_share = 0.03, band_share = 0.01;
 
+/* SMO's tiles are far quicker for each number, so it wins on few rows, and on wide ones. */
 bool km_suits_coordinate_descent(const km_dual *problem)
 {
-    enum { FEWEST_POINTS = 1000 };
-    return problem->points >= FEWEST_POINTS && km_gram_factor(problem->gram) && isnan(problem->limits.steps) &&
-           !problem->limits.ranks;
+    enum { FEWEST_POINTS = 1000, POINTS_PER_NUMBER = 60 }; /* of a row */
+    const km_matrix *f = km_gram_factor(problem->gram);
+    return f && problem->points >= FEWEST_POINTS + POINTS_PER_NUMBER * km_matrix_size(f) / f->rows &&
+           isnan(problem->limits.steps) && !problem->limits.ranks;
 }
 
 static size_t segment_of(const descent *run, size_t v)

@@ -217,6 +217,9 @@ static km_status solve(void *argument)
         KM_TRY(switch_to_double(s));
         audits = 0;
     }
+    /* So many steps leave rounding in the gradients that no audit needed, which would show in the objective. */
+    if (s->widened && s->active.precision == KM_SINGLE)
+        KM_TRY(km_dual_recompute(s->problem, KM_DOUBLE, NULL, s->problem->points));
     km_dual_summarise(s->problem, s->solution);
     return KM_OK;
 }
