@@ -97,9 +97,9 @@ static km_status assign_other_roles(const inference *in)
     km_column *columns = in->schema->columns;
     bool has_target = in->parameters->target || in->needs->only;
     for (size_t c = 0; c < model->column_count; c++) {
-        km_column *own = in->sources[c] == KM_NONE ? NULL : &columns[in->sources[c]];
-        if (!own || !km_is_feature(model->columns[c].role))
+        if (in->sources[c] == KM_NONE || !km_is_feature(model->columns[c].role))
             continue;
+        km_column *own = &columns[in->sources[c]];
         if (!km_is_feature(own->role))
             return km_fail(in->ctx, KM_EOPTION,
                            "column \"%.60s\" is a feature of the model of --kernel-from, so it must stay one",
