@@ -133,8 +133,8 @@ static km_status evaluate(km_predictor *self, const km_data *data, km_selection 
     km_points points;
     KM_TRY(km_encode(self->ctx, &scratch, &self->encoder, data, selection, &points));
     KM_TRY(km_evaluate(&self->evaluator, &points, found));
-    for (size_t j = 0; j < count && found.probabilities && !self->probabilities;
-         j++) /* they were not to choose the class */
+    /* Probabilities that are only scored must not choose the class. */
+    for (size_t j = 0; j < count && found.probabilities && !self->probabilities; j++)
         found.classes[j] = km_decide(expansion, found.outputs + j * outputs);
     KM_TRY(self->explanations ? km_predictor_explain(self, selection, &points, found) : KM_OK);
     place_numbers(self, selection, self->by_class ? found.class_scores : found.outputs, 0,

@@ -177,8 +177,8 @@ static km_status join_nodes(const tree *all, km_arena *arena, km_expansion *whol
     return KM_OK;
 }
 
-km_status km_learn_in_cells(const km_method *method, const km_task *task, size_t cells, km_arena *arena,
-                            km_fitted *fitted)
+static km_status learn_in_cells(const km_method *method, const km_task *task, size_t cells, km_arena *arena,
+                                km_fitted *fitted)
 {
     KM_SCRATCH(scratch);
     tree all = {method, task, cells, .arena = &scratch, km_alloc(&scratch, 2 * cells - 1, sizeof(km_expansion)),
@@ -213,7 +213,7 @@ km_status km_learn_in_linear_time(const km_method *method, const km_task *task, 
                                   km_fitted *fitted)
 {
     const size_t cells = count_cells(method, task, max_time);
-    return cells > 1 ? km_learn_in_cells(method, task, cells, arena, fitted) : km_learn(method, task, arena, fitted);
+    return cells > 1 ? learn_in_cells(method, task, cells, arena, fitted) : km_learn(method, task, arena, fitted);
 }
 
 static km_expansion node_of(const km_expansion *whole, size_t v)

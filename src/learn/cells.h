@@ -13,9 +13,7 @@ extern const km_form km_cells_form;
 
 /* Sorts rows by the first principal component of a sample of them, as a node of the tree does. */
 km_status km_sort_along_component(const km_task *task, uint32_t *rows, size_t count);
-/* As km_learn, with two cells or more. */
-km_status km_learn_in_cells(const km_method *method, const km_task *task, size_t cells, km_arena *arena,
-                            km_fitted *fitted);
+
 /* One exact fit to few rows, and cells past that. They shrink to keep within the task's budget, and within a part of
  * `max_time`, which may be NaN. */
 km_status km_learn_in_linear_time(const km_method *method, const km_task *task, double max_time, km_arena *arena,

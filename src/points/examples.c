@@ -1,29 +1,19 @@
 #include "points/examples.h"
 
-#include <string.h>
-
-/* NULL stays NULL. */
-static void *gather(km_arena *arena, const void *items, size_t size, km_selection rows)
-{
-    char *chosen = items ? km_alloc_raw(arena, rows.count, size) : NULL;
-    for (size_t i = 0; chosen && i < rows.count; i++)
-        memcpy(chosen + i * size, (const char *)items + rows.rows[i] * size, size);
-    return chosen;
-}
-
 km_status km_examples_subset(km_context *ctx, km_arena *arena, const km_examples *all, km_selection rows,
                              km_examples *subset)
 {
     const km_targets *targets = &all->targets;
     km_points *points = km_alloc(arena, 1, sizeof *points);
-    uint32_t *groups = gather(arena, all->groups, sizeof *groups, rows),
+    uint32_t *groups = km_gather(arena, all->groups, sizeof *groups, rows.rows, rows.count),
              *numbers = km_alloc(arena, all->group_count, sizeof *numbers);
     *subset = *all;
     subset->points = points;
-    subset->targets.classes = gather(arena, targets->classes, sizeof(uint32_t), rows);
-    subset->targets.values = gather(arena, targets->values, targets->columns * sizeof(double), rows);
-    subset->targets.weights = gather(arena, targets->weights, sizeof(double), rows);
-    subset->times = gather(arena, all->times, sizeof(uint32_t), rows);
+    subset->targets.classes = km_gather(arena, targets->classes, sizeof(uint32_t), rows.rows, rows.count);
+    subset->targets.values =
+        km_gather(arena, targets->values, targets->columns * sizeof(double), rows.rows, rows.count);
+    subset->targets.weights = km_gather(arena, targets->weights, sizeof(double), rows.rows, rows.count);
+    subset->times = km_gather(arena, all->times, sizeof(uint32_t), rows.rows, rows.count);
     subset->groups = groups;
     subset->group_count = 0;
     KM_TRY(km_arena_check(ctx, arena));

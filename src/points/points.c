@@ -18,11 +18,11 @@ uint64_t km_point_fingerprint(const km_points *points, size_t i, km_row_buffer b
     return print;
 }
 
-static uint32_t *gather(km_arena *arena, const uint32_t *items, const uint32_t *rows, size_t count)
+void *km_gather(km_arena *arena, const void *items, size_t size, const uint32_t *rows, size_t count)
 {
-    uint32_t *chosen = items ? km_alloc_raw(arena, count, sizeof *chosen) : NULL;
+    char *chosen = items ? km_alloc_raw(arena, count, size) : NULL;
     for (size_t i = 0; chosen && i < count; i++)
-        chosen[i] = items[rows[i]];
+        memcpy(chosen + i * size, (const char *)items + rows[i] * size, size);
     return chosen;
 }
 
@@ -50,8 +50,8 @@ km_status km_points_subset(km_context *ctx, km_arena *arena, const km_points *po
         .object_count = points->object_count,
         .objects = km_alloc(arena, points->object_count, sizeof(km_sequences)),
         .whence = points->whence,
-        .origins = gather(arena, points->origins, rows, count),
-        .serials = gather(arena, points->serials, rows, count),
+        .origins = km_gather(arena, points->origins, sizeof(uint32_t), rows, count),
+        .serials = km_gather(arena, points->serials, sizeof(uint32_t), rows, count),
     };
     for (size_t c = 0; subset->objects && c < points->object_count; c++)
         subset->objects[c] = gather_sequences(arena, points->objects[c], rows, count);
