@@ -14,9 +14,9 @@ static cpu_set_t allowed_cores;
 static void hide_cores(void)
 {
     cpu_set_t one = {0};
-    const int own = sched_getcpu();
-    if (own >= 0 && own < CPU_SETSIZE && !sched_getaffinity(0, sizeof allowed_cores, &allowed_cores)) {
-        CPU_SET((size_t)own, &one);
+    const int current = sched_getcpu();
+    if (current >= 0 && current < CPU_SETSIZE && !sched_getaffinity(0, sizeof allowed_cores, &allowed_cores)) {
+        CPU_SET((size_t)current, &one);
         sched_setaffinity(0, sizeof one, &one);
     }
 }
@@ -30,7 +30,7 @@ __attribute__((constructor)) static void show_cores(void)
 }
 #endif
 
-/* It takes a CPU that is newer than itself for a very old one, and then runs several times slower. */
+/* OpenBLAS takes a CPU that is newer than itself for a very old one, and then runs several times slower. */
 const char *better_blas_core(void)
 {
     if (!strstr("Prescott Core2 Nehalem Barcelona", km_blas_core()) || !strcmp(km_vector_path(), "generic"))

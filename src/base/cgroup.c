@@ -9,7 +9,8 @@
 
 enum { LINE_SIZE = 3 * PATH_MAX }; /* two paths, and the rest */
 
-/* Version 2 has one hierarchy. Version 1 has one for each set of controllers, and a machine may use both versions. */
+/* Version 2 has one hierarchy. Version 1 has one for each set of controllers, and a machine may use both versions.
+ * Without version 1, the default budget of memory would pass the limit of many containers, which are then killed. */
 typedef enum { UNIFIED, MEMORY, CPU, HIERARCHIES } hierarchy;
 static const char *const controllers[HIERARCHIES] = {"", "memory", "cpu"};
 
@@ -58,12 +59,13 @@ static bool is_above_namespace(const char *path)
     return !*path;
 }
 
-/* A mount shows the group `root` at `point`. Within a cgroup namespace, `root` and `own` are both relative to its top,
- * so a mount from before the namespace has a root such as /../.., and the way down from there is unknown. */
-static void apply_mount(hierarchy kind, const char *root, const char *point, const char *own, km_cgroup_limits *limits)
+/* A mount shows the group `root` at `point`. Within a cgroup namespace, `root` and `member_of` are both relative to its
+ * top, so a mount from before the namespace has a root such as /../.., and the way down from there is unknown. */
+static void apply_mount(hierarchy kind, const char *root, const char *point, const char *member_of,
+                        km_cgroup_limits *limits)
 {
     char group[PATH_MAX];
-    const char *rest = below(root, own);
+    const char *rest = below(root, member_of);
     if (!rest && is_above_namespace(root))
         rest = "";
     if (!rest || below("/..", rest) || (size_t)snprintf(group, sizeof group, "%s%s", point, rest) >= sizeof group)
@@ -108,7 +110,7 @@ static char *unescape(char *path)
 }
 
 /* Each line is ID:CONTROLLERS:GROUP. */
-static void read_membership(const char *path, char own[HIERARCHIES][PATH_MAX])
+static void read_membership(const char *path, char member_of[HIERARCHIES][PATH_MAX])
 {
     char line[LINE_SIZE];
     FILE *file = fopen(path, "re");
@@ -118,7 +120,7 @@ static void read_membership(const char *path, char own[HIERARCHIES][PATH_MAX])
         const char *list = take_field(&rest, ":"), *group = take_field(&rest, "\n");
         for (hierarchy kind = 0; kind < HIERARCHIES; kind++)
             if (is_listed(controllers[kind], list))
-                snprintf(own[kind], PATH_MAX, "%s", group);
+                snprintf(member_of[kind], PATH_MAX, "%s", group);
     }
     if (file)
         fclose(file);
@@ -128,8 +130,8 @@ static void read_membership(const char *path, char own[HIERARCHIES][PATH_MAX])
 km_cgroup_limits km_read_cgroup_limits(const char *membership, const char *mountinfo)
 {
     km_cgroup_limits limits = {INFINITY, INFINITY};
-    char own[HIERARCHIES][PATH_MAX] = {""}, line[LINE_SIZE];
-    read_membership(membership, own);
+    char member_of[HIERARCHIES][PATH_MAX] = {""}, line[LINE_SIZE];
+    read_membership(membership, member_of);
     FILE *file = fopen(mountinfo, "re");
     while (file && fgets(line, sizeof line, file)) {
         char *rest = line;
@@ -141,9 +143,10 @@ km_cgroup_limits km_read_cgroup_limits(const char *membership, const char *mount
         take_field(&rest, " ");
         const char *options = take_field(&rest, "\n");
         for (hierarchy kind = 0; kind < HIERARCHIES; kind++)
-            if (*own[kind] && (kind == UNIFIED ? !strcmp(type, "cgroup2")
-                                               : !strcmp(type, "cgroup") && is_listed(controllers[kind], options)))
-                apply_mount(kind, root, point, own[kind], &limits);
+            if (*member_of[kind] &&
+                (kind == UNIFIED ? !strcmp(type, "cgroup2")
+                                 : !strcmp(type, "cgroup") && is_listed(controllers[kind], options)))
+                apply_mount(kind, root, point, member_of[kind], &limits);
     }
     if (file)
         fclose(file);

@@ -43,7 +43,7 @@ void km_context_free(km_context *ctx)
         next = kernel->next;
         free(kernel);
     }
-    km_team_dismiss(ctx);
+    km_team_stop(ctx);
     pthread_mutex_destroy(&ctx->lock);
     free(ctx);
 }
@@ -59,7 +59,7 @@ void km_context_set_threads(km_context *ctx, size_t threads)
     const size_t before = ctx->threads;
     ctx->threads = km_min(threads ? threads : km_default_threads(), KM_MAX_THREADS);
     if (ctx->threads != before)
-        km_team_dismiss(ctx);
+        km_team_stop(ctx);
 }
 
 void km_context_set_memory(km_context *ctx, size_t bytes)
@@ -83,7 +83,7 @@ const char *km_context_error(const km_context *ctx)
 }
 
 /* Messages quote users' text, so every one is made printable here. */
-static void word(char *out, size_t size, const char *format, va_list arguments)
+static void format_message(char *out, size_t size, const char *format, va_list arguments)
 {
     char raw[KM_MESSAGE_SIZE];
     vsnprintf(raw, sizeof raw, format, arguments);
@@ -95,7 +95,7 @@ void km_set_error(km_context *ctx, const char *format, ...)
     va_list arguments;
     va_start(arguments, format);
     pthread_mutex_lock(&ctx->lock);
-    word(ctx->error, sizeof ctx->error, format, arguments);
+    format_message(ctx->error, sizeof ctx->error, format, arguments);
     if (current_job.failure)
         snprintf(current_job.failure, KM_MESSAGE_SIZE, "%.*s", KM_MESSAGE_SIZE - 1, ctx->error);
     pthread_mutex_unlock(&ctx->lock);
@@ -110,7 +110,7 @@ void km_add_error_line(km_context *ctx, const char *format, ...)
     size_t used = strlen(ctx->error);
     if (used + 2 < sizeof ctx->error) {
         ctx->error[used++] = '\n';
-        word(ctx->error + used, sizeof ctx->error - used, format, arguments);
+        format_message(ctx->error + used, sizeof ctx->error - used, format, arguments);
     }
     pthread_mutex_unlock(&ctx->lock);
     va_end(arguments);
@@ -163,7 +163,7 @@ void km_tell(km_context *ctx, km_event event, const char *format, ...)
     km_message message = {.event = event};
     va_list arguments;
     va_start(arguments, format);
-    word(message.text, sizeof message.text, format, arguments);
+    format_message(message.text, sizeof message.text, format, arguments);
     va_end(arguments);
     if (ctx->muted || !ctx->callback)
         return;

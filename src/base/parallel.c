@@ -5,7 +5,7 @@
 #include "base/watch.h"
 
 typedef struct {
-    km_shared_work work; /* first, so that it stands for the whole */
+    km_shared_work work; /* first, so that a pointer to it is one to the loop */
     km_context *ctx;
     km_job job;
     km_loop_body *body;
@@ -31,14 +31,17 @@ static void take_pieces(shared_loop *loop, size_t worker)
     }
 }
 
-static void take_part(km_shared_work *work, size_t seat)
+/* A helper must not wait for room in BLAS: the loop's owner holds some, and would wait for the helper in turn. */
+static void take_part(km_shared_work *work, size_t worker)
 {
-    KM_SERIAL_BLAS;
+    KM_SERIAL_BLAS_IF(entered, worker == 0);
+    if (!entered)
+        return;
     shared_loop *loop = (shared_loop *)work;
     km_job *current = km_current_job();
     const km_job before = *current;
     *current = loop->job;
-    take_pieces(loop, seat);
+    take_pieces(loop, worker);
     *current = before;
 }
 
@@ -55,7 +58,7 @@ km_status km_parallel(km_context *ctx, size_t count, size_t grain, km_loop_body 
         return km_fail(ctx, KM_EMEMORY,
                        "out of memory: OpenBLAS needs %d MB of address space for its work; raise ulimit -v",
                        KM_BLAS_BUFFER >> 20);
-    if (loop.work.seats > 1)
+    if (loop.work.most_workers > 1)
         km_team_share(ctx, &loop.work);
     else
         take_part(&loop.work, 0);
@@ -65,6 +68,7 @@ km_status km_parallel(km_context *ctx, size_t count, size_t grain, km_loop_body 
         ctx->cancelled = false;
         return status;
     }
-    KM_TRY(outermost ? km_heed_callback(ctx) : KM_OK);
+    if (outermost)
+        KM_TRY(km_heed_callback(ctx));
     return status;
 }

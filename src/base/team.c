@@ -17,8 +17,8 @@ typedef struct km_team {
     pthread_mutex_t lock;
     km_shared_work *open; /* the oldest first */
     event offered;        /* for idle threads: there is new work */
-    event changed;        /* for owners: that, or some work has been left */
-    bool dismissed;
+    event changed;        /* for owners: there is new work, or a helper has left some */
+    bool stopping;
     unsigned generation;
     size_t count;
     pthread_t threads[];
@@ -47,35 +47,35 @@ static void lock(km_team *team)
     pthread_mutex_lock(&team->lock);
 }
 
-/* Call it without the lock. */
-static void announce(km_team *team, event *news)
+/* The caller must not hold the lock. */
+static void signal_event(km_team *team, event *target)
 {
-    news->count++;
-    if (news->sleepers) {
+    target->count++;
+    if (target->sleepers) {
         lock(team);
-        pthread_cond_broadcast(&news->wake);
+        pthread_cond_broadcast(&target->wake);
         pthread_mutex_unlock(&team->lock);
     }
 }
 
-/* Gives up the lock until there is news, or the time `until`, which may be NULL. A solver's loops come microseconds
- * apart, so it polls for a moment before it sleeps, and lets any other process have the core meanwhile. */
-static void await(km_team *team, event *news, const struct timespec *until)
+/* Gives up the lock until the event is signalled, or the time `until`, which may be NULL. A solver's loops come
+ * microseconds apart, so it polls for a moment before it sleeps, and lets any other process have the core meanwhile. */
+static void wait_for_event(km_team *team, event *target, const struct timespec *until)
 {
     enum { POLLS_PER_YIELD = 2000 };
-    const double patience = 300e-6, start = km_now();
-    const size_t seen = news->count;
+    const double polling_seconds = 300e-6, start = km_now();
+    const size_t seen = target->count;
     pthread_mutex_unlock(&team->lock);
-    for (size_t polls = 1; atomic_load_explicit(&news->count, memory_order_relaxed) == seen; polls++)
-        if (polls % POLLS_PER_YIELD == 0 && (sched_yield() || km_now() > start + patience))
+    for (size_t polls = 1; atomic_load_explicit(&target->count, memory_order_relaxed) == seen; polls++)
+        if (polls % POLLS_PER_YIELD == 0 && (sched_yield() || km_now() > start + polling_seconds))
             break;
     lock(team);
-    news->sleepers++;
-    if (news->count == seen && until)
-        pthread_cond_timedwait(&news->wake, &team->lock, until);
-    else if (news->count == seen)
-        pthread_cond_wait(&news->wake, &team->lock);
-    news->sleepers--;
+    target->sleepers++;
+    if (target->count == seen && until)
+        pthread_cond_timedwait(&target->wake, &team->lock, until);
+    else if (target->count == seen)
+        pthread_cond_wait(&target->wake, &team->lock);
+    target->sleepers--;
 }
 
 static void withdraw(km_team *team, const km_shared_work *work)
@@ -98,36 +98,36 @@ static bool is_part_of(const km_shared_work *work, const km_shared_work *whole)
 static bool help(km_team *team, const km_shared_work *whole)
 {
     km_shared_work *work = team->open;
-    while (work && !(work->joined + 1 < work->seats && is_part_of(work, whole)))
+    while (work && !(work->joined + 1 < work->most_workers && is_part_of(work, whole)))
         work = work->next;
     if (!work)
         return false;
-    const size_t seat = ++work->joined;
+    const size_t worker = ++work->joined;
     work->busy++;
     pthread_mutex_unlock(&team->lock);
-    work->take_part(work, seat);
+    work->take_part(work, worker);
     lock(team);
     withdraw(team, work);
     work->busy--;
     pthread_mutex_unlock(&team->lock);
-    announce(team, &team->changed);
+    signal_event(team, &team->changed);
     lock(team);
     return true;
 }
 
-static void *serve(void *argument)
+static void *run_worker(void *argument)
 {
     km_team *team = argument;
     lock(team);
-    while (!team->dismissed)
+    while (!team->stopping)
         if (!help(team, NULL))
-            await(team, &team->offered, NULL);
+            wait_for_event(team, &team->offered, NULL);
     pthread_mutex_unlock(&team->lock);
     return NULL;
 }
 
 /* With as many threads as the system grants. They leave signals to the program's own. */
-static km_team *assemble(size_t wanted)
+static km_team *start_team(size_t wanted)
 {
     enum { STACK = 4 << 20 };
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -146,21 +146,21 @@ static km_team *assemble(size_t wanted)
     pthread_attr_setstacksize(&attributes, STACK);
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    while (team->count < wanted && !pthread_create(&team->threads[team->count], &attributes, serve, team))
+    while (team->count < wanted && !pthread_create(&team->threads[team->count], &attributes, run_worker, team))
         team->count++;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_attr_destroy(&attributes);
     return team;
 }
 
-void km_team_dismiss(km_context *ctx)
+void km_team_stop(km_context *ctx)
 {
     km_team *team = ctx->team;
     if (team && team->generation == generation) {
         lock(team);
-        team->dismissed = true;
+        team->stopping = true;
         pthread_mutex_unlock(&team->lock);
-        announce(team, &team->offered);
+        signal_event(team, &team->offered);
         for (size_t k = 0; k < team->count; k++)
             pthread_join(team->threads[k], NULL);
         pthread_cond_destroy(&team->offered.wake);
@@ -179,14 +179,14 @@ static void offer(km_team *team, km_shared_work *work)
         end = &(*end)->next;
     *end = work;
     pthread_mutex_unlock(&team->lock);
-    announce(team, &team->offered);
-    announce(team, &team->changed);
+    signal_event(team, &team->offered);
+    signal_event(team, &team->changed);
 }
 
 /* The calling thread wakes now and then, since only it can deliver the others' progress. */
-static void outwait_helpers(km_context *ctx, km_team *team, const km_shared_work *work)
+static void wait_for_helpers(km_context *ctx, km_team *team, const km_shared_work *work)
 {
-    enum { NAP = 50000000, SECOND = 1000000000 };
+    enum { WAKE_PERIOD = 50000000, SECOND = 1000000000 };
     lock(team);
     withdraw(team, work);
     while (work->busy) {
@@ -194,8 +194,9 @@ static void outwait_helpers(km_context *ctx, km_team *team, const km_shared_work
         if (help(team, work))
             continue;
         clock_gettime(CLOCK_REALTIME, &until);
-        until = (struct timespec){until.tv_sec + (until.tv_nsec + NAP) / SECOND, (until.tv_nsec + NAP) % SECOND};
-        await(team, &team->changed, &until);
+        until = (struct timespec){until.tv_sec + (until.tv_nsec + WAKE_PERIOD) / SECOND,
+                                  (until.tv_nsec + WAKE_PERIOD) % SECOND};
+        wait_for_event(team, &team->changed, &until);
         if (ctx->waiting) {
             pthread_mutex_unlock(&team->lock);
             km_deliver(ctx);
@@ -208,13 +209,13 @@ static void outwait_helpers(km_context *ctx, km_team *team, const km_shared_work
 void km_team_share(km_context *ctx, km_shared_work *work)
 {
     if (ctx->team && ctx->team->generation != generation)
-        km_team_dismiss(ctx);
+        km_team_stop(ctx);
     if (!ctx->team)
-        ctx->team = assemble(km_max(km_blas_admit(km_threads_with_room(ctx->threads)), 1) - 1);
+        ctx->team = start_team(km_max(km_blas_admit(km_threads_with_room(ctx->threads)), 1) - 1);
     km_team *team = ctx->team;
     if (team)
         offer(team, work);
     work->take_part(work, 0);
     if (team)
-        outwait_helpers(ctx, team, work);
+        wait_for_helpers(ctx, team, work);
 }
