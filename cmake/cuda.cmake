@@ -1,9 +1,13 @@
 # The back end for NVIDIA GPUs. Its runtime is linked statically, and looks for the driver only when a device is asked for.
+find_package(CUDAToolkit REQUIRED)
+# Machine code for each generation since Turing. PTX serves any later GPU, but needs a driver as new as the toolkit.
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
-    set(CMAKE_CUDA_ARCHITECTURES 75-virtual 80-real 90) # the driver compiles for any other GPU since Turing
+    set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
+    if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
+        list(APPEND CMAKE_CUDA_ARCHITECTURES 100-real 120-real)
+    endif()
 endif()
 enable_language(CUDA)
-find_package(CUDAToolkit REQUIRED)
 
 add_library(kernmach_cuda OBJECT src/gram/cuda/device.cu)
 target_include_directories(kernmach_cuda PRIVATE src)

@@ -3,6 +3,7 @@
 #include "gram/cuda/device.h"
 
 #include <math.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,6 +13,9 @@ typedef struct {
     km_channel channel;
     double sent[KM_CHANNEL_BYTES / sizeof(double)], received[KM_CHANNEL_BYTES / sizeof(double)];
 } buffers;
+
+/* How many more channels the device has room for, and how many it has refused. */
+atomic_size_t plain_device_room = SIZE_MAX, plain_device_refusals;
 
 const char *km_device_open(void)
 {
@@ -30,16 +34,20 @@ void km_device_free(void *memory)
 
 const char *km_channel_take(km_channel **channel)
 {
-    buffers *own = malloc(sizeof *own);
-    *channel = (km_channel *)own;
-    if (!own)
+    buffers *fresh = plain_device_room ? malloc(sizeof *fresh) : NULL;
+    *channel = (km_channel *)fresh;
+    if (!fresh) {
+        plain_device_refusals++;
         return "out of memory";
-    own->channel = (km_channel){own->sent, own->received};
+    }
+    plain_device_room--;
+    fresh->channel = (km_channel){fresh->sent, fresh->received};
     return NULL;
 }
 
 void km_channel_return(km_channel *channel)
 {
+    plain_device_room++;
     free(channel);
 }
 

@@ -222,6 +222,31 @@ static void an_entry_that_is_not_finite_names_its_rows(void **state)
     assert_ok(km_gram_block(gram, rows, 1, ids, COLUMNS, out, COLUMNS));
 }
 
+extern atomic_size_t plain_device_room __attribute__((weak)), plain_device_refusals __attribute__((weak));
+
+static void threads_wait_for_a_channel_where_few_fit(void **state)
+{
+    enum { ROWS = 1200 }; /* six pieces */
+    (void)state;
+    if (!&plain_device_room)
+        skip();
+    const size_t threads = km_context_threads(kernel_context()), bytes = (size_t)ROWS * ROWS * sizeof(double);
+    const uint32_t *ids = km_iota(kernel_arena(), ROWS);
+    double *roomy = km_alloc(kernel_arena(), 1, bytes), *tight = km_alloc(kernel_arena(), 1, bytes);
+    km_context_set_threads(kernel_context(), 6);
+    const km_gram *gram = operator_on_device("rbf(0.05)", shapes[2]);
+    assert_ok(km_gram_block(gram, ids, ROWS, ids, ROWS, roomy, ROWS));
+    plain_device_room = 1;
+    assert_ok(km_gram_block(operator_on_device("rbf(0.05)", shapes[2]), ids, ROWS, ids, ROWS, tight, ROWS));
+    assert_true(plain_device_refusals > 0);
+    assert_memory_equal(tight, roomy, bytes);
+    plain_device_room = 0;
+    assert_int_equal(km_gram_block(gram, ids, ROWS, ids, ROWS, tight, ROWS), KM_ESYSTEM);
+    assert_contains(km_context_error(kernel_context()), "out of memory");
+    plain_device_room = SIZE_MAX;
+    km_context_set_threads(kernel_context(), threads);
+}
+
 static bool remember(void *user, km_event event, const char *text, double done)
 {
     (void)done;
@@ -250,9 +275,10 @@ static void the_cpu_keeps_what_does_not_suit_the_gpu(void **state)
 
 int main(void)
 {
-    struct CMUnitTest tests[COUNT(shapes) + 2] = {cmocka_unit_test(an_entry_that_is_not_finite_names_its_rows),
+    struct CMUnitTest tests[COUNT(shapes) + 3] = {cmocka_unit_test(an_entry_that_is_not_finite_names_its_rows),
+                                                  cmocka_unit_test(threads_wait_for_a_channel_where_few_fit),
                                                   cmocka_unit_test(the_cpu_keeps_what_does_not_suit_the_gpu)};
     for (size_t k = 0; k < COUNT(shapes); k++)
-        tests[k + 2] = (struct CMUnitTest){shapes[k].name, check_shape, .initial_state = (void *)&shapes[k]};
+        tests[k + 3] = (struct CMUnitTest){shapes[k].name, check_shape, .initial_state = (void *)&shapes[k]};
     return RUN_WITH_KERNELS(tests);
 }

@@ -71,7 +71,7 @@ static km_status upload_points(void *argument, size_t first, size_t last, size_t
     const upload_job *job = argument;
     const size_t count = last - first, start = first * job->item_bytes;
     (void)worker;
-    KM_TRY(km_device_status(job->ctx, km_channel_take(&channel)));
+    KM_TRY(km_channel_begin(job->ctx, &channel));
     if (job->values) {
         memcpy(channel->sent, job->values + start, count * job->item_bytes);
     } else {
@@ -155,14 +155,14 @@ km_status km_move_to_device(km_arena *arena, const km_gram *base, const km_gram 
     if (refused)
         return KM_OK;
     const km_resident *shared = base && km_is_on_device(base) ? base->state : NULL;
-    km_resident *own = km_alloc(arena, 1, sizeof *own);
+    km_resident *resident = km_alloc(arena, 1, sizeof *resident);
     KM_TRY(km_arena_check(ctx, arena));
     for (km_precision precision = KM_DOUBLE; precision < KM_PRECISIONS; precision++) {
         const km_device_program *same =
             shared && shared->programs[precision].count ? &shared->programs[precision] : NULL;
         if (precision == KM_DOUBLE || (right ? inner->errors != NULL : km_computed_has_single(computed)))
-            KM_TRY(load_program(arena, computed, precision, same, &own->programs[precision]));
+            KM_TRY(load_program(arena, computed, precision, same, &resident->programs[precision]));
     }
-    *gram = km_gram_wrap(arena, inner, &km_resident_backend, own);
+    *gram = km_gram_wrap(arena, inner, &km_resident_backend, resident);
     return km_arena_check(ctx, arena);
 }

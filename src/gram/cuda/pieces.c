@@ -73,7 +73,7 @@ static km_status compute_piece(const request *job, size_t row, size_t column)
                             km_min(job->piece_columns, job->whole.column_count - column), job->whole.outputs};
     bool finite = false;
     KM_TRY(km_proceed(ctx));
-    KM_TRY(km_device_status(ctx, km_channel_take(&channel)));
+    KM_TRY(km_channel_begin(ctx, &channel));
     if (piece.outputs)
         send_weights(job, row, piece.row_count, channel->sent);
     KM_TRY(km_device_status(ctx, km_channel_compute(channel, program_of(job->gram, job->precision), piece, &finite)));
@@ -187,16 +187,16 @@ static km_status sparse_product(const km_columns *columns, const uint32_t *rows,
 /* Each rank takes some of the columns. Many right-hand sides go a few at a time. */
 static km_status symmetric_product(km_subset on, km_precision precision, const double *in, size_t nrhs, double *out)
 {
-    const km_share own = km_share_of(on.ranks, on.count);
+    const km_share share = km_share_of(on.ranks, on.count);
     memset(out, 0, on.count * nrhs * sizeof *out);
     for (size_t first = 0; first < nrhs; first += MOST_OUTPUTS)
-        KM_TRY(
-            multiply((request){on.gram,
-                               precision,
-                               {on.rows, on.rows + own.first, on.count, own.count, km_min(nrhs - first, MOST_OUTPUTS)},
-                               .stride = nrhs,
-                               .weights = in + first},
-                     out + own.first * nrhs + first));
+        KM_TRY(multiply(
+            (request){on.gram,
+                      precision,
+                      {on.rows, on.rows + share.first, on.count, share.count, km_min(nrhs - first, MOST_OUTPUTS)},
+                      .stride = nrhs,
+                      .weights = in + first},
+            out + share.first * nrhs + first));
     return km_sum(on.ranks, out, on.count * nrhs);
 }
 

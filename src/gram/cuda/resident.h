@@ -25,11 +25,8 @@ typedef km_channel *km_taken_channel;
 
 /* Declares a channel that is returned on leaving the scope. */
 #define KM_CHANNEL(name) km_taken_channel name __attribute__((cleanup(km_channel_end))) = NULL
-
-static inline void km_channel_end(km_taken_channel *channel)
-{
-    if (*channel)
-        km_channel_return(*channel);
-}
+/* Where the device has no room for another channel, waits for one that is in use. The caller must not hold one. */
+km_status km_channel_begin(km_context *ctx, km_taken_channel *channel);
+void km_channel_end(km_taken_channel *channel);
 
 #endif
