@@ -116,6 +116,9 @@ static km_status check_options(const km_training *training)
         return km_fail(
             training->ctx, KM_EOPTION,
             "--auto takes no --grid or --cv loo; fit with it first, and then give its model to --kernel-from");
+    if (options->fit.basis.fourier != KM_UNSET)
+        return km_fail(training->ctx, KM_EOPTION,
+                       "--fourier does not go with --auto, whose kernel has no known spectrum; --nystrom does");
     if (options->output.model_format == KM_LIBSVM_MODEL)
         return km_fail(training->ctx, KM_EOPTION, "--model-format libsvm cannot hold a learned kernel");
     if (options->output.scores)

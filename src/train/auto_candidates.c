@@ -53,9 +53,9 @@ static void add_ladder(km_auto_search *run, const km_method *method, km_axis axi
 static bool svm_is_a_rival(const km_training *training)
 {
     enum { MANY_ROWS = 10000 };
-    return !km_given_method(&training->options) && !km_options_given(&training->options, "lambda") &&
-           !km_approximates(&training->options.fit) && training->examples.targets.class_count == 2 &&
-           training->task.count >= MANY_ROWS;
+    return training->method->ridge && !km_given_method(&training->options) &&
+           !km_options_given(&training->options, "lambda") && !km_approximates(&training->options.fit) &&
+           training->examples.targets.class_count == 2 && training->task.count >= MANY_ROWS;
 }
 
 /* A method with a ridge starts from the one that was learned, and looks lower only where that is near the least that
@@ -191,10 +191,12 @@ km_status km_probe_kernel(km_auto_search *run, double *merit)
     return KM_OK;
 }
 
-/* A tie goes to the better probabilities. */
+/* Unless a metric is named, classifiers are judged by their log loss. So is a tie. */
 static bool is_better(const km_auto_search *run, const candidate *a, const candidate *b)
 {
-    if (a->score == b->score || isnan(b->score))
+    const km_search_parameters *given = &run->training->options.search;
+    const bool by_log_loss = a->calibration.loss > 0 && !given->metric && !run->cv.threshold.metric;
+    if (by_log_loss || a->score == b->score || isnan(b->score))
         return isnan(b->score) != isnan(a->score) || a->calibration.loss < b->calibration.loss;
     return km_merit(run->cv.metric, a->score) > km_merit(run->cv.metric, b->score);
 }
@@ -246,7 +248,8 @@ static km_status judge_best(km_auto_search *run)
         return km_out_of_memory(run->training->ctx);
     run->skilful = km_shows_skill(&score);
     run->abstains = !run->skilful && run->cv.metric == KM_ACCURACY && !km_given_method(&run->training->options) &&
-                    score.classes && !best->calibration.offsets && !run->training->options.search.threshold;
+                    score.classes && !best->keeps_outputs && !best->calibration.offsets &&
+                    !run->training->options.search.threshold;
     if (!run->abstains)
         return KM_OK;
     const size_t commonest = km_commonest_class(&score);

@@ -41,6 +41,9 @@ km_status km_cv_run_plan(const km_training *training, km_cv_run *cv)
         return km_fail(training->ctx, KM_EOPTION,
                        "%s has no target to be scored on, so it takes no --cv, --tune or --holdout",
                        training->method->name);
+    if (!km_scored_classes(cv) && !isfinite(km_target_variance(&training->task) * (double)training->task.count))
+        return km_fail(training->ctx, KM_EDATA,
+                       "the target is so large that its squared errors overflow; scale it down");
     if (cv->metric == KM_LOG_LOSS && training->method->target == KM_TARGET_NONE)
         return km_fail(training->ctx, KM_EOPTION, "--metric log-loss needs a target of classes");
     return labels ? km_check_label_criterion(training->ctx, cv->metric)

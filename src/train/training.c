@@ -191,6 +191,8 @@ km_status km_training_start(km_training *training, const km_examples *examples, 
                                .deadline = training->started + options->search.max_time,
                                .stage = training->method->name,
                                .ranks = km_ranks_of(ctx)};
+    if (training->method->takes_any_weight) /* a trend's term can be negative, and local planes extrapolate anyway */
+        training->examples.time_column = NULL;
     KM_TRY(check_ranks_agree(training));
     KM_TRY(examples->targets.multilabel ? km_check_labels(training) : KM_OK);
     KM_TRY(find_class_factors(training->arena, training));
