@@ -13,6 +13,18 @@ static bool jumps(const km_node *node)
     return node->kind == KM_NODE_OPERATION && node->op == KM_OP_EQUAL && !node->constant;
 }
 
+/* A kernel may be undefined at the mean row, as a cosine is at the origin. A stored point then takes its place. */
+static km_status evaluate_baseline(km_arena *arena, km_explainer *explainer)
+{
+    const km_evaluator *evaluator = explainer->evaluator;
+    const km_predictions wanted = {.outputs = explainer->mean_outputs};
+    const km_status status = km_evaluate(evaluator, &explainer->mean, wanted);
+    if (status != KM_ENUMERIC || !evaluator->model->points.count)
+        return status;
+    KM_TRY(km_move_to_nearest_stored(evaluator->ctx, arena, evaluator->model, &explainer->mean));
+    return km_evaluate(evaluator, &explainer->mean, wanted);
+}
+
 km_status km_explainer_start(km_arena *arena, const km_evaluator *evaluator, km_explainer *explainer)
 {
     const km_model *model = evaluator->model;
@@ -29,7 +41,7 @@ km_status km_explainer_start(km_arena *arena, const km_evaluator *evaluator, km_
     for (uint32_t c = 0; c < schema->column_count && explainer->owners; c++)
         for (size_t k = 0; k < km_column_width(&schema->columns[c]); k++)
             explainer->owners[schema->columns[c].position + k] = c;
-    KM_TRY(km_evaluate(evaluator, &explainer->mean, (km_predictions){.outputs = explainer->mean_outputs}));
+    KM_TRY(evaluate_baseline(arena, explainer));
     return explainer->way == KM_BY_GRADIENT ? km_gradient_start(arena, evaluator, &explainer->gradient) : KM_OK;
 }
 
@@ -137,7 +149,7 @@ static km_status add_differences(const km_explainer *explainer, const km_path *p
 
 /* The remainder is the error of the quadrature's total. While it is large, as for a narrow kernel, steps are cut finer.
  */
-static km_status integrate(const explaining *job, size_t j, const question *asked)
+static km_status integrate(const explaining *job, size_t j, km_attribution way, const question *asked)
 {
     enum { FIRST_STEPS = 32, FINER = 4, MOST_STEPS = 512 };
     const double tolerance = 5e-3, rounding = 1e-12 * fabs(asked->value);
@@ -148,16 +160,49 @@ static km_status integrate(const explaining *job, size_t j, const question *aske
         km_path path = km_path_between(&scratch, &evaluator->model->schema, &explainer->mean, job->points, j);
         KM_TRY(km_path_cut(evaluator->ctx, &scratch, &path, steps));
         memset(asked->out->contributions, 0, asked->out->count * sizeof(double));
-        KM_TRY((explainer->way == KM_BY_GRADIENT ? add_gradients : add_differences)(explainer, &path, asked));
+        KM_TRY((way == KM_BY_GRADIENT ? add_gradients : add_differences)(explainer, &path, asked));
         double size = 0;
         const double left = remainder_of(asked, &size);
+        if (!isfinite(size))
+            return KM_ENUMERIC;
         if (fabs(left) <= tolerance * size + rounding)
             break;
     }
     return KM_OK;
 }
 
-static km_status integrate_points(void *argument, size_t first, size_t last, size_t worker)
+/* A column without which the kernel is undefined has no share of its own. */
+static km_status occlude_singly(const explaining *job, size_t j, const question *asked)
+{
+    KM_SCRATCH(scratch);
+    const km_explainer *explainer = job->explainer;
+    double *outputs = km_alloc_raw(&scratch, asked->outputs, sizeof *outputs);
+    KM_TRY(km_arena_check(explainer->evaluator->ctx, &scratch));
+    for (size_t c = 0; c < asked->out->count; c++) {
+        const km_swap swap = {.row = (uint32_t)j, .column = asked->out->columns[c]};
+        const km_status status = km_evaluate_swaps(explainer->evaluator, job->points, &explainer->mean, &swap, 1,
+                                                   (km_predictions){.outputs = outputs});
+        if (status != KM_OK && status != KM_ENUMERIC)
+            return status;
+        const double lost = status == KM_OK ? asked->value - g_of(asked, outputs) : 0;
+        asked->out->contributions[c] = isfinite(lost) ? lost : 0;
+    }
+    return KM_OK;
+}
+
+/* The points on the way are made up, so the kernel or its slope may be undefined there, though the row is sound. Each
+ * way asks less of the kernel than the last. */
+static km_status explain_singly(const explaining *job, size_t j, const question *asked)
+{
+    for (km_attribution way = job->explainer->way; way != KM_BY_OCCLUSION; way++) {
+        const km_status status = integrate(job, j, way, asked);
+        if (status != KM_ENUMERIC)
+            return status;
+    }
+    return occlude_singly(job, j, asked);
+}
+
+static km_status explain_points(void *argument, size_t first, size_t last, size_t worker)
 {
     KM_SCRATCH(scratch);
     const explaining *job = argument;
@@ -168,7 +213,7 @@ static km_status integrate_points(void *argument, size_t first, size_t last, siz
     for (size_t j = first; j < last; j++)
         for (size_t target = 0; target < job->explainer->targets; target++) {
             ask(job, j, target, &asked);
-            KM_TRY(integrate(job, j, &asked));
+            KM_TRY(explain_singly(job, j, &asked));
             spread_remainder(&asked);
         }
     return km_progress(ctx, "explaining", (double)last / (double)job->points->count);
@@ -182,7 +227,6 @@ static km_status occlude_points(void *argument, size_t first, size_t last, size_
     question asked = blank_question(&scratch, job);
     km_swap *swaps = NULL;
     size_t count = 0;
-    (void)worker;
     for (size_t j = first; j < last; j++) {
         const km_explanation *out = &job->out[j * explainer->targets];
         for (size_t c = 0; c < out->count && KM_RESERVE(&scratch, swaps, count + 1); c++)
@@ -190,8 +234,11 @@ static km_status occlude_points(void *argument, size_t first, size_t last, size_
     }
     double *outputs = km_alloc_raw(&scratch, count, asked.outputs * sizeof *outputs);
     KM_TRY(km_arena_check(explainer->evaluator->ctx, &scratch));
-    KM_TRY(km_evaluate_swaps(explainer->evaluator, job->points, &explainer->mean, swaps, count,
-                             (km_predictions){.outputs = outputs}));
+    const km_status status = km_evaluate_swaps(explainer->evaluator, job->points, &explainer->mean, swaps, count,
+                                               (km_predictions){.outputs = outputs});
+    if (status == KM_ENUMERIC)
+        return explain_points(argument, first, last, worker);
+    KM_TRY(status);
     for (size_t j = first; j < last; outputs += job->out[j++ * explainer->targets].count * asked.outputs)
         for (size_t target = 0; target < explainer->targets; target++) {
             ask(job, j, target, &asked);
@@ -237,5 +284,5 @@ km_status km_explain(km_arena *arena, const km_explainer *explainer, const km_po
         list_columns(arena, &job, j);
     KM_TRY(km_arena_check(ctx, arena));
     return explainer->way == KM_BY_OCCLUSION ? km_parallel(ctx, points->count, OCCLUDED_PER_JOB, occlude_points, &job)
-                                             : km_parallel(ctx, points->count, 1, integrate_points, &job);
+                                             : km_parallel(ctx, points->count, 1, explain_points, &job);
 }

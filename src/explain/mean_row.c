@@ -2,6 +2,8 @@
 
 #include "points/scaler.h"
 
+#include <math.h>
+
 /* The stored points of a Fourier basis are frequencies, which say nothing of the rows. */
 static size_t stored_rows(const km_model *model)
 {
@@ -71,4 +73,32 @@ km_status km_mean_row(km_context *ctx, km_arena *arena, const km_model *model, k
                                                                         km_alloc(arena, EMPTY_GRAPH, sizeof(uint32_t))};
     }
     return km_arena_check(ctx, arena);
+}
+
+km_status km_move_to_nearest_stored(km_context *ctx, km_arena *arena, const km_model *model, km_points *mean)
+{
+    km_row nearest = km_matrix_row(&model->points.numbers, 0);
+    double least = INFINITY;
+    for (size_t i = 0; i < model->points.count; i++) {
+        const km_row row = km_matrix_row(&model->points.numbers, i);
+        double distance = 0; /* |x - mean|^2 - |mean|^2 */
+        for (size_t k = 0; k < row.count; k++)
+            distance += row.values[k] * (row.values[k] - 2 * km_matrix_at(&mean->numbers, 0, km_row_index(row, k)));
+        if (distance < least) {
+            least = distance;
+            nearest = row;
+        }
+    }
+    const size_t columns = mean->numbers.columns;
+    const bool sparse = model->schema.sparse;
+    mean->numbers = sparse ? km_matrix_sparse(arena, 1, columns, nearest.count) : km_matrix_dense(arena, 1, columns);
+    KM_TRY(km_arena_check(ctx, arena));
+    for (size_t k = 0; k < nearest.count; k++)
+        if (sparse)
+            km_matrix_push(&mean->numbers, (uint32_t)km_row_index(nearest, k), nearest.values[k]);
+        else
+            mean->numbers.values[km_row_index(nearest, k)] = nearest.values[k];
+    if (sparse)
+        km_matrix_end_row(&mean->numbers);
+    return KM_OK;
 }

@@ -9,5 +9,7 @@
 #include "model/model.h"
 
 km_status km_mean_row(km_context *ctx, km_arena *arena, const km_model *model, km_points *mean);
+/* Gives it the numbers of the stored point that is nearest to it, of which there must be one. */
+km_status km_move_to_nearest_stored(km_context *ctx, km_arena *arena, const km_model *model, km_points *mean);
 
 #endif

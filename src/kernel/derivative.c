@@ -46,9 +46,12 @@ static uint32_t plus(derivation at, uint32_t a, uint32_t b)
     return binary(at, KM_OP_ADD, a, b);
 }
 
-/* a / b, with 0 / 0 = 0. A distance of 0 stays 0 for any hyperparameter, so its derivative is 0 and not NaN. */
+/* a / b, with 0 / 0 = 0. A distance of 0 stays 0 for any hyperparameter, so its derivative is 0 and not NaN. By a
+ * measure, a root has an infinite slope at 0, where two points meet. It is least there, so 0 is a subgradient. */
 static uint32_t divide_or_zero(derivation at, uint32_t a, uint32_t b)
 {
+    if (at.by.measure)
+        a = times(at, a, affine(at, -1, binary(at, KM_OP_EQUAL, b, constant(at, 0)), 1));
     return binary(at, KM_OP_COSINE, a, b);
 }
 

@@ -284,6 +284,28 @@ static void the_library_gives_the_same_parts(void **state)
     km_context_free(ctx);
 }
 
+/* Where the way from the baseline meets a stored point, a distance is 0. Beyond the training range a learned kernel is
+ * flat, so the way stays on the last one. Other kernels are undefined on the way, or at the baseline itself. */
+static void every_row_that_is_predicted_is_explained(void **state)
+{
+    (void)state;
+    const char *const fits[] = {"--auto",
+                                "--scale none --kernel 'matern(2.5)'",
+                                "--scale none --kernel 'exp(-sqrt(l1))'",
+                                "--kernel 'dot / (norm(x) * norm(z))'",
+                                "--scale none --kernel 'sum(sqrt((x^2 - 1) * (z^2 - 1)))'",
+                                "--scale none --kernel 'sum((x == z) + log(x^2) * log(z^2))'"};
+    write_file("line", "x,z,y\n-5,-2,1.1\n-4,2,1.9\n-3,-2,3.2\n-2,2,3.9\n2,-2,5.1\n3,2,6\n4,-2,7.2\n5,2,7.9\n");
+    write_file("beyond", "x,z\n3,2\n9,2\n-70,-128\n128,128\n");
+    for (size_t k = 0; k < COUNT(fits); k++) {
+        const grid found =
+            grid_in(run_ok("kfit -q --method krr %s line odd && kpredict --explain beyond odd", fits[k]).out, 1);
+        assert_int_equal(found.rows, 4);
+        for (size_t i = 0; i < found.rows; i++)
+            assert_near(sum_from(found, i, 1), cell(found, i, 0), 1e-9);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_linear_model_gives_w_times_the_distance_from_the_mean),
@@ -291,6 +313,7 @@ int main(void)
                                        cmocka_unit_test(sparse_data_goes_by_index),
                                        cmocka_unit_test(the_parts_add_up_for_every_method),
                                        cmocka_unit_test(classes_add_up_to_the_predicted_one),
+                                       cmocka_unit_test(every_row_that_is_predicted_is_explained),
                                        cmocka_unit_test(occlusion_puts_one_column_back),
                                        cmocka_unit_test(strings_and_graphs_are_columns),
                                        cmocka_unit_test(importance_is_the_loss_that_a_shuffle_adds),
