@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(kernmach VERSION 0.1.0 LANGUAGES C)
+project(kernmach VERSION 0.3.0 LANGUAGES C)
 
 option(KERNMACH_WERROR "Make warnings errors" OFF)
 option(KERNMACH_POSIX "Leave out the library's use of cgroups, /proc and all else that only Linux has" OFF)
@@ -82,7 +82,7 @@ if(SKBUILD OR NOT PROJECT_IS_TOP_LEVEL)
 endif()
 
 add_library(tool STATIC tools/tool.c tools/arguments.c tools/help.c tools/talk.c tools/files.c tools/summary.c tools/scores.c
-                        tools/blas.c tools/fitting.c)
+                        tools/blas.c tools/fitting.c tools/replaceable.c)
 target_link_libraries(tool PUBLIC kernmach m)
 add_custom_target(tools)
 set(tool_names kfit kpredict kgram kmercer kmodel ktest ksuggest kplot)

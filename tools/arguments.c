@@ -66,7 +66,7 @@ static km_status take_value(tool *self, const char *name, const char *value, con
     return status;
 }
 
-static bool lists(const char *list, const char *word)
+bool lists(const char *list, const char *word)
 {
     char padded_list[TEXT_SIZE], padded_word[TEXT_SIZE];
     snprintf(padded_list, sizeof padded_list, " %s ", list);

@@ -76,9 +76,9 @@ km_status check_inputs(tool *self, const char *first, const char *second)
     return both ? refuse(self, "only one file can be the standard input") : KM_OK;
 }
 
-km_status check_output(tool *self, const char *path, const char *input)
+km_status check_output(tool *self, const char *path, const char *first_input, const char *second_input)
 {
-    if (overwrites(path, input) || overwrites_targets(self, path) ||
+    if (overwrites(path, first_input) || overwrites(path, second_input) || overwrites_targets(self, path) ||
         overwrites(path, km_options_given(self->options, "scale-from")))
         return refuse(self, "%s is an input too, and would be lost; write to another file",
                       !strcmp(path, "-") ? "the standard output" : path);
@@ -91,7 +91,6 @@ km_status open_output(tool *self, const char *path, const char *first_input, con
 {
     TRY(check_inputs(self, first_input, second_input));
     TRY(check_inputs(self, km_options_given(self->options, "labels"), second_input));
-    TRY(check_output(self, path, first_input));
-    TRY(check_output(self, path, second_input));
+    TRY(check_output(self, path, first_input, second_input));
     return km_output_open(self->ctx, path, &self->output);
 }

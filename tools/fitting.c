@@ -6,7 +6,6 @@
 #include <limits.h>
 #include <math.h>
 #include <string.h>
-#include <sys/stat.h>
 
 static volatile sig_atomic_t interrupted;
 
@@ -39,12 +38,16 @@ static km_status check_side_outputs(tool *self, const char *model)
     const char *const paths[] = {km_options_given(self->options, "scores"),
                                  km_options_given(self->options, "cv-predictions"),
                                  km_options_given(self->options, "save-scale"), model};
+    const output_kind kinds[] = {SCORES, HELD_OUT, RANGE_FILE};
     const size_t count = sizeof paths / sizeof *paths;
     for (size_t i = 0; i + 1 < count; i++) {
-        TRY(paths[i] ? check_output(self, paths[i], self->files[0]) : KM_OK);
-        for (size_t other = i + 1; other < count && paths[i]; other++)
+        if (!paths[i])
+            continue;
+        TRY(check_output(self, paths[i], self->files[0], NULL));
+        for (size_t other = i + 1; other < count; other++)
             if (paths[other] && is_same_output(paths[i], paths[other]))
                 return refuse(self, "%s is named for two outputs", paths[i]);
+        TRY(check_replaceable(self, paths[i], kinds[i]));
     }
     if (paths[0] && !is_tuning(self))
         hear(self, KM_WARNING, "--scores is ignored without --tune or --grid", 0);
@@ -96,61 +99,6 @@ static km_status cross_validate(tool *self)
     return KM_OK;
 }
 
-typedef enum { NO_DATA, ONE_COLUMN, ANY_TABLE, WHOLE_ROWS } data_kind;
-
-/* Any line of text reads as a table, so it takes two rows to be data. */
-static data_kind kind_of_data(const char *path)
-{
-    km_context *ctx = km_context_create(); /* one that says nothing */
-    km_options *options = km_options_create();
-    km_reader *reader = NULL;
-    const km_data *rows = NULL;
-    data_kind kind = NO_DATA;
-    if (ctx && options && km_reader_open(ctx, path, options, NULL, &reader) == KM_OK &&
-        km_reader_next(ctx, reader, &rows) == KM_OK && rows) {
-        const size_t columns = km_data_columns(rows);
-        if (km_data_is_sparse(rows) || (columns > 1 && !strcmp(km_data_name(rows, 1), "sequence")))
-            kind = WHOLE_ROWS;
-        else if (km_data_rows(rows) > 1)
-            kind = columns == 1 ? ONE_COLUMN : ANY_TABLE;
-    }
-    km_reader_free(reader);
-    km_options_free(options);
-    km_context_free(ctx);
-    return kind;
-}
-
-/* A second file of data is no slip for MODEL, and --force would destroy it. */
-static km_status refuse_second_file(tool *self, const char *path, data_kind kind)
-{
-    const char *data = self->files[0];
-    char as_labels[2 * PATH_MAX] = "", as_class[2 * PATH_MAX] = "";
-    if (!data || given(self, "labels"))
-        return refuse(self, "%s exists and is not a model, but data; name another MODEL", path);
-    if (kind != WHOLE_ROWS)
-        snprintf(as_labels, sizeof as_labels, "; if it has the targets: kfit --labels %s %s [MODEL]", path, data);
-    if (kind != ONE_COLUMN)
-        snprintf(as_class, sizeof as_class, "; if each file is a class: kfit --class NAME=%s --class NAME=%s [MODEL]",
-                 data, path);
-    return refuse(self, "%s exists and is not a model, but data; the second file is the MODEL to write%s%s", path,
-                  as_labels, as_class);
-}
-
-static km_status check_replaceable(tool *self, const char *path)
-{
-    struct stat file;
-    bool is_model = false;
-    if (given(self, "force") || is_standard_output(path) || stat(path, &file) || !S_ISREG(file.st_mode) ||
-        !file.st_size)
-        return KM_OK;
-    if (km_is_model(self->ctx, path, &is_model) == KM_OK && is_model)
-        return KM_OK;
-    const data_kind kind = self->file_count > 1 ? kind_of_data(path) : NO_DATA;
-    if (kind != NO_DATA)
-        return refuse_second_file(self, path, kind);
-    return refuse(self, "%s exists and is not a model; name another MODEL, or replace it with --force", path);
-}
-
 static km_status fit(tool *self)
 {
     char data_path[PATH_MAX], own_name[PATH_MAX + 8];
@@ -174,7 +122,7 @@ static km_status fit(tool *self)
     TRY(self->follows ? KM_OK : open_output(self, path, self->files[0], NULL)); /* first, so that no fit is wasted */
     TRY(km_source_open(self->ctx, self->files[0], self->options, &self->source));
     end_stage(self, "read");
-    TRY(self->follows ? KM_OK : check_replaceable(self, path));
+    TRY(check_replaceable(self, path, MODEL));
     if (is_tuning(self) && signal(SIGINT, SIG_IGN) != SIG_IGN) { /* Ctrl-C ends the search, and a second one the tool */
         self->interrupted = &interrupted;
         sigaction(SIGINT, &(struct sigaction){.sa_handler = interrupt, .sa_flags = (int)(SA_RESETHAND | SA_RESTART)},

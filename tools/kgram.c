@@ -8,6 +8,8 @@ static km_status run(tool *self)
         TRY(km_data_read(self->ctx, self->files[i], self->options, &self->data[i]));
     end_stage(self, "read");
     TRY(km_gram_write(self->ctx, self->data[0], self->data[1], self->options, self->output, &self->report));
+    if (path)
+        TRY(check_replaceable(self, path, MATRIX));
     TRY(km_output_commit(self->ctx, self->output));
     end_stage(self, "write");
     return self->json ? print_json(self) : KM_OK;

@@ -103,8 +103,10 @@ static km_status run(tool *self)
     end_stage(self, "read");
     TRY((matrix ? km_mercer_matrix : km_mercer_kernel)(self->ctx, self->data[0], self->options, self->output,
                                                        &self->report));
-    if (path)
+    if (path) {
+        TRY(check_replaceable(self, path, MATRIX));
         TRY(km_output_commit(self->ctx, self->output));
+    }
     end_stage(self, "test");
     self->exit_status = !strcmp(km_report_text(self->report, "verdict"), "failed");
     if (self->json)

@@ -90,8 +90,8 @@ static km_status run(tool *self)
     medium form = TERMINAL;
     TRY(choose_medium(self, path, &form));
     TRY(check_inputs(self, self->files[1], self->files[2]));
-    TRY(check_output(self, path, self->files[1]));
-    TRY(check_output(self, path, self->files[2]));
+    TRY(check_output(self, path, self->files[1], self->files[2]));
+    TRY(check_replaceable(self, path, PICTURE));
     figure fig;
     km_status status = figure_start(&fig, self, form);
     status = status == KM_OK ? draw(&fig, chosen, path) : status;

@@ -96,8 +96,8 @@ static km_status rank_columns(tool *self)
     }
     end_stage(self, "write");
     if (!self->json && !self->quiet)
-        say(stderr, "%s %.4g on %.0f rows, before any shuffle", km_report_text(self->report, "metric"),
-            km_report_number(self->report, "score"), km_report_number(self->report, "scored"));
+        say(stderr, "%s %s on %.0f rows, before any shuffle", km_report_text(self->report, "metric"),
+            SCORE(km_report_number(self->report, "score"), 4), km_report_number(self->report, "scored"));
     return self->json ? print_json(self) : KM_OK;
 }
 
@@ -109,12 +109,11 @@ static km_status run(tool *self)
     else
         TRY(check_inputs(self, self->files[0], self->files[1]));
     TRY(km_model_load(self->ctx, self->files[1], &self->model));
+    TRY(check_replaceable(self, path, PREDICTIONS));
     if (given(self, "importance"))
         return rank_columns(self);
     TRY(given(self, "samples") ? predict_together(self) : predict_all(self));
     TRY(km_predictor_report(self->predictor, &self->report));
-    if (given(self, "report") && !self->json && isnan(km_report_number(self->report, "correct")))
-        return print_classes(self); /* which refuses, before OUTPUT is replaced */
     if (self->output)
         TRY(km_output_commit(self->ctx, self->output));
     if (self->json)

@@ -11,6 +11,14 @@ const char *plural(double count)
     return count == 1 ? "" : "s";
 }
 
+const char *score_text(double score, int digits, char out[KM_NUMBER_SIZE])
+{
+    if (isnan(score))
+        return "undefined";
+    snprintf(out, KM_NUMBER_SIZE, "%.*g", digits, score);
+    return out;
+}
+
 /* NULL if it is absent. */
 static const char *word_of(const km_report *report, const char *part, const char *key)
 {
@@ -47,8 +55,8 @@ static void print_label_score(FILE *stream, const km_report *report)
     char phrase[PHRASE_SIZE];
     say(stream, "baseline hamming loss %.4g, from always giving %s", km_report_number(report, "baseline"),
         baseline_phrase(report, "", phrase));
-    say(stream, "f1 %.4g, macro-f1 %.4g, hamming loss %.4g", km_report_number(report, "f1"),
-        km_report_number(report, "macro_f1"), km_report_number(report, "hamming_loss"));
+    say(stream, "f1 %s, macro-f1 %s, hamming loss %.4g", SCORE(km_report_number(report, "f1"), 4),
+        SCORE(km_report_number(report, "macro_f1"), 4), km_report_number(report, "hamming_loss"));
     say(stream, "accuracy %.4g%% (%.0f of %.0f rows have every label right)",
         100 * km_report_number(report, "accuracy"), km_report_number(report, "correct"),
         km_report_number(report, "scored"));
@@ -62,7 +70,7 @@ void print_score(FILE *stream, const km_report *report)
     if (!(scored > 0))
         return;
     if (km_report_text(report, "metric"))
-        say(stream, "%s %.6g%s", km_report_text(report, "metric"), km_report_number(report, "score"),
+        say(stream, "%s %s%s", km_report_text(report, "metric"), SCORE(km_report_number(report, "score"), 6),
             positive_phrase(report, "", phrase, sizeof phrase));
     if (!isnan(km_report_number(report, "hamming_loss"))) {
         print_label_score(stream, report);
@@ -71,14 +79,15 @@ void print_score(FILE *stream, const km_report *report)
     if (!isnan(km_report_number(report, "coverage")))
         say(stream, "coverage %.4g%%: the share of the targets that lie within their intervals",
             100 * km_report_number(report, "coverage"));
-    say(stream, "baseline %.4g%s, from always giving %s", isnan(correct) ? baseline : 100 * baseline,
-        isnan(correct) ? "" : "%", baseline_phrase(report, "", phrase));
+    if (!isnan(baseline))
+        say(stream, "baseline %.4g%s, from always giving %s", isnan(correct) ? baseline : 100 * baseline,
+            isnan(correct) ? "" : "%", baseline_phrase(report, "", phrase));
     snprintf(phrase, sizeof phrase, ", r2 %.7g", r2);
     if (!isnan(correct))
         say(stream, "accuracy %.4g%% (%.0f of %.0f)", 100 * correct / scored, correct, scored);
     else
-        say(stream, "rmse %.7g, mae %.7g%s (%.0f row%s)", km_report_number(report, "rmse"),
-            km_report_number(report, "mae"), isnan(r2) ? "" : phrase, scored, plural(scored));
+        say(stream, "rmse %s, mae %s%s (%.0f row%s)", SCORE(km_report_number(report, "rmse"), 7),
+            SCORE(km_report_number(report, "mae"), 7), isnan(r2) ? "" : phrase, scored, plural(scored));
 }
 
 void print_baseline(FILE *stream, const km_report *report, const char *part)
@@ -90,7 +99,7 @@ void print_baseline(FILE *stream, const km_report *report, const char *part)
     if (!strcmp(km_report_text(report, "predicts"), "inliers") &&
         number_at(report, "%s.per_class.-1.support", part) == 0)
         say(stream, "baseline  none: no row is a known outlier, so accuracy is the share taken for inliers%s", error);
-    else
+    else if (!isnan(number_at(report, "%s.baseline", part)))
         say(stream, "baseline  %.6g, from always giving %s%s", number_at(report, "%s.baseline", part),
             baseline_phrase(report, part, phrase), error);
 }
@@ -101,8 +110,8 @@ void print_validation(FILE *stream, const km_report *report, const char *heading
     const double scored = km_report_number(report, "cv.scored"), folds = km_report_number(report, "cv.folds");
     if (scored < km_report_number(report, "rows"))
         snprintf(sample, sizeof sample, " of %.0f row%s", scored, plural(scored));
-    say(stream, "%s%s %.6g, held out over %.0f fold%s%s%s%s", heading, km_report_text(report, "cv.metric"),
-        km_report_number(report, "cv.score"), folds, plural(folds), sample,
+    say(stream, "%s%s %s, held out over %.0f fold%s%s%s%s", heading, km_report_text(report, "cv.metric"),
+        SCORE(km_report_number(report, "cv.score"), 6), folds, plural(folds), sample,
         km_report_number(report, "cv.forward") == 1 ? ", each later than its training rows" : "",
         positive_phrase(report, "cv", positive, sizeof positive));
 }

@@ -142,8 +142,8 @@ static void print_scores(FILE *stream, const km_report *report)
     char positive[PATH_SIZE];
     const char *metric = km_report_text(report, "cv.metric");
     if (km_report_text(report, "auto.metric"))
-        say(stream, "score     %s %.6g, on %.0f rows that neither the kernel nor the fit had seen%s", metric,
-            km_report_number(report, "cv.score"), km_report_number(report, "cv.scored"),
+        say(stream, "score     %s %s, on %.0f rows that neither the kernel nor the fit had seen%s", metric,
+            SCORE(km_report_number(report, "cv.score"), 6), km_report_number(report, "cv.scored"),
             positive_phrase(report, "cv", positive, sizeof positive));
     else if (metric && !isnan(km_report_number(report, "support_vectors")))
         print_validation(stream, report, "score     ");
@@ -152,9 +152,9 @@ static void print_scores(FILE *stream, const km_report *report)
     if (!km_report_text(report, "holdout.metric"))
         return;
     const double scored = km_report_number(report, "holdout.scored");
-    say(stream, "holdout   %s %.6g, on %.0f other row%s, which no search or fit saw%s",
-        km_report_text(report, "holdout.metric"), km_report_number(report, "holdout.score"), scored, plural(scored),
-        positive_phrase(report, "holdout", positive, sizeof positive));
+    say(stream, "holdout   %s %s, on %.0f other row%s, which no search or fit saw%s",
+        km_report_text(report, "holdout.metric"), SCORE(km_report_number(report, "holdout.score"), 6), scored,
+        plural(scored), positive_phrase(report, "holdout", positive, sizeof positive));
     print_baseline(stream, report, "holdout");
 }
 

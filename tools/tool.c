@@ -45,6 +45,7 @@ static km_status run(tool *self, int argc, char **argv)
     km_context_set_callback(self->ctx, hear, self);
     if (given(self, "device"))
         TRY(km_context_set_device(self->ctx, km_options_given(self->options, "device")));
+    km_outputs_hold(self->ctx);
     return spec->run(self);
 }
 
@@ -64,6 +65,20 @@ static void release(tool *self)
         free(self->warnings[i]);
 }
 
+/* Files take their places last, so that any error leaves them as they were. A reader that has closed its pipe is no
+ * error, though the tool then ends by SIGPIPE as others do. */
+static km_status conclude(tool *self, km_status status)
+{
+    sigset_t pending;
+    const bool written = !fflush(stdout) && !ferror(stdout);
+    const int cause = errno;
+    sigpending(&pending);
+    if (status == KM_OK && !written && !sigismember(&pending, SIGPIPE))
+        status = refuse(self, "cannot write the standard output: %s", strerror(cause));
+    const km_status released = self->ctx ? km_outputs_release(self->ctx, status == KM_OK) : KM_OK;
+    return status == KM_OK ? released : status;
+}
+
 int tool_main(const command *spec, int argc, char **argv)
 {
     restart_for_blas(argv);
@@ -75,15 +90,19 @@ int team_main(const command *spec, const team *others, int argc, char **argv)
     tool self = {
         spec, others, others && others->follows, km_context_create(), km_options_create(), .started = seconds_now()};
     self.stage_started = self.started;
-    signal(SIGPIPE, SIG_DFL); /* a closed pipe ends the tool quietly */
+    sigset_t closed_pipe;
+    sigemptyset(&closed_pipe);
+    sigaddset(&closed_pipe, SIGPIPE);
+    signal(SIGPIPE, SIG_DFL); /* it ends the tool quietly, once its files are settled */
+    pthread_sigmask(SIG_BLOCK, &closed_pipe, NULL);
     signal(SIGXFSZ, SIG_IGN); /* a file size limit is an error like a full disk */
     /* Solvers free and allocate all the time, and pages given back to the system cost a fault each to have again. */
     mallopt(M_MMAP_THRESHOLD, 32 << 20);
     mallopt(M_TRIM_THRESHOLD, 64 << 20);
     km_status status = run(&self, argc, argv);
     clear_progress(&self);
-    if (status == KM_OK && (fflush(stdout) || ferror(stdout)))
-        status = refuse(&self, "cannot write the standard output: %s", strerror(errno));
+    status = conclude(&self, status);
+    pthread_sigmask(SIG_UNBLOCK, &closed_pipe, NULL);
     bool speaks = true;
     const bool well = others ? others->finish(status == KM_OK, &speaks) : status == KM_OK;
     if (!well && speaks)

@@ -85,6 +85,8 @@ km_status run_kfit(tool *self);
 
 /* arguments.c */
 km_status parse_arguments(tool *self, int argc, char **argv);
+/* Whether a list with spaces between its words has this one. */
+bool lists(const char *list, const char *word);
 /* help.c */
 void print_help(const command *spec);
 void print_version(const command *spec);
@@ -108,10 +110,16 @@ bool is_same_output(const char *first, const char *second);
 /* Copies the FILE of the first --class in a list of them, and returns the rest of the list, or NULL after the last. */
 const char *take_class_file(const char *list, char *path, size_t size);
 km_status check_inputs(tool *self, const char *first, const char *second);
-/* Refuses an output that is the input, or that --json leaves no room for. */
-km_status check_output(tool *self, const char *path, const char *input);
-/* Opens self->output, unless that would overwrite one of the inputs, of which any may be NULL. */
+/* Refuses an output that is one of the inputs, of which any may be NULL, or that --json leaves no room for. */
+km_status check_output(tool *self, const char *path, const char *first_input, const char *second_input);
+/* The same, and opens self->output. */
 km_status open_output(tool *self, const char *path, const char *first_input, const char *second_input);
+
+/* replaceable.c */
+typedef enum { MODEL, PREDICTIONS, MATRIX, SCORES, HELD_OUT, RANGE_FILE, PICTURE } output_kind;
+/* Without --force, refuses a file that holds anything but earlier output of this kind. For predictions it needs
+ * self->model, and for a matrix self->report. */
+km_status check_replaceable(tool *self, const char *path, output_kind kind);
 
 /* summary.c and scores.c: a report of a model or a cross-validation, and one of a score, for people. */
 void print_summary(FILE *stream, const km_report *report);
@@ -122,6 +130,9 @@ void print_baseline(FILE *stream, const km_report *report, const char *part);
 const char *positive_phrase(const km_report *report, const char *part, char *out, size_t size);
 /* The ending of a noun after this count: "s", or none. */
 const char *plural(double count);
+/* A score with that many digits, or "undefined". SCORE's text lasts to the end of the block. */
+const char *score_text(double score, int digits, char out[KM_NUMBER_SIZE]);
+#define SCORE(score, digits) score_text((score), (digits), (char[KM_NUMBER_SIZE]){0})
 void print_score(FILE *stream, const km_report *report);
 /* A number whose path is made as by printf. */
 __attribute__((format(printf, 2, 3))) double number_at(const km_report *report, const char *format, ...);

@@ -59,7 +59,7 @@ bool km_context_share_machine(km_context *ctx, km_sum_hook *sum, void *user);
 /* Why the last call failed. Like every event's text it is UTF-8 without control codes, bar line breaks here. */
 const char *km_context_error(const km_context *ctx);
 
-/* The release, such as "0.1.0". */
+/* The release, such as "0.3.0". */
 const char *km_version(void);
 /* The vector path in use: "avx512", "avx2" or "generic". KERNMACH_SIMD in the environment forces a lesser one. */
 const char *km_vector_path(void);

@@ -21,10 +21,16 @@ const char *km_output_bytes(const km_output *output, size_t *size);
 FILE *km_output_stream(const km_output *output);
 /* Passes on what was written so far, and reports any write that failed. */
 km_status km_output_flush(km_context *ctx, km_output *output);
-/* Puts the file in place. Call it once, and write no more. */
+/* Puts the file in place, with no wider a mode than the data files that the context has read. Call it once, and write
+ * no more. */
 km_status km_output_commit(km_context *ctx, km_output *output);
 /* Discards what was not committed. */
 void km_output_free(km_output *output);
+
+/* Between these two calls, the files that are committed wait, those that a fit writes too. The second puts them all in
+ * place, or discards them unless `keep`; make it before the context is freed. */
+void km_outputs_hold(km_context *ctx);
+km_status km_outputs_release(km_context *ctx, bool keep);
 
 /* Copies text with control codes and invalid UTF-8 spelt as \xNN, cut to fit. Returns `out`. */
 char *km_printable(const char *text, char *out, size_t size);

@@ -50,7 +50,8 @@ class Model:
         return {column["name"]: column.get("levels", []) for column in self.schema["columns"]}
 
     def save(self, path: FilePath) -> None:
-        self._write(context(), lib.km_output_open, c_path(path))
+        # A context that has read a private file would write private ones, so this takes a new one.
+        self._write(Context(1), lib.km_output_open, c_path(path))
 
     def _write(self, ctx: Context, opener: Any, *arguments: object) -> Handle:
         output = ctx.create(opener, lib.km_output_free, ctx, *arguments)

@@ -81,6 +81,7 @@ km_status km_reader_open(km_context *ctx, const char *path, const km_options *op
 km_status km_model_save(km_context *ctx, const km_model *model, const km_options *options, km_output *output)
 {
     km_output_make_durable(output);
+    km_output_narrow_mode(ctx, output);
     return (options->output.model_format == KM_LIBSVM_MODEL ? km_write_libsvm : km_write_native)(ctx, model, output);
 }
 

@@ -44,11 +44,19 @@ typedef struct km_own_kernel {
     char name[];
 } km_own_kernel;
 
+/* See io/access.h. */
+typedef struct {
+    unsigned denied, group; /* the permission bits that some input lacks, and the group that they refer to */
+} km_access;
+
 struct km_context {
     size_t threads, memory;
     struct km_team *team; /* NULL until a loop needs it */
     km_ranks ranks;
     km_own_kernel *kernels;
+    km_access access;
+    bool holds_outputs;
+    struct km_held_output *held_outputs; /* committed, but not yet in place */
     bool muted, uses_cuda;
     atomic_bool told_of_cpu; /* that it computes a kernel which the GPU does not take */
     km_callback *callback;

@@ -35,5 +35,6 @@ bool km_system_link_nameless(int descriptor, const char *path);
 bool km_system_descriptor_path(int descriptor, char *path, size_t size);
 /* Gives the descriptor's file the access control list of the other, or none if that has none. */
 void km_system_copy_acl(const char *from, int descriptor);
+bool km_system_has_acl(int descriptor);
 
 #endif

@@ -81,13 +81,19 @@ bool km_system_descriptor_path(int descriptor, char *path, size_t size)
     return has_proc() && snprintf(path, size, "/proc/self/fd/%d", descriptor) > 0;
 }
 
+static const char acl_attribute[] = "system.posix_acl_access";
+
+bool km_system_has_acl(int descriptor)
+{
+    return fgetxattr(descriptor, acl_attribute, NULL, 0) > 0;
+}
+
 void km_system_copy_acl(const char *from, int descriptor)
 {
-    static const char name[] = "system.posix_acl_access";
     char list[1 << 14]; /* two thousand entries */
-    const ssize_t size = getxattr(from, name, list, sizeof list);
+    const ssize_t size = getxattr(from, acl_attribute, list, sizeof list);
     if (size > 0)
-        fsetxattr(descriptor, name, list, (size_t)size, 0);
+        fsetxattr(descriptor, acl_attribute, list, (size_t)size, 0);
     else if (errno == ENODATA) /* the new file may have inherited one from its folder */
-        fremovexattr(descriptor, name);
+        fremovexattr(descriptor, acl_attribute);
 }

@@ -63,6 +63,12 @@ bool km_system_descriptor_path(int descriptor, char *path, size_t size)
     return false;
 }
 
+bool km_system_has_acl(int descriptor)
+{
+    (void)descriptor;
+    return false;
+}
+
 void km_system_copy_acl(const char *from, int descriptor)
 {
     (void)from, (void)descriptor;

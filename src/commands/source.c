@@ -1,5 +1,6 @@
 #include "commands/source.h"
 
+#include "io/access.h"
 #include "table/labelled.h"
 #include "table/labels.h"
 #include "table/packed.h"
@@ -40,6 +41,8 @@ static km_status copy_if_pipe(km_context *ctx, km_source *source)
         return KM_OK;
     KM_TRY(km_reopenable_create(ctx, &source->copy));
     FILE *input = standard ? stdin : fopen(source->file.path, "re");
+    if (input)
+        km_access_restrict(&ctx->access, fileno(input));
     for (size_t count = sizeof block; input && count == sizeof block && !ferror(source->copy.stream);)
         fwrite(block, 1, count = fread(block, 1, sizeof block, input), source->copy.stream);
     const km_status status = !input || ferror(input)

@@ -4,6 +4,7 @@
 #include "commands/suggest_bounds.h"
 #include "io/lines.h"
 #include "options/options.h"
+#include "table/columns.h"
 #include "table/infer.h"
 #include "train/describe.h"
 
@@ -66,9 +67,7 @@ static km_status read_choice(km_arena *arena, study *in, size_t row, size_t k, d
     const size_t column = in->columns[k];
     const char *cell = km_data_cell(in->trials, row, column, spare);
     const double number = km_data_number(in->trials, row, column);
-    uint32_t level = km_levels_find(choices, cell, number);
-    if (level == KM_NONE && *cell == '\'') /* as --spreadsheet prints it */
-        level = km_levels_find(choices, cell + 1, km_parse_number(cell + 1));
+    uint32_t level = km_levels_find_cell(choices, in->trials, row, column);
     if (level == KM_NONE && km_data_missing(in->trials, row, column))
         return km_fail(in->ctx, KM_EDATA, "%s", km_describe_cell(in->trials, row, column, "is missing", message));
     if (level == KM_NONE)

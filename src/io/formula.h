@@ -6,4 +6,10 @@
 
 bool km_is_formula(const char *text);
 
+/* Whether it is such text with the apostrophe that an output puts before it. */
+static inline bool km_is_escaped_formula(const char *text)
+{
+    return *text == '\'' && km_is_formula(text + 1);
+}
+
 #endif

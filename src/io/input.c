@@ -1,6 +1,7 @@
 #include "io/input.h"
 
 #include "base/ranks.h"
+#include "io/access.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -157,6 +158,8 @@ static km_status start(km_context *ctx, km_input *input, km_file file, const cha
     if (file.path && input->descriptor < 0)
         return km_fail(ctx, KM_ESYSTEM, "%s: %s", name, strerror(errno));
     KM_TRY(km_arena_check(ctx, &input->arena));
+    if (file.path && !file.is_model)
+        km_access_restrict(&ctx->access, input->descriptor);
     struct stat entry;
     input->regular = !file.path || (!fstat(input->descriptor, &entry) && S_ISREG(entry.st_mode));
     if (encoding) {

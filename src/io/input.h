@@ -24,6 +24,7 @@ typedef struct {
     const char *name; /* for messages; NULL to go by the path */
     const void *bytes;
     size_t size;
+    bool is_model; /* so its mode does not limit that of outputs */
 } km_file;
 
 static inline const char *km_file_name(km_file file)

@@ -13,29 +13,34 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* The formulas that went into a .csv file. Threads find them in any order, so the example is the least, not the first.
- */
-typedef struct {
-    pthread_mutex_t lock;
-    size_t count;
-    char example[61];
-} formula_log;
-
 struct km_output {
     FILE *stream;
     km_replacement file; /* not started for a pipe, a device or a buffer */
-    bool durable, terminal, for_spreadsheet;
-    formula_log log, *formulas; /* the pointer is NULL unless this is a .csv file */
-    char *buffer;               /* for an output in memory */
+    bool terminal, is_csv_file, escapes_formulas;
+    char *buffer; /* for an output in memory */
     size_t size;
     int failure; /* errno of the first failed write */
     char name[PATH_MAX];
 };
 
+typedef struct km_held_output {
+    struct km_held_output *next;
+    km_replacement file;
+    char name[PATH_MAX];
+} held_output;
+
+static km_status cannot_write(km_context *ctx, const char *name, const km_replacement *file, int code)
+{
+    const bool not_owner = code == EPERM && file->started && file->in_place;
+    return km_fail(ctx, KM_ESYSTEM, "cannot write %s%s: %s", name,
+                   file->elsewhere ? " by way of TMPDIR, as its folder is read-only" : "",
+                   not_owner ? "more users can read it than can read the data, and only its owner can change that"
+                             : strerror(code));
+}
+
 static km_status system_failure(km_context *ctx, const km_output *output, int code)
 {
-    return km_fail(ctx, KM_ESYSTEM, "cannot write %s%s: %s", output->name,
-                   output->file.elsewhere ? " by way of TMPDIR, as its folder is read-only" : "", strerror(code));
+    return cannot_write(ctx, output->name, &output->file, code);
 }
 
 static bool is_open_as(const struct stat *file, int descriptor)
@@ -97,8 +102,7 @@ km_status km_output_open(km_context *ctx, const char *path, km_output **output)
         return status;
     }
     self->terminal = isatty(descriptor);
-    self->log = (formula_log){.lock = PTHREAD_MUTEX_INITIALIZER};
-    self->formulas = is_csv_file(self, descriptor) ? &self->log : NULL;
+    self->escapes_formulas = self->is_csv_file = is_csv_file(self, descriptor);
     *output = self;
     return KM_OK;
 }
@@ -141,14 +145,53 @@ km_status km_output_commit(km_context *ctx, km_output *output)
     KM_TRY(km_output_flush(ctx, output));
     FILE *stream = output->stream;
     output->stream = NULL;
-    if (fclose(stream) || (output->file.started && !km_replacement_commit(&output->file, output->durable)))
+    if (fclose(stream))
         return system_failure(ctx, output, errno);
-    km_replacement_end(&output->file);
-    if (output->log.count)
-        km_warn(ctx, "%.400s: a spreadsheet would run %zu %s \"%s\" (--spreadsheet keeps such text as text)",
-                output->name, output->log.count,
-                output->log.count == 1 ? "cell as a formula," : "cells as formulas, such as", output->log.example);
+    if (!output->file.started)
+        return KM_OK;
+    held_output *held = malloc(sizeof *held);
+    if (!held)
+        return km_out_of_memory(ctx);
+    *held = (held_output){ctx->held_outputs, output->file};
+    memcpy(held->name, output->name, sizeof held->name);
+    output->file = (km_replacement){0};
+    ctx->held_outputs = held;
+    return ctx->holds_outputs ? KM_OK : km_outputs_release(ctx, true);
+}
+
+void km_outputs_hold(km_context *ctx)
+{
+    ctx->holds_outputs = true;
+}
+
+static km_status commit_held(km_context *ctx, bool in_place)
+{
+    for (held_output *held = ctx->held_outputs; held; held = held->next)
+        if (held->file.in_place == in_place && !km_replacement_commit(&held->file, &ctx->access))
+            return cannot_write(ctx, held->name, &held->file, errno);
     return KM_OK;
+}
+
+/* The likelier a step is to fail, the earlier it comes: syncs, then copies, then renames. */
+static km_status put_in_place(km_context *ctx)
+{
+    for (held_output *held = ctx->held_outputs; held; held = held->next)
+        if (!km_replacement_prepare(&held->file, &ctx->access))
+            return cannot_write(ctx, held->name, &held->file, errno);
+    KM_TRY(commit_held(ctx, true));
+    return commit_held(ctx, false);
+}
+
+km_status km_outputs_release(km_context *ctx, bool keep)
+{
+    const km_status status = keep ? put_in_place(ctx) : KM_OK;
+    for (held_output *next = NULL; ctx->held_outputs; ctx->held_outputs = next) {
+        next = ctx->held_outputs->next;
+        km_replacement_end(&ctx->held_outputs->file);
+        free(ctx->held_outputs);
+    }
+    ctx->holds_outputs = false;
+    return status;
 }
 
 void km_output_free(km_output *output)
@@ -168,25 +211,22 @@ bool km_output_is_terminal(const km_output *output)
 
 void km_output_make_durable(km_output *output)
 {
-    output->durable = true;
+    output->file.durable = true;
 }
 
-void km_output_set_spreadsheet(km_output *output, bool for_spreadsheet)
+void km_output_narrow_mode(km_context *ctx, const km_output *output)
+{
+    if (!output->file.started && output->stream)
+        km_access_narrow_file(&ctx->access, fileno(output->stream));
+}
+
+void km_output_set_spreadsheet(km_output *output, km_spreadsheet choice)
 {
     if (output)
-        output->for_spreadsheet = for_spreadsheet;
+        output->escapes_formulas = choice == KM_ESCAPE_IN_CSV_FILES ? output->is_csv_file : choice == KM_ESCAPE_ALWAYS;
 }
 
 bool km_output_must_escape(const km_output *output, const char *text)
 {
-    formula_log *log = output->formulas;
-    if (output->for_spreadsheet)
-        return km_is_formula(text);
-    if (!log || !km_is_formula(text))
-        return false;
-    pthread_mutex_lock(&log->lock);
-    if (!log->count++ || strcmp(text, log->example) < 0)
-        snprintf(log->example, sizeof log->example, "%.60s", text);
-    pthread_mutex_unlock(&log->lock);
-    return false;
+    return output->escapes_formulas && km_is_formula(text);
 }

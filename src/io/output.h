@@ -9,10 +9,14 @@
 bool km_output_is_terminal(const km_output *output);
 /* Has the commit wait for the disk, as is worth while for what was slow to compute. */
 void km_output_make_durable(km_output *output);
-/* Whether text that a spreadsheet would run is to be escaped. The output may be NULL. */
-void km_output_set_spreadsheet(km_output *output, bool for_spreadsheet);
-/* Whether a field with this text needs an apostrophe before it. A formula that goes into a .csv file without one gets a
- * warning at the commit. Safe in parallel loops. */
+/* Gives a file that the shell opened no wider a mode than the inputs, at once. Others get theirs at the commit. */
+void km_output_narrow_mode(km_context *ctx, const km_output *output);
+
+/* When text that a spreadsheet would run gets an apostrophe before it. */
+typedef enum { KM_ESCAPE_IN_CSV_FILES, KM_ESCAPE_ALWAYS, KM_ESCAPE_NEVER } km_spreadsheet;
+
+/* The output may be NULL. */
+void km_output_set_spreadsheet(km_output *output, km_spreadsheet choice);
 bool km_output_must_escape(const km_output *output, const char *text);
 
 static inline void km_output_drop(km_output *const *output)

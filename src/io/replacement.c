@@ -49,20 +49,19 @@ static int open_beside(km_replacement *self, mode_t mode)
     return draft;
 }
 
-static bool copy_owner_and_mode(const km_replacement *self, const struct stat *old)
+static bool copy_owner_and_acl(const km_replacement *self, const struct stat *old)
 {
     struct stat draft;
     const bool same = !fstat(self->draft, &draft) && draft.st_uid == old->st_uid && draft.st_gid == old->st_gid;
     if (!same && fchown(self->draft, old->st_uid, old->st_gid))
         return false;
     km_system_copy_acl(self->target, self->draft);
-    fchmod(self->draft, old->st_mode & 07777); /* some file systems have no modes */
     return true;
 }
 
 int km_replacement_start(km_replacement *self, const char *path, const struct stat *old)
 {
-    *self = (km_replacement){0};
+    *self = (km_replacement){.existed = old != NULL};
     snprintf(self->target, sizeof self->target, "%s", path);
     if (!follow_links(self->target) || (old && faccessat(AT_FDCWD, self->target, W_OK, AT_EACCESS)))
         return -1;
@@ -73,7 +72,11 @@ int km_replacement_start(km_replacement *self, const char *path, const struct st
     if (self->draft < 0)
         return -1;
     self->started = true;
-    self->in_place = self->elsewhere || (old && !copy_owner_and_mode(self, old));
+    self->in_place = self->elsewhere || (old && !copy_owner_and_acl(self, old));
+    struct stat draft = {.st_mode = 0600};
+    fstat(self->draft, &draft);
+    self->mode = (old ? old : &draft)->st_mode & 07777;
+    fchmod(self->draft, 0600); /* some file systems have no modes */
     return fcntl(self->draft, F_DUPFD_CLOEXEC, 0);
 }
 
@@ -113,7 +116,7 @@ static bool overwrite(int draft, int file)
 }
 
 /* Signals wait until the copy is whole. */
-static bool copy_into_place(const km_replacement *self)
+static bool copy_into_place(const km_replacement *self, const km_access *access)
 {
     sigset_t all, before;
     const int file = open(self->target, O_WRONLY | O_CLOEXEC);
@@ -121,7 +124,7 @@ static bool copy_into_place(const km_replacement *self)
         return false;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
-    const bool copied = overwrite(self->draft, file);
+    const bool copied = km_access_narrow_file(access, file) && overwrite(self->draft, file);
     const int cause = errno;
     close(file);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
@@ -139,18 +142,25 @@ static void sync_folder(const char *path)
     }
 }
 
-bool km_replacement_commit(km_replacement *self, bool durable)
+bool km_replacement_prepare(km_replacement *self, const km_access *access)
 {
     if (self->in_place)
-        return copy_into_place(self);
-    if ((durable && !sync_file(self->draft)) ||
-        (!self->has_name && !km_system_link_nameless(self->draft, self->hidden)))
+        return true;
+    fchmod(self->draft, km_access_narrow(access, self->draft, self->mode, self->existed));
+    if (self->durable && !sync_file(self->draft))
         return false;
-    self->has_name = true;
+    self->has_name = self->has_name || km_system_link_nameless(self->draft, self->hidden);
+    return self->has_name;
+}
+
+bool km_replacement_commit(km_replacement *self, const km_access *access)
+{
+    if (self->in_place)
+        return copy_into_place(self, access);
     if (rename(self->hidden, self->target))
-        return errno == EBUSY && copy_into_place(self);
+        return errno == EBUSY && copy_into_place(self, access);
     self->has_name = false;
-    if (durable)
+    if (self->durable)
         sync_folder(self->folder);
     return true;
 }

@@ -12,6 +12,7 @@ km_status km_starts_as_model(km_context *ctx, km_file file, bool *is_model)
 {
     KM_INPUT(input);
     km_span start;
+    file.is_model = true;
     KM_TRY(km_input_open(ctx, file, NULL, &input));
     KM_TRY(km_input_peek(ctx, input, TELLING_BYTES, &start));
     *is_model = is_native(start) || km_is_libsvm_model(start);
@@ -24,6 +25,7 @@ km_status km_read_model(km_context *ctx, km_file file, km_model *model)
     KM_INPUT(input);
     km_span bytes;
     km_expression kernel;
+    file.is_model = true;
     KM_TRY(km_input_open(ctx, file, NULL, &input));
     KM_TRY(km_input_peek(ctx, input, TELLING_BYTES, &bytes));
     const char *name = km_input_name(input);

@@ -3,6 +3,7 @@
 #ifndef KM_OPTIONS_PARAMETERS_H
 #define KM_OPTIONS_PARAMETERS_H
 
+#include "io/output.h"
 #include "points/schema.h"
 
 typedef enum { KM_MISSING_MEAN, KM_MISSING_DROP, KM_MISSING_ERROR } km_missing;
@@ -48,9 +49,10 @@ typedef struct {
     double interval;
     km_decision decision;
     km_on_error on_error;
+    km_spreadsheet spreadsheet;
     km_model_format model_format;
     km_matrix_format matrix_format;
-    bool json, cv_details, std, explain, center, spreadsheet, libsvm_probability;
+    bool json, cv_details, std, explain, center, libsvm_probability;
 } km_output_parameters;
 
 #endif

@@ -1,6 +1,7 @@
 #include "table/columns.h"
 
 #include "io/cell.h"
+#include "io/formula.h"
 #include "points/objects.h"
 
 #include <math.h>
@@ -11,7 +12,11 @@ uint32_t km_levels_find_cell(const km_levels *levels, const km_data *data, size_
 {
     char spare[KM_NUMBER_SIZE];
     const double number = km_data_number(data, row, column);
-    return km_is_coded_gap(number) ? KM_NONE : km_levels_find(levels, km_data_cell(data, row, column, spare), number);
+    if (km_is_coded_gap(number))
+        return KM_NONE;
+    const char *cell = km_data_cell(data, row, column, spare);
+    const uint32_t level = km_levels_find(levels, cell, number);
+    return level == KM_NONE && km_is_escaped_formula(cell) ? km_levels_find(levels, cell + 1, NAN) : level;
 }
 
 bool km_levels_miss_cell(const km_levels *levels, const km_data *data, size_t row, size_t column)

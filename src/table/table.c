@@ -2,6 +2,7 @@
 
 #include "base/parallel.h"
 #include "io/cell.h"
+#include "io/formula.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -329,10 +330,21 @@ km_status km_data_check(km_context *ctx, const km_data *data)
     return KM_OK;
 }
 
+uint32_t km_heading_find_escaped(const km_heading *heading, const char *name)
+{
+    if (!km_is_formula(name))
+        return KM_NONE;
+    for (uint32_t c = 0; c < heading->columns; c++)
+        if (*heading->names[c] == '\'' && !strcmp(heading->names[c] + 1, name))
+            return c;
+    return KM_NONE;
+}
+
 uint32_t km_heading_find(km_arena *scratch, const km_heading *heading, const char *name)
 {
     const char *plain = trimmed(scratch, name);
-    return plain ? km_names_find(scratch, &heading->index, plain) : KM_NONE;
+    const uint32_t found = plain ? km_names_find(scratch, &heading->index, plain) : KM_NONE;
+    return found == KM_NONE ? km_heading_find_escaped(heading, name) : found;
 }
 
 km_status km_heading_refuse_twins(km_context *ctx, const km_heading *heading, const char *name, km_status status)

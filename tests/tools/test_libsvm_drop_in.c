@@ -153,7 +153,7 @@ static void a_model_needs_no_last_newline(void **state)
     assert_contains(run_ok("head -c -3 whole | kpredict -q train -").err, "if the file was cut");
     run_refused("cut short", "head -c -7 whole | kpredict train -");
     run_ok(
-        "head -c -1 empty > model && svm-predict train model theirs && kpredict train model ours && cmp ours theirs");
+        "head -c -1 empty > model && svm-predict train model theirs && kpredict train model mine && cmp mine theirs");
 }
 
 int main(void)

@@ -440,9 +440,25 @@ static void probabilities_say_that_they_ignore_weights(void **state)
     assert_true(number_at(report, "per_class.fault.recall") >= 0.8);
 }
 
+static void an_undefined_score_is_called_so(void **state)
+{
+    (void)state;
+    write_file("flat", "x,y\n1,2.5\n2,2.5\n3,2.5\n4,2.5\n");
+    write_file("late", "x,y\n1,a\n2,a\n3,b\n4,a\n5,b\n6,a\n7,b\n8,a\n9,b\n10,b\n11,b\n12,b\n");
+    const char *const commands[] = {"kfit -q flat flat.model; kplot residuals flat flat.model",
+                                    "kfit --time x --holdout 0.25 --metric auc late late.model",
+                                    "kpredict --metric r2 flat flat.model"};
+    for (size_t i = 0; i < COUNT(commands); i++) {
+        const char *said = run_ok("{ %s; } 2>&1", commands[i]).out;
+        assert_contains(said, " undefined");
+        assert_null(strstr(said, "nan"));
+    }
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(kpredict_gives_each_metric),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(an_undefined_score_is_called_so),
+                                       cmocka_unit_test(kpredict_gives_each_metric),
                                        cmocka_unit_test(folds_give_each_metric_with_its_baseline_and_error),
                                        cmocka_unit_test(the_error_of_values_is_that_of_a_mean),
                                        cmocka_unit_test(values_have_no_details_or_report),

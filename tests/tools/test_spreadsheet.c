@@ -1,9 +1,7 @@
-/* Text that a spreadsheet would run gets a warning in a .csv file, and an apostrophe under --spreadsheet. */
+/* Text that a spreadsheet would run gets an apostrophe in a .csv file, or where --spreadsheet says. */
 #include "support/shell.h"
 
 #include <string.h>
-
-#define WARNING "a spreadsheet would run"
 
 static void write_inputs(void)
 {
@@ -13,7 +11,7 @@ static void write_inputs(void)
     run_ok("kfit --kernel linear table model && kfit --kernel 'spectrum(2)' strings strings.model");
 }
 
-static void every_writer_warns_or_protects(void **state)
+static void every_writer_protects_a_csv_file(void **state)
 {
     (void)state;
     const char *const writers[][2] = {{"kpredict $OPTION table model $TO", "=1+1"},
@@ -32,11 +30,13 @@ static void every_writer_warns_or_protects(void **state)
     write_inputs();
     for (size_t i = 0; i < COUNT(writers); i++) {
         const char *command = writers[i][0];
-        assert_null(strstr(run_ok("TO=out.txt; %s", command).err, WARNING));
-        assert_contains(run_ok("TO=out.csv; %s", command).err, WARNING);
+        run_ok("rm -f out.*; TO=out.txt; %s", command);
+        run_ok("TO=out.csv OPTION=--spreadsheet=no; %s", command);
         assert_string_equal(read_file("out.csv"), read_file("out.txt"));
         assert_null(strchr(read_file("out.csv"), '\''));
-        assert_null(strstr(run_ok("TO=out.csv OPTION=--spreadsheet; %s", command).err, WARNING));
+        run_ok("TO=out.tsv OPTION=--spreadsheet; %s", command);
+        assert_null(strstr(run_ok("TO=out.csv; %s", command).err, "spreadsheet"));
+        assert_string_equal(read_file("out.csv"), read_file("out.tsv"));
         assert_contains(read_file("out.csv"), text_of("'%s", writers[i][1]));
         assert_string_equal(run_ok("tr -d \\' <out.csv").out, read_file("out.txt"));
         assert_int_equal(run("grep -E '(^|,)[=@]' out.csv").status, 1);
@@ -57,9 +57,9 @@ static void only_formulas_count(void **state)
         const bool runs = i < COUNT(formulas);
         const char *cell = runs ? formulas[i][0] : harmless[i - COUNT(formulas)];
         write_file("new", text_of("x,id\n1,%s\n", cell));
-        assert_int_equal(strstr(run_ok("kpredict --keep id new model out.CSV").err, WARNING) != NULL, runs);
+        run_ok("kpredict --spreadsheet=no --keep id new model out.CSV");
         assert_string_equal(read_file("out.CSV"), text_of("id,prediction\n%s,-1\n", cell));
-        run_ok("kpredict --spreadsheet --keep id new model out.CSV");
+        run_ok("kpredict --keep id new model out.CSV");
         assert_string_equal(read_file("out.CSV"), text_of("id,prediction\n%s,-1\n", runs ? formulas[i][1] : cell));
     }
 }
@@ -70,26 +70,32 @@ static void pipes_are_verbatim_unless_asked(void **state)
     write_inputs();
     const outcome piped = run_ok("kpredict table model | cat");
     assert_string_equal(piped.out, "=1+1\n=1+1\n=1+1\nfine\nfine\nfine\n");
-    assert_null(strstr(piped.err, WARNING));
-    assert_null(strstr(run_ok("mkfifo pipe.csv; cat pipe.csv & kpredict table model pipe.csv; wait").err, WARNING));
+    assert_string_equal(run_ok("mkfifo pipe.csv; cat pipe.csv & kpredict -q table model pipe.csv; wait").out,
+                        piped.out);
     assert_string_equal(run_ok("kpredict --spreadsheet table model | uniq").out, "'=1+1\nfine\n");
 }
 
-static void one_warning_counts_the_cells(void **state)
+static void the_tools_read_their_own_escapes(void **state)
 {
     (void)state;
+    const char *const readers[] = {"kpredict --decision", "kpredict --report", "kplot confusion"};
     write_inputs();
-    run_ok("{ echo =size,note,id; seq -f '9,b,=%%g' 10000 49999; } >many");
-    json_t *report = json_in(run_ok("kpredict --json --threads 3 --keep id many model out.csv").out);
-    assert_int_equal(json_array_size(json_at(report, "warnings")), 1);
-    assert_contains(json_string_value(json_at(report, "warnings.0")), "40000 cells as formulas, such as \"=10000\"");
+    run_ok("kpredict --keep 1,2,3 table model kept.csv; kpredict --keep 1,2,3 table model kept.txt");
+    assert_contains(read_file("kept.csv"), "'=size,note,label,prediction\n1,'@a,'=1+1,'=1+1\n");
+    for (size_t i = 0; i < COUNT(readers); i++) {
+        const outcome escaped = run_ok("%s - model <kept.csv", readers[i]),
+                      plain = run_ok("%s - model <kept.txt", readers[i]);
+        assert_string_equal(escaped.out, plain.out);
+        assert_string_equal(escaped.err, plain.err);
+    }
+    run_ok("kfit --ignore =size,prediction kept.csv made");
     assert_contains(run_ok("kfit --spreadsheet table model").err, "--spreadsheet is ignored");
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_writer_warns_or_protects), cmocka_unit_test(only_formulas_count),
-        cmocka_unit_test(pipes_are_verbatim_unless_asked), cmocka_unit_test(one_warning_counts_the_cells)};
+        cmocka_unit_test(every_writer_protects_a_csv_file), cmocka_unit_test(only_formulas_count),
+        cmocka_unit_test(pipes_are_verbatim_unless_asked), cmocka_unit_test(the_tools_read_their_own_escapes)};
     return RUN_IN_FOLDER(tests);
 }

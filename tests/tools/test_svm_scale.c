@@ -81,8 +81,8 @@ static void a_table_has_the_ranges_of_its_sparse_copy(void **state)
     write_file("table", "a,label,same,b\n1,1,4,-2\n3,2,4,0\n0.1,1,4,7\n9,2,4,1\n");
     write_file("copy", "1 1:1 2:4 3:-2\n2 1:3 2:4\n1 1:0.1 2:4 3:7\n2 1:9 2:4 3:1\n");
     write_file("rows", "a,same,b\n2,4,1\n2,400,1\n");
-    run_ok("kfit -s 3 -e 1e-8 -c 1 -p 0.1 --save-scale ours table model && svm-scale -s range copy > scaled && cmp "
-           "ours range");
+    run_ok("kfit -s 3 -e 1e-8 -c 1 -p 0.1 --save-scale saved table model && svm-scale -s range copy > scaled && cmp "
+           "saved range");
     run_ok("svm-train -s 3 -e 1e-8 scaled theirs");
     assert_outputs_near("kpredict rows model", "printf '1:2 3:1\\n1:2 3:1\\n' | kpredict --scale-from range - theirs",
                         1e-4);
@@ -96,7 +96,7 @@ static void a_streamed_file_has_the_same_ranges(void **state)
     run_ok("awk 'BEGIN { for (i = 1; i <= 9000; i++) print i %% 2, \"1:\" sin(i), \"2:3\", \"3:\" (i == 8765 ? 2 : 1) "
            "(i == 4321 ? \" 4:-5\" : \"\"), \"7:1\" }' > long && svm-scale -s range long > scaled");
     const char *fit = "kfit --method krr --nystrom 9 -e 1e-10";
-    run_ok("%s --memory 400K --save-scale ours long streamed && cmp ours range && %s scaled held", fit, fit);
+    run_ok("%s --memory 400K --save-scale saved long streamed && cmp saved range && %s scaled held", fit, fit);
     run_ok("%s --memory 400K --scale-from range long again && cmp again streamed", fit);
     assert_outputs_near("kpredict long streamed", "kpredict scaled held", 1e-4);
 }

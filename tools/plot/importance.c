@@ -73,8 +73,8 @@ km_status plot_importance(figure *fig)
         all.means[k] = number_at(report, "columns.%zu.importance", k);
         all.errors[k] = number_at(report, "columns.%zu.stderr", k);
     }
-    add_caption(fig, worded(fig, "%s %.4g on %.0f of %.0f rows; the mean of %.0f shuffles%s", metric,
-                            km_report_number(report, "score"), km_report_number(report, "scored"),
+    add_caption(fig, worded(fig, "%s %s on %.0f of %.0f rows; the mean of %.0f shuffles%s", metric,
+                            SCORE(km_report_number(report, "score"), 4), km_report_number(report, "scored"),
                             km_report_number(report, "rows"), km_report_number(report, "shuffles"),
                             fig->medium == TERMINAL ? "" : ", with its standard error"));
     if (all.count < count)

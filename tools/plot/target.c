@@ -23,7 +23,7 @@ km_status find_target(figure *fig, target_column *chosen)
     if (count > 1 && !wanted)
         add_note(fig, worded(fig, "this is the first of %zu targets, %s", count, name), "--target chooses another");
     if (count <= 1 && km_report_number(fig->score, "scored") > 1)
-        add_caption(fig, worded(fig, "on these rows: rmse %.4g, r2 %.4g", km_report_number(fig->score, "rmse"),
-                                km_report_number(fig->score, "r2")));
+        add_caption(fig, worded(fig, "on these rows: rmse %s, r2 %s", SCORE(km_report_number(fig->score, "rmse"), 4),
+                                SCORE(km_report_number(fig->score, "r2"), 4)));
     return KM_OK;
 }
