@@ -93,8 +93,9 @@ char *km_clone_text(km_arena *arena, const char *text, size_t length)
 uint32_t *km_iota(km_arena *arena, size_t count)
 {
     uint32_t *items = km_alloc_raw(arena, count, sizeof *items);
-    for (size_t i = 0; items && i < count; i++)
-        items[i] = (uint32_t)i;
+    if (items)
+        for (size_t i = 0; i < count; i++)
+            items[i] = (uint32_t)i;
     return items;
 }
 

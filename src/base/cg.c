@@ -13,7 +13,8 @@ km_status km_cg_step(km_cg *cg)
 {
     const int n = (int)cg->length, nrhs = (int)cg->nrhs;
     const double *z = cg->precondition ? cg->Ap : cg->r;
-    KM_TRY(cg->precondition ? cg->precondition(cg->self, cg->r, cg->Ap) : KM_OK);
+    if (cg->precondition)
+        KM_TRY(cg->precondition(cg->self, cg->r, cg->Ap));
     for (int o = 0; o < nrhs; o++) {
         const double rz = inner(cg, cg->r + o, z + o), beta = cg->rz[o] > 0 ? rz / cg->rz[o] : 0;
         cblas_daxpby(n, 1, z + o, nrhs, beta, cg->p + o, nrhs);

@@ -23,8 +23,10 @@ static double read_limit(const char *group, const char *name, const char *key, i
     bool found = false;
     while (file && !found && fgets(line, sizeof line, file))
         found = !strncmp(line, key, strlen(key));
-    for (char *at = line + strlen(key); found && place-- >= 0;)
-        limit = (double)strtoll(at, &at, 10);
+    char *at = line + strlen(key);
+    if (found)
+        for (int k = 0; k <= place; k++)
+            limit = (double)strtoll(at, &at, 10);
     if (file)
         fclose(file);
     return limit > 0 ? limit : NAN;

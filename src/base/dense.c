@@ -27,7 +27,8 @@ typedef struct {
     double alpha, beta;
     km_operand a, b;
     double *out;
-    size_t stride, height, width; /* the last two of a tile */
+    size_t stride;
+    size_t height, width; /* of a tile */
     bool upper;
 } product;
 

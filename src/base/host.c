@@ -47,7 +47,7 @@ bool km_address_space_holds(size_t bytes)
     return (double)bytes <= fmax(space_for_data(), LEAST_MEMORY);
 }
 
-/* The memory of one of that many processes. They share the machine and the cgroup, but each has its address space. */
+/* The memory of each process. The processes share the machine and the cgroup, but each has its address space. */
 static size_t memory_share(double processes)
 {
     const double physical = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);

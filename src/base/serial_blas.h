@@ -18,9 +18,9 @@ void km_leave_serial_blas(const bool *entered);
 /* OpenBLAS maps a buffer of this size for each call in progress, and tries for ever if it cannot. */
 enum { KM_BLAS_BUFFER = 129 << 20 };
 
-/* How many of that many threads may call BLAS at once. Their buffers are then mapped. */
+/* How many of `threads` may call BLAS at once. Maps their buffers. */
 size_t km_blas_admit(size_t threads);
-/* How many it has mapped so far. */
+/* The number of buffers that km_blas_admit has mapped. */
 size_t km_blas_buffers(void);
 
 #endif

@@ -126,7 +126,7 @@ static void *run_worker(void *argument)
     return NULL;
 }
 
-/* With as many threads as the system grants. They leave signals to the program's own. */
+/* Starts as many threads as the system grants. They block all signals, which the program's threads then take. */
 static km_team *start_team(size_t wanted)
 {
     enum { STACK = 4 << 20 };

@@ -13,7 +13,7 @@ int km_temporary_descriptor(void);
 /* Sets the error message from errno, and returns KM_ESYSTEM. */
 km_status km_temporary_fail(km_context *ctx);
 
-/* One that can also be opened by a path. On some systems it needs a name for that, which a killed process leaves. */
+/* A temporary file that can be opened by a path. On some systems it has a name, which a killed process leaves. */
 typedef struct {
     FILE *stream;
     bool has_name;
@@ -21,7 +21,7 @@ typedef struct {
 } km_reopenable;
 
 km_status km_reopenable_create(km_context *ctx, km_reopenable *file);
-/* It also takes one that is all zero. */
+/* `file` may be {0}. */
 void km_reopenable_remove(km_reopenable *file);
 
 #endif

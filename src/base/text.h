@@ -32,7 +32,7 @@ const char *km_normalise(km_arena *arena, const char *text, bool fold);
 /* Whether `word` is one of the words in `list`, which spaces or bars separate. */
 bool km_listed(const char *list, const char *word);
 
-/* Its position among `words`, or `count`. */
+/* The word's position among `words`, or `count` if it is absent. */
 size_t km_find_word(const char *const *words, size_t count, const char *word);
 
 /* Collects the candidate nearest to a mistyped name. */

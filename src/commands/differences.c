@@ -66,17 +66,17 @@ static km_status transpose_sparse(km_arena *arena, comparison *job)
 static km_marginal read_column(const comparison *job, size_t c, km_value_count *room)
 {
     const km_encoded *table = job->table;
-    const km_column *own = &table->schema.columns[c];
+    const km_column *described = &table->schema.columns[c];
     const uint32_t source = table->encoder.sources[c];
-    km_marginal column = {.values = room, .nominal = own->role == KM_ROLE_CATEGORY};
+    km_marginal column = {.values = room, .nominal = described->role == KM_ROLE_CATEGORY};
     for (size_t i = 0; i < table->selection.count; i++) {
         const size_t row = table->selection.rows[i];
         const bool second = i >= job->split;
         double value = km_data_number(table->data, row, source);
         if (column.nominal) /* those that a borrowed schema lacks are one more category */
-            value = km_levels_miss_cell(&own->levels, table->data, row, source)
+            value = km_levels_miss_cell(&described->levels, table->data, row, source)
                         ? (double)NAN
-                        : (double)km_levels_find_cell(&own->levels, table->data, row, source);
+                        : (double)km_levels_find_cell(&described->levels, table->data, row, source);
         if (isnan(value))
             column.missing[second]++;
         else
@@ -93,14 +93,14 @@ static km_status test_columns(void *argument, size_t first, size_t last, size_t 
     (void)worker;
     KM_TRY(km_arena_check(job->ctx, &scratch));
     for (size_t k = first; k < last; k++) {
-        finding *own = &job->findings[k];
+        finding *found = &job->findings[k];
         km_marginal column = job->entries ? (km_marginal){.count = job->starts[k + 1] - job->starts[k],
                                                           .values = job->entries + job->starts[k]}
-                                          : read_column(job, own->column, room);
+                                          : read_column(job, found->column, room);
         km_marginal_tabulate(&column);
-        own->test = km_test_marginal(&column, job->log_factorials);
-        memcpy(own->sizes, column.sizes, sizeof own->sizes);
-        memcpy(own->missing, column.missing, sizeof own->missing);
+        found->test = km_test_marginal(&column, job->log_factorials);
+        memcpy(found->sizes, column.sizes, sizeof found->sizes);
+        memcpy(found->missing, column.missing, sizeof found->missing);
     }
     return km_progress(job->ctx, "columns", (double)last / (double)job->count);
 }
@@ -118,16 +118,16 @@ static json_t *shares(const size_t parts[2], size_t first_whole, size_t second_w
         (const double[]){(double)parts[0] / (double)first_whole, (double)parts[1] / (double)second_whole}, 2);
 }
 
-static json_t *describe(const comparison *job, const finding *own, double p_value)
+static json_t *describe(const comparison *job, const finding *found, double p_value)
 {
     KM_REPORT(entry);
     char index[KM_NUMBER_SIZE];
-    const km_marginal_test *test = &own->test;
-    const km_column *column = job->entries ? NULL : &job->table->schema.columns[own->column];
-    km_put(&entry, "name", json_string(column ? column->name : km_format_number((double)own->column, index)));
+    const km_marginal_test *test = &found->test;
+    const km_column *column = job->entries ? NULL : &job->table->schema.columns[found->column];
+    km_put(&entry, "name", json_string(column ? column->name : km_format_number((double)found->column, index)));
     km_put(&entry, "difference", json_string(km_difference_names[test->difference]));
     km_put(&entry, "p_value", km_json_number(p_value));
-    km_put(&entry, "missing", shares(own->missing, job->split, job->table->selection.count - job->split));
+    km_put(&entry, "missing", shares(found->missing, job->split, job->table->selection.count - job->split));
     if (!column || column->role == KM_ROLE_NUMBER) {
         km_put(&entry, "means", km_json_numbers(test->means, 2));
         km_put(&entry, "medians", km_json_numbers(test->medians, 2));
@@ -135,7 +135,7 @@ static json_t *describe(const comparison *job, const finding *own, double p_valu
     } else if (test->difference == KM_DIFFERS_IN_CATEGORY) {
         const size_t level = (size_t)test->category.value;
         km_put(&entry, "category", level == KM_NONE ? json_null() : json_string(column->levels.names[level]));
-        km_put(&entry, "shares", shares(test->category.counts, own->sizes[0], own->sizes[1]));
+        km_put(&entry, "shares", shares(test->category.counts, found->sizes[0], found->sizes[1]));
     }
     return json_incref(entry.root);
 }
@@ -146,7 +146,10 @@ km_status km_report_differences(km_context *ctx, const km_encoded *table, size_t
     KM_SCRATCH(scratch);
     const size_t rows = table->selection.count;
     comparison job = {.ctx = ctx, .table = table, .split = split, .log_factorials = km_log_factorials(&scratch, rows)};
-    KM_TRY((table->schema.sparse ? transpose_sparse : list_table_columns)(&scratch, &job));
+    if (table->schema.sparse)
+        KM_TRY(transpose_sparse(&scratch, &job));
+    else
+        KM_TRY(list_table_columns(&scratch, &job));
     KM_TRY(km_parallel(ctx, job.count, km_max(CELLS_PER_TASK / rows, 16), test_columns, &job));
     qsort(job.findings, job.count, sizeof *job.findings, surest_first);
     json_t *list = json_array();

@@ -15,9 +15,10 @@ static km_status monomial_rows(const km_operator *self, const km_points *of, siz
 {
     KM_SCRATCH(scratch);
     double *work = km_alloc(&scratch, self->monomials.count, sizeof *work);
-    for (size_t i = 0; i < count && work; i++)
+    KM_TRY(km_arena_check(self->ctx, &scratch));
+    for (size_t i = 0; i < count; i++)
         km_evaluate_monomials(&self->monomials, km_matrix_row(&of->numbers, first + i), work, values + i * self->width);
-    return km_arena_check(self->ctx, &scratch);
+    return KM_OK;
 }
 
 static km_status map_rows(const km_operator *self, const km_points *of, size_t first, size_t count, double *values)
@@ -83,7 +84,7 @@ static km_status join(km_operator *self, const km_points *left)
     return km_columns_prepare(&self->arena, self->gram, KM_DOUBLE, NULL, right->count, &self->packed);
 }
 
-/* One pass over what the columns' own points give. */
+/* The mean of each column, in one pass over the points of the columns. */
 static km_status find_means(km_operator *self)
 {
     KM_SCRATCH(scratch);
@@ -109,14 +110,16 @@ static km_status find_means(km_operator *self)
 km_status km_operator_band(const km_operator *matrix, size_t first, size_t count, double *values)
 {
     KM_TRY(matrix->compute(matrix, &matrix->rows, first, count, values));
-    for (size_t i = 0; i < count && (matrix->means || matrix->options->fit.basis.features_only);
-         i++, values += matrix->width) {
+    if (!matrix->means && !matrix->options->fit.basis.features_only)
+        return KM_OK;
+    for (size_t i = 0; i < count; i++, values += matrix->width) {
         double sum = 0;
         for (size_t c = 0; c < matrix->width; c++)
             sum += values[c] / (double)matrix->width;
         const double shift = matrix->options->fit.basis.features_only ? 0 : matrix->grand_mean - sum;
-        for (size_t c = 0; c < matrix->width && matrix->means; c++)
-            values[c] += shift - matrix->means[c];
+        if (matrix->means)
+            for (size_t c = 0; c < matrix->width; c++)
+                values[c] += shift - matrix->means[c];
         if (!isfinite(sum + matrix->grand_mean))
             return km_fail(matrix->ctx, KM_ENUMERIC, "a feature of row %u is NaN or overflows",
                            matrix->rows.origins[first + i] + 1);
@@ -147,17 +150,18 @@ static km_status start(km_operator *self, const km_data *rows, const km_data *co
     self->rows = self->columns.table.points;
     if (rows != columns)
         KM_TRY(encode_rows(self, rows));
-    KM_TRY(self->options->fit.basis.features_only
-               ? start_features(self)
-               : join(self, self->options->output.center ? &self->columns.table.points : &self->rows));
+    if (self->options->fit.basis.features_only)
+        KM_TRY(start_features(self));
+    else
+        KM_TRY(join(self, self->options->output.center ? &self->columns.table.points : &self->rows));
     self->ids = km_iota(&self->arena, km_max(self->rows.count, self->columns.table.points.count));
     self->band = km_round_up(BAND_VALUES / self->width + 1, LEAST_ROWS);
     KM_TRY(km_arena_check(self->ctx, &self->arena));
     if (self->options->output.center)
         KM_TRY(find_means(self));
-    return self->options->output.center && !self->options->fit.basis.features_only && rows != columns
-               ? join(self, &self->rows)
-               : KM_OK;
+    if (self->options->output.center && !self->options->fit.basis.features_only && rows != columns)
+        return join(self, &self->rows);
+    return KM_OK;
 }
 
 km_status km_operator_create(km_context *ctx, const km_data *rows, const km_data *columns, const km_options *options,
@@ -230,8 +234,8 @@ km_status km_operator_block(const km_operator *matrix, size_t first_row, size_t 
     double *band = km_alloc_raw(&scratch, km_min(matrix->band, rows), width * sizeof *band);
     KM_TRY(km_arena_check(matrix->ctx, &scratch));
     for (size_t i = 0; i < rows; i++) {
-        KM_TRY(i % matrix->band ? KM_OK
-                                : km_operator_band(matrix, first_row + i, km_min(matrix->band, rows - i), band));
+        if (i % matrix->band == 0)
+            KM_TRY(km_operator_band(matrix, first_row + i, km_min(matrix->band, rows - i), band));
         memcpy(values + i * columns, band + i % matrix->band * width + first_column, columns * sizeof *values);
     }
     return KM_OK;

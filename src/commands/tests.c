@@ -21,26 +21,27 @@ typedef struct {
 
 /* With no kernel given, numbers get rbf with the median distance as sigma. */
 static km_status start_side(km_context *ctx, km_arena *arena, const km_data *data, const km_options *options,
-                            const char *columns, side *own)
+                            const char *columns, side *started)
 {
     enum { SAMPLE = 3000 };
-    km_parametrised_kernel *parametrised = &own->prepared.kernel.parametrised;
-    KM_TRY(km_prepare(ctx, arena, data, options, (km_needs){.scale_tables = true, .only = columns}, &own->prepared));
-    if (!km_given_kernel(&options->kernel) && !own->prepared.table.schema.objects) {
+    km_parametrised_kernel *parametrised = &started->prepared.kernel.parametrised;
+    KM_TRY(
+        km_prepare(ctx, arena, data, options, (km_needs){.scale_tables = true, .only = columns}, &started->prepared));
+    if (!km_given_kernel(&options->kernel) && !started->prepared.table.schema.objects) {
         km_buffer source = {.arena = arena};
         char number[KM_NUMBER_SIZE];
         double median = 0;
         parametrised->source = "dist^2";
-        KM_TRY(km_instantiate_kernel(arena, parametrised, KM_DOUBLE, &own->instance));
-        KM_TRY(km_median_distance(own->instance.gram, SAMPLE, &median));
+        KM_TRY(km_instantiate_kernel(arena, parametrised, KM_DOUBLE, &started->instance));
+        KM_TRY(km_median_distance(started->instance.gram, SAMPLE, &median));
         km_append(&source, "rbf(sigma=%s)", km_format_number(median, number));
         KM_TRY(km_arena_check(ctx, arena));
         parametrised->source = source.text;
     }
-    KM_TRY(km_instantiate_kernel(arena, parametrised, KM_DOUBLE, &own->instance));
-    own->kernel = km_node_print(arena, own->instance.kernel.root);
+    KM_TRY(km_instantiate_kernel(arena, parametrised, KM_DOUBLE, &started->instance));
+    started->kernel = km_node_print(arena, started->instance.kernel.root);
     KM_TRY(km_arena_check(ctx, arena));
-    return km_warn_unless_kernel(&own->instance, own->kernel, options->fit.seed,
+    return km_warn_unless_kernel(&started->instance, started->kernel, options->fit.seed,
                                  "the statistic may be blind, or negative");
 }
 
@@ -83,14 +84,14 @@ km_status km_mmd(km_context *ctx, const km_data *first, const km_data *second, c
     KM_SCRATCH(scratch);
     KM_REPORT(built);
     KM_DATA(pooled);
-    km_options own = *options;
-    km_permutation_test test = {own.test.permutations, .seed = own.fit.seed};
+    km_options adjusted = *options;
+    km_permutation_test test = {adjusted.test.permutations, .seed = adjusted.fit.seed};
     side both;
     size_t split = 0;
     *report = NULL;
     KM_TRY(check_alpha(ctx, options));
-    KM_TRY(km_data_pool(ctx, first, second, &own.read, &pooled));
-    KM_TRY(start_side(ctx, &scratch, &pooled, &own, NULL, &both));
+    KM_TRY(km_data_pool(ctx, first, second, &adjusted.read, &pooled));
+    KM_TRY(start_side(ctx, &scratch, &pooled, &adjusted, NULL, &both));
     const km_selection selection = both.prepared.table.selection;
     while (split < selection.count && selection.rows[split] < first->rows)
         split++;
@@ -104,8 +105,9 @@ km_status km_mmd(km_context *ctx, const km_data *first, const km_data *second, c
     km_put(&built, "scale", json_string(km_scale_names[both.prepared.table.schema.scale]));
     km_put(&built, "rows", km_json_count(selection.count));
     km_put(&built, "sizes", km_json_numbers((const double[]){(double)split, (double)(selection.count - split)}, 2));
-    KM_TRY(km_report_differences(ctx, &both.prepared.table, split, column_level(own.test.alpha, test.p_value), &built));
-    return finish(ctx, "mmd", &test, own.test.alpha, &built, report);
+    KM_TRY(km_report_differences(ctx, &both.prepared.table, split, column_level(adjusted.test.alpha, test.p_value),
+                                 &built));
+    return finish(ctx, "mmd", &test, adjusted.test.alpha, &built, report);
 }
 
 /* Whether a kernel is written for particular columns, so that it cannot serve --y too. */
@@ -119,35 +121,35 @@ km_status km_hsic(km_context *ctx, const km_data *data, const km_options *option
 {
     KM_SCRATCH(scratch);
     KM_REPORT(built);
-    km_options own = *options;
-    km_permutation_test test = {own.test.permutations, .seed = own.fit.seed};
+    km_options adjusted = *options;
+    km_permutation_test test = {adjusted.test.permutations, .seed = adjusted.fit.seed};
     KM_DATA(complete);
     side x, y;
     *report = NULL;
     KM_TRY(check_alpha(ctx, options));
-    if ((!own.test.x && !own.donor) || !own.test.y)
+    if ((!adjusted.test.x && !adjusted.donor) || !adjusted.test.y)
         return km_fail(ctx, KM_EOPTION, "hsic needs --x COLS and --y COLS");
     if (data->heading.sparse)
         return km_fail(ctx, KM_EDATA, "%s is in libsvm's format, and hsic needs columns to choose from",
                        data->heading.source);
-    if (own.read.missing == KM_MISSING_DROP) { /* from both sides at once */
-        KM_TRY(km_data_complete_rows(ctx, data, (const char *const[]){own.test.x, own.test.y}, &complete));
+    if (adjusted.read.missing == KM_MISSING_DROP) { /* from both sides at once */
+        KM_TRY(km_data_complete_rows(ctx, data, (const char *const[]){adjusted.test.x, adjusted.test.y}, &complete));
         if (complete.rows < data->rows)
             km_note(ctx, "dropped %zu of %zu rows for their missing cells", data->rows - complete.rows, data->rows);
         data = &complete;
     }
     if (data->rows < 4)
         return km_fail(ctx, KM_EDATA, "hsic needs four rows or more, and has %zu", data->rows);
-    KM_TRY(start_side(ctx, &scratch, data, &own, own.test.x, &x));
+    KM_TRY(start_side(ctx, &scratch, data, &adjusted, adjusted.test.x, &x));
     const bool shared = !km_node_any(x.instance.kernel.root, fits_only_x);
-    own.kernel.source = own.test.y_kernel ? own.test.y_kernel : shared ? own.kernel.source : NULL;
-    own.read.features = NULL;
-    own.kernel.inherited = NULL;
-    KM_TRY(start_side(ctx, &scratch, data, &own, own.test.y, &y));
+    adjusted.kernel.source = adjusted.test.y_kernel ? adjusted.test.y_kernel : shared ? adjusted.kernel.source : NULL;
+    adjusted.read.features = NULL;
+    adjusted.kernel.inherited = NULL;
+    KM_TRY(start_side(ctx, &scratch, data, &adjusted, adjusted.test.y, &y));
     KM_TRY(km_test_hsic(x.instance.gram, y.instance.gram, &test));
     km_put(&built, "kernel", json_string(x.kernel));
     km_put(&built, "y_kernel", json_string(y.kernel));
     km_put(&built, "scale", json_string(km_scale_names[x.prepared.table.schema.scale]));
     km_put(&built, "rows", km_json_count(data->rows));
-    return finish(ctx, "hsic", &test, own.test.alpha, &built, report);
+    return finish(ctx, "hsic", &test, adjusted.test.alpha, &built, report);
 }

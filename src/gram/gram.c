@@ -86,10 +86,11 @@ km_status km_columns_prepare(km_arena *arena, const km_gram *gram, km_precision 
                              size_t count, const km_columns **columns)
 {
     const size_t padded = km_round_up(count, KM_ID_PADDING);
-    uint32_t *own = km_alloc_raw(arena, padded, sizeof *own);
-    for (size_t j = 0; own && j < padded; j++)
-        own[j] = j >= count ? own[count - 1] : ids ? ids[j] : (uint32_t)j;
-    const km_columns blank = {.gram = gram, .precision = precision, .count = count, .ids = own};
+    uint32_t *padded_ids = km_alloc_raw(arena, padded, sizeof *padded_ids);
+    if (padded_ids)
+        for (size_t j = 0; j < padded; j++)
+            padded_ids[j] = j >= count ? padded_ids[count - 1] : ids ? ids[j] : (uint32_t)j;
+    const km_columns blank = {.gram = gram, .precision = precision, .count = count, .ids = padded_ids};
     km_columns *made = km_clone(arena, &blank, 1, sizeof blank);
     *columns = made;
     return made && !arena->failed ? gram->backend->prepare(arena, made) : km_out_of_memory(gram->ctx);

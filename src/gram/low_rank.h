@@ -8,8 +8,8 @@
 
 typedef struct {
     size_t rank;
-    km_share own;     /* the points whose columns of F this rank has */
-    double *factor;   /* `rank` rows of own.count */
+    km_share local;   /* the points whose columns of F this rank has */
+    double *factor;   /* `rank` rows of local.count */
     uint32_t *pivots; /* by position among the points; F is upper triangular on them */
     double missed;    /* the sum of |diagonal| of K - F'F, over that of K */
     km_precision precision;

@@ -40,9 +40,10 @@ km_status km_median_distance(const km_gram *squared, size_t sample, double *medi
     const size_t zeros = 2 * apart > pairs ? pairs - apart : 0,
                  ranks[] = {(zeros + apart - 1) / 2, (zeros + apart) / 2};
     *median = !apart;
-    for (size_t k = 0; k < 2 && apart; k++) {
-        select_nth(values, apart, ranks[k] - zeros);
-        *median += sqrt(values[ranks[k] - zeros]) / 2;
-    }
+    if (apart)
+        for (size_t k = 0; k < 2; k++) {
+            select_nth(values, apart, ranks[k] - zeros);
+            *median += sqrt(values[ranks[k] - zeros]) / 2;
+        }
     return KM_OK;
 }

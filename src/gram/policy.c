@@ -12,7 +12,7 @@ static const double fetch_costs[] = {
 
 enum { FEW_POINTS = 4096 }; /* whose triangle mostly stays in the last-level cache */
 
-/* Work on few points is mostly too small for it, and goes to the CPU. */
+/* Products among few points are mostly too small for the GPU, and go to the CPU. */
 static bool gpu_recomputes(const km_gram *gram, size_t points)
 {
     return km_is_on_device(gram) && points > FEW_POINTS;

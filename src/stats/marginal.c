@@ -16,10 +16,10 @@ typedef struct {
     size_t tests;
 } family;
 
-static void add_test(family *own, double log_p)
+static void add_test(family *group, double log_p)
 {
-    own->log_p = fmin(own->log_p, log_p);
-    own->tests++;
+    group->log_p = fmin(group->log_p, log_p);
+    group->tests++;
 }
 
 static int lower_value_first(const void *a, const void *b)
@@ -34,12 +34,12 @@ void km_marginal_tabulate(km_marginal *column)
     qsort(column->values, column->count, sizeof *column->values, lower_value_first);
     column->sizes[0] = column->sizes[1] = 0;
     for (size_t i = 0; i < column->count; i++) {
-        const km_value_count own = column->values[i];
-        if (!distinct || own.value != column->values[distinct - 1].value)
-            column->values[distinct++] = (km_value_count){.value = own.value};
+        const km_value_count entry = column->values[i];
+        if (!distinct || entry.value != column->values[distinct - 1].value)
+            column->values[distinct++] = (km_value_count){.value = entry.value};
         for (size_t side = 0; side < 2; side++) {
-            column->values[distinct - 1].counts[side] += own.counts[side];
-            column->sizes[side] += own.counts[side];
+            column->values[distinct - 1].counts[side] += entry.counts[side];
+            column->sizes[side] += entry.counts[side];
         }
     }
     column->count = distinct;
@@ -48,8 +48,9 @@ void km_marginal_tabulate(km_marginal *column)
 const double *km_log_factorials(km_arena *arena, size_t n)
 {
     double *table = km_alloc(arena, n + 1, sizeof *table);
-    for (size_t k = 2; table && k <= n; k++)
-        table[k] = table[k - 1] + log((double)k);
+    if (table)
+        for (size_t k = 2; k <= n; k++)
+            table[k] = table[k - 1] + log((double)k);
     return table;
 }
 
@@ -75,15 +76,15 @@ static double log_fisher(const double *log_factorials, const size_t inside[2], c
 }
 
 /* A set of none of the rows, or of all, is no test. */
-static void test_set(family *own, const double *log_factorials, const size_t inside[2], const size_t sizes[2])
+static void test_set(family *group, const double *log_factorials, const size_t inside[2], const size_t sizes[2])
 {
     if (inside[0] + inside[1] > 0 && inside[0] + inside[1] < sizes[0] + sizes[1])
-        add_test(own, log_fisher(log_factorials, inside, sizes));
+        add_test(group, log_fisher(log_factorials, inside, sizes));
 }
 
-static size_t pooled_count(const km_value_count *own)
+static size_t pooled_count(const km_value_count *entry)
 {
-    return own->counts[0] + own->counts[1];
+    return entry->counts[0] + entry->counts[1];
 }
 
 /* The mid-rank less the mean rank (Wilcoxon), or if `folded` the size of that (Ansari and Bradley). */
@@ -95,7 +96,7 @@ static double rank_score(size_t below, size_t tied, double n, bool folded)
 
 /* The first sample's sum of scores, against its mean and variance over all permutations. Ties can make the scores so
  * skewed or heavy-tailed that the sum is far from normal, and then there is no test. */
-static void test_ranks(family *own, const km_marginal *column, bool folded)
+static void test_ranks(family *group, const km_marginal *column, bool folded)
 {
     const double most_departure = 0.05; /* the skewness and excess kurtosis of the smaller sample's sum */
     const double a = (double)column->sizes[0], b = (double)column->sizes[1], n = a + b;
@@ -117,7 +118,7 @@ static void test_ranks(family *own, const km_marginal *column, bool folded)
         m4 / (m2 * m2) - 3 > most_departure * fmin(a, b))
         return;
     const double x = fabs(sum) / sqrt(2 * m2 * a * b / (n - 1)); /* z / sqrt 2; far out, erfc would underflow */
-    add_test(own, x < 25 ? log(erfc(x)) : -x * x - log(x * sqrt(M_PI)));
+    add_test(group, x < 25 ? log(erfc(x)) : -x * x - log(x * sqrt(M_PI)));
 }
 
 /* The sets are cut at the pooled quantiles: all below a cut for location, both tails for spread, and for shape the bins
@@ -131,25 +132,25 @@ static void test_numbers(const km_marginal *column, const double *log_factorials
     const km_value_count *mode = column->values;
     size_t under[CUTS][2] = {{0}}; /* the rows whose mid-rank is below each quantile */
     for (size_t i = 0, below = 0; i < column->count; below += pooled_count(&column->values[i++])) {
-        const km_value_count *own = &column->values[i];
-        const double share = rank_score(below, pooled_count(own), n, false) / n + 0.5;
+        const km_value_count *entry = &column->values[i];
+        const double share = rank_score(below, pooled_count(entry), n, false) / n + 0.5;
         for (size_t c = CUTS; c-- && share < quantiles[c];) {
-            under[c][0] += own->counts[0];
-            under[c][1] += own->counts[1];
+            under[c][0] += entry->counts[0];
+            under[c][1] += entry->counts[1];
         }
-        mode = pooled_count(own) > pooled_count(mode) ? own : mode;
+        mode = pooled_count(entry) > pooled_count(mode) ? entry : mode;
     }
     for (size_t c = 0; c < CUTS; c++) {
-        const size_t *own = under[c], *before = c ? under[c - 1] : (const size_t[2]){0}, *mirror = under[CUTS - 1 - c];
-        if (own[0] == before[0] && own[1] == before[1])
+        const size_t *cut = under[c], *before = c ? under[c - 1] : (const size_t[2]){0}, *mirror = under[CUTS - 1 - c];
+        if (cut[0] == before[0] && cut[1] == before[1])
             continue;
-        test_set(&families[KM_DIFFERS_IN_LOCATION], log_factorials, own, sizes);
+        test_set(&families[KM_DIFFERS_IN_LOCATION], log_factorials, cut, sizes);
         if (c < CUTS / 2 && mirror[0] + mirror[1] < sizes[0] + sizes[1])
             test_set(&families[KM_DIFFERS_IN_SPREAD], log_factorials,
-                     (const size_t[]){mirror[0] - own[0], mirror[1] - own[1]}, sizes);
-        if (before[0] + before[1] && own[0] + own[1] < sizes[0] + sizes[1])
+                     (const size_t[]){mirror[0] - cut[0], mirror[1] - cut[1]}, sizes);
+        if (before[0] + before[1] && cut[0] + cut[1] < sizes[0] + sizes[1])
             test_set(&families[KM_DIFFERS_IN_SHAPE], log_factorials,
-                     (const size_t[]){own[0] - before[0], own[1] - before[1]}, sizes);
+                     (const size_t[]){cut[0] - before[0], cut[1] - before[1]}, sizes);
     }
     if (pooled_count(mode) > 1 && column->count > 2)
         test_set(&families[KM_DIFFERS_IN_SHAPE], log_factorials, mode->counts, sizes);
@@ -159,14 +160,15 @@ static void test_numbers(const km_marginal *column, const double *log_factorials
     }
 }
 
-/* Each category against the rest. Of two, both give one test. */
-static km_value_count test_categories(const km_marginal *column, const double *log_factorials, family *own)
+/* Each category against the rest. Two categories need only one test. */
+static km_value_count test_categories(const km_marginal *column, const double *log_factorials, family *group)
 {
     km_value_count surest = column->values[0];
-    for (size_t i = 0; i < (column->count == 2 ? 1 : column->count); i++) {
-        const double before = own->log_p;
-        test_set(own, log_factorials, column->values[i].counts, column->sizes);
-        surest = own->log_p < before ? column->values[i] : surest;
+    const size_t tested = column->count == 2 ? 1 : column->count;
+    for (size_t i = 0; i < tested; i++) {
+        const double before = group->log_p;
+        test_set(group, log_factorials, column->values[i].counts, column->sizes);
+        surest = group->log_p < before ? column->values[i] : surest;
     }
     return surest;
 }
@@ -185,11 +187,12 @@ static void summarise(const km_marginal *column, size_t side, km_marginal_test *
         median += below <= (n - 1) / 2 && (n - 1) / 2 < below + count ? value / 2 : 0;
         median += below <= n / 2 && n / 2 < below + count ? value / 2 : 0;
     }
-    for (size_t i = 0; i < column->count && largest > 0; i++) { /* in units of the largest, so as not to overflow */
-        const size_t count = column->values[i].counts[side];
-        const double offset = count ? column->values[i].value / largest - mean / largest : 0;
-        squares += (double)count * offset * offset;
-    }
+    if (largest > 0)
+        for (size_t i = 0; i < column->count; i++) { /* in units of the largest, so as not to overflow */
+            const size_t count = column->values[i].counts[side];
+            const double offset = count ? column->values[i].value / largest - mean / largest : 0;
+            squares += (double)count * offset * offset;
+        }
     test->means[side] = n ? mean : (double)NAN;
     test->medians[side] = n ? median : (double)NAN;
     test->deviations[side] = n > 1 ? largest * sqrt(squares / (double)(n - 1)) : (double)NAN;
@@ -215,8 +218,9 @@ km_marginal_test km_test_marginal(const km_marginal *column, const double *log_f
         }
     }
     test.log_p = fmin(test.log_p + log((double)km_max(tested, 1)), 0);
-    for (size_t side = 0; side < 2 && !column->nominal; side++)
-        summarise(column, side, &test);
+    if (!column->nominal)
+        for (size_t side = 0; side < 2; side++)
+            summarise(column, side, &test);
     /* Rows can leave the middle for the shoulders, as when a peak splits, with no change of spread. */
     if (test.difference == KM_DIFFERS_IN_SPREAD && fabs(log(test.deviations[0] / test.deviations[1])) < 0.05)
         test.difference = KM_DIFFERS_IN_SHAPE;

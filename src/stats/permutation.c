@@ -110,8 +110,9 @@ static km_status try_orders(void *argument, size_t first, size_t last, size_t wo
         for (size_t i = 0; i < n; i++) {
             const double *row = job->y + order[i] * (s ? s : n);
             memcpy(moved + i * s, row, s * sizeof *moved);
-            for (size_t j = 0; j <= i && !s; j++)
-                trace += (j < i ? 2 : 1) * job->x[i * n + j] * row[order[j]];
+            if (!s)
+                for (size_t j = 0; j <= i; j++)
+                    trace += (j < i ? 2 : 1) * job->x[i * n + j] * row[order[j]];
         }
         if (s) {
             cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (int)r, (int)s, (int)n, 1, job->x, (int)n, moved,
@@ -254,8 +255,10 @@ km_status km_test_hsic(const km_gram *x, const km_gram *y, km_permutation_test *
     if (!job.x)
         km_note(km_gram_context(x),
                 "the two Gram matrices are past --memory, so one is recomputed for each permutation");
-    KM_TRY(job.x ? km_parallel(km_gram_context(x), test->permutations + 1, 16, try_orders, &job)
-                 : use_bands(grams, rows, &job));
+    if (job.x)
+        KM_TRY(km_parallel(km_gram_context(x), test->permutations + 1, 16, try_orders, &job));
+    else
+        KM_TRY(use_bands(grams, rows, &job));
     conclude(test, job.statistics, 1e-13 * mean_diagonal(x) * mean_diagonal(y));
     return KM_OK;
 }

@@ -45,6 +45,6 @@ typedef struct {
 } km_panels;
 
 extern const km_backend km_computed_backend;
-km_status km_pack(km_arena *arena, km_columns *prepared);
+km_status km_pack_columns(km_arena *arena, km_columns *prepared);
 
 #endif

@@ -38,23 +38,25 @@ static km_status compute_point_terms(void *argument, size_t first, size_t last, 
     const km_simd *simd = job->gram->loops[KM_DOUBLE];
     double(*slots)[CHUNK] = km_alloc(&scratch, job->routine->slots, sizeof *slots);
     (void)worker;
-    for (size_t start = first; start < last && !scratch.failed; start += CHUNK)
+    KM_TRY(km_arena_check(job->gram->ctx, &scratch));
+    for (size_t start = first; start < last; start += CHUNK)
         for (size_t s = 0, count = km_min(CHUNK, last - start); s < job->routine->count; s++) {
             const km_instruction *step = &job->routine->instructions[s];
             double *out = slots[step->slot];
             if (step->action == KM_DO_MAP)
                 simd->map(step->op, step->scale, step->offset, slots[step->a], slots[step->b], out, CHUNK);
-            for (size_t i = 0; i < count && step->action != KM_DO_MAP; i++)
-                if (step->action == KM_DO_SELF)
-                    KM_TRY(with_itself(job, step->source, start + i, &out[i]));
-                else if (step->action == KM_DO_FEATURE)
-                    out[i] = km_matrix_at(&points->numbers, start + i, step->source);
-                else
-                    out[i] = step->offset;
+            else
+                for (size_t i = 0; i < count; i++)
+                    if (step->action == KM_DO_SELF)
+                        KM_TRY(with_itself(job, step->source, start + i, &out[i]));
+                    else if (step->action == KM_DO_FEATURE)
+                        out[i] = km_matrix_at(&points->numbers, start + i, step->source);
+                    else
+                        out[i] = step->offset;
             if (step->point_term != KM_NONE)
                 memcpy(job->side->point_terms + step->point_term * points->count + start, out, count * sizeof *out);
         }
-    return km_arena_check(job->gram->ctx, &scratch);
+    return KM_OK;
 }
 
 static km_status run_point_routine(km_arena *arena, km_computed *gram, km_side_name name)
@@ -97,93 +99,96 @@ static km_status prepare_left(km_context *ctx, km_arena *arena, const km_program
 }
 
 /* Gives a finished operator its handle. */
-static km_status publish(km_arena *arena, const km_computed *own, const km_gram **gram)
+static km_status publish(km_arena *arena, const km_computed *computed, const km_gram **gram)
 {
     const km_gram handle = {
         .backend = &km_computed_backend,
-        .state = km_clone(arena, own, 1, sizeof *own),
-        .ctx = own->ctx,
-        .program = own->program,
-        .points = {own->sides[KM_LEFT].points, own->sides[KM_RIGHT].points},
-        .diagonals = {own->sides[KM_LEFT].point_terms, own->sides[KM_RIGHT].point_terms},
-        .errors = own->errors,
-        .costs = {own->cost, own->cost},
-        .two_sided = km_fuses(own) && !own->spaces[0].sparse,
+        .state = km_clone(arena, computed, 1, sizeof *computed),
+        .ctx = computed->ctx,
+        .program = computed->program,
+        .points = {computed->sides[KM_LEFT].points, computed->sides[KM_RIGHT].points},
+        .diagonals = {computed->sides[KM_LEFT].point_terms, computed->sides[KM_RIGHT].point_terms},
+        .errors = computed->errors,
+        .costs = {computed->cost, computed->cost},
+        .two_sided = km_fuses(computed) && !computed->spaces[0].sparse,
     };
     *gram = km_clone(arena, &handle, 1, sizeof handle);
-    return km_arena_check(own->ctx, arena);
+    return km_arena_check(computed->ctx, arena);
 }
 
 km_status km_computed_create(km_context *ctx, km_arena *arena, const km_program *program, const km_points *points,
                              km_precision least, bool both_sides, const km_gram **gram)
 {
-    km_computed own;
-    KM_TRY(prepare_left(ctx, arena, program, points, least == KM_SINGLE && km_single_possible(program), &own));
+    km_computed computed;
+    KM_TRY(prepare_left(ctx, arena, program, points, least == KM_SINGLE && km_single_possible(program), &computed));
     if (both_sides) {
-        own.sides[KM_RIGHT] = own.sides[KM_LEFT];
+        computed.sides[KM_RIGHT] = computed.sides[KM_LEFT];
         if (program->point[KM_RIGHT].point_terms > 1) /* else there is only K(x,x), which the sides share */
-            KM_TRY(run_point_routine(arena, &own, KM_RIGHT));
-        KM_TRY(km_computed_has_single(&own) ? km_estimate_errors(arena, &own) : KM_OK);
+            KM_TRY(run_point_routine(arena, &computed, KM_RIGHT));
+        if (km_computed_has_single(&computed))
+            KM_TRY(km_estimate_errors(arena, &computed));
     }
-    return publish(arena, &own, gram);
+    return publish(arena, &computed, gram);
 }
 
 km_status km_gram_create_rough(km_context *ctx, km_arena *arena, const km_program *program, const km_points *points,
                                const km_gram **gram)
 {
-    km_computed own;
-    KM_TRY(prepare_left(ctx, arena, program, points, true, &own));
-    own.sides[KM_RIGHT] = own.sides[KM_LEFT];
-    return publish(arena, &own, gram);
+    km_computed computed;
+    KM_TRY(prepare_left(ctx, arena, program, points, true, &computed));
+    computed.sides[KM_RIGHT] = computed.sides[KM_LEFT];
+    return publish(arena, &computed, gram);
 }
 
 km_status km_computed_join(km_arena *arena, const km_gram *base, const km_points *points, const km_gram **gram)
 {
-    km_computed own = *(const km_computed *)base->state;
-    km_side *right = &own.sides[KM_RIGHT];
-    own.errors = NULL;
-    *right = (km_side){points, .vectors = km_alloc(arena, own.program->measure_count, sizeof(km_vectors))};
-    KM_TRY(km_arena_check(own.ctx, arena));
-    for (size_t m = 0; m < own.program->measure_count; m++)
-        KM_TRY(km_space_project(own.ctx, arena, &own.spaces[m], points, &right->vectors[m]));
-    KM_TRY(prepare(arena, &own, KM_RIGHT, km_computed_has_single(&own)));
-    KM_TRY(km_computed_has_single(&own) ? km_estimate_errors(arena, &own) : KM_OK);
-    return publish(arena, &own, gram);
+    km_computed computed = *(const km_computed *)base->state;
+    km_side *right = &computed.sides[KM_RIGHT];
+    computed.errors = NULL;
+    *right = (km_side){points, .vectors = km_alloc(arena, computed.program->measure_count, sizeof(km_vectors))};
+    KM_TRY(km_arena_check(computed.ctx, arena));
+    for (size_t m = 0; m < computed.program->measure_count; m++)
+        KM_TRY(km_space_project(computed.ctx, arena, &computed.spaces[m], points, &right->vectors[m]));
+    KM_TRY(prepare(arena, &computed, KM_RIGHT, km_computed_has_single(&computed)));
+    if (km_computed_has_single(&computed))
+        KM_TRY(km_estimate_errors(arena, &computed));
+    return publish(arena, &computed, gram);
 }
 
 const km_matrix *km_computed_vectors(const km_gram *gram, km_side_name side, const km_node *measure,
                                      const km_dictionary **vocabulary)
 {
-    const km_computed *own = km_gram_source(gram)->state;
-    for (size_t m = 0; m < own->program->measure_count; m++)
-        if (!own->spaces[m].pairwise && km_same_measure(own->spaces[m].measure, (km_measure){measure, 0})) {
+    const km_computed *computed = km_gram_source(gram)->state;
+    for (size_t m = 0; m < computed->program->measure_count; m++)
+        if (!computed->spaces[m].pairwise && km_same_measure(computed->spaces[m].measure, (km_measure){measure, 0})) {
             if (vocabulary)
-                *vocabulary = &own->spaces[m].vocabulary;
-            return &own->sides[side].vectors[m].source;
+                *vocabulary = &computed->spaces[m].vocabulary;
+            return &computed->sides[side].vectors[m].source;
         }
     return NULL;
 }
 
 km_status km_gram_distances(km_arena *arena, const km_gram *gram, const km_gram **distances)
 {
-    km_computed own = *(const km_computed *)km_gram_source(gram)->state;
+    km_computed computed = *(const km_computed *)km_gram_source(gram)->state;
     *distances = NULL;
-    if (own.program->pair.count != 1 || own.program->measure_count != 1 || !(own.spaces[0].measure.gamma > 0))
+    if (computed.program->pair.count != 1 || computed.program->measure_count != 1 ||
+        !(computed.spaces[0].measure.gamma > 0))
         return KM_OK;
-    own.spaces = km_clone(arena, own.spaces, 1, sizeof *own.spaces);
-    KM_TRY(km_arena_check(own.ctx, arena));
-    own.spaces[0].measure.gamma = 0;
-    own.errors = NULL;
-    return publish(arena, &own, distances);
+    computed.spaces = km_clone(arena, computed.spaces, 1, sizeof *computed.spaces);
+    KM_TRY(km_arena_check(computed.ctx, arena));
+    computed.spaces[0].measure.gamma = 0;
+    computed.errors = NULL;
+    return publish(arena, &computed, distances);
 }
 
 km_status km_point_terms(km_context *ctx, const km_program *program, const km_points *points, const uint32_t *terms,
                          size_t count, double *out)
 {
     KM_SCRATCH(scratch);
-    km_computed own;
-    KM_TRY(prepare_left(ctx, &scratch, program, points, false, &own));
+    km_computed computed;
+    KM_TRY(prepare_left(ctx, &scratch, program, points, false, &computed));
     for (size_t k = 0; k < points->count * count; k++)
-        out[k] = own.sides[KM_LEFT].point_terms[terms[k % count] * points->count + k / count];
+        out[k] = computed.sides[KM_LEFT].point_terms[terms[k % count] * points->count + k / count];
     return KM_OK;
 }

@@ -95,7 +95,9 @@ static km_rare_features *allocate_lists(km_arena *arena, const packing *job)
 {
     const km_panels *columns = job->columns;
     km_rare_features *rare = km_alloc(arena, km_pieces(columns->padded, columns->strip), sizeof *rare);
-    for (size_t first = 0; rare && first < columns->padded; first += columns->strip) {
+    if (!rare)
+        return NULL;
+    for (size_t first = 0; first < columns->padded; first += columns->strip) {
         size_t count = 0, slots = 2;
         for (size_t j = first; j < km_min(first + columns->strip, columns->padded); j++)
             count += job->vectors->starts[columns->ids[j] + 1] - job->vectors->splits[columns->ids[j]];
@@ -119,7 +121,7 @@ static size_t wide_strip(size_t columns, size_t panel)
 
 _Static_assert(KM_ID_PADDING % KM_MAX_PANEL == 0, "the ids fill whole panels");
 
-km_status km_pack(km_arena *arena, km_columns *prepared)
+km_status km_pack_columns(km_arena *arena, km_columns *prepared)
 {
     const km_computed *gram = prepared->gram->state;
     const km_simd *usual = gram->loops[prepared->precision],

@@ -23,19 +23,24 @@ km_planes km_slice_strings(km_arena *arena, const km_dictionary *symbols, const 
         numbers[code] = km_dictionary_find(symbols, &code, sizeof code);
     while ((size_t)1 << (planes.depth - 1) < symbols->count)
         planes.depth++;
-    for (size_t i = 0; planes.starts && i < count; i++) {
+    if (!planes.starts)
+        return planes;
+    for (size_t i = 0; i < count; i++) {
         const size_t blocks = km_pieces(strings->starts[i + 1] - strings->starts[i], KM_PLANE_BITS);
         planes.starts[i + 1] = planes.starts[i] + blocks;
         planes.longest = km_max(planes.longest, blocks);
     }
-    planes.words = planes.starts ? km_alloc(arena, planes.starts[count], planes.depth * sizeof *planes.words) : NULL;
-    for (size_t i = 0; planes.words && i < count; i++)
+    planes.words = km_alloc(arena, planes.starts[count], planes.depth * sizeof *planes.words);
+    if (!planes.words)
+        return planes;
+    for (size_t i = 0; i < count; i++)
         for (size_t p = 0; p < strings->starts[i + 1] - strings->starts[i]; p++) {
             const uint32_t code = strings->items[strings->starts[i] + p];
             const uint64_t number = code < ASCII ? numbers[code] : km_dictionary_find(symbols, &code, sizeof code);
             uint64_t *block = planes.words + (planes.starts[i] + p / KM_PLANE_BITS) * planes.depth;
-            for (size_t b = 0; b < planes.depth && number != KM_NONE; b++)
-                block[b] |= ((2 * number + 1) >> b & 1) << p % KM_PLANE_BITS;
+            if (number != KM_NONE)
+                for (size_t b = 0; b < planes.depth; b++)
+                    block[b] |= ((2 * number + 1) >> b & 1) << p % KM_PLANE_BITS;
         }
     return planes;
 }

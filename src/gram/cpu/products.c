@@ -121,7 +121,10 @@ static km_status sum_group(void *argument, size_t first, size_t last, size_t wor
     KM_TRY(km_arena_check(columns->gram->ctx, &scratch));
     if (padded)
         memcpy(sums, job->sums + first, (columns->count - first) * sizeof *sums);
-    KM_TRY(fused ? sum_fused(job, first, last, sums) : sweep(job, sum_tile, 0, job->batch.count, first, last, sums));
+    if (fused)
+        KM_TRY(sum_fused(job, first, last, sums));
+    else
+        KM_TRY(sweep(job, sum_tile, 0, job->batch.count, first, last, sums));
     if (padded)
         memcpy(job->sums + first, sums, (columns->count - first) * sizeof *sums);
     return KM_OK;
@@ -193,7 +196,7 @@ static km_status two_sided_product(const km_columns *prepared, km_two_sided tile
 }
 
 const km_backend km_computed_backend = {
-    .prepare = km_pack,
+    .prepare = km_pack_columns,
     .block = block,
     .product = dense_product,
     .sparse_product = sparse_product,

@@ -18,17 +18,19 @@ static km_matrix restrict_to(km_arena *arena, const km_scope *scope, const km_ma
         return *all;
     if (km_is_sparse(all) && !scope->features) {
         const km_matrix weighted = km_matrix_subset(arena, all, NULL, all->rows);
-        for (size_t k = 0; !arena->failed && k < km_matrix_size(&weighted); k++) {
-            const size_t nth = (size_t)weighted.indices[k] - scope->first;
-            weighted.values[k] *= nth < scope->count ? scope->weights[nth] : 0;
-        }
+        if (!arena->failed)
+            for (size_t k = 0; k < km_matrix_size(&weighted); k++) {
+                const size_t nth = (size_t)weighted.indices[k] - scope->first;
+                weighted.values[k] *= nth < scope->count ? scope->weights[nth] : 0;
+            }
         return weighted;
     }
     const km_matrix chosen = km_matrix_dense(arena, all->rows, scope->count);
-    for (size_t i = 0; chosen.values && i < all->rows; i++)
-        for (size_t k = 0; k < scope->count; k++)
-            chosen.values[i * scope->count + k] =
-                km_matrix_at(all, i, km_scope_feature(scope, k)) * (scope->weights ? scope->weights[k] : 1);
+    if (chosen.values)
+        for (size_t i = 0; i < all->rows; i++)
+            for (size_t k = 0; k < scope->count; k++)
+                chosen.values[i * scope->count + k] =
+                    km_matrix_at(all, i, km_scope_feature(scope, k)) * (scope->weights ? scope->weights[k] : 1);
     return chosen;
 }
 
@@ -91,11 +93,13 @@ static void find_centre(km_arena *arena, const km_matrix *source, km_row_buffer 
 {
     const size_t sample = km_min(source->rows, 1024);
     space->centre = km_alloc(arena, space->feature_count, sizeof *space->centre);
-    for (size_t i = 0; space->centre && i < sample; i++) {
-        const km_row row = km_matrix_read(source, i * source->rows / sample, buffer);
-        for (size_t k = 0; row.values && k < row.count; k++)
-            space->centre[place_of(space, km_row_index(row, k))] += row.values[k] / (double)sample;
-    }
+    if (space->centre)
+        for (size_t i = 0; i < sample; i++) {
+            const km_row row = km_matrix_read(source, i * source->rows / sample, buffer);
+            if (row.values)
+                for (size_t k = 0; k < row.count; k++)
+                    space->centre[place_of(space, km_row_index(row, k))] += row.values[k] / (double)sample;
+        }
 }
 
 /* Whether points lie so many widths from the centre, as unscaled ones do, that single precision cannot take their
@@ -110,8 +114,9 @@ static bool is_spread_wide(const km_matrix *source, km_row_buffer buffer, const 
     for (size_t i = 0; i < sample; i++) {
         const km_row row = km_matrix_read(source, i * source->rows / sample, buffer);
         double norm = centre;
-        for (size_t k = 0; row.values && k < row.count; k++)
-            norm += row.values[k] * (row.values[k] - 2 * space->centre[place_of(space, km_row_index(row, k))]);
+        if (row.values)
+            for (size_t k = 0; k < row.count; k++)
+                norm += row.values[k] * (row.values[k] - 2 * space->centre[place_of(space, km_row_index(row, k))]);
         mean += norm / (double)sample;
         largest = fmax(largest, norm);
     }
@@ -194,11 +199,12 @@ static void store_dense(const preparation *job, const double *row, void *out)
     const double *centre = job->space->centre, factor = job->factor;
     if (job->precision == KM_DOUBLE && out != row)
         memcpy(out, row, count * sizeof *row);
-    for (size_t k = 0; k < count && job->precision == KM_SINGLE; k++)
-        ((float *)out)[k] = (float)(factor * (row[k] - (centre ? centre[k] : 0)));
+    if (job->precision == KM_SINGLE)
+        for (size_t k = 0; k < count; k++)
+            ((float *)out)[k] = (float)(factor * (row[k] - (centre ? centre[k] : 0)));
 }
 
-/* Of the values as they are stored. */
+/* The norm of a row, from its values in the precision in which they are stored. */
 static double dense_norm(const preparation *job, const void *values)
 {
     const size_t count = job->space->feature_count;
@@ -252,9 +258,10 @@ static km_status prepare_rows(void *argument, size_t first, size_t last, size_t 
         const km_row row = km_matrix_read(&vectors->source, i, buffer);
         void *dense = values && !space->sparse ? (void *)(values + i * row_bytes) : spare + space->feature_count;
         double outside = 0;
-        for (size_t k = 0; k < row.count && vectors->outside[job->precision]; k++)
-            if (place_of(space, km_row_index(row, k)) == KM_NONE)
-                outside += size_of(job->metric, job->factor * row.values[k]);
+        if (vectors->outside[job->precision])
+            for (size_t k = 0; k < row.count; k++)
+                if (place_of(space, km_row_index(row, k)) == KM_NONE)
+                    outside += size_of(job->metric, job->factor * row.values[k]);
         if (!space->sparse)
             store_dense(job, place_features(job, row, spare), dense);
         const double inside = space->sparse ? store_sparse(job, row, i) : dense_norm(job, dense);
@@ -286,12 +293,13 @@ static void index_sparse(km_arena *arena, const km_space *space, km_vectors *vec
     vectors->starts = km_alloc(arena, source->rows + 1, sizeof *vectors->starts);
     vectors->splits = km_alloc(arena, source->rows, sizeof *vectors->splits);
     vectors->indices = km_alloc_raw(arena, km_matrix_size(source), sizeof *vectors->indices);
-    for (size_t i = 0; !arena->failed && i < source->rows; i++) {
-        const km_row row = km_matrix_read(source, i, buffer);
-        vectors->starts[i + 1] = vectors->starts[i];
-        for (size_t k = 0; k < row.count; k++)
-            vectors->starts[i + 1] += place_of(space, km_row_index(row, k)) != KM_NONE;
-    }
+    if (!arena->failed)
+        for (size_t i = 0; i < source->rows; i++) {
+            const km_row row = km_matrix_read(source, i, buffer);
+            vectors->starts[i + 1] = vectors->starts[i];
+            for (size_t k = 0; k < row.count; k++)
+                vectors->starts[i + 1] += place_of(space, km_row_index(row, k)) != KM_NONE;
+        }
 }
 
 km_status km_space_prepare(km_context *ctx, km_arena *arena, const km_space *space, km_precision precision,

@@ -14,7 +14,7 @@ typedef struct {
     bool by_differences; /* as in km_left */
     size_t feature_count;
     km_used_columns used;     /* the left points' features, if they came sparse */
-    uint32_t *places;         /* where each of those goes; NULL if they came dense */
+    uint32_t *places;         /* each used feature's place; NULL if the points came dense */
     double *centre;           /* subtracted in single precision, for distances; else NULL */
     km_dictionary vocabulary; /* of a kernel that counts features; or the symbols of planes */
     double cost;

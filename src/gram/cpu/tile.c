@@ -19,9 +19,10 @@ km_status km_tiler_start(km_arena *arena, const km_panels *columns, km_tiler *ti
     tiler->slots = km_alloc_raw(arena, columns->gram->program->pair.slots, tiler->slot_bytes);
     const km_computed *gram = columns->gram;
     tiler->buffers = km_alloc(arena, gram->program->measure_count, KM_SIDES * sizeof *tiler->buffers);
-    for (size_t k = 0; tiler->buffers && k < KM_SIDES * gram->program->measure_count; k++)
-        if (gram->spaces[k / KM_SIDES].sparse)
-            tiler->buffers[k] = km_row_buffer_for(arena, &gram->sides[k % KM_SIDES].vectors[k / KM_SIDES].source);
+    if (tiler->buffers)
+        for (size_t k = 0; k < KM_SIDES * gram->program->measure_count; k++)
+            if (gram->spaces[k / KM_SIDES].sparse)
+                tiler->buffers[k] = km_row_buffer_for(arena, &gram->sides[k % KM_SIDES].vectors[k / KM_SIDES].source);
     return km_arena_check(gram->ctx, arena);
 }
 
@@ -82,9 +83,10 @@ static void measure_vectors(tile t, size_t m, km_left left, const uint32_t *rows
                                                    t.out + p * step, width);
     if (packed->rare)
         add_rare_features(t, &left, &packed->rare[t.tiler->first / columns->strip]);
-    for (size_t p = 0; p < panels && left.starts; p++)
-        if (simd->finish(&left, t.rows, t.count, panel + p * packed->panel_bytes, t.out + p * step, width))
-            mend_distances(t, m, &left, p * simd->panel);
+    if (left.starts)
+        for (size_t p = 0; p < panels; p++)
+            if (simd->finish(&left, t.rows, t.count, panel + p * packed->panel_bytes, t.out + p * step, width))
+                mend_distances(t, m, &left, p * simd->panel);
     const double gamma = columns->gram->spaces[m].measure.gamma;
     if (gamma != 0 && left.metric != KM_METRIC_GAUSSIAN)
         simd->decay(gamma, t.out, t.count * width);
@@ -141,9 +143,9 @@ static void load_point_term(tile t, km_side_name name, size_t point_term)
     const size_t width = t.tiler->width;
     for (size_t r = 0; r < t.count; r++) {
         double *out = (double *)t.out + r * width;
-        const double *model = r ? (const double *)t.out : NULL, own = name == KM_LEFT ? values[t.rows[r]] : 0;
+        const double *model = r ? (const double *)t.out : NULL, row_term = name == KM_LEFT ? values[t.rows[r]] : 0;
         for (size_t j = 0; j < width; j++)
-            out[j] = name == KM_LEFT ? own : model ? model[j] : values[ids[j]];
+            out[j] = name == KM_LEFT ? row_term : model ? model[j] : values[ids[j]];
     }
 }
 
@@ -157,10 +159,11 @@ static km_status report_bad_entry(tile t)
     const bool undefined = isnan(km_load_real(columns->precision, t.out, at));
     const char *advice = undefined ? "look for a root or logarithm of a negative number, 0/0, or an overflow"
                                    : "scale the features, or lower its parameters";
-    for (size_t m = 0; m < gram->program->measure_count && undefined; m++) {
-        const km_object_kernel *object = gram->spaces[m].measure.node->definition->object;
-        advice = object && object->if_nan ? object->if_nan : advice;
-    }
+    if (undefined)
+        for (size_t m = 0; m < gram->program->measure_count; m++) {
+            const km_object_kernel *object = gram->spaces[m].measure.node->definition->object;
+            advice = object && object->if_nan ? object->if_nan : advice;
+        }
     const km_points *left = gram->sides[KM_LEFT].points, *right = gram->sides[KM_RIGHT].points;
     return km_fail(gram->ctx, KM_ENUMERIC, "the kernel %s between row %u%s and row %u%s; %s",
                    undefined ? "is NaN" : "overflows or divides by zero",

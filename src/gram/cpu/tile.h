@@ -44,7 +44,7 @@ typedef struct {
     km_operand *operands; /* for each measure */
 } km_row_batch;
 
-/* Those of a view are converted, into `arena`. */
+/* Rows of a view are converted into `arena`; other rows are used in place. */
 km_status km_load_rows(km_arena *arena, const km_panels *columns, const uint32_t *rows, size_t count,
                        km_row_batch *batch);
 /* How many rows to load at once, so that converted ones take little memory: a multiple of `unit`. */

@@ -27,12 +27,12 @@ km_status km_working_block_create(km_arena *arena, const km_gram *gram, size_t c
 {
     const size_t places = capacity + (size_t)2 * KM_MAX_LANES;
     char *entries = km_alloc_raw(arena, places * (places + KM_MAX_LANES), sizeof(double));
-    km_working_block *own = *block = km_alloc_raw(arena, 1, sizeof *own);
+    km_working_block *created = *block = km_alloc_raw(arena, 1, sizeof *created);
     KM_TRY(km_arena_check(gram->ctx, arena));
-    own->gram = gram;
-    own->entries = entries;
+    created->gram = gram;
+    created->entries = entries;
     for (km_precision precision = KM_DOUBLE; precision < KM_PRECISIONS; precision++)
-        own->loops[precision] = km_simd_choose(precision);
+        created->loops[precision] = km_simd_choose(precision);
     return KM_OK;
 }
 

@@ -49,19 +49,22 @@ static void send_weights(const request *job, size_t first, size_t count, double 
     for (size_t r = first; r < first + count; r++, sent += outputs) {
         for (size_t o = 0; o < outputs; o++)
             sent[o] = sparse ? 0 : job->weights[r * job->stride + o];
-        for (size_t k = sparse ? sparse->starts[r] : 0; sparse && k < sparse->starts[r + 1]; k++)
-            sent[sparse->outputs[k]] += sparse->values[k];
+        if (sparse)
+            for (size_t k = sparse->starts[r]; k < sparse->starts[r + 1]; k++)
+                sent[sparse->outputs[k]] += sparse->values[k];
     }
 }
 
 static void receive(const request *job, size_t row, size_t column, km_piece piece, const void *received)
 {
     const size_t size = km_real_size(job->precision), width = piece.column_count;
-    for (size_t r = 0; job->out && r < piece.row_count; r++)
-        memcpy((char *)job->out[row + r] + column * size, (const char *)received + r * width * size, width * size);
-    for (size_t j = 0; !job->out && j < width; j++)
-        for (size_t o = 0; o < piece.outputs; o++)
-            job->sums[(column + j) * job->stride + o] += ((const double *)received)[o * width + j];
+    if (job->out)
+        for (size_t r = 0; r < piece.row_count; r++)
+            memcpy((char *)job->out[row + r] + column * size, (const char *)received + r * width * size, width * size);
+    else
+        for (size_t j = 0; j < width; j++)
+            for (size_t o = 0; o < piece.outputs; o++)
+                job->sums[(column + j) * job->stride + o] += ((const double *)received)[o * width + j];
 }
 
 static km_status compute_piece(const request *job, size_t row, size_t column)

@@ -43,8 +43,9 @@ static uint32_t *draw_rows(km_arena *arena, km_subset on, uint64_t seed, size_t 
         }
         qsort(tickets, found, sizeof *tickets, km_compare_doubles);
     }
-    for (size_t i = 0; i < count && !arena->failed; i++)
-        rows[i] = tickets[i].row;
+    if (!arena->failed)
+        for (size_t i = 0; i < count; i++)
+            rows[i] = tickets[i].row;
     return rows;
 }
 
@@ -65,8 +66,8 @@ static km_status choose_landmarks(km_arena *arena, km_subset candidates, size_t 
     for (size_t k = 0; k < m; k++) {
         rows[k] = candidates.rows[low.pivots[k]];
         for (size_t j = k; j < m; j++)
-            if (low.pivots[j] - low.own.first < low.own.count)
-                basis->upper[k * m + j] = low.factor[k * low.own.count + low.pivots[j] - low.own.first];
+            if (low.pivots[j] - low.local.first < low.local.count)
+                basis->upper[k * m + j] = low.factor[k * low.local.count + low.pivots[j] - low.local.first];
     }
     KM_TRY(km_sum(candidates.ranks, basis->upper, m * m));
     return km_points_subset(ctx, arena, km_gram_points(candidates.gram, KM_LEFT), rows, m, &basis->points);
@@ -178,8 +179,10 @@ km_status km_basis_create(km_arena *arena, km_subset on, size_t population, cons
     km_subset candidates = {on.gram, rows, km_min(km_min(candidate_count(wanted), affordable), drawn), on.ranks};
     candidates.ranks = km_ranks_for(on.ranks, candidates.count);
     *basis = (km_basis){.size = size, .scale = 1};
-    KM_TRY(wanted.nystrom != KM_UNSET ? choose_landmarks(arena, candidates, size, seed, basis)
-                                      : draw_frequencies(arena, on.gram, schema, seed, basis));
+    if (wanted.nystrom != KM_UNSET)
+        KM_TRY(choose_landmarks(arena, candidates, size, seed, basis));
+    else
+        KM_TRY(draw_frequencies(arena, on.gram, schema, seed, basis));
     const size_t judges = km_min(JUDGES, drawn); /* not candidates, if there are enough rows */
     return estimate_error((km_subset){on.gram, rows + drawn - judges, judges, NULL}, (double)population, basis);
 }

@@ -74,12 +74,13 @@ static km_status visit_own_rows(km_design_rows on, km_precision least, visitor *
     uint32_t *homes = km_alloc_raw(&scratch, on.rows && spool ? on.count : 0, sizeof *homes);
     KM_TRY(km_arena_check(design->ctx, &scratch));
     if (!spool) {
-        const km_share own = km_share_of(design->ranks, on.count);
+        const km_share local = km_share_of(design->ranks, on.count);
         const km_batch all = {on.count, places, design->targets, on.rows};
-        return own.count && on.rows ? visit(job, &design->values, part_of(all, own.first, own.count)) : KM_OK;
+        return local.count && on.rows ? visit(job, &design->values, part_of(all, local.first, local.count)) : KM_OK;
     }
-    for (size_t i = 0; on.rows && i < on.count; i++)
-        homes[i] = (uint32_t)km_spool_find(spool, on.rows[i]);
+    if (on.rows)
+        for (size_t i = 0; i < on.count; i++)
+            homes[i] = (uint32_t)km_spool_find(spool, on.rows[i]);
     const km_buckets buckets = km_sort_by_key(&scratch, places, on.rows ? on.count : 0, homes, spool->count);
     KM_TRY(km_arena_check(design->ctx, &scratch));
     for (size_t number = 0; number < spool->count; number++)
@@ -124,8 +125,9 @@ static km_status sweep_block(const sweeping *job, const workspace *work, km_batc
 {
     const km_precision precision = work->precision;
     const size_t m = job->on.design->basis->size, width = job->sweep.width, count = batch.count * width;
-    for (size_t i = 0; i < batch.count && job->on.design->stored; i++)
-        memcpy((double *)work->block + i * m, job->on.design->stored + batch.rows[i] * m, m * sizeof(double));
+    if (job->on.design->stored)
+        for (size_t i = 0; i < batch.count; i++)
+            memcpy((double *)work->block + i * m, job->on.design->stored + batch.rows[i] * m, m * sizeof(double));
     if (!job->on.design->stored)
         KM_TRY(km_columns_block(job->values->columns[precision], batch.rows, batch.count, work->block, m));
     if (job->coefs)
@@ -195,8 +197,9 @@ km_status km_design_sweep(km_design_rows on, km_sweep sweep)
     KM_TRY(km_arena_check(design->ctx, &scratch));
     if (coefs)
         KM_TRY(km_basis_to_coefficients(design->ctx, design->basis, coefs, sweep.width));
-    for (size_t k = 0; coefs && k < size && sweep.precision == KM_SINGLE; k++)
-        narrow[k] = (float)coefs[k];
+    if (coefs && sweep.precision == KM_SINGLE)
+        for (size_t k = 0; k < size; k++)
+            narrow[k] = (float)coefs[k];
     KM_TRY(visit_own_rows(on, sweep.precision, sweep_batch, &job));
     if (!sweep.out)
         return KM_OK;

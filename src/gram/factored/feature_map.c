@@ -229,9 +229,9 @@ km_status km_feature_map_apply(km_arena *arena, const km_feature_map *map, const
     for (size_t t = 0; t < map->term_count; t++) {
         const km_term *term = &map->terms[t];
         KM_TRY(start_input(&scratch, term, gram, side, &b.inputs[t]));
-        const size_t own = term->kind == KM_TERM_VECTORS ? km_matrix_size(&b.inputs[t].rows) : rows * term->count;
-        size += own;
-        longest += km_min(own, term->count);
+        const size_t non_zeros = term->kind == KM_TERM_VECTORS ? km_matrix_size(&b.inputs[t].rows) : rows * term->count;
+        size += non_zeros;
+        longest += km_min(non_zeros, term->count);
     }
     b.values = km_alloc_raw(&scratch, longest, sizeof *b.values);
     b.indices = km_alloc_raw(&scratch, longest, sizeof *b.indices);

@@ -176,8 +176,8 @@ static const factors *find_factors(const km_gram *gram)
 
 const km_matrix *km_gram_factor(const km_gram *gram)
 {
-    const factors *own = find_factors(gram);
-    return own ? &own->features[KM_LEFT] : NULL;
+    const factors *factored = find_factors(gram);
+    return factored ? &factored->features[KM_LEFT] : NULL;
 }
 
 /* F'v is no short cut where the features are more than F's non-zeros, or an entry costs more than there are points. A
@@ -190,17 +190,17 @@ static bool is_short(const km_feature_map *map, const km_gram *gram)
            (km_feature_map_is_free(map) || SHARE_OF_MEMORY * BYTES_PER_NUMBER * size <= (double)gram->ctx->memory);
 }
 
-static km_status factor_left(km_arena *arena, const km_gram *gram, factors *own)
+static km_status factor_left(km_arena *arena, const km_gram *gram, factors *factored)
 {
     enum { MOST_MONOMIALS = 1000, POINTS_PER_MONOMIAL = 8 };
     KM_TRY(km_feature_map_create(
-        arena, gram, km_min(MOST_MONOMIALS, gram->points[KM_LEFT]->count / POINTS_PER_MONOMIAL), &own->map));
-    if (!is_short(&own->map, gram)) {
-        own->map.features = 0;
+        arena, gram, km_min(MOST_MONOMIALS, gram->points[KM_LEFT]->count / POINTS_PER_MONOMIAL), &factored->map));
+    if (!is_short(&factored->map, gram)) {
+        factored->map.features = 0;
         return KM_OK;
     }
-    KM_TRY(km_feature_map_apply(arena, &own->map, gram, KM_LEFT, &own->features[KM_LEFT]));
-    own->features[KM_RIGHT] = own->features[KM_LEFT];
+    KM_TRY(km_feature_map_apply(arena, &factored->map, gram, KM_LEFT, &factored->features[KM_LEFT]));
+    factored->features[KM_RIGHT] = factored->features[KM_LEFT];
     return KM_OK;
 }
 
@@ -209,8 +209,9 @@ static bool has_finite_norms(const km_gram *gram)
 {
     bool finite = true;
     for (km_side_name side = KM_LEFT; side < KM_SIDES; side++)
-        for (size_t i = 0; gram->points[side] && i < gram->points[side]->count; i++)
-            finite &= gram->diagonals[side][i] < DBL_MAX / 2;
+        if (gram->points[side])
+            for (size_t i = 0; i < gram->points[side]->count; i++)
+                finite &= gram->diagonals[side][i] < DBL_MAX / 2;
     return finite;
 }
 
@@ -220,10 +221,12 @@ km_status km_factor_if_short(km_arena *arena, const km_gram *base, const km_gram
     const factors *shared = find_factors(base);
     if ((base && !shared) || !has_finite_norms(inner))
         return KM_OK;
-    factors own = shared ? *shared : (factors){0};
-    KM_TRY(shared ? km_feature_map_apply(arena, &own.map, inner, KM_RIGHT, &own.features[KM_RIGHT])
-                  : factor_left(arena, inner, &own));
-    if (own.map.features)
-        *gram = km_gram_wrap(arena, inner, &backend, km_clone(arena, &own, 1, sizeof own));
+    factors factored = shared ? *shared : (factors){0};
+    if (shared)
+        KM_TRY(km_feature_map_apply(arena, &factored.map, inner, KM_RIGHT, &factored.features[KM_RIGHT]));
+    else
+        KM_TRY(factor_left(arena, inner, &factored));
+    if (factored.map.features)
+        *gram = km_gram_wrap(arena, inner, &backend, km_clone(arena, &factored, 1, sizeof factored));
     return km_arena_check(inner->ctx, arena);
 }

@@ -28,7 +28,7 @@ typedef struct {
 
 static size_t rows_per_job(const km_low_rank *low)
 {
-    return NUMBERS_PER_JOB / (low->own.count + 1) + 1;
+    return NUMBERS_PER_JOB / (low->local.count + 1) + 1;
 }
 
 /* Draws up to `wanted` distinct pivots, by stratified sampling of the residual diagonal. */
@@ -52,11 +52,11 @@ static void draw_pivots(elimination *run, size_t wanted, km_random *random)
 /* Puts the pivots' columns of some rows, which the ranks share as they do F, into `known`. */
 static km_status gather_pivot_columns(const elimination *run, const double *rows, size_t count)
 {
-    const km_share own = run->low->own;
+    const km_share local = run->low->local;
     for (size_t k = 0; k < count; k++)
         for (size_t p = 0; p < run->count; p++) {
-            const size_t place = run->pivots[p] - own.first;
-            run->known[k * run->count + p] = place < own.count ? rows[k * own.count + place] : 0;
+            const size_t place = run->pivots[p] - local.first;
+            run->known[k * run->count + p] = place < local.count ? rows[k * local.count + place] : 0;
         }
     return km_sum(run->on.ranks, run->known, count * run->count);
 }
@@ -65,12 +65,12 @@ static km_status gather_pivot_columns(const elimination *run, const double *rows
 static km_status remaining_rows(const elimination *run)
 {
     const km_low_rank *low = run->low;
-    const size_t n = low->own.count;
+    const size_t n = low->local.count;
     uint32_t ids[BATCH];
     for (size_t p = 0; p < run->count; p++)
         ids[p] = run->on.rows[run->pivots[p]];
     KM_TRY(gather_pivot_columns(run, low->factor, low->rank));
-    KM_TRY(km_columns_block(run->columns, ids, run->count, run->block, low->own.count));
+    KM_TRY(km_columns_block(run->columns, ids, run->count, run->block, low->local.count));
     return km_gemm(km_gram_context(run->on.gram), -1, km_transposed(km_dense(run->known, low->rank, run->count)),
                    km_dense(low->factor, low->rank, n), 1, run->block, n);
 }
@@ -86,7 +86,7 @@ typedef struct {
 static km_status copy_fresh_rows(void *argument, size_t first, size_t last, size_t worker)
 {
     const fresh_rows *fresh = argument;
-    const size_t n = fresh->run->low->own.count;
+    const size_t n = fresh->run->low->local.count;
     (void)worker;
     for (size_t k = first; k < last; k++)
         memcpy(fresh->rows + k * n, fresh->run->block + (size_t)(fresh->order[k] - 1) * n, n * sizeof(double));
@@ -96,10 +96,10 @@ static km_status copy_fresh_rows(void *argument, size_t first, size_t last, size
 static km_status lower_diagonal(void *argument, size_t first, size_t last, size_t worker)
 {
     const fresh_rows *fresh = argument;
-    const km_share own = fresh->run->low->own;
-    double *left = fresh->run->left + own.first;
+    const km_share local = fresh->run->low->local;
+    double *left = fresh->run->left + local.first;
     (void)worker;
-    for (const double *row = fresh->rows; row < fresh->rows + fresh->count * own.count; row += own.count)
+    for (const double *row = fresh->rows; row < fresh->rows + fresh->count * local.count; row += local.count)
         for (size_t i = first; i < last; i++)
             left[i] -= row[i] * row[i];
     return KM_OK;
@@ -110,7 +110,7 @@ static km_status eliminate(const elimination *run)
 {
     km_context *ctx = km_gram_context(run->on.gram);
     km_low_rank *low = run->low;
-    const size_t n = low->own.count, b = run->count;
+    const size_t n = low->local.count, b = run->count;
     double *corner = run->known, largest = 0, work[2 * BATCH];
     lapack_int order[BATCH], rank = 0;
     KM_TRY(gather_pivot_columns(run, run->block, b));
@@ -125,8 +125,9 @@ static km_status eliminate(const elimination *run)
     KM_TRY(km_triangular(ctx, KM_INVERSE_TIMES, (km_operand){corner, fresh.count, fresh.count, b, true}, fresh.rows, n,
                          n));
     KM_TRY(km_parallel(ctx, n, NUMBERS_PER_JOB / BATCH, lower_diagonal, &fresh));
-    for (size_t i = 0; i < run->on.count && run->on.ranks; i++)
-        run->left[i] = i - low->own.first < n ? run->left[i] : 0;
+    if (run->on.ranks)
+        for (size_t i = 0; i < run->on.count; i++)
+            run->left[i] = i - low->local.first < n ? run->left[i] : 0;
     return km_sum(run->on.ranks, run->left, run->on.count);
 }
 
@@ -144,17 +145,17 @@ km_status km_low_rank_create(km_arena *arena, km_subset on, km_rank_rule rule, u
     km_context *ctx = km_gram_context(on.gram);
     KM_SERIAL_BLAS;
     km_random random = km_random_start(seed, 0);
-    const km_share own = km_share_of(on.ranks, on.count);
+    const km_share local = km_share_of(on.ranks, on.count);
     const size_t most_rank = rule.most, batch = km_low_rank_batch(on);
-    *low = (km_low_rank){0, own, km_alloc_raw(arena, most_rank, own.count * sizeof(double)),
+    *low = (km_low_rank){0, local, km_alloc_raw(arena, most_rank, local.count * sizeof(double)),
                          .pivots = km_alloc(arena, most_rank, sizeof(uint32_t))};
     elimination run = {.on = on,
                        .low = low,
                        .left = km_alloc(&scratch, on.count, sizeof(double)),
-                       .block = km_alloc_raw(&scratch, km_min(batch, most_rank), own.count * sizeof(double)),
+                       .block = km_alloc_raw(&scratch, km_min(batch, most_rank), local.count * sizeof(double)),
                        .known = km_alloc_raw(&scratch, km_max(most_rank, BATCH), BATCH * sizeof(double))};
     KM_TRY(km_arena_check(ctx, arena));
-    KM_TRY(km_columns_prepare(&scratch, on.gram, KM_DOUBLE, on.rows + own.first, own.count, &run.columns));
+    KM_TRY(km_columns_prepare(&scratch, on.gram, KM_DOUBLE, on.rows + local.first, local.count, &run.columns));
     double whole = 0;
     for (size_t i = 0; i < on.count; i++) {
         whole += fabs(run.left[i] = km_gram_diagonal(on.gram, KM_LEFT)[on.rows[i]]);
@@ -165,8 +166,10 @@ km_status km_low_rank_create(km_arena *arena, km_subset on, km_rank_rule rule, u
          low->rank < most_rank && low->rank != before && missed >= rule.rank_penalty * pow((double)low->rank, 4);) {
         before = low->rank;
         draw_pivots(&run, km_min(batch, most_rank - low->rank), &random);
-        KM_TRY(run.count ? remaining_rows(&run) : KM_OK);
-        KM_TRY(run.count ? eliminate(&run) : KM_OK);
+        if (run.count) {
+            KM_TRY(remaining_rows(&run));
+            KM_TRY(eliminate(&run));
+        }
         missed = cblas_dasum((int)on.count, run.left, 1);
     }
     low->missed = whole > 0 ? missed / whole : 0;
@@ -184,7 +187,7 @@ typedef struct {
 static km_status project_narrow(void *argument, size_t first, size_t last, size_t worker)
 {
     const narrow_product *job = argument;
-    const size_t n = job->low->own.count;
+    const size_t n = job->low->local.count;
     (void)worker;
     km_simd_choose(KM_SINGLE)->wide_dots((const float *)job->low->factor + first * n, last - first, n, job->in,
                                          job->out + first);
@@ -196,7 +199,7 @@ static km_status subtract_narrow(void *argument, size_t first, size_t last, size
     const narrow_product *job = argument;
     (void)worker;
     km_simd_choose(KM_SINGLE)->wide_subtract((const float *)job->low->factor + first, job->low->rank,
-                                             job->low->own.count, last - first, job->in, job->out + first);
+                                             job->low->local.count, last - first, job->in, job->out + first);
     return KM_OK;
 }
 
@@ -210,7 +213,7 @@ typedef struct {
 static km_status scale_rows(void *argument, size_t first, size_t last, size_t worker)
 {
     const rewriting *job = argument;
-    const size_t n = job->low->own.count;
+    const size_t n = job->low->local.count;
     (void)worker;
     for (double *row = job->low->factor + first * n; row < job->low->factor + last * n; row += n)
         for (size_t i = 0; i < n; i++)
@@ -226,7 +229,7 @@ km_status km_low_rank_scale(km_context *ctx, const km_low_rank *low, const doubl
 static km_status narrow_rows(void *argument, size_t first, size_t last, size_t worker)
 {
     const rewriting *job = argument;
-    const size_t n = job->low->own.count;
+    const size_t n = job->low->local.count;
     double *factor = job->low->factor;
     (void)worker;
     for (size_t k = (job->done + first) * n; k < (job->done + last) * n; k++)
@@ -247,7 +250,7 @@ km_status km_low_rank_narrow(km_context *ctx, km_low_rank *low)
 km_status km_low_rank_project(km_context *ctx, const km_low_rank *low, const double *in, size_t nrhs, double *out)
 {
     enum { ROWS_PER_JOB = 32 };
-    const km_operand f = km_dense(low->factor, low->rank, low->own.count);
+    const km_operand f = km_dense(low->factor, low->rank, low->local.count);
     if (low->precision == KM_SINGLE)
         return km_parallel(ctx, low->rank, ROWS_PER_JOB, project_narrow, &(narrow_product){low, in, out});
     return km_gemm(ctx, 1, f, km_dense(in, f.columns, nrhs), 0, out, nrhs);
@@ -256,8 +259,8 @@ km_status km_low_rank_project(km_context *ctx, const km_low_rank *low, const dou
 km_status km_low_rank_subtract(km_context *ctx, const km_low_rank *low, const double *in, size_t nrhs, double *out)
 {
     enum { COLUMNS_PER_JOB = 3072 };
-    const km_operand f = km_dense(low->factor, low->rank, low->own.count);
+    const km_operand f = km_dense(low->factor, low->rank, low->local.count);
     if (low->precision == KM_SINGLE)
-        return km_parallel(ctx, low->own.count, COLUMNS_PER_JOB, subtract_narrow, &(narrow_product){low, in, out});
+        return km_parallel(ctx, low->local.count, COLUMNS_PER_JOB, subtract_narrow, &(narrow_product){low, in, out});
     return km_gemm(ctx, -1, km_transposed(f), km_dense(in, f.rows, nrhs), 1, out, nrhs);
 }

@@ -24,11 +24,11 @@ km_status km_group_create(km_arena *arena, const km_gram *gram, km_precision pre
                           size_t count, size_t budget, km_group **group)
 {
     const km_simd *simd = km_simd_choose(precision);
-    km_group own = {
+    km_group created = {
         .ctx = gram->ctx, .simd = simd, .padded = km_round_up(count, simd->panel), .arena = arena, .budget = budget};
-    own.rows = km_alloc(arena, count, sizeof *own.rows);
-    KM_TRY(km_columns_prepare(arena, gram, precision, ids, count, &own.columns));
-    *group = km_clone(arena, &own, 1, sizeof own);
+    created.rows = km_alloc(arena, count, sizeof *created.rows);
+    KM_TRY(km_columns_prepare(arena, gram, precision, ids, count, &created.columns));
+    *group = km_clone(arena, &created, 1, sizeof created);
     return km_arena_check(gram->ctx, arena);
 }
 
@@ -96,19 +96,19 @@ static km_status fetch(km_cache *cache, size_t g, const uint32_t *points, size_t
     const size_t bytes = row_bytes(group), used = group->columns->count * group->simd->size;
     uint32_t missing[BATCH], ids[BATCH];
     void *out[BATCH];
-    size_t wanted = 0, own = 0;
+    size_t wanted = 0, at_home = 0;
     for (size_t r = 0; r < count; r++) {
         const size_t point = points[r], home = group_of(cache, point), within = point - start_of(cache, home);
         if (!pieces[point] && home == g)
             pieces[point] = atomic_load(&group->rows[within]);
         if (!pieces[point]) {
-            own += home == g;
+            at_home += home == g;
             ids[wanted] = cache->groups[home]->columns->ids[within];
             missing[wanted++] = points[r];
         }
     }
-    char *shared = reserve_shared(group, own);
-    const size_t private_rows = shared ? wanted - own : wanted;
+    char *shared = reserve_shared(group, at_home);
+    const size_t private_rows = shared ? wanted - at_home : wanted;
     char *private = km_alloc_spare(&cache->store, private_rows, bytes);
     if (!private && cache->stored) { /* the budget is more than the system grants */
         cache->budget = cache->stored / 2;

@@ -23,8 +23,9 @@ static km_status prepare(km_arena *arena, km_columns *columns)
         return columns->gram->backend->prepare(arena, columns);
     }
     uint32_t *places = km_alloc_raw(arena, columns->count, sizeof *places);
-    for (size_t j = 0; places && j < columns->count; j++)
-        places[j] = matrix->places[columns->ids[j]];
+    if (places)
+        for (size_t j = 0; j < columns->count; j++)
+            places[j] = matrix->places[columns->ids[j]];
     columns->state = places;
     return km_arena_check(columns->gram->ctx, arena);
 }

@@ -53,7 +53,9 @@ static km_status store_tiles(void *argument, size_t j, size_t last, size_t worke
     const km_symmetric *matrix = argument;
     (void)last;
     (void)worker;
-    for (size_t i = 0; i <= j && km_is_mine(matrix->on.ranks, j) && stored_tile(matrix, i, j); i++)
+    if (!km_is_mine(matrix->on.ranks, j))
+        return KM_OK;
+    for (size_t i = 0; i <= j && stored_tile(matrix, i, j); i++)
         KM_TRY(compute_tile(matrix, i, j, stored_tile(matrix, i, j)));
     return KM_OK;
 }
@@ -147,9 +149,11 @@ static km_status add_column_by_bands(const product *job, size_t j, double *spare
     for (size_t i = 0; i <= j; i++) {
         const size_t height = block_size(matrix, i);
         const double *tile = spare;
-        KM_TRY(job->precision == KM_DOUBLE ? find_tile(matrix, i, j, spare, &tile)
-                                           : km_columns_block(matrix->tiling->columns[KM_SINGLE][j],
-                                                              matrix->on.rows + i * SIDE, height, spare, SIDE));
+        if (job->precision == KM_DOUBLE)
+            KM_TRY(find_tile(matrix, i, j, spare, &tile));
+        else
+            KM_TRY(km_columns_block(matrix->tiling->columns[KM_SINGLE][j], matrix->on.rows + i * SIDE, height, spare,
+                                    SIDE));
         const double *next = tile != spare && i < j && stored_tile(matrix, i + 1, j) ? tile + AREA : tile;
         simd->narrow_product(&(km_narrow_product){tile, job->bands + j * step, height, length, SIDE, 1, nrhs,
                                                   sums + i * SIDE * nrhs, tile});
@@ -166,12 +170,13 @@ static const char *split_into_bands(km_arena *arena, const product *job)
     const km_simd *simd = km_simd_choose(job->precision);
     const size_t band = simd->band, padded = km_round_up(job->nrhs, band);
     char *bands = km_alloc(arena, job->matrix->tiling->blocks, SIDE * padded * simd->size);
-    for (size_t i = 0; bands && i < job->matrix->on.count; i++)
-        for (size_t first = 0; first < job->nrhs; first += band) {
-            const size_t at = (i - i % SIDE) * padded + first * SIDE + i % SIDE * band;
-            for (size_t o = first; o < km_min(first + band, job->nrhs); o++)
-                km_store_real(job->precision, bands, at + o - first, job->in[i * job->nrhs + o]);
-        }
+    if (bands)
+        for (size_t i = 0; i < job->matrix->on.count; i++)
+            for (size_t first = 0; first < job->nrhs; first += band) {
+                const size_t at = (i - i % SIDE) * padded + first * SIDE + i % SIDE * band;
+                for (size_t o = first; o < km_min(first + band, job->nrhs); o++)
+                    km_store_real(job->precision, bands, at + o - first, job->in[i * job->nrhs + o]);
+            }
     return bands;
 }
 
@@ -193,13 +198,13 @@ static km_status multiply_partition(void *argument, size_t partition, size_t las
     (void)last;
     (void)worker;
     KM_TRY(km_arena_check(matrix->on.gram->ctx, &scratch));
-    for (size_t j = matrix->tiling->blocks, own = 0; j--;)
-        if (km_is_mine(matrix->on.ranks, j) && own++ % job->partitions == partition)
+    for (size_t j = matrix->tiling->blocks, local_columns = 0; j--;)
+        if (km_is_mine(matrix->on.ranks, j) && local_columns++ % job->partitions == partition)
             KM_TRY(add_column(job, j, spare, job->sums + partition * matrix->on.count * job->nrhs));
     return KM_OK;
 }
 
-/* Each has its own copy of the sums, so memory bounds their number. */
+/* Each partition has a copy of the sums, so memory bounds the number of partitions. */
 static size_t count_partitions(const product *job)
 {
     enum { USUAL_BYTES = 16 << 20, SHARE_OF_MEMORY = 16 };

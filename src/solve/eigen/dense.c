@@ -22,7 +22,7 @@ static km_status outcome(km_context *ctx, lapack_int info)
     return info ? km_fail(ctx, KM_ENUMERIC, "the eigenvalues could not be found (LAPACK code %d)", (int)info) : KM_OK;
 }
 
-/* Of the matrix over `unit`, a power of two near its largest entry, so that nothing overflows on the way. */
+/* Tridiagonalises matrix / unit, where `unit` is a power of two near the largest entry, so that nothing overflows. */
 static km_status reduce(km_context *ctx, km_arena *arena, double *matrix, size_t n, km_tridiagonal *reduced,
                         double *unit)
 {
@@ -64,8 +64,10 @@ km_status km_eigendecompose(km_context *ctx, double *matrix, size_t n, double *v
     double unit = 1;
     double *vectors = km_alloc(&scratch, n, n * sizeof *vectors);
     KM_TRY(reduce(ctx, &scratch, matrix, n, &t, &unit));
-    KM_TRY(outcome(ctx, (n * n + 4 * n + 1 <= INT_MAX ? LAPACKE_dstedc : LAPACKE_dsteqr)(
-                            LAPACK_COL_MAJOR, 'I', order, t.diagonal, t.off_diagonal, vectors, order)));
+    if (n * n + 4 * n + 1 <= INT_MAX)
+        KM_TRY(outcome(ctx, LAPACKE_dstedc(LAPACK_COL_MAJOR, 'I', order, t.diagonal, t.off_diagonal, vectors, order)));
+    else
+        KM_TRY(outcome(ctx, LAPACKE_dsteqr(LAPACK_COL_MAJOR, 'I', order, t.diagonal, t.off_diagonal, vectors, order)));
     KM_TRY(km_reflect_back(&t, vectors, n));
     memcpy(matrix, vectors, n * n * sizeof *matrix);
     return keep_values(&t, unit, values);
@@ -106,14 +108,19 @@ km_status km_repair_matrix(km_context *ctx, double *matrix, size_t n, km_repair 
     double *vectors = km_clone(&scratch, matrix, n, n * sizeof *matrix),
            *values = km_alloc(&scratch, n, sizeof *values);
     KM_TRY(km_arena_check(ctx, &scratch));
-    KM_TRY((how == KM_SHIFT ? km_eigenvalues : km_eigendecompose)(ctx, vectors, n, values));
     size_t negative = 0;
-    for (size_t i = 0; i < n && how == KM_SHIFT; i++)
-        matrix[i * n + i] -= fmin(values[0], 0);
-    for (; negative < n && values[negative] < 0 && how != KM_SHIFT; negative++)
-        cblas_dscal(order, sqrt(-values[negative]), vectors + negative * n, 1);
+    if (how == KM_SHIFT) {
+        KM_TRY(km_eigenvalues(ctx, vectors, n, values));
+        for (size_t i = 0; i < n; i++)
+            matrix[i * n + i] -= fmin(values[0], 0);
+    } else {
+        KM_TRY(km_eigendecompose(ctx, vectors, n, values));
+        for (; negative < n && values[negative] < 0; negative++)
+            cblas_dscal(order, sqrt(-values[negative]), vectors + negative * n, 1);
+    }
     const km_operand roots = km_dense(vectors, negative, n);
-    KM_TRY(negative ? km_gemm(ctx, how == KM_FLIP ? 2 : 1, km_transposed(roots), roots, 1, matrix, n) : KM_OK);
+    if (negative)
+        KM_TRY(km_gemm(ctx, how == KM_FLIP ? 2 : 1, km_transposed(roots), roots, 1, matrix, n));
     km_symmetrise(matrix, n);
     return KM_OK;
 }

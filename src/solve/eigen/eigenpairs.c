@@ -52,8 +52,9 @@ static void append(krylov *k, const double *candidate)
             cblas_dscal(k->n, 1 / after, vector, 1);
             break;
         }
-        for (int i = 0; i < k->n && (pass % 3 == 0 || !(after > 1e-290)); i++)
-            vector[i] = km_random_normal(&k->random);
+        if (pass % 3 == 0 || !(after > 1e-290))
+            for (int i = 0; i < k->n; i++)
+                vector[i] = km_random_normal(&k->random);
     }
     k->size++;
 }
@@ -126,7 +127,7 @@ static size_t block_for(size_t count)
     return km_round_up(count + SPARE_VECTORS, 4);
 }
 
-/* Of the basis. Fewer restart it more often. */
+/* The blocks of the Krylov basis. With fewer blocks, the iteration restarts more often. */
 static size_t count_blocks(size_t size, size_t count, size_t budget)
 {
     const size_t affordable = budget / (block_for(count) * size * sizeof(double));
@@ -165,8 +166,8 @@ km_status km_leading_eigenpairs(const km_symmetric_map *map, km_limits limits, k
         pairs->solver_status.steps++;
         if (pairs->residual <= limits.tolerance || k.settled || k.size == (int)dimensions)
             break;
-        KM_TRY(limits.stage ? km_progress(ctx, limits.stage, fmax(log(pairs->residual) / log(limits.tolerance), 0.01))
-                            : KM_OK);
+        if (limits.stage)
+            KM_TRY(km_progress(ctx, limits.stage, fmax(log(pairs->residual) / log(limits.tolerance), 0.01)));
         pairs->solver_status.outcome =
             km_limit_reached(&limits, isnan(limits.steps) ? MOST_STEPS : limits.steps, pairs->solver_status.steps);
         if (k.size == k.room)

@@ -41,9 +41,11 @@ km_status km_cholesky_factor(km_arena *arena, const km_linear_system *system, bo
     for (size_t i = 0; i < n; i++)
         mean += km_gram_diagonal(system->on.gram, KM_LEFT)[system->on.rows[i]] / (double)n;
     for (int exponent = -15;; exponent++) {
-        KM_TRY(n > SLOW ? km_progress(ctx, "Gram matrix", 0) : KM_OK);
+        if (n > SLOW)
+            KM_TRY(km_progress(ctx, "Gram matrix", 0));
         KM_TRY(fill_triangle(system, factor));
-        KM_TRY(n > SLOW ? km_progress(ctx, "Cholesky factor", 0) : KM_OK);
+        if (n > SLOW)
+            KM_TRY(km_progress(ctx, "Cholesky factor", 0));
         size_t pivot = 0;
         KM_TRY(km_cholesky(ctx, factor->upper, n, &pivot));
         if (!pivot)

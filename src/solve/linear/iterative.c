@@ -30,10 +30,12 @@ static km_rank_rule choose_rank(const km_linear_system *system, km_precision pre
     const double entry = (precision == KM_SINGLE ? 24 * computed + 3 : 64 * (computed + (double)system->nrhs / 8)) /
                          km_gram_acceleration(system->on.gram);
     const double as_expensive_to_apply = 4 * sqrt((double)n * entry);
-    const double own = (double)km_pieces(n, km_rank_count(system->on.ranks));
+    const double local_rows = (double)km_pieces(n, km_rank_count(system->on.ranks));
     const double numbers =
-        fmax(0.9 * (double)budget / sizeof(double) - (double)km_low_rank_batch(system->on) * own, (double)budget / 16);
-    const double affordable = (sqrt(own * own + 4 * numbers) - own) / 2; /* r (own + r) numbers */
+        fmax(0.9 * (double)budget / sizeof(double) - (double)km_low_rank_batch(system->on) * local_rows,
+             (double)budget / 16);
+    const double affordable =
+        (sqrt(local_rows * local_rows + 4 * numbers) - local_rows) / 2; /* r (local_rows + r) numbers */
     return (km_rank_rule){km_max(km_min((size_t)fmin(as_expensive_to_apply, affordable), n / 2), 1),
                           system->ridge[0] * pow(20 / ((double)n * entry), 2)};
 }
@@ -43,7 +45,7 @@ static km_status make_preconditioner(km_arena *arena, km_subset on, km_rank_rule
     KM_SCRATCH(scratch);
     km_context *ctx = km_gram_context(on.gram);
     KM_TRY(km_low_rank_create(arena, on, rank, 0, &s->low));
-    const size_t r = s->low.rank, n = s->low.own.count;
+    const size_t r = s->low.rank, n = s->low.local.count;
     double *scales = km_alloc(&scratch, n, sizeof *scales);
     s->inner = (km_factor){ctx, r, km_alloc(arena, r, r * sizeof(double)), 0};
     if (!scales || !s->inner.upper)
@@ -51,7 +53,7 @@ static km_status make_preconditioner(km_arena *arena, km_subset on, km_rank_rule
     if (!r)
         return KM_OK;
     for (size_t i = 0; i < n; i++)
-        scales[i] = 1 / sqrt(s->ridge[s->low.own.first + i]);
+        scales[i] = 1 / sqrt(s->ridge[s->low.local.first + i]);
     KM_TRY(km_low_rank_scale(ctx, &s->low, scales, narrow ? KM_SINGLE : KM_DOUBLE));
     KM_TRY(km_syrk(ctx, 1, km_dense(s->low.factor, r, n), 0, s->inner.upper, r));
     KM_TRY(km_sum(on.ranks, s->inner.upper, r * r));
@@ -73,7 +75,7 @@ km_status km_iterative_start(km_arena *arena, const km_linear_system *system, si
     KM_TRY(make_preconditioner(arena, on, choose_rank(system, solver->precision, budget),
                                solver->precision == KM_SINGLE && system->nrhs == 1, solver));
     const size_t spare = budget - km_min(budget, (solver->low.rank + km_low_rank_batch(on)) *
-                                                     (solver->low.own.count + solver->low.rank) * sizeof(double));
+                                                     (solver->low.local.count + solver->low.rank) * sizeof(double));
     return km_symmetric_create(arena, on, solver->precision == KM_DOUBLE ? KM_READ_FEW_PASSES : KM_READ_ONCE, spare,
                                &solver->matrix);
 }
@@ -90,7 +92,7 @@ static km_status precondition(const void *self, const double *in, double *out)
     const solving *job = self;
     const km_iterative *s = job->solver;
     const km_subset *on = &s->matrix.on;
-    const size_t nrhs = job->nrhs, first = s->low.own.first * nrhs, last = first + s->low.own.count * nrhs;
+    const size_t nrhs = job->nrhs, first = s->low.local.first * nrhs, last = first + s->low.local.count * nrhs;
     memset(out, 0, on->count * nrhs * sizeof *out);
     for (size_t k = first; k < last; k++)
         out[k] = in[k] / sqrt(s->ridge[k / nrhs]);

@@ -7,7 +7,7 @@
 #include "solve/limits.h"
 #include "solve/linear/cholesky.h"
 
-/* It serves any number of right-hand sides. */
+/* One solver serves any number of right-hand sides. */
 typedef struct {
     const double *ridge;
     const char *ridge_option;

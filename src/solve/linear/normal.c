@@ -100,9 +100,10 @@ static km_precision choose_precision(const km_normal *normal, double total)
     const km_basis *basis = normal->design->basis;
     const size_t m = basis->size;
     double share = 0;
-    for (size_t k = 0; k < m && basis->upper; k++)
-        share +=
-            total * pow(normal->design->rounding / basis->upper[k * m + k] / normal->factor.upper[k * (m + 1) + k], 2);
+    if (basis->upper)
+        for (size_t k = 0; k < m; k++)
+            share += total *
+                     pow(normal->design->rounding / basis->upper[k * m + k] / normal->factor.upper[k * (m + 1) + k], 2);
     return basis->upper && share < 0.5 ? KM_SINGLE : KM_DOUBLE;
 }
 

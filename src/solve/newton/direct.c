@@ -44,9 +44,10 @@ static km_status sum_part(void *argument, size_t part, size_t last, size_t worke
         const double curvature = job->step->curvatures[i], root = sqrt(curvature);
         km_row_add(x, curvature, sums + d * d);
         km_row_add(x, job->step->descent[i], sums + d * d + d);
-        for (size_t k = 0; k < x.count && x.indices; k++)
-            km_row_add((km_row){x.count - k, x.values + k, x.indices + k}, curvature * x.values[k],
-                       sums + x.indices[k] * d);
+        if (x.indices)
+            for (size_t k = 0; k < x.count; k++)
+                km_row_add((km_row){x.count - k, x.values + k, x.indices + k}, curvature * x.values[k],
+                           sums + x.indices[k] * d);
         if (km_is_sparse(job->f))
             continue;
         for (size_t k = 0; k < d; k++)
@@ -81,9 +82,10 @@ km_status km_step_directly(const km_direct_step *step, double *coefs, double *bi
     cblas_daxpy(order, -step->bias_descent / corner, border, 1, dw, 1);
     *found = corner > 0 && !LAPACKE_dposv_work(LAPACK_COL_MAJOR, 'L', order, 1, hessian, order, dw, order);
     *bias = (step->bias_descent - cblas_ddot(order, border, 1, dw, 1)) / corner;
-    for (size_t i = 0; i < step->on.count && *found; i++) {
-        const double change = km_row_dot(km_matrix_read(f, step->on.rows[i], buffer), dw) + *bias;
-        coefs[i] = (step->descent[i] - step->curvatures[i] * change) / step->lambda;
-    }
+    if (*found)
+        for (size_t i = 0; i < step->on.count; i++) {
+            const double change = km_row_dot(km_matrix_read(f, step->on.rows[i], buffer), dw) + *bias;
+            coefs[i] = (step->descent[i] - step->curvatures[i] * change) / step->lambda;
+        }
     return KM_OK;
 }

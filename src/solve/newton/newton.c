@@ -171,7 +171,8 @@ static km_status take_direct_step(solver *s, bool *moved)
     const km_direct_step system = {problem->matrix->on, problem->lambda, curvatures, s->cg.r,
                                    s->cg.r[2 * s->size] / s->bias_unit};
     KM_TRY(km_step_directly(&system, step, step + 2 * s->size, &s->direct));
-    KM_TRY(s->direct ? km_symmetric_multiply(problem->matrix, KM_DOUBLE, step, 1, step + s->size) : KM_OK);
+    if (s->direct)
+        KM_TRY(km_symmetric_multiply(problem->matrix, KM_DOUBLE, step, 1, step + s->size));
     s->direct = *moved = s->direct && search_line(s, MOST_HALVINGS);
     if (!*moved)
         stay(s);
@@ -196,7 +197,8 @@ static km_status take_step(void *self, double forcing, bool *moved)
     enum { MOST_PRODUCTS = 2000, MOST_HALVINGS = 50, MOST_ROUGH_HALVINGS = 8 };
     solver *s = self;
     km_cg *cg = &s->cg;
-    KM_TRY(s->direct ? take_direct_step(s, moved) : KM_OK);
+    if (s->direct)
+        KM_TRY(take_direct_step(s, moved));
     if (*moved)
         return KM_OK;
     KM_TRY(update_preconditioner(s));
@@ -255,7 +257,8 @@ km_status km_newton_solve(km_newton *problem)
     memcpy(s.at + 2 * size, problem->bias, width * sizeof *s.at);
     problem->objective = objective(&s, 0);
     KM_TRY(km_newton_iterate(&space, &problem->limits, &problem->gradient, &problem->solver_status));
-    KM_TRY(s.precision == KM_SINGLE && s.norm != s.checked_norm ? recompute(&s) : KM_OK);
+    if (s.precision == KM_SINGLE && s.norm != s.checked_norm)
+        KM_TRY(recompute(&s));
     memcpy(problem->alpha, s.at, size * sizeof *s.at);
     memcpy(problem->bias, s.at + 2 * size, width * sizeof *s.at);
     return KM_OK;

@@ -183,7 +183,9 @@ static double search_line(const km_primal *primal, double *f, double *slope)
     enum { MOST_TRIES = 60 };
     const double start = derivative(primal, 0, f, slope);
     double low = 0, high = INFINITY, at_low = start, at_high = 0, length = 1;
-    for (int tries = 0; tries < MOST_TRIES && start < 0; tries++) {
+    if (!(start < 0))
+        return 0;
+    for (int tries = 0; tries < MOST_TRIES; tries++) {
         const double here = derivative(primal, length, f, slope);
         if (here >= short_slope * start && here <= -long_slope * start)
             return length;

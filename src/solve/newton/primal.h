@@ -6,12 +6,12 @@
 
 #include "solve/linear/normal.h"
 
-/* Row i is its place in the list. */
+/* A loss. The index i is a row's place in the list of rows. */
 typedef struct {
     void (*slope)(const void *self, size_t i, const double *f, double *out);
     /* out = (the second derivative at f) v, where out may be v. */
     void (*curve)(const void *self, size_t i, const double *f, const double *v, double *out);
-    /* The mean of that matrix's diagonal. */
+    /* The mean of the second derivative's diagonal. */
     double (*curvature)(const void *self, size_t i, const double *f);
 } km_row_loss;
 

@@ -68,8 +68,9 @@ void km_active_end(km_active *active)
 static const uint32_t *ids_of(km_arena *arena, const km_dual *problem, const uint32_t *points, size_t count)
 {
     uint32_t *ids = points ? km_alloc_raw(arena, count, sizeof *ids) : NULL;
-    for (size_t i = 0; ids && i < count; i++)
-        ids[i] = problem->rows[points[i]];
+    if (ids)
+        for (size_t i = 0; i < count; i++)
+            ids[i] = problem->rows[points[i]];
     return points ? ids : problem->rows;
 }
 
@@ -89,23 +90,27 @@ static km_status add_rows(const km_dual *problem, product_columns to, const uint
 {
     KM_SCRATCH(scratch);
     const km_ranks *ranks = problem->limits.ranks;
-    uint32_t *own = km_alloc_raw(&scratch, count, sizeof *own);
-    double *own_weights = km_alloc_raw(&scratch, count, sizeof *own_weights);
-    double *own_sums = ranks ? km_alloc(&scratch, to.count, sizeof *own_sums) : sums;
+    uint32_t *local_rows = km_alloc_raw(&scratch, count, sizeof *local_rows);
+    double *local_weights = km_alloc_raw(&scratch, count, sizeof *local_weights);
+    double *local_sums = ranks ? km_alloc(&scratch, to.count, sizeof *local_sums) : sums;
     size_t found = 0;
     KM_TRY(km_arena_check(km_gram_context(problem->gram), &scratch));
     for (size_t r = 0; r < count; r++) {
-        own[found] = to.cache ? points[r] : problem->rows[points[r]];
-        own_weights[found] = weights[r];
+        local_rows[found] = to.cache ? points[r] : problem->rows[points[r]];
+        local_weights[found] = weights[r];
         found += km_is_mine(ranks, points[r]);
     }
-    KM_TRY(to.cache ? km_cache_apply(to.cache, own, own_weights, found, own_sums)
-           : to.prepared
-               ? km_columns_product(to.prepared, own, own_weights, found, own_sums)
-               : km_gram_product(problem->gram, to.precision, own, own_weights, found, to.ids, to.count, own_sums));
-    KM_TRY(km_sum(ranks, own_sums, to.count));
-    for (size_t j = 0; j < to.count && ranks; j++)
-        sums[j] += own_sums[j];
+    if (to.cache)
+        KM_TRY(km_cache_apply(to.cache, local_rows, local_weights, found, local_sums));
+    else if (to.prepared)
+        KM_TRY(km_columns_product(to.prepared, local_rows, local_weights, found, local_sums));
+    else
+        KM_TRY(km_gram_product(problem->gram, to.precision, local_rows, local_weights, found, to.ids, to.count,
+                               local_sums));
+    KM_TRY(km_sum(ranks, local_sums, to.count));
+    if (ranks)
+        for (size_t j = 0; j < to.count; j++)
+            sums[j] += local_sums[j];
     return KM_OK;
 }
 

@@ -44,7 +44,7 @@ static size_t segment_of(const descent *run, size_t v)
 static km_status start(km_arena *arena, const km_dual *problem, descent *run)
 {
     const km_matrix *all = km_gram_factor(problem->gram);
-    const km_matrix own = all->view ? km_matrix_subset(arena, all, problem->rows, problem->points) : *all;
+    const km_matrix readable = all->view ? km_matrix_subset(arena, all, problem->rows, problem->points) : *all;
     const double *norms = km_gram_diagonal(problem->gram, KM_LEFT);
     const size_t count = problem->points * problem->copies;
     *run = (descent){problem,      km_alloc_raw(arena, count, sizeof(variable)),  km_iota(arena, count), count, count,
@@ -62,7 +62,7 @@ static km_status start(km_arena *arena, const km_dual *problem, descent *run)
                                        problem->lower[v],
                                        problem->upper[v],
                                        1 / (norms[problem->rows[i]] + run->penalty),
-                                       km_matrix_row(&own, all->view ? i : problem->rows[i])};
+                                       km_matrix_row(&readable, all->view ? i : problem->rows[i])};
         if (problem->beta[v] != 0)
             km_row_add(run->variables[v].row, problem->beta[v], run->w);
     }
@@ -87,7 +87,7 @@ static double sweep(descent *run)
 {
     double highest = 0, lowest = 0, work = 0;
     size_t kept = 0;
-    for (size_t left = run->active; left > 1; left--) { /* a multiplication stands in for km_shuffle's division */
+    for (size_t left = run->active; left > 1; left--) { /* a multiplication, as km_shuffle's division is slower */
         const size_t other = (km_random_bits(&run->random) >> 32) * left >> 32;
         const uint32_t v = run->order[other];
         run->order[other] = run->order[left - 1];
@@ -96,25 +96,25 @@ static double sweep(descent *run)
     for (size_t place = 0; place < run->active; place++) {
         const uint32_t v = run->order[place];
         const size_t s = segment_of(run, v);
-        variable *own = &run->variables[v];
+        variable *current = &run->variables[v];
         prefetch(run, place);
         const double g =
-            own->linear - km_row_dot(own->row, run->w) - run->multipliers[s] - run->penalty * run->excesses[s];
-        const bool blocked = g > 0 ? own->beta >= own->upper : own->beta <= own->lower;
-        work += (double)own->row.count + 8;
+            current->linear - km_row_dot(current->row, run->w) - run->multipliers[s] - run->penalty * run->excesses[s];
+        const bool blocked = g > 0 ? current->beta >= current->upper : current->beta <= current->lower;
+        work += (double)current->row.count + 8;
         if (blocked && fabs(g) > run->band)
             continue;
         run->order[place] = run->order[kept];
         run->order[kept++] = v;
         if (blocked)
             continue;
-        const double free = own->beta + g * own->inverse_curvature;
-        const double beta = free > own->upper ? own->upper : free < own->lower ? own->lower : free;
+        const double free = current->beta + g * current->inverse_curvature;
+        const double beta = free > current->upper ? current->upper : free < current->lower ? current->lower : free;
         highest = g > highest ? g : highest;
         lowest = g < lowest ? g : lowest;
-        km_row_add(own->row, beta - own->beta, run->w);
-        run->excesses[s] += beta - own->beta;
-        own->beta = beta;
+        km_row_add(current->row, beta - current->beta, run->w);
+        run->excesses[s] += beta - current->beta;
+        current->beta = beta;
     }
     run->active = run->problem->shrinking ? kept : run->active;
     run->work += work;
@@ -129,13 +129,13 @@ static void conclude(descent *run, km_dual_solution *solution)
 {
     const km_dual *problem = run->problem;
     for (size_t k = 0; k < 2 * run->count; k++) {
-        variable *own = &run->variables[k % run->count];
+        variable *current = &run->variables[k % run->count];
         double *excess = &run->excesses[segment_of(run, k % run->count)];
-        if (*excess == 0 || (k < run->count && (own->beta <= own->lower || own->beta >= own->upper)))
+        if (*excess == 0 || (k < run->count && (current->beta <= current->lower || current->beta >= current->upper)))
             continue;
-        const double wanted = own->beta - *excess, beta = fmax(fmin(wanted, own->upper), own->lower);
-        *excess = beta == wanted ? 0 : *excess + beta - own->beta;
-        own->beta = beta;
+        const double wanted = current->beta - *excess, beta = fmax(fmin(wanted, current->upper), current->lower);
+        *excess = beta == wanted ? 0 : *excess + beta - current->beta;
+        current->beta = beta;
     }
     memset(run->w, 0, run->features * sizeof *run->w);
     for (size_t v = 0; v < run->count; v++)
@@ -169,7 +169,8 @@ km_status km_descend_coordinates(const km_dual *problem, km_dual_solution *solut
         if (whole) {
             aim = fmax(gap / 10, 0.7 * limits->tolerance);
             checked = run.work;
-            KM_TRY(limits->stage ? km_progress(km_gram_context(problem->gram), limits->stage, 0) : KM_OK);
+            if (limits->stage)
+                KM_TRY(km_progress(km_gram_context(problem->gram), limits->stage, 0));
         }
         if (whole && gap < limits->tolerance) {
             conclude(&run, solution);

@@ -131,11 +131,12 @@ static km_status descend(hinges *loss, km_primal *primal, double *weights, km_du
             loss->width = fmax(width_decay * loss->width, aim / 4);
         } else {
             const double done = log(first_width / loss->width) / log(4 * first_width / limits->tolerance);
-            KM_TRY(limits->stage ? km_progress(primal->on.design->ctx, limits->stage, fmin(fmax(done, 0.01), 1))
-                                 : KM_OK);
+            if (limits->stage)
+                KM_TRY(km_progress(primal->on.design->ctx, limits->stage, fmin(fmax(done, 0.01), 1)));
             solver_status->outcome =
                 km_limit_reached(limits, isnan(limits->steps) ? MOST_STEPS : limits->steps, solver_status->steps);
-            KM_TRY(solver_status->outcome == KM_CONVERGED ? km_primal_step(primal, forcing, *limits, &moved) : KM_OK);
+            if (solver_status->outcome == KM_CONVERGED)
+                KM_TRY(km_primal_step(primal, forcing, *limits, &moved));
             solver_status->steps += solver_status->outcome == KM_CONVERGED;
         }
     }

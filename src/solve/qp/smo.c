@@ -235,7 +235,8 @@ km_status km_dual_solve(const km_dual *problem, km_dual_solution *solution)
     solver s = {.problem = problem, .solution = solution, .first_gap = 2 * problem->limits.tolerance};
     *solution = (km_dual_solution){0};
     bool solved = false;
-    KM_TRY(km_suits_coordinate_descent(problem) ? km_descend_coordinates(problem, solution, &solved) : KM_OK);
+    if (km_suits_coordinate_descent(problem))
+        KM_TRY(km_descend_coordinates(problem, solution, &solved));
     if (solved)
         return KM_OK;
     s.coordinate_steps = solution->solver_status.steps;

@@ -154,8 +154,9 @@ km_status km_working_set_improve(km_working_set *set, double aim, size_t most_st
     uint32_t variables[MOST_CAPACITY];
     double start[MOST_CAPACITY], changes[MOST_CAPACITY];
     size_t taken = 0, changed = 0;
-    for (set->count = whole ? 0 : set->count; whole && set->count < set->capacity; set->count++)
-        set->variables[set->count] = (uint32_t)set->count;
+    if (whole)
+        for (set->count = 0; set->count < set->capacity; set->count++)
+            set->variables[set->count] = (uint32_t)set->count;
     if (!whole)
         choose(set);
     state_subproblem(set, &sub, variables);

@@ -24,7 +24,7 @@ typedef struct {
     double credit; /* multiply-adds spent on subproblems that hit their step limit; the budget for km_polish */
 } km_working_set;
 
-/* Its capacity suits the problem's size, or is the `widest` that there can be. */
+/* The set's capacity suits the problem's size, or with `widest` is the largest possible. */
 km_status km_working_set_start(km_arena *arena, km_active *active, bool widest, km_working_set *set);
 /* Scores the active points, in one pass for each index set. */
 void km_working_set_scan(km_working_set *set);

@@ -108,12 +108,12 @@ static bool all_finite(const void *values, size_t count)
 
 static void signed_sums(const void *x, const void *weights, size_t i, void *sums)
 {
-    const vec own = splat(((const real *)x)[i]);
+    const vec pivot = splat(((const real *)x)[i]);
     vec total = {0};
     for (size_t j = 0; j < i; j += LANES) {
         const vec other = load((const real *)x + j);
         const mask weight = (mask)load((const real *)weights + j);
-        const vec term = (vec)(weight & (mask)(own > other)) - (vec)(weight & (mask)(own < other));
+        const vec term = (vec)(weight & (mask)(pivot > other)) - (vec)(weight & (mask)(pivot < other));
         store((real *)sums + j, load((real *)sums + j) - term);
         total += term;
     }
@@ -144,23 +144,25 @@ static void weighted_sum(const void *const *rows, const double *weights, size_t 
 static void sparse_product(const void *values, size_t count, size_t width, size_t filled, const km_weights *weights,
                            size_t first, double *sums)
 {
-    for (size_t r = 0; r < count && filled == 1; r++) { /* one row to predict needs no vectors */
-        const double entry = ((const real *)values)[r * width];
-        for (size_t k = weights->starts[first + r], end = weights->starts[first + r + 1]; k < end; k++)
-            sums[weights->outputs[k] * width] += weights->values[k] * entry;
-    }
-    for (size_t r = 0; r < count && filled > 1; r++)
-        for (size_t j = 0; j < width; j += PANEL) {
-            vec entry[TILE_VECTORS];
-            EACH_VECTOR (v)
-                entry[v] = load((const real *)values + r * width + j + v * LANES);
-            for (size_t k = weights->starts[first + r], end = weights->starts[first + r + 1]; k < end; k++) {
-                double *to = sums + weights->outputs[k] * width + j;
-                const double weight = weights->values[k];
-                EACH_VECTOR (v)
-                    add_wide(to + v * LANES, weight, entry[v]);
-            }
+    if (filled == 1) /* one row to predict needs no vectors */
+        for (size_t r = 0; r < count; r++) {
+            const double entry = ((const real *)values)[r * width];
+            for (size_t k = weights->starts[first + r], end = weights->starts[first + r + 1]; k < end; k++)
+                sums[weights->outputs[k] * width] += weights->values[k] * entry;
         }
+    else if (filled > 1)
+        for (size_t r = 0; r < count; r++)
+            for (size_t j = 0; j < width; j += PANEL) {
+                vec entry[TILE_VECTORS];
+                EACH_VECTOR (v)
+                    entry[v] = load((const real *)values + r * width + j + v * LANES);
+                for (size_t k = weights->starts[first + r], end = weights->starts[first + r + 1]; k < end; k++) {
+                    double *to = sums + weights->outputs[k] * width + j;
+                    const double weight = weights->values[k];
+                    EACH_VECTOR (v)
+                        add_wide(to + v * LANES, weight, entry[v]);
+                }
+            }
 }
 
 static void copy_rows(const void *values, size_t stride, size_t count, void *const *out, size_t first, size_t width)

@@ -46,10 +46,11 @@ INLINE size_t weigh_words(uint64_t *masks, size_t count, size_t degree)
 INLINE void match_at_depth(const km_aligned_row *job, size_t depth, double *out)
 {
     const uint64_t *x = job->left->words + job->left->starts[job->row] * depth;
-    const size_t *starts = job->right->starts, own = job->left->starts[job->row + 1] - job->left->starts[job->row];
+    const size_t *starts = job->right->starts,
+                 row_blocks = job->left->starts[job->row + 1] - job->left->starts[job->row];
     for (size_t j = 0; j < job->count; j++) {
         const uint64_t *z = job->right->words + starts[job->ids[j]] * depth;
-        const size_t blocks = km_min(own, starts[job->ids[j] + 1] - starts[job->ids[j]]);
+        const size_t blocks = km_min(row_blocks, starts[job->ids[j] + 1] - starts[job->ids[j]]);
         if (blocks == 1) {
             out[j] = (double)(int64_t)weigh_word(equal_symbols(x, z, depth), job->degree) / job->divisor;
             continue;

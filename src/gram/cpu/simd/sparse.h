@@ -46,7 +46,9 @@ static bool finish(const km_left *left, const uint32_t *rows, size_t count, cons
 {
     const real factor = left->metric == KM_METRIC_SQUARED ? -2 : 1;
     mask doubt = {0};
-    for (size_t r = 0; r < count && left->metric != KM_METRIC_DOT; r++) {
+    if (left->metric == KM_METRIC_DOT)
+        return false;
+    for (size_t r = 0; r < count; r++) {
         EACH_VECTOR (v) {
             real *to = (real *)out + r * stride + v * LANES;
             const vec norms = both_norms(left, rows[r], panel, v), value = norms + factor * load(to);

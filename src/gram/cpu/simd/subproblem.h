@@ -62,14 +62,14 @@ INLINE real update_and_top(local_state *state, const real *raised, const real *l
 INLINE bool find_partner(const local_state *state, const real *row, size_t i, size_t first, size_t last, real least,
                          size_t *partner)
 {
-    const real top = state->gradient[i], own = state->diagonal[i];
+    const real top = state->gradient[i], k_ii = state->diagonal[i];
     const vec flattest =
-        splat((real)(BY_PRECISION(FLT_EPSILON, DBL_EPSILON) * real_abs(own) + BY_PRECISION(1e-20, 1e-100)));
+        splat((real)(BY_PRECISION(FLT_EPSILON, DBL_EPSILON) * real_abs(k_ii) + BY_PRECISION(1e-20, 1e-100)));
     vec best = splat(0), widest = splat(0);
     mask index = lane_indices(first);
     for (size_t s = first; s < last; s += LANES, index += LANES) {
         const vec slope = vec_max(top - load(state->gradient + s) + load(state->fall + s), splat(0));
-        const vec curvature = vec_max(own + load(state->diagonal + s) - 2 * load(row + s), flattest);
+        const vec curvature = vec_max(k_ii + load(state->diagonal + s) - 2 * load(row + s), flattest);
         widest = vec_max(widest, slope);
         best = vec_max(best, tag(rough_quotient(slope * slope, curvature), index));
     }

@@ -31,8 +31,9 @@ static void gaussian_both(const km_left *left, const km_mirrored *job)
         EACH_VECTOR (v)
             add_wide(job->column_sums + j + v * LANES, 1, down[v]);
     }
-    for (size_t r = 0; r < job->count && job->row_sums; r++)
-        job->row_sums[r] += lane_sum(across[r]);
+    if (job->row_sums)
+        for (size_t r = 0; r < job->count; r++)
+            job->row_sums[r] += lane_sum(across[r]);
 }
 
 #endif
