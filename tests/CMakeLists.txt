@@ -50,6 +50,9 @@ add_dependencies(quick_tests ${quick} fuzzers)
 target_link_options(api_allocations PRIVATE
                     LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=vasprintf,--wrap=json_loadb)
 
+find_library(CSV_LIBRARY csv REQUIRED)
+target_link_libraries(io_simple_lines PRIVATE ${CSV_LIBRARY})
+
 target_link_options(base_host PRIVATE LINKER:--wrap=km_system_allowed_cpus,--wrap=km_system_cgroup_limits)
 
 target_sources(gram_device PRIVATE gram/plain_device.c)

@@ -23,12 +23,13 @@ km_status km_data_read_any(km_context *ctx, const char *path, const km_options *
 km_status km_data_read_for(km_context *ctx, const char *path, const km_options *options, const km_model *model,
                            km_data **data);
 
-/* These copy what they are given. A table is by rows, and `names` may be NULL. */
-/* As an npy file is read: NaN is a missing value, and the default is not to scale. A first column that
- * counts the rows is left out, with a warning; <kernmach/arrays.h> guesses nothing, and copies nothing. */
+/* These copy what they are given; <kernmach/arrays.h> does not. A table is by rows, and `names` may be NULL. None of
+ * its columns is left out as an id or a counter. */
+/* As an npy file is read: NaN is a missing value, and the default is not to scale. */
 km_status km_data_from_numbers(km_context *ctx, size_t rows, size_t columns, const double *values,
                                const char *const *names, km_data **data);
-/* As a CSV file is: a cell is a number, a word or a string, and NULL is a missing one. */
+/* As a CSV file is: a cell is a number, a word or a string, and NULL is a missing one.
+ * In a column of words, NA is a word. */
 km_status km_data_from_cells(km_context *ctx, size_t rows, size_t columns, const char *const *cells,
                              const char *const *names, km_data **data);
 /* As libsvm's format is: row i has the items from starts[i] up to starts[i + 1], with rising indices. `labels` may be

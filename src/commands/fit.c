@@ -4,8 +4,6 @@
 #include "model/libsvm_ranges.h"
 #include "train/auto.h"
 
-#include <string.h>
-
 km_status km_table_training_start(km_context *ctx, km_arena *lasting, km_arena *arena, const km_data *data,
                                   const km_options *options, km_purpose purpose, km_table_training *started)
 {
@@ -13,7 +11,8 @@ km_status km_table_training_start(km_context *ctx, km_arena *lasting, km_arena *
     const km_needs needs = {km_wanted_target(options),
                             .scale_tables = true,
                             .automatic = options->search.automatic,
-                            .edge_labels = options->search.grid && strstr(options->search.grid, "edges="),
+                            .edge_labels = km_grid_varies(options, "edges"),
+                            .svm_asked = km_asks_for_svm(options),
                             .tries_kernels = km_chooses_kernel(options),
                             .row_weights = !method || km_listed(method->options, "weight"),
                             .takes_labels = !method || method->target != KM_TARGET_VALUES || method->fits_labels};

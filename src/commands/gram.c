@@ -54,7 +54,7 @@ static km_status find_labels(km_arena *arena, const km_operator *self, km_matrix
     double *labels = km_alloc(arena, self->rows.count, sizeof *labels);
     out->labels = labels;
     KM_TRY(km_levels_collect(self->ctx, arena, columns, target, self->columns.table.selection.rows,
-                             self->columns.table.selection.count, &levels));
+                             self->columns.table.selection.count, KM_DIGIT_CODES, &levels));
     const bool numeric = km_levels_numeric(&levels);
     if (!numeric)
         km_note(self->ctx, "libsvm's labels are numbers, so the %zu classes are numbered from 1 in sorted order",

@@ -2,6 +2,7 @@
 #include "commands/source.h"
 
 #include "gram/basis.h"
+#include "table/notation.h"
 #include "table/packed.h"
 
 typedef struct {
@@ -16,6 +17,7 @@ static km_status select_usable(const sampling *job, km_arena *arena, const km_da
 {
     *usable = (km_selection){rows->rows, km_iota(arena, rows->rows)};
     KM_TRY(km_arena_check(job->ctx, arena));
+    KM_TRY(km_interpreted_view(job->ctx, arena, &job->outline, NULL, &rows));
     return km_drop_unusable(job->ctx, rows, &job->outline, job->needs_target, usable, &(km_dropped){0});
 }
 

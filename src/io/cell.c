@@ -44,6 +44,11 @@ bool km_cell_missing(const char *text)
     return is_one_of(text + strspn(text, " "), words, KM_COUNT(words));
 }
 
+bool km_is_gap_word(const char *text)
+{
+    return (*text == 'N' || *text == 'n') && km_cell_missing(text);
+}
+
 /* Steps over one of the marks, if the text starts with it. */
 static bool skip_mark(const char **text, const char *const *marks, size_t count)
 {

@@ -8,6 +8,8 @@
 double km_cell_number(const char *text, bool decimal_comma);
 /* Empty, NA, N/A, NaN, null or ?, in any letter case. */
 bool km_cell_missing(const char *text);
+/* One of those that has letters, and so could be a name. */
+bool km_is_gap_word(const char *text);
 /* For a malformed number, such as "1,200", "#DIV/0!" or "inf": what is wrong with it, worded to follow the cell in a
  * message. NULL for an ordinary word. */
 const char *km_cell_flaw(const char *text);

@@ -13,12 +13,12 @@ enum { MINUTE = 60, HOUR = 60 * MINUTE, DAY = 24 * HOUR };
 
 const char *km_usual_date_format(size_t index)
 {
-    static const char *const formats[] = {KM_ISO_DATES, KM_CLOCK_TIMES, "%Y/%m/%d",  "%Y.%m.%d",     "%d/%m/%Y",
-                                          "%m/%d/%Y",   "%d.%m.%Y",     "%m.%d.%Y",  "%d-%m-%Y",     "%m-%d-%Y",
-                                          "%d/%m/%y",   "%m/%d/%y",     "%y/%m/%d",  "%d-%b-%Y",     "%d-%b-%y",
-                                          "%d %b %Y",   "%d %b %y",     "%b %d, %Y", "%b %d %Y",     "%Y-%b-%d",
-                                          "%b %Y",      "%b-%Y",        "%Y %b",     "%a, %d %b %Y", "%a, %b %d, %Y",
-                                          "%m/%Y",      "%Y/%m",        "%YM%m",     "%Y年%m月%d日", "%a %b %d %T %Y"};
+    static const char *const formats[] = {
+        KM_ISO_DATES,   KM_CLOCK_TIMES,   "%Y/%m/%d",     "%Y.%m.%d",      "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y",
+        "%m.%d.%Y",     "%d-%m-%Y",       "%m-%d-%Y",     "%d/%m/%y",      "%m/%d/%y", "%y/%m/%d", "%d-%b-%Y",
+        "%d-%b-%y",     "%d %b %Y",       "%d %b %y",     "%b %d, %Y",     "%b %d %Y", "%Y-%b-%d", "%b %Y",
+        "%b-%Y",        "%Y %b",          "%a, %d %b %Y", "%a, %b %d, %Y", "%m/%Y",    "%Y/%m",    "%YM%m",
+        "%Y年%m月%d日", "%a %b %d %T %Y", "%b-%y",        "%d.%m.%y"};
     return index < KM_COUNT(formats) ? formats[index] : NULL;
 }
 
@@ -68,7 +68,7 @@ static double first_monday(int year)
 
 static double take_iso_date(const char **text)
 {
-    if (strspn(*text, DIGITS) == 8 && (*text)[8] == 'T') {
+    if (strspn(*text, DIGITS) == 8 && toupper((unsigned char)(*text)[8]) == 'T') {
         const int packed = take_digits(text, 8, 8);
         return start_of_day(packed / 10000, packed / 100 % 100, packed % 100);
     }
@@ -95,15 +95,16 @@ static double take_iso_date(const char **text)
     return *text - month_text == 2 ? start_of_day(year, month, 1) : (double)NAN;
 }
 
-static double take_formatted(const char **text, const char *format)
+static double take_formatted(const char **text, const char *format, double *offset)
 {
     struct tm fields = {.tm_year = 70, .tm_mday = 1};
     const char *end = strptime(*text, format, &fields);
     if (!end || fields.tm_year > 9999 - 1900)
         return NAN;
     *text = end;
+    *offset = (double)fields.tm_gmtoff;
     return start_of_day(fields.tm_year + 1900, fields.tm_mon + 1, fields.tm_mday) + fields.tm_hour * HOUR +
-           fields.tm_min * MINUTE + fields.tm_sec - (double)fields.tm_gmtoff;
+           fields.tm_min * MINUTE + fields.tm_sec;
 }
 
 static double take_fraction(const char **text)
@@ -139,7 +140,7 @@ static double take_time_of_day(const char **text, bool packed)
 static double take_zone(const char **text)
 {
     *text += strspn(*text, " ");
-    if (take(text, 'Z'))
+    if (take(text, 'Z') || take(text, 'z'))
         return 0;
     *text += !strncmp(*text, "UTC", 3) || !strncmp(*text, "GMT", 3) ? 3 : 0;
     const int sign = take(text, '+') ? 1 : take(text, '-') ? -1 : 0;
@@ -151,23 +152,42 @@ static double take_zone(const char **text)
                                                                      : (double)NAN;
 }
 
-double km_read_date(const char *text, const char *format)
+km_instant km_read_instant(const char *text, const char *format)
 {
     const bool only_time = !strcmp(format, KM_CLOCK_TIMES);
+    double offset = 0;
     text += strspn(text, " ");
-    double seconds = only_time                       ? take_time_of_day(&text, false)
-                     : !strcmp(format, KM_ISO_DATES) ? take_iso_date(&text)
-                                                     : take_formatted(&text, format);
-    const size_t gap = *text == 'T' ? 1 : strspn(text, ", ");
+    double clock = only_time                       ? take_time_of_day(&text, false)
+                   : !strcmp(format, KM_ISO_DATES) ? take_iso_date(&text)
+                                                   : take_formatted(&text, format, &offset);
+    const bool joined = *text == 'T' || *text == 't';
+    const size_t gap = joined ? 1 : strspn(text, ", ");
     if (strstr(format, "%S") || strstr(format, "%T")) {
-        seconds += take_fraction(&text);
-        seconds -= take_zone(&text);
+        clock += take_fraction(&text);
+        offset += take_zone(&text);
     } else if (!only_time && gap && isdigit((unsigned char)text[gap])) {
         text += gap;
-        seconds += take_time_of_day(&text, text[-1] == 'T');
-        seconds -= take_zone(&text);
+        clock += take_time_of_day(&text, joined);
+        offset += take_zone(&text);
     }
-    return text[strspn(text, " ")] ? (double)NAN : seconds;
+    return text[strspn(text, " ")] || isnan(clock - offset) ? (km_instant){NAN} : (km_instant){clock - offset, offset};
+}
+
+/* A week of the year counts only beside a day of the week, and ISO's weeks and the names of zones never do. */
+const char *km_discarded_conversion(const char *format)
+{
+    const char *week = NULL;
+    bool has_weekday = false;
+    while ((format = strchr(format, '%'))) {
+        format += 1 + strspn(format + 1, "_-^#EO" DIGITS);
+        if (!*format)
+            break;
+        if (strchr("GgVZ", *format))
+            return format;
+        week = strchr("UW", *format) ? format : week;
+        has_weekday |= strchr("aAuw", *format++) != NULL;
+    }
+    return has_weekday ? NULL : week;
 }
 
 char *km_write_date(double seconds, const char *format, char out[KM_NUMBER_SIZE])

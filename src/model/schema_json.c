@@ -23,9 +23,10 @@ static json_t *column_to_json(const km_column *column)
 {
     const char *role = role_names[column->role];
     if (column->role == KM_ROLE_NUMBER)
-        return json_pack(column->marks_gaps ? "{ss ss sf sf sf sb}" : "{ss ss sf sf sf}", "name", column->name, "role",
-                         role, "centre", column->scaling.centre, "scale", column->scaling.scale, "mean", column->mean,
-                         "marks_gaps", true);
+        return json_pack("{ss ss sf sf sf so* so*}", "name", column->name, "role", role, "centre",
+                         column->scaling.centre, "scale", column->scaling.scale, "mean", column->mean, "marks_gaps",
+                         column->marks_gaps ? json_true() : NULL, "limit",
+                         column->limit > 0 ? json_real(column->limit) : NULL);
     if (column->role == KM_ROLE_CATEGORY)
         return json_pack("{ss ss so}", "name", column->name, "role", role, "levels",
                          km_levels_to_json(&column->levels));
@@ -118,9 +119,9 @@ static bool column_from_json(km_arena *arena, json_t *json, bool decimal_comma, 
     const char *name = NULL, *role = NULL, *alphabet = "";
     json_t *levels = NULL;
     int marks_gaps = 0;
-    if (json_unpack(json, "{ss ss s?F s?F s?F s?o s?s s?b}", "name", &name, "role", &role, "centre",
+    if (json_unpack(json, "{ss ss s?F s?F s?F s?o s?s s?b s?F}", "name", &name, "role", &role, "centre",
                     &column->scaling.centre, "scale", &column->scaling.scale, "mean", &column->mean, "levels", &levels,
-                    "alphabet", &alphabet, "marks_gaps", &marks_gaps))
+                    "alphabet", &alphabet, "marks_gaps", &marks_gaps, "limit", &column->limit))
         return false;
     const size_t found = km_find_word(role_names, KM_COUNT(role_names), role);
     if (found == KM_COUNT(role_names))

@@ -1,6 +1,7 @@
 #include "options/options.h"
 
 #include "base/text.h"
+#include "io/date.h"
 #include "model/libsvm.h"
 #include "model/libsvm_ranges.h"
 
@@ -208,6 +209,17 @@ static km_status load_ranges(km_context *ctx, km_options *options, const char *p
     return KM_OK;
 }
 
+static km_status check_date_format(km_context *ctx, const char *format)
+{
+    const char *letter = km_discarded_conversion(format);
+    if (!letter)
+        return KM_OK;
+    return km_fail(ctx, KM_EOPTION, "--date-format: %%%c would be read and then lost; %s", *letter,
+                   *letter == 'Z'          ? "use %z for an offset, or spell out a zone that all the dates have"
+                   : strchr("UW", *letter) ? "it needs a day of the week, such as %w"
+                                           : "ISO's weeks are read with no option, if spelt as 2024-W10 or 2024-W10-6");
+}
+
 km_status km_options_set(km_context *ctx, km_options *options, const char *name, const char *value)
 {
     const km_option *option = NULL;
@@ -226,6 +238,8 @@ km_status km_options_set(km_context *ctx, km_options *options, const char *name,
         KM_TRY(check_character(ctx, option, &value));
     if (row->kind >= KM_REAL)
         KM_TRY(km_check_number(ctx, row, value));
+    if (row->offset == offsetof(km_options, read.date_format) && value)
+        KM_TRY(check_date_format(ctx, value));
     if (row->kind == KM_MODEL)
         KM_TRY(load_donor(ctx, options, value));
     if (row->kind == KM_RANGES)
@@ -281,23 +295,44 @@ const char *km_given_kernel(const km_kernel_parameters *kernel)
     return kernel->source ? kernel->source : kernel->inherited;
 }
 
-/* Whether an option is given that has a meaning only for classes, or only for svc of the two default methods. */
-static bool asks_for_classifier(const km_options *options)
+bool km_grid_varies(const km_options *options, const char *name)
+{
+    const size_t length = strlen(name);
+    for (const char *item = options->search.grid; item; item = strchr(item, ',')) {
+        item += *item == ',';
+        if (!strncmp(item, name, length) && item[length] == '=')
+            return true;
+    }
+    return false;
+}
+
+bool km_asks_for_svm(const km_options *options)
 {
     const km_method *svc = km_method_named("svc"), *krr = km_method_named("krr");
-    bool asks = km_criteria[options->search.metric].of_classes || options->search.positive ||
-                options->search.threshold || options->output.model_format == KM_LIBSVM_MODEL ||
-                (options->search.grid && strstr(options->search.grid, "cost="));
-    for (size_t i = 0; i < km_option_count; i++)
-        asks |= options->given[i] && km_method_reads(svc, km_option_at(i)) && !km_method_reads(krr, km_option_at(i));
+    if (options->search.automatic && !km_given_kernel(&options->kernel) && !(options->kernel.gamma > 0))
+        return false; /* --auto chooses the method for a kernel that it learns */
+    bool asks = options->output.model_format == KM_LIBSVM_MODEL;
+    for (size_t i = 0; i < km_option_count; i++) {
+        const km_option *option = km_option_at(i);
+        asks |= (options->given[i] || km_grid_varies(options, option->name)) && km_method_reads(svc, option) &&
+                !km_method_reads(krr, option);
+    }
     return asks;
 }
 
 km_target_use km_wanted_target(const km_options *options)
 {
     const km_method *method = km_given_method(options);
-    const km_target_use use = method                         ? method->target
-                              : asks_for_classifier(options) ? KM_TARGET_GUESS
-                                                             : KM_TARGET_JUDGE;
-    return options->read.classify && use >= KM_TARGET_BY_TYPE ? KM_TARGET_CLASSES : use;
+    const km_criterion_traits *metric = &km_criteria[options->search.metric];
+    if (method && method->target < KM_TARGET_BY_TYPE)
+        return method->target;
+    if (options->read.classify || metric->of_classes || metric->of_labels)
+        return KM_TARGET_CLASSES;
+    if (metric->name)
+        return KM_TARGET_VALUES;
+    if (method)
+        return method->target;
+    return options->search.positive || options->search.threshold || options->class_weight || options->label_weight
+               ? KM_TARGET_CLASSES
+               : KM_TARGET_GUESS;
 }

@@ -80,7 +80,11 @@ km_options km_options_for(km_context *ctx, const km_options *options, const km_m
 const km_method *km_given_method(const km_options *options);
 /* By --kernel or -t; NULL if the data is to decide. */
 const char *km_given_kernel(const km_kernel_parameters *kernel);
-/* What the target must be for the method, or for a default one. */
+/* Whether --grid has an axis of this name. */
+bool km_grid_varies(const km_options *options, const char *name);
+/* Whether an option such as --cost is given, which a fit would use if its method were svc, and not if it were krr. */
+bool km_asks_for_svm(const km_options *options);
+/* What the method, the metric or an option that only classes have says that the target is. */
 km_target_use km_wanted_target(const km_options *options);
 
 /* Whether a fit needs held-out rows, even with no search. */

@@ -14,6 +14,7 @@ typedef struct {
     const char *missing_codes, *date_format;
     const char *labels, *classes; /* a path; and NAME=FILE on each line */
     bool is_label_file;           /* it is the file of --labels that is read, where an npy array may hold text */
+    bool pairs_rows;              /* the rows go with those of another file, so the reader lists the empty ones */
     size_t skip;
     bool header, no_header;
     const char *target, *ignore, *categorical, *weight, *group, *time; /* lists of columns */

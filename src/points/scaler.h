@@ -4,6 +4,8 @@
 
 #include "points/schema.h"
 
+#include <math.h>
+
 /* A value's height in the schema's nth table of ranks. */
 double km_rank_height(const km_rank_tables *ranks, size_t nth, double value);
 
@@ -15,8 +17,10 @@ static inline double km_scaled(km_scaling scaling, double value)
 /* The feature that a number in one of the schema's columns gives. */
 static inline double km_scaled_number(const km_schema *schema, const km_column *column, double value)
 {
-    return schema->ranks.starts ? km_rank_height(&schema->ranks, column->position, value)
-                                : km_scaled(column->scaling, value);
+    if (schema->ranks.starts)
+        return km_rank_height(&schema->ranks, column->position, value);
+    const double scaled = km_scaled(column->scaling, value);
+    return column->limit > 0 && fabs(scaled) > column->limit ? copysign(column->limit, scaled) : scaled;
 }
 
 enum { KM_MOST_NUMBER_FEATURES = 2 + 2 * KM_CYCLES };

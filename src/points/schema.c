@@ -42,6 +42,9 @@ bool km_schema_has_notations(const km_schema *schema)
 
 bool km_schema_interprets(const km_schema *schema)
 {
+    for (size_t c = 0; c < schema->column_count; c++)
+        if (schema->columns[c].declared)
+            return true;
     return schema->missing_codes.count || km_schema_has_notations(schema);
 }
 
@@ -78,7 +81,7 @@ const char *km_feature_name(km_arena *arena, const char *const *names, size_t fe
 km_notation km_notation_copy(km_arena *arena, km_notation notation)
 {
     return (km_notation){km_copy_text(arena, notation.date_format), km_copy_text(arena, notation.unit),
-                         notation.decimal_comma};
+                         notation.decimal_comma, notation.local_clock};
 }
 
 void km_column_copy(km_arena *arena, const km_column *from, km_column *to)

@@ -47,6 +47,7 @@ typedef struct {
     const char *date_format; /* NULL, or as km_read_date takes it; the numbers are then years */
     const char *unit;        /* NULL, or that of amounts, which may be empty */
     bool decimal_comma;      /* of amounts */
+    bool local_clock;        /* the cycles follow the clock of each cell's zone; else that of UTC */
 } km_notation;
 
 static inline bool km_has_notation(const km_notation *notation)
@@ -65,6 +66,8 @@ typedef struct {
     bool iso_dates;   /* the file declared dates, and its reader gave them in ISO 8601 */
     bool residues;    /* a string is read in upper case and without a last *, as FASTA means it */
     bool edge_labels; /* a graph keeps them */
+    bool declared; /* by --categorical, so that a word such as NA is a value; not saved, as the levels then have it */
+    double limit;  /* 0, or the largest size of the scaled number */
     km_notation notation;
     km_levels levels;
     const char *alphabet;               /* of a string: the symbols that training saw */
@@ -107,8 +110,7 @@ typedef enum {
     KM_TARGET_CLASSES,
     KM_TARGET_VALUES,
     KM_TARGET_BY_TYPE, /* words are classes, numbers are values */
-    KM_TARGET_GUESS,   /* the same, but a few whole numbers are classes too */
-    KM_TARGET_JUDGE,   /* as that, unless they look like a measurement */
+    KM_TARGET_GUESS,   /* the same, but a few whole numbers are classes too, unless they look like a measurement */
 } km_target_use;
 
 /* Sets each column's position, and the counts that follow from the roles. */

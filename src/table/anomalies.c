@@ -142,13 +142,7 @@ void km_warn_of_total(km_context *ctx, const km_data *data, km_selection selecti
             data->heading.source, data->lines[last], cell);
 }
 
-void km_report_row_counter(km_context *ctx, bool from_numbers, size_t column, const char *name)
+void km_report_row_counter(km_context *ctx, size_t column, const char *name)
 {
-    if (from_numbers)
-        km_warn(ctx,
-                "column %zu \"%.60s\" is left out: it seems to number the rows; the array API (km_arrays_dense) keeps "
-                "every column",
-                column + 1, name);
-    else
-        km_note(ctx, "column %zu \"%.60s\" is left out: it numbers the rows (rename it to keep it)", column + 1, name);
+    km_note(ctx, "column %zu \"%.60s\" is left out: it numbers the rows (rename it to keep it)", column + 1, name);
 }

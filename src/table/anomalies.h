@@ -16,8 +16,7 @@ void km_warn_of_unit(km_context *ctx, const char *column, const km_levels *level
 void km_report_unique_text(km_context *ctx, const char *column, const km_levels *levels, bool explained);
 /* A spreadsheet's last row of totals. The selection must not be empty. */
 void km_warn_of_total(km_context *ctx, const km_data *data, km_selection selection);
-/* Says that a column is left out because it numbers the rows. That is a note for a file, where such columns are usual,
- * and a warning for km_data_from_numbers, whose caller chose the columns. */
-void km_report_row_counter(km_context *ctx, bool from_numbers, size_t column, const char *name);
+/* Says that a column is left out because it numbers the rows. */
+void km_report_row_counter(km_context *ctx, size_t column, const char *name);
 
 #endif

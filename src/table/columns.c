@@ -22,8 +22,8 @@ uint32_t km_levels_find_cell(const km_levels *levels, const km_data *data, size_
 bool km_levels_miss_cell(const km_levels *levels, const km_data *data, size_t row, size_t column)
 {
     char spare[KM_NUMBER_SIZE];
-    return (km_data_missing(data, row, column) ||
-            (data->heading.values && km_cell_missing(km_data_cell(data, row, column, spare)))) &&
+    return (km_data_missing(data, row, column) || km_is_gap_word(km_data_cell(data, row, column, spare)) ||
+            !strcmp(km_data_cell(data, row, column, spare), "?")) &&
            km_levels_find_cell(levels, data, row, column) == KM_NONE;
 }
 
@@ -39,21 +39,28 @@ static bool declares_twins(km_arena *scratch, const km_heading *heading, size_t 
     return merged.count < values->count;
 }
 
-/* Widths are folded only where there are any, as such a model needs a later format. */
-static km_levels merge_widths(km_arena *scratch, const km_levels *apart)
+/* Whether two spellings of one number are two codes. Those that were not declared must be digits alone, as 0117 and 117
+ * are. */
+static bool are_distinct_codes(const char *one, const char *other, bool declared)
+{
+    return declared || (!one[strspn(one, "0123456789")] && !other[strspn(other, "0123456789")]);
+}
+
+/* Makes one level of the spellings of each value; or if some must stay apart, a level of each spelling. */
+static km_levels merge_spellings(km_arena *scratch, const km_levels *spellings, const double *numbers, km_codes codes)
 {
     km_levels merged = {.match = KM_MATCH_ANY_WIDTH};
-    bool any = false;
-    for (size_t i = 0; i < apart->count && apart->match == KM_MATCH_VALUE; i++)
-        any = any || km_has_width_form(apart->names[i]);
-    if (!any)
-        return *apart;
-    for (size_t i = 0; i < apart->count; i++)
-        km_levels_add(scratch, &merged, apart->names[i], apart->numbers[i]);
-    for (size_t i = 0; i < apart->count && !merged.merged && !scratch->failed; i++) {
-        const uint32_t at = km_levels_find(&merged, apart->names[i], apart->numbers[i]);
-        if (at != KM_NONE && strcmp(merged.names[at], apart->names[i]) != 0)
-            merged.merged = apart->names[i];
+    for (size_t i = 0; i < spellings->count; i++)
+        km_levels_add(scratch, &merged, spellings->names[i], numbers[i]);
+    for (size_t i = 0; i < spellings->count && merged.count < spellings->count && !scratch->failed; i++) {
+        const char *name = spellings->names[i];
+        const uint32_t at = km_levels_find(&merged, name, numbers[i]);
+        if (at == KM_NONE || !strcmp(merged.names[at], name))
+            continue;
+        if (km_has_width_form(name) || km_has_width_form(merged.names[at]))
+            merged.merged = merged.merged ? merged.merged : name;
+        else if (codes && !isnan(numbers[i]) && are_distinct_codes(name, merged.names[at], codes == KM_DECLARED_CODES))
+            return *spellings;
     }
     return merged;
 }
@@ -70,17 +77,22 @@ static int compare(const void *a, const void *b)
 }
 
 km_status km_levels_collect(km_context *ctx, km_arena *arena, const km_data *data, size_t column, const uint32_t *rows,
-                            size_t count, km_levels *levels)
+                            size_t count, km_codes codes, km_levels *levels)
 {
     KM_SCRATCH(scratch);
-    km_levels seen = {.match = declares_twins(&scratch, &data->heading, column) ? KM_MATCH_SPELLING : KM_MATCH_VALUE};
+    km_levels seen = {.match = KM_MATCH_SPELLING};
+    double *numbers = NULL; /* of each spelling */
     for (size_t i = 0; i < count && !scratch.failed; i++) {
         char spare[KM_NUMBER_SIZE];
-        if (!km_data_missing(data, rows[i], column))
-            km_levels_add(&scratch, &seen, km_data_cell(data, rows[i], column, spare),
-                          km_data_number(data, rows[i], column));
+        if (km_data_missing(data, rows[i], column))
+            continue;
+        const uint32_t at = km_levels_add(&scratch, &seen, km_data_cell(data, rows[i], column, spare), NAN);
+        if (at != KM_NONE && KM_RESERVE(&scratch, numbers, (size_t)at + 1))
+            numbers[at] = km_data_number(data, rows[i], column);
     }
-    seen = merge_widths(&scratch, &seen);
+    KM_TRY(km_arena_check(ctx, &scratch));
+    if (!declares_twins(&scratch, &data->heading, column))
+        seen = merge_spellings(&scratch, &seen, numbers, data->heading.sparse ? KM_NO_CODES : codes);
     sortable *order = km_alloc(&scratch, seen.count, sizeof *order);
     KM_TRY(km_arena_check(ctx, &scratch));
     const bool numeric = km_levels_numeric(&seen);

@@ -7,9 +7,16 @@
 
 #define KM_HEADER SIZE_MAX /* as a row number, selects the column names */
 
+/* Which spellings of one number are different values. */
+typedef enum {
+    KM_NO_CODES,       /* none */
+    KM_DIGIT_CODES,    /* those that differ by leading zeros, as 0117 and 117 do */
+    KM_DECLARED_CODES, /* all, such as 3.1 and 3.10 */
+} km_codes;
+
 /* The values in these rows, sorted: as numbers if all are numbers, else by bytes. Missing cells have none. */
 km_status km_levels_collect(km_context *ctx, km_arena *arena, const km_data *data, size_t column, const uint32_t *rows,
-                            size_t count, km_levels *levels);
+                            size_t count, km_codes codes, km_levels *levels);
 uint32_t km_levels_find_cell(const km_levels *levels, const km_data *data, size_t row, size_t column);
 /* Whether a model with these levels takes the cell as missing. A word such as NA is a value only if it is among them.
  */

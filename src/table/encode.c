@@ -217,11 +217,29 @@ static void put(km_matrix *out, size_t i, size_t feature, double value)
         out->values[i * out->columns + feature] = value;
 }
 
+/* A date's number is in UTC, so that it keeps the order of events. Its hour and weekday are those that the cell states.
+ */
+static void follow_local_clock(const encoding *job, const km_column *column, size_t row, size_t source,
+                               double *features)
+{
+    char spare[KM_NUMBER_SIZE];
+    const char *cell = km_data_cell(job->data, row, source, spare), *given = job->encoder->date_format;
+    if (!strchr(cell, '+') && !strchr(cell, '-'))
+        return;
+    km_instant instant = km_read_instant(cell, given ? given : column->notation.date_format);
+    if (isnan(instant.seconds))
+        instant = km_read_instant(cell, KM_ISO_DATES);
+    if (instant.offset != 0 && !isnan(km_data_number(job->data, row, source)))
+        km_cycle_features(column->cycles, km_year_of(instant.seconds + instant.offset),
+                          features + 1 + column->marks_gaps);
+}
+
 /* Sparse rows must be appended in order, so for sparse output one call must cover all the rows. */
 static km_status encode_cells(void *argument, size_t first, size_t last, size_t worker)
 {
     const encoding *job = argument;
     const km_schema *schema = job->encoder->schema;
+    KM_C_LOCALE;
     (void)worker;
     for (size_t i = first; i < last; i++) {
         for (size_t c = 0; c < schema->column_count; c++) {
@@ -230,6 +248,8 @@ static km_status encode_cells(void *argument, size_t first, size_t last, size_t 
             if (column->role == KM_ROLE_NUMBER) {
                 double features[KM_MOST_NUMBER_FEATURES];
                 km_number_features(schema, column, km_data_number(job->data, job->rows[i], source), features);
+                if (column->cycles && column->notation.local_clock)
+                    follow_local_clock(job, column, job->rows[i], source, features);
                 for (size_t k = 0; k < km_column_width(column); k++)
                     put(job->out, i, column->position + k, features[k]);
             } else if (column->role == KM_ROLE_CATEGORY) {

@@ -36,7 +36,7 @@ static km_status rank_cells(km_context *ctx, km_arena *arena, const km_encoded *
     uint32_t *ranks = km_alloc(arena, selection.count, sizeof *ranks);
     size_t column = 0;
     KM_TRY(km_data_find(ctx, table->data, name, &column));
-    KM_TRY(km_levels_collect(ctx, arena, table->data, column, selection.rows, selection.count, levels));
+    KM_TRY(km_levels_collect(ctx, arena, table->data, column, selection.rows, selection.count, KM_NO_CODES, levels));
     for (size_t i = 0; i < selection.count; i++) {
         char message[KM_MESSAGE_SIZE];
         ranks[i] = km_levels_find_cell(levels, table->data, selection.rows[i], column);

@@ -72,9 +72,12 @@ km_strays km_find_strays(const km_extremes *extremes, size_t cells, double scale
             add_strays(low, a, 1, &tried);
             add_strays(high, b, -1, &tried);
             const size_t others = cells - tried.cells;
-            if (others >= km_max(FEWEST_OTHERS, OTHERS_FOR_EACH * tried.cells) &&
-                (double)km_max(low->cells[a], high->cells[b]) <= most_alike * (double)others &&
-                stand_apart(low, a, range) && stand_apart(high, b, range))
+            const bool few = others >= OTHERS_FOR_EACH * tried.cells &&
+                             (double)km_max(low->cells[a], high->cells[b]) <= most_alike * (double)others;
+            const bool fill_value =
+                a <= 1 && b <= 1 && km_strays_erase_rest(&tried, scale); /* in any share of the cells */
+            if (others >= FEWEST_OTHERS && (few || fill_value) && stand_apart(low, a, range) &&
+                stand_apart(high, b, range))
                 found = tried;
         }
     return found;

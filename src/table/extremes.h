@@ -50,6 +50,12 @@ typedef struct {
     double rest_low, rest_high; /* the range of the other cells */
 } km_strays;
 
+/* Whether the other cells span so little of `scale` that single precision could not tell them apart. */
+static inline bool km_strays_erase_rest(const km_strays *strays, double scale)
+{
+    return strays->rest_high - strays->rest_low < 1e-6 * scale;
+}
+
 /* The values, if any, that lie so far from the rest of a column's `cells` that dividing by `scale` flattens those. */
 km_strays km_find_strays(const km_extremes *extremes, size_t cells, double scale);
 

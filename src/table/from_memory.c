@@ -1,4 +1,5 @@
 /* The public calls that build a table from arrays. Messages give a row's number, from 1, in place of a line number. */
+#include "table/gap_words.h"
 #include "table/graph_list.h"
 
 #include <math.h>
@@ -60,7 +61,7 @@ km_status km_data_from_numbers(km_context *ctx, size_t rows, size_t columns, con
     km_status status = begin(ctx, rows, data);
     status = status == KM_OK ? set_columns(ctx, *data, columns, names) : status;
     if (status == KM_OK)
-        (*data)->heading.from_numbers = true;
+        (*data)->heading.in_memory = true;
     return conclude(ctx, status == KM_OK ? fill_numbers(ctx, *data, rows, values) : status, data);
 }
 
@@ -81,7 +82,10 @@ static km_status fill_cells(km_context *ctx, km_data *data, size_t rows, const c
             return km_fail(ctx, KM_EDATA, "row %zu of the array is past the limit of 4 GB", i + 1);
         KM_TRY(km_data_add_row(ctx, data, &(km_record){text.text, text.length, columns, starts}, i + 1));
     }
-    return km_data_convert(ctx, data);
+    data->heading.in_memory = true;
+    KM_TRY(km_data_convert(ctx, data));
+    km_keep_gap_words(data, NULL);
+    return KM_OK;
 }
 
 km_status km_data_from_cells(km_context *ctx, size_t rows, size_t columns, const char *const *cells,

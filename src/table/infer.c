@@ -82,7 +82,7 @@ static void judge_counter(const inference *in, size_t c)
     km_column *column = &in->schema->columns[c];
     if (km_is_identifier(in->data, c)) {
         column->role = KM_ROLE_IGNORED;
-        km_report_row_counter(in->ctx, in->data->heading.from_numbers, c, column->name);
+        km_report_row_counter(in->ctx, c, column->name);
     } else if (in->needs->target != KM_TARGET_NONE && !in->needs->names_columns && !in->needs->only &&
                !in->needs->precomputed && km_counts_rows(in->data, c)) {
         column->role = in->needs->automatic ? KM_ROLE_IGNORED : column->role;
@@ -129,6 +129,26 @@ static km_status type_feature(const inference *in, size_t c, bool only)
         return type_text(in, c, only);
     } else if (!only && c != in->time && !survey->fractional) {
         judge_counter(in, c);
+    }
+    return KM_OK;
+}
+
+/* Takes a column of numbers as codes if its leading zeros show that, unless its values are too many for categories. */
+static km_status find_digit_codes(const inference *in, size_t c)
+{
+    KM_SCRATCH(scratch);
+    const km_column *column = &in->schema->columns[c];
+    const bool may_be_codes = column->role == KM_ROLE_TARGET
+                                  ? in->needs->target >= KM_TARGET_BY_TYPE
+                                  : column->role == KM_ROLE_NUMBER && !in->sources && !in->needs->precomputed;
+    if (!may_be_codes || in->surveys[c].fractional || in->surveys[c].words || in->data->heading.declared[c] ||
+        c == in->time || km_has_notation(&column->notation) || !km_has_digit_codes(in->data, c, *in->selection))
+        return KM_OK;
+    km_levels levels;
+    KM_TRY(km_collect_selected_levels(in, &scratch, c, &levels));
+    if (!in->codes[c] && !km_nearly_unique(&levels, &in->surveys[c])) {
+        in->codes[c] = true;
+        km_note(in->ctx, "column \"%.60s\" is read as codes, for its leading zeros", column->name);
     }
     return KM_OK;
 }
@@ -184,8 +204,10 @@ static km_status type_columns(inference *in)
     size_t candidates = 0;
     in->surveys = in->surveys ? in->surveys : km_survey_columns(in->scratch, in->data, *in->selection);
     KM_TRY(km_arena_check(in->ctx, in->scratch));
-    for (size_t c = 0; c < schema->column_count; c++)
+    for (size_t c = 0; c < schema->column_count; c++) {
         candidates += km_is_feature(schema->columns[c].role);
+        KM_TRY(find_digit_codes(in, c));
+    }
     for (size_t c = 0; c < schema->column_count; c++)
         if (km_is_feature(schema->columns[c].role) && !in->sources) {
             KM_TRY(keep_fault(in, type_feature(in, c, candidates == 1)));

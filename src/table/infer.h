@@ -13,6 +13,7 @@ typedef struct {
     bool row_weights;  /* weights that the file gives its rows count */
     bool takes_labels; /* a row may have several */
     bool automatic;    /* for --auto, which marks gaps, leaves row counters out, and reads any dates or amounts */
+    bool svm_asked;    /* by an option, so that up to 50 whole numbers are classes whatever they look like */
     bool precomputed;
     bool names_columns;  /* the kernel picks its own columns */
     bool edge_labels;    /* it reads those of graphs */

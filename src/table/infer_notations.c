@@ -55,6 +55,7 @@ static void choose_notation(inference *in, size_t c, const km_survey *survey, bo
         return;
     }
     column->notation = km_notation_copy(in->arena, guess.notation);
+    column->notation.local_clock = guess.dates && found;
     in->doubts[c] = guess.doubt;
 }
 

@@ -122,7 +122,7 @@ km_status km_infer_roles(inference *in)
     km_column_list codes;
     KM_TRY(km_data_choose(in->ctx, in->scratch, in->data, in->parameters->categorical, &codes));
     for (size_t k = 0; k < codes.count; k++)
-        in->codes[codes.columns[k]] = true;
+        in->codes[codes.columns[k]] = in->schema->columns[codes.columns[k]].declared = true;
     KM_TRY(in->needs->only ? keep_only(in) : assign_role(in, given_target(in), KM_ROLE_TARGET));
     if (in->sources)
         return assign_other_roles(in);

@@ -8,8 +8,8 @@
 /* A target of whole numbers with more distinct values than this is guessed to be for regression. */
 enum { MOST_GUESSED_CLASSES = 50 };
 
-/* Many whole numbers are a measurement, and not codes, if the file says so, if most are rare, or if the tails are thin.
- * Codes that are numbered by frequency thin out too, but at one end only, and with no number skipped. */
+/* Many whole numbers are a measurement, and not codes, if the file says so, if most are rare, or if the largest
+ * is. */
 static bool looks_measured(const inference *in, size_t c, const km_levels *values)
 {
     enum { RARER = 3, FEW_EACH = 3 };
@@ -28,7 +28,7 @@ static bool looks_measured(const inference *in, size_t c, const km_levels *value
     const bool skips = high - low >= (double)count;
     if (rows < FEW_EACH * count)
         return skips || km_min(lowest, highest) == 1;
-    return RARER * highest * count < rows && (RARER * lowest * count < rows || skips || in->needs->automatic);
+    return RARER * highest * count < rows;
 }
 
 km_status km_infer_target(const inference *in, size_t c)
@@ -53,12 +53,12 @@ km_status km_infer_target(const inference *in, size_t c)
             in->data->heading.source, name);
     if (values || !in->codes[c])
         KM_TRY(km_survey_check(in->ctx, in->data, c, survey, values));
-    if (values || (!words && (use == KM_TARGET_BY_TYPE || (use >= KM_TARGET_GUESS && survey->fractional))))
+    if (values || (!words && (use == KM_TARGET_BY_TYPE || (use == KM_TARGET_GUESS && survey->fractional))))
         return KM_OK;
     km_levels *classes = &in->schema->classes;
     KM_TRY(km_collect_selected_levels(in, in->arena, c, classes));
-    if (!words && use >= KM_TARGET_GUESS && !in->schema->sparse &&
-        (classes->count > MOST_GUESSED_CLASSES || (use == KM_TARGET_JUDGE && looks_measured(in, c, classes)))) {
+    if (!words && use == KM_TARGET_GUESS && !in->schema->sparse &&
+        (classes->count > MOST_GUESSED_CLASSES || (!in->needs->svm_asked && looks_measured(in, c, classes)))) {
         if (classes->count <= MOST_GUESSED_CLASSES)
             km_note(in->ctx,
                     "the %zu whole numbers of \"%.60s\" look measured, and not like classes (--classify overrides)",

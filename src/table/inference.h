@@ -27,7 +27,8 @@ typedef struct {
 static inline km_status km_collect_selected_levels(const inference *in, km_arena *arena, size_t column,
                                                    km_levels *levels)
 {
-    return km_levels_collect(in->ctx, arena, in->data, column, in->selection->rows, in->selection->count, levels);
+    return km_levels_collect(in->ctx, arena, in->data, column, in->selection->rows, in->selection->count,
+                             in->codes[column] ? KM_DECLARED_CODES : KM_DIGIT_CODES, levels);
 }
 
 /* infer_roles.c. Leaves every other column a feature. */

@@ -67,7 +67,8 @@ static km_status read_table(const opening *in, bool *plain)
                                     .decimal = in->parameters->decimal,
                                     .skip = *plain ? count_comments(text) : KM_UNSET,
                                     .no_header = *plain,
-                                    .is_label_file = true};
+                                    .is_label_file = true,
+                                    .pairs_rows = true};
     const km_read_parameters *lasting = km_clone(in->arena, &own, 1, sizeof own);
     KM_TRY(km_arena_check(in->ctx, in->arena));
     KM_MUTE(in->ctx); /* its notes would name options that are for the data */
@@ -79,21 +80,61 @@ static km_status read_table(const opening *in, bool *plain)
     return km_data_check(in->ctx, in->labels->table);
 }
 
-/* A list's first line is a header if it is a word that is no other line's label, unless the count shows it to be one.
- */
-static bool starts_with_header(const opening *in)
+/* A list's first line may be a header if it is a word that is no other line's label. */
+static bool may_start_with_header(const opening *in)
 {
     const km_data *table = in->labels->table;
     const km_schema *model = in->data->expected;
     const char *first = km_data_cell(table, 0, 0, NULL);
     if (!isnan(km_data_number(table, 0, 0)) || km_data_missing(table, 0, 0) ||
-        (model && km_levels_find(&model->classes, first, NAN) != KM_NONE) ||
-        (!in->data->streaming && in->data->data->rows == table->rows))
+        (model && km_levels_find(&model->classes, first, NAN) != KM_NONE))
         return false;
     for (size_t row = 1; row < table->rows; row++)
         if (!strcmp(km_data_cell(table, row, 0, NULL), first))
             return false;
     return true;
+}
+
+/* Whether the lines after the first have several labels, and none just once. The first is then surely no label. */
+static bool later_labels_all_recur(km_arena *arena, const km_data *table)
+{
+    km_dictionary seen = {0}, repeated = {0};
+    for (size_t row = 1; row < table->rows; row++) {
+        const char *label = km_data_cell(table, row, 0, NULL);
+        const bool known = km_dictionary_find(&seen, label, strlen(label)) != KM_NONE;
+        if (!km_data_missing(table, row, 0))
+            km_dictionary_add(arena, known ? &repeated : &seen, label, strlen(label));
+    }
+    return seen.count > 1 && repeated.count == seen.count;
+}
+
+static bool counts_agree(const km_label_file *labels, size_t data_rows)
+{
+    return km_place_counts_agree(km_count_places(labels->data_places, data_rows),
+                                 km_count_places(labels->label_places, labels->table->rows));
+}
+
+static void count_in_this_way(const opening *in, km_counting counting, size_t header)
+{
+    in->labels->first = header;
+    in->labels->next = header;
+    in->labels->data_places = (km_places){in->data, counting};
+    in->labels->label_places = (km_places){in->labels->reader, counting, header};
+}
+
+/* Takes the first way of counting by which the files agree, from the one that counts the most. Streamed data has no
+ * count yet. */
+static void choose_counting(const opening *in, bool plain)
+{
+    const bool header = plain && may_start_with_header(in);
+    const bool or_label = header && !later_labels_all_recur(in->arena, in->labels->table);
+    for (size_t doubted = 0; doubted <= or_label && !in->data->streaming; doubted++)
+        for (int counting = KM_COUNT_BLANK_LINES; counting >= 0; counting--) {
+            count_in_this_way(in, (km_counting)counting, header && !doubted);
+            if (counts_agree(in->labels, in->data->data->rows))
+                return;
+        }
+    count_in_this_way(in, KM_COUNT_EMPTY_CELLS, header);
 }
 
 static bool has_words(const km_data *table, size_t column)
@@ -220,7 +261,7 @@ km_status km_label_file_open(km_context *ctx, km_arena *arena, const km_reader *
     bool plain = false;
     labels->data_key = KM_NONE;
     KM_TRY(read_table(&in, &plain));
-    labels->first = plain && starts_with_header(&in);
+    choose_counting(&in, plain);
     KM_TRY(choose_targets(&in));
     KM_TRY(name_targets(&in));
     KM_TRY(find_key(&in));
@@ -231,28 +272,42 @@ km_status km_label_file_open(km_context *ctx, km_arena *arena, const km_reader *
 km_status km_label_file_find(km_context *ctx, km_label_file *labels, const km_data *data, size_t row, size_t *found)
 {
     const km_data *table = labels->table;
-    *found = labels->data_key == KM_NONE ? labels->first + data->first_row + row
-                                         : km_levels_find_cell(&labels->keys, data, row, labels->data_key);
-    labels->matched += *found != KM_NONE;
-    if (labels->data_key != KM_NONE || *found < table->rows)
+    if (labels->data_key != KM_NONE) {
+        *found = km_levels_find_cell(&labels->keys, data, row, labels->data_key);
+        labels->matched += *found != KM_NONE;
+        return KM_OK;
+    }
+    const size_t place = km_place_of_row(&labels->data_places, data->first_row + row);
+    for (; labels->next < table->rows; labels->next++) {
+        const size_t label_place = km_place_of_row(&labels->label_places, labels->next);
+        *found = label_place == place ? labels->next : KM_NONE;
+        if (label_place >= place)
+            return KM_OK;
+    }
+    const size_t count = km_count_places(labels->label_places, table->rows).most;
+    *found = KM_NONE;
+    if (place < count)
         return KM_OK;
     return km_fail(ctx, KM_EDATA, "%s has %zu labels%s, but %s has more rows; each row needs one, in order",
-                   table->heading.source, table->rows - labels->first,
-                   labels->first || table->heading.named ? " under its header" : "", data->heading.source);
+                   table->heading.source, count, labels->first || table->heading.named ? " under its header" : "",
+                   data->heading.source);
 }
 
 km_status km_label_file_check(km_context *ctx, const km_label_file *labels, const km_heading *data, size_t rows)
 {
     const km_heading *own = &labels->table->heading;
-    const size_t count = labels->table->rows - labels->first;
     const bool has_header = labels->first || own->named;
     if (labels->data_key != KM_NONE)
         return labels->matched || !rows ? KM_OK
                                         : km_fail(ctx, KM_EDATA, "no \"%.60s\" of %s is in %s, so no row has a label",
                                                   data->names[labels->data_key], data->source, own->source);
-    if (count == rows)
+    if (counts_agree(labels, rows))
         return KM_OK;
+    const size_t count = km_count_places(labels->label_places, labels->table->rows).most;
+    const size_t places = km_count_places(labels->data_places, rows).least;
     return km_fail(ctx, KM_EDATA, "%s has %zu labels%s, but %s has %zu rows; each row needs one, in order%s",
-                   own->source, count, has_header ? " under its header" : "", data->source, rows,
-                   count == rows + 1 && !has_header ? "; if its first line is a header, make that \"label\"" : "");
+                   own->source, count, has_header ? " under its header" : "", data->source, places,
+                   count == places + 1 && !has_header     ? "; if its first line is a header, make that \"label\""
+                   : count + 1 == places && labels->first ? "; if its first line is a label, put a header above it"
+                                                          : "");
 }

@@ -2,7 +2,7 @@
 #ifndef KM_TABLE_LABEL_FILE_H
 #define KM_TABLE_LABEL_FILE_H
 
-#include "table/reader.h"
+#include "table/pairing.h"
 
 typedef struct {
     km_reader *reader; /* free it even on failure */
@@ -14,6 +14,8 @@ typedef struct {
     uint32_t data_key;
     km_levels keys; /* in the table's order */
     size_t matched;
+    km_places data_places, label_places; /* where they are paired by order */
+    size_t next;                         /* the table's first row that has not been passed */
 } km_label_file;
 
 /* `data` is the reader of the rows. Unless it streams, it has read them. */

@@ -201,7 +201,7 @@ static km_status set_counters_aside(km_context *ctx, km_reader *reader)
             counts &= codes.columns[k] != c;
         if (counts) {
             heading->parts[c] = KM_PART_ASIDE;
-            km_report_row_counter(ctx, false, c, heading->names[c]);
+            km_report_row_counter(ctx, c, heading->names[c]);
         }
     }
     return KM_OK;
@@ -234,6 +234,7 @@ static km_status open_labelled(km_context *ctx, km_reader *reader)
     KM_TRY(km_arena_check(ctx, &reader->arena));
     state->plain = *reader->parameters;
     state->plain.labels = state->plain.classes = NULL;
+    state->plain.pairs_rows = reader->parameters->labels != NULL;
     KM_TRY(list_files(ctx, reader));
     KM_TRY(start_file(ctx, reader));
     return reader->parameters->classes ? open_classes(ctx, reader) : open_labels(ctx, reader);

@@ -71,18 +71,20 @@ static bool is_coded_date(const km_levels *codes, const km_notation *notation, d
 }
 
 /* A code may be a number, which any spelling of it matches; so it is sought before and after the notation is read. */
-static double interpret(const interpretation *job, const km_notation *notation, size_t row, size_t column)
+static double interpret(const interpretation *job, const km_column *meaning, size_t row, size_t column)
 {
+    const km_notation *notation = &meaning->notation;
     const km_levels *codes = &job->schema->missing_codes;
     const bool binary = km_column_is_binary(&job->data->heading, column);
     const char *text = binary ? "" : km_data_cell(job->data, row, column, NULL);
     const double plain = km_data_number(job->data, row, column);
-    if (km_data_missing(job->data, row, column))
+    const bool literal = meaning->declared && km_is_gap_word(text) && !km_is_coded_gap(plain);
+    if (!literal && km_data_missing(job->data, row, column))
         return plain;
     if (codes->count && km_levels_find(codes, text, plain) != KM_NONE)
         return km_coded_gap();
     if (binary || !km_has_notation(notation))
-        return plain;
+        return literal ? km_literal_word() : plain;
     const double read = km_read_notation(notation, text);
     if (notation->date_format)
         return is_coded_date(codes, notation, read) ? km_coded_gap() : read;
@@ -96,11 +98,12 @@ static km_status interpret_rows(void *argument, size_t first, size_t last, size_
     KM_C_LOCALE;
     (void)worker;
     for (size_t c = 0; c < schema->column_count; c++) {
-        const km_notation *notation = &schema->columns[c].notation;
+        const km_column *column = &schema->columns[c];
         const size_t source = job->sources ? job->sources[c] : c;
-        if (source != KM_NONE && (schema->missing_codes.count || km_has_notation(notation)))
+        if (source != KM_NONE &&
+            (schema->missing_codes.count || column->declared || km_has_notation(&column->notation)))
             for (size_t row = first; row < last; row++)
-                job->data->numbers[row * job->data->heading.columns + source] = interpret(job, notation, row, source);
+                job->data->numbers[row * job->data->heading.columns + source] = interpret(job, column, row, source);
     }
     return KM_OK;
 }

@@ -101,12 +101,24 @@ static size_t first_difference(const guessing *job, const km_notation *one, cons
     return KM_NONE;
 }
 
+/* Versions such as 1.2.10 and names such as Sep-7 fit these formats too, but seldom with two digits in every number. */
+static bool is_too_short_for(const guessing *job, const char *format)
+{
+    const char *example = !strcmp(format, "%d.%m.%y") ? "22.09.21" : !strcmp(format, "%b-%y") ? "Sep-21" : NULL;
+    for (size_t row = 0; example && row < job->data->rows; row++)
+        if (strlen(text_at(job, row)) < strlen(example) && !isnan(km_read_date(text_at(job, row), format)))
+            return true;
+    return false;
+}
+
 static km_notation_guess guess_dates(const guessing *job, bool has_words)
 {
     const char *given = job->parameters->date_format;
     trial best = given ? try_notation(job, (km_notation){.date_format = given}) : (trial){0};
     for (size_t k = 0; has_words && km_usual_date_format(k) && !(given && fits_all(&best)); k++) {
         const trial tried = try_notation(job, (km_notation){.date_format = km_usual_date_format(k)});
+        if (tried.fits && is_too_short_for(job, tried.notation.date_format))
+            continue;
         if (fits_all(&best) && fits_all(&tried)) {
             char problem[KM_MESSAGE_SIZE / 4];
             const size_t row = first_difference(job, &best.notation, &tried.notation);

@@ -93,18 +93,15 @@ static km_status ignore_counters(km_context *ctx, const km_data *const files[2],
     km_column_list codes;
     KM_TRY(km_data_choose(ctx, list.arena, pooled, parameters->categorical, &codes));
     for (size_t c = 0; c < pooled->heading.columns && pooled->heading.columns > 1; c++) {
-        bool counts = false, from_numbers = false;
+        bool counts = false;
         for (size_t side = 0; side < 2; side++)
-            if (sources[side][c] != KM_NONE && km_is_identifier(files[side], sources[side][c])) {
-                counts = true;
-                from_numbers |= files[side]->heading.from_numbers;
-            }
+            counts |= sources[side][c] != KM_NONE && km_is_identifier(files[side], sources[side][c]);
         for (size_t k = 0; k < codes.count; k++)
             counts &= codes.columns[k] != c;
         if (!counts || pooled->heading.parts[c] ||
             is_dispensable(parameters, &pooled->heading, pooled->heading.names[c], c))
             continue;
-        km_report_row_counter(ctx, from_numbers, c, pooled->heading.names[c]);
+        km_report_row_counter(ctx, c, pooled->heading.names[c]);
         km_append(&list, "%s%zu", list.length ? "," : "", c + 1);
     }
     if (list.length && parameters->ignore)
@@ -148,7 +145,7 @@ km_status km_data_pool(km_context *ctx, const km_data *first, const km_data *sec
     pooled->heading = (km_heading){source.text,
                                    .sparse = a->sparse,
                                    .binary = a->binary && b->binary && !a->labelled && !b->labelled,
-                                   .from_numbers = a->from_numbers || b->from_numbers,
+                                   .in_memory = a->in_memory && b->in_memory,
                                    .decimal_comma = a->decimal_comma,
                                    .fasta = a->fasta || b->fasta};
     KM_TRY(unite_columns(ctx, files, parameters, sources, pooled));

@@ -50,6 +50,17 @@ km_status km_reader_line(km_context *ctx, km_reader *reader, km_span *line)
     return reader->cut ? KM_OK : km_input_line(ctx, reader->input, line);
 }
 
+km_status km_reader_pass_empty_row(km_context *ctx, km_reader *reader, bool blank)
+{
+    const km_data *data = reader->data;
+    if (!reader->parameters->pairs_rows || (blank && data->heading.columns > 1))
+        return KM_OK;
+    if (!KM_RESERVE(&reader->arena, reader->empty_rows, reader->empty_count + 1))
+        return km_out_of_memory(ctx);
+    reader->empty_rows[reader->empty_count++] = (km_empty_row){data->first_row + data->rows, blank};
+    return KM_OK;
+}
+
 static km_status skip_preamble(km_context *ctx, km_reader *reader)
 {
     km_span text;

@@ -28,6 +28,12 @@ static inline bool km_piece_is_full(km_piece_limits limits, const km_heading *he
     return rows && (rows >= limits.rows || 2 * text_length + rows * km_row_bytes(heading) >= limits.bytes);
 }
 
+/* A line with no filled cell, which gave no row. */
+typedef struct {
+    size_t rows_above;
+    bool blank; /* it has no separator or quote either */
+} km_empty_row;
+
 struct km_reader {
     km_arena arena;
     km_file file; /* valid only while the format opens it */
@@ -41,8 +47,10 @@ struct km_reader {
     struct {
         size_t rows, text_length;
     } skipped;
-    bool cut;        /* the last piece ended before the input did */
-    km_input *input; /* NULL for a folder */
+    size_t empty_count;
+    km_empty_row *empty_rows; /* only under `pairs_rows` */
+    bool cut;                 /* the last piece ended before the input did */
+    km_input *input;          /* NULL for a folder */
     const km_format *format;
     void *state; /* the format's */
     km_data *data;
@@ -66,6 +74,8 @@ km_status km_reader_skip(km_context *ctx, km_reader *reader);
 km_status km_reader_sample(km_context *ctx, km_reader *reader, size_t least, km_span *sample, size_t *lines);
 /* The next line of this piece; empty when the piece is large enough, or the input has paused or ended. */
 km_status km_reader_line(km_context *ctx, km_reader *reader, km_span *line);
+/* For a format, which has met an empty row and leaves it out. */
+km_status km_reader_pass_empty_row(km_context *ctx, km_reader *reader, bool blank);
 
 enum { KM_PIECE_ROWS = 16384, KM_PIECE_BYTES = 24 << 20 };
 

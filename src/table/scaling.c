@@ -165,7 +165,18 @@ static char *spell_value(const km_column *column, double value, bool exactly, ch
     return out;
 }
 
-/* A learned kernel undoes the flattening, so there only the chance that a value is a code is worth a note. */
+/* Scales a column by its other cells, where far ones such as a fill value of 1e20 would round them all to one number.
+ * Those then span -2 to 2, as most of a standardised column does, and the far ones are held a whole span away. */
+static void scale_without_strays(km_column *column, const km_strays *strays)
+{
+    enum { SPAN = 4 };
+    const double range = strays->rest_high - strays->rest_low;
+    column->mean = strays->rest_low + range / 2;
+    column->scaling = (km_scaling){column->mean, range / SPAN};
+    column->limit = 1.5 * SPAN;
+}
+
+/* Where the strays do no harm, only the chance that they are codes is worth a note. */
 static void tell_of_strays(const learning *in, size_t k, const km_strays *strays, bool harmful)
 {
     KM_SCRATCH(scratch);
@@ -173,13 +184,15 @@ static void tell_of_strays(const learning *in, size_t k, const km_strays *strays
     char name[NAME_SIZE], number[KM_NUMBER_SIZE], high[KM_NUMBER_SIZE];
     km_buffer values = {.arena = &scratch}, text = {.arena = &scratch};
     const bool one = strays->cells == 1, in_table = column;
+    const char *effect = one ? "sets its whole scale" : "set its whole scale";
+    if (in_table && column->limit > 0)
+        effect = one ? "is left out of its scale" : "are left out of its scale";
     for (size_t v = 0; v < strays->count; v++)
         km_append(&values, "%s%s", v ? "," : "", spell_value(column, strays->values[v], true, number));
     if (scratch.failed)
         return;
-    km_append(&text, "%s: %zu cell%s of %s set%s its whole scale, while the rest lie from %s to %s",
-              name_of(&in->features[k], name), strays->cells, one ? "" : "s", values.text, one ? "s" : "",
-              spell_value(column, strays->rest_low, false, number),
+    km_append(&text, "%s: %zu cell%s of %s %s, while the rest lie from %s to %s", name_of(&in->features[k], name),
+              strays->cells, one ? "" : "s", values.text, effect, spell_value(column, strays->rest_low, false, number),
               spell_value(column, strays->rest_high, false, high));
     if (in_table)
         km_append(&text, "; if that means missing, give --na %s", values.text);
@@ -189,21 +202,26 @@ static void tell_of_strays(const learning *in, size_t k, const km_strays *strays
         km_tell(in->ctx, harmful ? KM_WARNING : KM_NOTE, "%s", text.text);
 }
 
-static void tell_of_flattened_features(const learning *in, bool harmful)
+/* A learned kernel undoes any flattening that leaves the other cells distinct. */
+static void handle_strays(const learning *in, bool kernel_is_learned)
 {
     enum { MOST_NAMED = 20 };
+    const bool standard = in->schema->scale == KM_SCALE_STANDARD;
     size_t found = 0;
     for (size_t k = 0; k < in->count; k++) {
         const km_measurement own = measurement_of(in, k);
-        const double scale = in->schema->scale == KM_SCALE_MINMAX
-                                 ? km_half_range(&own.moments)
-                                 : km_standard_deviation(&own.moments, in->measured.rows);
+        km_column *column = in->features[k].column;
+        const double scale =
+            standard ? km_standard_deviation(&own.moments, in->measured.rows) : km_half_range(&own.moments);
         const km_strays strays = km_find_strays(&own.extremes, own.moments.count, scale);
+        const bool rescaled = strays.count && standard && column && km_strays_erase_rest(&strays, scale);
+        if (rescaled)
+            scale_without_strays(column, &strays);
         if (strays.count && found++ < MOST_NAMED)
-            tell_of_strays(in, k, &strays, harmful);
+            tell_of_strays(in, k, &strays, !kernel_is_learned && !rescaled);
     }
     if (found > MOST_NAMED)
-        km_tell(in->ctx, harmful ? KM_WARNING : KM_NOTE, "a few cells set the scale of %zu more features too",
+        km_tell(in->ctx, kernel_is_learned ? KM_NOTE : KM_WARNING, "a few cells set the scale of %zu more features too",
                 found - MOST_NAMED);
 }
 
@@ -263,7 +281,7 @@ km_status km_learn_scaling(km_context *ctx, km_arena *arena, const km_data *data
                                               : scale_each(&in));
     KM_TRY(check_density(&in, selection.count));
     if (!parameters->ranges && (schema->scale == KM_SCALE_STANDARD || schema->scale == KM_SCALE_MINMAX))
-        tell_of_flattened_features(&in, !needs->automatic || !needs->default_kernel);
+        handle_strays(&in, needs->tries_kernels);
     return KM_OK;
 }
 

@@ -10,7 +10,7 @@
 enum {
     STRAY_ONE_IN = 5,    /* words in fewer than one cell in this many are taken for mistakes in a column of numbers */
     MAX_CHANCE_RUN = 20, /* a measurement might count up through this many rows by chance */
-
+    ENOUGH_CELLS = 1000, /* with no leading zero among so many, a column is not searched to its end */
 };
 
 static void survey_word(const km_data *data, uint32_t row, size_t column, km_survey *survey)
@@ -79,9 +79,32 @@ static bool named_like_id(const char *name)
     return strchr("_-. ", ending[-1]) || (ending[0] == 'I' && ending[-1] >= 'a'); /* user_id, PassengerId; not acid */
 }
 
+bool km_has_digit_codes(const km_data *data, size_t column, km_selection selection)
+{
+    size_t filled = 0, led_by_zero = 0, shortest = SIZE_MAX, longest_led = 0;
+    if (data->heading.sparse || km_column_is_binary(&data->heading, column))
+        return false;
+    for (size_t i = 0; i < selection.count; i++) {
+        if (km_data_missing(data, selection.rows[i], column))
+            continue;
+        const char *cell = km_data_cell(data, selection.rows[i], column, NULL);
+        const size_t length = strspn(cell, "0123456789");
+        if (cell[length])
+            return false;
+        shortest = km_min(shortest, length);
+        if (length > 1 && *cell == '0') {
+            led_by_zero++;
+            longest_led = km_max(longest_led, length);
+        }
+        if (++filled == ENOUGH_CELLS && !led_by_zero)
+            return false;
+    }
+    return STRAY_ONE_IN * led_by_zero >= filled && shortest < longest_led;
+}
+
 bool km_counts_rows(const km_data *data, size_t column)
 {
-    if (data->rows <= MAX_CHANCE_RUN)
+    if (data->rows <= MAX_CHANCE_RUN || data->heading.in_memory)
         return false;
     const double first = km_data_number(data, 0, column),
                  step = km_data_number(data, data->rows - 1, column) < first ? -1 : 1;
@@ -97,6 +120,8 @@ bool km_is_identifier(const km_data *data, size_t column)
     KM_SCRATCH(scratch);
     const size_t rows = data->rows;
     const bool named = data->heading.named;
+    if (data->heading.in_memory)
+        return false;
     /* With no header there is no name to go by, so only a first column that counts up from 0 or 1 is an id. */
     if (named ? rows < 2 || !named_like_id(data->heading.names[column]) : rows <= MAX_CHANCE_RUN || column != 0)
         return false;

@@ -23,6 +23,8 @@ km_status km_survey_check(km_context *ctx, const km_data *data, size_t column, c
                           bool must_be_numbers);
 /* Whether a numeric column is an id: distinct whole numbers, with the name or the place of one. */
 bool km_is_identifier(const km_data *data, size_t column);
+/* Whether it is digits alone, many with leading zeros that do not just pad the numbers to one width. */
+bool km_has_digit_codes(const km_data *data, size_t column, km_selection selection);
 /* Whether it goes up, or down, by 1 from each row to the next. */
 bool km_counts_rows(const km_data *data, size_t column);
 /* Whether most filled cells differ, so that the column cannot be categories. */

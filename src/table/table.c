@@ -83,11 +83,11 @@ static bool is_declared_value(const km_heading *heading, size_t column, const ch
 bool km_data_missing(const km_data *data, size_t row, size_t column)
 {
     char spare[KM_NUMBER_SIZE];
-    if (!isnan(km_data_value(data, row, column)))
+    const double number = km_data_value(data, row, column);
+    if (!isnan(number) || km_is_this_nan(number, km_literal_word()))
         return false;
     const char *cell = km_data_cell(data, row, column, spare);
-    return km_is_coded_gap(km_data_value(data, row, column)) ||
-           (km_cell_missing(cell) && !is_declared_value(&data->heading, column, cell));
+    return km_is_coded_gap(number) || (km_cell_missing(cell) && !is_declared_value(&data->heading, column, cell));
 }
 
 static char *trimmed(km_arena *arena, const char *text)

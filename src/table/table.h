@@ -36,10 +36,10 @@ typedef struct {
     size_t added;          /* the last columns, which a plain table of the same rows would lack, such as FASTA's id */
     km_dictionary *values; /* NULL, or in a file that declares every column, those that each nominal one may take */
     km_names index;
-    bool named;        /* the names came from the file */
-    bool sparse;       /* libsvm's format: one column, the label, and `features` */
-    bool binary;       /* cells hold numbers and no text, as in npy files and arrays */
-    bool from_numbers; /* made by km_data_from_numbers, or pooled from a table that was */
+    bool named;     /* the names came from the file */
+    bool sparse;    /* libsvm's format: one column, the label, and `features` */
+    bool binary;    /* cells hold numbers and no text, as in npy files and arrays */
+    bool in_memory; /* a caller chose its columns, so none is left out as an id or a counter */
     bool decimal_comma;
     bool fasta;                         /* its strings are residues, as in km_column */
     bool labelled;                      /* its targets come from --labels or --class */
@@ -60,8 +60,8 @@ struct km_data {
     km_matrix features;
     size_t weighted_rows; /* the rows up to the last that the file gives a weight other than 1 */
     double *weights;      /* of those */
-    /* If a column is KM_DECLARED_GRAPH (one at most is), each row's graph, laid out as km_graph_at reads it. The cell's
-     * text is only what km_data_cell shows. The sequence is empty for a row pooled in from a file without graphs. */
+    /* If a column is KM_DECLARED_GRAPH (one at most is), each row's graph, laid out as km_graph_at reads it. The
+     * sequence is empty for a row pooled in from a file without graphs. */
     km_sequences graphs;
     /* Both NULL unless the rows are a sample: each row's number in the file, from 0, and statistics of the whole
      * file. */
@@ -164,10 +164,20 @@ static inline double km_coded_gap(void)
     return __builtin_nan("1");
 }
 
+/* The number of a cell such as NA that is known to be a value, and no gap. */
+static inline double km_literal_word(void)
+{
+    return __builtin_nan("2");
+}
+
+static inline bool km_is_this_nan(double number, double nan)
+{
+    return isnan(number) && !memcmp((const void *)&number, (const void *)&nan, sizeof nan);
+}
+
 static inline bool km_is_coded_gap(double number)
 {
-    const double gap = km_coded_gap();
-    return isnan(number) && !memcmp((const void *)&number, (const void *)&gap, sizeof gap);
+    return km_is_this_nan(number, km_coded_gap());
 }
 
 /* Formats `file:line: column "name": "cell" problem`. Returns `out`. */

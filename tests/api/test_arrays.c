@@ -670,8 +670,7 @@ static void a_first_column_that_counts_the_rows_is_kept(void **state)
     assert_string_equal(take_messages(), "");
     assert_int_equal(km_model_features(model), 2);
     assert_grids_near(predict(model, &data, doubles, KM_PREDICTIONS), plain_decisions(model, &data, &data), 1e-12);
-    assert_int_equal(km_model_features(model_from(table_of(&data), options_from("method=krr"))), 1);
-    assert_contains(take_messages(), "km_arrays_dense");
+    assert_int_equal(km_model_features(model_from(table_of(&data), options_from("method=krr"))), 2);
 }
 
 static void empty_matrices_are_no_fault(void **state)

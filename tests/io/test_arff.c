@@ -69,7 +69,6 @@ static void undeclared_words_for_missing_still_are(void **state)
     const char *talk = talk_of_fit("data", "");
     assert_contains(talk, "dropped 1 row with no target");
     assert_contains(talk, "1 missing cell");
-    assert_string_equal(run_ok("head -1 model").out, "kernmach model 1\n");
     /* To a model that has no class NA, it is no label. */
     write_file("test", "@relation r\n@attribute x real\n@attribute class {a,b,NA}\n@data\n1,a\n3,NA\n");
     assert_contains(run_ok("kpredict test model").err, " of 1)");

@@ -118,9 +118,18 @@ static void labels_still_are(void **state)
     assert_contains(run_ok("kfit data model").err, "4 headers seem to be only ids");
 }
 
+static void blanks_in_a_sequence_are_no_symbols(void **state)
+{
+    (void)state;
+    write_file("data", ">a pos\nACGT ACGT\n  GG\tCC  T\n");
+    assert_string_equal(cells_of("data", ""), "label|sequence|id|\npos|ACGTACGTGGCCT|a|\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(blanks_in_a_sequence_are_no_symbols),
+
         cmocka_unit_test(case_and_a_last_star_are_no_symbols),    cmocka_unit_test(a_streamed_file_is_folded_too),
         cmocka_unit_test(a_model_that_tells_cases_apart_says_so), cmocka_unit_test(the_id_is_kept_and_never_a_feature),
         cmocka_unit_test(ids_and_descriptions_are_no_labels),     cmocka_unit_test(labels_still_are)};

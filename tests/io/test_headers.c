@@ -180,9 +180,20 @@ static void a_loose_quote_between_tabs_is_text(void **state)
     assert_contains(cells_of("table", ""), "table:3: a stray quote");
 }
 
+static void a_name_may_start_with_a_hash(void **state)
+{
+    (void)state;
+    write_file("data", "# of rooms,area,price\n1,20,1.5\n2,45,2.5\n4,70,4.5\n");
+    assert_contains(cells_of("data", ""), "# of rooms|area|price|\n1|");
+    run_ok("kfit data model");
+    assert_string_equal(run_ok("awk -F, '{print $2 FS $1}' data | kpredict - model").out,
+                        run_ok("kpredict data model").out);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(row_names_are_no_feature),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_name_may_start_with_a_hash),
+                                       cmocka_unit_test(row_names_are_no_feature),
                                        cmocka_unit_test(row_names_can_be_kept),
                                        cmocka_unit_test(other_shapes_of_r_table),
                                        cmocka_unit_test(other_short_rows_are_not_shifted),

@@ -1,4 +1,4 @@
-/* The quick ways through a line, against libcsv and against plain loops. */
+/* The ways through a line, against libcsv and against plain loops. */
 #include "support/shell.h"
 
 #include "base/random.h"
@@ -8,7 +8,7 @@
 #include <csv.h>
 #include <string.h>
 
-enum { ROUNDS = 100000, LONGEST = 300 };
+enum { ROUNDS = 100000, LONGEST = 800 };
 
 typedef struct {
     char separator, text[LONGEST + KM_SIMPLE_LINE_SLACK];
@@ -55,7 +55,7 @@ static bool parse(const char *line, size_t length, cells *found)
 static size_t make_line(km_random *random, char separator, char line[LONGEST])
 {
     const char *const parts[] = {
-        (char[]){separator, 0}, "1.5", "x", "é", " ", "\t", "\"a\"", "\" \"", "\"\"", "\"", ","};
+        (char[]){separator, 0}, "1.5", "x", "é", " ", "\t", "\"a\"", "\" \"", "\"\"", "\"", ",", "\"b,;\t|\"\"c\""};
     const uint64_t kinds = km_random_bits(random);
     size_t length = 0;
     for (size_t left = km_random_below(random, kinds >> 63 ? 8 : 70); left; left--) {
@@ -66,30 +66,32 @@ static size_t make_line(km_random *random, char separator, char line[LONGEST])
     return length;
 }
 
-static void simple_lines_split_as_libcsv_has_them(void **state)
+static void lines_split_as_libcsv_has_them(void **state)
 {
     (void)state;
+    KM_SCRATCH(scratch);
     const char *const ends[] = {"", "\n", "\r", "\r\n"};
     static const char separators[] = ",;\t |x\xa9";
     km_random random = km_random_start(1, 0);
+    km_splitter splitter = {&scratch};
+    const km_record *record = &splitter.record;
     size_t with_quotes = 0;
     for (size_t i = 0; i < ROUNDS; i++) {
         char line[LONGEST];
-        cells expected = {separators[i % (sizeof separators - 1)]}, room;
-        km_record record = {0};
-        memset(&room, expected.separator, sizeof room); /* as an earlier line might leave it */
+        cells expected = {separators[i % (sizeof separators - 1)]};
         const size_t length = make_line(&random, expected.separator, line);
         const char *end = stpcpy(line + length, ends[i % COUNT(ends)]);
-        if (!km_split_simple_line((km_span){line, (size_t)(end - line)}, expected.separator, room.text, room.starts,
-                                  &record)) {
-            assert_true(!length || strchr(line, '"'));
-            assert_true(!record.count && !record.length);
+        splitter.separator = expected.separator;
+        splitter.open = false;
+        const km_split split = km_split_line(&splitter, (km_span){line, (size_t)(end - line)});
+        if (!parse(line, length, &expected)) {
+            assert_true(split != KM_SPLIT_DONE || expected.separator == '\t'); /* where loose quotes are text */
             continue;
         }
         with_quotes += strchr(line, '"') != NULL;
-        if (!parse(line, length, &expected) || record.count != expected.count || record.length != expected.length ||
-            memcmp(record.text, expected.text, record.length) != 0 ||
-            memcmp(record.starts, expected.starts, record.count * sizeof *record.starts) != 0)
+        if (split != KM_SPLIT_DONE || record->count != expected.count || record->length != expected.length ||
+            memcmp(record->text, expected.text, record->length) != 0 ||
+            memcmp(record->starts, expected.starts, record->count * sizeof *record->starts) != 0)
             fail_msg("[%s] is split differently at '%c'", line, expected.separator);
     }
     assert_true(with_quotes > ROUNDS / 50);
@@ -112,7 +114,7 @@ static void every_pair_is_counted(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(simple_lines_split_as_libcsv_has_them),
+        cmocka_unit_test(lines_split_as_libcsv_has_them),
         cmocka_unit_test(every_pair_is_counted),
     };
     return RUN_IN_FOLDER(tests);

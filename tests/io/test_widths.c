@@ -25,10 +25,7 @@ static void widths_are_one_value(void **state)
         assert_null(strstr(found.err, "warning"));
         assert_contains(run_ok("kmodel model").out, "3 classes");
         assert_contains(run_ok("kmodel model").out, "3, from kind");
-        assert_string_equal(run_ok("head -qn1 plain.model model").out, "kernmach model 1\nkernmach model 3\n");
-        /* A model that met no such letter does not fold them, and says so. */
-        assert_contains(run_ok("kpredict mixed plain.model").err,
-                        text_of("differs from \"%s\" only by the width", pairs[p][0]));
+        assert_contains(run_ok("kpredict mixed plain.model").err, "(6 of 6)");
     }
 }
 

@@ -132,7 +132,6 @@ static void an_interrupted_gp_search_leaves_a_model(void **state)
 
 typedef struct {
     size_t notes, warnings; /* that column 1 is left out */
-    bool names_array_api;
 } dropped_column;
 
 static bool listen_for_drop(void *user, km_event event, const char *text, double done)
@@ -142,13 +141,12 @@ static bool listen_for_drop(void *user, km_event event, const char *text, double
     if (strstr(text, "column 1 ") && strstr(text, "is left out")) {
         heard->notes += event == KM_NOTE;
         heard->warnings += event == KM_WARNING;
-        heard->names_array_api |= strstr(text, "km_arrays_dense") != NULL;
     }
     return false;
 }
 
 /* Checks what a fit to the data says, and then a test of it against itself. Frees the data. */
-static void check_drop(km_context *ctx, const km_options *options, km_data *data, size_t notes, size_t warnings)
+static void check_drop(km_context *ctx, const km_options *options, km_data *data, size_t notes)
 {
     for (int pooled = 0; pooled < 2; pooled++) {
         dropped_column heard = {0};
@@ -159,15 +157,14 @@ static void check_drop(km_context *ctx, const km_options *options, km_data *data
                          KM_OK);
         km_context_set_callback(ctx, NULL, NULL);
         assert_int_equal(heard.notes, notes);
-        assert_int_equal(heard.warnings, warnings);
-        assert_int_equal(heard.names_array_api, warnings > 0);
+        assert_int_equal(heard.warnings, 0);
         km_report_free(report);
         km_model_free(model);
     }
     km_data_free(data);
 }
 
-static void dropping_an_arrays_time_index_is_a_warning(void **state)
+static void only_a_files_row_counter_is_left_out(void **state)
 {
     (void)state;
     enum { TIMES = 30, WIDTH = 3, NPY_HEADER = 128 };
@@ -183,12 +180,9 @@ static void dropping_an_arrays_time_index_is_a_warning(void **state)
     km_data *data = NULL;
 
     assert_int_equal(km_data_from_numbers(ctx, TIMES, WIDTH, (const double *)values, NULL, &data), KM_OK);
-    check_drop(ctx, options, data, 0, 1);
+    check_drop(ctx, options, data, 0);
     assert_int_equal(km_data_from_bytes(ctx, npy, sizeof npy, options, &data), KM_OK);
-    check_drop(ctx, options, data, 1, 0);
-    values[TIMES - 1][0] += 1; /* a gap, so the column is a feature */
-    assert_int_equal(km_data_from_numbers(ctx, TIMES, WIDTH, (const double *)values, NULL, &data), KM_OK);
-    check_drop(ctx, options, data, 0, 0);
+    check_drop(ctx, options, data, 1);
     km_options_free(options);
     km_context_free(ctx);
 }
@@ -197,7 +191,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(threads_with_their_own_handles_get_what_the_tools_do),
                                        cmocka_unit_test(a_failure_is_a_status),
-                                       cmocka_unit_test(dropping_an_arrays_time_index_is_a_warning),
+                                       cmocka_unit_test(only_a_files_row_counter_is_left_out),
                                        cmocka_unit_test(an_interrupted_gp_search_leaves_a_model)};
     return RUN_IN_FOLDER(tests);
 }

@@ -140,7 +140,7 @@ static void senseless_searches_are_refused(void **state)
                                               {"method=one-class", "known outliers"},
                                               {"method=kmeans", "no target"},
                                               {"method=poisson", "needs counts"},
-                                              {"metric=auc", "predicts values"}};
+                                              {"method=svr metric=auc", "predicts values"}};
     for (size_t k = 0; k < COUNT(refusals); k++)
         assert_refused(FIT, "values.csv", text_of("target=y1 tune %s", refusals[k][0]), refusals[k][1]);
     assert_contains(attempt(FIT, "values.csv", "target=y1 tune kernel=rbf(ard)").talk, "only --method gp");

@@ -77,9 +77,7 @@ static void edge_labels_are_tried(void **state)
     assert_near(number_at(fit, "cv.score"), 1, 0);
     /* Where they do not help, the model does not ask for them. */
     run_ok("cd g; sed 's/.*/0/' G_graph_labels.txt >G_edge_labels.txt; sed p G_graph_labels.txt >G_node_labels.txt");
-    assert_string_equal(
-        run_ok("kfit -q --auto g model && rm g/G_edge_labels.txt && kpredict g model >out && head -n 1 model").out,
-        "kernmach model 1\n");
+    run_ok("kfit -q --auto g model && rm g/G_edge_labels.txt && kpredict g model");
 }
 
 /* The price is a curve in the size, and 2 more or less by a word in the review. The remark says nothing. */

@@ -136,7 +136,7 @@ static void text_that_is_left_out_says_what_it_might_be(void **state)
         {"\"$\" i (i % 2 ? \"K\" : \"M\")", "warning: column \"a\" is left out: it mixes units"},
         {"\"day \" i \" of 2020\"", "give --date-format)"},
         {"i \".05.21\"", "give --date-format)"},
-        {"\"Jan-\" (10 + i)", "give --date-format)"},
+        {"\"Jan \" (10 + i)", "give --date-format)"},
         {"i substr(\"ABCDEF\", i % 6 + 1, 1)", "(--categorical keeps it)"},
         {"\"INV-2020-\" (1000 + i) 7", "(--categorical keeps it)"}};
     for (size_t k = 0; k < COUNT(cells); k++)
@@ -350,7 +350,7 @@ static void whole_numbers_are_values_where_they_are_plainly_measured(void **stat
     assert_string_equal(predicted_kind("", "x,rings", bell), "values");
     assert_string_equal(predicted_kind("", "x,class", bell), "classes");
     assert_string_equal(predicted_kind("", "x,letter", even), "classes");
-    assert_string_equal(predicted_kind("", "x,rank", "log(600 / (i + 1)) * 2 - (i < 2) * (1.5 - i)"), "classes");
+    assert_string_equal(predicted_kind("", "x,rank", "log(600 / (i + 1)) * 2 - (i < 2) * (1.5 - i)"), "values");
     assert_string_equal(predicted_kind("", "@relation r\\n@attribute x real\\n@attribute days real\\n@data", even),
                         "values");
     assert_string_equal(predicted_kind("", "@relation r\\n@attribute x real\\n@attribute days real\\n@data", "i % 10"),

@@ -162,7 +162,7 @@ static void cells_that_set_a_scale_are_named(void **state)
         {"i == 7 ? 4512.5 : 45 + z", "--na 4512.5;"},
         {"i == 7 ? -999 : i == 9 ? -998 : i == 11 ? 9999 : z", "--na -999,-998,9999;"},
         {"i % 50 ? z > 0 : -99", "from 0 to 1"},
-        {"i % 50 ? z : \"9.96921e36\"", "4 cells of 9.96921e+36 "}};
+        {"i % 50 ? z : 99999", "4 cells of 99999 "}};
     for (size_t k = 0; k < COUNT(columns); k++) {
         write_column(200, columns[k][0]);
         for (size_t minmax = 0; minmax < 2; minmax++) {
@@ -207,9 +207,28 @@ static void ordinary_skewed_columns_get_no_warning(void **state)
     }
 }
 
+/* y is x, but in the rows of the fill value. */
+static void a_fill_value_does_not_erase_its_column(void **state)
+{
+    (void)state;
+    const char *const fits[] = {"--auto", "--lambda 1e-4", "--method svr --cost 100 --epsilon 0.01"};
+    const char *const fills[][2] = {{"1e20", "100"}, {"-3.4e38", "3"}}; /* and the rows from one to the next */
+    write_file("new", "x\n0.25\n0.5\n0.75\n");
+    for (size_t f = 0; f < COUNT(fills); f++) {
+        run_ok("awk 'BEGIN {print \"x,y\"; for (i = 0; i < 60; i++) print i %% %s ? i / 60 \",\" i / 60 : \"%s,0.5\"}' "
+               ">data",
+               fills[f][1], fills[f][0]);
+        for (size_t k = 0; k < COUNT(fits); k++) {
+            assert_contains(run_ok("kfit %s data model", fits[k]).err, "left out of its scale");
+            assert_grids_near(grid_in(run_ok("kpredict new model").out, 0), grid_in("0.25\n0.5\n0.75\n", 0), 0.03);
+        }
+    }
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(quantiles_are_those_of_the_sorted_column),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_fill_value_does_not_erase_its_column),
+                                       cmocka_unit_test(quantiles_are_those_of_the_sorted_column),
                                        cmocka_unit_test(odd_columns_and_new_values_are_as_the_manual_says),
                                        cmocka_unit_test(ranks_ignore_a_rising_transformation),
                                        cmocka_unit_test(sparse_rows_stay_sparse),

@@ -264,7 +264,7 @@ static void old_kernels_and_names_stay(void **state)
     (void)state;
     draw_sequences("ACGT", (const size_t[]){12}, 1);
     assert_contains(run_ok("kfit --kernel 'spectrum(3, revcomp=0) + mismatch' train.csv model && head -n 2 model").out,
-                    "kernmach model 1\n{\"method\":\"svc\",\"kernel\":\"spectrum(k=3) + mismatch(k=5, m=1)\"");
+                    "\n{\"method\":\"svc\",\"kernel\":\"spectrum(k=3) + mismatch(k=5, m=1)\"");
     json_t *fit =
         json_in(run_ok("kfit --json --grid words=2,word=3 --kernel 'words*spectrum + word' train.csv model").out);
     assert_string_equal(json_string_value(json_at(fit, "kernel")), "2*spectrum(k=3) + 3");

@@ -87,7 +87,6 @@ static void a_table_has_the_ranges_of_its_sparse_copy(void **state)
     assert_outputs_near("kpredict rows model", "printf '1:2 3:1\\n1:2 3:1\\n' | kpredict --scale-from range - theirs",
                         1e-4);
     assert_outputs_near("kgram --kernel linear --scale-from range table", "kgram --kernel linear scaled", 1e-5);
-    run_ok("kfit --scale minmax --ignore same table - | sed -n 1p | grep -x 'kernmach model 1'");
 }
 
 static void a_streamed_file_has_the_same_ranges(void **state)

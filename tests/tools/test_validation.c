@@ -95,9 +95,9 @@ static void senseless_requests_are_named(void **state)
     static const char *const refusals[][2] = {{"--cv 1", "--cv"},
                                               {"--cv 2.5", "--cv"},
                                               {"--cv all", "loo"},
-                                              {"--cv 2 --metric rmse", "predicts classes"},
+                                              {"--cv 2 --method svc --metric rmse", "predicts classes"},
                                               {"--cv 2 --metric auc", "two classes"},
-                                              {"--cv 2 --method krr --metric f1", "predicts values"}};
+                                              {"--cv 2 --method svr --metric f1", "predicts values"}};
     write_file("train.csv", "x,class\n0,1\n1,1\n2,2\n3,2\n4,3\n5,3\n");
     for (size_t k = 0; k < COUNT(refusals); k++)
         run_refused(refusals[k][1], "kfit %s train.csv", refusals[k][0]);

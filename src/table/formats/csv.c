@@ -3,6 +3,7 @@
 #include "table/formats/fields.h"
 #include "table/formats/layout.h"
 #include "table/formats/simple_line.h"
+#include "table/gap_words.h"
 #include "table/reader.h"
 
 #include <math.h>
@@ -30,7 +31,7 @@ static km_status split_record(km_context *ctx, km_reader *reader, km_span line, 
     km_split split = km_split_line(splitter, line);
     while (split == KM_SPLIT_OPEN) {
         KM_TRY(km_input_line(ctx, reader->input, &line));
-        if (!line.length || splitter->fed > KM_MAX_LINE)
+        if (!line.length || splitter->record.length > KM_MAX_LINE)
             break;
         split = km_split_line(splitter, line);
     }
@@ -45,6 +46,19 @@ static km_status split_record(km_context *ctx, km_reader *reader, km_span line, 
     return split == KM_SPLIT_NO_MEMORY ? km_out_of_memory(ctx) : KM_OK;
 }
 
+/* NumPy puts "# " before its header, but a first column may also be named "# of rooms". A model says which it met. */
+static bool is_numpy_header(km_span line, const km_schema *model)
+{
+    if (line.length <= 2 || strncmp(line.text, "# ", 2) != 0)
+        return false;
+    for (size_t c = 0; model && c < model->column_count; c++) {
+        const char *name = model->columns[c].name;
+        if (!strncmp(name, "# ", 2) && !strncasecmp(line.text, name, strlen(name)))
+            return false;
+    }
+    return model || strncasecmp(line.text, "# of ", strlen("# of ")) != 0;
+}
+
 static km_status read_header(km_context *ctx, km_reader *reader, const km_layout *layout)
 {
     KM_SCRATCH(scratch);
@@ -56,7 +70,7 @@ static km_status read_header(km_context *ctx, km_reader *reader, const km_layout
     KM_TRY(km_arena_check(ctx, &scratch));
     KM_TRY(km_input_line(ctx, reader->input, &line));
     const size_t number = km_input_line_number(reader->input);
-    if (line.length > 2 && line.text[0] == '#' && line.text[1] == ' ')
+    if (is_numpy_header(line, reader->expected))
         line = km_trim((km_span){line.text + 2, line.length - 2});
     KM_TRY(split_record(ctx, reader, line, &problem));
     if (problem)
@@ -110,8 +124,7 @@ static km_status open_table(km_context *ctx, km_reader *reader)
     KM_TRY(await_layout(ctx, reader, &layout));
     csv_state *state = reader->state = km_alloc(&reader->arena, 1, sizeof *state);
     KM_TRY(km_arena_check(ctx, &reader->arena));
-    km_splitter_start(&state->splitter, layout.separator);
-    state->splitter.from_r = layout.row_names;
+    state->splitter = (km_splitter){&reader->arena, layout.separator, .from_r = layout.row_names};
     state->decimal_known = decimal || layout.separator == ',';
     reader->data->heading.decimal_comma =
         decimal ? *decimal == ',' : !state->decimal_known && reader->expected && reader->expected->decimal_comma;
@@ -236,8 +249,26 @@ static km_status is_row_of_gaps(km_context *ctx, km_reader *reader, bool *is_row
     return KM_OK;
 }
 
+/* Quotes say nothing in a row that has them around every cell. */
+static void note_quoted_cells(km_arena *arena, const km_splitter *splitter, const km_data *data, km_cell_list *quoted)
+{
+    const km_record *record = &splitter->record;
+    const size_t width = data->heading.columns, count = km_min(record->count, width), before = quoted->count;
+    bool any_bare = false;
+    for (size_t c = 0; c < count; c++) {
+        const char *cell = km_record_cell(record, c);
+        if (!splitter->quoted[c])
+            any_bare |= *cell != '\0';
+        else if (km_is_gap_word(cell) && KM_RESERVE(arena, quoted->cells, quoted->count + 1))
+            quoted->cells[quoted->count++] = (data->rows - 1) * width + c;
+    }
+    quoted->count = any_bare ? quoted->count : before;
+}
+
 static km_status read_rows(km_context *ctx, km_reader *reader)
 {
+    KM_SCRATCH(scratch);
+    km_cell_list quoted = {0};
     csv_state *state = reader->state;
     km_data *data = reader->data;
     const km_record *record = &state->splitter.record;
@@ -255,7 +286,10 @@ static km_status read_rows(km_context *ctx, km_reader *reader)
         if (!filled && !problem) {
             bool is_row = false;
             KM_TRY(is_row_of_gaps(ctx, reader, &is_row));
-            KM_TRY(is_row ? km_data_add_row(ctx, data, record, number) : KM_OK);
+            if (is_row)
+                KM_TRY(km_data_add_row(ctx, data, record, number));
+            else
+                KM_TRY(km_reader_pass_empty_row(ctx, reader, !record->count));
             continue;
         }
         state->after_gaps = UNKNOWN;
@@ -264,6 +298,8 @@ static km_status read_rows(km_context *ctx, km_reader *reader)
             continue;
         state->hashed = record->count && *km_record_cell(record, 0) == '#';
         KM_TRY(km_data_add_row(ctx, data, record, number));
+        if (state->splitter.has_quotes)
+            note_quoted_cells(&scratch, &state->splitter, data, &quoted);
         if (problem)
             km_data_fault(ctx, data, data->rows - 1, "%s", problem);
         else if (record->count < width || filled > width)
@@ -271,12 +307,12 @@ static km_status read_rows(km_context *ctx, km_reader *reader)
     }
     if (!state->decimal_known)
         settle_decimal_mark(ctx, state, data);
-    return reader->skipping ? KM_OK : km_data_convert(ctx, data);
+    KM_TRY(km_arena_check(ctx, &scratch));
+    if (reader->skipping)
+        return KM_OK;
+    KM_TRY(km_data_convert(ctx, data));
+    km_keep_gap_words(data, &quoted);
+    return KM_OK;
 }
 
-static void close_table(km_reader *reader)
-{
-    km_splitter_end(&((csv_state *)reader->state)->splitter);
-}
-
-const km_format km_format_csv = {"csv", recognise, open_table, read_rows, close_table};
+const km_format km_format_csv = {"csv", recognise, open_table, read_rows, NULL};

@@ -9,7 +9,8 @@
 /* The record being read. It ends only when the next one starts, so it may carry over to the next piece. */
 typedef struct {
     km_buffer label, sequence, id;
-    size_t line; /* of its header; 0 if there is none yet */
+    size_t line;       /* of its header; 0 if there is none yet */
+    bool keeps_blanks; /* for a model that was fitted to strings with spaces */
 } record;
 
 static bool recognise(km_span sample, const km_schema *expected)
@@ -36,6 +37,8 @@ static km_status open_fasta(km_context *ctx, km_reader *reader)
     heading->parts[KM_FASTA_ID] = KM_PART_ASIDE;
     heading->added = 1;
     heading->fasta = true;
+    const uint32_t string = reader->expected ? km_schema_find_role(reader->expected, KM_ROLE_STRING, 0) : KM_NONE;
+    pending->keeps_blanks = string != KM_NONE && strchr(reader->expected->columns[string].alphabet, ' ');
     return KM_OK;
 }
 
@@ -96,6 +99,16 @@ static void take_header(km_reader *reader, km_span header)
         pending->label.length = 0;
 }
 
+/* Sequences are often printed in blocks of ten. */
+static void append_residues(record *pending, km_span line)
+{
+    for (size_t at = 0; at < line.length;) {
+        const size_t length = pending->keeps_blanks ? line.length : strcspn(line.text + at, " \t\r\n");
+        km_append_bytes(&pending->sequence, line.text + at, km_min(length, line.length - at));
+        at += length + 1;
+    }
+}
+
 static km_status take_line(km_context *ctx, km_reader *reader, km_span line)
 {
     record *pending = reader->state;
@@ -111,7 +124,7 @@ static km_status take_line(km_context *ctx, km_reader *reader, km_span line)
         return km_fail(ctx, KM_EDATA, "%s:%zu: the sequence is past the limit of %d MB", km_input_name(reader->input),
                        pending->line, KM_MAX_LINE >> 20);
     } else {
-        km_append_bytes(&pending->sequence, line.text, line.length);
+        append_residues(pending, line);
     }
     return km_arena_check(ctx, &reader->arena);
 }

@@ -28,7 +28,7 @@ static km_status count_labels(km_context *ctx, const km_data *data, label_counts
     km_levels labels;
     const uint32_t *rows = km_iota(&scratch, data->rows);
     KM_TRY(km_arena_check(ctx, &scratch));
-    KM_TRY(km_levels_collect(ctx, &scratch, data, KM_FASTA_LABEL, rows, data->rows, &labels));
+    KM_TRY(km_levels_collect(ctx, &scratch, data, KM_FASTA_LABEL, rows, data->rows, KM_DIGIT_CODES, &labels));
     size_t *sizes = km_alloc(&scratch, labels.count, sizeof *sizes);
     uint32_t *classes = km_alloc(&scratch, data->rows, sizeof *classes);
     KM_TRY(km_arena_check(ctx, &scratch));

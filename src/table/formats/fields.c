@@ -1,92 +1,134 @@
 #include "table/formats/fields.h"
 
-#include "table/formats/requote.h"
 #include "table/formats/simple_line.h"
 
 #include <string.h>
 
-static void start_parser(km_splitter *splitter)
+typedef enum { STRICT, BACKSLASHES, LOOSE_QUOTES } dialect;
+
+/* One attempt at a line. It writes past the end of the splitter's record, which a failed attempt leaves as it was. */
+typedef struct {
+    const km_splitter *splitter;
+    const char *next, *end;
+    size_t length, count;
+    dialect dialect;
+} attempt;
+
+static bool at_cell_end(const attempt *job)
 {
-    csv_init(&splitter->parser, CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL | CSV_EMPTY_IS_NULL);
-    csv_set_delim(&splitter->parser, (unsigned char)splitter->separator);
-    csv_set_blk_size(&splitter->parser, 1 << 16);
+    const char c = (char)(job->next < job->end ? *job->next : '\n'), separator = job->splitter->separator;
+    return c == separator || c == '\r' || c == '\n' || (c == '\t' && separator == ' ');
 }
 
-void km_splitter_start(km_splitter *splitter, char separator)
+static void skip_blanks(attempt *job)
 {
-    *splitter = (km_splitter){.separator = separator};
-    start_parser(splitter);
+    while (!at_cell_end(job) && (*job->next == ' ' || *job->next == '\t'))
+        job->next++;
 }
 
-void km_splitter_end(km_splitter *splitter)
+static void start_cell(attempt *job, bool quoted)
 {
-    csv_free(&splitter->parser);
-    km_arena_free(&splitter->arena);
+    job->splitter->quoted[job->count] = quoted;
+    job->splitter->starts[job->count++] = (uint32_t)job->length;
 }
 
-static void take_field(void *field, size_t length, void *user)
+/* Starts inside the quotes. */
+static km_split take_quoted(attempt *job)
 {
-    km_splitter *splitter = user;
-    km_record *record = &splitter->record;
-    if (!field && splitter->separator == ' ')
-        return;
-    splitter->starts[record->count++] = (uint32_t)record->length;
-    if (field)
-        memcpy(splitter->text + record->length, field, length);
-    record->length += length;
-    splitter->text[record->length++] = '\0';
-}
-
-static void end_record(int terminator, void *user)
-{
-    (void)terminator;
-    ((km_splitter *)user)->open = false;
-}
-
-static bool feed(km_splitter *splitter, const char *text, size_t length)
-{
-    return csv_parse(&splitter->parser, text, length, take_field, end_record, splitter) == length;
-}
-
-static km_split parse_line(km_splitter *splitter, km_span line)
-{
-    bool quoted = splitter->open;
-    splitter->open = true;
-    if (splitter->separator == ' ' && KM_RESERVE(&splitter->arena, splitter->spaced, line.length)) {
-        for (size_t i = 0; i < line.length; i++) {
-            quoted ^= line.text[i] == '"';
-            splitter->spaced[i] = (char)(line.text[i] == '\t' && !quoted ? ' ' : line.text[i]);
+    char *const text = job->splitter->text;
+    while (job->next < job->end) {
+        const char c = *job->next++;
+        if (job->next < job->end && *job->next == '"' && (c == '"' || (c == '\\' && job->dialect == BACKSLASHES))) {
+            text[job->length++] = *job->next++;
+        } else if (c != '"') {
+            text[job->length++] = c;
+        } else {
+            text[job->length++] = '\0';
+            skip_blanks(job);
+            return at_cell_end(job) ? KM_SPLIT_DONE : KM_SPLIT_BROKEN;
         }
-        line.text = splitter->spaced;
     }
-    if (splitter->arena.failed)
-        return KM_SPLIT_NO_MEMORY;
-    const bool terminated = line.length && strchr("\r\n", line.text[line.length - 1]);
-    if (feed(splitter, line.text, line.length) && (terminated || feed(splitter, "\n", 1)))
-        return splitter->open ? KM_SPLIT_OPEN : KM_SPLIT_DONE;
-    const bool broken = csv_error(&splitter->parser) == CSV_EPARSE;
-    csv_free(&splitter->parser);
-    start_parser(splitter);
-    splitter->open = false;
-    return broken ? KM_SPLIT_BROKEN : KM_SPLIT_NO_MEMORY;
+    return KM_SPLIT_OPEN;
+}
+
+static km_split take_bare(attempt *job)
+{
+    km_span cell = {job->next, 0};
+    for (; !at_cell_end(job); job->next++)
+        cell.length++;
+    cell = km_trim(cell);
+    if (memchr(cell.text, '"', cell.length) && job->dialect != LOOSE_QUOTES)
+        return KM_SPLIT_BROKEN;
+    if (cell.length || job->splitter->separator != ' ') {
+        start_cell(job, false);
+        memcpy(job->splitter->text + job->length, cell.text, cell.length);
+        job->length += cell.length;
+        job->splitter->text[job->length++] = '\0';
+    }
+    return KM_SPLIT_DONE;
+}
+
+static km_split take_cell(attempt *job)
+{
+    skip_blanks(job);
+    if (at_cell_end(job) || *job->next != '"')
+        return take_bare(job);
+    const attempt start = *job;
+    job->next++;
+    start_cell(job, true);
+    const km_split split = take_quoted(job);
+    if (split != KM_SPLIT_BROKEN)
+        return split;
+    *job = start;
+    return take_bare(job);
+}
+
+static km_split try_dialect(const km_splitter *splitter, km_span line, dialect tried, attempt *job)
+{
+    *job =
+        (attempt){splitter, line.text, line.text + line.length, splitter->record.length, splitter->record.count, tried};
+    km_split split = splitter->open ? take_quoted(job) : take_cell(job);
+    while (split == KM_SPLIT_DONE && job->next < job->end && *job->next != '\r' && *job->next != '\n') {
+        job->next++;
+        split = take_cell(job);
+    }
+    return split;
+}
+
+static km_split split_in_any_dialect(const km_splitter *splitter, km_span line, attempt *job)
+{
+    const km_split strict = try_dialect(splitter, line, STRICT, job);
+    /* R's "12\"" is also the start of a strict cell that goes on in the next line. */
+    if (strict == KM_SPLIT_DONE || (strict == KM_SPLIT_OPEN && !splitter->from_r))
+        return strict;
+    if (try_dialect(splitter, line, BACKSLASHES, job) == KM_SPLIT_DONE)
+        return KM_SPLIT_DONE;
+    return try_dialect(splitter, line, splitter->separator == '\t' ? LOOSE_QUOTES : STRICT, job);
 }
 
 km_split km_split_line(km_splitter *splitter, km_span line)
 {
     km_record *record = &splitter->record;
     if (!splitter->open)
-        record->count = record->length = splitter->fed = 0;
-    splitter->fed += line.length + 1;
-    /* Each byte fed makes at most one byte of text and one cell. */
-    KM_RESERVE(&splitter->arena, splitter->text, splitter->fed + KM_SIMPLE_LINE_SLACK);
-    KM_RESERVE(&splitter->arena, splitter->starts, record->count + line.length + 1);
-    if (splitter->arena.failed)
+        record->count = record->length = 0;
+    /* Each byte makes at most one byte of text and one cell. */
+    KM_RESERVE(splitter->arena, splitter->text, record->length + line.length + 1 + KM_SIMPLE_LINE_SLACK);
+    KM_RESERVE(splitter->arena, splitter->starts, record->count + line.length + 1);
+    KM_RESERVE(splitter->arena, splitter->quoted, record->count + line.length + 1);
+    if (splitter->arena->failed)
         return KM_SPLIT_NO_MEMORY;
     record->text = splitter->text;
     record->starts = splitter->starts;
-    if (!splitter->open && km_split_simple_line(line, splitter->separator, splitter->text, splitter->starts, record))
+    if (!splitter->open && km_split_simple_line(splitter, line))
         return KM_SPLIT_DONE;
-    return parse_line(splitter, km_requote(splitter, line));
+    attempt job;
+    const km_split split = split_in_any_dialect(splitter, line, &job);
+    splitter->has_quotes = true;
+    splitter->open = split == KM_SPLIT_OPEN;
+    splitter->text[job.length] = '\0'; /* in case a quoted cell is never closed */
+    record->length = job.length;
+    record->count = job.count;
+    return split;
 }
 
 size_t km_filled_width(const km_record *record)

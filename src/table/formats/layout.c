@@ -80,8 +80,7 @@ static char declared_separator(km_span line)
 
 static void split_sample(km_arena *arena, km_span sample, km_reading *in)
 {
-    km_splitter splitter;
-    km_splitter_start(&splitter, in->separator);
+    km_splitter splitter = {arena, in->separator};
     size_t bytes = 0, gaps_line = SIZE_MAX;
     km_sampled_row row = {0};
     for (size_t line = 0; sample.length && in->count < KM_MOST_SAMPLED_ROWS && !arena->failed; line++) {
@@ -98,7 +97,6 @@ static void split_sample(km_arena *arena, km_span sample, km_reading *in)
         }
         bytes += text.length;
         const km_split split = km_split_line(&splitter, text);
-        arena->failed = arena->failed || split == KM_SPLIT_NO_MEMORY;
         if (split == KM_SPLIT_BROKEN || (split == KM_SPLIT_OPEN && !sample.length)) {
             keep_row(arena, in, &(km_record){"", 0, 0, NULL}, text, row);
             gaps_line = SIZE_MAX;
@@ -110,7 +108,6 @@ static void split_sample(km_arena *arena, km_span sample, km_reading *in)
             in->gaps_width = splitter.record.count;
         }
     }
-    km_splitter_end(&splitter);
     if (in->comments == in->count && (in->count > 2 || !in->expected)) /* all "comments": data such as #ff0000 */
         for (; in->comments; in->comments--)
             in->rows[in->comments - 1].comment = false;
@@ -314,7 +311,7 @@ km_status km_find_layout(km_context *ctx, km_span sample, const km_read_paramete
         layout->header = km_is_header(in, top, &layout->header_certain);
     layout->header_of_numbers = layout->header && first->numbers;
     layout->awaits_row = layout->header && top + 1 == in->count && may_have_row_names(in, first);
-    if (in->expected && !layout->header && !layout->title_line)
+    if ((in->expected || parameters->pairs_rows) && !layout->header && !layout->title_line)
         layout->preamble = first->gaps_line;
     /* A header that is wider than the rows sets the width, so that the short rows are the ones reported. */
     if (layout->header && first->filled > layout->width)

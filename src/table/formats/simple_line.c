@@ -51,16 +51,22 @@ static bool unquote(km_span *cell)
 }
 
 /* Takes blanks and quotes off the cells that were cut, and closes the gaps. */
-static bool tidy_cells(char *text, uint32_t *starts, char separator, bool has_quotes, km_record *cells)
+static bool tidy_cells(const km_splitter *splitter, km_record *cells)
 {
+    char *const text = splitter->text, separator = splitter->separator;
+    uint32_t *const starts = splitter->starts;
+    const bool has_quotes = splitter->has_quotes;
     size_t length = 0, count = 0;
     for (size_t c = 0; c < cells->count; c++) {
         const size_t next = c + 1 < cells->count ? starts[c + 1] : cells->length;
         km_span cell = km_trim((km_span){text + starts[c], next - 1 - starts[c]});
         if (!cell.length && (separator == ' ' || cells->count == 1))
             continue;
-        if (has_quotes && !unquote(&cell))
-            return false;
+        if (has_quotes) {
+            splitter->quoted[count] = cell.length && cell.text[0] == '"';
+            if (!unquote(&cell))
+                return false;
+        }
         if (cell.text != text + length)
             memmove(text + length, cell.text, cell.length);
         starts[count++] = (uint32_t)length;
@@ -84,11 +90,6 @@ static km_span without_line_end(km_span line)
     return line;
 }
 
-static bool is_simple_separator(char separator)
-{
-    return separator && separator != '"' && separator != '\r' && separator != '\n';
-}
-
 static bool has_blanks(km_span line, char separator)
 {
     return has(line, ' ') || (separator != '\t' && has(line, '\t'));
@@ -97,22 +98,22 @@ static bool has_blanks(km_span line, char separator)
 size_t km_tidy_record_length(km_span line, char separator)
 {
     line = without_line_end(line);
-    const bool tidy = line.length && is_simple_separator(separator) && !has(line, '"') && !has_blanks(line, separator);
+    const bool tidy = line.length && !has(line, '"') && !has_blanks(line, separator);
     return tidy ? line.length + 1 : 0;
 }
 
-bool km_split_simple_line(km_span line, char separator, char *text, uint32_t *starts, km_record *record)
+bool km_split_simple_line(km_splitter *splitter, km_span line)
 {
+    char *const text = splitter->text;
     line = without_line_end(line);
-    if (!line.length || !is_simple_separator(separator))
-        return false;
     memcpy(text, line.text, line.length);
     memset(text + line.length, 0, BLOCK);
-    const bool has_quotes = has(line, '"');
-    const bool untidy = has_quotes || has_blanks(line, separator);
-    km_record cells = {text, line.length + 1, cut_cells(text, line.length, separator, starts), starts};
-    if (untidy && !tidy_cells(text, starts, separator, has_quotes, &cells))
+    splitter->has_quotes = has(line, '"');
+    const bool untidy = splitter->has_quotes || !line.length || has_blanks(line, splitter->separator);
+    km_record cells = {text, line.length + 1, cut_cells(text, line.length, splitter->separator, splitter->starts),
+                       splitter->starts};
+    if (untidy && !tidy_cells(splitter, &cells))
         return false;
-    *record = cells;
+    splitter->record = cells;
     return true;
 }
