@@ -73,9 +73,11 @@ static km_status conclude(tool *self, km_status status)
     const bool written = !fflush(stdout) && !ferror(stdout);
     const int cause = errno;
     sigpending(&pending);
-    if (status == KM_OK && !written && !sigismember(&pending, SIGPIPE))
+    const bool closed = sigismember(&pending, SIGPIPE);
+    if (status == KM_OK && !written && !closed)
         status = refuse(self, "cannot write the standard output: %s", strerror(cause));
-    const km_status released = self->ctx ? km_outputs_release(self->ctx, status == KM_OK) : KM_OK;
+    const bool keep = status == KM_OK || (closed && status == KM_ESYSTEM);
+    const km_status released = self->ctx ? km_outputs_release(self->ctx, keep) : KM_OK;
     return status == KM_OK ? released : status;
 }
 

@@ -99,12 +99,13 @@ static void an_error_in_the_report_leaves_every_file(void **state)
     assert_string_equal(run_ok(LISTING).out, before);
 }
 
-static void a_closed_pipe_loses_no_model(void **state)
+static void a_closed_pipe_loses_no_file(void **state)
 {
     (void)state;
     const outcome ended = run("cd kept; exec 3> >(true); wait $!; kfit data new >&3; exit $?");
     assert_int_equal(ended.status, 128 + SIGPIPE);
     run_ok("cmp kept/new kept/model");
+    run_ok("cd kept; exec 3> >(true); wait $!; kpredict --report data model out >&3; kpredict data model | cmp - out");
 }
 
 static void make_victims(void)
@@ -212,7 +213,7 @@ static void outputs_are_no_more_open_than_their_data(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test_setup(an_error_in_the_report_leaves_every_file, make_files),
-                                       cmocka_unit_test_setup(a_closed_pipe_loses_no_model, make_files),
+                                       cmocka_unit_test_setup(a_closed_pipe_loses_no_file, make_files),
                                        cmocka_unit_test_setup(data_and_models_survive_every_output, make_files),
                                        cmocka_unit_test_setup(earlier_output_is_replaced, make_files),
                                        cmocka_unit_test_setup(outputs_are_no_more_open_than_their_data, make_files),
