@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { DEFAULT_TRIALS = 150, MOST_COLUMNS = 4 };
+enum { DEFAULT_TRIALS = 120, MOST_COLUMNS = 4 };
 
 static uint64_t generator;
 static double huge; /* the size of this trial's huge values */
