@@ -29,7 +29,7 @@ static km_status match_by_name(km_context *ctx, km_encoder *encoder, const km_he
         const bool unnamed_here_too = !*column->name && c < heading->columns && !*heading->names[c];
         encoder->sources[c] = unnamed_here_too ? c : km_names_match(&scratch, &heading->index, &own, column->name);
         if (encoder->sources[c] == KM_NONE)
-            encoder->sources[c] = km_heading_find_escaped(heading, column->name);
+            encoder->sources[c] = km_heading_find_escaped(&scratch, heading, column->name);
         KM_TRY(km_arena_check(ctx, &scratch));
         if (encoder->sources[c] == KM_NONE && km_is_feature(column->role) && absent++ < MOST_NAMED) {
             KM_TRY(km_heading_refuse_twins(ctx, heading, column->name, KM_EDATA));

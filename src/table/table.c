@@ -330,21 +330,20 @@ km_status km_data_check(km_context *ctx, const km_data *data)
     return KM_OK;
 }
 
-uint32_t km_heading_find_escaped(const km_heading *heading, const char *name)
+uint32_t km_heading_find_escaped(km_arena *scratch, const km_heading *heading, const char *name)
 {
+    km_buffer escaped = {.arena = scratch};
     if (!km_is_formula(name))
         return KM_NONE;
-    for (uint32_t c = 0; c < heading->columns; c++)
-        if (*heading->names[c] == '\'' && !strcmp(heading->names[c] + 1, name))
-            return c;
-    return KM_NONE;
+    km_append(&escaped, "'%s", name);
+    return scratch->failed ? KM_NONE : km_names_find(scratch, &heading->index, escaped.text);
 }
 
 uint32_t km_heading_find(km_arena *scratch, const km_heading *heading, const char *name)
 {
     const char *plain = trimmed(scratch, name);
     const uint32_t found = plain ? km_names_find(scratch, &heading->index, plain) : KM_NONE;
-    return found == KM_NONE ? km_heading_find_escaped(heading, name) : found;
+    return found == KM_NONE ? km_heading_find_escaped(scratch, heading, name) : found;
 }
 
 km_status km_heading_refuse_twins(km_context *ctx, const km_heading *heading, const char *name, km_status status)

@@ -140,7 +140,7 @@ km_status km_data_check(km_context *ctx, const km_data *data);
 /* The column with this name, or else the only one that has it in another letter case, or KM_NONE. */
 uint32_t km_heading_find(km_arena *scratch, const km_heading *heading, const char *name);
 /* The column of this name as a .csv output has it, if a spreadsheet would run it; or KM_NONE. */
-uint32_t km_heading_find_escaped(const km_heading *heading, const char *name);
+uint32_t km_heading_find_escaped(km_arena *scratch, const km_heading *heading, const char *name);
 /* For a name that was not found: an error if that is because two columns have it, each in another letter case. */
 km_status km_heading_refuse_twins(km_context *ctx, const km_heading *heading, const char *name, km_status status);
 

@@ -88,6 +88,7 @@ static void the_tools_read_their_own_escapes(void **state)
         assert_string_equal(escaped.out, plain.out);
         assert_string_equal(escaped.err, plain.err);
     }
+    run_ok("sed s/size/SIZE/ kept.csv | kpredict - model");
     run_ok("kfit --ignore =size,prediction kept.csv made");
     assert_contains(run_ok("kfit --spreadsheet table model").err, "--spreadsheet is ignored");
 }
