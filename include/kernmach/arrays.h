@@ -31,6 +31,8 @@ void km_arrays_set_groups(km_arrays *arrays, const int64_t *groups);
 km_status km_arrays_set_names(km_context *ctx, km_arrays *arrays, const char *const *names, size_t count);
 /* Likewise for the classes. Each target is then a position among these names, from 0. */
 km_status km_arrays_set_classes(km_context *ctx, km_arrays *arrays, const char *const *names, size_t count);
+/* The same for names that are text even where they look like numbers. */
+km_status km_arrays_set_text_classes(km_context *ctx, km_arrays *arrays, const char *const *names, size_t count);
 /* Of all the matrix's entries together, by any weights that are set. */
 km_status km_arrays_variance(km_context *ctx, const km_arrays *arrays, double *variance);
 void km_arrays_free(km_arrays *arrays);

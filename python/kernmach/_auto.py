@@ -14,7 +14,7 @@ from kernmach._context import Options, context
 from kernmach._library import Array, Floats, lib
 from kernmach._loaded import LoadedModel
 from kernmach._model import Model
-from kernmach._table import Table, is_frame, numbered, spell, table_of
+from kernmach._table import Table, are_text, labelled_columns, numbered, spell, table_of, trimmed
 
 
 class _Auto(Estimator):
@@ -59,36 +59,38 @@ class _Auto(Estimator):
         return {"allow_nan": True, "X_types": ["2darray", "string"]}
 
     def _table(self, X: Any, reset: bool) -> Table:
-        if not is_frame(X):
+        if not labelled_columns(X):
             checks = {"dtype": None, "ensure_min_samples": 1 + reset, **allowing_gaps()}
             table = table_of(validate_data(self, X, reset=reset, **checks))
             return Table(table.columns, self._names())
         table = table_of(X)
         if table.names and not reset and hasattr(self, "feature_names_in_"):
             return table  # the library finds its columns by name, in any order
-        validate_data(self, type(X)(0.0, index=[0], columns=X.columns), reset=reset)
-        return Table(table.columns, self._names())
+        if hasattr(X, "iloc"):
+            validate_data(self, type(X)(0.0, index=[0], columns=X.columns), reset=reset)
+        else:
+            validate_data(self, np.zeros((1, len(table.columns))), reset=reset)
+            if reset:
+                self.feature_names_in_ = np.array(table.names, object)
+        return table.named(self._names())
 
     def _names(self) -> list[str]:
         return list(getattr(self, "feature_names_in_", numbered("x", self.n_features_in_)))
 
-    def _fit(self, X: Any, y: Any, targets: Array, own: Options) -> None:
+    def _fit(self, X: Any, y: Any, targets: Table, task: Options) -> None:
         ctx = context(self.n_jobs)
-        table = self._table(X, reset=True).beside(Table([targets], target_names(y, 1)))
+        table = self._table(X, reset=True).beside(targets.named(target_names(y, 1)))
         given = {name: getattr(self, name) for name in ("metric", "time", "group", "max_time")}
-        if is_frame(X):
-            given["categorical"] = [
-                k + 1 for k, kind in enumerate(X.dtypes) if kind.name == "category"
-            ]
-        given |= {"auto": True, "seed": seed_of(self.random_state), **own, **(self.options or {})}
-        data, options = table.data(ctx), ctx.options({**given, "target": len(table.columns)})
+        given |= {"auto": True, "seed": seed_of(self.random_state), **task, **(self.options or {})}
+        given["target"] = table.references([len(table.columns) - 1])
+        data, options = table.data(ctx), ctx.options(table.declare(given))
         self._model = ctx.run(
             lambda: Model.made_by(ctx, lib.km_fit, data, options), verbose=bool(self.verbose)
         )
         report = self._model.report
         relevance = report.get("auto", {}).get("relevance", [])
         shares = {entry["column"]: entry["share"] for entry in relevance}
-        self.feature_importances_ = np.array([shares.get(name, 0.0) for name in self._names()])
+        self.feature_importances_ = np.array([shares.get(trimmed(n), 0.0) for n in self._names()])
         self.held_out_score_ = report.get("cv", {}).get("score")
 
     def _loaded(self) -> LoadedModel:
@@ -112,7 +114,12 @@ class AutoClassifier(ClassifierMixin, _Auto):
         self._start_fit()
         classes, positions = find_classes(_required(y))
         names = spell(classes)
-        self._fit(X, y, np.array(names, object)[positions], {"classify": True})
+        # A file's cells are trimmed, so padded labels must not be held to their spelling in vain.
+        bare = set(map(trimmed, names))
+        padded = bare != set(names) and len(bare) == len(names)
+        declared = [0] if are_text(classes) and not padded else []
+        targets = Table([np.array(names, object)[positions]], None, categories=declared)
+        self._fit(X, y, targets, {"classify": True})
         kept = self._loaded().class_names
         if sorted(kept) != sorted(names):
             del self._model
@@ -136,7 +143,7 @@ class AutoRegressor(RegressorMixin, _Auto):
     def fit(self, X: Any, y: Any) -> Any:
         self._start_fit()
         targets = check_array(_required(y), ensure_2d=False, dtype=np.float64, input_name="y")
-        self._fit(X, y, column_or_1d(targets, warn=True), {"method": "krr"})
+        self._fit(X, y, Table([column_or_1d(targets, warn=True)], None), {"method": "krr"})
         return self
 
     def predict(self, X: Any) -> Floats:

@@ -20,7 +20,7 @@ from kernmach._compat import validate_data
 from kernmach._context import KernmachWarning, Options, context
 from kernmach._library import Array, Floats, Result, lib
 from kernmach._model import FilePath, Model
-from kernmach._table import fresh_names, numbered, spell
+from kernmach._table import are_text, fresh_names, numbered, read_as_values, spell
 
 Constraints = dict[str, list[Any]]
 
@@ -124,6 +124,9 @@ class KernelEstimator(Estimator):
     def _more_tags(self) -> dict[str, Any]:
         return {"pairwise": self.kernel == "precomputed"}
 
+    def _calls_kernel(self) -> bool:
+        return callable(self.kernel)
+
     def _call_kernel(self, X: Any, Y: Any) -> Any:
         parameters = getattr(self, "kernel_params", None) or {}
         return pairwise_kernels(X, Y, metric=self.kernel, **parameters)
@@ -167,7 +170,7 @@ class KernelEstimator(Estimator):
     ) -> Model:
         """A classifier's targets are positions in `classes_`. `given_y` may have names for them."""
         ctx = context(self.n_jobs)
-        if callable(self.kernel):
+        if self._calls_kernel():
             self._training_rows = X
             X = self._kernel_values(X, fitting=True)
         arrays = _arrays.borrow(ctx, X)
@@ -177,8 +180,11 @@ class KernelEstimator(Estimator):
         if weights is not None:
             _arrays.set_weights(ctx, arrays, weights)
         if hasattr(self, "classes_"):
-            _arrays.set_names(ctx, arrays, lib.km_arrays_set_classes, spell(self.classes_))
-        if hasattr(self, "feature_names_in_") and not callable(self.kernel):
+            spelt = spell(self.classes_)
+            text = are_text(self.classes_) and read_as_values(spelt)
+            setter = lib.km_arrays_set_text_classes if text else lib.km_arrays_set_classes
+            _arrays.set_names(ctx, arrays, setter, spelt)
+        if hasattr(self, "feature_names_in_") and not self._calls_kernel():
             names = list(self.feature_names_in_)
             if targets is not None:
                 names += fresh_names(target_names(given_y, targets[0].size), names)
@@ -205,7 +211,7 @@ class KernelEstimator(Estimator):
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
         X = self._check_rows(X)
-        return self._kernel_values(X) if callable(self.kernel) else X
+        return self._kernel_values(X) if self._calls_kernel() else X
 
     def _apply(self, X: Any, result: Result) -> Floats:
         matrix = self._matrix_for(X)
@@ -219,9 +225,7 @@ class Classifier(KernelEstimator):
     def _encode(self, y: Any, weights: Floats | None) -> Array:
         """Sets the classes, which are those of the rows that have weight."""
         classes, positions = find_classes(y)
-        factors = np.ones(len(classes))
-        if self.class_weight is not None:
-            factors = compute_class_weight(self.class_weight, classes=classes, y=classes[positions])
+        factors = self._class_factors(classes, positions, weights)
         kept = (factors > 0) | self._ignores_class_weight
         if weights is not None:
             kept &= np.bincount(positions, weights > 0) > 0
@@ -229,6 +233,13 @@ class Classifier(KernelEstimator):
             raise ValueError(self._one_class_left())
         self.classes_, self.class_weight_ = classes[kept], factors[kept]
         return positions if kept.all() else np.where(kept, np.cumsum(kept) - 1, -1)[positions]
+
+    def _class_factors(self, classes: Array, positions: Array, weights: Floats | None) -> Floats:
+        """As in scikit-learn's SVMs, "balanced" counts rows, whatever their weights."""
+        if self.class_weight is None:
+            return np.ones(len(classes))
+        y = classes[positions]
+        return np.asarray(compute_class_weight(self.class_weight, classes=classes, y=y))
 
     def _one_class_left(self) -> str:
         return "Invalid input - all samples with positive weights belong to the same class."

@@ -1,16 +1,18 @@
 """What kgram, kmercer and ktest do.
 
-Rows are an array, a DataFrame or a list of strings. `options` are the tool's, with _ for -.
+Rows are an array, a frame or a list of strings, and all their columns are used. `options`
+are the tool's, with _ for -.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from sklearn.utils import Bunch
 
 from kernmach._context import Context, context
-from kernmach._library import Floats, Handle, lib
-from kernmach._table import Table, is_frame, table_of
+from kernmach._library import Floats, lib
+from kernmach._table import Table, labels_of, table_of, trimmed, truths_as_numbers
 
 
 def gram(
@@ -18,8 +20,9 @@ def gram(
 ) -> Floats:
     """K(x, y), with a row for each x in X and a column for each y in Y, which defaults to X."""
     ctx = context(n_jobs)
-    rows, columns = (_numeric(X).data(ctx), None) if Y is None else _pair(ctx, X, Y)
-    settings = ctx.options({"kernel": kernel, **options})
+    left, right = (_numeric(X), None) if Y is None else _pair(X, Y)
+    rows, columns = left.data(ctx), right.data(ctx) if right else None
+    settings = ctx.options((right or left).declare({"kernel": kernel, **options}))
 
     def work() -> Floats:
         create, free = lib.km_operator_create, lib.km_operator_free
@@ -38,7 +41,10 @@ def mercer(kernel: Any, X: Any = None, *, n_jobs: int | None = None, **options: 
     """
     ctx = context(n_jobs)
     if isinstance(kernel, str):
-        judge, data = lib.km_mercer_kernel, None if X is None else _numeric(X).data(ctx)
+        judge, data = lib.km_mercer_kernel, None
+        if X is not None:
+            table = _numeric(X)
+            data, options = table.data(ctx), dict(table.declare(options))
         if isinstance(options.get("domain"), tuple | list):
             options["domain"] = ":".join(
                 "" if end is None else str(end) for end in options["domain"]
@@ -55,9 +61,9 @@ def mmd(
     X: Any, Y: Any, kernel: str | None = None, *, n_jobs: int | None = None, **options: Any
 ) -> Any:
     """Tests whether two samples have one distribution, by `statistic` and `p_value`."""
-    ctx = context(n_jobs)
-    settings = ctx.options({"kernel": kernel, **options})
-    return _report(ctx, lib.km_mmd, *_pair(ctx, X, Y), settings)
+    ctx, (first, second) = context(n_jobs), _pair(X, Y)
+    settings = ctx.options(first.declare({"kernel": kernel, **options}))
+    return _report(ctx, lib.km_mmd, first.data(ctx), second.data(ctx), settings)
 
 
 def hsic(
@@ -66,29 +72,39 @@ def hsic(
     """Tests whether the rows of X and of Y are independent, by `statistic` and `p_value`."""
     ctx, first = context(n_jobs), _numeric(X)
     table = first.beside(_numeric(Y, "y"))
-    places = list(range(1, len(table.columns) + 1))
+    places = table.references(range(len(table.columns)))
     sides = {"x": places[: len(first.columns)], "y": places[len(first.columns) :]}
-    settings = ctx.options({"kernel": kernel, **sides, **options})
+    settings = ctx.options(table.declare({"kernel": kernel, **sides, **options}))
     return _report(ctx, lib.km_hsic, table.data(ctx), settings)
 
 
 def _numeric(X: Any, stem: str = "x") -> Table:
     """A truth value is a number here, as it is to NumPy."""
     table = table_of(X, stem)
-    columns = [column.astype(int) if column.dtype == bool else column for column in table.columns]
-    return Table(columns, table.names, table.binary)
+    return replace(table, columns=list(map(truths_as_numbers, table.columns)))
 
 
-def _pair(ctx: Context, X: Any, Y: Any) -> tuple[Handle, Handle]:
-    """Two DataFrames meet by their columns' names, and anything else by position."""
+def _pair(X: Any, Y: Any) -> tuple[Table, Table]:
+    """Two frames meet by their columns' labels, and anything else by position.
+
+    A column that either declares a category is one in both.
+    """
     first, second = _numeric(X), _numeric(Y)
     if len(first.columns) != len(second.columns):
         raise ValueError(f"X has {len(first.columns)} columns, and Y has {len(second.columns)}")
-    if not (is_frame(X) and is_frame(Y)):
-        names = second.names if is_frame(Y) else first.names
-        binary = first.binary and second.binary
-        first, second = Table(first.columns, names, binary), Table(second.columns, names, binary)
-    return first.data(ctx), second.data(ctx)
+    x_labels, y_labels = labels_of(X), labels_of(Y)
+    if not (x_labels and y_labels):
+        names = second.names if y_labels else first.names
+        first, second = first.named(names), second.named(names)
+    elif x_labels != y_labels and sorted(x_labels) == sorted(y_labels):
+        first, second = first.named(x_labels), second.named(y_labels)
+    declared = {trimmed(t.names[k]) for t in (first, second) if t.names for k in t.categories}
+
+    def agreed(table: Table) -> Table:
+        categories = [k for k, name in enumerate(table.names or []) if trimmed(name) in declared]
+        return replace(table, binary=first.binary and second.binary, categories=categories)
+
+    return agreed(first), agreed(second)
 
 
 def _report(ctx: Context, function: Any, *arguments: object) -> Any:

@@ -52,6 +52,7 @@ _SIGNATURES = {
     "arrays_set_weights": "i ppp",
     "arrays_set_names": "i pppn",
     "arrays_set_classes": "i pppn",
+    "arrays_set_text_classes": "i pppn",
     "arrays_variance": "i ppp",
     "arrays_free": "- p",
     "fit_arrays": "i pppp",

@@ -12,7 +12,7 @@ from kernmach._arrays import REAL_TYPES
 from kernmach._context import Context, Options, context
 from kernmach._library import Array, Floats, Handle, Result, lib
 from kernmach._model import FilePath, Model, c_path
-from kernmach._table import Table, is_frame, sparse_data, table_of
+from kernmach._table import Table, labels_of, sparse_data, table_of, trimmed, truths_as_numbers
 
 _OPTIONS: dict[Result, Options] = {
     Result.PREDICTIONS: {},
@@ -26,7 +26,7 @@ _OPTIONS: dict[Result, Options] = {
 class LoadedModel:
     """A fitted model of any method.
 
-    Its calls take a DataFrame, whose columns are found by name; an array, with a column for each
+    Its calls take a frame, whose columns are found by name; an array, with a column for each
     of `feature_names_in_`; a sparse matrix; or the path of a file that kpredict would read.
     """
 
@@ -51,23 +51,20 @@ class LoadedModel:
 
     @property
     def classes_(self) -> Array:
-        """Numbers or truth values if they all are, as pandas would read them, and else text."""
+        """Text if they were declared so, and else of the type that pandas would read."""
         if self.report_["predicts"] in ("values", "components"):
             raise AttributeError("the model has no classes")
         names = self.class_names
-        if sorted(name.lower() for name in names) == ["false", "true"]:
+        truths = sorted(name.lower() for name in names) == ["false", "true"]
+        if truths and not self._model.has_text_classes:
             return np.array([name.lower() == "true" for name in names])
         if self.report_["predicts"] == "inliers":
             return np.array([-1, 1])
-        if not np.isnan(self._model.class_numbers()).any() and all(
-            re.fullmatch(r"[+-]?\d{1,18}", name) for name in names
-        ):
-            return np.array(list(map(int, names)))
         numbers = self._model.class_numbers()
         if not len(numbers) or np.isnan(numbers).any():
             return np.array(names, object)
-        whole = np.all((numbers == np.floor(numbers)) & (abs(numbers) < 2**53))
-        return numbers.astype(np.int64) if whole else numbers
+        whole = all(re.fullmatch(r"[+-]?\d{1,18}", name) for name in names)
+        return np.array(list(map(int, names))) if whole else numbers
 
     def save(self, path: FilePath) -> None:
         self._model.save(path)
@@ -103,12 +100,14 @@ class LoadedModel:
     def importance(self, X: Any, y: Any = None, metric: str | None = None) -> dict[str, float]:
         """The loss that shuffling each column adds, the most first. X may hold the target."""
         ctx = context(self.n_jobs)
+        given = X.names or [] if isinstance(X, Table) else labels_of(X)
+        spelt = {trimmed(name): name for name in given}
         if y is not None:
             X = self._table(X).beside(Table(table_of(y).columns, self.report_["targets"]))
         data = self._data(ctx, X)
         predictor = self._model.table_predictor(ctx, data, {"metric": metric})
         report = ctx.run(lambda: ctx.report(lib.km_importance, predictor, data))
-        return {entry["column"]: entry["importance"] for entry in report["columns"]}
+        return {spelt.get(c["column"], c["column"]): c["importance"] for c in report["columns"]}
 
     def class_positions(self, X: Any) -> Array:
         if self._takes_matrix(X):
@@ -148,10 +147,10 @@ class LoadedModel:
 
     def _table(self, X: Any) -> Table:
         table, names = X if isinstance(X, Table) else table_of(X), list(self.feature_names_in_)
-        if is_frame(X) and table.names is None and set(names) <= set(map(str, X.columns)):
-            return Table(table.columns, list(map(str, X.columns)))
+        if table.names is None and names and set(names) <= set(labels_of(X)):
+            return table.named(labels_of(X))
         if table.names is None and len(table.columns) == len(names):
-            return Table(table.columns, names, table.binary)
+            return table.named(names)
         return table
 
     def _data(self, ctx: Context, X: Any) -> Handle:
@@ -169,14 +168,11 @@ class LoadedModel:
         """Truth values as the model has that column: as numbers, or in its own file's spelling."""
         if values.dtype.kind not in "bOfiu":
             return values
-        spelt = {level.lower(): level for level in self._model.levels.get(name, [])}
-        cells = values.tolist() if spelt or values.dtype.kind in "bO" else []
+        spelt = {level.lower(): level for level in self._model.levels.get(trimmed(name), [])}
         if spelt and set(spelt) <= {"false", "true"}:
             truths = {False: spelt.get("false", "False"), True: spelt.get("true", "True")}
-            return np.array([truths.get(cell, cell) for cell in cells], object)
-        if spelt or not any(isinstance(cell, bool) for cell in cells):
-            return values
-        return np.array([int(cell) if isinstance(cell, bool) else cell for cell in cells], object)
+            return np.array([truths.get(cell, cell) for cell in values.tolist()], object)
+        return values if spelt else truths_as_numbers(values)
 
     def _predict(self, X: Any, options: Options) -> Handle:
         ctx = context(self.n_jobs)

@@ -52,6 +52,13 @@ class KernelLogisticRegression(ClassifierMixin, Classifier):
             set_weights(context(self.n_jobs), arrays, weights)
         return super()._expression(arrays, features, weights)
 
+    def _class_factors(self, classes: Array, positions: Array, weights: Floats | None) -> Floats:
+        """As in `LogisticRegression`, "balanced" gives each class the same total weight."""
+        if self.class_weight != "balanced" or weights is None:
+            return super()._class_factors(classes, positions, weights)
+        totals = np.bincount(positions, weights).astype(np.float64)
+        return totals[totals > 0].mean() / np.where(totals > 0, totals, np.inf)
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         self._start_fit()
         X, labels = validate_data(self, X, y, **MATRIX)

@@ -49,6 +49,11 @@ class Model:
         """Each category's values."""
         return {column["name"]: column.get("levels", []) for column in self.schema["columns"]}
 
+    @property
+    def has_text_classes(self) -> bool:
+        targets = [column for column in self.schema["columns"] if column["role"] == "target"]
+        return any(column.get("match") == "spelling" for column in targets)
+
     def save(self, path: FilePath) -> None:
         # A context that has read a private file would write private ones, so this takes a new one.
         self._write(Context(1), lib.km_output_open, c_path(path))

@@ -4,6 +4,7 @@ from numbers import Integral, Real
 from typing import Any, ClassVar
 
 from sklearn.base import RegressorMixin
+from sklearn.gaussian_process.kernels import Kernel
 from sklearn.utils._param_validation import Interval
 
 from kernmach._base import MATRIX, Constraints, KernelEstimator, seed_of
@@ -11,14 +12,15 @@ from kernmach._compat import validate_data
 from kernmach._context import context
 from kernmach._library import Floats, Result
 from kernmach._loaded import LoadedModel
+from kernmach._process_kernels import translate
 
 
 class GaussianProcess(RegressorMixin, KernelEstimator):
     """Regression with error bars, about the target's mean.
 
-    `kernel` is an expression, such as "a*rbf(ard)". With `tune`, its numbers, and the variance
-    `noise` unless that is given, are set to maximise the marginal likelihood. `kernel_`, `noise_`
-    and `log_marginal_likelihood_value_` have the outcome.
+    `kernel` is an expression, such as "a*rbf(ard)", or one of scikit-learn's kernel objects. With
+    `tune`, its parameters, and the variance `noise` unless that is given, are set to maximise the
+    marginal likelihood. `kernel_`, `noise_` and `log_marginal_likelihood_value_` have the outcome.
     """
 
     _parameter_constraints: ClassVar[Constraints] = {
@@ -44,14 +46,28 @@ class GaussianProcess(RegressorMixin, KernelEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
+    def _calls_kernel(self) -> bool:
+        return self._source == "precomputed" and callable(self.kernel)
+
     def _expression(self, arrays: Any, features: int, weights: Floats | None) -> Any:
-        return "precomputed" if callable(self.kernel) else self.kernel
+        return self._source
+
+    def _read_kernel(self, features: int) -> tuple[str | None, float | None]:
+        """The expression, and the noise unless that is left to the library."""
+        if isinstance(self.kernel, Kernel):
+            try:
+                return translate(self.kernel, self.noise, features, bool(self.tune))
+            except ValueError:
+                if self.tune:  # else its values are all that is needed
+                    raise
+        return "precomputed" if callable(self.kernel) else self.kernel, self.noise
 
     def fit(self, X: Any, y: Any) -> Any:
         self._start_fit()
         X, targets = validate_data(self, X, y, y_numeric=True, ensure_min_samples=2, **MATRIX)
         seed = seed_of(self.random_state)
-        options = {"method": "gp", "noise": self.noise, "tune": bool(self.tune), "seed": seed}
+        self._source, noise = self._read_kernel(X.shape[1])
+        options = {"method": "gp", "noise": noise, "tune": bool(self.tune), "seed": seed}
         self._model = self._fit(X, options, targets, given_y=y)
         report = self._model.report
         self.kernel_, self.noise_ = report["kernel"], report["noise"]

@@ -11,6 +11,7 @@ import numpy as np
 from sklearn import svm
 from sklearn.base import ClassifierMixin
 from sklearn.exceptions import NotFittedError
+from sklearn.utils._param_validation import Hidden, StrOptions
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import _ovr_decision_function
 from sklearn.utils.validation import check_is_fitted
@@ -20,8 +21,10 @@ from kernmach._context import KernmachWarning, Options
 from kernmach._library import Array, Floats, Result, lib
 from kernmach._svm import SVM
 
-# False, or "deprecated" in the releases of scikit-learn that warn of any value.
-_UNSET: Any = svm.SVC().probability
+# "deprecated" in the releases of scikit-learn that warn of any value. Later ones have no such
+# parameter, and ours stays.
+_UNSET: Any = svm.SVC().get_params().get("probability", False)
+_PROBABILITY = {"probability": ["boolean", Hidden(StrOptions({"deprecated"}))]}
 
 
 def _warn_if_deprecated(what: str) -> None:
@@ -46,8 +49,8 @@ class _SVC(ClassifierMixin, SVM, Classifier):
         return positions, self._weigh_classes(positions, weights)
 
     def _options(self) -> Options:
-        own = {"probability": self._calibrates(), "seed": seed_of(self.random_state)}
-        return {**super()._options(), **own}
+        calibration = {"probability": self._calibrates(), "seed": seed_of(self.random_state)}
+        return {**super()._options(), **calibration}
 
     @property
     def _sign(self) -> int:
@@ -123,7 +126,7 @@ class SVC(_SVC):
     """A support vector classifier, as `sklearn.svm.SVC`, on `n_jobs` threads."""
 
     _method = "svc"
-    _parameter_constraints = constraints_of(svm.SVC)
+    _parameter_constraints = constraints_of(svm.SVC) | _PROBABILITY
 
     def __init__(
         self,
@@ -168,7 +171,7 @@ class NuSVC(_SVC):
 
     _method = "nu-svc"
     _ignores_class_weight = True
-    _parameter_constraints = constraints_of(svm.NuSVC)
+    _parameter_constraints = constraints_of(svm.NuSVC) | _PROBABILITY
 
     def __init__(
         self,

@@ -1,13 +1,15 @@
 """Hands the library a table, whose cells it reads as it would a CSV file's."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from kernmach._context import Context
+from kernmach._context import Context, Options
 from kernmach._library import Array, Handle, lib, strings
 
 
@@ -16,17 +18,37 @@ class Table:
     columns: list[Array]
     names: list[str] | None
     binary: bool = False  # it is read as an npy file is, and not as text
+    categories: list[int] = field(default_factory=list)  # the columns that are declared so
 
     @property
     def rows(self) -> int:
         return len(self.columns[0])
+
+    def named(self, names: list[str] | None) -> "Table":
+        return replace(self, names=names)
+
+    def references(self, positions: Iterable[int]) -> list[str]:
+        """For an option that takes columns by name or else by number, from 1.
+
+        Each number gets more leading zeros than any name has, so that it cannot be taken for one.
+        """
+        names = [unicodedata.normalize("NFKC", name).strip() for name in self.names or []]
+        zeros = max((len(name) - len(name.lstrip("0")) for name in names), default=0) + 1
+        return ["0" * zeros + str(k + 1) for k in positions]
+
+    def declare(self, options: Options) -> Options:
+        """Adds the table's categories to any that the options name."""
+        given = options.get("categorical")
+        listed = list(given) if isinstance(given, list | tuple) else [given]
+        return {**options, "categorical": listed + self.references(self.categories)}
 
     def beside(self, other: "Table") -> "Table":
         """The other's columns follow, and give way where names clash."""
         if other.rows != self.rows:
             raise ValueError(f"inconsistent numbers of samples: {self.rows} and {other.rows}")
         names = self.names and [*self.names, *fresh_names(other.names or [], self.names)]
-        return Table(self.columns + other.columns, names, self.binary and other.binary)
+        categories = self.categories + [len(self.columns) + k for k in other.categories]
+        return Table(self.columns + other.columns, names, self.binary and other.binary, categories)
 
     def data(self, ctx: Context) -> Handle:
         shape, names = (self.rows, len(self.columns)), self.names and strings(self.names)
@@ -50,43 +72,85 @@ def sparse_data(ctx: Context, X: Any, first_index: int) -> Handle:
     return ctx.create(lib.km_data_from_sparse, lib.km_data_free, ctx, X.shape[0], None, *addresses)
 
 
-def is_frame(X: Any) -> bool:
-    return hasattr(X, "iloc") and X.ndim == 2
+def labelled_columns(X: Any) -> list[tuple[Any, Any]]:
+    """Of a frame of pandas, Arrow or Polars, or of a structured array. Anything else has none."""
+    if hasattr(X, "iloc"):
+        return list(X.items()) if X.ndim == 2 else []
+    if hasattr(X, "column_names"):
+        return list(zip(X.column_names, X.columns, strict=True))
+    if hasattr(X, "get_columns"):
+        return list(zip(X.columns, X.get_columns(), strict=True))
+    return [(name, X[name]) for name in (isinstance(X, np.ndarray) and X.dtype.names) or ()]
+
+
+def labels_of(X: Any) -> list[str]:
+    """A frame's labels as text, even if they are numbers."""
+    return [str(label) for label, _ in labelled_columns(X)]
 
 
 def table_of(X: Any, stem: str | None = None) -> Table:
-    """From a DataFrame, a Series or an array. Columns that have no names are named by any stem."""
+    """From a frame, one of its columns or an array. Nameless columns are named by any stem."""
     if sparse.issparse(X):
         raise ValueError("a table is dense, and this is a sparse matrix; use X.toarray()")
-    if hasattr(X, "iloc"):
-        frame = X if is_frame(X) else X.to_frame()
-        columns = [_values_of(column) for _, column in frame.items()]
-        names = list(frame.columns) if all(isinstance(n, str) for n in frame.columns) else None
+    labelled = labelled_columns(X)
+    if not labelled and any(hasattr(X, call) for call in ("to_list", "to_pylist")):
+        labelled = [(getattr(X, "name", None) or None, X)]
+    if labelled:
+        labels, sources = zip(*labelled, strict=True)
+        names = list(labels) if all(isinstance(label, str) for label in labels) else None
+        categories = [k for k, source in enumerate(sources) if _is_categorical(source)]
+        table = Table(list(map(_values_of, sources)), names, categories=categories)
     else:
         array = np.asarray(X)
         if array.ndim not in (1, 2):
             raise ValueError(f"a table has two dimensions, and this has {array.ndim}")
-        columns, names = list(array.T) if array.ndim == 2 else [array], None
-    if not columns or not len(columns[0]):
+        table = Table(
+            list(array.T) if array.ndim == 2 else [array], None, array.dtype.kind in "fiu"
+        )
+    if not table.columns or not table.rows:
         raise ValueError("the table is empty")
-    if any(column.dtype.kind == "c" for column in columns):
+    if any(column.dtype.kind == "c" for column in table.columns):
         raise ValueError("Complex data not supported")
-    binary = not hasattr(X, "iloc") and columns[0].dtype.kind in "fiu"
-    return Table(columns, names or (numbered(stem, len(columns)) if stem else None), binary)
+    return table.named(numbered(stem, len(table.columns))) if stem and not table.names else table
+
+
+def trimmed(name: str) -> str:
+    """As a table of the library's has it."""
+    return name.strip(" \t")
 
 
 def numbered(stem: str, count: int) -> list[str]:
     return [f"{stem}{k + 1}" for k in range(count)] if count > 1 else [stem]
 
 
+def truths_as_numbers(values: Array) -> Array:
+    if values.dtype.kind != "O":
+        return values.astype(int) if values.dtype.kind == "b" else values
+    cells = (int(cell) if isinstance(cell, bool | np.bool_) else cell for cell in values)
+    return np.fromiter(cells, object, len(values))
+
+
 def fresh_names(wanted: Sequence[str], taken: Sequence[str]) -> list[str]:
-    used, names = {name.casefold() for name in taken}, []
+    used, names = {trimmed(name).casefold() for name in taken}, []
     for name in wanted:
-        while name.casefold() in used:
+        while trimmed(name).casefold() in used:
             name += "_"
-        used.add(name.casefold())
+        used.add(trimmed(name).casefold())
         names.append(name)
     return names
+
+
+def are_text(values: Array) -> bool:
+    return all(isinstance(value, str | bytes) for value in values)
+
+
+def read_as_values(texts: Sequence[str]) -> bool:
+    """Whether a file's reader would take them all for numbers, or truth values."""
+    try:
+        [float(text) for text in texts if text.lower() not in ("false", "true")]
+    except ValueError:
+        return False
+    return True
 
 
 def spell(values: Array) -> list[str]:
@@ -101,11 +165,23 @@ def spell(values: Array) -> list[str]:
 def _spell(value: object) -> str:
     if value is None or (isinstance(value, float) and np.isnan(value)):
         return ""
+    if isinstance(value, timedelta):
+        return str(value.total_seconds())
     return value.decode() if isinstance(value, bytes) else str(value)
+
+
+def _is_categorical(column: Any) -> bool:
+    kind = column.dtype if hasattr(column, "dtype") else column.type
+    return str(kind).lower().startswith(("categor", "dictionary", "enum"))
 
 
 def _values_of(column: Any) -> Array:
     """NumPy's own types stay. Any other becomes objects, with None for each kind of gap."""
+    if isinstance(column, np.ndarray):
+        return column
+    if not hasattr(column, "isna"):
+        cells = column.to_pylist() if hasattr(column, "to_pylist") else column.to_list()
+        return np.fromiter(cells, object, len(cells))
     if isinstance(column.dtype, np.dtype) and column.dtype != object:
         return np.asarray(column)
     values = np.array(column.astype(object))

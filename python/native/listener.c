@@ -17,7 +17,8 @@ static bool hear(void *user, km_event event, const char *text, double done)
 {
     listener *self = user;
     (void)done;
-    if (event == KM_WARNING) {
+    /* A tool prints its notes, but here nobody would learn of a column that is left out. */
+    if (event == KM_WARNING || (event == KM_NOTE && strstr(text, "\" is left out"))) {
         const size_t used = strlen(self->warnings);
         snprintf(self->warnings + used, sizeof self->warnings - used, "%s\n", text);
     } else if (event == KM_NOTE && self->verbose) {

@@ -1,5 +1,8 @@
 """Changing the import changes no result."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import decomposition, gaussian_process, kernel_ridge, linear_model, metrics, svm
 from sklearn.base import clone
+from sklearn.gaussian_process import kernels
 
 import kernmach
 
@@ -111,6 +115,118 @@ def test_linear_logistic_regression(problem):
     ours = kernmach.KernelLogisticRegression(kernel="linear", C=2).fit(X, y)
     theirs = linear_model.LogisticRegression(C=2, tol=1e-10, solver="newton-cg").fit(X, y)
     assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-5)
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_balanced_logistic_regression_counts_weights(problem, kernel):
+    X, _, y = problem
+    repeats = np.where(y == "low", 5, 1) * (np.arange(len(X)) % 3)
+    ours = kernmach.KernelLogisticRegression(kernel=kernel, class_weight="balanced")
+    reference = clone(ours)
+    if kernel == "linear":
+        reference = linear_model.LogisticRegression(
+            class_weight="balanced", tol=1e-10, solver="newton-cg"
+        )
+    reference.fit(X.repeat(repeats, axis=0), y.repeat(repeats))
+    assert_allclose(ours.fit(X, y, repeats).predict_proba(X), reference.predict_proba(X), atol=1e-5)
+    ours.fit(X, y, 1 * (y != "mid"))
+    counts = np.array([np.sum(y == "high"), np.sum(y == "low")])
+    assert_allclose(ours.class_weight_, counts.mean() / counts)
+
+
+def test_a_balanced_svm_counts_rows(problem):
+    X, _, y = problem
+    weights = np.where(y == "low", 5, 1)
+    ours, theirs = (
+        h.SVC(class_weight="balanced", tol=1e-8).fit(X, y, weights) for h in (kernmach, svm)
+    )
+    assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=1e-4)
+
+
+def test_probabilities_outlive_scikit_learns_parameter():
+    """As in its release 1.11, whose SVC and NuSVC have no `probability`."""
+    script = """
+from sklearn import base, datasets, svm
+
+for name in ("SVC", "NuSVC"):
+    constraints = dict(getattr(svm, name)._parameter_constraints)
+    constraints.pop("probability", None)
+    setattr(svm, name, type(name, (base.BaseEstimator,), {"_parameter_constraints": constraints}))
+import kernmach
+
+X, y = datasets.make_blobs(centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
+for ours in (kernmach.SVC, kernmach.NuSVC):
+    assert not hasattr(ours().fit(X, y), "predict_proba")
+    assert (ours(probability=True).fit(X, y).predict_proba(X).argmax(axis=1) == y).mean() > 0.9
+"""
+    subprocess.run([sys.executable, "-W", "error::FutureWarning", "-c", script], check=True)
+
+
+SCIKIT_KERNELS = [
+    2 * kernels.RBF(1.5),
+    kernels.ConstantKernel(2) * kernels.RBF([1, 2, 3, 4]),
+    kernels.ConstantKernel(2, "fixed") * kernels.Matern([1, 2, 3, 4], "fixed", nu=2.5),
+    2 * kernels.Matern(2, nu=0.5) + 1 * kernels.Matern(3, nu=np.inf),
+    2 * kernels.RationalQuadratic(2, 0.7) + 0.5,
+    1 * kernels.DotProduct(2) ** 2 + 1 * kernels.RBF(2),
+    2 * (kernels.RBF(2) + 0.1 * kernels.DotProduct(0.5)) * kernels.Matern(9),
+    (3 * kernels.RBF(2)) ** 2,
+    2 * kernels.ExpSineSquared(1.5, 6),
+]
+
+
+def features_for(kernel, X):
+    return X[:80, :1] if "Sine" in str(kernel) else X[:80]
+
+
+@pytest.mark.parametrize("kernel", SCIKIT_KERNELS, ids=str)
+def test_scikit_learns_kernel_objects_mean_the_same(problem, kernel):
+    X, y = features_for(kernel, problem[0]), problem[1][:80] - problem[1][:80].mean()
+    ours = kernmach.GaussianProcess(kernel + kernels.WhiteKernel(0.1), tune=False).fit(X, y)
+    theirs = gaussian_process.GaussianProcessRegressor(kernel, alpha=0.1, optimizer=None).fit(X, y)
+    assert_allclose(
+        ours.predict(X / 2, return_std=True), theirs.predict(X / 2, return_std=True), atol=1e-7
+    )
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("kernel", SCIKIT_KERNELS, ids=str)
+def test_scikit_learns_kernel_objects_are_tuned(problem, kernel):
+    X, y = features_for(kernel, problem[0]), problem[1][:80] - problem[1][:80].mean()
+    kernel += kernels.WhiteKernel(0.1)
+    ours = kernmach.GaussianProcess(kernel).fit(X, y)
+    theirs = gaussian_process.GaussianProcessRegressor(kernel).fit(X, y)
+    assert ours.log_marginal_likelihood_value_ > theirs.log_marginal_likelihood_value_ - 0.05
+
+
+def test_fixed_parameters_of_kernel_objects_are_held(problem):
+    X, y = problem[0], problem[1] - problem[1].mean()
+    held = kernels.ConstantKernel(2, "fixed") * kernels.RBF([1, 2, 3, 4], "fixed")
+    kernel = held + 1 * kernels.DotProduct(1, "fixed") + kernels.WhiteKernel(0.3, "fixed")
+    ours = kernmach.GaussianProcess(kernel).fit(X, y)
+    theirs = gaussian_process.GaussianProcessRegressor(kernel).fit(X, y)
+    assert ours.noise_ == 0.3
+    assert_allclose(ours.predict(X / 2), theirs.predict(X / 2), atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "kernel",
+    [
+        kernels.Matern(nu=1),
+        kernels.PairwiseKernel(metric="rbf"),
+        kernels.ExpSineSquared(5, 100),
+        kernels.RBF() * (kernels.RBF() + kernels.WhiteKernel()),
+    ],
+    ids=str,
+)
+def test_other_kernel_objects_are_not_passed_off_as_tuned(problem, kernel):
+    X, y = problem[0][:40], problem[1][:40] - problem[1][:40].mean()
+    with pytest.raises(ValueError, match="cannot tune"):
+        kernmach.GaussianProcess(kernel).fit(X, y)
+    if "White" not in str(kernel):
+        ours = kernmach.GaussianProcess(kernel, noise=0.5, tune=False).fit(X, y)
+        theirs = gaussian_process.GaussianProcessRegressor(kernel, alpha=0.5, optimizer=None)
+        assert_allclose(ours.predict(X / 2), theirs.fit(X, y).predict(X / 2), atol=1e-7)
 
 
 def test_gaussian_process(problem):

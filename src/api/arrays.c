@@ -95,6 +95,14 @@ km_status km_arrays_set_classes(km_context *ctx, km_arrays *arrays, const char *
     KM_TRY(check_names(ctx, names, count));
     arrays->class_names = names;
     arrays->class_count = count;
+    arrays->text_classes = false;
+    return KM_OK;
+}
+
+km_status km_arrays_set_text_classes(km_context *ctx, km_arrays *arrays, const char *const *names, size_t count)
+{
+    KM_TRY(km_arrays_set_classes(ctx, arrays, names, count));
+    arrays->text_classes = names != NULL;
     return KM_OK;
 }
 

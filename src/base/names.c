@@ -4,17 +4,29 @@
 
 #include <string.h>
 
+/* A folded key has no letter case, and no blanks at its ends. NULL if there is no memory. */
+static const char *make_key(km_arena *arena, const char *name, bool fold, size_t *length)
+{
+    const char *key = km_normalise(arena, fold ? name + strspn(name, " \t") : name, fold);
+    *length = key ? strlen(key) : 0;
+    while (fold && *length && strchr(" \t", key[*length - 1]))
+        --*length;
+    return key;
+}
+
 static uint32_t add_key(km_arena *arena, km_dictionary *keys, const char *name, bool fold)
 {
-    const char *key = km_normalise(arena, name, fold);
+    size_t length = 0;
+    const char *key = make_key(arena, name, fold, &length);
     arena->failed |= !key;
-    return key ? km_dictionary_add(arena, keys, key, strlen(key)) : KM_NONE;
+    return key ? km_dictionary_add(arena, keys, key, length) : KM_NONE;
 }
 
 static uint32_t find_key(km_arena *scratch, const km_dictionary *keys, const char *name, bool fold)
 {
-    const char *key = km_normalise(scratch, name, fold);
-    return key ? km_dictionary_find(keys, key, strlen(key)) : KM_NONE;
+    size_t length = 0;
+    const char *key = make_key(scratch, name, fold, &length);
+    return key ? km_dictionary_find(keys, key, length) : KM_NONE;
 }
 
 uint32_t km_names_add(km_arena *arena, km_names *names, const char *name)
@@ -46,8 +58,8 @@ uint32_t km_names_find(km_arena *scratch, const km_names *names, const char *nam
     return alike.second == KM_NONE ? alike.first : find_key(scratch, &names->exact, name, false);
 }
 
-uint32_t km_names_match(km_arena *scratch, const km_names *names, const km_names *own, const char *name)
+uint32_t km_names_match(km_arena *scratch, const km_names *names, const km_names *origin, const char *name)
 {
-    return km_names_alike(scratch, own, name).second == KM_NONE ? km_names_find(scratch, names, name)
-                                                                : find_key(scratch, &names->exact, name, false);
+    return km_names_alike(scratch, origin, name).second == KM_NONE ? km_names_find(scratch, names, name)
+                                                                   : find_key(scratch, &names->exact, name, false);
 }

@@ -97,7 +97,7 @@ static km_status find_classes(km_context *ctx, km_arena *arena, const km_arrays 
     if (count > KM_MAX_CLASSES)
         return km_fail(ctx, KM_EDATA, "the targets have more classes than the limit of %d", KM_MAX_CLASSES);
     KM_TRY(add_classes(ctx, arena, arrays, numbers, count, classes));
-    if (classes->count < count) { /* as 1 and 01 are one number */
+    if (arrays->text_classes || classes->count < count) { /* as 1 and 01 are one number */
         *classes = schema->columns[schema->column_count - 1].levels = (km_levels){.match = KM_MATCH_SPELLING};
         KM_TRY(add_classes(ctx, arena, arrays, numbers, count, classes));
     }

@@ -14,6 +14,7 @@ struct km_arrays {
     const int64_t *groups;
     const char *const *names, *const *class_names;
     size_t name_count, class_count;
+    bool text_classes;
 };
 
 /* Checks the indices and the values, and completes the view. */

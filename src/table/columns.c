@@ -91,7 +91,7 @@ km_status km_levels_collect(km_context *ctx, km_arena *arena, const km_data *dat
             numbers[at] = km_data_number(data, rows[i], column);
     }
     KM_TRY(km_arena_check(ctx, &scratch));
-    if (!declares_twins(&scratch, &data->heading, column))
+    if (codes != KM_TEXT_CODES && !declares_twins(&scratch, &data->heading, column))
         seen = merge_spellings(&scratch, &seen, numbers, data->heading.sparse ? KM_NO_CODES : codes);
     sortable *order = km_alloc(&scratch, seen.count, sizeof *order);
     KM_TRY(km_arena_check(ctx, &scratch));

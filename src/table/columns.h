@@ -12,6 +12,7 @@ typedef enum {
     KM_NO_CODES,       /* none */
     KM_DIGIT_CODES,    /* those that differ by leading zeros, as 0117 and 117 do */
     KM_DECLARED_CODES, /* all, such as 3.1 and 3.10 */
+    KM_TEXT_CODES,     /* all, and no value is a number */
 } km_codes;
 
 /* The values in these rows, sorted: as numbers if all are numbers, else by bytes. Missing cells have none. */

@@ -30,6 +30,24 @@ static void kpredict_uses_the_names(void **state)
     assert_string_equal(run_ok("printf 'A,a\\n1,0\\n0,4\\n3,9\\n' | kpredict - model").out, "x\n1\n01\n");
 }
 
+static void names_may_be_padded_and_classes_text(void **state)
+{
+    (void)state;
+    const char *const columns[] = {" a", "b ", "kind"}, *const classes[] = {"007", "010", "2"};
+    const double *numbers = NULL;
+    api_handles *handles = new_handles();
+    km_arrays *arrays = borrowed();
+    OK(km_arrays_set_names(ctx, arrays, columns, 3));
+    OK(km_arrays_set_text_classes(ctx, arrays, classes, 3));
+    OK(km_fit_arrays(ctx, arrays, options_from("method=svc cost=10"), &handles->model));
+    assert_int_equal(km_model_classes(handles->model, &numbers, NULL), 3);
+    assert_true(isnan(numbers[0]));
+    OK(km_output_open(ctx, "model", &handles->output));
+    OK(km_model_save(ctx, handles->model, options_from("quiet"), handles->output));
+    OK(km_output_commit(ctx, handles->output));
+    assert_string_equal(run_ok("printf 'b,a\\n1,0\\n0,4\\n3,9\\n' | kpredict - model").out, "2\n007\n010\n");
+}
+
 static void faulty_names_are_refused(void **state)
 {
     (void)state;
@@ -79,7 +97,8 @@ static void each_pair_has_its_steps_and_its_sigmoid(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(kpredict_uses_the_names), cmocka_unit_test(faulty_names_are_refused),
-        cmocka_unit_test(the_variance_is_of_all_entries), cmocka_unit_test(each_pair_has_its_steps_and_its_sigmoid)};
+        cmocka_unit_test(kpredict_uses_the_names), cmocka_unit_test(names_may_be_padded_and_classes_text),
+        cmocka_unit_test(faulty_names_are_refused), cmocka_unit_test(the_variance_is_of_all_entries),
+        cmocka_unit_test(each_pair_has_its_steps_and_its_sigmoid)};
     return RUN_WITH_CONTEXT(tests);
 }

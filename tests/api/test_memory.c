@@ -137,7 +137,7 @@ static void blocks_are_parts_of_the_matrix(void **state)
     }
     for (int centred = 0; centred < 2; centred++) {
         km_data *data = from_table();
-        km_options *options = OPTIONS("kernel", "laplacian(0.5)", centred ? "center" : NULL, NULL);
+        km_options *options = OPTIONS("target", "label", "kernel", "laplacian(0.5)", centred ? "center" : NULL, NULL);
         km_operator *matrix = NULL;
         OK(km_operator_create(ctx, data, NULL, options, &matrix));
         km_data_free(data);
