@@ -5,6 +5,9 @@
 #include <float.h>
 #include <math.h>
 
+/* Twice a double's digits. MPFR has quick paths for fewer than 128 bits. */
+#define NUMBER(name) MPFR_DECL_INIT(name, 2L * DBL_MANT_DIG)
+
 typedef struct {
     km_context *ctx;
     const km_points *points;
@@ -13,194 +16,230 @@ typedef struct {
     size_t nth; /* the feature that a sum has reached */
 } walker;
 
-static km_ext walk(walker at, const km_node *node);
+static void walk(walker at, const km_node *node, mpfr_ptr result);
+
+void km_operate_precisely(km_op op, mpfr_ptr result, mpfr_srcptr a, mpfr_srcptr b, mpfr_rnd_t rounding)
+{
+    static int (*const unary[])(mpfr_ptr, mpfr_srcptr, mpfr_rnd_t) = {
+        [KM_OP_AFFINE] = mpfr_set, [KM_OP_EXP] = mpfr_exp,   [KM_OP_LOG] = mpfr_log,   [KM_OP_SQRT] = mpfr_sqrt,
+        [KM_OP_ABS] = mpfr_abs,    [KM_OP_TANH] = mpfr_tanh, [KM_OP_SIN] = mpfr_sin,   [KM_OP_COS] = mpfr_cos,
+        [KM_OP_ACOS] = mpfr_acos,  [KM_OP_ASIN] = mpfr_asin, [KM_OP_ATAN] = mpfr_atan, [KM_OP_SINH] = mpfr_sinh,
+        [KM_OP_COSH] = mpfr_cosh};
+    static int (*const binary[])(mpfr_ptr, mpfr_srcptr, mpfr_srcptr, mpfr_rnd_t) = {
+        [KM_OP_ADD] = mpfr_add,   [KM_OP_SUBTRACT] = mpfr_sub, [KM_OP_MULTIPLY] = mpfr_mul, [KM_OP_DIVIDE] = mpfr_div,
+        [KM_OP_POWER] = mpfr_pow, [KM_OP_MIN] = mpfr_min,      [KM_OP_MAX] = mpfr_max,      [KM_OP_COSINE] = mpfr_div};
+    /* An angle past double's range would need as many digits of pi as it has, which may be millions. */
+    if ((op == KM_OP_SIN || op == KM_OP_COS) && mpfr_regular_p(a) && mpfr_get_exp(a) > DBL_MAX_EXP)
+        mpfr_set_nan(result);
+    else if (op < KM_OP_ADD)
+        unary[op](result, a, rounding);
+    else if (op == KM_OP_EQUAL)
+        mpfr_set_si(result, mpfr_equal_p(a, b) != 0, rounding);
+    else if (op == KM_OP_COSINE && mpfr_zero_p(a) && mpfr_zero_p(b))
+        mpfr_set_zero(result, 1);
+    else
+        binary[op](result, a, b, rounding);
+}
 
 /* Clamps a cosine that rounding has taken just outside [-1, 1], as the vector code does. */
-static km_ext clamp_cosine(km_ext a)
+static void clamp_cosine(mpfr_ptr cosine)
 {
-    const double excess = km_ext_round(km_ext_subtract(km_ext_abs(a), km_ext_of(1)));
-    return excess > 0 && excess <= 4 * DBL_EPSILON ? km_ext_of(copysign(1, a.hi)) : a;
+    const double nearest = mpfr_get_d(cosine, MPFR_RNDA);
+    if (fabs(nearest) > 1 && fabs(nearest) <= 1 + 4 * DBL_EPSILON)
+        mpfr_set_d(cosine, copysign(1, nearest), MPFR_RNDN);
 }
 
-static km_ext arcsine(km_ext a)
+/* a = op(a, b) */
+static void operate(km_op op, mpfr_ptr a, mpfr_srcptr b)
 {
-    const km_ext one = km_ext_of(1);
-    return km_ext_atan2(a, km_ext_sqrt(km_ext_multiply(km_ext_subtract(one, a), km_ext_add(one, a))));
+    if (op == KM_OP_ACOS || op == KM_OP_ASIN)
+        clamp_cosine(a);
+    km_operate_precisely(op, a, a, b, MPFR_RNDN);
+    if (op == KM_OP_COSINE)
+        clamp_cosine(a);
 }
 
-static km_ext operate(km_op op, km_ext a, km_ext b)
+static double feature(walker at, uint32_t point, uint32_t index)
 {
-    switch (op) {
-    case KM_OP_EXP: return km_ext_exp(a);
-    case KM_OP_LOG: return km_ext_log(a);
-    case KM_OP_SQRT: return km_ext_sqrt(a);
-    case KM_OP_ABS: return km_ext_abs(a);
-    case KM_OP_TANH: return km_ext_tanh(a);
-    case KM_OP_SIN: return km_ext_sin(a);
-    case KM_OP_COS: return km_ext_cos(a);
-    case KM_OP_ACOS: return km_ext_acos(clamp_cosine(a));
-    case KM_OP_ASIN: return arcsine(clamp_cosine(a));
-    case KM_OP_ATAN: return km_ext_atan2(a, km_ext_of(1));
-    case KM_OP_SINH: return km_ext_scale(km_ext_subtract(km_ext_expm1(a), km_ext_expm1(km_ext_negate(a))), -1);
-    case KM_OP_COSH: return km_ext_scale(km_ext_add(km_ext_exp(a), km_ext_exp(km_ext_negate(a))), -1);
-    case KM_OP_ADD: return km_ext_add(a, b);
-    case KM_OP_SUBTRACT: return km_ext_subtract(a, b);
-    case KM_OP_MULTIPLY: return km_ext_multiply(a, b);
-    case KM_OP_DIVIDE: return km_ext_divide(a, b);
-    case KM_OP_POWER: return km_ext_pow(a, b);
-    case KM_OP_MIN: return isnan(a.hi) || km_ext_less(b, a) ? b : a;
-    case KM_OP_MAX: return isnan(a.hi) || km_ext_less(a, b) ? b : a;
-    case KM_OP_EQUAL: return km_ext_of(km_ext_equal(a, b));
-    default: return a.hi == 0 && b.hi == 0 ? km_ext_of(0) : clamp_cosine(km_ext_divide(a, b));
+    return km_matrix_at(&at.points->numbers, point, index);
+}
+
+/* Adds the measure's term for one feature, whose values are both multiplied by `weight`. */
+static void add_term(km_metric metric, double weight, double x, double z, mpfr_ptr sum)
+{
+    if (metric == KM_METRIC_DOT ? x == 0 || z == 0 : x == z)
+        return;
+    NUMBER(term);
+    NUMBER(other);
+    mpfr_set_d(term, x, MPFR_RNDN);
+    mpfr_set_d(other, z, MPFR_RNDN);
+    if (weight != 1) {
+        mpfr_mul_d(term, term, weight, MPFR_RNDN);
+        mpfr_mul_d(other, other, weight, MPFR_RNDN);
     }
+    operate(metric == KM_METRIC_DOT ? KM_OP_MULTIPLY : KM_OP_SUBTRACT, term, other);
+    if (metric != KM_METRIC_DOT)
+        operate(metric == KM_METRIC_L1 ? KM_OP_ABS : KM_OP_MULTIPLY, term, term);
+    operate(KM_OP_ADD, sum, term);
 }
 
-static km_ext feature(walker at, uint32_t point, uint32_t index)
+static void add_rows(km_metric metric, km_row x, km_row z, mpfr_ptr sum)
 {
-    return km_ext_of(km_matrix_at(&at.points->numbers, point, index));
-}
-
-static km_ext term(km_metric metric, km_ext x, km_ext z)
-{
-    if (metric == KM_METRIC_DOT)
-        return km_ext_multiply(x, z);
-    const km_ext gap = km_ext_subtract(x, z);
-    return metric == KM_METRIC_L1 ? km_ext_abs(gap) : km_ext_multiply(gap, gap);
-}
-
-static km_ext sum_over_rows(km_metric metric, km_row x, km_row z)
-{
-    km_ext sum = {0};
     for (size_t a = 0, b = 0; a < x.count || b < z.count;) {
         const uint32_t i = a < x.count ? km_row_index(x, a) : KM_NONE, j = b < z.count ? km_row_index(z, b) : KM_NONE;
         const double first = i <= j ? x.values[a++] : 0, second = j <= i ? z.values[b++] : 0;
-        if (metric == KM_METRIC_DOT ? first != 0 && second != 0 : first != second)
-            sum = km_ext_add(sum, term(metric, km_ext_of(first), km_ext_of(second)));
+        add_term(metric, 1, first, second, sum);
     }
-    return sum;
 }
 
 /* The map itself is taken in double: whatever it gives, the kernel must hold there. */
-static km_ext measure_embedded(walker at, const km_node *node)
+static km_status add_embedded(walker at, const km_node *node, mpfr_ptr sum)
 {
     KM_SCRATCH(scratch);
-    const km_metric metric = node->definition->metric;
-    km_matrix embedded[2];
-    for (size_t side = 0; side < 2; side++) {
-        const km_matrix point = km_matrix_subset(&scratch, &at.points->numbers, side ? &at.z : &at.x, 1);
-        if (km_embed(at.ctx, &scratch, node->scope->embedding, &point, &embedded[side]) != KM_OK) {
-            *at.status = KM_EMEMORY;
-            return km_ext_of(NAN);
-        }
-    }
-    const km_ext sum = sum_over_rows(metric, km_matrix_row(&embedded[0], 0), km_matrix_row(&embedded[1], 0));
-    return metric == KM_METRIC_SQUARED ? km_ext_sqrt(sum) : sum;
+    const km_matrix pair = km_matrix_subset(&scratch, &at.points->numbers, (const uint32_t[]){at.x, at.z}, 2);
+    km_matrix embedded;
+    KM_TRY(km_arena_check(at.ctx, &scratch));
+    KM_TRY(km_embed(at.ctx, &scratch, node->scope->embedding, &pair, &embedded));
+    add_rows(node->definition->metric, km_matrix_row(&embedded, 0), km_matrix_row(&embedded, 1), sum);
+    return KM_OK;
 }
 
-static km_ext measure_numbers(walker at, const km_node *node)
+static km_status measure_numbers(walker at, const km_node *node, mpfr_ptr sum)
 {
     const km_metric metric = node->definition->metric;
     const km_scope *scope = node->scope;
-    if (scope->embedding)
-        return measure_embedded(at, node);
-    const bool whole = km_scope_is_whole(scope) && !at.points->numbers.view;
-    km_ext sum = whole ? sum_over_rows(metric, km_matrix_row(&at.points->numbers, at.x),
-                                       km_matrix_row(&at.points->numbers, at.z))
-                       : km_ext_of(0);
-    for (size_t k = 0; k < scope->count && !whole; k++) {
-        const km_ext weight = km_ext_of(scope->weights ? scope->weights[k] : 1);
-        const km_ext x = feature(at, at.x, km_scope_feature(scope, k)),
-                     z = feature(at, at.z, km_scope_feature(scope, k));
-        sum = km_ext_add(sum, term(metric, km_ext_multiply(weight, x), km_ext_multiply(weight, z)));
+    const km_matrix *numbers = &at.points->numbers;
+    if (scope->embedding) {
+        KM_TRY(add_embedded(at, node, sum));
+    } else if (km_scope_is_whole(scope) && !numbers->view) {
+        add_rows(metric, km_matrix_row(numbers, at.x), km_matrix_row(numbers, at.z), sum);
+    } else {
+        for (size_t k = 0; k < scope->count; k++)
+            add_term(metric, scope->weights ? scope->weights[k] : 1, feature(at, at.x, km_scope_feature(scope, k)),
+                     feature(at, at.z, km_scope_feature(scope, k)), sum);
     }
-    return metric == KM_METRIC_SQUARED ? km_ext_sqrt(sum) : sum;
+    if (metric == KM_METRIC_SQUARED)
+        operate(KM_OP_SQRT, sum, NULL);
+    return KM_OK;
 }
 
 /* A string or graph kernel. Counting kernels are exact. The others are left in double precision, since they have no
  * subtraction that could cancel. */
-static km_status measure_objects(walker at, const km_node *node, km_ext *value)
+static km_status measure_objects(walker at, const km_node *node, mpfr_ptr sum)
 {
     KM_SCRATCH(scratch);
     km_points pair;
     km_dictionary found;
     km_matrix counts;
     if (node->definition->object->entry) {
-        *value = km_ext_of(node->definition->object->entry(node, at.points, at.x, at.points, at.z, &scratch));
+        mpfr_set_d(sum, node->definition->object->entry(node, at.points, at.x, at.points, at.z, &scratch), MPFR_RNDN);
         return km_arena_check(at.ctx, &scratch);
     }
     KM_TRY(km_points_subset(at.ctx, &scratch, at.points, (const uint32_t[]){at.x, at.z}, 2, &pair));
     KM_TRY(km_count_features(at.ctx, &scratch, node, &pair, &(km_dictionary){0}, &found, &counts));
-    *value = sum_over_rows(KM_METRIC_DOT, km_matrix_row(&counts, 0), km_matrix_row(&counts, 1));
+    add_rows(KM_METRIC_DOT, km_matrix_row(&counts, 0), km_matrix_row(&counts, 1), sum);
     return KM_OK;
 }
 
-static km_ext walk_named(walker at, const km_node *node)
+static void walk_named(walker at, const km_node *node, mpfr_ptr result)
 {
-    km_ext value = {0};
-    if (!node->definition->object)
-        return node->body ? walk(at, node->body) : measure_numbers(at, node);
-    if (*at.status == KM_OK)
-        *at.status = measure_objects(at, node, &value);
-    return value;
+    if (node->body)
+        walk(at, node->body, result);
+    else if (*at.status == KM_OK)
+        *at.status = node->definition->object ? measure_objects(at, node, result) : measure_numbers(at, node, result);
 }
 
 /* f(x, x) f(z, z) */
-static km_ext diagonal_product(walker at, const km_node *f)
+static void diagonal_product(walker at, const km_node *f, mpfr_ptr result)
 {
+    NUMBER(at_z);
     walker first = at, second = at;
     first.z = at.x;
     second.x = at.z;
-    return km_ext_multiply(walk(first, f), walk(second, f));
+    walk(first, f, result);
+    walk(second, f, at_z);
+    operate(KM_OP_MULTIPLY, result, at_z);
 }
 
-static km_ext reduce_features(walker at, const km_node *node)
+static void reduce_features(walker at, const km_node *node, mpfr_ptr result)
 {
-    km_ext result = km_ext_of(node->kind == KM_NODE_PRODUCT);
+    NUMBER(term);
+    mpfr_set_si(result, node->kind == KM_NODE_PRODUCT, MPFR_RNDN);
     for (at.nth = 0; at.nth < node->scope->count; at.nth++) {
-        const km_ext value = walk(at, node->children[0]);
-        result = node->kind == KM_NODE_PRODUCT
-                     ? km_ext_multiply(result, value)
-                     : km_ext_add(result, node->kind == KM_NODE_NORM ? km_ext_multiply(value, value) : value);
+        walk(at, node->children[0], term);
+        if (node->kind == KM_NODE_NORM)
+            operate(KM_OP_MULTIPLY, term, term);
+        operate(node->kind == KM_NODE_PRODUCT ? KM_OP_MULTIPLY : KM_OP_ADD, result, term);
     }
-    return node->kind == KM_NODE_NORM ? km_ext_sqrt(result) : result;
+    if (node->kind == KM_NODE_NORM)
+        operate(KM_OP_SQRT, result, NULL);
 }
 
-static km_ext walk(walker at, const km_node *node)
+static void walk_point(walker at, const km_node *node, mpfr_ptr result)
 {
+    const uint32_t index = node->feature == KM_NONE ? km_scope_feature(node->scope, at.nth) : node->feature;
+    mpfr_set_d(result, feature(at, node->kind == KM_NODE_X ? at.x : at.z, index), MPFR_RNDN);
+}
+
+static void walk(walker at, const km_node *node, mpfr_ptr result)
+{
+    NUMBER(operand);
     km_node *const *children = node->children;
-    km_ext result = {0};
+    mpfr_set_d(result, node->constant ? node->value : 0, MPFR_RNDN);
     if (node->constant)
-        return km_ext_of(node->value);
+        return;
     switch (node->kind) {
-    case KM_NODE_LIST: return walk(at, children[at.nth]);
+    case KM_NODE_LIST: walk(at, children[at.nth], result); break;
     case KM_NODE_X:
-    case KM_NODE_Z:
-        return feature(at, node->kind == KM_NODE_X ? at.x : at.z,
-                       node->feature == KM_NONE ? km_scope_feature(node->scope, at.nth) : node->feature);
-    case KM_NODE_NEGATE: return km_ext_negate(walk(at, children[0]));
+    case KM_NODE_Z: walk_point(at, node, result); break;
+    case KM_NODE_NEGATE:
+        walk(at, children[0], result);
+        mpfr_neg(result, result, MPFR_RNDN);
+        break;
     case KM_NODE_OPERATION:
-        result = node->count == 1 ? operate(node->op, walk(at, children[0]), km_ext_of(0)) : walk(at, children[0]);
-        for (size_t k = 1; k < node->count; k++)
-            result = operate(node->op, result, walk(at, children[k]));
-        return result;
+        walk(at, children[0], result);
+        if (node->count == 1)
+            operate(node->op, result, NULL);
+        for (size_t k = 1; k < node->count; k++) {
+            walk(at, children[k], operand);
+            operate(node->op, result, operand);
+        }
+        break;
     case KM_NODE_MAP:
-        for (size_t k = 0; k < node->count; k++)
-            result = km_ext_add(result, diagonal_product(at, children[k]));
-        return result;
+        for (size_t k = 0; k < node->count; k++) {
+            diagonal_product(at, children[k], operand);
+            operate(KM_OP_ADD, result, operand);
+        }
+        break;
     case KM_NODE_NORMALIZE:
-        return operate(KM_OP_COSINE, walk(at, children[0]), km_ext_sqrt(diagonal_product(at, children[0])));
-    case KM_NODE_RESCALE: return km_ext_multiply(diagonal_product(at, children[1]), walk(at, children[0]));
+        walk(at, children[0], result);
+        diagonal_product(at, children[0], operand);
+        operate(KM_OP_SQRT, operand, NULL);
+        operate(KM_OP_COSINE, result, operand);
+        break;
+    case KM_NODE_RESCALE:
+        walk(at, children[0], result);
+        diagonal_product(at, children[1], operand);
+        operate(KM_OP_MULTIPLY, result, operand);
+        break;
     case KM_NODE_EMBED:
-    case KM_NODE_ON: return walk(at, children[0]);
-    case KM_NODE_NAMED: return walk_named(at, node);
-    default: return reduce_features(at, node);
+    case KM_NODE_ON: walk(at, children[0], result); break;
+    case KM_NODE_NAMED: walk_named(at, node, result); break;
+    default: reduce_features(at, node, result);
     }
 }
 
-km_status km_precise_entry(km_context *ctx, const km_node *root, const km_points *points, uint32_t i, uint32_t j,
-                           km_ext *value)
+km_status km_precise_entries(km_context *ctx, const km_node *node, const km_points *points, km_precise *entries,
+                             size_t count)
 {
+    NUMBER(entry);
     km_status status = KM_OK;
-    *value = walk((walker){ctx, points, &status, i, j, 0}, root);
+    for (size_t k = 0; k < count; k++) {
+        walk((walker){ctx, points, &status, entries[k].x, entries[k].z, 0}, node, entry);
+        entries[k].value = mpfr_get_d(entry, MPFR_RNDN);
+        mpfr_sub_d(entry, entry, entries[k].value, MPFR_RNDN);
+        entries[k].remainder = mpfr_get_d(entry, MPFR_RNDN);
+    }
+    mpfr_free_cache2(MPFR_FREE_LOCAL_CACHE); /* which would leak when this thread ends */
     return status;
 }

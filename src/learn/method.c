@@ -1,6 +1,6 @@
 #include "learn/method.h"
 
-#include "base/extended.h"
+#include "base/accumulator.h"
 #include "base/serial_blas.h"
 #include "base/text.h"
 #include "learn/approximation.h"
@@ -100,28 +100,27 @@ km_status km_learn(const km_method *method, const km_task *task, km_arena *arena
     return km_arena_check(task->ctx, arena);
 }
 
-/* In extended precision, for its range: the sums may overflow where the mean and the variance do not. */
+/* The sums are scaled, as they may overflow where the mean and the variance do not. */
 double km_target_variance(const km_task *task)
 {
     const km_targets *targets = task->targets;
-    km_ext variance = {0};
+    double variance = 0;
     for (size_t o = 0; o < targets->columns; o++) {
-        km_ext sum = {0}, squares = {0}, total = {0};
+        km_accumulator sum = {0}, squares = {0}, total = {0};
         for (const uint32_t *row = task->rows; row < task->rows + task->count; row++) {
             const double weight = targets->weights ? targets->weights[*row] : 1;
-            sum = km_ext_add_product(sum, weight, targets->values[*row * targets->columns + o]);
-            total = km_ext_add(total, km_ext_of(weight));
+            km_accumulate(&sum, weight, targets->values[*row * targets->columns + o]);
+            km_accumulate(&total, weight, 1);
         }
-        const double mean = km_ext_round(km_ext_divide(sum, total));
+        const double mean = km_accumulated_ratio(sum, total);
         for (const uint32_t *row = task->rows; row < task->rows + task->count; row++) {
-            const double deviation = targets->values[*row * targets->columns + o] - mean;
-            const km_ext weight = km_ext_of(targets->weights ? targets->weights[*row] : 1);
-            squares =
-                km_ext_add(squares, km_ext_multiply(weight, km_ext_add_product((km_ext){0}, deviation, deviation)));
+            const double deviation = (targets->values[*row * targets->columns + o] - mean) *
+                                     (targets->weights ? sqrt(targets->weights[*row]) : 1);
+            km_accumulate(&squares, deviation, deviation);
         }
-        variance = km_ext_add(variance, km_ext_divide(squares, total));
+        variance += km_accumulated_ratio(squares, total) / (double)targets->columns;
     }
-    return targets->columns ? km_ext_round(km_ext_divide(variance, km_ext_of((double)targets->columns))) : 0;
+    return variance;
 }
 
 km_limits km_task_limits(const km_task *task, double tolerance)

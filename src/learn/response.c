@@ -1,6 +1,6 @@
 #include "learn/response.h"
 
-#include "base/extended.h"
+#include "base/accumulator.h"
 
 #include <string.h>
 
@@ -17,14 +17,14 @@ km_status km_response_create(km_arena *arena, const km_task *task, bool centred,
     for (size_t i = 0; i < task->count; i++)
         response->weights[i] = targets->weights ? targets->weights[task->rows[i]] : 1;
     for (size_t o = 0; o < width; o++) {
-        km_ext sum = {0}, total = {0};
+        km_accumulator sum = {0}, total = {0};
         for (size_t i = 0; i < task->count; i++) {
             const double y = km_response_value(targets, task->rows[i], o);
             response->values[i * width + o] = y;
-            sum = km_ext_add_product(sum, response->weights[i], y);
-            total = km_ext_add(total, km_ext_of(response->weights[i]));
+            km_accumulate(&sum, response->weights[i], y);
+            km_accumulate(&total, response->weights[i], 1);
         }
-        response->means[o] = centred ? km_ext_round(km_ext_divide(sum, total)) : 0;
+        response->means[o] = centred ? km_accumulated_ratio(sum, total) : 0;
         for (size_t i = 0; i < task->count; i++)
             response->values[i * width + o] -= response->means[o];
     }

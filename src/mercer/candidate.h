@@ -2,8 +2,8 @@
 #ifndef KM_MERCER_CANDIDATE_H
 #define KM_MERCER_CANDIDATE_H
 
-#include "base/extended.h"
 #include "gram/gram.h"
+#include "kernel/precise.h"
 
 #include <math.h>
 
@@ -22,8 +22,9 @@ typedef struct {
 /* Computes the entries, and measures their error against extended precision on a sample. */
 km_status km_candidate_from_kernel(km_arena *arena, const km_gram *gram, const km_node *kernel, const uint32_t *rows,
                                    size_t count, km_candidate_matrix *matrix);
-/* Recomputes an entry in extended precision if a kernel gave it; otherwise gives the stored value. */
-km_status km_candidate_entry(const km_candidate_matrix *matrix, size_t i, size_t j, km_ext *value);
+/* The entries of row i in these columns: recomputed in extended precision if a kernel gave them, and else as stored. */
+km_status km_candidate_row(const km_candidate_matrix *matrix, size_t i, const uint32_t *columns, size_t count,
+                           km_precise *entries);
 
 static inline double km_entry_error(const km_candidate_matrix *matrix, size_t i, size_t j)
 {

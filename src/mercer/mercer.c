@@ -26,14 +26,14 @@ static km_status test_symmetry(const km_candidate_matrix *matrix, km_verdict *ve
                 verdict->pair[0] = (uint32_t)i;
                 verdict->pair[1] = (uint32_t)j;
             }
-    km_ext k_ij = {0}, k_ji = {0};
+    km_precise k_ij = {0}, k_ji = {0};
     if (worst > 0) {
-        KM_TRY(km_candidate_entry(matrix, verdict->pair[0], verdict->pair[1], &k_ij));
-        KM_TRY(km_candidate_entry(matrix, verdict->pair[1], verdict->pair[0], &k_ji));
+        KM_TRY(km_candidate_row(matrix, verdict->pair[0], &verdict->pair[1], 1, &k_ij));
+        KM_TRY(km_candidate_row(matrix, verdict->pair[1], &verdict->pair[0], 1, &k_ji));
     }
-    verdict->symmetric = !(fabs(km_ext_round(km_ext_subtract(k_ij, k_ji))) > worst / 2);
-    verdict->pair_values[0] = km_ext_round(k_ij);
-    verdict->pair_values[1] = km_ext_round(k_ji);
+    verdict->symmetric = !(fabs(k_ij.value - k_ji.value) > worst / 2);
+    verdict->pair_values[0] = k_ij.value;
+    verdict->pair_values[1] = k_ji.value;
     return KM_OK;
 }
 

@@ -1,5 +1,6 @@
 #include "mercer/witness.h"
 
+#include "base/accumulator.h"
 #include "solve/eigen/dense.h"
 
 #include <float.h>
@@ -15,15 +16,15 @@ enum {
 };
 
 /* c'Kc, from the entries in double. */
-static km_ext quadratic_form(const km_candidate_matrix *matrix, const km_witness *trial)
+static km_accumulator quadratic_form(const km_candidate_matrix *matrix, const km_witness *trial)
 {
-    km_ext sum = {0};
+    km_accumulator sum = {0};
     for (size_t a = 0; a < trial->count; a++) {
         const double *row = matrix->values + trial->rows[a] * matrix->count;
-        km_ext inner = {0};
+        km_accumulator inner = {0};
         for (size_t b = 0; b < trial->count; b++)
-            inner = km_ext_add_product(inner, trial->c[b], row[trial->rows[b]]);
-        sum = km_ext_add(sum, km_ext_multiply(km_ext_of(trial->c[a]), inner));
+            km_accumulate(&inner, trial->c[b], row[trial->rows[b]]);
+        km_accumulate_multiple(&sum, trial->c[a], inner);
     }
     return sum;
 }
@@ -31,14 +32,15 @@ static km_ext quadratic_form(const km_candidate_matrix *matrix, const km_witness
 /* -c'Kc / sum_ij |c_i c_j| e_ij, where e_ij is the error in K_ij. Above 1, those errors cannot explain the sign. */
 static double significance(const km_candidate_matrix *matrix, const km_witness *trial)
 {
-    km_ext error_estimate = km_ext_of(DBL_MIN);
+    km_accumulator error_estimate = {0};
+    km_accumulate(&error_estimate, DBL_MIN, 1);
     for (size_t a = 0; a < trial->count; a++) {
         double inner = 0;
         for (size_t b = 0; b < trial->count; b++)
             inner += fabs(trial->c[b]) * km_entry_error(matrix, trial->rows[a], trial->rows[b]);
-        error_estimate = km_ext_add_product(error_estimate, fabs(trial->c[a]), inner);
+        km_accumulate(&error_estimate, fabs(trial->c[a]), inner);
     }
-    return fmin(-km_ext_round(km_ext_divide(quadratic_form(matrix, trial), error_estimate)), DBL_MAX);
+    return fmin(-km_accumulated_ratio(quadratic_form(matrix, trial), error_estimate), DBL_MAX);
 }
 
 static bool is_significant(const km_candidate_matrix *matrix, const km_witness *trial)
@@ -146,8 +148,10 @@ static km_status search_by_eigenvector(const km_candidate_matrix *matrix, km_wit
 /* Greedily drops rows, as long as the significance stays above a hundredth of what it was (clamped to [2, 1e9]). */
 static km_status prune_rows(const km_candidate_matrix *matrix, km_witness *witness)
 {
+    if (witness->count > MAX_PRUNED_ROWS)
+        return KM_OK;
     const double enough = fmax(fmin(significance(matrix, witness) / 100, 1e9), 2);
-    for (size_t dropped = witness->count; dropped-- && witness->count > 1 && witness->count <= MAX_PRUNED_ROWS;) {
+    for (size_t dropped = witness->count; dropped-- && witness->count > 1;) {
         uint32_t rows[MAX_PRUNED_ROWS];
         double c[MAX_PRUNED_ROWS];
         km_witness trial = {witness->count - 1, memcpy(rows, witness->rows, witness->count * sizeof *rows), c, 0};
@@ -198,19 +202,33 @@ static km_status round_coefficients(const km_candidate_matrix *matrix, km_witnes
  * due to rounding would change with the precision. */
 static km_status confirm(const km_candidate_matrix *matrix, km_witness *witness)
 {
-    km_ext exact = {0};
-    for (size_t a = 0; a < witness->count; a++)
+    KM_SCRATCH(scratch);
+    km_accumulator exact = {0};
+    km_precise *row = km_alloc(&scratch, witness->count, sizeof *row);
+    KM_TRY(km_arena_check(matrix->ctx, &scratch));
+    for (size_t a = 0; a < witness->count; a++) {
+        km_accumulator inner = {0};
+        KM_TRY(km_candidate_row(matrix, witness->rows[a], witness->rows, witness->count, row));
         for (size_t b = 0; b < witness->count; b++) {
-            const km_ext product = km_ext_multiply(km_ext_of(witness->c[a]), km_ext_of(witness->c[b]));
-            km_ext entry = {0};
-            KM_TRY(km_candidate_entry(matrix, witness->rows[a], witness->rows[b], &entry));
-            exact = km_ext_add(exact, km_ext_multiply(product, entry));
+            km_accumulate(&inner, witness->c[b], row[b].value);
+            km_accumulate(&inner, witness->c[b], row[b].remainder);
         }
-    witness->value = km_ext_round(exact);
-    const double gap = fabs(km_ext_round(km_ext_subtract(exact, quadratic_form(matrix, witness))));
+        km_accumulate_multiple(&exact, witness->c[a], inner);
+    }
+    witness->value = km_accumulated(exact);
+    const double gap = fabs(witness->value - km_accumulated(quadratic_form(matrix, witness)));
     if (!(gap < -witness->value / AGREEMENT && witness->value < -DBL_MIN && isfinite(witness->value)))
         witness->count = 0;
     return KM_OK;
+}
+
+static km_status simplify_and_confirm(const km_candidate_matrix *matrix, km_witness *witness)
+{
+    if (!witness->count)
+        return KM_OK;
+    KM_TRY(prune_rows(matrix, witness));
+    KM_TRY(round_coefficients(matrix, witness));
+    return confirm(matrix, witness);
 }
 
 km_status km_find_witness(km_arena *arena, const km_candidate_matrix *matrix, bool thorough, km_witness *witness)
@@ -218,13 +236,10 @@ km_status km_find_witness(km_arena *arena, const km_candidate_matrix *matrix, bo
     *witness = (km_witness){0, km_alloc(arena, matrix->count, sizeof(uint32_t)),
                             km_alloc(arena, matrix->count, sizeof(double)), 0};
     KM_TRY(km_arena_check(matrix->ctx, arena));
-    for (int attempt = 0; attempt <= (int)thorough && !witness->count; attempt++) {
-        KM_TRY((attempt ? search_by_eigenvector : search_by_cholesky)(matrix, witness));
-        if (!witness->count)
-            continue;
-        KM_TRY(prune_rows(matrix, witness));
-        KM_TRY(round_coefficients(matrix, witness));
-        KM_TRY(confirm(matrix, witness));
-    }
-    return KM_OK;
+    KM_TRY(search_by_cholesky(matrix, witness));
+    KM_TRY(simplify_and_confirm(matrix, witness));
+    if (witness->count || !thorough)
+        return KM_OK;
+    KM_TRY(search_by_eigenvector(matrix, witness));
+    return simplify_and_confirm(matrix, witness);
 }

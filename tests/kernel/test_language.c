@@ -26,10 +26,9 @@ static void check_value(const char *text, double wanted)
                                  points_of(both, 2, 3, k / 2), KM_DOUBLE, &gram));
         assert_ok(km_gram_block(gram, (const uint32_t[]){0}, 1, (const uint32_t[]){1}, 1, &values[k], 1));
     }
-    km_ext precise = {0};
-    assert_ok(
-        km_precise_entry(kernel_context(), kernel->expression.root, points_of(both, 2, 3, false), 0, 1, &precise));
-    values[4] = km_ext_round(precise);
+    km_precise precise = {0, 1};
+    assert_ok(km_precise_entries(kernel_context(), kernel->expression.root, points_of(both, 2, 3, false), &precise, 1));
+    values[4] = precise.value;
     assert_true(values[0] == values[1]);
     for (size_t k = 0; k < COUNT(values); k++)
         if (!(fabs(values[k] - wanted) <= 1e-14 * fabs(wanted)))

@@ -8,7 +8,7 @@
 #include "solve/newton/newton.h"
 
 #include "base/cg.h"
-#include "base/extended.h"
+#include "base/accumulator.h"
 #include "solve/newton/direct.h"
 #include "solve/newton/driver.h"
 #include "solve/newton/subspace.h"
@@ -62,7 +62,7 @@ static double objective(const solver *s, double length)
     const km_newton *problem = s->problem;
     const size_t width = problem->width, size = s->size;
     const double *at = s->at, *step = s->cg.x;
-    km_ext sum = {0};
+    km_accumulator sum = {0};
     for (size_t i = 0; i < problem->matrix->on.count; i++) {
         double penalty = 0;
         for (size_t o = 0, k = i * width; o < width; o++, k++) {
@@ -71,9 +71,10 @@ static double objective(const solver *s, double length)
             penalty += (at[k] + length * step[k]) * Kc;
         }
         const double loss = problem->loss->value(problem->y + i * width, s->work, width, s->means + i * width);
-        sum = km_ext_add_product(km_ext_add_product(sum, problem->lambda / 2, penalty), problem->weights[i], loss);
+        km_accumulate(&sum, problem->lambda / 2, penalty);
+        km_accumulate(&sum, problem->weights[i], loss);
     }
-    return km_ext_round(sum);
+    return km_accumulated(sum);
 }
 
 static km_status apply_hessian(const void *self, const double *in, double *out)
