@@ -1,5 +1,5 @@
-/* The rounding errors of a product and of a sum are themselves doubles, and are found exactly and added up apart (Ogita,
- * Rump and Oishi 2005, algorithm Dot2). */
+/* The rounding errors of a product and of a sum are themselves doubles, and are found exactly and added up apart
+ * (Ogita, Rump and Oishi 2005, algorithm Dot2). */
 #include "base/accumulator.h"
 
 #include <math.h>

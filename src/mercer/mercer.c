@@ -85,18 +85,17 @@ static km_status find_spectrum(km_arena *arena, const km_candidate_matrix *matri
                                         : km_out_of_memory(matrix->ctx);
 }
 
-km_status km_test_matrix(km_arena *arena, const km_candidate_matrix *matrix, bool proved, km_verdict *verdict)
+km_status km_test_matrix(km_arena *arena, const km_candidate_matrix *matrix, km_verdict *verdict)
 {
     const size_t n = matrix->count;
     *verdict = (km_verdict){.symmetric = true, .count = n};
-    if (!proved)
-        KM_TRY(test_symmetry(matrix, verdict));
+    KM_TRY(test_symmetry(matrix, verdict));
     km_symmetrise(matrix->values, n);
     KM_TRY(find_spectrum(arena, matrix, verdict));
     const double least = verdict->eigenvalues[0];
     const double rounding = (double)n * DBL_EPSILON * fmax(-least, verdict->eigenvalues[n - 1]) + DBL_MIN;
     verdict->tolerance = rounding + eigenvalue_error_bound(matrix);
-    if (least < -rounding && verdict->symmetric && !proved) {
+    if (least < -rounding && verdict->symmetric) {
         KM_TRY(km_find_witness(arena, matrix, least < -verdict->tolerance, &verdict->witness));
         /* Keep the counts consistent with the verdict: the least eigenvalue is negative just if there is a witness. */
         verdict->tolerance =
@@ -123,13 +122,13 @@ km_status km_warn_unless_kernel(const km_kernel_instance *instance, const char *
     uint32_t *rows = km_iota(&scratch, count);
     KM_TRY(km_arena_check(ctx, &scratch));
     KM_TRY(km_prove(ctx, &scratch, &instance->kernel, (km_premises){.dimension = true}, &proof));
-    if (proof.proved)
+    if (proof.proved && !proof.by_theorems) /* a theorem may rest on a cancellation that rounding spoils */
         return KM_OK;
     km_random random = km_random_start(seed, 0);
     km_shuffle(&random, rows, count);
     KM_TRY(km_candidate_from_kernel(&scratch, instance->gram, instance->kernel.root, rows, km_min(SAMPLE, count),
                                     &matrix));
-    KM_TRY(km_test_matrix(&scratch, &matrix, false, &verdict));
+    KM_TRY(km_test_matrix(&scratch, &matrix, &verdict));
     if (km_verdict_failed(&verdict))
         km_warn(ctx, "%.200s is not a kernel: on %zu of the rows its matrix is not %s, %s%s; kmercer shows why", text,
                 matrix.count, verdict.symmetric ? "positive semi-definite" : "symmetric",

@@ -16,11 +16,11 @@ typedef struct {
     bool conditional; /* c'Kc >= 0 wherever sum c = 0, which is all that an SVM with a bias needs */
 } km_verdict;
 
-/* Overwrites the matrix with its symmetric part. If the kernel is `proved`, this only finds the spectrum, and looks for
- * neither asymmetry nor a witness. */
-km_status km_test_matrix(km_arena *arena, const km_candidate_matrix *matrix, bool proved, km_verdict *verdict);
+/* Overwrites the matrix with its symmetric part. */
+km_status km_test_matrix(km_arena *arena, const km_candidate_matrix *matrix, km_verdict *verdict);
 
-/* Warns, with the `risk`, if a kernel is unproved and fails on a sample of its points. `text` is how it prints. */
+/* Warns, with the `risk`, if a kernel does not follow from the closure rules, and fails on a sample of its points.
+ * `text` is how it prints. */
 km_status km_warn_unless_kernel(const km_kernel_instance *instance, const char *text, uint64_t seed, const char *risk);
 
 static inline bool km_verdict_failed(const km_verdict *verdict)

@@ -1,15 +1,15 @@
 #include "mercer/search.h"
 
 #include "base/random.h"
-#include "mercer/stand_in.h"
+#include "mercer/no_data.h"
 
 #include <stdio.h>
 #include <string.h>
 
 typedef enum { GAUSSIAN, ORTHANT, LATTICE, SPHERE, MIXED_SCALES, LAYOUTS } layout;
 
-enum { FAINT_RANK = 1000, PASSED_RANK = 1000000 }; /* offsets in verdict_rank, past the rows of any witness */
-static const double faint_ratio = 1e-6;            /* a failure is faint below this |least eigenvalue| / |K|_2 */
+enum { FAINT_ORDER = 1000, PASSED_ORDER = 1000000 }; /* offsets in verdict_order, past the rows of any witness */
+static const double faint_ratio = 1e-6;              /* a failure is faint below this |least eigenvalue| / |K|_2 */
 
 static double to_three_digits(double value)
 {
@@ -33,7 +33,9 @@ static void draw(km_random *random, layout shape, size_t nth, const km_matrix *p
                                   : stretch * km_random_normal(random);
         length = hypot(length, x[k]);
     }
-    for (size_t k = 0; k < points->columns && shape == SPHERE; k++)
+    if (shape != SPHERE)
+        return;
+    for (size_t k = 0; k < points->columns; k++)
         x[k] /= length;
 }
 
@@ -46,7 +48,7 @@ static double reflect(double x, double low, double high)
 }
 
 /* Fills in the points. Coordinates are rounded to three digits where they can be, so that a witness is easy to read. */
-static void lay_out(km_random *random, const km_search_space *space, layout shape, double scale,
+static void lay_out(km_random *random, const km_witness_space *space, layout shape, double scale,
                     const km_matrix *points)
 {
     for (size_t i = 0; i < points->rows; i++) {
@@ -62,12 +64,12 @@ static void lay_out(km_random *random, const km_search_space *space, layout shap
 
 /* Orders verdicts as evidence, lowest first: asymmetry; witnesses by their number of rows, with faint ones after all
  * the others; and last the matrices that pass, by their least eigenvalue relative to the spectral radius. */
-static double verdict_rank(const km_verdict *verdict)
+static double verdict_order(const km_verdict *verdict)
 {
     const double least = verdict->eigenvalues[0], size = fmax(-least, verdict->eigenvalues[verdict->count - 1]);
     if (!km_verdict_failed(verdict))
-        return PASSED_RANK + (size > 0 ? least / size : 0);
-    return verdict->symmetric ? (double)verdict->witness.count + (-least < faint_ratio * size ? FAINT_RANK : 0) : 0;
+        return PASSED_ORDER + (size > 0 ? least / size : 0);
+    return verdict->symmetric ? (double)verdict->witness.count + (-least < faint_ratio * size ? FAINT_ORDER : 0) : 0;
 }
 
 static km_status try_points(km_context *ctx, km_arena *arena, const km_node *kernel, const km_program *program,
@@ -81,9 +83,9 @@ static km_status try_points(km_context *ctx, km_arena *arena, const km_node *ker
     KM_TRY(km_arena_check(ctx, &scratch));
     KM_TRY(km_gram_create(ctx, &scratch, program, &points, KM_DOUBLE, &gram));
     KM_TRY(km_candidate_from_kernel(&scratch, gram, kernel, points.origins, points.count, &matrix));
-    KM_TRY(km_test_matrix(&scratch, &matrix, false, &verdict));
+    KM_TRY(km_test_matrix(&scratch, &matrix, &verdict));
     findings->conditional &= verdict.conditional;
-    if (findings->verdict.count && verdict_rank(&findings->verdict) <= verdict_rank(&verdict))
+    if (findings->verdict.count && verdict_order(&findings->verdict) <= verdict_order(&verdict))
         return KM_OK;
     verdict.eigenvalues = km_clone(arena, verdict.eigenvalues, verdict.count, sizeof(double));
     verdict.witness.rows = km_clone(arena, verdict.witness.rows, verdict.witness.count, sizeof(uint32_t));
@@ -96,7 +98,7 @@ static km_status try_points(km_context *ctx, km_arena *arena, const km_node *ker
 typedef struct {
     km_context *ctx;
     km_arena *arena;
-    const km_search_space *space;
+    const km_witness_space *space;
     const km_node *kernel;
     const km_program *program;
     km_random random;
@@ -106,6 +108,8 @@ typedef struct {
 static km_status try_layout(witness_search *search, layout shape, double scale, size_t count, size_t dimension)
 {
     KM_SCRATCH(scratch);
+    if (search->space->proved && search->findings->verdict.count)
+        return KM_OK;
     const km_matrix points = km_matrix_dense(&scratch, count, dimension);
     KM_TRY(km_arena_check(search->ctx, &scratch));
     lay_out(&search->random, search->space, shape, scale, &points);
@@ -126,14 +130,16 @@ static km_status search_dimension(witness_search *search, size_t dimension)
     for (size_t set = 0; set < KM_COUNT(scales) * LAYOUTS; set++)
         KM_TRY(try_layout(search, (layout)(set % LAYOUTS), scales[set / LAYOUTS], km_min(24 + 12 * dimension, 300),
                           dimension));
-    for (int k = 0; k < SPACINGS && dimension <= MOST_LATTICE_DIMENSIONS; k++)
+    if (dimension > MOST_LATTICE_DIMENSIONS)
+        return KM_OK;
+    for (int k = 0; k < SPACINGS; k++)
         if (!search->findings->verdict.count || !km_verdict_failed(&search->findings->verdict))
             KM_TRY(try_layout(search, LATTICE, exp2(k / 3.0 - 4), WIDE_LATTICE, dimension));
     return KM_OK;
 }
 
-km_status km_search(km_context *ctx, km_arena *arena, const char *source, const km_search_space *space,
-                    km_findings *findings)
+km_status km_search_witness(km_context *ctx, km_arena *arena, const char *source, const km_witness_space *space,
+                            km_findings *findings)
 {
     *findings = (km_findings){.conditional = true};
     for (size_t dimension = space->least_dimension; dimension <= space->most_dimension; dimension++) {
@@ -149,7 +155,7 @@ km_status km_search(km_context *ctx, km_arena *arena, const char *source, const 
         witness_search search = {ctx,     arena, space, kernel.root, &program, km_random_start(space->seed, dimension),
                                  findings};
         KM_TRY(search_dimension(&search, dimension));
-        if (!findings->conditional && verdict_rank(&findings->verdict) < FAINT_RANK)
+        if (!findings->conditional && verdict_order(&findings->verdict) < FAINT_ORDER)
             break;
     }
     return findings->verdict.count ? KM_OK

@@ -8,7 +8,8 @@ typedef struct {
     size_t least_dimension, most_dimension;
     double low, high; /* of every coordinate; infinite for no limit */
     uint64_t seed;
-} km_search_space;
+    bool proved; /* then one set on which the kernel is defined is enough */
+} km_witness_space;
 
 typedef struct {
     size_t sets, undefined; /* point sets tried; and those where the kernel is NaN or overflows */
@@ -18,7 +19,7 @@ typedef struct {
 } km_findings;
 
 /* Dimensions that the kernel cannot take are passed over. */
-km_status km_search(km_context *ctx, km_arena *arena, const char *source, const km_search_space *space,
-                    km_findings *findings);
+km_status km_search_witness(km_context *ctx, km_arena *arena, const char *source, const km_witness_space *space,
+                            km_findings *findings);
 
 #endif

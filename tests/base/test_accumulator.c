@@ -18,7 +18,8 @@ static void sums_match_exact_arithmetic_at_every_scale(void **state)
         mpfr_set_zero(exact, 1);
         for (size_t k = 0; k < TERMS; k++) {
             const double a = ldexp(km_random_normal(&random), centre),
-                         b = ldexp(km_random_normal(&random), centre + (int)km_random_below(&random, seed % 2 ? 100 : 1));
+                         b = ldexp(km_random_normal(&random),
+                                   centre + (int)km_random_below(&random, seed % 2 ? 100 : 1));
             km_accumulate(&sum, a, b);
             mpfr_set_d(term, a, MPFR_RNDN);
             mpfr_mul_d(term, term, b, MPFR_RNDN);

@@ -3,7 +3,7 @@
 #include "support/problem.h"
 
 #include "learn/gp.h"
-#include "mercer/stand_in.h"
+#include "mercer/no_data.h"
 
 #include <math.h>
 

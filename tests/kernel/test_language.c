@@ -3,7 +3,7 @@
 #include "support/vector_paths.h"
 
 #include "kernel/precise.h"
-#include "mercer/stand_in.h"
+#include "mercer/no_data.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -216,7 +216,7 @@ static bool judge(const char *text, const km_points *points, km_proof *proof, km
     if (status == KM_ENUMERIC)
         return false;
     assert_ok(status);
-    assert_ok(km_test_matrix(kernel_arena(), &matrix, false, verdict));
+    assert_ok(km_test_matrix(kernel_arena(), &matrix, verdict));
     return true;
 }
 

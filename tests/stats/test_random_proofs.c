@@ -3,6 +3,7 @@
 
 #include "kernel/proof/prove.h"
 #include "mercer/mercer.h"
+#include "mercer/no_data.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -21,6 +22,7 @@ static const char *const likely_kernels[] = {"dot",
                                              "prod(C + x*z)",
                                              "(F) == (H)",
                                              "normalize(dot)",
+                                             "abs(1 - normalize(1 + (F)^2)) + normalize(1 + (F)^2)",
                                              "max(0, C - abs(G))",
                                              "(1 + C*dist + C*dist^2/3)*exp(-C*dist)",
                                              "(1 + C*l1)*exp(-l1)",
@@ -64,7 +66,10 @@ static const char *const likely_kernels[] = {"dot",
                                              "abs(K)",
                                              "sqrt((K)^2)",
                                              "normalize(K)",
-                                             "(K) - (K)"};
+                                             "(K) - (K)",
+                                             "C*rbf - C*rbf",
+                                             "exp(C + (K)) - exp(C) - C",
+                                             "rescale(K, C*(F))"};
 static const char *const likely_negative[] = {"dist^P",
                                               "l1^P",
                                               "abs(G)^P",
@@ -101,6 +106,31 @@ static const char *const likely_gaps[] = {"x[1] - z[1]",
 static const char *const functions[] = {"@[1]",      "@[2]^2", "abs(@[1])", "norm(@)", "sin(@[1]) + 0.5",
                                         "exp(@[2])", "sum(@)", "-@[1]",     "1 - @[2]"};
 static const char *const numbers[] = {"0.25", "0.5", "1", "1", "2", "3", "(-0.5)", "(-1)"};
+/* Huge and cancelling constants, and those that are not what they round to, or are not numbers at all. */
+static const char *const awkward_numbers[] = {"1e16",
+                                              "(1e16 + 4)",
+                                              "(1e16 + 1)",
+                                              "exp(40)",
+                                              "(exp(40) + 100)",
+                                              "1e300",
+                                              "1e-300",
+                                              "0.1",
+                                              "(1/3)",
+                                              "sqrt(3)",
+                                              "pi",
+                                              "(0.3 - 0.1 - 0.2)",
+                                              "(1 + 1e-17)",
+                                              "(1 - 1e-15)",
+                                              "(1e16 - (1e16 + 1))",
+                                              "sin(pi)",
+                                              "exp(-800)",
+                                              "sqrt(-1)",
+                                              "log(0)",
+                                              "(0/0)",
+                                              "(1/0)",
+                                              "exp(1000)",
+                                              "acos(2)"};
+enum { FINITE_AWKWARD = 17 };
 static const char *const powers[] = {"0.5", "0.75", "1", "1.5", "2", "2", "2.5", "3"};
 
 #define ANY(list, count) (list)[km_random_below(random, (count))]
@@ -113,9 +143,15 @@ static const char *at_point(const char *function, char point)
     return text;
 }
 
-static const char *expand(km_random *random, const char *pattern, size_t depth)
+static const char *any_number(km_random *random, bool awkward)
 {
-    enum { PLAIN_KERNELS = 23, PLAIN_NEGATIVE = 12 };
+    return awkward && km_random_below(random, 2) ? ANY(awkward_numbers, COUNT(awkward_numbers))
+                                                 : ANY(numbers, COUNT(numbers));
+}
+
+static const char *expand(km_random *random, const char *pattern, size_t depth, bool awkward)
+{
+    enum { PLAIN_KERNELS = 24, PLAIN_NEGATIVE = 12 };
     const char *function = ANY(functions, COUNT(functions)), *power = ANY(powers, COUNT(powers)), *text = "";
     for (const char *at = pattern; *at; at++) {
         const char *part = *at == 'K'   ? ANY(likely_kernels, depth ? COUNT(likely_kernels) : PLAIN_KERNELS)
@@ -123,8 +159,8 @@ static const char *expand(km_random *random, const char *pattern, size_t depth)
                            : *at == 'G' ? ANY(likely_gaps, COUNT(likely_gaps))
                                         : NULL;
         text = text_of("%s%s", text,
-                       part                       ? expand(random, part, depth - (depth > 0))
-                       : *at == 'C'               ? ANY(numbers, COUNT(numbers))
+                       part                       ? expand(random, part, depth - (depth > 0), awkward)
+                       : *at == 'C'               ? any_number(random, awkward)
                        : *at == 'P'               ? power
                        : *at == 'F' || *at == 'H' ? at_point(function, *at == 'F' ? 'x' : 'z')
                                                   : text_of("%c", *at));
@@ -153,7 +189,7 @@ static size_t try_to_refute(km_random *random, const char *text, const compiled 
         if (status == KM_ENUMERIC)
             continue;
         assert_ok(status);
-        assert_ok(km_test_matrix(kernel_arena(), &matrix, false, &verdict));
+        assert_ok(km_test_matrix(kernel_arena(), &matrix, &verdict));
         if (km_verdict_failed(&verdict))
             fail_msg("%s is proved, but fails from %g to %g by %g", text, low, low + width, verdict.witness.value);
         defined++;
@@ -161,31 +197,72 @@ static size_t try_to_refute(km_random *random, const char *text, const compiled 
     return defined;
 }
 
-static void no_proof_is_refuted(void **state)
+static void try_random_proofs(bool awkward)
 {
-    (void)state;
     static const km_premises premises[] = {{true}, {true, true, 0, 3}, {true, true, -0.6, 0.6}, {true, true, 1, 2}};
     const char *wanted = getenv("KERNMACH_TRIALS");
     const size_t trials = wanted ? strtoul(wanted, NULL, 10) : 2000;
     size_t tested = 0;
     for (size_t seed = 0; seed < trials; seed++) {
         km_random random = km_random_start(3, seed);
-        const char *text = expand(&random, "K", 1 + seed % 3);
+        const char *text = expand(&random, "K", 1 + seed % 3, awkward);
         const km_premises given = premises[km_random_below(&random, COUNT(premises))];
-        if (strstr(text, "rbf((-"))
-            continue;
+        km_expression bound;
+        if (km_bind_without_data(kernel_context(), kernel_arena(), text, D, &bound, NULL) == KM_EOPTION)
+            continue; /* a parameter is out of its range */
         const compiled *kernel = kernel_of(text, D);
         km_proof proof;
         assert_ok(km_prove(kernel_context(), kernel_arena(), &kernel->expression, given, &proof));
-        if (proof.proved && proof.by_theorems)
+        for (size_t k = FINITE_AWKWARD; k < COUNT(awkward_numbers); k++)
+            if (proof.proved && strstr(text, awkward_numbers[k]))
+                fail_msg("%s is proved, but %s is no number", text, awkward_numbers[k]);
+        if (proof.proved && (proof.by_theorems || awkward))
             tested += try_to_refute(&random, text, kernel, proof.needs) > 0;
         forget_kernels();
     }
     assert_true(tested > trials / 5);
 }
 
+static void no_proof_is_refuted(void **state)
+{
+    (void)state;
+    try_random_proofs(false);
+}
+
+static void no_proof_with_awkward_constants_is_refuted(void **state)
+{
+    (void)state;
+    try_random_proofs(true);
+}
+
+/* a K - b K and its kin are proved just where a >= b, which whole numbers tell here, however near the two are. */
+static void near_cancellations_are_decided_exactly(void **state)
+{
+    (void)state;
+    static const char *const patterns[] = {
+        "(1e%d + %d)*rbf - (1e%d + %d)*rbf", "exp(1e%d/1e15)*(rbf + %d) - exp(1e%d/1e15)*%d",
+        "(1 + (1e%d + %d)/3*dist)*exp(-(1e%d + %d)/3*dist)", "1/(1 + dist^((2e%d + %d)/(1e%d + %d/2)))"};
+    for (size_t seed = 0; seed < 400; seed++) {
+        km_random random = km_random_start(4, seed);
+        const size_t k = seed % COUNT(patterns);
+        const int digits = 1 + (int)km_random_below(&random, 17), a = (int)km_random_below(&random, 4),
+                  b = (int)km_random_below(&random, 4);
+        const char *text =
+            k < 2 ? text_of(patterns[k], digits, a, digits, b) : text_of(patterns[k], digits, b, digits, a);
+        km_proof proof;
+        assert_ok(
+            km_prove(kernel_context(), kernel_arena(), &kernel_of(text, D)->expression, (km_premises){0}, &proof));
+        const bool rounds_to_whole_power = k == 3 && digits > 14 && a > b;
+        if (proof.proved != (a >= b) && !rounds_to_whole_power)
+            fail_msg("%s is %sproved", text, proof.proved ? "" : "not ");
+        forget_kernels();
+    }
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(no_proof_is_refuted)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(no_proof_is_refuted),
+                                       cmocka_unit_test(no_proof_with_awkward_constants_is_refuted),
+                                       cmocka_unit_test(near_cancellations_are_decided_exactly)};
     return RUN_WITH_KERNELS(tests);
 }

@@ -1,6 +1,6 @@
 #include "support/kernels.h"
 
-#include "mercer/stand_in.h"
+#include "mercer/no_data.h"
 
 static km_context *context;
 static km_arena arena;

@@ -2,6 +2,7 @@
 #include "support/shell.h"
 
 #include <math.h>
+#include <string.h>
 
 static void check_list(const char *list, const char *verdict)
 {
@@ -48,6 +49,60 @@ static void a_proof_names_its_theorem_and_its_conditions(void **state)
     run_refused("the second point is z", "kmercer --kernel 'dot(x, y)'");
 }
 
+static void rounded_and_undefined_constants_prove_nothing(void **state)
+{
+    (void)state;
+    static const char *const formulas[] = {"abs(1 - normalize(1+x^2)) + normalize(1+x^2)",
+                                           "exp(40+dot) - exp(40) - 100",
+                                           "1e16*rbf - (1e16+4)*rbf",
+                                           "exp(sqrt(-1) + dot)",
+                                           "(1e16 - (1e16+1))*rbf",
+                                           "(0.3-0.1-0.2)*rbf",
+                                           "(1 + 1.00000000000001*dist)*exp(-dist)",
+                                           "exp(-dist^(2 + 1e-20))",
+                                           "(1+dot)^(2 + 1e-20)",
+                                           "map(x[1]/0)",
+                                           "rescale(rbf, log(-1)*x[1])",
+                                           "rbf + log(-1-dist) - log(-1-dist)",
+                                           "min(x^(log(8)/log(2)), z^(log(8)/log(2)))",
+                                           "1e-200*(1e-200*dist)*1e200*1e200",
+                                           "normalize(-rbf)^0",
+                                           "cos(sum([1e16 + 1, 1]*x) - sum([1e16, 1]*z))"};
+    write_file("points.csv", "a\n0\n0.5\n");
+    for (size_t k = 0; k < COUNT(formulas); k++)
+        if (strstr(
+                run_ok("kmercer -q --kernel '%s'; kmercer -q --kernel '%s' points.csv; true", formulas[k], formulas[k])
+                    .out,
+                "proved"))
+            fail_msg("%s is proved", formulas[k]);
+}
+
+static void a_witness_in_the_data_overrules_a_proof(void **state)
+{
+    (void)state;
+    write_file("points.csv", "a\n0\n0.5\n");
+    const char *said = run_ok("kmercer --kernel '((1e16+1)*rbf - 1e16*rbf - 0.5*rbf)' points.csv; test $? = 1").out;
+    assert_contains(said, "failed: ");
+    assert_contains(said, "in exact arithmetic");
+}
+
+static void a_proof_names_the_formula_that_it_proves(void **state)
+{
+    (void)state;
+    static const char *const cases[][3] = {
+        {"'1/(features - dot)' --domain -0.9:0.9", "1/(features - dot)", "in 1 to 8 dimensions"},
+        {"'1/(features - dot)' --domain -0.9:0.9 --dim 3", "1/(features - dot)", "in 3 dimensions"},
+        {"'rbf/rbf(0.1)'", "rbf/rbf(gamma=0.1)", "in 1 to 8 dimensions"},
+        {"'1/(1 - sum([1, 2]*x*z))' --domain -0.3:0.3", "1/(1 - sum([1, 2]*x*z))", "in 2 dimensions"},
+    };
+    for (size_t k = 0; k < COUNT(cases); k++) {
+        json_t *report = json_in(run_ok("kmercer --json --kernel %s", cases[k][0]).out);
+        assert_string_equal(json_string_value(json_at(report, "kernel")), cases[k][1]);
+        assert_string_equal(json_string_value(json_at(report, "conditions.0")), cases[k][2]);
+    }
+    assert_contains(run_ok("kmercer --kernel %s", cases[0][0]).out, "in 1 dimension, 1/(1 - dot) is a kernel");
+}
+
 static void spelt_measures_are_the_named_ones(void **state)
 {
     (void)state;
@@ -78,9 +133,13 @@ static void the_new_functions_are_libms(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(true_kernels_are_proved), cmocka_unit_test(near_misses_are_refuted),
-        cmocka_unit_test(a_proof_names_its_theorem_and_its_conditions),
-        cmocka_unit_test(spelt_measures_are_the_named_ones), cmocka_unit_test(the_new_functions_are_libms)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(true_kernels_are_proved),
+                                       cmocka_unit_test(near_misses_are_refuted),
+                                       cmocka_unit_test(a_proof_names_its_theorem_and_its_conditions),
+                                       cmocka_unit_test(rounded_and_undefined_constants_prove_nothing),
+                                       cmocka_unit_test(a_witness_in_the_data_overrules_a_proof),
+                                       cmocka_unit_test(a_proof_names_the_formula_that_it_proves),
+                                       cmocka_unit_test(spelt_measures_are_the_named_ones),
+                                       cmocka_unit_test(the_new_functions_are_libms)};
     return RUN_IN_FOLDER(tests);
 }

@@ -5,11 +5,12 @@
 #include "kernel/named.h"
 #include "kernel/proof/theorems.h"
 
-#include <math.h>
 #include <string.h>
 
 /* Flags for the kinds of term in an exponent, which decide the reason that is given for exp(). */
 enum { KERNELS = 1, NEGATIVE_TYPE = 2 };
+
+#define ILL_ROUNDED "is a constant that loses its digits to rounding"
 
 typedef struct {
     km_arena *arena;
@@ -62,34 +63,45 @@ static bool give_up(const prover *p, const km_node *node, const char *predicate)
     return false;
 }
 
-/* If the node is c * rest for a finite constant c, sets *factor to c and returns rest. Otherwise NULL. */
-static const km_node *split_multiple(const km_node *node, double *factor)
+static const km_exact *literal(const prover *p, double value)
 {
-    *factor = -1;
+    return km_literal(&p->deduction->algebra, value);
+}
+
+/* Unknown unless the node is a constant. */
+static const km_exact *constant(const prover *p, const km_node *node)
+{
+    return node->constant ? km_exact_constant(&p->deduction->algebra.arithmetic, node) : literal(p, NAN);
+}
+
+/* If the node is c * rest for a known constant c, sets *sign to that of c and returns rest. Otherwise NULL. */
+static const km_node *split_multiple(const prover *p, const km_node *node, double *sign)
+{
+    *sign = -1;
     if (node->kind == KM_NODE_NEGATE)
         return node->children[0];
     const bool product = km_is_operation(node, KM_OP_MULTIPLY);
     if (!product && !km_is_operation(node, KM_OP_DIVIDE))
         return NULL;
-    const size_t constant = product && node->children[0]->constant ? 0 : 1;
-    *factor = product ? node->children[constant]->value : 1 / node->children[constant]->value;
-    return node->children[constant]->constant && isfinite(*factor) ? node->children[1 - constant] : NULL;
+    const size_t factor = product && node->children[0]->constant ? 0 : 1;
+    *sign = constant(p, node->children[factor])->sign;
+    return isnan(*sign) || (!product && *sign == 0) ? NULL : node->children[1 - factor];
 }
 
-/* p if the node is a positive multiple of dist^p, else NaN. */
-static double power_of_distance(const km_node *node)
+/* The power, if the node is a positive multiple of a power of dist. */
+static const km_exact *power_of_distance(const prover *p, const km_node *node)
 {
-    if (km_is_operation(node, KM_OP_POWER) && node->children[1]->constant)
-        return power_of_distance(node->children[0]) * node->children[1]->value;
+    if (km_is_operation(node, KM_OP_POWER))
+        return km_times(power_of_distance(p, node->children[0]), constant(p, node->children[1]));
     double factor = 0;
-    const km_node *rest = split_multiple(node, &factor);
+    const km_node *rest = split_multiple(p, node, &factor);
     if (rest)
-        return factor > 0 ? power_of_distance(rest) : (double)NAN;
+        return factor > 0 ? power_of_distance(p, rest) : literal(p, NAN);
     if (km_is_operation(node, KM_OP_SQRT))
-        return power_of_distance(node->children[0]) / 2;
+        return km_exact_with(KM_OP_DIVIDE, power_of_distance(p, node->children[0]), 2);
     if (km_is_operation(node, KM_OP_MULTIPLY))
-        return power_of_distance(node->children[0]) + power_of_distance(node->children[1]);
-    return km_node_is(node, "dist") ? 1 : (double)NAN;
+        return km_plus(power_of_distance(p, node->children[0]), power_of_distance(p, node->children[1]));
+    return literal(p, km_node_is(node, "dist") ? 1 : NAN);
 }
 
 static bool is_sum(const km_node *node)
@@ -108,8 +120,10 @@ static bool is_kernel(const prover *p, const km_node *node, double sign);
 static bool is_exponent(const prover *p, const km_node *node, double sign)
 {
     double factor = 0;
-    const km_node *rest = split_multiple(node, &factor);
-    if (node->constant || (rest && factor == 0))
+    const km_node *rest = split_multiple(p, node, &factor);
+    if (node->constant)
+        return km_is_known(constant(p, node)) || give_up(p, node, ILL_ROUNDED);
+    if (rest && factor == 0)
         return true;
     if (rest)
         return is_exponent(p, rest, factor < 0 ? -sign : sign);
@@ -117,15 +131,15 @@ static bool is_exponent(const prover *p, const km_node *node, double sign)
         return both_terms(p, is_exponent, node, sign);
     if (km_changes_scope(node))
         return is_exponent(p, node->children[0], sign);
-    const double power = km_node_is(node, "l1") ? 1 : power_of_distance(node);
-    if (isnan(power) && sign < 0)
+    const km_exact *power = km_node_is(node, "l1") ? literal(p, 1) : power_of_distance(p, node);
+    if (!km_is_known(power) && sign < 0)
         return give_up(p, node,
                        "has a negative factor in an exponent, which the rules allow only for l1 and for dist^p with "
                        "0 < p <= 2");
     *p->terms |= sign > 0 ? KERNELS : NEGATIVE_TYPE;
     if (sign > 0)
         return is_kernel(p, node, 1);
-    if (power <= 0 || power > 2)
+    if (!(power->sign > 0 && power->coarse <= 2))
         return give_up(p, node, "is not of negative type: exp(-c*dist^p) is a kernel only for 0 < p <= 2");
     return record(p, sentence(p, node, 1, "is of negative type: ",
                               km_node_is(node, "l1") ? "a sum of distances on the line"
@@ -179,9 +193,9 @@ static const char *closure_rule(const prover *p, const km_node *node)
     if (first && km_is_operation(node, KM_OP_EXP))
         return exponential_rule(p, first);
     if (first && km_is_operation(node, KM_OP_POWER)) {
-        const km_node *power = node->children[1];
-        if (power->constant && power->value >= 0 && fmod(power->value, 1) == 0)
-            return power->value == 0 || is_kernel(p, first, 1) ? "a whole power of a kernel" : NULL;
+        const km_exact *power = constant(p, node->children[1]);
+        if (power->sign >= 0 && km_is_whole(power))
+            return power->sign == 0 || is_kernel(p, first, 1) ? "a whole power of a kernel" : NULL;
         give_up(p, node, "is not a whole power (0, 1, 2, ...), and other powers of a kernel need not be kernels");
         return NULL;
     }
@@ -194,11 +208,13 @@ static const char *closure_rule(const prover *p, const km_node *node)
 static bool follows_by_closure(const prover *p, const km_node *node, double sign)
 {
     double factor = 0;
-    const km_node *rest = split_multiple(node, &factor);
-    if (node->constant && sign * node->value >= 0 && isfinite(node->value))
+    const km_node *rest = split_multiple(p, node, &factor);
+    if (node->constant && !km_is_known(constant(p, node)))
+        return give_up(p, node, ILL_ROUNDED);
+    if (node->constant && sign * constant(p, node)->sign >= 0)
         return conclude(p, node, sign, "a non-negative constant");
     if (node->constant && sign > 0)
-        return give_up(p, node, isfinite(node->value) ? "is a negative constant" : "is not finite");
+        return give_up(p, node, "is a negative constant");
     if (rest)
         return (factor == 0 || is_kernel(p, rest, factor < 0 ? -sign : sign)) &&
                conclude(p, node, sign, "a non-negative multiple of a kernel");
@@ -220,7 +236,7 @@ static bool follows_by_theorems(const prover *p, const km_node *node, double sig
     KM_SCRATCH(scratch);
     km_deduction *deduction = p->deduction;
     km_algebra *algebra = &deduction->algebra;
-    const km_formula *form = km_form_scale(algebra, sign, km_form_of(algebra, node));
+    const km_formula *form = km_form_scale(algebra, literal(p, sign), km_form_of(algebra, node));
     km_buffer text = {.arena = &scratch};
     deduction->count = 0;
     if (!km_deduce_kernel(deduction, form))
@@ -251,33 +267,46 @@ static bool is_kernel(const prover *p, const km_node *node, double sign)
 static bool may_be_undefined(const km_node *node)
 {
     const km_op op = node->op;
-    return node->kind == KM_NODE_OPERATION && !node->constant &&
-           (op == KM_OP_DIVIDE || op == KM_OP_POWER || op == KM_OP_SQRT || op == KM_OP_LOG || op == KM_OP_ASIN ||
-            op == KM_OP_ACOS);
+    return node->kind == KM_NODE_NORMALIZE || (node->kind == KM_NODE_OPERATION && !node->constant &&
+                                               (op == KM_OP_DIVIDE || op == KM_OP_POWER || op == KM_OP_SQRT ||
+                                                op == KM_OP_LOG || op == KM_OP_ASIN || op == KM_OP_ACOS));
+}
+
+/* Some rules ask nothing of a part, as of f in map(f) or in 0*f. Yet NaN there would spoil the whole. */
+static bool has_finite_constants(const prover *p, const km_node *node)
+{
+    for (size_t k = 0; k < node->count; k++)
+        if (!has_finite_constants(p, node->children[k]))
+            return false;
+    return !node->constant || isfinite(node->value) || give_up(p, node, "is not finite");
 }
 
 static void attempt(km_arena *arena, const km_node *root, km_premises premises, km_proof *proof)
 {
     KM_SCRATCH(scratch);
-    km_deduction deduction = {{&scratch, premises, root->scope ? root->scope->first : 0}};
+    km_deduction deduction = {0};
+    const prover p = {arena, proof, &deduction};
+    km_algebra_start(&deduction.algebra, &scratch, premises, root->scope ? root->scope->first : 0);
     *proof = (km_proof){.needs = premises};
     if (km_node_any(root, may_be_undefined))
         km_form_of(&deduction.algebra, root);
     proof->where_defined = deduction.algebra.partial;
-    proof->proved = is_kernel(&(prover){arena, proof, &deduction}, root, 1);
+    proof->proved = has_finite_constants(&p, root) && is_kernel(&p, root, 1);
     arena->failed |= scratch.failed;
 }
 
 km_status km_prove(km_context *ctx, km_arena *arena, const km_expression *expression, km_premises given,
                    km_proof *proof)
 {
-
     *proof = (km_proof){0};
     for (int dimension = 0; dimension <= given.dimension; dimension++)
-        for (int domain = 0; domain <= given.domain && !proof->proved; domain++) {
-            km_proof own;
-            attempt(arena, expression->root, (km_premises){dimension, domain, given.low, given.high}, &own);
-            *proof = own.proved || !dimension ? own : *proof; /* a failure is told for any dimension */
+        for (int domain = 0; domain <= given.domain; domain++) {
+            km_proof attempted;
+            attempt(arena, expression->root, (km_premises){dimension, domain, given.low, given.high}, &attempted);
+            if (attempted.proved || !dimension) /* a failure is told for any dimension */
+                *proof = attempted;
+            if (attempted.proved)
+                return km_arena_check(ctx, arena);
         }
     return km_arena_check(ctx, arena);
 }

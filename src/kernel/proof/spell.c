@@ -1,7 +1,6 @@
 /* Forms as text, for the steps of a proof. */
 #include "kernel/proof/form.h"
 
-#include <math.h>
 #include <string.h>
 
 enum { LOOSE, FACTOR, BASE }; /* where a form stands, and so whether it needs brackets */
@@ -19,7 +18,7 @@ static void spell_sum(const speller *s, const km_formula *sum)
     bool first = true;
     for (int negative = 0; negative < 2; negative++)
         for (size_t k = 0; k <= sum->count; k++) {
-            const double weight = k ? sum->parts[k - 1].weight : sum->constant;
+            const double weight = (k ? sum->parts[k - 1].weight : sum->constant)->value;
             if ((weight < 0) != negative || (weight == 0 && sum->count))
                 continue;
             km_append(s->out, "%s", first ? (negative ? "-" : "") : negative ? " - " : " + ");
@@ -40,11 +39,10 @@ static const char *measure_name(const speller *s, const km_formula *form)
     const km_formula *body = form->parts[0].form,
                      *x = km_form_intern(s->algebra,
                                          (km_formula){KM_FORM_POINT, .sides = KM_IN_X, KM_NONE, .scope = moved}),
-                     *z = km_form_substitute(s->algebra, x, KM_IN_Z, KM_IN_Z),
-                     *gap = km_form_sum(s->algebra, 0, (km_weighted_form[]){{x, 1}, {z, -1}}, 2);
+                     *z = km_form_substitute(s->algebra, x, KM_IN_Z, KM_IN_Z), *gap = km_form_minus(s->algebra, x, z);
     if (body == km_form_times(s->algebra, x, z))
         return "dot";
-    if (body == km_form_power(s->algebra, gap, 2))
+    if (body == km_form_power(s->algebra, gap, km_literal(s->algebra, 2)))
         return "dist";
     return body == km_form_function(s->algebra, KM_OP_ABS, gap, NULL) ? "l1" : NULL;
 }
@@ -71,15 +69,15 @@ static void spell_product(const speller *s, const km_formula *product)
 {
     size_t above = 0;
     for (size_t k = 0; k < product->count; k++)
-        if (product->parts[k].weight > 0) {
+        if (product->parts[k].weight->sign > 0) {
             km_append_bytes(s->out, "*", above++ > 0);
-            spell_power(s, product->parts[k].form, product->parts[k].weight);
+            spell_power(s, product->parts[k].form, product->parts[k].weight->value);
         }
     km_append_bytes(s->out, "1", !above);
     for (size_t k = 0; k < product->count; k++)
-        if (product->parts[k].weight < 0) {
+        if (product->parts[k].weight->sign < 0) {
             km_append(s->out, "/");
-            spell_power(s, product->parts[k].form, -product->parts[k].weight);
+            spell_power(s, product->parts[k].form, -product->parts[k].weight->value);
         }
 }
 
@@ -105,6 +103,10 @@ static void spell_atom(const speller *s, const km_formula *form)
         spell_call(s, "", form, form->op == KM_OP_POWER ? "^" : " == ", BASE);
     } else if (form->kind == KM_FORM_FUNCTION) {
         spell_call(s, form->op == KM_OP_COSINE ? "normalize" : km_function_name(form->op), form, ", ", LOOSE);
+    } else if (form->kind == KM_FORM_LIST) {
+        for (size_t k = 0; k < form->count; k++)
+            km_append(s->out, "%s%.6g", k ? ", " : "[", form->parts[k].form->constant->value);
+        km_append(s->out, "]");
     } else if (form->kind == KM_FORM_POINT) {
         km_append(s->out, form->sides == KM_IN_X ? "x" : "z");
         if (form->feature != KM_NONE)

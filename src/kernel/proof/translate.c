@@ -2,14 +2,7 @@
 #include "kernel/named.h"
 #include "kernel/proof/form.h"
 
-#include <math.h>
-
 typedef km_weighted_form part;
-
-static const km_formula *add(km_algebra *algebra, const km_formula *a, double factor, const km_formula *b)
-{
-    return km_form_sum(algebra, 0, (part[]){{a, 1}, {b, factor}}, 2);
-}
 
 /* Whether a sum over the scope is known to have one term. */
 static bool is_single(const km_algebra *algebra, const km_scope *scope)
@@ -31,7 +24,8 @@ static const km_formula *over(km_algebra *algebra, km_op op, const km_scope *sco
 
 static const km_formula *norm(km_algebra *algebra, const km_scope *scope, const km_formula *body)
 {
-    return km_form_power(algebra, over(algebra, KM_OP_ADD, scope, km_form_power(algebra, body, 2)), 0.5);
+    const km_formula *square = km_form_power(algebra, body, km_literal(algebra, 2));
+    return km_form_power(algebra, over(algebra, KM_OP_ADD, scope, square), km_literal(algebra, 0.5));
 }
 
 static const km_formula *of_measure(km_algebra *algebra, const km_node *node)
@@ -41,8 +35,9 @@ static const km_formula *of_measure(km_algebra *algebra, const km_node *node)
     switch (node->definition->metric) {
     case KM_METRIC_DOT: return over(algebra, KM_OP_ADD, scope, km_form_times(algebra, x, z));
     case KM_METRIC_L1:
-        return over(algebra, KM_OP_ADD, scope, km_form_function(algebra, KM_OP_ABS, add(algebra, x, -1, z), NULL));
-    default: return norm(algebra, scope, add(algebra, x, -1, z));
+        return over(algebra, KM_OP_ADD, scope,
+                    km_form_function(algebra, KM_OP_ABS, km_form_minus(algebra, x, z), NULL));
+    default: return norm(algebra, scope, km_form_minus(algebra, x, z));
     }
 }
 
@@ -53,26 +48,27 @@ static const km_formula *of_both_points(km_algebra *algebra, const km_node *f)
     return km_form_times(algebra, at_x, km_form_substitute(algebra, at_x, KM_IN_Z, KM_IN_Z));
 }
 
-static const km_formula *power(km_algebra *algebra, const km_formula *base, double exponent)
+static const km_formula *power(km_algebra *algebra, const km_formula *base, const km_exact *exponent)
 {
-    algebra->partial |= (exponent != floor(exponent) && base->range.low < 0) ||
-                        (exponent < 0 && base->range.low <= 0 && base->range.high >= 0);
+    algebra->partial |= (!km_is_whole(exponent) && base->range.low->sign < 0) ||
+                        (exponent->sign < 0 && base->range.low->sign <= 0 && base->range.high->sign >= 0);
     return km_form_power(algebra, base, exponent);
 }
 
 static const km_formula *operate(km_algebra *algebra, km_op op, const km_formula *a, const km_formula *b)
 {
     switch (op) {
-    case KM_OP_ADD: return add(algebra, a, 1, b);
-    case KM_OP_SUBTRACT: return add(algebra, a, -1, b);
+    case KM_OP_ADD: return km_form_add(algebra, a, km_literal(algebra, 1), b);
+    case KM_OP_SUBTRACT: return km_form_minus(algebra, a, b);
     case KM_OP_MULTIPLY: return km_form_times(algebra, a, b);
-    case KM_OP_DIVIDE: return km_form_times(algebra, a, power(algebra, b, -1));
+    case KM_OP_DIVIDE: return km_form_times(algebra, a, power(algebra, b, km_literal(algebra, -1)));
     case KM_OP_POWER:
         if (km_is_number(b))
             return power(algebra, a, b->constant);
-        if (km_is_number(a) && a->constant > 0)
-            return km_form_function(algebra, KM_OP_EXP, km_form_scale(algebra, log(a->constant), b), NULL);
-        algebra->partial |= a->range.low <= 0;
+        if (km_is_number(a) && a->constant->sign > 0)
+            return km_form_function(algebra, KM_OP_EXP,
+                                    km_form_scale(algebra, km_exact_operate(KM_OP_LOG, a->constant, NULL), b), NULL);
+        algebra->partial |= a->range.low->sign <= 0;
         return km_form_function(algebra, op, a, b);
     default: return km_form_function(algebra, op, a, b);
     }
@@ -80,31 +76,35 @@ static const km_formula *operate(km_algebra *algebra, km_op op, const km_formula
 
 static const km_formula *apply(km_algebra *algebra, km_op op, const km_formula *a)
 {
-    const bool is_cosine = km_is_function(a, KM_OP_COSINE) || (a->range.low >= -1 && a->range.high <= 1);
+    const bool is_cosine =
+        km_is_function(a, KM_OP_COSINE) || (a->range.low->coarse >= -1 && a->range.high->coarse <= 1);
     algebra->partial |=
-        (op == KM_OP_LOG && a->range.low <= 0) || ((op == KM_OP_ASIN || op == KM_OP_ACOS) && !is_cosine);
-    return op == KM_OP_SQRT ? power(algebra, a, 0.5) : km_form_function(algebra, op, a, NULL);
+        (op == KM_OP_LOG && a->range.low->sign <= 0) || ((op == KM_OP_ASIN || op == KM_OP_ACOS) && !is_cosine);
+    return op == KM_OP_SQRT ? power(algebra, a, km_literal(algebra, 0.5)) : km_form_function(algebra, op, a, NULL);
 }
 
-static bool are_equal_lists(const km_node *a, const km_node *b)
+/* A cosine form of one point stands for the diagonal. normalize(f(x)) is not that: it also divides by sqrt f(z). */
+static const km_formula *normalized(km_algebra *algebra, const km_formula *kernel)
 {
-    bool equal = a->count == b->count;
-    for (size_t k = 0; k < a->count && equal; k++)
-        equal = a->children[k]->value == b->children[k]->value;
-    return equal;
+    algebra->partial |= km_form_substitute(algebra, kernel, KM_IN_X, KM_IN_X)->range.low->sign < 0;
+    if (kernel->sides == KM_IN_X || kernel->sides == KM_IN_Z)
+        return &algebra->undefined;
+    return km_form_function(algebra, KM_OP_COSINE, kernel, NULL);
 }
 
 static const km_formula *of_list(km_algebra *algebra, const km_node *list)
 {
+    KM_SCRATCH(scratch);
     if (list->count == 1)
         return km_form_of(algebra, list->children[0]);
-    for (size_t k = 0; k < list->count; k++)
-        if (!list->children[k]->constant || !isfinite(list->children[k]->value))
-            return km_form_number(algebra, NAN);
-    for (size_t k = 0; k < algebra->keys.count && !km_is_exhausted(algebra); k++)
-        if (algebra->forms[k]->kind == KM_FORM_LIST && are_equal_lists(algebra->forms[k]->node, list))
-            return algebra->forms[k];
-    return km_form_intern(algebra, (km_formula){KM_FORM_LIST, .node = list});
+    part *parts = km_alloc(&scratch, list->count, sizeof *parts);
+    algebra->arena->failed |= scratch.failed;
+    for (size_t k = 0; k < list->count; k++) {
+        if (!parts || !list->children[k]->constant)
+            return &algebra->undefined;
+        parts[k] = (part){km_form_of(algebra, list->children[k]), km_literal(algebra, 1)};
+    }
+    return km_form_intern(algebra, (km_formula){KM_FORM_LIST, .count = list->count, parts});
 }
 
 static const km_formula *of_named(km_algebra *algebra, const km_node *node)
@@ -118,8 +118,10 @@ static const km_formula *of_named(km_algebra *algebra, const km_node *node)
 
 const km_formula *km_form_of(km_algebra *algebra, const km_node *node)
 {
-    if (node->constant || km_is_exhausted(algebra))
-        return km_form_number(algebra, node->value);
+    if (km_is_exhausted(algebra))
+        return &algebra->undefined;
+    if (node->constant)
+        return km_form_number(algebra, km_exact_constant(&algebra->arithmetic, node));
     switch (node->kind) {
     case KM_NODE_X: return point(algebra, KM_IN_X, node->scope, node->feature);
     case KM_NODE_Z: return point(algebra, KM_IN_Z, node->scope, node->feature);
@@ -127,18 +129,18 @@ const km_formula *km_form_of(km_algebra *algebra, const km_node *node)
     case KM_NODE_NAMED: return of_named(algebra, node);
     default: break;
     }
-    const km_formula *form =
-        node->kind == KM_NODE_MAP ? km_form_number(algebra, 0) : km_form_of(algebra, node->children[0]);
+    const km_formula *form = node->kind == KM_NODE_MAP ? km_form_number(algebra, km_literal(algebra, 0))
+                                                       : km_form_of(algebra, node->children[0]);
     switch (node->kind) {
-    case KM_NODE_NEGATE: return km_form_scale(algebra, -1, form);
+    case KM_NODE_NEGATE: return km_form_scale(algebra, km_literal(algebra, -1), form);
     case KM_NODE_SUM: return over(algebra, KM_OP_ADD, node->scope, form);
     case KM_NODE_PRODUCT: return over(algebra, KM_OP_MULTIPLY, node->scope, form);
     case KM_NODE_NORM: return norm(algebra, node->scope, form);
-    case KM_NODE_NORMALIZE: return km_form_function(algebra, KM_OP_COSINE, form, NULL);
+    case KM_NODE_NORMALIZE: return normalized(algebra, form);
     case KM_NODE_RESCALE: return km_form_times(algebra, form, of_both_points(algebra, node->children[1]));
     case KM_NODE_MAP:
         for (size_t k = 0; k < node->count; k++)
-            form = add(algebra, form, 1, of_both_points(algebra, node->children[k]));
+            form = km_form_add(algebra, form, km_literal(algebra, 1), of_both_points(algebra, node->children[k]));
         return form;
     case KM_NODE_OPERATION:
         for (size_t k = 1; k < node->count; k++)
@@ -156,13 +158,13 @@ const km_formula *km_form_substitute(km_algebra *algebra, const km_formula *form
         return form;
     moved.sides = (form->sides & KM_IN_X ? x : 0) | (form->sides & KM_IN_Z ? z : 0);
     if (form->kind == KM_FORM_POINT)
-        return moved.sides ? km_form_intern(algebra, moved) : km_form_number(algebra, 0);
+        return moved.sides ? km_form_intern(algebra, moved) : km_form_number(algebra, km_literal(algebra, 0));
     /* A string has no origin. A caller's kernel need not be symmetric, and K(x,z) of normalize() needs K(z,z). */
     const bool rigid = form->kind == KM_FORM_OPAQUE || km_is_function(form, KM_OP_COSINE);
     part *parts = km_alloc(&scratch, form->count, sizeof *parts);
     algebra->arena->failed |= scratch.failed;
     if ((rigid && (!x || x != z)) || km_is_exhausted(algebra))
-        return km_form_number(algebra, NAN);
+        return &algebra->undefined;
     for (size_t k = 0; k < form->count; k++)
         parts[k] = (part){km_form_substitute(algebra, form->parts[k].form, x, z), form->parts[k].weight};
     switch (form->kind) {

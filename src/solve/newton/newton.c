@@ -7,8 +7,8 @@
  * A function sum_i c_i K(x_i, .) + b is one vector: c, then K c, then b. */
 #include "solve/newton/newton.h"
 
-#include "base/cg.h"
 #include "base/accumulator.h"
+#include "base/cg.h"
 #include "solve/newton/direct.h"
 #include "solve/newton/driver.h"
 #include "solve/newton/subspace.h"

@@ -1,6 +1,6 @@
-/* Columns that stand in for data when there is none, so that a kernel can be bound, proved and searched. */
-#ifndef KM_MERCER_STAND_IN_H
-#define KM_MERCER_STAND_IN_H
+/* Placeholder columns for when there is no data, so that a kernel can be bound, proved and searched. */
+#ifndef KM_MERCER_NO_DATA_H
+#define KM_MERCER_NO_DATA_H
 
 #include "kernel/expression.h"
 

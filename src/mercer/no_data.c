@@ -1,4 +1,4 @@
-#include "mercer/stand_in.h"
+#include "mercer/no_data.h"
 
 #include "kernel/named.h"
 
@@ -33,8 +33,10 @@ static bool takes(const km_node *node, km_role role)
 {
     if (!node)
         return false;
+    if (node->kind == KM_NODE_ON)
+        return false;
     bool found = node->kind == KM_NODE_NAMED && node->definition->object && node->definition->object->role == role;
-    for (size_t k = 0; k < node->count && node->kind != KM_NODE_ON; k++)
+    for (size_t k = 0; k < node->count; k++)
         found = found || takes(node->children[k], role);
     return found;
 }
