@@ -29,7 +29,7 @@ static const char *input_name(km_arena *arena, const table *out, const km_scope 
 }
 
 /* Such as a^2*b. */
-static void append_monomial(km_buffer *name, const table *out, const km_term *term, size_t m)
+static void append_monomial(km_buffer *name, const table *out, const km_feature_term *term, size_t m)
 {
     const km_monomials *all = &term->monomials;
     const uint32_t feature = all->features[m];
@@ -45,7 +45,7 @@ static void append_monomial(km_buffer *name, const table *out, const km_term *te
         km_append(name, "^%zu", power);
 }
 
-static void append_substring(km_buffer *name, const table *out, const km_term *term, size_t k)
+static void append_substring(km_buffer *name, const table *out, const km_feature_term *term, size_t k)
 {
     const km_dictionary *vocabulary = term->vocabulary;
     const km_schema *schema = &out->model->schema;
@@ -58,7 +58,7 @@ static void append_substring(km_buffer *name, const table *out, const km_term *t
 static const char *name_feature(km_arena *arena, const table *out, size_t feature)
 {
     km_buffer name = {.arena = arena};
-    const km_term *term = out->map.terms;
+    const km_feature_term *term = out->map.terms;
     while (feature >= term->first + term->count)
         term++;
     const size_t k = feature - term->first;

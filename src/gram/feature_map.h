@@ -23,11 +23,11 @@ typedef struct {
     km_monomials monomials;
     km_program formulas;
     uint32_t *point_terms; /* of each formula */
-} km_term;
+} km_feature_term;
 
 typedef struct {
     size_t term_count; /* 0 if the kernel has no map that is known */
-    km_term *terms;
+    km_feature_term *terms;
     size_t features;
     double width; /* how many of them a left point stores, on average */
     bool sparse;

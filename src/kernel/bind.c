@@ -1,6 +1,7 @@
 #include "kernel/measures.h"
 #include "kernel/named.h"
 #include "kernel/scope.h"
+#include "kernel/survey.h"
 
 #include <math.h>
 #include <string.h>
@@ -13,7 +14,7 @@ typedef struct {
     const km_node *named; /* the kernel whose formula this is */
     const km_node *of_x;  /* the map() or rescale() that wants a formula in x alone */
     bool summing;         /* inside sum(), prod() or norm() */
-    bool inner;           /* below something other than the outermost sums and products */
+    bool inner;           /* within a formula: below something other than products and sums of kernels */
     const km_overrides *overrides;
     km_hyperparameters *hyperparameters;
 } setting;
@@ -54,9 +55,29 @@ static void become_number(km_node *node, double value)
     *node = (km_node){KM_NODE_NUMBER, .at = node->at, .constant = true, .value = value};
 }
 
+static km_status bind_free_name(const km_resolver *in, setting around, km_node *node)
+{
+    km_guess guess = {.typed = node->text};
+    for (size_t i = 0; km_definition_at(i); i++)
+        km_guess_consider(&guess, km_definition_at(i)->name);
+    const bool guessed = strlen(node->text) > 2 && *guess.hint && !node->declared;
+    if (around.hyperparameters && strcmp(node->text, "ard") != 0 && !(guessed && guess.distance == 1)) {
+        km_turn_into_hyperparameter(around.hyperparameters, node->text, node);
+        return km_arena_check(in->ctx, around.hyperparameters->arena);
+    }
+    if (!node->declared)
+        return FAIL(in, node, "unknown kernel or name \"%.40s\"%s", node->text,
+                    guessed ? guess.hint : "; a free name needs --tune or --grid");
+    if (isnan(node->declared->start))
+        return FAIL(in, node, "the free name \"%.40s\" needs a start, or --tune or --grid", node->text);
+    become_number(node, node->declared->start);
+    return KM_OK;
+}
+
 static km_status bind_word(const km_resolver *in, setting around, km_node *node)
 {
-    for (size_t k = 0; around.named && k < around.named->count; k++) {
+    const size_t parameters = around.named ? around.named->count : 0;
+    for (size_t k = 0; k < parameters; k++) {
         const km_parameter *parameter = &around.named->definition->parameters[k];
         if (strcmp(node->text, parameter->name) != 0)
             continue;
@@ -72,22 +93,7 @@ static km_status bind_word(const km_resolver *in, setting around, km_node *node)
                                            1));
         return KM_OK;
     }
-    km_guess guess = {.typed = node->text};
-    for (size_t i = 0; km_definition_at(i); i++) {
-        if (around.hyperparameters && km_definition_at(i)->was_free)
-            continue;
-        if (!strcmp(node->text, km_definition_at(i)->name))
-            return FAIL(in, node, "here the kernel %s needs brackets, as in %s(2)", node->text, node->text);
-        km_guess_consider(&guess, km_definition_at(i)->name);
-    }
-    if (around.hyperparameters && strcmp(node->text, "ard") != 0 &&
-        !(strlen(node->text) > 2 && guess.distance == 1)) { /* not a slip */
-        node->value = 1;
-        km_turn_into_hyperparameter(around.hyperparameters, node->text, node);
-        return km_arena_check(in->ctx, around.hyperparameters->arena);
-    }
-    return FAIL(in, node, "unknown kernel or name \"%.40s\"%s", node->text,
-                *guess.hint && strlen(node->text) > 2 ? guess.hint : "; a free name needs --tune or --grid");
+    return bind_free_name(in, around, node);
 }
 
 static km_status require_numbers(const km_resolver *in, setting around, const km_node *node)
@@ -183,7 +189,8 @@ static km_status bind_argument(const km_resolver *in, setting around, km_node *n
             return FAIL(in, argument, "%zu features are too many to have a width each", around.scope->count);
         *argument = (km_node){KM_NODE_LIST, .at = argument->at, .count = around.scope->count,
                               .children = km_alloc(in->arena, around.scope->count, sizeof(km_node *))};
-        for (size_t i = 0; argument->children && i < argument->count; i++)
+        KM_TRY(km_arena_check(in->ctx, in->arena));
+        for (size_t i = 0; i < argument->count; i++)
             argument->children[i] = km_clone(in->arena, node->children[k], 1, sizeof(km_node));
         KM_TRY(km_arena_check(in->ctx, in->arena));
         node->children[k] = argument;
@@ -310,7 +317,7 @@ static km_status bind(const km_resolver *in, setting around, km_node *node)
         return FAIL(in, node, "this list has %zu numbers, but there are %zu features", node->count,
                     around.scope->count);
     around.summing = node->kind >= KM_NODE_SUM ? node->kind <= KM_NODE_NORM : around.summing;
-    around.inner |= node->kind != KM_NODE_OPERATION || (node->op != KM_OP_ADD && node->op != KM_OP_MULTIPLY);
+    around.inner |= !km_is_operation(node, KM_OP_MULTIPLY) && !km_is_sum_of_kernels(around.hyperparameters, node);
     switch (node->kind) {
     case KM_NODE_WORD: return bind_word(in, around, node);
     case KM_NODE_X:
@@ -328,7 +335,9 @@ static km_status bind(const km_resolver *in, setting around, km_node *node)
     }
     if (node->kind == KM_NODE_NEGATE || node->kind == KM_NODE_OPERATION)
         fold_constants(node);
-    for (size_t k = 0; k < node->count && !around.inner && !node->constant; k++)
+    if (around.inner || node->constant)
+        return KM_OK;
+    for (size_t k = 0; k < node->count; k++) /* a constant factor or term is an amplitude */
         km_offer_hyperparameter(around.hyperparameters, node->children[k]->at, 0, 0, node->children[k]);
     return KM_OK;
 }
@@ -342,6 +351,8 @@ km_status km_expression_bind(km_context *ctx, km_arena *arena, km_expression *ex
     const km_scope *scope = km_clone(arena, &all, 1, sizeof all);
     KM_TRY(km_arena_check(ctx, arena));
     km_hyperparameters *hyperparameters = overrides ? overrides->hyperparameters : NULL;
+    if (hyperparameters && !hyperparameters->surveyed && overrides->points && overrides->points->count)
+        KM_TRY(km_survey_kernel(ctx, expression->source, schema, overrides));
     KM_TRY(bind(&in, (setting){.scope = scope, .overrides = overrides, hyperparameters}, expression->root));
     if (hyperparameters && expression->root->constant && km_has_hyperparameter(expression->root))
         return FAIL(&in, expression->root, "this has only free names, and no kernel");

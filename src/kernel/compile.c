@@ -88,10 +88,11 @@ static km_status compile(km_context *ctx, km_arena *arena, const km_node *root, 
 {
     KM_SCRATCH(scratch);
     km_unroller unroller = {.list.arena = &scratch};
+    const size_t formula_count = formulas ? root->count : 0;
     const uint32_t result = unroll(&unroller, root, KM_LEFT, KM_RIGHT, by);
     const uint32_t diagonals[] = {unroll(&unroller, root, KM_LEFT, KM_LEFT, by),
                                   unroll(&unroller, root, KM_RIGHT, KM_RIGHT, by)};
-    for (size_t k = 0; formulas && k < root->count; k++)
+    for (size_t k = 0; k < formula_count; k++)
         formulas[k] = unroll(&unroller, root->children[k], KM_LEFT, KM_LEFT, by);
     if (unroller.visits >= KM_MOST_VISITS)
         return km_fail(ctx, KM_EOPTION,
@@ -115,7 +116,7 @@ static km_status compile(km_context *ctx, km_arena *arena, const km_node *root, 
         return km_out_of_memory(ctx);
     point_term_step(&s, KM_LEFT, diagonals[KM_LEFT]);
     point_term_step(&s, KM_RIGHT, diagonals[KM_RIGHT]);
-    for (size_t k = 0; formulas && k < root->count; k++)
+    for (size_t k = 0; k < formula_count; k++)
         formulas[k] = point_term_step(&s, KM_LEFT, formulas[k]);
     wanted[result] = 1;
     schedule(&s, KM_OF_BOTH, wanted, &program->pair);

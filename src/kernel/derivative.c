@@ -2,6 +2,8 @@
  * subtree that does not depend on the variable has the derivative 0, and products with it are folded away. */
 #include "kernel/unroll.h"
 
+#include <float.h>
+
 typedef struct {
     km_unroller *unroller;
     km_variable by;
@@ -115,7 +117,9 @@ static uint32_t d_weighted_distance(derivation at, const km_node *measure)
     const km_scope *scope = measure->scope;
     const bool squared = km_node_is(measure, "dist");
     uint32_t sum = constant(at, 0);
-    for (size_t k = 0; scope->widths && k < scope->count && at.view.x != at.view.z; k++) {
+    if (!scope->widths || at.view.x == at.view.z)
+        return sum;
+    for (size_t k = 0; k < scope->count; k++) {
         const km_node *width = scope->widths->children[k];
         const uint32_t change = derivative(at, width), feature = km_scope_feature(scope, k);
         if (km_step_is_zero(&at.unroller->list, change))
@@ -139,16 +143,33 @@ static uint32_t d_measure(derivation at, const km_node *measure)
     return constant(at, same_points && measure->definition == by->definition && measure->scope == by->scope);
 }
 
+static bool grows_exponentially(const km_node *node)
+{
+    return !node->constant &&
+           (km_is_operation(node, KM_OP_EXP) || km_is_operation(node, KM_OP_SINH) || km_is_operation(node, KM_OP_COSH));
+}
+
+/* Where exp(t) overflows, 1/(1 + exp(t)) is still 0, and so is its derivative. That has the divisor's derivative times
+ * 0 in it, which must therefore be finite. */
+static uint32_t d_operand(derivation at, const km_node *node, size_t k)
+{
+    const uint32_t change = derivative(at, node->children[k]);
+    const bool divides = k ? node->op == KM_OP_DIVIDE : node->op == KM_OP_POWER;
+    if (!divides || !km_node_any(node->children[k], grows_exponentially))
+        return change;
+    return binary(at, KM_OP_MAX, binary(at, KM_OP_MIN, change, constant(at, DBL_MAX)), constant(at, -DBL_MAX));
+}
+
 static uint32_t d_operation(derivation at, const km_node *node)
 {
     const km_node *first = node->children[0];
     if (node->op == KM_OP_POWER && km_node_is(first, "dist") && node->children[1]->kind == KM_NODE_NUMBER &&
         node->children[1]->value == 2 && !node->children[1]->hyperparameter)
         return d_measure(at, first);
-    uint32_t a = value(at, first), da = derivative(at, first);
+    uint32_t a = value(at, first), da = d_operand(at, node, 0);
     for (size_t k = 1; k < node->count; k++) {
         const uint32_t b = value(at, node->children[k]);
-        da = d_operator(at, node->op, a, da, b, derivative(at, node->children[k]));
+        da = d_operator(at, node->op, a, da, b, d_operand(at, node, k));
         a = km_step_binary(&at.unroller->list, node->op, a, b);
     }
     return node->count == 1 ? d_function(at, node->op, a, da) : da;

@@ -11,7 +11,7 @@ enum { KM_MAX_DEPTH = 500 };
 
 typedef enum {
     KM_NODE_NUMBER,
-    KM_NODE_WORD,   /* a parameter of a named kernel, or `features` */
+    KM_NODE_WORD,   /* a free name, a parameter of a named kernel, or `features` */
     KM_NODE_COLUMN, /* a name or a number, in x[...] or on() */
     KM_NODE_LIST,   /* a number for each feature */
     KM_NODE_X,      /* with a column as its child, or none for the feature that a sum has reached */
@@ -50,6 +50,7 @@ typedef struct km_node {
     size_t at, depth; /* where it starts in the source, and the height of the tree below */
     size_t count;
     struct km_node **children;
+    const km_declaration *declared; /* of a free name; NULL unless free() has it */
 
     bool constant; /* then `value` holds it */
     double value;
@@ -72,6 +73,7 @@ typedef struct {
 typedef struct {
     double gamma, degree, coef0;
     km_hyperparameters *hyperparameters; /* NULL unless the kernel is being tuned */
+    const km_points *points;             /* NULL, or those that it is tuned on */
 } km_overrides;
 
 km_status km_expression_parse(km_context *ctx, km_arena *arena, const char *source, km_expression *expression);

@@ -82,8 +82,9 @@ static km_status damp(const void *self, const double *in, double *out)
                 row[v] += in[g.neighbours[k] * h.nodes + v];
         for (size_t v = 0; v < h.nodes; v++) {
             double sum = 0;
-            for (size_t k = h.starts[v]; g.labels[u] == h.labels[v] && k < h.starts[v + 1]; k++)
-                sum += row[h.neighbours[k]];
+            if (g.labels[u] == h.labels[v])
+                for (size_t k = h.starts[v]; k < h.starts[v + 1]; k++)
+                    sum += row[h.neighbours[k]];
             out[u * h.nodes + v] = in[u * h.nodes + v] - graph->decay * sum;
         }
     }

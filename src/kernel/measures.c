@@ -117,9 +117,10 @@ static void rewrite_tree(km_arena *arena, km_node *node, bool keep_text, bool su
     if (normal) {
         normal->typed = keep_text ? km_clone(arena, node, 1, sizeof *node) : NULL;
         *node = *normal;
+        return;
     }
     summing = node->kind >= KM_NODE_SUM ? node->kind <= KM_NODE_NORM : summing;
-    for (size_t k = 0; k < node->count && !normal; k++)
+    for (size_t k = 0; k < node->count; k++)
         rewrite_tree(arena, node->children[k], keep_text, summing);
 }
 

@@ -53,13 +53,11 @@ static const km_definition definitions[] = {
     {"weighted_degree",
      {{"d", "3", .range = KM_COUNTING}},
      .object = &km_weighted_degree,
-     .axiom = "an inner product of weighted counts",
-     .was_free = true},
+     .axiom = "an inner product of weighted counts"},
     {"words",
      {{"n", "1", .range = KM_COUNTING}, {"tfidf", "0", .range = KM_OFF_OR_ON}},
      .object = &km_bag_of_words,
-     .axiom = "an inner product of weighted counts",
-     .was_free = true},
+     .axiom = "an inner product of weighted counts"},
     {"wl",
      {{"h", "3", .range = KM_WHOLE}, {"edges", "0", .range = KM_OFF_OR_ON}},
      .object = &km_weisfeiler_lehman,
@@ -110,7 +108,9 @@ bool km_uses_precomputed(const km_node *root)
 
 bool km_switch_is_on(const km_node *node, const char *name)
 {
-    for (size_t k = 0; node->kind == KM_NODE_NAMED && k < node->count; k++)
+    if (node->kind != KM_NODE_NAMED)
+        return false;
+    for (size_t k = 0; k < node->count; k++)
         if (!strcmp(node->definition->parameters[k].name, name))
             return node->children[k] && !(node->children[k]->constant && node->children[k]->value == 0);
     return false;
@@ -128,7 +128,7 @@ bool km_uses_edge_labels(const km_node *root)
 
 static bool is_later_kernel(const km_node *node)
 {
-    return (node->kind == KM_NODE_NAMED && node->definition->was_free) || km_switch_is_on(node, "revcomp") ||
+    return km_node_is(node, "words") || km_node_is(node, "weighted_degree") || km_switch_is_on(node, "revcomp") ||
            reads_edge_labels(node);
 }
 

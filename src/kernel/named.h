@@ -20,11 +20,10 @@ typedef struct km_definition {
     km_parameter parameters[KM_MAX_PARAMETERS];
     const char *formula;
     const km_object_kernel *object;
-    km_metric metric;  /* with neither of those */
-    bool own_units;    /* features are not scaled by default */
-    bool was_free;     /* its name was free in 0.1.0, and still is without brackets, where a number can stand */
-    const char *axiom; /* why it is a kernel for all parameters in range; NULL if it is not */
-    const km_own_kernel *own;
+    km_metric metric;         /* with neither of those */
+    bool own_units;           /* features are not scaled by default */
+    const char *axiom;        /* why it is a kernel for all parameters in range; NULL if it is not */
+    const km_own_kernel *own; /* NULL unless the caller defined it */
 } km_definition;
 
 /* Rows with one name stand together: they are that kernel's ways to give its width. NULL past the last. */
@@ -43,7 +42,7 @@ bool km_uses_precomputed(const km_node *root);
 /* Whether a node is a named kernel with this switch on. Before binding, that is any argument but the number 0. */
 bool km_switch_is_on(const km_node *node, const char *name);
 bool km_uses_edge_labels(const km_node *root);
-/* Whether it has a kernel of strings or graphs that 0.1.0 could not parse. */
+/* Whether it has a kernel of strings or graphs that needs model format 3. */
 bool km_uses_later_kernel(const km_node *root);
 
 #endif

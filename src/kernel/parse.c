@@ -17,7 +17,8 @@ typedef struct {
     km_arena *arena;
     const char *source;
     size_t at, nesting;
-    size_t kernel_at; /* the last place where an argument, or the whole expression, had to be a kernel */
+    km_dictionary free_names; /* those that free() has declared */
+    km_declaration *declarations;
 } parser;
 
 typedef struct {
@@ -25,7 +26,6 @@ typedef struct {
     km_node_kind kind;
     km_op op;
     size_t least, most; /* arguments */
-    bool needs_bracket; /* without one the word is a free name, as it was before the function came */
 } function;
 
 static const function functions[] = {
@@ -37,11 +37,11 @@ static const function functions[] = {
     {"sin", KM_NODE_OPERATION, KM_OP_SIN, 1, 1},
     {"cos", KM_NODE_OPERATION, KM_OP_COS, 1, 1},
     {"acos", KM_NODE_OPERATION, KM_OP_ACOS, 1, 1},
-    {"asin", KM_NODE_OPERATION, KM_OP_ASIN, 1, 1, .needs_bracket = true},
-    {"atan", KM_NODE_OPERATION, KM_OP_ATAN, 1, 1, .needs_bracket = true},
-    {"sinh", KM_NODE_OPERATION, KM_OP_SINH, 1, 1, .needs_bracket = true},
-    {"cosh", KM_NODE_OPERATION, KM_OP_COSH, 1, 1, .needs_bracket = true},
-    {"fixed", KM_NODE_FIXED, .least = 1, 1, .needs_bracket = true},
+    {"asin", KM_NODE_OPERATION, KM_OP_ASIN, 1, 1},
+    {"atan", KM_NODE_OPERATION, KM_OP_ATAN, 1, 1},
+    {"sinh", KM_NODE_OPERATION, KM_OP_SINH, 1, 1},
+    {"cosh", KM_NODE_OPERATION, KM_OP_COSH, 1, 1},
+    {"fixed", KM_NODE_FIXED, .least = 1, 1},
     {"min", KM_NODE_OPERATION, KM_OP_MIN, 2, SIZE_MAX},
     {"max", KM_NODE_OPERATION, KM_OP_MAX, 2, SIZE_MAX},
     {"sum", KM_NODE_SUM, .least = 1, 1},
@@ -51,7 +51,7 @@ static const function functions[] = {
     {"normalize", KM_NODE_NORMALIZE, .least = 1, 1},
     {"rescale", KM_NODE_RESCALE, .least = 2, 2},
     {"on", KM_NODE_ON, .least = 2, SIZE_MAX},
-    {"embed", KM_NODE_EMBED, .least = 2, 2, .needs_bracket = true},
+    {"embed", KM_NODE_EMBED, .least = 2, 2},
 };
 
 static const struct {
@@ -177,11 +177,12 @@ static km_status parse_function(parser *p, const function *called, km_node *node
     node->kind = called->kind;
     node->op = called->op;
     KM_TRY(expect(p, '('));
-    if (called->kind >= KM_NODE_NORMALIZE)
-        p->kernel_at = (size_t)(peek(p) - p->source);
-    do
-        KM_TRY(km_changes_scope(node) && node->count ? parse_column(p, node) : parse_child(p, LOOSEST, node));
-    while (accept(p, ','));
+    do {
+        if (km_changes_scope(node) && node->count)
+            KM_TRY(parse_column(p, node));
+        else
+            KM_TRY(parse_child(p, LOOSEST, node));
+    } while (accept(p, ','));
     KM_TRY(expect(p, ')'));
     if (node->count < called->least || node->count > called->most)
         return FAIL(p, node->at, "%s takes %s%zu argument%s, not %zu", called->name,
@@ -202,14 +203,17 @@ static km_status find_parameter(parser *p, km_node *node, const char *keyword, s
     km_buffer known = {.arena = p->arena};
     const km_definition *row = NULL;
     *position = SIZE_MAX;
-    for (size_t i = 0; (row = km_definition_at(i)); i++)
-        for (size_t k = 0; k < km_parameter_count(row) && !strcmp(row->name, node->text); k++) {
+    for (size_t i = 0; (row = km_definition_at(i)); i++) {
+        if (strcmp(row->name, node->text) != 0)
+            continue;
+        for (size_t k = 0; k < km_parameter_count(row); k++) {
             km_append(&known, "%s%s", known.length ? ", " : "", row->parameters[k].name);
             if (keyword ? !strcmp(keyword, row->parameters[k].name) : row->parameters[k].per_feature) {
                 node->definition = row;
                 *position = k;
             }
         }
+    }
     if (*position != SIZE_MAX)
         return KM_OK;
     return FAIL(p, p->at, "%s has no parameter \"%.40s\"; it takes %s", node->text, keyword ? keyword : "ard",
@@ -287,6 +291,75 @@ static km_status parse_named(parser *p, const km_definition *definition, km_node
     return expect(p, ')');
 }
 
+/* One of free()'s numbers, which is named or else in its position. */
+static km_status parse_setting(parser *p, size_t position, double *settings)
+{
+    static const char *const keywords[] = {"start", "low", "high"};
+    const char *text = peek(p), *end = NULL;
+    const size_t at = p->at, length = word_length(text);
+    for (size_t k = 0; k < KM_COUNT(keywords); k++)
+        if (length == strlen(keywords[k]) && !strncmp(text, keywords[k], length)) {
+            position = k;
+            p->at += length;
+            KM_TRY(expect(p, '='));
+        }
+    text = peek(p);
+    const double value = km_scan_number(text, &end);
+    p->at += (size_t)(end - text);
+    if (position >= KM_COUNT(keywords) || end == text || !isfinite(value) || !strchr(",)", *peek(p)))
+        return FAIL(p, at, "free takes a name, and then plain numbers for its start, low and high");
+    if (!isnan(settings[position]))
+        return FAIL(p, at, "free is given its %s twice", keywords[position]);
+    settings[position] = value;
+    return KM_OK;
+}
+
+static bool are_same_setting(double a, double b)
+{
+    return a == b || (isnan(a) && isnan(b));
+}
+
+/* free(name, start, low, high) is the name itself. */
+static km_status parse_free(parser *p, km_node *node)
+{
+    double settings[] = {NAN, NAN, NAN};
+    km_node *name = NULL;
+    KM_TRY(expect(p, '('));
+    KM_TRY(parse(p, LOOSEST, &name));
+    if (name->kind != KM_NODE_WORD || km_listed("features ard", name->text))
+        return FAIL(p, name->at, "free takes a free name first, as in free(c, start=2005, low=2000, high=2010)");
+    for (size_t position = 0; accept(p, ','); position++)
+        KM_TRY(parse_setting(p, position, settings));
+    KM_TRY(expect(p, ')'));
+    const km_declaration given = {settings[0], settings[1], settings[2]};
+    if (given.low >= given.high || given.start < given.low || given.start > given.high)
+        return FAIL(p, node->at, "free needs low below high, and the start from low to high");
+    const size_t known = p->free_names.count,
+                 k = km_dictionary_add(p->arena, &p->free_names, name->text, strlen(name->text));
+    if (k == KM_NONE || !KM_RESERVE(p->arena, p->declarations, p->free_names.count))
+        return km_out_of_memory(p->ctx);
+    const km_declaration earlier = k < known ? p->declarations[k] : given;
+    if (!are_same_setting(earlier.start, given.start) || !are_same_setting(earlier.low, given.low) ||
+        !are_same_setting(earlier.high, given.high))
+        return FAIL(p, node->at, "\"%.40s\" has another start or bounds already; one free() serves all its uses",
+                    name->text);
+    p->declarations[k] = given;
+    node->text = name->text;
+    return KM_OK;
+}
+
+/* A declaration holds for every use of its name, before it or after. */
+static void attach_declarations(const parser *p, km_node *node)
+{
+    if (node->kind == KM_NODE_WORD) {
+        const uint32_t k = km_dictionary_find(&p->free_names, node->text, strlen(node->text));
+        node->declared = k == KM_NONE ? NULL : &p->declarations[k];
+    }
+    for (size_t k = 0; k < node->count; k++)
+        if (node->children[k])
+            attach_declarations(p, node->children[k]);
+}
+
 static km_status parse_word(parser *p, km_node *node)
 {
     const size_t length = word_length(peek(p));
@@ -295,23 +368,24 @@ static km_status parse_word(parser *p, km_node *node)
     p->at += length;
     km_guess guess = {.typed = word};
     const km_definition *definition = NULL;
-    for (const km_own_kernel *own = p->ctx->kernels; own; own = own->next)
-        if (!strcmp(word, own->name)) {
-            definition = km_clone(p->arena, &(km_definition){own->name, .object = &km_callers_own, .own = own}, 1,
-                                  sizeof *definition);
+    for (const km_own_kernel *defined = p->ctx->kernels; defined; defined = defined->next)
+        if (!strcmp(word, defined->name)) {
+            definition = km_clone(p->arena, &(km_definition){defined->name, .object = &km_callers_own, .own = defined},
+                                  1, sizeof *definition);
             return definition ? parse_named(p, definition, node) : km_out_of_memory(p->ctx);
         }
     for (size_t i = 0; (definition = km_definition_at(i)); i++) {
-        if (!strcmp(word, definition->name) &&
-            (!definition->was_free || *peek(p) == '(' || (node->at == p->kernel_at && strchr(",)", *peek(p)))))
+        if (!strcmp(word, definition->name))
             return parse_named(p, definition, node);
         km_guess_consider(&guess, definition->name);
     }
     for (size_t i = 0; i < KM_COUNT(functions); i++) {
-        if (!strcmp(word, functions[i].name) && (!functions[i].needs_bracket || *peek(p) == '('))
+        if (!strcmp(word, functions[i].name))
             return parse_function(p, &functions[i], node);
         km_guess_consider(&guess, functions[i].name);
     }
+    if (!strcmp(word, "free"))
+        return parse_free(p, node);
     if (!strcmp(word, "x") || !strcmp(word, "z")) {
         node->kind = *word == 'x' ? KM_NODE_X : KM_NODE_Z;
         if (!accept(p, '['))
@@ -390,12 +464,12 @@ km_status km_expression_parse(km_context *ctx, km_arena *arena, const char *sour
     if (!km_is_utf8(source))
         return km_fail(ctx, KM_EOPTION, "the kernel is not UTF-8 text");
     expression->source = p.source;
-    p.kernel_at = strspn(source, BLANKS);
     KM_TRY(parse(&p, LOOSEST, &expression->root));
     if (*peek(&p))
         return FAIL(&p, p.at,
                     *peek(&p) == ')'   ? "this bracket closes none"
                     : *peek(&p) == '.' ? "expected an operator; the product of x and z is dot"
                                        : "expected an operator, such as + or *");
+    attach_declarations(&p, expression->root);
     return KM_OK;
 }

@@ -46,14 +46,21 @@ static void print_children(km_buffer *out, const km_node *node, const char *brac
     km_append_bytes(out, brackets + 1, printed > 0);
 }
 
+static void print_setting(km_buffer *out, const char *keyword, double value)
+{
+    char number[KM_NUMBER_SIZE];
+    if (!isnan(value))
+        km_append(out, ", %s=%s", keyword, km_format_number(value, number));
+}
+
 static void print_infix(km_buffer *out, const km_node *node)
 {
     static const char *const symbols[] = {[KM_OP_ADD] = " + ",  [KM_OP_SUBTRACT] = " - ", [KM_OP_MULTIPLY] = "*",
                                           [KM_OP_DIVIDE] = "/", [KM_OP_POWER] = "^",      [KM_OP_EQUAL] = " == "};
-    const int own = precedence(node);
-    print(out, node->children[0], own == POWER ? ATOM : own);
+    const int level = precedence(node);
+    print(out, node->children[0], level == POWER ? ATOM : level);
     km_append(out, "%s", symbols[node->op]);
-    print(out, node->children[1], own == POWER ? UNARY : own + 1);
+    print(out, node->children[1], level == POWER ? UNARY : level + 1);
 }
 
 static void print(km_buffer *out, const km_node *node, int least)
@@ -64,6 +71,12 @@ static void print(km_buffer *out, const km_node *node, int least)
     km_append_bytes(out, "(", bracketed);
     if (node->kind == KM_NODE_NUMBER) {
         km_append(out, "%s", node->text ? node->text : km_format_number(node->value, number));
+    } else if (node->kind == KM_NODE_WORD && node->declared) {
+        km_append(out, "free(%s", node->text);
+        print_setting(out, "start", node->declared->start);
+        print_setting(out, "low", node->declared->low);
+        print_setting(out, "high", node->declared->high);
+        km_append(out, ")");
     } else if (node->kind == KM_NODE_COLUMN) {
         print_column(out, node->text);
     } else if (node->kind == KM_NODE_NEGATE) {

@@ -39,7 +39,9 @@ static km_status look_up_column(const km_resolver *in, const km_node *column, ui
     const char *twin = NULL;
     km_guess guess = {.typed = column->text};
     *found = KM_NONE;
-    for (uint32_t c = 0; c < schema->column_count && exact && folded; c++) {
+    if (!exact || !folded)
+        return km_out_of_memory(in->ctx);
+    for (uint32_t c = 0; c < schema->column_count; c++) {
         const char *name = schema->columns[c].name, *key = km_normalise(&scratch, name, true);
         km_guess_consider(&guess, name);
         if (!key || strcmp(key, folded) != 0)
@@ -85,7 +87,10 @@ km_status km_scope_narrow(const km_resolver *in, const km_scope *outer, const km
     size_t count = 0;
     for (size_t k = 1; k < on->count; k++) {
         uint32_t found = 0;
-        KM_TRY((schema->sparse ? find_index : find_column)(in, outer, on->children[k], &found));
+        if (schema->sparse)
+            KM_TRY(find_index(in, outer, on->children[k], &found));
+        else
+            KM_TRY(find_column(in, outer, on->children[k], &found));
         if (schema->sparse ? lists(features, count, found) : columns[found])
             return FAIL(in, on->children[k], "this column is listed twice");
         if (schema->sparse) {

@@ -36,12 +36,16 @@ static gram_counter start_counter(const km_node *kernel, km_arena *scratch, km_t
 static void count_gram(const gram_counter *counter, const uint32_t *gram)
 {
     const size_t k = counter->k;
-    size_t first = 0; /* place where the two differ */
-    for (size_t at = 0; counter->reverse && at < k; at++) {
+    size_t first = 0; /* the first place where the two strands differ */
+    if (!counter->reverse) {
+        km_tally_add(counter->tally, gram, k);
+        return;
+    }
+    for (size_t at = 0; at < k; at++) {
         counter->reverse[at] = complement(gram[k - 1 - at]);
         first += first == at && counter->reverse[at] == gram[at];
     }
-    const bool reversed = counter->reverse && first < k && counter->reverse[first] < gram[first];
+    const bool reversed = first < k && counter->reverse[first] < gram[first];
     km_tally_add(counter->tally, reversed ? counter->reverse : gram, k);
 }
 
@@ -50,9 +54,11 @@ static km_string read_bases(const km_node *kernel, const km_points *points, size
 {
     const km_string s = km_string_of(kernel, points, i);
     uint32_t *bases = joins_strands(kernel) ? km_alloc_raw(scratch, s.length, sizeof *bases) : NULL;
-    for (size_t at = 0; bases && at < s.length; at++)
+    if (!bases)
+        return s;
+    for (size_t at = 0; at < s.length; at++)
         bases[at] = complement(complement(s.symbols[at]));
-    return bases ? (km_string){bases, s.length} : s;
+    return (km_string){bases, s.length};
 }
 
 /* The spectrum kernel: feature u is the number of occurrences of the k-gram u. */
@@ -71,10 +77,14 @@ static void name_gram(const km_node *kernel, const char *key, size_t bytes, km_b
     uint32_t *gram = joins_strands(kernel) ? km_clone(name->arena, key, k, sizeof *gram) : NULL;
     bool palindrome = true;
     km_append_symbols(name, key, k);
-    for (size_t at = 0; gram && at < k; at++)
+    if (!gram)
+        return;
+    for (size_t at = 0; at < k; at++)
         palindrome &= gram[at] == complement(gram[k - 1 - at]);
-    km_append_bytes(name, "/", !palindrome);
-    for (size_t at = k; !palindrome && at--;)
+    if (palindrome)
+        return;
+    km_append(name, "/");
+    for (size_t at = k; at--;)
         km_append_symbol(name, complement(gram[at]));
 }
 

@@ -30,7 +30,9 @@ static void count_placed_grams(const km_node *kernel, const km_points *points, s
     const km_string s = km_string_of(kernel, points, i);
     const size_t degree = (size_t)km_argument(kernel, 0);
     uint32_t *key = km_alloc(scratch, degree + 1, sizeof *key);
-    for (size_t p = 0; key && p < s.length; p++) {
+    if (!key)
+        return;
+    for (size_t p = 0; p < s.length; p++) {
         key[0] = (uint32_t)p;
         for (size_t k = 1; k <= degree && p + k <= s.length; k++) {
             key[k] = s.symbols[p + k - 1];

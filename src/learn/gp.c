@@ -70,7 +70,8 @@ static km_status solve(const km_task *task, const km_linear_system *system, doub
     km_factor factor;
     if (task->parameters->solver == KM_SOLVER_AUTO && km_suits_woodbury(system, task->budget)) {
         KM_TRY(km_woodbury_solve(system, coefs, log_determinant));
-        KM_TRY(isnan(*log_determinant) ? KM_OK : km_system_residual(system, coefs, &residual));
+        if (!isnan(*log_determinant))
+            KM_TRY(km_system_residual(system, coefs, &residual));
     }
     if (residual <= as_good_as_direct) {
         fitted->solver_status = (km_solver_status){KM_CONVERGED, 1};
@@ -101,13 +102,14 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
                            cblas_ddot((int)(task->count * y.width), y.values, 1, y.coefs, 1) / 2);
     if (!isnan(log_determinant) && y.width > 1) {
         double *scaled = km_clone(&scratch, y.coefs, task->count, y.width * sizeof *scaled), evidence = 0;
-        KM_TRY(scaled ? log_evidence(task->ctx, &y, task->count, log_determinant, scaled, &evidence)
-                      : km_out_of_memory(task->ctx));
+        KM_TRY(km_arena_check(task->ctx, &scratch));
+        KM_TRY(log_evidence(task->ctx, &y, task->count, log_determinant, scaled, &evidence));
         km_record_fact(fitted, "scaled_log_marginal_likelihood", evidence);
     }
     km_record_fact(fitted, "jitter", fitted->jitter);
     double *noises = fitted->expansion.point_weights = km_alloc(arena, task->count, sizeof *noises);
-    for (size_t i = 0; noises && i < task->count; i++)
+    KM_TRY(km_arena_check(task->ctx, arena));
+    for (size_t i = 0; i < task->count; i++)
         noises[i] = system.ridge[i] + fitted->jitter;
     return km_response_keep(task, &y, arena, &fitted->expansion);
 }
@@ -140,6 +142,7 @@ static km_status contract_hyperparameter(void *argument, size_t hyperparameter, 
 {
     KM_SCRATCH(scratch);
     const contraction *job = argument;
+    const km_hyperparameters *hyperparameters = job->parametrised->overrides.hyperparameters;
     km_program program;
     const km_gram *gram = NULL;
     km_symmetric slopes;
@@ -150,7 +153,8 @@ static km_status contract_hyperparameter(void *argument, size_t hyperparameter, 
     KM_TRY(km_symmetric_create(&scratch, (km_subset){gram, job->task->rows, job->task->count, NULL}, KM_READ_ONCE, 0,
                                &slopes));
     KM_TRY(km_symmetric_contract(&slopes, job->w, &job->gradient[hyperparameter]));
-    job->gradient[hyperparameter] *= job->parametrised->overrides.hyperparameters->values[hyperparameter];
+    if (!hyperparameters->ranges[hyperparameter].linear)
+        job->gradient[hyperparameter] *= hyperparameters->values[hyperparameter];
     return KM_OK;
 }
 

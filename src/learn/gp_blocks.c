@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* It has its own copy of its points, as every evaluation prepares them all. Precomputed rows cannot be copied. */
+/* A block has its own copy of its points, as every evaluation prepares them all. Precomputed rows cannot be copied. */
 typedef struct km_gp_block {
     km_task task;
     km_examples examples;
@@ -59,7 +59,7 @@ km_status km_gp_partition(km_arena *arena, const km_task *task, const km_paramet
     const size_t affordable = (size_t)sqrt((double)task->budget / (double)task->ctx->threads / sizeof(double));
     const size_t n = task->count, count = km_pieces(n, km_max(km_min(USUAL_SIZE, affordable), LEAST_SIZE));
     uint32_t *rows = km_clone(arena, task->rows, n, sizeof *rows), *order = km_iota(&scratch, count);
-    km_task own = *task;
+    km_task centred_task = *task;
     km_kernel_instance instance;
     km_response y;
     /* The blocks share the mean of all the rows. */
@@ -74,17 +74,18 @@ km_status km_gp_partition(km_arena *arena, const km_task *task, const km_paramet
         memcpy(values + task->rows[i] * y.width, y.values + i * y.width, y.width * sizeof *values);
     parameters->no_intercept = true;
     centred->values = values;
-    own.parameters = parameters;
-    own.targets = centred;
+    centred_task.parameters = parameters;
+    centred_task.targets = centred;
     KM_TRY(km_instantiate_kernel(&scratch, parametrised, KM_DOUBLE, &instance));
-    own.gram = instance.gram;
-    KM_TRY(bisect(&own, rows, n, count));
-    own.gram = NULL;
+    centred_task.gram = instance.gram;
+    KM_TRY(bisect(&centred_task, rows, n, count));
+    centred_task.gram = NULL;
     km_shuffle(&(km_random){task->parameters->seed}, order, count);
     for (size_t b = 0; b < blocks->count; b++) {
         const size_t first = order[b] * n / count, size = (order[b] + 1) * n / count - first;
         blocks->rows += size;
-        KM_TRY(make_block(arena, &own, parametrised->points, (km_selection){size, rows + first}, &blocks->all[b]));
+        KM_TRY(make_block(arena, &centred_task, parametrised->points, (km_selection){size, rows + first},
+                          &blocks->all[b]));
     }
     return KM_OK;
 }
@@ -100,13 +101,13 @@ typedef struct {
 static km_status evaluate_block(void *argument, size_t b, size_t last, size_t worker)
 {
     const summation *job = argument;
-    const block *own = &job->blocks->all[b];
+    const block *chosen = &job->blocks->all[b];
     km_parametrised_kernel parametrised = *job->parametrised;
     double *results = job->results + b * job->width;
     (void)last;
     (void)worker;
-    parametrised.points = own->examples.points;
-    return km_gp_evidence(&own->task, &parametrised, job->noise, results, job->width > 1 ? results + 1 : NULL);
+    parametrised.points = chosen->examples.points;
+    return km_gp_evidence(&chosen->task, &parametrised, job->noise, results, job->width > 1 ? results + 1 : NULL);
 }
 
 km_status km_gp_block_evidence(const km_gp_blocks *blocks, const km_parametrised_kernel *parametrised, double noise,

@@ -12,17 +12,17 @@ static void remove_trend(const double *x, double *y, size_t count, double *power
 {
     const int n = (int)count;
     for (size_t degree = 0; degree < 3; degree++) {
-        double *own = powers + degree * count;
+        double *column = powers + degree * count;
         for (size_t i = 0; i < count; i++)
-            own[i] = pow(x[i], (double)degree);
-        for (const double *lower = powers; lower < own; lower += count)
-            cblas_daxpy(n, -cblas_ddot(n, own, 1, lower, 1), lower, 1, own, 1);
-        cblas_dscal(n, 1 / fmax(cblas_dnrm2(n, own, 1), 1e-8), own, 1);
-        cblas_daxpy(n, -cblas_ddot(n, y, 1, own, 1), own, 1, y, 1);
+            column[i] = pow(x[i], (double)degree);
+        for (const double *lower = powers; lower < column; lower += count)
+            cblas_daxpy(n, -cblas_ddot(n, column, 1, lower, 1), lower, 1, column, 1);
+        cblas_dscal(n, 1 / fmax(cblas_dnrm2(n, column, 1), 1e-8), column, 1);
+        cblas_daxpy(n, -cblas_ddot(n, y, 1, column, 1), column, 1, y, 1);
     }
 }
 
-/* Sorts them. Returns half the reciprocal of the median gap between distinct places: the Nyquist frequency. */
+/* Overwrites x. Returns half the reciprocal of the median gap between distinct places: the Nyquist frequency. */
 static double highest_frequency(double *x, size_t count)
 {
     size_t gaps = 0;

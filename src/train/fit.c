@@ -176,6 +176,8 @@ km_status km_train(km_training *training, km_model *model)
     KM_TRY(keep_fitted(training, &fitted, model));
     KM_TRY(keep_label_order(training, model));
     add_facts(&training->task, &fitted, &account);
+    if (training->hyperparameters.search_failed)
+        km_put(&account, "converged", json_false());
     if (training->positive < classes->count && (training->options.search.positive || !training->positive))
         km_put(&account, "positive", json_string(classes->names[training->positive]));
     const char *fault = km_model_fault(model);

@@ -55,7 +55,8 @@ km_status km_choose_kernel(km_context *ctx, km_arena *lasting, km_arena *arena, 
     km_overrides overrides = {.gamma = given->gamma > 0 ? given->gamma : (double)NAN,
                               .degree = given->degree == KM_UNSET ? (double)NAN : (double)given->degree,
                               .coef0 = given->coef0,
-                              .hyperparameters = hyperparameters};
+                              .hyperparameters = hyperparameters,
+                              .points = points};
     const char *source = km_given_kernel(given);
     if (given->source && given->libsvm_type != KM_UNSET)
         return km_fail(ctx, KM_EOPTION, "give --kernel or -t, not both");

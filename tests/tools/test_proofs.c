@@ -66,7 +66,7 @@ static void rounded_and_undefined_constants_prove_nothing(void **state)
                                            "rbf + log(-1-dist) - log(-1-dist)",
                                            "min(x^(log(8)/log(2)), z^(log(8)/log(2)))",
                                            "1e-200*(1e-200*dist)*1e200*1e200",
-                                           "normalize(-rbf)^0",
+                                           "normalize(-rbf)^2",
                                            "cos(sum([1e16 + 1, 1]*x) - sum([1e16, 1]*z))"};
     write_file("points.csv", "a\n0\n0.5\n");
     for (size_t k = 0; k < COUNT(formulas); k++)

@@ -168,7 +168,6 @@ static void fixed_holds_a_number(void **state)
     assert_near(parameter(report, ""), 4, 0);
     assert_near(parameter(report, "period="), 3, 0);
     assert_true(fabs(parameter(report, "length=") - 1) > 0.01);
-    assert_near(number_at(fitted("--kernel 'rbf(fixed)' --grid fixed=2 sine m"), "best.fixed"), 2, 0);
     run_refused("fixed takes a number", "kfit --kernel 'fixed(dot)' sine m");
 }
 

@@ -259,16 +259,13 @@ static void the_top_weights_are_the_largest(void **state)
     run_refused("--top needs --weights", "kmodel --top 3 model");
 }
 
-static void old_kernels_and_names_stay(void **state)
+static void switches_that_are_off_and_brackets_may_be_left_out(void **state)
 {
     (void)state;
     draw_sequences("ACGT", (const size_t[]){12}, 1);
     assert_contains(run_ok("kfit --kernel 'spectrum(3, revcomp=0) + mismatch' train.csv model && head -n 2 model").out,
                     "\n{\"method\":\"svc\",\"kernel\":\"spectrum(k=3) + mismatch(k=5, m=1)\"");
-    json_t *fit =
-        json_in(run_ok("kfit --json --grid words=2,word=3 --kernel 'words*spectrum + word' train.csv model").out);
-    assert_string_equal(json_string_value(json_at(fit, "kernel")), "2*spectrum(k=3) + 3");
-    run_refused("needs brackets", "kgram --kernel 'words + spectrum' train.csv");
+    assert_contains(run_ok("kfit --json --kernel '2*words + spectrum' train.csv model").out, "2*words(n=1) + spectrum");
 }
 
 enum { NODES = 5 };
@@ -351,7 +348,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(aligned_matches_are_counted),     cmocka_unit_test(placed_weights_give_the_decisions),
         cmocka_unit_test(the_two_strands_are_one),         cmocka_unit_test(runs_of_words_are_counted),
-        cmocka_unit_test(the_top_weights_are_the_largest), cmocka_unit_test(old_kernels_and_names_stay),
+        cmocka_unit_test(the_top_weights_are_the_largest), cmocka_unit_test(switches_that_are_off_and_brackets_may_be_left_out),
         cmocka_unit_test(edge_labels_count_when_asked)};
     return RUN_IN_FOLDER(tests);
 }

@@ -100,7 +100,7 @@ static km_status sum_fused(const product *job, size_t first, size_t last, double
 {
     const km_simd *simd = job->columns->simd;
     const km_packed *packed = job->columns->packed;
-    const km_operand *operand = job->batch.operands;
+    const km_measure_operand *operand = job->batch.operands;
     for (size_t row = 0; row < job->batch.count; row += ROW_RUN)
         for (size_t j = first; j < last; j += simd->panel)
             simd->gaussian_sum(&operand->left, operand->rows + row, job->weights + job->first_row + row,

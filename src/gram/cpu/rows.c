@@ -47,21 +47,21 @@ km_status km_load_rows(km_arena *arena, const km_panels *columns, const uint32_t
     enum { NUMBERS_PER_JOB = 32768 };
     const km_computed *gram = columns->gram;
     const km_precision precision = columns->precision;
-    *batch = (km_row_batch){rows, count, km_alloc_raw(arena, gram->program->measure_count, sizeof(km_operand))};
+    *batch = (km_row_batch){rows, count, km_alloc_raw(arena, gram->program->measure_count, sizeof(km_measure_operand))};
     KM_TRY(km_arena_check(gram->ctx, arena));
     for (size_t m = 0; m < gram->program->measure_count; m++) {
         const km_space *space = &gram->spaces[m];
         const km_vectors *x = &gram->sides[KM_LEFT].vectors[m];
-        km_operand *operand = &batch->operands[m];
-        *operand = (km_operand){{.metric = km_space_metric(space, precision),
-                                 .feature_count = space->feature_count,
-                                 .values = x->values[precision],
-                                 .norms = x->norms[precision],
-                                 .starts = x->starts,
-                                 .splits = x->splits,
-                                 .indices = x->indices,
-                                 .by_differences = space->by_differences},
-                                rows};
+        km_measure_operand *operand = &batch->operands[m];
+        *operand = (km_measure_operand){{.metric = km_space_metric(space, precision),
+                                         .feature_count = space->feature_count,
+                                         .values = x->values[precision],
+                                         .norms = x->norms[precision],
+                                         .starts = x->starts,
+                                         .splits = x->splits,
+                                         .indices = x->indices,
+                                         .by_differences = space->by_differences},
+                                        rows};
         if (!needs_converting(columns, m))
             continue;
         conversion job = {.columns = columns,

@@ -190,7 +190,7 @@ km_status km_tile(km_tiler *tiler, const km_row_batch *batch, size_t row, size_t
         } else if (step->action == KM_DO_MEASURE && columns->gram->spaces[step->source].pairwise) {
             KM_TRY(measure_pairs(t, columns->gram->spaces[step->source].measure.node));
         } else if (step->action == KM_DO_MEASURE) {
-            const km_operand *operand = &batch->operands[step->source];
+            const km_measure_operand *operand = &batch->operands[step->source];
             measure_vectors(t, step->source, operand->left, operand->rows + row);
         } else if (step->action == KM_DO_CONSTANT) {
             for (size_t at = 0; at < entries; at++)

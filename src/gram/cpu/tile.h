@@ -35,13 +35,13 @@ static inline km_list *km_find_list(const km_rare_features *rare, uint32_t featu
 typedef struct {
     km_left left;
     const uint32_t *rows;
-} km_operand;
+} km_measure_operand;
 
 /* Left points that are ready for tiles. */
 typedef struct {
     const uint32_t *rows;
     size_t count;
-    km_operand *operands; /* for each measure */
+    km_measure_operand *operands; /* for each measure */
 } km_row_batch;
 
 /* Rows of a view are converted into `arena`; other rows are used in place. */

@@ -29,7 +29,7 @@ typedef struct {
     bool unknown; /* some part has no map */
 } planner;
 
-static km_status add_term(planner *p, km_term term, double width)
+static km_status add_term(planner *p, km_feature_term term, double width)
 {
     km_feature_map *map = p->map;
     if (!KM_RESERVE(p->arena, map->terms, map->term_count + 1))
@@ -43,7 +43,7 @@ static km_status add_term(planner *p, km_term term, double width)
 
 static km_status plan_vectors(planner *p, const km_node *node, double factor)
 {
-    km_term term = {KM_TERM_VECTORS, node, factor};
+    km_feature_term term = {KM_TERM_VECTORS, node, factor};
     const km_matrix *vectors = km_computed_vectors(p->gram, KM_LEFT, node, &term.vocabulary);
     if (!vectors) {
         p->unknown = true;
@@ -56,8 +56,8 @@ static km_status plan_vectors(planner *p, const km_node *node, double factor)
 
 static km_status plan_formulas(planner *p, const km_node *node, double factor)
 {
-    km_term term = {KM_TERM_FORMULAS, node, factor, .count = node->count,
-                    .point_terms = km_alloc(p->arena, node->count, sizeof(uint32_t))};
+    km_feature_term term = {KM_TERM_FORMULAS, node, factor, .count = node->count,
+                            .point_terms = km_alloc(p->arena, node->count, sizeof(uint32_t))};
     KM_TRY(km_arena_check(p->gram->ctx, p->arena));
     KM_TRY(km_compile_map(p->gram->ctx, p->arena, node, &term.formulas, term.point_terms));
     return add_term(p, term, (double)term.count);
@@ -65,7 +65,7 @@ static km_status plan_formulas(planner *p, const km_node *node, double factor)
 
 static km_status plan_monomials(planner *p, const km_node *node, const km_polynomial *polynomial, double factor)
 {
-    km_term term = {KM_TERM_MONOMIALS, node, factor};
+    km_feature_term term = {KM_TERM_MONOMIALS, node, factor};
     for (size_t k = 0; k <= polynomial->degree; k++)
         p->unknown |= !(polynomial->coefs[k] >= 0 && isfinite(polynomial->coefs[k]));
     if (polynomial->degree)
@@ -116,7 +116,7 @@ static km_status plan(planner *p, const km_node *node, double factor)
     p->unknown = node->kind != KM_NODE_NORMALIZE;
     if (p->unknown)
         return KM_OK;
-    KM_TRY(add_term(p, (km_term){KM_TERM_NORMALIZED, node, factor}, 0));
+    KM_TRY(add_term(p, (km_feature_term){KM_TERM_NORMALIZED, node, factor}, 0));
     KM_TRY(plan(p, node->children[0], 1));
     p->map->terms[place].inner = p->map->term_count - place - 1;
     return KM_OK;
@@ -146,14 +146,14 @@ typedef struct {
 } term_input;
 
 typedef struct {
-    const km_term *terms;
+    const km_feature_term *terms;
     term_input *inputs;
     size_t count; /* of the values of one point so far */
     double *values;
     uint32_t *indices;
 } builder;
 
-static km_status start_input(km_arena *arena, const km_term *term, const km_gram *gram, km_side_name side,
+static km_status start_input(km_arena *arena, const km_feature_term *term, const km_gram *gram, km_side_name side,
                              term_input *input)
 {
     const km_points *points = gram->points[side];
@@ -175,7 +175,7 @@ static km_status start_input(km_arena *arena, const km_term *term, const km_gram
 
 /* Adds a term's features of point i, before its factor. Returns the term's K(x,x), in which features that no left
  * point has count too. */
-static double add_features(builder *b, const km_term *term, const term_input *input, size_t i)
+static double add_features(builder *b, const km_feature_term *term, const term_input *input, size_t i)
 {
     const km_row x = input->rows.rows ? km_matrix_read(&input->rows, i, input->buffer) : (km_row){0};
     double square = 0, value = 0;
@@ -201,7 +201,7 @@ static double add_terms(builder *b, size_t first, size_t last, size_t i)
 {
     double total = 0;
     for (size_t t = first; t < last; t += 1 + b->terms[t].inner) {
-        const km_term *term = &b->terms[t];
+        const km_feature_term *term = &b->terms[t];
         const size_t start = b->count;
         const bool normalized = term->kind == KM_TERM_NORMALIZED;
         const double square =
@@ -227,7 +227,7 @@ km_status km_feature_map_apply(km_arena *arena, const km_feature_map *map, const
     size_t size = 0, longest = 0;
     KM_TRY(km_arena_check(gram->ctx, &scratch));
     for (size_t t = 0; t < map->term_count; t++) {
-        const km_term *term = &map->terms[t];
+        const km_feature_term *term = &map->terms[t];
         KM_TRY(start_input(&scratch, term, gram, side, &b.inputs[t]));
         const size_t non_zeros = term->kind == KM_TERM_VECTORS ? km_matrix_size(&b.inputs[t].rows) : rows * term->count;
         size += non_zeros;

@@ -44,10 +44,12 @@ static const char *sentence(const prover *p, const km_node *node, double sign, c
 static bool record(const prover *p, const char *step)
 {
     km_proof *proof = p->proof;
-    for (size_t i = 0; i < proof->count && step; i++)
+    if (!step)
+        return true;
+    for (size_t i = 0; i < proof->count; i++)
         if (!strcmp(proof->steps[i], step))
             return true;
-    if (step && KM_RESERVE(p->arena, proof->steps, proof->count + 1))
+    if (KM_RESERVE(p->arena, proof->steps, proof->count + 1))
         proof->steps[proof->count++] = step;
     return true;
 }
