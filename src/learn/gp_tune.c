@@ -42,8 +42,8 @@ typedef struct {
     likelihood_problem *problem;
     double *best, likelihood;        /* the best parameters so far, as coordinates */
     double *stiffness, *coordinates; /* the optimiser sees each coordinate times its stiffness */
+    double earlier_likelihood;       /* the best before the last quarter of the evaluations allowed */
     int evaluations;
-    double earlier_likelihood; /* the best before the last quarter of the evaluations allowed */
     km_status status;
     nlopt_opt optimiser;
 } local_search;

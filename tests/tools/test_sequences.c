@@ -345,10 +345,12 @@ static void edge_labels_count_when_asked(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(aligned_matches_are_counted),     cmocka_unit_test(placed_weights_give_the_decisions),
-        cmocka_unit_test(the_two_strands_are_one),         cmocka_unit_test(runs_of_words_are_counted),
-        cmocka_unit_test(the_top_weights_are_the_largest), cmocka_unit_test(switches_that_are_off_and_brackets_may_be_left_out),
-        cmocka_unit_test(edge_labels_count_when_asked)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(aligned_matches_are_counted),
+                                       cmocka_unit_test(placed_weights_give_the_decisions),
+                                       cmocka_unit_test(the_two_strands_are_one),
+                                       cmocka_unit_test(runs_of_words_are_counted),
+                                       cmocka_unit_test(the_top_weights_are_the_largest),
+                                       cmocka_unit_test(switches_that_are_off_and_brackets_may_be_left_out),
+                                       cmocka_unit_test(edge_labels_count_when_asked)};
     return RUN_IN_FOLDER(tests);
 }

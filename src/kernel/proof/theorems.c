@@ -221,7 +221,7 @@ static const km_exact *floor_of_negation(km_deduction *d, const km_formula *t, c
 static const km_exact *floor_of_function(km_deduction *d, const km_formula *t)
 {
     const km_formula *a = t->parts[0].form, *b = t->parts[t->count - 1].form;
-    const km_exact *centre = none(d);
+    const km_exact *centre = NULL;
     switch (t->op) {
     case KM_OP_EXP:
         centre = floor_of(d, a);
