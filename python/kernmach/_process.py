@@ -12,7 +12,7 @@ from kernmach._compat import validate_data
 from kernmach._context import context
 from kernmach._library import Floats, Result
 from kernmach._loaded import LoadedModel
-from kernmach._process_kernels import translate
+from kernmach._process_kernels import Bounds, translate
 
 
 class GaussianProcess(RegressorMixin, KernelEstimator):
@@ -52,24 +52,27 @@ class GaussianProcess(RegressorMixin, KernelEstimator):
     def _expression(self, arrays: Any, features: int, weights: Floats | None) -> Any:
         return self._source
 
-    def _read_kernel(self, features: int) -> tuple[str | None, float | None]:
-        """The expression, and the noise unless that is left to the library."""
+    def _read_kernel(self, features: int) -> tuple[str | None, float | None, Bounds | None]:
+        """The expression, any noise that is held, and any bounds on the noise."""
         if isinstance(self.kernel, Kernel):
             try:
                 return translate(self.kernel, self.noise, features, bool(self.tune))
             except ValueError:
                 if self.tune:  # else its values are all that is needed
                     raise
-        return "precomputed" if callable(self.kernel) else self.kernel, self.noise
+        return "precomputed" if callable(self.kernel) else self.kernel, self.noise, None
 
     def fit(self, X: Any, y: Any) -> Any:
         self._start_fit()
         X, targets = validate_data(self, X, y, y_numeric=True, ensure_min_samples=2, **MATRIX)
         seed = seed_of(self.random_state)
-        self._source, noise = self._read_kernel(X.shape[1])
+        self._source, noise, bounds = self._read_kernel(X.shape[1])
         options = {"method": "gp", "noise": noise, "tune": bool(self.tune), "seed": seed}
-        self._model = self._fit(X, options, targets, given_y=y)
-        report = self._model.report
+        model = self._fit(X, options, targets, given_y=y)
+        if bounds and not bounds[0] <= model.report["noise"] <= bounds[1]:
+            options["noise"] = min(max(model.report["noise"], bounds[0]), bounds[1])
+            model = self._fit(X, options, targets, given_y=y)
+        self._model, report = model, model.report
         self.kernel_, self.noise_ = report["kernel"], report["noise"]
         self.log_marginal_likelihood_value_ = report.get("log_marginal_likelihood")
         return self

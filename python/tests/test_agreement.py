@@ -199,6 +199,28 @@ def test_scikit_learns_kernel_objects_are_tuned(problem, kernel):
     assert ours.log_marginal_likelihood_value_ > theirs.log_marginal_likelihood_value_ - 0.05
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.filterwarnings("error::kernmach.KernmachWarning")
+@pytest.mark.parametrize(
+    "kernel",
+    [
+        kernels.ConstantKernel(0.2, (0.1, 0.3)) * kernels.RBF(1, (0.5, 1.5))
+        + kernels.WhiteKernel(),
+        1 * kernels.RBF([1, 2, 3, 4], (1, 5)) + kernels.WhiteKernel(1, (0.3, 10)),
+        1 * kernels.Matern(1, (1e-2, 1e2)) + kernels.WhiteKernel(1, (1e-10, 10)),
+        1 * kernels.DotProduct(3, (2, 4)) + kernels.WhiteKernel(0.01, (1e-3, 0.1)),
+    ],
+    ids=str,
+)
+def test_bounds_of_kernel_objects_are_kept(problem, kernel):
+    X, y = problem[0][:80], problem[1][:80] - problem[1][:80].mean()
+    ours = kernmach.GaussianProcess(kernel).fit(X, y)
+    theirs = gaussian_process.GaussianProcessRegressor(kernel).fit(X, y)
+    assert ours.log_marginal_likelihood_value_ == pytest.approx(
+        theirs.log_marginal_likelihood_value_, abs=0.01
+    )
+
+
 def test_fixed_parameters_of_kernel_objects_are_held(problem):
     X, y = problem[0], problem[1] - problem[1].mean()
     held = kernels.ConstantKernel(2, "fixed") * kernels.RBF([1, 2, 3, 4], "fixed")
