@@ -189,6 +189,17 @@ static void print_data(FILE *stream, const km_report *report)
     say(stream, "scaling   %s", km_report_text(report, "scale"));
 }
 
+static void print_members(FILE *stream, const km_report *report)
+{
+    char method[PATH_SIZE], kernel[PATH_SIZE];
+    for (size_t m = 0; m < km_report_count(report, "members"); m++) {
+        snprintf(method, sizeof method, "members.%zu.method", m);
+        snprintf(kernel, sizeof kernel, "members.%zu.kernel", m);
+        say(stream, "member %zu  weight %.2g, %s, %s", m + 1, number_at(report, "members.%zu.weight", m),
+            km_report_text(report, method), km_report_text(report, kernel));
+    }
+}
+
 void print_summary(FILE *stream, const km_report *report)
 {
     char list[LIST_SIZE];
@@ -199,7 +210,10 @@ void print_summary(FILE *stream, const km_report *report)
                                            "components", "clusters", "cells", NULL},
                      list),
         km_report_number(report, "probability") == 1 ? ", with probabilities" : "");
-    say(stream, "kernel    %s", km_report_text(report, "kernel"));
+    if (km_report_count(report, "members") > 1)
+        print_members(stream, report);
+    else
+        say(stream, "kernel    %s", km_report_text(report, "kernel"));
     const double landmarks = km_report_number(report, "nystrom"), fourier = km_report_number(report, "fourier");
     if (!isnan(landmarks) || !isnan(fourier))
         say(stream, "model     %.0f %s, which give the kernel matrix to within %.2g%%", fmax(landmarks, fourier),

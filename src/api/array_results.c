@@ -1,6 +1,6 @@
 /* The public calls that give a model's predictions and its parts as arrays. */
-#include "learn/decide.h"
-#include "learn/labels.h"
+#include "fit/per_label.h"
+#include "model/decoder.h"
 #include "model/evaluator.h"
 #include "points/arrays.h"
 
@@ -21,7 +21,7 @@ km_status km_array_predictor_create(km_context *ctx, const km_model *model, km_a
                            "the model's column \"%.60s\" is no number, so it needs a table; use km_predictor_create",
                            model->schema.columns[c].name);
     km_array_predictor *self = calloc(1, sizeof *self);
-    const km_precision least = km_gives_values(&model->expansion) ? KM_DOUBLE : KM_SINGLE;
+    const km_precision least = km_gives_values(&model->decoder) ? KM_DOUBLE : KM_SINGLE;
     const km_status status =
         self ? km_evaluator_start(ctx, &self->arena, model, least, &self->evaluator) : km_out_of_memory(ctx);
     if (status == KM_OK)
@@ -40,12 +40,12 @@ void km_array_predictor_free(km_array_predictor *predictor)
 
 size_t km_result_width(const km_model *model, km_result result)
 {
-    const km_expansion *expansion = &model->expansion;
+    const km_decoder *decoder = &model->decoder;
     switch (result) {
-    case KM_PREDICTIONS: return km_gives_values(expansion) ? expansion->outputs : 1;
-    case KM_DECISIONS: return expansion->outputs;
-    case KM_CLASS_SCORES: return expansion->outputs > 1 && expansion->classes ? expansion->classes : expansion->outputs;
-    case KM_PROBABILITIES: return expansion->multilabel ? expansion->outputs : km_predicted_classes(expansion);
+    case KM_PREDICTIONS: return km_gives_values(decoder) ? decoder->outputs : 1;
+    case KM_DECISIONS: return decoder->outputs;
+    case KM_CLASS_SCORES: return decoder->outputs > 1 && decoder->classes ? decoder->classes : decoder->outputs;
+    case KM_PROBABILITIES: return decoder->rule == KM_RULE_LABELS ? decoder->outputs : km_predicted_classes(decoder);
     default: return 1;
     }
 }
@@ -62,10 +62,10 @@ static km_status check_request(km_array_predictor *self, const km_arrays *arrays
                        features);
     if (model->schema.multilabel && (result == KM_CLASS_INDICES || result == KM_STANDARD_DEVIATIONS))
         return km_fail(ctx, KM_EOPTION, "this result has no meaning for a model of several labels");
-    if ((result == KM_CLASS_INDICES || result == KM_PROBABILITIES) && km_gives_values(&model->expansion) &&
+    if ((result == KM_CLASS_INDICES || result == KM_PROBABILITIES) && km_gives_values(&model->decoder) &&
         !model->schema.multilabel)
         return km_fail(ctx, KM_EOPTION, "this result needs a model of classes, and this one predicts values");
-    if (result == KM_PROBABILITIES && !km_has_probabilities(&model->expansion))
+    if (result == KM_PROBABILITIES && !km_has_probabilities(&model->decoder))
         return km_fail(ctx, KM_EOPTION,
                        "the model has no probabilities; fit logistic or knn, or an SVM with --probability");
     if (result == KM_PREDICTIONS && !km_levels_numeric(&model->schema.classes))
@@ -77,11 +77,11 @@ static km_status check_request(km_array_predictor *self, const km_arrays *arrays
 }
 
 /* Replaces the outputs by a 0 or 1 each, or by probabilities. */
-static void decide_labels(const km_expansion *expansion, size_t count, bool probabilities, double *out)
+static void decide_labels(const km_decoder *decoder, size_t count, bool probabilities, double *out)
 {
     double present[KM_MAX_CLASSES];
-    for (double *row = out; row < out + count * expansion->outputs; row += expansion->outputs)
-        km_decide_labels(expansion, row, probabilities ? present : row, probabilities ? row : NULL);
+    for (double *row = out; row < out + count * decoder->outputs; row += decoder->outputs)
+        km_decide_labels(decoder, row, probabilities ? present : row, probabilities ? row : NULL);
 }
 
 static km_status predict_batch(const km_evaluator *evaluator, const km_arrays *arrays, size_t first, size_t count,
@@ -95,16 +95,16 @@ static km_status predict_batch(const km_evaluator *evaluator, const km_arrays *a
         wanted.probabilities = out;
     else if (result == KM_STANDARD_DEVIATIONS)
         wanted.standard_deviations = out;
-    else if (result == KM_CLASS_SCORES && model->expansion.outputs > 1 && model->expansion.classes)
+    else if (result == KM_CLASS_SCORES && model->decoder.outputs > 1 && model->decoder.classes)
         wanted.class_scores = out;
-    else if (result > KM_CLASS_INDICES || km_gives_values(&model->expansion))
+    else if (result > KM_CLASS_INDICES || km_gives_values(&model->decoder))
         wanted.outputs = out;
     else
         wanted.classes = km_alloc_raw(&scratch, count, sizeof *wanted.classes);
     KM_TRY(km_arrays_points(evaluator->ctx, &scratch, arrays, &model->schema, first, count, &points));
     KM_TRY(km_evaluate(evaluator, &points, wanted));
     if (model->schema.multilabel && (result == KM_PREDICTIONS || result == KM_PROBABILITIES))
-        decide_labels(&model->expansion, count, result == KM_PROBABILITIES, out);
+        decide_labels(&model->decoder, count, result == KM_PROBABILITIES, out);
     for (size_t i = 0; i < count && wanted.classes; i++)
         out[i] = result == KM_CLASS_INDICES ? wanted.classes[i] : km_class_number(&model->schema, wanted.classes[i]);
     return KM_OK;
@@ -116,7 +116,7 @@ km_status km_predict_arrays(km_array_predictor *predictor, const km_arrays *arra
     const km_model *model = predictor->evaluator.model;
     const size_t width = km_result_width(model, result);
     const size_t batch =
-        km_round_up(BATCH_NUMBERS / (arrays->view.longest_row + model->expansion.outputs + 16) + 1, LEAST_ROWS);
+        km_round_up(BATCH_NUMBERS / (arrays->view.longest_row + model->decoder.outputs + 16) + 1, LEAST_ROWS);
     KM_TRY(check_request(predictor, arrays, result));
     for (size_t first = 0; first < arrays->rows; first += batch) {
         KM_TRY(first ? km_progress(predictor->evaluator.ctx, "predicting", (double)first / (double)arrays->rows)
@@ -146,37 +146,37 @@ size_t km_model_classes(const km_model *model, const double **numbers, const cha
 
 size_t km_model_support(const km_model *model, const uint32_t **rows)
 {
-    GIVE(rows, model->points.origins);
-    return model->points.count;
+    GIVE(rows, model->members->points.origins);
+    return model->members->points.count;
 }
 
 size_t km_model_coefficients(const km_model *model, const size_t **starts, const uint32_t **outputs,
                              const double **values)
 {
-    GIVE(starts, model->expansion.weights.starts);
-    GIVE(outputs, model->expansion.weights.outputs);
-    GIVE(values, model->expansion.weights.values);
-    return model->expansion.outputs;
+    GIVE(starts, model->members->scorer.weights.starts);
+    GIVE(outputs, model->members->scorer.weights.outputs);
+    GIVE(values, model->members->scorer.weights.values);
+    return model->decoder.outputs;
 }
 
 size_t km_model_biases(const km_model *model, const double **biases)
 {
-    GIVE(biases, model->expansion.bias);
-    return model->expansion.outputs;
+    GIVE(biases, model->members->scorer.bias);
+    return model->decoder.outputs;
 }
 
 size_t km_model_sigmoids(const km_model *model, const double **sigmoids)
 {
-    const km_expansion *expansion = &model->expansion;
-    const double *found = expansion->rule == KM_RULE_PAIRS ? expansion->calibration : NULL;
+    const km_decoder *decoder = &model->decoder;
+    const double *found = decoder->rule == KM_RULE_PAIRS ? decoder->calibration : NULL;
     GIVE(sigmoids, found);
-    return found ? expansion->outputs : 0;
+    return found ? decoder->outputs : 0;
 }
 
 size_t km_model_iterations(const km_model *model, const size_t **steps)
 {
-    GIVE(steps, model->pair_steps);
-    return model->pair_steps ? model->expansion.outputs : 0;
+    GIVE(steps, model->members->pair_steps);
+    return model->members->pair_steps ? model->decoder.outputs : 0;
 }
 
 size_t km_model_search_axes(const km_model *model, const char *const **names)

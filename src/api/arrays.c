@@ -1,8 +1,8 @@
 /* The public calls that borrow arrays, and fit to them. */
 #include "points/arrays.h"
 
+#include "api/pipeline.h"
 #include "points/sparsity.h"
-#include "train/training.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -116,7 +116,7 @@ static km_status check_options(km_context *ctx, const km_arrays *arrays, const k
     static const char *const of_tables[] = {"target", "ignore", "categorical", "weight", "group", "time"};
     if (!arrays->rows)
         return km_fail(ctx, KM_EDATA, "the matrix has no rows");
-    if (options->donor)
+    if (options->source_model)
         return km_fail(ctx, KM_EOPTION,
                        "--kernel-from brings a table's columns, so it needs a table; use km_data_from_numbers");
     if (!km_given_method(options))
@@ -134,41 +134,42 @@ static km_status check_options(km_context *ctx, const km_arrays *arrays, const k
 /* An exact SVM takes time in proportion to the non-zeros, where it is given them alone. */
 static bool may_compress(const km_arrays *arrays, const km_options *options, const km_schema *schema)
 {
-    return !arrays->view.starts && !schema->precomputed && km_given_method(options)->solves_dual &&
+    return !arrays->view.starts && !schema->precomputed && km_given_method(options)->profile->sparse &&
            !km_approximates(&options->fit) && !options->search.automatic;
 }
 
-static km_status start_training(km_training *training, const km_arrays *arrays, const km_options *options,
-                                bool searches)
+static km_status read_and_plan(km_context *ctx, km_arena *lasting, km_arena *arena, const km_arrays *arrays,
+                               const km_options *options, km_purpose purpose, km_examples *examples, km_plan *plan)
 {
-    km_context *ctx = training->ctx;
+    const double started = km_now();
     const char *source = km_given_kernel(&options->kernel);
     km_expression kernel;
-    km_examples examples;
     KM_TRY(check_options(ctx, arrays, options));
-    KM_TRY(source ? km_expression_parse(ctx, training->arena, source, &kernel) : KM_OK);
-    KM_TRY(km_arrays_examples(ctx, training->lasting, training->arena, arrays, km_wanted_target(options),
-                              source && km_uses_precomputed(kernel.root), &examples));
-    km_points *points = km_clone(training->arena, examples.points, 1, sizeof *points);
-    if (points && may_compress(arrays, options, examples.schema))
-        points->numbers = km_compress_if_better(training->arena, &points->numbers);
-    KM_TRY(km_arena_check(ctx, training->arena));
-    examples.points = points;
+    if (source)
+        KM_TRY(km_expression_parse(ctx, arena, source, &kernel));
+    KM_TRY(km_arrays_examples(ctx, lasting, arena, arrays, km_wanted_target(options),
+                              source && km_uses_precomputed(kernel.root), examples));
+    km_points *points = km_clone(arena, examples->points, 1, sizeof *points);
+    if (points && may_compress(arrays, options, examples->schema))
+        points->numbers = km_compress_if_better(arena, &points->numbers);
+    KM_TRY(km_arena_check(ctx, arena));
+    examples->points = points;
     if (arrays->weights && !km_listed(km_given_method(options)->options, "weight"))
         km_warn(ctx, "the weights are ignored, but for those of 0: %s does not use them",
                 km_given_method(options)->name);
-    return km_training_start(training, &examples, options, searches);
+    return km_resolve(ctx, arena, options, examples, purpose, started, plan);
 }
 
 static km_status fit(km_context *ctx, const km_arrays *arrays, const km_options *options, km_model *model)
 {
     KM_SCRATCH(scratch);
-    km_training training = {ctx, &model->arena, &scratch, .started = km_now()};
-    KM_TRY(start_training(&training, arrays, options, km_searches(options)));
-    KM_TRY(km_check_model_format(&training));
-    KM_TRY(km_train(&training, model));
-    if (may_compress(arrays, options, &model->schema) && km_is_sparse(&model->points.numbers))
-        model->points.numbers = km_expand(&model->arena, &model->points.numbers); /* like the rows that it will meet */
+    km_examples examples;
+    km_plan plan;
+    KM_TRY(read_and_plan(ctx, &model->arena, &scratch, arrays, options, KM_TO_FIT, &examples, &plan));
+    KM_TRY(km_fit_model(&plan, &examples, model));
+    km_matrix *stored = &model->members->points.numbers;
+    if (may_compress(arrays, options, &model->schema) && km_is_sparse(stored))
+        *stored = km_expand(&model->arena, stored); /* like the rows that it will meet */
     return km_arena_check(ctx, &model->arena);
 }
 
@@ -182,10 +183,11 @@ km_status km_cross_validate_arrays(km_context *ctx, const km_arrays *arrays, con
                                    double *held_out, km_report **report)
 {
     KM_SCRATCH(scratch);
-    km_training training = {ctx, &scratch, &scratch, .started = km_now()};
+    km_examples examples;
+    km_plan plan;
     *report = NULL;
-    KM_TRY(start_training(&training, arrays, options, false));
+    KM_TRY(read_and_plan(ctx, &scratch, &scratch, arrays, options, KM_TO_CROSS_VALIDATE, &examples, &plan));
     for (size_t k = 0; held_out && k < arrays->rows * km_max(arrays->target_width, 1); k++)
         held_out[k] = NAN;
-    return km_score_on_folds(&training, held_out, report);
+    return km_score_on_folds(&plan, &examples, held_out, report);
 }

@@ -73,7 +73,7 @@ km_status km_reader_open(km_context *ctx, const char *path, const km_options *op
         km_reader_free(*reader);
         *reader = NULL;
     } else if (model) {
-        (*reader)->limits.rows = km_min(KM_PIECE_ROWS, km_max(PIECE_OUTPUTS / (model->expansion.outputs + 1), 48));
+        (*reader)->limits.rows = km_min(KM_PIECE_ROWS, km_max(PIECE_OUTPUTS / (model->decoder.outputs + 1), 48));
     }
     return status;
 }

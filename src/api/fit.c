@@ -1,27 +1,81 @@
 /* The public calls that fit to a table, or score on one. */
-#include "commands/source.h"
+#include "api/pipeline.h"
+#include "model/formats/libsvm_ranges.h"
+#include "table/stream/source.h"
+
+/* It must not move. */
+typedef struct {
+    km_encoded table;
+    km_examples examples;
+    km_plan plan;
+} planned_table;
+
+static km_status read_and_plan(km_context *ctx, km_arena *lasting, km_arena *arena, const km_data *data,
+                               const km_options *options, km_purpose purpose, planned_table *out)
+{
+    const double started = km_now();
+    const km_needs needs = km_needs_of_fit(options);
+    KM_TRY(km_encode_table(ctx, lasting, arena, data, &options->read, km_given_kernel(&options->kernel), needs,
+                           &out->table));
+    KM_TRY(km_table_examples(ctx, arena, &out->table, km_may_split(options, purpose) ? &options->read : NULL,
+                             &out->examples));
+    KM_TRY(km_resolve(ctx, arena, options, &out->examples, purpose, started, &out->plan));
+    if (data->weighted_rows && !needs.row_weights)
+        km_warn(ctx, "%s: the rows' weights in braces are ignored: %s does not use weights", data->heading.source,
+                out->plan.method->name);
+    if (out->plan.method->kernel_use ==
+        KM_KERNEL_AS_WEIGHT) /* a trend's term can be negative, and planes extrapolate */
+        out->examples.time_column = NULL;
+    return KM_OK;
+}
+
+/* Writes the file of --save-scale, if this rank has one to write. The caller commits it once the fit has gone well. */
+static km_status draft_range_file(const planned_table *run, km_output **output)
+{
+    km_context *ctx = run->plan.ctx;
+    if (!run->table.schema.ranges || !km_is_mine(km_ranks_of(ctx), 0))
+        return KM_OK;
+    KM_TRY(km_output_open(ctx, run->plan.options.read.save_scale, output));
+    return km_write_ranges(ctx, run->table.schema.ranges, *output);
+}
+
+/* `source` may be NULL unless the data is its sample. */
+static km_status fit_table(km_context *ctx, const km_source *source, const km_data *data, const km_options *options,
+                           km_model *model)
+{
+    KM_SCRATCH(scratch);
+    KM_SPOOL(spool);
+    KM_OUTPUT(ranges);
+    planned_table run;
+    KM_TRY(read_and_plan(ctx, &model->arena, &scratch, data, options, KM_TO_FIT, &run));
+    KM_TRY(draft_range_file(&run, &ranges));
+    if (source && data->statistics)
+        KM_TRY(km_source_spool(ctx, &scratch, source, run.plan.method, &spool, &run.examples));
+    KM_TRY(km_fit_model(&run.plan, &run.examples, model));
+    return ranges ? km_output_commit(ctx, ranges) : KM_OK;
+}
 
 km_status km_fit(km_context *ctx, const km_data *data, const km_options *options, km_model **model)
 {
     KM_TRY(km_model_create(ctx, model));
-    return km_model_finish(km_fit_table(ctx, NULL, data, options, *model), model);
+    return km_model_finish(fit_table(ctx, NULL, data, options, *model), model);
 }
 
 km_status km_fit_source(km_context *ctx, const km_source *source, km_model **model)
 {
     KM_TRY(km_model_create(ctx, model));
-    return km_model_finish(km_fit_table(ctx, source, source->data, source->options, *model), model);
+    return km_model_finish(fit_table(ctx, source, source->data, source->options, *model), model);
 }
 
 km_status km_cross_validate(km_context *ctx, const km_data *data, const km_options *options, km_report **report)
 {
     KM_SCRATCH(scratch);
     KM_OUTPUT(ranges);
-    km_table_training run;
+    planned_table run;
     *report = NULL;
-    KM_TRY(km_table_training_start(ctx, &scratch, &scratch, data, options, KM_TO_CROSS_VALIDATE, &run));
-    KM_TRY(km_draft_range_file(&run, &ranges));
-    KM_TRY(km_score_on_folds(&run.training, NULL, report));
+    KM_TRY(read_and_plan(ctx, &scratch, &scratch, data, options, KM_TO_CROSS_VALIDATE, &run));
+    KM_TRY(draft_range_file(&run, &ranges));
+    KM_TRY(km_score_on_folds(&run.plan, &run.examples, NULL, report));
     const km_status status = ranges ? km_output_commit(ctx, ranges) : KM_OK;
     if (status != KM_OK) {
         km_report_free(*report);

@@ -24,7 +24,7 @@ static void take_pieces(shared_loop *loop, size_t worker)
         km_status status = km_proceed(loop->ctx);
         if (status == KM_OK)
             status = loop->body(loop->argument, first, km_min(first + loop->grain, loop->count), worker);
-        if (status == KM_ECANCELLED || status == KM_ELATE) /* neither may replace an error */
+        if (status == KM_ECANCELLED || status == KM_ETIMEOUT) /* neither may replace an error */
             atomic_compare_exchange_strong(&loop->work.status, &(int){KM_OK}, (int)status);
         else if (status != KM_OK)
             atomic_store(&loop->work.status, (int)status);
@@ -63,7 +63,8 @@ km_status km_parallel(km_context *ctx, size_t count, size_t grain, km_loop_body 
     else
         take_part(&loop.work, 0);
     const km_status status = (km_status)atomic_load(&loop.work.status);
-    if (outermost && status != KM_OK && status != KM_ELATE) { /* a cancellation must not replace the error's message */
+    if (outermost && status != KM_OK &&
+        status != KM_ETIMEOUT) { /* a cancellation must not replace the error's message */
         km_deliver(ctx);
         ctx->cancelled = false;
         return status;

@@ -28,7 +28,7 @@ km_status km_proceed(km_context *ctx)
             return KM_ECANCELLED;
     const double now = km_now();
     if (now > job->watch.cutoff)
-        return KM_ELATE;
+        return KM_ETIMEOUT;
     return ctx->callback && now > ctx->last_progress + longest_silence ? km_progress(ctx, NULL, 0)
                                                                        : km_heed_callback(ctx);
 }

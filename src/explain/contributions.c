@@ -19,7 +19,7 @@ static km_status evaluate_baseline(km_arena *arena, km_explainer *explainer)
     const km_evaluator *evaluator = explainer->evaluator;
     const km_predictions wanted = {.outputs = explainer->mean_outputs};
     const km_status status = km_evaluate(evaluator, &explainer->mean, wanted);
-    if (status != KM_ENUMERIC || !evaluator->model->points.count)
+    if (status != KM_ENUMERIC || !evaluator->model->members->points.count)
         return status;
     KM_TRY(km_move_to_nearest_stored(evaluator->ctx, arena, evaluator->model, &explainer->mean));
     return km_evaluate(evaluator, &explainer->mean, wanted);
@@ -29,13 +29,15 @@ km_status km_explainer_start(km_arena *arena, const km_evaluator *evaluator, km_
 {
     const km_model *model = evaluator->model;
     const km_schema *schema = &model->schema;
-    const bool smooth = !model->expansion.form && !schema->objects && !km_node_any(evaluator->kernel.root, jumps);
+    bool smooth = !schema->objects;
+    for (size_t m = 0; m < model->member_count; m++)
+        smooth &= !model->members[m].scorer.form && !km_node_any(evaluator->members[m].kernel.root, jumps);
     *explainer = (km_explainer){.evaluator = evaluator,
                                 .way = !smooth                               ? KM_BY_OCCLUSION
                                        : km_has_analytic_gradient(evaluator) ? KM_BY_GRADIENT
                                                                              : KM_BY_DIFFERENCES,
-                                .targets = km_gives_values(&model->expansion) ? model->expansion.outputs : 1,
-                                .mean_outputs = km_alloc(arena, model->expansion.outputs, sizeof(double)),
+                                .targets = km_gives_values(&model->decoder) ? model->decoder.outputs : 1,
+                                .mean_outputs = km_alloc(arena, model->decoder.outputs, sizeof(double)),
                                 .owners = schema->sparse ? NULL : km_alloc(arena, schema->features, sizeof(uint32_t))};
     KM_TRY(km_mean_row(evaluator->ctx, arena, model, &explainer->mean));
     for (uint32_t c = 0; c < schema->column_count && explainer->owners; c++)
@@ -70,10 +72,10 @@ static double g_of(const question *asked, const double *outputs)
 /* Turns `asked` to a target of point j, and sets its baseline. */
 static void ask(const explaining *job, size_t j, size_t target, question *asked)
 {
-    const km_expansion *expansion = &job->explainer->evaluator->model->expansion;
-    const size_t classes = expansion->classes, own = job->found.classes ? job->found.classes[j] : target;
+    const km_decoder *decoder = &job->explainer->evaluator->model->decoder;
+    const size_t classes = decoder->classes, own = job->found.classes ? job->found.classes[j] : target;
     memset(asked->direction, 0, asked->outputs * sizeof *asked->direction);
-    if (expansion->rule == KM_RULE_PAIRS && classes > 2) {
+    if (decoder->rule == KM_RULE_PAIRS && classes > 2) {
         for (size_t other = 0; other < classes; other++)
             if (other != own)
                 asked->direction[km_pair_index(classes, km_min(own, other), km_max(own, other))] =
@@ -88,7 +90,7 @@ static void ask(const explaining *job, size_t j, size_t target, question *asked)
 
 static question blank_question(km_arena *arena, const explaining *job)
 {
-    const size_t outputs = job->explainer->evaluator->model->expansion.outputs;
+    const size_t outputs = job->explainer->evaluator->model->decoder.outputs;
     return (question){.outputs = outputs, .direction = km_alloc(arena, outputs, sizeof(double))};
 }
 
@@ -157,7 +159,7 @@ static km_status integrate(const explaining *job, size_t j, km_attribution way, 
     const km_evaluator *evaluator = explainer->evaluator;
     for (size_t steps = FIRST_STEPS; steps <= MOST_STEPS && asked->out->count; steps *= FINER) {
         KM_SCRATCH(scratch);
-        km_path path = km_path_between(&scratch, &evaluator->model->schema, &explainer->mean, job->points, j);
+        km_path path = km_path_between(&scratch, &evaluator->schema, &explainer->mean, job->points, j);
         KM_TRY(km_path_cut(evaluator->ctx, &scratch, &path, steps));
         memset(asked->out->contributions, 0, asked->out->count * sizeof(double));
         KM_TRY((way == KM_BY_GRADIENT ? add_gradients : add_differences)(explainer, &path, asked));

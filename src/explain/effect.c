@@ -1,29 +1,28 @@
 #include "explain/effect.h"
 
 #include "explain/swap.h"
-#include "learn/decide.h"
+#include "model/decoder.h"
 
-km_quantity km_effect_quantity(const km_expansion *expansion)
+km_quantity km_effect_quantity(const km_decoder *decoder)
 {
-    return km_gives_values(expansion)        ? KM_MEAN_VALUE
-           : km_has_probabilities(expansion) ? KM_MEAN_PROBABILITY
-           : expansion->outputs == 1         ? KM_MEAN_DECISION
-                                             : KM_MEAN_SHARE;
+    return km_gives_values(decoder)        ? KM_MEAN_VALUE
+           : km_has_probabilities(decoder) ? KM_MEAN_PROBABILITY
+           : decoder->outputs == 1         ? KM_MEAN_DECISION
+                                           : KM_MEAN_SHARE;
 }
 
-size_t km_effect_width(const km_expansion *expansion)
+size_t km_effect_width(const km_decoder *decoder)
 {
-    const km_quantity quantity = km_effect_quantity(expansion);
-    return quantity == KM_MEAN_VALUE || quantity == KM_MEAN_DECISION ? expansion->outputs
-                                                                     : km_predicted_classes(expansion);
+    const km_quantity quantity = km_effect_quantity(decoder);
+    return quantity == KM_MEAN_VALUE || quantity == KM_MEAN_DECISION ? decoder->outputs : km_predicted_classes(decoder);
 }
 
 km_status km_mean_predictions(const km_evaluator *evaluator, const km_points *points, const km_points *donors,
                               uint32_t column, double *means)
 {
     KM_SCRATCH(scratch);
-    const km_quantity quantity = km_effect_quantity(&evaluator->model->expansion);
-    const size_t count = points->count, width = km_effect_width(&evaluator->model->expansion);
+    const km_quantity quantity = km_effect_quantity(&evaluator->model->decoder);
+    const size_t count = points->count, width = km_effect_width(&evaluator->model->decoder);
     km_swap *swaps = km_alloc_raw(&scratch, count, sizeof *swaps);
     uint32_t *classes = km_alloc(&scratch, count, sizeof *classes);
     double *numbers = km_alloc(&scratch, count, width * sizeof *numbers);

@@ -8,9 +8,9 @@
  * class and 0 for the others. */
 typedef enum { KM_MEAN_VALUE, KM_MEAN_PROBABILITY, KM_MEAN_DECISION, KM_MEAN_SHARE } km_quantity;
 
-km_quantity km_effect_quantity(const km_expansion *expansion);
+km_quantity km_effect_quantity(const km_decoder *decoder);
 /* How many numbers that is for each point. */
-size_t km_effect_width(const km_expansion *expansion);
+size_t km_effect_width(const km_decoder *decoder);
 /* Fills a row of that many means for each donor, from which the points take the column. */
 km_status km_mean_predictions(const km_evaluator *evaluator, const km_points *points, const km_points *donors,
                               uint32_t column, double *means);

@@ -6,6 +6,7 @@
 
 /* dK/dm for one measure. */
 typedef struct km_partial {
+    const km_member *member;
     const km_node *measure;
     bool with_itself; /* m is <z,z>, which normalize() brings in */
     km_program program;
@@ -15,22 +16,25 @@ typedef struct km_partial {
 
 bool km_has_analytic_gradient(const km_evaluator *evaluator)
 {
-    const km_program *program = &evaluator->program;
     bool analytic = true;
-    for (size_t m = 0; m < program->measure_count; m++)
-        analytic &= !program->measures[m].node->definition->object;
-    for (size_t s = 0; s < program->point[KM_RIGHT].count; s++)
-        analytic &= program->point[KM_RIGHT].instructions[s].action != KM_DO_FEATURE;
+    for (size_t k = 0; k < evaluator->model->member_count; k++) {
+        const km_program *program = &evaluator->members[k].program;
+        for (size_t m = 0; m < program->measure_count; m++)
+            analytic &= !program->measures[m].node->definition->object;
+        for (size_t s = 0; s < program->point[KM_RIGHT].count; s++)
+            analytic &= program->point[KM_RIGHT].instructions[s].action != KM_DO_FEATURE;
+    }
     return analytic;
 }
 
-static km_status add_partial(km_arena *arena, km_gradient *gradient, const km_node *measure, bool with_itself)
+static km_status add_partial(km_arena *arena, km_gradient *gradient, const km_compiled_member *of,
+                             const km_node *measure, bool with_itself)
 {
     const km_evaluator *evaluator = gradient->evaluator;
-    const km_points *stored = &evaluator->model->points;
+    const km_points *stored = &of->member->points;
     partial *next = &gradient->partials[gradient->count];
-    *next = (partial){.measure = measure, .with_itself = with_itself};
-    KM_TRY(km_compile_partial(evaluator->ctx, arena, &evaluator->kernel, measure, with_itself, &next->program));
+    *next = (partial){of->member, .measure = measure, .with_itself = with_itself};
+    KM_TRY(km_compile_partial(evaluator->ctx, arena, &of->kernel, measure, with_itself, &next->program));
     const km_instruction *result = &next->program.pair.instructions[next->program.pair.count - 1];
     if (result->action == KM_DO_CONSTANT && result->offset == 0)
         return KM_OK;
@@ -40,11 +44,9 @@ static km_status add_partial(km_arena *arena, km_gradient *gradient, const km_no
     return km_gram_create_left(evaluator->ctx, arena, &next->program, stored, KM_DOUBLE, &next->gram);
 }
 
-km_status km_gradient_start(km_arena *arena, const km_evaluator *evaluator, km_gradient *gradient)
+static km_status add_partials(km_arena *arena, km_gradient *gradient, const km_compiled_member *of)
 {
-    const km_program *program = &evaluator->program;
-    *gradient = (km_gradient){evaluator, .partials = km_alloc(arena, 2 * program->measure_count, sizeof(partial))};
-    KM_TRY(km_arena_check(evaluator->ctx, arena));
+    const km_program *program = &of->program;
     for (size_t m = 0; m < program->measure_count; m++) {
         const km_node *measure = program->measures[m].node;
         bool repeated = false; /* as dist^2 is, by Gaussians of several widths */
@@ -52,10 +54,22 @@ km_status km_gradient_start(km_arena *arena, const km_evaluator *evaluator, km_g
             repeated |= program->measures[earlier].node->definition == measure->definition &&
                         program->measures[earlier].node->scope == measure->scope;
         if (!repeated)
-            KM_TRY(add_partial(arena, gradient, measure, false));
+            KM_TRY(add_partial(arena, gradient, of, measure, false));
         if (!repeated && measure->definition->metric == KM_METRIC_DOT)
-            KM_TRY(add_partial(arena, gradient, measure, true));
+            KM_TRY(add_partial(arena, gradient, of, measure, true));
     }
+    return KM_OK;
+}
+
+km_status km_gradient_start(km_arena *arena, const km_evaluator *evaluator, km_gradient *gradient)
+{
+    size_t measures = 0;
+    for (size_t m = 0; m < evaluator->model->member_count; m++)
+        measures += evaluator->members[m].program.measure_count;
+    *gradient = (km_gradient){evaluator, .partials = km_alloc(arena, 2 * measures, sizeof(partial))};
+    KM_TRY(km_arena_check(evaluator->ctx, arena));
+    for (size_t m = 0; m < evaluator->model->member_count; m++)
+        KM_TRY(add_partials(arena, gradient, &evaluator->members[m]));
     return KM_OK;
 }
 
@@ -236,7 +250,7 @@ static km_status integrate_partial(const km_evaluator *evaluator, const partial 
         for (size_t r = 0; r < count; r++)
             for (size_t s = 0; s < steps; s++)
                 w[r * steps + s] *= sum.coefs[first + r];
-        gather(by, &evaluator->model->points.numbers, &in, sum.rows + first, count, x);
+        gather(by, &by->member->points.numbers, &in, sum.rows + first, count, x);
         add_slopes(by, &in, w, x, count, sums);
     }
     const double *slopes = through_matrix(&scratch, by->measure->scope, &in, true, in.slopes);
@@ -252,10 +266,10 @@ static km_status find_factors(const km_evaluator *evaluator, const km_path *path
                               double *factors)
 {
     KM_SCRATCH(scratch);
-    const size_t width = evaluator->model->expansion.outputs;
+    const size_t width = evaluator->model->decoder.outputs;
     for (size_t s = 0; s < path->steps; s++)
         factors[s] = 1;
-    if (evaluator->model->expansion.link != KM_LINK_LOG)
+    if (evaluator->model->decoder.link != KM_LINK_LOG)
         return KM_OK;
     double *outputs = km_alloc_raw(&scratch, path->steps, width * sizeof *outputs);
     KM_TRY(km_arena_check(evaluator->ctx, &scratch));
@@ -265,27 +279,41 @@ static km_status find_factors(const km_evaluator *evaluator, const km_path *path
     return KM_OK;
 }
 
+/* Marks the arena if memory runs out. */
+static terms terms_along(km_arena *arena, const km_decoder *decoder, const km_member *member, const double *direction,
+                         double *factors)
+{
+    const km_scorer *scorer = &member->scorer;
+    const km_weights *weights = &scorer->weights;
+    terms sum = {0, km_alloc_raw(arena, scorer->count, sizeof(uint32_t)),
+                 km_alloc_raw(arena, scorer->count, sizeof(double)), factors};
+    for (size_t i = 0; i < scorer->count && !arena->failed; i++) {
+        double coef = 0;
+        for (size_t k = weights->starts[i]; k < weights->starts[i + 1]; k++) {
+            const size_t o = weights->outputs[k];
+            coef += direction[o] * (decoder->affine ? decoder->affine[2 * o] : 1) * weights->values[k];
+        }
+        sum.rows[sum.count] = scorer->support[i];
+        sum.coefs[sum.count] = member->weight * coef;
+        sum.count += coef != 0;
+    }
+    return sum;
+}
+
 km_status km_integrate_gradient(const km_gradient *gradient, const km_path *path, const double *direction,
                                 double *integrals)
 {
     KM_SCRATCH(scratch);
     const km_evaluator *evaluator = gradient->evaluator;
-    const km_expansion *expansion = &evaluator->model->expansion;
-    const km_weights *weights = &expansion->weights;
-    terms sum = {.rows = km_alloc_raw(&scratch, expansion->count, sizeof(uint32_t)),
-                 .coefs = km_alloc_raw(&scratch, expansion->count, sizeof(double)),
-                 .factors = km_alloc_raw(&scratch, path->steps, sizeof(double))};
+    double *factors = km_alloc_raw(&scratch, path->steps, sizeof *factors);
+    terms sum = {0};
     KM_TRY(km_arena_check(evaluator->ctx, &scratch));
-    for (size_t i = 0; i < expansion->count; i++) {
-        double coef = 0;
-        for (size_t k = weights->starts[i]; k < weights->starts[i + 1]; k++)
-            coef += direction[weights->outputs[k]] * weights->values[k];
-        sum.rows[sum.count] = expansion->support[i];
-        sum.coefs[sum.count] = coef;
-        sum.count += coef != 0;
+    KM_TRY(find_factors(evaluator, path, direction, factors));
+    for (const partial *by = gradient->partials; by < gradient->partials + gradient->count; by++) {
+        if (by == gradient->partials || by->member != by[-1].member)
+            sum = terms_along(&scratch, &evaluator->model->decoder, by->member, direction, factors);
+        KM_TRY(km_arena_check(evaluator->ctx, &scratch));
+        KM_TRY(integrate_partial(evaluator, by, path, sum, integrals));
     }
-    KM_TRY(find_factors(evaluator, path, direction, sum.factors));
-    for (size_t p = 0; p < gradient->count; p++)
-        KM_TRY(integrate_partial(evaluator, &gradient->partials[p], path, sum, integrals));
     return KM_OK;
 }

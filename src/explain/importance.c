@@ -3,7 +3,7 @@
 #include "base/parallel.h"
 #include "base/random.h"
 #include "explain/swap.h"
-#include "select/labels.h"
+#include "validate/score.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +12,7 @@
 static km_predictions make_room(km_arena *arena, const km_importance_task *task)
 {
     const km_criterion_traits *traits = &km_criteria[task->criterion];
-    const size_t count = task->points->count, width = task->evaluator->model->expansion.outputs;
+    const size_t count = task->points->count, width = task->evaluator->model->decoder.outputs;
     if (task->targets->multilabel)
         return (km_predictions){.outputs = km_alloc(arena, count, width * sizeof(double))};
     return (km_predictions){
@@ -20,14 +20,14 @@ static km_predictions make_room(km_arena *arena, const km_importance_task *task)
         .outputs = !traits->of_classes || traits->ranks ? km_alloc(arena, count, width * sizeof(double)) : NULL,
         .probabilities =
             task->criterion == KM_LOG_LOSS
-                ? km_alloc(arena, count, km_predicted_classes(&task->evaluator->model->expansion) * sizeof(double))
+                ? km_alloc(arena, count, km_predicted_classes(&task->evaluator->model->decoder) * sizeof(double))
                 : NULL};
 }
 
 static void add_to_score(const km_importance_task *task, size_t row, km_predictions found, size_t at, km_score *score)
 {
     if (score->multilabel) {
-        km_score_label_outputs(score, task->targets, row, &task->evaluator->model->expansion,
+        km_score_label_outputs(score, task->targets, row, &task->evaluator->model->decoder,
                                found.outputs + at * score->columns);
         return;
     }
@@ -56,11 +56,11 @@ static km_status score_swaps(const shuffling *job, const km_swap *swaps, size_t 
 {
     KM_SCRATCH(scratch);
     const km_importance_task *task = job->task;
-    const km_expansion *expansion = &task->evaluator->model->expansion;
+    const km_decoder *decoder = &task->evaluator->model->decoder;
     const km_predictions found = make_room(&scratch, task);
-    km_score score = expansion->multilabel
-                         ? km_label_score_start(&scratch, expansion->outputs)
-                         : km_score_start(&scratch, km_predicted_classes(expansion), expansion->outputs);
+    km_score score = decoder->rule == KM_RULE_LABELS
+                         ? km_label_score_start(&scratch, decoder->outputs)
+                         : km_score_start(&scratch, km_predicted_classes(decoder), decoder->outputs);
     KM_TRY(km_arena_check(task->evaluator->ctx, &scratch));
     score.positive = task->positive;
     KM_TRY(km_evaluate_swaps(task->evaluator, task->points, task->points, swaps, count, found));

@@ -4,7 +4,7 @@
 
 #include "model/evaluator.h"
 #include "points/targets.h"
-#include "select/score.h"
+#include "validate/score.h"
 
 enum { KM_SHUFFLES = 5 }; /* of each column */
 

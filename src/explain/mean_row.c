@@ -7,7 +7,7 @@
 /* The stored points of a Fourier basis are frequencies, which say nothing of the rows. */
 static size_t stored_rows(const km_model *model)
 {
-    return model->basis ? 0 : model->points.count;
+    return model->members->basis ? 0 : model->members->points.count;
 }
 
 static km_matrix mean_of_table(km_arena *arena, const km_model *model)
@@ -18,7 +18,7 @@ static km_matrix mean_of_table(km_arena *arena, const km_model *model)
     if (arena->failed)
         return mean;
     for (size_t i = 0; i < count; i++) {
-        const km_row row = km_matrix_row(&model->points.numbers, i);
+        const km_row row = km_matrix_row(&model->members->points.numbers, i);
         for (size_t k = 0; k < row.count && km_row_index(row, k) < mean.columns; k++)
             mean.values[km_row_index(row, k)] += row.values[k];
     }
@@ -37,7 +37,7 @@ static km_matrix mean_of_table(km_arena *arena, const km_model *model)
 static km_matrix mean_of_sparse(km_arena *arena, const km_model *model)
 {
     KM_SCRATCH(scratch);
-    const km_matrix *stored = &model->points.numbers;
+    const km_matrix *stored = &model->members->points.numbers;
     /* Standard scaling has moved the exact mean to 0. */
     const size_t count = model->schema.scale == KM_SCALE_STANDARD || !stored->starts ? 0 : stored_rows(model);
     const km_used_columns used = count ? km_matrix_used_columns(&scratch, stored) : (km_used_columns){0};
@@ -77,10 +77,10 @@ km_status km_mean_row(km_context *ctx, km_arena *arena, const km_model *model, k
 
 km_status km_move_to_nearest_stored(km_context *ctx, km_arena *arena, const km_model *model, km_points *mean)
 {
-    km_row nearest = km_matrix_row(&model->points.numbers, 0);
+    km_row nearest = km_matrix_row(&model->members->points.numbers, 0);
     double least = INFINITY;
-    for (size_t i = 0; i < model->points.count; i++) {
-        const km_row row = km_matrix_row(&model->points.numbers, i);
+    for (size_t i = 0; i < model->members->points.count; i++) {
+        const km_row row = km_matrix_row(&model->members->points.numbers, i);
         double distance = 0; /* |x - mean|^2 - |mean|^2 */
         for (size_t k = 0; k < row.count; k++)
             distance += row.values[k] * (row.values[k] - 2 * km_matrix_at(&mean->numbers, 0, km_row_index(row, k)));

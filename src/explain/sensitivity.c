@@ -17,7 +17,7 @@ km_status km_rank_sensitivities(const km_evaluator *evaluator, const km_points *
                                 size_t count)
 {
     KM_SCRATCH(scratch);
-    const size_t n = points->count, width = evaluator->model->expansion.outputs;
+    const size_t n = points->count, width = evaluator->model->decoder.outputs;
     double *before = km_alloc(&scratch, n, width * sizeof *before),
            *after = km_alloc(&scratch, n, width * sizeof *after);
     double *units = km_alloc(&scratch, width, sizeof *units), total = 0;

@@ -116,16 +116,16 @@ km_status km_evaluate_swaps(const km_evaluator *evaluator, const km_points *poin
                             const km_swap *swaps, size_t count, km_predictions wanted)
 {
     enum { MOST_POINTS = 8192, MOST_NUMBERS = 1 << 22 }; /* in a batch: plenty to share among threads, in 32 MB */
-    const km_expansion *expansion = &evaluator->model->expansion;
-    const size_t width = km_matrix_size(&points->numbers) / km_max(points->count, 1) + expansion->outputs + 1;
+    const km_decoder *decoder = &evaluator->model->decoder;
+    const size_t width = km_matrix_size(&points->numbers) / km_max(points->count, 1) + decoder->outputs + 1;
     const size_t size = km_min(MOST_POINTS, km_pieces(MOST_NUMBERS, width));
     for (size_t first = 0; first < count; first += size) {
         const batch some = {&evaluator->model->schema, points, donors, swaps + first, km_min(size, count - first)};
         const km_predictions part = {.classes = wanted.classes ? wanted.classes + first : NULL,
-                                     .outputs = wanted.outputs ? wanted.outputs + first * expansion->outputs : NULL,
-                                     .probabilities = wanted.probabilities ? wanted.probabilities +
-                                                                                 first * km_predicted_classes(expansion)
-                                                                           : NULL};
+                                     .outputs = wanted.outputs ? wanted.outputs + first * decoder->outputs : NULL,
+                                     .probabilities = wanted.probabilities
+                                                          ? wanted.probabilities + first * km_predicted_classes(decoder)
+                                                          : NULL};
         KM_TRY(evaluate_batch(evaluator, some, part));
     }
     return KM_OK;

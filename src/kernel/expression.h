@@ -98,6 +98,11 @@ static inline bool km_is_operation(const km_node *node, km_op op)
     return node->kind == KM_NODE_OPERATION && node->op == op;
 }
 
+static inline bool km_is_list(const km_node *node)
+{
+    return node->kind == KM_NODE_LIST;
+}
+
 /* Whether it sees every feature as it is. */
 static inline bool km_scope_is_whole(const km_scope *scope)
 {

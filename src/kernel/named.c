@@ -125,14 +125,3 @@ bool km_uses_edge_labels(const km_node *root)
 {
     return km_node_any(root, reads_edge_labels);
 }
-
-static bool is_later_kernel(const km_node *node)
-{
-    return km_node_is(node, "words") || km_node_is(node, "weighted_degree") || km_switch_is_on(node, "revcomp") ||
-           reads_edge_labels(node);
-}
-
-bool km_uses_later_kernel(const km_node *root)
-{
-    return km_node_any(root, is_later_kernel);
-}

@@ -42,7 +42,5 @@ bool km_uses_precomputed(const km_node *root);
 /* Whether a node is a named kernel with this switch on. Before binding, that is any argument but the number 0. */
 bool km_switch_is_on(const km_node *node, const char *name);
 bool km_uses_edge_labels(const km_node *root);
-/* Whether it has a kernel of strings or graphs that needs model format 3. */
-bool km_uses_later_kernel(const km_node *root);
 
 #endif

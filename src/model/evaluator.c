@@ -1,32 +1,54 @@
 #include "model/evaluator.h"
 
 #include "base/parallel.h"
-#include "learn/decide.h"
-#include "learn/method.h"
 #include "model/remote.h"
+
+static km_status start_member(km_arena *arena, km_evaluator *evaluator, const km_member *member, km_precision least,
+                              km_compiled_member *compiled)
+{
+    km_context *ctx = evaluator->ctx;
+    km_schema *schema = &evaluator->schema;
+    compiled->member = member;
+    for (size_t e = 0;
+         e < member->embedding_count && KM_RESERVE(arena, schema->embeddings, schema->embedding_count + 1); e++)
+        schema->embeddings[schema->embedding_count++] = member->embeddings[e];
+    KM_TRY(km_member_kernel(ctx, arena, evaluator->model, member, &compiled->kernel));
+    KM_TRY(km_compile(ctx, arena, &compiled->kernel, &compiled->program));
+    compiled->program.listed_features |= member->basis != NULL; /* a frequency has no part in other features */
+    return km_gram_create_left(ctx, arena, &compiled->program, &member->points,
+                               member->scorer.neighbours ? KM_SINGLE : least, &compiled->gram);
+}
 
 km_status km_evaluator_start(km_context *ctx, km_arena *arena, const km_model *model, km_precision least,
                              km_evaluator *evaluator)
 {
-    *evaluator = (km_evaluator){ctx, .model = model};
-    KM_TRY(km_model_kernel(ctx, arena, model, &evaluator->kernel));
-    KM_TRY(km_compile(ctx, arena, &evaluator->kernel, &evaluator->program));
-    evaluator->program.listed_features |= model->basis != NULL; /* a frequency has no part in other features */
-    return km_gram_create_left(ctx, arena, &evaluator->program, &model->points,
-                               model->expansion.neighbours ? KM_SINGLE : least, &evaluator->gram);
+    *evaluator =
+        (km_evaluator){ctx, model, model->schema, km_alloc(arena, model->member_count, sizeof(km_compiled_member))};
+    KM_TRY(km_arena_check(ctx, arena));
+    for (size_t m = 0; m < model->member_count; m++)
+        KM_TRY(start_member(arena, evaluator, &model->members[m], least, &evaluator->members[m]));
+    return KM_OK;
+}
+
+double km_evaluator_cost(const km_evaluator *evaluator)
+{
+    double cost = 0;
+    for (size_t m = 0; m < evaluator->model->member_count; m++)
+        cost += (double)evaluator->model->members[m].points.count * km_gram_cost(evaluator->members[m].gram, KM_DOUBLE);
+    return cost;
 }
 
 km_status km_evaluator_add_posterior(km_arena *arena, km_evaluator *evaluator, const char *option)
 {
-    const km_model *model = evaluator->model;
-    const km_method *method = km_method_named(model->method);
+    const km_member *member = evaluator->model->members;
     const km_gram *square = NULL;
-    if (!method || !method->is_process)
-        return km_fail(evaluator->ctx, KM_EOPTION, "%s needs a gp model, and this one is %.60s", option, model->method);
-    if (model->schema.precomputed)
+    if (!km_is_process(evaluator->model))
+        return km_fail(evaluator->ctx, KM_EOPTION, "%s needs a gp model, and this one is %.60s", option,
+                       member->method);
+    if (evaluator->schema.precomputed)
         return km_fail(evaluator->ctx, KM_EOPTION, "%s needs K(z,z), which precomputed rows do not hold", option);
-    KM_TRY(km_gram_create(evaluator->ctx, arena, &evaluator->program, &model->points, KM_DOUBLE, &square));
-    return km_posterior_start(arena, &model->expansion, square, &evaluator->posterior);
+    KM_TRY(km_gram_create(evaluator->ctx, arena, &evaluator->members->program, &member->points, KM_DOUBLE, &square));
+    return km_posterior_start(arena, &member->scorer, square, &evaluator->posterior);
 }
 
 typedef struct {
@@ -39,20 +61,20 @@ static km_status decide_points(void *argument, size_t first, size_t last, size_t
     KM_SCRATCH(scratch);
     const deciding *job = argument;
     const km_predictions *out = &job->out;
-    const km_expansion *expansion = &job->evaluator->model->expansion;
-    const size_t classes = km_predicted_classes(expansion);
-    double *work = km_alloc(&scratch, out->probabilities ? km_probability_work(expansion) : 0, sizeof *work);
+    const km_decoder *decoder = &job->evaluator->model->decoder;
+    const size_t classes = km_predicted_classes(decoder);
+    double *work = km_alloc(&scratch, out->probabilities ? km_probability_work(decoder) : 0, sizeof *work);
     (void)worker;
     KM_TRY(km_arena_check(job->evaluator->ctx, &scratch));
     for (size_t j = first; j < last; j++) {
-        const double *outputs = out->outputs + j * expansion->outputs;
+        const double *outputs = out->outputs + j * decoder->outputs;
         const uint32_t chosen = out->probabilities
-                                    ? km_probabilities(expansion, outputs, work, out->probabilities + j * classes)
-                                    : km_decide(expansion, outputs);
+                                    ? km_probabilities(decoder, outputs, work, out->probabilities + j * classes)
+                                    : km_decide(decoder, outputs);
         if (out->classes)
             out->classes[j] = chosen;
         if (out->class_scores)
-            km_class_scores(expansion, outputs, out->class_scores + j * classes);
+            km_class_scores(decoder, outputs, out->class_scores + j * classes);
     }
     return KM_OK;
 }
@@ -61,27 +83,33 @@ km_status km_evaluate(const km_evaluator *evaluator, const km_points *points, km
 {
     enum { OUTPUTS_PER_JOB = 16384 };
     KM_SCRATCH(scratch);
-    const km_expansion *expansion = &evaluator->model->expansion;
-    const size_t count = points->count;
+    const km_model *model = evaluator->model;
+    const size_t count = points->count, width = model->decoder.outputs;
     const uint32_t *ids = km_iota(&scratch, count);
-    const km_gram *gram = NULL;
-    KM_TRY(km_gram_join(&scratch, evaluator->gram, points, &gram));
+    km_summand *summands = km_alloc(&scratch, model->member_count, sizeof *summands);
+    const km_ensemble ensemble = {&model->decoder, model->member_count, summands};
+    KM_TRY(km_arena_check(evaluator->ctx, &scratch));
+    for (size_t m = 0; m < model->member_count; m++) {
+        summands[m] = (km_summand){&model->members[m].scorer, .weight = model->members[m].weight};
+        KM_TRY(km_gram_join(&scratch, evaluator->members[m].gram, points, &summands[m].gram));
+    }
     if (wanted.standard_deviations)
-        KM_TRY(km_posterior_deviations(&evaluator->posterior, gram, count, wanted.standard_deviations));
-    km_remoteness remoteness = km_remoteness_start(evaluator->model, gram, wanted.remote);
+        KM_TRY(km_posterior_deviations(&evaluator->posterior, summands->gram, count, wanted.standard_deviations));
+    km_remoteness remoteness = km_remoteness_start(model, summands->gram, wanted.remote);
     if (!wanted.outputs && !wanted.class_scores && !wanted.probabilities) {
-        const km_onlooker onlooker = {km_suspect_remote, &remoteness};
-        KM_TRY(wanted.classes ? km_expansion_classify(expansion, gram, ids, count, wanted.classes, &onlooker) : KM_OK);
+        if (wanted.classes)
+            KM_TRY(km_ensemble_classes(ensemble, ids, count, wanted.classes,
+                                       &(km_output_callback){km_suspect_remote, &remoteness}));
         return km_confirm_remote(&remoteness);
     }
-    wanted.outputs =
-        wanted.outputs ? wanted.outputs : km_alloc_raw(&scratch, count, expansion->outputs * sizeof(double));
+    wanted.outputs = wanted.outputs ? wanted.outputs : km_alloc_raw(&scratch, count, width * sizeof(double));
     KM_TRY(km_arena_check(evaluator->ctx, &scratch));
-    KM_TRY(km_expansion_evaluate(expansion, gram, ids, count, wanted.outputs));
+    KM_TRY(km_ensemble_outputs(ensemble, ids, count, wanted.outputs));
     for (size_t j = 0; j < count; j++)
-        km_suspect_remote(&remoteness, j, wanted.outputs + j * expansion->outputs);
+        km_suspect_remote(&remoteness, j, wanted.outputs + j * width);
     KM_TRY(km_confirm_remote(&remoteness));
-    return km_gives_values(expansion) ? KM_OK
-                                      : km_parallel(evaluator->ctx, count, OUTPUTS_PER_JOB / (expansion->outputs + 1),
-                                                    decide_points, &(deciding){evaluator, wanted});
+    if (km_gives_values(&model->decoder))
+        return KM_OK;
+    return km_parallel(evaluator->ctx, count, OUTPUTS_PER_JOB / (width + 1), decide_points,
+                       &(deciding){evaluator, wanted});
 }

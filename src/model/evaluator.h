@@ -2,22 +2,35 @@
 #ifndef KM_MODEL_EVALUATOR_H
 #define KM_MODEL_EVALUATOR_H
 
-#include "learn/posterior.h"
+#include "model/ensemble.h"
 #include "model/model.h"
+#include "model/posterior.h"
 
-/* It must not move. */
+typedef struct {
+    const km_member *member;
+    km_expression kernel;
+    km_program program;
+    const km_gram *gram; /* its left side only */
+} km_compiled_member;
+
 typedef struct {
     km_context *ctx;
     const km_model *model;
-    km_expression kernel;
-    km_program program;
-    const km_gram *gram;    /* its left side only */
+    km_schema schema; /* the model's, with every member's embeddings */
+    km_compiled_member *members;
     km_posterior posterior; /* after km_evaluator_add_posterior */
 } km_evaluator;
+
+static inline bool km_is_process(const km_model *model)
+{
+    return model->member_count == 1 && km_has_posterior(&model->members->scorer);
+}
 
 /* With KM_SINGLE, classes alone are quicker. */
 km_status km_evaluator_start(km_context *ctx, km_arena *arena, const km_model *model, km_precision least,
                              km_evaluator *evaluator);
+/* Roughly the multiply-adds of predicting one point. */
+double km_evaluator_cost(const km_evaluator *evaluator);
 /* An error, which names the option, unless the model is a Gaussian process. */
 km_status km_evaluator_add_posterior(km_arena *arena, km_evaluator *evaluator, const char *option);
 
@@ -31,11 +44,5 @@ typedef struct {
 } km_predictions;
 
 km_status km_evaluate(const km_evaluator *evaluator, const km_points *points, km_predictions wanted);
-
-/* A one-class model's outliers are class 0, and its inliers class 1. */
-static inline size_t km_predicted_classes(const km_expansion *expansion)
-{
-    return expansion->rule == KM_RULE_INLIER ? 2 : expansion->classes;
-}
 
 #endif

@@ -1,7 +1,6 @@
 #include "model/model.h"
 
 #include "kernel/words.h"
-#include "learn/method.h"
 #include "points/objects.h"
 #include "points/scaler.h"
 
@@ -34,10 +33,36 @@ km_status km_model_finish(km_status status, km_model **model)
     return status;
 }
 
-km_status km_model_kernel(km_context *ctx, km_arena *arena, const km_model *model, km_expression *kernel)
+km_member *km_add_member(km_model *model)
 {
-    KM_TRY(km_expression_parse(ctx, arena, model->basis ? model->basis : model->kernel, kernel));
-    KM_TRY(km_expression_bind(ctx, arena, kernel, &model->schema, NULL));
+    if (!KM_RESERVE(&model->arena, model->members, model->member_count + 1))
+        return NULL;
+    model->members[model->member_count] = (km_member){.weight = 1};
+    return &model->members[model->member_count++];
+}
+
+km_status km_find_member(km_context *ctx, const km_model *model, size_t number, const km_member **member)
+{
+    if (number != KM_UNSET && number > model->member_count)
+        return km_fail(ctx, KM_EOPTION, "--member %zu: the model has only %zu", number, model->member_count);
+    *member = &model->members[number == KM_UNSET ? 0 : number - 1];
+    return KM_OK;
+}
+
+km_schema km_member_schema(const km_model *model, const km_member *member)
+{
+    km_schema schema = model->schema;
+    schema.embedding_count = member->embedding_count;
+    schema.embeddings = member->embeddings;
+    return schema;
+}
+
+km_status km_member_kernel(km_context *ctx, km_arena *arena, const km_model *model, const km_member *member,
+                           km_expression *kernel)
+{
+    const km_schema schema = km_member_schema(model, member);
+    KM_TRY(km_expression_parse(ctx, arena, member->basis ? member->basis : member->kernel, kernel));
+    KM_TRY(km_expression_bind(ctx, arena, kernel, &schema, NULL));
     return km_has_frequencies(kernel->root)
                ? KM_OK
                : km_fail(ctx, KM_EDATA, "the model lacks the document frequencies of its words");
@@ -93,70 +118,95 @@ static bool points_are_sound(const km_schema *schema, const km_points *points)
            km_all_finite(numbers->values, km_matrix_size(numbers));
 }
 
-static bool outputs_suit_rule(const km_schema *schema, const km_expansion *expansion)
+static bool outputs_suit_rule(const km_schema *schema, const km_decoder *decoder)
 {
     const size_t classes = schema->classes.count;
-    if (schema->multilabel && (expansion->rule != KM_RULE_VALUES || schema->targets > KM_MAX_CLASSES))
+    if (schema->multilabel != (decoder->rule == KM_RULE_LABELS) ||
+        (schema->multilabel && schema->targets > KM_MAX_CLASSES))
         return false;
-    switch (expansion->rule) {
-    case KM_RULE_VALUES: return !classes && expansion->outputs && expansion->outputs == schema->targets;
-    case KM_RULE_PAIRS: return classes && schema->targets == 1 && expansion->outputs == km_pair_count(classes);
+    switch (decoder->rule) {
+    case KM_RULE_LABELS:
+    case KM_RULE_VALUES: return !classes && decoder->outputs && decoder->outputs == schema->targets;
+    case KM_RULE_PAIRS: return classes && schema->targets == 1 && decoder->outputs == km_pair_count(classes);
     case KM_RULE_LARGEST:
-        return classes > 2 && schema->targets == 1 && expansion->outputs == classes && !expansion->calibration;
-    case KM_RULE_COMPONENTS: return !classes && expansion->outputs && !expansion->calibration;
-    case KM_RULE_CLUSTERS: return classes && expansion->outputs == classes && !expansion->calibration;
-    default: return !classes && expansion->outputs == 1;
+        return classes > 2 && schema->targets == 1 && decoder->outputs == classes && !decoder->calibration;
+    case KM_RULE_COMPONENTS: return !classes && decoder->outputs && !decoder->calibration;
+    case KM_RULE_CLUSTERS: return classes && decoder->outputs == classes && !decoder->calibration;
+    default: return !classes && decoder->outputs == 1;
     }
 }
 
-static bool expansion_is_sound(const km_expansion *expansion)
+static bool is_permutation(const uint32_t *places, size_t count)
 {
-    const km_weights *weights = &expansion->weights;
     bool taken[KM_MAX_CLASSES] = {false};
-    for (size_t c = 0; c < expansion->classes; c++) {
-        if (expansion->places[c] >= expansion->classes || taken[expansion->places[c]])
+    for (size_t c = 0; c < count; c++) {
+        if (places[c] >= count || taken[places[c]])
             return false;
-        taken[expansion->places[c]] = true;
+        taken[places[c]] = true;
     }
-    return rows_are_sound(weights->starts, weights->outputs, expansion->count, expansion->outputs) &&
-           (expansion->outputs != 1 || weights->starts[expansion->count] == expansion->count) &&
-           km_all_finite(weights->values, weights->starts[expansion->count]) &&
-           km_all_finite(expansion->bias, expansion->outputs) &&
-           (!expansion->calibration || km_all_finite(expansion->calibration, km_calibration_size(expansion)));
+    return true;
 }
 
-static bool form_is_sound(const km_schema *schema, const km_expansion *expansion)
+static bool decoder_is_sound(const km_decoder *decoder)
 {
-    const bool values = expansion->rule == KM_RULE_VALUES;
-    const bool classes = km_has_class_outputs(expansion) || expansion->multilabel;
-    bool sound = expansion->link == KM_LINK_NONE ||
-                 (!expansion->calibration && (expansion->link == KM_LINK_LOG ? values : classes));
-    for (size_t i = 0; expansion->point_weights && i < expansion->count; i++)
-        sound &= isfinite(expansion->point_weights[i]) && expansion->point_weights[i] >= 0;
-    sound &= !expansion->offsets || (classes && km_all_finite(expansion->offsets, expansion->outputs));
-    if (expansion->form && !expansion->form->is_sound(schema, expansion))
+    const bool classes = km_has_class_outputs(decoder);
+    if (decoder->link != KM_LINK_NONE &&
+        (decoder->calibration || !(decoder->link == KM_LINK_LOG ? decoder->rule == KM_RULE_VALUES : classes)))
         return false;
-    if (!km_keeps_rows(expansion))
-        return sound && !expansion->neighbours && (!expansion->point_weights || (values && expansion->count));
-    return sound && expansion->point_weights && expansion->count &&
-           km_all_finite(expansion->diagonal, expansion->count) &&
-           expansion->weights.starts[expansion->count] == expansion->count * expansion->outputs;
+    return is_permutation(decoder->places, decoder->classes) &&
+           (!decoder->label_places || is_permutation(decoder->label_places, decoder->classes)) &&
+           (!decoder->calibration || km_all_finite(decoder->calibration, km_calibration_size(decoder))) &&
+           (!decoder->affine || km_all_finite(decoder->affine, 2 * decoder->outputs)) &&
+           (!decoder->offsets || (classes && km_all_finite(decoder->offsets, decoder->outputs)));
+}
+
+static bool coefficients_are_sound(const km_scorer *scorer)
+{
+    const km_weights *weights = &scorer->weights;
+    return rows_are_sound(weights->starts, weights->outputs, scorer->count, scorer->outputs) &&
+           (scorer->outputs != 1 || weights->starts[scorer->count] == scorer->count) &&
+           km_all_finite(weights->values, weights->starts[scorer->count]) &&
+           km_all_finite(scorer->bias, scorer->outputs);
+}
+
+static bool form_is_sound(const km_model *model, const km_scorer *scorer)
+{
+    for (size_t i = 0; scorer->point_weights && i < scorer->count; i++)
+        if (!(isfinite(scorer->point_weights[i]) && scorer->point_weights[i] >= 0))
+            return false;
+    if (scorer->form && !scorer->form->is_sound(&model->schema, scorer, &model->decoder))
+        return false;
+    if (!km_keeps_rows(scorer))
+        return !scorer->neighbours &&
+               (!scorer->point_weights || (model->decoder.rule <= KM_RULE_LABELS && scorer->count));
+    return scorer->point_weights && scorer->count && km_all_finite(scorer->diagonal, scorer->count) &&
+           scorer->weights.starts[scorer->count] == scorer->count * scorer->outputs;
+}
+
+static const char *member_fault(const km_model *model, const km_member *member)
+{
+    if (!coefficients_are_sound(&member->scorer) || !isfinite(member->weight))
+        return "its coefficients are out of order, or not finite";
+    if (!form_is_sound(model, &member->scorer))
+        return "its parts do not suit its method";
+    if (!points_are_sound(&model->schema, &member->points) || !objects_are_sound(&model->schema, &member->points))
+        return "its stored points do not suit its columns, or are not finite";
+    for (size_t e = 0; e < member->embedding_count; e++)
+        if (!km_embedding_is_sound(&member->embeddings[e], member->points.numbers.columns))
+            return "an embedding is out of order, or not finite";
+    return NULL;
 }
 
 const char *km_model_fault(const km_model *model)
 {
-    if (!outputs_suit_rule(&model->schema, &model->expansion))
+    if (!outputs_suit_rule(&model->schema, &model->decoder))
         return "its outputs do not suit its classes or targets";
-    if (!expansion_is_sound(&model->expansion))
-        return "its coefficients are out of order, or not finite";
-    const km_method *method = km_method_named(model->method);
-    const bool lacks_noise = method && method->is_process && (model->expansion.form || !model->expansion.point_weights);
-    if (lacks_noise || !form_is_sound(&model->schema, &model->expansion))
-        return "its parts do not suit its method";
-    if (!points_are_sound(&model->schema, &model->points) || !objects_are_sound(&model->schema, &model->points))
-        return "its stored points do not suit its columns, or are not finite";
-    for (size_t e = 0; e < model->schema.embedding_count; e++)
-        if (!km_embedding_is_sound(&model->schema.embeddings[e], model->points.numbers.columns))
-            return "an embedding is out of order, or not finite";
+    if (!decoder_is_sound(&model->decoder))
+        return "its decoder does not suit its outputs, or is not finite";
+    for (size_t m = 0; m < model->member_count; m++) {
+        const char *fault = member_fault(model, &model->members[m]);
+        if (fault)
+            return fault;
+    }
     return km_scaling_is_sound(&model->schema) ? NULL : "its scaling is not finite and positive";
 }

@@ -7,14 +7,13 @@ static const double negligible = 1e-3; /* the sum of |K(x,z)| over the stored po
 
 km_remoteness km_remoteness_start(const km_model *model, const km_gram *gram, bool *remote)
 {
-    const km_expansion *expansion = &model->expansion;
-    const size_t terms = expansion->weights.starts[expansion->count];
-    if (!remote || !terms || expansion->form || expansion->rule >= KM_RULE_INLIER || model->basis ||
-        model->schema.precomputed)
+    const km_scorer *scorer = &model->members->scorer;
+    const size_t terms = scorer->weights.starts[scorer->count];
+    if (!remote || !terms || model->member_count > 1 || scorer->form || model->members->basis ||
+        model->decoder.rule >= KM_RULE_INLIER || model->schema.precomputed)
         return (km_remoteness){0};
-    return (km_remoteness){expansion, gram,
-                           fabs(expansion->weights.values[cblas_idamax((int)terms, expansion->weights.values, 1)]),
-                           remote};
+    return (km_remoteness){scorer, &model->decoder, gram,
+                           fabs(scorer->weights.values[cblas_idamax((int)terms, scorer->weights.values, 1)]), remote};
 }
 
 void km_suspect_remote(void *argument, size_t j, const double *outputs)
@@ -22,13 +21,14 @@ void km_suspect_remote(void *argument, size_t j, const double *outputs)
     const km_remoteness *search = argument;
     if (!search->remote)
         return;
-    const km_expansion *expansion = search->expansion;
+    const km_scorer *scorer = search->scorer;
     const double most = negligible * search->largest * km_gram_diagonal(search->gram, KM_RIGHT)[j];
-    size_t o = 0;
-    while (o < expansion->outputs &&
-           fabs((expansion->link == KM_LINK_LOG ? log(outputs[o]) : outputs[o]) - expansion->bias[o]) < most)
-        o++;
-    search->remote[j] = o == expansion->outputs;
+    search->remote[j] = true;
+    for (size_t o = 0; o < scorer->outputs && search->remote[j]; o++) {
+        const double *affine = search->decoder->affine ? search->decoder->affine + 2 * o : (double[]){1, 0};
+        const double output = search->decoder->link == KM_LINK_LOG ? log(outputs[o]) : outputs[o];
+        search->remote[j] = fabs((output - affine[1]) / affine[0] - scorer->bias[o]) < most;
+    }
 }
 
 /* The suspects meet the stored points a few at a time, and most are cleared by the first. */
@@ -48,10 +48,9 @@ km_status km_confirm_remote(const km_remoteness *search)
         }
         block = block || !left ? block : km_alloc_raw(&scratch, STORED, SUSPECTS * sizeof *block);
         KM_TRY(km_arena_check(km_gram_context(search->gram), &scratch));
-        for (size_t first = 0; first < search->expansion->count && left; first += STORED) {
-            const size_t rows = km_min(STORED, search->expansion->count - first), width = left;
-            KM_TRY(
-                km_gram_block(search->gram, search->expansion->support + first, rows, suspects, width, block, width));
+        for (size_t first = 0; first < search->scorer->count && left; first += STORED) {
+            const size_t rows = km_min(STORED, search->scorer->count - first), width = left;
+            KM_TRY(km_gram_block(search->gram, search->scorer->support + first, rows, suspects, width, block, width));
             left = 0;
             for (size_t j = 0; j < width; j++) {
                 sums[left] = sums[j] + cblas_dasum((int)rows, block + j, (int)width);

@@ -6,7 +6,8 @@
 #include "model/model.h"
 
 typedef struct {
-    const km_expansion *expansion;
+    const km_scorer *scorer;
+    const km_decoder *decoder;
     const km_gram *gram;
     double largest; /* coefficient */
     bool *remote;   /* for each right point; NULL if nothing is to be found */
@@ -14,7 +15,7 @@ typedef struct {
 
 /* `remote` is NULL, or zeroed. */
 km_remoteness km_remoteness_start(const km_model *model, const km_gram *gram, bool *remote);
-/* A km_onlooker, whose argument is the above. */
+/* A km_output_callback, whose user is the above. */
 void km_suspect_remote(void *argument, size_t j, const double *outputs);
 km_status km_confirm_remote(const km_remoteness *search);
 

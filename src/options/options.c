@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "io/date.h"
-#include "model/libsvm.h"
-#include "model/libsvm_ranges.h"
+#include "model/formats/libsvm.h"
+#include "model/formats/libsvm_ranges.h"
 
 #include <kernmach/model.h>
 
@@ -61,6 +61,7 @@ static void store(const km_option_row *row, const char *value, km_options *optio
     void *field = (char *)options + row->offset;
     switch (row->kind) {
     case KM_MODEL:
+    case KM_GRID:
     case KM_RANGES: break;
     case KM_FLAG: *(bool *)field = value != NULL; break;
     case KM_SWITCH: *(bool *)field = number_of(row, value) == 1; break;
@@ -93,7 +94,7 @@ void km_options_free(km_options *options)
 {
     if (options) {
         km_arena_free(&options->arena);
-        km_model_free(options->donor);
+        km_model_free(options->source_model);
     }
     free(options);
 }
@@ -184,7 +185,7 @@ static km_status check_folds(km_context *ctx, const char *value)
                : km_fail(ctx, KM_EOPTION, "--cv: \"%.60s\" is not loo, or a whole number from 2", value);
 }
 
-static km_status load_donor(km_context *ctx, km_options *options, const char *path)
+static km_status load_source_model(km_context *ctx, km_options *options, const char *path)
 {
     km_model *model = NULL;
     KM_TRY(km_model_create(ctx, &model));
@@ -193,11 +194,21 @@ static km_status load_donor(km_context *ctx, km_options *options, const char *pa
         status =
             km_fail(ctx, KM_EOPTION, "--kernel-from: the kernel of %s is precomputed, so there is none to take", path);
     KM_TRY(km_model_finish(status, &model));
-    km_model_free(options->donor);
-    options->donor = model;
-    options->read.features = &model->schema;
-    options->kernel.inherited = model->kernel;
+    km_model_free(options->source_model);
+    options->source_model = model;
+    options->read.features = NULL;
+    options->kernel.inherited = NULL;
     return KM_OK;
+}
+
+static km_status inherit_kernel(km_context *ctx, km_options *options)
+{
+    const km_member *member = NULL;
+    KM_TRY(km_find_member(ctx, options->source_model, options->member, &member));
+    const km_schema schema = km_member_schema(options->source_model, member);
+    options->read.features = km_clone(&options->arena, &schema, 1, sizeof schema);
+    options->kernel.inherited = member->kernel;
+    return km_arena_check(ctx, &options->arena);
 }
 
 static km_status load_ranges(km_context *ctx, km_options *options, const char *path)
@@ -241,16 +252,18 @@ km_status km_options_set(km_context *ctx, km_options *options, const char *name,
     if (row->offset == offsetof(km_options, read.date_format) && value)
         KM_TRY(check_date_format(ctx, value));
     if (row->kind == KM_MODEL)
-        KM_TRY(load_donor(ctx, options, value));
+        KM_TRY(load_source_model(ctx, options, value));
     if (row->kind == KM_RANGES)
         KM_TRY(load_ranges(ctx, options, value));
     km_buffer kept = {.arena = &options->arena};
-    if ((row->kind == KM_LIST || row->kind == KM_LINES) && options->given[index])
-        km_append(&kept, row->kind == KM_LIST ? "%s," : "%s\n", options->given[index]);
+    if ((row->kind == KM_LIST || row->kind == KM_GRID || row->kind == KM_LINES) && options->given[index])
+        km_append(&kept, row->kind == KM_LINES ? "%s\n" : "%s,", options->given[index]);
     km_append(&kept, "%s", value ? value : "");
     KM_TRY(km_arena_check(ctx, &options->arena));
+    if (row->kind == KM_GRID)
+        KM_TRY(km_parse_grid(ctx, &options->arena, kept.text, &options->search.grid));
     store(row, options->given[index] = kept.text, options);
-    return KM_OK;
+    return options->source_model && km_listed("kernel-from member", name) ? inherit_kernel(ctx, options) : KM_OK;
 }
 
 const char *km_options_given(const km_options *options, const char *name)
@@ -295,27 +308,16 @@ const char *km_given_kernel(const km_kernel_parameters *kernel)
     return kernel->source ? kernel->source : kernel->inherited;
 }
 
-bool km_grid_varies(const km_options *options, const char *name)
-{
-    const size_t length = strlen(name);
-    for (const char *item = options->search.grid; item; item = strchr(item, ',')) {
-        item += *item == ',';
-        if (!strncmp(item, name, length) && item[length] == '=')
-            return true;
-    }
-    return false;
-}
-
 bool km_asks_for_svm(const km_options *options)
 {
     const km_method *svc = km_method_named("svc"), *krr = km_method_named("krr");
-    if (options->search.automatic && !km_given_kernel(&options->kernel) && !(options->kernel.gamma > 0))
+    if (km_chooses_kernel(options))
         return false; /* --auto chooses the method for a kernel that it learns */
     bool asks = options->output.model_format == KM_LIBSVM_MODEL;
     for (size_t i = 0; i < km_option_count; i++) {
         const km_option *option = km_option_at(i);
-        asks |= (options->given[i] || km_grid_varies(options, option->name)) && km_method_reads(svc, option) &&
-                !km_method_reads(krr, option);
+        asks |= (options->given[i] || km_grid_has(&options->search.grid, option->name)) &&
+                km_method_reads(svc, option) && !km_method_reads(krr, option);
     }
     return asks;
 }

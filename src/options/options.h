@@ -2,11 +2,13 @@
 #ifndef KM_OPTIONS_OPTIONS_H
 #define KM_OPTIONS_OPTIONS_H
 
-#include "learn/method.h"
-#include "model/model.h"
+#include "fit/method.h"
+#include "model/formats/formats.h"
+#include "options/grid.h"
 #include "options/parameters.h"
-#include "select/search.h"
 #include "solve/eigen/dense.h"
+#include "validate/folds.h"
+#include "validate/score.h"
 
 #include <kernmach/options.h>
 
@@ -20,6 +22,7 @@ typedef enum {
     KM_METHOD, /* the same, kept as the method's row */
     KM_MODEL,  /* a path, kept as the model that is there */
     KM_RANGES, /* a path, kept as the ranges that are there */
+    KM_GRID,   /* a list, kept as its axes */
     KM_FOLDS,  /* a count, or KM_LEAVE_ONE_OUT */
     KM_CHARACTER,
     KM_REAL, /* from here on, numbers */
@@ -44,10 +47,21 @@ const km_option_row *km_option_row_at(size_t index);
 extern const size_t km_option_count;
 bool km_method_reads(const km_method *method, const km_option *option);
 
+/* What cross-validation and a search can be told. */
+typedef struct {
+    bool tune, automatic;
+    km_grid grid;
+    size_t folds; /* or KM_UNSET, or KM_LEAVE_ONE_OUT */
+    km_criterion metric;
+    const char *positive, *threshold;
+    double holdout, max_time;
+} km_search_parameters;
+
 struct km_options {
     km_arena arena;
     const km_method *method;
-    km_model *donor; /* of --kernel-from; `read` and `kernel` point into it */
+    km_model *source_model; /* of --kernel-from; `read` and `kernel` point into it */
+    size_t member;
     size_t svm_type;
     const char *class_weight, *label_weight;
     km_read_parameters read;
@@ -80,8 +94,6 @@ km_options km_options_for(km_context *ctx, const km_options *options, const km_m
 const km_method *km_given_method(const km_options *options);
 /* By --kernel or -t; NULL if the data is to decide. */
 const char *km_given_kernel(const km_kernel_parameters *kernel);
-/* Whether --grid has an axis of this name. */
-bool km_grid_varies(const km_options *options, const char *name);
 /* Whether an option such as --cost is given, which a fit would use if its method were svc, and not if it were krr. */
 bool km_asks_for_svm(const km_options *options);
 /* What the method, the metric or an option that only classes have says that the target is. */
@@ -93,9 +105,15 @@ static inline bool km_holds_rows_out(const km_options *options)
     return options->search.threshold || options->search.holdout > 0;
 }
 
+/* Whether --auto is to choose the kernel. */
+static inline bool km_chooses_kernel(const km_options *options)
+{
+    return options->search.automatic && !km_given_kernel(&options->kernel) && !(options->kernel.gamma > 0);
+}
+
 static inline bool km_searches(const km_options *options)
 {
-    return options->search.tune || options->search.automatic || options->search.grid;
+    return options->search.tune || options->search.automatic || options->search.grid.count;
 }
 
 #endif

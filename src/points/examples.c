@@ -24,3 +24,14 @@ km_status km_examples_subset(km_context *ctx, km_arena *arena, const km_examples
     }
     return km_points_subset(ctx, arena, all->points, rows.rows, rows.count, points);
 }
+
+const km_points *km_keep_objects(km_arena *arena, const km_examples *examples, const km_schema *narrower)
+{
+    km_points kept = *examples->points;
+    kept.objects = km_alloc(arena, kept.object_count = narrower->objects, sizeof *kept.objects);
+    for (size_t c = 0; kept.objects && c < narrower->column_count; c++)
+        if (narrower->columns[c].role == KM_ROLE_STRING || narrower->columns[c].role == KM_ROLE_GRAPH)
+            kept.objects[narrower->columns[c].position] =
+                examples->points->objects[examples->schema->columns[c].position];
+    return km_clone(arena, &kept, 1, sizeof kept);
+}

@@ -15,12 +15,21 @@ typedef struct {
     size_t group_count;
     const uint32_t *times;        /* NULL, or for each point the rank of its time among the distinct ones */
     const km_column *time_column; /* NULL, unless those times are a feature too */
-    bool libsvm_defaults;         /* it came in libsvm's format, whose users expect libsvm's defaults */
-    uint64_t digest;              /* of any rows that the points are only a sample of */
+    bool from_file;
+    bool libsvm_defaults; /* it came in libsvm's format, whose users expect libsvm's defaults */
+    /* If the points are only a sample: a hash of all the rows, their points, and their targets unless the method
+     * streams those too. */
+    uint64_t digest;
+    const struct km_spool *spool;
+    const km_targets *spooled_targets;
 } km_examples;
 
 /* A copy of the listed rows. Groups are numbered afresh. */
 km_status km_examples_subset(km_context *ctx, km_arena *arena, const km_examples *all, km_selection rows,
                              km_examples *subset);
+
+/* Their points with only the objects that `narrower` has: a copy of their schema that ignores some. NULL if there is no
+ * memory. */
+const km_points *km_keep_objects(km_arena *arena, const km_examples *examples, const km_schema *narrower);
 
 #endif

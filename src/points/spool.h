@@ -16,7 +16,7 @@ typedef struct {
     km_targets targets;
 } km_spooled;
 
-typedef struct {
+typedef struct km_spool {
     km_arena arena;
     FILE *file;
     size_t count, rows;

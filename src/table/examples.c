@@ -72,6 +72,7 @@ km_status km_table_examples(km_context *ctx, km_arena *arena, const km_encoded *
     *examples = (km_examples){.source = data->heading.source,
                               .schema = &table->schema,
                               .points = &table->points,
+                              .from_file = true,
                               .libsvm_defaults = table->schema.sparse,
                               .digest = data->statistics ? data->statistics->digest : 0};
     KM_TRY(km_encode_targets(ctx, arena, &table->encoder, data, table->selection, &examples->targets));
@@ -96,8 +97,21 @@ static bool pools_features(const km_program *program)
     return pools;
 }
 
-void km_check_scales(km_context *ctx, const km_encoded *table, const km_program *program)
+void km_check_scales(km_context *ctx, const km_schema *schema, const km_points *points, const km_program *program)
 {
-    if (table->schema.scale == KM_SCALE_NONE && pools_features(program))
-        km_warn_of_uneven_scales(ctx, &table->schema, &table->points.numbers);
+    if (schema->scale == KM_SCALE_NONE && pools_features(program))
+        km_warn_of_uneven_scales(ctx, schema, &points->numbers);
+}
+
+km_needs km_needs_of_fit(const km_options *options)
+{
+    const km_method *method = km_given_method(options);
+    return (km_needs){km_wanted_target(options),
+                      .scale_tables = true,
+                      .automatic = options->search.automatic,
+                      .edge_labels = km_grid_has(&options->search.grid, "edges"),
+                      .tries_kernels = km_chooses_kernel(options),
+                      .svm_asked = km_asks_for_svm(options),
+                      .row_weights = !method || km_listed(method->options, "weight"),
+                      .takes_labels = !method || method->target != KM_TARGET_VALUES || method->fits_labels};
 }

@@ -3,6 +3,7 @@
 #define KM_TABLE_EXAMPLES_H
 
 #include "kernel/program.h"
+#include "options/options.h"
 #include "points/examples.h"
 #include "table/encode.h"
 
@@ -15,6 +16,7 @@ typedef struct {
     km_points points;
 } km_encoded;
 
+km_needs km_needs_of_fit(const km_options *options);
 /* Infers the schema, in `lasting`, and encodes the rows that take part. `kernel` is NULL if the data is to decide it.
  */
 km_status km_encode_table(km_context *ctx, km_arena *lasting, km_arena *arena, const km_data *data,
@@ -23,6 +25,6 @@ km_status km_encode_table(km_context *ctx, km_arena *lasting, km_arena *arena, c
 km_status km_table_examples(km_context *ctx, km_arena *arena, const km_encoded *table, const km_read_parameters *folds,
                             km_examples *examples);
 /* Warns if the features are not scaled, the kernel pools them, and one drowns the rest. */
-void km_check_scales(km_context *ctx, const km_encoded *table, const km_program *program);
+void km_check_scales(km_context *ctx, const km_schema *schema, const km_points *points, const km_program *program);
 
 #endif

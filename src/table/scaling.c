@@ -2,7 +2,7 @@
 
 #include "base/host.h"
 #include "io/date.h"
-#include "model/libsvm_ranges.h"
+#include "model/formats/libsvm_ranges.h"
 #include "points/scaler.h"
 #include "table/sample.h"
 

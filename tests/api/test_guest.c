@@ -1,5 +1,5 @@
 /* Every method, under each constraint that a scheduler, a container or a host program can put on it. */
-#include "learn/method.h"
+#include "fit/method.h"
 
 #include "support/api.h"
 #include "support/problem.h"

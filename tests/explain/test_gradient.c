@@ -48,19 +48,21 @@ static const km_evaluator *evaluator_of(const char *kernel, km_link link)
     for (size_t k = 0; k < (size_t)STORED * FEATURES; k++)
         values[k] = km_random_normal(&random);
     km_model *model = zeroed(1, sizeof *model);
-    *model = (km_model){.kernel = kernel,
-                        .schema = {.named = true,
-                                   .column_count = FEATURES,
-                                   .columns = columns,
-                                   .features = FEATURES,
-                                   .embedding_count = COUNT(embeddings),
-                                   .embeddings = embeddings},
-                        .points = *points_of(values, STORED, FEATURES, false),
-                        .expansion = {.rule = KM_RULE_VALUES, .outputs = 1, .count = STORED, .link = link}};
-    assert_ok(km_expansion_allocate(kernel_context(), kernel_arena(), &model->expansion, STORED));
+    km_member *member = zeroed(1, sizeof *member);
+    *member = (km_member){.kernel = kernel,
+                          .embedding_count = COUNT(embeddings),
+                          .embeddings = embeddings,
+                          .points = *points_of(values, STORED, FEATURES, false),
+                          .scorer = {.outputs = 1, .count = STORED},
+                          .weight = 0.7};
+    *model = (km_model){.schema = {.named = true, .column_count = FEATURES, .columns = columns, .features = FEATURES},
+                        .member_count = 1,
+                        .members = member,
+                        .decoder = {.rule = KM_RULE_VALUES, .outputs = 1, .link = link}};
+    assert_ok(km_scorer_allocate(kernel_context(), kernel_arena(), &member->scorer, STORED));
     for (size_t i = 0; i < STORED; i++) {
-        model->expansion.weights.starts[i + 1] = i + 1;
-        model->expansion.weights.values[i] = km_random_normal(&random) / 10;
+        member->scorer.weights.starts[i + 1] = i + 1;
+        member->scorer.weights.values[i] = km_random_normal(&random) / 10;
     }
     km_evaluator *evaluator = zeroed(1, sizeof *evaluator);
     assert_ok(km_evaluator_start(kernel_context(), kernel_arena(), model, KM_DOUBLE, evaluator));
@@ -127,7 +129,7 @@ static void climb(const km_evaluator *evaluator, const double *z, double *parts)
 static void check_integral(const char *kernel, km_attribution way, bool stored)
 {
     const km_evaluator *evaluator = evaluator_of(kernel, KM_LINK_NONE);
-    const double far[] = {0.9, -1.3, 1.1}, *z = stored ? evaluator->model->points.numbers.values : far;
+    const double far[] = {0.9, -1.3, 1.1}, *z = stored ? evaluator->model->members->points.numbers.values : far;
     double *value = values_at(evaluator, z, 1), parts[FEATURES] = {0};
     km_explainer explainer;
     km_explanation *found = NULL;

@@ -1,7 +1,7 @@
 /* A kernel expression: bound to a table and to sparse rows, printed, parsed again, proved and evaluated. */
 #include "harness.h"
 
-#include "commands/prepare.h"
+#include "api/kernels/prepare.h"
 #include "kernel/proof/prove.h"
 #include "options/options.h"
 

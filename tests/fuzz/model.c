@@ -29,7 +29,7 @@ static const char *rows_for(km_arena *arena, const km_schema *schema)
 static void predict(km_arena *arena, const km_model *model)
 {
     const char *rows = rows_for(arena, &model->schema), *format = model->schema.sparse ? "libsvm" : "csv";
-    const char *probability = model->expansion.calibration && model->expansion.rule != KM_RULE_VALUES ? "" : NULL;
+    const char *probability = model->decoder.calibration && model->decoder.rule != KM_RULE_VALUES ? "" : NULL;
     MEMORY_FILE(file, rows, strlen(rows));
     km_options *ways[] = {
         OPTIONS("format", format, "no-header", "", "on-error", "blank"),
@@ -68,7 +68,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     if (!succeeds(km_model_load(context(), file.path, &model)))
         return 0;
     inspect(model);
-    REQUIRE(succeeds(km_model_kernel(context(), &scratch, model, &kernel)));
+    REQUIRE(succeeds(km_member_kernel(context(), &scratch, model, model->members, &kernel)));
     if (is_cheap(kernel.root) && (model->schema.features <= MOST_FEATURES_TO_USE || kernel.root->kind == KM_NODE_NAMED))
         predict(&scratch, model);
     REQUIRE(survives_saving(model, "kernmach"));

@@ -52,7 +52,6 @@ static void declared_values_stay_apart(void **state)
         const outcome fit = run_ok("kfit --json --missing error --method knn --neighbors 1 data model");
         assert_contains(fit.err, "dropped 1 row with no target");
         assert_near(number_at(json_in(fit.out), "features"), 3, 0);
-        assert_string_equal(run_ok("head -1 model").out, "kernmach model 3\n");
         assert_string_equal(run_ok("kpredict data model | head -3").out,
                             run_ok("printf '%%s\\n' %s %s %s", value[0], value[1], value[2]).out);
         assert_contains(run_ok("kpredict --missing error data model").err, "(6 of 6)");

@@ -1,7 +1,7 @@
 /* Replacing a file. It is built twice, the second time with system_posix.c. Root would hide the faults, so it acts as
  * another user. The linker passes fsync, rename and pwrite through here. */
-#include "commands/source.h"
 #include "support/library.h"
+#include "table/stream/source.h"
 
 #include <kernmach/kernmach.h>
 

@@ -2,8 +2,8 @@
 #include "support/kernels.h"
 #include "support/problem.h"
 
-#include "learn/gp.h"
 #include "mercer/no_data.h"
+#include "methods/gp/gp.h"
 
 #include <math.h>
 

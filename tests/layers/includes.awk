@@ -8,6 +8,8 @@ function complain(text) {
 
 function layer_of(path,    parts) {
     split(path, parts, "/")
+    if (parts[2] "/" parts[3] == "model/formats")
+        return "model/formats"
     return parts[1] == "src" ? parts[2] : parts[1]
 }
 
@@ -51,7 +53,7 @@ BEGIN {
 }
 
 FILENAME == ARGV[1] {
-    if ($0 ~ /^\| `(include|src|tools)\/[a-z]*\/?`/) {
+    if ($0 ~ /^\| `(include|src|tools)\/[a-z\/]*`/) {
         cell_count = split($0, cells, "|")
         piece_count = split(cells[2], pieces, "`")
         for (i = 2; i <= piece_count; i += 2)

@@ -1,13 +1,13 @@
 /* One-vs-one votes against a plain count of every pair. */
 #include "support/kernels.h"
 
-#include "learn/decide.h"
+#include "model/decoder.h"
 
 enum { MOST_CLASSES = 7, MOST_PAIRS = MOST_CLASSES * (MOST_CLASSES - 1) / 2 };
 
 /* The winner once every output within `error` of 0 has gone against `victim`, or to both classes if it is neither. With
  * KM_NONE for that, the winner as the outputs stand. */
-static uint32_t plain_winner(const km_expansion *pairs, const double *outputs, double error, uint32_t victim)
+static uint32_t plain_winner(const km_decoder *pairs, const double *outputs, double error, uint32_t victim)
 {
     const uint32_t *places = pairs->places;
     int votes[MOST_CLASSES] = {0};
@@ -35,7 +35,7 @@ static void votes_and_their_safety_follow_a_plain_count(void **state)
         const size_t classes = 2 + trial % (MOST_CLASSES - 1);
         uint32_t places[MOST_CLASSES] = {0, 1, 2, 3, 4, 5, 6};
         double outputs[MOST_PAIRS] = {0}, masses[MOST_PAIRS] = {0};
-        const km_expansion pairs = {
+        const km_decoder pairs = {
             .rule = KM_RULE_PAIRS, .classes = classes, .outputs = km_pair_count(classes), .places = places};
         km_shuffle(&random, places, classes);
         for (size_t o = 0; o < pairs.outputs; o++) {

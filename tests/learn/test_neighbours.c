@@ -1,8 +1,8 @@
 /* knn on enough wide points to be sketched, against a plain loop. Features are whole numbers, so ties are exact. */
 #include "support/kernels.h"
 
-#include "learn/local.h"
-#include "learn/screen.h"
+#include "methods/neighbours/local.h"
+#include "methods/neighbours/screen.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -61,11 +61,11 @@ static double plain_mean(const double *x, const double *targets, const double *z
 }
 
 /* Its targets are random, so that any wrong neighbour shows. */
-static km_expansion keep_rows(const km_gram *gram, size_t neighbours)
+static km_scorer keep_rows(const km_gram *gram, size_t neighbours)
 {
     km_random random = km_random_start(2, 0);
-    km_expansion knn = {.outputs = 1, .count = STORED, .form = &km_neighbours_form, .neighbours = neighbours};
-    assert_ok(km_expansion_allocate(kernel_context(), kernel_arena(), &knn, STORED));
+    km_scorer knn = {.outputs = 1, .count = STORED, .form = &km_neighbours_form, .neighbours = neighbours};
+    assert_ok(km_scorer_allocate(kernel_context(), kernel_arena(), &knn, STORED));
     knn.point_weights = zeroed(STORED, sizeof(double));
     knn.diagonal = zeroed(STORED, sizeof(double));
     km_shuffle(&random, knn.support, STORED);
@@ -89,7 +89,7 @@ static void check_example(example shape)
     assert_ok(km_gram_create_left(kernel_context(), kernel_arena(), &kernel_of(shape.kernel, FEATURES)->program,
                                   points_of(x, STORED, FEATURES, false), KM_SINGLE, &left));
     assert_ok(km_gram_join(kernel_arena(), left, points_of(z, QUERIES, FEATURES, false), &gram));
-    const km_expansion knn = keep_rows(gram, shape.neighbours);
+    const km_scorer knn = keep_rows(gram, shape.neighbours);
     uint32_t *ids = km_iota(kernel_arena(), QUERIES);
     km_shuffle(&(km_random){3}, ids, QUERIES);
 
@@ -101,7 +101,7 @@ static void check_example(example shape)
         fail_msg("%s with noise %zu and offset %g is wrongly %s", shape.kernel, shape.noise, shape.offset,
                  shape.sketched ? "unsketched" : "sketched");
 
-    assert_ok(km_expansion_evaluate(&knn, gram, ids, QUERIES, found));
+    assert_ok(km_scorer_evaluate(&knn, gram, ids, QUERIES, found));
     for (size_t i = 0; i < STORED; i++)
         targets[knn.support[i]] = knn.weights.values[i];
     for (size_t j = 0; j < QUERIES; j++)

@@ -52,7 +52,6 @@ static void a_linear_sphere_is_the_enclosing_circle(void **state)
         json_in(run_ok("kfit --json --method svdd --nu 0.1 -e 1e-9 -t 0 --scale none corners.csv model").out);
     assert_near(number_at(report, "radius"), 5, 1e-6);
     assert_grids_near(grid_in(run_ok("kpredict --decision new.csv model").out, 1), grid_in("1,25\n-1,-11\n", 0), 1e-6);
-    assert_contains(run_ok("head -n 1 model").out, "kernmach model 2");
     write_file("kernel.csv", "1,0\n0,1\n");
     run_refused("K(z,z)", "kfit --method svdd --kernel precomputed --no-header kernel.csv other");
 }

@@ -1,8 +1,8 @@
 /* The gradient that learns a kernel, against finite differences; and the exported kernel, against plain loops. */
 #include "support/kernels.h"
 
+#include "auto/learned/objective.h"
 #include "gram/parametrised.h"
-#include "metric/objective.h"
 
 #include <math.h>
 #include <stdlib.h>

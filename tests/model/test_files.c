@@ -38,6 +38,7 @@ static const struct {
     {"nystrom", "table.csv", ""},
     {"fourier", "table.csv", ""},
     {"auto", "table.csv", "--probability"},
+    {"members", "table.csv", "--probability"},
     {"cells", "table.csv", ""},
     {"declared", "declared.arff", ""},
     {"robust", "table.csv", ""},

@@ -1,5 +1,5 @@
-#include "select/score.h"
 #include "support/shell.h"
+#include "validate/score.h"
 
 #include "points/levels.h"
 

@@ -57,6 +57,7 @@ typedef struct {
 static const use uses[] = {
     {"method", "knn", FIT_CLASSES("")},
     {"kernel", "linear", FIT_CLASSES("")},
+    {"member", "2", "kmodel $OPTION --coefficients \"$SOURCE/tests/model/kept/members.model\""},
     {"kernel-from", "gp.model", "kgram $OPTION table.csv"},
     {"cost", "9", FIT_CLASSES("")},
     {"nu", "0.2", FIT_CLASSES("--method one-class")},

@@ -119,10 +119,9 @@ static void two_classes_are_ranked_by_decision(void **state)
         }
 }
 
-static void a_common_positive_class_is_questioned(void **state)
+static void the_positive_class_is_the_models(void **state)
 {
     (void)state;
-    assert_contains(run_ok("kplot pr two.test svm").err, "give --positive \"0\"");
     assert_string_equal(run_ok("kplot pr two.test svm --positive 1.0").err, "");
     assert_string_equal(run_ok("kplot roc two.test svm").err, "");
     assert_string_equal(run_ok("kfit -q --positive 0 two rare; kplot pr two.test rare").err, "");
@@ -269,7 +268,7 @@ static void mistakes_say_what_to_do(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(two_classes_are_ranked_by_decision),
-                                       cmocka_unit_test(a_common_positive_class_is_questioned),
+                                       cmocka_unit_test(the_positive_class_is_the_models),
                                        cmocka_unit_test(more_classes_stand_against_the_rest),
                                        cmocka_unit_test(calibration_bins_are_even_and_keep_ties),
                                        cmocka_unit_test(residuals_are_actual_minus_predicted),

@@ -151,7 +151,6 @@ static void lists_and_columns_give_the_same_labels(void **state)
     const char *kept = run_ok("kpredict --keep label test.svm lists").out;
     assert_contains(kept, "label,prediction\n");
     assert_contains(kept, "\n\"2,7\",\"2,7\"\n");
-    assert_string_equal(run_ok("head -n 1 lists").out, "kernmach model 3\n");
 
     const outcome bare = run_ok("sed 's/^[^ ]* //' test.svm | kpredict - lists");
     assert_string_equal(bare.out, expected);

@@ -397,21 +397,18 @@ static void folds_in_time_only_look_forward(void **state)
 }
 
 /* Every held-out prediction is "ok", the class of 190 rows in 200. */
-static void f1_names_its_class(void **state)
+static void f1_is_of_the_rarer_class_unless_told(void **state)
 {
     (void)state;
-    const outcome later = run_ok("kfit --cv 5 --metric f1 " CASES "f1-wrong-class/train.csv");
-    assert_contains(later.out, "f1 0.974359, held out over 5 folds, for class \"ok\"");
-    assert_contains(later.err, "give --positive \"fault\"");
-    assert_contains(later.err, "is never predicted");
-    const outcome rare = run_ok("kfit --cv 5 --metric f1 --positive fault " CASES "f1-wrong-class/train.csv");
+    const outcome rare = run_ok("kfit --cv 5 --metric f1 " CASES "f1-wrong-class/train.csv");
     assert_contains(rare.out, "f1 0, held out over 5 folds, for class \"fault\"");
-    assert_null(strstr(rare.err, "give --positive"));
-    run_ok("kfit --positive fault " CASES "f1-wrong-class/train.csv m");
+    assert_contains(rare.err, "is never predicted");
+    assert_contains(run_ok("kfit --cv 5 --metric f1 --positive ok " CASES "f1-wrong-class/train.csv").out,
+                    "f1 0.974359, held out over 5 folds, for class \"ok\"");
+    run_ok("kfit -c 1 " CASES "f1-wrong-class/train.csv m");
     assert_contains(run_ok("kpredict --metric f1 " CASES "f1-wrong-class/train.csv m").err, "for class \"fault\"");
-    assert_string_equal(
-        json_string_value(json_at(fitted("--auto --kernel rbf " CASES "f1-wrong-class/train.csv m"), "positive")),
-        "fault");
+    run_ok("sed 's/fault$/0/; s/ok$/1/' " CASES "f1-wrong-class/train.csv > indicator.csv");
+    assert_string_equal(json_string_value(json_at(fitted("-c 1 indicator.csv m"), "positive")), "1");
 }
 
 static void misleading_folds_are_named(void **state)
@@ -466,7 +463,7 @@ int main(void)
                                        cmocka_unit_test(a_metrics_threshold_is_the_best_cut),
                                        cmocka_unit_test(a_holdout_stays_out_of_the_search_and_the_model),
                                        cmocka_unit_test(folds_in_time_only_look_forward),
-                                       cmocka_unit_test(f1_names_its_class),
+                                       cmocka_unit_test(f1_is_of_the_rarer_class_unless_told),
                                        cmocka_unit_test(misleading_folds_are_named),
                                        cmocka_unit_test(probabilities_say_that_they_ignore_weights)};
     return cmocka_run_group_tests(tests, make_files, leave_folder);

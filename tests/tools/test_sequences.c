@@ -44,7 +44,6 @@ static void check_matrix(const char *setting, const char *kernel, pair_function 
 static void check_model(const char *kernel, const char *options, pair_function *entry, int parameter)
 {
     run_ok("kfit --kernel '%s' %s train.csv model", kernel, options);
-    assert_string_equal(run_ok("head -n 1 model").out, "kernmach model 3\n");
     const grid coefs = grid_in(run_ok("kmodel --coefficients model").out, 1);
     const grid values = grid_in(run_ok("kpredict --decision test.csv model").out, 1);
     const double bias = number_at(json_in(run_ok("kmodel --json model").out), "bias");
@@ -264,7 +263,7 @@ static void switches_that_are_off_and_brackets_may_be_left_out(void **state)
     (void)state;
     draw_sequences("ACGT", (const size_t[]){12}, 1);
     assert_contains(run_ok("kfit --kernel 'spectrum(3, revcomp=0) + mismatch' train.csv model && head -n 2 model").out,
-                    "\n{\"method\":\"svc\",\"kernel\":\"spectrum(k=3) + mismatch(k=5, m=1)\"");
+                    "{\"method\":\"svc\",\"kernel\":\"spectrum(k=3) + mismatch(k=5, m=1)\"");
     assert_contains(run_ok("kfit --json --kernel '2*words + spectrum' train.csv model").out, "2*words(n=1) + spectrum");
 }
 

@@ -41,7 +41,6 @@ static void minmax_is_svm_scale(void **state)
 {
     (void)state;
     check_pipeline("--scale minmax", "-s range");
-    run_ok("head -n 1 ours | grep -x 'kernmach model 3'");
     run_ok(
         "kfit --save-scale saved train ours && cmp saved range && kfit --scale minmax train plain && cmp ours plain");
     run_ok("kfit --scale-from range train again && cmp again plain");

@@ -77,28 +77,13 @@ static km_status report_path(figure *fig, const chart *form, const curve *path, 
     return report_series(fig, worded(fig, "threshold%s", suffix), path->thresholds, path->count);
 }
 
-static void warn_of_common_positive(figure *fig, const outcomes *found)
-{
-    const char *const *names = found->classes.names;
-    if (given(fig->tool, "positive") || km_report_number(fig->tool->report, "positive_chosen") == 1 ||
-        found->positive != 1 || 3 * found->sizes[1] < 2 * found->scored)
-        return;
-    const char *text = worded(fig,
-                              "the curve is of the class \"%.60s\", the later of the two, which has %.0f%% of the "
-                              "rows; if the rare class is the one to find, give --positive \"%.60s\"",
-                              names[1], 100 * (double)found->sizes[1] / (double)found->scored, names[0]);
-    hear(fig->tool, KM_WARNING, text, 0);
-}
-
 static km_status draw_positive(figure *fig, const chart *form, const outcomes *found)
 {
     const curve path = trace(fig, form, found, found->positive);
     add_caption(fig, worded(fig, "%s %.4g", form->area, path.area));
-    if (form->of_precision) {
-        warn_of_common_positive(fig, found);
+    if (form->of_precision)
         draw_guide(fig, (span){0, 1}, (span){path.prevalence, path.prevalence}, '.',
                    worded(fig, "prevalence, %.3g", path.prevalence));
-    }
     draw_path(fig, form, &path, (pen){"with lines lw 2.5 lc " BLUE, '*'}, found->classes.names[path.label]);
     return report_path(fig, form, &path, "");
 }

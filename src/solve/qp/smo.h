@@ -41,9 +41,9 @@ void km_dual_summarise(const km_dual *problem, km_dual_solution *solution);
 km_precision km_dual_precision(const km_gram *gram, size_t points, double largest_bound, double tolerance);
 
 /* A point's coefficient: the sum of its variables. */
-static inline double km_dual_coefficient(const km_dual *problem, size_t point)
+static inline double km_dual_coefficient(const km_dual *dual, size_t point)
 {
-    return problem->beta[point] + (problem->copies > 1 ? problem->beta[problem->points + point] : 0);
+    return dual->beta[point] + (dual->copies > 1 ? dual->beta[dual->points + point] : 0);
 }
 
 #endif

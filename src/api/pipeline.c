@@ -1,0 +1,104 @@
+#include "api/pipeline.h"
+
+#include "api/members.h"
+#include "api/pose.h"
+#include "report/choice.h"
+#include "report/describe.h"
+#include "report/diagnose.h"
+#include "report/tables.h"
+#include "report/verdict.h"
+
+/* --holdout: rows that are put aside before anything is learned. Without it, `held_back` has no points. */
+static km_status hold_back(km_arena *arena, const km_plan *plan, const km_examples *all, km_examples *training,
+                           km_examples *held_back)
+{
+    km_selection sides[2];
+    *training = *all;
+    *held_back = (km_examples){0};
+    if (!(plan->options.search.holdout > 0))
+        return KM_OK;
+    KM_TRY(km_split_holdout(plan->ctx, arena, all, plan->options.search.holdout, plan->options.fit.seed, sides));
+    KM_TRY(km_examples_subset(plan->ctx, arena, all, sides[0], training));
+    return km_examples_subset(plan->ctx, arena, all, sides[1], held_back);
+}
+
+static km_status split(km_arena *arena, const km_plan *plan, const km_examples *examples, km_folds *folds)
+{
+    *folds = (km_folds){0};
+    if (!plan->enough_held_out)
+        return KM_OK;
+    KM_TRY(km_make_folds(plan->ctx, arena, examples, plan->options.search.folds, plan->options.fit.seed, folds));
+    *folds = km_first_folds(folds, plan->enough_held_out);
+    return KM_OK;
+}
+
+/* The plan's strategy proposes candidates, validates them on the folds, and chooses. */
+static km_status choose(km_arena *arena, const km_plan *plan, const km_problem *problem, const km_folds *folds,
+                        km_search *search, km_choice *choice)
+{
+    km_search_start(arena, problem, folds, search);
+    *choice = (km_choice){.examples = problem->examples};
+    return plan->strategy(search, choice);
+}
+
+km_status km_fit_model(const km_plan *plan, const km_examples *examples, km_model *model)
+{
+    KM_SCRATCH(arena);
+    KM_REPORT(report);
+    KM_TABLES(tables);
+    km_examples training, held_back;
+    km_problem problem;
+    km_folds folds;
+    km_search search;
+    km_choice choice;
+
+    KM_TRY(km_open_tables(&plan->options, plan->ctx, &plan->scoring, plan->enough_held_out, &tables));
+    KM_TRY(hold_back(&arena, plan, examples, &training, &held_back));
+    KM_TRY(km_pose(&model->arena, &arena, plan, &training, &problem));
+    KM_TRY(split(&arena, plan, problem.examples, &folds));
+    KM_TRY(choose(&arena, plan, &problem, &folds, &search, &choice));
+    KM_TRY(km_report_choice(&search, &choice, &report, model));
+    KM_TRY(km_fit_members(plan, &problem, &choice, &report, model));
+    KM_TRY(km_finish_decoder(plan, examples, &choice, &report, model));
+    KM_TRY(km_report_columns(&problem, &choice, model, &report));
+    KM_TRY(km_report_holdout(&problem, &held_back, choice.validated, model, &report));
+    KM_TRY(km_write_tables(&search, &choice, &tables));
+    model->fit = json_incref(report.root);
+    return model->fit ? KM_OK : km_out_of_memory(plan->ctx);
+}
+
+static void copy_predictions(const km_examples *examples, const km_held_out *held_out, double *predictions)
+{
+    const km_scoring *scoring = held_out->scoring;
+    const size_t width = scoring->classes ? 1 : scoring->targets->columns;
+    for (size_t j = 0; j < held_out->rows.count; j++) {
+        const double *numbers = held_out->numbers + j * held_out->width;
+        double *out = predictions + examples->points->origins[held_out->rows.rows[j]] * width;
+        for (size_t t = 0; t < width; t++)
+            out[t] = scoring->classes ? km_class_number(examples->schema, (size_t)numbers[KM_HELD_CLASS])
+                                      : numbers[t + (km_scores_values(scoring) ? 0 : KM_HELD_LABELS)];
+    }
+}
+
+km_status km_score_on_folds(const km_plan *plan, const km_examples *examples, double *predictions, km_report **report)
+{
+    KM_SCRATCH(arena);
+    KM_REPORT(built);
+    KM_TABLES(tables);
+    km_examples training, held_back;
+    km_problem problem;
+    km_folds folds;
+    km_search search;
+    km_choice choice;
+
+    KM_TRY(km_open_tables(&plan->options, plan->ctx, &plan->scoring, true, &tables));
+    KM_TRY(hold_back(&arena, plan, examples, &training, &held_back));
+    KM_TRY(km_pose(&arena, &arena, plan, &training, &problem));
+    KM_TRY(split(&arena, plan, problem.examples, &folds));
+    KM_TRY(choose(&arena, plan, &problem, &folds, &search, &choice));
+    KM_TRY(km_report_validation(&problem, choice.validated, &built));
+    KM_TRY(km_write_tables(&search, &choice, &tables));
+    if (predictions)
+        copy_predictions(problem.examples, &choice.validated->candidate.held_out, predictions);
+    return km_report_hand_over(plan->ctx, &built, report);
+}

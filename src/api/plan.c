@@ -1,0 +1,290 @@
+#include "api/plan.h"
+
+#include "auto/auto.h"
+
+#include <string.h>
+
+bool km_may_split(const km_options *options, km_purpose purpose)
+{
+    return purpose == KM_TO_CROSS_VALIDATE || km_searches(options) || km_holds_rows_out(options);
+}
+
+static km_strategy *choose_strategy(const km_options *options, const km_schema *schema, km_purpose purpose)
+{
+    const km_method *method = km_given_method(options);
+    if (purpose == KM_TO_CROSS_VALIDATE || !km_searches(options))
+        return km_fit_as_given;
+    if (km_chooses_kernel(options) && (schema->features || !schema->objects))
+        return km_learn_kernel;
+    if (options->search.grid.count)
+        return km_search_grid;
+    if (km_chooses_kernel(options) && options->search.folds != KM_LEAVE_ONE_OUT &&
+        (!method || method->target != KM_TARGET_NONE))
+        return km_try_kernels;
+    return method && method->tune ? km_maximise_likelihood : km_climb;
+}
+
+static km_status choose_method(const km_options *options, const km_targets *targets, km_plan *plan)
+{
+    km_context *ctx = plan->ctx;
+    const km_method *given = km_given_method(options);
+    const bool by_svc = km_are_discrete(targets) &&
+                        (plan->strategy != km_learn_kernel || options->class_weight || options->label_weight);
+    if (given && options->method && given != options->method)
+        return km_fail(ctx, KM_EOPTION, "--method %s and -s %zu, which is %s, disagree", options->method->name,
+                       options->svm_type, given->name);
+    plan->method = given ? given : km_method_named(by_svc ? "svc" : "krr");
+    if (!given && by_svc && targets->multilabel)
+        km_note(ctx, "a row may have several of %zu labels, so the method is svc for each (--method overrides)",
+                targets->columns);
+    else if (!given && by_svc)
+        km_note(ctx, "the target has %zu classes, so the method is svc (--method overrides)", targets->class_count);
+    else if (!given && !km_are_discrete(targets))
+        km_note(ctx, "the target is taken as values, so the method is krr (--method overrides)");
+    if (options->search.automatic && plan->strategy != km_learn_kernel && plan->strategy != km_try_kernels)
+        km_note(ctx, "--auto learns no kernel %s, and only tunes it",
+                km_chooses_kernel(options) ? "on strings or graphs with --grid, --cv loo or no target"
+                                           : "where one is given");
+    return KM_OK;
+}
+
+static km_status check_learning(const km_plan *plan)
+{
+    const km_options *options = &plan->options;
+    if (plan->method->target == KM_TARGET_NONE)
+        return km_fail(
+            plan->ctx, KM_EOPTION,
+            "--auto learns a kernel from a target, and %s has none; --kernel-from gives it one that was learned",
+            plan->method->name);
+    if (options->search.grid.count || options->search.folds == KM_LEAVE_ONE_OUT)
+        return km_fail(
+            plan->ctx, KM_EOPTION,
+            "--auto takes no --grid or --cv loo; fit with it first, and then give its model to --kernel-from");
+    if (options->fit.basis.fourier != KM_UNSET)
+        return km_fail(plan->ctx, KM_EOPTION,
+                       "--fourier does not go with --auto, whose kernel has no known spectrum; --nystrom does");
+    if (options->output.model_format == KM_LIBSVM_MODEL)
+        return km_fail(plan->ctx, KM_EOPTION, "--model-format libsvm cannot hold a learned kernel");
+    return KM_OK;
+}
+
+static void note_constant_labels(km_context *ctx, const km_examples *examples)
+{
+    size_t counts[KM_MAX_CLASSES] = {0}, constant = 0, first = 0;
+    char others[KM_STAGE_SIZE] = "";
+    km_count_labels(examples, counts);
+    for (size_t label = 0; label < examples->targets.columns; label++)
+        if ((!counts[label] || counts[label] == examples->points->count) && !constant++)
+            first = label;
+    if (constant > 1)
+        snprintf(others, sizeof others, ", as with %zu more", constant - 1);
+    if (constant)
+        km_note(ctx, "%s training row has the label \"%.60s\", so there is nothing to learn of it%s",
+                counts[first] ? "every" : "no", km_target_name(examples->schema, first), others);
+}
+
+static km_status check_labels(const km_plan *plan, const km_examples *examples)
+{
+    const km_search_parameters *search = &plan->options.search;
+    if (examples->targets.columns > KM_MAX_CLASSES)
+        return km_fail(plan->ctx, KM_EDATA, "%s has %zu labels, past the limit of %d", examples->source,
+                       examples->targets.columns, KM_MAX_CLASSES);
+    if (search->threshold || search->positive)
+        return km_fail(plan->ctx, KM_EOPTION,
+                       "--%s is for classes, and these rows have several labels; --class-weight favours rare ones",
+                       search->threshold ? "threshold" : "positive");
+    note_constant_labels(plan->ctx, examples);
+    return KM_OK;
+}
+
+/* The labels, to be found by name as classes are. */
+static km_levels label_levels(km_arena *arena, const km_schema *schema)
+{
+    km_levels labels = {0};
+    for (const km_column *column = schema->columns; column < schema->columns + schema->column_count; column++)
+        if (column->role == KM_ROLE_TARGET)
+            km_levels_add(arena, &labels, column->name, km_parse_number(column->name));
+    return labels;
+}
+
+/* Reads `L=W,L=W,...`. A label may itself hold commas and equals signs: an entry ends with the first number. */
+static km_status weigh_classes(km_context *ctx, const km_schema *schema, const char *list, bool strict, double *factors)
+{
+    KM_SCRATCH(scratch);
+    KM_C_LOCALE;
+    const km_levels labels = schema->multilabel ? label_levels(&scratch, schema) : (km_levels){0};
+    const km_levels *classes = schema->multilabel ? &labels : &schema->classes;
+    while (list && *list) {
+        const char *equals = list, *end = NULL;
+        double weight = NAN;
+        while (equals && isnan(weight) && (equals = strchr(equals + 1, '='))) {
+            weight = km_scan_number(equals + 1, &end);
+            weight = *end && *end != ',' ? (double)NAN : weight;
+        }
+        if (!equals || !(weight >= 0 && weight < 1e100))
+            return km_fail(ctx, KM_EOPTION, "class weights: \"%.60s\" is not a class, = and a weight of 0 or more",
+                           list);
+        const char *label = km_clone_text(&scratch, list, (size_t)(equals - list));
+        KM_TRY(km_arena_check(ctx, &scratch));
+        const uint32_t found = km_levels_find(classes, label, km_parse_number(label));
+        km_guess guess = {.typed = label};
+        for (size_t c = 0; c < classes->count; c++)
+            km_guess_consider(&guess, classes->names[c]);
+        if (found != KM_NONE)
+            factors[found] *= weight;
+        else if (strict)
+            return km_fail(ctx, KM_EOPTION, "--class-weight: there is no class \"%.60s\"%s", label, guess.hint);
+        else
+            km_warn(ctx, "-w%.60s is ignored: there is no such class", label);
+        list = end + (*end != '\0');
+    }
+    return KM_OK;
+}
+
+static km_status find_class_factors(km_arena *arena, const km_examples *examples, km_plan *plan)
+{
+    const km_options *options = &plan->options;
+    const size_t count = examples->targets.multilabel ? examples->targets.columns : examples->targets.class_count;
+    double *factors = km_alloc(arena, count, sizeof *factors);
+    KM_TRY(km_arena_check(plan->ctx, arena));
+    for (size_t c = 0; c < count; c++)
+        factors[c] = 1;
+    plan->class_factors = count ? factors : NULL;
+    if (options->class_weight && !options->fit.balanced)
+        KM_TRY(weigh_classes(plan->ctx, examples->schema, options->class_weight, true, factors));
+    return weigh_classes(plan->ctx, examples->schema, options->label_weight, false, factors);
+}
+
+static km_status read_threshold(km_plan *plan, size_t classes)
+{
+    const char *text = plan->options.search.threshold;
+    km_threshold *threshold = &plan->scoring.threshold;
+    if (!text)
+        return KM_OK;
+    if (classes != 2)
+        return km_fail(plan->ctx, KM_EOPTION, "--threshold needs two classes, and the target has %zu%s", classes,
+                       classes ? "" : "; --classify takes numbers as classes");
+    for (km_criterion k = KM_ACCURACY; km_counts_classes(k); k++)
+        threshold->metric = strcasecmp(text, km_criteria[k].name) ? threshold->metric : k;
+    threshold->probability = threshold->metric ? 0 : km_parse_number(text);
+    if (threshold->metric || (threshold->probability > 0 && threshold->probability < 1))
+        return KM_OK;
+    return km_fail(plan->ctx, KM_EOPTION,
+                   "--threshold: \"%.60s\" is not a probability between 0 and 1, or accuracy, balanced-accuracy, f1, "
+                   "macro-f1 or mcc",
+                   text);
+}
+
+/* Of two classes it is the rarer, but for 1 beside 0 or -1. With no target it is the inliers. */
+static km_status choose_positive(const km_examples *examples, km_plan *plan)
+{
+    const km_levels *classes = &examples->schema->classes;
+    size_t second = 0;
+    plan->scoring.positive = plan->method->target == KM_TARGET_NONE ? 1 : KM_NONE;
+    if (plan->options.search.positive)
+        return km_find_positive(plan->ctx, classes, plan->options.search.positive, &plan->scoring.positive);
+    if (classes->count != 2)
+        return KM_OK;
+    for (size_t i = 0; i < examples->points->count; i++)
+        second += examples->targets.classes[i];
+    const bool indicator = classes->numbers[1] == 1 && (classes->numbers[0] == 0 || classes->numbers[0] == -1);
+    plan->scoring.positive = indicator || 2 * second <= examples->points->count;
+    return KM_OK;
+}
+
+/* An SVM is calibrated if they are needed. A learned kernel's held-out rows calibrate any method. */
+static km_status provide_probabilities(const km_targets *targets, km_plan *plan)
+{
+    km_options *options = &plan->options;
+    const bool by_threshold = plan->scoring.threshold.probability > 0;
+    if (!km_are_discrete(targets))
+        return KM_OK;
+    if (plan->strategy == km_learn_kernel) {
+        options->fit.probability = false;
+        return KM_OK;
+    }
+    if (by_threshold || options->search.metric == KM_LOG_LOSS) {
+        options->fit.probability = true;
+        if (!km_listed(plan->method->options, "probability"))
+            return km_fail(plan->ctx, KM_EOPTION, "%s needs probabilities, and %s gives none; try logistic or svc",
+                           by_threshold ? "this --threshold" : "--metric log-loss", plan->method->name);
+    }
+    if ((options->class_weight || options->label_weight) && options->fit.probability && !options->search.threshold &&
+        !options->search.automatic)
+        km_warn(plan->ctx, "the probabilities, and so the likeliest class that is printed with them, ignore the class "
+                           "weights; --threshold moves the boundary of two classes, with probabilities or without");
+    return KM_OK;
+}
+
+/* --auto runs only as many of the folds as make a score, unless --cv says how many there are. Residuals must place an
+ * interval too, which takes more rows. */
+static size_t count_held_out(const km_plan *plan)
+{
+    enum { FOR_CLASSES = 500, FOR_VALUES = 1000 };
+    const km_search_parameters *search = &plan->options.search;
+    if (plan->strategy == km_fit_as_given)
+        return plan->purpose == KM_TO_CROSS_VALIDATE || plan->scoring.threshold.metric ||
+                       (km_holds_rows_out(&plan->options) && search->folds != KM_UNSET)
+                   ? SIZE_MAX
+                   : 0;
+    if (plan->strategy == km_maximise_likelihood || (plan->strategy == km_try_kernels && plan->method->tune))
+        return 0;
+    if (plan->strategy == km_search_grid || plan->strategy == km_climb || search->folds != KM_UNSET)
+        return SIZE_MAX;
+    return plan->scoring.classes ? FOR_CLASSES : FOR_VALUES;
+}
+
+static km_status choose_metric(const km_examples *examples, km_plan *plan)
+{
+    km_scoring *scoring = &plan->scoring;
+    const km_method *method = plan->method;
+    scoring->metric = plan->options.search.metric    ? plan->options.search.metric
+                      : examples->targets.multilabel ? KM_F1
+                      : scoring->threshold.metric    ? scoring->threshold.metric
+                      : scoring->classes             ? KM_ACCURACY
+                                                     : KM_RMSE;
+    if (method->rule > KM_RULE_INLIER)
+        return km_fail(plan->ctx, KM_EOPTION,
+                       "%s has no target to be scored on, so it takes no --cv, --tune or --holdout", method->name);
+    if (scoring->metric == KM_LOG_LOSS && method->target == KM_TARGET_NONE)
+        return km_fail(plan->ctx, KM_EOPTION, "--metric log-loss needs a target of classes");
+    return examples->targets.multilabel ? km_check_label_criterion(plan->ctx, scoring->metric)
+                                        : km_check_criterion(plan->ctx, scoring->metric, scoring->classes);
+}
+
+static void warn_of_idle_folds(const km_plan *plan)
+{
+    const km_options *options = &plan->options;
+    const bool scored = options->search.holdout > 0;
+    if (options->search.folds != KM_UNSET || options->output.scores || options->output.cv_predictions ||
+        (!scored && (options->search.metric || options->read.group || options->read.time)))
+        km_warn(plan->ctx,
+                "%s --tune maximises the marginal likelihood, so the options of cross-validation are ignored; --grid "
+                "uses them",
+                plan->method->name);
+}
+
+km_status km_resolve(km_context *ctx, km_arena *arena, const km_options *options, const km_examples *examples,
+                     km_purpose purpose, double started, km_plan *plan)
+{
+    const km_targets *targets = &examples->targets;
+    *plan = (km_plan){ctx, purpose, .strategy = choose_strategy(options, examples->schema, purpose),
+                      .budget = {started, started + options->search.max_time}};
+    KM_TRY(choose_method(options, targets, plan));
+    plan->options = km_options_for(ctx, options, plan->method);
+    plan->options.fit.in_cells = plan->strategy == km_learn_kernel;
+    plan->scoring = (km_scoring){ctx, targets, plan->method->target == KM_TARGET_NONE ? 2 : targets->class_count,
+                                 .details = options->output.cv_details};
+    if (plan->strategy == km_learn_kernel)
+        KM_TRY(check_learning(plan));
+    if (targets->multilabel)
+        KM_TRY(check_labels(plan, examples));
+    KM_TRY(find_class_factors(arena, examples, plan));
+    KM_TRY(read_threshold(plan, targets->class_count));
+    KM_TRY(choose_positive(examples, plan));
+    KM_TRY(provide_probabilities(targets, plan));
+    plan->enough_held_out = count_held_out(plan);
+    if (plan->strategy != km_fit_as_given && !plan->enough_held_out)
+        warn_of_idle_folds(plan);
+    return plan->enough_held_out || options->search.holdout > 0 ? choose_metric(examples, plan) : KM_OK;
+}

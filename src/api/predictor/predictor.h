@@ -1,0 +1,103 @@
+/* km_predictor's insides, which predictor.c and the files beside it share. */
+#ifndef KM_API_PREDICTOR_PREDICTOR_H
+#define KM_API_PREDICTOR_PREDICTOR_H
+
+#include "explain/contributions.h"
+#include "options/options.h"
+#include "report/describe.h"
+#include "table/encode.h"
+
+#include <kernmach/model.h>
+
+/* Rows of one kind, and what to say of the first. */
+typedef struct {
+    size_t count;
+    char first[KM_MESSAGE_SIZE];
+} km_anomaly;
+
+struct km_predictor {
+    km_context *ctx;
+    km_arena arena;
+    const km_model *model;
+    km_model view; /* what `model` points to, where an option changes how the caller's model is applied */
+    const km_options *options;
+    km_evaluator evaluator;
+    km_heading heading; /* a copy of what the columns were matched to: their count, kind and names */
+    km_encoder encoder;
+    km_column_list kept;
+    /* A row's numbers: its values and then any deviations, bounds and draws; or its decisions and its probabilities. */
+    size_t decisions, probabilities, deviations, bounds, draws, width;
+    bool by_class, ranks, scores_probabilities;
+    km_criterion metric; /* of the option, if it is given */
+    double *radii;       /* of each target's interval; for a Gaussian process, in standard deviations */
+    km_random random;
+    km_explainer explainer; /* with the option "explain" */
+
+    km_arena piece; /* the last call's results */
+    size_t rows;
+    bool *good;
+    uint32_t *classes;
+    double *numbers, *first_outputs, *all_probabilities; /* the last two for the score */
+    bool *remote;
+    const km_explanation **explanations; /* NULL, or for each good row one for each of the explainer's targets */
+
+    size_t total;
+    km_score score;
+    bool labelled;  /* of several labels: some row has shown that the file holds them */
+    size_t covered; /* targets within their intervals */
+    km_anomaly remote_rows, blanked, unseen_labels, unreadable_targets, new_indices;
+};
+
+static inline const char *km_class_name(const km_model *model, size_t c)
+{
+    return km_label(&model->schema.classes, c);
+}
+
+/* An error unless the data has the columns that the predictor was made for. */
+km_status km_predictor_check(const km_predictor *predictor, const km_data *data);
+/* Adds the last results to the score. */
+km_status km_predictor_score(km_predictor *predictor, const km_data *data);
+
+/* uncertainty.c: deviations, intervals and draws. The first adds their columns to the width. */
+km_status km_predictor_start_spread(km_predictor *predictor);
+/* Fills in those columns for the selected rows, which are `points`, and were predicted as `found`. */
+km_status km_predictor_spread(km_predictor *predictor, km_selection selection, const km_points *points,
+                              km_predictions found);
+void km_append_spread_names(km_buffer *line, const km_output *output, const km_predictor *predictor);
+
+static inline bool km_needs_deviations(const km_predictor *predictor)
+{
+    return predictor->deviations || (predictor->bounds && predictor->evaluator.posterior.scorer);
+}
+
+/* labels.c, for a model of several labels. The first chooses the columns, and starts the score. */
+km_status km_predictor_start_labels(km_predictor *predictor);
+/* Fills in a row's numbers. */
+void km_predictor_place_labels(const km_predictor *predictor, size_t row, const double *outputs);
+void km_predictor_score_labels(km_predictor *predictor, const km_data *data, size_t row, const km_targets *targets);
+void km_append_label_header(km_buffer *line, const km_output *output, const km_predictor *predictor);
+/* Returns how many of the row's numbers it has written. */
+size_t km_append_predicted_labels(km_buffer *line, const km_output *output, const km_predictor *predictor, size_t row);
+
+/* explain.c */
+/* An error, which names the `purpose`, unless the model is supervised and has columns. */
+km_status km_require_explainable(const km_predictor *predictor, const char *purpose);
+/* A column as explain/swap.h numbers them, by the name that the heading has for it, or its index. */
+const char *km_explained_name(const km_predictor *predictor, uint32_t column, char spare[KM_NUMBER_SIZE]);
+km_status km_predictor_start_explaining(km_predictor *predictor);
+/* Explains the selected rows, which are `points`, and were predicted as `found`. */
+km_status km_predictor_explain(km_predictor *predictor, km_selection selection, const km_points *points,
+                               km_predictions found);
+/* These continue a line. */
+void km_append_explanation_names(km_buffer *line, const km_output *output, const km_predictor *predictor);
+void km_append_explanation(km_buffer *line, const km_predictor *predictor, size_t row);
+
+/* sample.c */
+/* Points `view` at the cells as the model reads them, and finds the rows that can be encoded. Any other is an error,
+ * unless the option "on-error" lets it pass. */
+km_status km_predictor_sound_rows(km_predictor *predictor, km_arena *arena, const km_data **view, km_selection *rows);
+/* Cuts the selection to a seeded sample, with a note, if it has over `most` rows, or if predicting it `passes` times
+ * would take long. */
+void km_predictor_sample(const km_predictor *predictor, size_t passes, size_t most, km_selection *rows);
+
+#endif

@@ -1,0 +1,264 @@
+/* Adam (Kingma and Ba 2015) on batches of rows. Random batches show the function's large shapes, and batches of near
+ * neighbours show it at the density of the whole data, so the two take turns. The more rows, the more it matters to see
+ * them closely. */
+#include "auto/learned/objective.h"
+#include "base/serial_blas.h"
+
+#include <cblas.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum { BATCH = 320, LEAST_BATCH = 8, LEAST_ROWS = 4, STEPS_PER_MAP = 10 };
+
+typedef struct {
+    double distance;
+    uint32_t row;
+} neighbour;
+
+typedef struct {
+    km_learned_kernel *kernel;
+    km_schedule schedule;
+    km_selection pool; /* shuffled as it is drawn from */
+    size_t batch_size;
+    uint32_t *batch;
+    km_metric_vector gradient, rates, precisions; /* the last are of Gaussian priors at 0 */
+    /* Some of the rows under v, as it was a few steps ago. */
+    km_selection mapped;
+    km_located located;
+    size_t map_age;
+    float *rises, *heights, *warped, *mixed;
+    const float *map;
+    neighbour *neighbours;
+} descent;
+
+static void fill(float *values, size_t count, float value)
+{
+    for (size_t k = 0; k < count; k++)
+        values[k] = value;
+}
+
+/* A parameter that would only repeat another gets a rate of 0: a feature's scale if it is its column's only one, and a
+ * piece's if it is its feature's. The priors are firm on pieces and on the matrix, where overfitting is easiest. */
+static void set_rates_and_priors(const descent *run)
+{
+    const km_knots *knots = &run->kernel->knots;
+    const size_t d = knots->count;
+    fill(run->rates.all, run->rates.count, 1);
+    fill(run->rates.blends, KM_EMBEDDED_TERMS, 4);
+    fill(run->precisions.amplitudes, KM_TERMS, 0.3F);
+    fill(run->precisions.pieces, knots->starts[d], 2);
+    for (size_t m = 0; m < KM_EMBEDDED_TERMS; m++) {
+        fill(run->precisions.columns[m], knots->column_count, 0.5F);
+        fill(run->precisions.features[m], d, 0.5F);
+        for (size_t k = 0; k < d; k++)
+            run->rates.features[m][k] = (float)((k && knots->columns[k - 1] == knots->columns[k]) ||
+                                                (k + 1 < d && knots->columns[k + 1] == knots->columns[k]));
+    }
+    for (size_t k = 0; k < d; k++)
+        run->rates.pieces[knots->starts[k]] = (float)(knots->starts[k + 1] - knots->starts[k] > 2);
+    if (run->rates.matrix) {
+        fill(run->rates.matrix, d * d, 0.3F / sqrtf((float)d));
+        fill(run->precisions.matrix, d * d, (float)d);
+    }
+}
+
+/* With groups, a batch takes one row of each as long as it can: a row must not be predicted from its own group. */
+static km_status take_batch(descent *run, size_t count, uint32_t (*next)(descent *run, size_t nth))
+{
+    KM_SCRATCH(scratch);
+    const km_examples *examples = run->kernel->examples;
+    const bool by_group = examples->groups && examples->group_count >= (size_t)2 * LEAST_BATCH;
+    bool *seen = km_alloc(&scratch, by_group ? examples->group_count : 0, sizeof *seen);
+    uint32_t repeats[BATCH] = {0};
+    size_t taken = 0, repeated = 0;
+    KM_TRY(km_arena_check(run->kernel->ctx, &scratch));
+    for (size_t nth = 0; nth < count && taken < run->batch_size; nth++) {
+        const uint32_t row = next(run, nth);
+        if (!by_group || !seen[examples->groups[row]])
+            run->batch[taken++] = row;
+        else if (repeated < BATCH)
+            repeats[repeated++] = row;
+        if (by_group)
+            seen[examples->groups[row]] = true;
+    }
+    while (taken < run->batch_size && repeated)
+        run->batch[taken++] = repeats[--repeated];
+    return KM_OK;
+}
+
+static uint32_t next_at_random(descent *run, size_t nth)
+{
+    uint32_t *rows = run->pool.rows;
+    const size_t other = nth + km_random_below(&run->kernel->random, run->pool.count - nth);
+    const uint32_t row = rows[other];
+    rows[other] = rows[nth];
+    return rows[nth] = row;
+}
+
+static uint32_t next_nearest(descent *run, size_t nth)
+{
+    return run->neighbours[nth].row;
+}
+
+static int nearer_first(const void *a, const void *b)
+{
+    const int order = km_compare_doubles(a, b);
+    return order ? order : km_compare_indices(&((const neighbour *)a)->row, &((const neighbour *)b)->row);
+}
+
+/* Sorts the nearest rows to a random one to the front, and returns how many those are: several batches, or all. */
+static size_t find_neighbours(descent *run)
+{
+    enum { SAMPLE = 256, SPARE = 2 };
+    km_learned_kernel *kernel = run->kernel;
+    const size_t d = kernel->knots.count, n = run->mapped.count;
+    if (run->map_age >= STEPS_PER_MAP) {
+        km_term_warps(kernel, KM_METRIC_TERM, run->rises, run->heights);
+        run->map = km_embed_located(kernel, KM_METRIC_TERM, run->heights, &run->located, run->warped, run->mixed);
+        run->map_age = 0;
+    }
+    const float *centre = run->map + km_random_below(&kernel->random, n) * d;
+    for (size_t i = 0; i < n; i++) {
+        float sum = 0;
+#pragma omp simd reduction(+ : sum)
+        for (size_t k = 0; k < d; k++)
+            sum += (run->map[i * d + k] - centre[k]) * (run->map[i * d + k] - centre[k]);
+        run->neighbours[i] = (neighbour){sum, run->mapped.rows[i]};
+    }
+    /* The rows are in random order, so the first few give a radius that takes in enough, and only those are sorted. */
+    const size_t sample = km_min(n, SAMPLE);
+    size_t near = 0;
+    qsort(run->neighbours, sample, sizeof(neighbour), nearer_first);
+    const size_t place = SPARE * (run->batch_size * sample / n + 4);
+    const double radius =
+        place < sample && !kernel->examples->groups ? run->neighbours[place].distance : (double)INFINITY;
+    for (size_t i = 0; i < n; i++)
+        if (run->neighbours[i].distance <= radius) {
+            const neighbour found = run->neighbours[i];
+            run->neighbours[i] = run->neighbours[near];
+            run->neighbours[near++] = found;
+        }
+    near = near < run->batch_size ? n : near;
+    qsort(run->neighbours, near, sizeof(neighbour), nearer_first);
+    return near;
+}
+
+/* `scale` makes the batch's gradient stand for that of all the rows, against which the priors are weighed. */
+static void take_adam_step(const descent *run, float scale, float rate)
+{
+    const float forgetting = 0.1F, second_forgetting = 0.01F;
+    km_learned_kernel *kernel = run->kernel;
+    const float steps = (float)++kernel->steps;
+    const float length = rate / (1 - powf(1 - forgetting, steps)),
+                unbias = 1 / (1 - powf(1 - second_forgetting, steps));
+    float *theta = kernel->theta.all, *momentum = kernel->momentum.all, *second = kernel->second_moment.all;
+#pragma omp simd
+    for (size_t k = 0; k < kernel->theta.count; k++) {
+        const float slope = scale * run->gradient.all[k] + run->precisions.all[k] * theta[k];
+        momentum[k] += forgetting * (slope - momentum[k]);
+        second[k] += second_forgetting * (slope * slope - second[k]);
+        theta[k] -= length * run->rates.all[k] * momentum[k] / (sqrtf(unbias * second[k]) + 1e-8F);
+    }
+}
+
+static km_status descend(descent *run)
+{
+    KM_SCRATCH(scratch);
+    KM_SERIAL_BLAS;
+    km_context *ctx = run->kernel->ctx;
+    const km_schedule *schedule = &run->schedule;
+    const double start = km_now();
+    const size_t cycle = km_min(km_max(run->pool.count / 2000, 2), 8); /* steps, of which one takes a random batch */
+    km_objective *objective = NULL;
+    KM_TRY(km_objective_create(&scratch, run->kernel, run->batch_size, &objective));
+    for (size_t step = 0; !*schedule->stopped; step++, run->map_age++) {
+        const double done =
+            fmax((double)step / (double)schedule->steps,
+                 (km_now() - start) / fmax(schedule->deadline - start, 1e-9) * !isnan(schedule->deadline));
+        km_batch_result result = {0};
+        if (done >= 1)
+            break;
+        /* Neighbours mean little until the metric has taken shape. */
+        const bool local = step % cycle && 5 * done >= 1 && run->mapped.count > run->batch_size;
+        KM_TRY(local ? take_batch(run, find_neighbours(run), next_nearest)
+                     : take_batch(run, run->pool.count, next_at_random));
+        KM_TRY(km_objective_evaluate(objective, run->batch, &result, run->gradient));
+        /* A batch's own mean would make much of the tiny errors where the target is flat. */
+        run->kernel->mean_square +=
+            (run->kernel->mean_square > 0 ? 0.1 : 1) * (result.mean_square - run->kernel->mean_square);
+        if (isfinite(cblas_sasum((int)run->gradient.count, run->gradient.all, 1)))
+            take_adam_step(run, (float)run->pool.count / (float)run->batch_size,
+                           (float)(schedule->rate * fmin(1, 2 * (1 - done))));
+        if (km_progress(ctx, "learning the kernel", done) == KM_ECANCELLED)
+            *schedule->stopped = true;
+    }
+    return KM_OK;
+}
+
+static size_t count_groups(km_arena *arena, const km_examples *examples, km_selection rows)
+{
+    bool *seen = km_alloc(arena, examples->group_count, sizeof *seen);
+    size_t count = 0;
+    for (size_t i = 0; seen && i < rows.count; i++) {
+        count += !seen[examples->groups[rows.rows[i]]];
+        seen[examples->groups[rows.rows[i]]] = true;
+    }
+    return count;
+}
+
+km_status km_metric_learn(km_learned_kernel *kernel, km_selection rows, km_schedule schedule)
+{
+    enum { MAPPED_NUMBERS = 1 << 21, LEAST_MAPPED = 4 * BATCH };
+    KM_SCRATCH(scratch);
+    const km_examples *examples = kernel->examples;
+    const size_t d = kernel->knots.count, knots = kernel->knots.starts[d];
+    const size_t mapped = km_min(rows.count, km_max(MAPPED_NUMBERS / (d + 8), LEAST_MAPPED));
+    if (rows.count < LEAST_ROWS)
+        return KM_OK;
+    /* Half of few rows, so that batches differ, which keeps the kernel from fitting each row. */
+    descent run = {.kernel = kernel,
+                   .schedule = schedule,
+                   .pool = {rows.count, km_clone(&scratch, rows.rows, rows.count, sizeof(uint32_t))},
+                   .batch_size = km_min(km_min(BATCH, rows.count), km_max(examples->points->count / 2, LEAST_BATCH)),
+                   .batch = km_alloc(&scratch, BATCH, sizeof(uint32_t)),
+                   .gradient = km_metric_vector_for(&scratch, &kernel->knots),
+                   .rates = km_metric_vector_for(&scratch, &kernel->knots),
+                   .precisions = km_metric_vector_for(&scratch, &kernel->knots),
+                   .map_age = STEPS_PER_MAP,
+                   .rises = km_alloc(&scratch, knots, sizeof(float)),
+                   .heights = km_alloc(&scratch, knots, sizeof(float)),
+                   .warped = km_alloc_raw(&scratch, mapped, d * sizeof(float)),
+                   .mixed = km_alloc_raw(&scratch, mapped, d * sizeof(float)),
+                   .neighbours = km_alloc_raw(&scratch, mapped, sizeof(neighbour))};
+    if (examples->groups && examples->group_count >= (size_t)2 * LEAST_BATCH)
+        run.batch_size = km_min(run.batch_size, km_max(count_groups(&scratch, examples, rows), LEAST_ROWS));
+    KM_TRY(km_arena_check(kernel->ctx, &scratch));
+    km_shuffle(&kernel->random, run.pool.rows, rows.count);
+    run.mapped = (km_selection){mapped, km_clone(&scratch, run.pool.rows, mapped, sizeof(uint32_t))};
+    KM_TRY(km_locate(&scratch, kernel, run.mapped, &run.located));
+    set_rates_and_priors(&run);
+    const km_status status = descend(&run);
+    if (status == KM_ECANCELLED)
+        *schedule.stopped = true;
+    return status == KM_ECANCELLED ? KM_OK : status;
+}
+
+void km_metric_average(km_learned_kernel *kernel, const km_learned_kernel *all, size_t count)
+{
+    for (size_t k = 0; k < kernel->theta.count; k++) {
+        float sum = 0;
+        for (size_t other = 0; other < count; other++)
+            sum += all[other].theta.all[k];
+        kernel->theta.all[k] = sum / (float)count;
+    }
+}
+
+km_status km_metric_broadcast(const km_ranks *ranks, size_t job, km_learned_kernel *kernel)
+{
+    const km_metric_vector *vectors[] = {&kernel->theta, &kernel->momentum, &kernel->second_moment};
+    for (size_t v = 0; v < KM_COUNT(vectors); v++)
+        KM_TRY(km_broadcast(ranks, job, vectors[v]->all, vectors[v]->count * sizeof(float)));
+    KM_TRY(km_broadcast(ranks, job, &kernel->mean_square, sizeof kernel->mean_square));
+    KM_TRY(km_broadcast(ranks, job, &kernel->steps, sizeof kernel->steps));
+    return km_broadcast(ranks, job, &kernel->random, sizeof kernel->random);
+}

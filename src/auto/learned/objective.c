@@ -1,0 +1,283 @@
+/* Forwards, from the parameters to the batch's matrix; and backwards, from d loss / d G to the parameters. It is all in
+ * single precision, since the batches are far noisier than that. */
+#include "auto/learned/objective.h"
+
+#include "base/parallel.h"
+#include "gram/gram.h"
+#include "gram/pullback.h"
+
+#include <cblas.h>
+#include <math.h>
+#include <string.h>
+
+/* -k'(r) / r for Matern's kernel of order 5/2. */
+#define METRIC_SLOPE "5/3*(1 + sqrt(5)*dist)*exp(-sqrt(5)*dist)"
+
+typedef struct {
+    km_program program;
+    float *k;               /* its kernel on the batch, below the diagonal and on it */
+    float *rises, *heights; /* by knot */
+    float *warped, *mixed;  /* by row and feature */
+    const float *embedded;
+    float *by_embedded, *by_warped, *by_height; /* the loss's gradients */
+} term_state;
+
+struct km_objective {
+    const km_learned_kernel *kernel;
+    size_t term_count;
+    km_schema schemas[2]; /* of the embedded points, and of the plain ones */
+    term_state terms[KM_TERMS];
+    km_program slope;
+    float *slopes;
+    double mean_weight;
+    km_batch_system system;
+    /* The present batch. */
+    const uint32_t *rows;
+    km_located located;
+    km_metric_vector gradient;
+};
+
+km_status km_objective_create(km_arena *arena, const km_learned_kernel *kernel, size_t batch, km_objective **objective)
+{
+    km_context *ctx = kernel->ctx;
+    const km_examples *examples = kernel->examples;
+    const size_t d = kernel->knots.count, knots = kernel->knots.starts[d];
+    km_objective *self = *objective = km_alloc(arena, 1, sizeof *self);
+    km_buffer plain = {.arena = arena};
+    char gamma[KM_NUMBER_SIZE];
+    km_append(&plain, "rbf(%s)", km_format_number(kernel->gamma, gamma));
+    KM_TRY(km_arena_check(ctx, arena));
+    *self = (km_objective){.kernel = kernel,
+                           .term_count = kernel->gamma > 0 ? KM_TERMS : KM_EMBEDDED_TERMS,
+                           .schemas = {{.features = d}, *examples->schema},
+                           .slopes = km_alloc(arena, batch, batch * sizeof(float)),
+                           .system = km_batch_system_for(arena, batch, kernel->width)};
+    const char *const sources[] = {KM_WARP_KERNEL, KM_METRIC_KERNEL, plain.text};
+    for (size_t m = 0; m < self->term_count; m++) {
+        term_state *term = &self->terms[m];
+        float **const by_knot[] = {&term->rises, &term->heights, &term->by_height},
+                      **const by_row[] = {&term->warped, &term->mixed, &term->by_embedded, &term->by_warped};
+        term->k = km_alloc(arena, batch, batch * sizeof(float));
+        for (size_t k = 0; k < KM_COUNT(by_knot); k++)
+            *by_knot[k] = km_alloc(arena, knots, sizeof(float));
+        for (size_t k = 0; k < KM_COUNT(by_row); k++)
+            *by_row[k] = km_alloc(arena, batch, d * sizeof(float));
+        KM_TRY(km_compile_text(ctx, arena, sources[m], &self->schemas[m == KM_PLAIN_TERM], &term->program));
+    }
+    for (size_t i = 0; i < examples->points->count; i++)
+        self->mean_weight +=
+            (examples->targets.weights ? examples->targets.weights[i] : 1) / (double)examples->points->count;
+    return km_compile_text(ctx, arena, METRIC_SLOPE, &self->schemas[0], &self->slope);
+}
+
+/* A band of columns at a time, each with only the rows that reach it. */
+static km_status fill_lower_triangle(km_context *ctx, const km_program *program, const km_points *points, float *out)
+{
+    enum { BAND = 48 };
+    KM_SCRATCH(scratch);
+    const size_t n = points->count;
+    const km_gram *gram = NULL;
+    KM_TRY(km_gram_create_rough(ctx, &scratch, program, points, &gram));
+    const uint32_t *ids = km_iota(&scratch, n);
+    for (size_t first = 0; first < n; first += BAND) {
+        const km_columns *columns = NULL;
+        KM_TRY(km_arena_check(ctx, &scratch));
+        KM_TRY(km_columns_prepare(&scratch, gram, KM_SINGLE, ids + first, km_min(BAND, n - first), &columns));
+        KM_TRY(km_columns_block(columns, ids + first, n - first, out + first * (n + 1), n));
+    }
+    return KM_OK;
+}
+
+static km_status fill_embedded(const km_objective *self, const km_program *program, const float *embedded, float *out)
+{
+    KM_SCRATCH(scratch);
+    const size_t n = self->system.count, d = self->kernel->knots.count;
+    const km_points points = {n, km_matrix_dense(&scratch, n, d), .whence = ""};
+    KM_TRY(km_arena_check(self->kernel->ctx, &scratch));
+    for (size_t k = 0; k < n * d; k++)
+        points.numbers.values[k] = embedded[k];
+    return fill_lower_triangle(self->kernel->ctx, program, &points, out);
+}
+
+static km_status forwards(void *argument, size_t m, size_t last, size_t worker)
+{
+    KM_SCRATCH(scratch);
+    km_objective *self = argument;
+    const km_learned_kernel *kernel = self->kernel;
+    term_state *term = &self->terms[m];
+    km_points points;
+    (void)last;
+    (void)worker;
+    if (m == KM_PLAIN_TERM) {
+        KM_TRY(
+            km_points_subset(kernel->ctx, &scratch, kernel->examples->points, self->rows, self->system.count, &points));
+        return fill_lower_triangle(kernel->ctx, &term->program, &points, term->k);
+    }
+    km_term_warps(kernel, (km_term)m, term->rises, term->heights);
+    term->embedded = km_embed_located(kernel, (km_term)m, term->heights, &self->located, term->warped, term->mixed);
+    return fill_embedded(self, &term->program, term->embedded, term->k);
+}
+
+/* entries *= w, below the diagonal, and 0 on it. */
+static void weigh(const km_objective *self, float *entries)
+{
+    const size_t n = self->system.count;
+    for (size_t i = 0; i < n; i++) {
+        for (size_t j = 0; j < i; j++)
+            entries[i * n + j] *= self->system.w[i * n + j];
+        entries[i * n + i] = 0;
+    }
+}
+
+/* du_i = -2 a sum_j W_ij k_ij sign(u_i - u_j), where term->k now holds W k. */
+static km_status pull_back_warp_term(const km_objective *self, const term_state *term, float amplitude)
+{
+    const size_t n = self->system.count, d = self->kernel->knots.count;
+    KM_TRY(km_l1_pullback(self->kernel->ctx, term->embedded, n, d, term->k, term->by_warped));
+    cblas_sscal((int)(n * d), -2 * amplitude, term->by_warped, 1);
+    return KM_OK;
+}
+
+/* dv_i = -2 a sum_j W_ij slope_ij (v_i - v_j), which is the product with a graph's Laplacian; and v = warped (I + A).
+ */
+static km_status pull_back_metric_term(const km_objective *self, const term_state *term, float amplitude)
+{
+    const size_t count = self->system.count;
+    const int n = (int)count, d = (int)self->kernel->knots.count;
+    const float *matrix = self->kernel->theta.matrix;
+    float *laplacian = self->slopes, *degrees = term->k;
+    KM_TRY(fill_embedded(self, &self->slope, term->embedded, laplacian));
+    weigh(self, laplacian);
+    for (size_t i = 0; i < count; i++)
+        degrees[count + i] = 1;
+    cblas_ssymv(CblasRowMajor, CblasLower, n, -1, laplacian, n, degrees + count, 1, 0, degrees, 1);
+    cblas_scopy(n, degrees, 1, laplacian, n + 1);
+    cblas_ssymm(CblasRowMajor, CblasLeft, CblasLower, n, d, 2 * amplitude, laplacian, n, term->embedded, d, 0,
+                term->by_embedded, d);
+    cblas_scopy(n * d, term->by_embedded, 1, term->by_warped, 1);
+    if (matrix) {
+        cblas_sgemm(CblasRowMajor, CblasTrans, CblasNoTrans, d, d, n, 1, term->warped, d, term->by_embedded, d, 0,
+                    self->gradient.matrix, d);
+        cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, n, d, d, 1, term->by_embedded, d, matrix, d, 1,
+                    term->by_warped, d);
+    }
+    return KM_OK;
+}
+
+/* A piece's rise lifts every knot after it. Centring drops out, since no distance depends on it. */
+static void pull_back_warps(const km_objective *self, km_term m)
+{
+    const km_knots *knots = &self->kernel->knots;
+    const term_state *term = &self->terms[m];
+    const km_metric_vector *gradient = &self->gradient;
+    const float rank_share = 1 / (1 + expf(-self->kernel->theta.blends[m]));
+    memset(term->by_height, 0, knots->starts[knots->count] * sizeof(float));
+    for (size_t at = 0; at < self->system.count * knots->count; at++) {
+        float *ends = term->by_height + self->located.pieces[at];
+        ends[0] += (1 - self->located.shares[at]) * term->by_warped[at];
+        ends[1] += self->located.shares[at] * term->by_warped[at];
+    }
+    for (size_t k = 0; k < knots->count; k++) {
+        float later = 0;
+        for (size_t t = knots->starts[k + 1] - 1; t-- > knots->starts[k];) {
+            const float gap = knots->rank[t] - knots->standard[t], blend = knots->standard[t] + rank_share * gap;
+            const float by_log_rise = (later += term->by_height[t + 1]) * term->rises[t];
+            gradient->features[m][k] += by_log_rise;
+            gradient->blends[m] += by_log_rise * rank_share * (1 - rank_share) * gap / blend;
+            if (m == KM_WARP_TERM)
+                gradient->pieces[t] = by_log_rise;
+        }
+        gradient->columns[m][knots->columns[k]] += gradient->features[m][k];
+        gradient->scales[m] += gradient->features[m][k];
+    }
+}
+
+static km_status backwards(void *argument, size_t m, size_t last, size_t worker)
+{
+    const km_objective *self = argument;
+    const term_state *term = &self->terms[m];
+    const size_t n = self->system.count;
+    const float amplitude = expf(self->kernel->theta.amplitudes[m]);
+    float sum = 0;
+    (void)last;
+    (void)worker;
+    for (size_t i = 0; i < n; i++)
+        sum += 2 * cblas_sdot((int)i, term->k + i * n, 1, self->system.w + i * n, 1) + self->system.w[i * n + i];
+    self->gradient.amplitudes[m] += amplitude * sum;
+    if (m == KM_PLAIN_TERM)
+        return KM_OK;
+    if (m == KM_WARP_TERM)
+        weigh(self, term->k);
+    KM_TRY((m == KM_WARP_TERM ? pull_back_warp_term : pull_back_metric_term)(self, term, amplitude));
+    pull_back_warps(self, (km_term)m);
+    return KM_OK;
+}
+
+/* Single precision cannot factor a matrix whose ridge is a smaller share of its diagonal. */
+static const float least_ridge = 2e-5F;
+
+static float total_amplitude(const km_learned_kernel *kernel)
+{
+    const float *logs = kernel->theta.amplitudes;
+    return expf(logs[KM_WARP_TERM]) + expf(logs[KM_METRIC_TERM]) + (kernel->gamma > 0 ? expf(logs[KM_PLAIN_TERM]) : 0);
+}
+
+double km_metric_ridge(const km_learned_kernel *kernel)
+{
+    return expf(*kernel->theta.noise) + least_ridge * total_amplitude(kernel);
+}
+
+static float weight_of(const km_objective *self, size_t i)
+{
+    const double *weights = self->kernel->examples->targets.weights;
+    return weights ? (float)fmax(weights[self->rows[i]] / self->mean_weight, 1e-12) : 1;
+}
+
+/* G = sum a K + noise / weight + jitter. Tiny entries are dropped, since subnormal products are very slow. */
+static void state_system(const km_objective *self, float jitter)
+{
+    const km_learned_kernel *kernel = self->kernel;
+    const km_batch_system *system = &self->system;
+    const size_t n = system->count, last = self->term_count - 1;
+    const float *logs = kernel->theta.amplitudes, total = total_amplitude(kernel), tiny = 1e-9F * total;
+    const float a0 = expf(logs[0]), a1 = expf(logs[1]), a2 = last == KM_PLAIN_TERM ? expf(logs[last]) : 0;
+    for (size_t i = 0; i < n; i++) {
+        for (size_t at = i * n; at < i * n + i; at++) {
+            const float entry = a0 * self->terms[0].k[at] + a1 * self->terms[1].k[at] + a2 * self->terms[last].k[at];
+            system->g[at] = entry > tiny ? entry : 0;
+        }
+        system->weights[i] = weight_of(self, i);
+        system->g[i * n + i] = total * (1 + jitter) + expf(*kernel->theta.noise) / system->weights[i];
+        for (size_t c = 0; c < system->width; c++)
+            system->y[i * system->width + c] =
+                (float)((km_target_value(&kernel->examples->targets, self->rows[i], c) - kernel->means[c]) /
+                        kernel->deviations[c]);
+    }
+}
+
+km_status km_objective_evaluate(km_objective *objective, const uint32_t *rows, km_batch_result *result,
+                                km_metric_vector gradient)
+{
+    KM_SCRATCH(scratch);
+    km_objective *self = objective;
+    const km_learned_kernel *kernel = self->kernel;
+    const size_t n = self->system.count;
+    float jitter = least_ridge;
+    self->rows = rows;
+    self->gradient = gradient;
+    memset(gradient.all, 0, gradient.count * sizeof *gradient.all);
+    KM_TRY(km_locate(&scratch, kernel, (km_selection){n, (uint32_t *)rows}, &self->located));
+    KM_TRY(km_parallel(kernel->ctx, self->term_count, 1, forwards, self));
+    for (state_system(self, jitter); !km_batch_loss(kernel, rows, &self->system, result, gradient.temperature);
+         state_system(self, jitter))
+        if ((jitter *= 4) > 1)
+            return km_fail(kernel->ctx, KM_ENUMERIC,
+                           "learning the kernel overflowed; look for extreme weights or targets");
+    for (size_t i = 0; i < n; i++) {
+        const float own = self->system.w[i * n + i];
+        *gradient.noise += own * expf(*kernel->theta.noise) / weight_of(self, i);
+        for (size_t m = 0; m < self->term_count; m++)
+            gradient.amplitudes[m] += own * jitter * expf(kernel->theta.amplitudes[m]);
+    }
+    return km_parallel(kernel->ctx, self->term_count, 1, backwards, self);
+}

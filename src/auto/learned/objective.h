@@ -1,0 +1,44 @@
+/* The loss of a learned kernel on a batch of rows, and its gradient. Only src/metric/ and its tests include this. */
+#ifndef KM_AUTO_LEARNED_OBJECTIVE_H
+#define KM_AUTO_LEARNED_OBJECTIVE_H
+
+#include "auto/learned/batch_loss.h"
+#include "auto/learned/kernel.h"
+#include "kernel/program.h"
+
+#define KM_WARP_KERNEL "laplacian(gamma=1)"
+#define KM_METRIC_KERNEL "matern(nu=2.5, length=1)"
+
+/* Zeroed. Marks the arena if memory runs out. */
+km_metric_vector km_metric_vector_for(km_arena *arena, const km_knots *knots);
+/* A term's warps as they stand: the rise of each piece, and the height of each knot, from 0. */
+void km_term_warps(const km_learned_kernel *kernel, km_term term, float *rises, float *heights);
+
+/* Some rows' features, as places among the knots. */
+typedef struct {
+    size_t count;
+    uint32_t *pieces;
+    float *shares;
+} km_located;
+
+km_status km_locate(km_arena *arena, const km_learned_kernel *kernel, km_selection rows, km_located *located);
+/* `warped` gets the rows under those heights, centred. Then, if the term has a matrix, `mixed` gets them times it.
+ * Returns the embedded rows, which are the one or the other. */
+const float *km_embed_located(const km_learned_kernel *kernel, km_term term, const float *heights,
+                              const km_located *rows, float *warped, float *mixed);
+
+typedef struct km_objective km_objective;
+
+km_status km_objective_create(km_arena *arena, const km_learned_kernel *kernel, size_t batch, km_objective **objective);
+/* At the kernel's present parameters, for that many rows, and with no prior. */
+km_status km_objective_evaluate(km_objective *objective, const uint32_t *rows, km_batch_result *result,
+                                km_metric_vector gradient);
+
+static inline double km_target_value(const km_targets *targets, size_t point, size_t column)
+{
+    if (targets->class_count)
+        return targets->classes[point] == column ? 1 : -1;
+    return targets->values[point * targets->columns + column];
+}
+
+#endif

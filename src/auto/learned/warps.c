@@ -1,0 +1,99 @@
+/* From the parameters to embedded points. */
+#include "auto/learned/objective.h"
+
+#include <cblas.h>
+#include <math.h>
+#include <string.h>
+
+km_metric_vector km_metric_vector_for(km_arena *arena, const km_knots *knots)
+{
+    enum { MOST_MIXED_FEATURES = 400 };
+    const size_t d = knots->count, mixed = d > 1 && d <= MOST_MIXED_FEATURES ? d * d : 0;
+    km_metric_vector vector = {0};
+    const struct {
+        float **part;
+        size_t size;
+    } parts[] = {
+        {&vector.noise, 1},
+        {&vector.temperature, 1},
+        {&vector.amplitudes, KM_TERMS},
+        {&vector.scales, KM_EMBEDDED_TERMS},
+        {&vector.blends, KM_EMBEDDED_TERMS},
+        {&vector.columns[0], knots->column_count},
+        {&vector.columns[1], knots->column_count},
+        {&vector.features[0], d},
+        {&vector.features[1], d},
+        {&vector.pieces, knots->starts[d]},
+        {&vector.matrix, mixed},
+    };
+    for (size_t p = 0; p < KM_COUNT(parts); p++)
+        vector.count += parts[p].size;
+    vector.all = km_alloc(arena, vector.count, sizeof *vector.all);
+    for (size_t p = 0, at = 0; p < KM_COUNT(parts) && vector.all; at += parts[p++].size)
+        *parts[p].part = parts[p].size ? vector.all + at : NULL;
+    return vector;
+}
+
+void km_term_warps(const km_learned_kernel *kernel, km_term term, float *rises, float *heights)
+{
+    const km_knots *knots = &kernel->knots;
+    const km_metric_vector *theta = &kernel->theta;
+    const float rank_share = 1 / (1 + expf(-theta->blends[term]));
+    for (size_t k = 0; k < knots->count; k++) {
+        const float scale =
+            (float)kernel->units[term] *
+            expf(theta->scales[term] + theta->columns[term][knots->columns[k]] + theta->features[term][k]);
+        float height = 0;
+        for (size_t t = knots->starts[k]; t < knots->starts[k + 1]; height += rises[t++]) {
+            const float blend = knots->standard[t] + rank_share * (knots->rank[t] - knots->standard[t]);
+            heights[t] = height;
+            rises[t] = scale * blend * (term == KM_WARP_TERM ? expf(theta->pieces[t]) : 1);
+        }
+    }
+}
+
+km_status km_locate(km_arena *arena, const km_learned_kernel *kernel, km_selection rows, km_located *located)
+{
+    const km_knots *knots = &kernel->knots;
+    const km_matrix *points = &kernel->examples->points->numbers;
+    const km_row_buffer buffer = km_row_buffer_for(arena, points);
+    const size_t d = knots->count;
+    *located = (km_located){rows.count, km_alloc_raw(arena, rows.count, d * sizeof(uint32_t)),
+                            km_alloc_raw(arena, rows.count, d * sizeof(float))};
+    KM_TRY(km_arena_check(kernel->ctx, arena));
+    for (size_t i = 0; i < rows.count; i++) {
+        const km_row row = km_matrix_read(points, rows.rows[i], buffer);
+        for (size_t k = 0, at = 0; k < d; k++) {
+            const size_t start = knots->starts[k];
+            double share = 0;
+            located->pieces[i * d + k] =
+                (uint32_t)(start + km_find_piece(knots->knots + start, knots->starts[k + 1] - start,
+                                                 km_row_seek(row, knots->features[k], &at), &share));
+            located->shares[i * d + k] = (float)share;
+        }
+    }
+    return KM_OK;
+}
+
+const float *km_embed_located(const km_learned_kernel *kernel, km_term term, const float *heights,
+                              const km_located *rows, float *warped, float *mixed)
+{
+    const size_t d = kernel->knots.count, n = rows->count;
+    float means[KM_MOST_LEARNED_FEATURES] = {0};
+    for (size_t i = 0, at = 0; i < n; i++)
+        for (size_t k = 0; k < d; k++, at++) { /* exact at both knots, so that equal values stay equal */
+            const float *ends = heights + rows->pieces[at], share = rows->shares[at];
+            means[k] += warped[at] = (1 - share) * ends[0] + share * ends[1];
+        }
+    for (size_t k = 0; k < d; k++)
+        means[k] /= (float)n;
+    for (size_t i = 0; i < n; i++)
+        for (size_t k = 0; k < d; k++)
+            warped[i * d + k] -= means[k];
+    if (term != KM_METRIC_TERM || !kernel->theta.matrix)
+        return warped;
+    memcpy(mixed, warped, n * d * sizeof *mixed);
+    cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (int)n, (int)d, (int)d, 1, warped, (int)d,
+                kernel->theta.matrix, (int)d, 1, mixed, (int)d);
+    return mixed;
+}

@@ -1,0 +1,32 @@
+/* What a method's fit can be told. kfit(1) describes each under the option of that name. */
+#ifndef KM_FIT_PARAMETERS_H
+#define KM_FIT_PARAMETERS_H
+
+#include "gram/basis.h"
+
+typedef enum { KM_SOLVER_AUTO, KM_SOLVER_CHOLESKY, KM_SOLVER_CG, KM_SOLVER_EIGEN } km_solver;
+
+typedef enum { KM_ANY_LIKELIHOOD, KM_EXACT_LIKELIHOOD, KM_BLOCK_LIKELIHOOD } km_likelihood;
+
+/* A number with no value is NaN, and a count with none is KM_UNSET. */
+typedef struct {
+    double cost, nu, epsilon, lambda, noise, rate, tolerance;
+    size_t epochs, components, clusters, neighbors, max_iterations;
+    size_t search_steps; /* as in km_limits */
+    double cache_size;   /* in MiB */
+    double amplitude;    /* if above 0, the target's variance, which a gp's default kernel has as its factor */
+    uint64_t seed;
+    km_solver solver;
+    km_likelihood likelihood;
+    km_basis_parameters basis;
+    bool probability, stochastic, average, no_intercept, shrinking;
+    bool in_cells; /* many rows are split among exact fits, as cells.h says */
+    bool balanced; /* every class gets the same total weight */
+} km_fit_parameters;
+
+static inline bool km_approximates(const km_fit_parameters *parameters)
+{
+    return km_basis_size(parameters->basis) > 0;
+}
+
+#endif

@@ -1,0 +1,148 @@
+/* Logistic and Poisson regression: a summed negative log-likelihood, plus lambda/2 |f|^2, with a free bias. */
+#include "fit/approximation.h"
+#include "fit/response.h"
+#include "solve/linear/iterative.h"
+#include "solve/newton/newton.h"
+
+#include <math.h>
+
+/* y is 1 or 0 for each class. One output stands for two classes, the earlier with f = 0. */
+static double softmax_loss(const double *y, const double *f, size_t width, double *means)
+{
+    double largest = width == 1 ? 0 : f[0], fit = 0;
+    for (size_t o = 0; o < width; o++)
+        largest = fmax(largest, f[o]);
+    double total = width == 1 ? exp(-largest) : 0;
+    for (size_t o = 0; o < width; o++) {
+        total += means[o] = exp(f[o] - largest);
+        fit += y[o] * f[o];
+    }
+    for (size_t o = 0; o < width; o++)
+        means[o] /= total;
+    return largest - fit + log(total);
+}
+
+static void softmax_curve(const double *means, const double *v, size_t width, double *out)
+{
+    double expected = 0;
+    for (size_t o = 0; o < width; o++)
+        expected += means[o] * v[o];
+    for (size_t o = 0; o < width; o++)
+        out[o] = means[o] * (v[o] - expected);
+}
+
+/* Without the constant term log y!. */
+static double poisson_loss(const double *y, const double *f, size_t width, double *means)
+{
+    double sum = 0;
+    for (size_t o = 0; o < width; o++)
+        sum += (means[o] = exp(f[o])) - y[o] * f[o];
+    return sum;
+}
+
+static void poisson_curve(const double *means, const double *v, size_t width, double *out)
+{
+    for (size_t o = 0; o < width; o++)
+        out[o] = means[o] * v[o];
+}
+
+/* Codes the classes as 1 and 0, or checks the counts, and starts each bias at the best constant. */
+static km_status start(const km_task *task, km_response *y)
+{
+    const bool classes = task->targets->class_count;
+    for (size_t o = 0; o < y->width; o++) {
+        double sum = 0, total = 0;
+        for (size_t i = 0; i < task->count; i++) {
+            double *value = &y->values[i * y->width + o];
+            *value = classes ? *value > 0 : *value;
+            if (*value < 0)
+                return km_fail(task->ctx, KM_EDATA, "poisson needs counts, but the target of row %u is %g",
+                               km_gram_points(task->gram, KM_LEFT)->origins[task->rows[i]] + 1, *value);
+            sum += y->weights[i] * *value;
+            total += y->weights[i];
+        }
+        if (!classes && sum == 0)
+            return km_fail(task->ctx, KM_EDATA, "poisson needs a count above 0, and every target is 0");
+        const double rest = classes && y->width == 1 ? total - sum : total; /* a fold may lack a class */
+        y->means[o] = log(classes ? fmax(sum, 1e-9 * total) / fmax(rest, 1e-9 * total) : sum / total);
+    }
+    return KM_OK;
+}
+
+/* A Newton step solves (K + lambda / curvature) d = r, and a point's curvature is at most about w max(y, 1). */
+static km_status start_products(km_arena *arena, const km_task *task, const km_response *y, km_symmetric *matrix,
+                                km_precision *precision)
+{
+    enum { FEW_POINTS = 2000 }; /* whose stored matrix is quicker */
+    double *ridge = km_alloc_raw(arena, task->count, sizeof *ridge);
+    KM_TRY(km_arena_check(task->ctx, arena));
+    for (size_t i = 0; i < task->count; i++)
+        ridge[i] = task->parameters->lambda / (y->weights[i] * fmax(y->values[i * y->width], 1));
+    *precision = task->count > FEW_POINTS ? km_system_precision(km_task_subset(task), ridge) : KM_DOUBLE;
+    return km_symmetric_create(arena, km_task_subset(task),
+                               *precision == KM_SINGLE ? KM_READ_ONCE : KM_READ_MANY_PASSES,
+                               task->memory - task->memory / 4, matrix);
+}
+
+static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
+{
+    static const km_loss softmax = {softmax_loss, softmax_curve}, poisson = {poisson_loss, poisson_curve};
+    KM_SCRATCH(scratch);
+    const bool classes = task->targets->class_count;
+    km_response y;
+    km_symmetric matrix;
+    if (task->parameters->lambda == 0)
+        return km_fail(task->ctx, KM_EOPTION, "logistic and poisson need a --lambda above 0");
+    KM_TRY(km_response_create(&scratch, task, false, &y));
+    KM_TRY(start(task, &y));
+    km_precision precision = KM_DOUBLE;
+    if (task->approximation)
+        y.coefs = km_alloc(&scratch, task->approximation->basis.size, y.width * sizeof *y.coefs);
+    else
+        KM_TRY(start_products(&scratch, task, &y, &matrix, &precision));
+    KM_TRY(km_arena_check(task->ctx, &scratch));
+    km_newton problem = {.matrix = &matrix,
+                         .precision = precision,
+                         .loss = classes ? &softmax : &poisson,
+                         .width = y.width,
+                         .y = y.values,
+                         .weights = y.weights,
+                         .lambda = task->parameters->lambda,
+                         .limits = km_task_limits(task, 1e-7),
+                         .budget = task->memory / 4,
+                         .alpha = y.coefs,
+                         .bias = y.means};
+    KM_TRY(task->approximation ? km_newton_solve_in_features(&problem, km_task_design(task))
+                               : km_newton_solve(&problem));
+    fitted->solver_status = problem.solver_status;
+    km_record_fact(fitted, "lambda", problem.lambda);
+    km_record_fact(fitted, "tolerance", problem.limits.tolerance);
+    km_record_fact(fitted, "objective", problem.objective);
+    km_record_fact(fitted, "gradient", problem.gradient);
+    return km_response_keep(task, &y, arena, &fitted->scorer);
+}
+
+const km_method km_logistic = {
+    .name = "logistic",
+    .target = KM_TARGET_CLASSES,
+    .precision = KM_SINGLE,
+    .options = "lambda classify tolerance max-iterations probability weight",
+    .fit = fit,
+    .vectors = 22,
+    .fit_features = fit,
+    .axes = {km_lambda_axis},
+    .class_link = KM_LINK_LOGIT,
+    .profile = &km_dense_profile,
+};
+
+const km_method km_poisson = {
+    .name = "poisson",
+    .target = KM_TARGET_VALUES,
+    .precision = KM_SINGLE,
+    .options = "lambda tolerance max-iterations weight",
+    .fit = fit,
+    .vectors = 22,
+    .axes = {km_lambda_axis},
+    .value_link = KM_LINK_LOG,
+    .profile = &km_dense_profile,
+};

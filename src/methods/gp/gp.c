@@ -1,0 +1,176 @@
+/* Gaussian process regression: y_i = f(x_i) + an error of variance noise / w_i, where f has the covariance K. */
+#include "methods/gp/gp.h"
+
+#include "base/dense.h"
+#include "base/parallel.h"
+#include "gram/symmetric.h"
+#include "solve/linear/woodbury.h"
+
+#include <cblas.h>
+#include <math.h>
+#include <string.h>
+
+/* The default kernel is scaled by the variance of all the rows, but a fold must use its own. Rescaling the noise by
+ * their ratio has the same effect. */
+double km_gp_noise(const km_task *task, double variance)
+{
+    variance = variance > 0 ? variance : 1;
+    const double noise = isnan(task->parameters->noise) ? variance / 10 : task->parameters->noise;
+    return task->parameters->amplitude > 0 ? noise * (task->parameters->amplitude / variance) : noise;
+}
+
+/* log p(y | X) is this for each target, less y'alpha / 2. */
+static double log_normaliser(double log_determinant, size_t count)
+{
+    return -(log_determinant + (double)count * log(2 * M_PI)) / 2;
+}
+
+/* log p(y | X) with each target at its own scale. It leaves each target's coefficients divided by its scale. */
+static km_status log_evidence(km_context *ctx, const km_response *y, size_t n, double log_determinant, double *coefs,
+                              double *value)
+{
+    KM_SCRATCH(scratch);
+    const size_t width = y->width;
+    double *scales = km_alloc(&scratch, width, sizeof *scales);
+    KM_TRY(km_arena_check(ctx, &scratch));
+    km_target_scales(y->values, y->weights, n, width, scales);
+    *value = (double)width * log_normaliser(log_determinant, n);
+    for (size_t o = 0; o < width; o++) {
+        const double scale = scales[o] > 1e-100 ? scales[o] : 1; /* a constant target says nothing */
+        cblas_dscal((int)n, 1 / scale, coefs + o, (int)width);
+        *value -=
+            cblas_ddot((int)n, y->values + o, (int)width, coefs + o, (int)width) / scale / 2 + (double)n * log(scale);
+    }
+    return KM_OK;
+}
+
+/* The determinant is NaN where the solve is iterative. */
+static km_status solve(const km_task *task, const km_linear_system *system, double *coefs, double *log_determinant,
+                       km_fitted *fitted)
+{
+    KM_SCRATCH(scratch);
+    const double as_good_as_direct = 1e-9;
+    double residual = NAN;
+    km_factor factor;
+    if (task->parameters->solver == KM_SOLVER_AUTO && km_suits_woodbury(system, task->memory)) {
+        KM_TRY(km_woodbury_solve(system, coefs, log_determinant));
+        if (!isnan(*log_determinant))
+            KM_TRY(km_system_residual(system, coefs, &residual));
+    }
+    if (residual <= as_good_as_direct) {
+        fitted->solver_status = (km_solver_status){KM_CONVERGED, 1};
+        km_record_fact(fitted, "residual", residual);
+        return KM_OK;
+    }
+    memset(coefs, 0, task->count * system->nrhs * sizeof *coefs);
+    KM_TRY(km_ridge_solve(&scratch, task, system, true, coefs, &factor, fitted));
+    *log_determinant = factor.upper ? km_factor_log_determinant(&factor) : (double)NAN;
+    fitted->jitter = factor.jitter;
+    return KM_OK;
+}
+
+static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
+{
+    KM_SCRATCH(scratch);
+    const double noise = km_gp_noise(task, km_target_variance(task));
+    km_response y;
+    km_linear_system system;
+    double log_determinant = NAN;
+    km_record_fact(fitted, "noise", noise);
+    KM_TRY(km_response_create(&scratch, task, !task->parameters->no_intercept, &y));
+    KM_TRY(km_ridge_system(&scratch, task, &y, noise, "noise", &system));
+    KM_TRY(solve(task, &system, y.coefs, &log_determinant, fitted));
+    if (!isnan(log_determinant))
+        km_record_fact(fitted, "log_marginal_likelihood",
+                       (double)y.width * log_normaliser(log_determinant, task->count) -
+                           cblas_ddot((int)(task->count * y.width), y.values, 1, y.coefs, 1) / 2);
+    if (!isnan(log_determinant) && y.width > 1) {
+        double *scaled = km_clone(&scratch, y.coefs, task->count, y.width * sizeof *scaled), evidence = 0;
+        KM_TRY(km_arena_check(task->ctx, &scratch));
+        KM_TRY(log_evidence(task->ctx, &y, task->count, log_determinant, scaled, &evidence));
+        km_record_fact(fitted, "scaled_log_marginal_likelihood", evidence);
+    }
+    km_record_fact(fitted, "jitter", fitted->jitter);
+    double *noises = fitted->scorer.point_weights = km_alloc(arena, task->count, sizeof *noises);
+    KM_TRY(km_arena_check(task->ctx, arena));
+    for (size_t i = 0; i < task->count; i++)
+        noises[i] = system.ridge[i] + fitted->jitter;
+    return km_response_keep(task, &y, arena, &fitted->scorer);
+}
+
+const km_method km_gp = {
+    .name = "gp",
+    .target = KM_TARGET_VALUES,
+    .precision = KM_SINGLE,
+    .options = "noise likelihood solver no-intercept tolerance max-iterations weight",
+    .fit = fit,
+    .vectors = 12,
+    .tune = km_gp_tune,
+    .ridge = km_gp_noise,
+    .ridge_option = "noise",
+    .ridge_offset = offsetof(km_fit_parameters, noise),
+    .approximated_by = "krr",
+    .scale_kernel = km_gp_scale_kernel,
+    .fits_labels = true,
+    .profile = &km_dense_profile,
+};
+
+typedef struct {
+    const km_task *task;
+    const km_parametrised_kernel *parametrised;
+    const km_expression *kernel;
+    const double *w;
+    double *gradient;
+} contraction;
+
+static km_status contract_hyperparameter(void *argument, size_t hyperparameter, size_t last, size_t worker)
+{
+    KM_SCRATCH(scratch);
+    const contraction *job = argument;
+    const km_hyperparameters *hyperparameters = job->parametrised->overrides.hyperparameters;
+    km_program program;
+    const km_gram *gram = NULL;
+    km_symmetric slopes;
+    (void)last;
+    (void)worker;
+    KM_TRY(km_compile_derivative(job->task->ctx, &scratch, job->kernel, hyperparameter, &program));
+    KM_TRY(km_gram_create(job->task->ctx, &scratch, &program, job->parametrised->points, KM_DOUBLE, &gram));
+    KM_TRY(km_symmetric_create(&scratch, (km_subset){gram, job->task->rows, job->task->count, NULL}, KM_READ_ONCE, 0,
+                               &slopes));
+    KM_TRY(km_symmetric_contract(&slopes, job->w, &job->gradient[hyperparameter]));
+    if (!hyperparameters->ranges[hyperparameter].linear)
+        job->gradient[hyperparameter] *= hyperparameters->values[hyperparameter];
+    return KM_OK;
+}
+
+/* With G = K + noise and alpha = G^-1 y, the derivative by t is sum_ij W_ij dG_ij/dt, for W = (alpha alpha' - G^-1) / 2
+ * (Rasmussen and Williams 2006, equation 5.9). */
+km_status km_gp_evidence(const km_task *task, const km_parametrised_kernel *parametrised, double noise, double *value,
+                         double *gradient)
+{
+    KM_SCRATCH(scratch);
+    const size_t n = task->count, hyperparameters = parametrised->overrides.hyperparameters->names.count;
+    km_kernel_instance instance;
+    km_response y;
+    km_linear_system system;
+    km_factor factor;
+    KM_TRY(km_instantiate_kernel(&scratch, parametrised, KM_DOUBLE, &instance));
+    KM_TRY(km_response_create(&scratch, task, !task->parameters->no_intercept, &y));
+    KM_TRY(km_ridge_system(&scratch, task, &y, noise, "noise", &system));
+    system.on.gram = instance.gram;
+    KM_TRY(km_cholesky_factor(&scratch, &system, false, &factor));
+    KM_TRY(km_factor_solve(&factor, memcpy(y.coefs, y.values, n * y.width * sizeof *y.coefs), y.width, true));
+    KM_TRY(log_evidence(task->ctx, &y, n, km_factor_log_determinant(&factor), y.coefs, value));
+    if (!gradient)
+        return KM_OK;
+    KM_TRY(km_factor_invert(&factor));
+    const km_operand alpha = km_dense(y.coefs, n, y.width);
+    KM_TRY(km_gemm(task->ctx, 0.5, alpha, km_transposed(alpha), -0.5 * (double)y.width, factor.upper, n));
+    gradient[hyperparameters] = cblas_ddot((int)n, factor.upper, (int)n + 1, system.ridge, 1);
+    return km_parallel(task->ctx, hyperparameters, 1, contract_hyperparameter,
+                       &(contraction){.task = task,
+                                      .parametrised = parametrised,
+                                      .kernel = &instance.kernel,
+                                      .w = factor.upper,
+                                      .gradient = gradient});
+}

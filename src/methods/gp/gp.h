@@ -1,0 +1,24 @@
+/* A Gaussian process's marginal likelihood. */
+#ifndef KM_METHODS_GP_GP_H
+#define KM_METHODS_GP_GP_H
+
+#include "gram/parametrised.h"
+#include "methods/ridge.h"
+#include "model/posterior.h"
+
+/* See km_method. */
+km_status km_gp_scale_kernel(km_arena *arena, const km_task *task, bool given, bool tuned, km_recipe *recipe);
+
+/* The log marginal likelihood at the parametrised kernel's values and this noise. Unless it is NULL, `gradient` gets
+ * the derivatives by each linear hyperparameter, by the logarithm of each other one, and last by that of the noise. The
+ * task's operator is not used. */
+km_status km_gp_evidence(const km_task *task, const km_parametrised_kernel *parametrised, double noise, double *value,
+                         double *gradient);
+/* Maximises that over the parametrised kernel's hyperparameters and *noise, from their values and from other
+ * starts, and leaves the best. A noise that the user gave stays fixed. A search that stops short of an optimum warns,
+ * and sets `search_failed`. */
+km_status km_gp_tune(const km_task *task, const km_parametrised_kernel *parametrised, double *noise);
+/* The same from near their values alone, for a few trials that could all pass for noise. */
+km_status km_gp_tune_locally(const km_task *task, const km_parametrised_kernel *parametrised, double *noise);
+
+#endif

@@ -1,0 +1,489 @@
+/* L-BFGS on a coordinate for each parameter: its logarithm, or a multiple of it if it is linear. Scouts make short
+ * climbs on a few rows, from several levels of noise and from the periods that the target shows. The best of them and
+ * the given start climb on a larger sample, and the better of those goes on with all the rows. */
+#include "methods/gp/gp.h"
+
+#include "base/parallel.h"
+#include "base/random.h"
+#include "base/watch.h"
+#include "methods/gp/gp_blocks.h"
+#include "methods/gp/periodogram.h"
+
+#include <cblas.h>
+#include <nlopt.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { NOISE_LEVELS = 3, MOST_SCOUTS = NOISE_LEVELS + KM_PERIOD_GUESSES, DRAWS = 5, LOCAL_SEARCHES = 2 };
+enum { SCOUT_ROWS = 250, SCOUT_EVALUATIONS = 40, SAMPLE = 1200, MOST_EVALUATIONS = 400 };
+
+static const double least_noise = 1e-10;  /* relative to the target's variance */
+static const double widest_factor = 1e14; /* by which a parameter may move from its start */
+static const double farthest = 1e6;       /* in units, that a linear one may move */
+static const double least_slope = 1e-9;   /* of the log likelihood in a coordinate; less is rounding */
+
+typedef struct {
+    const km_task *task;
+    const km_parametrised_kernel *parametrised;
+    km_gp_blocks blocks; /* the rows whose likelihood it is */
+    size_t size;         /* the hyperparameters, and the noise unless that is fixed */
+    double noise;        /* its value, if it is fixed */
+    double *low, *high;
+    double *units;        /* of each linear parameter's coordinate; 0 for the others */
+    atomic_bool *matters; /* for each parameter: the likelihood has had a slope in it */
+    km_cycles *cycles;    /* for each parameter; of span 0 unless it is a period */
+    int most_evaluations;
+    double least_gain; /* in log likelihood, below which a climb stops */
+    atomic_bool interrupted;
+} likelihood_problem;
+
+typedef struct {
+    likelihood_problem *problem;
+    double *best, likelihood;        /* the best parameters so far, as coordinates */
+    double *stiffness, *coordinates; /* the optimiser sees each coordinate times its stiffness */
+    double earlier_likelihood;       /* the best before the last quarter of the evaluations allowed */
+    int evaluations;
+    km_status status;
+    nlopt_opt optimiser;
+} local_search;
+
+/* The noise comes after the hyperparameters. */
+static km_hyperparameter_range range_of(const likelihood_problem *problem, size_t k)
+{
+    const km_hyperparameters *hyperparameters = problem->parametrised->overrides.hyperparameters;
+    return k < hyperparameters->names.count ? hyperparameters->ranges[k] : km_free_name_range(NULL, NULL);
+}
+
+static double coordinate_of(const likelihood_problem *problem, size_t k, double value)
+{
+    return problem->units[k] > 0 ? value / problem->units[k] : log(value);
+}
+
+static double value_at(const likelihood_problem *problem, size_t k, double coordinate)
+{
+    const km_hyperparameter_range range = range_of(problem, k);
+    const double value = problem->units[k] > 0 ? coordinate * problem->units[k] : exp(coordinate);
+    return fmin(fmax(value, range.low), range.high);
+}
+
+static bool has_likely_values(const likelihood_problem *problem, size_t k)
+{
+    return !isnan(range_of(problem, k).likely_low);
+}
+
+/* The coordinate that is this share of the way through the likely values. */
+static double likely_coordinate(const likelihood_problem *problem, size_t k, double share)
+{
+    const km_hyperparameter_range range = range_of(problem, k);
+    if (range.likely_low == 0 && !range.linear) /* which has no logarithm */
+        return fmax(log(share * range.likely_high), problem->low[k]);
+    return (1 - share) * coordinate_of(problem, k, range.likely_low) +
+           share * coordinate_of(problem, k, range.likely_high);
+}
+
+/* If a parameter is out of its range, the matrix cannot be factored, or the gradient is not finite, the log likelihood
+ * is -infinity, and there is no error. */
+static km_status evaluate(const likelihood_problem *problem, const double *coordinates, double *likelihood,
+                          double *gradient)
+{
+    KM_SCRATCH(scratch);
+    km_parametrised_kernel parametrised = *problem->parametrised;
+    km_hyperparameters hyperparameters = *parametrised.overrides.hyperparameters;
+    parametrised.overrides.hyperparameters = &hyperparameters;
+    const size_t last = hyperparameters.names.count;
+    hyperparameters.values = km_alloc(&scratch, last + 1, sizeof *hyperparameters.values);
+    double *slopes = km_alloc(&scratch, last + 1, sizeof *slopes);
+    KM_TRY(km_arena_check(parametrised.ctx, &scratch));
+    hyperparameters.values[last] = problem->noise;
+    for (size_t k = 0; k < problem->size; k++)
+        hyperparameters.values[k] = value_at(problem, k, coordinates[k]);
+    *likelihood = NAN;
+    const km_status status = km_gp_block_evidence(&problem->blocks, &parametrised, hyperparameters.values[last],
+                                                  likelihood, gradient ? slopes : NULL);
+    const bool unbound = status == KM_EOPTION && isnan(*likelihood);
+    for (size_t k = 0; k < problem->size; k++) {
+        slopes[k] *= problem->units[k] > 0 ? problem->units[k] : 1;
+        if (status == KM_OK && fabs(slopes[k]) > least_slope)
+            problem->matters[k] = true;
+    }
+    if (gradient)
+        memcpy(gradient, slopes, problem->size * sizeof *gradient);
+    if (status != KM_OK || !isfinite(*likelihood + cblas_dasum((int)problem->size, slopes, 1)))
+        *likelihood = -INFINITY;
+    return status == KM_ENUMERIC || status == KM_ETIMEOUT || unbound ? KM_OK : status;
+}
+
+static bool must_stop(const likelihood_problem *problem)
+{
+    return problem->interrupted || km_now() > problem->task->budget.deadline;
+}
+
+/* The negative log likelihood per row, so that the first step, which is as long as the gradient, is a modest one. */
+static double objective(unsigned size, const double *place, double *gradient, void *argument)
+{
+    local_search *self = argument;
+    const km_task *task = self->problem->task;
+    const double rows = (double)self->problem->blocks.rows;
+    double likelihood = -INFINITY, *coordinates = self->coordinates;
+    for (size_t k = 0; k < size; k++)
+        coordinates[k] = place[k] / self->stiffness[k];
+    if (self->status == KM_OK) /* NLopt may call again after it is told to stop */
+        self->status = evaluate(self->problem, coordinates, &likelihood, gradient);
+    if (self->status == KM_OK && task->stage)
+        self->status = km_progress(task->ctx, "marginal likelihood", 0);
+    if (self->status == KM_ECANCELLED) {
+        self->problem->interrupted = true;
+        self->status = KM_OK;
+    }
+    if (likelihood > self->likelihood) {
+        self->likelihood = likelihood;
+        memcpy(self->best, coordinates, size * sizeof *coordinates);
+    }
+    if (4 * ++self->evaluations <= 3 * self->problem->most_evaluations)
+        self->earlier_likelihood = self->likelihood;
+    if (self->status != KM_OK || self->likelihood == -(double)INFINITY || must_stop(self->problem))
+        nlopt_force_stop(self->optimiser);
+    if (gradient)
+        for (size_t k = 0; k < size; k++)
+            gradient[k] = isfinite(likelihood) ? -gradient[k] / self->stiffness[k] / rows : 0;
+    return isfinite(likelihood) ? -likelihood / rows : 10 - self->likelihood / rows;
+}
+
+/* The likelihood has a peak for each number of cycles in the span, so a period must move that much more gently. */
+static km_status climb(local_search *self)
+{
+    KM_SCRATCH(scratch);
+    const likelihood_problem *problem = self->problem;
+    const size_t size = problem->size;
+    double *place = km_alloc(&scratch, 5 * size, sizeof *place), *low = place + size, *high = low + size, reached = 0;
+    self->optimiser = place ? nlopt_create(NLOPT_LD_LBFGS, (unsigned)size) : NULL;
+    if (!self->optimiser)
+        return km_out_of_memory(problem->task->ctx);
+    self->stiffness = high + size;
+    self->coordinates = self->stiffness + size;
+    for (size_t k = 0; k < size; k++) {
+        self->stiffness[k] = problem->units[k] > 0 ? 1 : fmax(4 * problem->cycles[k].span / exp(self->best[k]), 1);
+        place[k] = self->stiffness[k] * self->best[k];
+        low[k] = fmin(self->stiffness[k] * problem->low[k], place[k]);
+        high[k] = fmax(self->stiffness[k] * problem->high[k], place[k]);
+    }
+    self->likelihood = -INFINITY;
+    self->evaluations = 0;
+    nlopt_set_min_objective(self->optimiser, objective, self);
+    nlopt_set_lower_bounds(self->optimiser, low);
+    nlopt_set_upper_bounds(self->optimiser, high);
+    nlopt_set_ftol_abs(self->optimiser, problem->least_gain / (double)problem->blocks.rows);
+    nlopt_set_maxeval(self->optimiser, problem->most_evaluations);
+    nlopt_optimize(self->optimiser, place, &reached); /* however it ends, the best place is kept */
+    nlopt_destroy(self->optimiser);
+    return self->status;
+}
+
+static km_status climb_one(void *argument, size_t first, size_t last, size_t worker)
+{
+    (void)last;
+    (void)worker;
+    return climb((local_search *)argument + first);
+}
+
+/* Moves parameter k to the best of a grid of its likely values, if that is better than where it is. */
+static km_status scan(local_search *self, size_t k, bool *moved)
+{
+    enum { STEPS = 32 };
+    for (size_t step = 0; step < STEPS && !must_stop(self->problem); step++) {
+        const double kept = self->best[k];
+        double likelihood = -INFINITY;
+        self->best[k] = likely_coordinate(self->problem, k, ((double)step + 0.5) / STEPS);
+        const km_status status = evaluate(self->problem, self->best, &likelihood, NULL);
+        if (likelihood > self->likelihood) {
+            self->likelihood = likelihood;
+            *moved = true;
+        } else {
+            self->best[k] = kept;
+        }
+        KM_TRY(status);
+    }
+    return KM_OK;
+}
+
+/* A location's likelihood has many peaks, with level ground between. They show best once the rest is fitted. */
+static km_status scout_one(void *argument, size_t first, size_t last, size_t worker)
+{
+    local_search *self = (local_search *)argument + first;
+    bool moved = false;
+    KM_TRY(climb_one(argument, first, last, worker));
+    for (size_t k = 0; k < self->problem->size; k++)
+        if (has_likely_values(self->problem, k))
+            KM_TRY(scan(self, k, &moved));
+    return moved ? climb(self) : KM_OK;
+}
+
+static km_status rate_one(void *argument, size_t first, size_t last, size_t worker)
+{
+    local_search *self = (local_search *)argument + first;
+    (void)last;
+    (void)worker;
+    return evaluate(self->problem, self->best, &self->likelihood, NULL);
+}
+
+/* A plain free name starts at 1 whatever it stands for, so half the draws try it at the target's variance. */
+static void draw(const likelihood_problem *problem, const double *start, size_t nth, double variance,
+                 double *coordinates)
+{
+    km_random random = km_random_start(problem->task->parameters->seed, nth);
+    const km_hyperparameters *hyperparameters = problem->parametrised->overrides.hyperparameters;
+    const double shared = km_random_normal(&random);
+    for (size_t k = 0; k < problem->size; k++) {
+        const bool lifted = k < hyperparameters->names.count && km_hyperparameter_is_named(hyperparameters, k) &&
+                            !range_of(problem, k).linear && km_random_bits(&random) % 2;
+        coordinates[k] = (lifted ? log(variance) : start[k]) + shared + km_random_normal(&random) / 2;
+        if (has_likely_values(problem, k))
+            coordinates[k] = likely_coordinate(problem, k, km_random_unit(&random));
+        coordinates[k] = fmin(fmax(coordinates[k], problem->low[k]), problem->high[k]);
+    }
+}
+
+/* Each level of noise has the likeliest period. Then come the other guesses, and last the given period. */
+static void brief_scout(const likelihood_problem *problem, const double *start, size_t scout, double variance,
+                        double *coordinates)
+{
+    static const double noise_shares[NOISE_LEVELS] = {0.001, 0.03, 0.5};
+    size_t guess = scout < NOISE_LEVELS ? 0 : scout - NOISE_LEVELS + 1;
+    for (size_t k = 0; k < problem->size; k++) {
+        if (k == problem->parametrised->overrides.hyperparameters->names.count)
+            coordinates[k] = log(variance * noise_shares[scout < NOISE_LEVELS ? scout : 1]);
+        if (problem->cycles[k].span > 0) {
+            const double period = guess < KM_PERIOD_GUESSES ? problem->cycles[k].periods[guess++] : 0;
+            coordinates[k] = period > 0 ? coordinate_of(problem, k, period) : start[k];
+        }
+        coordinates[k] = fmin(fmax(coordinates[k], problem->low[k]), problem->high[k]);
+    }
+}
+
+static km_status find_periods(const km_task *task, const km_node *node, likelihood_problem *problem, bool *found)
+{
+    if (node->kind != KM_NODE_NAMED)
+        for (size_t k = 0; k < node->count; k++)
+            KM_TRY(find_periods(task, node->children[k], problem, found));
+    if (!km_node_is(node, "periodic"))
+        return KM_OK;
+    const km_node *periods = node->children[0];
+    for (size_t i = 0; i < km_max(periods->count, 1); i++) {
+        const km_node *period = (periods->count ? periods->children[i] : periods)->body;
+        if (!period || !period->hyperparameter)
+            continue;
+        *found = true;
+        KM_TRY(km_find_cycles(task, problem->parametrised->points, km_scope_feature(node->scope, i),
+                              &problem->cycles[period->hyperparameter - 1]));
+    }
+    return KM_OK;
+}
+
+static int higher_first(const void *a, const void *b)
+{
+    return km_compare_doubles(&((const local_search *)b)->likelihood, &((const local_search *)a)->likelihood);
+}
+
+/* The loop itself returns a cancellation that came after its searches' last reports of progress. */
+static km_status run_all(likelihood_problem *problem, km_loop_body *job, local_search *team, size_t count)
+{
+    for (size_t k = 0; k < count; k++)
+        team[k].likelihood = -INFINITY;
+    const km_status status =
+        must_stop(problem) && job == rate_one ? KM_OK : km_parallel(problem->task->ctx, count, 1, job, team);
+    if (status == KM_ECANCELLED)
+        problem->interrupted = true;
+    qsort(team, count, sizeof *team, higher_first);
+    return status == KM_ECANCELLED || status == KM_ETIMEOUT ? KM_OK : status;
+}
+
+/* Leaves in `best` where the scout ended that is likeliest on the problem's rows. */
+static km_status send_scouts(likelihood_problem *problem, const double *start, size_t count, double variance,
+                             double *best)
+{
+    KM_SCRATCH(scratch);
+    const km_gp_blocks sample = problem->blocks;
+    local_search scouts[MOST_SCOUTS], draws[DRAWS];
+    double *places = km_alloc(&scratch, count * DRAWS, problem->size * sizeof *places);
+    KM_TRY(km_gp_sample(&scratch, problem->task, problem->parametrised->points, km_min(SCOUT_ROWS, sample.rows),
+                        &problem->blocks));
+    for (size_t s = 0; s < count; s++) {
+        for (size_t nth = 0; nth < DRAWS; nth++) {
+            draws[nth] = (local_search){problem, .best = places + (s * DRAWS + nth) * problem->size};
+            memcpy(draws[nth].best, start, problem->size * sizeof *start);
+            if (nth)
+                draw(problem, start, s * DRAWS + nth, variance, draws[nth].best);
+            brief_scout(problem, start, s, variance, draws[nth].best);
+        }
+        KM_TRY(run_all(problem, rate_one, draws, DRAWS));
+        scouts[s] = draws[0];
+    }
+    problem->most_evaluations = SCOUT_EVALUATIONS;
+    KM_TRY(run_all(problem, scout_one, scouts, count));
+    problem->blocks = sample;
+    if (SCOUT_ROWS < sample.rows)
+        KM_TRY(run_all(problem, rate_one, scouts, count));
+    memcpy(best, scouts[0].best, problem->size * sizeof *best);
+    return KM_OK;
+}
+
+static km_status draw_near(likelihood_problem *problem, const double *start, double variance, double *best)
+{
+    enum { COUNT = 16 };
+    KM_SCRATCH(scratch);
+    local_search draws[COUNT];
+    double *places = km_alloc(&scratch, COUNT, problem->size * sizeof *places);
+    KM_TRY(km_arena_check(problem->task->ctx, &scratch));
+    for (size_t nth = 0; nth < COUNT; nth++) {
+        draws[nth] = (local_search){problem, .best = places + nth * problem->size};
+        draw(problem, start, nth + 1, variance, draws[nth].best);
+    }
+    KM_TRY(run_all(problem, rate_one, draws, COUNT));
+    memcpy(best, draws[0].best, problem->size * sizeof *best);
+    return KM_OK;
+}
+
+/* Blocks only approximate the likelihood, so they are not climbed to the last digit. */
+static km_status take_all_rows(km_arena *arena, likelihood_problem *problem)
+{
+    enum { BLOCK_EVALUATIONS = 30, MINUTES_FROM = 6000 };
+    const km_task *task = problem->task;
+    const km_likelihood choice = task->parameters->likelihood;
+    const bool fits = km_factor_fits(task->count, task->ctx->memory);
+    if (choice == KM_EXACT_LIKELIHOOD || (choice == KM_ANY_LIKELIHOOD && fits)) {
+        if (choice == KM_ANY_LIKELIHOOD && task->count > MINUTES_FROM)
+            km_note(task->ctx,
+                    "the exact likelihood of %zu rows will take minutes to climb; --likelihood blocks is approximate, "
+                    "and quicker",
+                    task->count);
+        return km_gp_sample(arena, task, problem->parametrised->points, task->count, &problem->blocks);
+    }
+    problem->most_evaluations = BLOCK_EVALUATIONS;
+    problem->least_gain = 0.5;
+    KM_TRY(km_gp_partition(arena, task, problem->parametrised, &problem->blocks));
+    km_note(task->ctx,
+            "%sthe parameters maximise an approximate likelihood, of %zu blocks of near rows; the last fit is exact",
+            choice == KM_ANY_LIKELIHOOD ? "the Gram matrix is past --memory, so " : "", problem->blocks.count);
+    return KM_OK;
+}
+
+/* Gives each parameter its coordinate, its limits and its start. Returns whether any has likely values. */
+static bool set_coordinates(likelihood_problem *problem, double variance, double *start)
+{
+    const km_hyperparameters *hyperparameters = problem->parametrised->overrides.hyperparameters;
+    const size_t count = hyperparameters->names.count;
+    bool likely = false;
+    for (size_t k = 0; k < problem->size; k++) {
+        const km_hyperparameter_range range = range_of(problem, k);
+        const double value = k < count ? hyperparameters->values[k] : fmax(problem->noise, least_noise * variance),
+                     reach = range.linear ? farthest : log(widest_factor);
+        if (range.linear) /* a first step of one unit should not leap over much of the likely values */
+            problem->units[k] = has_likely_values(problem, k) ? (range.likely_high - range.likely_low) / 16
+                                : value != 0                  ? fabs(value)
+                                                              : 1;
+        start[k] = coordinate_of(problem, k, value);
+        problem->low[k] =
+            k < count ? fmax(start[k] - reach, coordinate_of(problem, k, range.low)) : log(least_noise * variance);
+        problem->high[k] = fmin(start[k] + reach, coordinate_of(problem, k, range.high));
+        likely |= has_likely_values(problem, k);
+    }
+    return likely;
+}
+
+static km_status climb_on_all_rows(km_arena *arena, likelihood_problem *problem, local_search *best)
+{
+    const km_status status = take_all_rows(arena, problem);
+    problem->interrupted = status == KM_ECANCELLED;
+    if (status == KM_ETIMEOUT || status == KM_ECANCELLED)
+        return KM_OK;
+    KM_TRY(status);
+    return climb(best);
+}
+
+/* Warns of a search that ended by itself, but not at an optimum. */
+static void check_outcome(const likelihood_problem *problem, const local_search *best)
+{
+    const double plain_gain = 1; /* in log likelihood */
+    km_context *ctx = problem->task->ctx;
+    km_hyperparameters *hyperparameters = problem->parametrised->overrides.hyperparameters;
+    if (best->likelihood == -(double)INFINITY) {
+        km_warn(ctx, "tuning failed: the likelihood or its gradient could not be computed; the formula may overflow or "
+                     "be no kernel, or --noise may be too small");
+        hyperparameters->search_failed = true;
+        return;
+    }
+    if (best->evaluations >= MOST_EVALUATIONS && best->likelihood > best->earlier_likelihood + plain_gain) {
+        km_warn(ctx, "tuning stopped after %d evaluations, with the likelihood still rising", MOST_EVALUATIONS);
+        hyperparameters->search_failed = true;
+    }
+    for (size_t k = 0; k < hyperparameters->names.count; k++) {
+        if (problem->matters[k] || !km_hyperparameter_is_named(hyperparameters, k))
+            continue;
+        const char *name = km_dictionary_key(&hyperparameters->names, k);
+        km_warn(ctx,
+                "tuning failed for \"%.60s\": the likelihood has no slope in it at any value tried; give it a start, "
+                "as in free(%.60s, start=100), or use --grid",
+                name, name);
+        hyperparameters->search_failed = true;
+    }
+}
+
+static km_status tune(const km_task *task, const km_parametrised_kernel *parametrised, bool scouts, double *noise)
+{
+    KM_SCRATCH(scratch);
+    const double measured = km_target_variance(task), variance = measured > 0 ? measured : 1;
+    const km_hyperparameters *hyperparameters = parametrised->overrides.hyperparameters;
+    const size_t count = hyperparameters->names.count, size = count + (isnan(task->parameters->noise) ? 1 : 0);
+    if (!size)
+        return KM_OK;
+
+    const size_t affordable = km_max((size_t)sqrt((double)task->ctx->memory / sizeof(double)), 2);
+    km_expression kernel;
+    bool periodic = false;
+    likelihood_problem problem = {.task = task,
+                                  .least_gain = 1e-5,
+                                  .parametrised = parametrised,
+                                  .size = size,
+                                  .noise = *noise,
+                                  .low = km_alloc(&scratch, size, sizeof(double)),
+                                  .high = km_alloc(&scratch, size, sizeof(double)),
+                                  .units = km_alloc(&scratch, size, sizeof(double)),
+                                  .matters = km_alloc(&scratch, size, sizeof(atomic_bool)),
+                                  .cycles = km_alloc(&scratch, size, sizeof(km_cycles))};
+    double *places = km_alloc(&scratch, LOCAL_SEARCHES, size * sizeof *places);
+    KM_TRY(km_gp_sample(&scratch, task, parametrised->points, km_min(SAMPLE, affordable), &problem.blocks));
+    KM_TRY(km_expression_parse(task->ctx, &scratch, parametrised->source, &kernel));
+    KM_TRY(km_expression_bind(task->ctx, &scratch, &kernel, parametrised->schema, &parametrised->overrides));
+    KM_TRY(find_periods(task, kernel.root, &problem, &periodic));
+    const bool many_peaks = set_coordinates(&problem, variance, places) || periodic;
+    const size_t scout_count = many_peaks ? MOST_SCOUTS : NOISE_LEVELS;
+    local_search team[LOCAL_SEARCHES] = {{&problem, .best = places}, {&problem, .best = places + size}};
+    if (scouts)
+        KM_TRY(send_scouts(&problem, places, scout_count, variance, team[1].best));
+    else
+        KM_TRY(draw_near(&problem, places, variance, team[1].best));
+    problem.most_evaluations = MOST_EVALUATIONS;
+    KM_TRY(run_all(&problem, climb_one, team, LOCAL_SEARCHES));
+    for (size_t k = 0; k < count; k++)
+        hyperparameters->values[k] = value_at(&problem, k, team->best[k]);
+    if (problem.blocks.rows < task->count && !must_stop(&problem))
+        KM_TRY(climb_on_all_rows(&scratch, &problem, team));
+    if (problem.interrupted)
+        km_warn(task->ctx, "tuning was interrupted; the best parameters so far are used");
+    if (scouts && !must_stop(&problem))
+        check_outcome(&problem, team);
+    for (size_t k = 0; k < size; k++)
+        *(k < count ? &hyperparameters->values[k] : noise) = value_at(&problem, k, team->best[k]);
+    return KM_OK;
+}
+
+km_status km_gp_tune(const km_task *task, const km_parametrised_kernel *parametrised, double *noise)
+{
+    return tune(task, parametrised, true, noise);
+}
+
+km_status km_gp_tune_locally(const km_task *task, const km_parametrised_kernel *parametrised, double *noise)
+{
+    return tune(task, parametrised, false, noise);
+}

@@ -1,0 +1,22 @@
+/* What kernel ridge regression and a Gaussian process's mean share:  (K + ridge W^-1) alpha = y. */
+#ifndef KM_METHODS_RIDGE_H
+#define KM_METHODS_RIDGE_H
+
+#include "fit/response.h"
+#include "solve/linear/cholesky.h"
+
+/* The system for a ridge of `amount`, which the option `ridge_option` sets. */
+km_status km_ridge_system(km_arena *arena, const km_task *task, const km_response *y, double amount,
+                          const char *ridge_option, km_linear_system *system);
+/* Solves it as --solver says, into y->coefs, and records the residual. `factor->upper` is NULL unless Cholesky did it,
+ * which with `prefer_factor` it does whenever that fits. */
+km_status km_ridge_solve(km_arena *arena, const km_task *task, const km_linear_system *system, bool prefer_factor,
+                         double *coefs, km_factor *factor, km_fitted *fitted);
+
+/* ridge_features.c: krr on an approximation. */
+km_status km_fit_ridge_features(const km_task *task, km_arena *arena, km_fitted *fitted);
+
+/* A Gaussian process's noise variance in the units of the task's kernel, where the target has this variance. */
+double km_gp_noise(const km_task *task, double variance);
+
+#endif

@@ -1,0 +1,153 @@
+#include "model/formats/arrays.h"
+
+#include "points/words.h"
+
+#include <string.h>
+#include <zlib.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(size_t) == 8,
+               "arrays are stored as they lie in memory");
+
+void km_emit(km_exchange *io, const void *bytes, size_t size)
+{
+    if (size) {
+        io->crc = crc32_z(io->crc, bytes, size);
+        fwrite(bytes, 1, size, io->stream);
+    }
+}
+
+/* Of a type such as "u32"; false if that overflows. */
+static bool count_bytes(const char *type, size_t count, size_t *bytes)
+{
+    return !__builtin_mul_overflow(count, !strcmp(type, "u8") ? 1U : !strcmp(type, "u32") ? 4U : 8U, bytes);
+}
+
+/* Takes the first unread array of that name, which must have that type and count. NULL if it has not. */
+static void *take(km_exchange *io, const char *name, const char *type, size_t count)
+{
+    for (size_t k = 0, at = 0, bytes = 0; k < json_array_size(io->shapes); k++, at += bytes) {
+        json_t *shape = json_array_get(io->shapes, k);
+        const char *its_name = "", *its_type = "u8";
+        json_int_t its_count = json_integer_value(shape);
+        if ((!json_is_integer(shape) && json_unpack(shape, "[ssI!]", &its_name, &its_type, &its_count)) ||
+            !count_bytes(its_type, (size_t)its_count, &bytes) || bytes > io->bytes.length - at)
+            return NULL;
+        if (strcmp(its_name, name) != 0)
+            continue;
+        if (strcmp(its_type, type) != 0 || (size_t)its_count != count ||
+            json_array_set_new(io->shapes, k, json_integer((json_int_t)bytes)))
+            return NULL;
+        return km_clone(io->arena, io->bytes.text + at, bytes, 1);
+    }
+    return NULL;
+}
+
+/* `address` is that of the array's pointer. Returns false once anything has failed. */
+static bool pass(km_exchange *io, const char *name, const char *type, void *address, size_t rows, size_t width)
+{
+    void *items = NULL;
+    size_t count = 0, bytes = 0;
+    io->failed |= __builtin_mul_overflow(rows, width, &count) || !count_bytes(type, count, &bytes);
+    if (io->failed)
+        return false;
+    if (io->arena) {
+        items = take(io, name, type, count);
+        memcpy(address, &items, sizeof items);
+        io->failed = !items;
+    } else if (io->stream) {
+        memcpy(&items, address, sizeof items);
+        km_emit(io, items, bytes);
+    } else {
+        io->failed = json_array_append_new(io->shapes, json_pack("[ssI]", name, type, (json_int_t)count)) != 0;
+    }
+    return !io->failed;
+}
+
+static void pass_points(km_exchange *io, km_points *points, bool precomputed)
+{
+    km_matrix *numbers = &points->numbers;
+    pass(io, "rows", "u32", &points->origins, points->count, 1);
+    if (precomputed) {
+        pass(io, "serials", "u32", &points->serials, points->count, 1);
+    } else if (!numbers->starts) {
+        pass(io, "point_values", "f64", &numbers->values, points->count, numbers->columns);
+    } else if (pass(io, "point_starts", "u64", &numbers->starts, points->count + 1, 1)) {
+        pass(io, "point_indices", "u32", &numbers->indices, km_matrix_size(numbers), 1);
+        pass(io, "point_values", "f64", &numbers->values, km_matrix_size(numbers), 1);
+    }
+    for (size_t k = 0; k < points->object_count; k++) {
+        km_sequences *objects = &points->objects[k];
+        if (pass(io, "object_starts", "u64", &objects->starts, points->count + 1, 1))
+            pass(io, "object_items", "u32", &objects->items, objects->starts[points->count], 1);
+    }
+}
+
+static void pass_embedding(km_exchange *io, km_embedding *embedding)
+{
+    const size_t d = embedding->count;
+    pass(io, "embedding_features", "u32", &embedding->features, d, 1);
+    if (pass(io, "embedding_starts", "u64", &embedding->starts, d + 1, 1)) {
+        pass(io, "embedding_knots", "f64", &embedding->knots, embedding->starts[d], 1);
+        pass(io, "embedding_heights", "f64", &embedding->heights, embedding->starts[d], 1);
+    }
+    if (embedding->matrix)
+        pass(io, "embedding_matrix", "f64", &embedding->matrix, d, d);
+}
+
+static void pass_ranks(km_exchange *io, km_rank_tables *ranks, size_t count)
+{
+    if (pass(io, "rank_starts", "u64", &ranks->starts, count + 1, 1)) {
+        pass(io, "rank_knots", "f64", &ranks->knots, ranks->starts[count], 1);
+        pass(io, "rank_heights", "f64", &ranks->heights, ranks->starts[count], 1);
+    }
+}
+
+static void pass_frequencies(km_exchange *io, km_frequencies *frequencies)
+{
+    pass(io, "term_counts", "u32", &frequencies->counts, frequencies->count, 1);
+    if (pass(io, "term_text", "u8", &frequencies->text, frequencies->length, 1) && io->arena)
+        io->failed = !km_index_terms(io->arena, frequencies);
+}
+
+static void pass_member(km_exchange *io, km_member *member, bool precomputed)
+{
+    km_scorer *scorer = &member->scorer;
+    pass(io, "bias", "f64", &scorer->bias, scorer->outputs, 1);
+    if (pass(io, "coef_starts", "u64", &scorer->weights.starts, scorer->count + 1, 1)) {
+        pass(io, "coef_outputs", "u32", &scorer->weights.outputs, scorer->weights.starts[scorer->count], 1);
+        pass(io, "coef_values", "f64", &scorer->weights.values, scorer->weights.starts[scorer->count], 1);
+    }
+    if (scorer->point_weights)
+        pass(io, "point_weights", "f64", &scorer->point_weights, scorer->count, 1);
+    if (km_keeps_rows(scorer))
+        pass(io, "diagonal", "f64", &scorer->diagonal, scorer->count, 1);
+    if (scorer->cells) {
+        pass(io, "node_starts", "u64", &scorer->node_starts, 2 * scorer->cells, 1);
+        pass(io, "node_biases", "f64", &scorer->node_biases, 2 * scorer->cells - 1, scorer->outputs);
+    }
+    pass_points(io, &member->points, precomputed);
+    for (size_t e = 0; e < member->embedding_count; e++)
+        pass_embedding(io, &member->embeddings[e]);
+}
+
+void km_pass_arrays(km_exchange *io, km_model *model)
+{
+    km_schema *schema = &model->schema;
+    km_decoder *decoder = &model->decoder;
+    pass(io, "scaled_indices", "u32", &schema->scaled_indices, schema->scaled_count, 1);
+    pass(io, "scalings", "f64", &schema->scalings, schema->scaled_count, 2);
+    if (schema->scale == KM_SCALE_RANK)
+        pass_ranks(io, &schema->ranks, km_rank_table_count(schema));
+    for (size_t c = 0; c < schema->column_count; c++)
+        if (schema->columns[c].frequencies)
+            pass_frequencies(io, schema->columns[c].frequencies);
+    pass(io, "class_places", "u32", &decoder->places, decoder->classes, 1);
+    if (decoder->affine)
+        pass(io, "affine", "f64", &decoder->affine, decoder->outputs, 2);
+    if (decoder->calibration)
+        pass(io, "calibration", "f64", &decoder->calibration, km_calibration_size(decoder), 1);
+    if (decoder->offsets)
+        pass(io, "decision_offsets", "f64", &decoder->offsets, decoder->outputs, 1);
+    for (size_t m = 0; m < model->member_count; m++)
+        pass_member(io, &model->members[m], schema->precomputed);
+}

@@ -1,0 +1,235 @@
+/* The model file of kernmach-model(5): a version line, a line of JSON, the arrays, and a CRC-32 of all that. */
+#include "fit/method.h"
+#include "io/report.h"
+#include "model/formats/arrays.h"
+#include "model/formats/label_order.h"
+#include "model/formats/schema_json.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <zlib.h>
+
+#define PLAIN_FORM "sum"
+enum { FORMAT = 4, FIRST_FORMAT_WITH_MEMBERS = 4, FIRST_LINE_SIZE = sizeof KM_MODEL_MAGIC + 16 };
+
+static const char *const rule_names[] = {"values", "labels", "pairs", "largest", "inlier", "components", "clusters"};
+static const char *const link_names[] = {"none", "log", "logit", "shares", "softplus"};
+
+/* Returns its length. */
+static size_t first_line(unsigned format, char line[FIRST_LINE_SIZE])
+{
+    return (size_t)snprintf(line, FIRST_LINE_SIZE, KM_MODEL_MAGIC "%u\n", format);
+}
+
+/* Takes both references. */
+static json_t *with(json_t *object, const char *key, json_t *value)
+{
+    if (!json_object_set_new(object, key, value))
+        return object;
+    json_decref(object);
+    return NULL;
+}
+
+static json_t *member_to_json(const km_member *member)
+{
+    const km_scorer *scorer = &member->scorer;
+    json_t *embeddings = json_array();
+    for (size_t e = 0; e < member->embedding_count; e++) {
+        const km_embedding *embedding = &member->embeddings[e];
+        embeddings =
+            km_json_push(embeddings, json_pack("{ss sI sb}", "name", embedding->name, "features",
+                                               (json_int_t)embedding->count, "matrix", embedding->matrix != NULL));
+    }
+    json_t *json = json_pack("{ss ss sf sb ss sI sI sI sb sb so}", "method", member->method, "kernel", member->kernel,
+                             "weight", member->weight, "approximate", member->approximate, "form",
+                             scorer->form ? scorer->form->name : PLAIN_FORM, "neighbours",
+                             (json_int_t)scorer->neighbours, "cells", (json_int_t)scorer->cells, "points",
+                             (json_int_t)scorer->count, "sparse_points", member->points.numbers.starts != NULL,
+                             "weighted", scorer->point_weights != NULL, "embeddings", embeddings);
+    return member->basis ? with(json, "basis", json_string(member->basis)) : json;
+}
+
+static json_t *decoder_to_json(const km_decoder *decoder)
+{
+    json_t *json =
+        json_pack("{ss sI ss sf sb sb sb}", "rule", rule_names[decoder->rule], "outputs", (json_int_t)decoder->outputs,
+                  "link", link_names[decoder->link], "knee", decoder->knee, "affine", decoder->affine != NULL,
+                  "calibrated", decoder->calibration != NULL, "offset", decoder->offsets != NULL);
+    if (decoder->positive < decoder->classes)
+        json = with(json, "positive", km_json_count(decoder->positive));
+    if (decoder->residuals.count)
+        json = with(json, "residuals", km_residuals_to_json(&decoder->residuals, decoder->outputs));
+    return decoder->label_places ? with(json, "label_places", km_label_places_to_json(decoder)) : json;
+}
+
+km_status km_write_native(km_context *ctx, const km_model *model, km_output *output)
+{
+    km_exchange io = {.shapes = json_array()};
+    json_t *members = json_array();
+    char line[FIRST_LINE_SIZE];
+    km_pass_arrays(&io, (km_model *)model);
+    for (size_t m = 0; m < model->member_count; m++)
+        members = km_json_push(members, member_to_json(&model->members[m]));
+    json_auto_t *header = with(json_object(), "members", members);
+    header = with(header, "decoder", decoder_to_json(&model->decoder));
+    header = with(with(header, "fit", json_incref(model->fit)), "schema", km_schema_to_json(&model->schema));
+    header = with(header, "arrays", io.shapes);
+    char *text = io.failed || !header ? NULL : km_json_text(header, JSON_COMPACT);
+    if (!text)
+        return km_out_of_memory(ctx);
+    io = (km_exchange){.stream = km_output_stream(output)};
+    km_emit(&io, line, first_line(FORMAT, line));
+    km_emit(&io, text, strlen(text));
+    km_emit(&io, "\n", 1);
+    free(text);
+    km_pass_arrays(&io, (km_model *)model);
+    km_emit(&io, &(uint32_t){(uint32_t)io.crc}, sizeof(uint32_t));
+    return km_output_flush(ctx, output);
+}
+
+static bool embeddings_from_json(km_arena *arena, const json_t *list, km_member *member)
+{
+    member->embeddings = km_alloc(arena, json_array_size(list), sizeof(km_embedding));
+    for (size_t e = 0; e < json_array_size(list) && member->embeddings; e++) {
+        const char *name = NULL;
+        json_int_t count = 0;
+        int matrix = 0;
+        if (json_unpack(json_array_get(list, e), "{ss sI s?b}", "name", &name, "features", &count, "matrix", &matrix) ||
+            count < 1)
+            return false;
+        member->embeddings[member->embedding_count++] =
+            (km_embedding){km_copy_text(arena, name), (size_t)count, .matrix = matrix ? KM_EXPECTED : NULL};
+    }
+    return true;
+}
+
+static bool member_from_json(json_t *json, km_model *model)
+{
+    km_arena *arena = &model->arena;
+    const km_schema *schema = &model->schema;
+    km_member *member = km_add_member(model);
+    const char *method = NULL, *kernel = NULL, *basis = NULL, *form = PLAIN_FORM;
+    json_int_t count = 0, neighbours = 0, cells = 0;
+    int sparse = 0, weighted = 0, approximate = 0;
+    json_t *embeddings = NULL;
+    if (!member ||
+        json_unpack(json, "{ss ss s?s s?F s?b s?s s?I s?I sI sb s?b s?o}", "method", &method, "kernel", &kernel,
+                    "basis", &basis, "weight", &member->weight, "approximate", &approximate, "form", &form,
+                    "neighbours", &neighbours, "cells", &cells, "points", &count, "sparse_points", &sparse, "weighted",
+                    &weighted, "embeddings", &embeddings) ||
+        count < 0 || cells < 0 || cells > KM_MAX_ROWS || (!km_form_named(form) && strcmp(form, PLAIN_FORM) != 0))
+        return false;
+    member->method = km_copy_text(arena, method);
+    member->kernel = km_copy_text(arena, kernel);
+    member->basis = km_copy_text(arena, basis);
+    member->approximate = approximate;
+    member->scorer =
+        (km_scorer){model->decoder.outputs,        (size_t)count, .form = km_form_named(form), (size_t)neighbours,
+                    weighted ? KM_EXPECTED : NULL, (size_t)cells};
+    member->points = (km_points){
+        (size_t)count,
+        {(size_t)count, .columns = schema->features + schema->sparse, .starts = sparse ? KM_EXPECTED : NULL},
+        schema->objects,
+        km_alloc(arena, schema->objects, sizeof(km_sequences)),
+        .whence = KM_STORED_POINTS};
+    if (schema->precomputed)
+        member->points.numbers = km_matrix_dense(arena, member->points.count, 0);
+    return embeddings_from_json(arena, embeddings, member);
+}
+
+static bool decoder_from_json(json_t *json, km_model *model)
+{
+    km_decoder *decoder = &model->decoder;
+    const char *rule = NULL, *link = link_names[0];
+    json_int_t outputs = 0, positive = model->schema.classes.count == 2 ? 1 : KM_NONE;
+    int affine = 0, calibrated = 0, offset = 0;
+    if (json_unpack(json, "{ss sI s?s s?F s?b sb s?b s?I}", "rule", &rule, "outputs", &outputs, "link", &link, "knee",
+                    &decoder->knee, "affine", &affine, "calibrated", &calibrated, "offset", &offset, "positive",
+                    &positive))
+        return false;
+    decoder->rule = (km_rule)km_find_word(rule_names, KM_COUNT(rule_names), rule);
+    decoder->link = (km_link)km_find_word(link_names, KM_COUNT(link_names), link);
+    decoder->classes = model->schema.classes.count;
+    decoder->outputs = (size_t)outputs;
+    decoder->positive =
+        (size_t)positive < decoder->classes && decoder->rule != KM_RULE_CLUSTERS ? (uint32_t)positive : KM_NONE;
+    decoder->affine = affine ? KM_EXPECTED : NULL;
+    decoder->calibration = calibrated ? KM_EXPECTED : NULL;
+    decoder->offsets = offset ? KM_EXPECTED : NULL;
+    return decoder->rule < KM_COUNT(rule_names) && decoder->link < KM_COUNT(link_names) &&
+           km_residuals_from_json(&model->arena, json_object_get(json, "residuals"), decoder->outputs,
+                                  &decoder->residuals) &&
+           km_label_places_from_json(&model->arena, json_object_get(json, "label_places"), decoder);
+}
+
+/* Formats 1 to 3 have one member. Its keys and the decoder's stand in the header itself, and two are among those of
+ * the fit. */
+static bool migrate(json_t *header, km_model *model)
+{
+    const char *positive = json_string_value(json_object_get(model->fit, "positive"));
+    if (!decoder_from_json(header, model) || !member_from_json(header, model))
+        return false;
+    if (model->schema.multilabel && model->decoder.rule == KM_RULE_VALUES)
+        model->decoder.rule = KM_RULE_LABELS;
+    if (positive)
+        model->decoder.positive = km_levels_find(&model->schema.classes, positive, km_parse_number(positive));
+    model->members->approximate = json_object_get(model->fit, "approximation_error");
+    return true;
+}
+
+static bool unpack(json_t *header, long format, km_span arrays, km_model *model)
+{
+    json_t *fit = json_object_get(header, "fit"), *members = json_object_get(header, "members");
+    km_exchange io = {.shapes = json_object_get(header, "arrays"), .arena = &model->arena, .bytes = arrays};
+    size_t read = 0;
+    if (!json_is_object(fit) || !km_schema_from_json(&model->arena, json_object_get(header, "schema"), &model->schema))
+        return false;
+    model->fit = json_incref(fit);
+    if (format < FIRST_FORMAT_WITH_MEMBERS ? !migrate(header, model)
+                                           : !decoder_from_json(json_object_get(header, "decoder"), model))
+        return false;
+    for (size_t m = 0; m < json_array_size(members); m++)
+        if (!member_from_json(json_array_get(members, m), model))
+            return false;
+    if (!model->member_count || model->arena.failed)
+        return false;
+    km_pass_arrays(&io, model);
+    for (size_t k = 0; k < json_array_size(io.shapes); k++) {
+        io.failed |= !json_is_integer(json_array_get(io.shapes, k));
+        read += (size_t)json_integer_value(json_array_get(io.shapes, k));
+    }
+    if (io.failed || read != arrays.length)
+        return false;
+    for (km_member *member = model->members; member < model->members + model->member_count; member++)
+        member->scorer.support = km_iota(&model->arena, member->scorer.count);
+    return true;
+}
+
+km_status km_read_native(km_context *ctx, const char *name, km_span bytes, km_model *model)
+{
+    uint32_t crc = 0;
+    char line[FIRST_LINE_SIZE];
+    const long version = strtol(bytes.text + strlen(KM_MODEL_MAGIC), NULL, 10);
+    if (version > FORMAT)
+        return km_fail(ctx, KM_EDATA, "%s is a model of format %ld, which needs a later kernmach, or it was altered",
+                       name, version);
+    const size_t start = first_line(version > 1 ? (unsigned)version : 1, line);
+    const bool long_enough = bytes.length > start + sizeof crc;
+    const size_t end = long_enough ? bytes.length - sizeof crc : 0;
+    if (long_enough)
+        memcpy(&crc, bytes.text + end, sizeof crc);
+    const char *arrays = long_enough ? memchr(bytes.text + start, '\n', end - start) : NULL;
+    if (!arrays || memcmp(bytes.text, line, start) != 0 || crc != crc32_z(0, (const Bytef *)bytes.text, end))
+        return km_fail(ctx, KM_EDATA,
+                       "%s: the model is cut short or altered (its checksum is wrong); copy or fit it again", name);
+    arrays++;
+    errno = 0; /* Jansson reports a failed allocation as bad syntax */
+    json_auto_t *header =
+        json_loadb(bytes.text + start, (size_t)(arrays - bytes.text) - start, JSON_REJECT_DUPLICATES, NULL);
+    const bool unpacked = unpack(header, version, (km_span){arrays, (size_t)(bytes.text + end - arrays)}, model);
+    KM_TRY(km_arena_check(ctx, &model->arena));
+    if (!unpacked && errno == ENOMEM)
+        return km_out_of_memory(ctx);
+    return unpacked ? KM_OK : km_fail(ctx, KM_EDATA, "%s: the model's header does not describe its contents", name);
+}

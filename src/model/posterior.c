@@ -1,0 +1,153 @@
+#include "model/posterior.h"
+
+#include "base/dense.h"
+#include "base/serial_blas.h"
+#include "base/text.h"
+
+#include <cblas.h>
+#include <lapacke.h>
+#include <math.h>
+
+enum { MOST_AT_ONCE = 384, VECTORS_IN_A_SOLVE = 8 };
+
+/* The model keeps no targets, but they are (K + noise) alpha. */
+static km_status recover_scales(km_arena *arena, const km_gram *gram, km_posterior *posterior)
+{
+    KM_SCRATCH(scratch);
+    const km_scorer *scorer = posterior->scorer;
+    const size_t n = scorer->count, width = scorer->outputs;
+    double *targets = km_alloc(&scratch, n, width * sizeof *targets), *weights = km_alloc(&scratch, n, sizeof *weights);
+    posterior->scales = km_alloc(arena, width, sizeof *posterior->scales);
+    if (scratch.failed || arena->failed)
+        return km_out_of_memory(km_gram_context(gram));
+    KM_TRY(width > 1 ? km_scorer_sum(scorer, gram, KM_DOUBLE, scorer->support, n, targets) : KM_OK);
+    for (size_t i = 0; i < n; i++) {
+        const double noise = scorer->point_weights[i];
+        weights[i] = noise > 0 ? scorer->point_weights[0] / noise : 1;
+        posterior->noise += noise / (double)n;
+        for (size_t k = scorer->weights.starts[i]; k < scorer->weights.starts[i + 1]; k++)
+            targets[i * width + scorer->weights.outputs[k]] += noise * scorer->weights.values[k];
+    }
+    km_target_scales(targets, weights, n, width, posterior->scales);
+    return KM_OK;
+}
+
+km_status km_posterior_start(km_arena *arena, const km_scorer *scorer, const km_gram *gram, km_posterior *posterior)
+{
+    const size_t n = scorer->count, budget = km_gram_context(gram)->memory;
+    km_linear_system system = {{gram, scorer->support, n}, .ridge = scorer->point_weights, .ridge_option = "noise"};
+    *posterior = (km_posterior){scorer, .batch = MOST_AT_ONCE};
+    KM_TRY(recover_scales(arena, gram, posterior));
+    if (km_factor_fits(n, budget) || scorer->point_weights[0] == 0)
+        return km_cholesky_factor(arena, &system, true, &posterior->factor);
+    posterior->batch = system.nrhs =
+        km_min(km_max(budget / 2 / (VECTORS_IN_A_SOLVE * n * sizeof(double)), 1), MOST_AT_ONCE);
+    km_note(km_gram_context(gram),
+            "the factor of %zu rows is past --memory, so --std solves a system for each row, which is far slower", n);
+    return km_iterative_start(arena, &system, budget / 2, &posterior->iterative);
+}
+
+/* explained[j] = k'(K + noise)^-1 k for column j of `block`, which may be overwritten. From an inexact solution x it is
+ * taken as x'(2k - (K + noise) x), which falls short by an amount quadratic in the residual, so the variance is never
+ * too small. */
+static km_status explain(const km_posterior *posterior, double *block, size_t width, double *explained)
+{
+    KM_SCRATCH(scratch);
+    const size_t n = posterior->scorer->count;
+    double *solved = block, residual = 0;
+    if (posterior->factor.upper) {
+        KM_TRY(km_factor_solve(&posterior->factor, block, width, false));
+    } else {
+        km_context *ctx = km_gram_context(posterior->iterative.matrix.on.gram);
+        km_solver_status solver_status;
+        solved = km_alloc_raw(&scratch, n, width * sizeof *solved);
+        KM_TRY(km_arena_check(ctx, &scratch));
+        KM_TRY(km_iterative_solve(&posterior->iterative, block, width,
+                                  (km_limits){1e-7, NAN, NAN, .stage = "standard deviations"}, solved, &solver_status,
+                                  &residual));
+        if (residual > 1e-5)
+            return km_fail(ctx, KM_EMEMORY, "the standard deviations do not converge without a factor; raise --memory");
+        double *product = km_alloc_raw(&scratch, n, width * sizeof *product);
+        KM_TRY(km_arena_check(ctx, &scratch));
+        KM_TRY(km_symmetric_multiply(&posterior->iterative.matrix, KM_DOUBLE, solved, width, product));
+        for (size_t k = 0; k < n * width; k++)
+            block[k] = 2 * block[k] - product[k] - posterior->iterative.ridge[k / width] * solved[k];
+    }
+    for (size_t i = 0; i < n; i++)
+        for (size_t j = 0; j < width; j++)
+            explained[j] += block[i * width + j] * solved[i * width + j];
+    return KM_OK;
+}
+
+km_status km_posterior_deviations(const km_posterior *posterior, const km_gram *gram, size_t count, double *deviations)
+{
+    KM_SCRATCH(scratch);
+    const km_scorer *scorer = posterior->scorer;
+    const uint32_t *ids = km_iota(&scratch, count);
+    double *block = km_alloc_raw(&scratch, scorer->count, km_min(count, posterior->batch) * sizeof *block);
+    KM_TRY(km_arena_check(km_gram_context(gram), &scratch));
+    for (size_t first = 0; first < count; first += posterior->batch) {
+        const size_t size = km_min(posterior->batch, count - first);
+        double explained[MOST_AT_ONCE] = {0};
+        KM_TRY(km_gram_block(gram, scorer->support, scorer->count, ids + first, size, block, size));
+        KM_TRY(explain(posterior, block, size, explained));
+        for (size_t j = 0; j < size; j++) {
+            const double variance = km_gram_diagonal(gram, KM_RIGHT)[first + j] - explained[j];
+            if (!isfinite(variance))
+                return km_fail(km_gram_context(gram), KM_ENUMERIC, "the variance for row %u overflows, or is NaN",
+                               km_gram_points(gram, KM_RIGHT)->origins[first + j] + 1);
+            deviations[first + j] = sqrt(fmax(variance, 0));
+        }
+    }
+    return KM_OK;
+}
+
+/* The covariance is K(Z,Z) - V'V, for V = U'^-1 K(X,Z). It is often singular, so its factor is pivoted. */
+km_status km_posterior_draw(const km_posterior *posterior, const km_gram *gram, const km_gram *among, km_random *random,
+                            size_t samples, double *draws)
+{
+    KM_SCRATCH(scratch);
+    km_context *ctx = km_gram_context(gram);
+    KM_SERIAL_BLAS;
+    const size_t n = posterior->scorer->count, m = km_gram_points(among, KM_LEFT)->count;
+    const double bytes = pow((double)(n + m), 2) * sizeof(double);
+    char needed[KM_NUMBER_SIZE];
+    if (!posterior->factor.upper || bytes > 2 * (double)ctx->memory)
+        return km_fail(ctx, KM_EMEMORY,
+                       "--samples draws all %zu rows together, which needs --memory %s; give fewer rows", m,
+                       km_format_bytes(bytes, needed));
+    const uint32_t *ids = km_iota(&scratch, m);
+    double *v = km_alloc_raw(&scratch, n, m * sizeof *v),
+           *covariance = km_alloc_raw(&scratch, m, m * sizeof *covariance);
+    double *normals = km_alloc(&scratch, m, samples * sizeof *normals), *work = km_alloc(&scratch, 2 * m, sizeof *work);
+    lapack_int *pivots = km_alloc(&scratch, m, sizeof *pivots), rank = 0;
+    KM_TRY(km_arena_check(ctx, &scratch));
+    KM_TRY(km_gram_block(gram, posterior->scorer->support, n, ids, m, v, m));
+    KM_TRY(km_gram_block(among, ids, m, ids, m, covariance, m));
+    const double rounding = 1e-13 * fabs(covariance[cblas_idamax((int)m, covariance, (int)m + 1) * (m + 1)]);
+    KM_TRY(km_factor_solve(&posterior->factor, v, m, false));
+    KM_TRY(km_syrk(ctx, -1, km_transposed(km_dense(v, n, m)), 1, covariance, m));
+    LAPACKE_dpstrf_work(LAPACK_COL_MAJOR, 'L', (lapack_int)m, covariance, (lapack_int)m, pivots, &rank, rounding, work);
+    for (size_t k = 0; k < (size_t)rank * samples; k++) /* a draw at a time, so that more of them keep the first */
+        normals[k % (size_t)rank * samples + k / (size_t)rank] = km_random_normal(random);
+    KM_TRY(km_triangular(ctx, KM_TRIANGLE_TIMES, km_transposed(km_dense(covariance, m, m)), normals, samples, samples));
+    for (size_t j = 0; j < m; j++)
+        cblas_dcopy((int)samples, normals + j * samples, 1, draws + (size_t)(pivots[j] - 1) * samples, 1);
+    return KM_OK;
+}
+
+void km_target_scales(const double *values, const double *weights, size_t count, size_t width, double *scales)
+{
+    double all = 0;
+    for (size_t o = 0; o < width; o++) {
+        double total = 0, mean = 0;
+        scales[o] = 0;
+        for (size_t i = 0; i < count; i++)
+            mean += (values[i * width + o] - mean) * (weights[i] / (total += weights[i]));
+        for (size_t i = 0; i < count; i++)
+            scales[o] = hypot(scales[o], sqrt(weights[i]) * (values[i * width + o] - mean));
+        all = hypot(all, scales[o] / sqrt((double)width));
+    }
+    for (size_t o = 0; o < width; o++)
+        scales[o] = width > 1 && all > 0 ? fmax(scales[o] / all, 1e-100) : 1;
+}

@@ -1,0 +1,41 @@
+#include "model/scorer.h"
+
+#include <string.h>
+
+km_status km_scorer_allocate(km_context *ctx, km_arena *arena, km_scorer *scorer, size_t terms)
+{
+    scorer->support = km_iota(arena, scorer->count);
+    scorer->weights = (km_weights){km_alloc(arena, scorer->count + 1, sizeof(size_t)),
+                                   km_alloc(arena, terms, sizeof(uint32_t)), km_alloc(arena, terms, sizeof(double))};
+    scorer->bias = km_alloc(arena, scorer->outputs, sizeof *scorer->bias);
+    return km_arena_check(ctx, arena);
+}
+
+km_status km_scorer_sum(const km_scorer *scorer, const km_gram *gram, km_precision precision, const uint32_t *ids,
+                        size_t count, double *outputs)
+{
+    KM_SCRATCH(scratch);
+    const km_columns *columns = NULL;
+    const size_t width = scorer->outputs;
+    if (!count || !width)
+        return KM_OK;
+    memset(outputs, 0, count * width * sizeof *outputs);
+    if (width == 1) {
+        KM_TRY(km_gram_product(gram, precision, scorer->support, scorer->weights.values + scorer->weights.starts[0],
+                               scorer->count, ids, count, outputs));
+    } else {
+        KM_TRY(km_columns_prepare(&scratch, gram, precision, ids, count, &columns));
+        KM_TRY(km_columns_sparse_product(columns, scorer->support, &scorer->weights, scorer->count, width, outputs));
+    }
+    for (size_t j = 0; j < count; j++)
+        for (size_t o = 0; o < width; o++)
+            outputs[j * width + o] += scorer->bias[o];
+    return KM_OK;
+}
+
+km_status km_scorer_evaluate(const km_scorer *scorer, const km_gram *gram, const uint32_t *ids, size_t count,
+                             double *sums)
+{
+    return scorer->form ? scorer->form->evaluate(scorer, gram, ids, count, sums)
+                        : km_scorer_sum(scorer, gram, KM_DOUBLE, ids, count, sums);
+}

@@ -1,0 +1,66 @@
+/* What every method ends with: sums f(z) = sum_i coef_i K(x_i, z) + b, or a form of its own that stands on such terms.
+ */
+#ifndef KM_MODEL_SCORER_H
+#define KM_MODEL_SCORER_H
+
+#include "gram/gram.h"
+#include "model/decoder.h"
+
+typedef struct km_scorer km_scorer;
+
+/* A scorer that is not the plain sum: cells, neighbours, planes or a sphere. */
+typedef struct {
+    const char *name; /* in a model file */
+    bool keeps_rows;  /* every training row, with its weight, its K(x,x), and its targets as the coefficients */
+    /* As km_scorer_evaluate. */
+    km_status (*evaluate)(const km_scorer *scorer, const km_gram *gram, const uint32_t *ids, size_t count,
+                          double *sums);
+    /* Whether a scorer from a file is one that `evaluate` can take. */
+    bool (*is_sound)(const km_schema *schema, const km_scorer *scorer, const km_decoder *decoder);
+} km_form;
+
+struct km_scorer {
+    size_t outputs, count;
+    uint32_t *support; /* the `count` points x_i, among the operator's left ones */
+    km_weights weights;
+    double *bias;
+    const km_form *form; /* NULL for the plain sum */
+    size_t neighbours;
+    /* NULL, or each point's row weight, or for a Gaussian process its noise variance. Zero coefficients are then
+     * kept. */
+    double *point_weights;
+    /* In the form "cells", the leaves of a tree. Its node v has the stored points from node_starts[v] up to
+     * node_starts[v + 1], and a row of node_biases. See fit/cells.h. */
+    size_t cells, *node_starts;
+    double *node_biases;
+    double *diagonal; /* K(x,x) for each point, if the form keeps its rows */
+};
+
+static inline bool km_keeps_rows(const km_scorer *scorer)
+{
+    return scorer->form && scorer->form->keeps_rows;
+}
+
+/* Whether it knows its points' noise, and so has the posterior of a Gaussian process. */
+static inline bool km_has_posterior(const km_scorer *scorer)
+{
+    return scorer->point_weights && !scorer->form;
+}
+
+/* A stored point's coefficient in each output. */
+static inline km_row km_coefficients_of(const km_scorer *scorer, size_t i)
+{
+    const km_weights *weights = &scorer->weights;
+    return km_matrix_row(&(km_matrix){.values = weights->values, weights->starts, weights->outputs}, i);
+}
+
+/* Allocates the rest of a scorer whose `outputs` and `count` are set, for `terms` coefficients. */
+km_status km_scorer_allocate(km_context *ctx, km_arena *arena, km_scorer *scorer, size_t terms);
+/* sums[j * scorer->outputs + o] for the right points `ids`, in double precision. */
+km_status km_scorer_evaluate(const km_scorer *scorer, const km_gram *gram, const uint32_t *ids, size_t count,
+                             double *sums);
+/* The same by the plain sum, whatever the form. */
+km_status km_scorer_sum(const km_scorer *scorer, const km_gram *gram, km_precision precision, const uint32_t *ids,
+                        size_t count, double *sums);
+
+#endif

@@ -1,0 +1,70 @@
+#include "report/fields.h"
+
+#include "io/lines.h"
+
+void km_append_name(km_buffer *line, const km_output *output, const char *stem, const char *first, const char *second)
+{
+    KM_SCRATCH(scratch);
+    km_buffer name = {.arena = &scratch};
+    km_append(&name, "%s%s%s%s%s", stem, first ? "_" : "", first ? first : "", second ? "_" : "", second ? second : "");
+    line->arena->failed |= scratch.failed;
+    km_append_bytes(line, ",", line->length > 0);
+    km_append_field(line, output, scratch.failed ? "" : name.text);
+}
+
+void km_append_output_names(km_buffer *line, const km_output *output, const km_model *model, const char *stem)
+{
+    const km_decoder *decoder = &model->decoder;
+    const km_schema *schema = &model->schema;
+    if (decoder->rule == KM_RULE_COMPONENTS) {
+        for (size_t o = 0; o < decoder->outputs; o++) {
+            char name[KM_NUMBER_SIZE];
+            snprintf(name, sizeof name, "pc%zu", o + 1);
+            km_append_name(line, output, *stem ? stem : name, *stem ? name : NULL, NULL);
+        }
+        return;
+    }
+    if (decoder->outputs == 1) {
+        km_append_name(line, output, stem, NULL, NULL);
+        return;
+    }
+    for (size_t i = 0; i < decoder->classes && decoder->rule == KM_RULE_PAIRS; i++)
+        for (size_t j = i + 1; j < decoder->classes; j++)
+            km_append_name(line, output, stem, schema->classes.names[i], schema->classes.names[j]);
+    for (size_t o = 0; o < decoder->outputs && decoder->rule != KM_RULE_PAIRS; o++)
+        km_append_name(line, output, stem,
+                       decoder->classes ? schema->classes.names[o]
+                                        : schema->columns[km_schema_find_role(schema, KM_ROLE_TARGET, o)].name,
+                       NULL);
+}
+void km_append_labels(km_buffer *line, const km_output *output, const km_schema *schema, const double *present,
+                      bool alone)
+{
+    KM_SCRATCH(scratch);
+    km_buffer list = {.arena = &scratch};
+    for (size_t label = 0; label < schema->targets; label++)
+        if (!schema->sparse)
+            km_append(line, "%s%d", label ? "," : "", present[label] > 0);
+        else if (present[label] > 0)
+            km_append(&list, "%s%s", list.length ? "," : "", schema->columns[label].name);
+    line->arena->failed |= scratch.failed;
+    if (list.length && alone)
+        km_append_bytes(line, list.text, list.length);
+    else if (list.length)
+        km_append_field(line, output, list.text);
+}
+
+void km_append_labels_name(km_buffer *line, const km_output *output, const km_schema *schema, const char *stem)
+{
+    if (schema->sparse)
+        km_append_name(line, output, stem, NULL, NULL);
+    else
+        km_append_label_names(line, output, schema, stem);
+}
+
+void km_append_label_names(km_buffer *line, const km_output *output, const km_schema *schema, const char *stem)
+{
+    for (const km_column *column = schema->columns; column < schema->columns + schema->column_count; column++)
+        if (column->role == KM_ROLE_TARGET)
+            km_append_name(line, output, stem, column->name, NULL);
+}

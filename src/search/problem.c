@@ -1,0 +1,41 @@
+#include "search/problem.h"
+
+km_status km_pose_examples(km_arena *arena, const km_examples *examples, km_problem *problem)
+{
+    km_task *task = &problem->task;
+    problem->examples = examples;
+    problem->start.instance = NULL;
+    task->gram = NULL;
+    problem->scoring.targets = task->targets = &examples->targets;
+    task->parameters = &problem->start.parameters;
+    task->schema = examples->schema;
+    task->count = task->point_count = examples->points->count;
+    task->rows = km_iota(arena, task->count);
+    task->libsvm_defaults = examples->libsvm_defaults;
+    return km_arena_check(task->ctx, arena);
+}
+
+km_status km_narrow_problem(km_arena *arena, km_selection rows, km_problem *problem)
+{
+    km_examples *subset = km_alloc(arena, 1, sizeof *subset);
+    KM_TRY(km_arena_check(problem->task.ctx, arena));
+    KM_TRY(km_examples_subset(problem->task.ctx, arena, problem->examples, rows, subset));
+    return km_pose_examples(arena, subset, problem);
+}
+
+km_status km_pose_kernel(km_arena *arena, const km_parametrised_kernel *kernel, bool given, km_problem *problem)
+{
+    km_recipe *start = &problem->start;
+    const km_hyperparameters *open = kernel->overrides.hyperparameters;
+    km_parametrised_kernel *posed = km_clone(arena, kernel, 1, sizeof *posed);
+    KM_TRY(km_arena_check(problem->task.ctx, arena));
+    posed->overrides.points = posed->points = problem->examples->points;
+    start->kernel = posed;
+    start->instance = NULL;
+    problem->task.parameters = &start->parameters;
+    if (start->method->scale_kernel)
+        KM_TRY(start->method->scale_kernel(arena, &problem->task, given, open && open->everything, start));
+    KM_TRY(km_provide_operator(arena, start));
+    problem->task.gram = start->instance->gram;
+    return KM_OK;
+}
