@@ -40,7 +40,7 @@ add_dependencies(threaded_tests ${threaded})
 
 # What `./dev sanitize quick` builds and runs, beside the fuzzers' samples: all that reads untrusted bytes, and a short pass
 # over every method.
-set(quick base_accumulator base_cgroup base_dense base_number data_schema io_arff io_fasta io_formats io_gap_rows io_headers
+set(quick base_accumulator base_cgroup base_dense base_number data_schema io_arff io_fasta io_formats io_gap_rows io_clocks io_codes io_pairing io_headers
           io_notations io_packing io_round_trips io_simple_lines io_variants
           model_files model_inspect learn_every_input learn_glm learn_gp learn_kmeans learn_local
           metric_objective stats_random_proofs tools_error_bars tools_random_options)

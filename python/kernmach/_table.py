@@ -98,8 +98,13 @@ def table_of(X: Any, stem: str | None = None) -> Table:
     if labelled:
         labels, sources = zip(*labelled, strict=True)
         names = list(labels) if all(isinstance(label, str) for label in labels) else None
-        categories = [k for k, source in enumerate(sources) if _is_categorical(source)]
-        table = Table(list(map(_values_of, sources)), names, categories=categories)
+        columns = list(map(_values_of, sources))
+        categories = [
+            k
+            for k, source in enumerate(sources)
+            if _is_categorical(source) or _are_codes(columns[k])
+        ]
+        table = Table(columns, names, categories=categories)
     else:
         array = np.asarray(X)
         if array.ndim not in (1, 2):
@@ -168,6 +173,18 @@ def _spell(value: object) -> str:
     if isinstance(value, timedelta):
         return str(value.total_seconds())
     return value.decode() if isinstance(value, bytes) else str(value)
+
+
+def _are_codes(values: Array) -> bool:
+    """Whether they are recurring strings that would merge as numbers, as 1.1 and 1.10 would."""
+    if values.dtype.kind not in "OU":
+        return False
+    texts = {value for value in values if isinstance(value, str)}
+    try:
+        numbers = {float(text) for text in texts}
+    except ValueError:
+        return False
+    return len(numbers) < len(texts) <= len(values) / 2
 
 
 def _is_categorical(column: Any) -> bool:

@@ -183,6 +183,12 @@ def test_categories_keep_their_spelling(rng, tmp_path, categories_of, codes):
     assert kernmach.mmd(*(categories_of([code] * 20) for code in codes[:2])).p_value < 0.01
 
 
+def test_strings_that_spell_one_number_stay_apart():
+    positions = np.arange(ROWS) % 3
+    X = pd.DataFrame({"version": np.array(["1.10", "1.1", "2"])[positions]})
+    assert_allclose(kernmach.gram(X, kernel="linear"), positions[:, None] == positions)
+
+
 def test_the_option_adds_to_a_frames_categories(rng):
     X = pd.DataFrame(rng.integers(0, 3, (ROWS, 2)), columns=["a", "b"]).astype({"a": "category"})
     X["c"] = rng.normal(size=ROWS)

@@ -41,7 +41,9 @@ static bool is_one_of(const char *text, const char *const *words, size_t count)
 bool km_cell_missing(const char *text)
 {
     static const char *const words[] = {"", "na", "n/a", "nan", "null", "?"};
-    return is_one_of(text + strspn(text, " "), words, KM_COUNT(words));
+    while (*text == ' ')
+        text++;
+    return (!*text || *text == 'n' || *text == 'N' || *text == '?') && is_one_of(text, words, KM_COUNT(words));
 }
 
 bool km_is_gap_word(const char *text)

@@ -79,12 +79,8 @@ static void store(const km_option_row *row, const char *value, km_options *optio
 km_options *km_options_create(void)
 {
     km_options *options = calloc(1, sizeof *options);
-    if (options)
-        options->given = km_alloc(&options->arena, km_option_count, sizeof *options->given);
-    if (!options || !options->given) {
-        free(options);
+    if (!options)
         return NULL;
-    }
     for (size_t i = 0; i < km_option_count; i++)
         store(km_option_row_at(i), km_option_row_at(i)->option.fallback, options);
     return options;
@@ -289,6 +285,7 @@ km_options km_options_for(km_context *ctx, const km_options *options, const km_m
             km_warn(ctx, "--%s is ignored: %s does not use it (it is for %s)", option->name, method->name,
                     option->methods);
             store(km_option_row_at(i), option->fallback, &used);
+            used.given[i] = NULL;
         }
     }
     used.fit.probability |= used.output.libsvm_probability;

@@ -57,6 +57,8 @@ typedef struct {
     double holdout, max_time;
 } km_search_parameters;
 
+enum { KM_MOST_OPTIONS = 160 };
+
 struct km_options {
     km_arena arena;
     const km_method *method;
@@ -84,7 +86,7 @@ struct km_options {
         size_t count;
         bool maximize;
     } suggest;
-    const char **given; /* for each row */
+    const char *given[KM_MOST_OPTIONS]; /* for each row */
 };
 
 km_status km_check_number(km_context *ctx, const km_option_row *row, const char *value);

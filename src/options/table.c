@@ -187,6 +187,7 @@ static km_option_row rows[] = {
 /* clang-format on */
 
 const size_t km_option_count = KM_COUNT(rows);
+_Static_assert(KM_COUNT(rows) <= KM_MOST_OPTIONS, "km_options has room for each row");
 
 bool km_method_reads(const km_method *method, const km_option *option)
 {

@@ -43,28 +43,6 @@ void km_describe_unseen(const km_levels *levels, const km_data *data, size_t row
     km_describe_cell(data, row, column, problem, out);
 }
 
-/* What follows the number that a cell starts with; empty if it starts with none. */
-static const char *unit_of(const char *cell)
-{
-    const size_t length = strspn(cell, "+-0123456789.,");
-    return strcspn(cell, "0123456789") < length ? cell + length + strspn(cell + length, " ") : "";
-}
-
-void km_warn_of_unit(km_context *ctx, const char *column, const km_levels *levels)
-{
-    const char *unit = levels->count > 2 ? unit_of(levels->names[0]) : "";
-    if (!*unit || strpbrk(unit, "0123456789"))
-        return;
-    for (size_t i = 1; i < levels->count; i++)
-        if (strcmp(unit_of(levels->names[i]), unit) != 0)
-            return;
-    km_warn(ctx,
-            "column \"%.60s\" is read as text, for the \"%.20s\" in cells such as \"%.60s\"; with so few values only "
-            "--auto reads the "
-            "numbers (--categorical confirms)",
-            column, unit, levels->names[0]);
-}
-
 enum { MOST_EXAMINED = 200 };
 
 /* A level whose unit is not the first's, if they are all amounts in a few units; else NULL. Seats such as 12A have

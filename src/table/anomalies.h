@@ -9,8 +9,6 @@ void km_warn_of_twins(km_context *ctx, const char *column, const km_levels *leve
 /* Says that a cell is none of a category's levels, and which of them it is nearly. */
 void km_describe_unseen(const km_levels *levels, const km_data *data, size_t row, size_t column,
                         char out[KM_MESSAGE_SIZE]);
-/* Text that is all numbers with one unit, such as "12 mm". */
-void km_warn_of_unit(km_context *ctx, const char *column, const km_levels *levels);
 /* Says that a column of nearly unique text is left out, and why it was not read as any amounts or dates that it seems
  * to hold, unless that has been `explained`. */
 void km_report_unique_text(km_context *ctx, const char *column, const km_levels *levels, bool explained);

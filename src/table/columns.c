@@ -22,8 +22,8 @@ uint32_t km_levels_find_cell(const km_levels *levels, const km_data *data, size_
 bool km_levels_miss_cell(const km_levels *levels, const km_data *data, size_t row, size_t column)
 {
     char spare[KM_NUMBER_SIZE];
-    return (km_data_missing(data, row, column) || km_is_gap_word(km_data_cell(data, row, column, spare)) ||
-            !strcmp(km_data_cell(data, row, column, spare), "?")) &&
+    const double number = km_data_number(data, row, column);
+    return isnan(number) && (km_is_coded_gap(number) || km_cell_missing(km_data_cell(data, row, column, spare))) &&
            km_levels_find_cell(levels, data, row, column) == KM_NONE;
 }
 
@@ -91,7 +91,7 @@ km_status km_levels_collect(km_context *ctx, km_arena *arena, const km_data *dat
             numbers[at] = km_data_number(data, rows[i], column);
     }
     KM_TRY(km_arena_check(ctx, &scratch));
-    if (codes != KM_TEXT_CODES && !declares_twins(&scratch, &data->heading, column))
+    if (numbers && codes != KM_TEXT_CODES && !declares_twins(&scratch, &data->heading, column))
         seen = merge_spellings(&scratch, &seen, numbers, data->heading.sparse ? KM_NO_CODES : codes);
     sortable *order = km_alloc(&scratch, seen.count, sizeof *order);
     KM_TRY(km_arena_check(ctx, &scratch));

@@ -12,6 +12,7 @@ km_status km_encode_table(km_context *ctx, km_arena *lasting, km_arena *arena, c
         return km_fail(ctx, KM_EDATA, "%s has no rows", data->heading.source);
 
     needs.default_kernel = !kernel;
+    needs.fixed_features |= km_uses_range_file(parameters);
     if (kernel) {
         KM_TRY(km_expression_parse(ctx, arena, kernel, &expression));
         KM_TRY(km_expression_needs(ctx, arena, &expression, data, &needs));
@@ -108,7 +109,7 @@ km_needs km_needs_of_fit(const km_options *options)
     const km_method *method = km_given_method(options);
     return (km_needs){km_wanted_target(options),
                       .scale_tables = true,
-                      .automatic = options->search.automatic,
+                      .fixed_features = options->output.model_format == KM_LIBSVM_MODEL,
                       .edge_labels = km_grid_has(&options->search.grid, "edges"),
                       .tries_kernels = km_chooses_kernel(options),
                       .svm_asked = km_asks_for_svm(options),

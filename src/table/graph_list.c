@@ -42,10 +42,9 @@ static size_t list_arcs(const collection *all, uint32_t node, arc *out)
     return distinct;
 }
 
-/* One graph as km_graph_at reads it: the node count, the labels, and the adjacency lists in CSR form, which take
- * `shown` items; then any labels of the edges. NULL if there is no memory. */
-static const uint32_t *build_sequence(km_arena *arena, const collection *all, size_t graph, size_t *shown,
-                                      size_t *length)
+/* One graph as km_graph_at reads it: the node count, the labels, and the adjacency lists in CSR form;
+ * then any labels of the edges. NULL if there is no memory. */
+static const uint32_t *build_sequence(km_arena *arena, const collection *all, size_t graph, size_t *length)
 {
     const uint32_t *nodes = all->nodes.rows + all->nodes.starts[graph];
     const size_t count = all->nodes.starts[graph + 1] - all->nodes.starts[graph], header = 2 + 2 * count;
@@ -62,21 +61,20 @@ static const uint32_t *build_sequence(km_arena *arena, const collection *all, si
         labels[v] = all->list->labels[nodes[v]];
         starts[v + 1] = starts[v] + (uint32_t)list_arcs(all, nodes[v], arcs + starts[v]);
     }
-    *shown = header + starts[count];
-    *length = *shown + (all->list->edge_labels ? starts[count] : 0);
+    const size_t unlabelled = header + starts[count];
+    *length = unlabelled + (all->list->edge_labels ? starts[count] : 0);
     for (size_t k = 0; k < starts[count]; k++) {
         items[header + k] = arcs[k].neighbour;
-        items[*shown + k] = arcs[k].label;
+        items[unlabelled + k] = arcs[k].label;
     }
     return items;
 }
 
-/* The cell shows the sequence in decimal. It is printed here because km_data_cell can neither allocate nor fail. */
 static km_status add_graph(km_context *ctx, const collection *all, size_t graph, km_data *data)
 {
     KM_SCRATCH(scratch);
-    size_t shown = 0, length = 0;
-    const uint32_t *items = build_sequence(&scratch, all, graph, &shown, &length);
+    size_t length = 0;
+    const uint32_t *items = build_sequence(&scratch, all, graph, &length);
     const char *label = all->list->classes && all->list->classes[graph] ? all->list->classes[graph] : "";
     km_buffer cells = {.arena = &scratch};
     const size_t attributes = data->heading.added;
@@ -84,8 +82,7 @@ static km_status add_graph(km_context *ctx, const collection *all, size_t graph,
     KM_TRY(km_arena_check(ctx, &scratch));
     km_append_bytes(&cells, label, strlen(label) + 1);
     starts[GRAPH] = (uint32_t)cells.length;
-    for (size_t k = 0; k < shown; k++)
-        km_append(&cells, k ? " %u" : "%u", items[k]);
+    km_append(&cells, "%u-node graph", items[0]);
     for (size_t k = 0; k < attributes; k++) {
         km_append_bytes(&cells, "", 1);
         starts[FIRST_ATTRIBUTE + k] = (uint32_t)cells.length;

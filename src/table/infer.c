@@ -50,8 +50,6 @@ static km_status type_text(const inference *in, size_t c, bool only)
     const bool worth_trying = in->needs->tries_kernels && !in->doubts[c] && km_nearly_unique(&levels, survey) &&
                               km_is_free_text(&scratch, &levels);
     KM_TRY(km_arena_check(in->ctx, &scratch));
-    if (!in->codes[c] && !in->needs->all_strings && !in->doubts[c])
-        km_warn_of_unit(in->ctx, column->name, &levels);
     if (in->codes[c]) {
         column->role = KM_ROLE_CATEGORY;
     } else if (in->needs->all_strings || worth_trying ||
@@ -84,13 +82,12 @@ static void judge_counter(const inference *in, size_t c)
         column->role = KM_ROLE_IGNORED;
         km_report_row_counter(in->ctx, c, column->name);
     } else if (in->needs->target != KM_TARGET_NONE && !in->needs->names_columns && !in->needs->only &&
-               !in->needs->precomputed && km_counts_rows(in->data, c)) {
-        column->role = in->needs->automatic ? KM_ROLE_IGNORED : column->role;
+               !in->needs->fixed_features && km_counts_rows(in->data, c)) {
+        column->role = KM_ROLE_IGNORED;
         km_warn(in->ctx,
-                "column \"%.60s\" %s counts the rows, which gives the target away if the file is sorted by it; %sif it "
-                "is a time, give it to --time",
-                column->name, in->needs->automatic ? "is left out: it only" : "only",
-                in->needs->automatic ? "" : "--ignore leaves it out, or ");
+                "column \"%.60s\" is left out: it only counts the rows, which gives the target away if the file is "
+                "sorted by it; if it is a time, give it to --time",
+                column->name);
     }
 }
 
@@ -155,10 +152,30 @@ static km_status find_digit_codes(const inference *in, size_t c)
 
 static bool has_gaps(const inference *in, size_t c)
 {
+    if (in->surveys[c].numbers == in->selection->count && !in->data->statistics)
+        return false;
     for (size_t i = 0; i < in->selection->count; i++)
         if (isnan(km_data_number(in->data, in->selection->rows[i], c)))
             return true;
     return false;
+}
+
+static void mark_gaps(const inference *in)
+{
+    const char *first = NULL;
+    size_t count = 0;
+    for (size_t c = 0; c < in->schema->column_count; c++) {
+        km_column *column = &in->schema->columns[c];
+        column->marks_gaps = column->role == KM_ROLE_NUMBER && has_gaps(in, c);
+        if (column->marks_gaps && !count++)
+            first = column->name;
+    }
+    if (count && in->parameters->missing == KM_MISSING_MEAN && !in->fault_count)
+        km_note(in->ctx,
+                "%zu column%s missing numbers, first \"%.60s\"; each takes the training %s, and a feature marks it "
+                "(--missing overrides)",
+                count, count == 1 ? " has" : "s have", first,
+                km_scales_by_order(in->schema->scale) ? "median" : "mean");
 }
 
 /* Sets a column's fault aside, so that one run can report them all. */
@@ -228,9 +245,9 @@ static km_status type_columns(inference *in)
                 dropped.count == 1 ? "" : "s", dropped.first_line);
     KM_TRY(check_rows_remain(in));
     KM_TRY(km_detect_label_columns(in->ctx, in->data, in->needs, *in->selection, schema));
+    if (!in->needs->fixed_features && !in->sources)
+        mark_gaps(in);
     for (size_t c = 0; c < schema->column_count; c++) {
-        if (schema->columns[c].role == KM_ROLE_NUMBER && in->needs->automatic && !in->sources)
-            schema->columns[c].marks_gaps = has_gaps(in, c);
         if (schema->columns[c].role == KM_ROLE_CATEGORY && !in->sources)
             KM_TRY(km_collect_selected_levels(in, in->arena, c, &schema->columns[c].levels));
         if (schema->columns[c].role == KM_ROLE_STRING && !in->sources)

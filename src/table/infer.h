@@ -12,8 +12,10 @@ typedef struct {
     bool scale_tables; /* the default scaling of a table is `standard` */
     bool row_weights;  /* weights that the file gives its rows count */
     bool takes_labels; /* a row may have several */
-    bool automatic;    /* for --auto, which marks gaps, leaves row counters out, and reads any dates or amounts */
-    bool svm_asked;    /* by an option, so that up to 50 whole numbers are classes whatever they look like */
+    /* Something counts on a feature for each column of numbers: a list of widths, a formula in x and z, a range file or
+     * libsvm's model format. Gaps then get no marks, and a counter stays. */
+    bool fixed_features;
+    bool svm_asked; /* by an option, so that up to 50 whole numbers are classes whatever they look like */
     bool precomputed;
     bool names_columns;  /* the kernel picks its own columns */
     bool edge_labels;    /* it reads those of graphs */

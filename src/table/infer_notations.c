@@ -6,18 +6,16 @@
 
 #include <string.h>
 
-/* Whether it is a plain category without its notation: a few values, none of which is a malformed number. A lone
- * column in which no value recurs would be a string instead. */
-static bool is_small_category(const inference *in, size_t c, const km_survey *survey, size_t most, bool only)
+/* Whether it is plain classes without its notation: a few values, none of which is a malformed number. */
+static bool has_few_classes(const inference *in, size_t c, const km_survey *survey)
 {
     KM_SCRATCH(scratch);
     km_levels seen = {0};
-    for (size_t row = 0; row < in->data->rows && seen.count <= most && !scratch.failed; row++)
+    for (size_t row = 0; row < in->data->rows && seen.count <= KM_MOST_CODES && !scratch.failed; row++)
         if (!km_data_missing(in->data, row, c))
             km_levels_add(&scratch, &seen, km_data_cell(in->data, row, c, NULL), km_data_number(in->data, row, c));
     in->scratch->failed |= scratch.failed;
-    return seen.count <= most && !km_has_stray_words(survey) &&
-           !(only && in->needs->default_kernel && seen.count > 2 && seen.count == survey->words);
+    return seen.count <= KM_MOST_CODES && !km_has_stray_words(survey);
 }
 
 static bool is_wanted_as_text(const inference *in, size_t c, const km_survey *survey, bool only)
@@ -44,11 +42,9 @@ static void choose_notation(inference *in, size_t c, const km_survey *survey, bo
         in->needs->target == KM_TARGET_NONE ? KM_NONE : km_schema_find_role(in->schema, KM_ROLE_TARGET, 0);
     const km_notation_guess guess = km_guess_notation(in->scratch, in->data, c, needed, parameters);
     const bool found = km_has_notation(&guess.notation);
-    const bool eager = in->needs->automatic || parameters->time;
-    const bool asked = time || (guess.dates && parameters->date_format) ||
-                       (feature ? eager : !target || in->needs->target == KM_TARGET_VALUES);
-    if ((!found && !guess.doubt) || (guess.dates && !feature && !time) ||
-        (!asked && is_small_category(in, c, survey, eager ? KM_MOST_CODES : KM_FEW_LEVELS, only && feature)))
+    if ((!found && !guess.doubt) || (guess.dates && !feature && !time))
+        return;
+    if (target && !time && in->needs->target != KM_TARGET_VALUES && has_few_classes(in, c, survey))
         return;
     if (target && in->needs->target == KM_TARGET_CLASSES) {
         in->codes[c] = found;

@@ -119,7 +119,8 @@ static void count_in_this_way(const opening *in, km_counting counting, size_t he
     in->labels->first = header;
     in->labels->next = header;
     in->labels->data_places = (km_places){in->data, counting};
-    in->labels->label_places = (km_places){in->labels->reader, counting, header};
+    /* Among labels, a row of empty cells is always a gap. */
+    in->labels->label_places = (km_places){in->labels->reader, counting ? counting : KM_COUNT_EMPTY_CELLS, header};
 }
 
 /* Takes the first way of counting by which the files agree, from the one that counts the most. Streamed data has no

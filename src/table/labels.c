@@ -141,7 +141,7 @@ km_status km_detect_label_columns(km_context *ctx, const km_data *data, const km
                                   km_schema *schema)
 {
     const bool required = needs->target == KM_TARGET_CLASSES;
-    const bool guessed = needs->automatic && needs->target >= KM_TARGET_GUESS;
+    const bool guessed = needs->target == KM_TARGET_GUESS;
     if (!(required || guessed) || km_schema_find_role(schema, KM_ROLE_TARGET, 1) == KM_NONE)
         return KM_OK;
     for (size_t c = 0; c < schema->column_count; c++) {

@@ -15,6 +15,11 @@ static bool names_columns(const km_node *node)
     return node->kind == KM_NODE_ON || ((node->kind == KM_NODE_X || node->kind == KM_NODE_Z) && node->count);
 }
 
+static bool counts_features(const km_node *node)
+{
+    return has_own_units(node) || node->kind == KM_NODE_LIST || (node->kind == KM_NODE_NAMED && node->definition->own);
+}
+
 static bool reads_numbers(const km_node *node)
 {
     return has_own_units(node) || (node->kind == KM_NODE_NAMED && km_reads_features(node->definition));
@@ -46,6 +51,7 @@ km_status km_expression_needs(km_context *ctx, km_arena *arena, const km_express
     KM_TRY(km_arena_check(ctx, arena));
     needs->strings = strings;
     needs->names_columns = km_node_any(expression->root, names_columns);
+    needs->fixed_features |= km_node_any(expression->root, counts_features);
     needs->edge_labels |= km_uses_edge_labels(expression->root);
     needs->precomputed = km_uses_precomputed(expression->root);
     needs->scale_tables &= !km_node_any(expression->root, has_own_units);

@@ -102,7 +102,7 @@ static km_status scale_each(const learning *in)
         schema->scaled_count = in->count;
         schema->scaled_indices = km_alloc(in->arena, in->count, sizeof *schema->scaled_indices);
         schema->scalings = km_alloc(in->arena, in->count, sizeof *schema->scalings);
-        schema->drops_unscaled = schema->scale == KM_SCALE_RANK;
+        schema->drops_unscaled = schema->scale != KM_SCALE_NONE;
     }
     if (schema->scale == KM_SCALE_RANK)
         schema->ranks.starts = km_alloc(in->arena, km_rank_table_count(schema) + 1, sizeof(size_t));

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { NUMBER = 1, FRACTION = 2, WORD = 4, SECOND_VALUE = 8 };
+enum { NUMBER = 1, FRACTION = 2, WORD = 4, SECOND_VALUE = 8, GAP = 16 };
 
 bool km_column_sketch_add(km_column_sketch *sketch, const km_data *data, size_t row, size_t column)
 {
@@ -15,14 +15,17 @@ bool km_column_sketch_add(km_column_sketch *sketch, const km_data *data, size_t 
     unsigned kinds = isnan(number) ? WORD : NUMBER | (number != floor(number) ? FRACTION : 0U);
     if (isnan(number)) {
         const char *word = km_data_cell(data, row, column, spare);
-        if (km_data_missing(data, row, column))
-            return false;
+        if (km_data_missing(data, row, column)) {
+            const bool first_gap = !(sketch->kinds & GAP);
+            sketch->kinds |= GAP;
+            return first_gap;
+        }
         sketch->flawed += km_cell_flaw(word) != NULL;
         for (hash = 1; *word; word++)
             hash = km_mix(hash + (unsigned char)*word);
     }
     ++*(isnan(number) ? &sketch->words : &sketch->numbers);
-    sketch->first = sketch->kinds ? sketch->first : hash;
+    sketch->first = sketch->kinds & (NUMBER | WORD) ? sketch->first : hash;
     /* The low bits of the hash choose a register, which keeps the most leading zeros, plus one, of the other bits. */
     uint8_t *rank = &sketch->registers[hash % KM_SKETCH_SIZE];
     *rank = (uint8_t)km_max(*rank, (size_t)__builtin_clzll(hash | KM_SKETCH_SIZE) + 1);

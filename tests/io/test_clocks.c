@@ -30,8 +30,7 @@ static void the_number_is_the_instant(void **state)
 {
     (void)state;
     write_file("data", "time\n2024-10-27T02:30+02:00\n2024-10-27t00:30z\n2024-10-27T02:30+01:00\n");
-    const grid squares =
-        grid_in(run_ok("kgram --date-format iso --kernel '(8765.82*(x[time]-z[time]))^2' data").out, 0);
+    const grid squares = grid_in(run_ok("kgram --kernel '(8765.82*(x[time]-z[time]))^2' data").out, 0);
     assert_grids_near(squares, grid_in("0,0,1\n0,0,1\n1,1,0\n", 0), 1e-5);
 }
 
@@ -53,11 +52,10 @@ static void short_years_need_two_digits_throughout(void **state)
     const char *const dates[][2] = {{"Sep-21\nOct-21", "%b-%y"}, {"22.09.21\n23.09.21", "%d.%m.%y"}};
     for (size_t k = 0; k < COUNT(dates); k++) {
         write_file("data", text_of("time\n%s\n", dates[k][0]));
-        assert_contains(run_ok("paste -d, data <(printf 'y\\n1.5\\n2.5\\n') | kfit --time time - model").err,
-                        dates[k][1]);
+        assert_contains(run_ok("paste -d, data <(printf 'y\\n1.5\\n2.5\\n') | kfit - model").err, dates[k][1]);
     }
     write_file("data", "version,y\n1.2.10,1.5\n1.3.11,2.5\n");
-    assert_null(strstr(run_ok("kfit --auto data model || true").err, "as dates"));
+    assert_null(strstr(run_ok("kfit data model").err, "as dates"));
 }
 
 int main(void)

@@ -49,6 +49,7 @@ static void a_header_is_not_taken_for_the_label_that_is_lacking(void **state)
 {
     (void)state;
     assert_contains(pairs_of("x\n1\n2\n3\n4\n5\n", "kind\na\nb\na\nb\n"), "4 labels under its header");
+    assert_contains(pairs_of("x\n1\n2\n3\n4\n", "Title\n\"\"\nkind\na\n\"\"\na\nb\n"), "6 labels under its header");
 }
 
 static void streamed_rows_are_paired_alike(void **state)

@@ -147,19 +147,19 @@ static void text_that_is_left_out_says_what_it_might_be(void **state)
                         cells[k][1]);
 }
 
-static void a_small_category_stays_one_outside_auto_and_time(void **state)
+static void a_few_dates_or_amounts_are_numbers_too(void **state)
 {
     (void)state;
     run_ok("awk 'BEGIN { print \"when,size,y\"; for (i = 0; i < 60; i++) printf \"2020-01-%%02d,%%d kg,%%g\\n\", i / 3 "
            "+ 1, i %% 4, "
            "sin(i) }' > few.csv");
-    assert_contains(feature_names("", "few.csv"), "when=2020-01-20,size=0 kg");
+    assert_contains(feature_names("", "few.csv"), "when:week_cos,size\n");
     assert_contains(feature_names("--time when --holdout 0.2", "few.csv"), "when:week_cos,size\n");
     assert_contains(run_ok("kfit --auto few.csv m").err, "\"size\" is read as numbers, in kg");
     assert_contains(run_ok("kfit --auto --categorical size few.csv m && kmodel --points m | sed -n 1p").out,
                     "size=3 kg");
     static const char *const targets[][3] = {
-        {"10", "--auto", "classes"}, {"11", "--auto", "values"}, {"20", "", "classes"}};
+        {"10", "--auto", "classes"}, {"11", "--auto", "values"}, {"10", "", "classes"}, {"20", "", "values"}};
     for (size_t k = 0; k < COUNT(targets); k++)
         assert_contains(
             run_ok("(echo x,mass; seq 60 | awk '{ print sin($1) \",\" $1 %% %s \" kg\" }') | kfit --json %s - m",
@@ -318,14 +318,14 @@ static void all_bad_columns_are_reported_at_once(void **state)
     assert_contains(said, "\"c\"");
 }
 
-static void a_row_counter_is_warned_of_whatever_its_name(void **state)
+static void a_row_counter_is_left_out_whatever_its_name(void **state)
 {
     (void)state;
     static const char *const silent[] = {"--ignore x", "--ignore seq", "--categorical seq", "--time seq --cv 3",
                                          "--kernel 'on(rbf, seq, x)'"};
     run_ok("awk 'BEGIN { print \"x,seq,class\"; for (i = 0; i < 90; i++) print sin(i * i) \",\" 500 + i \",\" (i < 45 "
            "? \"a\" : \"b\") }' > sorted.csv");
-    assert_contains(run_ok("kfit sorted.csv m").err, "warning: column \"seq\" only counts the rows");
+    assert_contains(run_ok("kfit sorted.csv m").err, "warning: column \"seq\" is left out: it only counts the rows");
     json_t *report = json_in(run_ok("kfit --auto --json sorted.csv m").out);
     assert_string_equal(json_string_value(json_at(report, "ignored.0")), "seq");
     for (size_t k = 0; k < COUNT(silent); k++)
@@ -423,7 +423,7 @@ int main(void)
                                        cmocka_unit_test(a_doubtful_date_is_never_guessed),
                                        cmocka_unit_test(a_date_that_stands_for_never_is_named_as_a_date),
                                        cmocka_unit_test(text_that_is_left_out_says_what_it_might_be),
-                                       cmocka_unit_test(a_small_category_stays_one_outside_auto_and_time),
+                                       cmocka_unit_test(a_few_dates_or_amounts_are_numbers_too),
                                        cmocka_unit_test(amounts_fit_as_their_numbers_do),
                                        cmocka_unit_test(a_minus_has_many_spellings),
                                        cmocka_unit_test(a_row_of_totals_with_no_target_changes_nothing),
@@ -434,7 +434,7 @@ int main(void)
                                        cmocka_unit_test(codes_for_missing_are_gaps_and_stay_in_the_model),
                                        cmocka_unit_test(a_streamed_file_is_read_as_a_held_one),
                                        cmocka_unit_test(all_bad_columns_are_reported_at_once),
-                                       cmocka_unit_test(a_row_counter_is_warned_of_whatever_its_name),
+                                       cmocka_unit_test(a_row_counter_is_left_out_whatever_its_name),
                                        cmocka_unit_test(whole_numbers_are_values_where_they_are_plainly_measured),
                                        cmocka_unit_test(a_churn_export_trains_as_well_as_its_cleaned_copy),
                                        cmocka_unit_test(co2_is_forecast_a_year_ahead_within_2_ppm)};

@@ -319,7 +319,7 @@ static void lists_are_read_as_written(void **state)
     run_refused("limit of 1000", "seq -f '0,%%g 1:1' 1000 | kfit - other");
     assert_contains(run_ok("kfit --categorical label commas.svm other").out, "with 3 classes");
     assert_contains(run_ok("printf '1,5\\t10:30\\t1\\n2,5\\t11:30\\t2\\n' | kfit --decimal , - other").out,
-                    "features  3");
+                    "features  4");
 }
 
 static void a_large_file_gives_the_same_model(void **state)
@@ -362,8 +362,8 @@ static void what_has_no_meaning_is_refused(void **state)
     run_ok("kfit train.svm model");
     for (size_t k = 0; k < COUNT(commands); k++)
         run_refused(commands[k][1], "%s", commands[k][0]);
-    static const char *const regressions[] = {"--target a,b", "--target a,b --tune", "--target a,b --method krr",
-                                              "--target a,x --auto"};
+    static const char *const regressions[] = {"--target a,x", "--target a,b --tune --metric rmse",
+                                              "--target a,b --method krr", "--target a,x --auto"};
     for (size_t k = 0; k < COUNT(regressions); k++)
         assert_contains(run_ok("kfit --json %s train.csv other", regressions[k]).out, "\"values\"");
 }

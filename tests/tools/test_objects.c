@@ -337,13 +337,13 @@ static void sampled_rows_keep_their_graphs(void **state)
 }
 
 /* A path of three nodes, whose edges are listed out of order and repeated, and a lone node. */
-static void a_graph_cell_shows_its_adjacency_lists(void **state)
+static void a_graph_cell_shows_its_size(void **state)
 {
     (void)state;
     run_ok("mkdir g; cd g; printf '%%s\\n' 2,3 1,2 2,1 2,3 >G_A.txt; printf '%%s\\n' 1 1 1 2 >G_graph_indicator.txt;"
            "printf '%%s\\n' a b >G_graph_labels.txt; printf '%%s\\n' 0 7 0 -1 >G_node_labels.txt");
     const char *kept = run_ok("kfit -q g model && kpredict --keep graph g model | cut -d, -f1").out;
-    assert_string_equal(kept, "graph\n3 2147483648 2147483655 2147483648 0 1 3 4 1 0 2 1\n1 2147483647 0 0\n");
+    assert_string_equal(kept, "graph\n3-node graph\n1-node graph\n");
 }
 
 static void values_by_hand(void **state)
@@ -370,12 +370,10 @@ static void promoters_left_out_one_at_a_time(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(kernels_match_counting),
-                                       cmocka_unit_test(every_method_takes_them),
-                                       cmocka_unit_test(pooled_folders_keep_their_graphs),
-                                       cmocka_unit_test(sampled_rows_keep_their_graphs),
-                                       cmocka_unit_test(a_graph_cell_shows_its_adjacency_lists),
-                                       cmocka_unit_test(values_by_hand),
-                                       cmocka_unit_test(promoters_left_out_one_at_a_time)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(kernels_match_counting),           cmocka_unit_test(every_method_takes_them),
+        cmocka_unit_test(pooled_folders_keep_their_graphs), cmocka_unit_test(sampled_rows_keep_their_graphs),
+        cmocka_unit_test(a_graph_cell_shows_its_size),      cmocka_unit_test(values_by_hand),
+        cmocka_unit_test(promoters_left_out_one_at_a_time)};
     return cmocka_run_group_tests(tests, write_objects, leave_folder);
 }

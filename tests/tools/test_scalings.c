@@ -25,10 +25,11 @@ static double plain_rank(const double *values, size_t count, double value)
 }
 
 /* What a scaling that is learnt from `train` makes of the one feature in `test`. */
+/* The first feature, without the mark of a gap. */
 static grid scaled(const char *scale, const char *test)
 {
     return grid_in(run_ok("kgram --kernel linear --features --output-format libsvm --scale %s %s train | "
-                          "sed -E 's/^[^ ]*( 1:)?//; s/^ *$/0/'",
+                          "sed -E 's/ 2:[01]$//; s/^[^ ]*( 1:)?//; s/^ *$/0/'",
                           scale, test)
                        .out,
                    0);

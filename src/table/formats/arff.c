@@ -18,6 +18,7 @@ typedef struct {
     km_declared declared;
     km_dictionary values; /* of a nominal attribute */
     const char *pattern;  /* of a date */
+    km_java_format format;
 } attribute;
 
 typedef struct {
@@ -97,6 +98,7 @@ static bool model_takes_spelling(const km_reader *reader, size_t column)
 
 static km_status declare_columns(km_context *ctx, km_reader *reader)
 {
+    KM_C_LOCALE;
     const arff_state *state = reader->state;
     km_heading *heading = &reader->data->heading;
     heading->values = km_alloc(&reader->data->heading_arena, state->count, sizeof *heading->values);
@@ -105,15 +107,17 @@ static km_status declare_columns(km_context *ctx, km_reader *reader)
         attribute *own = &state->attributes[c];
         if (own->pattern && model_takes_spelling(reader, c)) {
             *own = (attribute){0};
-        } else if (own->pattern && !km_java_pattern_is_readable(own->pattern)) {
-            km_warn(ctx, "%s: column \"%.60s\" is read as text: its date pattern \"%.60s\" is faulty, or goes by weeks",
+        } else if (own->pattern && !km_translate_java_pattern(&reader->arena, own->pattern, &own->format)) {
+            km_warn(ctx,
+                    "%s: column \"%.60s\" is read as text: its date pattern \"%.60s\" is faulty, or has a field that "
+                    "kernmach-data(5) does not list",
                     heading->source, heading->names[c], own->pattern);
             *own = (attribute){0};
         }
         heading->declared[c] = own->declared;
         heading->values[c] = own->values;
     }
-    return KM_OK;
+    return km_arena_check(ctx, &reader->arena);
 }
 
 static km_status open_arff(km_context *ctx, km_reader *reader)
@@ -235,17 +239,6 @@ static const char *split_row(arff_state *state, km_span line)
     return other && !memchr(line.text, ',', line.length) ? problem : other;
 }
 
-/* Files that declare one pattern and hold ISO 8601 are common, and plain in meaning. */
-static bool convert_date(const char *pattern, const char *cell, char iso[KM_ISO_DATE_SIZE])
-{
-    const char *const patterns[] = {pattern, "yyyy-MM-dd", "yyyy-MM-dd'T'HH:mm:ss", "yyyy-MM-dd HH:mm:ss"};
-    const size_t count = strspn(cell, "0123456789") == 4 ? KM_COUNT(patterns) : 1;
-    for (size_t i = 0; i < count; i++)
-        if (km_java_date_to_iso(patterns[i], cell, iso))
-            return true;
-    return false;
-}
-
 /* Returns the first column whose cell is no date, or KM_NONE. */
 static size_t convert_dates(arff_state *state)
 {
@@ -254,7 +247,7 @@ static size_t convert_dates(arff_state *state)
         const char *pattern = state->attributes[c].pattern, *cell = state->cells.text + state->starts[c];
         if (!pattern || km_cell_missing(cell))
             continue;
-        if (!convert_date(pattern, cell, iso))
+        if (!km_java_date_to_iso(&state->attributes[c].format, cell, iso))
             return c;
         set_cell(state, c, iso);
     }

@@ -77,8 +77,11 @@ static km_status needs_holding(km_context *ctx, const km_source *source, const k
     const km_target_use use = km_wanted_target(source->options);
     km_schema outline;
     KM_TRY(km_schema_outline(ctx, &scratch, rows, &source->reading, use, &outline));
-    *holds = (use != KM_TARGET_NONE && km_has_label_lists(rows)) ||
-             (use == KM_TARGET_CLASSES && km_schema_find_role(&outline, KM_ROLE_TARGET, 1) != KM_NONE);
+    km_selection usable = {rows->rows, km_iota(&scratch, rows->rows)};
+    KM_TRY(km_arena_check(ctx, &scratch));
+    KM_TRY(km_drop_unusable(ctx, rows, &outline, use != KM_TARGET_NONE, &usable, &(km_dropped){0}));
+    KM_TRY(km_detect_label_columns(ctx, rows, &(km_needs){use}, usable, &outline));
+    *holds = outline.multilabel || (use != KM_TARGET_NONE && km_has_label_lists(rows));
     return KM_OK;
 }
 
