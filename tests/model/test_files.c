@@ -17,6 +17,7 @@ static const struct {
     {"svc", "table.csv", ""},
     {"nu-svc", "table.csv", ""},
     {"svr", "table.csv", ""},
+    {"clocks", "clocks.csv", ""},
     {"nu-svr", "table.csv", ""},
     {"one-class", "table.csv", "--probability"},
     {"krr", "table.csv", ""},
