@@ -32,18 +32,20 @@ foreach(program ${programs})
 endforeach()
 
 # What `./dev tsan` builds and runs: the tests with enough data to share among threads, or with threads of their own.
-set(threaded base_dense base_parallel api_arrays api_callbacks api_memory gram_symmetric learn_invariance learn_neighbours learn_svm model_api select_grid
-             select_tune solve_conjugate stats_permutation tools_predict tools_streaming tools_validation)
+set(threaded api_arrays api_callbacks api_memory base_dense base_parallel fit_invariance gram_symmetric
+             methods_neighbours methods_svm model_api search_grid search_tune solve_conjugate stats_permutation
+             tools_predict tools_streaming tools_validation)
 set_tests_properties(${threaded} PROPERTIES LABELS threads)
 add_custom_target(threaded_tests)
 add_dependencies(threaded_tests ${threaded})
 
 # What `./dev sanitize quick` builds and runs, beside the fuzzers' samples: all that reads untrusted bytes, and a short pass
 # over every method.
-set(quick base_accumulator base_cgroup base_dense base_number data_schema io_arff io_fasta io_formats io_gap_rows io_clocks io_codes io_pairing io_headers
-          io_notations io_packing io_round_trips io_simple_lines io_variants
-          model_files model_inspect learn_every_input learn_glm learn_gp learn_kmeans learn_local
-          metric_objective stats_random_proofs tools_error_bars tools_random_options)
+set(quick auto_objective base_accumulator base_cgroup base_dense base_number io_notations io_packing
+          mercer_random_proofs methods_every_input methods_glm methods_gp methods_kmeans methods_local model_files
+          model_inspect table_arff table_clocks table_codes table_fasta table_formats table_gap_rows table_headers
+          table_pairing table_round_trips table_schema table_simple_lines table_variants tools_error_bars
+          tools_random_options)
 set_property(TEST ${quick} APPEND PROPERTY LABELS quick)
 add_custom_target(quick_tests)
 add_dependencies(quick_tests ${quick} fuzzers)
@@ -52,7 +54,7 @@ target_link_options(api_allocations PRIVATE
                     LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=vasprintf,--wrap=json_loadb)
 
 find_library(CSV_LIBRARY csv REQUIRED)
-target_link_libraries(io_simple_lines PRIVATE ${CSV_LIBRARY})
+target_link_libraries(table_simple_lines PRIVATE ${CSV_LIBRARY})
 
 target_link_options(base_host PRIVATE LINKER:--wrap=km_system_allowed_cpus,--wrap=km_system_cgroup_limits)
 

@@ -2,8 +2,8 @@
 #include "io/output.h"
 #include "model/model.h"
 #include "options/options.h"
-#include "table/encode.h"
-#include "table/reader.h"
+#include "table/encode/encode.h"
+#include "table/read/reader.h"
 
 #include <kernmach/model.h>
 

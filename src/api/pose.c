@@ -5,7 +5,7 @@
 #include "base/random.h"
 #include "fit/pilot.h"
 #include "model/formats/formats.h"
-#include "table/examples.h"
+#include "table/encode/examples.h"
 
 #include <string.h>
 

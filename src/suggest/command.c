@@ -5,8 +5,8 @@
 #include "options/options.h"
 #include "report/describe.h"
 #include "suggest/bounds.h"
-#include "table/columns.h"
-#include "table/infer.h"
+#include "table/encode/columns.h"
+#include "table/schema/infer.h"
 
 #include <kernmach/statistics.h>
 

@@ -1,7 +1,7 @@
 /* A data file in FORMAT: read whole and in pieces, skipped through, cached, fitted, and predicted by its own model. */
 #include "harness.h"
 
-#include "table/row_cache.h"
+#include "table/stream/row_cache.h"
 
 #include <math.h>
 #include <string.h>

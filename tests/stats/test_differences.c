@@ -1,7 +1,7 @@
 /* ktest's verdict, and the columns that it names. */
 #include "base/random.h"
-#include "select/calls.h"
 #include "stats/marginal.h"
+#include "support/calls.h"
 
 #include <stdio.h>
 

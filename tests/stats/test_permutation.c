@@ -1,6 +1,6 @@
 /* ktest's statistics against plain loops, and its p-values against chance. */
 #include "base/random.h"
-#include "select/calls.h"
+#include "support/calls.h"
 #include "support/problem.h"
 
 #include <stdio.h>

@@ -4,7 +4,7 @@
 
 #include "base/random.h"
 #include "points/objects.h"
-#include "table/sample.h"
+#include "table/stream/sample.h"
 
 #include <stdio.h>
 #include <string.h>

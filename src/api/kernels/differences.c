@@ -2,7 +2,7 @@
 
 #include "base/parallel.h"
 #include "stats/marginal.h"
-#include "table/columns.h"
+#include "table/encode/columns.h"
 
 #include <stdlib.h>
 

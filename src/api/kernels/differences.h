@@ -3,7 +3,7 @@
 #define KM_API_KERNELS_DIFFERENCES_H
 
 #include "io/report.h"
-#include "table/examples.h"
+#include "table/encode/examples.h"
 
 /* Compares the first `split` selected rows with the rest, in each column of numbers or categories. Lists under
  * "columns" those whose p-value, corrected for the number of columns, is at most `level`, the surest first. */

@@ -1,7 +1,7 @@
 #include "api/kernels/matrix_output.h"
 
 #include "base/system.h"
-#include "table/formats/npy.h"
+#include "table/read/formats/npy.h"
 
 #include <string.h>
 

@@ -4,7 +4,7 @@
 
 #include "io/lines.h"
 #include "options/options.h"
-#include "table/columns.h"
+#include "table/encode/columns.h"
 
 typedef struct {
     km_context *ctx;

@@ -8,7 +8,7 @@
 #include "mercer/search.h"
 #include "options/options.h"
 #include "solve/eigen/dense.h"
-#include "table/printed_matrix.h"
+#include "table/read/printed_matrix.h"
 
 #include <kernmach/kernel.h>
 

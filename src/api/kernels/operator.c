@@ -1,5 +1,5 @@
 #include "api/kernels/operator.h"
-#include "table/notation.h"
+#include "table/schema/notation.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -4,7 +4,7 @@
 
 #include "api/kernel_choice.h"
 #include "options/options.h"
-#include "table/examples.h"
+#include "table/encode/examples.h"
 
 /* It must not move. */
 typedef struct {

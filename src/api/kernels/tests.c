@@ -7,7 +7,7 @@
 #include "mercer/mercer.h"
 #include "options/options.h"
 #include "stats/permutation.h"
-#include "table/pool.h"
+#include "table/read/pool.h"
 
 #include <kernmach/statistics.h>
 

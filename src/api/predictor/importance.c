@@ -4,7 +4,7 @@
 #include "base/random.h"
 #include "explain/importance.h"
 #include "io/lines.h"
-#include "table/labels.h"
+#include "table/schema/labels.h"
 
 #include <stdlib.h>
 

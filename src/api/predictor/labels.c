@@ -4,7 +4,7 @@
 
 #include "fit/per_label.h"
 #include "model/decoder.h"
-#include "table/labels.h"
+#include "table/schema/labels.h"
 
 #include <string.h>
 

@@ -5,7 +5,7 @@
 #include "explain/contributions.h"
 #include "options/options.h"
 #include "report/describe.h"
-#include "table/encode.h"
+#include "table/encode/encode.h"
 
 #include <kernmach/model.h>
 

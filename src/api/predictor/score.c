@@ -1,8 +1,8 @@
 #include "api/predictor/predictor.h"
 
 #include "model/formats/schema_json.h"
-#include "table/formats/fasta.h"
-#include "table/notation.h"
+#include "table/read/formats/fasta.h"
+#include "table/schema/notation.h"
 
 #include <math.h>
 #include <stdio.h>

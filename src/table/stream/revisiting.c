@@ -1,8 +1,8 @@
 /* What the later passes over a large source share: where their pieces come from, and which rows take part. */
 #include "table/stream/source.h"
 
-#include "table/notation.h"
-#include "table/packed.h"
+#include "table/schema/notation.h"
+#include "table/stream/packed.h"
 
 typedef struct {
     const km_source *source;

@@ -2,8 +2,8 @@
 #include "table/stream/source.h"
 
 #include "gram/basis.h"
-#include "table/notation.h"
-#include "table/packed.h"
+#include "table/schema/notation.h"
+#include "table/stream/packed.h"
 
 typedef struct {
     km_context *ctx;

@@ -1,9 +1,9 @@
 #include "table/stream/source.h"
 
 #include "io/access.h"
-#include "table/labelled.h"
-#include "table/labels.h"
-#include "table/packed.h"
+#include "table/read/labelled.h"
+#include "table/schema/labels.h"
+#include "table/stream/packed.h"
 
 #include <errno.h>
 #include <math.h>

@@ -6,9 +6,9 @@
 
 #include "base/temporary.h"
 #include "io/input.h"
-#include "table/examples.h"
-#include "table/pass.h"
-#include "table/sample.h"
+#include "table/encode/examples.h"
+#include "table/stream/pass.h"
+#include "table/stream/sample.h"
 
 #include <kernmach/model.h>
 

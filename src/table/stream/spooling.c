@@ -1,8 +1,8 @@
 /* The last pass over a large source, which puts its points in a spool. */
 #include "table/stream/source.h"
 
-#include "table/notation.h"
-#include "table/packed.h"
+#include "table/schema/notation.h"
+#include "table/stream/packed.h"
 
 #include <math.h>
 

@@ -1,0 +1,382 @@
+#include "table/encode/encode.h"
+
+#include "base/parallel.h"
+#include "io/date.h"
+#include "points/objects.h"
+#include "points/scaler.h"
+#include "points/sparsity.h"
+#include "table/read/formats/layout.h"
+#include "table/schema/anomalies.h"
+#include "table/schema/labels.h"
+#include "table/schema/notation.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+static km_status match_by_name(km_context *ctx, km_encoder *encoder, const km_heading *heading)
+{
+    enum { MOST_NAMED = 20 };
+    size_t absent = 0;
+    KM_SCRATCH(scratch);
+    const km_schema *schema = encoder->schema;
+    km_names own = {0};
+    for (size_t c = 0; c < schema->column_count && schema->twin_names; c++)
+        km_names_add(&scratch, &own, schema->columns[c].name);
+    KM_TRY(km_arena_check(ctx, &scratch));
+    for (uint32_t c = 0; c < schema->column_count; c++) {
+        const km_column *column = &schema->columns[c];
+        const bool unnamed_here_too = !*column->name && c < heading->columns && !*heading->names[c];
+        encoder->sources[c] = unnamed_here_too ? c : km_names_match(&scratch, &heading->index, &own, column->name);
+        if (encoder->sources[c] == KM_NONE)
+            encoder->sources[c] = km_heading_find_escaped(&scratch, heading, column->name);
+        KM_TRY(km_arena_check(ctx, &scratch));
+        if (encoder->sources[c] == KM_NONE && km_is_feature(column->role) && absent++ < MOST_NAMED) {
+            KM_TRY(km_heading_refuse_twins(ctx, heading, column->name, KM_EDATA));
+            km_guess guess = {.typed = column->name};
+            for (size_t other = 0; other < heading->columns; other++)
+                km_guess_consider(&guess, heading->names[other]);
+            (absent == 1 ? km_set_error : km_add_error_line)(ctx, "%s has no column \"%.60s\", which the model needs%s",
+                                                             heading->source, column->name, guess.hint);
+        }
+    }
+    if (absent > MOST_NAMED)
+        km_add_error_line(ctx, "it lacks %zu more", absent - MOST_NAMED);
+    return absent ? KM_EDATA : KM_OK;
+}
+
+static km_status match_by_position(km_context *ctx, km_encoder *encoder, const km_heading *heading)
+{
+    const km_schema *schema = encoder->schema;
+    /* Row names have a place only if the training file had them too. */
+    const bool skips_names = heading->columns && heading->parts[0] == KM_PART_ASIDE &&
+                             !strcmp(heading->names[0], KM_ROW_NAMES) && schema->column_count &&
+                             schema->columns[0].role != KM_ROLE_IGNORED;
+    const size_t columns = heading->columns - heading->added - skips_names;
+    const bool with_target = columns == schema->column_count;
+    if (!with_target && columns != schema->column_count - schema->targets) {
+        km_set_error(ctx, "%s has %zu columns, but the training file had %zu, %zu without its target", heading->source,
+                     columns, schema->column_count, schema->column_count - schema->targets);
+        km_add_error_line(ctx, "columns are matched by name only when both files have a header");
+        return KM_EDATA;
+    }
+    for (uint32_t c = 0, next = skips_names; c < schema->column_count; c++)
+        encoder->sources[c] = with_target || schema->columns[c].role != KM_ROLE_TARGET ? next++ : KM_NONE;
+    return KM_OK;
+}
+
+/* The given labels are the model's targets in turn, unless they have those targets' names. */
+static km_status match_labels(km_context *ctx, km_encoder *encoder, const km_heading *heading)
+{
+    const km_schema *schema = encoder->schema;
+    size_t count = 0;
+    for (uint32_t c = 0; c < heading->columns; c++) {
+        const uint32_t own =
+            heading->parts[c] == KM_PART_TARGET ? km_schema_find_role(schema, KM_ROLE_TARGET, count++) : KM_NONE;
+        if (own != KM_NONE &&
+            (encoder->sources[own] == KM_NONE || heading->parts[encoder->sources[own]] != KM_PART_TARGET))
+            encoder->sources[own] = c;
+    }
+    if (count < schema->targets)
+        return km_fail(ctx, KM_EDATA, "%zu column%s of labels, but the model has %zu targets", count,
+                       count == 1 ? "" : "s", schema->targets);
+    return KM_OK;
+}
+
+km_status km_encoder_start(km_context *ctx, km_arena *arena, const km_schema *schema, const km_data *data,
+                           const km_read_parameters *parameters, km_encoder *encoder)
+{
+    const km_heading *heading = &data->heading;
+    *encoder = (km_encoder){.schema = schema,
+                            .sources = km_alloc(arena, schema->column_count, sizeof(uint32_t)),
+                            .date_format = parameters->date_format,
+                            .refuse_missing = schema->precomputed || parameters->missing == KM_MISSING_ERROR};
+    KM_TRY(km_arena_check(ctx, arena));
+    if (schema->sparse != heading->sparse)
+        return km_fail(ctx, KM_EDATA, "%s is %s, but the training data was %s; use one format for both",
+                       heading->source, heading->sparse ? "in libsvm's format" : "a table",
+                       heading->sparse ? "a table" : "in libsvm's format");
+    const uint32_t graph = km_schema_find_role(schema, KM_ROLE_GRAPH, 0);
+    if (heading->edge_file && graph != KM_NONE && !schema->columns[graph].edge_labels)
+        km_note(ctx, "%s is not used; the kernel wl(edges=1) would use it", heading->edge_file);
+    if (schema->sparse && schema->multilabel) /* every label is in the one column */
+        return KM_OK;
+    KM_TRY((schema->named && heading->named ? match_by_name : match_by_position)(ctx, encoder, heading));
+    return heading->labelled ? match_labels(ctx, encoder, heading) : KM_OK;
+}
+
+km_status km_encoder_view(km_context *ctx, km_arena *arena, const km_encoder *encoder, const km_data **data)
+{
+    if (!encoder->schema) /* an empty file has no columns to match */
+        return KM_OK;
+    km_schema schema = *encoder->schema;
+    if (encoder->date_format) {
+        schema.columns = km_clone(arena, schema.columns, schema.column_count, sizeof *schema.columns);
+        KM_TRY(km_arena_check(ctx, arena));
+        for (km_column *column = schema.columns; column < schema.columns + schema.column_count; column++)
+            if (column->notation.date_format && strcmp(column->notation.date_format, KM_CLOCK_TIMES) != 0)
+                column->notation.date_format = encoder->date_format;
+    }
+    return km_interpreted_view(ctx, arena, &schema, encoder->sources, data);
+}
+
+/* Index 0 of a precomputed row is its serial; the kernel values are at 1, 2, ... */
+static const char *inspect_kernel_values(const km_schema *schema, const km_data *data, size_t row, char *message)
+{
+    const km_row values = km_matrix_row(&data->features, row);
+    const size_t found = values.count - (values.count && km_row_index(values, 0) == 0);
+    const bool enough = schema->open_ended ? found >= schema->features : found == schema->features;
+    if (enough && (!found || km_row_index(values, values.count - 1) == found))
+        return NULL;
+    snprintf(message, KM_MESSAGE_SIZE,
+             "%.400s:%zu: %zu kernel columns were expected and %zu found; a row needs its kernel value with every "
+             "training row, numbered from 1, zeros too",
+             data->heading.source, data->lines[row], schema->features, found);
+    return message;
+}
+
+static bool has_unseen_lower_case(const char *text, const char *alphabet)
+{
+    for (; *text; text++)
+        if (*text >= 'a' && *text <= 'z' && !strchr(alphabet, *text))
+            return true;
+    return false;
+}
+
+const char *km_encoder_inspect(km_encoder *encoder, const km_data *data, size_t row, char message[KM_MESSAGE_SIZE])
+{
+    const km_schema *schema = encoder->schema;
+    if (data->faults[row])
+        return data->faults[row];
+    if (schema->sparse)
+        return schema->precomputed ? inspect_kernel_values(schema, data, row, message) : NULL;
+    for (size_t c = 0; c < schema->column_count; c++) {
+        const km_column *column = &schema->columns[c];
+        const uint32_t source = encoder->sources[c];
+        if (!km_is_feature(column->role) ||
+            (column->role == KM_ROLE_NUMBER && !isnan(km_data_number(data, row, source))))
+            continue;
+        const bool missing = column->role == KM_ROLE_CATEGORY ? km_levels_miss_cell(&column->levels, data, row, source)
+                                                              : km_data_missing(data, row, source);
+        if (missing && encoder->refuse_missing)
+            return km_describe_cell(data, row, source, "is a missing value", message);
+        if (column->role == KM_ROLE_NUMBER && !missing)
+            return km_describe_misfit(data, row, source, &column->notation, message);
+        if (column->role == KM_ROLE_NUMBER && !column->marks_gaps && !encoder->filled.count++)
+            km_describe_cell(data, row, source, "is missing", encoder->filled.first);
+        if (column->role == KM_ROLE_CATEGORY && !missing &&
+            km_levels_find_cell(&column->levels, data, row, source) == KM_NONE && !encoder->unseen.count++)
+            km_describe_unseen(&column->levels, data, row, source, encoder->unseen.first);
+        if (column->role == KM_ROLE_STRING && data->heading.fasta && !column->residues &&
+            has_unseen_lower_case(km_data_cell(data, row, source, NULL), column->alphabet) && !encoder->masked.count++)
+            km_describe_cell(data, row, source, "has lower-case letters that training never saw",
+                             encoder->masked.first);
+        if (column->role == KM_ROLE_GRAPH && !km_data_has_graph(data, row, source))
+            return km_describe_cell(data, row, source, "is not a graph; give a TU folder", message);
+    }
+    return NULL;
+}
+
+km_status km_encoder_require(km_context *ctx, km_encoder *encoder, const km_data *data, km_selection selection)
+{
+    for (size_t i = 0; i < selection.count; i++) {
+        char message[KM_MESSAGE_SIZE];
+        const char *fault = km_encoder_inspect(encoder, data, selection.rows[i], message);
+        if (fault)
+            return km_fail(ctx, KM_EDATA, "%s", fault);
+    }
+    return KM_OK;
+}
+
+void km_encoder_warn(km_context *ctx, const km_encoder *encoder)
+{
+    if (encoder->filled.count)
+        km_warn(ctx, "%s; %zu missing cell%s took the training %s (--missing overrides)", encoder->filled.first,
+                encoder->filled.count, encoder->filled.count == 1 ? "" : "s",
+                km_scales_by_order(encoder->schema->scale) ? "median" : "mean");
+    if (encoder->masked.count)
+        km_warn(ctx, "%s, as do %zu in all; this model tells the cases apart, and one fitted anew to FASTA would not",
+                encoder->masked.first, encoder->masked.count);
+    if (encoder->unseen.count)
+        km_warn(ctx, "%s; %zu such cell%s counted as no category", encoder->unseen.first, encoder->unseen.count,
+                encoder->unseen.count == 1 ? "" : "s");
+}
+
+typedef struct {
+    const km_encoder *encoder;
+    const km_data *data;
+    const uint32_t *rows;
+    km_matrix *out;
+} encoding;
+
+static void put(km_matrix *out, size_t i, size_t feature, double value)
+{
+    if (out->starts)
+        km_matrix_push(out, feature, value);
+    else
+        out->values[i * out->columns + feature] = value;
+}
+
+/* A date's number is in UTC, so that it keeps the order of events. Its hour and weekday are those that the cell states.
+ */
+static void follow_local_clock(const encoding *job, const km_column *column, size_t row, size_t source,
+                               double *features)
+{
+    char spare[KM_NUMBER_SIZE];
+    const char *cell = km_data_cell(job->data, row, source, spare), *given = job->encoder->date_format;
+    if (!strchr(cell, '+') && !strchr(cell, '-'))
+        return;
+    km_instant instant = km_read_instant(cell, given ? given : column->notation.date_format);
+    if (isnan(instant.seconds))
+        instant = km_read_instant(cell, KM_ISO_DATES);
+    if (instant.offset != 0 && !isnan(km_data_number(job->data, row, source)))
+        km_cycle_features(column->cycles, km_year_of(instant.seconds + instant.offset),
+                          features + 1 + column->marks_gaps);
+}
+
+/* Sparse rows must be appended in order, so for sparse output one call must cover all the rows. */
+static km_status encode_cells(void *argument, size_t first, size_t last, size_t worker)
+{
+    const encoding *job = argument;
+    const km_schema *schema = job->encoder->schema;
+    KM_C_LOCALE;
+    (void)worker;
+    for (size_t i = first; i < last; i++) {
+        for (size_t c = 0; c < schema->column_count; c++) {
+            const km_column *column = &schema->columns[c];
+            const uint32_t source = job->encoder->sources[c];
+            if (column->role == KM_ROLE_NUMBER) {
+                double features[KM_MOST_NUMBER_FEATURES];
+                km_number_features(schema, column, km_data_number(job->data, job->rows[i], source), features);
+                if (column->cycles && column->notation.local_clock)
+                    follow_local_clock(job, column, job->rows[i], source, features);
+                for (size_t k = 0; k < km_column_width(column); k++)
+                    put(job->out, i, column->position + k, features[k]);
+            } else if (column->role == KM_ROLE_CATEGORY) {
+                const uint32_t level = km_levels_find_cell(&column->levels, job->data, job->rows[i], source);
+                if (level != KM_NONE)
+                    put(job->out, i, column->position + level, 1);
+            }
+        }
+        if (job->out->starts)
+            km_matrix_end_row(job->out);
+    }
+    return KM_OK;
+}
+
+static km_status encode_table(km_context *ctx, km_arena *arena, encoding *job, size_t count)
+{
+    const km_schema *schema = job->encoder->schema;
+    enum { CELLS_PER_TASK = 65536 }; /* enough work to outweigh scheduling it */
+    size_t filled = 0;               /* non-zeros in a row, at most */
+    for (size_t c = 0; c < schema->column_count; c++)
+        filled += schema->columns[c].role == KM_ROLE_CATEGORY ? 1 : km_column_width(&schema->columns[c]);
+    const bool sparse = km_is_better_sparse(schema->features, filled);
+    *job->out = sparse ? km_matrix_sparse(arena, count, schema->features, count * filled)
+                       : km_matrix_dense(arena, count, schema->features);
+    KM_TRY(km_arena_check(ctx, arena));
+    return km_parallel(ctx, count, sparse ? count : CELLS_PER_TASK / km_max(schema->column_count, 1), encode_cells,
+                       job);
+}
+
+static km_status encode_sparse(km_context *ctx, km_arena *arena, const encoding *job, size_t count)
+{
+    const km_schema *schema = job->encoder->schema;
+    const km_matrix *features = &job->data->features;
+    const km_sparse_scaler scaler = km_sparse_scaler_for(arena, schema);
+    *job->out = schema->precomputed
+                    ? km_matrix_dense(arena, count, schema->features)
+                    : km_room_to_scale(arena, &scaler, count, features->columns, km_matrix_size(features));
+    KM_TRY(km_arena_check(ctx, arena));
+    for (size_t i = 0; i < count; i++) {
+        const km_row row = km_matrix_row(features, job->rows[i]);
+        if (!schema->precomputed)
+            km_scale_sparse_row(&scaler, row, job->out);
+        else if (schema->features)
+            memcpy(job->out->values + i * schema->features, row.values + (km_row_index(row, 0) == 0),
+                   schema->features * sizeof *row.values);
+    }
+    return KM_OK;
+}
+
+km_status km_encode(km_context *ctx, km_arena *arena, const km_encoder *encoder, const km_data *data,
+                    km_selection selection, km_points *points)
+{
+    const km_schema *schema = encoder->schema;
+    *points = (km_points){.count = selection.count,
+                          .object_count = schema->objects,
+                          .objects = km_alloc(arena, schema->objects, sizeof(km_sequences)),
+                          .whence = "",
+                          .origins = km_alloc(arena, selection.count, sizeof(uint32_t))};
+    KM_TRY(km_arena_check(ctx, arena));
+    for (size_t i = 0; i < selection.count; i++)
+        points->origins[i] = (uint32_t)km_data_origin(data, selection.rows[i]);
+    for (size_t c = 0; c < schema->column_count; c++) {
+        const km_column *column = &schema->columns[c];
+        if (column->role == KM_ROLE_STRING)
+            KM_TRY(km_encode_strings(ctx, arena, data, encoder->sources[c], column->residues, selection,
+                                     &points->objects[column->position]));
+        else if (column->role == KM_ROLE_GRAPH)
+            KM_TRY(
+                km_encode_graphs(ctx, arena, data, column->edge_labels, selection, &points->objects[column->position]));
+    }
+    encoding job = {encoder, data, selection.rows, &points->numbers};
+    return schema->sparse ? encode_sparse(ctx, arena, &job, selection.count)
+                          : encode_table(ctx, arena, &job, selection.count);
+}
+
+km_status km_encode_serials(km_context *ctx, km_arena *arena, const km_data *data, km_selection selection,
+                            km_points *points)
+{
+    const size_t width = points->numbers.columns;
+    points->serials = km_alloc(arena, points->count, sizeof *points->serials);
+    KM_TRY(km_arena_check(ctx, arena));
+    for (size_t i = 0; i < points->count; i++) {
+        const uint32_t at = selection.rows[i];
+        const km_row row = data->heading.sparse ? km_matrix_row(&data->features, at) : (km_row){0};
+        const bool numbered = row.count && km_row_index(row, 0) == 0;
+        const double serial = numbered ? row.values[0] : at + 1;
+        if (!numbered && width != data->rows)
+            return km_fail(ctx, KM_EDATA,
+                           "%s: a precomputed kernel must be square, but has %zu rows and %zu columns "
+                           "besides the target",
+                           data->heading.source, data->rows, width);
+        if (serial < 1 || serial > (double)width || serial != floor(serial))
+            return km_fail(ctx, KM_EDATA, "%s:%zu: index 0 must hold the row's serial number, from 1 to %zu",
+                           data->heading.source, data->lines[at], width);
+        points->serials[i] = (uint32_t)serial - 1;
+    }
+    return KM_OK;
+}
+
+km_status km_encode_targets(km_context *ctx, km_arena *arena, const km_encoder *encoder, const km_data *data,
+                            km_selection selection, km_targets *targets)
+{
+    const km_schema *schema = encoder->schema;
+    const size_t count = selection.count;
+    *targets = (km_targets){.class_count = schema->classes.count,
+                            .classes = km_alloc(arena, count, sizeof(uint32_t)),
+                            .columns = schema->targets,
+                            .values = km_alloc(arena, count, schema->targets * sizeof(double))};
+    if (km_schema_has_weights(schema))
+        targets->weights = km_alloc(arena, count, sizeof *targets->weights);
+    KM_TRY(km_arena_check(ctx, arena));
+    for (size_t i = 0; i < count && targets->weights; i++)
+        targets->weights[i] = km_data_weight(data, selection.rows[i]);
+    for (size_t c = 0; c < schema->column_count; c++) {
+        const km_column *column = &schema->columns[c];
+        const uint32_t source = encoder->sources[c];
+        if (column->role == KM_ROLE_TARGET && source == KM_NONE)
+            targets->columns = 0;
+        for (size_t i = 0; i < count && source != KM_NONE && !km_is_feature(column->role); i++) {
+            const double number = km_data_number(data, selection.rows[i], source);
+            if (column->role == KM_ROLE_WEIGHT && targets->weights)
+                targets->weights[i] *= number;
+            if (column->role == KM_ROLE_TARGET)
+                targets->values[i * schema->targets + column->position] = number;
+            if (column->role == KM_ROLE_TARGET && targets->class_count)
+                targets->classes[i] = km_levels_find_cell(&schema->classes, data, selection.rows[i], source);
+        }
+    }
+    return schema->multilabel ? km_encode_labels(ctx, schema, encoder->sources, data, selection, targets) : KM_OK;
+}

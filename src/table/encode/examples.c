@@ -1,0 +1,118 @@
+#include "table/encode/examples.h"
+
+#include "table/stream/sample.h"
+
+#include <string.h>
+
+km_status km_encode_table(km_context *ctx, km_arena *lasting, km_arena *arena, const km_data *data,
+                          const km_read_parameters *parameters, const char *kernel, km_needs needs, km_encoded *table)
+{
+    km_expression expression;
+    if (!data->rows)
+        return km_fail(ctx, KM_EDATA, "%s has no rows", data->heading.source);
+
+    needs.default_kernel = !kernel;
+    needs.fixed_features |= km_uses_range_file(parameters);
+    if (kernel) {
+        KM_TRY(km_expression_parse(ctx, arena, kernel, &expression));
+        KM_TRY(km_expression_needs(ctx, arena, &expression, data, &needs));
+    }
+    KM_TRY(km_schema_infer(ctx, lasting, arena, &data, parameters, &needs, &table->schema, &table->selection));
+    table->data = data;
+    KM_TRY(km_encoder_start(ctx, arena, &table->schema, data, parameters, &table->encoder));
+    KM_TRY(km_encoder_require(ctx, &table->encoder, data, table->selection));
+    if (!data->statistics) /* a sample's counts come later, from all the file's rows */
+        km_encoder_warn(ctx, &table->encoder);
+    KM_TRY(km_encode(ctx, arena, &table->encoder, data, table->selection, &table->points));
+    if (parameters->features && table->schema.sparse) /* the model keeps its own features, and the data may have more */
+        table->schema.features = km_max(table->schema.features, table->points.numbers.columns - 1);
+    return table->schema.precomputed ? km_encode_serials(ctx, arena, data, table->selection, &table->points) : KM_OK;
+}
+
+/* Gives each row the rank of its cell among the column's values. */
+static km_status rank_cells(km_context *ctx, km_arena *arena, const km_encoded *table, const char *name,
+                            const char *if_missing, km_levels *levels, const uint32_t **found)
+{
+    const km_selection selection = table->selection;
+    uint32_t *ranks = km_alloc(arena, selection.count, sizeof *ranks);
+    size_t column = 0;
+    KM_TRY(km_data_find(ctx, table->data, name, &column));
+    KM_TRY(km_levels_collect(ctx, arena, table->data, column, selection.rows, selection.count, KM_NO_CODES, levels));
+    for (size_t i = 0; i < selection.count; i++) {
+        char message[KM_MESSAGE_SIZE];
+        ranks[i] = km_levels_find_cell(levels, table->data, selection.rows[i], column);
+        if (ranks[i] == KM_NONE)
+            return km_fail(ctx, KM_EDATA, "%s",
+                           km_describe_cell(table->data, selection.rows[i], column, if_missing, message));
+    }
+    *found = ranks;
+    return KM_OK;
+}
+
+static km_status find_times(km_context *ctx, km_arena *arena, const km_encoded *table, const char *name,
+                            km_examples *examples)
+{
+    km_levels levels;
+    size_t column = 0;
+    KM_TRY(km_data_find(ctx, table->data, name, &column));
+    KM_TRY(rank_cells(ctx, arena, table, name, "is missing, and --time needs it", &levels, &examples->times));
+    for (size_t k = 0; k < levels.count; k++)
+        if (isnan(levels.numbers[k]))
+            return km_fail(ctx, KM_EDATA, "--time: \"%.60s\" is not a number or a date; --date-format names a spelling",
+                           levels.names[k]);
+    for (const km_column *own = table->schema.columns; own < table->schema.columns + table->schema.column_count; own++)
+        if (own->role == KM_ROLE_NUMBER && table->encoder.sources[own - table->schema.columns] == column)
+            examples->time_column = own;
+    return KM_OK;
+}
+
+km_status km_table_examples(km_context *ctx, km_arena *arena, const km_encoded *table, const km_read_parameters *folds,
+                            km_examples *examples)
+{
+    const km_data *data = table->data;
+    *examples = (km_examples){.source = data->heading.source,
+                              .schema = &table->schema,
+                              .points = &table->points,
+                              .from_file = true,
+                              .libsvm_defaults = table->schema.sparse,
+                              .digest = data->statistics ? data->statistics->digest : 0};
+    KM_TRY(km_encode_targets(ctx, arena, &table->encoder, data, table->selection, &examples->targets));
+    if (!folds || !folds->group)
+        return folds && folds->time ? find_times(ctx, arena, table, folds->time, examples) : KM_OK;
+    if (folds->time)
+        return km_fail(ctx, KM_EOPTION, "give --group or --time, not both; rows of one time stay together anyway");
+    km_levels groups;
+    KM_TRY(rank_cells(ctx, arena, table, folds->group, "is missing, and --group needs it", &groups, &examples->groups));
+    examples->group_count = groups.count;
+    return KM_OK;
+}
+
+/* Whether every measure pools all the features with one weight, so that a wide one drowns the rest. */
+static bool pools_features(const km_program *program)
+{
+    bool pools = program->measure_count;
+    for (size_t m = 0; m < program->measure_count; m++) {
+        const km_node *node = program->measures[m].node;
+        pools &= !node->definition->object && km_scope_is_whole(node->scope);
+    }
+    return pools;
+}
+
+void km_check_scales(km_context *ctx, const km_schema *schema, const km_points *points, const km_program *program)
+{
+    if (schema->scale == KM_SCALE_NONE && pools_features(program))
+        km_warn_of_uneven_scales(ctx, schema, &points->numbers);
+}
+
+km_needs km_needs_of_fit(const km_options *options)
+{
+    const km_method *method = km_given_method(options);
+    return (km_needs){km_wanted_target(options),
+                      .scale_tables = true,
+                      .fixed_features = options->output.model_format == KM_LIBSVM_MODEL,
+                      .edge_labels = km_grid_has(&options->search.grid, "edges"),
+                      .tries_kernels = km_chooses_kernel(options),
+                      .svm_asked = km_asks_for_svm(options),
+                      .row_weights = !method || km_listed(method->options, "weight"),
+                      .takes_labels = !method || method->target != KM_TARGET_VALUES || method->fits_labels};
+}

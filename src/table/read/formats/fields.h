@@ -1,0 +1,33 @@
+/* Splits lines into records, as RFC 4180 has it. Two departures are read where a line fits no other way: inside quotes,
+ * \" is a quote, as R writes it; and between tabs, a quote that does not enclose its cell is text. */
+#ifndef KM_TABLE_READ_FORMATS_FIELDS_H
+#define KM_TABLE_READ_FORMATS_FIELDS_H
+
+#include "io/input.h"
+#include "table/table.h"
+
+typedef enum {
+    KM_SPLIT_DONE,   /* `record` is complete; a blank line has no cells */
+    KM_SPLIT_OPEN,   /* a quoted field goes on in the next line */
+    KM_SPLIT_BROKEN, /* a quote stands where none may */
+    KM_SPLIT_NO_MEMORY,
+} km_split;
+
+/* It starts with an arena and a separator, and 0 elsewhere. */
+typedef struct {
+    km_arena *arena;
+    char separator; /* a space stands for any run of spaces and tabs */
+    bool from_r;    /* a quote after a backslash is then never the first of a pair */
+    bool open;
+    km_record record;
+    char *text;
+    uint32_t *starts;
+    bool has_quotes;
+    bool *quoted; /* for each cell, if the record has quotes */
+} km_splitter;
+
+km_split km_split_line(km_splitter *splitter, km_span line);
+/* The number of cells, less the empty ones at the end. */
+size_t km_filled_width(const km_record *record);
+
+#endif

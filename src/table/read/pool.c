@@ -1,0 +1,183 @@
+#include "table/read/pool.h"
+
+#include "table/read/graph_list.h"
+#include "table/schema/anomalies.h"
+#include "table/schema/survey.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Whether a column may be absent from one file, being a target or ignored. `column` is its pooled position. */
+static bool is_dispensable(const km_read_parameters *parameters, const km_heading *heading, const char *name,
+                           size_t column)
+{
+    KM_SCRATCH(scratch);
+    km_buffer lists = {.arena = &scratch}, item = {.arena = &scratch}, number = {.arena = &scratch};
+    km_append(&lists, ",%s,%s,", parameters->target ? parameters->target : "",
+              parameters->ignore ? parameters->ignore : "");
+    km_append(&item, ",%s,", name);
+    km_append(&number, ",%zu,", column + 1);
+    const bool has_twin = km_names_alike(&scratch, &heading->index, name).second != KM_NONE;
+    return km_names_target(name) ||
+           (!scratch.failed &&
+            ((*name && (has_twin ? strstr : strcasestr)(lists.text, item.text)) || strstr(lists.text, number.text)));
+}
+
+/* The other file's matching column: by name where both have names, else by position. KM_NONE if there is none. */
+static uint32_t counterpart(km_arena *scratch, const km_heading *own, size_t column, const km_heading *other)
+{
+    if (own->named && other->named && *own->names[column])
+        return km_names_match(scratch, &other->index, &own->index, own->names[column]);
+    return column < other->columns - other->added && column < own->columns - own->added &&
+                   (!own->named || !other->named || !*other->names[column])
+               ? (uint32_t)column
+               : KM_NONE;
+}
+
+/* Gives a pooled column what one of the files declares of it. */
+static void adopt_declaration(const km_heading *own, size_t source, km_data *pooled, size_t column)
+{
+    km_heading *heading = &pooled->heading;
+    if (own->parts[source])
+        heading->parts[column] = own->parts[source];
+    if (heading->declared[column] <= KM_DECLARED_NUMERIC)
+        heading->declared[column] = own->declared[source];
+    for (size_t k = 0; own->values && k < own->values[source].count; k++) {
+        const char *value = km_dictionary_key(&own->values[source], k);
+        km_dictionary_add(&pooled->heading_arena, &heading->values[column], value, strlen(value));
+    }
+}
+
+/* Gives the pooled table the first file's columns, then any that only the second has. Pooled column c is column
+ * sources[side][c] of that file, or KM_NONE. */
+static km_status unite_columns(km_context *ctx, const km_data *const files[2], const km_read_parameters *parameters,
+                               uint32_t *const sources[2], km_data *pooled)
+{
+    KM_SCRATCH(scratch);
+    const km_heading *first = &files[0]->heading, *second = &files[1]->heading;
+    const char **names = km_alloc(&scratch, first->columns + second->columns, sizeof *names);
+    size_t count = 0;
+    KM_TRY(km_arena_check(ctx, &scratch));
+    for (size_t side = 0; side < 2; side++) {
+        const km_heading *own = side ? second : first, *other = side ? first : second;
+        for (uint32_t c = 0; c < own->columns; c++) {
+            const uint32_t found = counterpart(&scratch, own, c, other);
+            KM_TRY(km_arena_check(ctx, &scratch));
+            if (found == KM_NONE && !own->parts[c] && !is_dispensable(parameters, own, own->names[c], count) &&
+                !km_is_identifier(files[side], c))
+                return km_fail(ctx, KM_EDATA, "%s has no column \"%.60s\", which %s has (--ignore leaves it out)",
+                               other->source, own->names[c], own->source);
+            if (side && found != KM_NONE)
+                continue;
+            sources[side][count] = c;
+            sources[!side][count] = found;
+            names[count++] = own->named || found == KM_NONE ? own->names[c] : other->names[found];
+        }
+    }
+    KM_TRY(km_data_set_columns(ctx, pooled, count, first->named || second->named ? names : NULL, 1));
+    if (first->values || second->values)
+        pooled->heading.values = km_alloc(&pooled->heading_arena, count, sizeof *pooled->heading.values);
+    KM_TRY(km_arena_check(ctx, &pooled->heading_arena));
+    for (size_t c = 0; c < count; c++)
+        for (size_t side = 0; side < 2; side++)
+            if (sources[side][c] != KM_NONE)
+                adopt_declaration(&files[side]->heading, sources[side][c], pooled, c);
+    return km_arena_check(ctx, &pooled->heading_arena);
+}
+
+/* Once pooled, two files' row numbers repeat, and would pass for a feature that tells the samples apart. */
+static km_status ignore_counters(km_context *ctx, const km_data *const files[2], uint32_t *const sources[2],
+                                 km_data *pooled, km_read_parameters *parameters)
+{
+    km_buffer list = {.arena = &pooled->heading_arena};
+    km_column_list codes;
+    KM_TRY(km_data_choose(ctx, list.arena, pooled, parameters->categorical, &codes));
+    for (size_t c = 0; c < pooled->heading.columns && pooled->heading.columns > 1; c++) {
+        bool counts = false;
+        for (size_t side = 0; side < 2; side++)
+            counts |= sources[side][c] != KM_NONE && km_is_identifier(files[side], sources[side][c]);
+        for (size_t k = 0; k < codes.count; k++)
+            counts &= codes.columns[k] != c;
+        if (!counts || pooled->heading.parts[c] ||
+            is_dispensable(parameters, &pooled->heading, pooled->heading.names[c], c))
+            continue;
+        km_report_row_counter(ctx, c, pooled->heading.names[c]);
+        km_append(&list, "%s%zu", list.length ? "," : "", c + 1);
+    }
+    if (list.length && parameters->ignore)
+        km_append(&list, ",%s", parameters->ignore);
+    parameters->ignore = list.length ? list.text : parameters->ignore;
+    return km_arena_check(ctx, list.arena);
+}
+
+/* Appends the rows that are not `skipped`, which may be NULL. `sources` is as for km_data_copy_cells. */
+static km_status add_rows(km_context *ctx, const km_data *from, const uint32_t *sources, const bool *skipped,
+                          km_data *pooled)
+{
+    for (size_t row = 0; row < from->rows; row++) {
+        if (skipped && skipped[row])
+            continue;
+        KM_TRY(km_data_copy_cells(ctx, from, row, sources, pooled));
+        const km_row features = from->heading.sparse ? km_matrix_row(&from->features, row) : (km_row){0};
+        for (size_t k = 0; k < features.count; k++)
+            km_matrix_push(&pooled->features, km_row_index(features, k), features.values[k]);
+        if (from->heading.sparse)
+            km_matrix_end_row(&pooled->features);
+    }
+    return KM_OK;
+}
+
+km_status km_data_pool(km_context *ctx, const km_data *first, const km_data *second, km_read_parameters *parameters,
+                       km_data *pooled)
+{
+    KM_SCRATCH(scratch);
+    const km_data *const files[] = {first, second};
+    const km_heading *a = &first->heading, *b = &second->heading;
+    const size_t rows = first->rows + second->rows;
+    uint32_t *const sources[] = {km_iota(&scratch, a->columns + b->columns),
+                                 km_iota(&scratch, a->columns + b->columns)};
+    km_buffer source = {.arena = &pooled->heading_arena};
+    if (a->sparse != b->sparse || (!(a->named && b->named) && a->columns - a->added != b->columns - b->added))
+        return km_fail(ctx, KM_EDATA, "%s and %s must have one format, and the same columns", a->source, b->source);
+    km_append(&source, "%s or %s", a->source, b->source);
+    KM_TRY(km_arena_check(ctx, &scratch));
+    KM_TRY(km_arena_check(ctx, source.arena));
+    pooled->heading = (km_heading){source.text,
+                                   .sparse = a->sparse,
+                                   .binary = a->binary && b->binary && !a->labelled && !b->labelled,
+                                   .in_memory = a->in_memory && b->in_memory,
+                                   .decimal_comma = a->decimal_comma,
+                                   .fasta = a->fasta || b->fasta};
+    KM_TRY(unite_columns(ctx, files, parameters, sources, pooled));
+    km_data_clear(pooled);
+    km_heading_inherit_edges(a, pooled);
+    km_heading_inherit_edges(b, pooled);
+    pooled->numbers = km_alloc(&pooled->arena, rows, pooled->heading.columns * sizeof *pooled->numbers);
+    if (a->sparse)
+        pooled->features =
+            km_matrix_sparse(&pooled->arena, rows, km_max(first->features.columns, second->features.columns),
+                             km_matrix_size(&first->features) + km_matrix_size(&second->features));
+    KM_TRY(km_arena_check(ctx, &pooled->arena));
+    for (size_t side = 0; side < 2; side++)
+        KM_TRY(add_rows(ctx, files[side], sources[side], NULL, pooled));
+    return ignore_counters(ctx, files, sources, pooled, parameters);
+}
+
+km_status km_data_complete_rows(km_context *ctx, const km_data *table, const char *const lists[2], km_data *complete)
+{
+    KM_SCRATCH(scratch);
+    bool *lacking = km_alloc(&scratch, table->rows, sizeof *lacking);
+    complete->heading = table->heading;
+    km_data_clear(complete);
+    complete->numbers = km_alloc(&complete->arena, table->rows, table->heading.columns * sizeof *complete->numbers);
+    KM_TRY(km_arena_check(ctx, &scratch));
+    KM_TRY(km_arena_check(ctx, &complete->arena));
+    for (size_t side = 0; side < 2; side++) {
+        km_column_list chosen;
+        KM_TRY(km_data_choose(ctx, &scratch, table, lists[side], &chosen));
+        for (size_t row = 0; row < table->rows; row++)
+            for (size_t k = 0; k < chosen.count; k++)
+                lacking[row] |= km_data_missing(table, row, chosen.columns[k]);
+    }
+    return add_rows(ctx, table, NULL, lacking, complete);
+}

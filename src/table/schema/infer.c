@@ -1,0 +1,344 @@
+#include "table/schema/infer.h"
+
+#include "io/date.h"
+#include "points/objects.h"
+#include "table/encode/encode.h"
+#include "table/read/formats/fasta.h"
+#include "table/schema/anomalies.h"
+#include "table/schema/free_text.h"
+#include "table/schema/inference.h"
+#include "table/schema/labels.h"
+#include "table/schema/notation_guess.h"
+#include "table/stream/sample.h"
+
+#include <math.h>
+#include <string.h>
+
+static km_status check_rows_remain(const inference *in)
+{
+    return in->selection->count ? KM_OK
+                                : km_fail(in->ctx, KM_EDATA, "%s: no row is left: each has a missing cell or weight 0",
+                                          in->data->heading.source);
+}
+
+static km_status select_rows(inference *in)
+{
+    km_dropped dropped = {0};
+    if (in->schema->sparse && in->schema->columns[0].role == KM_ROLE_TARGET && !in->codes[0])
+        KM_TRY(km_detect_label_lists(in->ctx, in->data, in->needs, in->schema, in->selection));
+    const bool needs_target = in->needs->target != KM_TARGET_NONE && !in->schema->multilabel;
+    KM_TRY(km_drop_unusable(in->ctx, in->data, in->schema, needs_target, in->selection, &dropped));
+    in->surveys = in->selection->count == in->data->rows ? in->surveys : NULL;
+    dropped = in->data->statistics ? in->data->statistics->rows.targetless : dropped;
+    if (dropped.count)
+        km_warn(in->ctx, "%s: dropped %zu row%s with no target, the first on line %zu", in->data->heading.source,
+                dropped.count, dropped.count == 1 ? "" : "s", dropped.first_line);
+    KM_TRY(check_rows_remain(in));
+    km_warn_of_total(in->ctx, in->data, *in->selection);
+    return KM_OK;
+}
+
+/* Gives a text column its role. `only` says that no other column could be a feature. */
+static km_status type_text(const inference *in, size_t c, bool only)
+{
+    KM_SCRATCH(scratch);
+    km_column *column = &in->schema->columns[c];
+    const km_survey *survey = &in->surveys[c];
+    km_levels levels;
+    KM_TRY(km_collect_selected_levels(in, &scratch, c, &levels));
+    const bool free_text = km_nearly_unique(&levels, survey) || in->data->heading.declared[c] == KM_DECLARED_STRING;
+    const bool worth_trying = in->needs->tries_kernels && !in->doubts[c] && km_nearly_unique(&levels, survey) &&
+                              km_is_free_text(&scratch, &levels);
+    KM_TRY(km_arena_check(in->ctx, &scratch));
+    if (in->codes[c]) {
+        column->role = KM_ROLE_CATEGORY;
+    } else if (in->needs->all_strings || worth_trying ||
+               (only && in->needs->default_kernel &&
+                (free_text || (levels.count > 2 && levels.count == survey->words)))) {
+        column->role = KM_ROLE_STRING;
+    } else if (km_nearly_unique(&levels, survey)) {
+        column->role = KM_ROLE_IGNORED;
+        km_report_unique_text(in->ctx, column->name, &levels, in->doubts[c]);
+    } else {
+        column->role = KM_ROLE_CATEGORY;
+        km_warn_of_twins(in->ctx, column->name, &levels);
+        if (survey->numbers)
+            km_warn(in->ctx,
+                    "column \"%.60s\" mixes %zu numbers with %zu words, the first on line %zu; all are taken as "
+                    "categories",
+                    column->name, survey->numbers, survey->words, in->data->lines[survey->first_word]);
+        else if (in->needs->target == KM_TARGET_NONE && !in->needs->only)
+            km_warn(in->ctx, "text column \"%.60s\" is used as %zu features (--ignore leaves it out)", column->name,
+                    levels.count);
+    }
+    return KM_OK;
+}
+
+/* In a file that is sorted by its target, the row's number gives the target away. */
+static void judge_counter(const inference *in, size_t c)
+{
+    km_column *column = &in->schema->columns[c];
+    if (km_is_identifier(in->data, c)) {
+        column->role = KM_ROLE_IGNORED;
+        km_report_row_counter(in->ctx, c, column->name);
+    } else if (in->needs->target != KM_TARGET_NONE && !in->needs->names_columns && !in->needs->only &&
+               !in->needs->fixed_features && km_counts_rows(in->data, c)) {
+        column->role = KM_ROLE_IGNORED;
+        km_warn(in->ctx,
+                "column \"%.60s\" is left out: it only counts the rows, which gives the target away if the file is "
+                "sorted by it; if it is a time, give it to --time",
+                column->name);
+    }
+}
+
+static km_status type_feature(const inference *in, size_t c, bool only)
+{
+    km_column *column = &in->schema->columns[c];
+    const km_survey *survey = &in->surveys[c];
+    const km_declared declared = in->data->heading.declared[c];
+    if (declared == KM_DECLARED_GRAPH || (in->needs->strings && in->needs->strings[c]) ||
+        (in->needs->all_strings && only)) {
+        column->role = declared == KM_DECLARED_GRAPH ? KM_ROLE_GRAPH : KM_ROLE_STRING;
+        column->edge_labels = declared == KM_DECLARED_GRAPH &&
+                              (in->needs->edge_labels || (in->needs->tries_kernels && in->data->heading.edge_file &&
+                                                          !in->data->heading.edge_fault));
+        return KM_OK;
+    }
+    if (column->notation.date_format) {
+        column->cycles = km_date_cycles(in->data, c, &column->notation);
+        return KM_OK;
+    }
+    if (km_has_notation(&column->notation)) {
+        if (!only && c != in->time && !survey->fractional)
+            judge_counter(in, c);
+        return KM_OK;
+    }
+    if (in->doubts[c] && (only || c == in->time || km_has_stray_words(survey)))
+        return km_fail(in->ctx, KM_EDATA, "%s", in->doubts[c]);
+    if (in->doubts[c])
+        km_warn(in->ctx, "%s; until then the column is text", in->doubts[c]);
+    if (!in->codes[c] && declared != KM_DECLARED_STRING)
+        KM_TRY(km_survey_check(in->ctx, in->data, c, survey, in->needs->precomputed));
+    if (!survey->numbers && !survey->words) {
+        column->role = KM_ROLE_IGNORED;
+        km_note(in->ctx, "column \"%.60s\" is left out: it is empty", column->name);
+    } else if (survey->words || in->codes[c] || declared == KM_DECLARED_STRING) {
+        return type_text(in, c, only);
+    } else if (!only && c != in->time && !survey->fractional) {
+        judge_counter(in, c);
+    }
+    return KM_OK;
+}
+
+/* Takes a column of numbers as codes if its leading zeros show that, unless its values are too many for categories. */
+static km_status find_digit_codes(const inference *in, size_t c)
+{
+    KM_SCRATCH(scratch);
+    const km_column *column = &in->schema->columns[c];
+    const bool may_be_codes = column->role == KM_ROLE_TARGET
+                                  ? in->needs->target >= KM_TARGET_BY_TYPE
+                                  : column->role == KM_ROLE_NUMBER && !in->sources && !in->needs->precomputed;
+    if (!may_be_codes || in->surveys[c].fractional || in->surveys[c].words || in->data->heading.declared[c] ||
+        c == in->time || km_has_notation(&column->notation) || !km_has_digit_codes(in->data, c, *in->selection))
+        return KM_OK;
+    km_levels levels;
+    KM_TRY(km_collect_selected_levels(in, &scratch, c, &levels));
+    if (!in->codes[c] && !km_nearly_unique(&levels, &in->surveys[c])) {
+        in->codes[c] = true;
+        km_note(in->ctx, "column \"%.60s\" is read as codes, for its leading zeros", column->name);
+    }
+    return KM_OK;
+}
+
+static bool has_gaps(const inference *in, size_t c)
+{
+    if (in->surveys[c].numbers == in->selection->count && !in->data->statistics)
+        return false;
+    for (size_t i = 0; i < in->selection->count; i++)
+        if (isnan(km_data_number(in->data, in->selection->rows[i], c)))
+            return true;
+    return false;
+}
+
+static void mark_gaps(const inference *in)
+{
+    const char *first = NULL;
+    size_t count = 0;
+    for (size_t c = 0; c < in->schema->column_count; c++) {
+        km_column *column = &in->schema->columns[c];
+        column->marks_gaps = column->role == KM_ROLE_NUMBER && has_gaps(in, c);
+        if (column->marks_gaps && !count++)
+            first = column->name;
+    }
+    if (count && in->parameters->missing == KM_MISSING_MEAN && !in->fault_count)
+        km_note(in->ctx,
+                "%zu column%s missing numbers, first \"%.60s\"; each takes the training %s, and a feature marks it "
+                "(--missing overrides)",
+                count, count == 1 ? " has" : "s have", first,
+                km_scales_by_order(in->schema->scale) ? "median" : "mean");
+}
+
+/* Sets a column's fault aside, so that one run can report them all. */
+static km_status keep_fault(inference *in, km_status status)
+{
+    enum { MOST_SHOWN = 20 };
+    if (status == KM_EDATA && in->fault_count++ < MOST_SHOWN)
+        km_append(&in->faults, "%s\n", km_context_error(in->ctx));
+    else if (status == KM_EDATA && in->fault_count == MOST_SHOWN + 1)
+        km_append(&in->faults, "more columns have faults, besides these %d\n", MOST_SHOWN);
+    return status == KM_EDATA ? km_arena_check(in->ctx, in->scratch) : status;
+}
+
+static km_status report_faults(const inference *in)
+{
+    char *rest = NULL;
+    if (!in->fault_count)
+        return KM_OK;
+    km_set_error(in->ctx, "%s", strtok_r(in->faults.text, "\n", &rest));
+    for (const char *line = NULL; (line = strtok_r(NULL, "\n", &rest));)
+        km_add_error_line(in->ctx, "%s", line);
+    return KM_EDATA;
+}
+
+/* A target that depends on a date alone is a series, which the default kernel and shuffled folds only interpolate. */
+static void note_notations(const inference *in, size_t features)
+{
+    for (size_t c = 0; c < in->schema->column_count && !in->sources; c++) {
+        const km_column *column = &in->schema->columns[c];
+        const char *format = column->notation.date_format;
+        if (column->role != KM_ROLE_IGNORED)
+            km_note_notation(in->ctx, column);
+        if (features == 1 && column->role == KM_ROLE_NUMBER && format && strcmp(format, KM_CLOCK_TIMES) != 0 &&
+            c != in->time && in->needs->target != KM_TARGET_NONE && in->needs->default_kernel)
+            km_note(in->ctx, "the only feature is a date; to forecast later dates, give --auto --time \"%.60s\"",
+                    column->name);
+    }
+}
+
+static km_status type_columns(inference *in)
+{
+    km_schema *schema = in->schema;
+    size_t candidates = 0;
+    in->surveys = in->surveys ? in->surveys : km_survey_columns(in->scratch, in->data, *in->selection);
+    KM_TRY(km_arena_check(in->ctx, in->scratch));
+    for (size_t c = 0; c < schema->column_count; c++) {
+        candidates += km_is_feature(schema->columns[c].role);
+        KM_TRY(find_digit_codes(in, c));
+    }
+    for (size_t c = 0; c < schema->column_count; c++)
+        if (km_is_feature(schema->columns[c].role) && !in->sources) {
+            KM_TRY(keep_fault(in, type_feature(in, c, candidates == 1)));
+            candidates -= !km_is_feature(schema->columns[c].role);
+        } else if (in->doubts[c] && schema->columns[c].role != KM_ROLE_TARGET) {
+            KM_TRY(keep_fault(in, km_fail(in->ctx, KM_EDATA, "%s", in->doubts[c])));
+        }
+    if (!candidates && !schema->sparse && !in->fault_count)
+        return km_fail(in->ctx, KM_EDATA, "%s: no column is left to be a feature%s", in->data->heading.source,
+                       schema->column_count == 1 ? "; if the file has several, give --separator, or --format libsvm"
+                                                 : "");
+
+    km_dropped dropped = {0};
+    km_drop_incomplete(in->data, schema, in->parameters, in->selection, &dropped);
+    dropped = in->data->statistics ? in->data->statistics->rows.incomplete : dropped;
+    if (dropped.count)
+        km_note(in->ctx, "dropped %zu row%s with missing cells, the first on line %zu", dropped.count,
+                dropped.count == 1 ? "" : "s", dropped.first_line);
+    KM_TRY(check_rows_remain(in));
+    KM_TRY(km_detect_label_columns(in->ctx, in->data, in->needs, *in->selection, schema));
+    if (!in->needs->fixed_features && !in->sources)
+        mark_gaps(in);
+    for (size_t c = 0; c < schema->column_count; c++) {
+        if (schema->columns[c].role == KM_ROLE_CATEGORY && !in->sources)
+            KM_TRY(km_collect_selected_levels(in, in->arena, c, &schema->columns[c].levels));
+        if (schema->columns[c].role == KM_ROLE_STRING && !in->sources)
+            KM_TRY(km_learn_alphabet(in->ctx, in->arena, in->data, c, schema->columns[c].residues, *in->selection,
+                                     &schema->columns[c].alphabet));
+        if (schema->columns[c].role == KM_ROLE_TARGET && in->needs->target != KM_TARGET_NONE && !schema->multilabel)
+            KM_TRY(keep_fault(in, km_infer_target(in, c)));
+    }
+    KM_TRY(report_faults(in));
+    note_notations(in, candidates);
+    return KM_OK;
+}
+
+static km_scale choose_scale(const km_heading *heading, const km_read_parameters *parameters, const km_needs *needs)
+{
+    if (km_uses_range_file(parameters))
+        return KM_SCALE_MINMAX;
+    if (needs->precomputed || parameters->scale)
+        return needs->precomputed ? KM_SCALE_NONE : parameters->scale;
+    return needs->scale_tables && !heading->sparse && !heading->binary ? KM_SCALE_STANDARD : KM_SCALE_NONE;
+}
+
+/* Starts the schema, with the roles that follow from the options and the header alone. */
+static km_status begin(inference *in)
+{
+    const km_heading *heading = &in->data->heading;
+    km_schema *schema = in->schema;
+    *schema = (km_schema){.named = heading->named,
+                          .sparse = heading->sparse,
+                          .decimal_comma = heading->decimal_comma,
+                          .precomputed = in->needs->precomputed,
+                          .row_weights = in->needs->row_weights && in->data->weighted_rows,
+                          .twin_names = km_names_have_twins(&heading->index),
+                          .scale = choose_scale(heading, in->parameters, in->needs),
+                          .column_count = heading->columns,
+                          .columns = km_alloc(in->arena, heading->columns, sizeof(km_column)),
+                          .features = km_max(in->data->features.columns, 1) - 1};
+    in->codes = km_alloc(in->scratch, heading->columns, sizeof *in->codes);
+    for (size_t c = 0; c < heading->columns && !in->arena->failed && in->codes; c++) {
+        schema->columns[c].name = km_clone_text(in->arena, heading->names[c], strlen(heading->names[c]));
+        schema->columns[c].iso_dates = heading->declared[c] == KM_DECLARED_DATE;
+        schema->columns[c].residues = heading->fasta && heading->declared[c] == KM_DECLARED_STRING;
+        in->codes[c] = heading->declared[c] == KM_DECLARED_NOMINAL;
+    }
+    return in->arena->failed || !in->codes ? km_out_of_memory(in->ctx) : km_infer_roles(in);
+}
+
+km_status km_schema_outline(km_context *ctx, km_arena *arena, const km_data *data, const km_read_parameters *parameters,
+                            km_target_use target, km_schema *schema)
+{
+    KM_MUTE(ctx);
+    return begin(&(inference){ctx, arena, arena, data, parameters, &(km_needs){target}, .schema = schema});
+}
+
+km_status km_schema_infer(km_context *ctx, km_arena *lasting, km_arena *arena, const km_data **table,
+                          const km_read_parameters *parameters, const km_needs *needs, km_schema *schema,
+                          km_selection *selection)
+{
+    KM_SCRATCH(scratch);
+    const km_data *data = *table;
+    inference in = {
+        ctx, lasting, &scratch, data, parameters, needs, schema, .selection = selection, .faults.arena = &scratch};
+    *selection = (km_selection){data->rows, km_iota(arena, data->rows)};
+    KM_TRY(km_arena_check(ctx, arena));
+    KM_TRY(km_data_check(ctx, data));
+    if (parameters->features) {
+        km_encoder matched;
+        KM_TRY(km_encoder_start(ctx, &scratch, parameters->features, data, parameters, &matched));
+        in.sources = matched.sources;
+        if (parameters->scale || parameters->categorical)
+            km_warn(ctx, "--scale and --categorical are ignored for features: --kernel-from brings its own encoding");
+    }
+    KM_TRY(begin(&in));
+    if (needs->precomputed && parameters->scale && parameters->scale != KM_SCALE_NONE)
+        km_warn(ctx, "--scale is ignored: precomputed kernel values are never scaled");
+    for (size_t i = 0; i < data->rows && schema->sparse && !needs->precomputed; i++) {
+        const km_row row = km_matrix_row(&data->features, i);
+        schema->zero_based |= row.count && km_row_index(row, 0) == 0;
+    }
+    KM_TRY(km_check_fasta_labels(ctx, data, schema, needs->target));
+    KM_TRY(km_infer_notations(&in, arena));
+    *table = in.data;
+    KM_TRY(select_rows(&in));
+    KM_TRY(type_columns(&in));
+    KM_TRY(km_check_range_options(ctx, parameters, schema));
+    KM_TRY(schema->multilabel && schema->sparse ? km_expand_label_lists(ctx, lasting, data, *selection, schema)
+                                                : KM_OK);
+    if (in.sources)
+        return km_schema_adopt_features(ctx, lasting, parameters->features, in.sources, schema);
+    km_schema_lay_out(schema);
+    if (!schema->sparse && !schema->features) /* only strings or graphs */
+        schema->scale = KM_SCALE_NONE;
+    return km_learn_scaling(ctx, lasting, in.data, *selection, parameters, needs, schema);
+}

@@ -1,0 +1,136 @@
+/* Which columns are the target and the weight, and which are ignored: from the options and the header alone. */
+#include "table/schema/inference.h"
+
+#include "table/schema/parts.h"
+
+#include <string.h>
+
+static const char *const target_names[] = {"label", "target", "class"};
+
+bool km_names_target(const char *name)
+{
+    for (size_t i = 0; i < KM_COUNT(target_names); i++)
+        if (!strcasecmp(name, target_names[i]))
+            return true;
+    return false;
+}
+
+/* With --labels, the option --target has already chosen among that file's columns. */
+static const char *given_target(const inference *in)
+{
+    return in->data->heading.labelled ? NULL : in->parameters->target;
+}
+
+static km_status assign_role(const inference *in, const char *list, km_role role)
+{
+    km_column_list chosen;
+    KM_TRY(km_data_choose(in->ctx, in->scratch, in->data, list, &chosen));
+    for (size_t k = 0; k < chosen.count; k++) {
+        km_column *column = &in->schema->columns[chosen.columns[k]];
+        if (!km_is_feature(column->role) && column->role != role)
+            return km_fail(in->ctx, KM_EOPTION,
+                           "column \"%.60s\" is in more than one of --target, --weight, --group and --ignore",
+                           column->name);
+        column->role = role;
+    }
+    return KM_OK;
+}
+
+static km_status guess_target(const inference *in)
+{
+    KM_SCRATCH(scratch);
+    const km_heading *heading = &in->data->heading;
+    km_column *columns = in->schema->columns;
+    const bool needed = in->needs->target != KM_TARGET_NONE;
+    size_t target = KM_NONE;
+    if (km_take_meant_targets(in->ctx, heading, needed, in->schema))
+        return KM_OK;
+    if (!needed && heading->in_memory)
+        return KM_OK;
+    for (size_t i = 0; i < KM_COUNT(target_names) && target == KM_NONE; i++) {
+        const uint32_t c = km_heading_find(&scratch, heading, target_names[i]);
+        target = c != KM_NONE && km_is_feature(columns[c].role) ? c : KM_NONE;
+    }
+    if (target == KM_NONE && needed && km_heading_find(&scratch, heading, "y") == 0 && km_is_feature(columns[0].role))
+        target = 0;
+    KM_TRY(km_arena_check(in->ctx, &scratch));
+    for (size_t c = heading->columns; target == KM_NONE && needed && c--;)
+        target = km_is_feature(columns[c].role) && c != in->time && !heading->parts[c] ? c : KM_NONE;
+    if (target == KM_NONE)
+        return needed ? km_fail(in->ctx, KM_EOPTION, "%s: no column is left to be the target", heading->source) : KM_OK;
+    columns[target].role = KM_ROLE_TARGET;
+    if (!heading->sparse)
+        km_note(in->ctx,
+                needed ? "the target is column \"%.60s\" (--target overrides)"
+                       : "column \"%.60s\" is taken as a target, and left out (--target overrides)",
+                columns[target].name);
+    return KM_OK;
+}
+
+static km_status keep_only(const inference *in)
+{
+    km_column_list chosen;
+    KM_TRY(km_data_choose(in->ctx, in->scratch, in->data, in->needs->only, &chosen));
+    for (size_t c = 0; c < in->schema->column_count; c++)
+        in->schema->columns[c].role = KM_ROLE_IGNORED;
+    for (size_t k = 0; k < chosen.count; k++)
+        in->schema->columns[chosen.columns[k]].role = KM_ROLE_NUMBER;
+    return KM_OK;
+}
+
+/* Gives the columns that a model's features do not take a role, as if the file had only those. The model's own targets
+ * come before any guess. */
+static km_status assign_other_roles(const inference *in)
+{
+    const km_schema *model = in->parameters->features;
+    km_column *columns = in->schema->columns;
+    bool has_target = given_target(in) || in->needs->only;
+    for (size_t c = 0; c < model->column_count; c++) {
+        if (in->sources[c] == KM_NONE || !km_is_feature(model->columns[c].role))
+            continue;
+        km_column *own = &columns[in->sources[c]];
+        if (!km_is_feature(own->role))
+            return km_fail(in->ctx, KM_EOPTION,
+                           "column \"%.60s\" is a feature of the model of --kernel-from, so it must stay one",
+                           own->name);
+        own->role = KM_ROLE_IGNORED;
+    }
+    for (size_t c = 0;
+         c < model->column_count && !in->parameters->target && !in->needs->only && !in->data->heading.labelled; c++)
+        if (model->columns[c].role == KM_ROLE_TARGET && in->sources[c] != KM_NONE &&
+            km_is_feature(columns[in->sources[c]].role)) {
+            columns[in->sources[c]].role = KM_ROLE_TARGET;
+            has_target = true;
+        }
+    KM_TRY(has_target ? KM_OK : guess_target(in));
+    for (size_t c = 0; c < in->schema->column_count; c++)
+        columns[c].role = km_is_feature(columns[c].role) ? KM_ROLE_IGNORED : columns[c].role;
+    for (size_t c = 0; c < model->column_count; c++)
+        if (km_is_feature(model->columns[c].role))
+            km_column_copy(in->arena, &model->columns[c], &columns[in->sources[c]]);
+    km_set_parts_aside(&in->data->heading, in->schema);
+    return km_arena_check(in->ctx, in->arena);
+}
+
+km_status km_infer_roles(inference *in)
+{
+    in->time = KM_NONE;
+    KM_TRY(in->parameters->time ? km_data_find(in->ctx, in->data, in->parameters->time, &in->time) : KM_OK);
+    KM_TRY(assign_role(in, in->parameters->ignore, KM_ROLE_IGNORED));
+    KM_TRY(assign_role(in, in->parameters->group, KM_ROLE_IGNORED));
+    KM_TRY(assign_role(in, in->parameters->weight, KM_ROLE_WEIGHT));
+    if (km_schema_find_role(in->schema, KM_ROLE_WEIGHT, 1) != KM_NONE)
+        return km_fail(in->ctx, KM_EOPTION, "--weight takes one column");
+    km_column_list codes;
+    KM_TRY(km_data_choose(in->ctx, in->scratch, in->data, in->parameters->categorical, &codes));
+    for (size_t k = 0; k < codes.count; k++)
+        in->codes[codes.columns[k]] = in->schema->columns[codes.columns[k]].declared = true;
+    KM_TRY(in->needs->only ? keep_only(in) : assign_role(in, given_target(in), KM_ROLE_TARGET));
+    if (in->sources)
+        return assign_other_roles(in);
+    if (in->needs->only)
+        return KM_OK;
+    KM_TRY(given_target(in) ? KM_OK : guess_target(in));
+    km_set_parts_aside(&in->data->heading, in->schema);
+    return KM_OK;
+}

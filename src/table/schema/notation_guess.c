@@ -1,0 +1,252 @@
+#include "table/schema/notation_guess.h"
+
+#include "io/amount.h"
+#include "io/cell.h"
+#include "io/date.h"
+#include "table/schema/notation.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+typedef struct {
+    km_arena *arena;
+    const km_data *data;
+    size_t column, target;
+    const km_read_parameters *parameters;
+} guessing;
+
+/* How well a notation suits the filled cells. */
+typedef struct {
+    km_notation notation;
+    size_t fits, misfits, first_misfit;
+    bool marked; /* some amount is no plain number */
+} trial;
+
+static const char *text_at(const guessing *job, size_t row)
+{
+    return km_data_cell(job->data, row, job->column, NULL);
+}
+
+/* A row with no target, such as one of totals, will be dropped, and has no say. */
+static bool is_blank(const guessing *job, size_t row)
+{
+    return km_data_missing(job->data, row, job->column) ||
+           (job->target != KM_NONE && km_data_missing(job->data, row, job->target));
+}
+
+/* Stricter than km_read_notation: only a zero may lack the unit. */
+static bool fits(trial *tried, const char *text)
+{
+    km_amount amount;
+    if (tried->notation.date_format)
+        return !isnan(km_read_date(text, tried->notation.date_format));
+    if (!km_read_amount(text, tried->notation.decimal_comma, &amount))
+        return false;
+    tried->marked |= amount.grouped || amount.odd_minus || *amount.unit;
+    return km_same_unit(amount.unit, tried->notation.unit) || (!*amount.unit && amount.value == 0);
+}
+
+/* It gives up early on a notation that suits few cells. */
+static trial try_notation(const guessing *job, km_notation notation)
+{
+    enum { PATIENCE = 50 };
+    trial tried = {notation};
+    for (size_t row = 0; row < job->data->rows && tried.misfits <= PATIENCE + tried.fits; row++) {
+        if (is_blank(job, row))
+            continue;
+        if (fits(&tried, text_at(job, row)))
+            tried.fits++;
+        else if (!tried.misfits++)
+            tried.first_misfit = row;
+    }
+    return tried;
+}
+
+static bool fits_all(const trial *tried)
+{
+    return tried->fits && !tried->misfits;
+}
+
+static bool fits_most(const trial *tried)
+{
+    return tried->fits > 4 * tried->misfits || (tried->fits > 1 && tried->misfits == 1);
+}
+
+static const char *doubt_at(const guessing *job, size_t row, const char *problem)
+{
+    char message[KM_MESSAGE_SIZE];
+    km_describe_cell(job->data, row, job->column, problem, message);
+    return km_copy_text(job->arena, message);
+}
+
+static const char *doubt_of_misfits(const guessing *job, const trial *tried)
+{
+    char message[KM_MESSAGE_SIZE];
+    km_buffer doubt = {.arena = job->arena};
+    km_append(&doubt, "%s", km_describe_misfit(job->data, tried->first_misfit, job->column, &tried->notation, message));
+    if (tried->misfits > 1)
+        km_append(&doubt, ", nor are %zu more", tried->misfits - 1);
+    km_append(&doubt, "; mend %s, or name a code for missing with --na", tried->misfits > 1 ? "them" : "it");
+    return doubt.text;
+}
+
+/* The first row that two notations read differently, or KM_NONE. */
+static size_t first_difference(const guessing *job, const km_notation *one, const km_notation *other)
+{
+    for (size_t row = 0; row < job->data->rows; row++)
+        if (!is_blank(job, row) &&
+            km_read_notation(one, text_at(job, row)) != km_read_notation(other, text_at(job, row)))
+            return row;
+    return KM_NONE;
+}
+
+/* Versions such as 1.2.10 and names such as Sep-7 fit these formats too, but seldom with two digits in every number. */
+static bool is_too_short_for(const guessing *job, const char *format)
+{
+    const char *example = !strcmp(format, "%d.%m.%y") ? "22.09.21" : !strcmp(format, "%b-%y") ? "Sep-21" : NULL;
+    for (size_t row = 0; example && row < job->data->rows; row++)
+        if (strlen(text_at(job, row)) < strlen(example) && !isnan(km_read_date(text_at(job, row), format)))
+            return true;
+    return false;
+}
+
+static km_notation_guess guess_dates(const guessing *job, bool has_words)
+{
+    const char *given = job->parameters->date_format;
+    trial best = given ? try_notation(job, (km_notation){.date_format = given}) : (trial){0};
+    for (size_t k = 0; has_words && km_usual_date_format(k) && !(given && fits_all(&best)); k++) {
+        const trial tried = try_notation(job, (km_notation){.date_format = km_usual_date_format(k)});
+        if (tried.fits && is_too_short_for(job, tried.notation.date_format))
+            continue;
+        if (fits_all(&best) && fits_all(&tried)) {
+            char problem[KM_MESSAGE_SIZE / 4];
+            const size_t row = first_difference(job, &best.notation, &tried.notation);
+            snprintf(problem, sizeof problem, "is a date that reads in two ways; give --date-format %s or %s",
+                     best.notation.date_format, tried.notation.date_format);
+            return (km_notation_guess){.dates = true, .doubt = doubt_at(job, row == KM_NONE ? 0 : row, problem)};
+        }
+        best = tried.fits > best.fits ? tried : best;
+    }
+    if (fits_all(&best))
+        return (km_notation_guess){best.notation, .dates = true};
+    return has_words && fits_most(&best) ? (km_notation_guess){.dates = true, .doubt = doubt_of_misfits(job, &best)}
+                                         : (km_notation_guess){0};
+}
+
+/* The unit that most cells have, if any has a majority (Boyer and Moore's vote, among the first few hundred). */
+static const char *usual_unit(const guessing *job, bool decimal_comma)
+{
+    enum { VOTERS = 300 };
+    km_amount leader = {0}, amount;
+    for (size_t row = 0, lead = 0, voters = 0; row < job->data->rows && voters < VOTERS; row++) {
+        if (is_blank(job, row))
+            continue;
+        const bool readable = km_read_amount(text_at(job, row), decimal_comma, &amount);
+        if (readable && !*amount.unit && amount.value == 0)
+            continue;
+        voters++;
+        leader = readable && !lead ? amount : leader;
+        lead = !readable ? lead : km_same_unit(leader.unit, amount.unit) ? lead + 1 : lead - 1;
+    }
+    return km_copy_text(job->arena, leader.unit);
+}
+
+/* Whether a cell of another column is a number or an amount with this decimal mark, and with no other. */
+static bool others_show_mark(const guessing *job, bool decimal_comma)
+{
+    enum { ROWS = 200 };
+    const km_data *data = job->data;
+    km_amount amount;
+    for (size_t row = 0; row < km_min(data->rows, ROWS); row++)
+        for (size_t c = 0; c < data->heading.columns; c++) {
+            const char *text = km_data_cell(data, row, c, NULL);
+            if (c != job->column && strchr(text, decimal_comma ? ',' : '.') &&
+                km_read_amount(text, decimal_comma, &amount) &&
+                !km_read_amount(text, !decimal_comma, &(km_amount){0}) &&
+                (*amount.unit || amount.grouped || !isnan(km_data_number(data, row, c))))
+                return true;
+        }
+    return false;
+}
+
+/* 1,250 may be a thousand or one and a quarter. The file's other numbers settle it, and so does a currency whose
+ * countries write a point. A unit changes nothing in how 1.250 is read, but money seldom has three decimals. */
+static km_notation_guess settle_decimal_mark(const guessing *job, km_notation point, km_notation comma)
+{
+    const size_t row = first_difference(job, &point, &comma);
+    const bool points = others_show_mark(job, false), commas = others_show_mark(job, true);
+    if (job->data->heading.decimal_comma || (row != KM_NONE && commas && !points))
+        return (km_notation_guess){comma};
+    if (row == KM_NONE || (points && !commas) ||
+        (strchr(text_at(job, row), ',') ? *point.unit && km_listed("$ US$ £ ¥ ₹ USD GBP JPY INR", point.unit)
+                                        : !km_is_currency(point.unit)))
+        return (km_notation_guess){point};
+    return (km_notation_guess){
+        .doubt = doubt_at(job, row, "may have thousands or decimals; say the decimal mark, with --decimal . or ,")};
+}
+
+static km_notation_guess guess_amounts(const guessing *job)
+{
+    const char *given = job->parameters->decimal;
+    trial tried[2] = {0}; /* with a decimal point, and a comma */
+    for (int comma = 0; comma < 2; comma++) {
+        const char *unit = usual_unit(job, comma);
+        if (unit && (!given || (*given == ',') == comma))
+            tried[comma] = try_notation(job, (km_notation){.unit = unit, .decimal_comma = comma});
+    }
+    if (!tried[0].marked && !tried[1].marked)
+        return (km_notation_guess){0};
+    if (fits_all(&tried[0]) && fits_all(&tried[1]))
+        return settle_decimal_mark(job, tried[0].notation, tried[1].notation);
+    const trial *best = &tried[tried[1].fits > tried[0].fits];
+    if (best->marked && fits_all(best))
+        return (km_notation_guess){best->notation};
+    const char *unit = best->notation.unit;
+    const bool plainly_amounts =
+        best->fits && (km_is_currency(unit) || !strcmp(unit, "%")) && best->fits >= best->misfits;
+    const bool stray_unit =
+        best->fits && !*unit && km_read_amount(text_at(job, best->first_misfit), false, &(km_amount){0});
+    return (km_notation_guess){.doubt = best->marked && !stray_unit && (fits_most(best) || plainly_amounts)
+                                            ? doubt_of_misfits(job, best)
+                                            : NULL};
+}
+
+km_notation_guess km_guess_notation(km_arena *arena, const km_data *data, size_t column, size_t target,
+                                    const km_read_parameters *parameters)
+{
+    KM_C_LOCALE;
+    const guessing job = {arena, data, column, target, parameters};
+    bool has_words = false;
+    if (data->heading.binary || data->heading.sparse)
+        return (km_notation_guess){0};
+    for (size_t row = 0; row < data->rows && !has_words; row++)
+        has_words = isnan(km_data_number(data, row, column)) && !is_blank(&job, row);
+    const km_notation_guess dates = guess_dates(&job, has_words);
+    return dates.dates || !has_words || arena->failed ? dates : guess_amounts(&job);
+}
+
+/* Times of day span one turn at most, but midnight is still near 23:59. */
+km_cycle_set km_date_cycles(const km_data *data, size_t column, const km_notation *notation)
+{
+    return !strcmp(notation->date_format, KM_CLOCK_TIMES)
+               ? 1U << KM_DAY_CYCLE
+               : km_supported_cycles(data->numbers + column, data->rows, data->heading.columns);
+}
+
+void km_note_notation(km_context *ctx, const km_column *column)
+{
+    const km_notation *notation = &column->notation;
+    char cycles[KM_STAGE_SIZE] = "";
+    for (size_t cycle = 0, used = 0; cycle < KM_CYCLES; cycle++)
+        if (column->cycles >> cycle & 1)
+            used += (size_t)snprintf(cycles + used, sizeof cycles - used, "%s %s",
+                                     used ? " and" : ", with the cycle of the", km_cycle_names[cycle]);
+    if (notation->date_format && !strcmp(notation->date_format, KM_CLOCK_TIMES))
+        km_note(ctx, "column \"%.60s\" is read as times of day", column->name);
+    else if (notation->date_format)
+        km_note(ctx, "column \"%.60s\" is read as dates (%.60s)%s", column->name, notation->date_format, cycles);
+    else if (notation->unit)
+        km_note(ctx, "column \"%.60s\" is read as numbers%s%s", column->name,
+                *notation->unit ? ", in " : " with thousands separators or signs", notation->unit);
+}

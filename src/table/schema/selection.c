@@ -1,0 +1,50 @@
+#include "table/schema/selection.h"
+
+#include <string.h>
+
+/* Drops the rows that lack a cell of a column with a role from `first` to `last`. */
+static void drop_lacking(const km_data *data, const km_schema *schema, km_role first, km_role last,
+                         km_selection *selection, km_dropped *dropped)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < selection->count; i++) {
+        const uint32_t row = selection->rows[i];
+        bool lacking = false;
+        for (size_t c = 0; c < schema->column_count && !lacking; c++)
+            lacking =
+                schema->columns[c].role >= first && schema->columns[c].role <= last && km_data_missing(data, row, c);
+        if (!lacking)
+            selection->rows[kept++] = row;
+        else if (!dropped->count++)
+            dropped->first_line = data->lines[row];
+    }
+    selection->count = kept;
+}
+
+km_status km_drop_unusable(km_context *ctx, const km_data *data, const km_schema *schema, bool needs_target,
+                           km_selection *selection, km_dropped *targetless)
+{
+    const uint32_t column = km_schema_find_role(schema, KM_ROLE_WEIGHT, 0);
+    size_t kept = 0;
+    if (needs_target)
+        drop_lacking(data, schema, KM_ROLE_TARGET, KM_ROLE_TARGET, selection, targetless);
+    for (size_t i = 0; i < selection->count; i++) {
+        char message[KM_MESSAGE_SIZE];
+        const uint32_t row = selection->rows[i];
+        const double weight = column == KM_NONE ? 1 : km_data_number(data, row, column);
+        if (!(weight >= 0))
+            return km_fail(ctx, KM_EDATA, "%s",
+                           km_describe_cell(data, row, column, "is not a weight: a number, 0 or more", message));
+        if (weight > 0 && (!schema->row_weights || km_data_weight(data, row) > 0))
+            selection->rows[kept++] = row;
+    }
+    selection->count = kept;
+    return KM_OK;
+}
+
+void km_drop_incomplete(const km_data *data, const km_schema *schema, const km_read_parameters *parameters,
+                        km_selection *selection, km_dropped *incomplete)
+{
+    if (parameters->missing == KM_MISSING_DROP)
+        drop_lacking(data, schema, KM_ROLE_NUMBER, KM_ROLE_GRAPH, selection, incomplete);
+}
