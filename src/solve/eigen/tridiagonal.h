@@ -1,4 +1,7 @@
-/* A = Q T Q', for a symmetric A and a tridiagonal T, by Householder's reflections on the context's threads. */
+/* A = Q T Q', for a symmetric A and a tridiagonal T, by Householder's reflections on the context's threads.
+ *
+ * LAPACK's dsyevd could run here on one thread only, since OpenBLAS's count of threads is the whole process's, and it
+ * cannot be cancelled. It is a fifth faster than this on one core, and already slower on two. */
 #ifndef KM_SOLVE_EIGEN_TRIDIAGONAL_H
 #define KM_SOLVE_EIGEN_TRIDIAGONAL_H
 
