@@ -32,7 +32,7 @@ class Library:
         self._calls.km_model_support.restype = ctypes.c_size_t
         self._context = ctypes.c_void_p(self._calls.km_context_create())
         self._options = ctypes.c_void_p(self._calls.km_options_create())
-        for setting in ("method=svc", *settings):
+        for setting in ("method=svc", "cost=1", *settings):
             self._call("km_options_set", self._options, *setting.encode().split(b"=", 1))
 
     def _call(self, name: str, *arguments: object) -> None:

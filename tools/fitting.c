@@ -1,7 +1,6 @@
 /* The work of kfit and kfit-mpi. */
 #include "tool.h"
 
-#include <ctype.h>
 #include <libgen.h>
 #include <limits.h>
 #include <math.h>
@@ -15,9 +14,10 @@ static void interrupt(int signal_number)
     interrupted = 1;
 }
 
-static bool is_tuning(const tool *self)
+/* Without these, cross-validation writes a model only if one is named. */
+static bool always_writes_model(const tool *self)
 {
-    return given(self, "tune") || given(self, "auto") || given(self, "grid");
+    return given(self, "tune") || given(self, "auto") || given(self, "grid") || given(self, "holdout");
 }
 
 /* Where the summary goes: aside, if a file goes to the standard output. */
@@ -49,8 +49,6 @@ static km_status check_side_outputs(tool *self, const char *model)
                 return refuse(self, "%s is named for two outputs", paths[i]);
         TRY(check_replaceable(self, paths[i], kinds[i]));
     }
-    if (paths[0] && !is_tuning(self))
-        hear(self, KM_WARNING, "--scores is ignored without --tune or --grid", 0);
     return KM_OK;
 }
 
@@ -75,10 +73,7 @@ static km_status cross_validate(tool *self)
 {
     const bool as_libsvm = given(self, "libsvm-cv");
     if (self->file_count > 1)
-        hear(self, KM_WARNING,
-             "cross-validation writes no model, so MODEL is ignored; for a second file of data, give --labels or "
-             "--class",
-             0);
+        hear(self, KM_WARNING, "-v writes no model, as in svm-train, so MODEL is ignored; --cv writes it", 0);
     TRY(check_side_outputs(self, NULL));
     TRY(km_data_read(self->ctx, self->files[0], self->options, &self->data[0]));
     end_stage(self, "read");
@@ -108,14 +103,6 @@ static km_status fit(tool *self)
         take_class_file(km_options_given(self->options, "class"), data_path, sizeof data_path);
     snprintf(own_name, sizeof own_name, "%s.model", !strcmp(data_path, "-") ? "stdin" : basename(data_path));
     const char *path = self->file_count > 1 ? self->files[1] : own_name;
-    const bool has_folds =
-        is_tuning(self) || given(self, "cv") ||
-        (given(self, "threshold") && isalpha((unsigned char)*km_options_given(self->options, "threshold")));
-    if (!has_folds &&
-        (given(self, "cv-predictions") || (!given(self, "holdout") && (given(self, "metric") || given(self, "group")))))
-        hear(self, KM_WARNING, "--metric, --group and --cv-predictions are ignored without --cv or --tune", 0);
-    if (!has_folds && !given(self, "holdout") && given(self, "time"))
-        hear(self, KM_WARNING, "--time makes no folds without --cv, --tune, --auto or --holdout", 0);
     if (given(self, "spreadsheet") && !given(self, "cv-predictions"))
         hear(self, KM_WARNING, "--spreadsheet is ignored without --cv-predictions", 0);
     TRY(check_side_outputs(self, path));
@@ -123,7 +110,8 @@ static km_status fit(tool *self)
     TRY(km_source_open(self->ctx, self->files[0], self->options, &self->source));
     end_stage(self, "read");
     TRY(check_replaceable(self, path, MODEL));
-    if (is_tuning(self) && signal(SIGINT, SIG_IGN) != SIG_IGN) { /* Ctrl-C ends the search, and a second one the tool */
+    /* Ctrl-C ends a search, and a second one the tool. */
+    if (km_source_searches(self->ctx, self->source) && signal(SIGINT, SIG_IGN) != SIG_IGN) {
         self->interrupted = &interrupted;
         sigaction(SIGINT, &(struct sigaction){.sa_handler = interrupt, .sa_flags = (int)(SA_RESETHAND | SA_RESTART)},
                   NULL);
@@ -144,13 +132,16 @@ static km_status fit(tool *self)
     if (!self->quiet) {
         print_summary(talk, self->report);
         say(talk, "saved     %s, after %.2f s", path, seconds_now() - self->started);
+    } else if (given(self, "cv") && !always_writes_model(self)) {
+        print_validation(talk, self->report, "");
     }
     return KM_OK;
 }
 
 km_status run_kfit(tool *self)
 {
-    const bool writes_model =
-        is_tuning(self) || given(self, "holdout") || (given(self, "threshold") && self->file_count > 1);
-    return (given(self, "cv") || given(self, "libsvm-cv")) && !writes_model ? cross_validate(self) : fit(self);
+    const bool names_model = self->file_count > 1 && (given(self, "cv") || given(self, "threshold"));
+    if ((given(self, "cv") || given(self, "libsvm-cv")) && !names_model && !always_writes_model(self))
+        return cross_validate(self);
+    return fit(self);
 }

@@ -2,15 +2,16 @@
 
 int main(int argc, char **argv)
 {
-    static const char *const commonest[] = {"auto", "target", "ignore", "time",   "group",    "metric", "holdout",
-                                            "cv",   "tune",   "method", "kernel", "max-time", NULL};
+    static const char *const commonest[] = {"target", "ignore",  "time",   "group",  "metric",   "holdout",
+                                            "cv",     "no-tune", "method", "kernel", "max-time", NULL};
     static const command kfit = {
         "kfit",
         "DATA [MODEL]",
-        "Fits a kernel model to DATA, or scores one by cross-validation. MODEL defaults to DATA's base name\n"
-        "plus .model, in the current directory. svm-train's flags mean what they mean there.",
-        "  kfit --auto --target churned customers.csv churn.model\n"
-        "  kfit --tune train.csv letters.model\n"
+        "Fits a kernel model to DATA, and scores it. On a table, what is not given is chosen. MODEL defaults to "
+        "DATA's\n"
+        "base name plus .model, in the current directory. svm-train's flags mean what they mean there.",
+        "  kfit --target churned customers.csv churn.model\n"
+        "  kfit --method svc train.csv letters.model\n"
         "  kfit --target species --cv 5 penguins.csv\n"
         "  kfit --method krr --lambda 0.1 --kernel 'rbf(0.25) + linear' prices.csv\n"
         "  kfit --labels y.npy X.npy digits.model\n"

@@ -60,7 +60,8 @@ def run(context: Context) -> None:
 
 def _fit(context: Context, path: Path, flags: str) -> tuple[float, int]:
     model = [] if "--cv" in flags else [context.settings.work / "limits.model"]
-    command: list[str | Path] = [context.settings.bin / "kfit", *flags.split(), path, *model]
+    kfit = context.settings.bin / "kfit"
+    command: list[str | Path] = [kfit, "--no-tune", *flags.split(), path, *model]
     fit = timing.run(command, limit=LIMIT_SECONDS)
     return fit.seconds, fit.peak_bytes
 

@@ -15,11 +15,13 @@ extern "C" {
  * write. */
 km_status km_fit(km_context *ctx, const km_data *data, const km_options *options, km_model **model);
 
-/* The same in two steps, from a file. With "nystrom" or "fourier" and no search, one that is large beside the memory
- * budget is never held whole, and passes through temporary files. The options must outlive the source. */
+/* The same in two steps, from a file. With "nystrom" or "fourier" and no search asked for, one that is large beside the
+ * memory budget is never held whole, and passes through temporary files. The options must outlive the source. */
 typedef struct km_source km_source;
 km_status km_source_open(km_context *ctx, const char *path, const km_options *options, km_source **source);
 km_status km_fit_source(km_context *ctx, const km_source *source, km_model **model);
+/* Whether that fit is a search, which a cancelling callback ends with the best model so far. */
+bool km_source_searches(km_context *ctx, const km_source *source);
 void km_source_free(km_source *source);
 
 /* Scores the same fit on the folds that the option "cv" sets, 5 by default. */

@@ -1,6 +1,7 @@
 /* The public calls that fit to a table, or score on one. */
 #include "api/pipeline.h"
 #include "model/formats/libsvm_ranges.h"
+#include "options/defaults.h"
 #include "table/stream/source.h"
 
 /* It must not move. */
@@ -39,15 +40,22 @@ static km_status draft_range_file(const planned_table *run, km_output **output)
     return km_write_ranges(ctx, run->table.schema.ranges, *output);
 }
 
+static km_status complete_options(km_context *ctx, const km_data *data, const km_options *given, km_options *options)
+{
+    return km_complete_options(ctx, given, data->heading.sparse, data->rows, options);
+}
+
 /* `source` may be NULL unless the data is its sample. */
-static km_status fit_table(km_context *ctx, const km_source *source, const km_data *data, const km_options *options,
+static km_status fit_table(km_context *ctx, const km_source *source, const km_data *data, const km_options *given,
                            km_model *model)
 {
     KM_SCRATCH(scratch);
     KM_SPOOL(spool);
     KM_OUTPUT(ranges);
     planned_table run;
-    KM_TRY(read_and_plan(ctx, &model->arena, &scratch, data, options, KM_TO_FIT, &run));
+    km_options options;
+    KM_TRY(complete_options(ctx, data, given, &options));
+    KM_TRY(read_and_plan(ctx, &model->arena, &scratch, data, &options, KM_TO_FIT, &run));
     KM_TRY(draft_range_file(&run, &ranges));
     if (source && data->statistics)
         KM_TRY(km_source_spool(ctx, &scratch, source, run.plan.method, &spool, &run.examples));
@@ -67,13 +75,35 @@ km_status km_fit_source(km_context *ctx, const km_source *source, km_model **mod
     return km_model_finish(fit_table(ctx, source, source->data, source->options, *model), model);
 }
 
-km_status km_cross_validate(km_context *ctx, const km_data *data, const km_options *options, km_report **report)
+bool km_source_searches(km_context *ctx, const km_source *source)
+{
+    km_options options;
+    return complete_options(ctx, source->data, source->options, &options) == KM_OK && km_searches(&options);
+}
+
+/* A search scores its choice on the way to a model. */
+static km_status score_search(km_context *ctx, const km_data *data, km_options options, km_report **report)
+{
+    km_model *model = NULL;
+    if (options.search.folds == KM_UNSET)
+        options.search.folds = KM_DEFAULT_FOLDS;
+    KM_TRY(km_fit(ctx, data, &options, &model));
+    const km_status status = km_model_report(ctx, model, report);
+    km_model_free(model);
+    return status;
+}
+
+km_status km_cross_validate(km_context *ctx, const km_data *data, const km_options *given, km_report **report)
 {
     KM_SCRATCH(scratch);
     KM_OUTPUT(ranges);
     planned_table run;
+    km_options options;
     *report = NULL;
-    KM_TRY(read_and_plan(ctx, &scratch, &scratch, data, options, KM_TO_CROSS_VALIDATE, &run));
+    KM_TRY(complete_options(ctx, data, given, &options));
+    if (km_searches(&options))
+        return score_search(ctx, data, options, report);
+    KM_TRY(read_and_plan(ctx, &scratch, &scratch, data, &options, KM_TO_CROSS_VALIDATE, &run));
     KM_TRY(draft_range_file(&run, &ranges));
     KM_TRY(km_score_on_folds(&run.plan, &run.examples, NULL, report));
     const km_status status = ranges ? km_output_commit(ctx, ranges) : KM_OK;

@@ -9,6 +9,11 @@ bool km_may_split(const km_options *options, km_purpose purpose)
     return purpose == KM_TO_CROSS_VALIDATE || km_searches(options) || km_holds_rows_out(options);
 }
 
+bool km_tunes_by_likelihood(const km_plan *plan)
+{
+    return plan->strategy == km_maximise_likelihood || (plan->strategy == km_try_kernels && plan->method->tune);
+}
+
 static km_strategy *choose_strategy(const km_options *options, const km_schema *schema, km_purpose purpose)
 {
     const km_method *method = km_given_method(options);
@@ -34,13 +39,6 @@ static km_status choose_method(const km_options *options, const km_targets *targ
         return km_fail(ctx, KM_EOPTION, "--method %s and -s %zu, which is %s, disagree", options->method->name,
                        options->svm_type, given->name);
     plan->method = given ? given : km_method_named(by_svc ? "svc" : "krr");
-    if (!given && by_svc && targets->multilabel)
-        km_note(ctx, "a row may have several of %zu labels, so the method is svc for each (--method overrides)",
-                targets->columns);
-    else if (!given && by_svc)
-        km_note(ctx, "the target has %zu classes, so the method is svc (--method overrides)", targets->class_count);
-    else if (!given && !km_are_discrete(targets))
-        km_note(ctx, "the target is taken as values, so the method is krr (--method overrides)");
     if (options->search.automatic && plan->strategy != km_learn_kernel && plan->strategy != km_try_kernels)
         km_note(ctx, "--auto learns no kernel %s, and only tunes it",
                 km_chooses_kernel(options) ? "on strings or graphs with --grid, --cv loo or no target"
@@ -222,14 +220,12 @@ static size_t count_held_out(const km_plan *plan)
 {
     enum { FOR_CLASSES = 500, FOR_VALUES = 1000 };
     const km_search_parameters *search = &plan->options.search;
-    if (plan->strategy == km_fit_as_given)
-        return plan->purpose == KM_TO_CROSS_VALIDATE || plan->scoring.threshold.metric ||
-                       (km_holds_rows_out(&plan->options) && search->folds != KM_UNSET)
-                   ? SIZE_MAX
-                   : 0;
-    if (plan->strategy == km_maximise_likelihood || (plan->strategy == km_try_kernels && plan->method->tune))
+    const bool asked = plan->purpose == KM_TO_CROSS_VALIDATE || search->folds != KM_UNSET;
+    if (plan->strategy == km_try_kernels && plan->method->tune)
         return 0;
-    if (plan->strategy == km_search_grid || plan->strategy == km_climb || search->folds != KM_UNSET)
+    if (plan->strategy == km_fit_as_given || plan->strategy == km_maximise_likelihood)
+        return asked || plan->scoring.threshold.metric ? SIZE_MAX : 0;
+    if (plan->strategy == km_search_grid || plan->strategy == km_climb || asked)
         return SIZE_MAX;
     return plan->scoring.classes ? FOR_CLASSES : FOR_VALUES;
 }
@@ -252,16 +248,25 @@ static km_status choose_metric(const km_examples *examples, km_plan *plan)
                                         : km_check_criterion(plan->ctx, scoring->metric, scoring->classes);
 }
 
-static void warn_of_idle_folds(const km_plan *plan)
+/* Options that act only on folds, on any held-out rows, or on a search's candidates. */
+static void warn_of_idle_options(const km_plan *plan)
 {
     const km_options *options = &plan->options;
-    const bool scored = options->search.holdout > 0;
-    if (options->search.folds != KM_UNSET || options->output.scores || options->output.cv_predictions ||
-        (!scored && (options->search.metric || options->read.group || options->read.time)))
-        km_warn(plan->ctx,
-                "%s --tune maximises the marginal likelihood, so the options of cross-validation are ignored; --grid "
-                "uses them",
-                plan->method->name);
+    const bool has_folds = plan->enough_held_out, scored = has_folds || options->search.holdout > 0;
+    const struct {
+        const char *name;
+        bool acts;
+    } uses[] = {{"cv", has_folds},
+                {"cv-predictions", has_folds},
+                {"metric", scored},
+                {"group", scored},
+                {"scores", plan->strategy != km_fit_as_given && !km_tunes_by_likelihood(plan)}};
+    for (size_t k = 0; k < KM_COUNT(uses); k++)
+        if (!uses[k].acts && km_options_given(options, uses[k].name))
+            km_warn(plan->ctx, "--%s is ignored: this fit has no %s", uses[k].name,
+                    strcmp(uses[k].name, "scores") != 0 ? "folds" : "candidates to score");
+    if (!scored && options->read.time)
+        km_warn(plan->ctx, "--time makes no folds without --cv, --tune or --holdout");
 }
 
 km_status km_resolve(km_context *ctx, km_arena *arena, const km_options *options, const km_examples *examples,
@@ -284,7 +289,7 @@ km_status km_resolve(km_context *ctx, km_arena *arena, const km_options *options
     KM_TRY(choose_positive(examples, plan));
     KM_TRY(provide_probabilities(targets, plan));
     plan->enough_held_out = count_held_out(plan);
-    if (plan->strategy != km_fit_as_given && !plan->enough_held_out)
-        warn_of_idle_folds(plan);
+    if (examples->from_file)
+        warn_of_idle_options(plan);
     return plan->enough_held_out || options->search.holdout > 0 ? choose_metric(examples, plan) : KM_OK;
 }

@@ -21,6 +21,8 @@ typedef struct {
 /* Whether rows may be held out, so that --group and --time matter. */
 bool km_may_split(const km_options *options, km_purpose purpose);
 
+bool km_tunes_by_likelihood(const km_plan *plan);
+
 /* `started` is when --max-time began. Options that contradict one another or the rows are refused here. */
 km_status km_resolve(km_context *ctx, km_arena *arena, const km_options *options, const km_examples *examples,
                      km_purpose purpose, double started, km_plan *plan);

@@ -94,13 +94,15 @@ static km_status sample_for_learning(km_arena *arena, km_problem *problem)
 static km_hyperparameters *open_parameters(km_arena *arena, const km_plan *plan)
 {
     const km_grid *grid = &plan->options.search.grid;
+    const bool keeps_kernel = plan->options.search.keeps_kernel,
+               everything = km_tunes_by_likelihood(plan) && !keeps_kernel;
     km_buffer names = {.arena = arena};
     if (plan->strategy == km_fit_as_given)
         return NULL;
-    km_append(&names, grid->count ? " " : plan->options.kernel.gamma > 0 ? "length" : "gamma length");
+    km_append(&names, grid->count || keeps_kernel ? " " : plan->options.kernel.gamma > 0 ? "length" : "gamma length");
     for (size_t a = 0; a < grid->count; a++)
         km_append(&names, " %s", grid->axes[a].name);
-    return km_clone(arena, &(km_hyperparameters){arena, names.text, .everything = !plan->enough_held_out}, 1,
+    return km_clone(arena, &(km_hyperparameters){arena, names.text, .everything = everything}, 1,
                     sizeof(km_hyperparameters));
 }
 

@@ -281,7 +281,8 @@ km_options km_options_for(km_context *ctx, const km_options *options, const km_m
     km_options used = *options;
     for (size_t i = 0; i < km_option_count; i++) {
         const km_option *option = km_option_at(i);
-        if (options->given[i] && !km_method_reads(method, option)) {
+        const bool calibrated_anyway = km_chooses_kernel(options) && !strcmp(option->name, "probability");
+        if (options->given[i] && !km_method_reads(method, option) && !calibrated_anyway) {
             km_warn(ctx, "--%s is ignored: %s does not use it (it is for %s)", option->name, method->name,
                     option->methods);
             store(km_option_row_at(i), option->fallback, &used);
@@ -309,7 +310,7 @@ bool km_asks_for_svm(const km_options *options)
 {
     const km_method *svc = km_method_named("svc"), *krr = km_method_named("krr");
     if (km_chooses_kernel(options))
-        return false; /* --auto chooses the method for a kernel that it learns */
+        return options->fit.probability; /* --auto chooses the method for a kernel that it learns */
     bool asks = options->output.model_format == KM_LIBSVM_MODEL;
     for (size_t i = 0; i < km_option_count; i++) {
         const km_option *option = km_option_at(i);

@@ -33,6 +33,7 @@ typedef enum {
 } km_option_kind;
 
 #define KM_NO_SETTING SIZE_MAX /* only a tool reads it */
+#define KM_LIBSVM_SECTION "As in libsvm"
 
 typedef struct {
     km_option option;
@@ -49,7 +50,8 @@ bool km_method_reads(const km_method *method, const km_option *option);
 
 /* What cross-validation and a search can be told. */
 typedef struct {
-    bool tune, automatic;
+    bool tune, automatic, untuned;
+    bool keeps_kernel; /* a likelihood sets only the noise, and an amplitude that the kernel lacks */
     km_grid grid;
     size_t folds; /* or KM_UNSET, or KM_LEAVE_ONE_OUT */
     km_criterion metric;
@@ -104,7 +106,14 @@ km_target_use km_wanted_target(const km_options *options);
 /* Whether a fit needs held-out rows, even with no search. */
 static inline bool km_holds_rows_out(const km_options *options)
 {
-    return options->search.threshold || options->search.holdout > 0;
+    return options->search.folds != KM_UNSET || options->search.threshold || options->search.holdout > 0;
+}
+
+/* Whether the user has asked for a search, or for something that held-out predictions give. */
+static inline bool km_needs_score(const km_options *options)
+{
+    return km_options_given(options, "tune") || km_options_given(options, "auto") || options->search.threshold ||
+           options->search.folds != KM_UNSET || options->output.cv_predictions;
 }
 
 /* Whether --auto is to choose the kernel. */

@@ -104,7 +104,8 @@ static void describe_parameters(km_report *report, const km_problem *problem)
         km_put(report, "cost", km_json_number(method->default_cost));
     for (size_t i = 0; i < km_option_count; i++) {
         const km_option *option = km_option_at(i);
-        const double value = km_options_number(problem->options, option->name);
+        const double value = strcmp(option->name, "nu") != 0 ? km_options_number(problem->options, option->name)
+                                                             : problem->options->fit.nu;
         if (km_listed("cost nu epsilon lambda noise neighbors rate", option->name) && km_method_reads(method, option) &&
             !isnan(value))
             km_put(report, option->name, km_json_number(value));

@@ -191,7 +191,7 @@ km_status km_choose_axes(km_search *search)
         km_warn(ctx, "the kernel's list of widths stays as it is; only --method gp tunes those");
     for (size_t a = 3; a < search->axis_count; a++)
         axes[a].sweep = 0;
-    if (!search->axis_count)
+    if (!search->axis_count && km_options_given(problem->options, "tune"))
         return km_fail(ctx, KM_EOPTION,
                        "--tune has nothing to choose: every parameter is given; leave one out, or use --cv");
     return KM_OK;

@@ -132,6 +132,10 @@ km_status km_climb(km_search *search, km_choice *choice)
         KM_TRY(km_arena_check(task->ctx, search->arena));
         KM_TRY(climb(search, sample.count > LARGE ? 2 : FREE_MOVES));
     }
+    if (!search->best && !km_needs_score(search->problem->options)) { /* the plain fit may still succeed */
+        km_choose_member(search->arena, search->problem->start, 1, choice);
+        return km_arena_check(task->ctx, search->arena);
+    }
     KM_TRY(km_choose_best(search, choice));
     for (size_t a = 0; a < search->axis_count; a++)
         tell_of_limit(search, a);

@@ -1,4 +1,4 @@
-/* --tune for a method that has a search of its own, which needs no folds. */
+/* --tune for a method that has a search of its own, which needs no folds. Any that there are only score its choice. */
 #include "base/watch.h"
 #include "search/search.h"
 
@@ -33,5 +33,12 @@ km_status km_maximise_likelihood(km_search *search, km_choice *choice)
         if (km_hyperparameter_is_named(open, k))
             km_note_tuned(search->arena, km_dictionary_key(&open->names, k), open->values[k], choice);
     km_note_tuned(search->arena, method->ridge_option, ridge, choice);
-    return km_arena_check(task->ctx, search->arena);
+    KM_TRY(km_arena_check(task->ctx, search->arena));
+    if (!search->folds.count)
+        return KM_OK;
+    search->validation.scoring.details = search->problem->scoring.details;
+    KM_TRY(km_propose(search, recipe, NULL, NULL, NULL));
+    KM_TRY(km_search_run(search, 0));
+    choice->validated = search->best;
+    return km_require_best(search);
 }

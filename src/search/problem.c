@@ -33,8 +33,9 @@ km_status km_pose_kernel(km_arena *arena, const km_parametrised_kernel *kernel, 
     start->kernel = posed;
     start->instance = NULL;
     problem->task.parameters = &start->parameters;
+    const bool tuned = open && (open->everything || problem->options->search.keeps_kernel);
     if (start->method->scale_kernel)
-        KM_TRY(start->method->scale_kernel(arena, &problem->task, given, open && open->everything, start));
+        KM_TRY(start->method->scale_kernel(arena, &problem->task, given, tuned, start));
     KM_TRY(km_provide_operator(arena, start));
     problem->task.gram = start->instance->gram;
     return KM_OK;

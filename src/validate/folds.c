@@ -161,12 +161,11 @@ static km_status warn_of_duplicates(km_context *ctx, const km_points *points, co
 km_status km_make_folds(km_context *ctx, km_arena *arena, const km_examples *examples, size_t wanted, uint64_t seed,
                         km_folds *folds)
 {
-    enum { DEFAULT_FOLDS = 5 };
     const size_t n = examples->points->count, units = examples->groups ? examples->group_count : n;
     const char *unit = examples->groups ? "group" : "row";
     km_random random = km_random_start(seed, 0);
     size_t stratum_count = 0;
-    wanted = wanted == KM_UNSET ? DEFAULT_FOLDS : wanted;
+    wanted = wanted == KM_UNSET ? KM_DEFAULT_FOLDS : wanted;
     if (units < 2)
         return km_fail(ctx, KM_EDATA, "cross-validation needs two %ss or more", unit);
     if (wanted > units && wanted != KM_LEAVE_ONE_OUT && examples->times)

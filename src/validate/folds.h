@@ -4,6 +4,7 @@
 
 #include "points/examples.h"
 
+enum { KM_DEFAULT_FOLDS = 5 };
 #define KM_LEAVE_ONE_OUT (KM_UNSET - 1)
 
 typedef struct {

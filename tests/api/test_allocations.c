@@ -376,7 +376,7 @@ static km_status perform(handles *h)
         return KM_EMEMORY;
     km_context_set_threads(h->ctx, 1); /* so that the allocations come in one order */
     km_context_set_memory(h->ctx, h->job->memory);
-    snprintf(words, sizeof words, "digits=4 %s", h->job->options);
+    snprintf(words, sizeof words, "digits=4 no-tune %s", h->job->options);
     for (char *rest = words; rest;) {
         char *value = strsep(&rest, " ");
         const char *name = strsep(&value, "=");

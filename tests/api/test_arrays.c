@@ -820,5 +820,6 @@ int main(void)
         cmocka_unit_test(bad_fits_are_refused),
         cmocka_unit_test(results_that_a_model_lacks_are_refused),
     };
+    use_plain_fits();
     return RUN_WITH_CONTEXT(tests);
 }

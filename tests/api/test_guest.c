@@ -159,5 +159,6 @@ int main(void)
         cmocka_unit_test(a_forked_child_fits_with_its_parents_context),
         cmocka_unit_test(what_cannot_keep_to_the_budget_says_so_and_runs),
     };
+    use_plain_fits();
     return cmocka_run_group_tests(tests, set_up, end_api);
 }

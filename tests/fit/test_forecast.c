@@ -45,7 +45,7 @@ static const char *note_before(size_t rows, const char *method)
     km_context_set_threads(ctx, 1);
     km_context_set_callback(ctx, hear, NULL);
     assert_true(!km_define_kernel(ctx, "sleepy", sleepy, NULL) && !km_options_set(ctx, options, "kernel", "sleepy") &&
-                !km_options_set(ctx, options, "method", method) &&
+                !km_options_set(ctx, options, "method", method) && !km_options_set(ctx, options, "no-tune", NULL) &&
                 !km_data_from_numbers(ctx, rows, 2, source.x, NULL, &data));
     km_fit(ctx, data, options, &model);
     km_model_free(model);

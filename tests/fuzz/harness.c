@@ -53,7 +53,7 @@ bool succeeds(km_status status)
 km_options *options_from(const char *const *words)
 {
     km_options *options = km_options_create();
-    REQUIRE(options);
+    REQUIRE(options && succeeds(km_options_set(context(), options, "no-tune", NULL)));
     for (; *words; words += 2)
         REQUIRE(!words[1] || succeeds(km_options_set(context(), options, words[0], *words[1] ? words[1] : NULL)));
     return options;

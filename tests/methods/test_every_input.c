@@ -143,5 +143,6 @@ static void each_kind_gives_what_its_gram_matrix_does(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(each_kind_gives_what_its_gram_matrix_does)};
+    use_plain_fits();
     return RUN_IN_FOLDER(tests);
 }

@@ -186,5 +186,6 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(dual_equals_primal), cmocka_unit_test(the_gradient_vanishes_under_rbf),
         cmocka_unit_test(a_start_that_is_the_minimum_has_converged), cmocka_unit_test(what_has_no_minimum_is_refused)};
+    use_plain_fits();
     return RUN_IN_FOLDER(tests);
 }

@@ -203,5 +203,6 @@ int main(void)
                                        cmocka_unit_test(tuning_ends_on_a_peak_and_repeats),
                                        cmocka_unit_test(blocks_find_nearly_the_exact_parameters),
                                        cmocka_unit_test(tuning_holds_a_given_noise)};
+    use_plain_fits();
     return RUN_IN_FOLDER(tests);
 }

@@ -197,5 +197,6 @@ int main(void)
     for (size_t k = 0; k < COUNT(examples); k++)
         tests[k + 1] = (struct CMUnitTest){examples[k].name, is_optimal_on_every_vector_path,
                                            .initial_state = (void *)&examples[k]};
+    use_plain_fits();
     return RUN_IN_FOLDER(tests);
 }

@@ -92,5 +92,6 @@ int main(void)
                                        cmocka_unit_test(points_and_weights_follow_from_the_training_rows),
                                        cmocka_unit_test(each_kind_of_point_has_its_table),
                                        cmocka_unit_test(weights_name_the_features_of_every_short_map)};
+    use_plain_fits();
     return RUN_IN_FOLDER(tests);
 }

@@ -68,6 +68,8 @@ const km_options *options_from(const char *format, ...)
     va_end(arguments);
     assert_in_range(length, 0, sizeof words - 1);
     km_options *options = new_handles()->options = km_options_create();
+    if (uses_plain_fits())
+        OK(km_options_set(ctx, options, "no-tune", NULL));
     for (char *rest = words; rest;) {
         char *value = strsep(&rest, " ");
         const char *name = strsep(&value, "=");

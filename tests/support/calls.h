@@ -51,7 +51,7 @@ static inline call attempt_until(const char *cancel_at, job what, const char *fi
     km_options *options = km_options_create();
     km_data *data[2] = {NULL};
     km_report *report = NULL;
-    km_status status = KM_OK;
+    km_status status = uses_plain_fits() ? km_options_set(ctx, options, "no-tune", NULL) : KM_OK;
     km_context_set_callback(ctx, listen_to, &own);
     for (char *rest = text_of("%s", words); rest && status == KM_OK;) {
         char *value = strsep(&rest, " ");

@@ -32,7 +32,7 @@ static bool hear(void *user, km_event event, const char *text, double done)
 static const char *call(km_status (*job)(handles *, const char *), const char *path, const char *options)
 {
     handles h = {km_context_create(), km_options_create()};
-    km_status status = KM_OK;
+    km_status status = uses_plain_fits() ? km_options_set(h.ctx, h.options, "no-tune", NULL) : KM_OK;
     talk = "";
     km_context_set_callback(h.ctx, hear, NULL);
     for (char *rest = text_of("%s", options); rest && *rest && status == KM_OK;) {

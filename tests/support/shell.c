@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 static km_arena lasting;
+static bool plain_fits;
 static char folder[] = "/tmp/kernmach-test-XXXXXX";
 
 void *zeroed(size_t count, size_t size)
@@ -53,11 +54,23 @@ static int run_bash(char *script)
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
+void use_plain_fits(void)
+{
+    plain_fits = true;
+}
+
+bool uses_plain_fits(void)
+{
+    return plain_fits;
+}
+
 int enter_folder(void **state)
 {
     (void)state;
+    const char *path =
+        text_of("%s%s:%s", plain_fits ? SOURCE_DIR "/tests/support/untuned:" : "", TOOLS_DIR, getenv("PATH"));
     /* A sanitizer's report must not pass for one of the tools' own exit statuses. */
-    return !mkdtemp(folder) || chdir(folder) || setenv("PATH", text_of("%s:%s", TOOLS_DIR, getenv("PATH")), 1) ||
+    return !mkdtemp(folder) || chdir(folder) || setenv("PATH", path, 1) || setenv("TOOLS", TOOLS_DIR, 1) ||
            setenv("SOURCE", SOURCE_DIR, 1) || setenv("ASAN_OPTIONS", "exitcode=99:allocator_may_return_null=1", 1) ||
            setenv("UBSAN_OPTIONS", "exitcode=99", 1);
 }

@@ -16,6 +16,11 @@
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define RUN_IN_FOLDER(tests) cmocka_run_group_tests(tests, enter_folder, leave_folder)
 
+/* For the main() of a program that is about the plain fit: kfit, and the options that these helpers make, get
+ * --no-tune. A search that is asked for still runs, and $TOOLS/kfit is the tool itself. */
+void use_plain_fits(void);
+bool uses_plain_fits(void);
+
 int enter_folder(void **state);
 int leave_folder(void **state);
 

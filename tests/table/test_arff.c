@@ -171,5 +171,6 @@ int main(void)
                                        cmocka_unit_test(dates_become_iso_8601),
                                        cmocka_unit_test(a_date_that_does_not_fit_is_named),
                                        cmocka_unit_test(an_old_model_reads_as_it_did)};
+    use_plain_fits();
     return RUN_IN_FOLDER(tests);
 }

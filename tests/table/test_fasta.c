@@ -113,7 +113,7 @@ static void labels_still_are(void **state)
     }
     assert_contains(run_ok("sed '1s/cds/new/' data | kpredict - model").err, "(19 of 20)");
     write_records("data", 20, "\"s\" i \" \" i / 8");
-    assert_contains(run_ok("kfit data model").err, "taken as values");
+    assert_contains(run_ok("kfit --json data model").out, "\"predicts\": \"values\"");
     write_records("data", 20, "\"s\" i (i < 4 ? \"\" : \" \" label)");
     assert_contains(run_ok("kfit data model").err, "4 headers seem to be only ids");
 }
@@ -133,5 +133,6 @@ int main(void)
         cmocka_unit_test(case_and_a_last_star_are_no_symbols),    cmocka_unit_test(a_streamed_file_is_folded_too),
         cmocka_unit_test(a_model_that_tells_cases_apart_says_so), cmocka_unit_test(the_id_is_kept_and_never_a_feature),
         cmocka_unit_test(ids_and_descriptions_are_no_labels),     cmocka_unit_test(labels_still_are)};
+    use_plain_fits();
     return RUN_IN_FOLDER(tests);
 }

@@ -15,11 +15,11 @@ static void guesses_are_made_and_told(void **state)
         {ROWS(6, "a,Class,b", "i, i % 2, i"), "", "target is column \"Class\" (--target", "\"svc\""},
         {ROWS(6, "y,a,b", "i % 2, i, i"), "", "target is column \"y\"", "\"standard\""},
         {ROWS(6, "a,y,b", "i, i, i / 4"), "", "target is column \"b\"", "\"krr\""},
-        {ROWS(6, "a,b,c", "i % 2, i, i / 4"), "target=1", "2 classes", "\"svc\""},
+        {ROWS(6, "a,b,c", "i % 2, i, i / 4"), "target=1", "\"classes\"", "\"svc\""},
         {ROWS(6, "age,b", "i, i"), "target=aeg", "error:", "did you mean \"age\""},
         {ROWS(50, "a,b", "i, i"), "", "look measured", "\"krr\""},
-        {ROWS(150, "a,b", "i, i % 50"), "", "(--method", "\"svc\""},
-        {ROWS(153, "a,b", "i, i % 51"), "", "(--method", "\"krr\""},
+        {ROWS(150, "a,b", "i, i % 50"), "", "", "\"svc\""},
+        {ROWS(153, "a,b", "i, i % 51"), "", "", "\"krr\""},
         {ROWS(21, "a,b", "i, \"n\" i"), "", "error:", "nearly unique"},
         {ROWS(21, "a,n,b", "2 * i, \"n\" i, i % 2"), "", "\"n\" is left out", "\"features\": 1,"},
         {ROWS(20, "a,n,b", "i, \"n\" i, i % 2"), "", "", "\"features\": 21,"},
@@ -95,5 +95,6 @@ int main(void)
     const struct CMUnitTest tests[] = {cmocka_unit_test(guesses_are_made_and_told),
                                        cmocka_unit_test(features_follow_the_training_rows),
                                        cmocka_unit_test(labels_keep_their_spelling)};
+    use_plain_fits();
     return RUN_IN_FOLDER(tests);
 }

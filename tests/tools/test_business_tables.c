@@ -438,5 +438,6 @@ int main(void)
                                        cmocka_unit_test(whole_numbers_are_values_where_they_are_plainly_measured),
                                        cmocka_unit_test(a_churn_export_trains_as_well_as_its_cleaned_copy),
                                        cmocka_unit_test(co2_is_forecast_a_year_ahead_within_2_ppm)};
+    use_plain_fits();
     return RUN_IN_FOLDER(tests);
 }

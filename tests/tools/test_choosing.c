@@ -115,5 +115,6 @@ int main(void)
                                        cmocka_unit_test(an_interrupt_ends_the_search),
                                        cmocka_unit_test(ktest_prints_its_verdict),
                                        cmocka_unit_test(ksuggest_prints_a_table)};
+    use_plain_fits();
     return cmocka_run_group_tests(tests, write_files, leave_folder);
 }

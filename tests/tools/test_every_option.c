@@ -83,6 +83,7 @@ static const use uses[] = {
     {"fourier", "6", FIT_VALUES("--method krr")},
     {"auto", NULL, FIT_VALUES("--method krr")},
     {"tune", NULL, FIT_VALUES("--method gp")},
+    {"no-tune", NULL, FIT_TABLE("--method krr")},
     {"grid", "cost=3,9", FIT_CLASSES("")},
     {"scores", "made", FILE_FROM(FIT_CLASSES("--grid cost=3,9"))},
     {"group", "colour", FILE_FROM("kfit $OPTION --cv 2 --cv-predictions made table.csv")},

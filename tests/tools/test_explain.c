@@ -324,5 +324,6 @@ int main(void)
                                        cmocka_unit_test(names_stay_text),
                                        cmocka_unit_test(refusals_name_their_cause),
                                        cmocka_unit_test(the_library_gives_the_same_parts)};
+    use_plain_fits();
     return cmocka_run_group_tests(tests, make_files, leave_folder);
 }

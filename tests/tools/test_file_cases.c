@@ -98,5 +98,6 @@ int main(void)
                                        cmocka_unit_test(masked_bases_are_the_same_bases),
                                        cmocka_unit_test(coordinates_are_no_labels),
                                        cmocka_unit_test(unused_edge_labels_get_a_note)};
+    use_plain_fits();
     return RUN_IN_FOLDER(tests);
 }

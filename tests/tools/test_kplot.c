@@ -298,5 +298,6 @@ int main(void)
                                        cmocka_unit_test(names_are_drawn_and_never_run),
                                        cmocka_unit_test(a_failure_leaves_the_old_file),
                                        cmocka_unit_test(mistakes_say_what_to_do)};
+    use_plain_fits();
     return cmocka_run_group_tests(tests, make_files, leave_folder);
 }

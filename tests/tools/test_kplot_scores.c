@@ -275,5 +275,6 @@ int main(void)
                                        cmocka_unit_test(a_forecast_runs_past_the_data),
                                        cmocka_unit_test(a_curve_shows_every_turn),
                                        cmocka_unit_test(mistakes_say_what_to_do)};
+    use_plain_fits();
     return cmocka_run_group_tests(tests, make_files, leave_folder);
 }

@@ -414,5 +414,6 @@ int main(void)
         cmocka_unit_test(what_has_no_meaning_is_refused),
         cmocka_unit_test(arrays_take_labels),
     };
+    use_plain_fits();
     return cmocka_run_group_tests(tests, make_files, leave_folder);
 }

@@ -27,5 +27,6 @@ static void wide_tables_are_read(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(limits_are_named), cmocka_unit_test(wide_tables_are_read)};
+    use_plain_fits();
     return RUN_IN_FOLDER(tests);
 }

@@ -221,5 +221,6 @@ int main(void)
                                        cmocka_unit_test_setup(a_signal_leaves_the_old_file, make_files),
                                        cmocka_unit_test_setup(no_tool_overwrites_its_input, make_files),
                                        cmocka_unit_test_setup(pipes_and_links_are_written_through, make_files)};
+    use_plain_fits();
     return RUN_IN_FOLDER(tests);
 }

@@ -206,7 +206,7 @@ static void faults_are_named_and_nothing_is_lost(void **state)
     for (size_t f = 0; f < COUNT(faults); f++)
         assert_null(strstr(run_refused(faults[f][1], "%s", faults[f][0]).err, "--force"));
     run_ok("cksum *.npy *.csv *.txt *.fa | cmp - sums && test ! -e m");
-    assert_contains(run_ok("kfit --cv 3 X.npy y.npy").err, "--labels");
+    run_refused("--labels", "kfit --cv 3 X.npy y.npy");
 }
 
 int main(void)
@@ -218,5 +218,6 @@ int main(void)
                                        cmocka_unit_test(each_class_may_have_a_file),
                                        cmocka_unit_test(a_streamed_fit_is_the_held_one),
                                        cmocka_unit_test(faults_are_named_and_nothing_is_lost)};
+    use_plain_fits();
     return cmocka_run_group_tests(tests, write_files, leave_folder);
 }

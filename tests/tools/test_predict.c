@@ -224,5 +224,6 @@ int main(void)
                                        cmocka_unit_test(kept_columns_stay_text_under_their_names),
                                        cmocka_unit_test(a_bad_row_stops_it_or_is_left_blank),
                                        cmocka_unit_test(it_answers_while_its_input_pauses)};
+    use_plain_fits();
     return RUN_IN_FOLDER(tests);
 }

@@ -192,5 +192,6 @@ int main(void)
                                        cmocka_unit_test(an_error_on_one_rank_ends_all_with_one_message_and_no_model),
                                        cmocka_unit_test(a_killed_rank_ends_all_with_one_message_and_no_model),
                                        cmocka_unit_test(no_other_tool_links_mpi)};
+    use_plain_fits();
     return RUN_IN_FOLDER(tests);
 }

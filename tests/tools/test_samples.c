@@ -22,5 +22,6 @@ static void satimage_tuned(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(letter_with_no_options), cmocka_unit_test(satimage_tuned)};
+    use_plain_fits();
     return RUN_IN_FOLDER(tests);
 }

@@ -237,5 +237,6 @@ int main(void)
                                        cmocka_unit_test(cells_that_set_a_scale_are_named),
                                        cmocka_unit_test(a_learned_kernel_needs_only_a_note),
                                        cmocka_unit_test(ordinary_skewed_columns_get_no_warning)};
+    use_plain_fits();
     return RUN_IN_FOLDER(tests);
 }

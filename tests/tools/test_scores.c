@@ -466,5 +466,6 @@ int main(void)
                                        cmocka_unit_test(f1_is_of_the_rarer_class_unless_told),
                                        cmocka_unit_test(misleading_folds_are_named),
                                        cmocka_unit_test(probabilities_say_that_they_ignore_weights)};
+    use_plain_fits();
     return cmocka_run_group_tests(tests, make_files, leave_folder);
 }

@@ -129,7 +129,7 @@ static void a_process_gets_an_amplitude(void **state)
 {
     (void)state;
     const char *fit = "--method gp --kernel matern " CASES "gp-no-amplitude/train.csv m";
-    assert_contains(run_ok("kfit %s", fit).err, "'a*matern'");
+    assert_contains(run_ok("kfit %s", fit).err, "has no amplitude");
     fitted_well(text_of("--tune %s", fit));
     assert_grids_near(grid_in(run_ok("kpredict --std " CASES "gp-no-amplitude/test.csv m").out, 1),
                       grid_in("23129,100\n16997,128\n22959,117\n", 0), 2);
@@ -207,5 +207,6 @@ int main(void)
                                        cmocka_unit_test(fixed_holds_a_number),
                                        cmocka_unit_test(lengths_are_named_by_column),
                                        cmocka_unit_test(carbon_dioxide_has_a_yearly_cycle)};
+    use_plain_fits();
     return RUN_IN_FOLDER(tests);
 }

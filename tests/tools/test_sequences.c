@@ -351,5 +351,6 @@ int main(void)
                                        cmocka_unit_test(the_top_weights_are_the_largest),
                                        cmocka_unit_test(switches_that_are_off_and_brackets_may_be_left_out),
                                        cmocka_unit_test(edge_labels_count_when_asked)};
+    use_plain_fits();
     return RUN_IN_FOLDER(tests);
 }

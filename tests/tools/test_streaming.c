@@ -105,5 +105,6 @@ int main(void)
                                        cmocka_unit_test(a_pipe_gives_the_bytes_of_a_file_and_leaves_nothing),
                                        cmocka_unit_test(a_disk_too_small_for_the_parsed_rows_changes_nothing),
                                        cmocka_unit_test(a_late_fault_is_named_as_when_the_file_is_held)};
+    use_plain_fits();
     return cmocka_run_group_tests(tests, write_inputs, leave_folder);
 }

@@ -158,5 +158,6 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(predictions_are_those_of_refits), cmocka_unit_test(no_target_reaches_its_own_prediction),
         cmocka_unit_test(groups_stay_together), cmocka_unit_test(duplicates_in_two_folds_warn)};
+    use_plain_fits();
     return RUN_IN_FOLDER(tests);
 }

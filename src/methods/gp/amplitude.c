@@ -82,7 +82,11 @@ km_status km_gp_scale_kernel(km_arena *arena, const km_task *task, bool given, b
     if (has_factor(open, typed.root, false) || !(unit > 0) || !isfinite(variance / unit))
         return KM_OK;
     if (tuned) {
-        append_terms(&source, open, typed.root, km_format_number(km_power_of_two(variance / unit), number));
+        km_format_number(km_power_of_two(variance / unit), number);
+        if (open->everything)
+            append_terms(&source, open, typed.root, number);
+        else /* only names are tuned */
+            km_append(&source, "free(amplitude, %s)*(%s)", number, typed.source);
         return replace_source(arena, source.text, recipe);
     }
     /* A prior that is wide only far out does no harm. */
@@ -90,7 +94,7 @@ km_status km_gp_scale_kernel(km_arena *arena, const km_task *task, bool given, b
     if (measured > 10 * unit || (measured > 0 && measured < unit / 100 && stationary))
         km_warn(ctx,
                 "the kernel has no amplitude: it gives the function a variance of %.3g, and the target has %.3g; give "
-                "it a factor, as in 'a*%.60s' with --tune, or just give --tune",
-                unit, measured, km_is_operation(typed.root, KM_OP_ADD) ? "(...)" : typed.source);
+                "it a factor, as in '%.3g*%.60s', or give --tune",
+                unit, measured, measured / unit, km_is_operation(typed.root, KM_OP_ADD) ? "(...)" : typed.source);
     return KM_OK;
 }
