@@ -187,14 +187,20 @@ static km_status climb_one(void *argument, size_t first, size_t last, size_t wor
     return climb((local_search *)argument + first);
 }
 
-/* Moves parameter k to the best of a grid of its likely values, if that is better than where it is. */
+/* Moves parameter k to the best of a grid, if that is better than where it is. The grid is of its likely values, or
+ * else of multiples of its value. */
 static km_status scan(local_search *self, size_t k, bool *moved)
 {
-    enum { STEPS = 32 };
-    for (size_t step = 0; step < STEPS && !must_stop(self->problem); step++) {
-        const double kept = self->best[k];
+    enum { LIKELY_VALUES = 32, MULTIPLES = 8 };
+    const likelihood_problem *problem = self->problem;
+    const size_t steps = has_likely_values(problem, k) ? LIKELY_VALUES : MULTIPLES;
+    const double centre = self->best[k], reach = log(1000);
+    for (size_t step = 0; step < steps && !must_stop(problem); step++) {
+        const double kept = self->best[k], share = ((double)step + 0.5) / (double)steps;
         double likelihood = -INFINITY;
-        self->best[k] = likely_coordinate(self->problem, k, ((double)step + 0.5) / STEPS);
+        self->best[k] = has_likely_values(problem, k)
+                            ? likely_coordinate(problem, k, share)
+                            : fmin(fmax(centre + (2 * share - 1) * reach, problem->low[k]), problem->high[k]);
         const km_status status = evaluate(self->problem, self->best, &likelihood, NULL);
         if (likelihood > self->likelihood) {
             self->likelihood = likelihood;
@@ -319,6 +325,10 @@ static km_status send_scouts(likelihood_problem *problem, const double *start, s
         KM_TRY(run_all(problem, rate_one, draws, DRAWS));
         scouts[s] = draws[0];
     }
+    /* From a kernel that is far too wide, a climb ends with all the variance as noise. So one scout looks further. */
+    for (size_t k = 0; k < problem->parametrised->overrides.hyperparameters->names.count; k++)
+        if (!has_likely_values(problem, k) && !range_of(problem, k).linear && !(problem->cycles[k].span > 0))
+            KM_TRY(scan(&scouts[1], k, &(bool){false}));
     problem->most_evaluations = SCOUT_EVALUATIONS;
     KM_TRY(run_all(problem, scout_one, scouts, count));
     problem->blocks = sample;
