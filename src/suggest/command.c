@@ -32,7 +32,37 @@ static bool is_parameter(const study *in, size_t column)
     return false;
 }
 
-/* With no header the parameters are in order. The result is --target, a column named like one, or the last other. */
+static bool names_result(const char *name)
+{
+    static const char *const names[] = {"loss", "error", "score", "result"};
+    for (size_t k = 0; k < KM_COUNT(names); k++)
+        if (!strcasecmp(name, names[k]))
+            return true;
+    return false;
+}
+
+static bool names_anything(const char *name)
+{
+    return name != NULL;
+}
+
+/* The result is the one column that is no parameter, or of several the one that is named like a target or a result. */
+static km_status guess_result(const study *in, size_t *result)
+{
+    bool (*const tests[])(const char *) = {km_names_target, names_result, names_anything};
+    const km_heading *heading = &in->trials->heading;
+    size_t found = 0;
+    for (size_t k = 0; k < KM_COUNT(tests) && !found; k++)
+        for (size_t c = 0; c < heading->columns; c++)
+            if (!is_parameter(in, c) && tests[k](heading->names[c]) && !found++)
+                *result = c;
+    if (found == 1)
+        return KM_OK;
+    return km_fail(in->ctx, KM_EOPTION, "%s: %zu columns could be the result, such as \"%.60s\"; --target names it",
+                   heading->source, found, heading->names[*result]);
+}
+
+/* With no header the parameters are in order. */
 static km_status find_columns(study *in, size_t *result)
 {
     const km_heading *heading = &in->trials->heading;
@@ -45,15 +75,12 @@ static km_status find_columns(study *in, size_t *result)
         for (size_t other = 0; other < k; other++)
             if (in->columns[k] == in->columns[other])
                 return km_fail(in->ctx, KM_EOPTION, "--bounds names column %zu twice", in->columns[k] + 1);
-    *result = KM_NONE;
-    for (size_t c = 0; c < heading->columns && (*result == KM_NONE || !km_names_target(heading->names[*result])); c++)
-        *result = is_parameter(in, c) ? *result : c;
-    if (*result == KM_NONE || heading->sparse)
+    if (heading->columns <= in->bounds.space.count || heading->sparse)
         return km_fail(in->ctx, KM_EDATA, "%s needs a column for each parameter, and one for the result",
                        heading->source);
-    if (!in->options->read.target && heading->columns > in->bounds.space.count + 1)
-        km_note(in->ctx, "the result is column \"%.60s\" (--target overrides)", heading->names[*result]);
-    KM_TRY(in->options->read.target ? km_data_find(in->ctx, in->trials, in->options->read.target, result) : KM_OK);
+    if (!in->options->read.target)
+        return guess_result(in, result);
+    KM_TRY(km_data_find(in->ctx, in->trials, in->options->read.target, result));
     return is_parameter(in, *result) ? km_fail(in->ctx, KM_EOPTION, "--target \"%.60s\" is a parameter, not the result",
                                                in->options->read.target)
                                      : KM_OK;

@@ -169,7 +169,7 @@ static void layout_changes_no_statistic(void **state)
         {"u,v\n1,5\n2,7\n4,6\n", "V,u\n1,3\n2,9\n", ""},
         {"u,v,label\n1,5,a\n2,7,b\n4,6,a\n", "u;v\n3,0;1\n9;2\n", ""},
         {"u,v\n1,5\n2,7\n4,6\n", "note,u,v\n8,3,1\n0,9,2\n", "ignore=note"},
-        {"1,5,0\n2,7,1\n4,6,0\n", "u,v,label\n3,1,1\n9,2,1\n", ""},
+        {"1,5,0\n2,7,1\n4,6,0\n", "u,v,label\n3,1,1\n9,2,1\n", "ignore=label"},
         {"id,u,v\n1,1,5\n2,2,7\n3,4,6\n", "id,u,v\n1,3,1\n2,9,2\n", ""},
         {",u,v,w\n1,1,5,0\n2,2,7,1\n3,4,6,0\n", "u,v\n3,1\n9,2\n", "ignore=w"},
         {",u,v\n1,1,5\n2,2,7\n3,4,6\n", ",u,v\n1,3,1\n2,9,2\n", ""},

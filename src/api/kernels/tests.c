@@ -21,12 +21,12 @@ typedef struct {
 
 /* With no kernel given, numbers get rbf with the median distance as sigma. */
 static km_status start_side(km_context *ctx, km_arena *arena, const km_data *data, const km_options *options,
-                            const char *columns, side *started)
+                            km_needs needs, side *started)
 {
     enum { SAMPLE = 3000 };
     km_parametrised_kernel *parametrised = &started->prepared.kernel.parametrised;
-    KM_TRY(
-        km_prepare(ctx, arena, data, options, (km_needs){.scale_tables = true, .only = columns}, &started->prepared));
+    needs.scale_tables = true;
+    KM_TRY(km_prepare(ctx, arena, data, options, needs, &started->prepared));
     if (!km_given_kernel(&options->kernel) && !started->prepared.table.schema.objects) {
         km_buffer source = {.arena = arena};
         char number[KM_NUMBER_SIZE];
@@ -78,6 +78,33 @@ static km_status finish(km_context *ctx, const char *name, const km_permutation_
     return km_report_hand_over(ctx, built, report);
 }
 
+/* A column named like a target may differ as any other does. It is left out only if one sample lacks it, or the kernel
+ * has no place for it, being a model's or one of strings or graphs. */
+static bool compares_named_target(km_context *ctx, const km_data *first, const km_data *second, const km_data *pooled,
+                                  const km_options *options)
+{
+    KM_SCRATCH(scratch);
+    KM_MUTE(ctx);
+    km_encoded without;
+    bool named = false;
+    if (options->source_model || pooled->heading.sparse)
+        return false;
+    for (size_t c = 0; c < pooled->heading.columns; c++) {
+        const char *name = pooled->heading.names[c];
+        if (!km_names_target(name))
+            continue;
+        named = true;
+        if ((first->heading.named && km_heading_find(&scratch, &first->heading, name) == KM_NONE) ||
+            (second->heading.named && km_heading_find(&scratch, &second->heading, name) == KM_NONE))
+            return false;
+    }
+    if (!named)
+        return false;
+    const km_status status = km_encode_table(ctx, &scratch, &scratch, pooled, &options->read,
+                                             km_given_kernel(&options->kernel), (km_needs){0}, &without);
+    return status != KM_OK || !without.schema.objects; /* it may be the only column */
+}
+
 km_status km_mmd(km_context *ctx, const km_data *first, const km_data *second, const km_options *options,
                  km_report **report)
 {
@@ -91,7 +118,9 @@ km_status km_mmd(km_context *ctx, const km_data *first, const km_data *second, c
     *report = NULL;
     KM_TRY(check_alpha(ctx, options));
     KM_TRY(km_data_pool(ctx, first, second, &adjusted.read, &pooled));
-    KM_TRY(start_side(ctx, &scratch, &pooled, &adjusted, NULL, &both));
+    KM_TRY(start_side(ctx, &scratch, &pooled, &adjusted,
+                      (km_needs){.keeps_named_target = compares_named_target(ctx, first, second, &pooled, &adjusted)},
+                      &both));
     const km_selection selection = both.prepared.table.selection;
     while (split < selection.count && selection.rows[split] < first->rows)
         split++;
@@ -140,12 +169,12 @@ km_status km_hsic(km_context *ctx, const km_data *data, const km_options *option
     }
     if (data->rows < 4)
         return km_fail(ctx, KM_EDATA, "hsic needs four rows or more, and has %zu", data->rows);
-    KM_TRY(start_side(ctx, &scratch, data, &adjusted, adjusted.test.x, &x));
+    KM_TRY(start_side(ctx, &scratch, data, &adjusted, (km_needs){.only = adjusted.test.x}, &x));
     const bool shared = !km_node_any(x.instance.kernel.root, fits_only_x);
     adjusted.kernel.source = adjusted.test.y_kernel ? adjusted.test.y_kernel : shared ? adjusted.kernel.source : NULL;
     adjusted.read.features = NULL;
     adjusted.kernel.inherited = NULL;
-    KM_TRY(start_side(ctx, &scratch, data, &adjusted, adjusted.test.y, &y));
+    KM_TRY(start_side(ctx, &scratch, data, &adjusted, (km_needs){.only = adjusted.test.y}, &y));
     KM_TRY(km_test_hsic(x.instance.gram, y.instance.gram, &test));
     km_put(&built, "kernel", json_string(x.kernel));
     km_put(&built, "y_kernel", json_string(y.kernel));

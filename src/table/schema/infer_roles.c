@@ -45,7 +45,7 @@ static km_status guess_target(const inference *in)
     size_t target = KM_NONE;
     if (km_take_meant_targets(in->ctx, heading, needed, in->schema))
         return KM_OK;
-    if (!needed && heading->in_memory)
+    if (!needed && (heading->in_memory || in->needs->keeps_named_target))
         return KM_OK;
     for (size_t i = 0; i < KM_COUNT(target_names) && target == KM_NONE; i++) {
         const uint32_t c = km_heading_find(&scratch, heading, target_names[i]);
