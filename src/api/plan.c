@@ -207,10 +207,6 @@ static km_status provide_probabilities(const km_targets *targets, km_plan *plan)
             return km_fail(plan->ctx, KM_EOPTION, "%s needs probabilities, and %s gives none; try logistic or svc",
                            by_threshold ? "this --threshold" : "--metric log-loss", plan->method->name);
     }
-    if ((options->class_weight || options->label_weight) && options->fit.probability && !options->search.threshold &&
-        !options->search.automatic)
-        km_warn(plan->ctx, "the probabilities, and so the likeliest class that is printed with them, ignore the class "
-                           "weights; --threshold moves the boundary of two classes, with probabilities or without");
     return KM_OK;
 }
 

@@ -83,6 +83,7 @@ km_status km_learn(const km_method *method, const km_task *task, km_arena *arena
         KM_TRY(km_run_method(method, &weighted, arena, fitted));
     }
     fitted->decoder.outputs = fitted->scorer.outputs;
+    fitted->decoder.keeps_boundary = fitted->decoder.calibration && task->parameters->keeps_boundary;
     if (method->rule == KM_RULE_CLUSTERS)
         fitted->decoder.places = km_iota(arena, fitted->decoder.classes = fitted->scorer.outputs);
     return km_arena_check(task->ctx, arena);

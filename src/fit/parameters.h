@@ -20,8 +20,9 @@ typedef struct {
     km_likelihood likelihood;
     km_basis_parameters basis;
     bool probability, stochastic, average, no_intercept, shrinking;
-    bool in_cells; /* many rows are split among exact fits, as cells.h says */
-    bool balanced; /* every class gets the same total weight */
+    bool in_cells;       /* many rows are split among exact fits, as cells.h says */
+    bool balanced;       /* every class gets the same total weight */
+    bool keeps_boundary; /* as in km_decoder */
 } km_fit_parameters;
 
 static inline bool km_approximates(const km_fit_parameters *parameters)

@@ -270,7 +270,8 @@ uint32_t km_probabilities(const km_decoder *decoder, const double *outputs, doub
         probabilities[1] =
             inliers ? chance_of_inlier(decoder->calibration, outputs[0]) : second_wins(decoder, outputs, 0);
         probabilities[0] = 1 - probabilities[1];
-        return inliers || decoder->offsets ? km_decide(decoder, outputs) : best_of(decoder, probabilities);
+        return inliers || decoder->offsets || decoder->keeps_boundary ? km_decide(decoder, outputs)
+                                                                      : best_of(decoder, probabilities);
     }
     double *m = memset(work, 0, k * k * sizeof *work), *by_place = m + k * k;
     for (size_t i = 0, pair = 0; i < k; i++)
@@ -284,7 +285,7 @@ uint32_t km_probabilities(const km_decoder *decoder, const double *outputs, doub
     couple(k, m, by_place + k, by_place);
     for (size_t c = 0; c < k; c++)
         probabilities[c] = by_place[decoder->places[c]];
-    return best_of(decoder, probabilities);
+    return decoder->keeps_boundary ? km_decide(decoder, outputs) : best_of(decoder, probabilities);
 }
 
 km_decoder km_label_decoder(const km_decoder *decoder, size_t label)
@@ -296,6 +297,7 @@ km_decoder km_label_decoder(const km_decoder *decoder, size_t label)
                         .outputs = 1,
                         .places = (uint32_t *)places,
                         .calibration = decoder->calibration ? decoder->calibration + 2 * label : NULL,
+                        .keeps_boundary = decoder->keeps_boundary,
                         .link = decoder->link,
                         .offsets = decoder->offsets ? decoder->offsets + label : NULL};
 }

@@ -40,6 +40,7 @@ typedef struct {
      * slope and the intercept of Platt's sigmoid; for a value, the scale of its Laplace error; for inliers, the rising
      * marks that split the training outputs into tenths. */
     double *calibration;
+    bool keeps_boundary; /* the outputs decide even so, since the calibration undoes the weights of the classes */
     /* NULL, or what is added to each output of a classifier before it decides; under KM_LINK_SOFTPLUS, to the log-odds
      * that the output stands for. The probabilities do not change. */
     double *offsets;
@@ -106,7 +107,8 @@ double km_margin_loss(const km_decoder *decoder, const double *outputs, uint32_t
 
 /* How many doubles km_probabilities needs to work in. */
 size_t km_probability_work(const km_decoder *decoder);
-/* Returns the most probable class; an inlier stays one, whatever its probability. */
+/* Returns the most probable class, unless the boundary has been moved; an inlier stays one, whatever its probability.
+ */
 uint32_t km_probabilities(const km_decoder *decoder, const double *outputs, double *work, double *probabilities);
 
 /* One label's output as that of two classes, of which the later has the label. */

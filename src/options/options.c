@@ -290,6 +290,7 @@ km_options km_options_for(km_context *ctx, const km_options *options, const km_m
         }
     }
     used.fit.probability |= used.output.libsvm_probability;
+    used.fit.keeps_boundary = (used.class_weight || used.label_weight) && !used.output.libsvm_probability;
     used.fit.balanced = used.class_weight && !strcmp(used.class_weight, "balanced");
     return used;
 }

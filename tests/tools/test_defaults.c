@@ -122,6 +122,7 @@ static void a_process_fits_its_noise_and_a_missing_amplitude(void **state)
     (void)state;
     const double noise = 40.0 * 40 / 3;
     write_waves();
+    assert_true(tested("--method gp --kernel rbf", "waves.csv", "more-waves.csv", "r2") > 0.99);
     assert_true(tested("--method gp --kernel 'rbf(25)'", "waves.csv", "more-waves.csv", "r2") > 0.99);
     json_t *report = json_in(run_ok("kfit --json --method gp --kernel 'rbf(25)' waves.csv model").out);
     assert_near(number_at(report, "noise"), noise, noise / 3);
@@ -163,6 +164,46 @@ static void few_rows_of_a_table_are_outliers(void **state)
     assert_near(flagged("--method one-class", "normal.svm"), 200, 12);
 }
 
+static void every_tool_takes_the_rarer_class_as_positive(void **state)
+{
+    (void)state;
+    write_table("rare.csv", "a,b,label", 240, 10, "a = u(); print a, u(), (a + u() / 4 > 0.7 ? \"alarm\" : \"quiet\")");
+    const char *const commands[] = {"kfit --json --metric f1 rare.csv model", "kfit --json -c 4 rare.csv model",
+                                    "kpredict --json --metric f1 rare.csv model",
+                                    "kplot pr --json -o pr.svg rare.csv model"};
+    for (size_t k = 0; k < COUNT(commands); k++)
+        assert_string_equal(json_string_value(json_at(json_in(run_ok("%s", commands[k]).out), "positive")), "alarm");
+    assert_contains(run_ok("kfit --help").out, "the rarer");
+}
+
+static double suggested(const char *header)
+{
+    write_table("trials.csv", header, 12, 11, "x = i / 13; print x, (x - 0.7)^2, x");
+    return cell(grid_in(run_ok("ksuggest -q --bounds x=0:1 trials.csv").out, 1), 0, 0);
+}
+
+static void a_trial_s_result_is_known_by_its_name(void **state)
+{
+    (void)state;
+    assert_near(suggested("x,Error,minutes"), 0.7, 0.05);
+    assert_near(suggested("x,target,score"), 0.7, 0.05);
+    assert_near(suggested("x,minutes,result"), 0, 0.05);
+    run_refused("--target", "sed 1s/result/cost/ trials.csv | ksuggest --bounds x=0:1 -");
+    run_refused("--target", "sed 1s/minutes/loss/ trials.csv | ksuggest --bounds x=0:1 -");
+}
+
+static void two_samples_are_compared_in_a_column_named_like_a_target(void **state)
+{
+    (void)state;
+    write_table("old.csv", "x,Label", 70, 12, "print u(), (u() < 0.8 ? \"kept\" : \"lost\")");
+    write_table("new.csv", "x,Label", 70, 13, "print u(), (u() < -0.5 ? \"kept\" : \"lost\")");
+    const outcome alarm = run("ktest mmd --alpha 0.01 old.csv new.csv");
+    assert_int_equal(alarm.status, 1);
+    assert_contains(alarm.out, "Label");
+    run_ok("ktest mmd --alpha 0.01 --ignore Label old.csv new.csv");
+    run_ok("cut -d, -f1 new.csv | ktest mmd --alpha 0.01 old.csv -");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_bare_table_is_fitted_as_by_auto),
@@ -173,6 +214,9 @@ int main(void)
                                        cmocka_unit_test(embeddings_in_an_npy_file_are_learned),
                                        cmocka_unit_test(a_process_fits_its_noise_and_a_missing_amplitude),
                                        cmocka_unit_test(cross_validation_writes_a_model_only_if_one_is_named),
-                                       cmocka_unit_test(few_rows_of_a_table_are_outliers)};
+                                       cmocka_unit_test(few_rows_of_a_table_are_outliers),
+                                       cmocka_unit_test(every_tool_takes_the_rarer_class_as_positive),
+                                       cmocka_unit_test(a_trial_s_result_is_known_by_its_name),
+                                       cmocka_unit_test(two_samples_are_compared_in_a_column_named_like_a_target)};
     return RUN_IN_FOLDER(tests);
 }

@@ -423,16 +423,23 @@ static void misleading_folds_are_named(void **state)
     assert_null(strstr(run_ok("kfit -c 0.1 --cv 5 --metric auc " CASES "loo-auc-zero/train.csv").err, "warning"));
 }
 
-/* 5% of the rows are faults, so that threshold does what balanced weights do, and finds 4 of the 5. */
-static void probabilities_say_that_they_ignore_weights(void **state)
+/* The weights find 4 of the 5 faults, though none is the likelier class. */
+static void weights_move_the_boundary_under_probabilities(void **state)
 {
     (void)state;
-    const char *fit = "kfit --class-weight balanced --probability " CASES "balanced-probability/train.csv m";
-    const char *warning = run_ok("%s", fit).err;
-    assert_contains(warning, "ignore the class weights");
-    assert_contains(warning, "--threshold");
-    assert_contains(run_ok("kfit --class-weight balanced --metric log-loss --cv 2 c2").err, "ignore the class weights");
-    assert_null(strstr(run_ok("%s --positive fault --threshold 0.05", fit).err, "warning"));
+    static const char *const files[] = {"two.csv", "three.csv"};
+    run_ok("cp " CASES "balanced-probability/train.csv two.csv && "
+           "awk -F, -v OFS=, 'NR > 1 && $1 > 0.8 && $NF != \"fault\" { $NF = \"third\" } 1' two.csv > three.csv");
+    for (size_t k = 0; k < COUNT(files); k++) {
+        const char *data = files[k];
+        assert_null(strstr(run_ok("kfit --class-weight balanced --probability %s m", data).err, "warning"));
+        const char *plain = run_ok("kpredict -q %s m", data).out;
+        assert_string_equal(run_ok("kpredict -q --probability %s m | sed 1d | cut -d, -f1", data).out, plain);
+        assert_string_not_equal(run_ok("kpredict -q -b 1 %s m | sed 1d | cut -d' ' -f1", data).out, plain);
+        run_ok("kfit -q --class-weight balanced -b 1 %s m", data);
+        assert_string_not_equal(run_ok("kpredict -q --probability %s m | sed 1d | cut -d, -f1", data).out, plain);
+    }
+    run_ok("kfit -q --class-weight balanced --probability two.csv m");
     json_t *report = json_in(run_ok("kpredict --json --probability " CASES "balanced-probability/test.csv m").out);
     assert_true(number_at(report, "per_class.fault.recall") >= 0.8);
 }
@@ -465,7 +472,7 @@ int main(void)
                                        cmocka_unit_test(folds_in_time_only_look_forward),
                                        cmocka_unit_test(f1_is_of_the_rarer_class_unless_told),
                                        cmocka_unit_test(misleading_folds_are_named),
-                                       cmocka_unit_test(probabilities_say_that_they_ignore_weights)};
+                                       cmocka_unit_test(weights_move_the_boundary_under_probabilities)};
     use_plain_fits();
     return cmocka_run_group_tests(tests, make_files, leave_folder);
 }

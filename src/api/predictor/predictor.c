@@ -60,7 +60,8 @@ static bool needs_outputs(const km_predictor *self)
 }
 
 /* Two of libsvm's conventions change how a model is applied. Its coupling of probabilities stops early, so the result
- * depends on the order of the classes; and its models leave their scaling to a range file. */
+ * depends on the order of the classes, and the likeliest class is always the one given; and its models leave their
+ * scaling to a range file. */
 static km_status adapt_model(km_predictor *self)
 {
     const km_ranges *ranges = self->options->read.ranges;
@@ -75,6 +76,7 @@ static km_status adapt_model(km_predictor *self)
                        : schema->precomputed          ? "this one takes kernel values"
                                                       : "this one is of a table");
     self->view = reordered ? km_in_label_order(self->model) : *self->model;
+    self->view.decoder.keeps_boundary &= !reordered;
     self->model = &self->view;
     return ranges ? km_apply_ranges(self->ctx, &self->arena, ranges, &self->view.schema) : KM_OK;
 }

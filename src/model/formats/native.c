@@ -56,6 +56,8 @@ static json_t *decoder_to_json(const km_decoder *decoder)
         json_pack("{ss sI ss sf sb sb sb}", "rule", rule_names[decoder->rule], "outputs", (json_int_t)decoder->outputs,
                   "link", link_names[decoder->link], "knee", decoder->knee, "affine", decoder->affine != NULL,
                   "calibrated", decoder->calibration != NULL, "offset", decoder->offsets != NULL);
+    if (decoder->keeps_boundary)
+        json = with(json, "keeps_boundary", json_true());
     if (decoder->positive < decoder->classes)
         json = with(json, "positive", km_json_count(decoder->positive));
     if (decoder->residuals.count)
@@ -156,6 +158,7 @@ static bool decoder_from_json(json_t *json, km_model *model)
         (size_t)positive < decoder->classes && decoder->rule != KM_RULE_CLUSTERS ? (uint32_t)positive : KM_NONE;
     decoder->affine = affine ? KM_EXPECTED : NULL;
     decoder->calibration = calibrated ? KM_EXPECTED : NULL;
+    decoder->keeps_boundary = json_is_true(json_object_get(json, "keeps_boundary"));
     decoder->offsets = offset ? KM_EXPECTED : NULL;
     return decoder->rule < KM_COUNT(rule_names) && decoder->link < KM_COUNT(link_names) &&
            km_residuals_from_json(&model->arena, json_object_get(json, "residuals"), decoder->outputs,
