@@ -44,7 +44,7 @@ add_dependencies(threaded_tests ${threaded})
 set(quick auto_objective base_accumulator base_cgroup base_dense base_number io_notations io_packing
           mercer_random_proofs methods_every_input methods_glm methods_gp methods_kmeans methods_local model_files
           model_inspect table_arff table_clocks table_codes table_fasta table_formats table_gap_rows table_headers
-          table_pairing table_round_trips table_schema table_simple_lines table_variants tools_error_bars
+          table_pairing table_round_trips table_schema table_simple_lines table_strays table_variants tools_error_bars
           tools_random_options)
 set_property(TEST ${quick} APPEND PROPERTY LABELS quick)
 add_custom_target(quick_tests)

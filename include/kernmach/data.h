@@ -25,7 +25,7 @@ km_status km_data_read_for(km_context *ctx, const char *path, const km_options *
 
 /* These copy what they are given; <kernmach/arrays.h> does not. A table is by rows, and `names` may be NULL. None of
  * its columns is left out as an id or a counter. */
-/* As an npy file is read: NaN is a missing value, and the default is not to scale. */
+/* As an npy file is read: NaN or an infinity is a missing value, and the default is not to scale. */
 km_status km_data_from_numbers(km_context *ctx, size_t rows, size_t columns, const double *values,
                                const char *const *names, km_data **data);
 /* As a CSV file is: a cell is a number, a word or a string, and NULL is a missing one.

@@ -11,7 +11,7 @@ def validate_data(estimator: Any, *arguments: Any, **checks: Any) -> Any:
     return estimator._validate_data(*arguments, **checks)
 
 
-def allowing_gaps() -> dict[str, str]:
-    """The argument of validate_data that lets NaN pass."""
+def allowing_gaps() -> dict[str, bool]:
+    """The argument of validate_data that lets NaN and infinities pass."""
     renamed = hasattr(validation, "validate_data")
-    return {"ensure_all_finite" if renamed else "force_all_finite": "allow-nan"}
+    return {"ensure_all_finite" if renamed else "force_all_finite": False}

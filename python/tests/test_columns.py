@@ -198,3 +198,12 @@ def test_the_option_adds_to_a_frames_categories(rng):
     for name in "ab":
         with pytest.warns(kernmach.KernmachWarning, match=f'"{name}".*not seen'):
             fitted.predict(pd.DataFrame({"a": [1], "b": 1, "c": 0.0}).assign(**{name: 7}))
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, pd.DataFrame])
+def test_an_infinite_ratio_is_a_gap_that_predicts(rng, wrap):
+    with np.errstate(divide="ignore"):
+        ratio = rng.uniform(1, 9, 2 * ROWS) / rng.integers(0, 8, 2 * ROWS)
+    X, y = np.c_[ratio, rng.normal(size=2 * ROWS)], np.isinf(ratio)
+    model = kernmach.AutoClassifier().fit(wrap(X[:ROWS]), y[:ROWS])
+    assert_array_equal(model.predict(wrap(X[ROWS:])), y[ROWS:])

@@ -133,7 +133,8 @@ size_t km_model_features(const km_model *model)
 {
     size_t marks = 0;
     for (size_t c = 0; c < model->schema.column_count; c++)
-        marks += model->schema.columns[c].marks_gaps + km_cycle_width(model->schema.columns[c].cycles);
+        if (model->schema.columns[c].role == KM_ROLE_NUMBER)
+            marks += km_column_width(&model->schema.columns[c]) - 1;
     return model->schema.features + model->schema.zero_based - marks;
 }
 

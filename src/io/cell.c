@@ -46,6 +46,14 @@ bool km_cell_missing(const char *text)
     return (!*text || *text == 'n' || *text == 'N' || *text == '?') && is_one_of(text, words, KM_COUNT(words));
 }
 
+bool km_cell_is_infinite(const char *text)
+{
+    static const char *const words[] = {"inf", "infinity", "∞", "1.#inf"};
+    text += *text == '-' || *text == '+';
+    return (*text == 'i' || *text == 'I' || *text == '1' || *text == words[2][0]) &&
+           is_one_of(text, words, KM_COUNT(words));
+}
+
 bool km_is_gap_word(const char *text)
 {
     return (*text == 'N' || *text == 'n') && km_cell_missing(text);
@@ -91,12 +99,11 @@ static bool is_formatted_number(const char *text)
 
 const char *km_cell_flaw(const char *text)
 {
-    static const char *const infinities[] = {"inf", "infinity", "∞", "1.#inf"};
     static const char *const errors[] = {"#div/0!", "#n/a", "#name?", "#null!", "#num!", "#ref!", "#value!", "#spill!"};
     KM_C_LOCALE;
     const char *end = NULL;
-    if (is_one_of(text + (*text == '-' || *text == '+'), infinities, KM_COUNT(infinities)))
-        return "is infinite; put a finite number there, or leave the cell empty";
+    if (km_cell_is_infinite(text))
+        return "is infinite";
     if (isinf(km_scan_number(text, &end)) && !*end)
         return "is too large for a double";
     if (is_one_of(text, errors, KM_COUNT(errors)))

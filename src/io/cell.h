@@ -10,6 +10,8 @@ double km_cell_number(const char *text, bool decimal_comma);
 bool km_cell_missing(const char *text);
 /* One of those that has letters, and so could be a name. */
 bool km_is_gap_word(const char *text);
+/* inf or infinity, in any letter case and with any sign. */
+bool km_cell_is_infinite(const char *text);
 /* For a malformed number, such as "1,200", "#DIV/0!" or "inf": what is wrong with it, worded to follow the cell in a
  * message. NULL for an ordinary word. */
 const char *km_cell_flaw(const char *text);

@@ -235,7 +235,8 @@ km_status km_options_set(km_context *ctx, km_options *options, const char *name,
     const km_option_row *row = km_option_row_at(index);
     if (row->kind == KM_FLAG && value)
         return km_fail(ctx, KM_EOPTION, "--%s takes no value", name);
-    if (row->kind != KM_FLAG && (value ? !*value : option->argument[0] != '['))
+    const bool may_be_empty = !strcmp(name, "na"); /* which says that there are no codes to find */
+    if (row->kind != KM_FLAG && (value ? !*value && !may_be_empty : option->argument[0] != '['))
         return km_fail(ctx, KM_EOPTION, "--%s needs a value: %s", name, option->argument);
     if (row->kind == KM_FOLDS && value)
         KM_TRY(check_folds(ctx, value));

@@ -95,8 +95,14 @@ bool km_scaling_is_sound(const km_schema *schema)
 void km_number_features(const km_schema *schema, const km_column *column, double value,
                         double features[KM_MOST_NUMBER_FEATURES])
 {
-    features[0] = km_scaled_number(schema, column, isnan(value) ? column->mean : value);
-    features[1] = isnan(value);
+    const km_strays *strays = &column->strays;
+    const size_t code = km_find_gap_code(strays, value);
+    const bool gap = !isfinite(value) || code < strays->code_count;
+    const bool far = !gap && strays->far_scale > 0 && km_is_wild(strays, value);
+    features[0] = km_scaled_number(schema, column, gap || far ? column->mean : value);
+    features[1] = code < strays->code_count ? (double)(code + 1) : gap;
     if (column->cycles)
-        km_cycle_features(column->cycles, value, features + 1 + column->marks_gaps);
+        km_cycle_features(column->cycles, gap ? (double)NAN : value, features + 1 + column->marks_gaps);
+    if (strays->far_scale > 0)
+        features[km_column_width(column) - 1] = (far ? value - column->mean : 0) / strays->far_scale - strays->far_mean;
 }

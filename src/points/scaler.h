@@ -23,9 +23,9 @@ static inline double km_scaled_number(const km_schema *schema, const km_column *
     return column->limit > 0 && fabs(scaled) > column->limit ? copysign(column->limit, scaled) : scaled;
 }
 
-enum { KM_MOST_NUMBER_FEATURES = 2 + 2 * KM_CYCLES };
+enum { KM_MOST_NUMBER_FEATURES = 3 + 2 * KM_CYCLES };
 
-/* All km_column_width features of a cell in such a column, which is NaN if it is missing. */
+/* All km_column_width features of a cell in such a column, which is NaN, infinite or a code if it is missing. */
 void km_number_features(const km_schema *schema, const km_column *column, double value,
                         double features[KM_MOST_NUMBER_FEATURES]);
 

@@ -40,10 +40,18 @@ bool km_schema_has_notations(const km_schema *schema)
     return false;
 }
 
+bool km_schema_has_strays(const km_schema *schema)
+{
+    for (size_t c = 0; c < schema->column_count; c++)
+        if (schema->columns[c].strays.code_count || km_has_fence(&schema->columns[c].strays))
+            return true;
+    return false;
+}
+
 bool km_schema_interprets(const km_schema *schema)
 {
     for (size_t c = 0; c < schema->column_count; c++)
-        if (schema->columns[c].declared)
+        if (schema->columns[c].declared || schema->columns[c].strays.code_count)
             return true;
     return schema->missing_codes.count || km_schema_has_notations(schema);
 }
@@ -58,6 +66,8 @@ static void name_number_features(km_arena *arena, const km_column *column, const
             *names++ = km_print(arena, "%s:%s_sin", column->name, km_cycle_names[cycle]);
             *names++ = km_print(arena, "%s:%s_cos", column->name, km_cycle_names[cycle]);
         }
+    if (column->strays.far_scale > 0)
+        *names = km_print(arena, "%s:far", column->name);
 }
 
 const char **km_feature_names(km_arena *arena, const km_schema *schema)

@@ -55,19 +55,54 @@ static inline bool km_has_notation(const km_notation *notation)
     return notation->date_format || notation->unit;
 }
 
+enum { KM_MOST_GAP_CODES = 8 };
+
+/* The numbers of a column that are no measurements. It is {0} where there are none. */
+typedef struct {
+    /* Values that stand for a gap. The mark of a gap is k + 1 for codes[k], and 1 for any other. So that those others
+     * stay distinct, the first code is NaN if training had some. */
+    size_t code_count;
+    double codes[KM_MOST_GAP_CODES];
+    /* The fence, unless low == high. A value outside it is wild, and had no part in the scaling. */
+    double low, high;
+    /* If the scale is not 0, a wild value takes the column's mean. A last feature is then d / far_scale - far_mean,
+     * where d is a wild value less that mean, and 0 for any other. */
+    double far_scale, far_mean;
+} km_strays;
+
+static inline bool km_has_fence(const km_strays *strays)
+{
+    return strays->low < strays->high;
+}
+
+static inline bool km_is_wild(const km_strays *strays, double value)
+{
+    return km_has_fence(strays) && (value < strays->low || value > strays->high);
+}
+
+/* Its place among the codes, or else their count. */
+static inline size_t km_find_gap_code(const km_strays *strays, double value)
+{
+    size_t k = 0;
+    while (k < strays->code_count && strays->codes[k] != value)
+        k++;
+    return k;
+}
+
 typedef struct {
     const char *name;
     km_role role;
-    km_cycle_set cycles; /* of a date; their features come last */
+    km_cycle_set cycles; /* of a date; their features follow any mark of gaps */
     size_t position;     /* of its first feature, or among the objects */
     km_scaling scaling;
     double mean;      /* stands in for a missing cell */
-    bool marks_gaps;  /* a number has a second feature, which is 1 where the cell is missing */
+    bool marks_gaps;  /* a number has a second feature, which is 0 unless the cell is missing */
     bool iso_dates;   /* the file declared dates, and its reader gave them in ISO 8601 */
     bool residues;    /* a string is read in upper case and without a last *, as FASTA means it */
     bool edge_labels; /* a graph keeps them */
     bool declared; /* by --categorical, so that a word such as NA is a value; not saved, as the levels then have it */
     double limit;  /* 0, or the largest size of the scaled number */
+    km_strays strays;
     km_notation notation;
     km_levels levels;
     const char *alphabet;               /* of a string: the symbols that training saw */
@@ -81,6 +116,8 @@ typedef struct {
     bool open_ended;                   /* a precomputed row may have more than `features` values */
     bool row_weights;                  /* training uses the weights that the file gives its rows; not saved */
     bool twin_names;                   /* some columns' names differ only by letter case */
+    bool needs_tails;                  /* training looks for stray cells among the features; not saved */
+    bool ends_in_totals;               /* the training file's last row only sums the others; not saved */
     km_scale scale;
     size_t column_count;
     km_column *columns;
@@ -124,6 +161,7 @@ static inline bool km_schema_has_weights(const km_schema *schema)
 }
 
 bool km_schema_has_notations(const km_schema *schema);
+bool km_schema_has_strays(const km_schema *schema);
 /* Whether some cells mean other than a reader takes them to. */
 bool km_schema_interprets(const km_schema *schema);
 
@@ -176,9 +214,9 @@ static inline double km_class_number(const km_schema *schema, size_t c)
 /* The numeric features that it gives. */
 static inline size_t km_column_width(const km_column *column)
 {
-    return column->role == KM_ROLE_NUMBER     ? 1U + column->marks_gaps + km_cycle_width(column->cycles)
-           : column->role == KM_ROLE_CATEGORY ? column->levels.count
-                                              : 0;
+    if (column->role == KM_ROLE_NUMBER)
+        return 1U + column->marks_gaps + km_cycle_width(column->cycles) + (column->strays.far_scale > 0);
+    return column->role == KM_ROLE_CATEGORY ? column->levels.count : 0;
 }
 
 static inline bool km_is_feature(km_role role)

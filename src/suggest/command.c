@@ -95,7 +95,7 @@ static km_status read_choice(km_arena *arena, study *in, size_t row, size_t k, d
     const char *cell = km_data_cell(in->trials, row, column, spare);
     const double number = km_data_number(in->trials, row, column);
     uint32_t level = km_levels_find_cell(choices, in->trials, row, column);
-    if (level == KM_NONE && km_data_missing(in->trials, row, column))
+    if (level == KM_NONE && km_data_missing(in->trials, row, column) && km_infinity_in(number) == 0)
         return km_fail(in->ctx, KM_EDATA, "%s", km_describe_cell(in->trials, row, column, "is missing", message));
     if (level == KM_NONE)
         level = km_levels_add(arena, choices, cell, number);
@@ -122,14 +122,10 @@ static km_status read_number(const study *in, size_t row, size_t k, double *valu
 /* Gives a result that is to be small. An infinitely bad one is a failure. */
 static km_status read_result(const study *in, size_t row, size_t column, double *result)
 {
-    char spare[KM_NUMBER_SIZE], message[KM_MESSAGE_SIZE];
-    const bool maximize = in->options->suggest.maximize;
-    *result = (maximize ? -1 : 1) * km_data_number(in->trials, row, column);
-    if (!isnan(*result) || km_data_missing(in->trials, row, column))
-        return KM_OK;
-    const char *cell = km_data_cell(in->trials, row, column, spare), *word = cell + (*cell == '-' || *cell == '+');
-    *result = INFINITY;
-    if ((*cell == '-') == maximize && (!strcasecmp(word, "inf") || !strcasecmp(word, "infinity")))
+    char message[KM_MESSAGE_SIZE];
+    const double number = km_data_number(in->trials, row, column), infinity = km_infinity_in(number);
+    *result = (in->options->suggest.maximize ? -1 : 1) * (infinity != 0 ? infinity : number);
+    if (isnan(*result) ? km_data_missing(in->trials, row, column) : *result > -(double)INFINITY)
         return KM_OK;
     return km_fail(in->ctx, KM_EDATA, "%s", km_describe_non_number(in->trials, row, column, message));
 }

@@ -6,6 +6,7 @@
 
 #include <math.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -84,10 +85,13 @@ bool km_data_missing(const km_data *data, size_t row, size_t column)
 {
     char spare[KM_NUMBER_SIZE];
     const double number = km_data_value(data, row, column);
-    if (!isnan(number) || km_is_this_nan(number, km_literal_word()))
+    if (!isnan(number) || km_tag_of(number) == KM_TAG_LITERAL)
         return false;
     const char *cell = km_data_cell(data, row, column, spare);
-    return km_is_coded_gap(number) || (km_cell_missing(cell) && !is_declared_value(&data->heading, column, cell));
+    if (km_is_coded_gap(number))
+        return true;
+    return (km_tag_of(number) >= KM_TAG_INFINITE || km_cell_missing(cell)) &&
+           !is_declared_value(&data->heading, column, cell);
 }
 
 static char *trimmed(km_arena *arena, const char *text)
@@ -269,22 +273,21 @@ void km_data_fault(km_context *ctx, km_data *data, size_t row, const char *forma
     data->faults[row] = kept ? kept : "out of memory";
 }
 
-void km_data_reject_infinity(km_context *ctx, km_data *data, size_t row, size_t column)
-{
-    km_data_fault(ctx, data, row, "column %zu is infinite; put a finite number there, or NaN for none", column + 1);
-    data->numbers[row * data->heading.columns + column] = NAN;
-}
-
 typedef struct {
     km_context *ctx;
     km_data *data;
+    atomic_bool has_infinity;
 } conversion;
 
 /* For any cell but a bare number with a decimal point. */
-static double convert_other(const conversion *job, size_t row, size_t column, const char *cell)
+static double convert_other(conversion *job, size_t row, size_t column, const char *cell)
 {
     const km_heading *heading = &job->data->heading;
     const double number = km_cell_number(cell, heading->decimal_comma);
+    if (isnan(number) && !heading->sparse && km_cell_is_infinite(cell)) {
+        job->has_infinity = true;
+        return km_finite_or_gap(strchr(cell, '-') ? -INFINITY : INFINITY);
+    }
     if (isnan(number) && !km_is_utf8(cell))
         km_data_fault(job->ctx, job->data, row,
                       "column \"%.60s\": \"%.60s\" is not UTF-8; give --encoding, such as windows-1252",
@@ -294,7 +297,7 @@ static double convert_other(const conversion *job, size_t row, size_t column, co
 
 static km_status convert_rows(void *argument, size_t first, size_t last, size_t worker)
 {
-    const conversion *job = argument;
+    conversion *job = argument;
     const km_data *data = job->data;
     const size_t columns = data->heading.columns;
     const char *const limit = data->text.text + data->text.length;
@@ -313,13 +316,40 @@ static km_status convert_rows(void *argument, size_t first, size_t last, size_t 
     return KM_OK;
 }
 
+bool km_data_holds_words(const km_data *data, size_t column)
+{
+    enum { VOTERS = 50 };
+    size_t words = 0, others = 0;
+    for (size_t row = 0; row < data->rows && words + others < VOTERS; row++) {
+        const char *cell = km_data_cell(data, row, column, NULL);
+        if (!km_cell_missing(cell) && !km_cell_is_infinite(cell))
+            ++*(strpbrk(cell, "0123456789") ? &others : &words);
+    }
+    return words > others;
+}
+
+/* Among words, INF is one more. */
+static void keep_infinite_words(km_data *data)
+{
+    const size_t columns = data->heading.columns;
+    for (size_t c = 0; c < columns; c++)
+        if (km_data_holds_words(data, c))
+            for (size_t at = c; at < data->rows * columns; at += columns)
+                if (km_infinity_in(data->numbers[at]) != 0)
+                    data->numbers[at] = NAN;
+}
+
 km_status km_data_convert(km_context *ctx, km_data *data)
 {
     enum { CELLS_PER_TASK = 16384 }; /* enough work to outweigh scheduling it */
     const size_t columns = data->heading.columns;
     data->numbers = km_alloc_raw(&data->arena, data->rows, columns * sizeof *data->numbers);
     KM_TRY(km_arena_check(ctx, &data->arena));
-    return km_parallel(ctx, data->rows, CELLS_PER_TASK / km_max(columns, 1), convert_rows, &(conversion){ctx, data});
+    conversion job = {ctx, data};
+    KM_TRY(km_parallel(ctx, data->rows, CELLS_PER_TASK / km_max(columns, 1), convert_rows, &job));
+    if (job.has_infinity)
+        keep_infinite_words(data);
+    return KM_OK;
 }
 
 km_status km_data_check(km_context *ctx, const km_data *data)

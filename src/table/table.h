@@ -130,8 +130,6 @@ km_status km_data_add_graph(km_context *ctx, km_data *data, const uint32_t *item
 km_status km_data_copy_cells(km_context *ctx, const km_data *from, size_t row, const uint32_t *sources, km_data *to);
 /* Marks a row as unusable, unless it is already. The message gains the file and line. Safe in parallel loops. */
 KM_PRINTF(4) void km_data_fault(km_context *ctx, km_data *data, size_t row, const char *format, ...);
-/* For an infinity in binary data: marks the row as unusable, and replaces the value with NaN. */
-void km_data_reject_infinity(km_context *ctx, km_data *data, size_t row, size_t column);
 /* Fills in `numbers` from the text, on all threads. */
 km_status km_data_convert(km_context *ctx, km_data *data);
 /* The first fault as an error. */
@@ -158,27 +156,65 @@ static inline double km_data_number(const km_data *data, size_t row, size_t colu
     return data->numbers[row * data->heading.columns + column];
 }
 
-/* The number of a cell that holds a code for missing: a NaN of its own, which stays with the cell through any copy. */
+/* A cell with no number has a NaN, whose payload can say more. That stays with the cell through any copy. */
+enum {
+    KM_TAG_CODED = 1,
+    KM_TAG_LITERAL,
+    KM_TAG_INFINITE, /* from here to KM_TAGS, all are gaps */
+    KM_TAG_MINUS_INFINITE,
+    KM_TAG_OWN_CODE, /* plus k, for the kth code in its column's km_strays */
+    KM_TAGS = KM_TAG_OWN_CODE + KM_MOST_GAP_CODES
+};
+
+typedef union {
+    double number;
+    uint64_t bits;
+} km_number_bits;
+
+static inline double km_tagged_nan(uint64_t tag)
+{
+    return (km_number_bits){.bits = (km_number_bits){NAN}.bits + tag}.number;
+}
+
+/* 0 for a number, or a plain NaN. */
+static inline size_t km_tag_of(double number)
+{
+    const uint64_t tag = (km_number_bits){number}.bits - (km_number_bits){NAN}.bits;
+    return tag < KM_TAGS ? tag : 0;
+}
+
+/* The number of a cell that holds a code for missing. */
 static inline double km_coded_gap(void)
 {
-    return __builtin_nan("1");
+    return km_tagged_nan(KM_TAG_CODED);
 }
 
 /* The number of a cell such as NA that is known to be a value, and no gap. */
 static inline double km_literal_word(void)
 {
-    return __builtin_nan("2");
-}
-
-static inline bool km_is_this_nan(double number, double nan)
-{
-    return isnan(number) && !memcmp((const void *)&number, (const void *)&nan, sizeof nan);
+    return km_tagged_nan(KM_TAG_LITERAL);
 }
 
 static inline bool km_is_coded_gap(double number)
 {
-    return km_is_this_nan(number, km_coded_gap());
+    return km_tag_of(number) == KM_TAG_CODED;
 }
+
+/* The number of a cell with this value. */
+static inline double km_finite_or_gap(double value)
+{
+    return isinf(value) ? km_tagged_nan(value > 0 ? KM_TAG_INFINITE : KM_TAG_MINUS_INFINITE) : value;
+}
+
+/* The infinity that a cell's number stands for, or else 0. */
+static inline double km_infinity_in(double number)
+{
+    const size_t tag = km_tag_of(number);
+    return tag == KM_TAG_INFINITE ? (double)INFINITY : tag == KM_TAG_MINUS_INFINITE ? -(double)INFINITY : 0;
+}
+
+/* Whether most of its first filled cells have no digit. Infinities do not count. */
+bool km_data_holds_words(const km_data *data, size_t column);
 
 /* Formats `file:line: column "name": "cell" problem`. Returns `out`. */
 char *km_describe_cell(const km_data *data, size_t row, size_t column, const char *problem, char out[KM_MESSAGE_SIZE]);

@@ -220,7 +220,9 @@ static void bad_arrays_and_names_are_refused(void **state)
     km_data *data = NULL;
     km_model *model = NULL;
     const double values[] = {1, 2, INFINITY, 4};
-    REFUSED(km_data_from_numbers(ctx, 2, 2, values, NULL, &data), "the array:2: column 1 is infinite");
+    assert_int_equal(km_data_from_numbers(ctx, 2, 2, values, NULL, &data), KM_OK);
+    assert_true(km_data_missing(data, 1, 0) && isnan(km_data_value(data, 1, 0)));
+    km_data_free(data);
     REFUSED(km_data_from_numbers(ctx, 0, 2, values, NULL, &data), "1 to");
     REFUSED(km_data_from_numbers(ctx, 1, 2, values, (const char *const[]){"a", "a"}, &data), "both named");
     REFUSED(km_data_from_cells(ctx, 1, 1, (const char *const[]){"\xff"}, NULL, &data), "UTF-8");

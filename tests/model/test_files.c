@@ -18,6 +18,7 @@ static const struct {
     {"nu-svc", "table.csv", ""},
     {"svr", "table.csv", ""},
     {"clocks", "clocks.csv", ""},
+    {"strays", "strays.csv", ""},
     {"nu-svr", "table.csv", ""},
     {"one-class", "table.csv", "--probability"},
     {"krr", "table.csv", ""},

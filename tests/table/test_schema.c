@@ -33,7 +33,7 @@ static void guesses_are_made_and_told(void **state)
          "\"rows\": 8"},
         {"printf 'a,b\\n1,u\\n2,v\\n,u\\n'", "missing=drop", "dropped 1 row", "\"rows\": 2"},
         {"printf 'a,b\\n1,u\\n2,v\\n,u\\n'", "missing=error", "error:", "data:4"},
-        {"printf 'a,b\\n1,u\\n2,v\\n3,\\n'", "", "warning: data: dropped 1 row with no target", "\"rows\": 2"},
+        {"printf 'a,b\\n1,u\\n2,v\\n3,\\n'", "", "dropped 1 row with no target", "\"rows\": 2"},
         {"printf 'a,w,b\\n1,1,u\\n2,-1,v\\n'", "weight=w", "error:", "not a weight"},
         {"printf 'a,b\\n1,yes\\n2,Yes\\n3,no\\n'", "", "warning:", "differ only"},
         {"printf 'a,b\\n1,yes\\n2,yes.\\n3,no\\n'", "", "warning:", "differ only"},
@@ -42,7 +42,6 @@ static void guesses_are_made_and_told(void **state)
         {"printf 'a,b\\nmale,u\\nMALE,v\\n'", "", "warning: column \"a\"", "differ only"},
         {ROWS(6, "a,b", "i \" mm\", i % 2"), "", "\"a\" is read as numbers, in mm", "\"features\": 1,"},
         {ROWS(6, "a,b", "i % 3 \" mm\", i % 2"), "", "\"a\" is read as numbers, in mm", "\"features\": 1,"},
-        {"printf 'k,a,b\\nx,1,2\\nx,3,1\\nTotal,4,3\\n'", "", "warning: data:4", "sums the others"},
         {"echo a,b", "", "error:", "no rows"},
         {":", "", "error:", "no rows"},
     };

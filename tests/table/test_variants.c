@@ -173,7 +173,6 @@ static void faults_are_named(void **state)
         {table, "sed '2i cm,kg,-,-'", "units"},
         {table, "sed '1a w,h,c,l'", "header"},
         {table, "sed '4s|18|#DIV/0!|'", "faulty:4: column \"height\": \"#DIV/0!\" is a spreadsheet's error"},
-        {table, "sed '4s/18/-Inf/'", "infinite"},
         {table, "sed '4s/18/1e999/'", "too large"},
         {table, "sed '4s/18/4o/'", "faulty:4: column \"height\": \"4o\" is not a number"},
         {table, "sed '4s/,18//'", "faulty:4: 3 fields, but the header has 4"},

@@ -121,10 +121,9 @@ static void a_date_that_stands_for_never_is_named_as_a_date(void **state)
 {
     (void)state;
     write_dates("dates.csv", "%d/%m/%Y", 9L * DAY, 60);
-    run_ok("sed '5s|\".*\"|31/12/9999|' dates.csv > never.csv; sed '5s|\".*\"||' dates.csv > gap.csv");
-    assert_contains(run_ok("kfit never.csv m").err,
-                    "lie from 2020-01-01 to 2021-06-15; if that means missing, give --na 9999-12-31;");
-    assert_string_equal(run_ok("kfit -q --na 9999-12-31 never.csv m && kpredict never.csv m").out,
+    run_ok("sed '5,6s|\".*\"|31/12/9999|' dates.csv > never.csv; sed '5,6s|\".*\"||' dates.csv > gap.csv");
+    assert_contains(run_ok("kfit --no-tune never.csv m").err, "9999-12-31 marks a gap");
+    assert_string_equal(run_ok("kfit -q never.csv m && kpredict never.csv m").out,
                         run_ok("kfit -q gap.csv g && kpredict gap.csv g").out);
 }
 
@@ -308,11 +307,11 @@ static void all_bad_columns_are_reported_at_once(void **state)
     (void)state;
     write_file(
         "bad.csv",
-        "a,b,c,d,y\n1,2,$3,4,5.5\n2,oops,$4,5,6.5\n3,4,$5,#DIV/0!,7.5\n4,5,tbd,7,8.5\n5,6,$7,8,inf\n6,7,$8,9,1\n");
+        "a,b,c,d,y\n1,2,$3,4,5.5\n2,oops,$4,5,6.5\n3,4,$5,#DIV/0!,7.5\n4,5,tbd,7,8.5\n5,6,$7,8,1e999\n6,7,$8,9,1\n");
     const char *said = run_refused("\"b\": \"oops\"", "kfit bad.csv m").err;
     assert_contains(said, "\"c\": \"tbd\"");
     assert_contains(said, "\"d\": \"#DIV/0!\"");
-    assert_contains(said, "\"y\": \"inf\"");
+    assert_contains(said, "\"y\": \"1e999\"");
     run_ok("printf 'a,b,c,y\\n1,2,3,4.5\\n2,3,5,1\\n' | kfit -q - m");
     said = run_refused("\"a\"", "printf 'b,d\\n1,2\\n' | kpredict - m").err;
     assert_contains(said, "\"c\"");

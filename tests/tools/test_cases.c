@@ -55,8 +55,7 @@ static const answer answers[] = {
      "y,a,b\n1,2,1\n1,3,\n1,NA,2\n-1,-1,-2\n",
      "1\n1\n1\n-1\n",
      {1.5, 1.5, 1, -1.5},
-     1e-9,
-     "2 missing cells"},
+     1e-9},
     /* The alphas sum to nu n = 0.0005, and the tolerance is a thousandth of that. */
     {"one class with a small nu",
      "--method one-class --scale none --kernel 'rbf(0.1)' --nu 0.0001",

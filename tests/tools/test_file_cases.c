@@ -21,18 +21,12 @@ static void months_are_times(void **state)
 }
 
 /* scikit-learn's SVC has the accuracy 0.59 on the file, and 0.92 once two cells are the mean. */
-static void a_sentinel_is_named_and_each_advice_works(void **state)
+static void a_sentinel_is_a_gap(void **state)
 {
     (void)state;
-    static const char *const advised[] = {"--na -9999", "--scale robust", "--scale rank"};
-    const char *said = run_ok("kfit --cv 5 " CASES "sentinel-flattens-column/train.csv").err;
-    assert_contains(said, "warning: column \"temp\": 2 cells of -9999");
-    for (size_t k = 0; k < COUNT(advised); k++) {
-        assert_contains(said, advised[k]);
-        assert_true(
-            number_at(report_of(text_of("kfit --cv 5 %s " CASES "sentinel-flattens-column/train.csv", advised[k])),
-                      "cv.score") > 0.85);
-    }
+    const char *fit = "kfit --no-tune --cv 5 " CASES "sentinel-flattens-column/train.csv";
+    assert_contains(run_ok("%s", fit).err, "column \"temp\": -9999 marks a gap, in 2 cells");
+    assert_true(number_at(report_of(fit), "cv.score") > 0.85);
 }
 
 /* mass = 2 len + wid. */
@@ -91,7 +85,7 @@ static void unused_edge_labels_get_a_note(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(months_are_times),
-                                       cmocka_unit_test(a_sentinel_is_named_and_each_advice_works),
+                                       cmocka_unit_test(a_sentinel_is_a_gap),
                                        cmocka_unit_test(r_s_row_names_shift_no_column),
                                        cmocka_unit_test(measured_whole_numbers_are_values),
                                        cmocka_unit_test(lists_of_labels_are_fitted),

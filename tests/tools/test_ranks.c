@@ -78,6 +78,10 @@ static void write_awkward_files(void)
     run_ok("awk 'BEGIN { srand(2); for (i = 1; i <= 6000; i++) { x = rand(); z = rand();"
            "if (i %% 97 == 0) print \"# a remark\\n\";"
            "print x + z * z, \"2:\" x, \"3:\" z (i == 5888 ? \" 0:1 40:3\" : \"\") } }' > awkward.svm");
+    run_ok("awk -v OFS=, 'BEGIN { srand(3); print \"a,b,target\"; for (i = 1; i <= 6000; i++) { A += a = rand(); b = "
+           "rand();"
+           "print a, i %% 2900 ? i == 4321 ? 5e8 : b : -999, i %% 1900 ? a + b * b : -9999 } print A, \"\", 1 }' "
+           "> strays.csv");
 }
 
 static void ranks_that_parse_their_own_pieces_fit_the_model_of_a_held_file(void **state)
@@ -88,6 +92,7 @@ static void ranks_that_parse_their_own_pieces_fit_the_model_of_a_held_file(void 
         {"awkward.csv", "--target gappy --ignore value,kind --nystrom 20 -e 1e-10"},
         {"awkward.csv", "--target value --ignore gappy --na 7,mauve --nystrom 20 -e 1e-10"},
         {"awkward.csv", "--ignore gappy,value --missing drop --method logistic --nystrom 12 -e 1e-9"},
+        {"strays.csv", "--nystrom 20 -e 1e-10"},
         {"awkward.svm", "--method krr --nystrom 12 -e 1e-10"},
         {"awkward.svm", "--method krr --scale standard --nystrom 12 -e 1e-10"},
     };

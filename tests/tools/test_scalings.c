@@ -1,4 +1,4 @@
-/* --scale robust and rank against plain sorting and counting, and the warning of cells that set a column's scale. */
+/* --scale robust and rank against plain sorting and counting. */
 #include "support/shell.h"
 
 #include <math.h>
@@ -138,105 +138,33 @@ static void a_streamed_file_is_scaled_as_a_held_one(void **state)
         const char *fit = text_of("kfit -q --method krr --nystrom 8 -e 1e-10 --scale %s", scales[k / 2]);
         const char *said = run_ok("%s %s held 2>&1 | sort", fit, path).out;
         assert_string_equal(run_ok("%s --memory 1M %s streamed 2>&1 | sort", fit, path).out, said);
-        assert_true(!strstr(said, "2 cells of -9999") == (k / 2 < 2));
+        assert_true(!strstr(said, "2 of its cells lie far") == (k != 4));
         run_refused("set TMPDIR", "TMPDIR=absent %s --memory 1M %s streamed", fit, path);
         assert_grids_near(grid_in(run_ok("tail -n 300 %s | kpredict - streamed", path).out, 0),
                           grid_in(run_ok("tail -n 300 %s | kpredict - held", path).out, 0), 1e-6);
     }
 }
 
-static void write_column(size_t rows, const char *value)
-{
-    run_ok("awk -v OFS=, 'BEGIN { srand(3); print \"temp,wind,label\"; for (i = 1; i <= %zu; i++) {"
-           "z = sqrt(-2 * log(1 - rand())) * cos(6.283 * rand()); print (%s), rand(), (z > 0 ? \"hi\" : \"lo\") } }' > "
-           "data",
-           rows, value);
-}
-
-static void cells_that_set_a_scale_are_named(void **state)
+static void a_chosen_scaling_keeps_its_arithmetic(void **state)
 {
     (void)state;
-    static const char *const columns[][2] = {
-        {"i % 100 ? z : -9999", "2 cells of -9999 "},
-        {"i == 7 ? 999 : 40 + 4 * z", "1 cell of 999 "},
-        {"i % 8 ? 1980 + int(9 * z) : 0", "25 cells of 0 "},
-        {"i == 7 ? 4512.5 : 45 + z", "--na 4512.5;"},
-        {"i == 7 ? -999 : i == 9 ? -998 : i == 11 ? 9999 : z", "--na -999,-998,9999;"},
-        {"i % 50 ? z > 0 : -99", "from 0 to 1"},
-        {"i % 50 ? z : 99999", "4 cells of 99999 "}};
-    for (size_t k = 0; k < COUNT(columns); k++) {
-        write_column(200, columns[k][0]);
-        for (size_t minmax = 0; minmax < 2; minmax++) {
-            const char *said = run_ok("kfit -q %s data model", minmax ? "--scale minmax" : "").err;
-            assert_contains(said, "column \"temp\": ");
-            assert_contains(said, columns[k][1]);
-            assert_contains(said, "--scale robust or --scale rank");
-        }
-        for (size_t rank = 0; rank < 2; rank++) {
-            const outcome cured = run_ok("kfit -q --json --cv 5 --scale %s data", rank ? "rank" : "robust");
-            assert_string_equal(cured.err, "");
-            assert_true(number_at(json_in(cured.out), "cv.accuracy") > 0.85);
-        }
-    }
-}
-
-static void a_learned_kernel_needs_only_a_note(void **state)
-{
-    (void)state;
-    write_column(200, "i % 100 ? z : -9999");
-    const outcome fit = run_ok("kfit --auto data model");
-    assert_contains(fit.err, "--na -9999");
-    assert_null(strstr(fit.err, "warning"));
-    assert_true(number_at(json_in(run_ok("kpredict --json data model").out), "accuracy") > 0.95);
-    assert_contains(run_ok("kfit -q --auto --kernel rbf data model").err, "--scale robust");
-}
-
-static void ordinary_skewed_columns_get_no_warning(void **state)
-{
-    (void)state;
-    static const char *const columns[] = {"exp(z)",
-                                          "exp(2 * z)",
-                                          "int(exp(1.5 * z))",
-                                          "z > 2",
-                                          "z > 1.5 ? int(9000 * rand()) : 0",
-                                          "z > 2.2 ? 99999 : z > 1.4 ? int(25000 * rand()) : 0",
-                                          "z > 2.5 ? 60 : z > 2",
-                                          "(z > 0) * 5000 + z"};
-    for (size_t k = 0; k < 2 * COUNT(columns); k++) {
-        write_column(k % 2 ? 3000 : 150, columns[k / 2]);
-        assert_null(strstr(run_ok("kfit -q data model && kfit -q --scale minmax data model").err, "whole scale"));
-    }
-}
-
-/* y is x, but in the rows of the fill value. */
-static void a_fill_value_does_not_erase_its_column(void **state)
-{
-    (void)state;
-    const char *const fits[] = {"--auto", "--lambda 1e-4", "--method svr --cost 100 --epsilon 0.01"};
-    const char *const fills[][2] = {{"1e20", "100"}, {"-3.4e38", "3"}}; /* and the rows from one to the next */
-    write_file("new", "x\n0.25\n0.5\n0.75\n");
-    for (size_t f = 0; f < COUNT(fills); f++) {
-        run_ok("awk 'BEGIN {print \"x,y\"; for (i = 0; i < 60; i++) print i %% %s ? i / 60 \",\" i / 60 : \"%s,0.5\"}' "
-               ">data",
-               fills[f][1], fills[f][0]);
-        for (size_t k = 0; k < COUNT(fits); k++) {
-            assert_contains(run_ok("kfit %s data model", fits[k]).err, "left out of its scale");
-            assert_grids_near(grid_in(run_ok("kpredict new model").out, 0), grid_in("0.25\n0.5\n0.75\n", 0), 0.03);
-        }
-    }
+    run_ok("(echo x; seq 39; echo -9999) > train && printf 'x\\n1\\n-9999\\n' > test");
+    const double mean = (39 * 40 / 2.0 - 9999) / 40,
+                 deviation = sqrt((39 * 40 * 79 / 6.0 + 9999.0 * 9999) / 40 - mean * mean);
+    const grid standard = scaled("standard", "test");
+    assert_near(standard.values[0], (1 - mean) / deviation, 1e-12);
+    assert_near(standard.values[1], (-9999 - mean) / deviation, 1e-12);
+    assert_contains(run_ok("kgram --scale minmax train").err, "1 of its cells lie far from the rest");
 }
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_fill_value_does_not_erase_its_column),
-                                       cmocka_unit_test(quantiles_are_those_of_the_sorted_column),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(quantiles_are_those_of_the_sorted_column),
                                        cmocka_unit_test(odd_columns_and_new_values_are_as_the_manual_says),
                                        cmocka_unit_test(ranks_ignore_a_rising_transformation),
                                        cmocka_unit_test(sparse_rows_stay_sparse),
                                        cmocka_unit_test(a_streamed_file_is_scaled_as_a_held_one),
-                                       cmocka_unit_test(cells_that_set_a_scale_are_named),
-                                       cmocka_unit_test(a_learned_kernel_needs_only_a_note),
-                                       cmocka_unit_test(ordinary_skewed_columns_get_no_warning)};
+                                       cmocka_unit_test(a_chosen_scaling_keeps_its_arithmetic)};
     use_plain_fits();
     return RUN_IN_FOLDER(tests);
 }

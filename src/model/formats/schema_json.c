@@ -6,6 +6,7 @@
 #include "model/formats/spelling_json.h"
 #include "points/words.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static const char *const role_names[] = {"number", "category", "string", "graph", "target", "weight", "ignored"};
@@ -17,6 +18,23 @@ json_t *km_levels_to_json(const km_levels *levels)
         if (json_array_append_new(names, json_string(levels->names[i])))
             return NULL;
     return json_incref(names);
+}
+
+/* A code is a string, since JSON has no NaN and no infinity. */
+static json_t *add_strays_to_json(json_t *json, const km_strays *strays)
+{
+    json_auto_t *owned = json, *codes = json_array();
+    char text[KM_NUMBER_SIZE];
+    for (size_t k = 0; k < strays->code_count; k++)
+        if (json_array_append_new(codes, json_string(km_format_number(strays->codes[k], text))))
+            return NULL;
+    if (strays->code_count && json_object_set(owned, "gap_codes", codes))
+        return NULL;
+    if (strays->far_scale > 0 &&
+        json_object_set_new(owned, "far",
+                            json_pack("[ffff]", strays->low, strays->high, strays->far_scale, strays->far_mean)))
+        return NULL;
+    return json_incref(owned);
 }
 
 static json_t *column_to_json(const km_column *column)
@@ -46,10 +64,12 @@ json_t *km_schema_to_json(const km_schema *schema)
 {
     json_auto_t *columns = json_array();
     for (size_t c = 0; c < schema->column_count; c++)
-        if (json_array_append_new(columns,
-                                  km_add_spelling_to_json(
-                                      km_add_notation_to_json(column_to_json(&schema->columns[c]), &schema->columns[c]),
-                                      schema, &schema->columns[c])))
+        if (json_array_append_new(
+                columns,
+                km_add_spelling_to_json(km_add_notation_to_json(add_strays_to_json(column_to_json(&schema->columns[c]),
+                                                                                   &schema->columns[c].strays),
+                                                                &schema->columns[c]),
+                                        schema, &schema->columns[c])))
             return NULL;
     json_auto_t *json =
         json_pack("{sb sb sb sb sb sb ss sI sI so sO}", "named", schema->named, "sparse", schema->sparse,
@@ -94,6 +114,23 @@ static bool frequencies_from_json(km_arena *arena, json_t *json, km_column *colu
     return column->frequencies;
 }
 
+static bool strays_from_json(json_t *json, km_strays *strays)
+{
+    KM_C_LOCALE;
+    json_t *codes = NULL;
+    if (json_unpack(json, "{s?o s?[FFFF]}", "gap_codes", &codes, "far", &strays->low, &strays->high, &strays->far_scale,
+                    &strays->far_mean) ||
+        json_array_size(codes) > KM_MOST_GAP_CODES)
+        return false;
+    for (; strays->code_count < json_array_size(codes); strays->code_count++) {
+        const char *code = json_string_value(json_array_get(codes, strays->code_count));
+        if (!code)
+            return false;
+        strays->codes[strays->code_count] = strtod(code, NULL);
+    }
+    return true;
+}
+
 static bool column_from_json(km_arena *arena, json_t *json, bool decimal_comma, km_column *column)
 {
     const char *name = NULL, *role = NULL, *alphabet = "";
@@ -107,7 +144,7 @@ static bool column_from_json(km_arena *arena, json_t *json, bool decimal_comma, 
     if (found == KM_COUNT(role_names))
         return false;
     column->role = (km_role)found;
-    if (!km_notation_from_json(arena, json, column))
+    if (!km_notation_from_json(arena, json, column) || !strays_from_json(json, &column->strays))
         return false;
     column->marks_gaps = marks_gaps && column->role == KM_ROLE_NUMBER;
     column->name = km_clone_text(arena, name, strlen(name));

@@ -23,7 +23,9 @@ bool km_levels_miss_cell(const km_levels *levels, const km_data *data, size_t ro
 {
     char spare[KM_NUMBER_SIZE];
     const double number = km_data_number(data, row, column);
-    return isnan(number) && (km_is_coded_gap(number) || km_cell_missing(km_data_cell(data, row, column, spare))) &&
+    return isnan(number) &&
+           (km_is_coded_gap(number) || km_infinity_in(number) != 0 ||
+            km_cell_missing(km_data_cell(data, row, column, spare))) &&
            km_levels_find_cell(levels, data, row, column) == KM_NONE;
 }
 

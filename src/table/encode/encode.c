@@ -191,7 +191,7 @@ km_status km_encoder_require(km_context *ctx, km_encoder *encoder, const km_data
 void km_encoder_warn(km_context *ctx, const km_encoder *encoder)
 {
     if (encoder->filled.count)
-        km_warn(ctx, "%s; %zu missing cell%s took the training %s (--missing overrides)", encoder->filled.first,
+        km_note(ctx, "%s; %zu missing cell%s took the training %s (--missing overrides)", encoder->filled.first,
                 encoder->filled.count, encoder->filled.count == 1 ? "" : "s",
                 km_scales_by_order(encoder->schema->scale) ? "median" : "mean");
     if (encoder->masked.count)
@@ -247,7 +247,9 @@ static km_status encode_cells(void *argument, size_t first, size_t last, size_t 
             const uint32_t source = job->encoder->sources[c];
             if (column->role == KM_ROLE_NUMBER) {
                 double features[KM_MOST_NUMBER_FEATURES];
-                km_number_features(schema, column, km_data_number(job->data, job->rows[i], source), features);
+                const double number = km_data_number(job->data, job->rows[i], source);
+                km_number_features(schema, column, isnan(number) ? km_stated_value(&column->strays, number) : number,
+                                   features);
                 if (column->cycles && column->notation.local_clock)
                     follow_local_clock(job, column, job->rows[i], source, features);
                 for (size_t k = 0; k < km_column_width(column); k++)

@@ -108,6 +108,7 @@ km_needs km_needs_of_fit(const km_options *options)
 {
     const km_method *method = km_given_method(options);
     return (km_needs){km_wanted_target(options),
+                      .fits = true,
                       .scale_tables = true,
                       .fixed_features = options->output.model_format == KM_LIBSVM_MODEL,
                       .edge_labels = km_grid_has(&options->search.grid, "edges"),

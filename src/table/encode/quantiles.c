@@ -10,10 +10,6 @@ typedef struct km_drawn_value {
     double value, priority;
 } drawn_value;
 
-typedef struct km_weighted_value {
-    double value, weight;
-} weighted_value;
-
 size_t km_value_sample_capacity(size_t columns)
 {
     /* All the samples take up to 64 MB, unless that leaves each too small: half of the least gives a median's rank a
@@ -68,7 +64,7 @@ void km_value_sample_merge(km_arena *arena, km_value_sample *sample, size_t capa
 }
 
 /* Sorts the items by value, which is their first field, and joins equal ones. */
-static km_distribution gather(weighted_value *items, size_t count)
+static km_distribution gather(km_weighted_value *items, size_t count)
 {
     km_distribution all = {.items = items};
     qsort(items, count, sizeof *items, km_compare_doubles);
@@ -84,12 +80,12 @@ static km_distribution gather(weighted_value *items, size_t count)
 
 km_distribution km_distribution_of(km_arena *arena, const km_value_sample *sample, size_t cells, size_t zeros)
 {
-    weighted_value *items = km_alloc_raw(arena, sample->count + 1, sizeof *items);
+    km_weighted_value *items = km_alloc_raw(arena, sample->count + 1, sizeof *items);
     if (!items)
         return (km_distribution){0};
     for (size_t k = 0; k < sample->count; k++)
-        items[k] = (weighted_value){sample->items[k].value + 0.0, (double)cells / (double)sample->count};
-    items[sample->count] = (weighted_value){0, (double)zeros};
+        items[k] = (km_weighted_value){sample->items[k].value + 0.0, (double)cells / (double)sample->count};
+    items[sample->count] = (km_weighted_value){0, (double)zeros};
     return gather(items, sample->count + (zeros > 0));
 }
 
@@ -116,12 +112,12 @@ km_scaling km_robust_scaling(km_arena *scratch, const km_distribution *values)
     const double median = km_quantile(values, 0.5), spread = km_quantile(values, 0.75) - km_quantile(values, 0.25);
     if (spread > 0)
         return (km_scaling){median, fmin(spread, DBL_MAX)};
-    weighted_value *distances = km_alloc_raw(scratch, values->count, sizeof *distances);
+    km_weighted_value *distances = km_alloc_raw(scratch, values->count, sizeof *distances);
     size_t count = 0;
     for (size_t k = 0; distances && k < values->count; k++)
         if (values->items[k].value != median)
             distances[count++] =
-                (weighted_value){fmin(fabs(values->items[k].value - median), DBL_MAX), values->items[k].weight};
+                (km_weighted_value){fmin(fabs(values->items[k].value - median), DBL_MAX), values->items[k].weight};
     const km_distribution others = count ? gather(distances, count) : (km_distribution){0};
     return (km_scaling){median, count ? fmax(km_quantile(&others, 0.5), DBL_TRUE_MIN) : 1};
 }
@@ -133,7 +129,7 @@ void km_add_rank_table(km_arena *arena, const km_distribution *values, bool keep
                        km_rank_tables *ranks)
 {
     enum { RESOLUTION = 1000 }; /* steps of rank */
-    const weighted_value *items = values->items;
+    const km_weighted_value *items = values->items;
     const size_t count = values->count > 1 ? values->count : 0;
     size_t end = ranks->starts[nth];
     double below = 0, last_rank = 0, origin = values->total / 2;

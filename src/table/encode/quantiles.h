@@ -21,11 +21,15 @@ void km_value_sample_pack(km_buffer *bytes, const km_value_sample *sample);
 /* Unpacks a sample of other rows, and adds it. */
 void km_value_sample_merge(km_arena *arena, km_value_sample *sample, size_t capacity, km_span *bytes);
 
+typedef struct {
+    double value, weight;
+} km_weighted_value;
+
 /* Distinct rising values, and how many cells have each. */
 typedef struct {
     size_t count;
     double total;
-    struct km_weighted_value *items;
+    km_weighted_value *items;
 } km_distribution;
 
 /* Of `cells` cells that the sample stands for, and of some more that are 0. Marks the arena if memory runs out. */

@@ -1,10 +1,8 @@
 #include "table/encode/scaling.h"
 
 #include "base/host.h"
-#include "io/date.h"
 #include "model/formats/libsvm_ranges.h"
 #include "points/scaler.h"
-#include "table/stream/sample.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -23,14 +21,14 @@ typedef struct {
     km_arena *arena;
     const char *file;
     km_schema *schema;
-    km_measurements measured;
+    km_summaries measured;
     size_t count;
     scaled_feature *features; /* by rising index */
 } learning;
 
-static km_measurement measurement_of(const learning *in, size_t k)
+static km_column_summary summary_of(const learning *in, size_t k)
 {
-    return km_measurement_of(&in->measured, in->features[k].source, in->schema->sparse);
+    return km_summary_of(&in->measured, in->features[k].source, in->schema->sparse);
 }
 
 static km_status list_features(km_arena *scratch, learning *in)
@@ -76,7 +74,7 @@ static km_status scale_by_order(const learning *in, size_t k, km_scaling *scalin
     KM_SCRATCH(scratch);
     km_schema *schema = in->schema;
     km_column *column = in->features[k].column;
-    const km_measurement own = measurement_of(in, k);
+    const km_column_summary own = summary_of(in, k);
     const km_distribution values =
         km_distribution_of(&scratch, &own.sample, own.stored, column ? 0 : in->measured.rows - own.stored);
     if (column)
@@ -108,7 +106,7 @@ static km_status scale_each(const learning *in)
         schema->ranks.starts = km_alloc(in->arena, km_rank_table_count(schema) + 1, sizeof(size_t));
     KM_TRY(km_arena_check(in->ctx, in->arena));
     for (size_t k = 0; k < in->count; k++) {
-        const km_column_moments moments = measurement_of(in, k).moments;
+        const km_column_moments moments = summary_of(in, k).moments;
         km_scaling *scaling = schema->sparse ? &schema->scalings[k] : &in->features[k].column->scaling;
         if (schema->sparse)
             schema->scaled_indices[k] = in->features[k].index;
@@ -125,7 +123,7 @@ static km_status scale_by_own_ranges(const learning *in, bool saves)
     km_ranges *ranges = km_clone(in->arena, &blank, 1, sizeof blank);
     KM_TRY(km_arena_check(in->ctx, in->arena));
     for (size_t k = 0; k < in->count; k++) {
-        const km_column_moments moments = measurement_of(in, k).moments;
+        const km_column_moments moments = summary_of(in, k).moments;
         if (km_half_range(&moments) > 0)
             ranges->items[ranges->count++] =
                 (km_feature_range){in->features[k].index, moments.low + 0.0, moments.high + 0.0};
@@ -142,7 +140,7 @@ static km_status scale_by_given_ranges(const learning *in, const km_ranges *rang
     char name[NAME_SIZE] = "";
     size_t lost = 0;
     for (size_t k = 0; k < in->count; k++) {
-        const km_column_moments moments = measurement_of(in, k).moments;
+        const km_column_moments moments = summary_of(in, k).moments;
         if (km_half_range(&moments) > 0 && !km_find_range(ranges, in->features[k].index) && !lost++)
             name_of(&in->features[k], name);
     }
@@ -153,76 +151,6 @@ static km_status scale_by_given_ranges(const learning *in, const km_ranges *rang
     in->schema->has_range_file = true;
     in->schema->features = km_max(in->schema->features, km_last_scaled_index(in->schema));
     return KM_OK;
-}
-
-static char *spell_value(const km_column *column, double value, bool exactly, char out[KM_NUMBER_SIZE])
-{
-    if (column && column->notation.date_format)
-        return km_write_date(km_seconds_of(value), column->notation.date_format, out);
-    if (exactly)
-        return km_format_number(value, out);
-    snprintf(out, KM_NUMBER_SIZE, "%g", value);
-    return out;
-}
-
-/* Scales a column by its other cells, where far ones such as a fill value of 1e20 would round them all to one number.
- * Those then span -2 to 2, as most of a standardised column does, and the far ones are held a whole span away. */
-static void scale_without_strays(km_column *column, const km_strays *strays)
-{
-    enum { SPAN = 4 };
-    const double range = strays->rest_high - strays->rest_low;
-    column->mean = strays->rest_low + range / 2;
-    column->scaling = (km_scaling){column->mean, range / SPAN};
-    column->limit = 1.5 * SPAN;
-}
-
-/* Where the strays do no harm, only the chance that they are codes is worth a note. */
-static void tell_of_strays(const learning *in, size_t k, const km_strays *strays, bool harmful)
-{
-    KM_SCRATCH(scratch);
-    const km_column *column = in->features[k].column;
-    char name[NAME_SIZE], number[KM_NUMBER_SIZE], high[KM_NUMBER_SIZE];
-    km_buffer values = {.arena = &scratch}, text = {.arena = &scratch};
-    const bool one = strays->cells == 1, in_table = column;
-    const char *effect = one ? "sets its whole scale" : "set its whole scale";
-    if (in_table && column->limit > 0)
-        effect = one ? "is left out of its scale" : "are left out of its scale";
-    for (size_t v = 0; v < strays->count; v++)
-        km_append(&values, "%s%s", v ? "," : "", spell_value(column, strays->values[v], true, number));
-    if (scratch.failed)
-        return;
-    km_append(&text, "%s: %zu cell%s of %s %s, while the rest lie from %s to %s", name_of(&in->features[k], name),
-              strays->cells, one ? "" : "s", values.text, effect, spell_value(column, strays->rest_low, false, number),
-              spell_value(column, strays->rest_high, false, high));
-    if (in_table)
-        km_append(&text, "; if that means missing, give --na %s", values.text);
-    if (harmful)
-        km_append(&text, "; %stry --scale robust or --scale rank", in_table ? "else " : "");
-    if (!scratch.failed)
-        km_tell(in->ctx, harmful ? KM_WARNING : KM_NOTE, "%s", text.text);
-}
-
-/* A learned kernel undoes any flattening that leaves the other cells distinct. */
-static void handle_strays(const learning *in, bool kernel_is_learned)
-{
-    enum { MOST_NAMED = 20 };
-    const bool standard = in->schema->scale == KM_SCALE_STANDARD;
-    size_t found = 0;
-    for (size_t k = 0; k < in->count; k++) {
-        const km_measurement own = measurement_of(in, k);
-        km_column *column = in->features[k].column;
-        const double scale =
-            standard ? km_standard_deviation(&own.moments, in->measured.rows) : km_half_range(&own.moments);
-        const km_strays strays = km_find_strays(&own.extremes, own.moments.count, scale);
-        const bool rescaled = strays.count && standard && column && km_strays_erase_rest(&strays, scale);
-        if (rescaled)
-            scale_without_strays(column, &strays);
-        if (strays.count && found++ < MOST_NAMED)
-            tell_of_strays(in, k, &strays, !kernel_is_learned && !rescaled);
-    }
-    if (found > MOST_NAMED)
-        km_tell(in->ctx, kernel_is_learned ? KM_NOTE : KM_WARNING, "a few cells set the scale of %zu more features too",
-                found - MOST_NAMED);
 }
 
 /* Centring fills in the zeros of sparse data, so this fails unless `rows` such rows fit in memory. */
@@ -261,28 +189,19 @@ km_status km_check_range_options(km_context *ctx, const km_read_parameters *para
     return KM_OK;
 }
 
-km_status km_learn_scaling(km_context *ctx, km_arena *arena, const km_data *data, km_selection selection,
-                           const km_read_parameters *parameters, const km_needs *needs, km_schema *schema)
+km_status km_learn_scaling(km_context *ctx, km_arena *arena, const char *file, const km_summaries *summaries,
+                           size_t rows, const km_read_parameters *parameters, km_schema *schema)
 {
     KM_SCRATCH(scratch);
-    learning in = {ctx, arena, data->heading.source, schema,
-                   .measured = data->statistics ? data->statistics->measured : (km_measurements){0}};
-    if (!in.measured.rows) {
-        km_buffer packed = {.arena = &scratch};
-        KM_TRY(km_pack_moments(ctx, data, selection, schema, &packed));
-        KM_TRY(km_merge_moments(ctx, &scratch, &(km_span){packed.text, packed.length}, &in.measured));
-    }
+    learning in = {ctx, arena, file, schema, *summaries};
     KM_TRY(list_features(&scratch, &in));
     for (size_t k = 0; k < in.count; k++)
         if (in.features[k].column)
-            in.features[k].column->mean = 2 * measurement_of(&in, k).moments.half_mean;
+            in.features[k].column->mean = 2 * summary_of(&in, k).moments.half_mean;
     KM_TRY(parameters->ranges                 ? scale_by_given_ranges(&in, parameters->ranges)
            : schema->scale == KM_SCALE_MINMAX ? scale_by_own_ranges(&in, parameters->save_scale != NULL)
                                               : scale_each(&in));
-    KM_TRY(check_density(&in, selection.count));
-    if (!parameters->ranges && (schema->scale == KM_SCALE_STANDARD || schema->scale == KM_SCALE_MINMAX))
-        handle_strays(&in, needs->tries_kernels);
-    return KM_OK;
+    return check_density(&in, rows);
 }
 
 void km_warn_of_uneven_scales(km_context *ctx, const km_schema *schema, const km_matrix *features)

@@ -47,11 +47,8 @@ static km_status fill_numbers(km_context *ctx, km_data *data, size_t rows, const
     KM_TRY(km_arena_check(ctx, &data->arena));
     for (size_t i = 0; i < rows; i++)
         data->lines[data->rows++] = i + 1;
-    for (size_t k = 0; k < rows * columns; k++) {
-        data->numbers[k] = values ? values[k] : (double)NAN;
-        if (isinf(data->numbers[k]))
-            km_data_reject_infinity(ctx, data, k / columns, k % columns);
-    }
+    for (size_t k = 0; k < rows * columns; k++)
+        data->numbers[k] = values ? km_finite_or_gap(values[k]) : (double)NAN;
     return KM_OK;
 }
 

@@ -4,19 +4,6 @@
 
 #include <stdlib.h>
 
-/* Whether most of its first filled cells have no digit. In numbers, dates and amounts, a gap word is always a gap. */
-static bool holds_words(const km_data *data, size_t column)
-{
-    enum { VOTERS = 50 };
-    size_t words = 0, others = 0;
-    for (size_t row = 0; row < data->rows && words + others < VOTERS; row++) {
-        const char *cell = km_data_cell(data, row, column, NULL);
-        if (!km_cell_missing(cell))
-            ++*(strpbrk(cell, "0123456789") ? &others : &words);
-    }
-    return words > others;
-}
-
 static bool names_regions(const km_data *data, size_t column)
 {
     for (size_t row = 0; row < data->rows; row++) {
@@ -53,6 +40,6 @@ static void keep_in_column(km_data *data, size_t column, const km_cell_list *quo
 void km_keep_gap_words(km_data *data, const km_cell_list *quoted)
 {
     for (size_t c = 0; c < data->heading.columns && data->rows; c++)
-        if (isnan(km_data_number(data, 0, c)) && holds_words(data, c))
+        if (isnan(km_data_number(data, 0, c)) && km_data_holds_words(data, c))
             keep_in_column(data, c, quoted);
 }

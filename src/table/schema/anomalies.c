@@ -106,20 +106,6 @@ void km_report_unique_text(km_context *ctx, const char *column, const km_levels 
                 dates ? "; if it is dates, give --date-format" : "");
 }
 
-void km_warn_of_total(km_context *ctx, const km_data *data, km_selection selection)
-{
-    char spare[KM_NUMBER_SIZE];
-    const uint32_t last = selection.rows[selection.count - 1];
-    const char *cell = km_data_cell(data, last, 0, spare);
-    if (strcasecmp(cell, "total") != 0 && strcasecmp(cell, "totals") != 0 && strcasecmp(cell, "grand total") != 0)
-        return;
-    for (size_t i = 0; i + 1 < selection.count; i++)
-        if (!strcmp(km_data_cell(data, selection.rows[i], 0, spare), cell))
-            return;
-    km_warn(ctx, "%s:%zu: the last row starts with \"%s\", and is used as data; if it sums the others, delete it",
-            data->heading.source, data->lines[last], cell);
-}
-
 void km_report_row_counter(km_context *ctx, size_t column, const char *name)
 {
     km_note(ctx, "column %zu \"%.60s\" is left out: it numbers the rows (rename it to keep it)", column + 1, name);

@@ -12,8 +12,6 @@ void km_describe_unseen(const km_levels *levels, const km_data *data, size_t row
 /* Says that a column of nearly unique text is left out, and why it was not read as any amounts or dates that it seems
  * to hold, unless that has been `explained`. */
 void km_report_unique_text(km_context *ctx, const char *column, const km_levels *levels, bool explained);
-/* A spreadsheet's last row of totals. The selection must not be empty. */
-void km_warn_of_total(km_context *ctx, const km_data *data, km_selection selection);
 /* Says that a column is left out because it numbers the rows. */
 void km_report_row_counter(km_context *ctx, size_t column, const char *name);
 

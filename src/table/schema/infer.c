@@ -8,6 +8,7 @@
 #include "table/schema/free_text.h"
 #include "table/schema/inference.h"
 #include "table/schema/labels.h"
+#include "table/schema/notation.h"
 #include "table/schema/notation_guess.h"
 #include "table/stream/sample.h"
 
@@ -21,21 +22,50 @@ static km_status check_rows_remain(const inference *in)
                                           in->data->heading.source);
 }
 
+static km_status drop_unusable(inference *in)
+{
+    const bool needs_target = in->needs->target != KM_TARGET_NONE && !in->schema->multilabel;
+    KM_TRY(km_drop_unusable(in->ctx, in->data, in->schema, needs_target, in->selection, &in->targetless));
+    return check_rows_remain(in);
+}
+
 static km_status select_rows(inference *in)
 {
-    km_dropped dropped = {0};
     if (in->schema->sparse && in->schema->columns[0].role == KM_ROLE_TARGET && !in->codes[0])
         KM_TRY(km_detect_label_lists(in->ctx, in->data, in->needs, in->schema, in->selection));
-    const bool needs_target = in->needs->target != KM_TARGET_NONE && !in->schema->multilabel;
-    KM_TRY(km_drop_unusable(in->ctx, in->data, in->schema, needs_target, in->selection, &dropped));
+    KM_TRY(drop_unusable(in));
     in->surveys = in->selection->count == in->data->rows ? in->surveys : NULL;
-    dropped = in->data->statistics ? in->data->statistics->rows.targetless : dropped;
-    if (dropped.count)
-        km_warn(in->ctx, "%s: dropped %zu row%s with no target, the first on line %zu", in->data->heading.source,
-                dropped.count, dropped.count == 1 ? "" : "s", dropped.first_line);
-    KM_TRY(check_rows_remain(in));
-    km_warn_of_total(in->ctx, in->data, *in->selection);
     return KM_OK;
+}
+
+static void note_dropped(const inference *in, km_dropped dropped, const char *reason)
+{
+    if (dropped.count)
+        km_note(in->ctx, "dropped %zu row%s with %s, the first on line %zu", dropped.count,
+                dropped.count == 1 ? "" : "s", reason, dropped.first_line);
+}
+
+/* Once the columns have their types, finds their stray cells, and settles which rows take part. */
+static km_status settle_rows(inference *in)
+{
+    const km_file_statistics *file = in->data->statistics;
+    km_drop_incomplete(in->data, in->schema, in->parameters, in->selection, &in->incomplete);
+    KM_TRY(check_rows_remain(in));
+    KM_TRY(km_infer_strays(in));
+    if (km_schema_has_strays(in->schema)) {
+        KM_TRY(km_interpreted_view(in->ctx, in->views, in->schema, NULL, &in->data));
+        KM_TRY(drop_unusable(in));
+        km_drop_incomplete(in->data, in->schema, in->parameters, in->selection, &in->incomplete);
+        in->surveys = km_survey_columns(in->scratch, in->data, *in->selection);
+        in->summaries.rows = 0;
+        for (size_t c = 0; c < in->schema->column_count; c++)
+            if (in->schema->columns[c].cycles && !in->sources) /* a code may have stretched the dates' span */
+                in->schema->columns[c].cycles = km_date_cycles(in->data, c, &in->schema->columns[c].notation);
+        KM_TRY(km_arena_check(in->ctx, in->scratch));
+    }
+    note_dropped(in, file ? file->rows.targetless : in->targetless, "no target");
+    note_dropped(in, file ? file->rows.incomplete : in->incomplete, "missing cells");
+    return check_rows_remain(in);
 }
 
 /* Gives a text column its role. `only` says that no other column could be a feature. */
@@ -166,7 +196,7 @@ static void mark_gaps(const inference *in)
     size_t count = 0;
     for (size_t c = 0; c < in->schema->column_count; c++) {
         km_column *column = &in->schema->columns[c];
-        column->marks_gaps = column->role == KM_ROLE_NUMBER && has_gaps(in, c);
+        column->marks_gaps = column->role == KM_ROLE_NUMBER && (column->strays.code_count || has_gaps(in, c));
         if (column->marks_gaps && !count++)
             first = column->name;
     }
@@ -237,13 +267,7 @@ static km_status type_columns(inference *in)
                        schema->column_count == 1 ? "; if the file has several, give --separator, or --format libsvm"
                                                  : "");
 
-    km_dropped dropped = {0};
-    km_drop_incomplete(in->data, schema, in->parameters, in->selection, &dropped);
-    dropped = in->data->statistics ? in->data->statistics->rows.incomplete : dropped;
-    if (dropped.count)
-        km_note(in->ctx, "dropped %zu row%s with missing cells, the first on line %zu", dropped.count,
-                dropped.count == 1 ? "" : "s", dropped.first_line);
-    KM_TRY(check_rows_remain(in));
+    KM_TRY(settle_rows(in));
     KM_TRY(km_detect_label_columns(in->ctx, in->data, in->needs, *in->selection, schema));
     if (!in->needs->fixed_features && !in->sources)
         mark_gaps(in);
@@ -308,8 +332,16 @@ km_status km_schema_infer(km_context *ctx, km_arena *lasting, km_arena *arena, c
 {
     KM_SCRATCH(scratch);
     const km_data *data = *table;
-    inference in = {
-        ctx, lasting, &scratch, data, parameters, needs, schema, .selection = selection, .faults.arena = &scratch};
+    inference in = {ctx,
+                    lasting,
+                    &scratch,
+                    data,
+                    parameters,
+                    needs,
+                    schema,
+                    .selection = selection,
+                    .views = arena,
+                    .faults.arena = &scratch};
     *selection = (km_selection){data->rows, km_iota(arena, data->rows)};
     KM_TRY(km_arena_check(ctx, arena));
     KM_TRY(km_data_check(ctx, data));
@@ -328,10 +360,11 @@ km_status km_schema_infer(km_context *ctx, km_arena *lasting, km_arena *arena, c
         schema->zero_based |= row.count && km_row_index(row, 0) == 0;
     }
     KM_TRY(km_check_fasta_labels(ctx, data, schema, needs->target));
+    KM_TRY(km_drop_totals(&in));
     KM_TRY(km_infer_notations(&in, arena));
-    *table = in.data;
     KM_TRY(select_rows(&in));
     KM_TRY(type_columns(&in));
+    *table = in.data;
     KM_TRY(km_check_range_options(ctx, parameters, schema));
     KM_TRY(schema->multilabel && schema->sparse ? km_expand_label_lists(ctx, lasting, data, *selection, schema)
                                                 : KM_OK);
@@ -340,5 +373,9 @@ km_status km_schema_infer(km_context *ctx, km_arena *lasting, km_arena *arena, c
     km_schema_lay_out(schema);
     if (!schema->sparse && !schema->features) /* only strings or graphs */
         schema->scale = KM_SCALE_NONE;
-    return km_learn_scaling(ctx, lasting, in.data, *selection, parameters, needs, schema);
+    if (data->statistics)
+        in.summaries = data->statistics->measured;
+    if (!in.summaries.rows)
+        KM_TRY(km_summarise(ctx, &scratch, in.data, *selection, schema, &in.summaries));
+    return km_learn_scaling(ctx, lasting, data->heading.source, &in.summaries, selection->count, parameters, schema);
 }

@@ -9,6 +9,7 @@
 /* What the method and the kernel ask of the data. */
 typedef struct {
     km_target_use target;
+    bool fits;         /* a model is to be fitted, so a row of totals is left out */
     bool scale_tables; /* the default scaling of a table is `standard` */
     bool row_weights;  /* weights that the file gives its rows count */
     bool takes_labels; /* a row may have several */

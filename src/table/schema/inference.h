@@ -2,6 +2,8 @@
 #ifndef KM_TABLE_SCHEMA_INFERENCE_H
 #define KM_TABLE_SCHEMA_INFERENCE_H
 
+#include "table/encode/summary.h"
+#include "table/schema/selection.h"
 #include "table/schema/survey.h"
 
 /* A target with so few values is never guessed to be a measurement. */
@@ -22,6 +24,9 @@ typedef struct {
     const char **doubts;      /* for each column, NULL or as in km_notation_guess */
     km_buffer faults;         /* a line or two for each bad column so far */
     size_t fault_count;
+    km_arena *views; /* for those of the data, which outlive the inference */
+    km_dropped targetless, incomplete;
+    km_summaries summaries; /* of the selected rows, unless it has none */
 } inference;
 
 static inline km_status km_collect_selected_levels(const inference *in, km_arena *arena, size_t column,
@@ -43,5 +48,9 @@ km_status km_infer_target(const inference *in, size_t c);
 /* infer_notations.c. Gives the schema its codes for missing and its notations, and points the data at a view that
  * follows them. */
 km_status km_infer_notations(inference *in, km_arena *arena);
+/* infer_totals.c. If the last row only sums the others, points the data at a view without it. */
+km_status km_drop_totals(inference *in);
+/* infer_strays.c. Gives the columns of numbers their codes for a gap, and their fences. */
+km_status km_infer_strays(inference *in);
 
 #endif

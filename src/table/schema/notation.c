@@ -78,7 +78,8 @@ static double interpret(const interpretation *job, const km_column *meaning, siz
     const bool binary = km_column_is_binary(&job->data->heading, column);
     const char *text = binary ? "" : km_data_cell(job->data, row, column, NULL);
     const double plain = km_data_number(job->data, row, column);
-    const bool literal = meaning->declared && km_is_gap_word(text) && !km_is_coded_gap(plain);
+    const bool literal =
+        meaning->declared && (km_is_gap_word(text) || km_cell_is_infinite(text)) && !km_is_coded_gap(plain);
     if (!literal && km_data_missing(job->data, row, column))
         return plain;
     if (codes->count && km_levels_find(codes, text, plain) != KM_NONE)
@@ -91,6 +92,19 @@ static double interpret(const interpretation *job, const km_column *meaning, siz
     return isnan(read) ? plain : codes->count && km_levels_find(codes, text, read) != KM_NONE ? km_coded_gap() : read;
 }
 
+static double own_code_or(const km_strays *strays, double number)
+{
+    const size_t k = km_find_gap_code(strays, km_infinity_in(number) != 0 ? km_infinity_in(number) : number);
+    return k < strays->code_count ? km_tagged_nan(KM_TAG_OWN_CODE + k) : number;
+}
+
+double km_stated_value(const km_strays *strays, double number)
+{
+    const size_t tag = km_tag_of(number);
+    return tag >= KM_TAG_OWN_CODE && tag - KM_TAG_OWN_CODE < strays->code_count ? strays->codes[tag - KM_TAG_OWN_CODE]
+                                                                                : number;
+}
+
 static km_status interpret_rows(void *argument, size_t first, size_t last, size_t worker)
 {
     const interpretation *job = argument;
@@ -100,10 +114,13 @@ static km_status interpret_rows(void *argument, size_t first, size_t last, size_
     for (size_t c = 0; c < schema->column_count; c++) {
         const km_column *column = &schema->columns[c];
         const size_t source = job->sources ? job->sources[c] : c;
-        if (source != KM_NONE &&
-            (schema->missing_codes.count || column->declared || km_has_notation(&column->notation)))
-            for (size_t row = first; row < last; row++)
-                job->data->numbers[row * job->data->heading.columns + source] = interpret(job, column, row, source);
+        const bool reads_text = schema->missing_codes.count || column->declared || km_has_notation(&column->notation);
+        if (source == KM_NONE || !(reads_text || column->strays.code_count))
+            continue;
+        for (size_t row = first; row < last; row++) {
+            double *number = &job->data->numbers[row * job->data->heading.columns + source];
+            *number = own_code_or(&column->strays, reads_text ? interpret(job, column, row, source) : *number);
+        }
     }
     return KM_OK;
 }

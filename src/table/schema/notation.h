@@ -20,5 +20,7 @@ km_status km_interpret_cells(km_context *ctx, const km_schema *schema, const uin
 /* The same for a table that must not change: if need be, `data` is pointed at a view with numbers of its own. */
 km_status km_interpreted_view(km_context *ctx, km_arena *arena, const km_schema *schema, const uint32_t *sources,
                               const km_data **data);
+/* A cell's number, or the column's own code that it held. */
+double km_stated_value(const km_strays *strays, double number);
 
 #endif

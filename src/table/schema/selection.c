@@ -15,7 +15,7 @@ static void drop_lacking(const km_data *data, const km_schema *schema, km_role f
                 schema->columns[c].role >= first && schema->columns[c].role <= last && km_data_missing(data, row, c);
         if (!lacking)
             selection->rows[kept++] = row;
-        else if (!dropped->count++)
+        else if (!dropped->count++ || data->lines[row] < dropped->first_line)
             dropped->first_line = data->lines[row];
     }
     selection->count = kept;

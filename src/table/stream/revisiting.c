@@ -21,6 +21,8 @@ static km_status summarise_selected(void *argument, km_arena *scratch, const km_
     km_row_counts counts = {.read = piece->rows};
     KM_TRY(km_arena_check(ctx, scratch));
     KM_TRY(km_progress(ctx, job->revisit->stage, (double)km_data_origin(piece, 0) / (double)job->source->sampler.seen));
+    if (schema->ends_in_totals && piece->rows)
+        selection.count -= km_data_origin(piece, piece->rows - 1) + 1 == job->source->sampler.seen;
     KM_TRY(km_interpreted_view(ctx, scratch, schema, NULL, &piece));
     KM_TRY(km_drop_unusable(ctx, piece, schema, km_wanted_target(job->source->options) != KM_TARGET_NONE, &selection,
                             &counts.targetless));

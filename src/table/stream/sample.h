@@ -17,8 +17,9 @@ typedef struct {
 typedef struct km_file_statistics {
     const km_column_sketch *sketches; /* for each column */
     uint64_t digest;                  /* km_input_checksum of the whole file */
+    km_summaries stated;              /* `measured`, from before any cell was taken for a stray; 0 until then */
     km_row_counts rows;               /* this and `measured` are 0 until there is a schema */
-    km_measurements measured;
+    km_summaries measured;
 } km_file_statistics;
 
 /* The sparse indices seen so far, and whether any row had a weight. */

@@ -35,6 +35,15 @@ bool km_column_sketch_add(km_column_sketch *sketch, const km_data *data, size_t 
     return new_kind;
 }
 
+void km_column_sketch_remove(km_column_sketch *sketch, const km_data *data, size_t row, size_t column)
+{
+    km_column_sketch cell = {0};
+    km_column_sketch_add(&cell, data, row, column);
+    sketch->numbers -= cell.numbers;
+    sketch->words -= cell.words;
+    sketch->flawed -= cell.flawed;
+}
+
 void km_column_sketch_merge(km_column_sketch *sketch, const km_column_sketch *other)
 {
     sketch->numbers += other->numbers;

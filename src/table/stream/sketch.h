@@ -16,6 +16,8 @@ typedef struct km_column_sketch {
 /* Adds a cell. True if it is the first number, the first fraction or the first word, or the first cell to differ from
  * the first. A sample must keep such a row, since it can change the type of the column. */
 bool km_column_sketch_add(km_column_sketch *sketch, const km_data *data, size_t row, size_t column);
+/* Takes a cell that was added out of the counts. */
+void km_column_sketch_remove(km_column_sketch *sketch, const km_data *data, size_t row, size_t column);
 /* Adds the counts and the distinct values of other rows. */
 void km_column_sketch_merge(km_column_sketch *sketch, const km_column_sketch *other);
 /* Replaces the counts in a sample's survey with those of the whole file. */

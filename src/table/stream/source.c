@@ -150,7 +150,7 @@ static km_status measure_piece(void *argument, km_arena *scratch, const km_data 
     counting *job = argument;
     km_context *ctx = job->ctx;
     km_schema *schema = &job->table.schema;
-    KM_TRY(km_pack_moments(ctx, piece, selection, schema, summary));
+    KM_TRY(km_pack_summaries(ctx, piece, selection, schema, summary));
     KM_TRY(km_sampler_screen_again(ctx, scratch, &job->source->sampler, piece, schema, &selection));
     km_pack_rows(summary, piece, selection);
     return KM_OK;
@@ -164,33 +164,42 @@ static km_status merge_measurements(void *argument, km_span summary, size_t coun
     km_context *ctx = job->ctx;
     (void)count;
     (void)own;
-    KM_TRY(km_merge_moments(ctx, &source->arena, &summary, &source->statistics.measured));
+    KM_TRY(km_merge_summaries(ctx, &source->arena, &summary, &source->statistics.measured));
     KM_TRY(km_unpack_rows(ctx, &summary, &source->data->heading, &candidates));
     return km_sampler_review(ctx, job->arena, &source->sampler, &candidates, &job->table.schema);
 }
 
+static km_status encode_sample(km_context *ctx, km_arena *arena, const km_source *source, km_encoded *table)
+{
+    return km_encode_table(ctx, arena, arena, source->data, &source->options->read,
+                           km_given_kernel(&source->options->kernel), km_needs_of_fit(source->options), table);
+}
+
 /* New rows may change a column's role, and so which rows take part; and if many do not, the sample needs more. So the
- * statistics are taken again until they add no row. */
+ * statistics are taken again until they add no row. If they then show stray cells, they are taken without those. */
 static km_status take_statistics(km_context *ctx, km_source *source)
 {
     KM_MUTE(ctx);
     km_sampler *sampler = &source->sampler;
-    const km_file_statistics blank = {sampler->sketches, source->statistics.digest};
-    source->data->statistics = &source->statistics;
+    km_file_statistics *statistics = &source->statistics;
+    source->data->statistics = statistics;
     for (bool settled = false; !settled;) {
         KM_SCRATCH(scratch);
         counting job = {source, &scratch, ctx};
         const km_revisit checking = {"checking", km_ranks_of(ctx), measure_piece, merge_measurements, &job};
         const size_t kept = sampler->kept.count;
-        source->statistics = blank;
-        KM_TRY(km_encode_table(ctx, &scratch, &scratch, source->data, &source->options->read,
-                               km_given_kernel(&source->options->kernel), km_needs_of_fit(source->options),
-                               &job.table));
-        KM_TRY(km_source_revisit(ctx, source, &job.table.schema, &checking, &source->statistics.rows));
+        *statistics = (km_file_statistics){sampler->sketches, statistics->digest, statistics->stated};
+        KM_TRY(encode_sample(ctx, &scratch, source, &job.table));
+        KM_TRY(km_source_revisit(ctx, source, &job.table.schema, &checking, &statistics->rows));
         KM_TRY(km_sampler_settle(ctx, sampler));
-        const bool thin = 10 * source->statistics.rows.selected < 9 * sampler->eligible;
-        sampler->eligible = thin ? source->statistics.rows.selected : sampler->eligible;
+        const bool thin = 10 * statistics->rows.selected < 9 * sampler->eligible;
+        sampler->eligible = thin ? statistics->rows.selected : sampler->eligible;
         settled = !thin && kept == sampler->kept.count;
+        if (settled && !statistics->stated.rows) {
+            statistics->stated = statistics->measured;
+            KM_TRY(encode_sample(ctx, &scratch, source, &job.table));
+            settled = !km_schema_has_strays(&job.table.schema);
+        }
     }
     return KM_OK;
 }

@@ -165,11 +165,8 @@ static km_status decode_row(km_context *ctx, km_data *data, const npy_state *npy
     double *numbers = data->numbers + row * npy->columns;
     data->lines[row] = data->first_row + row + 1;
     data->faults[row] = NULL;
-    for (size_t c = 0; c < npy->columns; c++) {
-        numbers[c] = decode(npy, bytes + c * step);
-        if (isinf(numbers[c]))
-            km_data_reject_infinity(ctx, data, row, c);
-    }
+    for (size_t c = 0; c < npy->columns; c++)
+        numbers[c] = km_finite_or_gap(decode(npy, bytes + c * step));
     return KM_OK;
 }
 
