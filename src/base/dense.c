@@ -30,12 +30,12 @@ typedef struct {
     size_t stride;
     size_t height, width; /* of a tile */
     bool upper;
-} product;
+} dense_product;
 
 /* One column goes to the vector routine, which does not pack the matrix. */
 static km_status multiply_tile(void *argument, size_t tile, size_t last, size_t worker)
 {
-    const product *job = argument;
+    const dense_product *job = argument;
     const size_t across = km_pieces(job->b.columns, job->width), depth = job->a.columns;
     const size_t row = tile / across * job->height, column = tile % across * job->width;
     const km_operand a = km_submatrix(job->a, row, 0, km_min(job->height, job->a.rows - row), depth),
@@ -59,13 +59,13 @@ static km_status multiply_tile(void *argument, size_t tile, size_t last, size_t 
     return KM_OK;
 }
 
-static size_t count_tiles(const product *job)
+static size_t count_tiles(const dense_product *job)
 {
     return km_pieces(job->a.rows, job->height) * km_pieces(job->b.columns, job->width);
 }
 
 /* Reading an entry costs about as much as this many multiply-adds. */
-static double work_in_tile(const product *job)
+static double work_in_tile(const dense_product *job)
 {
     enum { READING = 8 };
     const double height = (double)job->height, width = (double)job->width;
@@ -74,7 +74,7 @@ static double work_in_tile(const product *job)
 
 km_status km_gemm(km_context *ctx, double alpha, km_operand a, km_operand b, double beta, double *out, size_t stride)
 {
-    product job = {alpha, beta, a, b, .stride = stride, .height = a.rows, .width = b.columns};
+    dense_product job = {alpha, beta, a, b, .stride = stride, .height = a.rows, .width = b.columns};
     job.out = out;
     if (!a.rows || !b.columns)
         return KM_OK;
@@ -88,7 +88,7 @@ km_status km_gemm(km_context *ctx, double alpha, km_operand a, km_operand b, dou
 km_status km_gemm_upper(km_context *ctx, double alpha, km_operand a, km_operand b, double beta, double *out,
                         size_t stride)
 {
-    product job = {alpha, beta, a, b, .stride = stride, .height = a.rows, .width = a.rows, .upper = true};
+    dense_product job = {alpha, beta, a, b, .stride = stride, .height = a.rows, .width = a.rows, .upper = true};
     job.out = out;
     if (!a.rows)
         return KM_OK;

@@ -55,10 +55,10 @@ static km_node *measure(km_arena *arena, const km_node *place, const char *name)
 }
 
 /* Each of these gives a formula's sum over the features, or its norm, or NULL if that is no measure. */
-typedef km_node *rewriting(km_arena *arena, const km_node *node, const char *name);
+typedef km_node *measure_finder(km_arena *arena, const km_node *node, const char *name);
 
 /* Constant factors pass through a sum. */
-static km_node *under_factor(km_arena *arena, const km_node *node, rewriting *rewrite, const char *name)
+static km_node *under_factor(km_arena *arena, const km_node *node, measure_finder *rewrite, const char *name)
 {
     km_node *const *parts = node->children;
     const bool product = km_is_operation(node, KM_OP_MULTIPLY);

@@ -10,9 +10,9 @@ typedef struct {
     km_arena *arena;
     km_schema *schema;
     size_t dimension, named;
-} builder;
+} schema_builder;
 
-static void add_column(const builder *b, const char *name, km_role role)
+static void add_column(const schema_builder *b, const char *name, km_role role)
 {
     km_schema *schema = b->schema;
     if (KM_RESERVE(b->arena, schema->columns, schema->column_count + 1))
@@ -20,7 +20,7 @@ static void add_column(const builder *b, const char *name, km_role role)
 }
 
 /* The role of the column with this name, or KM_ROLE_IGNORED if there is none yet. */
-static km_role role_of(const builder *b, const char *name)
+static km_role role_of(const schema_builder *b, const char *name)
 {
     for (size_t c = 0; c < b->schema->column_count; c++)
         if ((c < b->named || c >= b->dimension) && !strcasecmp(b->schema->columns[c].name, name))
@@ -43,7 +43,7 @@ static bool takes(const km_node *node, km_role role)
 
 /* If the kernel in on() needs a string or graph column and none is listed, gives that role to the first unknown
  * name. */
-static void name_object(const builder *b, const km_node *on, km_role role)
+static void name_object(const schema_builder *b, const km_node *on, km_role role)
 {
     const char *first = NULL;
     for (size_t k = on->count; --k;) {
@@ -58,7 +58,7 @@ static void name_object(const builder *b, const km_node *on, km_role role)
 
 /* A kernel that fails on some points fails for some map, so a map that is not at hand is the identity, on a wide range.
  */
-static void add_embedding(const builder *b, const char *name)
+static void add_embedding(const schema_builder *b, const char *name)
 {
     const double reach = 0x1p30;
     const size_t d = b->dimension;
@@ -78,7 +78,7 @@ static void add_embedding(const builder *b, const char *name)
     schema->embeddings[schema->embedding_count++].heights = identity.knots;
 }
 
-static void name_columns(builder *b, const km_node *node)
+static void name_columns(schema_builder *b, const km_node *node)
 {
     if (node->kind == KM_NODE_EMBED) {
         add_embedding(b, node->children[1]->text);
@@ -103,7 +103,7 @@ static void name_columns(builder *b, const km_node *node)
 km_status km_bind_without_data(km_context *ctx, km_arena *arena, const char *source, size_t dimension,
                                km_expression *kernel, const km_schema **schema)
 {
-    builder b = {arena, km_alloc(arena, 1, sizeof(km_schema)), dimension};
+    schema_builder b = {arena, km_alloc(arena, 1, sizeof(km_schema)), dimension};
     char(*numbers)[KM_NUMBER_SIZE] = km_alloc(arena, dimension, sizeof *numbers);
     KM_TRY(km_arena_check(ctx, arena));
     for (size_t c = 0; c < dimension; c++)

@@ -18,10 +18,10 @@ typedef struct {
     const km_columns *columns; /* for stochastic steps, with room for a band of rows */
     double *band;
     double rate, *product; /* K beta */
-} descent;
+} lms_descent;
 
 /* A batch step diverges past 2 / (the largest eigenvalue of W K), and a single row's past 2 / (w_i K_ii). */
-static km_status choose_rate(km_arena *arena, descent *run)
+static km_status choose_rate(km_arena *arena, lms_descent *run)
 {
     const km_task *task = run->task;
     const bool stochastic = task->parameters->stochastic;
@@ -42,14 +42,14 @@ static km_status choose_rate(km_arena *arena, descent *run)
     return KM_OK;
 }
 
-static void step_row(const descent *run, size_t i)
+static void step_row(const lms_descent *run, size_t i)
 {
     const double rate = run->rate * run->task->weights[run->task->rows[i]];
     for (size_t k = i * run->y.width; k < (i + 1) * run->y.width; k++)
         run->y.coefs[k] += rate * (run->y.values[k] - run->product[k]);
 }
 
-static km_status batch_epoch(const descent *run)
+static km_status batch_epoch(const lms_descent *run)
 {
     KM_TRY(km_symmetric_multiply(&run->matrix, KM_DOUBLE, run->y.coefs, run->y.width, run->product));
     for (size_t i = 0; i < run->task->count; i++)
@@ -57,7 +57,7 @@ static km_status batch_epoch(const descent *run)
     return KM_OK;
 }
 
-static km_status stochastic_epoch(const descent *run)
+static km_status stochastic_epoch(const lms_descent *run)
 {
     const size_t n = run->task->count, width = run->y.width;
     for (size_t first = 0; first < n; first += BAND_ROWS) {
@@ -77,7 +77,7 @@ static km_status stochastic_epoch(const descent *run)
 }
 
 /* |y - K beta| / |y|. */
-static km_status find_residual(const descent *run, double *residual)
+static km_status find_residual(const lms_descent *run, double *residual)
 {
     double left = 0, whole = 0;
     KM_TRY(km_symmetric_multiply(&run->matrix, KM_DOUBLE, run->y.coefs, run->y.width, run->product));
@@ -91,7 +91,7 @@ static km_status find_residual(const descent *run, double *residual)
     return KM_OK;
 }
 
-static km_status prepare_matrix(km_arena *arena, descent *run)
+static km_status prepare_matrix(km_arena *arena, lms_descent *run)
 {
     const km_task *task = run->task;
     const km_gram *gram = task->gram;
@@ -109,7 +109,7 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
     KM_SCRATCH(scratch);
     const km_fit_parameters *parameters = task->parameters;
     km_solver_status *solver_status = &fitted->solver_status;
-    descent run = {.task = task};
+    lms_descent run = {.task = task};
     double residual = 0;
     KM_TRY(km_response_create(&scratch, task, !parameters->no_intercept, &run.y));
     run.product = km_alloc(&scratch, task->count, run.y.width * sizeof *run.product);

@@ -54,12 +54,12 @@ km_status km_evaluator_add_posterior(km_arena *arena, km_evaluator *evaluator, c
 typedef struct {
     const km_evaluator *evaluator;
     km_predictions out;
-} deciding;
+} decoding_job;
 
 static km_status decide_points(void *argument, size_t first, size_t last, size_t worker)
 {
     KM_SCRATCH(scratch);
-    const deciding *job = argument;
+    const decoding_job *job = argument;
     const km_predictions *out = &job->out;
     const km_decoder *decoder = &job->evaluator->model->decoder;
     const size_t classes = km_predicted_classes(decoder);
@@ -111,5 +111,5 @@ km_status km_evaluate(const km_evaluator *evaluator, const km_points *points, km
     if (km_gives_values(&model->decoder))
         return KM_OK;
     return km_parallel(evaluator->ctx, count, OUTPUTS_PER_JOB / (width + 1), decide_points,
-                       &(deciding){evaluator, wanted});
+                       &(decoding_job){evaluator, wanted});
 }

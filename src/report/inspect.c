@@ -23,7 +23,7 @@ typedef struct {
     int digits;
     listed_point *order; /* by training row; a model may store its points in another order */
 
-} table;
+} point_table;
 
 static void append_numbers(km_buffer *line, km_row row, size_t width, int digits)
 {
@@ -35,14 +35,14 @@ static void append_numbers(km_buffer *line, km_row row, size_t width, int digits
 
 static void write_coefficients(const void *argument, size_t position, km_buffer *line)
 {
-    const table *out = argument;
+    const point_table *out = argument;
     const size_t i = out->order[position].point;
     km_append(line, "%u", out->member->points.origins[i] + 1);
     append_numbers(line, km_coefficients_of(&out->member->scorer, i), out->model->decoder.outputs, out->digits);
     km_append_bytes(line, "\n", 1);
 }
 
-static void append_object(km_buffer *line, const table *out, const km_column *column, size_t i)
+static void append_object(km_buffer *line, const point_table *out, const km_column *column, size_t i)
 {
     KM_SCRATCH(scratch);
     km_buffer text = {.arena = &scratch};
@@ -62,7 +62,7 @@ static void append_object(km_buffer *line, const table *out, const km_column *co
 
 static void write_point(const void *argument, size_t position, km_buffer *line)
 {
-    const table *out = argument;
+    const point_table *out = argument;
     const size_t i = out->order[position].point;
     const km_schema *schema = &out->model->schema;
     const km_points *points = &out->member->points;
@@ -81,7 +81,7 @@ static void write_point(const void *argument, size_t position, km_buffer *line)
 }
 
 /* Sparse points keep libsvm's format, with the row as the label. */
-static km_status write_points(table *out, km_buffer *header)
+static km_status write_points(point_table *out, km_buffer *header)
 {
     const km_schema *schema = &out->model->schema;
     km_append(header, schema->precomputed ? "row,serial" : "row");
@@ -103,13 +103,13 @@ km_status km_model_write_part(km_context *ctx, const km_model *model, km_model_p
     KM_SCRATCH(scratch);
     const km_member *member = NULL;
     KM_TRY(km_find_member(ctx, model, options->member, &member));
-    table out = {ctx,
-                 &scratch,
-                 model,
-                 member,
-                 output,
-                 .digits = (int)options->output.digits,
-                 km_alloc(&scratch, member->points.count, sizeof(listed_point))};
+    point_table out = {ctx,
+                       &scratch,
+                       model,
+                       member,
+                       output,
+                       .digits = (int)options->output.digits,
+                       km_alloc(&scratch, member->points.count, sizeof(listed_point))};
     km_buffer header = {.arena = &scratch};
     km_output_set_spreadsheet(output, options->output.spreadsheet);
     if (part > KM_WEIGHTS)

@@ -277,10 +277,10 @@ typedef struct {
     km_context *ctx;
     km_data *data;
     atomic_bool has_infinity;
-} conversion;
+} cell_conversion;
 
 /* For any cell but a bare number with a decimal point. */
-static double convert_other(conversion *job, size_t row, size_t column, const char *cell)
+static double convert_other(cell_conversion *job, size_t row, size_t column, const char *cell)
 {
     const km_heading *heading = &job->data->heading;
     const double number = km_cell_number(cell, heading->decimal_comma);
@@ -297,7 +297,7 @@ static double convert_other(conversion *job, size_t row, size_t column, const ch
 
 static km_status convert_rows(void *argument, size_t first, size_t last, size_t worker)
 {
-    conversion *job = argument;
+    cell_conversion *job = argument;
     const km_data *data = job->data;
     const size_t columns = data->heading.columns;
     const char *const limit = data->text.text + data->text.length;
@@ -345,7 +345,7 @@ km_status km_data_convert(km_context *ctx, km_data *data)
     const size_t columns = data->heading.columns;
     data->numbers = km_alloc_raw(&data->arena, data->rows, columns * sizeof *data->numbers);
     KM_TRY(km_arena_check(ctx, &data->arena));
-    conversion job = {ctx, data};
+    cell_conversion job = {ctx, data};
     KM_TRY(km_parallel(ctx, data->rows, CELLS_PER_TASK / km_max(columns, 1), convert_rows, &job));
     if (job.has_infinity)
         keep_infinite_words(data);

@@ -48,11 +48,11 @@ typedef struct {
     const km_matrix_output *out;
     size_t first;
     const double *values;
-} band;
+} written_rows;
 
 static void write_csv_row(const void *argument, size_t row, km_buffer *line)
 {
-    const band *job = argument;
+    const written_rows *job = argument;
     const km_matrix_output *out = job->out;
     if (out->kept.count)
         km_append_cells(line, out->output, out->data, out->origins[job->first + row], out->kept);
@@ -66,7 +66,7 @@ static void write_csv_row(const void *argument, size_t row, km_buffer *line)
 /* libsvm finds a kernel value by its position, so zeros are written too. */
 static void write_libsvm_row(const void *argument, size_t row, km_buffer *line)
 {
-    const band *job = argument;
+    const written_rows *job = argument;
     const km_matrix_output *out = job->out;
     char text[2 * KM_NUMBER_SIZE];
     km_append(line, "%s", km_format_number(out->labels ? out->labels[job->first + row] : 0, text));
@@ -83,7 +83,8 @@ km_status km_matrix_write_band(const km_matrix_output *out, size_t first, size_t
 {
     if (out->format != KM_AS_NPY)
         return km_write_lines(out->ctx, out->output, count, out->columns,
-                              out->format == KM_AS_CSV ? write_csv_row : write_libsvm_row, &(band){out, first, values});
+                              out->format == KM_AS_CSV ? write_csv_row : write_libsvm_row,
+                              &(written_rows){out, first, values});
     fwrite(values, sizeof *values, count * out->columns, km_output_stream(out->output));
     return km_output_flush(out->ctx, out->output);
 }

@@ -9,7 +9,7 @@ typedef struct {
     const uint32_t *rows;
     size_t count;
     char *out;
-} tile;
+} tile_job;
 
 km_status km_tiler_start(km_arena *arena, const km_panels *columns, km_tiler *tiler)
 {
@@ -38,7 +38,7 @@ static double plain_distance(km_metric metric, km_row x, km_row z)
 }
 
 /* Takes differences directly, for the entries of one panel where the norms dwarf the distance. */
-static void mend_distances(tile t, size_t m, const km_left *left, size_t offset)
+static void mend_distances(tile_job t, size_t m, const km_left *left, size_t offset)
 {
     const km_panels *columns = t.tiler->columns;
     const km_precision precision = columns->precision;
@@ -56,7 +56,7 @@ static void mend_distances(tile t, size_t m, const km_left *left, size_t offset)
         }
 }
 
-static void add_rare_features(tile t, const km_left *left, const km_rare_features *rare)
+static void add_rare_features(tile_job t, const km_left *left, const km_rare_features *rare)
 {
     const km_simd *simd = t.tiler->columns->simd;
     for (size_t r = 0; r < t.count; r++)
@@ -70,7 +70,7 @@ static void add_rare_features(tile t, const km_left *left, const km_rare_feature
 }
 
 /* `rows` are numbered as `left` has them, which for sparse points is as the operator does. */
-static void measure_vectors(tile t, size_t m, km_left left, const uint32_t *rows)
+static void measure_vectors(tile_job t, size_t m, km_left left, const uint32_t *rows)
 {
     const km_panels *columns = t.tiler->columns;
     const km_simd *simd = columns->simd;
@@ -93,7 +93,7 @@ static void measure_vectors(tile t, size_t m, km_left left, const uint32_t *rows
 }
 
 /* Pairwise kernels, like per-point terms, are computed only in double precision. */
-static km_status measure_pairs(tile t, const km_node *kernel)
+static km_status measure_pairs(tile_job t, const km_node *kernel)
 {
     const km_panels *columns = t.tiler->columns;
     const km_side *sides = columns->gram->sides;
@@ -113,7 +113,7 @@ static km_status measure_pairs(tile t, const km_node *kernel)
     return KM_OK;
 }
 
-static km_status measure_planes(tile t, size_t m)
+static km_status measure_planes(tile_job t, size_t m)
 {
     KM_SCRATCH(scratch);
     const km_panels *columns = t.tiler->columns;
@@ -135,7 +135,7 @@ static km_status measure_planes(tile t, size_t m)
     return KM_OK;
 }
 
-static void load_point_term(tile t, km_side_name name, size_t point_term)
+static void load_point_term(tile_job t, km_side_name name, size_t point_term)
 {
     const km_side *side = &t.tiler->columns->gram->sides[name];
     const double *values = side->point_terms + point_term * side->points->count;
@@ -149,7 +149,7 @@ static void load_point_term(tile t, km_side_name name, size_t point_term)
     }
 }
 
-static km_status report_bad_entry(tile t)
+static km_status report_bad_entry(tile_job t)
 {
     const km_panels *columns = t.tiler->columns;
     const km_computed *gram = columns->gram;
@@ -179,7 +179,7 @@ km_status km_tile(km_tiler *tiler, const km_row_batch *batch, size_t row, size_t
     tiler->width = km_min(columns->strip, columns->padded - first);
     tiler->filled = km_min(tiler->width, columns->count - first);
     const size_t entries = count * tiler->width;
-    tile t = {tiler, batch->rows + row, count, tiler->slots};
+    tile_job t = {tiler, batch->rows + row, count, tiler->slots};
     for (const km_instruction *step = routine->instructions; step < routine->instructions + routine->count; step++) {
         t.out = tiler->slots + step->slot * tiler->slot_bytes;
         if (step->action == KM_DO_MAP) {

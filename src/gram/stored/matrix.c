@@ -52,13 +52,13 @@ typedef struct {
     const km_weights *sparse_weights;
     size_t outputs;
     double *sums;
-} request;
+} stored_request;
 
 enum { ENTRIES_PER_JOB = 1 << 15, TILE_ROWS = 16, TILE_COLUMNS = 8 * KM_MAX_PANEL };
 
 static km_status gather_rows(void *argument, size_t first, size_t last, size_t worker)
 {
-    const request *job = argument;
+    const stored_request *job = argument;
     (void)worker;
     for (size_t r = first; r < last; r++)
         gather(job->columns, job->rows[r], 0, job->columns->count, job->out[r]);
@@ -68,14 +68,14 @@ static km_status gather_rows(void *argument, size_t first, size_t last, size_t w
 static km_status block(const km_columns *columns, const uint32_t *rows, size_t count, void *const *out)
 {
     return km_parallel(columns->gram->ctx, count, ENTRIES_PER_JOB / (columns->count + 1), gather_rows,
-                       &(request){.columns = columns, .rows = rows, .count = count, .out = out});
+                       &(stored_request){.columns = columns, .rows = rows, .count = count, .out = out});
 }
 
 /* Gathers tiles of the columns [first, last), and sums them with the same loops as computed tiles. */
 static km_status sum_columns(void *argument, size_t first, size_t last, size_t worker)
 {
     KM_SCRATCH(scratch);
-    const request *job = argument;
+    const stored_request *job = argument;
     const km_simd *simd = ((const stored_matrix *)job->columns->gram->state)->simd;
     const size_t width = km_round_up(last - first, simd->panel), row_bytes = width * simd->size;
     char *tile = km_alloc(&scratch, TILE_ROWS, row_bytes);
@@ -100,7 +100,7 @@ static km_status sum_columns(void *argument, size_t first, size_t last, size_t w
     return KM_OK;
 }
 
-static km_status sum_all_columns(request job, double *sums)
+static km_status sum_all_columns(stored_request job, double *sums)
 {
     job.sums = sums;
     return km_parallel(job.columns->gram->ctx, job.columns->count,
@@ -112,14 +112,15 @@ static km_status product(const km_columns *columns, const uint32_t *rows, const 
                          double *sums)
 {
     return sum_all_columns(
-        (request){.columns = columns, .rows = rows, .count = count, .weights = weights, .outputs = 1}, sums);
+        (stored_request){.columns = columns, .rows = rows, .count = count, .weights = weights, .outputs = 1}, sums);
 }
 
 static km_status sparse_product(const km_columns *columns, const uint32_t *rows, const km_weights *weights,
                                 size_t count, size_t outputs, double *sums)
 {
     return sum_all_columns(
-        (request){.columns = columns, .rows = rows, .count = count, .sparse_weights = weights, .outputs = outputs},
+        (stored_request){
+            .columns = columns, .rows = rows, .count = count, .sparse_weights = weights, .outputs = outputs},
         sums);
 }
 

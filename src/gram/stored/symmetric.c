@@ -84,7 +84,7 @@ km_status km_symmetric_create(km_arena *arena, km_subset on, km_reading reading,
     const struct km_tiling blank = {blocks, .first_tiles = km_alloc(arena, blocks + 1, sizeof(size_t))};
     *matrix = (km_symmetric){on, .tiling = km_clone(arena, &blank, 1, sizeof blank)};
     KM_TRY(km_arena_check(on.gram->ctx, arena));
-    if (on.gram->backend->symmetric_product) /* which needs no tiles */
+    if (on.gram->backend->triangle_product) /* which needs no tiles */
         return KM_OK;
     for (size_t j = 0; j < blocks; j++)
         matrix->tiling->first_tiles[j + 1] = matrix->tiling->first_tiles[j] + (km_is_mine(on.ranks, j) ? j + 1 : 0);
@@ -108,9 +108,9 @@ typedef struct {
     const char *bands; /* `in` again, if it has several columns */
     size_t nrhs, partitions;
     double *sums;
-} product;
+} triangle_product;
 
-static km_status add_column_double(const product *job, size_t j, double *spare, double *sums)
+static km_status add_column_double(const triangle_product *job, size_t j, double *spare, double *sums)
 {
     for (size_t i = 0; i <= j; i++) {
         const int height = (int)block_size(job->matrix, i), length = (int)block_size(job->matrix, j);
@@ -123,7 +123,7 @@ static km_status add_column_double(const product *job, size_t j, double *spare, 
     return KM_OK;
 }
 
-static km_status add_column_single(const product *job, size_t j, double *sums)
+static km_status add_column_single(const triangle_product *job, size_t j, double *sums)
 {
     const km_symmetric *matrix = job->matrix;
     const km_columns *columns = matrix->tiling->columns[KM_SINGLE][j];
@@ -140,7 +140,7 @@ static km_status add_column_single(const product *job, size_t j, double *sums)
 }
 
 /* For several right-hand sides. Each tile's product is in the job's precision, and their sum in double. */
-static km_status add_column_by_bands(const product *job, size_t j, double *spare, double *sums)
+static km_status add_column_by_bands(const triangle_product *job, size_t j, double *spare, double *sums)
 {
     const km_symmetric *matrix = job->matrix;
     const km_simd *simd = km_simd_choose(job->precision);
@@ -165,7 +165,7 @@ static km_status add_column_by_bands(const product *job, size_t j, double *spare
 }
 
 /* Lays each block of the right-hand sides out as km_narrow_product takes it. */
-static const char *split_into_bands(km_arena *arena, const product *job)
+static const char *split_into_bands(km_arena *arena, const triangle_product *job)
 {
     const km_simd *simd = km_simd_choose(job->precision);
     const size_t band = simd->band, padded = km_round_up(job->nrhs, band);
@@ -181,7 +181,7 @@ static const char *split_into_bands(km_arena *arena, const product *job)
 }
 
 /* Adds what column j of the tiles, and its mirror image, give to the sums. `spare` has room for a tile. */
-static km_status add_column(const product *job, size_t j, double *spare, double *sums)
+static km_status add_column(const triangle_product *job, size_t j, double *spare, double *sums)
 {
     KM_TRY(km_proceed(job->matrix->on.gram->ctx));
     if (job->nrhs > 1)
@@ -192,7 +192,7 @@ static km_status add_column(const product *job, size_t j, double *spare, double 
 static km_status multiply_partition(void *argument, size_t partition, size_t last, size_t worker)
 {
     KM_SCRATCH(scratch);
-    const product *job = argument;
+    const triangle_product *job = argument;
     const km_symmetric *matrix = job->matrix;
     double *spare = km_alloc_raw(&scratch, AREA, sizeof *spare);
     (void)last;
@@ -205,7 +205,7 @@ static km_status multiply_partition(void *argument, size_t partition, size_t las
 }
 
 /* Each partition has a copy of the sums, so memory bounds the number of partitions. */
-static size_t count_partitions(const product *job)
+static size_t count_partitions(const triangle_product *job)
 {
     enum { USUAL_BYTES = 16 << 20, SHARE_OF_MEMORY = 16 };
     const km_subset *on = &job->matrix->on;
@@ -215,7 +215,7 @@ static size_t count_partitions(const product *job)
                   job->matrix->tiling->blocks);
 }
 
-static km_status multiply(product job, double *out)
+static km_status multiply(triangle_product job, double *out)
 {
     KM_SCRATCH(scratch);
     const km_subset *on = &job.matrix->on;
@@ -236,9 +236,9 @@ km_status km_symmetric_multiply(const km_symmetric *matrix, km_precision precisi
                                 double *out)
 {
     const km_backend *backend = matrix->on.gram->backend;
-    if (backend->symmetric_product)
-        return backend->symmetric_product(matrix->on, precision, in, nrhs, out);
-    return multiply((product){matrix, precision, in, .nrhs = nrhs}, out);
+    if (backend->triangle_product)
+        return backend->triangle_product(matrix->on, precision, in, nrhs, out);
+    return multiply((triangle_product){matrix, precision, in, .nrhs = nrhs}, out);
 }
 
 km_status km_symmetric_contract(const km_symmetric *matrix, const double *w, double *sum)

@@ -20,10 +20,11 @@ typedef struct {
     const km_gram *distances; /* NULL, or the operator of |x - z|^2, which ranks alike and cannot underflow */
     km_selection all;
     double *outputs;
-} job;
+} neighbour_job;
 
 /* The mean target of the k nearest among the listed stored points. Those tied for the last place share it. */
-static void average_neighbours(const job *run, km_selection listed, const double *values, double *heap, double *out)
+static void average_neighbours(const neighbour_job *run, km_selection listed, const double *values, double *heap,
+                               double *out)
 {
     const km_scorer *scorer = run->screen.scorer;
     const size_t k = scorer->neighbours, width = scorer->outputs;
@@ -54,13 +55,13 @@ static void average_neighbours(const job *run, km_selection listed, const double
 }
 
 /* Where the outputs of the screen's point j go. */
-static double *outputs_of(const job *run, size_t j)
+static double *outputs_of(const neighbour_job *run, size_t j)
 {
     const km_sketched *sketched = run->screen.sketched;
     return run->outputs + (sketched ? sketched->queries.places[j] : j) * run->screen.scorer->outputs;
 }
 
-static km_status compare_exactly(const job *run, km_selection listed, size_t first, size_t count)
+static km_status compare_exactly(const neighbour_job *run, km_selection listed, size_t first, size_t count)
 {
     KM_SCRATCH(scratch);
     const km_scorer *scorer = run->screen.scorer;
@@ -88,7 +89,7 @@ static km_status compare_exactly(const job *run, km_selection listed, size_t fir
 }
 
 /* Compares a group with the stored points on any of its lists, in order, or with all if a list is abandoned. */
-static km_status compare_listed(const job *run, km_shortlist *lists, size_t first, size_t count)
+static km_status compare_listed(const neighbour_job *run, km_shortlist *lists, size_t first, size_t count)
 {
     KM_SCRATCH(scratch);
     uint32_t *points = km_alloc_raw(&scratch, count, lists->capacity * sizeof *points);
@@ -110,7 +111,7 @@ static km_status compare_listed(const job *run, km_shortlist *lists, size_t firs
 static km_status evaluate_batch(void *argument, size_t first, size_t last, size_t worker)
 {
     KM_SCRATCH(scratch);
-    const job *run = argument;
+    const neighbour_job *run = argument;
     const size_t count = last - first;
     km_shortlist *lists = run->screens ? km_shortlists_create(&scratch, count, run->screen.scorer->neighbours) : NULL;
     (void)worker;
@@ -129,8 +130,8 @@ static km_status evaluate(const km_scorer *scorer, const km_gram *gram, const ui
 {
     KM_SCRATCH(scratch);
     km_context *ctx = km_gram_context(gram);
-    job run = {.screens = km_gram_errors(gram) && GROUP * scorer->neighbours < scorer->count / 2,
-               .all = {scorer->count, km_iota(&scratch, scorer->count)}};
+    neighbour_job run = {.screens = km_gram_errors(gram) && GROUP * scorer->neighbours < scorer->count / 2,
+                         .all = {scorer->count, km_iota(&scratch, scorer->count)}};
     run.outputs = outputs;
     KM_TRY(km_screen_start(&scratch, scorer, gram, ids, count, &run.screen));
     KM_TRY(km_gram_distances(&scratch, gram, &run.distances));

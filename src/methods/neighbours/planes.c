@@ -16,10 +16,10 @@ typedef struct {
     const uint32_t *ids;
     double *outputs;
 
-} job;
+} plane_job;
 
 /* Makes the kernel values into weights that sum to 1. */
-static km_status weigh(const job *run, uint32_t id, double *weights)
+static km_status weigh(const plane_job *run, uint32_t id, double *weights)
 {
     const km_points *points = km_gram_points(run->gram, KM_RIGHT);
     double total = 0, least = 0;
@@ -38,7 +38,7 @@ static km_status weigh(const job *run, uint32_t id, double *weights)
 
 /* The weighted least-squares plane, at z. It passes through the weighted means, and is level in any direction that the
  * weighted points do not span. */
-static km_status fit_plane(const job *run, uint32_t id, double *weights, double *out)
+static km_status fit_plane(const plane_job *run, uint32_t id, double *weights, double *out)
 {
     KM_SCRATCH(scratch);
     const km_scorer *scorer = run->scorer;
@@ -85,7 +85,7 @@ static km_status fit_plane(const job *run, uint32_t id, double *weights, double 
 static km_status evaluate_group(void *argument, size_t first, size_t last, size_t worker)
 {
     KM_SCRATCH(scratch);
-    const job *run = argument;
+    const plane_job *run = argument;
     const km_scorer *scorer = run->scorer;
     const size_t n = scorer->count, count = last - first;
     double *block = km_alloc_raw(&scratch, n, count * sizeof *block),
@@ -105,7 +105,7 @@ static km_status evaluate_group(void *argument, size_t first, size_t last, size_
 static km_status evaluate(const km_scorer *scorer, const km_gram *gram, const uint32_t *ids, size_t count,
                           double *outputs)
 {
-    job run = {scorer, gram, ids};
+    plane_job run = {scorer, gram, ids};
     run.outputs = outputs;
     return km_parallel(km_gram_context(gram), count, GROUP, evaluate_group, &run);
 }

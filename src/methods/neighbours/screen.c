@@ -20,7 +20,7 @@ typedef struct {
     km_shortlist *lists;
     const km_columns *columns;
     float *block, cutoffs[KM_SCREEN_BATCH];
-} batch;
+} screened_batch;
 
 /* Taking off the least K(x,x) makes a constant diagonal 0, which keeps the tiny K of far points from being rounded
  * away. */
@@ -41,16 +41,16 @@ km_status km_screen_start(km_arena *arena, const km_scorer *scorer, const km_gra
 }
 
 static km_status start_batch(km_arena *arena, const km_screen *screen, size_t first, size_t count, km_shortlist *lists,
-                             batch *own)
+                             screened_batch *own)
 {
     const double safety_factor =
         16; /* a value has twice an entry's error, on each side, and that is only an estimate */
     const float *errors = km_gram_errors(screen->gram);
-    *own = (batch){.screen = screen,
-                   .ids = screen->ids + first,
-                   .count = count,
-                   .lists = lists,
-                   .block = km_alloc(arena, CHUNK, km_round_up(count, RUN) * sizeof(float))};
+    *own = (screened_batch){.screen = screen,
+                            .ids = screen->ids + first,
+                            .count = count,
+                            .lists = lists,
+                            .block = km_alloc(arena, CHUNK, km_round_up(count, RUN) * sizeof(float))};
     for (size_t j = 0; j < count; j++)
         lists[j].slack = safety_factor * errors[own->ids[j]] + 2 * FLT_EPSILON * screen->largest_offset;
     for (size_t j = 0; j < KM_SCREEN_BATCH; j++)
@@ -59,7 +59,7 @@ static km_status start_batch(km_arena *arena, const km_screen *screen, size_t fi
 }
 
 /* Computes the entries of some stored points, and offers them to the lists. */
-static km_status offer_chunk(batch *own, const uint32_t *places, size_t count)
+static km_status offer_chunk(screened_batch *own, const uint32_t *places, size_t count)
 {
     const size_t stride = km_round_up(own->count, RUN);
     float *cutoffs = own->cutoffs;
@@ -84,7 +84,7 @@ static km_status offer_chunk(batch *own, const uint32_t *places, size_t count)
     return KM_OK;
 }
 
-static km_status offer_all(batch *own)
+static km_status offer_all(screened_batch *own)
 {
     const size_t stored = own->screen->scorer->count;
     uint32_t places[CHUNK];
@@ -110,7 +110,7 @@ static bool ranks_by_plain_distance(const km_gram *gram)
 }
 
 /* For such a kernel, the |x - z|^2 at which a value reaches the cutoff of list j. */
-static double squared_radius(const batch *own, size_t j)
+static double squared_radius(const screened_batch *own, size_t j)
 {
     const km_screen *screen = own->screen;
     const double gamma = km_gram_program(screen->gram)->measures->gamma, cutoff = km_shortlist_cutoff(&own->lists[j]);
@@ -120,7 +120,7 @@ static double squared_radius(const batch *own, size_t j)
 }
 
 /* Adds to *offered the number of stored points that the sieve let through. */
-static km_status offer_sifted(batch *own, size_t leaf, size_t *offered)
+static km_status offer_sifted(screened_batch *own, size_t leaf, size_t *offered)
 {
     KM_SCRATCH(scratch);
     km_sieve *sieve = km_sieve_start(&scratch, own->screen->sketched, leaf);
@@ -141,7 +141,7 @@ static km_status offer_sifted(batch *own, size_t leaf, size_t *offered)
 km_status km_screen_points(const km_screen *screen, size_t first, size_t count, km_shortlist *lists)
 {
     KM_SCRATCH(scratch);
-    batch own;
+    screened_batch own;
     KM_TRY(start_batch(&scratch, screen, first, count, lists, &own));
     return screen->sketched ? offer_sifted(&own, first / KM_LEAF, &(size_t){0}) : offer_all(&own);
 }
@@ -160,7 +160,7 @@ static km_status run_pilot(km_screen screen, km_sketched sketched, km_listed_row
         const size_t leaf = screen.count / KM_LEAF * (2 * tried + 1) / (2 * (size_t)PILOT_LEAVES);
         km_shortlist *lists =
             km_shortlists_create(&scratch, KM_LEAF, km_pieces(screen.scorer->neighbours, PILOT_THINNING));
-        batch own;
+        screened_batch own;
         KM_TRY(km_arena_check(ctx, &scratch));
         KM_TRY(start_batch(&scratch, &screen, leaf * KM_LEAF, KM_LEAF, lists, &own));
         KM_TRY(offer_sifted(&own, leaf, &offered));

@@ -84,10 +84,10 @@ typedef struct {
     uint32_t *at_place; /* the class in each place */
     uint32_t *homes;    /* the place of each point's class */
     km_buckets sorted;
-} listing;
+} class_order;
 
 /* The output for places a and b, and whether the class in a is its later one. */
-static size_t output_of(const listing *list, size_t a, size_t b, bool *later)
+static size_t output_of(const class_order *list, size_t a, size_t b, bool *later)
 {
     const size_t i = list->at_place[a], j = list->at_place[b];
     *later = i > j;
@@ -95,7 +95,7 @@ static size_t output_of(const listing *list, size_t a, size_t b, bool *later)
 }
 
 /* One of `values`, `stride` apart, for each pair. Its sign is `if_later` where libsvm's f is our output. */
-static void write_pairs(FILE *stream, const listing *list, const char *key, const double *values, size_t stride,
+static void write_pairs(FILE *stream, const class_order *list, const char *key, const double *values, size_t stride,
                         double if_later, double otherwise)
 {
     fputs(key, stream);
@@ -108,7 +108,7 @@ static void write_pairs(FILE *stream, const listing *list, const char *key, cons
     putc('\n', stream);
 }
 
-static void write_classes(FILE *stream, const listing *list)
+static void write_classes(FILE *stream, const class_order *list)
 {
     const km_scorer *scorer = &list->model->members->scorer;
     const km_decoder *decoder = &list->model->decoder;
@@ -140,7 +140,7 @@ static void write_single_output(FILE *stream, const km_scorer *scorer, const km_
 
 static void write_point(const void *argument, size_t position, km_buffer *line)
 {
-    const listing *list = argument;
+    const class_order *list = argument;
     const km_model *model = list->model;
     const km_weights *weights = &model->members->scorer.weights;
     const size_t i = list->sorted.rows[position], start = weights->starts[i], home = list->homes[i];
@@ -193,8 +193,8 @@ static km_status write_model(km_context *ctx, const km_model *model, km_output *
     if (scorer->form || decoder->rule > KM_RULE_INLIER || decoder->rule == KM_RULE_LARGEST ||
         (!decoder->classes && scorer->outputs > 1))
         return km_fail(ctx, KM_EDATA, "the model is damaged: its outputs are not those of its method");
-    listing list = {model, km_alloc(&scratch, decoder->classes, sizeof(uint32_t)),
-                    .homes = km_alloc(&scratch, scorer->count, sizeof(uint32_t))};
+    class_order list = {model, km_alloc(&scratch, decoder->classes, sizeof(uint32_t)),
+                        .homes = km_alloc(&scratch, scorer->count, sizeof(uint32_t))};
     KM_TRY(km_arena_check(ctx, &scratch));
     for (uint32_t c = 0; c < decoder->classes; c++)
         list.at_place[decoder->places[c]] = c;

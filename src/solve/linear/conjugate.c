@@ -20,21 +20,21 @@ typedef struct {
     km_cg cg;
     double *norms; /* |b| for each column */
     double *rhs;   /* each column scaled to about 1, by a power of two, so that no square overflows */
-} solver;
+} cg_solver;
 
 static km_status multiply(const void *self, const double *in, double *out)
 {
-    const solver *s = self;
+    const cg_solver *s = self;
     return s->equations->multiply(s->equations->self, s->precision, in, out);
 }
 
 static km_status precondition(const void *self, const double *in, double *out)
 {
-    const km_equations *equations = ((const solver *)self)->equations;
+    const km_equations *equations = ((const cg_solver *)self)->equations;
     return equations->precondition(equations->self, in, out);
 }
 
-static km_status step(solver *s)
+static km_status step(cg_solver *s)
 {
     const char *option = s->equations->ridge_option;
     KM_TRY(km_cg_step(&s->cg));
@@ -46,7 +46,7 @@ static km_status step(solver *s)
     return KM_OK;
 }
 
-static double relative_residual(const solver *s)
+static double relative_residual(const cg_solver *s)
 {
     const int n = (int)s->equations->count, w = (int)s->equations->nrhs;
     double worst = 0;
@@ -59,7 +59,7 @@ static double relative_residual(const solver *s)
 
 /* Steps until the recurrence's residual meets the tolerance, or in single precision until it must be checked in double.
  * Leaves that residual in *residual. */
-static km_status run(solver *s, double *residual)
+static km_status run(cg_solver *s, double *residual)
 {
     enum { LONGEST_ROUGH_RUN = 200 };
     const km_limits *limits = &s->limits;
@@ -78,7 +78,7 @@ static km_status run(solver *s, double *residual)
     return KM_OK;
 }
 
-static void start_from_zero(solver *s)
+static void start_from_zero(cg_solver *s)
 {
     const size_t bytes = s->equations->count * s->equations->nrhs * sizeof(double);
     memset(s->cg.x, 0, bytes);
@@ -87,7 +87,7 @@ static void start_from_zero(solver *s)
 
 /* After each run the true residual replaces the recurrence's. The search directions restart unless the two were
  * close. */
-static km_status iterate(solver *s, double *residual)
+static km_status iterate(cg_solver *s, double *residual)
 {
     const km_equations *equations = s->equations;
     for (*residual = relative_residual(s); *residual > s->limits.tolerance;) {
@@ -124,12 +124,12 @@ km_status km_conjugate_solve(const km_equations *equations, km_limits limits, do
 {
     KM_SCRATCH(scratch);
     const size_t nrhs = equations->nrhs, size = equations->count * nrhs;
-    solver s = {.equations = equations,
-                .limits = limits,
-                .solver_status = solver_status,
-                .precision = equations->precision,
-                .norms = km_alloc(&scratch, nrhs, sizeof(double)),
-                .rhs = km_alloc(&scratch, size, sizeof(double))};
+    cg_solver s = {.equations = equations,
+                   .limits = limits,
+                   .solver_status = solver_status,
+                   .precision = equations->precision,
+                   .norms = km_alloc(&scratch, nrhs, sizeof(double)),
+                   .rhs = km_alloc(&scratch, size, sizeof(double))};
     s.cg = (km_cg){.length = equations->count,
                    .nrhs = nrhs,
                    .self = &s,

@@ -64,12 +64,12 @@ km_status km_normal_factor(km_normal *normal, double unit)
 typedef struct {
     const km_normal *normal;
     const km_normal_problem *problem;
-} solving;
+} normal_solve;
 
 static km_status multiply(const void *self, km_precision precision, const double *in, double *out)
 {
-    const km_normal *normal = ((const solving *)self)->normal;
-    const km_normal_problem *problem = ((const solving *)self)->problem;
+    const km_normal *normal = ((const normal_solve *)self)->normal;
+    const km_normal_problem *problem = ((const normal_solve *)self)->problem;
     const size_t weights = normal->design->basis->size * problem->width;
     KM_TRY(km_design_sweep(problem->on, (km_sweep){.width = problem->width,
                                                    .in = in,
@@ -86,7 +86,7 @@ static km_status multiply(const void *self, km_precision precision, const double
 
 static km_status precondition(const void *self, const double *in, double *out)
 {
-    const solving *job = self;
+    const normal_solve *job = self;
     const km_factor *factor = &job->normal->factor;
     KM_TRY(km_factor_solve(factor, memcpy(out, in, factor->count * job->problem->width * sizeof *out),
                            job->problem->width, true));
@@ -115,7 +115,7 @@ km_status km_normal_solve(const km_normal *normal, const km_normal_problem *prob
                                     .count = size * problem->width / columns,
                                     .nrhs = columns,
                                     .rhs = problem->rhs,
-                                    .self = &(solving){normal, problem},
+                                    .self = &(normal_solve){normal, problem},
                                     .multiply = multiply,
                                     .precondition = precondition,
                                     .precision = choose_precision(normal, problem->curvature),

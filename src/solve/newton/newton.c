@@ -32,11 +32,11 @@ typedef struct {
      */
     double norm, first_norm, checked_norm, curved_norm;
     double least_start; /* as in km_newton_space */
-} solver;
+} newton_solver;
 
 static double inner(const void *self, const double *x, const double *z)
 {
-    const solver *s = self;
+    const newton_solver *s = self;
     const int size = (int)s->size;
     return cblas_ddot(size, x, 1, z + size, 1) +
            cblas_ddot((int)s->problem->width, x + 2 * s->size, 1, z + 2 * s->size, 1) / s->bias_unit;
@@ -44,7 +44,8 @@ static double inner(const void *self, const double *x, const double *z)
 
 /* Builds a gradient in the kernel's space. On entry out's c holds the derivatives by each f_i; lambda times a function
  * is added. */
-static km_status complete(const solver *s, km_precision precision, double lambda, const double *penalised, double *out)
+static km_status complete(const newton_solver *s, km_precision precision, double lambda, const double *penalised,
+                          double *out)
 {
     const size_t width = s->problem->width;
     double *bias = memset(out + 2 * s->size, 0, width * sizeof *out);
@@ -57,7 +58,7 @@ static km_status complete(const solver *s, km_precision precision, double lambda
 }
 
 /* The objective at `length` along the step. Also sets the predicted means there. */
-static double objective(const solver *s, double length)
+static double objective(const newton_solver *s, double length)
 {
     const km_newton *problem = s->problem;
     const size_t width = problem->width, size = s->size;
@@ -79,7 +80,7 @@ static double objective(const solver *s, double length)
 
 static km_status apply_hessian(const void *self, const double *in, double *out)
 {
-    const solver *s = self;
+    const newton_solver *s = self;
     const km_newton *problem = s->problem;
     const size_t width = problem->width;
     for (size_t i = 0; i < problem->matrix->on.count; i++) {
@@ -92,24 +93,24 @@ static km_status apply_hessian(const void *self, const double *in, double *out)
 
 static km_status precondition(const void *self, const double *in, double *out)
 {
-    return km_subspace_precondition(&((const solver *)self)->subspace, in, out);
+    return km_subspace_precondition(&((const newton_solver *)self)->subspace, in, out);
 }
 
 /* Sets the objective and the means to the present function's. */
-static void stay(const solver *s)
+static void stay(const newton_solver *s)
 {
     memset(s->cg.x, 0, s->cg.length * sizeof *s->cg.x);
     s->problem->objective = objective(s, 0);
 }
 
-static km_status recompute(const solver *s)
+static km_status recompute(const newton_solver *s)
 {
     KM_TRY(km_symmetric_multiply(s->problem->matrix, KM_DOUBLE, s->at, s->problem->width, s->at + s->size));
     stay(s);
     return KM_OK;
 }
 
-static km_status measure_gradient(solver *s, km_precision precision, bool *lost)
+static km_status measure_gradient(newton_solver *s, km_precision precision, bool *lost)
 {
     const km_newton *problem = s->problem;
     double *r = s->cg.r;
@@ -130,7 +131,7 @@ static km_status measure_gradient(solver *s, km_precision precision, bool *lost)
 static km_status find_gradient(void *self, double *norm, bool *lost)
 {
     const double single_reach = 3e-4; /* of the norm that was last checked */
-    solver *s = self;
+    newton_solver *s = self;
     KM_TRY(measure_gradient(s, s->precision, lost));
     const double trusted = fmax(single_reach * (s->checked_norm > 0 ? s->checked_norm : s->first_norm),
                                 s->problem->limits.tolerance * fmax(s->first_norm, s->least_start));
@@ -148,7 +149,7 @@ static km_status find_gradient(void *self, double *norm, bool *lost)
 }
 
 /* Halves the step until the objective is no worse, to within its rounding. */
-static bool search_line(const solver *s, int most_halvings)
+static bool search_line(const newton_solver *s, int most_halvings)
 {
     km_newton *problem = s->problem;
     for (int halvings = 0; halvings < most_halvings; halvings++) {
@@ -162,7 +163,7 @@ static bool search_line(const solver *s, int most_halvings)
     return false;
 }
 
-static km_status take_direct_step(solver *s, bool *moved)
+static km_status take_direct_step(newton_solver *s, bool *moved)
 {
     enum { MOST_HALVINGS = 8 };
     const km_newton *problem = s->problem;
@@ -181,7 +182,7 @@ static km_status take_direct_step(solver *s, bool *moved)
 }
 
 /* Near the optimum the curvature hardly changes, and the last is kept. */
-static km_status update_preconditioner(solver *s)
+static km_status update_preconditioner(newton_solver *s)
 {
     const double settled = 1e-2; /* of the first gradient */
     bool sound = false;
@@ -196,7 +197,7 @@ static km_status update_preconditioner(solver *s)
 static km_status take_step(void *self, double forcing, bool *moved)
 {
     enum { MOST_PRODUCTS = 2000, MOST_HALVINGS = 50, MOST_ROUGH_HALVINGS = 8 };
-    solver *s = self;
+    newton_solver *s = self;
     km_cg *cg = &s->cg;
     if (s->direct)
         KM_TRY(take_direct_step(s, moved));
@@ -225,13 +226,13 @@ km_status km_newton_solve(km_newton *problem)
     const km_subset on = problem->matrix->on;
     const size_t width = problem->width, size = on.count * width, length = 2 * size + width;
     double rz = 0, curvature = 0;
-    solver s = {.problem = problem,
-                .size = size,
-                .at = km_alloc(&scratch, length, sizeof(double)),
-                .means = km_alloc(&scratch, size, sizeof(double)),
-                .work = km_alloc(&scratch, width, sizeof(double)),
-                .precision = problem->precision,
-                .direct = width == 1 && km_suits_direct_steps(on)};
+    newton_solver s = {.problem = problem,
+                       .size = size,
+                       .at = km_alloc(&scratch, length, sizeof(double)),
+                       .means = km_alloc(&scratch, size, sizeof(double)),
+                       .work = km_alloc(&scratch, width, sizeof(double)),
+                       .precision = problem->precision,
+                       .direct = width == 1 && km_suits_direct_steps(on)};
     s.cg = (km_cg){.length = length,
                    .nrhs = 1,
                    .self = &s,

@@ -60,20 +60,20 @@ typedef struct {
     km_design_rows on;
     uint32_t *rows, *places;
     double *numbers;
-} part;
+} row_subset;
 
-static part start_part(km_arena *arena, const km_primal *primal)
+static row_subset start_part(km_arena *arena, const km_primal *primal)
 {
     const size_t n = primal->on.count;
     uint32_t *rows = km_alloc_raw(arena, n, sizeof *rows);
-    return (part){.primal = primal,
-                  .on = {primal->on.design, rows, 0},
-                  .rows = rows,
-                  .places = km_alloc_raw(arena, n, sizeof(uint32_t)),
-                  .numbers = km_alloc_raw(arena, n, sizeof(double))};
+    return (row_subset){.primal = primal,
+                        .on = {primal->on.design, rows, 0},
+                        .rows = rows,
+                        .places = km_alloc_raw(arena, n, sizeof(uint32_t)),
+                        .numbers = km_alloc_raw(arena, n, sizeof(double))};
 }
 
-static void add_to_part(part *some, size_t place, double number)
+static void add_to_part(row_subset *some, size_t place, double number)
 {
     some->rows[some->on.count] = some->primal->on.rows[place];
     some->places[some->on.count] = (uint32_t)place;
@@ -83,12 +83,12 @@ static void add_to_part(part *some, size_t place, double number)
 static void give_numbers(const void *argument, km_batch batch, double *values)
 {
     for (size_t i = 0; i < batch.count; i++)
-        values[i] = ((const part *)argument)->numbers[batch.places[i]];
+        values[i] = ((const row_subset *)argument)->numbers[batch.places[i]];
 }
 
 static void apply_curvature(const void *argument, km_batch batch, double *values)
 {
-    const part *curved = argument;
+    const row_subset *curved = argument;
     const km_primal *primal = curved->primal;
     for (size_t i = 0; i < batch.count; i++, values += primal->width) {
         const size_t place = curved->places[batch.places[i]];
@@ -98,10 +98,10 @@ static void apply_curvature(const void *argument, km_batch batch, double *values
 
 /* Brings the preconditioner's sample up to date, by adding and removing only the rows whose weight in it has changed
  * much. */
-static km_status resample(km_primal *primal, const part *curved, double total)
+static km_status resample(km_primal *primal, const row_subset *curved, double total)
 {
     KM_SCRATCH(scratch);
-    part changed = start_part(&scratch, primal);
+    row_subset changed = start_part(&scratch, primal);
     double least = INFINITY;
     size_t drawn = 0;
     KM_TRY(km_arena_check(primal->on.design->ctx, &scratch));
@@ -134,7 +134,7 @@ static km_status find_direction(km_primal *primal, double forcing, km_limits lim
 {
     enum { MOST_PRODUCTS = 100 };
     KM_SCRATCH(scratch);
-    part curved = start_part(&scratch, primal);
+    row_subset curved = start_part(&scratch, primal);
     double total = 0, residual = 0;
     km_solver_status solver_status;
     KM_TRY(km_arena_check(primal->on.design->ctx, &scratch));

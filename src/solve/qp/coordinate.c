@@ -22,7 +22,7 @@ typedef struct {
     double band;                        /* a variable whose gradient presses it harder into its bound is set aside */
     double work;                        /* non-zeros met */
     km_random random;
-} descent;
+} coordinate_descent;
 
 /* The penalty is a share of the mean K(x,x), and the band one of the last sweep's spread. Measured. */
 static const double penalty_share = 0.03, band_share = 0.01;
@@ -36,19 +36,20 @@ bool km_suits_coordinate_descent(const km_dual *problem)
            isnan(problem->limits.steps) && !problem->limits.ranks;
 }
 
-static size_t segment_of(const descent *run, size_t v)
+static size_t segment_of(const coordinate_descent *run, size_t v)
 {
     return run->problem->segments ? run->problem->segments[v] : 0;
 }
 
-static km_status start(km_arena *arena, const km_dual *problem, descent *run)
+static km_status start(km_arena *arena, const km_dual *problem, coordinate_descent *run)
 {
     const km_matrix *all = km_gram_factor(problem->gram);
     const km_matrix readable = all->view ? km_matrix_subset(arena, all, problem->rows, problem->points) : *all;
     const double *norms = km_gram_diagonal(problem->gram, KM_LEFT);
     const size_t count = problem->points * problem->copies;
-    *run = (descent){problem,      km_alloc_raw(arena, count, sizeof(variable)),  km_iota(arena, count), count, count,
-                     all->columns, km_alloc(arena, all->columns, sizeof(double)), .band = INFINITY};
+    *run = (coordinate_descent){
+        problem,      km_alloc_raw(arena, count, sizeof(variable)),  km_iota(arena, count), count, count,
+        all->columns, km_alloc(arena, all->columns, sizeof(double)), .band = INFINITY};
     KM_TRY(km_arena_check(km_gram_context(problem->gram), arena));
     for (size_t i = 0; i < problem->points; i++) {
         run->penalty += norms[problem->rows[i]] / (double)problem->points;
@@ -69,7 +70,7 @@ static km_status start(km_arena *arena, const km_dual *problem, descent *run)
     return KM_OK;
 }
 
-static void prefetch(const descent *run, size_t place)
+static void prefetch(const coordinate_descent *run, size_t place)
 {
     enum { AHEAD = 4 };
     if (place + (size_t)2 * AHEAD >= run->active)
@@ -83,7 +84,7 @@ static void prefetch(const descent *run, size_t place)
 }
 
 /* One step for each active variable, in random order. Returns the spread of the projected gradients. */
-static double sweep(descent *run)
+static double sweep(coordinate_descent *run)
 {
     double highest = 0, lowest = 0, work = 0;
     size_t kept = 0;
@@ -125,7 +126,7 @@ static double sweep(descent *run)
 }
 
 /* Takes each segment's excess off its variables, the free ones first, and computes f afresh. */
-static void conclude(descent *run, km_dual_solution *solution)
+static void conclude(coordinate_descent *run, km_dual_solution *solution)
 {
     const km_dual *problem = run->problem;
     for (size_t k = 0; k < 2 * run->count; k++) {
@@ -153,7 +154,7 @@ km_status km_descend_coordinates(const km_dual *problem, km_dual_solution *solut
     enum { SWEEPS_UNCHECKED = 20, SPEED_OF_SMO = 30 }; /* which meets each entry of K about once */
     KM_SCRATCH(scratch);
     const km_limits *limits = &problem->limits;
-    descent run;
+    coordinate_descent run;
     KM_TRY(start(&scratch, problem, &run));
     double aim = INFINITY, checked = 0, sweep_work = INFINITY;
     *solved = false;

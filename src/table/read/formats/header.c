@@ -7,7 +7,7 @@
 
 enum { FEW_NAMES = 4 };
 
-bool km_names_expected_columns(const km_reading *in, const km_sampled_row *row)
+bool km_names_expected_columns(const km_first_rows *in, const km_sampled_row *row)
 {
     KM_SCRATCH(scratch);
     km_dictionary cells = {0};
@@ -37,7 +37,7 @@ typedef struct {
     bool numeric, recurs;
 } column_below;
 
-static column_below look_below(const km_reading *in, size_t top, size_t c)
+static column_below look_below(const km_first_rows *in, size_t top, size_t c)
 {
     size_t kinds[3] = {0};
     bool recurs = false;
@@ -50,7 +50,7 @@ static column_below look_below(const km_reading *in, size_t top, size_t c)
     return (column_below){kinds[KM_CELL_NUMBER] && kinds[KM_CELL_NUMBER] >= kinds[KM_CELL_WORD], recurs};
 }
 
-bool km_has_known_category(const km_reading *in, const km_sampled_row *row)
+bool km_has_known_category(const km_first_rows *in, const km_sampled_row *row)
 {
     const km_schema *schema = in->expected;
     const bool with_target = in->width == schema->column_count;
@@ -66,13 +66,13 @@ bool km_has_known_category(const km_reading *in, const km_sampled_row *row)
     return false;
 }
 
-static bool names_the_target(const km_reading *in, const km_sampled_row *row, size_t c)
+static bool names_the_target(const km_first_rows *in, const km_sampled_row *row, size_t c)
 {
     const char *cell = km_record_cell(&row->record, c), *given = in->parameters->target;
     return km_names_target(cell) || (given && row->kinds[c] == KM_CELL_WORD && !strcasecmp(cell, given));
 }
 
-bool km_is_header(const km_reading *in, size_t top, bool *certain)
+bool km_is_header(const km_first_rows *in, size_t top, bool *certain)
 {
     const km_sampled_row *row = &in->rows[top];
     size_t words_over_numbers = 0, numbers_over_numbers = 0;
@@ -106,7 +106,7 @@ bool km_is_header(const km_reading *in, size_t top, bool *certain)
     return !recurs && !numbers_over_numbers;
 }
 
-bool km_header_follows(const km_reading *in, size_t top)
+bool km_header_follows(const km_first_rows *in, size_t top)
 {
     bool certain = false;
     while (++top < in->count)

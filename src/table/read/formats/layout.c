@@ -20,7 +20,7 @@ static km_cell_kind kind_of(const char *cell)
 }
 
 /* Spaces cut these apart. Another separator inside one shows a wrong split, though it might pass for part of a unit. */
-static bool is_date_or_amount(const km_reading *in, const char *cell)
+static bool is_date_or_amount(const km_first_rows *in, const char *cell)
 {
     enum { LONGEST = 64 };
     km_amount amount;
@@ -34,7 +34,7 @@ static bool is_date_or_amount(const km_reading *in, const char *cell)
 }
 
 /* `text` is the line that ends the record, and `row` has what is known from the line that starts it. */
-static void keep_row(km_arena *arena, km_reading *in, const km_record *record, km_span text, km_sampled_row row)
+static void keep_row(km_arena *arena, km_first_rows *in, const km_record *record, km_span text, km_sampled_row row)
 {
     size_t quotes = 0;
     for (size_t i = 0; i < text.length; i++)
@@ -78,7 +78,7 @@ static char declared_separator(km_span line)
     return (char)(starts_with(line, "sep=") && line.length > 4 && !strchr("\r\n\"", line.text[4]) ? line.text[4] : 0);
 }
 
-static void split_sample(km_arena *arena, km_span sample, km_reading *in)
+static void split_sample(km_arena *arena, km_span sample, km_first_rows *in)
 {
     km_splitter splitter = {arena, in->separator};
     size_t bytes = 0, gaps_line = SIZE_MAX;
@@ -113,13 +113,13 @@ static void split_sample(km_arena *arena, km_span sample, km_reading *in)
             in->rows[in->comments - 1].comment = false;
 }
 
-static bool is_expected_width(const km_reading *in, size_t width)
+static bool is_expected_width(const km_first_rows *in, size_t width)
 {
     return in->expected &&
            (width == in->expected->column_count || width == in->expected->column_count - in->expected->targets);
 }
 
-static void consider_width(km_reading *in, size_t width)
+static void consider_width(km_first_rows *in, size_t width)
 {
     size_t fitting = 0;
     if (!width || width == in->width)
@@ -134,7 +134,7 @@ static void consider_width(km_reading *in, size_t width)
     }
 }
 
-static void find_width(km_arena *arena, km_reading *in)
+static void find_width(km_arena *arena, km_first_rows *in)
 {
     const double notated_worth = 0.75; /* less than a number, as "5 200" may be two of them */
     for (size_t i = in->comments; i < in->count; i++) {
@@ -153,7 +153,7 @@ static void find_width(km_arena *arena, km_reading *in)
 }
 
 /* Whether the row just above the first one with values has the common width. */
-static bool has_fitting_header(const km_reading *in)
+static bool has_fitting_header(const km_first_rows *in)
 {
     size_t first = in->comments;
     while (first < in->count && !in->rows[first].numbers && !in->rows[first].notated)
@@ -164,7 +164,7 @@ static bool has_fitting_header(const km_reading *in)
 /* Scores a separator: the fraction of rows that have the common width, plus the fraction of their cells that are
  * numbers, plus some for a header of that width, which has no decimal commas to mislead. It is 0 if too few rows agree.
  */
-static double split_score(const km_reading *in)
+static double split_score(const km_first_rows *in)
 {
     const double header_worth = 0.4;
     const size_t rows = in->count - in->comments;
@@ -176,10 +176,10 @@ static double split_score(const km_reading *in)
            (in->separator != ' ' && has_fitting_header(in) ? header_worth : 0);
 }
 
-static km_reading *read_with(km_arena *arena, km_span sample, char separator, const km_read_parameters *parameters,
-                             const km_schema *expected)
+static km_first_rows *read_with(km_arena *arena, km_span sample, char separator, const km_read_parameters *parameters,
+                                const km_schema *expected)
 {
-    km_reading *in = km_alloc(arena, 1, sizeof *in);
+    km_first_rows *in = km_alloc(arena, 1, sizeof *in);
     if (in) {
         in->parameters = parameters;
         in->expected = expected;
@@ -192,7 +192,7 @@ static km_reading *read_with(km_arena *arena, km_span sample, char separator, co
 }
 
 /* One column of numbers such as 1,5 also splits at its commas, so only an option or the model can tell. */
-static bool is_lone_decimal_column(const km_reading *in)
+static bool is_lone_decimal_column(const km_first_rows *in)
 {
     const char *decimal = in->parameters->decimal;
     size_t numbers = 0;
@@ -207,19 +207,19 @@ static bool is_lone_decimal_column(const km_reading *in)
 }
 
 /* Whether the model takes one column, and the last row is one date or amount, such as 12 kg. */
-static bool is_lone_notation(const km_reading *in)
+static bool is_lone_notation(const km_first_rows *in)
 {
     return in->expects_notations && in->width == 1 && is_expected_width(in, 1) && in->rows[in->count - 1].numbers;
 }
 
 /* Whether rows to predict have come, but only rows of bare separators. */
-static bool has_only_gaps(const km_reading *in)
+static bool has_only_gaps(const km_first_rows *in)
 {
     return !in->count && in->gaps_width && is_expected_width(in, in->gaps_width);
 }
 
-static km_reading *best_reading(km_arena *arena, km_span sample, const km_read_parameters *parameters,
-                                const km_schema *expected)
+static km_first_rows *best_reading(km_arena *arena, km_span sample, const km_read_parameters *parameters,
+                                   const km_schema *expected)
 {
     km_span rest = sample;
     const char *given = parameters->separator, declared = declared_separator(km_take_line(&rest));
@@ -227,7 +227,7 @@ static km_reading *best_reading(km_arena *arena, km_span sample, const km_read_p
         given = km_listed("tab \\t", given) ? "\t" : !strcmp(given, "space") ? " " : given;
     if (given || declared)
         return read_with(arena, sample, *(given ? given : &declared), parameters, expected);
-    km_reading *best = read_with(arena, sample, ';', parameters, expected);
+    km_first_rows *best = read_with(arena, sample, ';', parameters, expected);
     if (!best || is_lone_decimal_column(best))
         return best;
     best = read_with(arena, sample, ',', parameters, expected);
@@ -239,7 +239,7 @@ static km_reading *best_reading(km_arena *arena, km_span sample, const km_read_p
                 ? split_score(best) > 0 && best->numeric_share > 0 && (best->separator != ',' || best->width > 2)
                 : !memchr(sample.text, *separator, sample.length))
             continue;
-        km_reading *other = read_with(arena, sample, *separator, parameters, expected);
+        km_first_rows *other = read_with(arena, sample, *separator, parameters, expected);
         if (!other || has_only_gaps(other) || split_score(other) > split_score(best) + (*separator == ' ' ? 0.1 : 0))
             best = other;
     }
@@ -247,13 +247,13 @@ static km_reading *best_reading(km_arena *arena, km_span sample, const km_read_p
 }
 
 /* Whether a row has no numbers although the model needs some, and is not the model's header either. */
-static bool is_foreign_to_model(const km_reading *in, const km_sampled_row *row)
+static bool is_foreign_to_model(const km_first_rows *in, const km_sampled_row *row)
 {
     return in->expected && in->expected->named && km_expects_numbers(in->expected) && !row->numbers &&
            !km_names_expected_columns(in, row);
 }
 
-static bool is_preamble(const km_reading *in, size_t top)
+static bool is_preamble(const km_first_rows *in, size_t top)
 {
     const km_sampled_row *row = &in->rows[top];
     const bool lone_text =
@@ -275,7 +275,7 @@ static bool is_preamble(const km_reading *in, size_t top)
 
 /* Only a row shows whether a header is one cell short. But a co-process may wait for the output's header before it
  * sends one, so a row to predict is awaited only on two signs of R. */
-static bool may_have_row_names(const km_reading *in, const km_sampled_row *header)
+static bool may_have_row_names(const km_first_rows *in, const km_sampled_row *header)
 {
     if (!in->expected)
         return true;
@@ -288,7 +288,7 @@ km_status km_find_layout(km_context *ctx, km_span sample, const km_read_paramete
 {
     KM_SCRATCH(scratch);
     KM_C_LOCALE;
-    const km_reading *in = best_reading(&scratch, sample, parameters, expected);
+    const km_first_rows *in = best_reading(&scratch, sample, parameters, expected);
     if (!in)
         return km_out_of_memory(ctx);
     *layout = (km_layout){.separator = in->separator, .header_certain = true};

@@ -22,13 +22,13 @@ static double number_at(const km_sampled_row *row, size_t c)
     return km_cell_number(cell, strchr(cell, ',') != NULL);
 }
 
-static bool is_data(const km_reading *in, size_t i)
+static bool is_data(const km_first_rows *in, size_t i)
 {
     return km_row_fits(&in->rows[i], in->width) && !in->rows[i].comment;
 }
 
 /* The largest step over the smallest, in the columns where `top` has numbers. Infinite unless all go one way. */
-static double unevenness(const km_reading *in, const km_sampled_row *top, const km_sampled_row *row)
+static double unevenness(const km_first_rows *in, const km_sampled_row *top, const km_sampled_row *row)
 {
     double least = INFINITY, most = -INFINITY, last = NAN;
     for (size_t c = 0; c < in->width; c++)
@@ -41,7 +41,7 @@ static double unevenness(const km_reading *in, const km_sampled_row *top, const 
     return least > most ? (double)INFINITY : least > 0 ? most / least : most < 0 ? least / most : (double)INFINITY;
 }
 
-static bool counts_from_zero(const km_reading *in, const km_sampled_row *row)
+static bool counts_from_zero(const km_first_rows *in, const km_sampled_row *row)
 {
     size_t count = 0;
     for (size_t c = 0; c < in->width; c++)
@@ -50,7 +50,7 @@ static bool counts_from_zero(const km_reading *in, const km_sampled_row *row)
 }
 
 /* The first row of a matrix of kernel values or distances may run evenly too. Its top left corner tells. */
-static bool is_symmetric(const km_reading *in, size_t top)
+static bool is_symmetric(const km_first_rows *in, size_t top)
 {
     const size_t size = km_min(km_min(in->width, in->count - top), LONG_RUN);
     for (size_t i = 0; i < size; i++)
@@ -67,7 +67,7 @@ typedef struct {
     bool alone_quoted;
 } contrast;
 
-static void contrast_column(const km_reading *in, size_t top, size_t c, contrast *found)
+static void contrast_column(const km_first_rows *in, size_t top, size_t c, contrast *found)
 {
     const double own = number_at(&in->rows[top], c);
     double least = INFINITY, most = -INFINITY;
@@ -86,7 +86,7 @@ static void contrast_column(const km_reading *in, size_t top, size_t c, contrast
     found->far += count > 1 && size > 0 && fabs(own) > FAR * size;
 }
 
-static contrast contrast_with_rows(const km_reading *in, size_t top)
+static contrast contrast_with_rows(const km_first_rows *in, size_t top)
 {
     const km_sampled_row *row = &in->rows[top];
     contrast found = {.alone_quoted = row->all_quoted};
@@ -108,7 +108,7 @@ static bool has_numbers_as_names(const km_schema *schema)
     return first != KM_NONE && !isnan(km_parse_number(schema->columns[first].name));
 }
 
-bool km_is_header_of_numbers(const km_reading *in, size_t top, km_header_sign sign)
+bool km_is_header_of_numbers(const km_first_rows *in, size_t top, km_header_sign sign)
 {
     const km_sampled_row *row = &in->rows[top];
     const size_t count = row->numbers;

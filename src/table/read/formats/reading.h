@@ -29,7 +29,7 @@ typedef struct {
     size_t count, comments, width, fitting;
     size_t gaps_width; /* of the last row of bare separators, or 0 */
     double numeric_share;
-} km_reading;
+} km_first_rows;
 
 /* Empty cells past the width come from a trailing separator. */
 static inline bool km_row_fits(const km_sampled_row *row, size_t width)
@@ -37,7 +37,7 @@ static inline bool km_row_fits(const km_sampled_row *row, size_t width)
     return row->record.count >= width && row->filled <= width;
 }
 
-static inline bool km_row_is_mostly_filled(const km_reading *in, const km_sampled_row *row)
+static inline bool km_row_is_mostly_filled(const km_first_rows *in, const km_sampled_row *row)
 {
     return km_row_fits(row, in->width) && 2 * row->cells > in->width;
 }
@@ -50,20 +50,20 @@ static inline bool km_expects_numbers(const km_schema *expected)
 /* The functions below need KM_C_LOCALE. */
 
 /* Row `top` must fit the width. */
-bool km_is_header(const km_reading *in, size_t top, bool *certain);
+bool km_is_header(const km_first_rows *in, size_t top, bool *certain);
 /* Whether the next full row is certainly a header. */
-bool km_header_follows(const km_reading *in, size_t top);
-bool km_names_expected_columns(const km_reading *in, const km_sampled_row *row);
+bool km_header_follows(const km_first_rows *in, size_t top);
+bool km_names_expected_columns(const km_first_rows *in, const km_sampled_row *row);
 /* Whether a cell holds one of the categories that the model has in its place. */
-bool km_has_known_category(const km_reading *in, const km_sampled_row *row);
+bool km_has_known_category(const km_first_rows *in, const km_sampled_row *row);
 
 /* What the cells of a row that are not numbers say for its being a header. */
 typedef enum { KM_NO_SIGN, KM_ODD_WORD, KM_WORD_OVER_NUMBERS } km_header_sign;
 /* Whether the row's numbers are names: pandas' 0, 1, 2, ..., wavelengths, or years. */
-bool km_is_header_of_numbers(const km_reading *in, size_t top, km_header_sign sign);
+bool km_is_header_of_numbers(const km_first_rows *in, size_t top, km_header_sign sign);
 
 /* Looks for a header that is one cell short because the rows start with their names, as R's write.table has it. Gives
  * that header an empty first cell, and sets the width. */
-bool km_find_row_names(km_arena *arena, km_reading *in);
+bool km_find_row_names(km_arena *arena, km_first_rows *in);
 
 #endif

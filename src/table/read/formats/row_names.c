@@ -14,7 +14,7 @@ typedef struct {
     bool distinct, quoted, whole, ordered; /* `ordered` is words, or a count from 0 or 1 */
 } first_column;
 
-static first_column survey_first_column(km_arena *arena, const km_reading *in, size_t top)
+static first_column survey_first_column(km_arena *arena, const km_first_rows *in, size_t top)
 {
     km_dictionary seen = {0};
     first_column found = {.distinct = true, .quoted = in->rows[top].all_quoted, .whole = true, .ordered = true};
@@ -33,7 +33,7 @@ static first_column survey_first_column(km_arena *arena, const km_reading *in, s
     return found;
 }
 
-static bool holds_names(km_arena *arena, const km_reading *in, size_t top)
+static bool holds_names(km_arena *arena, const km_first_rows *in, size_t top)
 {
     const first_column column = survey_first_column(arena, in, top);
     if (!column.distinct || !(column.whole || column.quoted))
@@ -43,7 +43,7 @@ static bool holds_names(km_arena *arena, const km_reading *in, size_t top)
            (column.rows > 1 && column.ordered);
 }
 
-static bool is_one_short(const km_reading *in, size_t top)
+static bool is_one_short(const km_first_rows *in, size_t top)
 {
     const km_sampled_row *row = &in->rows[top], *next = row + 1;
     if (!row->cells || row->filled + 1 != in->width || row->record.count + 1 != next->record.count ||
@@ -74,7 +74,7 @@ static km_sampled_row with_corner(km_arena *arena, km_sampled_row row)
 }
 
 /* The row has its corner by now. */
-static bool is_header_of_the_rest(const km_reading *in, size_t top)
+static bool is_header_of_the_rest(const km_first_rows *in, size_t top)
 {
     const km_sampled_row *row = &in->rows[top];
     const bool as_r_defaults = in->separator == ' ' && row->all_quoted && row[1].starts_quoted;
@@ -88,7 +88,7 @@ static bool is_header_of_the_rest(const km_reading *in, size_t top)
     return !km_header_follows(in, top) && (km_is_header(in, top, &certain) || (as_r_defaults && !row->numbers));
 }
 
-bool km_find_row_names(km_arena *arena, km_reading *in)
+bool km_find_row_names(km_arena *arena, km_first_rows *in)
 {
     const size_t common_width = in->width;
     for (size_t top = in->comments; top + 1 < in->count && !in->parameters->no_header; top++) {

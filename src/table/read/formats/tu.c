@@ -26,7 +26,7 @@ typedef struct {
     size_t count;
     const char **lines; /* those that are not blank */
     size_t *numbers;    /* of those lines, from 1 */
-} part;
+} tu_file;
 
 /* Finds the files NAME_ending.txt, which may be gzipped. Free `found` unless this fails. */
 static km_status list_parts(const source *in, const char *ending, glob_t *found)
@@ -41,12 +41,12 @@ static km_status list_parts(const source *in, const char *ending, glob_t *found)
     return KM_OK;
 }
 
-static km_status find_part(const source *in, const char *ending, part *file)
+static km_status find_part(const source *in, const char *ending, tu_file *file)
 {
     glob_t found;
     KM_TRY(list_parts(in, ending, &found));
     const size_t count = found.gl_pathc;
-    *file = (part){.name = count ? km_clone_text(in->arena, found.gl_pathv[0], strlen(found.gl_pathv[0])) : NULL};
+    *file = (tu_file){.name = count ? km_clone_text(in->arena, found.gl_pathv[0], strlen(found.gl_pathv[0])) : NULL};
     globfree(&found);
     if (count > 1)
         return km_fail(in->ctx, KM_EDATA, "%s has %zu files named like NAME_%s.txt; keep one", in->folder, count,
@@ -54,7 +54,7 @@ static km_status find_part(const source *in, const char *ending, part *file)
     return km_arena_check(in->ctx, in->arena);
 }
 
-static km_status read_part(const source *in, const char *ending, bool required, part *file)
+static km_status read_part(const source *in, const char *ending, bool required, tu_file *file)
 {
     KM_INPUT(input);
     KM_TRY(find_part(in, ending, file));
@@ -96,7 +96,7 @@ static size_t count_fields(const char *line)
 }
 
 /* Each line must hold `width` whole numbers from `least` to `most`. They are stored as offsets from `least`. */
-static km_status parse_part(const source *in, const part *file, size_t width, double least, double most,
+static km_status parse_part(const source *in, const tu_file *file, size_t width, double least, double most,
                             uint32_t **items)
 {
     KM_C_LOCALE;
@@ -122,7 +122,7 @@ static km_status parse_part(const source *in, const part *file, size_t width, do
 }
 
 /* Several columns make one label. It is a hash of them, and not a count, so that two folders agree on it. */
-static km_status parse_labels(const source *in, const part *file, uint32_t **labels)
+static km_status parse_labels(const source *in, const tu_file *file, uint32_t **labels)
 {
     const size_t width = file->count ? count_fields(file->lines[0]) : 1;
     KM_TRY(parse_part(in, file, width, INT32_MIN, INT32_MAX, labels));
@@ -136,7 +136,7 @@ static km_status parse_labels(const source *in, const part *file, uint32_t **lab
 }
 
 /* The graphs' attributes, as the cells of each line in turn. */
-static km_status split_attributes(const source *in, const part *file, size_t width, const char ***cells)
+static km_status split_attributes(const source *in, const tu_file *file, size_t width, const char ***cells)
 {
     KM_C_LOCALE;
     for (size_t i = 0; i < file->count; i++) {
@@ -160,16 +160,16 @@ static km_status split_attributes(const source *in, const part *file, size_t wid
 }
 
 typedef struct {
-    part graph_labels, attributes;
+    tu_file graph_labels, attributes;
     const char **attribute_cells;
     size_t graphs;
     size_t nodes, edges;
     uint32_t *owners, *labels, *ends, *edge_labels; /* as in km_graph_list */
-} collection;
+} tu_folder;
 
-static km_status read_nodes(const source *in, collection *all, size_t *count)
+static km_status read_nodes(const source *in, tu_folder *all, size_t *count)
 {
-    part indicator, labels;
+    tu_file indicator, labels;
     KM_TRY(read_part(in, "graph_indicator", true, &indicator));
     KM_TRY(read_part(in, "node_labels", false, &labels));
     *count = indicator.count;
@@ -190,9 +190,9 @@ static km_status read_nodes(const source *in, collection *all, size_t *count)
     return km_arena_check(in->ctx, in->arena);
 }
 
-static km_status read_collection(const source *in, collection *all)
+static km_status read_collection(const source *in, tu_folder *all)
 {
-    part edges;
+    tu_file edges;
     size_t count = 0;
     KM_TRY(read_nodes(in, all, &count));
     KM_TRY(read_part(in, "A", true, &edges));
@@ -206,9 +206,9 @@ static km_status read_collection(const source *in, collection *all)
     return KM_OK;
 }
 
-static km_status read_edge_labels(const source *in, collection *all)
+static km_status read_edge_labels(const source *in, tu_folder *all)
 {
-    part labels;
+    tu_file labels;
     KM_TRY(read_part(in, "edge_labels", false, &labels));
     if (labels.name && labels.count != all->edges)
         return km_fail(in->ctx, KM_EDATA, "%s has %zu labels, but NAME_A.txt has %zu edges", labels.name, labels.count,
@@ -217,7 +217,7 @@ static km_status read_edge_labels(const source *in, collection *all)
 }
 
 /* Most kernels never read them, so a fault in them is kept for one that does. */
-static km_status try_edge_labels(const source *in, collection *all, km_data *data)
+static km_status try_edge_labels(const source *in, tu_folder *all, km_data *data)
 {
     const km_status status = read_edge_labels(in, all);
     if (status != KM_EDATA && status != KM_ESYSTEM)
@@ -250,10 +250,10 @@ static km_status note_unused_files(const source *in, km_data *data)
 }
 
 /* Attributes are the targets where there are no labels. */
-static km_status set_columns(const source *in, collection *all, km_data *data)
+static km_status set_columns(const source *in, tu_folder *all, km_data *data)
 {
     km_heading *heading = &data->heading;
-    const part *file = &all->attributes;
+    const tu_file *file = &all->attributes;
     const size_t width = file->count ? count_fields(file->lines[0]) : 0;
     KM_TRY(split_attributes(in, file, width, &all->attribute_cells));
     KM_TRY(km_data_set_graph_columns(in->ctx, data, width));
@@ -266,7 +266,7 @@ static km_status set_columns(const source *in, collection *all, km_data *data)
 static km_status open_folder(km_context *ctx, km_reader *reader)
 {
     const source in = {ctx, &reader->arena, reader->data->heading.source, reader->parameters};
-    collection *all = reader->state = km_alloc(in.arena, 1, sizeof *all);
+    tu_folder *all = reader->state = km_alloc(in.arena, 1, sizeof *all);
     KM_TRY(km_arena_check(ctx, in.arena));
     KM_TRY(read_part(&in, "graph_labels", false, &all->graph_labels));
     KM_TRY(read_part(&in, "graph_attributes", false, &all->attributes));
@@ -282,7 +282,7 @@ static km_status open_folder(km_context *ctx, km_reader *reader)
 static km_status read_graphs(km_context *ctx, km_reader *reader)
 {
     KM_SCRATCH(scratch);
-    collection all = *(const collection *)reader->state;
+    tu_folder all = *(const tu_folder *)reader->state;
     if (reader->data->first_row)
         return KM_OK;
     const source in = {ctx, &scratch, reader->data->heading.source, reader->parameters};
