@@ -84,7 +84,7 @@ km_status km_symmetric_create(km_arena *arena, km_subset on, km_reading reading,
     const struct km_tiling blank = {blocks, .first_tiles = km_alloc(arena, blocks + 1, sizeof(size_t))};
     *matrix = (km_symmetric){on, .tiling = km_clone(arena, &blank, 1, sizeof blank)};
     KM_TRY(km_arena_check(on.gram->ctx, arena));
-    if (on.gram->backend->triangle_product) /* which needs no tiles */
+    if (on.gram->backend->symmetric_product) /* which needs no tiles */
         return KM_OK;
     for (size_t j = 0; j < blocks; j++)
         matrix->tiling->first_tiles[j + 1] = matrix->tiling->first_tiles[j] + (km_is_mine(on.ranks, j) ? j + 1 : 0);
@@ -236,8 +236,8 @@ km_status km_symmetric_multiply(const km_symmetric *matrix, km_precision precisi
                                 double *out)
 {
     const km_backend *backend = matrix->on.gram->backend;
-    if (backend->triangle_product)
-        return backend->triangle_product(matrix->on, precision, in, nrhs, out);
+    if (backend->symmetric_product)
+        return backend->symmetric_product(matrix->on, precision, in, nrhs, out);
     return multiply((triangle_product){matrix, precision, in, .nrhs = nrhs}, out);
 }
 

@@ -88,7 +88,9 @@ km_status km_drop_totals(inference *in)
         return KM_OK;
     KM_TRY(km_drop_unusable(in->ctx, data, in->schema, in->needs->target != KM_TARGET_NONE, &last, &(km_dropped){0}));
     km_data *view = km_clone(in->views, data, 1, sizeof *view);
-    if (view && data->statistics && last.count) /* or else the row was never sketched */
+    if (!view)
+        return km_out_of_memory(in->ctx);
+    if (data->statistics && last.count) /* or else the row was never sketched */
         view->statistics = without_last_row(in->views, data);
     KM_TRY(km_arena_check(in->ctx, in->views));
     in->selection->count = --view->rows;
