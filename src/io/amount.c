@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 #include <utf8proc.h>
 
@@ -157,6 +158,43 @@ bool km_read_amount(const char *text, bool decimal_comma, km_amount *amount)
     amount->unit[unit_length + rest] = '\0';
     amount->value = sign < 0 || bracketed || minus_after ? -size : size;
     return true;
+}
+
+/* `split` is where the first amount ends, and `rest` where the second starts. One of them may have the unit for both.
+ */
+static bool read_range(const char *text, const char *split, const char *rest, bool decimal_comma, km_amount *amount)
+{
+    char first[2 * KM_UNIT_SIZE];
+    km_amount high;
+    snprintf(first, sizeof first, "%.*s", (int)(split - text), text);
+    if ((size_t)(split - text) >= sizeof first || !km_read_amount(first, decimal_comma, amount) ||
+        !km_read_amount(rest, decimal_comma, &high) || high.value <= amount->value ||
+        (*amount->unit && *high.unit && !km_same_unit(amount->unit, high.unit)))
+        return false;
+    if (*high.unit)
+        memcpy(amount->unit, high.unit, sizeof high.unit);
+    amount->value = amount->value / 2 + high.value / 2;
+    return true;
+}
+
+bool km_read_bound(const char *text, bool decimal_comma, km_amount *amount)
+{
+    skip_spaces(&text);
+    if (skip_mark(&text, (const char *const[]){"<=", ">=", "<", ">", "≤", "≥", "~", NULL}))
+        return km_read_amount(text, decimal_comma, amount);
+    if (!*text || km_read_amount(text, decimal_comma, amount))
+        return false;
+    for (const char *at = text + 1; *at; at++) {
+        const char *rest = at;
+        if (skip_mark(&rest, (const char *const[]){"-", "\u2013", " to ", NULL}))
+            return read_range(text, at, rest, decimal_comma, amount);
+        if (*at == '+' && !strpbrk(at, DIGITS)) {
+            char bare[2 * KM_UNIT_SIZE];
+            return snprintf(bare, sizeof bare, "%.*s%s", (int)(at - text), text, at + 1) < (int)sizeof bare &&
+                   km_read_amount(bare, decimal_comma, amount);
+        }
+    }
+    return false;
 }
 
 /* Short symbols are no plurals: ms is not m. */

@@ -15,6 +15,9 @@ typedef struct {
 
 /* False unless the whole text is an amount with this decimal mark. Needs KM_C_LOCALE. */
 bool km_read_amount(const char *text, bool decimal_comma, km_amount *amount);
+/* The same for a bound, such as <0.5 or 10+, which gives its limit; or for a range, such as 10-20, which gives its
+ * middle. */
+bool km_read_bound(const char *text, bool decimal_comma, km_amount *amount);
 bool km_is_currency(const char *unit);
 /* A plural is its singular's unit. */
 bool km_same_unit(const char *a, const char *b);

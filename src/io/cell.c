@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 #include <strings.h>
+#include <utf8proc.h>
 
 #define DIGITS "0123456789"
 
@@ -100,6 +101,9 @@ static bool is_formatted_number(const char *text)
 const char *km_cell_flaw(const char *text)
 {
     static const char *const errors[] = {"#div/0!", "#n/a", "#name?", "#null!", "#num!", "#ref!", "#value!", "#spill!"};
+    const int initial = *text | ('a' - 'A');
+    if (initial >= 'a' && initial <= 'z' && initial != 'i') /* most words, at no cost */
+        return NULL;
     KM_C_LOCALE;
     const char *end = NULL;
     if (km_cell_is_infinite(text))
@@ -115,6 +119,19 @@ const char *km_cell_flaw(const char *text)
     if (!isnan(km_cell_number(text, false)))
         return "is not a number where the decimal mark is a comma; remove thousands separators, or give --decimal .";
     return "is not a plain number; remove thousands separators, units and currency signs";
+}
+
+bool km_is_plain_word(const char *text)
+{
+    utf8proc_int32_t symbol = 0;
+    for (const char *at = text; *at;) {
+        const utf8proc_ssize_t length = utf8proc_iterate((const utf8proc_uint8_t *)at, -1, &symbol);
+        const utf8proc_category_t category = utf8proc_category(symbol);
+        if (length <= 0 || category == UTF8PROC_CATEGORY_ND || category == UTF8PROC_CATEGORY_NO)
+            return false;
+        at += length;
+    }
+    return !km_cell_flaw(text);
 }
 
 bool km_cell_could_be_grouped(const char *text, char mark)

@@ -15,6 +15,8 @@ bool km_cell_is_infinite(const char *text);
 /* For a malformed number, such as "1,200", "#DIV/0!" or "inf": what is wrong with it, worded to follow the cell in a
  * message. NULL for an ordinary word. */
 const char *km_cell_flaw(const char *text);
+/* Whether it has no digit of any script, and is no malformed number: "unknown", "ND" or "-". */
+bool km_is_plain_word(const char *text);
 /* Whether the cell, such as "1,234", could as well be a whole number with `mark` between its thousands. */
 bool km_cell_could_be_grouped(const char *text, char mark);
 

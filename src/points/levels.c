@@ -66,7 +66,7 @@ static void make_key(km_arena *scratch, km_match match, const char *name, double
         *key = (level_key){name, strlen(name)};
         return;
     }
-    if (match == KM_MATCH_ANY_WIDTH && km_has_width_form(name)) {
+    if (match != KM_MATCH_VALUE && km_has_width_form(name)) {
         name = fold_width(scratch, name);
         number = km_parse_number(name);
     }
@@ -91,6 +91,28 @@ static bool shorter(const char *a, const char *b)
     return strlen(a) != strlen(b) ? strlen(a) < strlen(b) : strcmp(a, b) < 0;
 }
 
+const char *km_twin_key(km_arena *scratch, const char *name, double number)
+{
+    enum { LONGEST_LABEL = 200 };
+    if (!isnan(number) || strnlen(name, LONGEST_LABEL) == LONGEST_LABEL)
+        return NULL;
+    const char *bare = km_bare_label(scratch, name, true);
+    return bare && *bare ? bare : NULL;
+}
+
+static void index_twin(km_arena *arena, km_levels *levels, uint32_t level)
+{
+    KM_SCRATCH(scratch);
+    const char *key = km_twin_key(&scratch, levels->names[level], levels->numbers[level]);
+    const size_t known = levels->bare.count;
+    arena->failed |= scratch.failed;
+    if (!key || !KM_RESERVE(arena, levels->twins, known + 1))
+        return;
+    const uint32_t at = km_dictionary_add(arena, &levels->bare, key, strlen(key));
+    if (at != KM_NONE)
+        levels->twins[at] = at == known ? level : KM_NONE;
+}
+
 uint32_t km_levels_add(km_arena *arena, km_levels *levels, const char *name, double number)
 {
     KM_SCRATCH(scratch);
@@ -110,8 +132,10 @@ uint32_t km_levels_add(km_arena *arena, km_levels *levels, const char *name, dou
         levels->names[at] = copy;
         levels->numbers[at] = levels->match == KM_MATCH_SPELLING ? (double)NAN : number;
     }
+    if (at == levels->count && levels->match == KM_MATCH_TWINS)
+        index_twin(arena, levels, at);
     levels->count = levels->keys.count;
-    return at;
+    return arena->failed ? KM_NONE : at;
 }
 
 uint32_t km_levels_find(const km_levels *levels, const char *name, double number)
@@ -119,7 +143,10 @@ uint32_t km_levels_find(const km_levels *levels, const char *name, double number
     KM_SCRATCH(scratch);
     level_key key;
     make_key(&scratch, levels->match, name, number, &key);
-    return km_dictionary_find(&levels->keys, key.bytes, key.length);
+    const uint32_t level = km_dictionary_find(&levels->keys, key.bytes, key.length);
+    const char *bare = level == KM_NONE && levels->bare.count ? km_twin_key(&scratch, name, number) : NULL;
+    const uint32_t twin = bare ? km_dictionary_find(&levels->bare, bare, strlen(bare)) : KM_NONE;
+    return twin == KM_NONE ? level : levels->twins[twin];
 }
 
 bool km_levels_numeric(const km_levels *levels)
@@ -154,20 +181,10 @@ static const char *even_spaces(km_arena *arena, const char *text)
     return even;
 }
 
-const char *km_bare_label(km_arena *arena, const char *label)
+const char *km_bare_label(km_arena *arena, const char *label, bool fold)
 {
     const char *even = even_spaces(arena, label);
-    const char *folded = even ? km_normalise(arena, fold_width(arena, even), true) : NULL;
+    const char *folded = even ? km_normalise(arena, fold_width(arena, even), fold) : NULL;
     const size_t length = folded ? strlen(folded) : 0;
     return length && folded[length - 1] == '.' ? km_clone_text(arena, folded, length - 1) : folded;
-}
-
-const char *km_twins_differ_by(const char *first, const char *second)
-{
-    KM_SCRATCH(scratch);
-    const char *one = even_spaces(&scratch, first), *other = even_spaces(&scratch, second);
-    if (km_has_width_form(first) || km_has_width_form(second))
-        return "the width or case of letters";
-    return one && other && !strcmp(one, other) ? "spaces, which may be no-break or unseen ones"
-                                               : "letter case or a last dot";
 }

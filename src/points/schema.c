@@ -91,7 +91,7 @@ const char *km_feature_name(km_arena *arena, const char *const *names, size_t fe
 km_notation km_notation_copy(km_arena *arena, km_notation notation)
 {
     return (km_notation){km_copy_text(arena, notation.date_format), km_copy_text(arena, notation.unit),
-                         notation.decimal_comma, notation.local_clock};
+                         notation.decimal_comma, notation.local_clock, notation.takes_words};
 }
 
 void km_column_copy(km_arena *arena, const km_column *from, km_column *to)
@@ -99,6 +99,7 @@ void km_column_copy(km_arena *arena, const km_column *from, km_column *to)
     const char *name = to->name;
     *to = *from;
     to->name = name;
+    to->groups = false;
     to->levels = (km_levels){.match = from->levels.match};
     to->alphabet = km_copy_text(arena, from->alphabet);
     to->frequencies = km_frequencies_copy(arena, from->frequencies);

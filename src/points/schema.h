@@ -48,6 +48,7 @@ typedef struct {
     const char *unit;        /* NULL, or that of amounts, which may be empty */
     bool decimal_comma;      /* of amounts */
     bool local_clock;        /* the cycles follow the clock of each cell's zone; else that of UTC */
+    bool takes_words;        /* a word is a gap, and a bound or a range is a number that is marked as a gap is */
 } km_notation;
 
 static inline bool km_has_notation(const km_notation *notation)
@@ -99,6 +100,8 @@ typedef struct {
     bool marks_gaps;  /* a number has a second feature, which is 0 unless the cell is missing */
     bool iso_dates;   /* the file declared dates, and its reader gave them in ISO 8601 */
     bool residues;    /* a string is read in upper case and without a last *, as FASTA means it */
+    bool one_case;    /* a string is read in the only letter case that its alphabet has */
+    bool groups;      /* it is an id whose rows stay in one fold; not saved */
     bool edge_labels; /* a graph keeps them */
     bool declared; /* by --categorical, so that a word such as NA is a value; not saved, as the levels then have it */
     double limit;  /* 0, or the largest size of the scaled number */

@@ -41,6 +41,7 @@ typedef struct {
     bool binary;    /* cells hold numbers and no text, as in npy files and arrays */
     bool in_memory; /* a caller chose its columns, so none is left out as an id or a counter */
     bool decimal_comma;
+    bool doubtful_points;               /* semicolons separate the fields, and no number shows the decimal mark */
     bool fasta;                         /* its strings are residues, as in km_column */
     bool labelled;                      /* its targets come from --labels or --class */
     const char *edge_file, *edge_fault; /* NULL, or a file that labels its graphs' edges; and why that is of no use */

@@ -52,6 +52,7 @@ static const struct {
     {"residues", "residues.fa", ""},
     {"letters", "residues.fa", ""},
     {"twins", "twins.csv", ""},
+    {"bounds", "bounds.csv", ""},
     {"business", "business.csv", ""},
     {"trend", "business.csv", ""},
     {"words", "prose.csv", ""},

@@ -67,7 +67,7 @@ static void undeclared_words_for_missing_still_are(void **state)
     write_file("data", "@relation r\n@attribute x real\n@attribute class {a,b}\n@data\n1,a\nNA,b\n3,NA\n4,b\n");
     const char *talk = talk_of_fit("data", "");
     assert_contains(talk, "dropped 1 row with no target");
-    assert_contains(talk, "1 column has missing numbers");
+    assert_contains(talk, "\"features\": 2,"); /* x, and its mark */
     /* To a model that has no class NA, it is no label. */
     write_file("test", "@relation r\n@attribute x real\n@attribute class {a,b,NA}\n@data\n1,a\n3,NA\n");
     assert_contains(run_ok("kpredict test model").err, " of 1)");

@@ -62,6 +62,19 @@ static void padded_numbers_are_numbers(void **state)
     assert_near(number_at(json_in(run_ok("kfit --json --target cost --ignore x data model").out), "features"), 1, 0);
 }
 
+static void digits_of_one_width_are_codes(void **state)
+{
+    (void)state;
+    write_codes((const char *const[]){"94110", "02134", "60614"}, 30);
+    run_ok("kfit --target cost --ignore x -c 1 data model");
+    assert_contains(run_ok("kmodel --points model").out, "code=02134,code=60614,code=94110\n");
+    run_ok("kfit --method knn --neighbors 1 data model");
+    assert_string_equal(run_ok("head -4 data | kpredict - model").out, "94110\n02134\n60614\n");
+    run_ok("awk 'BEGIN {print \"zip,y\"; for (i = 0; i < 40; i++) print (i %% 9 ? \"0\" 5000 + i %% 8 : \"none\") "
+           "\",\" sin(i)}' | kfit --lambda 1 - model");
+    assert_contains(run_ok("kmodel --points model").out, "zip=05007,zip=none\n");
+}
+
 /* The first column counts the rows, and is named like an id. */
 static void a_callers_columns_are_all_used(void **state)
 {
@@ -97,8 +110,10 @@ static void a_callers_columns_are_all_used(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(codes_are_classes_and_categories),
-                                       cmocka_unit_test(a_streamed_class_can_be_na), cmocka_unit_test(gaps_stay_gaps),
+                                       cmocka_unit_test(a_streamed_class_can_be_na),
+                                       cmocka_unit_test(gaps_stay_gaps),
                                        cmocka_unit_test(padded_numbers_are_numbers),
+                                       cmocka_unit_test(digits_of_one_width_are_codes),
                                        cmocka_unit_test(a_callers_columns_are_all_used)};
     return RUN_IN_FOLDER(tests);
 }

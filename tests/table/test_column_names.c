@@ -63,7 +63,7 @@ static void other_names_still_take_any_case(void **state)
 {
     (void)state;
     write_file("table", "a,A,Size,Class\n" ROWS);
-    assert_contains(talk_of_fit("table", "kernel=on(rbf,SIZE,A)"), "the target is column \"Class\"");
+    assert_contains(talk_of_fit("table", "kernel=on(rbf,SIZE,A)"), "\"targets\": [\"Class\"]");
     run_ok("sed 1s/Size/size/ table >lower");
     assert_string_equal(predictions_of("lower", ""), predictions_of("table", ""));
     write_file("table", "Class,class,x,w\n" ROWS);

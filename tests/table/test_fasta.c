@@ -43,14 +43,22 @@ static void a_streamed_file_is_folded_too(void **state)
                       grid_in(run_ok("kpredict --decision some b").out, 1), 1e-9);
 }
 
-static void a_model_that_tells_cases_apart_says_so(void **state)
+static void a_model_of_one_letter_case_reads_both(void **state)
 {
     (void)state;
-    write_file("table", "label,sequence\npos,ACGTAC\nneg,TTTTGG\nother,GGGGCC\n");
-    run_ok("kfit table model");
-    assert_contains(run_ok("printf '>a\\nacgtac\\n' | kpredict - model").err,
-                    "lower-case letters that training never saw");
-    assert_null(strstr(run_ok("printf '>a\\nACGTAC\\n' | kpredict - model").err, "warning"));
+    const char *const rows = "label,sequence\npos,ACGTAC\nneg,TTTTGG\nother,GGGGCC\n";
+    for (int lower = 0; lower < 2; lower++) {
+        write_file("table", rows);
+        run_ok("%s <table | kfit - model", lower ? "tr A-Z a-z" : "cat");
+        const char *right = run_ok("%s <table | kpredict --decision - model", lower ? "tr A-Z a-z" : "cat").out;
+        assert_string_equal(
+            run_ok("printf '>a\\nacgtac\\n>b\\nTTttGG\\n>c\\nGGGGCC\\n' | kpredict --decision - model").out, right);
+        assert_string_equal(run_ok("printf 'sequence\\nacgtac\\nTTttGG\\nGGGGCC\\n' | kpredict --decision - model").out,
+                            right);
+    }
+    write_file("table", "label,sequence\npos,ACGTAC\nneg,acgtac\nother,GGGGCC\n");
+    assert_string_equal(run_ok("kfit -q --kernel 'spectrum(2)' -c 9 table model && kpredict table model").out,
+                        "pos\nneg\nother\n");
 }
 
 static void the_id_is_kept_and_never_a_feature(void **state)
@@ -130,9 +138,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(blanks_in_a_sequence_are_no_symbols),
 
-        cmocka_unit_test(case_and_a_last_star_are_no_symbols),    cmocka_unit_test(a_streamed_file_is_folded_too),
-        cmocka_unit_test(a_model_that_tells_cases_apart_says_so), cmocka_unit_test(the_id_is_kept_and_never_a_feature),
-        cmocka_unit_test(ids_and_descriptions_are_no_labels),     cmocka_unit_test(labels_still_are)};
+        cmocka_unit_test(case_and_a_last_star_are_no_symbols),   cmocka_unit_test(a_streamed_file_is_folded_too),
+        cmocka_unit_test(a_model_of_one_letter_case_reads_both), cmocka_unit_test(the_id_is_kept_and_never_a_feature),
+        cmocka_unit_test(ids_and_descriptions_are_no_labels),    cmocka_unit_test(labels_still_are)};
     use_plain_fits();
     return RUN_IN_FOLDER(tests);
 }

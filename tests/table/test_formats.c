@@ -14,7 +14,7 @@ static void arff_declarations_count(void **state)
     write_file("data", ARFF "1,1,a\n?,2,b % note\n");
     const char *talk = talk_of_fit("data", "");
     assert_contains(talk, "\"features\": 4");
-    assert_contains(talk, "1 column has missing numbers");
+    assert_contains(talk, "\"rows\": 2");
     for (size_t i = 0; i < COUNT(faults); i++) {
         write_file("data", faults[i][0]);
         assert_contains(cells_of("data", ""), faults[i][1]);

@@ -42,9 +42,28 @@ static void only_an_option_that_is_used_counts(void **state)
     assert_string_equal(run_ok("kpredict data model").out, with_cost);
 }
 
+static void named_classes_may_be_many(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *name, *options;
+        int rows_each;
+        const char *predicts;
+    } cases[] = {{"Class", "", 3, "classes"}, {"label", "", 2, "classes"}, {"kind", "--cost 3", 3, "classes"},
+                 {"kind", "", 3, "values"},   {"label", "", 1, "values"},  {"price", "--cost 3", 1, "values"}};
+    for (size_t k = 0; k < COUNT(cases); k++)
+        assert_contains(
+            run_ok("awk 'BEGIN {print \"x,%s\"; for (i = 0; i < 70 * %d; i++) print sin(i) \",\" i %% 70}' | "
+                   "kfit --json --gamma 1 %s - model",
+                   cases[k].name, cases[k].rows_each, cases[k].options)
+                .out,
+            text_of("\"predicts\": \"%s\"", cases[k].predicts));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_metric_says_what_the_target_is),
+                                       cmocka_unit_test(named_classes_may_be_many),
                                        cmocka_unit_test(only_an_option_that_is_used_counts)};
     return RUN_IN_FOLDER(tests);
 }

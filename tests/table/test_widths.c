@@ -19,7 +19,7 @@ static void widths_are_one_value(void **state)
         write_file("plain", table_with(pairs[p][0], pairs[p][0]));
         write_file("mixed", table_with(pairs[p][1], pairs[p][0]));
         run_ok("kfit --categorical kind,class plain plain.model");
-        assert_contains(run_ok("kfit mixed model --categorical kind,class").err, "full-width");
+        assert_contains(run_ok("kfit mixed model --categorical kind,class").err, "is read as");
         const outcome found = run_ok("kpredict mixed model");
         assert_contains(found.err, "(6 of 6)");
         assert_null(strstr(found.err, "warning"));
@@ -42,7 +42,7 @@ static void other_compatible_forms_stay_apart(void **state)
     write_file("data", "kind,y\nm2,1.5\nm2,1\nm²,2.5\nＢ,0.5\n");
     const char *talk = talk_of_fit("data", "");
     assert_contains(talk, "\"features\": 3");
-    assert_null(strstr(talk, "width"));
+    assert_null(strstr(talk, "is read as"));
 }
 
 int main(void)

@@ -103,17 +103,16 @@ static void every_spelling_gives_the_same_model(void **state)
 static void a_doubtful_date_is_never_guessed(void **state)
 {
     (void)state;
-    write_dates("firsts.csv", "01/%m/%Y", 31L * DAY, 40);
-    const outcome kept_as_text = run_ok("kfit firsts.csv m");
-    assert_contains(kept_as_text.err,
-                    "warning: firsts.csv:3: column \"when\": \"01/02/2020\" is a date that reads in two ways");
-    assert_contains(kept_as_text.err, "--date-format %d/%m/%Y or %m/%d/%Y");
-    run_refused("--date-format", "kfit --ignore x firsts.csv m");
+    write_dates("firsts.csv", "01/%m/%Y", 31L * DAY, 12); /* twelve months, or twelve days */
+    assert_contains(run_refused("firsts.csv:3: column \"when\": \"01/02/2020\" is a date that reads in two ways",
+                                "kfit firsts.csv m")
+                        .err,
+                    "--date-format %d/%m/%Y or %m/%d/%Y");
     run_refused("--date-format", "kfit --auto --time when firsts.csv m");
-    assert_contains(feature_names("--date-format %d/%m/%Y", "firsts.csv"), "when:year_sin");
+    assert_contains(feature_names("--date-format %d/%m/%Y", "firsts.csv"), "when,");
     write_dates("dates.csv", "%Y-%m-%d", 31L * DAY, 40);
-    assert_contains(run_ok("sed -i '5s/\".*\"/soon/' dates.csv && kfit dates.csv m").err,
-                    "dates.csv:5: column \"when\": \"soon\" is not a date");
+    run_refused("dates.csv:5: column \"when\": \"soon\" is not a date",
+                "sed -i '5s/\".*\"/soon/' dates.csv && kfit dates.csv m");
     assert_contains(feature_names("--na soon", "dates.csv"), "when:year_sin");
 }
 
@@ -127,23 +126,28 @@ static void a_date_that_stands_for_never_is_named_as_a_date(void **state)
                         run_ok("kfit -q gap.csv g && kpredict gap.csv g").out);
 }
 
-static void text_that_is_left_out_says_what_it_might_be(void **state)
+static void only_text_that_is_no_measurement_is_left_out(void **state)
 {
     (void)state;
-    static const char *const cells[][2] = {
-        {"i (i % 4 ? \" kg\" : \" lb\")", "warning: column \"a\" is left out: it mixes units"},
-        {"\"$\" i (i % 2 ? \"K\" : \"M\")", "warning: column \"a\" is left out: it mixes units"},
-        {"\"day \" i \" of 2020\"", "give --date-format)"},
-        {"i \".05.21\"", "give --date-format)"},
-        {"\"Jan \" (10 + i)", "give --date-format)"},
-        {"i substr(\"ABCDEF\", i % 6 + 1, 1)", "(--categorical keeps it)"},
-        {"\"INV-2020-\" (1000 + i) 7", "(--categorical keeps it)"}};
-    for (size_t k = 0; k < COUNT(cells); k++)
-        assert_contains(run_ok("awk 'BEGIN { print \"a,x,y\"; for (i = 1; i <= 30; i++) print %s \",\" sin(i) \",\" "
-                               "cos(i) }' | kfit - m",
-                               cells[k][0])
-                            .err,
-                        cells[k][1]);
+    static const char *const cells[][2] = {{"i (i % 4 ? \" kg\" : \" lb\")", "column \"a\" mixes units"},
+                                           {"\"$\" i (i % 2 ? \"K\" : \"M\")", "column \"a\" mixes units"},
+                                           {"\"day \" i \" of 2020\"", "give --date-format,"},
+                                           {"i \".05.21\"", "give --date-format,"},
+                                           {"\"Jan \" (10 + i)", "give --date-format,"},
+                                           {"(i % 3 ? i / 8 : \"x\" i)", "10 of its 30 cells are not numbers"},
+                                           {"\"INV-2020-00\" (10 + i)", "(--categorical keeps it)"},
+                                           {"(i % 3 ? 7 * i : \"PC \" i)", "(--categorical keeps it)"},
+                                           {"i substr(\"ABCDEF\", i % 6 + 1, 1)", "(--categorical keeps it)"},
+                                           {"\"INV-2020-\" (1000 + i) 7", "(--categorical keeps it)"}};
+    for (size_t k = 0; k < COUNT(cells); k++) {
+        run_ok(
+            "awk 'BEGIN { print \"a,x,y\"; for (i = 1; i <= 30; i++) print %s \",\" sin(i) \",\" cos(i) }' > text.csv",
+            cells[k][0]);
+        const outcome fit = run("kfit text.csv m");
+        assert_contains(fit.err, cells[k][1]);
+        assert_int_equal(fit.status, strstr(cells[k][1], "keeps it") ? 0 : 2);
+        run_ok("kfit --ignore a text.csv m");
+    }
 }
 
 static void a_few_dates_or_amounts_are_numbers_too(void **state)
@@ -215,18 +219,6 @@ static void a_row_of_totals_with_no_target_changes_nothing(void **state)
         assert_grids_near(grid_in(run_ok("%s total.csv m && kpredict few.csv m", fits[k]).out, 0),
                           grid_in(run_ok("%s dates.csv d && kpredict few.csv d", fits[k]).out, 0), 1e-9);
     }
-}
-
-static void values_that_differ_only_by_spaces_get_a_warning(void **state)
-{
-    (void)state;
-    static const char *const twins[] = {"New\u00a0York", "New  York", "New York\u00a0", "\u200bNew York"};
-    for (size_t k = 0; k < COUNT(twins); k++) {
-        write_file("cities.csv", text_of("city,y\nNew York,1.5\nOslo,2\n%s,3\nOslo,4\n", twins[k]));
-        assert_contains(run_ok("kfit cities.csv m").err, "differ only by spaces");
-        assert_contains(run_ok("sed 4d cities.csv | kfit -q - m && kpredict cities.csv m").err, "only by spaces");
-    }
-    assert_null(strstr(run_ok("printf 'a,y\\nx yz,1.5\\nxy z,2\\n' | kfit - m").err, "differ only"));
 }
 
 /* Such cells hold commas and spaces, which could pass for the separator. */
@@ -324,11 +316,11 @@ static void a_row_counter_is_left_out_whatever_its_name(void **state)
                                          "--kernel 'on(rbf, seq, x)'"};
     run_ok("awk 'BEGIN { print \"x,seq,class\"; for (i = 0; i < 90; i++) print sin(i * i) \",\" 500 + i \",\" (i < 45 "
            "? \"a\" : \"b\") }' > sorted.csv");
-    assert_contains(run_ok("kfit sorted.csv m").err, "warning: column \"seq\" is left out: it only counts the rows");
+    assert_contains(run_ok("kfit sorted.csv m").err, "\"seq\" is left out: it numbers the rows");
     json_t *report = json_in(run_ok("kfit --auto --json sorted.csv m").out);
     assert_string_equal(json_string_value(json_at(report, "ignored.0")), "seq");
     for (size_t k = 0; k < COUNT(silent); k++)
-        assert_null(strstr(run("kfit %s sorted.csv m", silent[k]).err, "counts the rows"));
+        assert_null(strstr(run("kfit %s sorted.csv m", silent[k]).err, "numbers the rows"));
 }
 
 static const char *predicted_kind(const char *options, const char *header, const char *awk_target)
@@ -421,12 +413,11 @@ int main(void)
                                        cmocka_unit_test(every_spelling_gives_the_same_model),
                                        cmocka_unit_test(a_doubtful_date_is_never_guessed),
                                        cmocka_unit_test(a_date_that_stands_for_never_is_named_as_a_date),
-                                       cmocka_unit_test(text_that_is_left_out_says_what_it_might_be),
+                                       cmocka_unit_test(only_text_that_is_no_measurement_is_left_out),
                                        cmocka_unit_test(a_few_dates_or_amounts_are_numbers_too),
                                        cmocka_unit_test(amounts_fit_as_their_numbers_do),
                                        cmocka_unit_test(a_minus_has_many_spellings),
                                        cmocka_unit_test(a_row_of_totals_with_no_target_changes_nothing),
-                                       cmocka_unit_test(values_that_differ_only_by_spaces_get_a_warning),
                                        cmocka_unit_test(dates_and_amounts_do_not_hide_the_separator),
                                        cmocka_unit_test(a_lone_date_or_amount_needs_no_header),
                                        cmocka_unit_test(a_doubtful_amount_names_its_cause),

@@ -103,7 +103,7 @@ static void ranks_ignore_a_rising_transformation(void **state)
     run_ok(table, "a", "b", "plain");
     run_ok(table, "exp(30 * a)", "-1 / b", "bent");
     run_ok("kfit --scale rank plain one && awk -F, -v OFS=, '{ print $4, $3, $2, $1, $5 }' bent > turned");
-    assert_contains(run_ok("kfit --scale rank bent other").err, "training median");
+    run_ok("kfit --scale rank bent other");
     run_ok("kfit --kernel-from other turned heir");
     const grid right = grid_in(run_ok("kpredict plain one").out, 0);
     assert_grids_near(grid_in(run_ok("kpredict bent other").out, 0), right, 1e-6);

@@ -11,7 +11,7 @@ km_status km_predictor_sound_rows(km_predictor *predictor, km_arena *arena, cons
     km_context *ctx = predictor->ctx;
     km_encoder counting = predictor->encoder; /* the predictor's own counts are of the rows that it has predicted */
     char message[KM_MESSAGE_SIZE];
-    counting.filled.count = counting.unseen.count = 0;
+    counting.surprises = (km_surprises){0};
     *rows = (km_selection){0, km_alloc_raw(arena, data->rows, sizeof(uint32_t))};
     if (!data->rows)
         return km_fail(ctx, KM_EDATA, "%s has no rows", data->heading.source);

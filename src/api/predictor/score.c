@@ -8,25 +8,6 @@
 #include <stdio.h>
 #include <string.h>
 
-static void note_unseen_label(km_predictor *self, const km_data *data, size_t row, size_t column)
-{
-    KM_SCRATCH(scratch);
-    const km_levels *classes = &self->model->schema.classes;
-    char spare[KM_NUMBER_SIZE], problem[KM_MESSAGE_SIZE / 4] = "is a label that was never seen in training";
-    if (self->unseen_labels.count++)
-        return;
-    const char *label = km_bare_label(&scratch, km_data_cell(data, row, column, spare));
-    for (size_t c = 0; c < classes->count && label; c++) {
-        const char *known = km_bare_label(&scratch, classes->names[c]);
-        if (known && !strcmp(label, known))
-            snprintf(problem, sizeof problem,
-                     "is a label that was never seen in training, and differs from \"%.60s\" only "
-                     "by %s",
-                     classes->names[c], km_twins_differ_by(km_data_cell(data, row, column, spare), classes->names[c]));
-    }
-    km_describe_cell(data, row, column, problem, self->unseen_labels.first);
-}
-
 static void score_class(km_predictor *self, const km_data *data, size_t row, size_t column, const km_targets *targets)
 {
     const uint32_t actual = km_actual_class(targets, row);
@@ -34,8 +15,8 @@ static void score_class(km_predictor *self, const km_data *data, size_t row, siz
         return;
     if (actual == KM_NONE && km_fasta_label_is_id(data, row))
         return;
-    if (actual == KM_NONE)
-        note_unseen_label(self, data, row, column);
+    if (actual == KM_NONE && !self->unseen_labels.count++)
+        km_describe_cell(data, row, column, "is a label that was never seen in training", self->unseen_labels.first);
     km_score_class(&self->score, actual, self->classes[row]);
     if (self->ranks && actual != KM_NONE)
         km_score_rank(&self->score, actual, self->first_outputs[row]);

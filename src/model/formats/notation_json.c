@@ -5,14 +5,16 @@
 static json_t *notation_to_json(const km_column *column)
 {
     const km_notation *notation = &column->notation;
+    json_t *takes_words = notation->takes_words ? json_true() : NULL;
     if (notation->unit)
-        return json_pack("{ss ss}", "unit", notation->unit, "decimal", notation->decimal_comma ? "," : ".");
+        return json_pack("{ss ss so*}", "unit", notation->unit, "decimal", notation->decimal_comma ? "," : ".",
+                         "takes_words", takes_words);
     json_t *cycles = json_array();
     for (km_cycle cycle = 0; cycle < KM_CYCLES; cycle++)
         if (column->cycles >> cycle & 1)
             cycles = km_json_push(cycles, json_string(km_cycle_names[cycle]));
-    return json_pack("{ss so sb}", "date_format", notation->date_format, "cycles", cycles, "local_clock",
-                     notation->local_clock);
+    return json_pack("{ss so sb so*}", "date_format", notation->date_format, "cycles", cycles, "local_clock",
+                     notation->local_clock, "takes_words", takes_words);
 }
 
 json_t *km_add_notation_to_json(json_t *json, const km_column *column)
@@ -33,6 +35,7 @@ bool km_notation_from_json(km_arena *arena, json_t *json, km_column *column)
         return false;
     notation.decimal_comma = *decimal == ',';
     notation.local_clock = json_is_true(json_object_get(json, "local_clock"));
+    notation.takes_words = json_is_true(json_object_get(json, "takes_words"));
     column->notation = km_notation_copy(arena, notation);
     for (size_t k = 0; k < json_array_size(cycles); k++) {
         const char *name = json_string_value(json_array_get(cycles, k));

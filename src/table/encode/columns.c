@@ -16,6 +16,9 @@ uint32_t km_levels_find_cell(const km_levels *levels, const km_data *data, size_
         return KM_NONE;
     const char *cell = km_data_cell(data, row, column, spare);
     const uint32_t level = km_levels_find(levels, cell, number);
+    if (level != KM_NONE && levels->match == KM_MATCH_TWINS && km_is_gap_word(cell) &&
+        strncmp(cell, levels->names[level], strlen(levels->names[level])) != 0)
+        return KM_NONE; /* NA is a gap beside Na */
     return level == KM_NONE && km_is_escaped_formula(cell) ? km_levels_find(levels, cell + 1, NAN) : level;
 }
 
@@ -30,7 +33,7 @@ bool km_levels_miss_cell(const km_levels *levels, const km_data *data, size_t ro
 }
 
 /* Whether the file declares values that would otherwise be one, such as 1.1 and 1.10. */
-static bool declares_twins(km_arena *scratch, const km_heading *heading, size_t column)
+static bool declares_spellings(km_arena *scratch, const km_heading *heading, size_t column)
 {
     KM_C_LOCALE;
     const km_dictionary *values = heading->values ? &heading->values[column] : &(km_dictionary){0};
@@ -48,23 +51,90 @@ static bool are_distinct_codes(const char *one, const char *other, bool declared
     return declared || (!one[strspn(one, "0123456789")] && !other[strspn(other, "0123456789")]);
 }
 
+/* What a column has of one spelling. */
+typedef struct {
+    double number;
+    size_t cells;
+} spelling_use;
+
 /* Makes one level of the spellings of each value; or if some must stay apart, a level of each spelling. */
-static km_levels merge_spellings(km_arena *scratch, const km_levels *spellings, const double *numbers, km_codes codes)
+static km_levels merge_spellings(km_arena *scratch, const km_levels *spellings, const spelling_use *uses,
+                                 km_codes codes)
 {
     km_levels merged = {.match = KM_MATCH_ANY_WIDTH};
     for (size_t i = 0; i < spellings->count; i++)
-        km_levels_add(scratch, &merged, spellings->names[i], numbers[i]);
+        km_levels_add(scratch, &merged, spellings->names[i], uses[i].number);
     for (size_t i = 0; i < spellings->count && merged.count < spellings->count && !scratch->failed; i++) {
         const char *name = spellings->names[i];
-        const uint32_t at = km_levels_find(&merged, name, numbers[i]);
+        const uint32_t at = km_levels_find(&merged, name, uses[i].number);
         if (at == KM_NONE || !strcmp(merged.names[at], name))
             continue;
         if (km_has_width_form(name) || km_has_width_form(merged.names[at]))
             merged.merged = merged.merged ? merged.merged : name;
-        else if (codes && !isnan(numbers[i]) && are_distinct_codes(name, merged.names[at], codes == KM_DECLARED_CODES))
+        else if (codes && !isnan(uses[i].number) &&
+                 are_distinct_codes(name, merged.names[at], codes == KM_DECLARED_CODES))
             return *spellings;
     }
     return merged;
+}
+
+/* Letter case means nothing in a word, but much in a symbol: a letter, a genotype such as AaBb, a rating such as Aaa,
+ * or a code such as x7Qb. The label has been folded. */
+static bool is_word(const char *label)
+{
+    enum { RUN_BESIDE_DIGITS = 4 };
+    size_t run = 0, longest = 0;
+    bool doubled = true;
+    for (const unsigned char *at = (const unsigned char *)label; *at; at++) {
+        const bool letter = *at >= 0x80 || (*at >= 'a' && *at <= 'z');
+        run = letter ? run + (*at < 0x80 || *at >= 0xc0) : 0; /* later bytes of a character do not count */
+        longest = km_max(longest, run);
+        doubled &= !letter || *at == at[1] || (run > 1 && *at == at[-1]);
+    }
+    return !doubled && longest >= (strpbrk(label, "0123456789") ? RUN_BESIDE_DIGITS : 2);
+}
+
+/* Levels that have one bare label. */
+typedef struct {
+    uint32_t commonest;
+    bool apart; /* they are symbols that differ by letter case */
+} twin_set;
+
+/* Keeps only the commonest of each set of twins, by which KM_MATCH_TWINS then finds the others. */
+static km_levels merge_twins(km_arena *scratch, const km_levels *levels, const km_levels *spellings,
+                             const spelling_use *uses)
+{
+    size_t *cells = km_alloc(scratch, levels->count, sizeof *cells);
+    uint32_t *set_of = km_alloc(scratch, levels->count, sizeof *set_of);
+    twin_set *sets = km_alloc(scratch, levels->count, sizeof *sets);
+    km_dictionary labels = {0};
+    for (size_t i = 0; i < spellings->count && !scratch->failed; i++) {
+        const uint32_t level = km_levels_find(levels, spellings->names[i], uses[i].number);
+        if (level != KM_NONE)
+            cells[level] += uses[i].cells;
+    }
+    for (uint32_t i = 0; i < levels->count && !scratch->failed; i++) {
+        const char *name = levels->names[i], *bare = km_twin_key(scratch, name, levels->numbers[i]);
+        const size_t known = labels.count;
+        set_of[i] = bare ? km_dictionary_add(scratch, &labels, bare, strlen(bare)) : KM_NONE;
+        if (set_of[i] == KM_NONE)
+            continue;
+        twin_set *set = &sets[set_of[i]];
+        if (set_of[i] < known && !is_word(bare)) {
+            const char *own = km_bare_label(scratch, name, false),
+                       *other = km_bare_label(scratch, levels->names[set->commonest], false);
+            set->apart |= own && other && strcmp(own, other) != 0;
+        }
+        if (set_of[i] == known || cells[i] > cells[set->commonest])
+            set->commonest = i;
+    }
+    km_levels kept = {.match = KM_MATCH_ANY_WIDTH, .merged = levels->merged};
+    for (size_t i = 0; i < levels->count && !scratch->failed; i++)
+        if (set_of[i] == KM_NONE || sets[set_of[i]].apart || sets[set_of[i]].commonest == i)
+            km_levels_add(scratch, &kept, levels->names[i], levels->numbers[i]);
+        else if (!kept.merged)
+            kept.merged = levels->names[i];
+    return kept;
 }
 
 typedef struct {
@@ -83,18 +153,22 @@ km_status km_levels_collect(km_context *ctx, km_arena *arena, const km_data *dat
 {
     KM_SCRATCH(scratch);
     km_levels seen = {.match = KM_MATCH_SPELLING};
-    double *numbers = NULL; /* of each spelling */
+    spelling_use *uses = NULL;
     for (size_t i = 0; i < count && !scratch.failed; i++) {
         char spare[KM_NUMBER_SIZE];
         if (km_data_missing(data, rows[i], column))
             continue;
+        const size_t known = seen.count;
         const uint32_t at = km_levels_add(&scratch, &seen, km_data_cell(data, rows[i], column, spare), NAN);
-        if (at != KM_NONE && KM_RESERVE(&scratch, numbers, (size_t)at + 1))
-            numbers[at] = km_data_number(data, rows[i], column);
+        if (at != KM_NONE && KM_RESERVE(&scratch, uses, (size_t)at + 1))
+            uses[at] = (spelling_use){km_data_number(data, rows[i], column), at < known ? uses[at].cells + 1 : 1};
     }
     KM_TRY(km_arena_check(ctx, &scratch));
-    if (numbers && codes != KM_TEXT_CODES && !declares_twins(&scratch, &data->heading, column))
-        seen = merge_spellings(&scratch, &seen, numbers, data->heading.sparse ? KM_NO_CODES : codes);
+    const km_levels spellings = seen;
+    if (uses && codes != KM_TEXT_CODES && !declares_spellings(&scratch, &data->heading, column))
+        seen = merge_spellings(&scratch, &spellings, uses, data->heading.sparse ? KM_NO_CODES : codes);
+    if (uses && codes == KM_DIGIT_CODES && seen.match != KM_MATCH_SPELLING)
+        seen = merge_twins(&scratch, &seen, &spellings, uses);
     sortable *order = km_alloc(&scratch, seen.count, sizeof *order);
     KM_TRY(km_arena_check(ctx, &scratch));
     const bool numeric = km_levels_numeric(&seen);
@@ -102,8 +176,9 @@ km_status km_levels_collect(km_context *ctx, km_arena *arena, const km_data *dat
         order[i] = (sortable){numeric ? seen.numbers[i] : 0, seen.numbers[i], seen.names[i]};
     qsort(order, seen.count, sizeof *order, compare);
 
-    *levels = (km_levels){.match = seen.match,
-                          .merged = seen.merged ? km_clone_text(arena, seen.merged, strlen(seen.merged)) : NULL};
+    *levels =
+        (km_levels){.match = seen.match == KM_MATCH_SPELLING || codes == KM_NO_CODES ? seen.match : KM_MATCH_TWINS,
+                    .merged = seen.merged ? km_clone_text(arena, seen.merged, strlen(seen.merged)) : NULL};
     for (size_t i = 0; i < seen.count; i++) {
         char printed[KM_NUMBER_SIZE]; /* svm-predict prints a label's value, not its spelling */
         const bool reprint = data->heading.sparse && fabs(order[i].number) < 0x1p53;
@@ -145,12 +220,33 @@ km_status km_encode_graphs(km_context *ctx, km_arena *arena, const km_data *data
     return KM_OK;
 }
 
+static void change_case(uint32_t *items, size_t length, bool to_upper)
+{
+    const uint32_t from = to_upper ? 'a' : 'A', to = to_upper ? 'A' : 'a';
+    for (size_t k = 0; k < length; k++)
+        items[k] = items[k] - from <= 'z' - 'a' ? items[k] - from + to : items[k];
+}
+
 /* Lower case marks a masked stretch, and a last * the stop. Returns the new length. */
 static size_t tidy_residues(uint32_t *items, size_t length)
 {
-    for (size_t k = 0; k < length; k++)
-        items[k] -= items[k] >= 'a' && items[k] <= 'z' ? (uint32_t)('a' - 'A') : 0;
+    change_case(items, length, true);
     return length - (length && items[length - 1] == '*');
+}
+
+static bool has_capitals(const char *text)
+{
+    return strpbrk(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+}
+
+bool km_has_one_case(const char *alphabet)
+{
+    return has_capitals(alphabet) != (strpbrk(alphabet, "abcdefghijklmnopqrstuvwxyz") != NULL);
+}
+
+void km_fold_to_alphabet(const char *alphabet, km_sequences *strings, size_t count)
+{
+    change_case(strings->items, strings->starts[count], has_capitals(alphabet));
 }
 
 km_status km_encode_strings(km_context *ctx, km_arena *arena, const km_data *data, size_t column, bool residues,

@@ -9,8 +9,8 @@
 
 /* Which spellings of one number are different values. */
 typedef enum {
-    KM_NO_CODES,       /* none */
-    KM_DIGIT_CODES,    /* those that differ by leading zeros, as 0117 and 117 do */
+    KM_NO_CODES,    /* none; and nothing is taken for its twin */
+    KM_DIGIT_CODES, /* those that differ by leading zeros, as 0117 and 117 do; and twins that are words are one value */
     KM_DECLARED_CODES, /* all, such as 3.1 and 3.10 */
     KM_TEXT_CODES,     /* all, and no value is a number */
 } km_codes;
@@ -28,6 +28,10 @@ km_status km_learn_alphabet(km_context *ctx, km_arena *arena, const km_data *dat
 /* The selected cells of a column, as sequences of code points. `residues` is as in km_column. */
 km_status km_encode_strings(km_context *ctx, km_arena *arena, const km_data *data, size_t column, bool residues,
                             km_selection selection, km_sequences *strings);
+/* Whether it has letters of A to Z, or of a to z, but not of both. */
+bool km_has_one_case(const char *alphabet);
+/* Puts those letters in the case of such an alphabet. */
+void km_fold_to_alphabet(const char *alphabet, km_sequences *strings, size_t count);
 /* Copies the graphs of the selected rows, each of which must have one. */
 km_status km_encode_graphs(km_context *ctx, km_arena *arena, const km_data *data, bool edge_labels,
                            km_selection selection, km_sequences *graphs);

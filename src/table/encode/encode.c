@@ -1,14 +1,15 @@
 #include "table/encode/encode.h"
 
 #include "base/parallel.h"
+#include "io/amount.h"
 #include "io/date.h"
 #include "points/objects.h"
 #include "points/scaler.h"
 #include "points/sparsity.h"
 #include "table/read/formats/layout.h"
-#include "table/schema/anomalies.h"
 #include "table/schema/labels.h"
 #include "table/schema/notation.h"
+#include "table/schema/survey.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -135,17 +136,17 @@ static const char *inspect_kernel_values(const km_schema *schema, const km_data 
     return message;
 }
 
-static bool has_unseen_lower_case(const char *text, const char *alphabet)
+static void count_cell(km_cell_tally *tally, const km_data *data, size_t row, size_t column, const char *problem)
 {
-    for (; *text; text++)
-        if (*text >= 'a' && *text <= 'z' && !strchr(alphabet, *text))
-            return true;
-    return false;
+    if (!tally->count++)
+        km_describe_cell(data, row, column, problem, tally->first);
 }
 
 const char *km_encoder_inspect(km_encoder *encoder, const km_data *data, size_t row, char message[KM_MESSAGE_SIZE])
 {
     const km_schema *schema = encoder->schema;
+    km_surprises *surprises = &encoder->surprises;
+    surprises->rows++;
     if (data->faults[row])
         return data->faults[row];
     if (schema->sparse)
@@ -162,15 +163,12 @@ const char *km_encoder_inspect(km_encoder *encoder, const km_data *data, size_t 
             return km_describe_cell(data, row, source, "is a missing value", message);
         if (column->role == KM_ROLE_NUMBER && !missing)
             return km_describe_misfit(data, row, source, &column->notation, message);
-        if (column->role == KM_ROLE_NUMBER && !column->marks_gaps && !encoder->filled.count++)
-            km_describe_cell(data, row, source, "is missing", encoder->filled.first);
+        if (column->role == KM_ROLE_NUMBER && !column->marks_gaps)
+            count_cell(&surprises->filled, data, row, source, "is missing");
         if (column->role == KM_ROLE_CATEGORY && !missing &&
-            km_levels_find_cell(&column->levels, data, row, source) == KM_NONE && !encoder->unseen.count++)
-            km_describe_unseen(&column->levels, data, row, source, encoder->unseen.first);
-        if (column->role == KM_ROLE_STRING && data->heading.fasta && !column->residues &&
-            has_unseen_lower_case(km_data_cell(data, row, source, NULL), column->alphabet) && !encoder->masked.count++)
-            km_describe_cell(data, row, source, "has lower-case letters that training never saw",
-                             encoder->masked.first);
+            km_levels_find_cell(&column->levels, data, row, source) == KM_NONE)
+            count_cell(&surprises->unseen[column->levels.count > KM_FEW_LEVELS], data, row, source,
+                       "was not seen in training");
         if (column->role == KM_ROLE_GRAPH && !km_data_has_graph(data, row, source))
             return km_describe_cell(data, row, source, "is not a graph; give a TU folder", message);
     }
@@ -188,18 +186,21 @@ km_status km_encoder_require(km_context *ctx, km_encoder *encoder, const km_data
     return KM_OK;
 }
 
+/* A few gaps and new levels are ordinary, and more so in a column of many levels. Many suggest another kind of file. */
 void km_encoder_warn(km_context *ctx, const km_encoder *encoder)
 {
-    if (encoder->filled.count)
-        km_note(ctx, "%s; %zu missing cell%s took the training %s (--missing overrides)", encoder->filled.first,
-                encoder->filled.count, encoder->filled.count == 1 ? "" : "s",
-                km_scales_by_order(encoder->schema->scale) ? "median" : "mean");
-    if (encoder->masked.count)
-        km_warn(ctx, "%s, as do %zu in all; this model tells the cases apart, and one fitted anew to FASTA would not",
-                encoder->masked.first, encoder->masked.count);
-    if (encoder->unseen.count)
-        km_warn(ctx, "%s; %zu such cell%s counted as no category", encoder->unseen.first, encoder->unseen.count,
-                encoder->unseen.count == 1 ? "" : "s");
+    enum { ORDINARY_ONE_IN = 10, AMONG_MANY_ONE_IN = 2 };
+    const km_surprises *surprises = &encoder->surprises;
+    const km_cell_tally *filled = &surprises->filled;
+    if (ORDINARY_ONE_IN * filled->count > surprises->rows)
+        km_note(ctx, "%s; %zu missing cell%s took the training %s (--missing overrides)", filled->first, filled->count,
+                filled->count == 1 ? "" : "s", km_scales_by_order(encoder->schema->scale) ? "median" : "mean");
+    for (size_t many = 0; many < KM_COUNT(surprises->unseen); many++) {
+        const km_cell_tally *unseen = &surprises->unseen[many];
+        if ((many ? AMONG_MANY_ONE_IN : ORDINARY_ONE_IN) * unseen->count > surprises->rows)
+            km_warn(ctx, "%s; %zu such cell%s counted as no category", unseen->first, unseen->count,
+                    unseen->count == 1 ? "" : "s");
+    }
 }
 
 typedef struct {
@@ -234,6 +235,13 @@ static void follow_local_clock(const encoding *job, const km_column *column, siz
                           features + 1 + column->marks_gaps);
 }
 
+static bool is_bound(const encoding *job, const km_column *column, size_t row, size_t source)
+{
+    char spare[KM_NUMBER_SIZE];
+    return column->notation.unit &&
+           km_read_bound(km_data_cell(job->data, row, source, spare), column->notation.decimal_comma, &(km_amount){0});
+}
+
 /* Sparse rows must be appended in order, so for sparse output one call must cover all the rows. */
 static km_status encode_cells(void *argument, size_t first, size_t last, size_t worker)
 {
@@ -252,6 +260,8 @@ static km_status encode_cells(void *argument, size_t first, size_t last, size_t 
                                    features);
                 if (column->cycles && column->notation.local_clock)
                     follow_local_clock(job, column, job->rows[i], source, features);
+                if (column->notation.takes_words && column->marks_gaps && is_bound(job, column, job->rows[i], source))
+                    features[1] = 1;
                 for (size_t k = 0; k < km_column_width(column); k++)
                     put(job->out, i, column->position + k, features[k]);
             } else if (column->role == KM_ROLE_CATEGORY) {
@@ -321,6 +331,8 @@ km_status km_encode(km_context *ctx, km_arena *arena, const km_encoder *encoder,
         else if (column->role == KM_ROLE_GRAPH)
             KM_TRY(
                 km_encode_graphs(ctx, arena, data, column->edge_labels, selection, &points->objects[column->position]));
+        if (column->role == KM_ROLE_STRING && column->one_case)
+            km_fold_to_alphabet(column->alphabet, &points->objects[column->position], selection.count);
     }
     encoding job = {encoder, data, selection.rows, &points->numbers};
     return schema->sparse ? encode_sparse(ctx, arena, &job, selection.count)

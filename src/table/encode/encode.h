@@ -11,13 +11,19 @@ typedef struct {
     char first[KM_MESSAGE_SIZE];
 } km_cell_tally;
 
+/* The cells so far that the model has no feature for. */
+typedef struct {
+    size_t rows;             /* that were inspected */
+    km_cell_tally filled;    /* gaps in numbers that nothing marks */
+    km_cell_tally unseen[2]; /* unknown categories, in columns of few levels and of many */
+} km_surprises;
+
 typedef struct {
     const km_schema *schema;
     uint32_t *sources;       /* for each of the schema's columns, the data's; KM_NONE if it has none */
     const char *date_format; /* NULL, or what takes the place of the schema's */
     bool refuse_missing;
-    km_cell_tally filled, unseen; /* missing numbers replaced, and categories not known, so far */
-    km_cell_tally masked;         /* FASTA in lower case, for a model that does not fold it */
+    km_surprises surprises;
 } km_encoder;
 
 /* Matches a file's columns to the schema's: by name where both have names, else by position. */

@@ -29,24 +29,42 @@ km_status km_encode_table(km_context *ctx, km_arena *lasting, km_arena *arena, c
     return table->schema.precomputed ? km_encode_serials(ctx, arena, data, table->selection, &table->points) : KM_OK;
 }
 
-/* Gives each row the rank of its cell among the column's values. */
-static km_status rank_cells(km_context *ctx, km_arena *arena, const km_encoded *table, const char *name,
-                            const char *if_missing, km_levels *levels, const uint32_t **found)
+/* Gives each row the rank of its cell among the column's `*count` values. With no `if_missing`, each gap is one more
+ * value. */
+static km_status rank_cells(km_context *ctx, km_arena *arena, const km_encoded *table, size_t column,
+                            const char *if_missing, km_levels *levels, const uint32_t **found, size_t *count)
 {
     const km_selection selection = table->selection;
     uint32_t *ranks = km_alloc(arena, selection.count, sizeof *ranks);
-    size_t column = 0;
-    KM_TRY(km_data_find(ctx, table->data, name, &column));
     KM_TRY(km_levels_collect(ctx, arena, table->data, column, selection.rows, selection.count, KM_NO_CODES, levels));
+    *count = levels->count;
     for (size_t i = 0; i < selection.count; i++) {
         char message[KM_MESSAGE_SIZE];
         ranks[i] = km_levels_find_cell(levels, table->data, selection.rows[i], column);
-        if (ranks[i] == KM_NONE)
+        if (ranks[i] == KM_NONE && if_missing)
             return km_fail(ctx, KM_EDATA, "%s",
                            km_describe_cell(table->data, selection.rows[i], column, if_missing, message));
+        if (ranks[i] == KM_NONE)
+            ranks[i] = (uint32_t)(*count)++;
     }
     *found = ranks;
     return KM_OK;
+}
+
+/* By the column that is named, or else by any that the schema found. */
+static km_status find_groups(km_context *ctx, km_arena *arena, const km_encoded *table, const char *name,
+                             km_examples *examples)
+{
+    size_t column = KM_NONE;
+    if (name)
+        KM_TRY(km_data_find(ctx, table->data, name, &column));
+    for (size_t c = 0; c < table->schema.column_count; c++)
+        if (table->schema.columns[c].groups)
+            column = table->encoder.sources[c];
+    if (column == KM_NONE)
+        return KM_OK;
+    return rank_cells(ctx, arena, table, column, name ? "is missing, and --group needs it" : NULL, &(km_levels){0},
+                      &examples->groups, &examples->group_count);
 }
 
 static km_status find_times(km_context *ctx, km_arena *arena, const km_encoded *table, const char *name,
@@ -55,7 +73,8 @@ static km_status find_times(km_context *ctx, km_arena *arena, const km_encoded *
     km_levels levels;
     size_t column = 0;
     KM_TRY(km_data_find(ctx, table->data, name, &column));
-    KM_TRY(rank_cells(ctx, arena, table, name, "is missing, and --time needs it", &levels, &examples->times));
+    KM_TRY(rank_cells(ctx, arena, table, column, "is missing, and --time needs it", &levels, &examples->times,
+                      &(size_t){0}));
     for (size_t k = 0; k < levels.count; k++)
         if (isnan(levels.numbers[k]))
             return km_fail(ctx, KM_EDATA, "--time: \"%.60s\" is not a number or a date; --date-format names a spelling",
@@ -77,14 +96,12 @@ km_status km_table_examples(km_context *ctx, km_arena *arena, const km_encoded *
                               .libsvm_defaults = table->schema.sparse,
                               .digest = data->statistics ? data->statistics->digest : 0};
     KM_TRY(km_encode_targets(ctx, arena, &table->encoder, data, table->selection, &examples->targets));
-    if (!folds || !folds->group)
-        return folds && folds->time ? find_times(ctx, arena, table, folds->time, examples) : KM_OK;
-    if (folds->time)
+    if (!folds)
+        return KM_OK;
+    if (folds->group && folds->time)
         return km_fail(ctx, KM_EOPTION, "give --group or --time, not both; rows of one time stay together anyway");
-    km_levels groups;
-    KM_TRY(rank_cells(ctx, arena, table, folds->group, "is missing, and --group needs it", &groups, &examples->groups));
-    examples->group_count = groups.count;
-    return KM_OK;
+    return folds->time ? find_times(ctx, arena, table, folds->time, examples)
+                       : find_groups(ctx, arena, table, folds->group, examples);
 }
 
 /* Whether every measure pools all the features with one weight, so that a wide one drowns the rest. */

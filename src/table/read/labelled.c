@@ -164,6 +164,7 @@ static km_status set_columns(km_context *ctx, km_reader *reader, const char *con
                             .sparse = own->sparse,
                             .binary = own->binary,
                             .decimal_comma = own->decimal_comma,
+                            .doubtful_points = own->doubtful_points,
                             .fasta = own->fasta,
                             .labelled = true};
     KM_TRY(km_data_set_columns(ctx, data, columns, own->named ? names : NULL, 1));
@@ -312,8 +313,10 @@ static km_status take_row(km_context *ctx, km_reader *reader)
     KM_TRY(piece->heading.sparse ? km_data_add_features(ctx, data, km_matrix_row(&piece->features, row)) : KM_OK);
     if (piece->faults[row])
         data->faults[data->rows - 1] = km_clone_text(&data->arena, piece->faults[row], strlen(piece->faults[row]));
-    if (!state->current)
+    if (!state->current) {
         data->heading.decimal_comma = piece->heading.decimal_comma;
+        data->heading.doubtful_points = piece->heading.doubtful_points;
+    }
     km_heading_inherit_edges(&piece->heading, data);
     return label_row(ctx, reader, row);
 }

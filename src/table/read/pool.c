@@ -147,6 +147,7 @@ km_status km_data_pool(km_context *ctx, const km_data *first, const km_data *sec
                                    .binary = a->binary && b->binary && !a->labelled && !b->labelled,
                                    .in_memory = a->in_memory && b->in_memory,
                                    .decimal_comma = a->decimal_comma,
+                                   .doubtful_points = a->doubtful_points,
                                    .fasta = a->fasta || b->fasta};
     KM_TRY(unite_columns(ctx, files, parameters, sources, pooled));
     km_data_clear(pooled);

@@ -1,71 +1,52 @@
 #include "table/schema/anomalies.h"
 
 #include "io/amount.h"
+#include "io/cell.h"
 #include "io/date.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
-void km_warn_of_twins(km_context *ctx, const char *column, const km_levels *levels)
+void km_note_merged(km_context *ctx, const char *column, const km_levels *levels)
 {
-    KM_SCRATCH(scratch);
-    km_dictionary seen = {0};
     const uint32_t kept = levels->merged ? km_levels_find(levels, levels->merged, NAN) : KM_NONE;
     if (kept != KM_NONE)
-        km_warn(
-            ctx,
-            "column \"%.60s\": \"%.60s\" is read as \"%.60s\": they differ only by full-width or half-width letters",
-            column, levels->merged, levels->names[kept]);
-    for (size_t i = 0; i < levels->count; i++) {
-        const char *bare = km_bare_label(&scratch, levels->names[i]);
-        const uint32_t twin = bare ? km_dictionary_add(&scratch, &seen, bare, strlen(bare)) : KM_NONE;
-        if (twin < i) {
-            km_warn(ctx, "column \"%.60s\": \"%.60s\" and \"%.60s\" differ only by %s, and are kept apart", column,
-                    levels->names[twin], levels->names[i], km_twins_differ_by(levels->names[twin], levels->names[i]));
-            return;
-        }
-    }
-}
-
-void km_describe_unseen(const km_levels *levels, const km_data *data, size_t row, size_t column,
-                        char out[KM_MESSAGE_SIZE])
-{
-    KM_SCRATCH(scratch);
-    char spare[KM_NUMBER_SIZE], problem[KM_MESSAGE_SIZE / 4] = "was not seen in training";
-    const char *cell = km_data_cell(data, row, column, spare), *bare = km_bare_label(&scratch, cell);
-    for (size_t i = 0; i < levels->count && bare; i++) {
-        const char *known = km_bare_label(&scratch, levels->names[i]);
-        if (known && !strcmp(bare, known))
-            snprintf(problem, sizeof problem, "was not seen in training, and differs from \"%.60s\" only by %s",
-                     levels->names[i], km_twins_differ_by(cell, levels->names[i]));
-    }
-    km_describe_cell(data, row, column, problem, out);
+        km_note(ctx, "column \"%.60s\": \"%.60s\" is read as \"%.60s\"", column, levels->merged, levels->names[kept]);
 }
 
 enum { MOST_EXAMINED = 200 };
 
-/* A level whose unit is not the first's, if they are all amounts in a few units; else NULL. Seats such as 12A have
- * more. */
-static const char *find_other_unit(const km_levels *levels)
+/* Finds two levels with different units, if all but plain words are amounts in a few units. Seats such as 12A are
+ * codes: whole numbers joined to a letter count only if they do not recur, and have three units at most. */
+static bool find_two_units(const km_levels *levels, bool recur, const char *examples[2])
 {
-    enum { MOST_UNITS = 3 };
+    enum { MOST_UNITS = 6, MOST_JOINED_UNITS = 3 };
     KM_C_LOCALE;
     km_amount units[MOST_UNITS], amount;
-    const char *other = NULL;
-    for (size_t i = 0, count = 0; i < levels->count; i += 1 + levels->count / MOST_EXAMINED) {
+    size_t count = 0, amounts = 0, words = 0;
+    bool measured = false;
+    for (size_t i = 0; i < levels->count; i += 1 + levels->count / MOST_EXAMINED) {
+        const char *name = levels->names[i];
         size_t u = 0;
-        if (!km_read_amount(levels->names[i], false, &amount) && !km_read_amount(levels->names[i], true, &amount))
-            return NULL;
+        if (!km_read_amount(name, false, &amount) && !km_read_amount(name, true, &amount)) {
+            if (!km_is_plain_word(name) && !km_read_bound(name, false, &amount))
+                return false;
+            words++;
+            continue;
+        }
         while (u < count && !km_same_unit(units[u].unit, amount.unit))
             u++;
         if (u == MOST_UNITS)
-            return NULL;
+            return false;
+        if (u == count && u < 2)
+            examples[u] = name;
         units[u] = amount;
         count += u == count;
-        other = u && !other ? levels->names[i] : other;
+        amounts++;
+        measured |= strpbrk(name, " .,") || km_is_currency(amount.unit);
     }
-    return other;
+    return count > 1 && amounts > words && (measured || (!recur && count <= MOST_JOINED_UNITS));
 }
 
 /* Whether it is short, and has a year from 1900 to 2099 beside another number; or could be a date with a year of two
@@ -82,28 +63,37 @@ static bool is_like_date(const char *text)
             return true;
     for (const char *at = text; (at = strpbrk(at, "0123456789")); numbers++) {
         const size_t digits = strspn(at, "0123456789");
-        year |= digits == 4 && (!strncmp(at, "19", 2) || !strncmp(at, "20", 2));
-        if (digits == 3 || digits > 4)
+        if (digits > 2 && (year || digits != 4 || (strncmp(at, "19", 2) != 0 && strncmp(at, "20", 2) != 0)))
             return false;
+        year |= digits == 4;
         at += digits;
     }
     return year && numbers > 1 && strlen(text) <= LONGEST;
 }
 
-void km_report_unique_text(km_context *ctx, const char *column, const km_levels *levels, bool explained)
+km_status km_check_text(km_context *ctx, const km_data *data, size_t column, const km_levels *levels,
+                        const km_survey *survey)
 {
-    const char *other = explained ? NULL : find_other_unit(levels);
-    bool dates = !explained;
+    const char *source = data->heading.source, *name = data->heading.names[column], *examples[2];
+    const bool unique = km_nearly_unique(levels, survey);
+    if (levels->count <= KM_FEW_LEVELS)
+        return KM_OK;
+    if (find_two_units(levels, !unique, examples))
+        return km_fail(ctx, KM_EDATA,
+                       "%s: column \"%.60s\" mixes units, as in \"%.40s\" and \"%.40s\"; convert it to one, or give it "
+                       "to --categorical or --ignore",
+                       source, name, examples[0], examples[1]);
+    if (survey->fractional && survey->numbers > survey->words)
+        return km_refuse_words(ctx, data, column, survey, true);
+    bool dates = unique;
     for (size_t i = 0; i < km_min(levels->count, MOST_EXAMINED); i++)
         dates = dates && is_like_date(levels->names[i]);
-    if (other)
-        km_warn(ctx,
-                "column \"%.60s\" is left out: it mixes units, as in \"%.40s\" and \"%.40s\"; convert it to one "
-                "(--ignore confirms)",
-                column, levels->names[0], other);
-    else
-        km_note(ctx, "column \"%.60s\" is left out: its text is nearly unique (--categorical keeps it%s)", column,
-                dates ? "; if it is dates, give --date-format" : "");
+    if (dates)
+        return km_fail(ctx, KM_EDATA,
+                       "%s: column \"%.60s\" seems to be dates, such as \"%.40s\"; give --date-format, or give it to "
+                       "--ignore",
+                       source, name, levels->names[0]);
+    return KM_OK;
 }
 
 void km_report_row_counter(km_context *ctx, size_t column, const char *name)

@@ -75,10 +75,11 @@ static km_status type_text(const inference *in, size_t c, bool only)
     km_column *column = &in->schema->columns[c];
     const km_survey *survey = &in->surveys[c];
     km_levels levels;
-    KM_TRY(km_collect_selected_levels(in, &scratch, c, &levels));
+    KM_TRY(km_levels_collect(in->ctx, &scratch, in->data, c, in->selection->rows, in->selection->count, KM_NO_CODES,
+                             &levels));
     const bool free_text = km_nearly_unique(&levels, survey) || in->data->heading.declared[c] == KM_DECLARED_STRING;
-    const bool worth_trying = in->needs->tries_kernels && !in->doubts[c] && km_nearly_unique(&levels, survey) &&
-                              km_is_free_text(&scratch, &levels);
+    const bool worth_trying =
+        in->needs->tries_kernels && km_nearly_unique(&levels, survey) && km_is_free_text(&scratch, &levels);
     KM_TRY(km_arena_check(in->ctx, &scratch));
     if (in->codes[c]) {
         column->role = KM_ROLE_CATEGORY;
@@ -86,39 +87,17 @@ static km_status type_text(const inference *in, size_t c, bool only)
                (only && in->needs->default_kernel &&
                 (free_text || (levels.count > 2 && levels.count == survey->words)))) {
         column->role = KM_ROLE_STRING;
-    } else if (km_nearly_unique(&levels, survey)) {
-        column->role = KM_ROLE_IGNORED;
-        km_report_unique_text(in->ctx, column->name, &levels, in->doubts[c]);
     } else {
-        column->role = KM_ROLE_CATEGORY;
-        km_warn_of_twins(in->ctx, column->name, &levels);
-        if (survey->numbers)
-            km_warn(in->ctx,
-                    "column \"%.60s\" mixes %zu numbers with %zu words, the first on line %zu; all are taken as "
-                    "categories",
-                    column->name, survey->numbers, survey->words, in->data->lines[survey->first_word]);
+        KM_TRY(km_check_text(in->ctx, in->data, c, &levels, survey));
+        column->role = km_nearly_unique(&levels, survey) ? KM_ROLE_IGNORED : KM_ROLE_CATEGORY;
+        if (column->role == KM_ROLE_IGNORED)
+            km_note(in->ctx, "column \"%.60s\" is left out: its text is nearly unique (--categorical keeps it)",
+                    column->name);
         else if (in->needs->target == KM_TARGET_NONE && !in->needs->only)
             km_warn(in->ctx, "text column \"%.60s\" is used as %zu features (--ignore leaves it out)", column->name,
                     levels.count);
     }
     return KM_OK;
-}
-
-/* In a file that is sorted by its target, the row's number gives the target away. */
-static void judge_counter(const inference *in, size_t c)
-{
-    km_column *column = &in->schema->columns[c];
-    if (km_is_identifier(in->data, c)) {
-        column->role = KM_ROLE_IGNORED;
-        km_report_row_counter(in->ctx, c, column->name);
-    } else if (in->needs->target != KM_TARGET_NONE && !in->needs->names_columns && !in->needs->only &&
-               !in->needs->fixed_features && km_counts_rows(in->data, c)) {
-        column->role = KM_ROLE_IGNORED;
-        km_warn(in->ctx,
-                "column \"%.60s\" is left out: it only counts the rows, which gives the target away if the file is "
-                "sorted by it; if it is a time, give it to --time",
-                column->name);
-    }
 }
 
 static km_status type_feature(const inference *in, size_t c, bool only)
@@ -140,13 +119,11 @@ static km_status type_feature(const inference *in, size_t c, bool only)
     }
     if (km_has_notation(&column->notation)) {
         if (!only && c != in->time && !survey->fractional)
-            judge_counter(in, c);
+            km_judge_counter(in, c);
         return KM_OK;
     }
-    if (in->doubts[c] && (only || c == in->time || km_has_stray_words(survey)))
-        return km_fail(in->ctx, KM_EDATA, "%s", in->doubts[c]);
     if (in->doubts[c])
-        km_warn(in->ctx, "%s; until then the column is text", in->doubts[c]);
+        return km_fail(in->ctx, KM_EDATA, "%s", in->doubts[c]);
     if (!in->codes[c] && declared != KM_DECLARED_STRING)
         KM_TRY(km_survey_check(in->ctx, in->data, c, survey, in->needs->precomputed));
     if (!survey->numbers && !survey->words) {
@@ -155,7 +132,7 @@ static km_status type_feature(const inference *in, size_t c, bool only)
     } else if (survey->words || in->codes[c] || declared == KM_DECLARED_STRING) {
         return type_text(in, c, only);
     } else if (!only && c != in->time && !survey->fractional) {
-        judge_counter(in, c);
+        km_judge_counter(in, c);
     }
     return KM_OK;
 }
@@ -165,10 +142,11 @@ static km_status find_digit_codes(const inference *in, size_t c)
 {
     KM_SCRATCH(scratch);
     const km_column *column = &in->schema->columns[c];
-    const bool may_be_codes = column->role == KM_ROLE_TARGET
-                                  ? in->needs->target >= KM_TARGET_BY_TYPE
-                                  : column->role == KM_ROLE_NUMBER && !in->sources && !in->needs->precomputed;
-    if (!may_be_codes || in->surveys[c].fractional || in->surveys[c].words || in->data->heading.declared[c] ||
+    const bool may_be_codes =
+        column->role == KM_ROLE_TARGET
+            ? in->needs->target >= KM_TARGET_BY_TYPE
+            : column->role == KM_ROLE_NUMBER && !in->sources && !in->needs->precomputed && !in->needs->fixed_features;
+    if (!may_be_codes || in->surveys[c].fractional || !in->surveys[c].numbers || in->data->heading.declared[c] ||
         c == in->time || km_has_notation(&column->notation) || !km_has_digit_codes(in->data, c, *in->selection))
         return KM_OK;
     km_levels levels;
@@ -192,20 +170,11 @@ static bool has_gaps(const inference *in, size_t c)
 
 static void mark_gaps(const inference *in)
 {
-    const char *first = NULL;
-    size_t count = 0;
     for (size_t c = 0; c < in->schema->column_count; c++) {
         km_column *column = &in->schema->columns[c];
-        column->marks_gaps = column->role == KM_ROLE_NUMBER && (column->strays.code_count || has_gaps(in, c));
-        if (column->marks_gaps && !count++)
-            first = column->name;
+        column->marks_gaps = column->role == KM_ROLE_NUMBER &&
+                             (column->strays.code_count || column->notation.takes_words || has_gaps(in, c));
     }
-    if (count && in->parameters->missing == KM_MISSING_MEAN && !in->fault_count)
-        km_note(in->ctx,
-                "%zu column%s missing numbers, first \"%.60s\"; each takes the training %s, and a feature marks it "
-                "(--missing overrides)",
-                count, count == 1 ? " has" : "s have", first,
-                km_scales_by_order(in->schema->scale) ? "median" : "mean");
 }
 
 /* Sets a column's fault aside, so that one run can report them all. */
@@ -251,6 +220,7 @@ static km_status type_columns(inference *in)
     size_t candidates = 0;
     in->surveys = in->surveys ? in->surveys : km_survey_columns(in->scratch, in->data, *in->selection);
     KM_TRY(km_arena_check(in->ctx, in->scratch));
+    KM_TRY(km_infer_groups(in));
     for (size_t c = 0; c < schema->column_count; c++) {
         candidates += km_is_feature(schema->columns[c].role);
         KM_TRY(find_digit_codes(in, c));
@@ -272,11 +242,16 @@ static km_status type_columns(inference *in)
     if (!in->needs->fixed_features && !in->sources)
         mark_gaps(in);
     for (size_t c = 0; c < schema->column_count; c++) {
-        if (schema->columns[c].role == KM_ROLE_CATEGORY && !in->sources)
+        if (schema->columns[c].role == KM_ROLE_CATEGORY && !in->sources) {
             KM_TRY(km_collect_selected_levels(in, in->arena, c, &schema->columns[c].levels));
-        if (schema->columns[c].role == KM_ROLE_STRING && !in->sources)
-            KM_TRY(km_learn_alphabet(in->ctx, in->arena, in->data, c, schema->columns[c].residues, *in->selection,
-                                     &schema->columns[c].alphabet));
+            km_note_merged(in->ctx, schema->columns[c].name, &schema->columns[c].levels);
+        }
+        if (schema->columns[c].role == KM_ROLE_STRING && !in->sources) {
+            km_column *column = &schema->columns[c];
+            KM_TRY(km_learn_alphabet(in->ctx, in->arena, in->data, c, column->residues, *in->selection,
+                                     &column->alphabet));
+            column->one_case = !column->residues && km_has_one_case(column->alphabet);
+        }
         if (schema->columns[c].role == KM_ROLE_TARGET && in->needs->target != KM_TARGET_NONE && !schema->multilabel)
             KM_TRY(keep_fault(in, km_infer_target(in, c)));
     }

@@ -16,7 +16,7 @@ typedef struct {
     /* Something counts on a feature for each column of numbers: a list of widths, a formula in x and z, a range file or
      * libsvm's model format. Gaps then get no marks, and a counter stays. */
     bool fixed_features;
-    bool svm_asked;          /* by an option, so that up to 50 whole numbers are classes whatever they look like */
+    bool svm_asked;          /* by an option, so that whole numbers that recur are classes, however many */
     bool keeps_named_target; /* where no target is needed, a column that is only named like one is a feature */
     bool precomputed;
     bool names_columns;  /* the kernel picks its own columns */

@@ -27,7 +27,16 @@ static bool is_wanted_as_text(const inference *in, size_t c, const km_survey *su
              (in->needs->all_strings && (only || !km_has_stray_words(survey)))));
 }
 
-/* A doubt that does not stop the fit leaves the column as text. */
+/* Among classes a word is one more class, and among codes one more code. */
+static bool may_take_words(const inference *in, size_t c, const km_survey *survey)
+{
+    const km_role role = in->schema->columns[c].role;
+    if (role == KM_ROLE_TARGET)
+        return in->needs->target == KM_TARGET_VALUES || (survey->fractional && in->needs->target != KM_TARGET_CLASSES);
+    return km_is_feature(role) && c != in->time &&
+           !(survey->numbers && km_has_digit_codes(in->data, c, *in->selection));
+}
+
 static void choose_notation(inference *in, size_t c, const km_survey *survey, bool only)
 {
     km_column *column = &in->schema->columns[c];
@@ -36,15 +45,21 @@ static void choose_notation(inference *in, size_t c, const km_survey *survey, bo
     if (!time && (column->role == KM_ROLE_IGNORED || (feature && in->sources) ||
                   is_wanted_as_text(in, c, survey, only) || (target && in->needs->target == KM_TARGET_NONE)))
         return;
-    if ((time && in->codes[c] && feature) || (!survey->words && !(parameters->date_format && (feature || time))))
+    const bool doubtful_points = in->data->heading.doubtful_points && survey->fractional;
+    if ((time && in->codes[c] && feature) ||
+        (!survey->words && !doubtful_points && !(parameters->date_format && (feature || time))))
         return;
     const uint32_t needed =
         in->needs->target == KM_TARGET_NONE ? KM_NONE : km_schema_find_role(in->schema, KM_ROLE_TARGET, 0);
-    const km_notation_guess guess = km_guess_notation(in->scratch, in->data, c, needed, parameters);
+    const km_notation_guess guess =
+        km_guess_notation(in->scratch, in->data, c, needed, parameters, may_take_words(in, c, survey) ? survey : NULL);
     const bool found = km_has_notation(&guess.notation);
     if ((!found && !guess.doubt) || (guess.dates && !feature && !time))
         return;
-    if (target && !time && in->needs->target != KM_TARGET_VALUES && has_few_classes(in, c, survey))
+    const bool may_be_classes =
+        target ? in->needs->target != KM_TARGET_VALUES : guess.doubt && !guess.dates && in->data->rows > KM_FEW_LEVELS;
+    if (may_be_classes && !time && survey->words && !(guess.notation.takes_words && target) &&
+        has_few_classes(in, c, survey))
         return;
     if (target && in->needs->target == KM_TARGET_CLASSES) {
         in->codes[c] = found;

@@ -59,7 +59,10 @@ static km_status guess_target(const inference *in)
     if (target == KM_NONE)
         return needed ? km_fail(in->ctx, KM_EOPTION, "%s: no column is left to be the target", heading->source) : KM_OK;
     columns[target].role = KM_ROLE_TARGET;
-    if (!heading->sparse)
+    size_t named = 0;
+    for (size_t c = 0; c < heading->columns; c++)
+        named += km_names_target(heading->names[c]);
+    if (!heading->sparse && !(needed && named == 1 && km_names_target(columns[target].name)))
         km_note(in->ctx,
                 needed ? "the target is column \"%.60s\" (--target overrides)"
                        : "column \"%.60s\" is taken as a target, and left out (--target overrides)",

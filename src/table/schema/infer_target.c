@@ -8,17 +8,20 @@
 /* A target of whole numbers with more distinct values than this is guessed to be for regression. */
 enum { MOST_GUESSED_CLASSES = 50 };
 
-/* Many whole numbers are a measurement, and not codes, if the file says so, if most are rare, or if the largest
- * is. */
+/* Whether many whole numbers are a measurement, and not codes. An option, the file or the column's name may say. Else
+ * they are if they are very many, if most are rare, or if the largest is. */
 static bool looks_measured(const inference *in, size_t c, const km_levels *values)
 {
     enum { RARER = 3, FEW_EACH = 3 };
     const char *name = in->schema->columns[c].name;
     const size_t rows = in->selection->count, count = values->count;
-    if (count <= KM_MOST_CODES || in->data->heading.declared[c] == KM_DECLARED_NUMERIC)
-        return count > KM_MOST_CODES;
-    if (!strcasecmp(name, "label") || !strcasecmp(name, "class"))
+    const bool numeric = in->data->heading.declared[c] == KM_DECLARED_NUMERIC;
+    if (count <= KM_MOST_CODES)
         return false;
+    if (in->needs->svm_asked || (!numeric && (!strcasecmp(name, "label") || !strcasecmp(name, "class"))))
+        return count > MOST_GUESSED_CLASSES && km_nearly_unique(values, &in->surveys[c]);
+    if (numeric || count > MOST_GUESSED_CLASSES)
+        return true;
     const double low = values->numbers[0], high = values->numbers[count - 1];
     size_t lowest = 0, highest = 0;
     for (size_t i = 0; i < rows; i++) {
@@ -42,10 +45,8 @@ km_status km_infer_target(const inference *in, size_t c)
     const bool values = use == KM_TARGET_VALUES || several || measured, words = survey->words || in->codes[c];
     if (km_has_notation(&in->schema->columns[c].notation) && !(several && use == KM_TARGET_CLASSES))
         return KM_OK;
-    if (in->doubts[c] && (values || km_has_stray_words(survey)))
-        return km_fail(in->ctx, KM_EDATA, "%s", in->doubts[c]);
     if (in->doubts[c])
-        km_warn(in->ctx, "%s; until then the column is text", in->doubts[c]);
+        return km_fail(in->ctx, KM_EDATA, "%s", in->doubts[c]);
     if (values && !survey->numbers && !survey->flawed)
         return km_fail(
             in->ctx, KM_EDATA,
@@ -57,8 +58,7 @@ km_status km_infer_target(const inference *in, size_t c)
         return KM_OK;
     km_levels *classes = &in->schema->classes;
     KM_TRY(km_collect_selected_levels(in, in->arena, c, classes));
-    if (!words && use == KM_TARGET_GUESS && !in->schema->sparse &&
-        (classes->count > MOST_GUESSED_CLASSES || (!in->needs->svm_asked && looks_measured(in, c, classes)))) {
+    if (!words && use == KM_TARGET_GUESS && !in->schema->sparse && looks_measured(in, c, classes)) {
         if (classes->count <= MOST_GUESSED_CLASSES)
             km_note(in->ctx,
                     "the %zu whole numbers of \"%.60s\" look measured, and not like classes (--classify overrides)",
@@ -86,6 +86,6 @@ km_status km_infer_target(const inference *in, size_t c)
                 "the target \"%.60s\" has %zu classes, and most have one row; to fit it as a number, use --method svr "
                 "or krr",
                 name, classes->count);
-    km_warn_of_twins(in->ctx, name, classes);
+    km_note_merged(in->ctx, name, classes);
     return KM_OK;
 }

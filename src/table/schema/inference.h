@@ -43,6 +43,10 @@ static inline km_status km_collect_selected_levels(const inference *in, km_arena
 
 /* infer_roles.c. Leaves every other column a feature. */
 km_status km_infer_roles(inference *in);
+/* infer_ids.c. Leaves out a column of whole numbers if it only numbers the rows. */
+void km_judge_counter(const inference *in, size_t c);
+/* infer_ids.c. Finds the ids that repeat with their targets. The rows must have been surveyed. */
+km_status km_infer_groups(const inference *in);
 /* infer_target.c. Gives the schema its classes, unless the column is values. The rows must have been surveyed. */
 km_status km_infer_target(const inference *in, size_t c);
 /* infer_notations.c. Gives the schema its codes for missing and its notations, and points the data at a view that

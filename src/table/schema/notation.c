@@ -18,10 +18,9 @@ double km_read_notation(const km_notation *notation, const char *text)
         const bool or_iso = isnan(seconds) && strcmp(notation->date_format, KM_CLOCK_TIMES) != 0;
         return km_year_of(or_iso ? km_read_date(text, KM_ISO_DATES) : seconds);
     }
-    return km_read_amount(text, notation->decimal_comma, &amount) &&
-                   (!*amount.unit || km_same_unit(amount.unit, notation->unit))
-               ? amount.value
-               : (double)NAN;
+    const bool readable = km_read_amount(text, notation->decimal_comma, &amount) ||
+                          (notation->takes_words && km_read_bound(text, notation->decimal_comma, &amount));
+    return readable && (!*amount.unit || km_same_unit(amount.unit, notation->unit)) ? amount.value : (double)NAN;
 }
 
 char *km_describe_misfit(const km_data *data, size_t row, size_t column, const km_notation *notation,
@@ -87,6 +86,8 @@ static double interpret(const interpretation *job, const km_column *meaning, siz
     if (binary || !km_has_notation(notation))
         return literal ? km_literal_word() : plain;
     const double read = km_read_notation(notation, text);
+    if (isnan(read) && notation->takes_words && km_is_plain_word(text) && strcmp(text, meaning->name) != 0)
+        return km_coded_gap();
     if (notation->date_format)
         return is_coded_date(codes, notation, read) ? km_coded_gap() : read;
     return isnan(read) ? plain : codes->count && km_levels_find(codes, text, read) != KM_NONE ? km_coded_gap() : read;

@@ -1,5 +1,7 @@
 #include "table/schema/parts.h"
 
+#include "table/schema/infer.h"
+
 bool km_take_meant_targets(km_context *ctx, const km_heading *heading, bool needed, km_schema *schema)
 {
     size_t count = 0, first = 0;
@@ -11,7 +13,7 @@ bool km_take_meant_targets(km_context *ctx, const km_heading *heading, bool need
     if (count > 1 && needed)
         km_note(ctx, "the targets are the %zu columns from \"%.60s\" on (--target overrides)", count,
                 heading->names[first]);
-    else if (count && needed && !heading->labelled)
+    else if (count && needed && !heading->labelled && !km_names_target(heading->names[first]))
         km_note(ctx, "the target is column \"%.60s\" (--target overrides)", heading->names[first]);
     return count;
 }

@@ -54,9 +54,15 @@ km_status km_survey_check(km_context *ctx, const km_data *data, size_t column, c
 {
     if (!survey->words || !(km_has_stray_words(survey) || must_be_numbers))
         return KM_OK;
+    return km_refuse_words(ctx, data, column, survey, !must_be_numbers);
+}
+
+km_status km_refuse_words(km_context *ctx, const km_data *data, size_t column, const km_survey *survey,
+                          bool may_be_codes)
+{
     char message[KM_MESSAGE_SIZE];
     km_set_error(ctx, "%s", km_describe_non_number(data, survey->first_word, column, message));
-    if (!must_be_numbers && survey->words > 1)
+    if (may_be_codes && survey->words > 1)
         km_add_error_line(
             ctx,
             "%zu of its %zu cells are not numbers; --categorical takes a column as codes, and --na a word as missing",
@@ -64,7 +70,7 @@ km_status km_survey_check(km_context *ctx, const km_data *data, size_t column, c
     return KM_EDATA;
 }
 
-static bool named_like_id(const char *name)
+bool km_is_named_like_id(const char *name)
 {
     KM_SCRATCH(scratch);
     const size_t length = strlen(name);
@@ -81,38 +87,51 @@ static bool named_like_id(const char *name)
 
 bool km_has_digit_codes(const km_data *data, size_t column, km_selection selection)
 {
-    size_t filled = 0, led_by_zero = 0, shortest = SIZE_MAX, longest_led = 0;
+    size_t filled = 0, led_by_zero = 0, shortest = SIZE_MAX, longest = 0, longest_led = 0;
     if (data->heading.sparse || km_column_is_binary(&data->heading, column))
         return false;
     for (size_t i = 0; i < selection.count; i++) {
-        if (km_data_missing(data, selection.rows[i], column))
+        if (isnan(km_data_number(data, selection.rows[i], column)))
             continue;
         const char *cell = km_data_cell(data, selection.rows[i], column, NULL);
         const size_t length = strspn(cell, "0123456789");
         if (cell[length])
             return false;
         shortest = km_min(shortest, length);
+        longest = km_max(longest, length);
         if (length > 1 && *cell == '0') {
             led_by_zero++;
             longest_led = km_max(longest_led, length);
         }
-        if (++filled == ENOUGH_CELLS && !led_by_zero)
+        if (++filled >= ENOUGH_CELLS && !led_by_zero && (shortest < longest || longest == 1))
             return false;
     }
-    return STRAY_ONE_IN * led_by_zero >= filled && shortest < longest_led;
+    return shortest == longest ? led_by_zero : STRAY_ONE_IN * led_by_zero >= filled && shortest < longest_led;
 }
 
+/* A measurement that the file is sorted by would have ties, if it were so dense; and a design, such as 2, 4, 6, has
+ * even steps. */
 bool km_counts_rows(const km_data *data, size_t column)
 {
-    if (data->rows <= MAX_CHANCE_RUN || data->heading.in_memory)
-        return false;
-    const double first = km_data_number(data, 0, column),
-                 step = km_data_number(data, data->rows - 1, column) < first ? -1 : 1;
-    for (size_t i = 1; i < data->rows; i++)
-        if (km_data_number(data, i, column) - first !=
-            step * (double)(km_data_origin(data, i) - km_data_origin(data, 0)))
-            return false;
-    return true;
+    enum { SPARSEST = 4 }; /* numbers for each row that is left */
+    double last = NAN, least = INFINITY, most = -INFINITY, span = 0, rows = 0;
+    size_t last_origin = 0, filled = 0;
+    for (size_t i = 0; i < data->rows && !data->heading.in_memory; i++) {
+        const double number = km_data_number(data, i, column), apart = (double)(km_data_origin(data, i) - last_origin);
+        if (isnan(number))
+            continue;
+        if (filled++) {
+            least = fmin(least, (number - last) / apart);
+            most = fmax(most, (number - last) / apart);
+            if (least < 1 && most > -1)
+                return false;
+            span += fabs(number - last);
+            rows += apart;
+        }
+        last = number;
+        last_origin = km_data_origin(data, i);
+    }
+    return filled > MAX_CHANCE_RUN && span <= SPARSEST * rows && (least < most || span == rows);
 }
 
 bool km_is_identifier(const km_data *data, size_t column)
@@ -123,7 +142,7 @@ bool km_is_identifier(const km_data *data, size_t column)
     if (data->heading.in_memory)
         return false;
     /* With no header there is no name to go by, so only a first column that counts up from 0 or 1 is an id. */
-    if (named ? rows < 2 || !named_like_id(data->heading.names[column]) : rows <= MAX_CHANCE_RUN || column != 0)
+    if (named ? rows < 2 || !km_is_named_like_id(data->heading.names[column]) : rows <= MAX_CHANCE_RUN || column != 0)
         return false;
     double *values = km_alloc(&scratch, rows, sizeof *values);
     for (size_t i = 0; values && i < rows; i++) {

@@ -21,11 +21,16 @@ bool km_has_stray_words(const km_survey *survey);
  * fails. */
 km_status km_survey_check(km_context *ctx, const km_data *data, size_t column, const km_survey *survey,
                           bool must_be_numbers);
+/* Fails in any case. */
+km_status km_refuse_words(km_context *ctx, const km_data *data, size_t column, const km_survey *survey,
+                          bool may_be_codes);
+bool km_is_named_like_id(const char *name);
 /* Whether a numeric column is an id: distinct whole numbers, with the name or the place of one. */
 bool km_is_identifier(const km_data *data, size_t column);
-/* Whether it is digits alone, many with leading zeros that do not just pad the numbers to one width. */
+/* Whether its numbers are digits alone, and either of one width with some leading zero, or of several with many that
+ * do more than pad. */
 bool km_has_digit_codes(const km_data *data, size_t column, km_selection selection);
-/* Whether it goes up, or down, by 1 from each row to the next. */
+/* Whether it counts up, or down, through the rows. It may skip numbers, as in a file from which rows were removed. */
 bool km_counts_rows(const km_data *data, size_t column);
 /* Whether most filled cells differ, so that the column cannot be categories. */
 bool km_nearly_unique(const km_levels *levels, const km_survey *survey);

@@ -65,15 +65,14 @@ static km_status encode_piece(void *argument, km_arena *scratch, const km_data *
     km_context *ctx = job->ctx;
     km_encoder encoder = job->encoder;
     km_targets *targets = &job->latest.targets;
-    encoder.filled.count = encoder.unseen.count = 0;
+    encoder.surprises = (km_surprises){0};
     KM_TRY(km_encoder_require(ctx, &encoder, piece, selection));
     KM_TRY(km_encode(ctx, scratch, &encoder, piece, selection, &job->latest.points));
     KM_TRY(km_encode_targets(ctx, scratch, &encoder, piece, selection, targets));
     for (size_t k = 0; k < selection.count * targets->columns && method->target != KM_TARGET_NONE; k++)
         if (targets->class_count ? targets->classes[k] == KM_NONE : isnan(targets->values[k]))
             return refuse_target(job, piece, selection.rows[k / targets->columns], k % targets->columns);
-    km_pack(summary, &encoder.filled, sizeof encoder.filled);
-    km_pack(summary, &encoder.unseen, sizeof encoder.unseen);
+    km_pack(summary, &encoder.surprises.filled, sizeof encoder.surprises.filled);
     if (!method->streams)
         pack_targets(summary, targets, selection.count);
     return KM_OK;
@@ -95,8 +94,8 @@ static km_status spool_piece(void *argument, km_span summary, size_t count, bool
     km_context *ctx = job->ctx;
     const bool held = job->parsers ? own : km_is_mine(km_ranks_of(ctx), job->spool->count);
     const km_spooled piece = held ? job->latest : (km_spooled){.points.count = count};
-    merge_tally(&job->encoder.filled, &summary);
-    merge_tally(&job->encoder.unseen, &summary);
+    job->encoder.surprises.rows += count;
+    merge_tally(&job->encoder.surprises.filled, &summary);
     KM_TRY(job->method->streams ? KM_OK : gather_targets(job, &summary, count));
     return km_spool_add(ctx, job->spool, piece.points, piece.targets, held);
 }

@@ -145,9 +145,9 @@ static km_status open_table(km_context *ctx, km_reader *reader)
                          : km_data_set_columns(ctx, reader->data, layout.width, NULL, 0);
 }
 
-/* Numbers with a point [0] or a comma [1]; and those where it must be a decimal mark, not a thousands separator. */
+/* Numbers with a point [0] or a comma [1] that must be a decimal mark, and not a thousands separator. */
 typedef struct {
-    size_t marked[2], decimal[2];
+    size_t decimal[2];
 } mark_counts;
 
 static mark_counts count_marks(const km_data *data)
@@ -159,28 +159,21 @@ static mark_counts count_marks(const km_data *data)
         for (size_t c = 0; c < data->heading.columns; c++) {
             char spare[KM_NUMBER_SIZE];
             const char *cell = km_data_cell(data, i, c, spare), *mark = strpbrk(cell, ".,");
-            if (mark && !isnan(km_cell_number(cell, *mark == ','))) {
-                counts.marked[*mark == ',']++;
+            if (mark && !isnan(km_cell_number(cell, *mark == ',')))
                 counts.decimal[*mark == ','] += !km_cell_could_be_grouped(cell, *mark);
-            }
         }
     return counts;
 }
 
 /* Takes the decimal mark that most unambiguous cells use. A cell with the other mark is then not a number. */
-static void settle_decimal_mark(km_context *ctx, csv_state *state, km_data *data)
+static void settle_decimal_mark(csv_state *state, km_data *data)
 {
     const mark_counts counts = count_marks(data);
     if (counts.decimal[0] + counts.decimal[1]) {
         state->decimal_known = true;
         data->heading.decimal_comma = counts.decimal[1] > counts.decimal[0];
-    } else if (counts.marked[0] && state->splitter.separator == ';' && !data->heading.decimal_comma &&
-               !data->first_row) {
-        km_warn(ctx,
-                "%s: numbers such as 1.234 are read with a decimal point; if it separates thousands, remove it "
-                "(--decimal . confirms)",
-                data->heading.source);
     }
+    data->heading.doubtful_points = !state->decimal_known && state->splitter.separator == ';';
 }
 
 static bool is_comment(const km_record *record, size_t width)
@@ -306,7 +299,7 @@ static km_status read_rows(km_context *ctx, km_reader *reader)
             mark_ragged(ctx, data, record, state->splitter.separator);
     }
     if (!state->decimal_known)
-        settle_decimal_mark(ctx, state, data);
+        settle_decimal_mark(state, data);
     KM_TRY(km_arena_check(ctx, &scratch));
     if (reader->skipping)
         return KM_OK;
