@@ -12,7 +12,7 @@ enum {
     FEWEST_IN_BULK = 10,
     MANY_VALUES = 6,  /* fewer may be the levels of an experiment, such as 0, 1, 10 and 1000 */
     WILD_ONE_IN = 20, /* cells, at most */
-    TRIMMED = 8,      /* cells at each end of the bulk, to judge its tails by */
+    TRIMMED = 8,      /* cells at each end of the bulk, or a fifth of them, to judge its tails by */
     LEAST_CODE = 90,  /* the size of a negative code, since -1 and -10 are as often real */
     /* The size of the feature that marks the wildest cell. At 1, a wide kernel would fit its row as a noisy one. */
     FARTHEST_FEATURE = 30,
@@ -84,7 +84,7 @@ static bulk bulk_of(const column_evidence *column, size_t below, size_t above)
     for (size_t side = 0; side < 2; side++)
         for (size_t k = 0; k < rest.cut[side]; k++)
             rest.cells -= column->tails[side]->items[k].weight;
-    const double trimmed = fmin(TRIMMED, floor(rest.cells / TRIMMED));
+    const double trimmed = fmin(TRIMMED, floor(rest.cells / 5));
     const double inner = -trimmed_end(high, above, trimmed) - trimmed_end(low, below, trimmed);
     rest.range = rest.high - rest.low;
     rest.heaviness = fmin(rest.range / fmax(inner, 0), HEAVIEST);
