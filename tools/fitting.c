@@ -86,11 +86,11 @@ static km_status cross_validate(tool *self)
         return print_json(self);
     clear_progress(self);
     if (!self->quiet)
-        print_summary(as_libsvm ? stderr : talk_stream(self, NULL), self->report);
+        print_summary(self, as_libsvm ? stderr : talk_stream(self, NULL), given(self, "verbose"));
     if (as_libsvm)
         print_libsvm_validation(self->report);
     else
-        print_validation(talk_stream(self, NULL), self->report, "");
+        print_validation(talk_stream(self, NULL), self->report);
     return KM_OK;
 }
 
@@ -130,16 +130,17 @@ static km_status fit(tool *self)
     FILE *talk = talk_stream(self, path);
     clear_progress(self);
     if (!self->quiet) {
-        print_summary(talk, self->report);
+        print_summary(self, talk, given(self, "verbose"));
         say(talk, "saved     %s, after %.2f s", path, seconds_now() - self->started);
     } else if (given(self, "cv") && !always_writes_model(self)) {
-        print_validation(talk, self->report, "");
+        print_validation(talk, self->report);
     }
     return KM_OK;
 }
 
 km_status run_kfit(tool *self)
 {
+    self->holds_notes = !self->quiet && !self->json && !self->follows;
     const bool names_model = self->file_count > 1 && (given(self, "cv") || given(self, "threshold"));
     if ((given(self, "cv") || given(self, "libsvm-cv")) && !names_model && !always_writes_model(self))
         return cross_validate(self);

@@ -21,7 +21,7 @@ static km_status run(tool *self)
     TRY(km_model_report(self->ctx, self->model, &self->report));
     if (self->json)
         return print_json(self);
-    print_summary(stdout, self->report);
+    print_summary(self, stdout, true);
     return KM_OK;
 }
 

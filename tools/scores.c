@@ -15,7 +15,8 @@ const char *score_text(double score, int digits, char out[KM_NUMBER_SIZE])
 {
     if (isnan(score))
         return "undefined";
-    snprintf(out, KM_NUMBER_SIZE, "%.*g", digits, score);
+    const bool whole = fabs(score) >= pow(10, digits) - 0.5 && fabs(score) < 1e9; /* 52314, and not 5.231e+04 */
+    snprintf(out, KM_NUMBER_SIZE, whole ? "%.*f" : "%.*g", whole ? 0 : digits, score);
     return out;
 }
 
@@ -27,7 +28,8 @@ static const char *word_of(const km_report *report, const char *part, const char
     return km_report_text(report, path);
 }
 
-const char *positive_phrase(const km_report *report, const char *part, char *out, size_t size)
+/* Names the positive class, if the metric depends on it. `part` may also be empty. */
+static const char *positive_phrase(const km_report *report, const char *part, char *out, size_t size)
 {
     const char *metric = word_of(report, part, "metric"), *positive = word_of(report, part, "positive");
     *out = '\0';
@@ -90,28 +92,62 @@ void print_score(FILE *stream, const km_report *report)
             SCORE(km_report_number(report, "mae"), 7), isnan(r2) ? "" : phrase, scored, plural(scored));
 }
 
-void print_baseline(FILE *stream, const km_report *report, const char *part)
+/* Which rows were scored. */
+static const char *rows_phrase(const km_report *report, const char *part, char out[PHRASE_SIZE])
 {
-    char phrase[PHRASE_SIZE], error[PHRASE_SIZE] = "";
-    if (!isnan(number_at(report, "%s.stderr", part)))
-        snprintf(error, sizeof error, "; the model's score has a standard error of %.2g",
-                 number_at(report, "%s.stderr", part));
-    if (!strcmp(km_report_text(report, "predicts"), "inliers") &&
-        number_at(report, "%s.per_class.-1.support", part) == 0)
-        say(stream, "baseline  none: no row is a known outlier, so accuracy is the share taken for inliers%s", error);
-    else if (!isnan(number_at(report, "%s.baseline", part)))
-        say(stream, "baseline  %.6g, from always giving %s%s", number_at(report, "%s.baseline", part),
-            baseline_phrase(report, part, phrase), error);
-}
-
-void print_validation(FILE *stream, const km_report *report, const char *heading)
-{
-    char sample[PHRASE_SIZE] = "", positive[PHRASE_SIZE];
-    const double scored = km_report_number(report, "cv.scored"), folds = km_report_number(report, "cv.folds");
+    char sample[PHRASE_SIZE / 4] = "";
+    const double scored = number_at(report, "%s.scored", part), folds = number_at(report, "%s.folds", part);
+    if (!strcmp(part, "holdout")) {
+        snprintf(out, PHRASE_SIZE, "on %.0f other row%s, which no search or fit saw", scored, plural(scored));
+        return out;
+    }
     if (scored < km_report_number(report, "rows"))
         snprintf(sample, sizeof sample, " of %.0f row%s", scored, plural(scored));
-    say(stream, "%s%s %s, held out over %.0f fold%s%s%s%s", heading, km_report_text(report, "cv.metric"),
-        SCORE(km_report_number(report, "cv.score"), 6), folds, plural(folds), sample,
-        km_report_number(report, "cv.forward") == 1 ? ", each later than its training rows" : "",
-        positive_phrase(report, "cv", positive, sizeof positive));
+    snprintf(out, PHRASE_SIZE, "held out over %.0f fold%s%s%s", folds, plural(folds), sample,
+             km_report_number(report, "cv.forward") == 1 ? ", each later than its training rows" : "");
+    return out;
+}
+
+/* The usual scores besides the metric: a name to print, and a key. */
+static void print_other_scores(FILE *stream, const km_report *report, const char *part)
+{
+    static const char *const usual[][2] = {{"accuracy", "accuracy"}, {"auc", "auc"}, {"log-loss", "log_loss"},
+                                           {"rmse", "rmse"},         {"mae", "mae"}, {"r2", "r2"}};
+    char list[2 * PHRASE_SIZE] = "";
+    for (size_t k = 0, used = 0; k < sizeof usual / sizeof *usual; k++) {
+        const double score = number_at(report, "%s.%s", part, usual[k][1]);
+        if (!isnan(score) && strcmp(usual[k][0], word_of(report, part, "metric")) != 0)
+            used += (size_t)snprintf(list + used, sizeof list - used, "%s%s %s", used ? ", " : "", usual[k][0],
+                                     SCORE(score, BRIEF_DIGITS));
+    }
+    if (*list)
+        say(stream, "          %s", list);
+}
+
+void print_held_out(FILE *stream, const km_report *report, const char *part)
+{
+    char rows[PHRASE_SIZE], phrase[PHRASE_SIZE], error[PHRASE_SIZE] = "";
+    const char *metric = word_of(report, part, "metric");
+    const double baseline = number_at(report, "%s.baseline", part);
+    if (!metric)
+        return;
+    if (!isnan(number_at(report, "%s.stderr", part)))
+        snprintf(error, sizeof error, "; standard error %s", SCORE(number_at(report, "%s.stderr", part), 2));
+    say(stream, "%-9s %s %s, %s%s%s", strcmp(part, "cv") != 0 ? part : "score", metric,
+        SCORE(number_at(report, "%s.score", part), BRIEF_DIGITS), rows_phrase(report, part, rows),
+        positive_phrase(report, part, phrase, sizeof phrase), error);
+    print_other_scores(stream, report, part);
+    if (!strcmp(km_report_text(report, "predicts"), "inliers") &&
+        number_at(report, "%s.per_class.-1.support", part) == 0)
+        say(stream, "baseline  none: no row is a known outlier, so accuracy is the share taken for inliers");
+    else if (!isnan(baseline))
+        say(stream, "baseline  %s, from always giving %s", SCORE(baseline, BRIEF_DIGITS),
+            baseline_phrase(report, part, phrase));
+}
+
+void print_validation(FILE *stream, const km_report *report)
+{
+    char rows[PHRASE_SIZE], positive[PHRASE_SIZE];
+    say(stream, "%s %s, %s%s", km_report_text(report, "cv.metric"), SCORE(km_report_number(report, "cv.score"), 6),
+        rows_phrase(report, "cv", rows), positive_phrase(report, "cv", positive, sizeof positive));
 }

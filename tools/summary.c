@@ -1,10 +1,11 @@
+/* What a person reads of a model or a cross-validation: first what it is good for, and then how it was made. */
 #include "tool.h"
 
 #include <math.h>
 #include <stdarg.h>
 #include <string.h>
 
-enum { PATH_SIZE = 128, LIST_SIZE = 512 };
+enum { PATH_SIZE = 128, LIST_SIZE = 512, FULL_DIGITS = 7 };
 
 double number_at(const km_report *report, const char *format, ...)
 {
@@ -41,27 +42,26 @@ static const char *abridge(const km_report *report, const char *key, char out[LI
 }
 
 /* "name value" for each that the report has. */
-static const char *list_numbers(const km_report *report, const char *prefix, const char *const *names,
-                                char out[LIST_SIZE])
+static const char *list_numbers(const km_report *report, const char *const *names, int digits, char out[LIST_SIZE])
 {
     *out = '\0';
     for (size_t used = 0; *names; names++) {
-        const double value = number_at(report, "%s%s", prefix, *names);
+        const double value = km_report_number(report, *names);
         if (!isnan(value))
-            used += (size_t)snprintf(out + used, LIST_SIZE - used, ", %s %.7g", *names, value);
+            used += (size_t)snprintf(out + used, LIST_SIZE - used, ", %s %s", *names, SCORE(value, digits));
     }
     return out;
 }
 
-static void print_tuning(FILE *stream, const km_report *report)
+static void print_tuning(FILE *stream, const km_report *report, int digits)
 {
     char list[LIST_SIZE] = "";
     const size_t count = km_report_count(report, "tuned");
     const double candidates = km_report_number(report, "candidates");
     for (size_t i = 0, used = 0; i < count && used < sizeof list; i++)
         used +=
-            (size_t)snprintf(list + used, sizeof list - used, "%s%.60s %.7g", i ? ", " : "",
-                             text_at(report, "tuned", i), number_at(report, "best.%s", text_at(report, "tuned", i)));
+            (size_t)snprintf(list + used, sizeof list - used, "%s%.60s %s", i ? ", " : "", text_at(report, "tuned", i),
+                             SCORE(number_at(report, "best.%s", text_at(report, "tuned", i)), digits));
     if (count && !isnan(candidates))
         say(stream, "tuned     %s: the best of %.0f candidate%s", list, candidates, plural(candidates));
     else if (count && isnan(km_report_number(report, "log_marginal_likelihood")))
@@ -70,13 +70,16 @@ static void print_tuning(FILE *stream, const km_report *report)
         say(stream, "tuned     to the highest marginal likelihood, with %s", list);
 }
 
+static bool has_learned_kernel(const km_report *report)
+{
+    return km_report_text(report, "auto.metric");
+}
+
 static void print_learned(FILE *stream, const km_report *report)
 {
     char list[LIST_SIZE] = "";
-    const size_t count = km_report_count(report, "auto.important");
     const double plain = km_report_number(report, "auto.plain_share");
-    enum { SHOWN = 6 };
-    if (!km_report_text(report, "auto.metric"))
+    if (!has_learned_kernel(report))
         return;
     say(stream, "learned   %.0f%% steps in each column (warp), %.0f%% a smooth function (metric) of the columns' %s",
         100 * km_report_number(report, "auto.warp_share"), 100 * km_report_number(report, "auto.metric_share"),
@@ -86,6 +89,15 @@ static void print_learned(FILE *stream, const km_report *report)
             km_report_number(report, "auto.features"), 100 * plain);
     if (km_report_count(report, "auto.gaps_marked"))
         say(stream, "gaps      marked in %s", abridge(report, "auto.gaps_marked", list));
+}
+
+static void print_important(FILE *stream, const km_report *report)
+{
+    enum { SHOWN = 6 };
+    char list[LIST_SIZE] = "";
+    const size_t count = km_report_count(report, "auto.important");
+    if (!has_learned_kernel(report))
+        return;
     for (size_t i = 0, used = 0; i < count && i < SHOWN; i++)
         used += (size_t)snprintf(list + used, sizeof list - used, "%s%.60s %.0f%%", i ? ", " : "",
                                  text_at(report, "auto.important", i),
@@ -136,43 +148,18 @@ static void print_threshold(FILE *stream, const km_report *report)
             text_at(report, "classes", 1), decision, text_at(report, "classes", 0), chosen);
 }
 
-/* Cross-validation alone has no model, and its caller prints its score last. */
-static void print_scores(FILE *stream, const km_report *report)
-{
-    char positive[PATH_SIZE];
-    const char *metric = km_report_text(report, "cv.metric");
-    if (km_report_text(report, "auto.metric"))
-        say(stream, "score     %s %s, on %.0f rows that neither the kernel nor the fit had seen%s", metric,
-            SCORE(km_report_number(report, "cv.score"), 6), km_report_number(report, "cv.scored"),
-            positive_phrase(report, "cv", positive, sizeof positive));
-    else if (metric && !isnan(km_report_number(report, "support_vectors")))
-        print_validation(stream, report, "score     ");
-    if (metric)
-        print_baseline(stream, report, "cv");
-    if (!km_report_text(report, "holdout.metric"))
-        return;
-    const double scored = km_report_number(report, "holdout.scored");
-    say(stream, "holdout   %s %s, on %.0f other row%s, which no search or fit saw%s",
-        km_report_text(report, "holdout.metric"), SCORE(km_report_number(report, "holdout.score"), 6), scored,
-        plural(scored), positive_phrase(report, "holdout", positive, sizeof positive));
-    print_baseline(stream, report, "holdout");
-}
-
-static void print_eigenvalues(FILE *stream, const km_report *report)
+static void print_eigenvalues(FILE *stream, const km_report *report, int digits)
 {
     enum { SHOWN = 8 };
     const size_t count = km_report_count(report, "eigenvalues");
     for (size_t i = 0; i < count && i < SHOWN; i++)
-        fprintf(stream, "%s%.7g", i ? ", " : "spectrum  ", number_at(report, "eigenvalues.%zu", i));
+        fprintf(stream, "%s%s", i ? ", " : "spectrum  ", SCORE(number_at(report, "eigenvalues.%zu", i), digits));
     fputs(count > SHOWN ? " ...\n" : count ? "\n" : "", stream);
 }
 
-static void print_data(FILE *stream, const km_report *report)
+static void print_target(FILE *stream, const km_report *report)
 {
     char list[LIST_SIZE], classes[LIST_SIZE];
-    const double rows = km_report_number(report, "rows");
-    if (!isnan(rows))
-        say(stream, "rows      %.0f", rows);
     const bool supervised = strstr("classes values", km_report_text(report, "predicts"));
     if (!strcmp(km_report_text(report, "predicts"), "labels"))
         say(stream, "target    any of %zu labels: %s", km_report_count(report, "targets"),
@@ -182,11 +169,19 @@ static void print_data(FILE *stream, const km_report *report)
             km_report_count(report, "classes"), abridge(report, "classes", classes));
     else if (supervised && km_report_count(report, "targets"))
         say(stream, "target    %s", abridge(report, "targets", list));
+}
+
+static void print_data(FILE *stream, const km_report *report, bool verbose)
+{
+    char list[LIST_SIZE];
+    if (!isnan(km_report_number(report, "rows")))
+        say(stream, "rows      %.0f", km_report_number(report, "rows"));
     say(stream, "features  %.0f%s%s", km_report_number(report, "features"),
         km_report_count(report, "columns") ? ", from " : "", abridge(report, "columns", list));
     if (km_report_count(report, "ignored"))
         say(stream, "left out  %s", abridge(report, "ignored", list));
-    say(stream, "scaling   %s", km_report_text(report, "scale"));
+    if (verbose)
+        say(stream, "scaling   %s", km_report_text(report, "scale"));
 }
 
 static void print_members(FILE *stream, const km_report *report)
@@ -200,45 +195,70 @@ static void print_members(FILE *stream, const km_report *report)
     }
 }
 
-void print_summary(FILE *stream, const km_report *report)
+/* What a search chose is on the line "tuned". */
+static void print_method(FILE *stream, const km_report *report, bool verbose)
 {
+    static const char *const parameters[] = {"cost",      "nu",         "epsilon",  "lambda", "rate", "noise",
+                                             "neighbors", "components", "clusters", "cells",  NULL};
+    char list[LIST_SIZE] = "";
+    const size_t members = km_report_count(report, "members");
+    const bool learned = has_learned_kernel(report);
+    const char *probable = km_report_number(report, "probability") == 1 ? ", with probabilities" : "";
+    if (verbose || !(learned || km_report_count(report, "tuned")))
+        list_numbers(report, parameters, verbose ? FULL_DIGITS : BRIEF_DIGITS, list);
+    if (members > 1)
+        say(stream, "method    a weighted sum of %zu members%s", members, probable);
+    else
+        say(stream, "method    %s%s%s%s", km_report_text(report, "method"), learned ? " on a learned kernel" : "", list,
+            probable);
+}
+
+static void print_solution(FILE *stream, const km_report *report, bool approximate)
+{
+    static const char *const measures[] = {
+        "objective", "violation", "residual", "gradient", "mistakes", "log_marginal_likelihood", NULL};
     char list[LIST_SIZE];
-    print_data(stream, report);
-    say(stream, "method    %s%s%s", km_report_text(report, "method"),
-        list_numbers(report, "",
-                     (const char *const[]){"cost", "nu", "epsilon", "lambda", "rate", "noise", "neighbors",
-                                           "components", "clusters", "cells", NULL},
-                     list),
-        km_report_number(report, "probability") == 1 ? ", with probabilities" : "");
     if (km_report_count(report, "members") > 1)
         print_members(stream, report);
     else
         say(stream, "kernel    %s", km_report_text(report, "kernel"));
-    const double landmarks = km_report_number(report, "nystrom"), fourier = km_report_number(report, "fourier");
-    if (!isnan(landmarks) || !isnan(fourier))
-        say(stream, "model     %.0f %s, which give the kernel matrix to within %.2g%%", fmax(landmarks, fourier),
-            isnan(fourier) ? "landmarks" : "Fourier features", 100 * km_report_number(report, "approximation_error"));
-    else if (!isnan(km_report_number(report, "support_vectors")))
+    if (!approximate && !isnan(km_report_number(report, "support_vectors")))
         say(stream, "model     %.0f %s%s", km_report_number(report, "support_vectors"),
             km_report_number(report, "solves_dual") == 1 ? "support vectors" : "stored rows",
-            list_numbers(report, "", (const char *const[]){"bias", NULL}, list));
+            list_numbers(report, (const char *const[]){"bias", NULL}, FULL_DIGITS, list));
     if (!isnan(km_report_number(report, "iterations")))
         say(stream, "solver    %s, iterations %.0f%s",
             km_report_number(report, "converged") != 1         ? "NOT converged"
             : !strcmp(km_report_text(report, "method"), "lms") ? "ran its epochs"
                                                                : "converged",
-            km_report_number(report, "iterations"),
-            list_numbers(report, "",
-                         (const char *const[]){"objective", "violation", "residual", "gradient", "mistakes",
-                                               "log_marginal_likelihood", NULL},
-                         list));
-    print_eigenvalues(stream, report);
-    print_lengths(stream, report);
+            km_report_number(report, "iterations"), list_numbers(report, measures, FULL_DIGITS, list));
     if (km_report_count(report, "kernels"))
         say(stream, "tried     %zu kernels%s", km_report_count(report, "kernels"),
             km_report_text(report, "cv.metric") ? "; the score is of rows that had no part in choosing" : "");
-    print_tuning(stream, report);
     print_learned(stream, report);
+}
+
+void print_summary(tool *self, FILE *stream, bool verbose)
+{
+    const km_report *report = self->report;
+    const int digits = verbose ? FULL_DIGITS : BRIEF_DIGITS;
+    const double landmarks = km_report_number(report, "nystrom"), fourier = km_report_number(report, "fourier");
+    const bool approximate = !isnan(landmarks) || !isnan(fourier);
+    print_target(stream, report);
+    print_held_out(stream, report, "cv");
+    print_held_out(stream, report, "holdout");
     print_threshold(stream, report);
-    print_scores(stream, report);
+    print_important(stream, report);
+    print_lengths(stream, report);
+    print_eigenvalues(stream, report, digits);
+    print_data(stream, report, verbose);
+    fflush(stream);
+    release_notes(self);
+    print_method(stream, report, verbose);
+    print_tuning(stream, report, digits);
+    if (approximate)
+        say(stream, "model     %.0f %s, which give the kernel matrix to within %.2g%%", fmax(landmarks, fourier),
+            isnan(fourier) ? "landmarks" : "Fourier features", 100 * km_report_number(report, "approximation_error"));
+    if (verbose)
+        print_solution(stream, report, approximate);
 }

@@ -33,9 +33,34 @@ static void show_progress(tool *self, const char *stage, double done)
         fprintf(stderr, "\r%s: %s, %.0f s\033[K", self->command->name, stage, now - self->started);
 }
 
+void release_notes(tool *self)
+{
+    if (*self->notes)
+        clear_progress(self);
+    fputs(self->notes, stderr);
+    *self->notes = '\0';
+    self->holds_notes = false;
+}
+
+/* Whether the note could be held. */
+static bool hold_note(tool *self, const char *text)
+{
+    const size_t used = strlen(self->notes), room = sizeof self->notes - used;
+    if ((size_t)snprintf(self->notes + used, room, "%s: %s\n", self->command->name, text) < room)
+        return true;
+    self->notes[used] = '\0';
+    release_notes(self);
+    return false;
+}
+
 bool hear(void *user, km_event event, const char *text, double done)
 {
+    const double patience = 3; /* seconds, after which a wrong guess is worth hearing of at once */
     tool *self = user;
+    if (self->holds_notes && seconds_now() > self->started + patience)
+        release_notes(self);
+    if (event == KM_NOTE && self->holds_notes && hold_note(self, text))
+        return false;
     if (event == KM_PROGRESS) {
         const bool cancel = self->interrupted && *self->interrupted;
         if (cancel)

@@ -103,6 +103,7 @@ int team_main(const command *spec, const team *others, int argc, char **argv)
     mallopt(M_TRIM_THRESHOLD, 64 << 20);
     km_status status = run(&self, argc, argv);
     clear_progress(&self);
+    release_notes(&self);
     status = conclude(&self, status);
     pthread_sigmask(SIG_UNBLOCK, &closed_pipe, NULL);
     bool speaks = true;

@@ -13,7 +13,7 @@
             return tried_;                                                                                             \
     } while (0)
 
-enum { MOST_FILES = 3, MOST_WARNINGS = 64, MOST_STAGES = 3, TEXT_SIZE = 8192 };
+enum { MOST_FILES = 3, MOST_WARNINGS = 64, MOST_STAGES = 3, TEXT_SIZE = 8192, BRIEF_DIGITS = 4 };
 
 typedef struct tool tool;
 
@@ -59,6 +59,8 @@ struct tool {
     km_report *report;
 
     char error[TEXT_SIZE]; /* the tool's own; else the context has it */
+    bool holds_notes;      /* for the summary */
+    char notes[TEXT_SIZE];
     size_t warning_count;
     char *warnings[MOST_WARNINGS];
     struct {
@@ -94,6 +96,8 @@ void print_version(const command *spec);
 /* talk.c */
 double seconds_now(void);
 bool hear(void *user, km_event event, const char *text, double done);
+/* Prints the notes that are held, and holds no more. */
+void release_notes(tool *self);
 void clear_progress(tool *self);
 /* Prints a line, with control codes spelt out. */
 __attribute__((format(printf, 2, 3))) void say(FILE *stream, const char *format, ...);
@@ -122,12 +126,12 @@ typedef enum { MODEL, PREDICTIONS, MATRIX, SCORES, HELD_OUT, RANGE_FILE, PICTURE
 km_status check_replaceable(tool *self, const char *path, output_kind kind);
 
 /* summary.c and scores.c: a report of a model or a cross-validation, and one of a score, for people. */
-void print_summary(FILE *stream, const km_report *report);
-void print_validation(FILE *stream, const km_report *report, const char *heading);
-/* Its standard error, and the baseline. `part` is "cv" or "holdout". */
-void print_baseline(FILE *stream, const km_report *report, const char *part);
-/* Names the positive class, if the metric depends on it. `part` may also be empty. */
-const char *positive_phrase(const km_report *report, const char *part, char *out, size_t size);
+/* Of self->report. Held notes come after the lines on the data. */
+void print_summary(tool *self, FILE *stream, bool verbose);
+/* The summary's lines for "cv" or "holdout", if the report has that part. */
+void print_held_out(FILE *stream, const km_report *report, const char *part);
+/* The one line that is the result of cross-validation. */
+void print_validation(FILE *stream, const km_report *report);
 /* The ending of a noun after this count: "s", or none. */
 const char *plural(double count);
 /* A score with that many digits, or "undefined". SCORE's text lasts to the end of the block. */

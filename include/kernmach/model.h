@@ -10,9 +10,9 @@
 extern "C" {
 #endif
 
-/* The model keeps no pointer to the data or the options. With "tune" or "grid" it is the best that a search finds;
- * the callback can end the search alone, by cancelling once. The options "scores" and "cv-predictions" name files to
- * write. */
+/* The model keeps no pointer to the data or the options. What they do not give is chosen, as by kfit, unless "no-tune"
+ * is set; the callback can end such a search alone, by cancelling once. The options "scores" and "cv-predictions" name
+ * files to write. */
 km_status km_fit(km_context *ctx, const km_data *data, const km_options *options, km_model **model);
 
 /* The same in two steps, from a file. With "nystrom" or "fourier" and no search asked for, one that is large beside the

@@ -177,6 +177,7 @@ static km_option_row rows[] = {
 
     {{"json", 0, NULL, NULL, NULL, NULL, "General", "print the report as one JSON object, and nothing else"}, KM_FLAG, AT(output.json)},
     {{"quiet", 'q', NULL, NULL, NULL, NULL, "General", "no summary, notes or progress; warnings stay"}, KM_FLAG, TOOL_ONLY},
+    {{"verbose", 0, NULL, NULL, "kfit", NULL, "General", "add the kernel's formula, the members and the solver's details to the summary"}, KM_FLAG, TOOL_ONLY},
     {{"digits", 0, "N", "17", NULL, NULL, "General", "significant digits in results"}, KM_INTEGER, AT(output.digits), RANGE(1, 17)},
     {{"seed", 0, "N", "0", NULL, NULL, "General", "for folds, samples and searches"}, KM_INTEGER, AT(fit.seed), RANGE(0, 9e15)},
     {{"threads", 0, "N", NULL, NULL, NULL, "General", "how many to run (default: the cores that this process may use)"}, KM_INTEGER, TOOL_ONLY, RANGE(1, KM_MAX_THREADS)},

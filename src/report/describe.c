@@ -94,12 +94,24 @@ void km_describe_score(km_report *report, const km_score *score, const km_schema
     km_put(report, "per_class", describe_tallies(score, schema));
 }
 
-void km_warn_of_missed_classes(km_context *ctx, const km_schema *schema, const km_score *score, size_t least_rows)
+/* Even a good model misses the rarest of many classes or labels. A class is more than that if it has half an even share
+ * of the rows, or a fifth of those outside the commonest class. */
+static bool is_worth_finding(const km_score *score, double rows)
+{
+    enum { FEWEST_ROWS = 5 }; /* missing fewer may be chance */
+    const double all = (double)score->scored;
+    if (rows < FEWEST_ROWS)
+        return false;
+    return score->multilabel || 2 * rows * (double)score->classes >= all ||
+           5 * rows >= all - score->tallies[km_commonest_class(score)].actual;
+}
+
+void km_warn_of_missed_classes(km_context *ctx, const km_schema *schema, const km_score *score)
 {
     size_t missed = 0, largest = 0;
     for (size_t c = 0; c < km_tally_count(score) && (schema->classes.count || schema->multilabel); c++) {
         const km_class_tally *own = &score->tallies[c];
-        if (own->predicted == 0 && own->actual >= (double)least_rows)
+        if (own->predicted == 0 && is_worth_finding(score, own->actual))
             largest = !missed++ || own->actual > score->tallies[largest].actual ? c : largest;
     }
     char others[KM_STAGE_SIZE] = "";

@@ -10,8 +10,8 @@
 /* What was read, and what is fitted to it. */
 void km_describe_task(km_report *report, const char *method, const char *kernel, const km_schema *schema);
 void km_describe_score(km_report *report, const km_score *score, const km_schema *schema);
-/* Of the classes or labels with that many scored rows at least, that no row is given. */
-void km_warn_of_missed_classes(km_context *ctx, const km_schema *schema, const km_score *score, size_t least_rows);
+/* Of the classes or labels that no row is given, unless they are too rare to expect. */
+void km_warn_of_missed_classes(km_context *ctx, const km_schema *schema, const km_score *score);
 
 /* Where training had no classes, they are the outliers and the inliers. */
 static inline const char *km_label(const km_levels *classes, size_t c)

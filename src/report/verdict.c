@@ -70,13 +70,6 @@ static void warn_of_no_gain(const km_problem *problem, const verdict *result)
                 result->baseline, likely_cause(problem->examples, &result->score));
 }
 
-static void warn_of_missed(const km_problem *problem, const km_score *score)
-{
-    enum { FEWEST_OF_A_LABEL = 5 }; /* most sets of labels have some that are too rare to learn */
-    km_warn_of_missed_classes(problem->task.ctx, problem->examples->schema, score,
-                              score->multilabel ? FEWEST_OF_A_LABEL : 1);
-}
-
 km_status km_report_folds(const km_problem *problem, const km_trial *trial, bool searched, km_report *report)
 {
     KM_SCRATCH(scratch);
@@ -92,7 +85,7 @@ km_status km_report_folds(const km_problem *problem, const km_trial *trial, bool
     }
     if (searched)
         warn_of_no_gain(problem, &result);
-    warn_of_missed(problem, &result.score);
+    km_warn_of_missed_classes(problem->task.ctx, problem->examples->schema, &result.score);
     return KM_OK;
 }
 
@@ -152,7 +145,7 @@ km_status km_report_holdout(const km_problem *problem, const km_examples *held_b
     KM_TRY(km_record_outputs(&held_out, &model->decoder, 0, n, outputs));
     KM_TRY(judge(&scratch, &held_out, held_back, 1, "holdout", report, &result));
     if (!validated)
-        warn_of_missed(problem, &result.score);
+        km_warn_of_missed_classes(ctx, problem->examples->schema, &result.score);
     if (problem->start.method->target != KM_TARGET_NONE &&
         km_merit(scoring.metric, result.found) < km_merit(scoring.metric, result.baseline))
         km_warn(ctx, "on the rows of --holdout the model does worse than always giving their %s%s",

@@ -95,19 +95,18 @@ static km_status climb(km_search *search, size_t most_moves)
     return KM_OK;
 }
 
-/* A limit is no fault if the model is good, so it is then only noted. The least whole number is no limit at all. */
+/* A limit is no fault if the model is good, so nothing is then said. The least whole number is no limit at all. */
 static void tell_of_limit(const km_search *search, size_t a)
 {
     const km_axis *axis = &search->axes[a];
     const km_trial *best = search->best;
     const int direction = best->place[a] > 0 ? 1 : -1;
     const double next = value_at(axis, best->place[a] + direction);
-    if (!best->place[a] || (axis->whole && direction < 0) || km_listed("epsilon", axis->name) ||
+    if (best->skill > 0.25 || !best->place[a] || (axis->whole && direction < 0) || km_listed("epsilon", axis->name) ||
         (abs(best->place[a]) < FARTHEST_STEP && next >= axis->least && next <= axis->most))
         return;
     const bool rough = direction * axis->roughness > 0, width = axis->hyperparameter != KM_NONE;
-    km_tell(search->problem->task.ctx, best->skill > 0.25 ? KM_NOTE : KM_WARNING,
-            "the search ended at its limit for %.60s, %g: %s", axis->name, best->values[a],
+    km_warn(search->problem->task.ctx, "the search ended at its limit for %.60s, %g: %s", axis->name, best->values[a],
             width   ? rough ? "the columns may differ widely in scale, or rows may repeat"
                             : "the target may be nearly linear, or that part of the kernel idle"
             : rough ? "the target may have no noise"

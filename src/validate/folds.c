@@ -165,6 +165,7 @@ km_status km_make_folds(km_context *ctx, km_arena *arena, const km_examples *exa
     const char *unit = examples->groups ? "group" : "row";
     km_random random = km_random_start(seed, 0);
     size_t stratum_count = 0;
+    const bool asked = wanted != KM_UNSET;
     wanted = wanted == KM_UNSET ? KM_DEFAULT_FOLDS : wanted;
     if (units < 2)
         return km_fail(ctx, KM_EDATA, "cross-validation needs two %ss or more", unit);
@@ -173,7 +174,8 @@ km_status km_make_folds(km_context *ctx, km_arena *arena, const km_examples *exa
     else if (wanted > units && wanted != KM_LEAVE_ONE_OUT)
         km_warn(ctx, "there are more folds than the %zu %ss, so each %s is left out in turn", units, unit, unit);
     km_folds all = {.count = km_min(wanted, units), .forward = examples->times};
-    warn_of_small_classes(ctx, examples, all.count, units);
+    if (asked || examples->targets.class_count == 2)
+        warn_of_small_classes(ctx, examples, all.count, units);
     const uint32_t *strata = strata_of(arena, examples, &stratum_count);
     const km_selection rows = {n, km_iota(arena, n)};
     KM_TRY(km_arena_check(ctx, arena));

@@ -42,8 +42,8 @@ static void summaries_show_what_was_scored(void **state)
     assert_contains(run_ok("kfit --cv 3 train.csv").out, "svc, cost 1\n");
     assert_contains(run_ok("kfit --cv 3 --method svr --epsilon 0.25 train.csv").out, "svr, epsilon 0.25\n");
     assert_contains(run_ok("kfit --grid cost=1e-9,2 --grid gamma=0.5 train.csv model").out,
-                    "tuned     cost 2, gamma 0.5: the best of 2 candidates\nscore     accuracy 0.");
-    assert_contains(run_ok("kmodel model").out, "held out over 5 folds\n");
+                    "tuned     cost 2, gamma 0.5: the best of 2 candidates\n");
+    assert_contains(run_ok("kmodel model").out, "held out over 5 folds; standard error 0.0");
     assert_contains(run_ok("kfit --tune --method gp train.csv model").out, "marginal likelihood");
     const outcome piped = run_ok("kfit --grid cost=1,2 --scores - train.csv model");
     assert_int_equal(grid_in(piped.out, 0).rows, 3);

@@ -204,6 +204,43 @@ static void two_samples_are_compared_in_a_column_named_like_a_target(void **stat
     run_ok("cut -d, -f1 new.csv | ktest mmd --alpha 0.01 old.csv -");
 }
 
+static void the_summary_leads_with_the_target_and_the_score(void **state)
+{
+    (void)state;
+    write_table("loans.csv", "income,idle,blank,repaid", 200, 14,
+                "x = u(); print x, u(), \"\", (x + u() / 3 > 0 ? \"yes\" : \"no\")");
+    const char *brief = run_ok("kfit loans.csv model 2>&1").out, *rest = brief;
+    json_t *report = json_in(run_ok("kmodel --json model").out);
+    const char *const lines[] = {
+        "target    repaid",
+        text_of("\nscore     accuracy %.4g, ", number_at(report, "cv.accuracy")),
+        text_of("standard error %.2g\n", number_at(report, "cv.stderr")),
+        text_of("auc %.4g, log-loss %.4g\n", number_at(report, "cv.auc"), number_at(report, "cv.log_loss")),
+        "baseline  0.",
+        "matters   income",
+        "\"blank\" is left out",
+        "saved"};
+    assert_ptr_equal(strstr(brief, lines[0]), brief);
+    for (size_t k = 0; k < COUNT(lines); k++) {
+        assert_contains(rest, lines[k]);
+        rest = strstr(rest, lines[k]);
+    }
+    const char *formula = json_string_value(json_at(report, "members.0.kernel"));
+    assert_true(!strstr(brief, formula) && !strstr(brief, "solver") && !strstr(brief, "warning"));
+    assert_contains(run_ok("kfit --verbose loans.csv model").out, formula);
+    assert_contains(run_ok("kmodel model").out, formula);
+    assert_contains(run_refused("libsvm", "kfit --model-format libsvm loans.csv model").err, "\"blank\" is left out");
+}
+
+static void missing_the_rarest_of_many_classes_is_no_fault(void **state)
+{
+    (void)state;
+    write_table("grades.csv", "x,label", 500, 15, "x = u(); print x, (i % 70 ? \"g\" int(2 * x + 2) : \"odd\")");
+    assert_string_equal(run_ok("kfit -q --method svc grades.csv model && kpredict -q grades.csv model").err, "");
+    write_table("faults.csv", "x,label", 500, 16, "print u(), (i % 70 ? \"fine\" : \"odd\")");
+    assert_contains(run_ok("kfit -q -c 1 --cv 5 faults.csv").err, "never predicted");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_bare_table_is_fitted_as_by_auto),
@@ -215,6 +252,8 @@ int main(void)
                                        cmocka_unit_test(a_process_fits_its_noise_and_a_missing_amplitude),
                                        cmocka_unit_test(cross_validation_writes_a_model_only_if_one_is_named),
                                        cmocka_unit_test(few_rows_of_a_table_are_outliers),
+                                       cmocka_unit_test(the_summary_leads_with_the_target_and_the_score),
+                                       cmocka_unit_test(missing_the_rarest_of_many_classes_is_no_fault),
                                        cmocka_unit_test(every_tool_takes_the_rarer_class_as_positive),
                                        cmocka_unit_test(a_trial_s_result_is_known_by_its_name),
                                        cmocka_unit_test(two_samples_are_compared_in_a_column_named_like_a_target)};

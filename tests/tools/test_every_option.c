@@ -159,6 +159,7 @@ static const use uses[] = {
     {"libsvm-probability", "1", FIT_CLASSES("")},
     {"libsvm-cv", "2", "kfit $OPTION classes.svm"},
     {"json", NULL, "kmodel $OPTION svc.model"},
+    {"verbose", NULL, "kfit $OPTION table.csv made 2>&1 | wc -l"},
     {"quiet", NULL, "kfit $OPTION table.csv made 2>&1 | wc -l"},
     {"digits", "3", "kgram $OPTION classes.svm"},
     {"seed", "1", FIT_VALUES("--method krr --fourier 6")},

@@ -89,7 +89,6 @@ static void warn_of(km_context *ctx, const km_anomaly *anomaly, const char *outc
 
 km_status km_predictor_report(const km_predictor *predictor, km_report **report)
 {
-    enum { FEWEST_MISSED = 5 }; /* rows of a class, below which missing it may be chance */
     enum { ROWS_PER_OUTLIER = 400 };
     KM_REPORT(built);
     const km_predictor *self = predictor;
@@ -112,7 +111,7 @@ km_status km_predictor_report(const km_predictor *predictor, km_report **report)
         km_tell(self->ctx, self->remote_rows.count * ROWS_PER_OUTLIER < self->total ? KM_NOTE : KM_WARNING,
                 "%s; %zu such row%s in all; check their units, or use a wider kernel, or add linear for a trend",
                 self->remote_rows.first, self->remote_rows.count, self->remote_rows.count == 1 ? "" : "s");
-    km_warn_of_missed_classes(self->ctx, &model->schema, &self->score, FEWEST_MISSED);
+    km_warn_of_missed_classes(self->ctx, &model->schema, &self->score);
     if (self->blanked.count > 1)
         km_warn(self->ctx, "%zu rows in all were left blank", self->blanked.count);
 
