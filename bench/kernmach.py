@@ -83,7 +83,8 @@ class Kernmach:
         self, name: str, train: Path, flags: Sequence[str], once: bool = False, limit: float = 0
     ) -> Runs:
         model = self._settings.work / f"{name}.model"
-        return self._repeat("kfit", ["--json", "--no-tune", *flags, train, model], model, once, limit)
+        plain = ["--json", "--no-tune", *flags]
+        return self._repeat("kfit", [*plain, train, model], model, once, limit)
 
     def fit_within(self, limit: float, name: str, train: Path, flags: Sequence[str]) -> Runs | None:
         """None if a run takes more than `limit` seconds."""

@@ -93,17 +93,17 @@ static km_status score_search(km_context *ctx, const km_data *data, km_options o
     return status;
 }
 
-km_status km_cross_validate(km_context *ctx, const km_data *data, const km_options *given, km_report **report)
+km_status km_cross_validate(km_context *ctx, const km_data *data, const km_options *options, km_report **report)
 {
     KM_SCRATCH(scratch);
     KM_OUTPUT(ranges);
     planned_table run;
-    km_options options;
+    km_options completed;
     *report = NULL;
-    KM_TRY(complete_options(ctx, data, given, &options));
-    if (km_searches(&options))
-        return score_search(ctx, data, options, report);
-    KM_TRY(read_and_plan(ctx, &scratch, &scratch, data, &options, KM_TO_CROSS_VALIDATE, &run));
+    KM_TRY(complete_options(ctx, data, options, &completed));
+    if (km_searches(&completed))
+        return score_search(ctx, data, completed, report);
+    KM_TRY(read_and_plan(ctx, &scratch, &scratch, data, &completed, KM_TO_CROSS_VALIDATE, &run));
     KM_TRY(draft_range_file(&run, &ranges));
     KM_TRY(km_score_on_folds(&run.plan, &run.examples, NULL, report));
     const km_status status = ranges ? km_output_commit(ctx, ranges) : KM_OK;

@@ -262,7 +262,7 @@ static void warn_of_idle_options(const km_plan *plan)
             km_warn(plan->ctx, "--%s is ignored: this fit has no %s", uses[k].name,
                     strcmp(uses[k].name, "scores") != 0 ? "folds" : "candidates to score");
     if (!scored && options->read.time)
-        km_warn(plan->ctx, "--time makes no folds without --cv, --tune or --holdout");
+        km_warn(plan->ctx, "--time makes no folds without --cv or --holdout");
 }
 
 km_status km_resolve(km_context *ctx, km_arena *arena, const km_options *options, const km_examples *examples,

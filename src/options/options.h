@@ -109,11 +109,10 @@ static inline bool km_holds_rows_out(const km_options *options)
     return options->search.folds != KM_UNSET || options->search.threshold || options->search.holdout > 0;
 }
 
-/* Whether the user has asked for a search, or for something that held-out predictions give. */
-static inline bool km_needs_score(const km_options *options)
+/* Whether the user has asked for --tune or --auto, and not only left a choice open. */
+static inline bool km_asks_for_search(const km_options *options)
 {
-    return km_options_given(options, "tune") || km_options_given(options, "auto") || options->search.threshold ||
-           options->search.folds != KM_UNSET || options->output.cv_predictions;
+    return km_options_given(options, "tune") || km_options_given(options, "auto");
 }
 
 /* Whether --auto is to choose the kernel. */

@@ -131,9 +131,11 @@ km_status km_climb(km_search *search, km_choice *choice)
         KM_TRY(km_arena_check(task->ctx, search->arena));
         KM_TRY(climb(search, sample.count > LARGE ? 2 : FREE_MOVES));
     }
-    if (!search->best && !km_needs_score(search->problem->options)) { /* the plain fit may still succeed */
-        km_choose_member(search->arena, search->problem->start, 1, choice);
-        return km_arena_check(task->ctx, search->arena);
+    const km_options *options = search->problem->options;
+    if (!search->best && !km_asks_for_search(options)) { /* the plain fit may still succeed */
+        const bool scored = km_holds_rows_out(options) || options->output.cv_predictions;
+        km_search_start(search->arena, search->problem, scored ? &all : NULL, search);
+        return km_fit_as_given(search, choice);
     }
     KM_TRY(km_choose_best(search, choice));
     for (size_t a = 0; a < search->axis_count; a++)

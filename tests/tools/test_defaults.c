@@ -82,6 +82,7 @@ static void a_search_that_was_not_asked_for_adds_no_error(void **state)
                                                "--method svdd",
                                                "--method perceptron --kernel linear",
                                                "--method svc --max-time 1e-9",
+                                               "--method svc --cv 3 --max-time 1e-9",
                                                "--max-time 1e-9"};
     write_discs("discs.csv", 80, 4);
     for (size_t k = 0; k < COUNT(unsearchable); k++)
