@@ -34,7 +34,7 @@ endforeach()
 # What `./dev tsan` builds and runs: the tests with enough data to share among threads, or with threads of their own.
 set(threaded api_arrays api_callbacks api_memory base_dense base_parallel fit_invariance gram_symmetric
              methods_neighbours methods_svm model_api search_grid search_tune solve_conjugate stats_permutation
-             tools_predict tools_streaming tools_validation)
+             tools_auto tools_auto_objects tools_predict tools_streaming tools_validation)
 set_tests_properties(${threaded} PROPERTIES LABELS threads)
 add_custom_target(threaded_tests)
 add_dependencies(threaded_tests ${threaded})
@@ -43,9 +43,9 @@ add_dependencies(threaded_tests ${threaded})
 # over every method.
 set(quick auto_objective base_accumulator base_cgroup base_dense base_number io_notations io_packing
           mercer_random_proofs methods_every_input methods_glm methods_gp methods_kmeans methods_local model_files
-          model_inspect table_arff table_clocks table_codes table_fasta table_formats table_gap_rows table_headers
-          table_pairing table_round_trips table_schema table_simple_lines table_strays table_variants tools_error_bars
-          tools_random_options)
+          model_inspect table_arff table_clocks table_codes table_doubtful_cells table_fasta table_formats
+          table_gap_rows table_headers table_ids table_pairing table_round_trips table_schema table_simple_lines
+          table_strays table_twins table_variants tools_auto_objects tools_error_bars tools_random_options)
 set_property(TEST ${quick} APPEND PROPERTY LABELS quick)
 add_custom_target(quick_tests)
 add_dependencies(quick_tests ${quick} fuzzers)

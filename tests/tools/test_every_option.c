@@ -42,13 +42,14 @@ static void the_names_of_other_programs_get_a_hint(void **state)
 typedef struct {
     const char *name, *value;
     const char *command; /* with $OPTION where the option goes */
+    const char *refusal; /* NULL, or the error that the command must end with if it lacks the option */
 } use;
 
 #define FIT(words) "kfit $OPTION " words " - | cksum"
 #define FIT_CLASSES(words) FIT(words " classes.svm")
 #define FIT_VALUES(words) FIT(words " values.svm")
 #define FIT_TABLE(words) FIT(words " table.csv")
-#define FILE_FROM(command) "rm -f made; " command " >/dev/null && cat made"
+#define FILE_FROM(command) "rm -f made; " command " >/dev/null && if test -e made; then cat made; fi"
 #define GRAM_OF(text) "printf '" text "' | kgram $OPTION --kernel linear -"
 #define HSIC(words) "ktest hsic $OPTION table.csv " words
 #define SUGGEST(words) "ksuggest $OPTION trials.csv " words
@@ -66,7 +67,8 @@ static const use uses[] = {
     {"lambda", "3", FIT_VALUES("--method krr")},
     {"noise", "3", FIT_VALUES("--method gp")},
     {"solver", "cg", FIT_VALUES("--method krr")},
-    {"likelihood", "blocks", "kfit --likelihood exact $OPTION --method gp --tune --memory 24K values.svm - | cksum"},
+    {"likelihood", "blocks", "kfit --likelihood exact $OPTION --method gp --tune --memory 24K values.svm - | cksum",
+     "past --memory"},
     {"neighbors", "2", FIT_CLASSES("--method knn")},
     {"components", "3", FIT_VALUES("--method pca")},
     {"clusters", "3", FIT_VALUES("--method kmeans")},
@@ -104,10 +106,10 @@ static const use uses[] = {
     {"y-kernel", "linear", HSIC("--x a --y size")},
     {"permutations", "9", HSIC("--x a --y size")},
     {"alpha", "0.5", HSIC("--x a --y size || test $? = 1")},
-    {"bounds", "a=0:1", SUGGEST("")},
+    {"bounds", "a=0:1", SUGGEST(""), "give --bounds"},
     {"maximize", NULL, SUGGEST("--bounds a=0:1")},
     {"count", "2", SUGGEST("--bounds a=0:1")},
-    {"matrix", "matrix.csv", MERCER("")},
+    {"matrix", "matrix.csv", MERCER(""), "or --matrix FILE"},
     {"dim", "5", MERCER("--kernel 'exp(-dist^3)'")},
     {"domain", "5:9", MERCER("--kernel 'exp(-dist^3)'")},
     {"center", NULL, GRAM_OF("3\\n5\\n")},
@@ -119,10 +121,11 @@ static const use uses[] = {
     {"importance", NULL, "kpredict $OPTION table.csv gp.model"},
     {"keep", "colour", "kpredict $OPTION table.csv gp.model"},
     {"spreadsheet", NULL, "sed 's/red/=red/' table.csv | kpredict $OPTION --keep colour - gp.model"},
-    {"on-error", "blank", "printf '1 1:x\\n1 1:2\\n' | kpredict $OPTION --format libsvm - svc.model"},
+    {"on-error", "blank", "printf '1 1:x\\n1 1:2\\n' | kpredict $OPTION --format libsvm - svc.model",
+     "is not a finite number"},
     {"model-format", "libsvm", FIT_CLASSES("")},
-    {"force", NULL, "echo precious > made; kfit $OPTION classes.svm made && cat made"},
-    {"repair", "clip", FILE_FROM("{ " MERCER("--matrix matrix.csv -o made") "; }")},
+    {"force", NULL, "echo precious > made; kfit $OPTION classes.svm made && cat made", "replace it with --force"},
+    {"repair", "clip", FILE_FROM("{ " MERCER("--matrix matrix.csv -o made") "; }"), "go together"},
     {"output", "made", FILE_FROM(GRAM_OF("3\\n5\\n"))},
     {"output-format", "libsvm", "kgram $OPTION classes.svm"},
     {"coefficients", NULL, "kmodel $OPTION svc.model"},
@@ -147,7 +150,7 @@ static const use uses[] = {
     {"separator", "x", GRAM_OF("3x1\\n5x7\\n")},
     {"decimal", ",", GRAM_OF("3,1\\n5,7\\n")},
     {"skip", "1", GRAM_OF("3\\n5\\n9\\n")},
-    {"encoding", "utf-16le", GRAM_OF("3\\0\\n\\0005\\0\\n\\0")},
+    {"encoding", "utf-16le", GRAM_OF("3\\0\\n\\0005\\0\\n\\0"), "give --encoding"},
     {"svm-type", "1", FIT_CLASSES("")},
     {"kernel-type", "0", FIT_CLASSES("")},
     {"gamma", "2", FIT_CLASSES("")},
@@ -167,9 +170,10 @@ static const use uses[] = {
      "for i in {1..40}; do cat classes.svm; done > many.svm; mkfifo rows; kgram --threads 2 $OPTION many.svm > rows & "
      "exec 3< rows; head -c 100000 <&3 > /dev/null; ls /proc/$!/task | wc -l; cat <&3 > /dev/null; rm rows"},
     {"memory", "20K", FIT_VALUES("--method krr")},
-    {"device", "cuda", "CUDA_VISIBLE_DEVICES= kgram $OPTION classes.svm 2>&1 | cut -c 1-30 || true"},
-    {"help", NULL, "kmodel $OPTION"},
-    {"version", NULL, "kmodel $OPTION"},
+    {"device", "cuda",
+     "{ CUDA_VISIBLE_DEVICES= kgram $OPTION classes.svm || test $? = 2; } 2>&1 | sed -n '/--device cuda: /p'"},
+    {"help", NULL, "kmodel $OPTION", "a file is missing"},
+    {"version", NULL, "kmodel $OPTION", "a file is missing"},
 };
 
 static void write_inputs(void)
@@ -197,11 +201,23 @@ static const use *use_of(const char *name)
 
 #define WITHOUT_TIMES "sed 's/, after [0-9.]* s$//'"
 
-/* A command that fails has no output. */
-static const char *output_without_option(const char *command)
+/* What is wrong with the option's effect, or NULL. */
+static const char *fault_of(const use *test)
 {
-    const outcome result = run("OPTION=; (%s) | " WITHOUT_TIMES, command);
-    return result.status ? "" : result.out;
+    const char *const shell = "OPTION='%s'; (%s) | " WITHOUT_TIMES;
+    const outcome without = run(shell, "", test->command),
+                  with = run(shell, text_of("--%s %s", test->name, test->value ? test->value : ""), test->command);
+    if (with.status)
+        return with.err;
+    if (!*with.out)
+        return "there is no output";
+    if (test->refusal)
+        return without.status && strstr(without.err, test->refusal) ? NULL : text_of("no refusal: %s", without.err);
+    if (without.status)
+        return text_of("without the option: %s", without.err);
+    if (!strcmp(with.out, without.out))
+        return "the option changes nothing";
+    return strcmp(run(shell, "", test->command).out, without.out) != 0 ? "the output varies by itself" : NULL;
 }
 
 /* A command prints something else with the option. Without it, it prints the same twice, so the option is the cause. */
@@ -211,16 +227,9 @@ static void every_option_changes_a_result(void **state)
     size_t count = 0, faults = 0;
     write_inputs();
     for (const km_option *option = km_option_at(0); option; option = km_option_at(++count)) {
-        const use *test = use_of(option->name);
-        const char *without = output_without_option(test->command);
-        const outcome with =
-            run("OPTION='--%s %s'; (%s) | " WITHOUT_TIMES, test->name, test->value ? test->value : "", test->command);
-        const char *fault = with.status                                                  ? with.err
-                            : !strcmp(with.out, without)                                 ? "the option changes nothing"
-                            : strcmp(output_without_option(test->command), without) != 0 ? "the output varies by itself"
-                                                                                         : NULL;
+        const char *fault = fault_of(use_of(option->name));
         if (fault)
-            print_error("%s: %.300s\n", with.command, fault);
+            print_error("--%s: %.300s\n", option->name, fault);
         faults += fault != NULL;
     }
     assert_int_equal(faults, 0);

@@ -241,35 +241,15 @@ static void svm_grid_drives_kfit(void **state)
     assert_string_equal(run_ok(script, "kfit").out, run_ok(script, "svm-train").out);
 }
 
-/* libsvm 3.37's results on its own sample, which is not ours to ship. */
-static void heart_scale_gives_the_reference_results(void **state)
+static void real_rows_fit_alike(void **state)
 {
     (void)state;
-    static const struct {
-        double objective, rho, support, bounded, score;
-    } results[TYPES] = {{-100.877288, 0.424462, 132, 107, 234},
-                        {9.563391, 0.226612, 145, 125, 229},
-                        {3366.935440, 54.425690, 141, 130, 128},
-                        {-95.509946, 0.225125, 200, 145, 0.413585},
-                        {-107.405042, 0.331774, 154, 114, 0.397133}};
-    if (run("test -f \"${KERNMACH_DATA:?}/heart_scale.svm\"").status)
-        skip();
-    for (size_t type = 0; type < TYPES; type++) {
-        json_t *fit = json_in(run_ok("kfit --json -s %zu \"$KERNMACH_DATA/heart_scale.svm\" model", type).out);
-        json_t *score = json_in(run_ok("kpredict --json \"$KERNMACH_DATA/heart_scale.svm\" model").out);
-        const shown_model model = show_model("model", 270);
-        double largest = 0, bounded = 0;
-        for (size_t i = 0; i < 270; i++)
-            largest = fmax(largest, fabs(model.coefs[i]));
-        for (size_t i = 0; i < 270; i++)
-            bounded += fabs(model.coefs[i]) == largest;
-        assert_near(number_at(fit, "objective"), results[type].objective, 1e-4 * fabs(results[type].objective));
-        assert_near(-model.bias[0], results[type].rho, 0.005);
-        assert_near(number_at(fit, "support_vectors"), results[type].support, 2);
-        assert_near(bounded, results[type].bounded, 2);
-        assert_near(number_at(score, type > ONE_CLASS ? "mse" : "correct"), results[type].score,
-                    type > ONE_CLASS ? 1e-3 : 2);
-    }
+    run_ok(
+        "zcat \"$SOURCE/data/satimage.train.csv.gz\" | awk -F, 'NR %% 15 == 2 {printf \"%%d\", $1 ~ /damp/ ? 1 : -1; "
+        "for (k = 1; k < NF; k++) printf \" %%d:%%s\", k, $(k + 1); print \"\"}' > raw && svm-scale raw > all");
+    run_ok("awk 'NR %% 8' all > train && awk '!(NR %% 8)' all > test");
+    for (size_t type = 0; type < TYPES; type++)
+        check_fit(text_of("-s %zu -n 0.3", type), type <= ONE_CLASS);
 }
 
 int main(void)
@@ -284,6 +264,6 @@ int main(void)
                                        cmocka_unit_test(libsvm_format_refuses_what_it_cannot_hold),
                                        cmocka_unit_test(cross_validation_prints_the_same_lines),
                                        cmocka_unit_test(svm_grid_drives_kfit),
-                                       cmocka_unit_test(heart_scale_gives_the_reference_results)};
+                                       cmocka_unit_test(real_rows_fit_alike)};
     return RUN_IN_FOLDER(tests);
 }

@@ -127,6 +127,17 @@ static void one_row_is_singular(void **state)
     assert_contains(run_ok("sed 2q two.csv | kpredict - m").err, "(1 row)");
 }
 
+static void libsvm_s_cross_validation_runs_beside_a_holdout(void **state)
+{
+    (void)state;
+    const problem data = make_problem((problem){100, 3, 2});
+    write_sparse(&data, NULL, "train.svm");
+    const char *both = run_ok("kfit --holdout 0.2 -v 3 --cv-predictions held train.svm").out;
+    assert_contains(both, "held out over 3 folds");
+    assert_contains(both, "on 20 other rows");
+    assert_int_equal(grid_in(read_file("held"), 1).rows, 80);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(leaving_one_value_out_equals_refitting),
@@ -135,6 +146,7 @@ int main(void)
                                        cmocka_unit_test(only_the_seed_changes_the_folds),
                                        cmocka_unit_test(senseless_requests_are_named),
                                        cmocka_unit_test(outliers_get_a_baseline_only_if_some_are_known),
+                                       cmocka_unit_test(libsvm_s_cross_validation_runs_beside_a_holdout),
                                        cmocka_unit_test(one_row_is_singular)};
     return RUN_IN_FOLDER(tests);
 }
