@@ -82,9 +82,15 @@ class Kernmach:
     def fit(
         self, name: str, train: Path, flags: Sequence[str], once: bool = False, limit: float = 0
     ) -> Runs:
+        """Searches only if the flags ask for it."""
+        return self.fit_by_default(name, train, ["--json", "--no-tune", *flags], once, limit)
+
+    def fit_by_default(
+        self, name: str, train: Path, flags: Sequence[str], once: bool = False, limit: float = 0
+    ) -> Runs:
+        """With no option but these flags."""
         model = self._settings.work / f"{name}.model"
-        plain = ["--json", "--no-tune", *flags]
-        return self._repeat("kfit", [*plain, train, model], model, once, limit)
+        return self._repeat("kfit", [*flags, train, model], model, once, limit)
 
     def fit_within(self, limit: float, name: str, train: Path, flags: Sequence[str]) -> Runs | None:
         """None if a run takes more than `limit` seconds."""

@@ -2,11 +2,13 @@
 
 import math
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import TypeVar
 
 from bench.errors import AbsentError, FailedError, TimedOutError
 
+T = TypeVar("T")
 Row = Mapping[str, str]  # heading to cell
 NONE = "-"
 
@@ -32,6 +34,33 @@ class Report:
             self.text("\n".join(_line(row, widths) for row in (heading, rule, *rows)))
         self.bullets(self._notes)
         self._notes.clear()
+
+    def live_table(
+        self,
+        headings: Sequence[str],
+        entries: Mapping[str, Callable[[], T]],
+        cells_of: Callable[[T], Sequence[str]],
+    ) -> dict[str, T]:
+        """Prints each entry's row as it ends. Returns those neither skipped nor failed."""
+        widths = [max(map(len, [headings[0], *entries])), *map(len, headings[1:])]
+
+        def show(cells: Iterable[str]) -> None:
+            padded = (cell.ljust(width) for cell, width in zip(cells, widths, strict=True))
+            print(f"| {' | '.join(padded)} |", flush=True)
+
+        outcomes: dict[str, T] = {}
+        for name, measure in entries.items():
+            with self.attempt(name):
+                outcome = measure()
+                cells = [name, *cells_of(outcome)]
+                if not outcomes:
+                    show(headings)
+                    show("-" * width for width in widths)
+                show(cells)
+                outcomes[name] = outcome
+        if outcomes:
+            print(flush=True)
+        return outcomes
 
     @contextmanager
     def attempt(self, name: str) -> Iterator[None]:
@@ -62,12 +91,27 @@ def figure(value: float | None) -> str:
     return f"{value:.{max(0, 2 - math.floor(math.log10(value))) if value > 0 else 0}f}"
 
 
+def thousandths(value: float | None) -> str:
+    return NONE if value is None else f"{value:.3f}"
+
+
 def speedup(theirs: float | None, ours: float) -> float | None:
     return None if theirs is None else theirs / ours
 
 
 def verdict(met: bool) -> str:
     return "met" if met else "**short**"
+
+
+def judged(measure: str, measured: str, target: str = NONE, met: bool | None = None) -> Row:
+    outcome = NONE if met is None else verdict(met)
+    return {"measure": measure, "measured": measured, "target": target, "verdict": outcome}
+
+
+def at_most(measure: str, value: float, most: float | None) -> Row:
+    if most is None:
+        return judged(measure, thousandths(value))
+    return judged(measure, thousandths(value), f"at most {most:g}", value <= most)
 
 
 def at_least(measure: str, value: float | None, target: float) -> Row:

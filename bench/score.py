@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bench.errors import FailedError
-from bench.formats import Labels, parse_labels
+from bench.formats import Floats, Labels, parse_labels
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,19 @@ def score(predicted: Labels, truth: Labels, regression: bool) -> Score:
     if regression:
         return Score(float(np.sqrt(np.mean((predicted - truth) ** 2))), regression)
     return Score(100 * float(np.mean(predicted == truth)), regression)
+
+
+def area_under_roc(scores: Floats, positive: NDArray[np.bool_]) -> float:
+    """The chance that a positive row outscores a negative one, where a tie counts half."""
+    negatives = np.sort(scores[~positive])
+    below = np.searchsorted(negatives, scores[positive], "left")
+    up_to = np.searchsorted(negatives, scores[positive], "right")
+    return float(np.mean(below + up_to) / (2 * len(negatives)))
+
+
+def log_loss(classes: Labels, probabilities: Floats, truth: Labels) -> float:
+    of_truth = np.sum(probabilities * (truth[:, None] == classes), axis=1)
+    return float(-np.mean(np.log(np.maximum(of_truth, np.finfo(np.float64).eps))))
 
 
 def score_file(predictions: Path, truth: Labels, regression: bool) -> Score:

@@ -61,6 +61,15 @@ def predictions(path: Path) -> Labels:
     return parse_labels([cells[0] for cells in _records(path)])
 
 
+def probabilities(path: Path) -> tuple[Labels, Floats]:
+    """The classes, and a column for each, from the output of `kpredict --probability`."""
+    prefix = "probability_"
+    header, *records = _records(path)
+    columns = [j for j, name in enumerate(header) if name.startswith(prefix)]
+    classes = parse_labels([header[j].removeprefix(prefix) for j in columns])
+    return classes, np.array([[cells[j] for j in columns] for cells in records], np.float64)
+
+
 def cod_rna(data: Path, work: Path, rows: int) -> Task:
     """Both files without repeated rows, shuffled. The first rows train, and the last ones test."""
     files = inputs.raw(data, "cod-rna")

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from bench.context import Context
 from bench.sections import (
     agreement,
+    arena,
     arrays,
     automatic,
     busy,
@@ -46,6 +47,8 @@ SECTIONS: dict[str, Callable[[Context], None]] = {
     "auto-tables": automatic.run_tables,
     "auto-large": automatic.run_large,
     "auto-scale": automatic.run_scale,
+    "arena": arena.run_tables,
+    "arena-scale": arena.run_scale,
     "busy": busy.run,
     "limits": limits.run,
     "device": device.run,

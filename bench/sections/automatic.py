@@ -11,7 +11,7 @@ from bench import tables
 from bench.boosting import CATBOOST, LIGHTGBM, THREADS, Boosted, Boosters
 from bench.context import Context
 from bench.kernmach import Runs
-from bench.report import NONE, Row, figure, verdict
+from bench.report import Row, at_most, figure, judged, thousandths
 from bench.tables import Task
 
 TABLES_MEAN, TABLES_WORST, TABLES_TIME = 0.89, 1.3, 0.5
@@ -73,11 +73,11 @@ class Outcome:
             f"{self.task.rows:,}",
             f"RMSE {figure(loss)}" if self.task.regression else f"{loss:.2%} wrong",
             figure(self.catboost.seconds),
-            _ratio(self.lightgbm_ratio),
-            _ratio(self.loss_ratio),
+            thousandths(self.lightgbm_ratio),
+            thousandths(self.loss_ratio),
             figure(self.fit.fitting),
-            _ratio(self.time_ratio),
-            _ratio(self.held_out_ratio),
+            thousandths(self.time_ratio),
+            thousandths(self.held_out_ratio),
             figure(self.peak_gb),
             str(len(self.fit.each)),
         ]
@@ -106,25 +106,7 @@ class Contest:
 
     def run(self, entries: Mapping[str, Callable[[], Outcome]]) -> dict[str, Outcome]:
         """The outcomes of the entries that were neither skipped nor failed."""
-        widths = [max(map(len, [HEADINGS[0], *entries])), *map(len, HEADINGS[1:])]
-
-        def show(cells: Iterable[str]) -> None:
-            padded = (cell.ljust(width) for cell, width in zip(cells, widths, strict=True))
-            print(f"| {' | '.join(padded)} |", flush=True)
-
-        outcomes: dict[str, Outcome] = {}
-        for name, measure in entries.items():
-            with self._context.report.attempt(name):
-                outcome = measure()
-                cells = [name, *outcome.cells()]
-                if not outcomes:
-                    show(HEADINGS)
-                    show("-" * width for width in widths)
-                show(cells)
-                outcomes[name] = outcome
-        if outcomes:
-            print(flush=True)
-        return outcomes
+        return self._context.report.live_table(HEADINGS, entries, Outcome.cells)
 
     def measure(self, load: Callable[[], Task], *extra: str) -> Outcome:
         task, kernmach = load(), self._context.kernmach
@@ -195,16 +177,15 @@ def run_scale(context: Context) -> None:
     )
     plain = {name: found[name] for name in (few, many) if name in found}
     rows = [
-        _at_most(f"loss ratio, {name}", each.loss_ratio, SCALE_WORST)
-        for name, each in plain.items()
+        at_most(f"loss ratio, {name}", each.loss_ratio, SCALE_WORST) for name, each in plain.items()
     ]
     if few in found and many in found:
         growth = found[many].fit.fitting / found[few].fit.fitting
-        rows.append(_at_most("times as long for ten times the rows", growth, SCALE_GROWTH))
+        rows.append(at_most("times as long for ten times the rows", growth, SCALE_GROWTH))
     if many in found:
         gb = found[many].peak_gb
         rows.append(
-            _row(f"peak memory, GB, {many}", figure(gb), f"under {SCALE_GB}", gb < SCALE_GB)
+            judged(f"peak memory, GB, {many}", figure(gb), f"under {SCALE_GB}", gb < SCALE_GB)
         )
     context.report.table(rows)
 
@@ -233,27 +214,29 @@ def _summary(
     times = {name: each.time_ratio for name, each in found.items()}
     slowest = max(times, key=times.__getitem__)
     rows = [
-        _row("tables measured", str(len(found)), f"all {whole}", len(found) == whole),
-        _at_most("loss ratio, geometric mean", geometric_mean(ours.values()), most_mean),
-        _row("tables at or under CatBoost's loss", f"{wins} of {len(found)}")
+        judged("tables measured", str(len(found)), f"all {whole}", len(found) == whole),
+        at_most("loss ratio, geometric mean", geometric_mean(ours.values()), most_mean),
+        judged("tables at or under CatBoost's loss", f"{wins} of {len(found)}")
         if least_wins is None
-        else _row(
+        else judged(
             "tables at or under CatBoost's loss",
             f"{wins} of {len(found)}",
             f"at least {least_wins}",
             wins >= least_wins,
         ),
-        _at_most(f"worst loss ratio ({worst})", ours[worst], most_worst),
-        _at_most("time ratio, geometric mean", geometric_mean(times.values()), most_time),
-        _row(f"worst time ratio ({slowest})", _ratio(times[slowest])),
+        at_most(f"worst loss ratio ({worst})", ours[worst], most_worst),
+        at_most("time ratio, geometric mean", geometric_mean(times.values()), most_time),
+        judged(f"worst time ratio ({slowest})", thousandths(times[slowest])),
     ]
     if held_out := _present([each.held_out_ratio for each in found.values()]):
-        rows.append(_row("held-out / test, geometric mean", _ratio(geometric_mean(held_out))))
+        rows.append(
+            judged("held-out / test, geometric mean", thousandths(geometric_mean(held_out)))
+        )
     if theirs := _present([each.lightgbm_ratio for each in found.values()]):
         rows += [
-            _row("LightGBM's loss ratio, geometric mean", _ratio(geometric_mean(theirs))),
-            _row("its tables at or under CatBoost's loss", f"{_wins(theirs)} of {len(theirs)}"),
-            _row("its worst loss ratio", _ratio(max(theirs))),
+            judged("LightGBM's loss ratio, geometric mean", thousandths(geometric_mean(theirs))),
+            judged("its tables at or under CatBoost's loss", f"{_wins(theirs)} of {len(theirs)}"),
+            judged("its worst loss ratio", thousandths(max(theirs))),
         ]
     return rows
 
@@ -264,18 +247,3 @@ def _present(values: Sequence[float | None]) -> list[float]:
 
 def _wins(ratios: Iterable[float]) -> int:
     return sum(ratio <= 1 for ratio in ratios)
-
-
-def _ratio(value: float | None) -> str:
-    return NONE if value is None else f"{value:.3f}"
-
-
-def _at_most(measure: str, value: float, most: float | None) -> Row:
-    if most is None:
-        return _row(measure, _ratio(value))
-    return _row(measure, _ratio(value), f"at most {most:g}", value <= most)
-
-
-def _row(measure: str, measured: str, target: str = NONE, met: bool | None = None) -> Row:
-    judged = NONE if met is None else verdict(met)
-    return {"measure": measure, "measured": measured, "target": target, "verdict": judged}
