@@ -11,16 +11,28 @@ typedef struct {
     km_plan plan;
 } planned_table;
 
-static km_status read_and_plan(km_context *ctx, km_arena *lasting, km_arena *arena, const km_data *data,
-                               const km_options *options, km_purpose purpose, planned_table *out)
+typedef struct {
+    const km_data *data;
+    const km_options *options;
+    km_purpose purpose;
+    double started;
+    km_selection held_back;
+} fit_request;
+
+static km_status encode_and_plan(km_context *ctx, km_arena *lasting, km_arena *arena, const fit_request *asked,
+                                 planned_table *out)
 {
-    const double started = km_now();
-    const km_needs needs = km_needs_of_fit(options);
+    const km_data *data = asked->data;
+    const km_options *options = asked->options;
+    km_needs needs = km_needs_of_fit(options);
+    needs.held_back = asked->held_back;
     KM_TRY(km_encode_table(ctx, lasting, arena, data, &options->read, km_given_kernel(&options->kernel), needs,
                            &out->table));
-    KM_TRY(km_table_examples(ctx, arena, &out->table, km_may_split(options, purpose) ? &options->read : NULL,
+    KM_TRY(km_table_examples(ctx, arena, &out->table, km_may_split(options, asked->purpose) ? &options->read : NULL,
                              &out->examples));
-    KM_TRY(km_resolve(ctx, arena, options, &out->examples, purpose, started, &out->plan));
+    if (asked->held_back.count)
+        KM_TRY(km_hold_back(ctx, arena, &out->table, asked->held_back, &options->read, &out->examples));
+    KM_TRY(km_resolve(ctx, arena, options, &out->examples, asked->purpose, asked->started, &out->plan));
     if (data->weighted_rows && !needs.row_weights)
         km_warn(ctx, "%s: the rows' weights in braces are ignored: %s does not use weights", data->heading.source,
                 out->plan.method->name);
@@ -28,6 +40,29 @@ static km_status read_and_plan(km_context *ctx, km_arena *lasting, km_arena *are
         KM_KERNEL_AS_WEIGHT) /* a trend's term can be negative, and planes extrapolate */
         out->examples.time_column = NULL;
     return KM_OK;
+}
+
+/* The split follows the classes, groups and times, so it takes a first reading of all the rows. */
+static km_status choose_held_rows(km_context *ctx, km_arena *arena, fit_request *asked)
+{
+    KM_SCRATCH(scratch);
+    KM_MUTE(ctx);
+    planned_table all;
+    km_selection sides[2];
+    KM_TRY(encode_and_plan(ctx, &scratch, &scratch, asked, &all));
+    KM_TRY(km_choose_holdout(&scratch, &all.plan, &all.examples, sides));
+    asked->held_back = (km_selection){
+        sides[1].count, km_gather(arena, all.table.selection.rows, sizeof(uint32_t), sides[1].rows, sides[1].count)};
+    return km_arena_check(ctx, arena);
+}
+
+static km_status read_and_plan(km_context *ctx, km_arena *lasting, km_arena *arena, const km_data *data,
+                               const km_options *options, km_purpose purpose, planned_table *out)
+{
+    fit_request asked = {data, options, purpose, km_now()};
+    if (options->search.holdout > 0)
+        KM_TRY(choose_held_rows(ctx, arena, &asked));
+    return encode_and_plan(ctx, lasting, arena, &asked, out);
 }
 
 /* Writes the file of --save-scale, if this rank has one to write. The caller commits it once the fit has gone well. */

@@ -164,7 +164,12 @@ static void keep_label_order(const km_examples *all, km_model *model)
     for (size_t c = 0; c < targets->class_count; c++)
         first_rows[c] = SIZE_MAX;
     for (size_t i = rows; i--;)
-        first_rows[targets->classes[i]] = i;
+        first_rows[targets->classes[i]] = all->held_back ? all->points->origins[i] : i;
+    if (all->held_back)
+        for (size_t i = 0; i < all->held_back->points->count; i++) {
+            size_t *first = &first_rows[all->held_back->targets.classes[i]];
+            *first = km_min(*first, all->held_back->points->origins[i]);
+        }
     km_order_labels(model, first_rows);
 }
 

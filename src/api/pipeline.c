@@ -8,16 +8,21 @@
 #include "report/tables.h"
 #include "report/verdict.h"
 
+km_status km_choose_holdout(km_arena *arena, const km_plan *plan, const km_examples *all, km_selection sides[2])
+{
+    return km_split_holdout(plan->ctx, arena, all, plan->options.search.holdout, plan->options.fit.seed, sides);
+}
+
 /* --holdout: rows that are put aside before anything is learned. Without it, `held_back` has no points. */
 static km_status hold_back(km_arena *arena, const km_plan *plan, const km_examples *all, km_examples *training,
                            km_examples *held_back)
 {
     km_selection sides[2];
     *training = *all;
-    *held_back = (km_examples){0};
-    if (!(plan->options.search.holdout > 0))
+    *held_back = all->held_back ? *all->held_back : (km_examples){0};
+    if (all->held_back || !(plan->options.search.holdout > 0))
         return KM_OK;
-    KM_TRY(km_split_holdout(plan->ctx, arena, all, plan->options.search.holdout, plan->options.fit.seed, sides));
+    KM_TRY(km_choose_holdout(arena, plan, all, sides));
     KM_TRY(km_examples_subset(plan->ctx, arena, all, sides[0], training));
     return km_examples_subset(plan->ctx, arena, all, sides[1], held_back);
 }

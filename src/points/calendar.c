@@ -34,13 +34,13 @@ static double phase_gap(double a, double b, km_cycle cycle)
 }
 
 /* Dates that stand for months have a weekday only by chance. An hour's change may be only summer time. */
-km_cycle_set km_supported_cycles(const double *years, size_t count, size_t stride)
+km_cycle_set km_supported_cycles(const double *years, size_t count)
 {
     const double least_turns = 1.5, least_gaps[KM_CYCLES] = {7 * DAY, DAY / 2.0, DAY / 24.0};
     double first = NAN, low = INFINITY, high = -INFINITY;
     bool varies[KM_CYCLES] = {false}, one_day_of_month = true, month_ends = true;
     for (size_t i = 0; i < count; i++) {
-        const double seconds = km_seconds_of(years[i * stride]);
+        const double seconds = km_seconds_of(years[i]);
         if (isnan(seconds))
             continue;
         first = isnan(first) ? seconds : first;

@@ -14,7 +14,7 @@ extern const char *const km_cycle_names[KM_CYCLES];
 double km_year_of(double seconds);
 double km_seconds_of(double year);
 /* The cycles that these dates pass through more than once, and within which they vary. NaN is skipped. */
-km_cycle_set km_supported_cycles(const double *years, size_t count, size_t stride);
+km_cycle_set km_supported_cycles(const double *years, size_t count);
 /* The sine and the cosine of each cycle's phase; zeros for NaN, which is the centre of each circle. */
 void km_cycle_features(km_cycle_set cycles, double year, double *features);
 

@@ -6,15 +6,16 @@
 #include "points/schema.h"
 #include "points/targets.h"
 
-typedef struct {
+typedef struct km_examples {
     const char *source; /* for messages */
     const km_schema *schema;
     const km_points *points;
     km_targets targets;
     const uint32_t *groups; /* NULL, or for each point a group that must stay in one fold */
     size_t group_count;
-    const uint32_t *times;        /* NULL, or for each point the rank of its time among the distinct ones */
-    const km_column *time_column; /* NULL, unless those times are a feature too */
+    const uint32_t *times;               /* NULL, or for each point the rank of its time among the distinct ones */
+    const km_column *time_column;        /* NULL, unless those times are a feature too */
+    const struct km_examples *held_back; /* NULL, or the rows of --holdout, which the schema did not learn from */
     bool from_file;
     bool libsvm_defaults; /* it came in libsvm's format, whose users expect libsvm's defaults */
     /* If the points are only a sample: a hash of all the rows, their points, and their targets unless the method

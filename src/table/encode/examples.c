@@ -1,5 +1,6 @@
 #include "table/encode/examples.h"
 
+#include "table/schema/selection.h"
 #include "table/stream/sample.h"
 
 #include <string.h>
@@ -24,6 +25,8 @@ km_status km_encode_table(km_context *ctx, km_arena *lasting, km_arena *arena, c
     if (!data->statistics) /* a sample's counts come later, from all the file's rows */
         km_encoder_warn(ctx, &table->encoder);
     KM_TRY(km_encode(ctx, arena, &table->encoder, data, table->selection, &table->points));
+    if (needs.held_back.count && table->schema.sparse && !parameters->features) /* the others may have later indices */
+        table->points.numbers.columns = km_max(table->schema.features, km_last_scaled_index(&table->schema)) + 1;
     if (parameters->features && table->schema.sparse) /* the model keeps its own features, and the data may have more */
         table->schema.features = km_max(table->schema.features, table->points.numbers.columns - 1);
     return table->schema.precomputed ? km_encode_serials(ctx, arena, data, table->selection, &table->points) : KM_OK;
@@ -102,6 +105,23 @@ km_status km_table_examples(km_context *ctx, km_arena *arena, const km_encoded *
         return km_fail(ctx, KM_EOPTION, "give --group or --time, not both; rows of one time stay together anyway");
     return folds->time ? find_times(ctx, arena, table, folds->time, examples)
                        : find_groups(ctx, arena, table, folds->group, examples);
+}
+
+km_status km_hold_back(km_context *ctx, km_arena *arena, const km_encoded *table, km_selection rows,
+                       const km_read_parameters *folds, km_examples *examples)
+{
+    km_encoded *rest = km_clone(arena, table, 1, sizeof *rest);
+    km_examples *held_back = km_alloc(arena, 1, sizeof *held_back);
+    if (!rest || !held_back)
+        return km_out_of_memory(ctx);
+    rest->selection = rows;
+    if (km_schema_has_strays(&table->schema)) /* a target may be a code for a gap, as only the other rows showed */
+        KM_TRY(km_drop_unusable(ctx, table->data, &table->schema, true, &rest->selection, &(km_dropped){0}));
+    if (!rest->selection.count)
+        return km_fail(ctx, KM_EDATA, "none of the rows of --holdout has a target");
+    KM_TRY(km_encode(ctx, arena, &table->encoder, table->data, rest->selection, &rest->points));
+    examples->held_back = held_back;
+    return km_table_examples(ctx, arena, rest, folds, held_back);
 }
 
 /* Whether every measure pools all the features with one weight, so that a wide one drowns the rest. */

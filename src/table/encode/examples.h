@@ -24,6 +24,9 @@ km_status km_encode_table(km_context *ctx, km_arena *lasting, km_arena *arena, c
 /* `folds` is NULL, or may name the column of the groups or the times. */
 km_status km_table_examples(km_context *ctx, km_arena *arena, const km_encoded *table, const km_read_parameters *folds,
                             km_examples *examples);
+/* Encodes rows that the table did not select, as prediction would, for `examples->held_back`. */
+km_status km_hold_back(km_context *ctx, km_arena *arena, const km_encoded *table, km_selection rows,
+                       const km_read_parameters *folds, km_examples *examples);
 /* Warns if the features are not scaled, the kernel pools them, and one drowns the rest. */
 void km_check_scales(km_context *ctx, const km_schema *schema, const km_points *points, const km_program *program);
 

@@ -29,10 +29,41 @@ static km_status drop_unusable(inference *in)
     return check_rows_remain(in);
 }
 
+static void hold_rows_back(const inference *in)
+{
+    const km_selection held = in->needs->held_back;
+    km_selection *selection = in->selection;
+    size_t kept = 0;
+    for (size_t i = 0, next = 0; i < selection->count; i++)
+        if (next < held.count && held.rows[next] == selection->rows[i])
+            next++;
+        else
+            selection->rows[kept++] = selection->rows[i];
+    selection->count = kept;
+}
+
+/* A copy of the inference that selects the held-back rows too, in `rows`. Their classes must be the model's. */
+static km_status with_held_rows(const inference *in, km_selection *rows, inference *wider)
+{
+    const km_selection held = in->needs->held_back, own = *in->selection;
+    *wider = *in;
+    if (!held.count)
+        return KM_OK;
+    *rows = (km_selection){own.count + held.count, km_alloc_raw(in->scratch, own.count + held.count, sizeof(uint32_t))};
+    KM_TRY(km_arena_check(in->ctx, in->scratch));
+    memcpy(rows->rows, own.rows, own.count * sizeof *own.rows);
+    memcpy(rows->rows + own.count, held.rows, held.count * sizeof *held.rows);
+    wider->selection = rows;
+    KM_TRY(drop_unusable(wider));
+    wider->surveys = km_survey_columns(in->scratch, in->data, *rows);
+    return km_arena_check(in->ctx, in->scratch);
+}
+
 static km_status select_rows(inference *in)
 {
     if (in->schema->sparse && in->schema->columns[0].role == KM_ROLE_TARGET && !in->codes[0])
         KM_TRY(km_detect_label_lists(in->ctx, in->data, in->needs, in->schema, in->selection));
+    hold_rows_back(in);
     KM_TRY(drop_unusable(in));
     in->surveys = in->selection->count == in->data->rows ? in->surveys : NULL;
     return KM_OK;
@@ -43,6 +74,22 @@ static void note_dropped(const inference *in, km_dropped dropped, const char *re
     if (dropped.count)
         km_note(in->ctx, "dropped %zu row%s with %s, the first on line %zu", dropped.count,
                 dropped.count == 1 ? "" : "s", reason, dropped.first_line);
+}
+
+/* Times of day span one turn at most, but midnight is still near 23:59. */
+static km_cycle_set find_cycles(const inference *in, size_t c)
+{
+    KM_SCRATCH(scratch);
+    const km_selection rows = *in->selection;
+    if (!strcmp(in->schema->columns[c].notation.date_format, KM_CLOCK_TIMES))
+        return 1U << KM_DAY_CYCLE;
+    double *years = km_alloc_raw(&scratch, rows.count, sizeof *years);
+    in->arena->failed |= scratch.failed;
+    if (!years)
+        return 0;
+    for (size_t i = 0; i < rows.count; i++)
+        years[i] = km_data_number(in->data, rows.rows[i], c);
+    return km_supported_cycles(years, rows.count);
 }
 
 /* Once the columns have their types, finds their stray cells, and settles which rows take part. */
@@ -60,7 +107,7 @@ static km_status settle_rows(inference *in)
         in->summaries.rows = 0;
         for (size_t c = 0; c < in->schema->column_count; c++)
             if (in->schema->columns[c].cycles && !in->sources) /* a code may have stretched the dates' span */
-                in->schema->columns[c].cycles = km_date_cycles(in->data, c, &in->schema->columns[c].notation);
+                in->schema->columns[c].cycles = find_cycles(in, c);
         KM_TRY(km_arena_check(in->ctx, in->scratch));
     }
     note_dropped(in, file ? file->rows.targetless : in->targetless, "no target");
@@ -114,7 +161,7 @@ static km_status type_feature(const inference *in, size_t c, bool only)
         return KM_OK;
     }
     if (column->notation.date_format) {
-        column->cycles = km_date_cycles(in->data, c, &column->notation);
+        column->cycles = find_cycles(in, c);
         return KM_OK;
     }
     if (km_has_notation(&column->notation)) {
@@ -218,6 +265,8 @@ static km_status type_columns(inference *in)
 {
     km_schema *schema = in->schema;
     size_t candidates = 0;
+    km_selection all_rows;
+    inference all;
     in->surveys = in->surveys ? in->surveys : km_survey_columns(in->scratch, in->data, *in->selection);
     KM_TRY(km_arena_check(in->ctx, in->scratch));
     KM_TRY(km_infer_groups(in));
@@ -238,7 +287,8 @@ static km_status type_columns(inference *in)
                                                  : "");
 
     KM_TRY(settle_rows(in));
-    KM_TRY(km_detect_label_columns(in->ctx, in->data, in->needs, *in->selection, schema));
+    KM_TRY(with_held_rows(in, &all_rows, &all));
+    KM_TRY(km_detect_label_columns(in->ctx, in->data, in->needs, *all.selection, schema));
     if (!in->needs->fixed_features && !in->sources)
         mark_gaps(in);
     for (size_t c = 0; c < schema->column_count; c++) {
@@ -253,10 +303,12 @@ static km_status type_columns(inference *in)
             column->one_case = !column->residues && km_has_one_case(column->alphabet);
         }
         if (schema->columns[c].role == KM_ROLE_TARGET && in->needs->target != KM_TARGET_NONE && !schema->multilabel)
-            KM_TRY(keep_fault(in, km_infer_target(in, c)));
+            KM_TRY(keep_fault(in, km_infer_target(&all, c)));
     }
     KM_TRY(report_faults(in));
     note_notations(in, candidates);
+    if (schema->multilabel && schema->sparse)
+        KM_TRY(km_expand_label_lists(in->ctx, in->arena, in->data, *all.selection, schema));
     return KM_OK;
 }
 
@@ -292,6 +344,23 @@ static km_status begin(inference *in)
         in->codes[c] = heading->declared[c] == KM_DECLARED_NOMINAL;
     }
     return in->arena->failed || !in->codes ? km_out_of_memory(in->ctx) : km_infer_roles(in);
+}
+
+/* Where those of sparse rows start, and without the held-back rows where they end. */
+static void find_indices(const inference *in)
+{
+    const km_selection held = in->needs->held_back;
+    size_t last = 0;
+    for (size_t i = 0, next = 0; i < in->data->rows; i++) {
+        const km_row row = km_matrix_row(&in->data->features, i);
+        in->schema->zero_based |= row.count && km_row_index(row, 0) == 0;
+        if (next < held.count && held.rows[next] == i)
+            next++;
+        else if (row.count)
+            last = km_max(last, km_row_index(row, row.count - 1));
+    }
+    if (held.count)
+        in->schema->features = last;
 }
 
 km_status km_schema_outline(km_context *ctx, km_arena *arena, const km_data *data, const km_read_parameters *parameters,
@@ -330,10 +399,8 @@ km_status km_schema_infer(km_context *ctx, km_arena *lasting, km_arena *arena, c
     KM_TRY(begin(&in));
     if (needs->precomputed && parameters->scale && parameters->scale != KM_SCALE_NONE)
         km_warn(ctx, "--scale is ignored: precomputed kernel values are never scaled");
-    for (size_t i = 0; i < data->rows && schema->sparse && !needs->precomputed; i++) {
-        const km_row row = km_matrix_row(&data->features, i);
-        schema->zero_based |= row.count && km_row_index(row, 0) == 0;
-    }
+    if (schema->sparse && !needs->precomputed)
+        find_indices(&in);
     KM_TRY(km_check_fasta_labels(ctx, data, schema, needs->target));
     KM_TRY(km_drop_totals(&in));
     KM_TRY(km_infer_notations(&in, arena));
@@ -341,8 +408,6 @@ km_status km_schema_infer(km_context *ctx, km_arena *lasting, km_arena *arena, c
     KM_TRY(type_columns(&in));
     *table = in.data;
     KM_TRY(km_check_range_options(ctx, parameters, schema));
-    KM_TRY(schema->multilabel && schema->sparse ? km_expand_label_lists(ctx, lasting, data, *selection, schema)
-                                                : KM_OK);
     if (in.sources)
         return km_schema_adopt_features(ctx, lasting, parameters->features, in.sources, schema);
     km_schema_lay_out(schema);

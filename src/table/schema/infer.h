@@ -26,6 +26,9 @@ typedef struct {
     bool default_kernel; /* if free text is the only feature, it is a string */
     const char *only;    /* NULL, or a list of the only columns to use; then none is a target */
     const bool *strings; /* NULL, or for each column whether the kernel reads it as a string */
+    /* The rows of --holdout, rising. They are not selected, and count only for how cells are spelt, and for the
+     * classes. */
+    km_selection held_back;
 } km_needs;
 
 /* Works out the schema, in `lasting`, and says what it guessed. Points `table` at its cells as the schema reads them.

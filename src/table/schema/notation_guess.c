@@ -352,14 +352,6 @@ km_notation_guess km_guess_notation(km_arena *arena, const km_data *data, size_t
     return guess.notation.takes_words || guess.doubt ? guess : strict;
 }
 
-/* Times of day span one turn at most, but midnight is still near 23:59. */
-km_cycle_set km_date_cycles(const km_data *data, size_t column, const km_notation *notation)
-{
-    return !strcmp(notation->date_format, KM_CLOCK_TIMES)
-               ? 1U << KM_DAY_CYCLE
-               : km_supported_cycles(data->numbers + column, data->rows, data->heading.columns);
-}
-
 void km_note_notation(km_context *ctx, const km_column *column)
 {
     const km_notation *notation = &column->notation;

@@ -15,7 +15,6 @@ typedef struct {
  * which it marks if memory runs out. `with_words` is the column's survey, or NULL if every cell must fit. */
 km_notation_guess km_guess_notation(km_arena *arena, const km_data *data, size_t column, size_t target,
                                     const km_read_parameters *parameters, const km_survey *with_words);
-km_cycle_set km_date_cycles(const km_data *data, size_t column, const km_notation *notation);
 /* Says how a column is read. */
 void km_note_notation(km_context *ctx, const km_column *column);
 
