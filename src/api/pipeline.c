@@ -2,6 +2,7 @@
 
 #include "api/members.h"
 #include "api/pose.h"
+#include "api/seen_rows.h"
 #include "report/choice.h"
 #include "report/describe.h"
 #include "report/diagnose.h"
@@ -56,16 +57,19 @@ km_status km_fit_model(const km_plan *plan, const km_examples *examples, km_mode
     km_folds folds;
     km_search search;
     km_choice choice;
+    bool seen = false;
 
     KM_TRY(km_open_tables(&plan->options, plan->ctx, &plan->scoring, plan->enough_held_out, &tables));
     KM_TRY(hold_back(&arena, plan, examples, &training, &held_back));
     KM_TRY(km_pose(&model->arena, &arena, plan, &training, &problem));
+    KM_TRY(km_find_seen_rows(plan, &training, &held_back, &seen));
     KM_TRY(split(&arena, plan, problem.examples, &folds));
     KM_TRY(choose(&arena, plan, &problem, &folds, &search, &choice));
     KM_TRY(km_report_choice(&search, &choice, &report, model));
     KM_TRY(km_fit_members(plan, &problem, &choice, &report, model));
     KM_TRY(km_finish_decoder(plan, examples, &choice, &report, model));
     KM_TRY(km_report_columns(&problem, &choice, model, &report));
+    KM_TRY(km_mark_seen_rows(plan, &choice, seen, &report, model));
     KM_TRY(km_report_holdout(&problem, &held_back, choice.validated, model, &report));
     KM_TRY(km_write_tables(&search, &choice, &tables));
     model->fit = json_incref(report.root);
@@ -99,6 +103,7 @@ km_status km_score_on_folds(const km_plan *plan, const km_examples *examples, do
     KM_TRY(km_open_tables(&plan->options, plan->ctx, &plan->scoring, true, &tables));
     KM_TRY(hold_back(&arena, plan, examples, &training, &held_back));
     KM_TRY(km_pose(&arena, &arena, plan, &training, &problem));
+    KM_TRY(km_find_seen_rows(plan, &training, &held_back, &(bool){false}));
     KM_TRY(split(&arena, plan, problem.examples, &folds));
     KM_TRY(choose(&arena, plan, &problem, &folds, &search, &choice));
     KM_TRY(km_report_validation(&problem, choice.validated, &built));

@@ -50,9 +50,6 @@ static km_status check_scorable(const km_plan *plan, const km_problem *problem)
     bool has_outliers = false;
     if (km_scores_values(&problem->scoring) && !isfinite(km_target_variance(task) * (double)task->count))
         return km_fail(plan->ctx, KM_EDATA, "the target is so large that its squared errors overflow; scale it down");
-    if (plan->enough_held_out && task->schema->embedding_count)
-        km_warn(plan->ctx, "the kernel of --kernel-from was learned from targets; if those were of these rows, "
-                           "held-out scores are too good");
     if (plan->method->rule != KM_RULE_INLIER || plan->strategy == km_fit_as_given)
         return KM_OK;
     for (size_t i = 0; i < task->count; i++) /* on inliers alone, the best model would take in everything */

@@ -3,6 +3,7 @@
 #define KM_MODEL_MODEL_H
 
 #include "io/output.h"
+#include "model/fingerprint.h"
 #include "model/scorer.h"
 
 #include <jansson.h>
@@ -36,6 +37,8 @@ struct km_model {
     km_decoder decoder;
     json_t *fit;             /* how it was fitted, for reports */
     km_search_record search; /* not saved */
+
+    km_fingerprint fingerprint; /* of the rows that the kernel was learned from */
 };
 
 #define KM_STORED_POINTS " of the training data"

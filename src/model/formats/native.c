@@ -76,6 +76,8 @@ km_status km_write_native(km_context *ctx, const km_model *model, km_output *out
     json_auto_t *header = with(json_object(), "members", members);
     header = with(header, "decoder", decoder_to_json(&model->decoder));
     header = with(with(header, "fit", json_incref(model->fit)), "schema", km_schema_to_json(&model->schema));
+    if (model->fingerprint.limit)
+        header = with(header, "fingerprint", km_fingerprint_to_json(&model->fingerprint));
     header = with(header, "arrays", io.shapes);
     char *text = io.failed || !header ? NULL : km_json_text(header, JSON_COMPACT);
     if (!text)
@@ -189,6 +191,8 @@ static bool unpack(json_t *header, long format, km_span arrays, km_model *model)
     if (!json_is_object(fit) || !km_schema_from_json(&model->arena, json_object_get(header, "schema"), &model->schema))
         return false;
     model->fit = json_incref(fit);
+    if (!km_fingerprint_from_json(json_object_get(header, "fingerprint"), &model->fingerprint))
+        return false;
     if (format < FIRST_FORMAT_WITH_MEMBERS ? !migrate(header, model)
                                            : !decoder_from_json(json_object_get(header, "decoder"), model))
         return false;
