@@ -1,20 +1,40 @@
 """Estimators that learn their kernel from a raw table, as `kfit --auto` does."""
 
+from collections.abc import Iterable
 from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.utils import check_array, column_or_1d
+from sklearn.utils import check_array
+from sklearn.utils._param_validation import StrOptions
+from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import check_is_fitted
 
-from kernmach._base import POSITIVE, Constraints, Estimator, find_classes, seed_of, target_names
+from kernmach._base import (
+    POSITIVE,
+    Constraints,
+    Estimator,
+    find_classes,
+    seed_of,
+    target_names,
+    weights_of,
+)
 from kernmach._compat import allowing_gaps, validate_data
 from kernmach._context import Options, context
 from kernmach._library import Array, Floats, lib
 from kernmach._loaded import LoadedModel
 from kernmach._model import Model
-from kernmach._table import Table, are_text, labelled_columns, numbered, spell, table_of, trimmed
+from kernmach._table import (
+    Table,
+    are_text,
+    fresh_names,
+    labelled_columns,
+    numbered,
+    spell,
+    table_of,
+    trimmed,
+)
 
 
 class _Auto(Estimator):
@@ -77,12 +97,18 @@ class _Auto(Estimator):
     def _names(self) -> list[str]:
         return list(getattr(self, "feature_names_in_", numbered("x", self.n_features_in_)))
 
-    def _fit(self, X: Any, y: Any, targets: Table, task: Options) -> None:
+    def _fit(self, X: Any, y: Any, targets: Table, weights: Floats | None, task: Options) -> None:
         ctx = context(self.n_jobs)
-        table = self._table(X, reset=True).beside(targets.named(target_names(y, 1)))
+        features = self._table(X, reset=True)
+        table = features.beside(targets.named(target_names(y, len(targets.columns))))
         given = {name: getattr(self, name) for name in ("metric", "time", "group", "max_time")}
         given |= {"auto": True, "seed": seed_of(self.random_state), **task, **(self.options or {})}
-        given["target"] = table.references([len(table.columns) - 1])
+        given["target"] = table.references(range(len(features.columns), len(table.columns)))
+        if weights is not None:
+            if given.get("weight") is not None:
+                raise ValueError('give sample_weight or the option "weight", and not both')
+            table = table.beside(Table([weights], ["sample_weight"]))
+            given["weight"] = table.references([len(table.columns) - 1])
         data, options = table.data(ctx), ctx.options(table.declare(given))
         self._model = ctx.run(
             lambda: Model.made_by(ctx, lib.km_fit, data, options), verbose=bool(self.verbose)
@@ -107,43 +133,133 @@ class AutoClassifier(ClassifierMixin, _Auto):
 
     `metric`, `time`, `group` and `max_time` are kfit's options, and `options` takes any other by
     name. `held_out_score_` is the score on held-out rows, and `feature_importances_` each column's
-    share of the variance of the predictions.
+    share of the variance of the predictions. A `y` of several columns holds labels, each 0 or 1.
+    `class_weight` is "balanced" or a dict, or for labels a list of dicts; it moves the boundary,
+    and not the probabilities.
     """
 
-    def fit(self, X: Any, y: Any) -> Any:
+    _parameter_constraints: ClassVar[Constraints] = {
+        **_Auto._parameter_constraints,
+        "class_weight": [StrOptions({"balanced"}), dict, list, None],
+    }
+
+    def __init__(
+        self,
+        *,
+        class_weight: Any = None,
+        metric: str | None = None,
+        time: str | None = None,
+        group: str | None = None,
+        max_time: float | None = None,
+        options: dict[str, Any] | None = None,
+        verbose: bool = False,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__(
+            metric=metric,
+            time=time,
+            group=group,
+            max_time=max_time,
+            options=options,
+            verbose=verbose,
+            random_state=random_state,
+            n_jobs=n_jobs,
+        )
+        self.class_weight = class_weight
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+    def _more_tags(self) -> dict[str, Any]:
+        return {"multilabel": True}
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         self._start_fit()
-        classes, positions = find_classes(_required(y))
+        if _has_several_columns(_required(y)):
+            self._fit_labels(X, y, sample_weight)
+        else:
+            self._fit_classes(X, y, sample_weight)
+        return self
+
+    def _fit_classes(self, X: Any, y: Any, sample_weight: Any) -> None:
+        classes, positions = find_classes(y)
+        weights = weights_of(sample_weight, len(positions))
         names = spell(classes)
         # A file's cells are trimmed, so padded labels must not be held to their spelling in vain.
         bare = set(map(trimmed, names))
         padded = bare != set(names) and len(bare) == len(names)
         declared = [0] if are_text(classes) and not padded else []
         targets = Table([np.array(names, object)[positions]], None, categories=declared)
-        self._fit(X, y, targets, {"classify": True})
+        weighed = np.unique(positions if weights is None else positions[weights > 0])
+        names = [names[k] for k in weighed]
+        class_weight = self.class_weight
+        if isinstance(class_weight, list):
+            raise ValueError("class_weight may be a list only where y has several columns")
+        if isinstance(class_weight, dict):
+            factors = compute_class_weight(class_weight, classes=classes, y=classes)
+            class_weight = _pairs(names, factors[weighed])
+        self._fit(X, y, targets, weights, {"classify": True, "class_weight": class_weight})
         kept = self._loaded().class_names
         if sorted(kept) != sorted(names):
             del self._model
             lost = sorted(set(names) - set(kept))
             raise ValueError(f"a table reads the classes {lost} as gaps, or as other classes")
-        self.classes_, self._positions = classes, np.array([names.index(name) for name in kept])
-        return self
+        self.classes_ = classes[weighed]
+        self._positions = np.array([names.index(name) for name in kept])
+
+    def _fit_labels(self, X: Any, y: Any, sample_weight: Any) -> None:
+        marks = check_array(y, input_name="y")
+        if not np.isin(marks, (0, 1)).all():
+            raise ValueError("several columns of y are labels, so each cell must be 0 or 1")
+        rows, count = marks.shape
+        class_weight = self.class_weight
+        if isinstance(class_weight, dict | list):
+            # The option names the labels, which give way to features of the same names.
+            self._table(X, reset=True)
+            names = fresh_names(target_names(y, count), self._names())
+            class_weight = _pairs(list(map(trimmed, names)), _label_factors(class_weight, count))
+        targets = Table(list(marks.T.astype(int)), None)
+        weights = weights_of(sample_weight, rows)
+        self._fit(X, y, targets, weights, {"classify": True, "class_weight": class_weight})
+        self.classes_, self._label_type = np.arange(count), marks.dtype
+
+    def _has_labels(self) -> bool:
+        return bool(self.report_["predicts"] == "labels")
 
     def predict(self, X: Any) -> Array:
+        if self._has_labels():
+            marks = self._loaded().predict(self._table(X, reset=False))
+            return np.asarray(marks, self._label_type)
         positions = self._loaded().class_positions(self._table(X, reset=False))
-        return self.classes_.take(self._positions[positions])
+        return np.asarray(self.classes_.take(self._positions[positions]))
 
     def predict_proba(self, X: Any) -> Floats:
+        """A column for each class, or for each label."""
         probabilities = self._loaded().predict_proba(self._table(X, reset=False))
+        if self._has_labels():
+            return probabilities
         return probabilities[:, np.argsort(self._positions)]
 
 
 class AutoRegressor(RegressorMixin, _Auto):
-    """The same as `AutoClassifier`, for a target of values, and with intervals."""
+    """The same as `AutoClassifier`, for one target of values or several, and with intervals."""
 
-    def fit(self, X: Any, y: Any) -> Any:
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def _more_tags(self) -> dict[str, Any]:
+        return {"multioutput": True}
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         self._start_fit()
-        targets = check_array(_required(y), ensure_2d=False, dtype=np.float64, input_name="y")
-        self._fit(X, y, Table([column_or_1d(targets, warn=True)], None), {"method": "krr"})
+        values = check_array(_required(y), ensure_2d=False, dtype=np.float64, input_name="y")
+        targets = Table(list(values.reshape(len(values), -1).T), None)
+        self._fit(X, y, targets, weights_of(sample_weight, len(values)), {"method": "krr"})
         return self
 
     def predict(self, X: Any) -> Floats:
@@ -158,3 +274,23 @@ def _required(y: Any) -> Any:
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None")
     return y
+
+
+def _has_several_columns(y: Any) -> bool:
+    shape = np.asarray(y).shape
+    return len(shape) == 2 and shape[1] > 1
+
+
+def _label_factors(class_weight: Any, count: int) -> list[float]:
+    """For each label, the weight of a row that has it over that of a row that lacks it."""
+    each = class_weight if isinstance(class_weight, list) else [class_weight] * count
+    if len(each) != count or not all(isinstance(weights, dict) for weights in each):
+        raise ValueError(f"class_weight needs a dict for each of the {count} columns of y")
+    if any(set(weights) - {0, 1} or not weights.get(0, 1) > 0 for weights in each):
+        raise ValueError("a label's class_weight has the keys 0 and 1, and weighs 0 above zero")
+    return [weights.get(1, 1) / weights.get(0, 1) for weights in each]
+
+
+def _pairs(names: Iterable[str], factors: Iterable[float]) -> str:
+    """As --class-weight takes them."""
+    return ",".join(f"{name}={float(f)!r}" for name, f in zip(names, factors, strict=True))
