@@ -19,6 +19,7 @@ static const struct {
     {"svr", "table.csv", ""},
     {"clocks", "clocks.csv", ""},
     {"strays", "strays.csv", ""},
+    {"fingerprint", "strays.csv", ""},
     {"nu-svr", "table.csv", ""},
     {"one-class", "table.csv", "--probability"},
     {"krr", "table.csv", ""},

@@ -95,6 +95,15 @@ static void rows_that_are_equal_by_chance_are_other_rows(void **state)
     assert_scored_quietly("kfit --kernel-from coarse -c 1 --cv 4 grid2.csv");
 }
 
+/* The hash of a row must never change. A model from before fingerprints gives its score. */
+static void kept_models_recognise_their_rows_if_they_can(void **state)
+{
+    (void)state;
+    run_ok("ln -s \"$SOURCE/tests/model/kept\" kept");
+    run_refused(WHY, "kfit --kernel-from kept/fingerprint.model --method krr --cv 2 kept/strays.csv");
+    assert_scored_quietly("kfit --kernel-from kept/auto.model --method krr --cv 2 kept/table.csv");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -104,6 +113,7 @@ int main(void)
         cmocka_unit_test(other_rows_are_scored),
         cmocka_unit_test(rows_that_both_fits_hold_back_are_scored),
         cmocka_unit_test(rows_that_are_equal_by_chance_are_other_rows),
+        cmocka_unit_test(kept_models_recognise_their_rows_if_they_can),
     };
     return cmocka_run_group_tests(tests, learn, leave_folder);
 }
