@@ -259,7 +259,8 @@ class AutoRegressor(RegressorMixin, _Auto):
         self._start_fit()
         values = check_array(_required(y), ensure_2d=False, dtype=np.float64, input_name="y")
         targets = Table(list(values.reshape(len(values), -1).T), None)
-        self._fit(X, y, targets, weights_of(sample_weight, len(values)), {"method": "krr"})
+        task = {"metric": self.metric or "rmse"}  # which makes whole numbers values too
+        self._fit(X, y, targets, weights_of(sample_weight, len(values)), task)
         return self
 
     def predict(self, X: Any) -> Floats:

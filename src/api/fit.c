@@ -1,5 +1,6 @@
 /* The public calls that fit to a table, or score on one. */
 #include "api/pipeline.h"
+#include "api/sift.h"
 #include "model/formats/libsvm_ranges.h"
 #include "options/defaults.h"
 #include "table/stream/source.h"

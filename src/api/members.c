@@ -78,6 +78,8 @@ static km_status fit_member(const km_plan *plan, const km_problem *problem, cons
     km_recipe recipe = choice->members[m].recipe;
     km_task task = problem->task;
     last_fit last = {recipe.method, &model->arena};
+    if (recipe.finished)
+        return km_keep_finished(plan->ctx, recipe.finished, choice->examples->points, choice->members[m].weight, model);
     KM_TRY(km_provide_operator(&scratch, &recipe));
     task.schema = choice->examples->schema;
     task.parameters = &recipe.parameters;
@@ -113,6 +115,9 @@ km_status km_fit_members(const km_plan *plan, const km_problem *problem, const k
     schema->columns = km_clone(&model->arena, schema->columns, schema->column_count, sizeof *schema->columns);
     schema->embedding_count = 0;
     KM_TRY(km_arena_check(plan->ctx, &model->arena));
+    model->decoder = km_method_decoder(&model->arena, plan->method, problem->task.targets);
+    km_put(report, "rows", km_json_count(problem->task.count));
+    km_put(report, "converged", json_true());
     for (size_t m = 0; m < choice->count; m++)
         KM_TRY(fit_member(plan, problem, choice, m, report, model));
     for (size_t c = 0; c < model->decoder.classes && model->decoder.rule == KM_RULE_CLUSTERS; c++) {
@@ -187,7 +192,7 @@ km_status km_finish_decoder(const km_plan *plan, const km_examples *all, const k
     if (plan->options.search.threshold)
         apply_threshold(&model->arena, plan->scoring.threshold, validated, decoder, report);
     if (validated && !km_is_process(model))
-        KM_TRY(km_keep_errors(&model->arena, &validated->candidate.held_out, &decoder->residuals));
+        KM_TRY(km_keep_errors(&model->arena, &km_scored_trial(choice)->candidate.held_out, &decoder->residuals));
     KM_TRY(km_arena_check(plan->ctx, &model->arena));
     const char *fault = km_model_fault(model);
     return fault ? km_fail(plan->ctx, KM_ENUMERIC, "the fit gave no usable model: %s; scale the data", fault) : KM_OK;

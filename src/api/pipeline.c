@@ -3,37 +3,24 @@
 #include "api/members.h"
 #include "api/pose.h"
 #include "api/seen_rows.h"
+#include "api/sift.h"
+#include "auto/equal_rows.h"
 #include "report/choice.h"
 #include "report/describe.h"
 #include "report/diagnose.h"
 #include "report/tables.h"
 #include "report/verdict.h"
-
-km_status km_choose_holdout(km_arena *arena, const km_plan *plan, const km_examples *all, km_selection sides[2])
-{
-    return km_split_holdout(plan->ctx, arena, all, plan->options.search.holdout, plan->options.fit.seed, sides);
-}
-
-/* --holdout: rows that are put aside before anything is learned. Without it, `held_back` has no points. */
-static km_status hold_back(km_arena *arena, const km_plan *plan, const km_examples *all, km_examples *training,
-                           km_examples *held_back)
-{
-    km_selection sides[2];
-    *training = *all;
-    *held_back = all->held_back ? *all->held_back : (km_examples){0};
-    if (all->held_back || !(plan->options.search.holdout > 0))
-        return KM_OK;
-    KM_TRY(km_choose_holdout(arena, plan, all, sides));
-    KM_TRY(km_examples_subset(plan->ctx, arena, all, sides[0], training));
-    return km_examples_subset(plan->ctx, arena, all, sides[1], held_back);
-}
+#include "validate/threshold.h"
 
 static km_status split(km_arena *arena, const km_plan *plan, const km_examples *examples, km_folds *folds)
 {
     *folds = (km_folds){0};
     if (!plan->enough_held_out)
         return KM_OK;
-    KM_TRY(km_make_folds(plan->ctx, arena, examples, plan->options.search.folds, plan->options.fit.seed, folds));
+    size_t wanted = plan->options.search.folds;
+    if (wanted == KM_UNSET && plan->enough_held_out < SIZE_MAX && !examples->times)
+        wanted = km_count_folds(examples->points->count, plan->enough_held_out);
+    KM_TRY(km_make_folds(plan->ctx, arena, examples, wanted, plan->options.fit.seed, folds));
     *folds = km_first_folds(folds, plan->enough_held_out);
     return KM_OK;
 }
@@ -44,7 +31,10 @@ static km_status choose(km_arena *arena, const km_plan *plan, const km_problem *
 {
     km_search_start(arena, problem, folds, search);
     *choice = (km_choice){.examples = problem->examples};
-    return plan->strategy(search, choice);
+    KM_TRY(plan->strategy(search, choice));
+    if (plan->strategy == km_climb || plan->strategy == km_search_grid)
+        KM_TRY(km_nest(search, plan->strategy, choice));
+    return choice->validated ? km_nest_boundary(&km_scored_trial(choice)->candidate.held_out) : KM_OK;
 }
 
 km_status km_fit_model(const km_plan *plan, const km_examples *examples, km_model *model)
@@ -60,7 +50,7 @@ km_status km_fit_model(const km_plan *plan, const km_examples *examples, km_mode
     bool seen = false;
 
     KM_TRY(km_open_tables(&plan->options, plan->ctx, &plan->scoring, plan->enough_held_out, &tables));
-    KM_TRY(hold_back(&arena, plan, examples, &training, &held_back));
+    KM_TRY(km_sift(&arena, plan, examples, &training, &held_back));
     KM_TRY(km_pose(&model->arena, &arena, plan, &training, &problem));
     KM_TRY(km_find_seen_rows(plan, &training, &held_back, &seen));
     KM_TRY(split(&arena, plan, problem.examples, &folds));
@@ -68,6 +58,7 @@ km_status km_fit_model(const km_plan *plan, const km_examples *examples, km_mode
     KM_TRY(km_report_choice(&search, &choice, &report, model));
     KM_TRY(km_fit_members(plan, &problem, &choice, &report, model));
     KM_TRY(km_finish_decoder(plan, examples, &choice, &report, model));
+    KM_TRY(km_remember_equal_rows(&problem, &choice, model));
     KM_TRY(km_report_columns(&problem, &choice, model, &report));
     KM_TRY(km_mark_seen_rows(plan, &choice, seen, &report, model));
     KM_TRY(km_report_holdout(&problem, &held_back, choice.validated, model, &report));
@@ -101,7 +92,7 @@ km_status km_score_on_folds(const km_plan *plan, const km_examples *examples, do
     km_choice choice;
 
     KM_TRY(km_open_tables(&plan->options, plan->ctx, &plan->scoring, true, &tables));
-    KM_TRY(hold_back(&arena, plan, examples, &training, &held_back));
+    KM_TRY(km_sift(&arena, plan, examples, &training, &held_back));
     KM_TRY(km_pose(&arena, &arena, plan, &training, &problem));
     KM_TRY(km_find_seen_rows(plan, &training, &held_back, &(bool){false}));
     KM_TRY(split(&arena, plan, problem.examples, &folds));

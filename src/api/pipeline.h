@@ -5,8 +5,6 @@
 #include "api/plan.h"
 #include "io/report.h"
 
-/* The rows to fit, and those of --holdout. The calls below split the examples so, unless those have `held_back`. */
-km_status km_choose_holdout(km_arena *arena, const km_plan *plan, const km_examples *all, km_selection sides[2]);
 /* The examples' schema must be in the model's arena. */
 km_status km_fit_model(const km_plan *plan, const km_examples *examples, km_model *model);
 /* `predictions` is NULL, or gets the held-out values, or the class's number, at each point's origin. */

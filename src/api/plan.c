@@ -33,12 +33,11 @@ static km_status choose_method(const km_options *options, const km_targets *targ
 {
     km_context *ctx = plan->ctx;
     const km_method *given = km_given_method(options);
-    const bool by_svc = km_are_discrete(targets) &&
-                        (plan->strategy != km_learn_kernel || options->class_weight || options->label_weight);
+    const char *for_classes = plan->strategy == km_learn_kernel ? "logistic" : "svc";
     if (given && options->method && given != options->method)
         return km_fail(ctx, KM_EOPTION, "--method %s and -s %zu, which is %s, disagree", options->method->name,
                        options->svm_type, given->name);
-    plan->method = given ? given : km_method_named(by_svc ? "svc" : "krr");
+    plan->method = given ? given : km_method_named(km_are_discrete(targets) ? for_classes : "krr");
     if (options->search.automatic && plan->strategy != km_learn_kernel && plan->strategy != km_try_kernels)
         km_note(ctx, "--auto learns no kernel %s, and only tunes it",
                 km_chooses_kernel(options) ? "on strings or graphs with --grid, --cv loo or no target"
@@ -210,11 +209,11 @@ static km_status provide_probabilities(const km_targets *targets, km_plan *plan)
     return KM_OK;
 }
 
-/* --auto runs only as many of the folds as make a score, unless --cv says how many there are. Residuals must place an
- * interval too, which takes more rows. */
-static size_t count_held_out(const km_plan *plan)
+/* --auto runs only as many of the folds as make a score and weigh its members, unless --cv says how many there are. A
+ * rare class needs enough rows of its own, though on a large table one among several is not worth every fold. */
+static size_t count_held_out(const km_plan *plan, const km_examples *examples)
 {
-    enum { FOR_CLASSES = 500, FOR_VALUES = 1000 };
+    enum { USUAL = 1500, OF_THE_RAREST = 100 };
     const km_search_parameters *search = &plan->options.search;
     const bool asked = plan->purpose == KM_TO_CROSS_VALIDATE || search->folds != KM_UNSET;
     if (plan->strategy == km_try_kernels && plan->method->tune)
@@ -223,7 +222,14 @@ static size_t count_held_out(const km_plan *plan)
         return asked || plan->scoring.threshold.metric ? SIZE_MAX : 0;
     if (plan->strategy == km_search_grid || plan->strategy == km_climb || asked)
         return SIZE_MAX;
-    return plan->scoring.classes ? FOR_CLASSES : FOR_VALUES;
+    const size_t n = examples->points->count;
+    size_t sizes[KM_MAX_CLASSES] = {0}, enough = USUAL;
+    for (size_t i = 0; i < n && examples->targets.class_count; i++)
+        sizes[examples->targets.classes[i]]++;
+    for (size_t c = 0; c < examples->targets.class_count; c++)
+        if (sizes[c] && (examples->targets.class_count == 2 || n <= 10 * USUAL))
+            enough = km_max(enough, OF_THE_RAREST * n / sizes[c]);
+    return enough;
 }
 
 static km_status choose_metric(const km_examples *examples, km_plan *plan)
@@ -284,7 +290,7 @@ km_status km_resolve(km_context *ctx, km_arena *arena, const km_options *options
     KM_TRY(read_threshold(plan, targets->class_count));
     KM_TRY(choose_positive(examples, plan));
     KM_TRY(provide_probabilities(targets, plan));
-    plan->enough_held_out = count_held_out(plan);
+    plan->enough_held_out = count_held_out(plan, examples);
     if (examples->from_file)
         warn_of_idle_options(plan);
     return plan->enough_held_out || options->search.holdout > 0 ? choose_metric(examples, plan) : KM_OK;

@@ -1,5 +1,6 @@
 #include "auto/recipes.h"
 
+#include "auto/auto.h"
 #include <string.h>
 
 /* The kernel was learned for targets of variance 1. A Gaussian process needs it in the target's own units. */
@@ -7,6 +8,17 @@ static double kernel_factor(const km_problem *problem)
 {
     const double variance = problem->start.method->scale_kernel ? km_target_variance(&problem->task) : 1;
     return variance > 0 ? variance : 1;
+}
+
+/* A member's fit need be no more exact than its noise lets anyone tell, and then a few products cost less than a
+ * factor. */
+static void loosen(double ridge, km_fit_parameters *parameters)
+{
+    const double noisy = 0.02; /* of the target's variance */
+    if (!isnan(parameters->tolerance) || ridge < noisy)
+        return;
+    parameters->tolerance = 1e-2;
+    parameters->solver = parameters->solver == KM_SOLVER_AUTO ? KM_SOLVER_CG : parameters->solver;
 }
 
 static km_status make_recipe(km_arena *arena, const km_problem *problem, const km_examples *examples,
@@ -27,6 +39,8 @@ static km_status make_recipe(km_arena *arena, const km_problem *problem, const k
     KM_TRY(km_arena_check(ctx, arena));
     *recipe = problem->start;
     recipe->kernel = kernel;
+    if (km_wants_committee(problem))
+        loosen(km_are_discrete(&examples->targets) ? (double)INFINITY : km_metric_ridge(learned), &recipe->parameters);
     return km_provide_operator(arena, recipe);
 }
 
@@ -45,18 +59,18 @@ double km_rung_value(const km_problem *problem, const km_learned_kernel *kernel,
                      km_rung rung)
 {
     const km_task *task = &problem->task;
-    double centre = rung.axis.centre, mean_weight = 0;
-    for (size_t i = 0; i < task->count; i++)
-        mean_weight += (task->targets->weights ? task->targets->weights[i] : 1) / (double)task->count;
-    if (rung.method->ridge)
+    const double mean_weight = km_mean_weight(task->targets, task->rows, task->count);
+    double centre = rung.axis.centre;
+    if (km_takes_learned_ridge(problem->start.method))
         centre = km_metric_ridge(kernel) * kernel_factor(problem) * mean_weight * text->ridge_share;
+    if (problem->start.method->class_link == KM_LINK_LOGIT) /* Newton's step has the ridge lambda / p (1 - p) */
+        centre *= fmax(kernel->mean_square, 0.01);
     const double value = fmax(fmin(centre * rung.multiple, rung.axis.most), rung.axis.least);
     return rung.axis.whole ? round(value) : value;
 }
 
 km_recipe km_recipe_at(km_recipe recipe, km_rung rung, double value)
 {
-    recipe.method = rung.method;
     if (rung.axis.name)
         km_set_axis(&rung.axis, value, &recipe.parameters, NULL);
     return recipe;

@@ -17,18 +17,23 @@ typedef struct {
     double ridge_share;  /* of the learned ridge, which is left beside them */
 } km_text_terms;
 
-/* A method, with its regulariser at a multiple of what suits the kernel. */
+/* The method's regulariser, at a multiple of what suits the kernel. */
 typedef struct {
-    const km_method *method;
     km_axis axis; /* its name is NULL if there is nothing to choose */
     double multiple;
 } km_rung;
+
+/* Whether what suits the kernel follows from the ridge that was learned with it. */
+static inline bool km_takes_learned_ridge(const km_method *method)
+{
+    return method->ridge || method->class_link == KM_LINK_LOGIT;
+}
 
 /* One for each of `count` kernels, on the examples' points, with its operator made. */
 km_status km_learned_recipes(km_arena *arena, const km_problem *problem, const km_examples *examples,
                              const km_learned_kernel *kernels, size_t count, const km_text_terms *text,
                              km_recipe **recipes);
-/* The regulariser's value, and the recipe of that kernel with the rung's method and value. */
+/* The regulariser's value, and the recipe of that kernel with that value. */
 double km_rung_value(const km_problem *problem, const km_learned_kernel *kernel, const km_text_terms *text,
                      km_rung rung);
 km_recipe km_recipe_at(km_recipe recipe, km_rung rung, double value);

@@ -10,7 +10,8 @@
 
 static bool jumps(const km_node *node)
 {
-    return node->kind == KM_NODE_OPERATION && node->op == KM_OP_EQUAL && !node->constant;
+    return (km_is_operation(node, KM_OP_EQUAL) && !node->constant) || km_node_is(node, "agreement") ||
+           km_node_is(node, "matches");
 }
 
 /* A kernel may be undefined at the mean row, as a cosine is at the origin. A stored point then takes its place. */

@@ -14,13 +14,21 @@ typedef struct km_partial {
     km_matrix embedded;  /* the stored points, if the measure's scope is an embedding */
 } partial;
 
+static bool has_gradient(const km_node *measure)
+{
+    const km_embedding *embedding = measure->scope->embedding;
+    return !measure->definition->object &&
+           (!embedding || !embedding->depth ||
+            (embedding->depth == 1 && !embedding->layers->bias && embedding->layers->width == embedding->count));
+}
+
 bool km_has_analytic_gradient(const km_evaluator *evaluator)
 {
     bool analytic = true;
     for (size_t k = 0; k < evaluator->model->member_count; k++) {
         const km_program *program = &evaluator->members[k].program;
         for (size_t m = 0; m < program->measure_count; m++)
-            analytic &= !program->measures[m].node->definition->object;
+            analytic &= has_gradient(program->measures[m].node);
         for (size_t s = 0; s < program->point[KM_RIGHT].count; s++)
             analytic &= program->point[KM_RIGHT].instructions[s].action != KM_DO_FEATURE;
     }
@@ -122,13 +130,13 @@ static double coordinate(const km_scope *scope, const frame *in, size_t c, const
 /* A rows or, if `back`, A' rows, where A takes warped features to coordinates. Without an A they are `rows` itself. */
 static double *through_matrix(km_arena *arena, const km_scope *scope, const frame *in, bool back, double *rows)
 {
-    if (!scope->embedding || !scope->embedding->matrix)
+    if (!scope->embedding || !scope->embedding->depth)
         return rows;
     const int d = (int)in->count, steps = (int)in->steps;
     double *product = km_alloc_raw(arena, in->count, in->steps * sizeof *product);
     if (product)
         cblas_dgemm(CblasRowMajor, back ? CblasNoTrans : CblasTrans, CblasNoTrans, d, steps, d, 1,
-                    scope->embedding->matrix, d, rows, steps, 0, product, steps);
+                    scope->embedding->layers->matrix, d, rows, steps, 0, product, steps);
     return product;
 }
 

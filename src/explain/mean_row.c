@@ -28,7 +28,10 @@ static km_matrix mean_of_table(km_arena *arena, const km_model *model)
         const km_column *column = &schema->columns[c];
         if (column->role == KM_ROLE_NUMBER)
             mean.values[column->position] = km_scaled_number(schema, column, column->mean);
-        for (size_t k = 0; column->role == KM_ROLE_CATEGORY && !count && k < column->levels.count; k++)
+        else if (column->coded)
+            mean.values[column->position] = (double)km_unseen_code(column);
+        for (size_t k = 0; column->role == KM_ROLE_CATEGORY && !column->coded && !count && k < column->levels.count;
+             k++)
             mean.values[column->position + k] = 1 / (double)column->levels.count;
     }
     return mean;

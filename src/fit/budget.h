@@ -15,8 +15,11 @@ typedef struct {
 #define KM_UNLIMITED ((km_budget){0, NAN})
 
 /* How much of the whole may have gone when a stage ends. */
-#define KM_SHARE_FOR_FOLD_KERNELS 0.35
-#define KM_SHARE_FOR_RIVALS 0.5 /* no further method or regulariser is tried after this */
+#define KM_SHARE_FOR_ADDITIVE 0.1
+#define KM_SHARE_FOR_NETWORKS 0.3
+#define KM_SHARE_FOR_ROUND_KERNELS 0.35
+#define KM_SHARE_FOR_FOLD_KERNELS 0.5
+#define KM_SHARE_FOR_RIVALS 0.6 /* no further method or regulariser is tried after this */
 #define KM_SHARE_FOR_LAST_KERNEL 0.7
 #define KM_SHARE_FOR_SEARCH 0.8
 /* How much a stage may take, whenever it starts. */

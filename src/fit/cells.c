@@ -1,8 +1,10 @@
 #include "fit/cells.h"
 
+#include "base/parallel.h"
 #include "base/random.h"
 #include "solve/eigen/dense.h"
 
+#include <cblas.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -95,6 +97,18 @@ static km_status keep_leaf(tree *all, size_t node, const placed_row *members, si
     return KM_OK;
 }
 
+/* Scales the split so that it is 0 at the cut, and from -1 to 1 across a band of rows that both sides are fitted to. */
+static void place_border(const placed_row *by_score, size_t count, size_t cut, km_scorer *split)
+{
+    const size_t reach = count / 25;
+    const double middle = (by_score[cut - 1].outside + by_score[cut].outside) / 2,
+                 band = fmin(middle - by_score[cut - 1 - km_min(reach, cut - 1)].outside,
+                             by_score[km_min(cut + reach, count - 1)].outside - middle),
+                 scale = 1 / fmax(band, 1e-9);
+    split->bias[0] = -middle * scale;
+    cblas_dscal((int)split->count, scale, split->weights.values, 1);
+}
+
 /* The members come in order, from the most inside. */
 static km_status grow(tree *all, size_t node, const placed_row *members, size_t count)
 {
@@ -119,7 +133,7 @@ static km_status grow(tree *all, size_t node, const placed_row *members, size_t 
     size_t cut = 0;
     for (size_t passed = 0; passed < left; cut++)
         passed += by_score[cut].row < inside;
-    split->bias[0] = -(by_score[cut - 1].outside + by_score[cut].outside) / 2;
+    place_border(by_score, count, cut, split);
     for (size_t side = 0; side < 2; side++) {
         const size_t child = 2 * node + 1 + side;
         for (size_t place = 0; place < count; place++) {
@@ -142,6 +156,7 @@ static km_status join_nodes(const tree *all, km_arena *arena, km_scorer *whole)
     *whole = (km_scorer){.outputs = leaf->outputs,
                          .form = &km_cells_form,
                          .cells = all->cells,
+                         .border = 1,
                          .node_starts = km_alloc(arena, nodes + 1, sizeof(size_t)),
                          .node_biases = km_alloc(arena, nodes, leaf->outputs * sizeof(double))};
     for (const km_scorer *node = all->nodes; node < all->nodes + nodes; node++) {
@@ -186,26 +201,56 @@ static km_status share_leaf(const km_task *task, size_t leaf, km_arena *arena, k
     return km_broadcast(task->ranks, leaf, scorer->bias, head.outputs * sizeof *scorer->bias);
 }
 
-/* The leaves are dealt among the ranks. */
+typedef struct {
+    const km_method *method;
+    const tree *all;
+    size_t memory; /* for each fit */
+    km_arena *arenas;
+    km_fitted *fits;
+    atomic_size_t done;
+} leaf_fitting;
+
+static km_status fit_some_leaves(void *argument, size_t first, size_t last, size_t worker)
+{
+    leaf_fitting *job = argument;
+    const km_task *task = job->all->task;
+    km_fit_parameters parameters = *task->parameters;
+    parameters.in_cells = parameters.probability = false;
+    (void)worker;
+    for (size_t leaf = first; leaf < last; leaf++) {
+        km_task part = km_subtask(task, job->all->leaves[leaf]);
+        part.parameters = &parameters;
+        part.memory = job->memory;
+        if (km_is_mine(task->ranks, leaf))
+            KM_TRY(km_learn(job->method, &part, &job->arenas[leaf], &job->fits[leaf]));
+        if (task->stage)
+            KM_TRY(km_progress(task->ctx, "cells", (double)++job->done / (double)job->all->cells));
+    }
+    return KM_OK;
+}
+
+static void free_arena(void *arena)
+{
+    km_arena_free(arena);
+}
+
+/* The leaves are dealt among the ranks, and among the threads if there is memory for a matrix each. */
 static km_status fit_leaves(const km_method *method, const tree *all, km_fitted *whole)
 {
     const km_task *task = all->task;
-    km_fitted *fits = km_alloc(all->arena, all->cells, sizeof *fits);
-    km_fit_parameters parameters = *task->parameters;
-    parameters.in_cells = parameters.probability = false;
+    const size_t threads = task->ctx->threads, rows = all->leaves->count;
+    const bool together = all->cells >= threads && task->memory / threads / rows / rows >= 2 * sizeof(double);
+    leaf_fitting job = {method, all, task->memory / (together ? threads : 1),
+                        km_alloc(all->arena, all->cells, sizeof(km_arena)),
+                        km_alloc(all->arena, all->cells, sizeof(km_fitted))};
+    for (size_t leaf = 0; leaf < all->cells && job.arenas; leaf++)
+        km_arena_adopt(all->arena, &job.arenas[leaf], free_arena);
     KM_TRY(km_arena_check(task->ctx, all->arena));
+    KM_TRY(km_parallel(task->ctx, all->cells, together ? 1 : all->cells, fit_some_leaves, &job));
     for (size_t leaf = 0; leaf < all->cells; leaf++) {
-        km_task part = km_subtask(task, all->leaves[leaf]);
-        part.parameters = &parameters;
-        if (task->stage)
-            KM_TRY(km_progress(task->ctx, "cells", (double)leaf / (double)all->cells));
-        if (km_is_mine(task->ranks, leaf))
-            KM_TRY(km_learn(method, &part, all->arena, &fits[leaf]));
-    }
-    for (size_t leaf = 0; leaf < all->cells; leaf++) {
-        KM_TRY(share_leaf(task, leaf, all->arena, &fits[leaf]));
-        all->nodes[all->cells - 1 + leaf] = fits[leaf].scorer;
-        km_join_fit(whole, &fits[leaf]);
+        KM_TRY(share_leaf(task, leaf, all->arena, &job.fits[leaf]));
+        all->nodes[all->cells - 1 + leaf] = job.fits[leaf].scorer;
+        km_join_fit(whole, &job.fits[leaf]);
     }
     return KM_OK;
 }
@@ -234,7 +279,7 @@ size_t km_count_cells(const km_method *method, const km_task *task)
     const double in_memory = method->profile->sparse ? (double)INFINITY : sqrt((double)task->memory / sizeof(double)),
                  operations = km_budget_operations(km_budget_share(task->budget, KM_SHARE_FOR_CELLS), task->ctx);
     if (!task->parameters->in_cells || method->form || method->tune || km_approximates(task->parameters) ||
-        n <= 2 * least_in_cell || n <= fmin(fmin(2 * usual, in_memory), cbrt(3 * operations)))
+        n <= 2 * least_in_cell || n <= fmin(fmin(3 * usual, in_memory), cbrt(3 * operations)))
         return 1;
     const double fitted = fmax(fmin(fmin(usual, in_memory), sqrt(3 * operations / (overlap * n))), least_in_cell);
     return km_max((size_t)ceil(overlap * n / fitted), 2);
@@ -250,9 +295,15 @@ static km_scorer node_of(const km_scorer *whole, size_t v)
                        .bias = whole->node_biases + v * whole->outputs};
 }
 
-/* Sends the points ids[places[j]] down from a node, and writes their outputs. Reorders `places`. */
-static km_status descend(const km_scorer *whole, size_t v, const km_gram *gram, const uint32_t *ids, uint32_t *places,
-                         size_t count, double *outputs)
+/* A point that has come to a node, and the share of its outputs that is to be found there. */
+typedef struct {
+    uint32_t place; /* among the ids */
+    double share;
+} arrival;
+
+/* Sends the points down from a node, and adds to their outputs. */
+static km_status descend(const km_scorer *whole, size_t v, const km_gram *gram, const uint32_t *ids,
+                         const arrival *arrivals, size_t count, double *outputs)
 {
     KM_SCRATCH(scratch);
     const km_scorer node = node_of(whole, v);
@@ -261,30 +312,39 @@ static km_status descend(const km_scorer *whole, size_t v, const km_gram *gram, 
         return KM_OK;
     uint32_t *own = km_alloc_raw(&scratch, count, sizeof *own);
     double *sums = km_alloc_raw(&scratch, count, node.outputs * sizeof *sums);
+    arrival *onward = km_alloc_raw(&scratch, count, sizeof *onward);
     KM_TRY(km_arena_check(km_gram_context(gram), &scratch));
     for (size_t j = 0; j < count; j++)
-        own[j] = ids[places[j]];
+        own[j] = ids[arrivals[j].place];
     KM_TRY(km_scorer_sum(&node, gram, KM_DOUBLE, own, count, sums));
     if (v >= whole->cells - 1) {
         for (size_t k = 0; k < count * width; k++)
-            outputs[places[k / width] * width + k % width] = sums[k] + whole->bias[k % width];
+            outputs[arrivals[k / width].place * width + k % width] +=
+                arrivals[k / width].share * (sums[k] + whole->bias[k % width]);
         return KM_OK;
     }
-    size_t left = 0, right = 0;
-    for (size_t j = 0; j < count; j++)
-        *(sums[j] > 0 ? &own[right++] : &places[left++]) = places[j];
-    memcpy(places + left, own, right * sizeof *places);
-    KM_TRY(descend(whole, 2 * v + 1, gram, ids, places, left, outputs));
-    return descend(whole, 2 * v + 2, gram, ids, places + left, right, outputs);
+    for (size_t side = 0; side < 2; side++) {
+        size_t going = 0;
+        for (size_t j = 0; j < count; j++) {
+            const double second = fabs(sums[j]) < whole->border ? (1 + sums[j] / whole->border) / 2 : sums[j] > 0;
+            onward[going] = (arrival){arrivals[j].place, arrivals[j].share * (side ? second : 1 - second)};
+            going += onward[going].share > 0;
+        }
+        KM_TRY(descend(whole, 2 * v + 1 + side, gram, ids, onward, going, outputs));
+    }
+    return KM_OK;
 }
 
 static km_status evaluate(const km_scorer *whole, const km_gram *gram, const uint32_t *ids, size_t count,
                           double *outputs)
 {
     KM_SCRATCH(scratch);
-    uint32_t *places = km_iota(&scratch, count);
+    arrival *arrivals = km_alloc_raw(&scratch, count, sizeof *arrivals);
     KM_TRY(km_arena_check(km_gram_context(gram), &scratch));
-    return descend(whole, 0, gram, ids, places, count, outputs);
+    for (uint32_t j = 0; j < count; j++)
+        arrivals[j] = (arrival){j, 1};
+    memset(outputs, 0, count * whole->outputs * sizeof *outputs);
+    return descend(whole, 0, gram, ids, arrivals, count, outputs);
 }
 
 static bool is_sound(const km_schema *schema, const km_scorer *whole, const km_decoder *decoder)

@@ -2,7 +2,8 @@
  *
  * The tree is stored as a heap: node v has the children 2v + 1 and 2v + 2, and the last `cells` nodes are its leaves.
  * Each node is a kernel expansion. An inner node's has one output, the first principal component of a sample of its
- * rows, and sends a point to the second child where that is positive. A leaf's is the method's own fit, to its rows and
+ * rows, and sends a point to the second child where that is positive; near 0 it
+ * blends the two, so that the function has no jump. A leaf's is the method's own fit, to its rows and
  * to half as many again from beyond its borders, so that no point is predicted from one side only. */
 #ifndef KM_FIT_CELLS_H
 #define KM_FIT_CELLS_H

@@ -10,7 +10,7 @@
 #include <math.h>
 #include <string.h>
 
-const km_solver_profile km_dense_profile = {.passes = 20, .cell_rows = 4000, .stored = KM_DOUBLE};
+const km_solver_profile km_dense_profile = {.passes = 20, .cell_rows = 2600, .stored = KM_DOUBLE};
 const km_solver_profile km_smo_profile = {
     .passes = 1, .cell_rows = 20000, .stored = KM_SINGLE, .serial = true, .sparse = true};
 

@@ -6,7 +6,7 @@
 #include "fit/axes.h"
 #include "fit/task.h"
 #include "gram/parametrised.h"
-#include "model/scorer.h"
+#include "model/model.h"
 
 typedef struct km_method km_method;
 
@@ -17,6 +17,8 @@ typedef struct {
     const km_parametrised_kernel *kernel;
     double *hyperparameters;            /* NULL, or values in place of the kernel's own */
     const km_kernel_instance *instance; /* NULL until its operator has been made */
+    const char *name;                   /* NULL, or as in km_member */
+    const km_member *finished;          /* NULL, or the fit itself, where that came with learning the kernel */
 } km_recipe;
 
 typedef struct {

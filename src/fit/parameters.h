@@ -23,6 +23,8 @@ typedef struct {
     bool in_cells;       /* many rows are split among exact fits, as cells.h says */
     bool balanced;       /* every class gets the same total weight */
     bool keeps_boundary; /* as in km_decoder */
+    /* NULL, or for krr and logistic what is added to each point's outputs: the fit is of what they leave. */
+    const double *offsets;
 } km_fit_parameters;
 
 static inline bool km_approximates(const km_fit_parameters *parameters)

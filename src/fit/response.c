@@ -8,10 +8,12 @@ km_status km_response_create(km_arena *arena, const km_task *task, bool centred,
 {
     const km_targets *targets = task->targets;
     const size_t width = km_response_width(targets);
+    const double *offsets = task->parameters->offsets;
     *response = (km_response){.width = width,
                               .values = km_alloc(arena, task->count, width * sizeof(double)),
                               .means = km_alloc(arena, width, sizeof(double)),
                               .coefs = km_alloc(arena, task->count, width * sizeof(double)),
+                              .offsets = offsets ? km_alloc(arena, task->count, width * sizeof(double)) : NULL,
                               .weights = km_alloc(arena, task->count, sizeof(double))};
     KM_TRY(km_arena_check(task->ctx, arena));
     for (size_t i = 0; i < task->count; i++)
@@ -19,7 +21,11 @@ km_status km_response_create(km_arena *arena, const km_task *task, bool centred,
     for (size_t o = 0; o < width; o++) {
         km_accumulator sum = {0}, total = {0};
         for (size_t i = 0; i < task->count; i++) {
-            const double y = km_response_value(targets, task->rows[i], o);
+            double y = km_response_value(targets, task->rows[i], o);
+            if (offsets)
+                response->offsets[i * width + o] = offsets[task->rows[i] * width + o];
+            if (offsets && centred)
+                y -= response->offsets[i * width + o];
             response->values[i * width + o] = y;
             km_accumulate(&sum, response->weights[i], y);
             km_accumulate(&total, response->weights[i], 1);

@@ -20,6 +20,7 @@ typedef struct {
     size_t width;
     double *values, *means; /* `width` for each of the task's rows; and what was taken off */
     double *coefs;          /* zeroed room for the solution */
+    double *offsets;        /* NULL, or the task's, like the values. Only centring takes them off. */
     double *weights;        /* for each of the task's rows */
 } km_response;
 

@@ -34,6 +34,7 @@ typedef struct km_task {
     const km_gram *gram;
     const km_targets *targets;
     const double *class_factors; /* NULL, or what multiplies the weights of each class, or label */
+    const uint32_t *groups;      /* NULL, or as in km_examples, for a calibration's folds; each is below point_count */
     const uint32_t *rows;        /* rising */
     size_t count;
     size_t point_count; /* of all the points, which the operator lacks if they are in a spool */

@@ -199,7 +199,7 @@ static km_status bind_argument(const km_resolver *in, setting around, km_node *n
     const bool listed = argument->kind == KM_NODE_LIST && parameter->per_feature;
     for (size_t i = 0; i < (listed ? argument->count : 1); i++) {
         km_node *number = listed ? argument->children[i] : argument;
-        if (parameter->range <= KM_POSITIVE && !node->definition->object)
+        if (parameter->range <= KM_POSITIVE && !node->definition->object && !(listed && around.scope->embedding))
             km_offer_hyperparameter(around.hyperparameters, node->at, k + 1, i, number);
         else if (around.hyperparameters && around.hyperparameters->everything && km_has_hyperparameter(number))
             return FAIL(in, number, "the likelihood has no gradient in %s; try it with --grid", parameter->name);
@@ -222,10 +222,23 @@ static km_status weigh_features(const km_resolver *in, const km_node *list, doub
     return KM_OK;
 }
 
+/* The size of a category's code means nothing. */
+static km_status refuse_codes(const km_resolver *in, const km_scope *scope, const km_node *node)
+{
+    for (size_t c = 0; c < in->schema->column_count && !scope->embedding; c++)
+        if (in->schema->columns[c].coded && (!scope->columns || scope->columns[c]))
+            return FAIL(in, node,
+                        "column \"%.60s\" is a code in this model: give it to agreement, or leave it out with on()",
+                        in->schema->columns[c].name);
+    return KM_OK;
+}
+
 static km_status bind_named(const km_resolver *in, setting around, km_node *node)
 {
     const km_definition *definition = node->definition;
     const km_scope *scope = around.scope;
+    if (km_reads_features(definition) && !km_node_is(node, "agreement") && !km_node_is(node, "matches"))
+        KM_TRY(refuse_codes(in, scope, node));
     if (km_reads_features(definition))
         KM_TRY(require_numbers(in, around, node));
     else if (definition->object->role != KM_ROLE_NUMBER)
@@ -253,9 +266,12 @@ static km_status bind_on(const km_resolver *in, setting around, km_node *node)
 /* An embedded point has dot products and distances, but no columns. */
 static bool needs_columns(const km_node *node)
 {
-    return node->kind == KM_NODE_X || node->kind == KM_NODE_Z || node->kind == KM_NODE_LIST ||
-           node->kind == KM_NODE_ON || (node->kind == KM_NODE_WORD && !strcmp(node->text, "ard")) ||
-           (node->kind == KM_NODE_NAMED && (node->definition->object || node->definition->own_units));
+    bool needs = node->kind == KM_NODE_X || node->kind == KM_NODE_Z || node->kind == KM_NODE_LIST ||
+                 node->kind == KM_NODE_ON || (node->kind == KM_NODE_WORD && !strcmp(node->text, "ard")) ||
+                 (node->kind == KM_NODE_NAMED && (node->definition->object || node->definition->own_units));
+    for (size_t k = 0; k < node->count && !km_node_is(node, "agreement"); k++)
+        needs |= node->children[k] && needs_columns(node->children[k]);
+    return needs;
 }
 
 static km_status bind_embed(const km_resolver *in, setting around, km_node *node)
@@ -268,12 +284,14 @@ static km_status bind_embed(const km_resolver *in, setting around, km_node *node
         return FAIL(in, name,
                     "there is no embedding \"%.60s\"; --auto learns them, and --kernel-from MODEL brings a model's",
                     name->text);
-    if (km_node_any(node->children[0], needs_columns))
-        return FAIL(in, node, "embed takes a kernel of dot, dist and l1, with no x, z, on() or width for each feature");
+    if (needs_columns(node->children[0]))
+        return FAIL(
+            in, node,
+            "embed takes a kernel of dot, dist, l1 and agreement, with no x, z, on() or width for each feature");
     if (!km_scope_is_whole(around.scope))
         return FAIL(in, node, "embed takes whole points, so it cannot stand inside on() or embed()");
-    around.scope =
-        km_clone(in->arena, &(km_scope){.count = embedding->count, .embedding = embedding}, 1, sizeof(km_scope));
+    around.scope = km_clone(in->arena, &(km_scope){.count = km_embedded_width(embedding), .embedding = embedding}, 1,
+                            sizeof(km_scope));
     KM_TRY(km_arena_check(in->ctx, in->arena));
     return bind(in, around, node->children[0]);
 }

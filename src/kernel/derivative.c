@@ -133,12 +133,27 @@ static uint32_t d_weighted_distance(derivation at, const km_node *measure)
     return sum;
 }
 
-/* The derivative of dot, l1 or dist^2. */
+/* matches = sum_k w_k [x_k = z_k] */
+static uint32_t d_weighted_matches(derivation at, const km_scope *scope)
+{
+    km_steps *list = &at.unroller->list;
+    uint32_t sum = constant(at, 0);
+    for (size_t k = 0; scope->widths && !scope->embedding && k < scope->count; k++) {
+        const uint32_t feature = km_scope_feature(scope, k);
+        const uint32_t match = binary(at, KM_OP_EQUAL, km_step_feature(list, at.view.x, feature),
+                                      km_step_feature(list, at.view.z, feature));
+        sum = plus(at, sum, times(at, derivative(at, scope->widths->children[k]), match));
+    }
+    return sum;
+}
+
+/* The derivative of dot, l1, dist^2 or matches. */
 static uint32_t d_measure(derivation at, const km_node *measure)
 {
     const km_node *by = at.by.measure;
     if (!by)
-        return d_weighted_distance(at, measure);
+        return km_node_is(measure, "matches") ? d_weighted_matches(at, measure->scope)
+                                              : d_weighted_distance(at, measure);
     const bool same_points = at.view.z == KM_RIGHT && at.view.x == (at.by.with_itself ? KM_RIGHT : KM_LEFT);
     return constant(at, same_points && measure->definition == by->definition && measure->scope == by->scope);
 }

@@ -115,6 +115,11 @@ static inline bool km_changes_scope(const km_node *node)
     return node->kind == KM_NODE_ON || node->kind == KM_NODE_EMBED;
 }
 
+static inline double km_scope_weight(const km_scope *scope, size_t k)
+{
+    return scope->weights ? scope->weights[k] : 1;
+}
+
 static inline uint32_t km_scope_feature(const km_scope *scope, size_t k)
 {
     return scope->features ? scope->features[k] : scope->first + (uint32_t)k;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #define INNER_PRODUCT "an inner product of counts"
+#define INDICATORS "an inner product of indicators, one for each value of each feature"
 #define GAUSSIAN "exp(-c*dist^2) for c >= 0 (Schoenberg)"
 #define LAPLACIAN "exp(-c*l1) for c >= 0 (Schoenberg)"
 
@@ -10,6 +11,8 @@ static const km_definition definitions[] = {
     {"dot", .metric = KM_METRIC_DOT, .axiom = "an inner product"},
     {"dist", .metric = KM_METRIC_SQUARED},
     {"l1", .metric = KM_METRIC_L1},
+    {"matches", .metric = KM_METRIC_MATCHES, .axiom = INDICATORS},
+    {"agreement", {{"weight", "1", KM_NOT_NEGATIVE, true, 1}}, .formula = "weight*matches", .axiom = INDICATORS},
     {"linear", .formula = "dot", .axiom = "an inner product"},
     {"poly",
      {{"degree", "3", .range = KM_WHOLE}, {"gamma", "1", .range = KM_ANY}, {"coef0", "1", .range = KM_ANY}},

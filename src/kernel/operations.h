@@ -8,6 +8,7 @@ typedef enum {
     KM_METRIC_SQUARED,  /* |x-z|^2; |x|^2 */
     KM_METRIC_L1,       /* |x-z|_1; |x|_1 */
     KM_METRIC_GAUSSIAN, /* 2^(-|x-z|^2 / 2), in single precision only; -|x|^2 / 2 */
+    KM_METRIC_MATCHES,  /* the sum of a weight for each feature in which x = z; the sum of all the weights */
 } km_metric;
 
 typedef enum {

@@ -282,6 +282,8 @@ static km_status parse_named(parser *p, const km_definition *definition, km_node
         KM_TRY(add_child(p, node, NULL));
     if (!accept(p, '(') || accept(p, ')'))
         return KM_OK;
+    if (definition->metric == KM_METRIC_MATCHES)
+        return FAIL(p, node->at, "matches stands alone; agreement takes weights");
     if (!definition->formula && !definition->object)
         return parse_measure_of(p, definition->metric, node);
     size_t position = 0;

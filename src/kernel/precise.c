@@ -64,9 +64,13 @@ static double feature(walker at, uint32_t point, uint32_t index)
     return km_matrix_at(&at.points->numbers, point, index);
 }
 
-/* Adds the measure's term for one feature, whose values are both multiplied by `weight`. */
+/* Adds the measure's term for one feature, whose values, or whose match, are multiplied by `weight`. */
 static void add_term(km_metric metric, double weight, double x, double z, mpfr_ptr sum)
 {
+    if (metric == KM_METRIC_MATCHES) {
+        mpfr_add_d(sum, sum, x == z ? weight : 0, MPFR_RNDN);
+        return;
+    }
     if (metric == KM_METRIC_DOT ? x == 0 || z == 0 : x == z)
         return;
     NUMBER(term);
@@ -100,7 +104,9 @@ static km_status add_embedded(walker at, const km_node *node, mpfr_ptr sum)
     km_matrix embedded;
     KM_TRY(km_arena_check(at.ctx, &scratch));
     KM_TRY(km_embed(at.ctx, &scratch, node->scope->embedding, &pair, &embedded));
-    add_rows(node->definition->metric, km_matrix_row(&embedded, 0), km_matrix_row(&embedded, 1), sum);
+    for (size_t k = 0; k < embedded.columns; k++)
+        add_term(node->definition->metric, km_scope_weight(node->scope, k), embedded.values[k],
+                 embedded.values[embedded.columns + k], sum);
     return KM_OK;
 }
 
@@ -111,11 +117,11 @@ static km_status measure_numbers(walker at, const km_node *node, mpfr_ptr sum)
     const km_matrix *numbers = &at.points->numbers;
     if (scope->embedding) {
         KM_TRY(add_embedded(at, node, sum));
-    } else if (km_scope_is_whole(scope) && !numbers->view) {
+    } else if (km_scope_is_whole(scope) && !numbers->view && metric != KM_METRIC_MATCHES) {
         add_rows(metric, km_matrix_row(numbers, at.x), km_matrix_row(numbers, at.z), sum);
     } else {
         for (size_t k = 0; k < scope->count; k++)
-            add_term(metric, scope->weights ? scope->weights[k] : 1, feature(at, at.x, km_scope_feature(scope, k)),
+            add_term(metric, km_scope_weight(scope, k), feature(at, at.x, km_scope_feature(scope, k)),
                      feature(at, at.z, km_scope_feature(scope, k)), sum);
     }
     if (metric == KM_METRIC_SQUARED)

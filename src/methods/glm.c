@@ -64,7 +64,8 @@ static km_status start(const km_task *task, km_response *y)
         if (!classes && sum == 0)
             return km_fail(task->ctx, KM_EDATA, "poisson needs a count above 0, and every target is 0");
         const double rest = classes && y->width == 1 ? total - sum : total; /* a fold may lack a class */
-        y->means[o] = log(classes ? fmax(sum, 1e-9 * total) / fmax(rest, 1e-9 * total) : sum / total);
+        if (!y->offsets)
+            y->means[o] = log(classes ? fmax(sum, 1e-9 * total) / fmax(rest, 1e-9 * total) : sum / total);
     }
     return KM_OK;
 }
@@ -107,6 +108,7 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
                          .width = y.width,
                          .y = y.values,
                          .weights = y.weights,
+                         .offsets = y.offsets,
                          .lambda = task->parameters->lambda,
                          .limits = km_task_limits(task, 1e-7),
                          .budget = task->memory / 4,

@@ -1,5 +1,6 @@
 /* The table of methods. Each row is defined in the method's own file. */
 #include "fit/cells.h"
+#include "model/feature_weights.h"
 
 #include <string.h>
 
@@ -47,5 +48,7 @@ const km_form *km_form_named(const char *name)
     for (size_t i = 0; i < KM_COUNT(methods); i++)
         if (methods[i]->form && !strcmp(methods[i]->form->name, name))
             return methods[i]->form;
-    return strcmp(km_cells_form.name, name) ? NULL : &km_cells_form;
+    if (!strcmp(km_cells_form.name, name))
+        return &km_cells_form;
+    return strcmp(km_feature_weights_form.name, name) ? NULL : &km_feature_weights_form;
 }

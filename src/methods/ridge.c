@@ -14,8 +14,12 @@ km_status km_ridge_system(km_arena *arena, const km_task *task, const km_respons
         return km_out_of_memory(task->ctx);
     for (size_t i = 0; i < task->count; i++)
         ridge[i] = amount / y->weights[i];
-    *system = (km_linear_system){
-        .on = km_task_subset(task), .nrhs = y->width, .ridge = ridge, .rhs = y->values, .ridge_option = ridge_option};
+    *system = (km_linear_system){.on = km_task_subset(task),
+                                 .nrhs = y->width,
+                                 .ridge = ridge,
+                                 .rhs = y->values,
+                                 .ridge_option = ridge_option,
+                                 .tolerance = task->parameters->tolerance};
     return KM_OK;
 }
 

@@ -18,6 +18,7 @@ typedef struct {
     km_points points;         /* the scorer's support is all of them */
     km_scorer scorer;
     double weight;
+    const char *name;         /* NULL, or its kind among the members of --auto */
     const size_t *pair_steps; /* as in km_fitted; not saved */
 } km_member;
 
@@ -33,7 +34,8 @@ struct km_model {
     km_arena arena;
     km_schema schema;
     size_t member_count;
-    km_member *members; /* the weightiest first. It stands for the model where only one can. */
+    km_member
+        *members; /* the first is the weightiest that stores points, and stands for the model where only one can */
     km_decoder decoder;
     json_t *fit;             /* how it was fitted, for reports */
     km_search_record search; /* not saved */

@@ -8,7 +8,7 @@
 
 typedef struct km_scorer km_scorer;
 
-/* A scorer that is not the plain sum: cells, neighbours, planes or a sphere. */
+/* A scorer that is not the plain sum: cells, weights of features, neighbours, planes or a sphere. */
 typedef struct {
     const char *name; /* in a model file */
     bool keeps_rows;  /* every training row, with its weight, its K(x,x), and its targets as the coefficients */
@@ -33,6 +33,10 @@ struct km_scorer {
      * node_starts[v + 1], and a row of node_biases. See fit/cells.h. */
     size_t cells, *node_starts;
     double *node_biases;
+    double border; /* an inner node shares a point between its children where its output is within this of 0 */
+    /* In the form "weights", a row of `outputs` for each of the kernel's features. */
+    size_t feature_count;
+    double *feature_weights;
     double *diagonal; /* K(x,x) for each point, if the form keeps its rows */
 };
 

@@ -1,6 +1,7 @@
 #include "points/embedding.h"
 
 #include "base/parallel.h"
+#include "base/text.h"
 
 #include <cblas.h>
 #include <math.h>
@@ -33,25 +34,40 @@ typedef struct {
     double *out;
 } embedding_job;
 
+static void apply_layer(const km_layer *layer, size_t rows, size_t inputs, const double *in, double *out)
+{
+    const size_t width = layer->width;
+    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (int)rows, (int)width, (int)inputs, 1, in, (int)inputs,
+                layer->matrix, (int)width, 0, out, (int)width);
+    if (layer->bias)
+        for (size_t i = 0; i < rows; i++, out += width)
+            for (size_t k = 0; k < width; k++)
+                out[k] = out[k] + layer->bias[k] > 0 ? out[k] + layer->bias[k] : 0;
+}
+
 static km_status embed_rows(void *argument, size_t first, size_t last, size_t worker)
 {
     KM_SCRATCH(scratch);
     const embedding_job *job = argument;
     const km_embedding *embedding = job->embedding;
-    const size_t d = embedding->count;
+    const size_t d = embedding->count, rows = last - first;
     const km_row_buffer buffer = km_row_buffer_for(&scratch, job->points);
-    double *out = job->out + first * d;
-    double *warped = embedding->matrix ? km_alloc_raw(&scratch, last - first, d * sizeof *warped) : out;
+    double *out = job->out + first * km_embedded_width(embedding);
+    double *values = embedding->depth ? km_alloc_raw(&scratch, rows, d * sizeof *values) : out;
     (void)worker;
     KM_TRY(km_arena_check(job->ctx, &scratch));
-    for (size_t i = first; i < last; i++) {
-        const km_row row = km_matrix_read(job->points, i, buffer);
+    for (size_t i = 0; i < rows; i++) {
+        const km_row row = km_matrix_read(job->points, first + i, buffer);
         for (size_t k = 0, at = 0; k < d; k++)
-            warped[(i - first) * d + k] = km_warp(embedding, k, km_row_seek(row, embedding->features[k], &at));
+            values[i * d + k] = km_warp(embedding, k, km_row_seek(row, embedding->features[k], &at));
     }
-    if (embedding->matrix)
-        cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (int)(last - first), (int)d, (int)d, 1, warped, (int)d,
-                    embedding->matrix, (int)d, 0, out, (int)d);
+    for (size_t l = 0; l < embedding->depth; l++) {
+        const km_layer *layer = &embedding->layers[l];
+        double *next = l + 1 < embedding->depth ? km_alloc_raw(&scratch, rows, layer->width * sizeof *next) : out;
+        KM_TRY(km_arena_check(job->ctx, &scratch));
+        apply_layer(layer, rows, km_width_at(embedding, l), values, next);
+        values = next;
+    }
     return KM_OK;
 }
 
@@ -59,23 +75,62 @@ km_status km_embed(km_context *ctx, km_arena *arena, const km_embedding *embeddi
                    km_matrix *embedded)
 {
     enum { ROWS_PER_JOB = 256 };
-    *embedded = km_matrix_dense(arena, points->rows, embedding->count);
+    *embedded = km_matrix_dense(arena, points->rows, km_embedded_width(embedding));
     KM_TRY(km_arena_check(ctx, arena));
     return km_parallel(ctx, points->rows, ROWS_PER_JOB, embed_rows,
                        &(embedding_job){ctx, embedding, points, embedded->values});
 }
 
+double *km_add_warp(km_arena *arena, km_embedding *embedding, uint32_t feature, const double *knots, size_t count)
+{
+    const size_t k = embedding->count, start = k ? embedding->starts[k] : 0;
+    if (!KM_RESERVE(arena, embedding->features, k + 1) || !KM_RESERVE(arena, embedding->starts, k + 2) ||
+        !KM_RESERVE(arena, embedding->knots, start + count) || !KM_RESERVE(arena, embedding->heights, start + count))
+        return NULL;
+    embedding->features[embedding->count++] = feature;
+    embedding->starts[k] = start;
+    embedding->starts[k + 1] = start + count;
+    for (size_t t = 0; t < count; t++)
+        embedding->knots[start + t] = knots ? knots[t] : (double)t;
+    return embedding->heights + start;
+}
+
+km_layer *km_add_layer(km_arena *arena, km_embedding *embedding, size_t width, bool rectified)
+{
+    const km_layer layer = {width, km_alloc(arena, km_embedded_width(embedding), width * sizeof(double)),
+                            rectified ? km_alloc(arena, width, sizeof(double)) : NULL};
+    if (!KM_RESERVE(arena, embedding->layers, embedding->depth + 1) || arena->failed)
+        return NULL;
+    embedding->layers[embedding->depth] = layer;
+    return &embedding->layers[embedding->depth++];
+}
+
 km_embedding km_embedding_copy(km_arena *arena, const km_embedding *embedding)
 {
     const size_t d = embedding->count, knots = embedding->starts[d];
-    return (km_embedding){.name = km_clone_text(arena, embedding->name, strlen(embedding->name)),
-                          .count = d,
-                          .features = km_clone(arena, embedding->features, d, sizeof(uint32_t)),
-                          .starts = km_clone(arena, embedding->starts, d + 1, sizeof(size_t)),
-                          .knots = km_clone(arena, embedding->knots, knots, sizeof(double)),
-                          .heights = km_clone(arena, embedding->heights, knots, sizeof(double)),
-                          .matrix =
-                              embedding->matrix ? km_clone(arena, embedding->matrix, d, d * sizeof(double)) : NULL};
+    const km_embedding copy = {.name = km_copy_text(arena, embedding->name),
+                               .count = d,
+                               .features = km_clone(arena, embedding->features, d, sizeof(uint32_t)),
+                               .starts = km_clone(arena, embedding->starts, d + 1, sizeof(size_t)),
+                               .knots = km_clone(arena, embedding->knots, knots, sizeof(double)),
+                               .heights = km_clone(arena, embedding->heights, knots, sizeof(double)),
+                               .depth = embedding->depth,
+                               .layers = km_alloc(arena, embedding->depth, sizeof(km_layer))};
+    for (size_t l = 0; l < copy.depth && copy.layers; l++) {
+        const km_layer *own = &embedding->layers[l];
+        copy.layers[l] =
+            (km_layer){own->width, km_clone(arena, own->matrix, km_width_at(embedding, l), own->width * sizeof(double)),
+                       own->bias ? km_clone(arena, own->bias, own->width, sizeof(double)) : NULL};
+    }
+    return copy;
+}
+
+km_embedding *km_copy_embeddings(km_arena *arena, const km_embedding *embeddings, size_t count)
+{
+    km_embedding *copies = km_alloc(arena, count, sizeof *copies);
+    for (size_t e = 0; e < count && copies; e++)
+        copies[e] = km_embedding_copy(arena, &embeddings[e]);
+    return copies;
 }
 
 bool km_embedding_is_sound(const km_embedding *embedding, size_t limit)
@@ -84,10 +139,14 @@ bool km_embedding_is_sound(const km_embedding *embedding, size_t limit)
     bool sound = d && !starts[0] && km_all_below(embedding->features, d, limit);
     for (size_t k = 0; k < d && sound; k++) {
         sound = starts[k] < starts[k + 1] && starts[k + 1] - starts[k] >= 2 && starts[k + 1] <= starts[d] &&
-                (!k || embedding->features[k - 1] < embedding->features[k]);
+                (!k || embedding->features[k - 1] <= embedding->features[k]);
         for (size_t t = starts[k] + 1; t < starts[k + 1] && sound; t++)
             sound = embedding->knots[t - 1] < embedding->knots[t];
     }
-    return sound && km_all_finite(embedding->knots, starts[d]) && km_all_finite(embedding->heights, starts[d]) &&
-           (!embedding->matrix || km_all_finite(embedding->matrix, d * d));
+    for (size_t l = 0; l < embedding->depth && sound; l++) {
+        const km_layer *layer = &embedding->layers[l];
+        sound = layer->width && km_all_finite(layer->matrix, km_width_at(embedding, l) * layer->width) &&
+                (!layer->bias || km_all_finite(layer->bias, layer->width));
+    }
+    return sound && km_all_finite(embedding->knots, starts[d]) && km_all_finite(embedding->heights, starts[d]);
 }

@@ -1,19 +1,39 @@
-/* A map that is applied once to each point, before a kernel sees it: a monotone, piecewise linear warp of each of some
- * features, and then perhaps a matrix. Any kernel of the mapped points is a kernel of the points. */
+/* A map that is applied once to each point, before a kernel sees it: piecewise linear warps of some features, and then
+ * any layers. A kernel of the mapped points is a kernel of the points, whatever the map. */
 #ifndef KM_POINTS_EMBEDDING_H
 #define KM_POINTS_EMBEDDING_H
 
 #include "points/matrix.h"
 
+enum { KM_MOST_LEARNED_FEATURES = 1000 }; /* that --auto gives a warp of their own */
+
+/* Its inputs, as a row, times the matrix. With a bias, that is added, and negative results become 0. */
+typedef struct {
+    size_t width;
+    double *matrix, *bias;
+} km_layer;
+
 typedef struct {
     const char *name;
-    size_t count;       /* of the features that it reads, and of the numbers that it gives */
-    uint32_t *features; /* rising */
-    /* Feature k's warp goes through (knots[t], heights[t]) for t in [starts[k], starts[k + 1]), and is level beyond. */
+    size_t count;       /* of the warps */
+    uint32_t *features; /* that each reads; they never fall */
+    /* Warp k goes through (knots[t], heights[t]) for t in [starts[k], starts[k + 1]), and is level beyond. */
     size_t *starts;
     double *knots, *heights;
-    double *matrix; /* NULL, or count x count: the warped features, as a row, times this */
+    size_t depth;
+    km_layer *layers;
 } km_embedding;
+
+/* The numbers that it gives after so many of its layers. */
+static inline size_t km_width_at(const km_embedding *embedding, size_t depth)
+{
+    return depth ? embedding->layers[depth - 1].width : embedding->count;
+}
+
+static inline size_t km_embedded_width(const km_embedding *embedding)
+{
+    return km_width_at(embedding, embedding->depth);
+}
 
 /* The piece of a warp that a value lies in, and the share of it that is below the value. There are two knots or more.
  */
@@ -22,8 +42,15 @@ double km_warp(const km_embedding *embedding, size_t k, double value);
 /* `embedded` gets a dense row for each of the matrix's. */
 km_status km_embed(km_context *ctx, km_arena *arena, const km_embedding *embedding, const km_matrix *points,
                    km_matrix *embedded);
-/* Marks the arena if memory runs out. */
+
+/* These mark the arena if memory runs out. The first adds a warp, and returns room for its heights, or NULL.
+ * Without `knots` they are 0, 1, ..., as for a table of codes. */
+double *km_add_warp(km_arena *arena, km_embedding *embedding, uint32_t feature, const double *knots, size_t count);
+/* A layer of that width, with a zeroed matrix and, if `rectified`, a bias; or NULL. */
+km_layer *km_add_layer(km_arena *arena, km_embedding *embedding, size_t width, bool rectified);
 km_embedding km_embedding_copy(km_arena *arena, const km_embedding *embedding);
+km_embedding *km_copy_embeddings(km_arena *arena, const km_embedding *embeddings, size_t count);
+
 /* Whether one from a file is as described above, on features below `limit`. */
 bool km_embedding_is_sound(const km_embedding *embedding, size_t limit);
 

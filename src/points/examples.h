@@ -13,6 +13,7 @@ typedef struct km_examples {
     km_targets targets;
     const uint32_t *groups; /* NULL, or for each point a group that must stay in one fold */
     size_t group_count;
+    bool groups_are_copies;              /* and not the caller's */
     const uint32_t *times;               /* NULL, or for each point the rank of its time among the distinct ones */
     const km_column *time_column;        /* NULL, unless those times are a feature too */
     const struct km_examples *held_back; /* NULL, or the rows of --holdout, which the schema did not learn from */

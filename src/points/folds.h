@@ -17,5 +17,9 @@ km_buckets km_sort_by_key(km_arena *arena, const uint32_t *rows, size_t count, c
 /* Each row's fold, shuffled; NULL if there is no memory. With `classes`, each class is spread evenly. */
 uint32_t *km_assign_folds(km_arena *arena, km_random *random, size_t rows, const uint32_t *classes, size_t class_count,
                           size_t folds);
+/* The same with each group in one fold. The largest groups go first, each to an empty fold, or else to the one with the
+ * fewest rows of its classes, and of those to the smallest. */
+uint32_t *km_assign_groups(km_arena *arena, km_random *random, size_t rows, const uint32_t *classes,
+                           const uint32_t *groups, size_t group_count, size_t folds);
 
 #endif

@@ -14,6 +14,14 @@ uint32_t km_schema_find_role(const km_schema *schema, km_role role, size_t nth)
     return KM_NONE;
 }
 
+const km_column *km_column_of_feature(const km_schema *schema, uint32_t feature)
+{
+    for (const km_column *column = schema->columns; column < schema->columns + schema->column_count; column++)
+        if (km_column_width(column) && feature - column->position < km_column_width(column))
+            return column;
+    return NULL;
+}
+
 void km_schema_lay_out(km_schema *schema)
 {
     size_t features = 0;
@@ -30,6 +38,21 @@ void km_schema_lay_out(km_schema *schema)
     }
     if (!schema->sparse)
         schema->features = features;
+}
+
+/* Without that feature a new level would be nearer to every level than they are to one another, which tells once they
+ * are more than a few. Codes need a kernel that is learned on every feature. */
+void km_prepare_categories(km_schema *schema, bool may_code)
+{
+    enum { MOST_UNMARKED_LEVELS = 4, MOST_UNCODED_LEVELS = 16 };
+    size_t features = 0;
+    for (km_column *column = schema->columns; column < schema->columns + schema->column_count; column++) {
+        column->marks_gaps |= column->role == KM_ROLE_CATEGORY && column->levels.count > MOST_UNMARKED_LEVELS;
+        column->coded = may_code && column->role == KM_ROLE_CATEGORY && column->levels.count > MOST_UNCODED_LEVELS;
+        features += km_column_width(column);
+    }
+    if (may_code && features > KM_MOST_LEARNED_FEATURES)
+        km_prepare_categories(schema, false);
 }
 
 bool km_schema_has_notations(const km_schema *schema)
@@ -77,8 +100,12 @@ const char **km_feature_names(km_arena *arena, const km_schema *schema)
         const km_column *column = &schema->columns[c];
         if (column->role == KM_ROLE_NUMBER)
             name_number_features(arena, column, names + column->position);
-        for (size_t k = 0; column->role == KM_ROLE_CATEGORY && k < column->levels.count; k++)
-            names[column->position + k] = km_print(arena, "%s=%s", column->name, column->levels.names[k]);
+        else if (column->coded)
+            names[column->position] = column->name;
+        else
+            for (size_t k = 0; k < km_column_width(column); k++)
+                names[column->position + k] =
+                    km_print(arena, "%s=%s", column->name, k < column->levels.count ? column->levels.names[k] : "NA");
     }
     return names;
 }
@@ -134,9 +161,7 @@ km_status km_schema_adopt_features(km_context *ctx, km_arena *arena, const km_sc
                                          km_clone(arena, model->ranks.knots, knots, sizeof(double)),
                                          km_clone(arena, model->ranks.heights, knots, sizeof(double))};
     }
-    schema->embeddings = km_alloc(arena, model->embedding_count, sizeof(km_embedding));
-    for (size_t e = 0; e < model->embedding_count && schema->embeddings; e++)
-        schema->embeddings[schema->embedding_count++] = km_embedding_copy(arena, &model->embeddings[e]);
+    schema->embeddings = km_copy_embeddings(arena, model->embeddings, schema->embedding_count = model->embedding_count);
     km_schema_lay_out(schema);
     return km_arena_check(ctx, arena);
 }

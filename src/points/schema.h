@@ -11,7 +11,7 @@ enum { KM_MAX_CLASSES = 1000, KM_MAX_COLUMNS = 1000000, KM_MAX_ROWS = INT32_MAX 
 
 typedef enum {
     KM_ROLE_NUMBER,   /* one feature, (x - centre) / scale */
-    KM_ROLE_CATEGORY, /* one 0/1 feature for each level */
+    KM_ROLE_CATEGORY, /* one 0/1 feature for each level, or one code */
     KM_ROLE_STRING,   /* an object, for a string kernel */
     KM_ROLE_GRAPH,    /* an object, for a graph kernel */
     KM_ROLE_TARGET,   /* from here on, not part of the point */
@@ -97,7 +97,8 @@ typedef struct {
     size_t position;     /* of its first feature, or among the objects */
     km_scaling scaling;
     double mean;      /* stands in for a missing cell */
-    bool marks_gaps;  /* a number has a second feature, which is 0 unless the cell is missing */
+    bool marks_gaps;  /* a further feature is 0 unless the cell is missing, or is a level that training never saw */
+    bool coded;       /* a category is one feature: its level from 0, or past those a gap, or an unseen level */
     bool iso_dates;   /* the file declared dates, and its reader gave them in ISO 8601 */
     bool residues;    /* a string is read in upper case and without a last *, as FASTA means it */
     bool one_case;    /* a string is read in the only letter case that its alphabet has */
@@ -155,6 +156,10 @@ typedef enum {
 
 /* Sets each column's position, and the counts that follow from the roles. */
 void km_schema_lay_out(km_schema *schema);
+/* Gives each category a feature for unseen levels, or if `may_code` and its levels are many, makes it a code. */
+void km_prepare_categories(km_schema *schema, bool may_code);
+/* The schema's column that a feature comes from. NULL for sparse data, where each feature stands alone. */
+const km_column *km_column_of_feature(const km_schema *schema, uint32_t feature);
 /* The nth column with this role, from 0; KM_NONE if there is none. */
 uint32_t km_schema_find_role(const km_schema *schema, km_role role, size_t nth);
 
@@ -219,7 +224,15 @@ static inline size_t km_column_width(const km_column *column)
 {
     if (column->role == KM_ROLE_NUMBER)
         return 1U + column->marks_gaps + km_cycle_width(column->cycles) + (column->strays.far_scale > 0);
-    return column->role == KM_ROLE_CATEGORY ? column->levels.count : 0;
+    if (column->role != KM_ROLE_CATEGORY)
+        return 0;
+    return column->coded ? 1 : column->levels.count + column->marks_gaps;
+}
+
+/* The last of a coded column's codes. That of a gap is one less. */
+static inline size_t km_unseen_code(const km_column *column)
+{
+    return column->levels.count + 1;
 }
 
 static inline bool km_is_feature(km_role role)

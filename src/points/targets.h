@@ -13,7 +13,17 @@ typedef struct {
     /* The values are 1 for each label that a point has, and -1 for the rest. Its class is 0, or KM_NONE if it has a
      * label that is not known. */
     bool multilabel;
+    double copies; /* 0, or if copies share one row's weight, the rows for each that is distinct */
 } km_targets;
+
+/* The mean weight of a distinct row among these. */
+static inline double km_mean_weight(const km_targets *targets, const uint32_t *rows, size_t count)
+{
+    double mean = !targets->weights;
+    for (size_t i = 0; targets->weights && i < count; i++)
+        mean += targets->weights[rows[i]] / (double)count;
+    return targets->copies > 0 ? mean * targets->copies : mean;
+}
 
 /* Whether the targets are classes or labels. */
 static inline bool km_are_discrete(const km_targets *targets)

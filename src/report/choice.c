@@ -56,13 +56,15 @@ static km_search_record record_search(km_arena *arena, const km_search *search)
 km_status km_report_choice(const km_search *search, const km_choice *choice, km_report *report, km_model *model)
 {
     km_context *ctx = search->problem->task.ctx;
-    const km_trial *validated = choice->validated;
+    const km_trial *validated = km_scored_trial(choice);
     const bool searched = search->axis_count || choice->inner;
     if (search->validation.stopped)
         km_warn(ctx, "the search was stopped after %zu candidate%s; the best so far is used", search->completed,
                 search->completed == 1 ? "" : "s");
     if (choice->inner)
         km_put(report, "kernels", describe_kernels(choice->inner));
+    if (choice->nested)
+        km_put(report, "best_score", km_json_number(choice->validated->score));
     if (choice->tuned_count)
         describe_tuned(choice, report);
     if (search->axis_count) {

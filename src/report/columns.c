@@ -13,7 +13,7 @@ static void describe_kernel(const km_learned_kernel *kernel, const km_relevance 
     const km_schema *schema = kernel->examples->schema;
     json_t *marked = json_array();
     for (size_t c = 0; c < schema->column_count; c++)
-        if (schema->columns[c].marks_gaps)
+        if (schema->columns[c].marks_gaps && schema->columns[c].role == KM_ROLE_NUMBER)
             marked = km_json_push(marked, json_string(schema->columns[c].name));
     km_put(described, "gaps_marked", marked);
     km_put(described, "features", km_json_count(kernel->knots.count));
@@ -45,15 +45,20 @@ static size_t list_columns(const km_learned_kernel *kernel, const km_relevance *
 static km_status fit_small(const km_problem *problem, const km_choice *choice, km_selection rows, km_model *small)
 {
     KM_MUTE(problem->task.ctx);
+    small->decoder = km_method_decoder(&small->arena, problem->start.method, problem->task.targets);
     qsort(rows.rows, rows.count, sizeof *rows.rows, km_compare_indices);
     for (const km_chosen_member *member = choice->members; member < choice->members + choice->count; member++) {
         km_task task = km_subtask(&problem->task, rows);
         km_fitted fitted;
+        if (member->recipe.finished) {
+            KM_TRY(
+                km_keep_finished(task.ctx, member->recipe.finished, choice->examples->points, member->weight, small));
+            continue;
+        }
         task.parameters = &member->recipe.parameters;
         task.gram = member->recipe.instance->gram;
         task.budget = KM_UNLIMITED;
         KM_TRY(km_learn(member->recipe.method, &task, &small->arena, &fitted));
-        small->decoder = fitted.decoder;
         KM_TRY(km_keep_member(&member->recipe, &fitted, member->weight, small));
     }
     return KM_OK;
@@ -69,7 +74,7 @@ static void free_arena(void *arena)
 static km_status rank_columns(const km_problem *problem, const km_choice *choice, const km_model *model,
                               km_sensitivity *columns, size_t count)
 {
-    enum { MOST_JUDGED = 250, MOST_FITTED = 2000 };
+    enum { MOST_JUDGED = 200, MOST_FITTED = 1000 };
     km_model small = {.schema = model->schema};
     KM_SCRATCH(scratch);
     km_context *ctx = problem->task.ctx;

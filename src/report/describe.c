@@ -157,9 +157,9 @@ static json_t *describe_members(const km_model *model)
 {
     json_t *list = json_array();
     for (const km_member *member = model->members; member < model->members + model->member_count; member++)
-        list =
-            km_json_push(list, json_pack("{ss ss sf sI}", "method", member->method, "kernel", member->kernel, "weight",
-                                         member->weight, "support_vectors", (json_int_t)member->scorer.count));
+        list = km_json_push(list, json_pack("{ss* ss ss sf sI}", "name", member->name, "method", member->method,
+                                            "kernel", member->kernel, "weight", member->weight, "support_vectors",
+                                            (json_int_t)member->scorer.count));
     return list;
 }
 

@@ -44,8 +44,9 @@ static void write_score(const void *argument, size_t row, km_buffer *line)
     if (!trial->scored_folds)
         return;
     if (search->calibrates) {
-        km_append(line, "%s,", trial->candidate.recipe.method->name);
-        km_append_field(line, table->output, trial->candidate.recipe.kernel->source);
+        const km_recipe *recipe = &trial->candidate.recipe;
+        km_append(line, "%s,%s,", recipe->name ? recipe->name : "", recipe->method->name);
+        km_append_field(line, table->output, recipe->kernel ? recipe->kernel->source : "");
         km_append_bytes(line, ",", 1);
     }
     for (size_t a = 0; a < search->axis_count; a++)
@@ -62,7 +63,7 @@ static km_status write_scores(const km_search *search, km_output *output)
     KM_SCRATCH(scratch);
     km_context *ctx = search->problem->task.ctx;
     km_buffer header = {.arena = &scratch};
-    km_append(&header, "%s", search->calibrates ? "method,kernel" : "");
+    km_append(&header, "%s", search->calibrates ? "member,method,kernel" : "");
     for (size_t a = 0; a < search->axis_count; a++)
         km_append_name(&header, output, search->axes[a].name, NULL, NULL);
     km_append(&header, search->is_grid ? ",score" : ",rows,folds,score");
@@ -167,6 +168,7 @@ km_status km_write_tables(const km_search *search, const km_choice *choice, cons
 {
     if (tables->scores)
         KM_TRY(write_scores(choice->inner ? choice->inner : search, tables->scores));
-    return tables->predictions ? write_predictions(search->problem, &choice->validated->candidate, tables->predictions)
-                               : KM_OK;
+    return tables->predictions
+               ? write_predictions(search->problem, &km_scored_trial(choice)->candidate, tables->predictions)
+               : KM_OK;
 }

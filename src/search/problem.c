@@ -9,6 +9,7 @@ km_status km_pose_examples(km_arena *arena, const km_examples *examples, km_prob
     problem->scoring.targets = task->targets = &examples->targets;
     task->parameters = &problem->start.parameters;
     task->schema = examples->schema;
+    task->groups = examples->spool ? NULL : examples->groups;
     task->count = task->point_count = examples->points->count;
     task->rows = km_iota(arena, task->count);
     task->libsvm_defaults = examples->libsvm_defaults;

@@ -51,7 +51,8 @@ km_status km_score_trial(const km_search *search, km_trial *trial, size_t folds)
     const km_score score = km_held_out_score(&scratch, &held_out, false);
     KM_TRY(km_arena_check(scoring->ctx, &scratch));
     if (!candidate->outputs)
-        trial->loss = round(loss_steps * km_mean_margin_loss(&held_out)) / loss_steps;
+        trial->loss = search->calibrates ? km_score_metric(&score, KM_MSE)
+                                         : round(loss_steps * km_mean_margin_loss(&held_out)) / loss_steps;
     const bool by_log_loss =
         candidate->outputs && !search->problem->options->search.metric && !scoring->threshold.metric;
     trial->score = km_score_metric(&score, scoring->metric);
@@ -102,13 +103,25 @@ km_status km_propose(km_search *search, km_recipe recipe, const km_recipe *in_fo
         return km_out_of_memory(search->problem->task.ctx);
     *trial = (km_trial){{recipe, in_folds, .number = search->count}, .score = NAN, .merit = -INFINITY};
     km_arena_adopt(search->arena, &trial->arena, free_arena);
-    for (size_t a = 0; a < search->axis_count; a++) {
-        trial->values[a] = values ? values[a] : (double)NAN;
-        trial->place[a] = place ? place[a] : 0;
+    for (size_t a = 0; a < KM_MAX_AXES; a++) {
+        trial->values[a] = values && a < search->axis_count ? values[a] : (double)NAN;
+        trial->place[a] = place && a < search->axis_count ? place[a] : 0;
     }
     search->trials[search->count++] = trial;
     return km_candidate_start(&trial->arena, &search->validation, &search->folds,
                               search->calibrates && km_are_discrete(search->problem->task.targets), &trial->candidate);
+}
+
+km_status km_propose_outputs(km_search *search, km_recipe recipe, const double *outputs, km_trial **trial)
+{
+    KM_TRY(km_propose(search, recipe, NULL, NULL, NULL));
+    km_trial *own = search->trials[search->count - 1];
+    km_candidate *candidate = &own->candidate;
+    memcpy(km_trial_outputs(own), outputs, search->folds.scored.count * candidate->decoder.outputs * sizeof *outputs);
+    candidate->fits.folds_done = search->folds.count;
+    search->best = search->best ? search->best : own;
+    *trial = own;
+    return km_score_trial(search, own, search->folds.count);
 }
 
 km_status km_propose_values(km_search *search, const double *values, const int *place)
@@ -177,7 +190,7 @@ km_status km_search_advance(km_search *search, size_t first, size_t last_fold, d
             (!search->best || is_better(search, trial, search->best)))
             search->best = trial;
     }
-    for (size_t t = 0; t < search->count; t++)
+    for (size_t t = 0; t < search->count && !search->keeps_all; t++)
         if (search->trials[t] != search->best && search->trials[t]->scored_folds == search->folds.count)
             km_arena_free(&search->trials[t]->arena);
     return KM_OK;
@@ -214,8 +227,13 @@ km_status km_repeat_in_detail(km_search *search)
 void km_choose_member(km_arena *arena, km_recipe recipe, double weight, km_choice *choice)
 {
     recipe.parameters.search_steps = 0;
-    if (KM_RESERVE(arena, choice->members, choice->count + 1))
-        choice->members[choice->count++] = (km_chosen_member){recipe, weight};
+    if (!KM_RESERVE(arena, choice->members, choice->count + 1))
+        return;
+    km_chosen_member *place = choice->members + choice->count++;
+    for (; place > choice->members && !place[-1].recipe.finished == !recipe.finished && place[-1].weight < weight;
+         place--)
+        *place = place[-1];
+    *place = (km_chosen_member){recipe, weight};
 }
 
 void km_note_tuned(km_arena *arena, const char *name, double value, km_choice *choice)

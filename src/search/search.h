@@ -14,9 +14,16 @@ typedef struct {
     size_t scored_folds;
     double score; /* over those folds; NaN if a fit was impossible */
     double merit; /* what it is chosen by; higher is better */
-    double loss;  /* breaks ties: the log loss that calibration leaves, or the margin loss */
+    double loss; /* breaks ties: the log loss that calibration leaves, beside that the squared error, or else the margin
+                    loss */
     double skill;
 } km_trial;
+
+/* Of a trial of values, or of one that is calibrated. */
+static inline double *km_trial_outputs(const km_trial *trial)
+{
+    return trial->candidate.outputs ? trial->candidate.outputs : trial->candidate.held_out.numbers;
+}
 
 /* It must not move. */
 typedef struct {
@@ -28,6 +35,7 @@ typedef struct {
     km_axis axes[KM_MAX_AXES];
     bool is_grid;    /* ties go straight to the smoother model */
     bool calibrates; /* a classifier's held-out outputs give it probabilities; by default, their loss chooses */
+    bool keeps_all;  /* even a trial that has lost keeps its held-out predictions */
     size_t count;
     km_trial **trials;
     km_trial *best; /* of those that did every fold on the largest sample; NULL if none did */
@@ -40,7 +48,9 @@ void km_search_start(km_arena *arena, const km_problem *problem, const km_folds 
 /* Adds a trial of the recipe, which may differ `in_folds`. `values` and `place` may be NULL. */
 km_status km_propose(km_search *search, km_recipe recipe, const km_recipe *in_folds, const double *values,
                      const int *place);
-/* The same for the problem's starting recipe, with the values set on the axes. */
+/* Adds and scores a trial whose outputs for the held-out rows are known. */
+km_status km_propose_outputs(km_search *search, km_recipe recipe, const double *outputs, km_trial **trial);
+/* As km_propose, for the problem's starting recipe, with the values set on the axes. */
 km_status km_propose_values(km_search *search, const double *values, const int *place);
 /* Validates the trials from `first` on, up to `last_fold`, but not those whose merit so far is below `bar`. */
 km_status km_search_advance(km_search *search, size_t first, size_t last_fold, double bar);
@@ -80,6 +90,7 @@ typedef struct {
     km_chosen_member *members;
     const km_examples *examples; /* those of the problem, less any columns that no member needs */
     km_trial *validated;         /* NULL, or the trial whose held-out predictions stand for the model's */
+    km_trial *nested;            /* NULL, or one that does so without the luck of having been chosen */
     const km_search *inner;      /* NULL, or a search within each fold, as it went on all the rows */
     size_t tuned_count;
     km_fact *tuned;                          /* the parameters that were chosen */
@@ -87,7 +98,14 @@ typedef struct {
     bool skilful;                            /* it does clearly better than chance */
 } km_choice;
 
-/* These mark the arena if memory runs out. */
+/* The trial whose score is reported; NULL if there is none. */
+static inline km_trial *km_scored_trial(const km_choice *choice)
+{
+    return choice->nested ? choice->nested : choice->validated;
+}
+
+/* These mark the arena if memory runs out. A member moves ahead of lighter ones, but a finished one stays behind those
+ * that are still to be fitted. */
 void km_choose_member(km_arena *arena, km_recipe recipe, double weight, km_choice *choice);
 void km_note_tuned(km_arena *arena, const char *name, double value, km_choice *choice);
 /* Chooses the search's best, with its values on the axes. */
@@ -97,5 +115,7 @@ typedef km_status km_strategy(km_search *search, km_choice *choice);
 
 /* as_given.c, grid.c, climb.c and likelihood.c */
 km_strategy km_fit_as_given, km_search_grid, km_climb, km_maximise_likelihood;
+/* nested.c. Sets choice->nested, if the rows are few, for a strategy that has made the choice. */
+km_status km_nest(const km_search *search, km_strategy *strategy, km_choice *choice);
 
 #endif

@@ -33,52 +33,6 @@ static const uint32_t *strata_of(km_arena *arena, const km_examples *examples, s
     return rarest;
 }
 
-static int larger_first(const void *a, const void *b, void *places)
-{
-    const size_t *starts = places;
-    const uint32_t x = *(const uint32_t *)a, z = *(const uint32_t *)b;
-    const size_t first = starts[x + 1] - starts[x], second = starts[z + 1] - starts[z];
-    return first != second ? (first < second) - (first > second) : (x > z) - (x < z);
-}
-
-/* The largest groups go first, each to an empty fold, or else to the one with the fewest rows of its classes, and of
- * those to the smallest. */
-static uint32_t *assign_groups(km_arena *arena, km_random *random, size_t rows, const uint32_t *classes,
-                               const uint32_t *groups, size_t group_count, size_t folds)
-{
-    uint32_t *fold = km_iota(arena, rows), *names = km_iota(arena, group_count), *order = km_iota(arena, group_count);
-    uint32_t *renamed = km_alloc(arena, rows, sizeof *renamed);
-    size_t width = 1;
-    if (arena->failed)
-        return NULL;
-    km_shuffle(random, names, group_count);
-    for (size_t i = 0; i < rows; i++) {
-        renamed[i] = names[groups[i]];
-        width = km_max(width, classes[i] + 1);
-    }
-    const km_buckets members = km_sort_by_key(arena, fold, rows, renamed, group_count);
-    uint32_t *counts = km_alloc(arena, folds, width * sizeof *counts), *sizes = km_alloc(arena, folds, sizeof *sizes);
-    if (arena->failed)
-        return NULL;
-    qsort_r(order, group_count, sizeof *order, larger_first, members.starts);
-    for (size_t g = 0; g < group_count; g++) {
-        const uint32_t *first = members.rows + members.starts[order[g]],
-                       *last = members.rows + members.starts[order[g] + 1];
-        size_t best = g, least = SIZE_MAX;
-        for (size_t f = 0; f < folds && g >= folds; f++) {
-            size_t alike = 0;
-            for (const uint32_t *row = first; row < last; row++)
-                alike += counts[f * width + classes[*row]];
-            best = alike < least || (alike == least && sizes[f] < sizes[best]) ? f : best;
-            least = km_min(least, alike);
-        }
-        sizes[best] += (uint32_t)(last - first);
-        for (const uint32_t *row = first; row < last; row++)
-            counts[(fold[*row] = (uint32_t)best) * width + classes[*row]]++;
-    }
-    return fold;
-}
-
 /* Cuts the rows into *folds + 1 periods of about equal size, numbered from the latest. The earliest is KM_NONE. Rows of
  * one time stay together, which may lower *folds. */
 static uint32_t *assign_periods(km_arena *arena, size_t rows, const uint32_t *times, size_t *folds)
@@ -131,31 +85,10 @@ static void warn_of_small_classes(km_context *ctx, const km_examples *examples, 
                 examples->schema->classes.names[first], sizes[first], sizes[first] == 1 ? "" : "s", folds, others);
 }
 
-static km_status warn_of_duplicates(km_context *ctx, const km_points *points, const uint32_t *fold_of)
+size_t km_count_folds(size_t rows, size_t enough)
 {
-    enum { ROWS_PER_HARMLESS_DUPLICATE = 50 };
-    KM_SCRATCH(scratch);
-    km_dictionary seen = {0};
-    uint32_t *firsts = km_alloc(&scratch, points->count, sizeof *firsts);
-    const km_row_buffer buffer = km_row_buffer_for(&scratch, &points->numbers);
-    size_t straddling = 0, example[2] = {0};
-    for (uint32_t i = 0; i < points->count && !scratch.failed; i++) {
-        const size_t known = seen.count;
-        const uint64_t print = km_point_fingerprint(points, i, buffer);
-        const uint32_t number = km_dictionary_add(&scratch, &seen, &print, sizeof print);
-        if (number == known)
-            firsts[number] = i;
-        if (number < known && fold_of[firsts[number]] != fold_of[i] && !straddling++) {
-            example[0] = points->origins[firsts[number]] + 1;
-            example[1] = points->origins[i] + 1;
-        }
-    }
-    if (straddling > points->count / ROWS_PER_HARMLESS_DUPLICATE)
-        km_warn(ctx,
-                "%zu row%s a duplicate in another fold, such as rows %zu and %zu, so the score may be "
-                "too good (--group keeps rows together)",
-                straddling, straddling == 1 ? " has" : "s have", example[0], example[1]);
-    return km_arena_check(ctx, &scratch);
+    enum { AMPLE_ROWS = 4000, MOST_FOLDS = 20 };
+    return km_min(km_max(rows / km_max(enough, AMPLE_ROWS), KM_DEFAULT_FOLDS), MOST_FOLDS);
 }
 
 km_status km_make_folds(km_context *ctx, km_arena *arena, const km_examples *examples, size_t wanted, uint64_t seed,
@@ -182,15 +115,14 @@ km_status km_make_folds(km_context *ctx, km_arena *arena, const km_examples *exa
     if (examples->times)
         all.fold_of = assign_periods(arena, n, examples->times, &all.count);
     else if (examples->groups)
-        all.fold_of = assign_groups(arena, &random, n, strata, examples->groups, units, all.count);
+        all.fold_of = km_assign_groups(arena, &random, n, strata, examples->groups, units, all.count);
     else
         all.fold_of = km_assign_folds(arena, &random, n, strata, stratum_count, all.count);
     KM_TRY(km_arena_check(ctx, arena));
     if (!all.count)
         return km_fail(ctx, KM_EDATA, "--time: every row has the same time, so none is later");
     *folds = km_folds_on(arena, &all, rows);
-    KM_TRY(km_arena_check(ctx, arena));
-    return examples->times ? KM_OK : warn_of_duplicates(ctx, examples->points, all.fold_of);
+    return km_arena_check(ctx, arena);
 }
 
 km_folds km_folds_on(km_arena *arena, const km_folds *folds, km_selection rows)
@@ -203,6 +135,7 @@ km_folds km_folds_on(km_arena *arena, const km_folds *folds, km_selection rows)
     const km_buckets by_fold = km_sort_by_key(arena, scored, part.scored.count, folds->fold_of, folds->count);
     part.scored.rows = by_fold.rows;
     part.starts = by_fold.starts;
+    part.dealt = folds->count;
     return part;
 }
 
@@ -226,7 +159,7 @@ km_selection km_training_rows(km_arena *arena, const km_folds *folds, size_t fol
     return training;
 }
 
-/* Marks every so many rows, in a shuffled order that keeps each stratum together. */
+/* Marks every so many rows, in a shuffled order that keeps each stratum together. Copies follow the last of them. */
 static void choose_rows(km_arena *arena, const km_examples *all, km_random *random, double fraction, bool *held)
 {
     const size_t n = all->points->count;
@@ -239,6 +172,11 @@ static void choose_rows(km_arena *arena, const km_examples *all, km_random *rand
         order = km_sort_by_key(arena, order, n, strata, stratum_count).rows;
     for (size_t i = 0; i < n && order && !arena->failed; i++)
         held[order[i]] = round((double)(i + 1) * fraction) > round((double)i * fraction);
+    bool *held_groups = km_alloc(arena, all->group_count, sizeof *held_groups);
+    for (size_t i = 0; i < n && all->groups && !arena->failed; i++)
+        held_groups[all->groups[i]] = held[i];
+    for (size_t i = 0; i < n && all->groups && !arena->failed; i++)
+        held[i] = held_groups[all->groups[i]];
 }
 
 /* Marks whole groups at random, or the latest times, until that would overshoot by more than it falls short. */
@@ -272,7 +210,8 @@ km_status km_split_holdout(km_context *ctx, km_arena *arena, const km_examples *
     if (examples->schema->precomputed)
         return km_fail(ctx, KM_EOPTION, "--holdout takes no precomputed kernel; use --cv");
     KM_TRY(km_arena_check(ctx, arena));
-    (examples->times || examples->groups ? choose_blocks : choose_rows)(arena, examples, &random, fraction, held);
+    const bool in_blocks = examples->times || (examples->groups && !examples->groups_are_copies);
+    (in_blocks ? choose_blocks : choose_rows)(arena, examples, &random, fraction, held);
     KM_TRY(km_arena_check(ctx, arena));
     for (uint32_t i = 0; i < n; i++)
         sides[held[i]].rows[sides[held[i]].count++] = i;

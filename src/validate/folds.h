@@ -15,11 +15,14 @@ typedef struct {
     /* Those that are held out, fold by fold. Fold f has them from starts[f] up to starts[f + 1]. */
     km_selection scored;
     const size_t *starts;
+    size_t dealt; /* the folds that `starts` has, of which only the first `count` may be in use */
 } km_folds;
 
 /* `wanted` is a count, KM_LEAVE_ONE_OUT, or KM_UNSET for five. It warns of what would spoil a score. */
 km_status km_make_folds(km_context *ctx, km_arena *arena, const km_examples *examples, size_t wanted, uint64_t seed,
                         km_folds *folds);
+/* For a search that stops at `enough` held-out rows. Many rows get more folds, so that each fit lacks fewer. */
+size_t km_count_folds(size_t rows, size_t enough);
 /* The same folds on a sample of the rows. Marks the arena if memory runs out. */
 km_folds km_folds_on(km_arena *arena, const km_folds *folds, km_selection rows);
 /* Only as many of the folds as hold out `enough` rows. */

@@ -53,6 +53,29 @@ km_status km_choose_boundary(km_held_out *held_out)
     return KM_OK;
 }
 
+km_status km_nest_boundary(const km_held_out *held_out)
+{
+    enum { PARTS = 10 };
+    KM_SCRATCH(scratch);
+    const km_scoring *scoring = held_out->scoring;
+    const size_t n = held_out->rows.count;
+    km_ranked *others = km_alloc_raw(&scratch, n, sizeof *others);
+    KM_TRY(km_arena_check(scoring->ctx, &scratch));
+    for (size_t part = 0; part < PARTS && scoring->threshold.metric && n >= PARTS; part++) {
+        size_t count = 0;
+        for (size_t j = 0; j < n; j++)
+            if (j % PARTS != part)
+                others[count++] = (km_ranked){held_out->numbers[j * held_out->width + KM_HELD_OUTPUT],
+                                              km_actual_class(scoring->targets, held_out->rows.rows[j]) == 1};
+        const double boundary = best_cut(others, count, scoring->threshold.metric, scoring->positive).output;
+        for (size_t j = part; j < n; j += PARTS) {
+            double *numbers = held_out->numbers + j * held_out->width;
+            numbers[KM_HELD_CLASS] = numbers[KM_HELD_OUTPUT] > boundary;
+        }
+    }
+    return KM_OK;
+}
+
 /* For calibrated probabilities the best threshold is half the best F1 (Lipton, Elkan and Naryanaswamy 2014), which is
  * far steadier than the place where that was found. */
 static double offset_for_f1(km_arena *scratch, km_held_outputs held, size_t stride, uint32_t positive)

@@ -38,6 +38,16 @@ static void keep_margin(void *user, size_t j, const double *outputs)
     numbers[KM_HELD_LIKELIHOOD] = NAN;
 }
 
+static km_status find_outputs(const km_task *task, km_ensemble fit, km_selection rows, double *outputs)
+{
+    const double *offsets = task->parameters->offsets;
+    const size_t width = fit.decoder->outputs;
+    KM_TRY(km_ensemble_outputs(fit, rows.rows, rows.count, outputs));
+    for (size_t at = 0; offsets && at < rows.count * width; at++)
+        outputs[at] += offsets[rows.rows[at / width] * width + at % width];
+    return KM_OK;
+}
+
 /* Where only the classes count, single precision mostly serves. */
 static km_status predict_fold(const km_task *task, const km_fitted *fitted, size_t fold, km_candidate *candidate)
 {
@@ -50,12 +60,12 @@ static km_status predict_fold(const km_task *task, const km_fitted *fitted, size
     KM_TRY(km_fitted_summand(&scratch, fitted, task, &summand));
     const km_ensemble fit = {&fitted->decoder, 1, &summand};
     if (candidate->outputs)
-        return km_ensemble_outputs(fit, rows.rows, rows.count, candidate->outputs + first * width);
+        return find_outputs(task, fit, rows, candidate->outputs + first * width);
     if (!scoring->classes || !km_counts_classes(scoring->metric) || km_has_probabilities(&fitted->decoder) ||
         scoring->details || scoring->threshold.metric) {
         double *outputs = km_alloc_raw(&scratch, rows.count, width * sizeof *outputs);
         KM_TRY(km_arena_check(task->ctx, &scratch));
-        KM_TRY(km_ensemble_outputs(fit, rows.rows, rows.count, outputs));
+        KM_TRY(find_outputs(task, fit, rows, outputs));
         return km_record_outputs(held_out, &fitted->decoder, first, rows.count, outputs);
     }
     uint32_t *classes = km_alloc(&scratch, rows.count, sizeof *classes);

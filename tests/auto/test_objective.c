@@ -12,7 +12,7 @@ enum { BATCH = 40, FEATURES = 5 };
 
 typedef struct {
     size_t rows, classes, targets;
-    bool weighted, screened; /* the second gives the kernel its plain term */
+    bool weighted, screened, coded; /* the second gives the kernel its plain term */
 } shape;
 
 /* Two numbers, one of them skewed, and a category of three levels. */
@@ -29,6 +29,8 @@ static const km_examples *make_examples(shape own)
         row[0] = km_random_normal(&random);
         row[1] = exp(km_random_normal(&random));
         row[2 + i % 3] = 1;
+        if (own.coded)
+            memcpy(row + 2, (double[]){(double)(i % 7 % 3), (double)(i % 2), (double)(i % 5 % 4)}, 3 * sizeof *row);
         const double y = sin(2 * row[0]) + log(row[1]) + row[2] + 0.3 * km_random_normal(&random);
         targets.classes[i] = own.classes ? (uint32_t)((size_t)fabs(y) % own.classes) : 0;
         for (size_t c = 0; c < own.targets; c++)
@@ -37,7 +39,10 @@ static const km_examples *make_examples(shape own)
             targets.weights[i] = 0.5 + (double)(i % 4);
     }
     km_column columns[] = {{"a"}, {"b"}, {"c", KM_ROLE_CATEGORY, .levels = {.count = 3}}};
-    km_schema schema = {.column_count = COUNT(columns), km_clone(arena, columns, COUNT(columns), sizeof *columns)};
+    const km_column code = {"code", KM_ROLE_CATEGORY, .coded = true, .levels = {.count = 4}},
+                    with_codes[] = {{"a"}, {"b"}, code, code, code};
+    km_schema schema = {.column_count = own.coded ? COUNT(with_codes) : COUNT(columns)};
+    schema.columns = km_clone(arena, own.coded ? with_codes : columns, schema.column_count, sizeof *columns);
     km_schema_lay_out(&schema);
     const km_examples examples = {"", km_clone(arena, &schema, 1, sizeof schema),
                                   points_of(x, own.rows, FEATURES, false), targets};
@@ -52,18 +57,23 @@ static km_learned_kernel make_kernel(shape own)
     km_random random = km_random_start(7, 0);
     km_knots knots;
     km_learned_kernel kernel;
-    assert_ok(
-        km_place_knots(kernel_context(), arena, examples->schema, &examples->points->numbers, NULL, FEATURES, &knots));
-    assert_ok(km_metric_start(kernel_context(), arena, examples, own.screened ? NULL : &knots,
-                              (km_selection){own.rows, km_iota(arena, own.rows)}, random, &kernel));
+    const km_selection rows = {own.rows, km_iota(arena, own.rows)};
+    assert_ok(km_place_knots(kernel_context(), arena, examples, rows, 32, &knots));
+    knots.screened = own.screened;
+    assert_ok(km_metric_start(kernel_context(), arena, examples, &knots, rows, random, &kernel));
     for (size_t k = 0; k < kernel.theta.count; k++)
         kernel.theta.all[k] += 0.2F * (float)km_random_normal(&random);
     kernel.mean_square = 0.7;
     return kernel;
 }
 
-static const shape shapes[] = {{100, .targets = 1}, {600, .targets = 1},        {300, .targets = 2, .weighted = true},
-                               {600, .classes = 2}, {300, 3, .weighted = true}, {600, .targets = 1, .screened = true}};
+static const shape shapes[] = {{100, .targets = 1},
+                               {600, .targets = 1},
+                               {300, .targets = 2, .weighted = true},
+                               {600, .classes = 2},
+                               {300, 3, .weighted = true},
+                               {600, .targets = 1, .screened = true},
+                               {600, .targets = 1, .coded = true}};
 
 /* The loss is in single precision, so the step is long, and the differences are of fourth order. */
 static void every_slope_is_the_finite_difference(void **state)
@@ -114,7 +124,7 @@ static double plain_distance(const km_embedding *map, const double *x, const dou
         double step = 0;
         for (size_t k = 0; k < map->count; k++)
             step += (plain_warp(map, k, x[map->features[k]]) - plain_warp(map, k, z[map->features[k]])) *
-                    (map->matrix ? map->matrix[k * map->count + j] : j == k);
+                    (map->depth ? map->layers->matrix[k * map->count + j] : j == k);
         sum += pow(fabs(step), power);
     }
     return pow(sum, 1 / power);

@@ -13,8 +13,9 @@ static double heights[] = {-2, 0, 1, 2, -1, 0, 1, 3, -3, -1, 0, 1};
 static double matrix[] = {0.9, 0.3, -0.2, 0.1, 0.5, 0.4, -0.6, 0.2, 0.8};
 static uint32_t features[] = {0, 1, 2};
 static size_t starts[] = {0, 4, 8, 12};
+static km_layer mixing = {FEATURES, matrix};
 static km_embedding embeddings[] = {{"warp", FEATURES, features, starts, knots, heights},
-                                    {"metric", FEATURES, features, starts, knots, heights, matrix}};
+                                    {"metric", FEATURES, features, starts, knots, heights, 1, &mixing}};
 
 static const char *const analytic[] = {
     "linear",

@@ -15,7 +15,8 @@ static int make_models(void **state)
     run_ok(
         "awk 'BEGIN { srand(2); print \"a,b,kind,y\"; for (i = 0; i < 150; i++) { a = rand(); b = rand();"
         "print a \",\" b \",\" (i %% 3 ? \"p\" : \"q\") \",\" sin(5 * a) + b * b + (i %% 3 ? 0 : 1) } }' > rows.csv");
-    run_ok("kfit --auto rows.csv learned && kfit --kernel-from learned --kernel 'poly(2)' --method svr -c 1 rows.csv "
+    run_ok("kfit --auto --method krr rows.csv learned && kfit --kernel-from learned --kernel 'poly(2)' --method svr -c "
+           "1 rows.csv "
            "plain");
     km_context *ctx = km_context_create();
     km_options *options = km_options_create();

@@ -81,7 +81,8 @@ static void each_score_is_that_of_plain_validation(void **state)
             assert_near(cell(scores, p, scores.columns - 1), number_at(plain, "cv.score"), cases[c].tolerance);
             best = fmax(best, sign * cell(scores, p, scores.columns - 1));
         }
-        assert_near(number_at(report, "cv.score"), sign * best, 0);
+        assert_near(number_at(report, json_object_get(report, "best_score") ? "best_score" : "cv.score"), sign * best,
+                    0);
     }
 }
 

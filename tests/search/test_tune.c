@@ -51,7 +51,7 @@ static void every_method_gets_the_score_that_it_reports(void **state)
             names = text_of("%s %s", names, json_string_value(json_array_get(json_at(tuned, "tuned"), k)));
         assert_string_equal(names + 1, cases[c][2]);
         const bool error = !strcmp(json_string_value(json_at(tuned, "cv.metric")), "rmse");
-        const double score = number_at(tuned, "cv.score");
+        const double score = number_at(tuned, "best_score");
         json_t *plain = report_of(VALIDATE, cases[c][1], text_of("%s%s", common, best_as_options(tuned)));
         assert_near(number_at(plain, "cv.score"), score, error ? 1e-3 : 1.01 / 45);
         const grid scores = grid_in(read_file("scores.csv"), 1);

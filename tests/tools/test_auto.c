@@ -180,7 +180,8 @@ static void groups_stay_together(void **state)
 {
     (void)state;
     write_rows("single", 80, 4, fair_coin, 7);
-    run_ok("awk '{ print (NR > 1 ? NR : \"who\") \",\" $0 } NR > 1 { print NR \",\" $0 }' single > twins");
+    run_ok("awk '{ print (NR > 1 ? NR : \"who\") \",\" $0 } NR > 1 { print NR \",\" $1 + 1e-4 substr($0, index($0, "
+           "\",\")) }' FS=, single > twins");
     assert_true(number_at(json_in(run_ok("kfit --auto --json --ignore who twins m").out), "cv.score") > 0.8);
     assert_true(number_at(json_in(run_ok("kfit --auto --json --group who twins m").out), "cv.score") < 0.65);
 }

@@ -143,13 +143,10 @@ static void groups_stay_together(void **state)
     assert_refused(VALIDATE, "train.csv", "cv=2 group=site", "two groups");
 }
 
-static void duplicates_in_two_folds_warn(void **state)
+static void equal_rows_need_a_ridge(void **state)
 {
     (void)state;
     write_file("train.csv", "x,site,label\n1,a,0\n2,b,1\n3,c,0\n2,b,1\n5,d,1\n");
-    assert_contains(attempt(VALIDATE, "train.csv", "cv=loo ignore=site").talk, "rows 2 and 4");
-    assert_contains(attempt(FIT, "train.csv", "cv=loo ignore=site tune").talk, "rows 2 and 4");
-    assert_null(strstr(attempt(VALIDATE, "train.csv", "cv=loo group=site").talk, "duplicate"));
     assert_refused(VALIDATE, "train.csv", "cv=loo method=krr lambda=0", "raise --lambda");
 }
 
@@ -157,7 +154,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(predictions_are_those_of_refits), cmocka_unit_test(no_target_reaches_its_own_prediction),
-        cmocka_unit_test(groups_stay_together), cmocka_unit_test(duplicates_in_two_folds_warn)};
+        cmocka_unit_test(groups_stay_together), cmocka_unit_test(equal_rows_need_a_ridge)};
     use_plain_fits();
     return RUN_IN_FOLDER(tests);
 }

@@ -55,7 +55,7 @@ static double squared_loss(const km_learned_kernel *kernel, const km_batch_syste
 }
 
 static double softmax_loss(const km_learned_kernel *kernel, const uint32_t *rows, const km_batch_system *system,
-                           float *temperature_slope)
+                           km_batch_result *result, float *temperature_slope)
 {
     const size_t width = system->width;
     const float sharpness = expf(*kernel->theta.temperature) / 2, deviation = (float)kernel->deviations[0];
@@ -72,6 +72,7 @@ static double softmax_loss(const km_learned_kernel *kernel, const uint32_t *rows
         loss += system->weights[i] * (logf(total) + largest - logits[actual]);
         for (size_t c = 0; c < width; c++) {
             const float excess = system->weights[i] * (errors[c] / total - (float)(c == actual));
+            result->mean_square += excess * (errors[c] / total - (float)(c == actual)) / (double)(2 * system->count);
             *temperature_slope += excess * logits[c];
             errors[c] = -sharpness * deviation * excess;
         }
@@ -114,10 +115,10 @@ bool km_batch_loss(const km_learned_kernel *kernel, const uint32_t *rows, const 
     for (size_t k = 0; k < n * width; k++)
         errors[k] = alpha[k] / q[k / width * (n + 1)];
     *temperature_slope = 0;
-    result->loss =
-        (1 - share) * (kernel->examples->targets.class_count ? softmax_loss(kernel, rows, system, temperature_slope)
-                                                             : squared_loss(kernel, system, result)) +
-        share * (cblas_sdot(order * columns, system->y, 1, alpha, 1) / (float)width + log_determinant) / 2;
+    result->loss = (1 - share) * (kernel->examples->targets.class_count
+                                      ? softmax_loss(kernel, rows, system, result, temperature_slope)
+                                      : squared_loss(kernel, system, result)) +
+                   share * (cblas_sdot(order * columns, system->y, 1, alpha, 1) / (float)width + log_determinant) / 2;
     *temperature_slope *= 1 - share;
     for (size_t i = 0; i < n; i++) { /* the weights have served, and make way for d = e.r / q */
         const float own = q[i * (n + 1)];

@@ -1,125 +1,80 @@
-/* A learned kernel as an expression with embeddings, and as an account of what it attends to. */
+/* A learned kernel as an expression with embeddings. */
 #include "auto/learned/objective.h"
 
+#include <cblas.h>
 #include <math.h>
+#include <string.h>
 
 static const char *const embedding_names[] = {"warp", "metric"};
 
-static km_status make_embedding(km_arena *arena, const km_learned_kernel *kernel, km_term term, km_embedding *embedding)
+static km_embedding make_embedding(km_arena *arena, const km_learned_kernel *kernel, km_term term)
 {
-    KM_SCRATCH(scratch);
     const km_knots *knots = &kernel->knots;
     const size_t d = knots->count, count = knots->starts[d];
-    const float *matrix = term == KM_METRIC_TERM ? kernel->theta.matrix : NULL;
-    float *rises = km_alloc(&scratch, count, sizeof *rises), *heights = km_alloc(&scratch, count, sizeof *heights);
-    const km_embedding own = {.name = embedding_names[term],
-                              .count = d,
-                              .features = knots->features,
-                              .starts = knots->starts,
-                              .knots = knots->knots,
-                              .heights = km_alloc(&scratch, count, sizeof(double)),
-                              .matrix = matrix ? km_alloc(&scratch, d, d * sizeof(double)) : NULL};
-    KM_TRY(km_arena_check(kernel->ctx, &scratch));
+    float *rises = km_alloc(arena, count, sizeof *rises), *heights = km_alloc(arena, count, sizeof *heights);
+    km_embedding embedding = {.name = embedding_names[term]};
+    if (arena->failed)
+        return embedding;
     km_term_warps(kernel, term, rises, heights);
-    for (size_t t = 0; t < count; t++)
-        own.heights[t] = heights[t];
-    for (size_t k = 0; matrix && k < d * d; k++)
-        own.matrix[k] = (double)matrix[k] + (k % (d + 1) == 0);
-    *embedding = km_embedding_copy(arena, &own);
-    return km_arena_check(kernel->ctx, arena);
+    for (size_t k = 0; k < d; k++)
+        km_export_warp(arena, knots, k, heights + knots->starts[k], 1, NULL, &embedding);
+    const float *matrix = term == KM_METRIC_TERM ? kernel->theta.matrix : NULL;
+    const km_layer *layer =
+        matrix && cblas_sasum((int)(d * d), matrix, 1) > 0 ? km_add_layer(arena, &embedding, d, false) : NULL;
+    for (size_t k = 0; layer && k < d * d; k++)
+        layer->matrix[k] = (double)matrix[k] + (k % (d + 1) == 0);
+    return embedding;
+}
+
+/* The codes as they are. */
+static km_embedding list_codes(km_arena *arena, const km_knots *knots)
+{
+    km_embedding embedding = {.name = "codes"};
+    for (const km_coded *coded = knots->coded; coded < knots->coded + knots->coded_count; coded++) {
+        const double ends[] = {0, (double)coded->count};
+        double *heights = km_add_warp(arena, &embedding, coded->feature, ends, 2);
+        if (heights)
+            memcpy(heights, ends, sizeof ends);
+    }
+    return embedding;
+}
+
+static void append_term(km_buffer *text, const km_learned_kernel *kernel, km_term term, double factor)
+{
+    static const char *const kernels[] = {KM_WARP_KERNEL, KM_METRIC_KERNEL};
+    const double farthest = 20; /* at which two levels have nothing in common */
+    double total = 0;
+    km_append(text, "%s%.4g*embed(%s, %s)", term ? " + " : "", factor * expf(kernel->theta.amplitudes[term]),
+              kernels[term], embedding_names[term]);
+    for (size_t c = 0; c < kernel->knots.coded_count; c++) {
+        const double distance = round(1e4 * fmin(km_code_distance(kernel, term, c), farthest)) / 1e4;
+        km_append(text, "%s%.10g", c ? ", " : "*exp(embed(agreement([", distance);
+        total += distance;
+    }
+    if (kernel->knots.coded_count)
+        km_append(text, "]), codes) - %.10g)", total);
 }
 
 km_status km_metric_export(km_arena *arena, const km_learned_kernel *kernel, double factor, km_schema *schema,
                            const char **source)
 {
     KM_C_LOCALE;
-    const float *logs = kernel->theta.amplitudes;
     km_buffer text = {.arena = arena};
-    schema->embedding_count = KM_EMBEDDED_TERMS + (kernel->trend.amplitude > 0);
-    schema->embeddings = km_alloc(arena, schema->embedding_count, sizeof *schema->embeddings);
-    km_append(&text, "%.4g*embed(" KM_WARP_KERNEL ", %s) + %.4g*embed(" KM_METRIC_KERNEL ", %s)",
-              factor * expf(logs[KM_WARP_TERM]), embedding_names[KM_WARP_TERM], factor * expf(logs[KM_METRIC_TERM]),
-              embedding_names[KM_METRIC_TERM]);
+    schema->embedding_count = 0;
+    schema->embeddings = km_alloc(arena, KM_EMBEDDED_TERMS + 2, sizeof *schema->embeddings);
+    KM_TRY(km_arena_check(kernel->ctx, arena));
+    for (km_term term = 0; term < KM_EMBEDDED_TERMS; term++) {
+        schema->embeddings[schema->embedding_count++] = make_embedding(arena, kernel, term);
+        append_term(&text, kernel, term, factor);
+    }
+    if (kernel->knots.coded_count)
+        schema->embeddings[schema->embedding_count++] = list_codes(arena, &kernel->knots);
     if (kernel->gamma > 0)
-        km_append(&text, " + %.4g*rbf(%.4g)", factor * expf(logs[KM_PLAIN_TERM]), kernel->gamma);
-    if (kernel->trend.amplitude > 0 && schema->embeddings) {
-        schema->embeddings[KM_EMBEDDED_TERMS] = km_trend_embedding(arena, &kernel->trend);
+        km_append(&text, " + %.4g*rbf(%.4g)", factor * expf(kernel->theta.amplitudes[KM_PLAIN_TERM]), kernel->gamma);
+    if (kernel->trend.amplitude > 0) {
+        schema->embeddings[schema->embedding_count++] = km_trend_embedding(arena, &kernel->trend);
         km_append(&text, " + %.4g*embed(linear, trend)", factor * kernel->trend.amplitude);
     }
     *source = text.text;
-    KM_TRY(km_arena_check(kernel->ctx, arena));
-    for (km_term term = 0; term < KM_EMBEDDED_TERMS; term++)
-        KM_TRY(make_embedding(arena, kernel, term, &schema->embeddings[term]));
-    return KM_OK;
-}
-
-/* parts[k] = feature k's part in the mean distance between each row and the next: of l1 in u, and of its square in v.
- * Returns the mean of 1 - k, which is the variance that the term gives a function over the rows. */
-static double split_distance(const km_learned_kernel *kernel, km_term term, size_t n, const float *warped,
-                             const float *embedded, double *parts)
-{
-    const size_t d = kernel->knots.count;
-    const float *matrix = term == KM_METRIC_TERM ? kernel->theta.matrix : NULL;
-    double variance = 0;
-    for (size_t i = 1; i < n; i++) {
-        double distance = 0;
-        for (size_t k = 0, at = i * d; k < d; k++, at++) {
-            const double step = fabsf(warped[at] - warped[at - d]), moved = fabsf(embedded[at] - embedded[at - d]);
-            parts[k] += term == KM_WARP_TERM ? step : step * step;
-            distance += term == KM_WARP_TERM ? moved : 5 * moved * moved;
-        }
-        const double r = term == KM_WARP_TERM ? distance : sqrt(distance);
-        variance += (1 - exp(-r) * (term == KM_WARP_TERM ? 1 : 1 + r + r * r / 3)) / (double)(n - 1);
-    }
-    for (size_t k = 0; matrix && k < d; k++) {
-        double stretch = 0;
-        for (size_t j = 0; j < d; j++)
-            stretch += pow((double)matrix[k * d + j] + (j == k), 2);
-        parts[k] *= stretch;
-    }
-    return variance;
-}
-
-static void normalise(double *shares, size_t count)
-{
-    double total = 0;
-    for (size_t k = 0; k < count; k++)
-        total += shares[k];
-    for (size_t k = 0; k < count && total > 0; k++)
-        shares[k] /= total;
-}
-
-km_status km_metric_relevance(km_arena *arena, const km_learned_kernel *kernel, km_relevance *relevance)
-{
-    enum { SAMPLE = 1000 };
-    KM_SCRATCH(scratch);
-    const km_knots *knots = &kernel->knots;
-    const size_t d = knots->count, n = kernel->examples->points->count;
-    const km_selection sample = {km_min(n, SAMPLE), km_iota(&scratch, n)};
-    float *rises = km_alloc(&scratch, knots->starts[d], sizeof(float)),
-          *heights = km_alloc(&scratch, knots->starts[d], sizeof(float));
-    float *warped = km_alloc(&scratch, sample.count, d * sizeof(float)),
-          *mixed = km_alloc(&scratch, sample.count, d * sizeof(float));
-    double *parts = km_alloc(&scratch, KM_EMBEDDED_TERMS, d * sizeof *parts);
-    km_located located;
-    *relevance = (km_relevance){.columns = km_alloc(arena, knots->column_count, sizeof(double)),
-                                .rank_share = 1 / (1 + expf(-kernel->theta.blends[KM_METRIC_TERM]))};
-    if (arena->failed || scratch.failed)
-        return km_out_of_memory(kernel->ctx);
-    km_shuffle(&(km_random){0}, sample.rows, n);
-    KM_TRY(km_locate(&scratch, kernel, sample, &located));
-    for (km_term term = 0; term < KM_EMBEDDED_TERMS; term++, parts += d) {
-        km_term_warps(kernel, term, rises, heights);
-        const float *embedded = km_embed_located(kernel, term, heights, &located, warped, mixed);
-        relevance->terms[term] =
-            expf(kernel->theta.amplitudes[term]) * split_distance(kernel, term, sample.count, warped, embedded, parts);
-        normalise(parts, d);
-        for (size_t k = 0; k < d; k++)
-            relevance->columns[knots->columns[k]] += relevance->terms[term] * parts[k];
-    }
-    relevance->terms[KM_PLAIN_TERM] =
-        kernel->gamma > 0 ? -expm1(-0.5) * expf(kernel->theta.amplitudes[KM_PLAIN_TERM]) : 0;
-    normalise(relevance->terms, KM_TERMS);
-    normalise(relevance->columns, knots->column_count);
-    return KM_OK;
+    return km_arena_check(kernel->ctx, arena);
 }

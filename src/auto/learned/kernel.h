@@ -5,19 +5,19 @@
  * u warps each feature freely. Under exp(-l1) that is an infinite forest of random trees, whose cuts lie densest where
  * the warp is steepest, so it suits steps and thresholds. v scales each feature, as a blend of its standard and its
  * rank encoding, and mixes them by a matrix I + A, which suits smooth and oblique functions. The last term is there
- * only if there are too many features to learn, and keeps sight of them all.
+ * only if there are too many features to learn, and keeps sight of them all. Each of the first two is also multiplied
+ * by exp(-w) for every coded category in which the points differ.
  *
  * All of it, with the ridge, is fitted by stochastic gradient steps on the leave-one-out loss of small batches. */
 #ifndef KM_AUTO_LEARNED_KERNEL_H
 #define KM_AUTO_LEARNED_KERNEL_H
 
-#include "auto/learned/knots.h"
+#include "auto/adam.h"
+#include "auto/knots.h"
 #include "auto/learned/trend.h"
 #include "base/random.h"
 #include "base/ranks.h"
 #include "points/examples.h"
-
-enum { KM_MOST_LEARNED_FEATURES = 1000 };
 
 typedef enum { KM_WARP_TERM, KM_METRIC_TERM, KM_EMBEDDED_TERMS, KM_PLAIN_TERM = KM_EMBEDDED_TERMS, KM_TERMS } km_term;
 
@@ -29,7 +29,8 @@ typedef struct {
     float *noise, *temperature, *amplitudes;
     float *scales, *blends; /* for each embedded term; a blend is the log-odds of the rank encoding */
     float *columns[KM_EMBEDDED_TERMS], *features[KM_EMBEDDED_TERMS], *pieces;
-    float *matrix; /* A; NULL where the features are too many */
+    float *codes[KM_EMBEDDED_TERMS]; /* the distance between two levels of each coded category */
+    float *matrix;                   /* A; NULL where the features are too many */
 } km_metric_vector;
 
 typedef struct km_learned_kernel {
@@ -42,24 +43,24 @@ typedef struct km_learned_kernel {
     size_t width;                    /* of the targets, with a column for each class */
     double *means, *deviations;      /* of those */
     km_metric_vector theta;
-    double mean_square; /* of recent batches' residuals; 0 before the first */
-    /* Adam's state. */
-    km_metric_vector momentum, second_moment;
-    size_t steps;
+    double mean_square; /* of recent batches' residuals, or for classes their Brier score; 0 before the first */
+    km_adam adam;
     km_random random;
 } km_learned_kernel;
 
+enum { KM_MOST_BATCH = 320 };
+
 /* How long to learn. */
 typedef struct {
-    size_t steps;
+    size_t steps, batch;
     double rate;
     double deadline;      /* NaN for none. The rate falls to 0 by then, as it would by the last step. */
+    bool round;           /* every column keeps one scale, and the warps their shapes */
     atomic_bool *stopped; /* set if the callback cancels, and obeyed */
 } km_schedule;
 
-/* The starting point. `shared` is NULL, or knots on all features; else they are placed on those that bear most on the
- * targets of `rows`. Nothing else of the targets is seen, but for those rows. */
-km_status km_metric_start(km_context *ctx, km_arena *arena, const km_examples *examples, const km_knots *shared,
+/* The starting point. Nothing of the targets is seen, but for those of `rows`. */
+km_status km_metric_start(km_context *ctx, km_arena *arena, const km_examples *examples, const km_knots *knots,
                           km_selection rows, km_random random, km_learned_kernel *kernel);
 /* Takes the trend, the mean and the deviation of the targets from these rows. */
 km_status km_metric_level_targets(km_arena *arena, const km_examples *examples, km_selection rows,
@@ -67,12 +68,16 @@ km_status km_metric_level_targets(km_arena *arena, const km_examples *examples, 
 km_status km_metric_learn(km_learned_kernel *kernel, km_selection rows, km_schedule schedule);
 /* Gives every rank the kernel as the one that owns `job` has learned it. */
 km_status km_metric_broadcast(const km_ranks *ranks, size_t job, km_learned_kernel *kernel);
+/* With parameters of its own. Marks the arena if memory runs out. */
+km_learned_kernel km_metric_copy(km_arena *arena, const km_learned_kernel *kernel);
 /* Moves a kernel to the mean of `count` that share their knots. */
 void km_metric_average(km_learned_kernel *kernel, const km_learned_kernel *all, size_t count);
 
 /* Puts the embeddings in the schema, and gives the expression, times `factor`. */
 km_status km_metric_export(km_arena *arena, const km_learned_kernel *kernel, double factor, km_schema *schema,
                            const char **source);
+/* The share of the targets' variance that recent batches left unexplained. */
+double km_metric_unexplained(const km_learned_kernel *kernel);
 /* What goes with a factor of 1, for rows of mean weight. */
 double km_metric_ridge(const km_learned_kernel *kernel);
 

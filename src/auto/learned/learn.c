@@ -8,7 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { BATCH = 320, LEAST_BATCH = 8, LEAST_ROWS = 4, STEPS_PER_MAP = 10 };
+enum { BATCH = KM_MOST_BATCH, LEAST_BATCH = 8, LEAST_ROWS = 4, STEPS_PER_MAP = 10 };
 
 typedef struct {
     double distance;
@@ -50,6 +50,7 @@ static void set_rates_and_priors(const descent *run)
     for (size_t m = 0; m < KM_EMBEDDED_TERMS; m++) {
         fill(run->precisions.columns[m], knots->column_count, 0.5F);
         fill(run->precisions.features[m], d, 0.5F);
+        fill(run->precisions.codes[m], knots->coded_count, 0.5F);
         for (size_t k = 0; k < d; k++)
             run->rates.features[m][k] = (float)((k && knots->columns[k - 1] == knots->columns[k]) ||
                                                 (k + 1 < d && knots->columns[k + 1] == knots->columns[k]));
@@ -60,6 +61,8 @@ static void set_rates_and_priors(const descent *run)
         fill(run->rates.matrix, d * d, 0.3F / sqrtf((float)d));
         fill(run->precisions.matrix, d * d, (float)d);
     }
+    if (run->schedule.round)
+        fill(run->rates.columns[0], run->rates.count - (size_t)(run->rates.columns[0] - run->rates.all), 0);
 }
 
 /* With groups, a batch takes one row of each as long as it can: a row must not be predicted from its own group. */
@@ -106,6 +109,11 @@ static int nearer_first(const void *a, const void *b)
     return order ? order : km_compare_indices(&((const neighbour *)a)->row, &((const neighbour *)b)->row);
 }
 
+static bool has_large_groups(const km_examples *examples)
+{
+    return examples->groups && 3 * examples->group_count < 2 * examples->points->count;
+}
+
 /* Sorts the nearest rows to a random one to the front, and returns how many those are: several batches, or all. */
 static size_t find_neighbours(descent *run)
 {
@@ -117,7 +125,8 @@ static size_t find_neighbours(descent *run)
         run->map = km_embed_located(kernel, KM_METRIC_TERM, run->heights, &run->located, run->warped, run->mixed);
         run->map_age = 0;
     }
-    const float *centre = run->map + km_random_below(&kernel->random, n) * d;
+    const size_t chosen = km_random_below(&kernel->random, n), coded = kernel->knots.coded_count;
+    const float *centre = run->map + chosen * d;
     for (size_t i = 0; i < n; i++) {
         float sum = 0;
 #pragma omp simd reduction(+ : sum)
@@ -125,13 +134,19 @@ static size_t find_neighbours(descent *run)
             sum += (run->map[i * d + k] - centre[k]) * (run->map[i * d + k] - centre[k]);
         run->neighbours[i] = (neighbour){sum, run->mapped.rows[i]};
     }
+    for (size_t c = 0; c < coded; c++) {
+        const uint32_t *codes = run->located.codes + c;
+        const float distance = km_code_distance(kernel, KM_METRIC_TERM, c) + km_code_distance(kernel, KM_WARP_TERM, c);
+        for (size_t i = 0; i < n; i++)
+            run->neighbours[i].distance += distance * (float)(codes[i * coded] != codes[chosen * coded]);
+    }
     /* The rows are in random order, so the first few give a radius that takes in enough, and only those are sorted. */
     const size_t sample = km_min(n, SAMPLE);
     size_t near = 0;
     qsort(run->neighbours, sample, sizeof(neighbour), nearer_first);
     const size_t place = SPARE * (run->batch_size * sample / n + 4);
     const double radius =
-        place < sample && !kernel->examples->groups ? run->neighbours[place].distance : (double)INFINITY;
+        place < sample && !has_large_groups(kernel->examples) ? run->neighbours[place].distance : (double)INFINITY;
     for (size_t i = 0; i < n; i++)
         if (run->neighbours[i].distance <= radius) {
             const neighbour found = run->neighbours[i];
@@ -146,19 +161,11 @@ static size_t find_neighbours(descent *run)
 /* `scale` makes the batch's gradient stand for that of all the rows, against which the priors are weighed. */
 static void take_adam_step(const descent *run, float scale, float rate)
 {
-    const float forgetting = 0.1F, second_forgetting = 0.01F;
     km_learned_kernel *kernel = run->kernel;
-    const float steps = (float)++kernel->steps;
-    const float length = rate / (1 - powf(1 - forgetting, steps)),
-                unbias = 1 / (1 - powf(1 - second_forgetting, steps));
-    float *theta = kernel->theta.all, *momentum = kernel->momentum.all, *second = kernel->second_moment.all;
 #pragma omp simd
-    for (size_t k = 0; k < kernel->theta.count; k++) {
-        const float slope = scale * run->gradient.all[k] + run->precisions.all[k] * theta[k];
-        momentum[k] += forgetting * (slope - momentum[k]);
-        second[k] += second_forgetting * (slope * slope - second[k]);
-        theta[k] -= length * run->rates.all[k] * momentum[k] / (sqrtf(unbias * second[k]) + 1e-8F);
-    }
+    for (size_t k = 0; k < kernel->theta.count; k++)
+        run->gradient.all[k] = scale * run->gradient.all[k] + run->precisions.all[k] * kernel->theta.all[k];
+    km_adam_step(&kernel->adam, rate, run->rates.all, run->gradient.all, kernel->theta.all);
 }
 
 static km_status descend(descent *run)
@@ -219,14 +226,15 @@ km_status km_metric_learn(km_learned_kernel *kernel, km_selection rows, km_sched
     descent run = {.kernel = kernel,
                    .schedule = schedule,
                    .pool = {rows.count, km_clone(&scratch, rows.rows, rows.count, sizeof(uint32_t))},
-                   .batch_size = km_min(km_min(BATCH, rows.count), km_max(examples->points->count / 2, LEAST_BATCH)),
+                   .batch_size =
+                       km_min(km_min(schedule.batch, rows.count), km_max(examples->points->count / 2, LEAST_BATCH)),
                    .batch = km_alloc(&scratch, BATCH, sizeof(uint32_t)),
                    .gradient = km_metric_vector_for(&scratch, &kernel->knots),
                    .rates = km_metric_vector_for(&scratch, &kernel->knots),
                    .precisions = km_metric_vector_for(&scratch, &kernel->knots),
                    .map_age = STEPS_PER_MAP,
                    .rises = km_alloc(&scratch, knots, sizeof(float)),
-                   .heights = km_alloc(&scratch, knots, sizeof(float)),
+                   .heights = km_alloc(&scratch, knots + 1, sizeof(float)),
                    .warped = km_alloc_raw(&scratch, mapped, d * sizeof(float)),
                    .mixed = km_alloc_raw(&scratch, mapped, d * sizeof(float)),
                    .neighbours = km_alloc_raw(&scratch, mapped, sizeof(neighbour))};
@@ -235,12 +243,30 @@ km_status km_metric_learn(km_learned_kernel *kernel, km_selection rows, km_sched
     KM_TRY(km_arena_check(kernel->ctx, &scratch));
     km_shuffle(&kernel->random, run.pool.rows, rows.count);
     run.mapped = (km_selection){mapped, km_clone(&scratch, run.pool.rows, mapped, sizeof(uint32_t))};
-    KM_TRY(km_locate(&scratch, kernel, run.mapped, &run.located));
+    KM_TRY(km_metric_locate(&scratch, kernel, run.mapped, &run.located));
     set_rates_and_priors(&run);
     const km_status status = descend(&run);
     if (status == KM_ECANCELLED)
         *schedule.stopped = true;
     return status == KM_ECANCELLED ? KM_OK : status;
+}
+
+/* The classes' columns are 1 and -1, so their variances sum to eight times the Brier score of their shares. */
+double km_metric_unexplained(const km_learned_kernel *kernel)
+{
+    if (!kernel->examples->targets.class_count)
+        return kernel->mean_square;
+    return 8 * kernel->mean_square / ((double)kernel->width * pow(kernel->deviations[0], 2));
+}
+
+km_learned_kernel km_metric_copy(km_arena *arena, const km_learned_kernel *kernel)
+{
+    km_learned_kernel copy = *kernel;
+    copy.theta = km_metric_vector_for(arena, &kernel->knots);
+    copy.adam = km_adam_for(arena, copy.theta.count);
+    if (copy.theta.all)
+        cblas_scopy((int)copy.theta.count, kernel->theta.all, 1, copy.theta.all, 1);
+    return copy;
 }
 
 void km_metric_average(km_learned_kernel *kernel, const km_learned_kernel *all, size_t count)
@@ -255,10 +281,10 @@ void km_metric_average(km_learned_kernel *kernel, const km_learned_kernel *all, 
 
 km_status km_metric_broadcast(const km_ranks *ranks, size_t job, km_learned_kernel *kernel)
 {
-    const km_metric_vector *vectors[] = {&kernel->theta, &kernel->momentum, &kernel->second_moment};
+    float *const vectors[] = {kernel->theta.all, kernel->adam.momentum, kernel->adam.second_moment};
     for (size_t v = 0; v < KM_COUNT(vectors); v++)
-        KM_TRY(km_broadcast(ranks, job, vectors[v]->all, vectors[v]->count * sizeof(float)));
+        KM_TRY(km_broadcast(ranks, job, vectors[v], kernel->theta.count * sizeof(float)));
     KM_TRY(km_broadcast(ranks, job, &kernel->mean_square, sizeof kernel->mean_square));
-    KM_TRY(km_broadcast(ranks, job, &kernel->steps, sizeof kernel->steps));
+    KM_TRY(km_broadcast(ranks, job, &kernel->adam.steps, sizeof kernel->adam.steps));
     return km_broadcast(ranks, job, &kernel->random, sizeof kernel->random);
 }

@@ -19,6 +19,7 @@ typedef struct {
     float *rises, *heights; /* by knot */
     float *warped, *mixed;  /* by row and feature */
     const float *embedded;
+    float *agreement;                           /* NULL, or the factor that the coded categories put on k */
     float *by_embedded, *by_warped, *by_height; /* the loss's gradients */
 } term_state;
 
@@ -34,6 +35,7 @@ struct km_objective {
     /* The present batch. */
     const uint32_t *rows;
     km_located located;
+    uint32_t *codes; /* by category and row */
     km_metric_vector gradient;
 };
 
@@ -51,6 +53,7 @@ km_status km_objective_create(km_arena *arena, const km_learned_kernel *kernel, 
                            .term_count = kernel->gamma > 0 ? KM_TERMS : KM_EMBEDDED_TERMS,
                            .schemas = {{.features = d}, *examples->schema},
                            .slopes = km_alloc(arena, batch, batch * sizeof(float)),
+                           .codes = km_alloc(arena, batch, kernel->knots.coded_count * sizeof(uint32_t)),
                            .system = km_batch_system_for(arena, batch, kernel->width)};
     const char *const sources[] = {KM_WARP_KERNEL, KM_METRIC_KERNEL, plain.text};
     for (size_t m = 0; m < self->term_count; m++) {
@@ -58,8 +61,9 @@ km_status km_objective_create(km_arena *arena, const km_learned_kernel *kernel, 
         float **const by_knot[] = {&term->rises, &term->heights, &term->by_height},
                       **const by_row[] = {&term->warped, &term->mixed, &term->by_embedded, &term->by_warped};
         term->k = km_alloc(arena, batch, batch * sizeof(float));
+        term->agreement = kernel->knots.coded_count ? km_alloc(arena, batch, batch * sizeof(float)) : NULL;
         for (size_t k = 0; k < KM_COUNT(by_knot); k++)
-            *by_knot[k] = km_alloc(arena, knots, sizeof(float));
+            *by_knot[k] = km_alloc(arena, knots + 1, sizeof(float));
         for (size_t k = 0; k < KM_COUNT(by_row); k++)
             *by_row[k] = km_alloc(arena, batch, d * sizeof(float));
         KM_TRY(km_compile_text(ctx, arena, sources[m], &self->schemas[m == KM_PLAIN_TERM], &term->program));
@@ -99,6 +103,48 @@ static km_status fill_embedded(const km_objective *self, const km_program *progr
     return fill_lower_triangle(self->kernel->ctx, program, &points, out);
 }
 
+/* entries *= factors, below the diagonal. */
+static void multiply_below(size_t n, const float *factors, float *entries)
+{
+    for (size_t i = 0; i < n; i++)
+#pragma omp simd
+        for (size_t j = 0; j < i; j++)
+            entries[i * n + j] *= factors[i * n + j];
+}
+
+static void fill_agreement(const km_objective *self, km_term m, float *out)
+{
+    const size_t n = self->system.count;
+    const float least = 1e-12F; /* far above the subnormal numbers, which are slow */
+    for (size_t c = 0; c < self->kernel->knots.coded_count; c++) {
+        const uint32_t *codes = self->codes + c * n;
+        const float factor = fmaxf(expf(-km_code_distance(self->kernel, m, c)), least);
+        for (size_t i = 0; i < n; i++)
+#pragma omp simd
+            for (size_t j = 0; j < i; j++) {
+                const float entry = (c ? out[i * n + j] : 1) * (codes[j] == codes[i] ? 1 : factor);
+                out[i * n + j] = entry > least ? entry : 0;
+            }
+    }
+}
+
+/* term->k holds W k. */
+static void pull_back_codes(const km_objective *self, km_term m, float amplitude)
+{
+    const size_t n = self->system.count;
+    const float *weighted = self->terms[m].k;
+    for (size_t c = 0; c < self->kernel->knots.coded_count; c++) {
+        const uint32_t *codes = self->codes + c * n;
+        float sum = 0;
+        for (size_t i = 0; i < n; i++)
+#pragma omp simd reduction(+ : sum)
+            for (size_t j = 0; j < i; j++)
+                sum += (float)(codes[j] != codes[i]) * weighted[i * n + j];
+        self->gradient.codes[m][c] = -2 * amplitude * km_code_distance(self->kernel, m, c) * sum;
+        self->gradient.scales[m] += self->gradient.codes[m][c];
+    }
+}
+
 static km_status forwards(void *argument, size_t m, size_t last, size_t worker)
 {
     KM_SCRATCH(scratch);
@@ -115,18 +161,21 @@ static km_status forwards(void *argument, size_t m, size_t last, size_t worker)
     }
     km_term_warps(kernel, (km_term)m, term->rises, term->heights);
     term->embedded = km_embed_located(kernel, (km_term)m, term->heights, &self->located, term->warped, term->mixed);
-    return fill_embedded(self, &term->program, term->embedded, term->k);
+    KM_TRY(fill_embedded(self, &term->program, term->embedded, term->k));
+    if (term->agreement) {
+        fill_agreement(self, (km_term)m, term->agreement);
+        multiply_below(self->system.count, term->agreement, term->k);
+    }
+    return KM_OK;
 }
 
 /* entries *= w, below the diagonal, and 0 on it. */
 static void weigh(const km_objective *self, float *entries)
 {
     const size_t n = self->system.count;
-    for (size_t i = 0; i < n; i++) {
-        for (size_t j = 0; j < i; j++)
-            entries[i * n + j] *= self->system.w[i * n + j];
+    multiply_below(n, self->system.w, entries);
+    for (size_t i = 0; i < n; i++)
         entries[i * n + i] = 0;
-    }
 }
 
 /* du_i = -2 a sum_j W_ij k_ij sign(u_i - u_j), where term->k now holds W k. */
@@ -148,6 +197,8 @@ static km_status pull_back_metric_term(const km_objective *self, const term_stat
     float *laplacian = self->slopes, *degrees = term->k;
     KM_TRY(fill_embedded(self, &self->slope, term->embedded, laplacian));
     weigh(self, laplacian);
+    if (term->agreement)
+        multiply_below(count, term->agreement, laplacian);
     for (size_t i = 0; i < count; i++)
         degrees[count + i] = 1;
     cblas_ssymv(CblasRowMajor, CblasLower, n, -1, laplacian, n, degrees + count, 1, 0, degrees, 1);
@@ -172,11 +223,14 @@ static void pull_back_warps(const km_objective *self, km_term m)
     const km_metric_vector *gradient = &self->gradient;
     const float rank_share = 1 / (1 + expf(-self->kernel->theta.blends[m]));
     memset(term->by_height, 0, knots->starts[knots->count] * sizeof(float));
-    for (size_t at = 0; at < self->system.count * knots->count; at++) {
-        float *ends = term->by_height + self->located.pieces[at];
-        ends[0] += (1 - self->located.shares[at]) * term->by_warped[at];
-        ends[1] += self->located.shares[at] * term->by_warped[at];
-    }
+    for (size_t i = 0, at = 0; i < self->system.count; i++)
+        for (size_t k = 0; k < knots->count; k++, at++) {
+            const int piece = (int)self->located.places[at];
+            const float share = self->located.places[at] - (float)piece;
+            float *ends = term->by_height + knots->starts[k] + piece;
+            ends[0] += (1 - share) * term->by_warped[at];
+            ends[1] += share * term->by_warped[at];
+        }
     for (size_t k = 0; k < knots->count; k++) {
         float later = 0;
         for (size_t t = knots->starts[k + 1] - 1; t-- > knots->starts[k];) {
@@ -206,8 +260,8 @@ static km_status backwards(void *argument, size_t m, size_t last, size_t worker)
     self->gradient.amplitudes[m] += amplitude * sum;
     if (m == KM_PLAIN_TERM)
         return KM_OK;
-    if (m == KM_WARP_TERM)
-        weigh(self, term->k);
+    weigh(self, term->k);
+    pull_back_codes(self, (km_term)m, amplitude);
     KM_TRY((m == KM_WARP_TERM ? pull_back_warp_term : pull_back_metric_term)(self, term, amplitude));
     pull_back_warps(self, (km_term)m);
     return KM_OK;
@@ -229,12 +283,13 @@ double km_metric_ridge(const km_learned_kernel *kernel)
 
 static float weight_of(const km_objective *self, size_t i)
 {
-    const double *weights = self->kernel->examples->targets.weights;
+    const km_targets *targets = &self->kernel->examples->targets;
+    const double *weights = targets->copies > 0 ? NULL : targets->weights; /* a batch has only one of a row's copies */
     return weights ? (float)fmax(weights[self->rows[i]] / self->mean_weight, 1e-12) : 1;
 }
 
 /* G = sum a K + noise / weight + jitter. Tiny entries are dropped, since subnormal products are very slow. */
-static void state_system(const km_objective *self, float jitter)
+static void fill_system(const km_objective *self, float jitter)
 {
     const km_learned_kernel *kernel = self->kernel;
     const km_batch_system *system = &self->system;
@@ -266,10 +321,12 @@ km_status km_objective_evaluate(km_objective *objective, const uint32_t *rows, k
     self->rows = rows;
     self->gradient = gradient;
     memset(gradient.all, 0, gradient.count * sizeof *gradient.all);
-    KM_TRY(km_locate(&scratch, kernel, (km_selection){n, (uint32_t *)rows}, &self->located));
+    KM_TRY(km_metric_locate(&scratch, kernel, (km_selection){n, (uint32_t *)rows}, &self->located));
+    for (size_t at = 0, coded = kernel->knots.coded_count; at < n * coded; at++)
+        self->codes[at % coded * n + at / coded] = self->located.codes[at];
     KM_TRY(km_parallel(kernel->ctx, self->term_count, 1, forwards, self));
-    for (state_system(self, jitter); !km_batch_loss(kernel, rows, &self->system, result, gradient.temperature);
-         state_system(self, jitter))
+    for (fill_system(self, jitter); !km_batch_loss(kernel, rows, &self->system, result, gradient.temperature);
+         fill_system(self, jitter))
         if ((jitter *= 4) > 1)
             return km_fail(kernel->ctx, KM_ENUMERIC,
                            "learning the kernel overflowed; look for extreme weights or targets");

@@ -1,4 +1,4 @@
-/* The loss of a learned kernel on a batch of rows, and its gradient. Only src/metric/ and its tests include this. */
+/* The loss of a learned kernel on a batch of rows, and its gradient. Only this folder and its tests include this. */
 #ifndef KM_AUTO_LEARNED_OBJECTIVE_H
 #define KM_AUTO_LEARNED_OBJECTIVE_H
 
@@ -14,14 +14,15 @@ km_metric_vector km_metric_vector_for(km_arena *arena, const km_knots *knots);
 /* A term's warps as they stand: the rise of each piece, and the height of each knot, from 0. */
 void km_term_warps(const km_learned_kernel *kernel, km_term term, float *rises, float *heights);
 
-/* Some rows' features, as places among the knots. */
-typedef struct {
-    size_t count;
-    uint32_t *pieces;
-    float *shares;
-} km_located;
+/* The w of a coded category. */
+float km_code_distance(const km_learned_kernel *kernel, km_term term, size_t c);
 
-km_status km_locate(km_arena *arena, const km_learned_kernel *kernel, km_selection rows, km_located *located);
+static inline km_status km_metric_locate(km_arena *arena, const km_learned_kernel *kernel, km_selection rows,
+                                         km_located *located)
+{
+    return km_locate(kernel->ctx, arena, &kernel->knots, &kernel->examples->points->numbers, rows, false, located);
+}
+
 /* `warped` gets the rows under those heights, centred. Then, if the term has a matrix, `mixed` gets them times it.
  * Returns the embedded rows, which are the one or the other. */
 const float *km_embed_located(const km_learned_kernel *kernel, km_term term, const float *heights,

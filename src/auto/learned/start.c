@@ -28,60 +28,6 @@ static void standardise_targets(km_learned_kernel *kernel, km_selection rows)
     }
 }
 
-enum { SKETCHED_TARGETS = 16 }; /* more columns than this are folded onto one another, with alternating signs */
-
-typedef struct {
-    double score; /* less is better */
-    uint32_t feature;
-    double sum, squares, products[SKETCHED_TARGETS];
-} feature_sums;
-
-static int by_feature(const void *a, const void *b)
-{
-    return km_compare_indices(&((const feature_sums *)a)->feature, &((const feature_sums *)b)->feature);
-}
-
-/* The features whose correlations with the targets are largest. */
-static km_status screen_features(km_arena *arena, const km_learned_kernel *kernel, km_selection rows,
-                                 uint32_t *features, size_t *count)
-{
-    const km_matrix *points = &kernel->examples->points->numbers;
-    const bool sparse = km_is_sparse(points);
-    const km_used_columns used =
-        sparse ? km_matrix_used_columns(arena, points) : (km_used_columns){.count = points->columns};
-    const km_row_buffer buffer = km_row_buffer_for(arena, points);
-    feature_sums *all = km_alloc(arena, used.count, sizeof *all);
-    const size_t width = km_min(kernel->width, SKETCHED_TARGETS);
-    KM_TRY(km_arena_check(kernel->ctx, arena));
-    for (size_t i = 0; i < rows.count; i++) {
-        const km_row row = km_matrix_read(points, rows.rows[i], buffer);
-        double y[SKETCHED_TARGETS] = {0};
-        for (size_t c = 0; c < kernel->width; c++)
-            y[c % width] += (c / width % 2 ? -1 : 1) *
-                            (km_target_value(&kernel->examples->targets, rows.rows[i], c) - kernel->means[c]) /
-                            kernel->deviations[c];
-        for (size_t k = 0; k < row.count; k++) {
-            feature_sums *own = &all[sparse ? km_used_position(&used, km_row_index(row, k)) : k];
-            own->sum += row.values[k];
-            own->squares += row.values[k] * row.values[k];
-            for (size_t c = 0; c < width; c++)
-                own->products[c] += row.values[k] * y[c];
-        }
-    }
-    for (uint32_t k = 0; k < used.count; k++) {
-        const double variation = all[k].squares - all[k].sum * all[k].sum / (double)rows.count;
-        all[k].feature = sparse ? used.columns[k] : k;
-        for (size_t c = 0; c < width && variation > 1e-12 * all[k].squares; c++)
-            all[k].score -= all[k].products[c] / variation * all[k].products[c];
-    }
-    qsort(all, used.count, sizeof *all, km_compare_doubles);
-    *count = km_min(used.count, KM_MOST_LEARNED_FEATURES);
-    qsort(all, *count, sizeof *all, by_feature);
-    for (size_t k = 0; k < *count; k++)
-        features[k] = all[k].feature;
-    return KM_OK;
-}
-
 /* rbf's gamma at the median distance between all the features. */
 static km_status find_gamma(km_arena *arena, km_learned_kernel *kernel, km_selection sample)
 {
@@ -102,11 +48,11 @@ static km_status find_units(km_arena *arena, km_learned_kernel *kernel, km_selec
 {
     const size_t d = kernel->knots.count;
     float *rises = km_alloc(arena, kernel->knots.starts[d], sizeof(float)),
-          *heights = km_alloc(arena, kernel->knots.starts[d], sizeof(float));
+          *heights = km_alloc(arena, kernel->knots.starts[d] + 1, sizeof(float));
     float *warped = km_alloc(arena, sample.count, d * sizeof(float));
     double l1 = 0, squares = 0;
     km_located located;
-    KM_TRY(km_locate(arena, kernel, sample, &located));
+    KM_TRY(km_metric_locate(arena, kernel, sample, &located));
     kernel->units[KM_WARP_TERM] = 1;
     km_term_warps(kernel, KM_WARP_TERM, rises, heights);
     km_embed_located(kernel, KM_WARP_TERM, heights, &located, warped, NULL);
@@ -114,6 +60,11 @@ static km_status find_units(km_arena *arena, km_learned_kernel *kernel, km_selec
         const double difference = warped[at] - warped[at - d];
         l1 += fabs(difference) / (double)(sample.count - 1);
         squares += difference * difference / (double)(sample.count - 1);
+    }
+    for (size_t c = kernel->knots.coded_count, at = c; at < sample.count * c; at++) {
+        const double difference = 2.0 * (located.codes[at] != located.codes[at - c]) / (double)(sample.count - 1);
+        l1 += difference;
+        squares += difference;
     }
     kernel->units[KM_WARP_TERM] = l1 > 0 ? 1 / l1 : 1;
     kernel->units[KM_METRIC_TERM] = squares > 0 ? 1 / sqrt(squares) : 1;
@@ -131,7 +82,7 @@ km_status km_metric_level_targets(km_arena *arena, const km_examples *examples, 
     return KM_OK;
 }
 
-km_status km_metric_start(km_context *ctx, km_arena *arena, const km_examples *examples, const km_knots *shared,
+km_status km_metric_start(km_context *ctx, km_arena *arena, const km_examples *examples, const km_knots *knots,
                           km_selection rows, km_random random, km_learned_kernel *kernel)
 {
     enum { SAMPLE = 1000, PLAIN_SAMPLE = 300 };
@@ -149,22 +100,11 @@ km_status km_metric_start(km_context *ctx, km_arena *arena, const km_examples *e
         return km_out_of_memory(ctx);
     km_shuffle(&(km_random){0}, sample.rows, n); /* the same for every fold, so that their parameters can be averaged */
     KM_TRY(km_metric_level_targets(arena, examples, rows, kernel));
-    if (shared) {
-        kernel->knots = *shared;
-    } else {
-        uint32_t features[KM_MOST_LEARNED_FEATURES];
-        size_t count = 0;
-        KM_TRY(screen_features(&scratch, kernel, rows, features, &count));
-        KM_TRY(
-            km_place_knots(ctx, arena, examples->schema, &examples->points->numbers, features, count, &kernel->knots));
+    kernel->knots = *knots;
+    if (knots->screened)
         KM_TRY(find_gamma(&scratch, kernel, (km_selection){km_min(n, PLAIN_SAMPLE), sample.rows}));
-    }
-    if (!kernel->knots.count)
-        return km_fail(ctx, KM_EDATA, "%s: every feature is constant, so there is nothing to learn from",
-                       examples->source);
     kernel->theta = km_metric_vector_for(arena, &kernel->knots);
-    kernel->momentum = km_metric_vector_for(arena, &kernel->knots);
-    kernel->second_moment = km_metric_vector_for(arena, &kernel->knots);
+    kernel->adam = km_adam_for(arena, kernel->theta.count);
     KM_TRY(km_arena_check(ctx, arena));
     *kernel->theta.noise = logf(0.1F);
     *kernel->theta.temperature = logf(3);

@@ -24,6 +24,8 @@ km_metric_vector km_metric_vector_for(km_arena *arena, const km_knots *knots)
         {&vector.features[0], d},
         {&vector.features[1], d},
         {&vector.pieces, knots->starts[d]},
+        {&vector.codes[0], knots->coded_count},
+        {&vector.codes[1], knots->coded_count},
         {&vector.matrix, mixed},
     };
     for (size_t p = 0; p < KM_COUNT(parts); p++)
@@ -52,27 +54,9 @@ void km_term_warps(const km_learned_kernel *kernel, km_term term, float *rises, 
     }
 }
 
-km_status km_locate(km_arena *arena, const km_learned_kernel *kernel, km_selection rows, km_located *located)
+float km_code_distance(const km_learned_kernel *kernel, km_term term, size_t c)
 {
-    const km_knots *knots = &kernel->knots;
-    const km_matrix *points = &kernel->examples->points->numbers;
-    const km_row_buffer buffer = km_row_buffer_for(arena, points);
-    const size_t d = knots->count;
-    *located = (km_located){rows.count, km_alloc_raw(arena, rows.count, d * sizeof(uint32_t)),
-                            km_alloc_raw(arena, rows.count, d * sizeof(float))};
-    KM_TRY(km_arena_check(kernel->ctx, arena));
-    for (size_t i = 0; i < rows.count; i++) {
-        const km_row row = km_matrix_read(points, rows.rows[i], buffer);
-        for (size_t k = 0, at = 0; k < d; k++) {
-            const size_t start = knots->starts[k];
-            double share = 0;
-            located->pieces[i * d + k] =
-                (uint32_t)(start + km_find_piece(knots->knots + start, knots->starts[k + 1] - start,
-                                                 km_row_seek(row, knots->features[k], &at), &share));
-            located->shares[i * d + k] = (float)share;
-        }
-    }
-    return KM_OK;
+    return 2 * (float)kernel->units[KM_WARP_TERM] * expf(kernel->theta.scales[term] + kernel->theta.codes[term][c]);
 }
 
 const float *km_embed_located(const km_learned_kernel *kernel, km_term term, const float *heights,
@@ -82,7 +66,8 @@ const float *km_embed_located(const km_learned_kernel *kernel, km_term term, con
     float means[KM_MOST_LEARNED_FEATURES] = {0};
     for (size_t i = 0, at = 0; i < n; i++)
         for (size_t k = 0; k < d; k++, at++) { /* exact at both knots, so that equal values stay equal */
-            const float *ends = heights + rows->pieces[at], share = rows->shares[at];
+            const int piece = (int)rows->places[at];
+            const float *ends = heights + kernel->knots.starts[k] + piece, share = rows->places[at] - (float)piece;
             means[k] += warped[at] = (1 - share) * ends[0] + share * ends[1];
         }
     for (size_t k = 0; k < d; k++)

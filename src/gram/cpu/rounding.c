@@ -82,6 +82,7 @@ static estimate of_measure(const km_space *space, const km_vectors *right, size_
     case KM_METRIC_DOT: return (estimate){-bound, bound, slack * bound};
     case KM_METRIC_SQUARED: return (estimate){0, reach, slack * reach};
     case KM_METRIC_L1: return (estimate){0, norm + widest, slack * (norm + widest)};
+    case KM_METRIC_MATCHES: return (estimate){0, norm, norm}; /* rounding can make two values one */
     default: break;
     }
     /* The entry is tiny unless the left point is near, and then their norms are alike. Differences lose only what the

@@ -60,7 +60,8 @@ km_status km_load_rows(km_arena *arena, const km_panels *columns, const uint32_t
                                          .starts = x->starts,
                                          .splits = x->splits,
                                          .indices = x->indices,
-                                         .by_differences = space->by_differences},
+                                         .by_differences = space->by_differences,
+                                         .match_weights = space->match_weights},
                                         rows};
         if (!needs_converting(columns, m))
             continue;

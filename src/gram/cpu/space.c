@@ -3,6 +3,7 @@
 #include "base/parallel.h"
 #include "gram/cpu/planes.h"
 
+#include <cblas.h>
 #include <math.h>
 #include <string.h>
 
@@ -30,8 +31,17 @@ static km_matrix restrict_to(km_arena *arena, const km_scope *scope, const km_ma
         for (size_t i = 0; i < all->rows; i++)
             for (size_t k = 0; k < scope->count; k++)
                 chosen.values[i * scope->count + k] =
-                    km_matrix_at(all, i, km_scope_feature(scope, k)) * (scope->weights ? scope->weights[k] : 1);
+                    km_matrix_at(all, i, km_scope_feature(scope, k)) * km_scope_weight(scope, k);
     return chosen;
+}
+
+/* Zeros match too, so these rows are dense. */
+static km_matrix codes_in(km_arena *arena, const km_scope *scope, const km_matrix *all)
+{
+    uint32_t *features = km_alloc_raw(arena, scope->count, sizeof *features);
+    for (size_t k = 0; features && k < scope->count; k++)
+        features[k] = km_scope_feature(scope, k);
+    return features ? restrict_to(arena, &(km_scope){scope->count, features}, all) : (km_matrix){0};
 }
 
 static km_status find_source(km_context *ctx, km_arena *arena, const km_space *space, const km_points *points,
@@ -48,7 +58,7 @@ static km_status find_source(km_context *ctx, km_arena *arena, const km_space *s
         return km_count_features(ctx, arena, node, points, &space->vocabulary, fresh, &vectors->source);
     if (node->scope->embedding)
         return km_embed(ctx, arena, node->scope->embedding, &points->numbers, &vectors->source);
-    vectors->source = restrict_to(arena, node->scope, &points->numbers);
+    vectors->source = (km_node_is(node, "matches") ? codes_in : restrict_to)(arena, node->scope, &points->numbers);
     return km_arena_check(ctx, arena);
 }
 
@@ -123,6 +133,14 @@ static bool is_spread_wide(const km_matrix *source, km_row_buffer buffer, const 
     return space->measure.gamma * mean > TYPICAL || space->measure.gamma * largest > FARTHEST;
 }
 
+static const double *list_weights(km_arena *arena, const km_scope *scope)
+{
+    double *weights = km_alloc_raw(arena, scope->count, sizeof *weights);
+    for (size_t k = 0; weights && k < scope->count; k++)
+        weights[k] = km_scope_weight(scope, k);
+    return weights;
+}
+
 km_status km_space_create(km_context *ctx, km_arena *arena, km_measure measure, const km_points *points,
                           km_space *space, km_vectors *vectors)
 {
@@ -144,7 +162,10 @@ km_status km_space_create(km_context *ctx, km_arena *arena, km_measure measure, 
                       : space->pairwise     ? 1000
                                             : (double)space->feature_count;
     }
-    if (!arena->failed && !space->sparse && km_space_metric(space, KM_DOUBLE) != KM_METRIC_DOT)
+    const km_metric metric = km_space_metric(space, KM_DOUBLE);
+    if (metric == KM_METRIC_MATCHES)
+        space->match_weights = list_weights(arena, measure.node->scope);
+    else if (!arena->failed && !space->sparse && metric != KM_METRIC_DOT)
         find_centre(arena, &vectors->source, buffer, space);
     space->by_differences = space->centre && measure.gamma != 0 && is_spread_wide(&vectors->source, buffer, space);
     return km_arena_check(ctx, arena);
@@ -210,6 +231,8 @@ static double dense_norm(const preparation *job, const void *values)
     const size_t count = job->space->feature_count;
     const km_metric metric = job->metric;
     double norm = 0;
+    if (metric == KM_METRIC_MATCHES)
+        return cblas_dasum((int)count, job->space->match_weights, 1);
     if (job->precision == KM_SINGLE) {
 #pragma omp simd reduction(+ : norm)
         for (size_t k = 0; k < count; k++)

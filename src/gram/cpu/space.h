@@ -13,10 +13,11 @@ typedef struct {
     bool sparse, has_rare;
     bool by_differences; /* as in km_left */
     size_t feature_count;
-    km_used_columns used;     /* the left points' features, if they came sparse */
-    uint32_t *places;         /* each used feature's place; NULL if the points came dense */
-    double *centre;           /* subtracted in single precision, for distances; else NULL */
-    km_dictionary vocabulary; /* of a kernel that counts features; or the symbols of planes */
+    km_used_columns used;        /* the left points' features, if they came sparse */
+    uint32_t *places;            /* each used feature's place; NULL if the points came dense */
+    double *centre;              /* subtracted in single precision, for distances; else NULL */
+    const double *match_weights; /* for each feature, under KM_METRIC_MATCHES */
+    km_dictionary vocabulary;    /* of a kernel that counts features; or the symbols of planes */
     double cost;
 } km_space;
 

@@ -27,6 +27,8 @@ static const char *obstacle(const km_computed *gram)
     for (const km_space *space = gram->spaces; space < gram->spaces + gram->program->measure_count; space++)
         if (space->pairwise)
             return "kernels that compare strings or graphs pair by pair, or that a program has defined";
+        else if (space->match_weights)
+            return "the agreement of codes";
         else if (space->has_rare || space->feature_count > KM_CHANNEL_BYTES / sizeof(double))
             return "rows that are very sparse or very wide";
     const km_routine *routine = &gram->program->pair;

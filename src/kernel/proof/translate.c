@@ -111,7 +111,7 @@ static const km_formula *of_named(km_algebra *algebra, const km_node *node)
 {
     if (node->body)
         return km_form_of(algebra, node->body);
-    return node->definition->object
+    return node->definition->object || node->definition->metric == KM_METRIC_MATCHES
                ? km_form_intern(algebra, (km_formula){KM_FORM_OPAQUE, .sides = KM_IN_BOTH, .node = node})
                : of_measure(algebra, node);
 }

@@ -117,7 +117,11 @@ km_status km_svm_hold_out(km_svm *svm, uint64_t stream, double *outputs)
     uint32_t *sides = km_alloc(&scratch, n, sizeof *sides);
     for (size_t i = 0; sides && i < n; i++)
         sides[i] = km_svm_target(svm, i) > 0;
-    const uint32_t *folds = sides ? km_assign_folds(&scratch, &random, n, sides, 2, FOLDS) : NULL;
+    const km_task *task = svm->task;
+    const uint32_t *groups = km_gather(&scratch, task->groups, sizeof *groups, svm->dual.rows, n);
+    KM_TRY(km_arena_check(task->ctx, &scratch));
+    const uint32_t *folds = groups ? km_assign_groups(&scratch, &random, n, sides, groups, task->point_count, FOLDS)
+                                   : km_assign_folds(&scratch, &random, n, sides, 2, FOLDS);
     if (!folds)
         return km_out_of_memory(svm->task->ctx);
     part.folds = folds;

@@ -90,8 +90,12 @@ static void pass_embedding(km_exchange *io, km_embedding *embedding)
         pass(io, "embedding_knots", "f64", &embedding->knots, embedding->starts[d], 1);
         pass(io, "embedding_heights", "f64", &embedding->heights, embedding->starts[d], 1);
     }
-    if (embedding->matrix)
-        pass(io, "embedding_matrix", "f64", &embedding->matrix, d, d);
+    for (size_t l = 0; l < embedding->depth; l++) {
+        km_layer *layer = &embedding->layers[l];
+        pass(io, "embedding_matrix", "f64", &layer->matrix, km_width_at(embedding, l), layer->width);
+        if (layer->bias)
+            pass(io, "embedding_bias", "f64", &layer->bias, layer->width, 1);
+    }
 }
 
 static void pass_ranks(km_exchange *io, km_rank_tables *ranks, size_t count)
@@ -125,6 +129,8 @@ static void pass_member(km_exchange *io, km_member *member, bool precomputed)
         pass(io, "node_starts", "u64", &scorer->node_starts, 2 * scorer->cells, 1);
         pass(io, "node_biases", "f64", &scorer->node_biases, 2 * scorer->cells - 1, scorer->outputs);
     }
+    if (scorer->feature_count)
+        pass(io, "feature_weights", "f64", &scorer->feature_weights, scorer->feature_count, scorer->outputs);
     pass_points(io, &member->points, precomputed);
     for (size_t e = 0; e < member->embedding_count; e++)
         pass_embedding(io, &member->embeddings[e]);

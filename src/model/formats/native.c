@@ -31,20 +31,26 @@ static json_t *with(json_t *object, const char *key, json_t *value)
     return NULL;
 }
 
+static json_t *embedding_to_json(const km_embedding *embedding)
+{
+    json_t *layers = json_array();
+    for (size_t l = 0; l < embedding->depth; l++)
+        layers = km_json_push(layers, json_pack("{sI sb}", "width", (json_int_t)embedding->layers[l].width, "rectified",
+                                                embedding->layers[l].bias != NULL));
+    return json_pack("{ss sI so}", "name", embedding->name, "features", (json_int_t)embedding->count, "layers", layers);
+}
+
 static json_t *member_to_json(const km_member *member)
 {
     const km_scorer *scorer = &member->scorer;
     json_t *embeddings = json_array();
-    for (size_t e = 0; e < member->embedding_count; e++) {
-        const km_embedding *embedding = &member->embeddings[e];
-        embeddings =
-            km_json_push(embeddings, json_pack("{ss sI sb}", "name", embedding->name, "features",
-                                               (json_int_t)embedding->count, "matrix", embedding->matrix != NULL));
-    }
-    json_t *json = json_pack("{ss ss sf sb ss sI sI sI sb sb so}", "method", member->method, "kernel", member->kernel,
-                             "weight", member->weight, "approximate", member->approximate, "form",
-                             scorer->form ? scorer->form->name : PLAIN_FORM, "neighbours",
-                             (json_int_t)scorer->neighbours, "cells", (json_int_t)scorer->cells, "points",
+    for (size_t e = 0; e < member->embedding_count; e++)
+        embeddings = km_json_push(embeddings, embedding_to_json(&member->embeddings[e]));
+    json_t *json = json_pack("{ss ss ss* sf sb ss sI sI sf sI sI sb sb so}", "method", member->method, "kernel",
+                             member->kernel, "name", member->name, "weight", member->weight, "approximate",
+                             member->approximate, "form", scorer->form ? scorer->form->name : PLAIN_FORM, "neighbours",
+                             (json_int_t)scorer->neighbours, "cells", (json_int_t)scorer->cells, "border",
+                             scorer->border, "feature_weights", (json_int_t)scorer->feature_count, "points",
                              (json_int_t)scorer->count, "sparse_points", member->points.numbers.starts != NULL,
                              "weighted", scorer->point_weights != NULL, "embeddings", embeddings);
     return member->basis ? with(json, "basis", json_string(member->basis)) : json;
@@ -92,19 +98,33 @@ km_status km_write_native(km_context *ctx, const km_model *model, km_output *out
     return km_output_flush(ctx, output);
 }
 
+/* Formats 1 to 3 have "matrix" for a single square layer. */
+static bool embedding_from_json(km_arena *arena, json_t *json, km_embedding *embedding)
+{
+    const char *name = NULL;
+    json_int_t count = 0, width = 0;
+    json_t *layers = NULL;
+    int square = 0, rectified = 0;
+    if (json_unpack(json, "{ss sI s?b s?o}", "name", &name, "features", &count, "matrix", &square, "layers", &layers) ||
+        count < 1)
+        return false;
+    const size_t depth = square ? 1 : json_array_size(layers);
+    *embedding = (km_embedding){km_copy_text(arena, name), (size_t)count, .depth = depth,
+                                km_alloc(arena, depth, sizeof(km_layer))};
+    for (size_t l = 0; l < depth && embedding->layers; l++) {
+        if (!square && json_unpack(json_array_get(layers, l), "{sI sb}", "width", &width, "rectified", &rectified))
+            return false;
+        embedding->layers[l] = (km_layer){(size_t)(square ? count : width), .bias = rectified ? KM_EXPECTED : NULL};
+    }
+    return !arena->failed;
+}
+
 static bool embeddings_from_json(km_arena *arena, const json_t *list, km_member *member)
 {
     member->embeddings = km_alloc(arena, json_array_size(list), sizeof(km_embedding));
-    for (size_t e = 0; e < json_array_size(list) && member->embeddings; e++) {
-        const char *name = NULL;
-        json_int_t count = 0;
-        int matrix = 0;
-        if (json_unpack(json_array_get(list, e), "{ss sI s?b}", "name", &name, "features", &count, "matrix", &matrix) ||
-            count < 1)
+    for (size_t e = 0; e < json_array_size(list) && member->embeddings; e++)
+        if (!embedding_from_json(arena, json_array_get(list, e), &member->embeddings[member->embedding_count++]))
             return false;
-        member->embeddings[member->embedding_count++] =
-            (km_embedding){km_copy_text(arena, name), (size_t)count, .matrix = matrix ? KM_EXPECTED : NULL};
-    }
     return true;
 }
 
@@ -113,24 +133,32 @@ static bool member_from_json(json_t *json, km_model *model)
     km_arena *arena = &model->arena;
     const km_schema *schema = &model->schema;
     km_member *member = km_add_member(model);
-    const char *method = NULL, *kernel = NULL, *basis = NULL, *form = PLAIN_FORM;
-    json_int_t count = 0, neighbours = 0, cells = 0;
+    const char *method = NULL, *kernel = NULL, *basis = NULL, *name = NULL, *form = PLAIN_FORM;
+    json_int_t count = 0, neighbours = 0, cells = 0, features = 0;
+    double border = 0;
     int sparse = 0, weighted = 0, approximate = 0;
     json_t *embeddings = NULL;
     if (!member ||
-        json_unpack(json, "{ss ss s?s s?F s?b s?s s?I s?I sI sb s?b s?o}", "method", &method, "kernel", &kernel,
-                    "basis", &basis, "weight", &member->weight, "approximate", &approximate, "form", &form,
-                    "neighbours", &neighbours, "cells", &cells, "points", &count, "sparse_points", &sparse, "weighted",
-                    &weighted, "embeddings", &embeddings) ||
+        json_unpack(json, "{s?s s?F s?I ss ss s?s s?F s?b s?s s?I s?I sI sb s?b s?o}", "name", &name, "border", &border,
+                    "feature_weights", &features, "method", &method, "kernel", &kernel, "basis", &basis, "weight",
+                    &member->weight, "approximate", &approximate, "form", &form, "neighbours", &neighbours, "cells",
+                    &cells, "points", &count, "sparse_points", &sparse, "weighted", &weighted, "embeddings",
+                    &embeddings) ||
         count < 0 || cells < 0 || cells > KM_MAX_ROWS || (!km_form_named(form) && strcmp(form, PLAIN_FORM) != 0))
         return false;
     member->method = km_copy_text(arena, method);
+    member->name = km_copy_text(arena, name);
     member->kernel = km_copy_text(arena, kernel);
     member->basis = km_copy_text(arena, basis);
     member->approximate = approximate;
-    member->scorer =
-        (km_scorer){model->decoder.outputs,        (size_t)count, .form = km_form_named(form), (size_t)neighbours,
-                    weighted ? KM_EXPECTED : NULL, (size_t)cells};
+    member->scorer = (km_scorer){.outputs = model->decoder.outputs,
+                                 .count = (size_t)count,
+                                 .form = km_form_named(form),
+                                 .neighbours = (size_t)neighbours,
+                                 .point_weights = weighted ? KM_EXPECTED : NULL,
+                                 .cells = (size_t)cells,
+                                 .border = border,
+                                 .feature_count = (size_t)features};
     member->points = (km_points){
         (size_t)count,
         {(size_t)count, .columns = schema->features + schema->sparse, .starts = sparse ? KM_EXPECTED : NULL},

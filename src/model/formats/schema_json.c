@@ -46,8 +46,9 @@ static json_t *column_to_json(const km_column *column)
                          column->marks_gaps ? json_true() : NULL, "limit",
                          column->limit > 0 ? json_real(column->limit) : NULL);
     if (column->role == KM_ROLE_CATEGORY)
-        return json_pack("{ss ss so}", "name", column->name, "role", role, "levels",
-                         km_levels_to_json(&column->levels));
+        return json_pack("{ss ss so so* so*}", "name", column->name, "role", role, "levels",
+                         km_levels_to_json(&column->levels), "marks_gaps", column->marks_gaps ? json_true() : NULL,
+                         "coded", column->coded ? json_true() : NULL);
     if (column->frequencies)
         return json_pack("{ss ss ss s{sI sI sI sI}}", "name", column->name, "role", role, "alphabet", column->alphabet,
                          "frequencies", "documents", (json_int_t)column->frequencies->documents, "order",
@@ -146,7 +147,8 @@ static bool column_from_json(km_arena *arena, json_t *json, bool decimal_comma, 
     column->role = (km_role)found;
     if (!km_notation_from_json(arena, json, column) || !strays_from_json(json, &column->strays))
         return false;
-    column->marks_gaps = marks_gaps && column->role == KM_ROLE_NUMBER;
+    column->marks_gaps = marks_gaps && column->role <= KM_ROLE_CATEGORY;
+    column->coded = column->role == KM_ROLE_CATEGORY && json_is_true(json_object_get(json, "coded"));
     column->name = km_clone_text(arena, name, strlen(name));
     column->alphabet = column->role == KM_ROLE_STRING ? km_clone_text(arena, alphabet, strlen(alphabet)) : NULL;
     column->edge_labels = column->role == KM_ROLE_GRAPH && json_is_true(json_object_get(json, "edge_labels"));

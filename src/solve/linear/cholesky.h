@@ -10,6 +10,7 @@ typedef struct {
     const double *ridge;      /* D */
     const double *rhs;        /* B: `nrhs` values for each point */
     const char *ridge_option; /* the option that raises D, for messages */
+    double tolerance;         /* 0, or how roughly it is to be solved, for planning */
 } km_linear_system;
 
 /* K + D + jitter I = U'U. */

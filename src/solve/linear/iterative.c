@@ -29,7 +29,8 @@ static km_rank_rule choose_rank(const km_linear_system *system, km_precision pre
                                 : fmax(km_gram_cost(system->on.gram, KM_DOUBLE) / 16, 1);
     const double entry = (precision == KM_SINGLE ? 24 * computed + 3 : 64 * (computed + (double)system->nrhs / 8)) /
                          km_gram_acceleration(system->on.gram);
-    const double as_expensive_to_apply = 4 * sqrt((double)n * entry);
+    const double haste = system->tolerance >= 1e-2 ? 10 : 1; /* a rough solve takes too few steps to repay as much */
+    const double as_expensive_to_apply = 4 * sqrt((double)n * entry) / haste;
     const double local_rows = (double)km_pieces(n, km_rank_count(system->on.ranks));
     const double numbers =
         fmax(0.9 * (double)budget / sizeof(double) - (double)km_low_rank_batch(system->on) * local_rows,
@@ -37,7 +38,7 @@ static km_rank_rule choose_rank(const km_linear_system *system, km_precision pre
     const double affordable =
         (sqrt(local_rows * local_rows + 4 * numbers) - local_rows) / 2; /* r (local_rows + r) numbers */
     return (km_rank_rule){km_max(km_min((size_t)fmin(as_expensive_to_apply, affordable), n / 2), 1),
-                          system->ridge[0] * pow(20 / ((double)n * entry), 2)};
+                          system->ridge[0] * pow(20 * haste / ((double)n * entry), 2)};
 }
 
 static km_status make_preconditioner(km_arena *arena, km_subset on, km_rank_rule rank, bool narrow, km_iterative *s)

@@ -68,7 +68,8 @@ static double objective(const newton_solver *s, double length)
         double penalty = 0;
         for (size_t o = 0, k = i * width; o < width; o++, k++) {
             const double Kc = at[size + k] + length * step[size + k];
-            s->work[o] = Kc + at[2 * size + o] + length * step[2 * size + o];
+            s->work[o] =
+                Kc + at[2 * size + o] + length * step[2 * size + o] + (problem->offsets ? problem->offsets[k] : 0);
             penalty += (at[k] + length * step[k]) * Kc;
         }
         const double loss = problem->loss->value(problem->y + i * width, s->work, width, s->means + i * width);

@@ -22,6 +22,7 @@ typedef struct {
     const km_loss *loss;
     size_t width;
     const double *y, *weights; /* `width` values and one, for each point */
+    const double *offsets;     /* NULL, or what is added to each f; not in features */
     double lambda;
     km_limits limits;
     size_t budget;              /* bytes for a preconditioner */

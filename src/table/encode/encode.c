@@ -242,6 +242,18 @@ static bool is_bound(const encoding *job, const km_column *column, size_t row, s
            km_read_bound(km_data_cell(job->data, row, source, spare), column->notation.decimal_comma, &(km_amount){0});
 }
 
+static void put_category(const encoding *job, const km_column *column, size_t i, size_t source)
+{
+    const uint32_t level = km_levels_find_cell(&column->levels, job->data, job->rows[i], source);
+    if (column->coded && level == KM_NONE)
+        put(job->out, i, column->position,
+            (double)(km_unseen_code(column) - km_levels_miss_cell(&column->levels, job->data, job->rows[i], source)));
+    else if (column->coded)
+        put(job->out, i, column->position, level);
+    else if (level != KM_NONE || column->marks_gaps)
+        put(job->out, i, column->position + km_min(level, column->levels.count), 1);
+}
+
 /* Sparse rows must be appended in order, so for sparse output one call must cover all the rows. */
 static km_status encode_cells(void *argument, size_t first, size_t last, size_t worker)
 {
@@ -265,9 +277,7 @@ static km_status encode_cells(void *argument, size_t first, size_t last, size_t 
                 for (size_t k = 0; k < km_column_width(column); k++)
                     put(job->out, i, column->position + k, features[k]);
             } else if (column->role == KM_ROLE_CATEGORY) {
-                const uint32_t level = km_levels_find_cell(&column->levels, job->data, job->rows[i], source);
-                if (level != KM_NONE)
-                    put(job->out, i, column->position + level, 1);
+                put_category(job, column, i, source);
             }
         }
         if (job->out->starts)

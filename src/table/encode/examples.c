@@ -150,6 +150,7 @@ km_needs km_needs_of_fit(const km_options *options)
                       .fixed_features = options->output.model_format == KM_LIBSVM_MODEL,
                       .edge_labels = km_grid_has(&options->search.grid, "edges"),
                       .tries_kernels = km_chooses_kernel(options),
+                      .searches = km_searches(options),
                       .svm_asked = km_asks_for_svm(options),
                       .row_weights = !method || km_listed(method->options, "weight"),
                       .takes_labels = !method || method->target != KM_TARGET_VALUES || method->fits_labels};

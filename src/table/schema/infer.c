@@ -305,6 +305,8 @@ static km_status type_columns(inference *in)
         if (schema->columns[c].role == KM_ROLE_TARGET && in->needs->target != KM_TARGET_NONE && !schema->multilabel)
             KM_TRY(keep_fault(in, km_infer_target(&all, c)));
     }
+    if (in->needs->searches && !in->needs->fixed_features && !in->sources)
+        km_prepare_categories(schema, in->needs->tries_kernels);
     KM_TRY(report_faults(in));
     note_notations(in, candidates);
     if (schema->multilabel && schema->sparse)

@@ -22,6 +22,7 @@ typedef struct {
     bool names_columns;  /* the kernel picks its own columns */
     bool edge_labels;    /* it reads those of graphs */
     bool tries_kernels;  /* --auto chooses it, so free text beside other features and any labels of edges are kept */
+    bool searches;       /* the fit is chosen on folds, and must treat a new level as they treat one that they lack */
     bool all_strings;    /* every text column is a string */
     bool default_kernel; /* if free text is the only feature, it is a string */
     const char *only;    /* NULL, or a list of the only columns to use; then none is a target */

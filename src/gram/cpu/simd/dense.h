@@ -10,7 +10,7 @@
 /* Up to this many features, plain differences cost no more than the product and its check. */
 enum { FEW_FEATURES = 10 };
 
-typedef enum { PRODUCTS, SQUARED_DIFFERENCES, ABSOLUTE_DIFFERENCES } term_kind;
+typedef enum { PRODUCTS, SQUARED_DIFFERENCES, ABSOLUTE_DIFFERENCES, MATCHES } term_kind;
 
 typedef struct {
     vec at[TILE_ROWS][TILE_VECTORS];
@@ -42,12 +42,14 @@ INLINE void add_terms(term_kind kind, const km_left *left, const uint32_t *rows,
     const real *ahead = panel + (left->feature_count + KM_PANEL_EXTRA_ROWS) * PANEL +
                         count / TILE_ROWS % TILE_VECTORS * left->feature_count * LANES;
     for (size_t k = 0; k < left->feature_count; k++, panel += PANEL) {
+        const vec weight = splat(kind == MATCHES ? (real)left->match_weights[k] : 0);
         __builtin_prefetch(ahead + k * LANES, 0, 2);
         EACH_ROW (r) {
             EACH_VECTOR (v) {
                 const vec z = load(panel + v * LANES), difference = x[r][k] - z;
                 sum->at[r][v] += kind == PRODUCTS              ? x[r][k] * z
                                  : kind == SQUARED_DIFFERENCES ? difference * difference
+                                 : kind == MATCHES             ? pick((mask)(z == x[r][k]), weight, splat(0))
                                                                : vec_abs(difference);
             }
         }
@@ -140,6 +142,10 @@ static void dense(const km_left *left, const uint32_t *rows, size_t count, const
         if (left->metric == KM_METRIC_DOT) {
             start_from(NULL, &sum);
             add_terms(PRODUCTS, left, rows + first, rest, panel, &sum);
+            store_tile(&sum, false, rest, to, stride);
+        } else if (left->metric == KM_METRIC_MATCHES) {
+            start_from(NULL, &sum);
+            add_terms(MATCHES, left, rows + first, rest, panel, &sum);
             store_tile(&sum, false, rest, to, stride);
         } else if (left->metric == KM_METRIC_GAUSSIAN) {
             exponent_tile(left, rows + first, rest, panel, &sum);

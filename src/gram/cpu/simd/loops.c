@@ -7,6 +7,7 @@
 #include "gram/cpu/simd/symmetric.h"
 #if KM_VECTORS > 1
 #include "gram/cpu/simd/narrow.h"
+#include "gram/cpu/simd/product.h"
 #include "gram/cpu/simd/subproblem.h"
 #include "gram/cpu/simd/wide.h"
 #endif
@@ -36,6 +37,7 @@ const km_simd TABLE(BY_PRECISION(_32, _64)) = {
     .slim = &TABLE(BY_PRECISION(_32_slim, _64_slim)),
     .band = BAND,
     .narrow_product = narrow_product,
+    .small_product = small_product,
     .wide_dots = wide_dots,
     .wide_subtract = wide_subtract,
     .solve = solve,

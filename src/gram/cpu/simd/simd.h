@@ -21,6 +21,7 @@ typedef struct {
     const size_t *starts, *splits;
     const uint32_t *indices;
     bool by_differences; /* the dense Gaussian is not to come from norms, which are too large */
+    const double *match_weights;
 } km_left;
 
 enum { KM_PANEL_EXTRA_ROWS = 2 };
@@ -60,6 +61,14 @@ typedef struct {
     double *sums;
     const void *ahead; /* a whole tile to fetch meanwhile */
 } km_narrow_product;
+
+/* out[r * columns + j] = sum_k a[r * row_step + k * inner_step] b[k * columns + j]. A vector may be read past b's end.
+ */
+typedef struct {
+    const void *a, *b;
+    size_t rows, inner, columns, row_step, inner_step;
+    void *out;
+} km_small_product;
 
 enum { KM_PLANE_BITS = 64 };
 
@@ -107,6 +116,7 @@ typedef struct km_simd {
     /* The same for a tile and its transpose at once, for dense points. */
     void (*gaussian_both)(const km_left *left, const km_mirrored *job);
     void (*narrow_product)(const km_narrow_product *job);
+    void (*small_product)(const km_small_product *job);
     void (*aligned_matches)(const km_aligned_row *job, double *out);
 
     /* In the rest, `width` and `count` of entries are multiples of the vector length, except in copy_rows. */

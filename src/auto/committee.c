@@ -1,0 +1,276 @@
+/* No one kernel suits all tables. So several members predict the folds, and the model is their weighted mean. */
+#include "auto/additive.h"
+#include "auto/auto.h"
+#include "auto/blend.h"
+#include "auto/kernel_member.h"
+#include "auto/network/bag.h"
+#include "auto/skill.h"
+#include "base/parallel.h"
+#include "fit/cells.h"
+#include "fit/response.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef enum { LEARNED, ROUND, ADDITIVE, NETWORK, SEATS } seat;
+static const char *const names[SEATS] = {"learned", "round", "additive", "network"};
+
+typedef struct {
+    km_search *search;
+    const km_problem *problem;
+    double effort;
+    atomic_bool stopped;
+    bool sits[SEATS];
+    km_trial *trials[SEATS]; /* NULL for one that has not predicted the folds */
+    double weights[SEATS];
+    km_kernel_member kernels[ADDITIVE];
+    km_member finished[SEATS];  /* of those that stand on features */
+    double **additive_outputs;  /* at every point, of each fold's fit and then of the last */
+    const km_knots *fine_knots; /* for each fold that was dealt, and then for all the rows */
+} committee;
+
+/* Only a learned kernel follows a trend. On many rows
+ * the learned kernel no longer overfits, so the round one adds nothing. */
+static void take_seats(committee *all)
+{
+    enum { FEWEST_ROWS = 30, MOST_ROUND_ROWS = 5000, MOST_ADDITIVE_OUTPUTS = 16 };
+    const km_task *task = &all->problem->task;
+    const bool alone = !km_wants_committee(all->problem),
+               on_features = !alone && !all->search->folds.forward && task->count >= FEWEST_ROWS;
+    all->sits[LEARNED] = true;
+    all->sits[ROUND] = !alone && task->count <= MOST_ROUND_ROWS;
+    all->sits[ADDITIVE] = on_features && km_response_width(task->targets) <= MOST_ADDITIVE_OUTPUTS;
+    all->sits[NETWORK] = on_features;
+}
+
+/* 1, or more if --max-time is far longer than the usual fit would take. It multiplies the networks and the steps. */
+static double choose_effort(const km_task *task)
+{
+    const double usual_work = 2e11 + (double)task->count * (1e8 + 1e6 * (double)task->schema->features), most = 4;
+    return fmin(fmax(sqrt(km_budget_operations(task->budget, task->ctx) / usual_work), 1),
+                isnan(task->budget.deadline) ? 1 : most);
+}
+
+/* More rows can place more bends. */
+static size_t count_pieces(size_t rows)
+{
+    enum { FEWEST_PIECES = 16 };
+    return km_min(km_max((size_t)sqrt((double)rows) / 2, FEWEST_PIECES), KM_MOST_PIECES);
+}
+
+/* For each fold that was dealt, and then for all the rows. They differ only if features are screened. */
+static km_status place_knots(const committee *all, size_t pieces, const km_knots **placed)
+{
+    KM_SCRATCH(scratch);
+    const km_task *task = &all->problem->task;
+    const km_folds *folds = &all->search->folds;
+    km_arena *arena = all->search->arena;
+    km_knots *knots = km_alloc(arena, folds->dealt + 1, sizeof *knots);
+    KM_TRY(km_arena_check(task->ctx, arena));
+    KM_TRY(km_place_knots(task->ctx, arena, all->problem->examples, km_task_rows(task), pieces, &knots[folds->dealt]));
+    for (size_t fold = 0; fold < folds->dealt; fold++) {
+        knots[fold] = knots[folds->dealt];
+        if (!knots[fold].screened)
+            continue;
+        const km_selection rows = km_training_rows(&scratch, folds, fold);
+        KM_TRY(km_arena_check(task->ctx, &scratch));
+        KM_TRY(km_place_knots(task->ctx, arena, all->problem->examples, rows, pieces, &knots[fold]));
+    }
+    *placed = knots;
+    return KM_OK;
+}
+
+static km_status enter_outputs(committee *all, seat s, const double *outputs)
+{
+    km_recipe recipe = all->problem->start;
+    recipe.name = all->finished[s].name = names[s];
+    all->finished[s].method = recipe.method->name;
+    recipe.kernel = km_clone(all->search->arena, &(km_parametrised_kernel){.source = all->finished[s].kernel}, 1,
+                             sizeof(km_parametrised_kernel));
+    return km_propose_outputs(all->search, recipe, outputs, &all->trials[s]);
+}
+
+static km_status fit_additive_once(void *argument, size_t fold, size_t last, size_t worker)
+{
+    KM_SCRATCH(scratch);
+    committee *all = argument;
+    const km_folds *folds = &all->search->folds;
+    const bool whole = fold == folds->count;
+    km_task task = all->problem->task;
+    (void)last;
+    (void)worker;
+    task = km_subtask(&task, whole ? km_task_rows(&task) : km_training_rows(&scratch, folds, fold));
+    task.budget = all->problem->task.ranks ? KM_UNLIMITED : km_budget_share(task.budget, KM_SHARE_FOR_ADDITIVE);
+    KM_TRY(km_arena_check(task.ctx, &scratch));
+    return km_fit_additive(all->search->arena, &task, all->problem->examples,
+                           &all->fine_knots[whole ? folds->dealt : fold], all->additive_outputs[fold],
+                           whole ? &all->finished[ADDITIVE] : NULL);
+}
+
+static km_status enter_additive(committee *all)
+{
+    KM_SCRATCH(scratch);
+    const km_task *task = &all->problem->task;
+    const km_folds *folds = &all->search->folds;
+    const size_t width = km_response_width(task->targets);
+    km_arena *arena = all->search->arena;
+    double *held_out = km_alloc_raw(&scratch, folds->scored.count, width * sizeof *held_out);
+    all->additive_outputs = km_alloc(arena, folds->count + 1, sizeof(double *));
+    for (size_t fit = 0; fit <= folds->count && all->additive_outputs; fit++)
+        all->additive_outputs[fit] = km_alloc_raw(arena, task->point_count, width * sizeof(double));
+    if (arena->failed || scratch.failed)
+        return km_out_of_memory(task->ctx);
+    KM_TRY(km_parallel(task->ctx, folds->count + 1, 1, fit_additive_once, all));
+    for (size_t j = 0; j < folds->scored.count; j++) {
+        const uint32_t row = folds->scored.rows[j];
+        memcpy(held_out + j * width, all->additive_outputs[folds->fold_of[row]] + row * width, width * sizeof(double));
+    }
+    return enter_outputs(all, ADDITIVE, held_out);
+}
+
+/* There is a network for each fold that is scored. On few rows, where they differ most and cost least, the other folds
+ * get one too. */
+static km_status enter_networks(committee *all)
+{
+    enum { FEW_ROWS = 10000, FEWEST = 2 };
+    KM_SCRATCH(scratch);
+    km_task task = all->problem->task;
+    const km_folds *scored = &all->search->folds;
+    const size_t usual = task.count < FEW_ROWS ? scored->dealt : km_max(scored->count, FEWEST);
+    const size_t count = usual * (size_t)all->effort;
+    km_folds folds = *scored;
+    folds.count = km_min(count, folds.dealt);
+    double *held_out =
+        km_alloc_raw(&scratch, folds.starts[folds.count], km_response_width(task.targets) * sizeof(double));
+    KM_TRY(km_arena_check(task.ctx, &scratch));
+    task.budget = km_budget_share(task.budget, KM_SHARE_FOR_NETWORKS);
+    KM_TRY(km_fit_networks(all->search->arena, &task, all->problem->examples, &folds, all->fine_knots, count,
+                           all->effort, held_out, &all->finished[NETWORK]));
+    return enter_outputs(all, NETWORK, held_out);
+}
+
+/* Whether the networks, which can join columns, do little better than the additive member. */
+static bool is_mostly_additive(const committee *all)
+{
+    const double little = 0.15; /* of the log loss, or of the squared error */
+    const km_trial *additive = all->trials[ADDITIVE], *network = all->trials[NETWORK];
+    return additive && network && !all->problem->task.targets->multilabel &&
+           additive->loss < (1 + little) * network->loss;
+}
+
+/* A cell would learn the main effects afresh from its few rows, so where those are most of the story, cells fit only
+ * what the additive member leaves. */
+static km_status enter_kernels(committee *all)
+{
+    enum { PIECES = 32 };
+    const km_task *task = &all->problem->task;
+    const km_knots *knots = NULL;
+    KM_TRY(place_knots(all, PIECES, &knots));
+    KM_TRY(km_learn_in_folds(all->search, knots, all->effort, &all->stopped, &all->kernels[ROUND],
+                             &all->kernels[LEARNED]));
+    if (km_count_cells(all->problem->start.method, task) > 1 && is_mostly_additive(all))
+        all->kernels[LEARNED].offsets = (const double **)all->additive_outputs;
+    for (seat s = LEARNED; s <= ROUND; s++) {
+        const bool late = km_budget_expired(km_budget_share(task->budget, KM_SHARE_FOR_RIVALS), task->ranks);
+        all->kernels[s].name = names[s];
+        if (all->sits[s] && (s == LEARNED || !late))
+            KM_TRY(km_try_kernel_member(all->search, s == LEARNED, &all->kernels[s]));
+        all->trials[s] = all->kernels[s].trial;
+    }
+    return km_require_best(all->search);
+}
+
+/* The search's best becomes the blend. */
+static km_status weigh_members(committee *all)
+{
+    KM_SCRATCH(scratch);
+    km_search *search = all->search;
+    const km_task *task = &all->problem->task;
+    const double *outputs[SEATS];
+    double weights[SEATS] = {1};
+    size_t count = 0;
+    for (seat s = 0; s < SEATS; s++)
+        if (all->trials[s]) {
+            search->best = all->trials[s];
+            outputs[count++] = km_trial_outputs(all->trials[s]);
+        }
+    if (count > 1) {
+        double *blended =
+            km_alloc_raw(&scratch, search->folds.scored.count, km_response_width(task->targets) * sizeof(double));
+        km_recipe recipe = all->problem->start;
+        recipe.name = "all";
+        KM_TRY(km_arena_check(task->ctx, &scratch));
+        KM_TRY(km_blend(task->ctx, task->targets, &search->folds, outputs, count, weights, blended));
+        KM_TRY(km_propose_outputs(search, recipe, blended, &search->best));
+    }
+    for (seat s = SEATS; s--;)
+        all->weights[s] = all->trials[s] ? weights[--count] : 0;
+    if (all->kernels[LEARNED].offsets)
+        all->weights[ADDITIVE] += all->weights[LEARNED];
+    return KM_OK;
+}
+
+/* The examples without the text that has no term. */
+static const km_examples *drop_idle_text(km_arena *arena, const km_examples *all, const km_text_terms *text)
+{
+    km_examples *kept = km_clone(arena, all, 1, sizeof *kept);
+    km_schema *schema = km_clone(arena, all->schema, 1, sizeof *schema);
+    km_column *columns = km_clone(arena, all->schema->columns, all->schema->column_count, sizeof *columns);
+    if (arena->failed)
+        return NULL;
+    for (size_t c = 0; c < schema->column_count; c++)
+        if (columns[c].role == KM_ROLE_STRING && !(text && text->terms[columns[c].position].source))
+            columns[c] = (km_column){.name = columns[c].name, .role = KM_ROLE_IGNORED};
+    schema->columns = columns;
+    km_schema_lay_out(schema);
+    kept->schema = schema;
+    kept->points = km_keep_objects(arena, all, schema);
+    return kept;
+}
+
+static km_status choose_members(committee *all, km_choice *choice)
+{
+    km_search *search = all->search;
+    km_context *ctx = all->problem->task.ctx;
+    if (choice->examples->schema->objects)
+        choice->examples = drop_idle_text(search->arena, choice->examples,
+                                          all->weights[LEARNED] > 0 ? &all->kernels[LEARNED].text : NULL);
+    KM_TRY(km_arena_check(ctx, search->arena));
+    for (seat s = 0; s < SEATS; s++) {
+        km_recipe recipe = all->problem->start;
+        if (all->weights[s] == 0)
+            continue;
+        if (s <= ROUND) {
+            KM_TRY(km_finish_kernel(search, s == LEARNED, all->effort, &all->stopped, &all->kernels[s]));
+            KM_TRY(km_last_recipe(search, choice->examples, &all->kernels[s], &recipe));
+        } else {
+            recipe.finished = km_clone(search->arena, &all->finished[s], 1, sizeof(km_member));
+        }
+        km_choose_member(search->arena, recipe, all->weights[s], choice);
+    }
+    return km_arena_check(ctx, search->arena);
+}
+
+km_status km_learn_kernel(km_search *search, km_choice *choice)
+{
+    const km_task *task = &search->problem->task;
+    committee all = {search, search->problem, choose_effort(task)};
+    search->calibrates = search->keeps_all = true;
+    search->validation.scoring.details = search->problem->scoring.details;
+    take_seats(&all);
+    if (all.sits[NETWORK])
+        KM_TRY(place_knots(&all, count_pieces(task->count), &all.fine_knots));
+    if (all.sits[ADDITIVE])
+        KM_TRY(enter_additive(&all));
+    if (all.sits[NETWORK])
+        KM_TRY(enter_networks(&all));
+    KM_TRY(enter_kernels(&all));
+    KM_TRY(weigh_members(&all));
+    KM_TRY(km_judge_skill(search, choice));
+    KM_TRY(choose_members(&all, choice));
+    if (all.stopped)
+        km_warn(task->ctx, "learning the kernel was interrupted; it is used as it stood");
+    choice->validated = search->best;
+    choice->learned = all.kernels[LEARNED].kernels;
+    return KM_OK;
+}

@@ -1,0 +1,62 @@
+/* The kernel is 1 for equal points, and else all but 0. So its matrix on the distinct rows is the identity, and the
+ * coefficients are the moves themselves. */
+#include "auto/equal_rows.h"
+
+#include "auto/auto.h"
+#include "base/text.h"
+#include "fit/response.h"
+#include "model/evaluator.h"
+
+/* A value moves to its target. A class or a label becomes far likelier. */
+static km_status find_moves(const km_task *task, const km_points *points, const km_model *model, double *moves)
+{
+    KM_SCRATCH(scratch);
+    const double log_odds = 3;
+    const km_decoder *decoder = &model->decoder;
+    const bool discrete = km_are_discrete(task->targets);
+    km_evaluator evaluator;
+    if (!discrete) {
+        KM_TRY(km_evaluator_start(task->ctx, &scratch, model, KM_DOUBLE, &evaluator));
+        KM_TRY(km_evaluate(&evaluator, points, (km_predictions){.outputs = moves}));
+    }
+    for (size_t at = 0; at < task->count * decoder->outputs; at++) {
+        const size_t o = at % decoder->outputs;
+        const double target = km_response_value(task->targets, task->rows[at / decoder->outputs], o);
+        const double wanted = decoder->rule == KM_RULE_LARGEST ? target > 0 : target;
+        moves[at] = discrete ? wanted * log_odds / (decoder->affine ? decoder->affine[2 * o] : 1) : target - moves[at];
+    }
+    return KM_OK;
+}
+
+km_status km_remember_equal_rows(const km_problem *problem, const km_choice *choice, km_model *model)
+{
+    enum { ROWS_PER_COPY = 50, MOST_ROWS = 20000 }; /* with more, predicting would wait for this member */
+    KM_SCRATCH(scratch);
+    const km_task *task = &problem->task;
+    const km_examples *examples = choice->examples;
+    const size_t n = examples->points->count, distinct = examples->group_count, width = model->decoder.outputs;
+    if (!choice->learned || !km_wants_committee(problem) || !examples->groups_are_copies ||
+        (n - distinct) * ROWS_PER_COPY < n || distinct > MOST_ROWS || model->schema.objects || model->schema.sparse)
+        return KM_OK;
+    const km_selection firsts = {distinct, km_iota(&scratch, distinct)};
+    double *moves = km_alloc(&scratch, distinct, width * sizeof *moves);
+    km_points points;
+    KM_TRY(km_arena_check(task->ctx, &scratch));
+    for (uint32_t i = (uint32_t)n; i--;)
+        firsts.rows[examples->groups[i]] = i;
+    const km_task of_firsts = km_subtask(task, firsts);
+    KM_TRY(km_points_subset(task->ctx, &scratch, examples->points, firsts.rows, distinct, &points));
+    KM_TRY(find_moves(&of_firsts, &points, model, moves));
+    km_member *member = km_add_member(model);
+    if (!member)
+        return km_out_of_memory(task->ctx);
+    *member =
+        (km_member){model->members->method, km_print(&model->arena, "exp(50*(matches - %zu))", model->schema.features),
+                    .scorer = {.outputs = width}, .weight = 1, .name = "copies"};
+    KM_TRY(km_keep_support(&of_firsts, &model->arena, moves, &member->scorer));
+    KM_TRY(km_points_subset(task->ctx, &model->arena, examples->points, member->scorer.support, member->scorer.count,
+                            &member->points));
+    member->points.whence = KM_STORED_POINTS;
+    member->scorer.support = km_iota(&model->arena, member->scorer.count);
+    return km_arena_check(task->ctx, &model->arena);
+}
