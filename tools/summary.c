@@ -75,20 +75,35 @@ static bool has_learned_kernel(const km_report *report)
     return km_report_text(report, "auto.metric");
 }
 
+/* NULL if the member has no such text. */
+static const char *member_text(const km_report *report, size_t member, const char *key)
+{
+    char path[PATH_SIZE];
+    snprintf(path, sizeof path, "members.%zu.%s", member, key);
+    return km_report_text(report, path);
+}
+
+/* The report describes the learned kernel even where its member got no weight. A model of an earlier release has only
+ * that member, with no name. */
+static bool keeps_learned_kernel(const km_report *report)
+{
+    for (size_t m = 0; m < km_report_count(report, "members"); m++) {
+        const char *name = member_text(report, m, "name");
+        if (!name || !strcmp(name, "learned"))
+            return has_learned_kernel(report);
+    }
+    return false;
+}
+
 static void print_learned(FILE *stream, const km_report *report)
 {
-    char list[LIST_SIZE] = "";
     const double plain = km_report_number(report, "auto.plain_share");
-    if (!has_learned_kernel(report))
-        return;
     say(stream, "learned   %.0f%% steps in each column (warp), %.0f%% a smooth function (metric) of the columns' %s",
         100 * km_report_number(report, "auto.warp_share"), 100 * km_report_number(report, "auto.metric_share"),
         km_report_number(report, "auto.rank_share") > 0.5 ? "ranks" : "values");
     if (plain > 0)
         say(stream, "          both on the %.0f features that correlate most with the target; %.0f%% an rbf on all",
             km_report_number(report, "auto.features"), 100 * plain);
-    if (km_report_count(report, "auto.gaps_marked"))
-        say(stream, "gaps      marked in %s", abridge(report, "auto.gaps_marked", list));
 }
 
 static void print_important(FILE *stream, const km_report *report)
@@ -108,12 +123,15 @@ static void print_important(FILE *stream, const km_report *report)
         say(stream, "matters   %s", count ? list : "no column, as far as the held-out rows show");
 }
 
-/* A line for each list in the kernel, with its first few numbers. */
+/* A line for each list in the kernel, with its first few numbers. The weights of embedded codes are no columns'
+ * lengths. */
 static void print_lengths(FILE *stream, const km_report *report)
 {
     enum { SHOWN = 24 };
     char list[2 * LIST_SIZE + 128], path[PATH_SIZE], heading[PATH_SIZE] = "", last[PATH_SIZE] = "";
     const size_t count = km_report_count(report, "lengths");
+    if (count && strstr(km_report_text(report, "kernel"), "embed(agreement"))
+        return;
     for (size_t i = 0, used = 0, listed = 0; i <= count && count; i++) {
         const char *words[3];
         static const char *const keys[] = {"kernel", "parameter", "column"};
@@ -123,7 +141,8 @@ static void print_lengths(FILE *stream, const km_report *report)
         }
         snprintf(heading, sizeof heading, "%s's %s", words[0], words[1]);
         if (i && strcmp(heading, last) != 0) {
-            say(stream, "lengths   %s: %s%s", last, list, listed > SHOWN ? " ..." : "");
+            say(stream, "%s   %s: %s%s", strcmp(last, "agreement's weight") ? "lengths" : "weights", last, list,
+                listed > SHOWN ? " ..." : "");
             used = listed = 0;
         }
         if (listed++ < SHOWN)
@@ -186,12 +205,11 @@ static void print_data(FILE *stream, const km_report *report, bool verbose)
 
 static void print_members(FILE *stream, const km_report *report)
 {
-    char method[PATH_SIZE], kernel[PATH_SIZE];
     for (size_t m = 0; m < km_report_count(report, "members"); m++) {
-        snprintf(method, sizeof method, "members.%zu.method", m);
-        snprintf(kernel, sizeof kernel, "members.%zu.kernel", m);
-        say(stream, "member %zu  weight %.2g, %s, %s", m + 1, number_at(report, "members.%zu.weight", m),
-            km_report_text(report, method), km_report_text(report, kernel));
+        const char *name = member_text(report, m, "name");
+        say(stream, "member %zu  %s, weight %.2g, %.0f stored rows: %s", m + 1,
+            name ? name : member_text(report, m, "method"), number_at(report, "members.%zu.weight", m),
+            number_at(report, "members.%zu.support_vectors", m), member_text(report, m, "kernel"));
     }
 }
 
@@ -218,11 +236,12 @@ static void print_solution(FILE *stream, const km_report *report, bool approxima
     static const char *const measures[] = {
         "objective", "violation", "residual", "gradient", "mistakes", "log_marginal_likelihood", NULL};
     char list[LIST_SIZE];
-    if (km_report_count(report, "members") > 1)
+    const bool several = km_report_count(report, "members") > 1;
+    if (several)
         print_members(stream, report);
     else
         say(stream, "kernel    %s", km_report_text(report, "kernel"));
-    if (!approximate && !isnan(km_report_number(report, "support_vectors")))
+    if (!approximate && !several && !isnan(km_report_number(report, "support_vectors")))
         say(stream, "model     %.0f %s%s", km_report_number(report, "support_vectors"),
             km_report_number(report, "solves_dual") == 1 ? "support vectors" : "stored rows",
             list_numbers(report, (const char *const[]){"bias", NULL}, FULL_DIGITS, list));
@@ -235,7 +254,10 @@ static void print_solution(FILE *stream, const km_report *report, bool approxima
     if (km_report_count(report, "kernels"))
         say(stream, "tried     %zu kernels%s", km_report_count(report, "kernels"),
             km_report_text(report, "cv.metric") ? "; the score is of rows that had no part in choosing" : "");
-    print_learned(stream, report);
+    if (keeps_learned_kernel(report))
+        print_learned(stream, report);
+    if (km_report_count(report, "auto.gaps_marked"))
+        say(stream, "gaps      marked in %s", abridge(report, "auto.gaps_marked", list));
 }
 
 void print_summary(tool *self, FILE *stream, bool verbose)
