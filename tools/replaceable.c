@@ -212,7 +212,8 @@ static bool has_scores(const old_file *old)
 {
     const char *first = first_line(old), *second = next_line(old, first),
                *grid = km_options_given(old->tool->options, "grid");
-    if (strcmp(last_field(first), "score") != 0 || (second && !strchr("-0123456789", *second)))
+    const bool of_members = starts_with(first, "member,method,kernel,"); /* whose rows start with a name */
+    if (strcmp(last_field(first), "score") != 0 || (second && !of_members && !strchr("-0123456789", *second)))
         return false;
     if (strstr(first, "rows,folds,score"))
         return true;

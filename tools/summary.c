@@ -123,15 +123,12 @@ static void print_important(FILE *stream, const km_report *report)
         say(stream, "matters   %s", count ? list : "no column, as far as the held-out rows show");
 }
 
-/* A line for each list in the kernel, with its first few numbers. The weights of embedded codes are no columns'
- * lengths. */
+/* A line for each list in the kernel, with its first few numbers. */
 static void print_lengths(FILE *stream, const km_report *report)
 {
     enum { SHOWN = 24 };
     char list[2 * LIST_SIZE + 128], path[PATH_SIZE], heading[PATH_SIZE] = "", last[PATH_SIZE] = "";
     const size_t count = km_report_count(report, "lengths");
-    if (count && strstr(km_report_text(report, "kernel"), "embed(agreement"))
-        return;
     for (size_t i = 0, used = 0, listed = 0; i <= count && count; i++) {
         const char *words[3];
         static const char *const keys[] = {"kernel", "parameter", "column"};

@@ -125,9 +125,11 @@ void km_warn_of_missed_classes(km_context *ctx, const km_schema *schema, const k
                 score->scored, others, schema->classes.count == 2 ? " or --threshold" : "");
 }
 
-/* Adds an entry for each number of each list in a bound kernel. */
+/* Adds an entry for each number of each list in a bound kernel. An embedding's features are no columns. */
 static json_t *add_lengths(json_t *list, km_arena *arena, const char *const *names, const km_node *node)
 {
+    if (node->kind == KM_NODE_EMBED)
+        return list;
     for (size_t k = 0; k < node->count; k++) {
         const km_node *child = node->children[k];
         for (size_t i = 0; node->kind == KM_NODE_NAMED && child->kind == KM_NODE_LIST && i < child->count; i++)
@@ -147,9 +149,13 @@ static km_status describe_lengths(km_context *ctx, const km_model *model, km_rep
     if (model->members->basis)
         return KM_OK;
     KM_TRY(km_member_kernel(ctx, &scratch, model, model->members, &kernel));
-    if (km_node_any(kernel.root, km_is_list))
-        km_put(report, "lengths",
-               add_lengths(json_array(), &scratch, km_feature_names(&scratch, &model->schema), kernel.root));
+    if (!km_node_any(kernel.root, km_is_list))
+        return KM_OK;
+    json_t *lengths = add_lengths(json_array(), &scratch, km_feature_names(&scratch, &model->schema), kernel.root);
+    if (lengths && !json_array_size(lengths))
+        json_decref(lengths);
+    else
+        km_put(report, "lengths", lengths);
     return KM_OK;
 }
 
