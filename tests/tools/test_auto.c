@@ -1,5 +1,5 @@
 /* kfit --auto and --kernel-from, on tables whose truth is known. */
-#include "support/shell.h"
+#include "support/drawn.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -65,18 +65,15 @@ static int make_files(void **state)
     return 0;
 }
 
-static double tested(const char *key, const char *data, const char *model)
-{
-    return number_at(json_in(run_ok("kpredict --json %s %s", data, model).out), key);
-}
-
 static void it_beats_a_round_kernel_and_reports_a_true_score(void **state)
 {
     (void)state;
     run_ok("kfit --tune wave round");
     const double rmse = tested("rmse", "wave.test", "wave.model");
     assert_true(rmse < 0.6 * tested("rmse", "wave.test", "round"));
-    assert_near(log(number_at(json_in(read_file("wave.json")), "cv.score") / rmse), 0, log(2));
+    /* The rmse rests on the few rows that fall on the wrong side of the step. */
+    assert_near(number_at(json_in(read_file("wave.json")), "cv.mae") / tested("mae", "wave.test", "wave.model"), 1,
+                0.2);
 }
 
 static void two_useful_columns_among_fifty_are_named(void **state)
@@ -141,10 +138,13 @@ static void awkward_tables_survive(void **state)
         "head -60 coin; echo 0.5,0.5,2",
     };
     for (size_t k = 0; k < COUNT(makers); k++) {
-        const grid found = grid_in(run_ok("(%s) > odd && kfit --auto odd m >&2 && kpredict odd m", makers[k]).out, 0);
-        assert_true(found.rows >= 5);
-        for (size_t i = 0; i < found.rows; i++)
-            assert_near(cell(found, i, 0), 0.5, 4);
+        json_t *fit = json_in(run_ok("(%s) > odd && kfit --auto odd m >&2 && kpredict --json odd m", makers[k]).out);
+        const double baseline = number_at(fit, "baseline"), rows = number_at(fit, "rows");
+        assert_near(number_at(fit, "scored"), (double)grid_in(read_file("odd"), 1).rows, 0);
+        if (json_object_get(fit, "accuracy"))
+            assert_true(number_at(fit, "accuracy") >= baseline);
+        else /* one column leaves half the deviation, and five rows may teach nothing */
+            assert_true(number_at(fit, "rmse") <= (rows > 5 ? 0.65 : 1.01) * baseline);
     }
 }
 

@@ -1,5 +1,5 @@
 /* kfit --auto on both sides of each threshold of size, and beside the options that change its course. */
-#include "support/shell.h"
+#include "support/drawn.h"
 
 #include <math.h>
 #include <string.h>
@@ -10,11 +10,6 @@ static void write_rare_class(const char *path, int rows, int seed)
     run_ok("awk 'BEGIN { srand(%d); print \"x,label\"; for (i = 0; i < %d; i++) { x = rand();"
            "printf \"%%.4f,%%s\\n\", x, (rand() < x^4 ? \"y\" : \"n\") } }' > %s",
            seed, rows, path);
-}
-
-static double tested(const char *key, const char *data, const char *model)
-{
-    return number_at(json_in(run_ok("kpredict --json %s %s", data, model).out), key);
 }
 
 static void many_rows_of_two_classes_are_ranked_well(void **state)
@@ -43,6 +38,19 @@ static void a_signal_is_found_among_a_thousand_features_and_more(void **state)
         json_t *report = json_in(run_ok("kfit --json --auto --cv 2 wide m").out);
         assert_true(number_at(report, "cv.score") < 0.6 * number_at(report, "cv.baseline"));
     }
+}
+
+/* Without the levels the error would be 1. With four rows of each, shrunk means leave about 0.4. */
+static void thousands_of_levels_are_one_feature(void **state)
+{
+    (void)state;
+    const char *row = "k = below(2000); x = normal(); print \"item\" k, x, x + 1.35 * sin(k * k) + 0.3 * normal()";
+    draw_table("items", 8000, 1, "item,x,y", row);
+    draw_table("test", 2000, 2, "item,x,y", row);
+    json_t *report = report_of_fit("--memory 8M items m");
+    assert_near(number_at(report, "features"), 2, 0);
+    assert_near(tested("rmse", "test", "m"), 0.38, 0.06);
+    assert_near(number_at(report, "cv.score"), 0.4, 0.08);
 }
 
 static void a_short_time_still_gives_a_model_that_ranks(void **state)
@@ -86,6 +94,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(many_rows_of_two_classes_are_ranked_well),
         cmocka_unit_test(a_signal_is_found_among_a_thousand_features_and_more),
+        cmocka_unit_test(thousands_of_levels_are_one_feature),
         cmocka_unit_test(a_short_time_still_gives_a_model_that_ranks),
         cmocka_unit_test(weighted_classes_without_skill_give_a_model),
         cmocka_unit_test(local_planes_follow_a_time),

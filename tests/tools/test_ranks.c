@@ -1,4 +1,5 @@
 /* kfit-mpi on two and three ranks, over the loopback interface, against kfit. */
+#include "support/drawn.h"
 #include "support/problem.h"
 
 #include <string.h>
@@ -149,6 +150,32 @@ static void ranks_share_folds_and_candidates(void **state)
     }
 }
 
+/* The last has cells, which fit what the additive member leaves. */
+static void ranks_weigh_the_members_that_one_process_does(void **state)
+{
+    (void)state;
+    static const struct {
+        size_t rows;
+        const char *target, *options;
+    } examples[] = {
+        {150, "y", ""}, {150, "(y > 1 ? \"hi\" : y > 0 ? \"mid\" : \"lo\")", ""}, {900, "y", "--memory 2M"}};
+    need_mpi();
+    for (size_t k = 0; k < COUNT(examples); k++) {
+        draw_table("shops.csv", examples[k].rows, 1, "a,b,shop,target",
+                   text_of("a = normal(); b = normal(); k = below(20); y = sin(2 * a) + b + cos(7 * k) + normal() / 2;"
+                           "for (r = 0; r <= (i %% 8 == 0); r++) print a, b, \"s\" k, %s",
+                           examples[k].target));
+        const char *options = text_of("--auto --threads 1 %s shops.csv", examples[k].options);
+        json_t *alone = report_of_fit("%s alone", options);
+        json_t *shared = json_in(run_ok("%s kfit-mpi --json %s shared", mpirun(2 + k % 2), options).out);
+        assert_true(json_equal(json_at(shared, "warnings"), json_at(alone, "warnings")));
+        assert_near(number_at(shared, "cv.score"), number_at(alone, "cv.score"), 1e-6);
+        run_ok("awk -F, -v OFS=, 'NR > 1 { $1 += 0.1 } 1' shops.csv > new.csv");
+        assert_grids_near(grid_in(run_ok("kpredict --decision new.csv shared").out, 0),
+                          grid_in(run_ok("kpredict --decision new.csv alone").out, 0), 0.02);
+    }
+}
+
 static void an_error_on_one_rank_ends_all_with_one_message_and_no_model(void **state)
 {
     (void)state;
@@ -194,6 +221,7 @@ int main(void)
                                        cmocka_unit_test(ranks_that_parse_their_own_pieces_fit_the_model_of_a_held_file),
                                        cmocka_unit_test(the_first_fault_is_named_whichever_rank_parses_it),
                                        cmocka_unit_test(ranks_share_folds_and_candidates),
+                                       cmocka_unit_test(ranks_weigh_the_members_that_one_process_does),
                                        cmocka_unit_test(an_error_on_one_rank_ends_all_with_one_message_and_no_model),
                                        cmocka_unit_test(a_killed_rank_ends_all_with_one_message_and_no_model),
                                        cmocka_unit_test(no_other_tool_links_mpi)};
