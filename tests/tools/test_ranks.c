@@ -150,7 +150,7 @@ static void ranks_share_folds_and_candidates(void **state)
     }
 }
 
-/* The last has cells, which fit what the additive member leaves. */
+/* The last has cells. */
 static void ranks_weigh_the_members_that_one_process_does(void **state)
 {
     (void)state;
@@ -170,9 +170,10 @@ static void ranks_weigh_the_members_that_one_process_does(void **state)
         json_t *shared = json_in(run_ok("%s kfit-mpi --json %s shared", mpirun(2 + k % 2), options).out);
         assert_true(json_equal(json_at(shared, "warnings"), json_at(alone, "warnings")));
         assert_near(number_at(shared, "cv.score"), number_at(alone, "cv.score"), 1e-6);
+        assert_true(!*examples[k].options || number_at(shared, "cells") > 1);
         run_ok("awk -F, -v OFS=, 'NR > 1 { $1 += 0.1 } 1' shops.csv > new.csv");
         assert_grids_near(grid_in(run_ok("kpredict --decision new.csv shared").out, 0),
-                          grid_in(run_ok("kpredict --decision new.csv alone").out, 0), 0.02);
+                          grid_in(run_ok("kpredict --decision new.csv alone").out, 0), 1e-6);
     }
 }
 

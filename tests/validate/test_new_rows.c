@@ -63,7 +63,8 @@ static void a_contingency_table_has_no_copies(void **state)
         const grid held = grid_in(read_file("held"), 1), rows = grid_in(read_file("sorted"), 1);
         size_t pairs = 0, split = 0;
         for (size_t i = 1; i < rows.rows; i++)
-            if (!memcmp(rows.values + 4 * i, rows.values + 4 * (i - 1), 3 * sizeof(double))) {
+            if (cell(rows, i, 0) == cell(rows, i - 1, 0) && cell(rows, i, 1) == cell(rows, i - 1, 1) &&
+                cell(rows, i, 2) == cell(rows, i - 1, 2)) {
                 pairs++;
                 split += cell(held, i, 1) != cell(held, i - 1, 1);
             }
