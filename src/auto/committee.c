@@ -9,7 +9,7 @@
 #include "fit/cells.h"
 #include "fit/response.h"
 
-#include <stdlib.h>
+#include <cblas.h>
 #include <string.h>
 
 typedef enum { LEARNED, ROUND, ADDITIVE, NETWORK, SEATS } seat;
@@ -84,6 +84,8 @@ static km_status enter_outputs(committee *all, seat s, const double *outputs)
 {
     km_recipe recipe = all->problem->start;
     recipe.name = all->finished[s].name = names[s];
+    if (km_are_discrete(all->problem->task.targets))
+        recipe.method = km_method_named("logistic");
     all->finished[s].method = recipe.method->name;
     recipe.kernel = km_clone(all->search->arena, &(km_parametrised_kernel){.source = all->finished[s].kernel}, 1,
                              sizeof(km_parametrised_kernel));
@@ -149,13 +151,17 @@ static km_status enter_networks(committee *all)
     return enter_outputs(all, NETWORK, held_out);
 }
 
+static bool has_ridge_classifiers(const committee *all)
+{
+    return km_are_discrete(all->problem->task.targets) && all->problem->start.method->ridge;
+}
+
 /* Whether the networks, which can join columns, do little better than the additive member. */
 static bool is_mostly_additive(const committee *all)
 {
     const double little = 0.15; /* of the log loss, or of the squared error */
     const km_trial *additive = all->trials[ADDITIVE], *network = all->trials[NETWORK];
-    return additive && network && !all->problem->task.targets->multilabel &&
-           additive->loss < (1 + little) * network->loss;
+    return additive && network && !all->problem->task.targets->multilabel && !has_ridge_classifiers(all) && additive->loss < (1 + little) * network->loss;
 }
 
 /* A cell would learn the main effects afresh from its few rows, so where those are most of the story, cells fit only
@@ -180,34 +186,49 @@ static km_status enter_kernels(committee *all)
     return km_require_best(all->search);
 }
 
+/* What puts a member's outputs on the scale of the others'. Ridge regression's are from -1 to 1, and not log-odds. */
+static double gain_of(const committee *all, seat s)
+{
+    return s <= ROUND && has_ridge_classifiers(all) ? all->trials[s]->candidate.decoder.affine[0] : 1;
+}
+
 /* The search's best becomes the blend. */
 static km_status weigh_members(committee *all)
 {
     KM_SCRATCH(scratch);
     km_search *search = all->search;
     const km_task *task = &all->problem->task;
+    const size_t size = search->folds.scored.count * km_response_width(task->targets);
     const double *outputs[SEATS];
-    double weights[SEATS] = {1};
+    double weights[SEATS], *blended = km_alloc_raw(&scratch, size, sizeof *blended);
+    seat seats[SEATS];
     size_t count = 0;
     for (seat s = 0; s < SEATS; s++)
-        if (all->trials[s]) {
-            search->best = all->trials[s];
-            outputs[count++] = km_trial_outputs(all->trials[s]);
-        }
-    if (count > 1) {
-        double *blended =
-            km_alloc_raw(&scratch, search->folds.scored.count, km_response_width(task->targets) * sizeof(double));
-        km_recipe recipe = all->problem->start;
-        recipe.name = "all";
-        KM_TRY(km_arena_check(task->ctx, &scratch));
-        KM_TRY(km_blend(task->ctx, task->targets, &search->folds, outputs, count, weights, blended));
-        KM_TRY(km_propose_outputs(search, recipe, blended, &search->best));
+        if (all->trials[s])
+            seats[count++] = s;
+    if (count == 1) {
+        search->best = all->trials[seats[0]];
+        all->weights[seats[0]] = 1;
+        return KM_OK;
     }
-    for (seat s = SEATS; s--;)
-        all->weights[s] = all->trials[s] ? weights[--count] : 0;
+    for (size_t m = 0; m < count; m++) {
+        double *scaled = km_clone(&scratch, km_trial_outputs(all->trials[seats[m]]), size, sizeof *scaled);
+        KM_TRY(km_arena_check(task->ctx, &scratch));
+        cblas_dscal((int)size, gain_of(all, seats[m]), scaled, 1);
+        outputs[m] = scaled;
+    }
+    KM_TRY(km_blend(task->ctx, task->targets, &search->folds, outputs, count, weights, blended));
+    double total = 0;
+    for (size_t m = 0; m < count; m++)
+        total += weights[m] *= gain_of(all, seats[m]);
+    for (size_t m = 0; m < count; m++)
+        all->weights[seats[m]] = weights[m] / total;
     if (all->kernels[LEARNED].offsets)
         all->weights[ADDITIVE] += all->weights[LEARNED];
-    return KM_OK;
+    cblas_dscal((int)size, 1 / total, blended, 1);
+    km_recipe recipe = all->problem->start;
+    recipe.name = "all";
+    return km_propose_outputs(search, recipe, blended, &search->best);
 }
 
 /* The examples without the text that has no term. */

@@ -284,7 +284,7 @@ km_options km_options_for(km_context *ctx, const km_options *options, const km_m
         const km_option *option = km_option_at(i);
         const bool calibrated_anyway = /* and class weights then move the boundary */
             km_chooses_kernel(options) &&
-            km_listed(method->class_link == KM_LINK_LOGIT ? "probability class-weight label-weight" : "probability",
+            km_listed(!km_given_method(options) ? "probability class-weight label-weight" : "probability",
                       option->name);
         if (options->given[i] && !km_method_reads(method, option) && !calibrated_anyway) {
             km_warn(ctx, "--%s is ignored: %s does not use it (it is for %s)", option->name, method->name,

@@ -22,7 +22,7 @@ static km_option_row rows[] = {
     {{"kernel-from", 0, "MODEL", NULL, "kfit kgram kmercer ktest", NULL, "Method",
       "take a model's kernel, with its columns, scaling and embeddings"}, KM_MODEL, AT(source_model)},
     {{"member", 0, "N", NULL, "kfit kgram kmercer ktest kmodel", NULL, "Kernel",
-      "of a model with several, take this member and not the weightiest"}, KM_INTEGER, AT(member), 1, 1e6},
+      "of a model with several, take this member and not the first"}, KM_INTEGER, AT(member), 1, 1e6},
     {{"cost", 'c', "C", NULL, "kfit", BY_METHOD, "Method",
       "the price of an error (default: 1; for svr on a table, the target's standard deviation)"}, KM_ABOVE_ZERO, AT(fit.cost), RANGE(0, 1e100), SEARCHABLE},
     {{"nu", 'n', "NU", "0.5", "kfit", BY_METHOD, "Method",

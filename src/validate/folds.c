@@ -64,7 +64,7 @@ static uint32_t *assign_periods(km_arena *arena, size_t rows, const uint32_t *ti
 static void warn_of_small_classes(km_context *ctx, const km_examples *examples, size_t folds, size_t units)
 {
     const km_targets *targets = &examples->targets;
-    const size_t needed = folds == units ? 2 : folds;
+    const size_t needed = folds == units ? 2 : km_min(folds, KM_DEFAULT_FOLDS);
     size_t sizes[KM_MAX_CLASSES] = {0}, small = 0, first = 0;
     char others[KM_STAGE_SIZE] = "";
     if (!targets->class_count)
