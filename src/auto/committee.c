@@ -134,11 +134,13 @@ static km_status enter_additive(committee *all)
  * get one too. */
 static km_status enter_networks(committee *all)
 {
-    enum { FEW_ROWS = 10000, FEWEST = 2 };
+    enum { FEW_ROWS = 10000, FEW_NUMBERS = 1000000, FEWEST = 2 };
     KM_SCRATCH(scratch);
     km_task task = all->problem->task;
     const km_folds *scored = &all->search->folds;
-    const size_t usual = task.count < FEW_ROWS ? scored->dealt : km_max(scored->count, FEWEST);
+    const size_t usual = task.count < FEW_ROWS && task.count * all->fine_knots->count < FEW_NUMBERS
+                             ? scored->dealt
+                             : km_max(scored->count, FEWEST);
     const size_t count = usual * (size_t)all->effort;
     km_folds folds = *scored;
     folds.count = km_min(count, folds.dealt);
@@ -161,7 +163,8 @@ static bool is_mostly_additive(const committee *all)
 {
     const double little = 0.15; /* of the log loss, or of the squared error */
     const km_trial *additive = all->trials[ADDITIVE], *network = all->trials[NETWORK];
-    return additive && network && !all->problem->task.targets->multilabel && !has_ridge_classifiers(all) && additive->loss < (1 + little) * network->loss;
+    return additive && network && !all->problem->task.targets->multilabel && !has_ridge_classifiers(all) &&
+           additive->loss < (1 + little) * network->loss;
 }
 
 /* A cell would learn the main effects afresh from its few rows, so where those are most of the story, cells fit only

@@ -17,7 +17,7 @@ static void loosen(double ridge, km_fit_parameters *parameters)
     const double noisy = 0.02; /* of the target's variance */
     if (!isnan(parameters->tolerance) || ridge < noisy)
         return;
-    parameters->tolerance = 1e-2;
+    parameters->tolerance = KM_ROUGH_TOLERANCE;
     parameters->solver = parameters->solver == KM_SOLVER_AUTO ? KM_SOLVER_CG : parameters->solver;
 }
 

@@ -6,8 +6,9 @@
 
 /* What it costs to fetch an entry, with its share of writing it, in the multiply-adds of km_gram_cost. Measured. */
 static const double fetch_costs[] = {
-    [KM_READ_ONCE] = INFINITY, [KM_READ_MANY_PASSES] = 0,         [KM_READ_FEW_PASSES] = 32, [KM_READ_ROWS] = 64,
-    [KM_READ_SUBSETS] = 95,    [KM_READ_INSTEAD_OF_SINGLE] = 128, [KM_READ_SCATTERED] = 200,
+    [KM_READ_ONCE] = INFINITY,         [KM_READ_MANY_PASSES] = 0, [KM_READ_ROUGHLY] = 0,
+    [KM_READ_FEW_PASSES] = 32,         [KM_READ_ROWS] = 64,       [KM_READ_SUBSETS] = 95,
+    [KM_READ_INSTEAD_OF_SINGLE] = 128, [KM_READ_SCATTERED] = 200,
 };
 
 enum { FEW_POINTS = 4096 }; /* whose triangle mostly stays in the last-level cache */

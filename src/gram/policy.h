@@ -8,6 +8,7 @@
 typedef enum {
     KM_READ_ONCE,
     KM_READ_MANY_PASSES,       /* in order, hundreds of times */
+    KM_READ_ROUGHLY,           /* the same, by a solver that is content with entries rounded to single precision */
     KM_READ_FEW_PASSES,        /* in order, tens of times */
     KM_READ_ROWS,              /* a row at a time, from a cache */
     KM_READ_SUBSETS,           /* some of each row, as the folds of a search do */

@@ -80,8 +80,8 @@ static km_status start_products(km_arena *arena, const km_task *task, const km_r
     for (size_t i = 0; i < task->count; i++)
         ridge[i] = task->parameters->lambda / (y->weights[i] * fmax(y->values[i * y->width], 1));
     *precision = task->count > FEW_POINTS ? km_system_precision(km_task_subset(task), ridge) : KM_DOUBLE;
-    return km_symmetric_create(arena, km_task_subset(task),
-                               *precision == KM_SINGLE ? KM_READ_ONCE : KM_READ_MANY_PASSES,
+    const km_reading stored = task->parameters->tolerance >= KM_ROUGH_TOLERANCE ? KM_READ_ROUGHLY : KM_READ_MANY_PASSES;
+    return km_symmetric_create(arena, km_task_subset(task), *precision == KM_SINGLE ? KM_READ_ONCE : stored,
                                task->memory - task->memory / 4, matrix);
 }
 

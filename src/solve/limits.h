@@ -4,6 +4,8 @@
 
 #include "base/ranks.h"
 
+#define KM_ROUGH_TOLERANCE 1e-2 /* from which a solver plans for a few rough steps */
+
 typedef struct {
     double tolerance;
     double steps, deadline; /* NaN for the solver's own limit, and for none; the deadline is on km_now's clock */

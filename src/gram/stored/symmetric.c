@@ -7,6 +7,7 @@
 #include "gram/cpu/simd/simd.h"
 
 #include <cblas.h>
+#include <math.h>
 #include <string.h>
 
 enum { SIDE = KM_SYMMETRIC_TILE, AREA = SIDE * SIDE, MOST_PARTITIONS = 32 };
@@ -15,7 +16,8 @@ struct km_tiling {
     size_t blocks;
     size_t *first_tiles;                       /* for each column of tiles, how many this rank has before it */
     const km_columns **columns[KM_PRECISIONS]; /* for each block; in single precision, only for two-sided products */
-    double *tiles;
+    km_precision precision;                    /* of the stored tiles. In single, all are stored. */
+    char *tiles;
 };
 
 static size_t block_size(const km_symmetric *matrix, size_t block)
@@ -24,10 +26,11 @@ static size_t block_size(const km_symmetric *matrix, size_t block)
 }
 
 /* Where the tile with block i's rows and block j's columns is kept, for i <= j; NULL if it is not. */
-static double *stored_tile(const km_symmetric *matrix, size_t i, size_t j)
+static void *stored_tile(const km_symmetric *matrix, size_t i, size_t j)
 {
     const size_t number = matrix->tiling->first_tiles[j] + i;
-    return number < matrix->stored ? matrix->tiling->tiles + number * AREA : NULL;
+    return number < matrix->stored ? matrix->tiling->tiles + number * AREA * km_real_size(matrix->tiling->precision)
+                                   : NULL;
 }
 
 static km_status compute_tile(const km_symmetric *matrix, size_t i, size_t j, double *tile)
@@ -48,6 +51,15 @@ static km_status find_tile(const km_symmetric *matrix, size_t i, size_t j, doubl
     return compute_tile(matrix, i, j, spare);
 }
 
+/* A tiny entry becomes 0, since arithmetic on subnormal numbers is very slow. */
+static void round_tile(const double *wide, float *tile)
+{
+    const float tiny = 1e-15F;
+#pragma omp simd
+    for (size_t at = 0; at < AREA; at++)
+        tile[at] = fabsf((float)wide[at]) < tiny ? 0 : (float)wide[at];
+}
+
 static km_status store_tiles(void *argument, size_t j, size_t last, size_t worker)
 {
     const km_symmetric *matrix = argument;
@@ -55,8 +67,14 @@ static km_status store_tiles(void *argument, size_t j, size_t last, size_t worke
     (void)worker;
     if (!km_is_mine(matrix->on.ranks, j))
         return KM_OK;
-    for (size_t i = 0; i <= j && stored_tile(matrix, i, j); i++)
-        KM_TRY(compute_tile(matrix, i, j, stored_tile(matrix, i, j)));
+    KM_SCRATCH(scratch);
+    double *wide = matrix->tiling->precision == KM_SINGLE ? km_alloc(&scratch, AREA, sizeof *wide) : NULL;
+    KM_TRY(km_arena_check(matrix->on.gram->ctx, &scratch));
+    for (size_t i = 0; i <= j && stored_tile(matrix, i, j); i++) {
+        KM_TRY(compute_tile(matrix, i, j, wide ? wide : stored_tile(matrix, i, j)));
+        if (wide)
+            round_tile(wide, stored_tile(matrix, i, j));
+    }
     return KM_OK;
 }
 
@@ -89,12 +107,19 @@ km_status km_symmetric_create(km_arena *arena, km_subset on, km_reading reading,
     for (size_t j = 0; j < blocks; j++)
         matrix->tiling->first_tiles[j + 1] = matrix->tiling->first_tiles[j] + (km_is_mine(on.ranks, j) ? j + 1 : 0);
     const size_t tiles = matrix->tiling->first_tiles[blocks], affordable = budget / (AREA * sizeof(double));
-    if (km_worth_storing(on.gram, KM_DOUBLE, reading, on.count)) /* a part leaves room for the sums of the products */
+    if (reading == KM_READ_ROUGHLY && tiles <= 2 * affordable)
+        matrix->tiling->tiles = km_alloc_spare(arena, tiles, AREA * sizeof(float));
+    if (matrix->tiling->tiles) {
+        matrix->tiling->precision = KM_SINGLE;
+        matrix->stored = tiles;
+    } else if (km_worth_storing(on.gram, KM_DOUBLE, reading,
+                                on.count)) /* a part leaves room for the sums of the products */
         matrix->stored = tiles <= affordable ? tiles : affordable - affordable / 8;
     KM_TRY(pack_blocks(arena, matrix, KM_DOUBLE));
     if (on.gram->two_sided)
         KM_TRY(pack_blocks(arena, matrix, KM_SINGLE));
-    while (matrix->stored && !(matrix->tiling->tiles = km_alloc_spare(arena, matrix->stored, AREA * sizeof(double))))
+    while (matrix->stored && !matrix->tiling->tiles &&
+           !(matrix->tiling->tiles = km_alloc_spare(arena, matrix->stored, AREA * sizeof(double))))
         matrix->stored /= 4;
     return km_parallel(on.gram->ctx, matrix->stored ? blocks : 0, 1, store_tiles, matrix);
 }
@@ -123,6 +148,28 @@ static km_status add_column_double(const triangle_product *job, size_t j, double
     return KM_OK;
 }
 
+static void add_rounded_tile(const float *tile, CBLAS_TRANSPOSE side, size_t height, size_t length, const double *in,
+                             double *sums)
+{
+    float narrow[SIDE] = {0}, out[SIDE] = {0};
+    for (size_t k = 0; k < (side == CblasTrans ? height : length); k++)
+        narrow[k] = (float)in[k];
+    cblas_sgemv(CblasRowMajor, side, (int)height, (int)length, 1, tile, SIDE, narrow, 1, 0, out, 1);
+    for (size_t k = 0; k < (side == CblasTrans ? length : height); k++)
+        sums[k] += out[k];
+}
+
+static void add_column_rounded(const triangle_product *job, size_t j, double *sums)
+{
+    for (size_t i = 0; i <= j; i++) {
+        const size_t height = block_size(job->matrix, i), length = block_size(job->matrix, j);
+        const float *tile = stored_tile(job->matrix, i, j);
+        if (i < j)
+            add_rounded_tile(tile, CblasTrans, height, length, job->in + i * SIDE, sums + j * SIDE);
+        add_rounded_tile(tile, CblasNoTrans, height, length, job->in + j * SIDE, sums + i * SIDE);
+    }
+}
+
 static km_status add_column_single(const triangle_product *job, size_t j, double *sums)
 {
     const km_symmetric *matrix = job->matrix;
@@ -149,17 +196,17 @@ static km_status add_column_by_bands(const triangle_product *job, size_t j, doub
     for (size_t i = 0; i <= j; i++) {
         const size_t height = block_size(matrix, i);
         const double *tile = spare;
-        if (job->precision == KM_DOUBLE)
+        if (job->precision == matrix->tiling->precision)
             KM_TRY(find_tile(matrix, i, j, spare, &tile));
         else
             KM_TRY(km_columns_block(matrix->tiling->columns[KM_SINGLE][j], matrix->on.rows + i * SIDE, height, spare,
                                     SIDE));
-        const double *next = tile != spare && i < j && stored_tile(matrix, i + 1, j) ? tile + AREA : tile;
+        const void *next = tile != spare && i < j ? stored_tile(matrix, i + 1, j) : NULL;
         simd->narrow_product(&(km_narrow_product){tile, job->bands + j * step, height, length, SIDE, 1, nrhs,
                                                   sums + i * SIDE * nrhs, tile});
         if (i < j)
             simd->narrow_product(&(km_narrow_product){tile, job->bands + i * step, length, height, 1, SIDE, nrhs,
-                                                      sums + j * SIDE * nrhs, next});
+                                                      sums + j * SIDE * nrhs, next ? next : tile});
     }
     return KM_OK;
 }
@@ -186,6 +233,10 @@ static km_status add_column(const triangle_product *job, size_t j, double *spare
     KM_TRY(km_proceed(job->matrix->on.gram->ctx));
     if (job->nrhs > 1)
         return add_column_by_bands(job, j, spare, sums);
+    if (job->matrix->tiling->precision == KM_SINGLE) {
+        add_column_rounded(job, j, sums);
+        return KM_OK;
+    }
     return job->precision == KM_SINGLE ? add_column_single(job, j, sums) : add_column_double(job, j, spare, sums);
 }
 
@@ -238,7 +289,9 @@ km_status km_symmetric_multiply(const km_symmetric *matrix, km_precision precisi
     const km_backend *backend = matrix->on.gram->backend;
     if (backend->symmetric_product)
         return backend->symmetric_product(matrix->on, precision, in, nrhs, out);
-    return multiply((triangle_product){matrix, precision, in, .nrhs = nrhs}, out);
+    return multiply(
+        (triangle_product){matrix, matrix->tiling->precision == KM_SINGLE ? KM_SINGLE : precision, in, .nrhs = nrhs},
+        out);
 }
 
 km_status km_symmetric_contract(const km_symmetric *matrix, const double *w, double *sum)

@@ -29,7 +29,8 @@ static km_rank_rule choose_rank(const km_linear_system *system, km_precision pre
                                 : fmax(km_gram_cost(system->on.gram, KM_DOUBLE) / 16, 1);
     const double entry = (precision == KM_SINGLE ? 24 * computed + 3 : 64 * (computed + (double)system->nrhs / 8)) /
                          km_gram_acceleration(system->on.gram);
-    const double haste = system->tolerance >= 1e-2 ? 10 : 1; /* a rough solve takes too few steps to repay as much */
+    const double haste =
+        system->tolerance >= KM_ROUGH_TOLERANCE ? 10 : 1; /* a rough solve takes too few steps to repay as much */
     const double as_expensive_to_apply = 4 * sqrt((double)n * entry) / haste;
     const double local_rows = (double)km_pieces(n, km_rank_count(system->on.ranks));
     const double numbers =

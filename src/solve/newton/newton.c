@@ -248,7 +248,7 @@ km_status km_newton_solve(km_newton *problem)
                              .self = &s,
                              .gradient = find_gradient,
                              .step = take_step,
-                             .loosest_forcing = 0.1};
+                             .loosest_forcing = problem->limits.tolerance >= KM_ROUGH_TOLERANCE ? 0.4 : 0.1};
     KM_TRY(km_arena_check(space.ctx, &scratch));
     for (size_t i = 0; i < on.count; i++)
         s.bias_unit += fabs(km_gram_diagonal(on.gram, KM_LEFT)[on.rows[i]]) / (double)on.count;
