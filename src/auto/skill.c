@@ -1,7 +1,7 @@
 #include "auto/skill.h"
 
 /* Where the held-out rows show no skill, the most accurate course is the commonest class, and any other score is luck.
- * The probabilities still rank the rows. */
+ * The probabilities still rank the rows. But where rows have copies, a new one may be known. */
 km_status km_judge_skill(km_search *search, km_choice *choice)
 {
     KM_SCRATCH(scratch);
@@ -16,7 +16,7 @@ km_status km_judge_skill(km_search *search, km_choice *choice)
         return KM_OK;
     const bool abstains = decoder->affine && score.classes && !decoder->offsets &&
                           problem->scoring.metric == KM_ACCURACY && !km_given_method(problem->options) &&
-                          !problem->options->search.threshold;
+                          !problem->options->search.threshold && !problem->examples->groups_are_copies;
     km_warn(problem->task.ctx,
             "on the %zu held-out rows the model is not clearly better than %s%s: the columns may say nothing of the "
             "target, or the rows be too few",

@@ -114,6 +114,10 @@ km_status km_model_write_part(km_context *ctx, const km_model *model, km_model_p
     km_output_set_spreadsheet(output, options->output.spreadsheet);
     if (part > KM_WEIGHTS)
         return km_fail(ctx, KM_EOPTION, "%d is no km_model_part", (int)part);
+    if (member->scorer.feature_count)
+        return km_fail(ctx, KM_EOPTION,
+                       "this member stores no rows, and its learned features have no names; kplot effect shows what a "
+                       "column does");
     KM_TRY(km_arena_check(ctx, &scratch));
     for (uint32_t i = 0; i < member->points.count; i++)
         out.order[i] = (listed_point){member->points.origins[i], i};

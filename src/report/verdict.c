@@ -85,7 +85,8 @@ km_status km_report_folds(const km_problem *problem, const km_trial *trial, bool
     }
     if (searched)
         warn_of_no_gain(problem, &result);
-    km_warn_of_missed_classes(problem->task.ctx, problem->examples->schema, &result.score);
+    if (km_shows_skill(&result.score) || !trial->candidate.outputs) /* else --auto has said that it found nothing */
+        km_warn_of_missed_classes(problem->task.ctx, problem->examples->schema, &result.score);
     return KM_OK;
 }
 

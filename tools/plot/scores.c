@@ -61,6 +61,10 @@ km_status read_scores(figure *fig, score_table *trials)
     if (!is_named(table, 1, "score"))
         return refuse(self, "%s is not from kfit --scores: it needs parameters, and a last column named score",
                       self->files[1]);
+    if (!strcmp(km_data_name(table, 0), "member"))
+        return refuse(
+            self, "%s lists the members of --auto, which have no parameter to draw; kfit --tune or --grid gives some",
+            self->files[1]);
     *trials = (score_table){table, count, staged ? last - 2 : last, allocate(fig, count, sizeof(double)),
                             allocate(fig, count, sizeof(double))};
     for (size_t row = 0; row < count; row++) {
