@@ -81,7 +81,7 @@ static void state_prior(const km_knots *knots, size_t k, double *prior)
     memset(prior, 0, m * m * sizeof *prior);
     for (size_t t = 0; t < last; t++)
         span += rank[t];
-    for (size_t t = 0; t <= last; t++) { /* each piece, and then the whole rise */
+    for (size_t t = 0; t <= last; t++) { /* each piece; and then the whole rise, which the line makes less stiff */
         const size_t low = t < last ? t : 0, high = t < last ? t + 1 : last;
         const double stiffness = t < last ? 2 / (rank[t] / span + 1 / (double)last) : -line / (1 + line);
         prior[low * m + low] += stiffness;

@@ -4,7 +4,6 @@
 #include "auto/blend.h"
 #include "auto/kernel_member.h"
 #include "auto/network/bag.h"
-#include "auto/skill.h"
 #include "base/parallel.h"
 #include "fit/cells.h"
 #include "fit/response.h"
@@ -12,6 +11,7 @@
 #include <cblas.h>
 #include <string.h>
 
+/* The exact fits come first. */
 typedef enum { LEARNED, ROUND, ADDITIVE, NETWORK, SEATS } seat;
 static const char *const names[SEATS] = {"learned", "round", "additive", "network"};
 
@@ -130,27 +130,49 @@ static km_status enter_additive(committee *all)
     return enter_outputs(all, ADDITIVE, held_out);
 }
 
-/* There is a network for each fold that is scored. On few rows, where they differ most and cost least, the other folds
- * get one too. */
-static km_status enter_networks(committee *all)
+/* There is a network for each fold that is scored. On small tables, where they differ most and cost least, the other
+ * folds get one too. */
+static km_status add_networks(committee *all, double effort, double share, double *held_out)
 {
     enum { FEW_ROWS = 10000, FEW_NUMBERS = 1000000, FEWEST = 2 };
-    KM_SCRATCH(scratch);
     km_task task = all->problem->task;
-    const km_folds *scored = &all->search->folds;
-    const size_t usual = task.count < FEW_ROWS && task.count * all->fine_knots->count < FEW_NUMBERS
-                             ? scored->dealt
-                             : km_max(scored->count, FEWEST);
-    const size_t count = usual * (size_t)all->effort;
-    km_folds folds = *scored;
-    folds.count = km_min(count, folds.dealt);
+    const km_folds *folds = &all->search->folds;
+    const bool small = task.count < FEW_ROWS && task.count * all->fine_knots->count < FEW_NUMBERS;
+    const size_t count = small ? folds->dealt : km_max(folds->count, FEWEST);
+    task.budget = km_budget_share(task.budget, share);
+    return km_add_networks(all->search->arena, &task, all->problem->examples, folds, all->fine_knots,
+                           count * (size_t)effort, all->effort, held_out, &all->finished[NETWORK]);
+}
+
+static km_status enter_networks(committee *all)
+{
+    KM_SCRATCH(scratch);
+    const km_task *task = &all->problem->task;
     double *held_out =
-        km_alloc_raw(&scratch, folds.starts[folds.count], km_response_width(task.targets) * sizeof(double));
-    KM_TRY(km_arena_check(task.ctx, &scratch));
-    task.budget = km_budget_share(task.budget, KM_SHARE_FOR_NETWORKS);
-    KM_TRY(km_fit_networks(all->search->arena, &task, all->problem->examples, &folds, all->fine_knots, count,
-                           all->effort, held_out, &all->finished[NETWORK]));
+        km_alloc_raw(&scratch, all->search->folds.scored.count, km_response_width(task->targets) * sizeof(double));
+    KM_TRY(km_arena_check(task->ctx, &scratch));
+    KM_TRY(add_networks(all, 1, KM_SHARE_FOR_NETWORKS, held_out));
     return enter_outputs(all, NETWORK, held_out);
+}
+
+/* The mean of more networks is better, but worth the time only where they have much of the weight. Those that the time
+ * cut short would be worse, so they are added only if it has room for as long again as all has taken so far. */
+static km_status reinforce_networks(committee *all)
+{
+    const double much = 0.25;
+    const km_task *task = &all->problem->task;
+    if (all->weights[NETWORK] < much / all->effort || all->stopped ||
+        km_budget_expired(km_budget_share(task->budget, KM_SHARE_FOR_NETWORKS), task->ranks))
+        return KM_OK;
+    return add_networks(all, all->effort, KM_SHARE_FOR_RIVALS, NULL);
+}
+
+/* After Ctrl-C the model is made of what there is. */
+static km_status unless_stopped(committee *all, km_status (*work)(committee *))
+{
+    const km_status status = all->stopped ? KM_OK : work(all);
+    all->stopped |= status == KM_ECANCELLED;
+    return status == KM_ECANCELLED ? KM_OK : status;
 }
 
 static bool has_ridge_classifiers(const committee *all)
@@ -226,12 +248,28 @@ static km_status weigh_members(committee *all)
         total += weights[m] *= gain_of(all, seats[m]);
     for (size_t m = 0; m < count; m++)
         all->weights[seats[m]] = weights[m] / total;
-    if (all->kernels[LEARNED].offsets)
+    if (all->kernels[LEARNED].offsets) /* its outputs were those of its cells and of the additive member together */
         all->weights[ADDITIVE] += all->weights[LEARNED];
     cblas_dscal((int)size, 1 / total, blended, 1);
     km_recipe recipe = all->problem->start;
     recipe.name = "all";
     return km_propose_outputs(search, recipe, blended, &search->best);
+}
+
+static km_status judge_skill(const km_search *search, km_choice *choice)
+{
+    KM_SCRATCH(scratch);
+    km_context *ctx = search->problem->task.ctx;
+    const km_candidate *best = &search->best->candidate;
+    const km_score score = km_held_out_score(&scratch, &best->held_out, true);
+    KM_TRY(km_arena_check(ctx, &scratch));
+    choice->skilful = km_shows_skill(&score);
+    if (!choice->skilful)
+        km_warn(ctx,
+                "on the %zu held-out rows the model is not clearly better than %s: the columns may say nothing of the "
+                "target, or the rows be too few",
+                score.scored, best->outputs ? "chance" : "the mean");
+    return KM_OK;
 }
 
 /* The examples without the text that has no term. */
@@ -285,12 +323,13 @@ km_status km_learn_kernel(km_search *search, km_choice *choice)
     if (all.sits[NETWORK])
         KM_TRY(place_knots(&all, count_pieces(task->count), &all.fine_knots));
     if (all.sits[ADDITIVE])
-        KM_TRY(enter_additive(&all));
+        KM_TRY(unless_stopped(&all, enter_additive));
     if (all.sits[NETWORK])
-        KM_TRY(enter_networks(&all));
+        KM_TRY(unless_stopped(&all, enter_networks));
     KM_TRY(enter_kernels(&all));
     KM_TRY(weigh_members(&all));
-    KM_TRY(km_judge_skill(search, choice));
+    KM_TRY(judge_skill(search, choice));
+    KM_TRY(unless_stopped(&all, reinforce_networks));
     KM_TRY(choose_members(&all, choice));
     if (all.stopped)
         km_warn(task->ctx, "learning the kernel was interrupted; it is used as it stood");

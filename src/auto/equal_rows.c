@@ -1,4 +1,4 @@
-/* The kernel is 1 for equal points, and else all but 0. So its matrix on the distinct rows is the identity, and the
+/* The kernel is 1 for equal points, and else all but 0. So its matrix on distinct points is the identity, and the
  * coefficients are the moves themselves. */
 #include "auto/equal_rows.h"
 
@@ -28,6 +28,29 @@ static km_status find_moves(const km_task *task, const km_points *points, const 
     return KM_OK;
 }
 
+/* The first row of each group, unless another group has the same point. Marks the arena if memory runs out. */
+static km_selection list_undisputed(km_arena *arena, const km_examples *examples)
+{
+    const size_t n = examples->points->count;
+    const km_row_buffer buffer = km_row_buffer_for(arena, &examples->points->numbers);
+    km_selection firsts = {0, km_iota(arena, n)}; /* for each distinct point; KM_NONE if it is disputed */
+    km_dictionary points = {0};
+    for (uint32_t i = 0; i < n && !arena->failed; i++) {
+        const uint64_t print = km_point_fingerprint(examples->points, i, buffer);
+        const uint32_t point = km_dictionary_add(arena, &points, &print, sizeof print);
+        if (point == firsts.count)
+            firsts.rows[firsts.count++] = i;
+        else if (point != KM_NONE && firsts.rows[point] != KM_NONE &&
+                 examples->groups[firsts.rows[point]] != examples->groups[i])
+            firsts.rows[point] = KM_NONE;
+    }
+    km_selection kept = {0, firsts.rows};
+    for (size_t k = 0; k < firsts.count; k++)
+        if (firsts.rows[k] != KM_NONE)
+            kept.rows[kept.count++] = firsts.rows[k];
+    return kept;
+}
+
 km_status km_remember_equal_rows(const km_problem *problem, const km_choice *choice, km_model *model)
 {
     enum { ROWS_PER_COPY = 50, MOST_ROWS = 20000 }; /* with more, predicting would wait for this member */
@@ -38,14 +61,12 @@ km_status km_remember_equal_rows(const km_problem *problem, const km_choice *cho
     if (!choice->learned || !km_wants_committee(problem) || !examples->groups_are_copies ||
         (n - distinct) * ROWS_PER_COPY < n || distinct > MOST_ROWS || model->schema.objects || model->schema.sparse)
         return KM_OK;
-    const km_selection firsts = {distinct, km_iota(&scratch, distinct)};
+    const km_selection firsts = list_undisputed(&scratch, examples);
     double *moves = km_alloc(&scratch, distinct, width * sizeof *moves);
     km_points points;
     KM_TRY(km_arena_check(task->ctx, &scratch));
-    for (uint32_t i = (uint32_t)n; i--;)
-        firsts.rows[examples->groups[i]] = i;
     const km_task of_firsts = km_subtask(task, firsts);
-    KM_TRY(km_points_subset(task->ctx, &scratch, examples->points, firsts.rows, distinct, &points));
+    KM_TRY(km_points_subset(task->ctx, &scratch, examples->points, firsts.rows, firsts.count, &points));
     KM_TRY(find_moves(&of_firsts, &points, model, moves));
     km_member *member = km_add_member(model);
     if (!member)

@@ -64,9 +64,12 @@ km_status km_learn_in_folds(const km_search *search, const km_knots *knots, doub
         KM_TRY(km_metric_start(task->ctx, search->arena, search->problem->examples, &knots[fold], rows[fold],
                                km_random_start(task->parameters->seed, 2 + fold), &round->kernels[fold]));
     const km_schedule second = plan_steps(task, FOLD_STEPS * effort, usual_rate, KM_SHARE_FOR_FOLD_KERNELS, stopped);
-    const km_schedule first = {ROUND_STEPS,    second.batch,
-                               2 * usual_rate, km_budget_share(task->budget, KM_SHARE_FOR_ROUND_KERNELS).deadline,
-                               true,           stopped};
+    const km_schedule first = {.steps = ROUND_STEPS,
+                               .batch = second.batch,
+                               .rate = 2 * usual_rate,
+                               .deadline = km_budget_share(task->budget, KM_SHARE_FOR_ROUND_KERNELS).deadline,
+                               .round = true,
+                               .stopped = stopped};
     KM_TRY(learn_each_fold((fold_learning){task, rows, round->kernels, folds, first}));
     for (size_t fold = 0; fold < folds; fold++)
         learned->kernels[fold] = km_metric_copy(search->arena, &round->kernels[fold]);

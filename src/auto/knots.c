@@ -190,6 +190,8 @@ km_status km_place_knots(km_context *ctx, km_arena *arena, const km_examples *ex
         KM_TRY(km_screen_features(ctx, examples, rows, features));
     KM_TRY(outline_inputs(ctx, points, knots, features, count, pieces, outlines));
     bool varies = knots->coded_count;
+    if (count && examples->schema->objects) /* text may be all that there is to learn from, beside a level kernel */
+        outlines[0].constant = false;
     for (size_t k = 0; k < count; k++) {
         add_input(examples->schema, features[k], &outlines[k], knots);
         varies |= !outlines[k].constant;

@@ -94,7 +94,7 @@ static km_status drop_rows(km_context *ctx, km_arena *arena, size_t column, cons
     while (!wild[first])
         first++;
     km_note(ctx,
-            "%zu row%s no weight, for a \"%.60s\" that is far from the rest and that no column explains, first %g in "
+            "%zu row%s no weight, for a \"%.60s\" far from what the other rows suggest, first %g in "
             "row %u",
             n - tame.count, n - tame.count == 1 ? " gets" : "s get", km_target_name(all.schema, column),
             all.targets.values[first * all.targets.columns + column], all.points->origins[first] + 1);

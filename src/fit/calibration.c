@@ -19,6 +19,7 @@ typedef struct {
     const double *weights;
     double smoothing[2]; /* what the target lacks of 1, for the first class and for any other */
     bool has_knee, has_priors, by_pairs;
+    bool of_log_odds; /* so that the slope should be about 1 */
 } curve_problem;
 
 /* Adds the gradient of a sigmoid's log loss, and returns that loss. */
@@ -65,7 +66,7 @@ static double mean_loss(unsigned size, const double *x, double *gradient, void *
     const double slope = exp(x[LOG_SLOPE]);
     double loss = 0;
     for (size_t k = 0; k < size; k++) {
-        const double away = x[k] - prior_means[km_min(k, INTERCEPTS)];
+        const double away = x[k] - (k == LOG_SLOPE && problem->of_log_odds ? 0 : prior_means[km_min(k, INTERCEPTS)]);
         gradient[k] = problem->has_priors ? prior_precisions[km_min(k, INTERCEPTS)] * away : 0;
         loss += gradient[k] * away / 2;
     }
@@ -143,7 +144,8 @@ km_status km_calibrate(km_context *ctx, km_arena *arena, km_held_outputs held, k
                              {smoothing, smoothing},
                              .has_knee = link == KM_LINK_SOFTPLUS && !labels,
                              .has_priors = true,
-                             by_pairs};
+                             by_pairs,
+                             decoder->link == KM_LINK_LOGIT};
     *loss = 0;
     for (size_t curve = 0; curve < curves; curve++) {
         double *x = km_alloc(&scratch, INTERCEPTS + problem.width, sizeof *x), curve_loss = 0;

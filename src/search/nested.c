@@ -1,5 +1,6 @@
 /* The best of many candidates on few rows is partly lucky. So there the whole search is run again without each fold,
  * and each fold is predicted by its own winner. */
+#include "base/watch.h"
 #include "search/search.h"
 
 static km_status choose_without(km_arena *arena, const km_search *outer, km_strategy *strategy, size_t fold,
@@ -18,6 +19,8 @@ static km_status choose_without(km_arena *arena, const km_search *outer, km_stra
     KM_TRY(km_arena_check(whole->task.ctx, &scratch));
     km_search_start(&scratch, &part, &folds, &search);
     KM_TRY(strategy(&search, &choice));
+    if (search.validation.stopped)
+        return KM_ECANCELLED;
     *winner = choice.members->recipe;
     if (winner->hyperparameters)
         winner->hyperparameters = km_clone(arena, winner->hyperparameters,
@@ -37,18 +40,18 @@ static bool needs_nesting(const km_search *search, const km_choice *choice)
            folds->rows.count <= (size_t)10 * MOST_ROWS;
 }
 
-km_status km_nest(const km_search *search, km_strategy *strategy, km_choice *choice)
+static km_status validate_winners(const km_search *search, km_strategy *strategy, bool *stopped, km_choice *choice)
 {
     const km_problem *problem = search->problem;
-    if (!needs_nesting(search, choice))
-        return KM_OK;
     KM_MUTE(problem->task.ctx);
     km_search *outer = km_alloc(search->arena, 1, sizeof *outer);
     km_recipe *winners = km_alloc(search->arena, search->folds.count, sizeof *winners);
     KM_TRY(km_arena_check(problem->task.ctx, search->arena));
     for (size_t fold = 0; fold < search->folds.count; fold++) {
         const km_status status = choose_without(search->arena, search, strategy, fold, &winners[fold]);
-        if (status != KM_OK) /* too few rows or too little time, where the plain score is all that there is */
+        if (status == KM_ECANCELLED || status == KM_ETIMEOUT)
+            *stopped = true;
+        if (status != KM_OK) /* where a fold has no winner, the plain score is all that there is */
             return status == KM_EMEMORY || status == KM_ESYSTEM ? status : KM_OK;
     }
     km_search_start(search->arena, problem, &search->folds, outer);
@@ -56,5 +59,16 @@ km_status km_nest(const km_search *search, km_strategy *strategy, km_choice *cho
     KM_TRY(km_propose(outer, winners[0], winners, NULL, NULL));
     KM_TRY(km_search_run(outer, 0));
     choice->nested = outer->best;
+    return KM_OK;
+}
+
+km_status km_nest(const km_search *search, km_strategy *strategy, km_choice *choice)
+{
+    bool stopped = false;
+    if (needs_nesting(search, choice))
+        KM_TRY(validate_winners(search, strategy, &stopped, choice));
+    if (stopped)
+        km_warn(search->problem->task.ctx,
+                "the search was stopped before its score was nested, so that may be too good");
     return KM_OK;
 }

@@ -234,7 +234,7 @@ static double *fit_networks(const table *data, size_t count, km_member *member)
     for (size_t i = 0; i < data->task.count; i++)
         fold_of[i] = 1;
     const km_folds folds = {1, fold_of, false, {rows, all}, {held, all + data->task.count}, (size_t[]){0, held}, 1};
-    assert_ok(km_fit_networks(kernel_arena(), &data->task, &data->examples, &folds, &data->knots, count, 1, held_out,
+    assert_ok(km_add_networks(kernel_arena(), &data->task, &data->examples, &folds, &data->knots, count, 1, held_out,
                               member));
     return held_out;
 }
@@ -245,7 +245,7 @@ static void a_bag_of_one_network_gives_its_held_out_outputs(void **state)
     enum { ROWS = 160, FITTED = 100 };
     for (size_t s = 0; s < COUNT(shapes); s++) {
         const table *data = make_table(shapes[s], ROWS, FITTED);
-        km_member member;
+        km_member member = {0};
         const double *held_out = fit_networks(data, 1, &member),
                      *found = outputs_of(data, member) + FITTED * data->width;
         for (size_t at = 0; at < (ROWS - FITTED) * data->width; at++)
@@ -258,7 +258,7 @@ static void a_bag_of_several_learns_the_truth(void **state)
 {
     (void)state;
     const table *data = make_table(shapes[1], 800, 600);
-    km_member member;
+    km_member member = {0};
     fit_networks(data, 2, &member);
     assert_near(distance_from_truth(data, shapes[1], outputs_of(data, member)), 0, 0.3);
 }
@@ -271,7 +271,7 @@ static void the_additive_member_finds_shapes_and_levels_and_exports_them(void **
     for (size_t s = 0; s < COUNT(shapes); s++) {
         const table *data = make_table(shapes[s], ROWS, FITTED);
         double *outputs = km_alloc(kernel_arena(), ROWS, data->width * sizeof *outputs);
-        km_member member;
+        km_member member = {0};
         assert_ok(km_fit_additive(kernel_arena(), &data->task, &data->examples, &data->knots, outputs, &member));
         assert_near(distance_from_truth(data, shapes[s], outputs), 0, shapes[s].classes ? 0.33 : 0.06);
         const double *found = outputs_of(data, member);

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "model/feature_weights.h"
 
+#include <cblas.h>
 #include <string.h>
 
 typedef struct {
@@ -25,9 +26,10 @@ typedef struct {
     const km_examples *examples;
     const km_folds *folds;
     const km_knots *knots;
-    size_t count;
+    size_t first, count; /* among the member's networks */
     trainee *trainees;
     size_t width, batch, steps_in_round, most_rounds;
+    float rate;
 } bag;
 
 static void fill(float *values, size_t count, double value)
@@ -55,7 +57,7 @@ static km_status start_trainee(void *argument, size_t k, size_t last, size_t wor
 {
     const bag *all = argument;
     enum { FIRST_STREAM = 1 << 20 };
-    const size_t fold = k % all->folds->count;
+    const size_t fold = (all->first + k) % all->folds->dealt;
     trainee *own = &all->trainees[k];
     km_context *ctx = all->task->ctx;
     (void)last;
@@ -66,7 +68,8 @@ static km_status start_trainee(void *argument, size_t k, size_t last, size_t wor
     KM_TRY(km_arena_check(ctx, &own->arena));
     KM_TRY(km_network_start(ctx, &own->arena, all->examples, &all->knots[fold], own->training, all->width,
                             km_min(all->batch, own->training.count),
-                            km_random_start(all->task->parameters->seed, FIRST_STREAM + k), &own->network));
+                            km_random_start(all->task->parameters->seed, FIRST_STREAM + all->first + k),
+                            &own->network));
     own->rates = km_network_vector_for(&own->arena, &own->network);
     own->average = km_network_vector_for(&own->arena, &own->network);
     own->best = km_network_vector_for(&own->arena, &own->network);
@@ -93,7 +96,7 @@ static void decay_and_average(const trainee *own, float decay)
 
 static km_status run_round(void *argument, size_t k, size_t last, size_t worker)
 {
-    const float rate = 0.005F, decay = 0.3F;
+    const float decay = 0.3F;
     const bag *all = argument;
     trainee *own = &all->trainees[k];
     km_network *network = &own->network;
@@ -105,8 +108,8 @@ static km_status run_round(void *argument, size_t k, size_t last, size_t worker)
             own->drawn = 0;
         }
         km_network_gradient(network, own->training.rows + own->drawn);
-        km_adam_step(&own->adam, rate, own->rates.all, network->gradient.all, network->theta.all);
-        decay_and_average(own, rate * decay);
+        km_adam_step(&own->adam, all->rate, own->rates.all, network->gradient.all, network->theta.all);
+        decay_and_average(own, all->rate * decay);
     }
     own->loss = km_network_predict(network, &own->average, own->held_out, NULL);
     return KM_OK;
@@ -136,28 +139,41 @@ static km_status learn(bag *all)
     return KM_OK;
 }
 
+/* Makes room for the new networks, and scales the earlier ones' part in the mean. */
+static void widen(km_arena *arena, const bag *all, km_member *member)
+{
+    const km_member before = *member;
+    const size_t outputs = all->trainees->network.goal.width, total = all->first + all->count;
+    const double share = (double)all->first / (double)total;
+    member->embeddings = km_alloc(arena, member->embedding_count = total, sizeof(km_embedding));
+    member->scorer = km_feature_scorer(arena, total * all->width, outputs);
+    if (arena->failed || !all->first)
+        return;
+    memcpy(member->embeddings, before.embeddings, all->first * sizeof(km_embedding));
+    cblas_daxpy((int)(before.scorer.feature_count * outputs), share, before.scorer.feature_weights, 1,
+                member->scorer.feature_weights, 1);
+    cblas_daxpy((int)outputs, share, before.scorer.bias, 1, member->scorer.bias, 1);
+}
+
 static void export(km_arena *arena, const bag *all, km_member *member)
 {
-    const size_t outputs = all->trainees->network.goal.width;
+    const size_t outputs = all->trainees->network.goal.width, total = all->first + all->count;
     km_buffer kernel = {.arena = arena};
-    *member = (km_member){.embedding_count = all->count,
-                          .embeddings = km_alloc(arena, all->count, sizeof(km_embedding)),
-                          .scorer = km_feature_scorer(arena, all->count * all->width, outputs)};
-    for (size_t k = 0; k < all->count && !arena->failed; k++) {
-        const trainee *own = &all->trainees[k];
+    widen(arena, all, member);
+    for (size_t k = 0; k < total; k++)
+        km_append(&kernel, "%sembed(linear, network%zu)", k ? " + " : "", k + 1);
+    member->kernel = kernel.text;
+    for (size_t k = all->first; k < total && !arena->failed; k++) {
+        const trainee *own = &all->trainees[k - all->first];
         const km_goal *goal = &own->network.goal;
         double *weights = member->scorer.feature_weights + k * all->width * outputs;
         member->embeddings[k] = km_network_export(arena, &own->network, &own->best);
         member->embeddings[k].name = km_print(arena, "network%zu", k + 1);
-        km_append(&kernel, "%sembed(linear, network%zu)", k ? " + " : "", k + 1);
         for (size_t at = 0; at < all->width * outputs; at++)
-            weights[at] =
-                goal->deviations[at % outputs] * own->best.matrices[KM_HIDDEN_LAYERS][at] / (double)all->count;
+            weights[at] = goal->deviations[at % outputs] * own->best.matrices[KM_HIDDEN_LAYERS][at] / (double)total;
         for (size_t o = 0; o < outputs; o++)
-            member->scorer.bias[o] +=
-                km_to_model_units(goal, o, own->best.biases[KM_HIDDEN_LAYERS][o]) / (double)all->count;
+            member->scorer.bias[o] += km_to_model_units(goal, o, own->best.biases[KM_HIDDEN_LAYERS][o]) / (double)total;
     }
-    member->kernel = kernel.text;
 }
 
 static void free_arena(void *arena)
@@ -165,7 +181,7 @@ static void free_arena(void *arena)
     km_arena_free(arena);
 }
 
-/* More rows can teach a wider network, in larger batches, and need fewer passes. */
+/* More rows can teach a wider network, in larger batches and smaller steps, and need fewer passes. */
 static void plan(bag *all, double effort)
 {
     const double n = (double)all->task->count, most_rows = 300 * effort * pow(n, 0.8);
@@ -173,20 +189,22 @@ static void plan(bag *all, double effort)
     all->batch = n < 3000 ? 64 : n < 20000 ? 128 : 256;
     all->steps_in_round = km_max((size_t)(fmin(n / 2, 20 * pow(n, 0.6)) / (double)all->batch), 10);
     all->most_rounds = (size_t)ceil(most_rows / (double)(all->batch * all->steps_in_round));
+    all->rate = (float)(0.005 * fmin(cbrt(4000 / n), 1));
 }
 
-km_status km_fit_networks(km_arena *arena, const km_task *task, const km_examples *examples, const km_folds *folds,
+km_status km_add_networks(km_arena *arena, const km_task *task, const km_examples *examples, const km_folds *folds,
                           const km_knots *knots, size_t count, double effort, double *held_out, km_member *member)
 {
     KM_SCRATCH(scratch);
-    bag all = {task, examples, folds, knots, count, km_alloc(&scratch, count, sizeof(trainee))};
+    bag all = {
+        task, examples, folds, knots, member->embedding_count, count, km_alloc(&scratch, count, sizeof(trainee))};
     for (size_t k = 0; k < count && all.trainees; k++)
         km_arena_adopt(&scratch, &all.trainees[k].arena, free_arena);
     KM_TRY(km_arena_check(task->ctx, &scratch));
     plan(&all, effort);
     KM_TRY(km_parallel(task->ctx, count, 1, start_trainee, &all));
     KM_TRY(learn(&all));
-    for (size_t fold = 0; fold < folds->count; fold++) {
+    for (size_t fold = 0; held_out && fold < folds->count; fold++) {
         trainee *own = &all.trainees[fold];
         km_network_predict(&own->network, &own->best, own->held_out,
                            held_out + folds->starts[fold] * own->network.goal.width);
