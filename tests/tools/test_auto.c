@@ -97,7 +97,8 @@ static void noise_gets_the_score_of_chance_and_a_warning(void **state)
     assert_near(number_at(json_in(fit.out), "cv.score"), 0.5, 2 * sqrt(0.25 / 100));
     assert_int_equal(json_array_size(json_at(json_in(fit.out), "auto.important")), 0);
     assert_contains(fit.err, "not clearly better than chance");
-    assert_near(tested("accuracy", "noise", "m"), number_at(json_in(fit.out), "cv.score"), 1e-12);
+    write_rows("noise.test", 400, 120, fair_coin, 8);
+    assert_near(tested("log_loss", "--probability noise.test", "m"), log(2), 0.03);
 }
 
 static void probabilities_are_calibrated(void **state)
