@@ -1,54 +1,36 @@
 /* No one kernel suits all tables. So several members predict the folds, and the model is their weighted mean. */
-#include "auto/additive.h"
+#include "auto/committee.h"
+
 #include "auto/auto.h"
 #include "auto/blend.h"
-#include "auto/kernel_member.h"
-#include "auto/network/bag.h"
-#include "base/parallel.h"
 #include "fit/cells.h"
 #include "fit/response.h"
 
 #include <cblas.h>
-#include <string.h>
 
-/* The exact fits come first. */
-typedef enum { LEARNED, ROUND, ADDITIVE, NETWORK, SEATS } seat;
-static const char *const names[SEATS] = {"learned", "round", "additive", "network"};
+const char *const km_seat_names[KM_SEATS] = {"learned", "round", "additive", "network"};
 
-typedef struct {
-    km_search *search;
-    const km_problem *problem;
-    double effort;
-    atomic_bool stopped;
-    bool sits[SEATS];
-    km_trial *trials[SEATS]; /* NULL for one that has not predicted the folds */
-    double weights[SEATS];
-    km_kernel_member kernels[ADDITIVE];
-    km_member finished[SEATS];  /* of those that stand on features */
-    double **additive_outputs;  /* at every point, of each fold's fit and then of the last */
-    const km_knots *fine_knots; /* for each fold that was dealt, and then for all the rows */
-} committee;
-
-/* Only a learned kernel follows a trend. On many rows
- * the learned kernel no longer overfits, so the round one adds nothing. */
-static void take_seats(committee *all)
+/* A forecast has only kernels, which alone follow a trend. On many rows the learned kernel no longer overfits, so the
+ * round one adds nothing. */
+static void take_seats(km_committee *all)
 {
     enum { FEWEST_ROWS = 30, MOST_ROUND_ROWS = 5000, MOST_ADDITIVE_OUTPUTS = 16 };
     const km_task *task = &all->problem->task;
     const bool alone = !km_wants_committee(all->problem),
                on_features = !alone && !all->search->folds.forward && task->count >= FEWEST_ROWS;
-    all->sits[LEARNED] = true;
-    all->sits[ROUND] = !alone && task->count <= MOST_ROUND_ROWS;
-    all->sits[ADDITIVE] = on_features && km_response_width(task->targets) <= MOST_ADDITIVE_OUTPUTS;
-    all->sits[NETWORK] = on_features;
+    all->sits[KM_SEAT_LEARNED] = true;
+    all->sits[KM_SEAT_ROUND] = !alone && task->count <= MOST_ROUND_ROWS;
+    all->sits[KM_SEAT_ADDITIVE] = on_features && km_response_width(task->targets) <= MOST_ADDITIVE_OUTPUTS;
+    all->sits[KM_SEAT_NETWORK] = on_features;
 }
 
-/* 1, or more if --max-time is far longer than the usual fit would take. It multiplies the networks and the steps. */
+/* 1, or more if --max-time is far longer than the usual fit would take. */
 static double choose_effort(const km_task *task)
 {
     const double usual_work = 2e11 + (double)task->count * (1e8 + 1e6 * (double)task->schema->features), most = 4;
-    return fmin(fmax(sqrt(km_budget_operations(task->budget, task->ctx) / usual_work), 1),
-                isnan(task->budget.deadline) ? 1 : most);
+    if (isnan(task->budget.deadline))
+        return 1;
+    return fmin(fmax(sqrt(km_budget_operations(task->budget, task->ctx) / usual_work), 1), most);
 }
 
 /* More rows can place more bends. */
@@ -59,7 +41,7 @@ static size_t count_pieces(size_t rows)
 }
 
 /* For each fold that was dealt, and then for all the rows. They differ only if features are screened. */
-static km_status place_knots(const committee *all, size_t pieces, const km_knots **placed)
+static km_status place_knots(const km_committee *all, size_t pieces, const km_knots **placed)
 {
     KM_SCRATCH(scratch);
     const km_task *task = &all->problem->task;
@@ -80,155 +62,68 @@ static km_status place_knots(const committee *all, size_t pieces, const km_knots
     return KM_OK;
 }
 
-static km_status enter_outputs(committee *all, seat s, const double *outputs)
-{
-    km_recipe recipe = all->problem->start;
-    recipe.name = all->finished[s].name = names[s];
-    if (km_are_discrete(all->problem->task.targets))
-        recipe.method = km_method_named("logistic");
-    all->finished[s].method = recipe.method->name;
-    recipe.kernel = km_clone(all->search->arena, &(km_parametrised_kernel){.source = all->finished[s].kernel}, 1,
-                             sizeof(km_parametrised_kernel));
-    return km_propose_outputs(all->search, recipe, outputs, &all->trials[s]);
-}
-
-static km_status fit_additive_once(void *argument, size_t fold, size_t last, size_t worker)
-{
-    KM_SCRATCH(scratch);
-    committee *all = argument;
-    const km_folds *folds = &all->search->folds;
-    const bool whole = fold == folds->count;
-    km_task task = all->problem->task;
-    (void)last;
-    (void)worker;
-    task = km_subtask(&task, whole ? km_task_rows(&task) : km_training_rows(&scratch, folds, fold));
-    task.budget = all->problem->task.ranks ? KM_UNLIMITED : km_budget_share(task.budget, KM_SHARE_FOR_ADDITIVE);
-    KM_TRY(km_arena_check(task.ctx, &scratch));
-    return km_fit_additive(all->search->arena, &task, all->problem->examples,
-                           &all->fine_knots[whole ? folds->dealt : fold], all->additive_outputs[fold],
-                           whole ? &all->finished[ADDITIVE] : NULL);
-}
-
-static km_status enter_additive(committee *all)
-{
-    KM_SCRATCH(scratch);
-    const km_task *task = &all->problem->task;
-    const km_folds *folds = &all->search->folds;
-    const size_t width = km_response_width(task->targets);
-    km_arena *arena = all->search->arena;
-    double *held_out = km_alloc_raw(&scratch, folds->scored.count, width * sizeof *held_out);
-    all->additive_outputs = km_alloc(arena, folds->count + 1, sizeof(double *));
-    for (size_t fit = 0; fit <= folds->count && all->additive_outputs; fit++)
-        all->additive_outputs[fit] = km_alloc_raw(arena, task->point_count, width * sizeof(double));
-    if (arena->failed || scratch.failed)
-        return km_out_of_memory(task->ctx);
-    KM_TRY(km_parallel(task->ctx, folds->count + 1, 1, fit_additive_once, all));
-    for (size_t j = 0; j < folds->scored.count; j++) {
-        const uint32_t row = folds->scored.rows[j];
-        memcpy(held_out + j * width, all->additive_outputs[folds->fold_of[row]] + row * width, width * sizeof(double));
-    }
-    return enter_outputs(all, ADDITIVE, held_out);
-}
-
-/* There is a network for each fold that is scored. On small tables, where they differ most and cost least, the other
- * folds get one too. */
-static km_status add_networks(committee *all, double effort, double share, double *held_out)
-{
-    enum { FEW_ROWS = 10000, FEW_NUMBERS = 1000000, FEWEST = 2 };
-    km_task task = all->problem->task;
-    const km_folds *folds = &all->search->folds;
-    const bool small = task.count < FEW_ROWS && task.count * all->fine_knots->count < FEW_NUMBERS;
-    const size_t count = small ? folds->dealt : km_max(folds->count, FEWEST);
-    task.budget = km_budget_share(task.budget, share);
-    return km_add_networks(all->search->arena, &task, all->problem->examples, folds, all->fine_knots,
-                           count * (size_t)effort, all->effort, held_out, &all->finished[NETWORK]);
-}
-
-static km_status enter_networks(committee *all)
-{
-    KM_SCRATCH(scratch);
-    const km_task *task = &all->problem->task;
-    double *held_out =
-        km_alloc_raw(&scratch, all->search->folds.scored.count, km_response_width(task->targets) * sizeof(double));
-    KM_TRY(km_arena_check(task->ctx, &scratch));
-    KM_TRY(add_networks(all, 1, KM_SHARE_FOR_NETWORKS, held_out));
-    return enter_outputs(all, NETWORK, held_out);
-}
-
-/* The mean of more networks is better, but worth the time only where they have much of the weight. Those that the time
- * cut short would be worse, so they are added only if it has room for as long again as all has taken so far. */
-static km_status reinforce_networks(committee *all)
-{
-    const double much = 0.25;
-    const km_task *task = &all->problem->task;
-    if (all->weights[NETWORK] < much / all->effort || all->stopped ||
-        km_budget_expired(km_budget_share(task->budget, KM_SHARE_FOR_NETWORKS), task->ranks))
-        return KM_OK;
-    return add_networks(all, all->effort, KM_SHARE_FOR_RIVALS, NULL);
-}
-
 /* After Ctrl-C the model is made of what there is. */
-static km_status unless_stopped(committee *all, km_status (*work)(committee *))
+static km_status unless_stopped(km_committee *all, km_status (*work)(km_committee *))
 {
     const km_status status = all->stopped ? KM_OK : work(all);
     all->stopped |= status == KM_ECANCELLED;
     return status == KM_ECANCELLED ? KM_OK : status;
 }
 
-static bool has_ridge_classifiers(const committee *all)
+static bool has_ridge_classifiers(const km_committee *all)
 {
     return km_are_discrete(all->problem->task.targets) && all->problem->start.method->ridge;
 }
 
 /* Whether the networks, which can join columns, do little better than the additive member. */
-static bool is_mostly_additive(const committee *all)
+static bool is_mostly_additive(const km_committee *all)
 {
     const double little = 0.15; /* of the log loss, or of the squared error */
-    const km_trial *additive = all->trials[ADDITIVE], *network = all->trials[NETWORK];
+    const km_trial *additive = all->trials[KM_SEAT_ADDITIVE], *network = all->trials[KM_SEAT_NETWORK];
     return additive && network && !all->problem->task.targets->multilabel && !has_ridge_classifiers(all) &&
            additive->loss < (1 + little) * network->loss;
 }
 
 /* A cell would learn the main effects afresh from its few rows, so where those are most of the story, cells fit only
  * what the additive member leaves. */
-static km_status enter_kernels(committee *all)
+static km_status enter_kernels(km_committee *all)
 {
     enum { PIECES = 32 };
     const km_task *task = &all->problem->task;
     const km_knots *knots = NULL;
     KM_TRY(place_knots(all, PIECES, &knots));
-    KM_TRY(km_learn_in_folds(all->search, knots, all->effort, &all->stopped, &all->kernels[ROUND],
-                             &all->kernels[LEARNED]));
+    KM_TRY(km_learn_in_folds(all->search, knots, all->effort, &all->stopped, &all->kernels[KM_SEAT_ROUND],
+                             &all->kernels[KM_SEAT_LEARNED]));
     if (km_count_cells(all->problem->start.method, task) > 1 && is_mostly_additive(all))
-        all->kernels[LEARNED].offsets = (const double **)all->additive_outputs;
-    for (seat s = LEARNED; s <= ROUND; s++) {
+        all->kernels[KM_SEAT_LEARNED].offsets = (const double **)all->additive_outputs;
+    for (km_seat s = KM_SEAT_LEARNED; s <= KM_SEAT_ROUND; s++) {
         const bool late = km_budget_expired(km_budget_share(task->budget, KM_SHARE_FOR_RIVALS), task->ranks);
-        all->kernels[s].name = names[s];
-        if (all->sits[s] && (s == LEARNED || !late))
-            KM_TRY(km_try_kernel_member(all->search, s == LEARNED, &all->kernels[s]));
+        all->kernels[s].name = km_seat_names[s];
+        if (all->sits[s] && (s == KM_SEAT_LEARNED || !late))
+            KM_TRY(km_try_kernel_member(all->search, s == KM_SEAT_LEARNED, &all->kernels[s]));
         all->trials[s] = all->kernels[s].trial;
     }
     return km_require_best(all->search);
 }
 
 /* What puts a member's outputs on the scale of the others'. Ridge regression's are from -1 to 1, and not log-odds. */
-static double gain_of(const committee *all, seat s)
+static double gain_of(const km_committee *all, km_seat s)
 {
-    return s <= ROUND && has_ridge_classifiers(all) ? all->trials[s]->candidate.decoder.affine[0] : 1;
+    return s <= KM_SEAT_ROUND && has_ridge_classifiers(all) ? all->trials[s]->candidate.decoder.affine[0] : 1;
 }
 
 /* The search's best becomes the blend. */
-static km_status weigh_members(committee *all)
+static km_status weigh_members(km_committee *all)
 {
     KM_SCRATCH(scratch);
     km_search *search = all->search;
     const km_task *task = &all->problem->task;
     const size_t size = search->folds.scored.count * km_response_width(task->targets);
-    const double *outputs[SEATS];
-    double weights[SEATS], *blended = km_alloc_raw(&scratch, size, sizeof *blended);
-    seat seats[SEATS];
+    const double *outputs[KM_SEATS];
+    double weights[KM_SEATS], *blended = km_alloc_raw(&scratch, size, sizeof *blended);
+    km_seat seats[KM_SEATS];
     size_t count = 0;
-    for (seat s = 0; s < SEATS; s++)
+    for (km_seat s = 0; s < KM_SEATS; s++)
         if (all->trials[s])
             seats[count++] = s;
     if (count == 1) {
@@ -248,8 +143,9 @@ static km_status weigh_members(committee *all)
         total += weights[m] *= gain_of(all, seats[m]);
     for (size_t m = 0; m < count; m++)
         all->weights[seats[m]] = weights[m] / total;
-    if (all->kernels[LEARNED].offsets) /* its outputs were those of its cells and of the additive member together */
-        all->weights[ADDITIVE] += all->weights[LEARNED];
+    if (all->kernels[KM_SEAT_LEARNED]
+            .offsets) /* its outputs were those of its cells and of the additive member together */
+        all->weights[KM_SEAT_ADDITIVE] += all->weights[KM_SEAT_LEARNED];
     cblas_dscal((int)size, 1 / total, blended, 1);
     km_recipe recipe = all->problem->start;
     recipe.name = "all";
@@ -290,20 +186,21 @@ static const km_examples *drop_idle_text(km_arena *arena, const km_examples *all
     return kept;
 }
 
-static km_status choose_members(committee *all, km_choice *choice)
+static km_status choose_members(km_committee *all, km_choice *choice)
 {
     km_search *search = all->search;
     km_context *ctx = all->problem->task.ctx;
     if (choice->examples->schema->objects)
-        choice->examples = drop_idle_text(search->arena, choice->examples,
-                                          all->weights[LEARNED] > 0 ? &all->kernels[LEARNED].text : NULL);
+        choice->examples =
+            drop_idle_text(search->arena, choice->examples,
+                           all->weights[KM_SEAT_LEARNED] > 0 ? &all->kernels[KM_SEAT_LEARNED].text : NULL);
     KM_TRY(km_arena_check(ctx, search->arena));
-    for (seat s = 0; s < SEATS; s++) {
+    for (km_seat s = 0; s < KM_SEATS; s++) {
         km_recipe recipe = all->problem->start;
         if (all->weights[s] == 0)
             continue;
-        if (s <= ROUND) {
-            KM_TRY(km_finish_kernel(search, s == LEARNED, all->effort, &all->stopped, &all->kernels[s]));
+        if (s <= KM_SEAT_ROUND) {
+            KM_TRY(km_finish_kernel(search, s == KM_SEAT_LEARNED, all->effort, &all->stopped, &all->kernels[s]));
             KM_TRY(km_last_recipe(search, choice->examples, &all->kernels[s], &recipe));
         } else {
             recipe.finished = km_clone(search->arena, &all->finished[s], 1, sizeof(km_member));
@@ -316,24 +213,24 @@ static km_status choose_members(committee *all, km_choice *choice)
 km_status km_learn_kernel(km_search *search, km_choice *choice)
 {
     const km_task *task = &search->problem->task;
-    committee all = {search, search->problem, choose_effort(task)};
+    km_committee all = {search, search->problem, choose_effort(task)};
     search->calibrates = search->keeps_all = true;
     search->validation.scoring.details = search->problem->scoring.details;
     take_seats(&all);
-    if (all.sits[NETWORK])
+    if (all.sits[KM_SEAT_NETWORK])
         KM_TRY(place_knots(&all, count_pieces(task->count), &all.fine_knots));
-    if (all.sits[ADDITIVE])
-        KM_TRY(unless_stopped(&all, enter_additive));
-    if (all.sits[NETWORK])
-        KM_TRY(unless_stopped(&all, enter_networks));
+    if (all.sits[KM_SEAT_ADDITIVE])
+        KM_TRY(unless_stopped(&all, km_enter_additive));
+    if (all.sits[KM_SEAT_NETWORK])
+        KM_TRY(unless_stopped(&all, km_enter_networks));
     KM_TRY(enter_kernels(&all));
     KM_TRY(weigh_members(&all));
     KM_TRY(judge_skill(search, choice));
-    KM_TRY(unless_stopped(&all, reinforce_networks));
+    KM_TRY(unless_stopped(&all, km_reinforce_networks));
     KM_TRY(choose_members(&all, choice));
     if (all.stopped)
         km_warn(task->ctx, "learning the kernel was interrupted; it is used as it stood");
     choice->validated = search->best;
-    choice->learned = all.kernels[LEARNED].kernels;
+    choice->learned = all.kernels[KM_SEAT_LEARNED].kernels;
     return KM_OK;
 }
