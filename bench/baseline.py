@@ -85,6 +85,10 @@ def _tune(source: str, flags: Sequence[str], context: Context) -> Trial:
     return _fitting(inputs.raw(context.settings.data, source).train, ["--tune", *flags])
 
 
+def _auto(source: str, context: Context) -> Trial:
+    return _fitting(inputs.raw(context.settings.data, source).train, ["--auto"])
+
+
 def _gram(race: Race, kernel: str, context: Context) -> Trial:
     train = context.prepare(race).train
     return lambda build: {"whole `kgram`": _whole(build.gram(train, kernel, Path(os.devnull)))}
@@ -100,6 +104,8 @@ JOBS: dict[str, Job] = {
     "grid": partial(_prepared, tuning.scaled("svmguide1"), ["--scale", "none", *tuning.GRID]),
     "tune-svc": partial(_tune, "satimage", []),
     "tune-krr": partial(_tune, "concrete", ["--method", "krr"]),
+    "auto-values": partial(_auto, "concrete"),
+    "auto-classes": partial(_auto, "satimage"),
 }
 
 
