@@ -35,9 +35,9 @@ static km_status choose_method(const km_options *options, const km_targets *targ
     enum { FEW_OUTPUTS = 4 }; /* more are better served by ridge regression, whose one solve gives them all */
     km_context *ctx = plan->ctx;
     const km_method *given = km_given_method(options);
-    const char *for_classes = plan->strategy != km_learn_kernel               ? "svc"
+    const char *for_classes = plan->strategy != km_learn_kernel           ? "svc"
                               : km_response_width(targets) <= FEW_OUTPUTS ? "logistic"
-                                                                              : "krr";
+                                                                          : "krr";
     if (given && options->method && given != options->method)
         return km_fail(ctx, KM_EOPTION, "--method %s and -s %zu, which is %s, disagree", options->method->name,
                        options->svm_type, given->name);
