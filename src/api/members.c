@@ -52,7 +52,7 @@ static km_task whole_task(km_arena *arena, const km_examples *examples, const km
     km_task whole = *task;
     whole.spool = examples->spool;
     whole.sample = examples->spool ? task : NULL;
-    if (examples->spooled_targets) {
+    if (examples->spool && examples->spooled_targets) {
         whole.targets = examples->spooled_targets;
         whole.count = whole.point_count = examples->spool->rows;
         whole.rows = km_iota(arena, whole.count);
@@ -145,7 +145,7 @@ static void apply_threshold(km_arena *arena, km_threshold threshold, const km_tr
     decoder->offsets = km_alloc(arena, 1, sizeof *decoder->offsets);
     if (!decoder->offsets)
         return;
-    if (!threshold.metric) {
+    if (!threshold.metric || !validated) {
         decoder->offsets[0] = km_offset_at_probability(decoder, threshold.probability);
         km_put(report, "threshold", km_json_number(threshold.probability));
         return;

@@ -231,7 +231,7 @@ static size_t count_held_out(const km_plan *plan, const km_examples *examples)
     for (size_t i = 0; i < n && examples->targets.class_count; i++)
         sizes[examples->targets.classes[i]]++;
     for (size_t c = 0; c < examples->targets.class_count; c++)
-        if (sizes[c] && (examples->targets.class_count == 2 || n <= 10 * USUAL))
+        if (sizes[c] && (examples->targets.class_count == 2 || n <= (size_t)10 * USUAL))
             enough = km_max(enough, OF_THE_RAREST * n / sizes[c]);
     return enough;
 }

@@ -78,7 +78,7 @@ static double objective(unsigned count, const double *logs, double *gradient, vo
 static km_status fit_shares(km_context *ctx, const stacking *problem, double *shares)
 {
     enum { MOST_EVALUATIONS = 40 };
-    double logs[KM_MOST_MEMBERS], value = 0;
+    double logs[KM_MOST_MEMBERS] = {0}, value = 0;
     nlopt_opt optimiser = nlopt_create(NLOPT_LD_LBFGS, (unsigned)problem->count);
     if (!optimiser)
         return km_out_of_memory(ctx);
@@ -101,8 +101,8 @@ static km_status fit_weights(km_context *ctx, const stacking *all, double *weigh
 {
     const double slight = 0.08;
     stacking kept = *all;
-    size_t members[KM_MOST_MEMBERS];
-    double shares[KM_MOST_MEMBERS];
+    size_t members[KM_MOST_MEMBERS] = {0};
+    double shares[KM_MOST_MEMBERS] = {0};
     for (size_t m = 0; m < all->count; m++)
         weights[members[m] = m] = 0;
     for (;;) {
@@ -110,7 +110,7 @@ static km_status fit_weights(km_context *ctx, const stacking *all, double *weigh
         KM_TRY(fit_shares(ctx, &kept, shares));
         for (size_t m = 1; m < kept.count; m++)
             least = shares[m] < shares[least] ? m : least;
-        if (!(shares[least] < slight))
+        if (kept.count < 2 || !(shares[least] < slight))
             break;
         members[least] = members[--kept.count];
         kept.outputs[least] = kept.outputs[kept.count];

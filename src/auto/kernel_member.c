@@ -58,7 +58,7 @@ km_status km_learn_in_folds(const km_search *search, const km_knots *knots, doub
     *learned = (km_kernel_member){.kernels = km_alloc(search->arena, folds, sizeof(km_learned_kernel))};
     for (size_t fold = 0; fold < folds && rows; fold++)
         rows[fold] = km_training_rows(&scratch, &search->folds, fold);
-    if (scratch.failed || search->arena->failed)
+    if (!rows || scratch.failed || search->arena->failed)
         return km_out_of_memory(task->ctx);
     for (size_t fold = 0; fold < folds; fold++)
         KM_TRY(km_metric_start(task->ctx, search->arena, search->problem->examples, &knots[fold], rows[fold],

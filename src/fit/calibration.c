@@ -42,7 +42,8 @@ static double add_softmax(const curve_problem *problem, const double *x, const d
     const double signs[] = {width > 1 ? 1 : -1, 1}, smoothing = problem->smoothing[0];
     double logits[KM_MAX_CLASSES], rates[KM_MAX_CLASSES], largest = -INFINITY, total = 0, loss = 0;
     for (size_t c = 0; c < classes; c++) {
-        const double input = signs[c > 0] * (slope * f[c % width] + x[INTERCEPTS + c % width]);
+        const size_t own = width > 1 ? c : 0;
+        const double input = signs[c > 0] * (slope * f[own] + x[INTERCEPTS + own]);
         logits[c] = problem->has_knee ? km_log_softplus(knee + input) : input;
         rates[c] = problem->has_knee ? 1 / (exp(logits[c]) + exp(logits[c] - knee - input)) : 1;
         largest = fmax(largest, logits[c]);
@@ -50,12 +51,13 @@ static double add_softmax(const curve_problem *problem, const double *x, const d
     for (size_t c = 0; c < classes; c++)
         total += exp(logits[c] - largest);
     for (size_t c = 0; c < classes; c++) {
+        const size_t own = width > 1 ? c : 0;
         const double target = c == actual ? 1 - smoothing : smoothing / (double)(classes - 1),
                      log_p = logits[c] - largest - log(total), excess = weight * (exp(log_p) - target) * rates[c];
         loss -= weight * target * log_p;
-        gradient[LOG_SLOPE] += excess * (signs[c > 0] * slope * f[c % width] + knee);
+        gradient[LOG_SLOPE] += excess * (signs[c > 0] * slope * f[own] + knee);
         gradient[KNEE] += problem->has_knee ? excess * slope : 0;
-        gradient[INTERCEPTS + c % width] += excess * signs[c > 0];
+        gradient[INTERCEPTS + own] += excess * signs[c > 0];
     }
     return loss;
 }

@@ -239,8 +239,8 @@ static km_status fit_leaves(const km_method *method, const tree *all, km_fitted 
 {
     const km_task *task = all->task;
     const size_t threads = task->ctx->threads, rows = all->leaves->count;
-    const bool together = all->cells >= threads && task->memory / threads / rows / rows >= 2 * sizeof(double);
-    leaf_fitting job = {method, all, task->memory / (together ? threads : 1),
+    const bool together = all->cells >= threads && task->memory >= 2 * threads * rows * rows * sizeof(double);
+    leaf_fitting job = {method, all, task->memory / (together ? km_max(threads, 1) : 1),
                         km_alloc(all->arena, all->cells, sizeof(km_arena)),
                         km_alloc(all->arena, all->cells, sizeof(km_fitted))};
     for (size_t leaf = 0; leaf < all->cells && job.arenas; leaf++)

@@ -36,10 +36,10 @@ km_status km_ensemble_outputs(km_ensemble ensemble, const uint32_t *ids, size_t 
     const km_points *points = km_gram_points(ensemble.summands->gram, KM_RIGHT);
     const size_t width = ensemble.decoder->outputs;
     KM_TRY(add_up(ensemble, KM_DOUBLE, ids, count, outputs));
-    for (size_t k = 0; k < count * width; k++)
-        if (!isfinite(outputs[k]))
+    for (size_t j = 0; j < count; j++)
+        if (!km_all_finite(outputs + j * width, width))
             return km_fail(context_of(ensemble), KM_ENUMERIC, "the prediction for row %u%s overflows",
-                           points->origins[ids[k / width]] + 1, points->whence);
+                           points->origins[ids[j]] + 1, points->whence);
     return KM_OK;
 }
 

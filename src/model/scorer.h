@@ -65,6 +65,6 @@ km_status km_scorer_evaluate(const km_scorer *scorer, const km_gram *gram, const
                              double *sums);
 /* The same by the plain sum, whatever the form. */
 km_status km_scorer_sum(const km_scorer *scorer, const km_gram *gram, km_precision precision, const uint32_t *ids,
-                        size_t count, double *sums);
+                        size_t count, double *outputs);
 
 #endif

@@ -131,7 +131,7 @@ km_status km_baseline_score(const km_held_out *held_out, const km_score *score, 
     KM_SCRATCH(scratch);
     const km_scoring *scoring = held_out->scoring;
     km_score constant = start_score(&scratch, scoring);
-    double *numbers = km_alloc(&scratch, held_out->width, sizeof *numbers), shares[KM_MAX_CLASSES];
+    double *numbers = km_alloc(&scratch, held_out->width, sizeof *numbers), shares[KM_MAX_CLASSES] = {0};
     KM_TRY(km_arena_check(scoring->ctx, &scratch));
     for (size_t c = 0; c < km_tally_count(score); c++)
         shares[c] = score->tallies[c].actual / (double)score->scored;

@@ -127,7 +127,7 @@ static void find_label_offsets(km_arena *scratch, km_held_outputs held, km_crite
         const km_targets two = km_label_targets(scratch, held.targets, points, label);
         if (two.classes)
             find_offsets(scratch, (km_held_outputs){&two, held.rows, held.outputs + label}, labels, aim, 1,
-                         (double[]){1, factors ? factors[label] : 1}, offsets + label);
+                         (double[KM_MAX_CLASSES]){1, factors ? factors[label] : 1}, offsets + label);
     }
 }
 
