@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -79,11 +80,17 @@ class Kernmach:
     def version(self) -> str:
         return "; ".join(timing.run([self._settings.bin / "kfit", "--version"]).stdout.splitlines())
 
+    @cached_property
+    def _untuned(self) -> list[str]:
+        """A baseline from before 0.3.0 lacks the option, and searches only when asked."""
+        usage = timing.run([self._settings.bin / "kfit", "--help"]).stdout
+        return ["--no-tune"] if "--no-tune" in usage else []
+
     def fit(
         self, name: str, train: Path, flags: Sequence[str], once: bool = False, limit: float = 0
     ) -> Runs:
         """Searches only if the flags ask for it."""
-        return self.fit_by_default(name, train, ["--json", "--no-tune", *flags], once, limit)
+        return self.fit_by_default(name, train, ["--json", *self._untuned, *flags], once, limit)
 
     def fit_by_default(
         self, name: str, train: Path, flags: Sequence[str], once: bool = False, limit: float = 0
