@@ -37,32 +37,44 @@ static km_status choose(km_arena *arena, const km_plan *plan, const km_problem *
     return choice->validated ? km_nest_boundary(&km_scored_trial(choice)->candidate.held_out) : KM_OK;
 }
 
+/* All that leads up to a choice. It must not move. */
+typedef struct {
+    km_examples training, held_back;
+    km_problem problem;
+    bool seen; /* the kernel of --kernel-from was learned from these rows */
+    km_folds folds;
+    km_search search;
+    km_choice choice;
+} deliberation;
+
+/* The stages that a fit and a score share. `lasting` is as in km_pose. */
+static km_status deliberate(km_arena *lasting, km_arena *arena, const km_plan *plan, const km_examples *examples,
+                            deliberation *run)
+{
+    KM_TRY(km_sift(arena, plan, examples, &run->training, &run->held_back));
+    KM_TRY(km_pose(lasting, arena, plan, &run->training, &run->problem));
+    KM_TRY(km_find_seen_rows(plan, &run->training, &run->held_back, &run->seen));
+    KM_TRY(split(arena, plan, run->problem.examples, &run->folds));
+    return choose(arena, plan, &run->problem, &run->folds, &run->search, &run->choice);
+}
+
 km_status km_fit_model(const km_plan *plan, const km_examples *examples, km_model *model)
 {
     KM_SCRATCH(arena);
     KM_REPORT(report);
     KM_TABLES(tables);
-    km_examples training, held_back;
-    km_problem problem;
-    km_folds folds;
-    km_search search;
-    km_choice choice;
-    bool seen = false;
+    deliberation run = {0};
 
     KM_TRY(km_open_tables(&plan->options, plan->ctx, &plan->scoring, plan->enough_held_out, &tables));
-    KM_TRY(km_sift(&arena, plan, examples, &training, &held_back));
-    KM_TRY(km_pose(&model->arena, &arena, plan, &training, &problem));
-    KM_TRY(km_find_seen_rows(plan, &training, &held_back, &seen));
-    KM_TRY(split(&arena, plan, problem.examples, &folds));
-    KM_TRY(choose(&arena, plan, &problem, &folds, &search, &choice));
-    KM_TRY(km_report_choice(&search, &choice, &report, model));
-    KM_TRY(km_fit_members(plan, &problem, &choice, &report, model));
-    KM_TRY(km_finish_decoder(plan, examples, &choice, &report, model));
-    KM_TRY(km_remember_equal_rows(&problem, &choice, model));
-    KM_TRY(km_report_columns(&problem, &choice, model, &report));
-    KM_TRY(km_mark_seen_rows(plan, &choice, seen, &report, model));
-    KM_TRY(km_report_holdout(&problem, &held_back, choice.validated, model, &report));
-    KM_TRY(km_write_tables(&search, &choice, &tables));
+    KM_TRY(deliberate(&model->arena, &arena, plan, examples, &run));
+    KM_TRY(km_report_choice(&run.search, &run.choice, &report, model));
+    KM_TRY(km_fit_members(plan, &run.problem, &run.choice, &report, model));
+    KM_TRY(km_finish_decoder(plan, examples, &run.choice, &report, model));
+    KM_TRY(km_remember_equal_rows(&run.problem, &run.choice, model));
+    KM_TRY(km_report_columns(&run.problem, &run.choice, model, &report));
+    KM_TRY(km_mark_seen_rows(plan, &run.choice, run.seen, &report, model));
+    KM_TRY(km_report_holdout(&run.problem, &run.held_back, run.choice.validated, model, &report));
+    KM_TRY(km_write_tables(&run.search, &run.choice, &tables));
     model->fit = json_incref(report.root);
     return model->fit ? KM_OK : km_out_of_memory(plan->ctx);
 }
@@ -85,21 +97,13 @@ km_status km_score_on_folds(const km_plan *plan, const km_examples *examples, do
     KM_SCRATCH(arena);
     KM_REPORT(built);
     KM_TABLES(tables);
-    km_examples training, held_back;
-    km_problem problem;
-    km_folds folds;
-    km_search search;
-    km_choice choice;
+    deliberation run = {0};
 
     KM_TRY(km_open_tables(&plan->options, plan->ctx, &plan->scoring, true, &tables));
-    KM_TRY(km_sift(&arena, plan, examples, &training, &held_back));
-    KM_TRY(km_pose(&arena, &arena, plan, &training, &problem));
-    KM_TRY(km_find_seen_rows(plan, &training, &held_back, &(bool){false}));
-    KM_TRY(split(&arena, plan, problem.examples, &folds));
-    KM_TRY(choose(&arena, plan, &problem, &folds, &search, &choice));
-    KM_TRY(km_report_validation(&problem, choice.validated, &built));
-    KM_TRY(km_write_tables(&search, &choice, &tables));
+    KM_TRY(deliberate(&arena, &arena, plan, examples, &run));
+    KM_TRY(km_report_validation(&run.problem, run.choice.validated, &built));
+    KM_TRY(km_write_tables(&run.search, &run.choice, &tables));
     if (predictions)
-        copy_predictions(problem.examples, &choice.validated->candidate.held_out, predictions);
+        copy_predictions(run.problem.examples, &run.choice.validated->candidate.held_out, predictions);
     return km_report_hand_over(plan->ctx, &built, report);
 }

@@ -1,7 +1,6 @@
 #include "auto/recipes.h"
 
 #include "auto/auto.h"
-#include <string.h>
 
 /* The kernel was learned for targets of variance 1. A Gaussian process needs it in the target's own units. */
 static double kernel_factor(const km_problem *problem)
@@ -80,13 +79,9 @@ km_status km_propose_rung(km_search *search, const km_learned_kernel *kernels, c
                           const km_text_terms *text, km_rung rung)
 {
     km_recipe *in_folds = km_alloc(search->arena, search->folds.count, sizeof *in_folds);
-    double values[KM_MAX_AXES];
     KM_TRY(km_arena_check(search->problem->task.ctx, search->arena));
     for (size_t fold = 0; fold < search->folds.count; fold++)
         in_folds[fold] = km_recipe_at(recipes[fold], rung, km_rung_value(search->problem, &kernels[fold], text, rung));
-    for (size_t a = 0; a < search->axis_count; a++)
-        values[a] = rung.axis.name && !strcmp(rung.axis.name, search->axes[a].name)
-                        ? km_rung_value(search->problem, kernels, text, rung)
-                        : (double)NAN;
-    return km_propose(search, in_folds[0], in_folds, values, NULL);
+    const double value = km_rung_value(search->problem, kernels, text, rung); /* a search of rungs has one axis */
+    return km_propose(search, in_folds[0], in_folds, &value, NULL);
 }

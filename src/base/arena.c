@@ -148,6 +148,16 @@ void km_arena_adopt(km_arena *arena, void *resource, void (*release)(void *resou
         release(resource);
 }
 
+static void free_inner(void *inner)
+{
+    km_arena_free(inner);
+}
+
+void km_arena_nest(km_arena *arena, km_arena *inner)
+{
+    km_arena_adopt(arena, inner, free_inner);
+}
+
 void km_arena_free(km_arena *arena)
 {
     for (const km_resource *each = arena->resources; each; each = each->next)

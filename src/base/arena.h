@@ -33,6 +33,8 @@ uint32_t *km_iota(km_arena *arena, size_t count);
 bool km_reserve(km_arena *arena, void *array_address, size_t count, size_t size);
 /* Has `release(resource)` called when the arena is freed, or at once if there is no memory to remember it. */
 void km_arena_adopt(km_arena *arena, void *resource, void (*release)(void *resource));
+/* Has `inner`, which must not move, freed with the arena. */
+void km_arena_nest(km_arena *arena, km_arena *inner);
 /* Leaves the arena empty and usable. */
 void km_arena_free(km_arena *arena);
 

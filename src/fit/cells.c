@@ -229,11 +229,6 @@ static km_status fit_some_leaves(void *argument, size_t first, size_t last, size
     return KM_OK;
 }
 
-static void free_arena(void *arena)
-{
-    km_arena_free(arena);
-}
-
 /* The leaves are dealt among the ranks, and among the threads if there is memory for a matrix each. */
 static km_status fit_leaves(const km_method *method, const tree *all, km_fitted *whole)
 {
@@ -244,7 +239,7 @@ static km_status fit_leaves(const km_method *method, const tree *all, km_fitted 
                         km_alloc(all->arena, all->cells, sizeof(km_arena)),
                         km_alloc(all->arena, all->cells, sizeof(km_fitted))};
     for (size_t leaf = 0; leaf < all->cells && job.arenas; leaf++)
-        km_arena_adopt(all->arena, &job.arenas[leaf], free_arena);
+        km_arena_nest(all->arena, &job.arenas[leaf]);
     KM_TRY(km_arena_check(task->ctx, all->arena));
     KM_TRY(km_parallel(task->ctx, all->cells, together ? 1 : all->cells, fit_some_leaves, &job));
     for (size_t leaf = 0; leaf < all->cells; leaf++) {

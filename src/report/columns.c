@@ -64,11 +64,6 @@ static km_status fit_small(const km_problem *problem, const km_choice *choice, k
     return KM_OK;
 }
 
-static void free_arena(void *arena)
-{
-    km_arena_free(arena);
-}
-
 /* An exact fit has a spike at each noisy row, which any column would seem to move. So the columns are judged by a small
  * fit with the same kernel, on rows that it has not seen. */
 static km_status rank_columns(const km_problem *problem, const km_choice *choice, const km_model *model,
@@ -83,7 +78,7 @@ static km_status rank_columns(const km_problem *problem, const km_choice *choice
     km_points sample;
     km_evaluator evaluator;
     small.schema.columns = km_clone(&scratch, model->schema.columns, model->schema.column_count, sizeof(km_column));
-    km_arena_adopt(&scratch, &small.arena, free_arena);
+    km_arena_nest(&scratch, &small.arena);
     KM_TRY(km_arena_check(ctx, &scratch));
     km_shuffle(&(km_random){0}, rows, n);
     if (!model->members->approximate && judged < n) {

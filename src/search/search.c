@@ -90,11 +90,6 @@ void km_search_start(km_arena *arena, const km_problem *problem, const km_folds 
     search->validation.scoring.details = false;
 }
 
-static void free_arena(void *arena)
-{
-    km_arena_free(arena);
-}
-
 km_status km_propose(km_search *search, km_recipe recipe, const km_recipe *in_folds, const double *values,
                      const int *place)
 {
@@ -102,7 +97,7 @@ km_status km_propose(km_search *search, km_recipe recipe, const km_recipe *in_fo
     if (!trial || !km_reserve(search->arena, &search->trials, search->count + 1, sizeof(km_trial *)))
         return km_out_of_memory(search->problem->task.ctx);
     *trial = (km_trial){{recipe, in_folds, .number = search->count}, .score = NAN, .merit = -INFINITY};
-    km_arena_adopt(search->arena, &trial->arena, free_arena);
+    km_arena_nest(search->arena, &trial->arena);
     for (size_t a = 0; a < KM_MAX_AXES; a++) {
         trial->values[a] = values && a < search->axis_count ? values[a] : (double)NAN;
         trial->place[a] = place && a < search->axis_count ? place[a] : 0;

@@ -59,9 +59,11 @@ km_status km_nest_boundary(const km_held_out *held_out)
     KM_SCRATCH(scratch);
     const km_scoring *scoring = held_out->scoring;
     const size_t n = held_out->rows.count;
+    if (!scoring->threshold.metric || n < PARTS)
+        return KM_OK;
     km_ranked *others = km_alloc_raw(&scratch, n, sizeof *others);
     KM_TRY(km_arena_check(scoring->ctx, &scratch));
-    for (size_t part = 0; part < PARTS && scoring->threshold.metric && n >= PARTS; part++) {
+    for (size_t part = 0; part < PARTS; part++) {
         size_t count = 0;
         for (size_t j = 0; j < n; j++)
             if (j % PARTS != part)

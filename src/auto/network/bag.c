@@ -176,11 +176,6 @@ static void export(km_arena *arena, const bag *all, km_member *member)
     }
 }
 
-static void free_arena(void *arena)
-{
-    km_arena_free(arena);
-}
-
 /* More rows can teach a wider network, in larger batches and smaller steps, and need fewer passes. */
 static void plan(bag *all, double effort)
 {
@@ -199,7 +194,7 @@ km_status km_add_networks(km_arena *arena, const km_task *task, const km_example
     bag all = {
         task, examples, folds, knots, member->embedding_count, count, km_alloc(&scratch, count, sizeof(trainee))};
     for (size_t k = 0; k < count && all.trainees; k++)
-        km_arena_adopt(&scratch, &all.trainees[k].arena, free_arena);
+        km_arena_nest(&scratch, &all.trainees[k].arena);
     KM_TRY(km_arena_check(task->ctx, &scratch));
     plan(&all, effort);
     KM_TRY(km_parallel(task->ctx, count, 1, start_trainee, &all));
