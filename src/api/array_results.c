@@ -1,8 +1,8 @@
 /* The public calls that give a model's predictions and its parts as arrays. */
+#include "columns/arrays.h"
 #include "fit/per_label.h"
 #include "model/decoder.h"
 #include "model/evaluator.h"
-#include "points/arrays.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 /* The public calls that borrow arrays, and fit to them. */
-#include "points/arrays.h"
+#include "columns/arrays.h"
 
 #include "api/pipeline.h"
 #include "points/sparsity.h"

@@ -68,9 +68,11 @@ km_status km_choose_kernel(km_context *ctx, km_arena *lasting, km_arena *arena, 
         overrides.gamma = isnan(overrides.gamma) ? 1 / (double)km_max(km_counted_features(schema), 1) : overrides.gamma;
         overrides.coef0 = isnan(overrides.coef0) ? 0 : overrides.coef0;
     }
-    kernel->parametrised = (km_parametrised_kernel){ctx, expression->source, overrides, schema, points};
-    KM_TRY(km_expression_bind(ctx, arena, expression, schema, &overrides));
-    KM_TRY(km_learn_frequencies(ctx, lasting, expression->root, points, schema->columns));
+    const km_feature_layout layout = km_layout_of(arena, schema);
+    kernel->parametrised = (km_parametrised_kernel){ctx, expression->source, overrides, layout, points};
+    KM_TRY(km_expression_bind(ctx, arena, expression, &layout, &overrides));
+    KM_TRY(km_learn_frequencies(ctx, lasting, expression->root, points, layout.fields));
+    km_keep_frequencies(&layout, schema);
     if (km_node_any(expression->root, lacks_edge_labels))
         return km_fail(ctx, KM_EOPTION,
                        "wl(edges=1) needs labels on the edges, and the model of --kernel-from keeps none");

@@ -2,7 +2,7 @@
 #ifndef KM_AUTO_GOAL_H
 #define KM_AUTO_GOAL_H
 
-#include "points/examples.h"
+#include "columns/examples.h"
 
 /* Outputs are log-odds, one for two classes, or else values less their means and over their deviations. */
 typedef struct {

@@ -3,7 +3,7 @@
 #ifndef KM_AUTO_KNOTS_H
 #define KM_AUTO_KNOTS_H
 
-#include "points/examples.h"
+#include "columns/examples.h"
 
 /* A category that is one code. */
 typedef struct {

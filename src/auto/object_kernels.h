@@ -2,7 +2,7 @@
 #ifndef KM_AUTO_OBJECT_KERNELS_H
 #define KM_AUTO_OBJECT_KERNELS_H
 
-#include "points/examples.h"
+#include "columns/examples.h"
 
 enum { KM_MOST_OBJECT_KERNELS = 12 };
 

@@ -46,8 +46,8 @@ static const km_parametrised_kernel *kernel_on(km_arena *arena, const km_problem
 {
     const km_examples *examples = problem->examples;
     const km_parametrised_kernel kernel = {
-        problem->task.ctx, source, {NAN, NAN, NAN}, examples->schema, examples->points};
-    return km_clone(arena, &kernel, 1, sizeof kernel);
+        problem->task.ctx, source, {NAN, NAN, NAN}, km_layout_of(arena, examples->schema), examples->points};
+    return arena->failed ? NULL : km_clone(arena, &kernel, 1, sizeof kernel);
 }
 
 static km_status try_kernel(km_search *search, const char *source)

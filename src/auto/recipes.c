@@ -26,11 +26,11 @@ static km_status make_recipe(km_arena *arena, const km_problem *problem, const k
     KM_C_LOCALE;
     km_context *ctx = problem->task.ctx;
     const double factor = kernel_factor(problem);
-    km_schema *schema = km_clone(arena, examples->schema, 1, sizeof *schema);
     km_parametrised_kernel *kernel = km_alloc(arena, 1, sizeof *kernel);
     KM_TRY(km_arena_check(ctx, arena));
-    *kernel = (km_parametrised_kernel){ctx, .overrides = {NAN, NAN, NAN}, schema, examples->points};
-    KM_TRY(km_metric_export(arena, learned, factor, schema, &kernel->source));
+    *kernel = (km_parametrised_kernel){ctx, .overrides = {NAN, NAN, NAN}, km_layout_of(arena, examples->schema),
+                                       examples->points};
+    KM_TRY(km_metric_export(arena, learned, factor, &kernel->layout, &kernel->source));
     for (size_t c = 0; c < text->count && !arena->failed; c++)
         if (text->terms[c].source)
             kernel->source = km_print(arena, "%s + %.4g*%s", kernel->source,

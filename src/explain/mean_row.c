@@ -1,6 +1,6 @@
 #include "explain/mean_row.h"
 
-#include "points/scaler.h"
+#include "columns/scaler.h"
 
 #include <math.h>
 

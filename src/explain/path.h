@@ -2,8 +2,8 @@
 #ifndef KM_EXPLAIN_PATH_H
 #define KM_EXPLAIN_PATH_H
 
+#include "columns/schema.h"
 #include "points/points.h"
-#include "points/schema.h"
 
 typedef struct {
     const km_schema *schema;

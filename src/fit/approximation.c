@@ -29,7 +29,6 @@ static km_status spell_out_features(km_arena *arena, const km_task *task, km_app
     KM_SCRATCH(scratch);
     const km_points *points = km_gram_points(task->gram, KM_LEFT);
     const size_t m = made->basis.size;
-    const km_schema *plain = km_clone(arena, &(km_schema){.features = m}, 1, sizeof *plain);
     double *block = km_alloc_raw(&scratch, BLOCK, m * sizeof *block);
     made->features =
         (km_points){points->count, km_matrix_dense(arena, points->count, m), .whence = "", points->origins};
@@ -41,7 +40,7 @@ static km_status spell_out_features(km_arena *arena, const km_task *task, km_app
         for (size_t i = 0; i < count; i++)
             memcpy(made->features.numbers.values + task->rows[first + i] * m, block + i * m, m * sizeof *block);
     }
-    KM_TRY(km_compile_text(task->ctx, arena, "dot", plain, &made->dot));
+    KM_TRY(km_compile_text(task->ctx, arena, "dot", &(km_feature_layout){.features = m}, &made->dot));
     return km_gram_create(task->ctx, arena, &made->dot, &made->features, KM_SINGLE, &made->gram);
 }
 
@@ -49,7 +48,9 @@ static km_status approximate(km_arena *arena, const km_method *method, const km_
 {
     const km_task *source = task->sample ? task->sample : task;
     KM_TRY(task->stage ? km_progress(task->ctx, "features", 0) : KM_OK);
-    KM_TRY(km_basis_create(arena, km_task_subset(source), task->spool ? task->spool->rows : task->count, task->schema,
+    const km_feature_layout layout = km_layout_of(arena, task->schema);
+    KM_TRY(km_arena_check(task->ctx, arena));
+    KM_TRY(km_basis_create(arena, km_task_subset(source), task->spool ? task->spool->rows : task->count, &layout,
                            task->parameters->basis, task->parameters->seed, task->memory, &made->basis));
     const bool by_smo = suits_smo(method, task, made->basis.size);
     KM_TRY(km_design_create(task->ctx, arena, &made->basis, km_gram_points(source->gram, KM_LEFT), task->targets,
@@ -95,8 +96,10 @@ km_status km_fitted_summand(km_arena *arena, const km_fitted *fitted, const km_t
         return KM_OK;
     km_program *program = km_clone(arena, km_gram_program(task->gram), 1, sizeof *program);
     KM_TRY(km_arena_check(task->ctx, arena));
-    if (fitted->basis)
-        KM_TRY(km_compile_text(task->ctx, arena, fitted->basis, task->schema, program));
+    if (fitted->basis) {
+        const km_feature_layout layout = km_layout_of(arena, task->schema);
+        KM_TRY(km_compile_text(task->ctx, arena, fitted->basis, &layout, program));
+    }
     KM_TRY(km_gram_create_left(task->ctx, arena, program, &fitted->points, KM_DOUBLE, &left));
     return km_gram_join(arena, left, km_gram_points(task->gram, KM_RIGHT), &summand->gram);
 }

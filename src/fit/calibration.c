@@ -3,7 +3,7 @@
  * squares estimates each probability itself, so there the softmax gets a knee, past which it is linear. */
 #include "fit/calibration.h"
 
-#include "points/schema.h"
+#include "columns/schema.h"
 
 #include <nlopt.h>
 

@@ -17,14 +17,18 @@ static km_status suit_objects_to_kernel(const km_recipe *recipe, km_model *model
         columns[graph].edge_labels = false;
         km_drop_edge_labels(&member->points.objects[columns[graph].position], member->points.count);
     }
-    return km_learn_frequencies(recipe->kernel->ctx, &model->arena, kernel, recipe->kernel->points, columns);
+    const km_feature_layout layout = km_layout_of(&model->arena, &model->schema);
+    KM_TRY(km_arena_check(recipe->kernel->ctx, &model->arena));
+    KM_TRY(km_learn_frequencies(recipe->kernel->ctx, &model->arena, kernel, recipe->kernel->points, layout.fields));
+    km_keep_frequencies(&layout, &model->schema);
+    return KM_OK;
 }
 
 km_status km_keep_member(const km_recipe *recipe, const km_fitted *fitted, double weight, km_model *model)
 {
     km_context *ctx = recipe->kernel->ctx;
     km_arena *arena = &model->arena;
-    const km_schema *schema = recipe->kernel->schema;
+    const km_feature_layout *layout = &recipe->kernel->layout;
     km_member *member = km_add_member(model);
     if (!member)
         return km_out_of_memory(ctx);
@@ -32,8 +36,8 @@ km_status km_keep_member(const km_recipe *recipe, const km_fitted *fitted, doubl
                           .kernel = km_node_print(arena, recipe->instance->kernel.root),
                           .basis = fitted->basis,
                           .approximate = km_approximates(&recipe->parameters),
-                          .embedding_count = schema->embedding_count,
-                          .embeddings = km_copy_embeddings(arena, schema->embeddings, schema->embedding_count),
+                          .embedding_count = layout->embedding_count,
+                          .embeddings = km_copy_embeddings(arena, layout->embeddings, layout->embedding_count),
                           .scorer = fitted->scorer,
                           .weight = weight,
                           .name = recipe->name,
@@ -43,8 +47,7 @@ km_status km_keep_member(const km_recipe *recipe, const km_fitted *fitted, doubl
     member->points.whence = KM_STORED_POINTS;
     member->scorer.support = km_iota(arena, fitted->scorer.count);
     KM_TRY(km_arena_check(ctx, arena));
-    KM_TRY(suit_objects_to_kernel(recipe, model, member));
-    return km_arena_check(ctx, arena);
+    return model->schema.objects ? suit_objects_to_kernel(recipe, model, member) : KM_OK;
 }
 
 km_status km_keep_finished(km_context *ctx, const km_member *finished, const km_points *points, double weight,

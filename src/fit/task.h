@@ -2,6 +2,7 @@
 #ifndef KM_FIT_TASK_H
 #define KM_FIT_TASK_H
 
+#include "columns/schema.h"
 #include "fit/budget.h"
 #include "fit/parameters.h"
 #include "points/spool.h"

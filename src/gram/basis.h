@@ -37,7 +37,7 @@ static inline size_t km_basis_size(km_basis_parameters wanted)
 /* The most rows that choosing a basis and estimating its error can use. They are those of least km_row_priority. */
 size_t km_basis_sample_size(km_basis_parameters wanted);
 /* For `population` rows, of which `on` must have those of least priority. */
-km_status km_basis_create(km_arena *arena, km_subset on, size_t population, const km_schema *schema,
+km_status km_basis_create(km_arena *arena, km_subset on, size_t population, const km_feature_layout *layout,
                           km_basis_parameters wanted, uint64_t seed, size_t budget, km_basis *basis);
 
 /* In place, on `width` values for each feature: from weights of the features to coefficients of the b_k; and the

@@ -8,7 +8,7 @@ typedef struct {
     km_context *ctx;
     const char *source;
     km_overrides overrides; /* with the hyperparameters, and their values */
-    const km_schema *schema;
+    km_feature_layout layout;
     const km_points *points;
 } km_parametrised_kernel;
 

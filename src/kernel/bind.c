@@ -89,7 +89,7 @@ static km_status bind_word(const km_resolver *in, setting around, km_node *node)
     if (!strcmp(node->text, "features")) {
         become_number(node, (double)km_max(around.scope->features || around.scope->embedding
                                                ? around.scope->count
-                                               : km_counted_features(in->schema),
+                                               : in->layout->features - in->layout->uncounted,
                                            1));
         return KM_OK;
     }
@@ -98,7 +98,7 @@ static km_status bind_word(const km_resolver *in, setting around, km_node *node)
 
 static km_status require_numbers(const km_resolver *in, setting around, const km_node *node)
 {
-    if (around.scope->count || in->schema->sparse)
+    if (around.scope->count || in->layout->sparse)
         return KM_OK;
     return FAIL(in, node, "%s needs numeric features, and has none here; strings take spectrum, and graphs wl",
                 node->text);
@@ -225,11 +225,11 @@ static km_status weigh_features(const km_resolver *in, const km_node *list, doub
 /* The size of a category's code means nothing. */
 static km_status refuse_codes(const km_resolver *in, const km_scope *scope, const km_node *node)
 {
-    for (size_t c = 0; c < in->schema->column_count && !scope->embedding; c++)
-        if (in->schema->columns[c].coded && (!scope->columns || scope->columns[c]))
+    for (size_t c = 0; c < in->layout->field_count && !scope->embedding; c++)
+        if (in->layout->fields[c].coded && (!scope->columns || scope->columns[c]))
             return FAIL(in, node,
                         "column \"%.60s\" is a code in this model: give it to agreement, or leave it out with on()",
-                        in->schema->columns[c].name);
+                        in->layout->fields[c].name);
     return KM_OK;
 }
 
@@ -243,7 +243,7 @@ static km_status bind_named(const km_resolver *in, setting around, km_node *node
         KM_TRY(require_numbers(in, around, node));
     else if (definition->object->role != KM_ROLE_NUMBER)
         KM_TRY(km_scope_find_object(in, scope, node, definition->object->role, &node->object));
-    else if (!in->schema->precomputed)
+    else if (!in->layout->precomputed)
         return FAIL(in, node, "precomputed needs data that holds kernel values");
     for (size_t k = 0; k < node->count; k++) {
         KM_TRY(bind_argument(in, around, node, k));
@@ -278,8 +278,8 @@ static km_status bind_embed(const km_resolver *in, setting around, km_node *node
 {
     const km_node *name = node->children[1];
     const km_embedding *embedding = NULL;
-    for (size_t e = 0; e < in->schema->embedding_count; e++)
-        embedding = strcmp(in->schema->embeddings[e].name, name->text) ? embedding : &in->schema->embeddings[e];
+    for (size_t e = 0; e < in->layout->embedding_count; e++)
+        embedding = strcmp(in->layout->embeddings[e].name, name->text) ? embedding : &in->layout->embeddings[e];
     if (!embedding)
         return FAIL(in, name,
                     "there is no embedding \"%.60s\"; --auto learns them, and --kernel-from MODEL brings a model's",
@@ -360,23 +360,23 @@ static km_status bind(const km_resolver *in, setting around, km_node *node)
     return KM_OK;
 }
 
-km_status km_expression_bind(km_context *ctx, km_arena *arena, km_expression *expression, const km_schema *schema,
-                             const km_overrides *overrides)
+km_status km_expression_bind(km_context *ctx, km_arena *arena, km_expression *expression,
+                             const km_feature_layout *layout, const km_overrides *overrides)
 {
-    const km_resolver in = {ctx, arena, expression->source, schema};
-    const uint32_t first = schema->sparse && !schema->zero_based;
-    const km_scope all = {.count = schema->features + schema->zero_based, .first = first};
+    const km_resolver in = {ctx, arena, expression->source, layout};
+    const uint32_t first = layout->sparse && !layout->zero_based;
+    const km_scope all = {.count = layout->features + layout->zero_based, .first = first};
     const km_scope *scope = km_clone(arena, &all, 1, sizeof all);
     KM_TRY(km_arena_check(ctx, arena));
     km_hyperparameters *hyperparameters = overrides ? overrides->hyperparameters : NULL;
     if (hyperparameters && !hyperparameters->surveyed && overrides->points && overrides->points->count)
-        KM_TRY(km_survey_kernel(ctx, expression->source, schema, overrides));
+        KM_TRY(km_survey_kernel(ctx, expression->source, layout, overrides));
     KM_TRY(bind(&in, (setting){.scope = scope, .overrides = overrides, hyperparameters}, expression->root));
     if (hyperparameters && expression->root->constant && km_has_hyperparameter(expression->root))
         return FAIL(&in, expression->root, "this has only free names, and no kernel");
     /* A sum over sparse features ends at training's last index, and a measure does not. So a model of sparse rows keeps
      * the normal form as its text, and whatever text it has is taken as it stands. */
-    if (overrides || !schema->sparse)
-        KM_TRY(km_find_measures(ctx, arena, expression->root, !schema->sparse));
+    if (overrides || !layout->sparse)
+        KM_TRY(km_find_measures(ctx, arena, expression->root, !layout->sparse));
     return hyperparameters ? km_arena_check(ctx, hyperparameters->arena) : KM_OK;
 }

@@ -130,12 +130,12 @@ km_status km_compile(km_context *ctx, km_arena *arena, const km_expression *expr
     return compile(ctx, arena, expression->root, NULL, program, NULL);
 }
 
-km_status km_compile_text(km_context *ctx, km_arena *arena, const char *source, const km_schema *schema,
+km_status km_compile_text(km_context *ctx, km_arena *arena, const char *source, const km_feature_layout *layout,
                           km_program *program)
 {
     km_expression expression;
     KM_TRY(km_expression_parse(ctx, arena, source, &expression));
-    KM_TRY(km_expression_bind(ctx, arena, &expression, schema, NULL));
+    KM_TRY(km_expression_bind(ctx, arena, &expression, layout, NULL));
     return km_compile(ctx, arena, &expression, program);
 }
 

@@ -1,11 +1,12 @@
-/* A kernel as a tree. It is parsed from text, bound once to a schema, and then printed, compiled or proved. */
+/* A kernel as a tree. It is parsed from text, bound once to a layout, and then printed, compiled or proved. */
 #ifndef KM_KERNEL_EXPRESSION_H
 #define KM_KERNEL_EXPRESSION_H
 
+#include "base/text.h"
 #include "kernel/hyperparameters.h"
 #include "kernel/operations.h"
+#include "points/layout.h"
 #include "points/points.h"
-#include "points/schema.h"
 
 enum { KM_MAX_DEPTH = 500 };
 
@@ -39,7 +40,7 @@ typedef struct {
     const struct km_node *widths; /* with weights: the list whose values to this power they are */
     double power;
     const km_embedding *embedding; /* NULL, or the map whose outputs take the place of the features */
-    const bool *columns;           /* NULL for all, or for each of the schema's columns whether it is seen */
+    const bool *columns;           /* NULL for all, or for each of the layout's fields whether it is seen */
 } km_scope;
 
 typedef struct km_node {
@@ -57,7 +58,7 @@ typedef struct km_node {
     /* Set by binding. */
     const km_scope *scope;
     uint32_t feature;            /* of x[...] */
-    const km_column *object;     /* of a string or graph kernel */
+    const km_field *object;      /* of a string or graph kernel */
     bool fixed;                  /* this number is no hyperparameter, nor is any that it is part of */
     uint32_t hyperparameter;     /* plus one, if this number is one */
     struct km_node *body;        /* a named kernel's formula; or that of a number which depends on hyperparameters */
@@ -81,8 +82,8 @@ km_status km_expression_parse(km_context *ctx, km_arena *arena, const char *sour
 KM_PRINTF(4) km_status km_expression_fail(km_context *ctx, const char *source, size_t at, const char *format, ...);
 
 /* Finds the columns, fills in every parameter and checks its range. `overrides` may be NULL. */
-km_status km_expression_bind(km_context *ctx, km_arena *arena, km_expression *expression, const km_schema *schema,
-                             const km_overrides *overrides);
+km_status km_expression_bind(km_context *ctx, km_arena *arena, km_expression *expression,
+                             const km_feature_layout *layout, const km_overrides *overrides);
 /* Text that parses back to the same kernel; NULL if there is no memory. */
 const char *km_node_print(km_arena *arena, const km_node *node);
 

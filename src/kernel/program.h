@@ -57,7 +57,7 @@ typedef struct {
 /* The expression must be bound, and outlive the program. */
 km_status km_compile(km_context *ctx, km_arena *arena, const km_expression *expression, km_program *program);
 /* Parses and binds it first. */
-km_status km_compile_text(km_context *ctx, km_arena *arena, const char *source, const km_schema *schema,
+km_status km_compile_text(km_context *ctx, km_arena *arena, const char *source, const km_feature_layout *layout,
                           km_program *program);
 /* The same as km_compile for its derivative by a hyperparameter. */
 km_status km_compile_derivative(km_context *ctx, km_arena *arena, const km_expression *expression,

@@ -21,9 +21,9 @@ static bool lists(const uint32_t *features, size_t count, uint32_t feature)
 
 static km_status find_index(const km_resolver *in, const km_scope *scope, const km_node *column, uint32_t *index)
 {
-    *index = whole_number(column, 0, in->schema->features);
+    *index = whole_number(column, 0, in->layout->features);
     if (*index == KM_NONE)
-        return FAIL(in, column, "the features of this sparse data are numbered up to %zu", in->schema->features);
+        return FAIL(in, column, "the features of this sparse data are numbered up to %zu", in->layout->features);
     if (scope->features && !lists(scope->features, scope->count, *index))
         return FAIL(in, column, "the on() around this leaves feature %u out", *index);
     return KM_OK;
@@ -33,7 +33,7 @@ static km_status find_index(const km_resolver *in, const km_scope *scope, const 
 static km_status look_up_column(const km_resolver *in, const km_node *column, uint32_t *found)
 {
     KM_SCRATCH(scratch);
-    const km_schema *schema = in->schema;
+    const km_feature_layout *layout = in->layout;
     const char *exact = km_normalise(&scratch, column->text, false),
                *folded = km_normalise(&scratch, column->text, true);
     const char *twin = NULL;
@@ -41,12 +41,12 @@ static km_status look_up_column(const km_resolver *in, const km_node *column, ui
     *found = KM_NONE;
     if (!exact || !folded)
         return km_out_of_memory(in->ctx);
-    for (uint32_t c = 0; c < schema->column_count; c++) {
-        const char *name = schema->columns[c].name, *key = km_normalise(&scratch, name, true);
+    for (uint32_t c = 0; c < layout->field_count; c++) {
+        const char *name = layout->fields[c].name, *key = km_normalise(&scratch, name, true);
         km_guess_consider(&guess, name);
         if (!key || strcmp(key, folded) != 0)
             continue;
-        twin = *found == KM_NONE ? NULL : schema->columns[*found].name;
+        twin = *found == KM_NONE ? NULL : layout->fields[*found].name;
         *found = c;
         key = km_normalise(&scratch, name, false);
         if (key && !strcmp(key, exact))
@@ -55,10 +55,10 @@ static km_status look_up_column(const km_resolver *in, const km_node *column, ui
     KM_TRY(km_arena_check(in->ctx, &scratch));
     if (twin)
         return FAIL(in, column, "column \"%.60s\" could be \"%.60s\" or \"%.60s\"; match its letter case", column->text,
-                    twin, schema->columns[*found].name);
+                    twin, layout->fields[*found].name);
     if (*found != KM_NONE)
         return KM_OK;
-    const uint32_t number = whole_number(column, 1, schema->column_count);
+    const uint32_t number = whole_number(column, 1, layout->field_count);
     if (number == KM_NONE)
         return FAIL(in, column, "the data has no column \"%.60s\"%s", column->text, guess.hint);
     *found = number - 1;
@@ -67,9 +67,9 @@ static km_status look_up_column(const km_resolver *in, const km_node *column, ui
 
 static km_status find_column(const km_resolver *in, const km_scope *scope, const km_node *column, uint32_t *found)
 {
-    const km_schema *schema = in->schema;
+    const km_feature_layout *layout = in->layout;
     KM_TRY(look_up_column(in, column, found));
-    const km_column *chosen = &schema->columns[*found];
+    const km_field *chosen = &layout->fields[*found];
     if (!km_is_feature(chosen->role))
         return FAIL(in, column, "column \"%.60s\" is %s, not a feature", chosen->name,
                     chosen->role == KM_ROLE_TARGET ? "the target" : "left out");
@@ -80,26 +80,26 @@ static km_status find_column(const km_resolver *in, const km_scope *scope, const
 
 km_status km_scope_narrow(const km_resolver *in, const km_scope *outer, const km_node *on, km_scope *scope)
 {
-    const km_schema *schema = in->schema;
-    bool *columns = km_alloc(in->arena, schema->column_count, sizeof *columns);
-    uint32_t *features = km_alloc(in->arena, schema->sparse ? on->count : schema->features, sizeof *features);
+    const km_feature_layout *layout = in->layout;
+    bool *columns = km_alloc(in->arena, layout->field_count, sizeof *columns);
+    uint32_t *features = km_alloc(in->arena, layout->sparse ? on->count : layout->features, sizeof *features);
     KM_TRY(km_arena_check(in->ctx, in->arena));
     size_t count = 0;
     for (size_t k = 1; k < on->count; k++) {
         uint32_t found = 0;
-        if (schema->sparse)
+        if (layout->sparse)
             KM_TRY(find_index(in, outer, on->children[k], &found));
         else
             KM_TRY(find_column(in, outer, on->children[k], &found));
-        if (schema->sparse ? lists(features, count, found) : columns[found])
+        if (layout->sparse ? lists(features, count, found) : columns[found])
             return FAIL(in, on->children[k], "this column is listed twice");
-        if (schema->sparse) {
+        if (layout->sparse) {
             features[count++] = found;
             continue;
         }
-        const km_column *column = &schema->columns[found];
+        const km_field *column = &layout->fields[found];
         columns[found] = true;
-        for (size_t i = 0; i < km_column_width(column); i++)
+        for (size_t i = 0; i < column->width; i++)
             features[count++] = (uint32_t)(column->position + i);
     }
     *scope = (km_scope){.count = count, .features = features, .columns = columns};
@@ -108,7 +108,7 @@ km_status km_scope_narrow(const km_resolver *in, const km_scope *outer, const km
 
 km_status km_scope_find_feature(const km_resolver *in, const km_scope *scope, const km_node *column, uint32_t *feature)
 {
-    if (in->schema->sparse)
+    if (in->layout->sparse)
         return find_index(in, scope, column, feature);
     const uint32_t nth = whole_number(column, 1, scope->count);
     if (nth != KM_NONE) {
@@ -119,19 +119,19 @@ km_status km_scope_find_feature(const km_resolver *in, const km_scope *scope, co
         return FAIL(in, column, "there is no feature %.20s: they are numbered 1 to %zu", column->text, scope->count);
     uint32_t c = 0;
     KM_TRY(find_column(in, scope, column, &c));
-    if (in->schema->columns[c].role != KM_ROLE_NUMBER)
+    if (in->layout->fields[c].role != KM_ROLE_NUMBER)
         return FAIL(in, column, "column \"%.60s\" is not a number; on(linear, ...) gives 1 where categories agree",
                     column->text);
-    *feature = (uint32_t)in->schema->columns[c].position;
+    *feature = (uint32_t)in->layout->fields[c].position;
     return KM_OK;
 }
 
 km_status km_scope_find_object(const km_resolver *in, const km_scope *scope, const km_node *node, km_role role,
-                               const km_column **object)
+                               const km_field **object)
 {
     *object = NULL;
-    for (size_t c = 0; c < in->schema->column_count; c++) {
-        const km_column *column = &in->schema->columns[c];
+    for (size_t c = 0; c < in->layout->field_count; c++) {
+        const km_field *column = &in->layout->fields[c];
         if (column->role != role || (scope->columns && !scope->columns[c]))
             continue;
         if (*object)

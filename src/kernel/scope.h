@@ -8,7 +8,7 @@ typedef struct {
     km_context *ctx;
     km_arena *arena;
     const char *source;
-    const km_schema *schema;
+    const km_feature_layout *layout;
 } km_resolver;
 
 /* What on() leaves of the scope around it. */
@@ -17,6 +17,6 @@ km_status km_scope_narrow(const km_resolver *in, const km_scope *outer, const km
 km_status km_scope_find_feature(const km_resolver *in, const km_scope *scope, const km_node *column, uint32_t *feature);
 /* The one string or graph in the scope, for the kernel `node`. */
 km_status km_scope_find_object(const km_resolver *in, const km_scope *scope, const km_node *node, km_role role,
-                               const km_column **object);
+                               const km_field **object);
 
 #endif

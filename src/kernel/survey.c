@@ -17,7 +17,7 @@ typedef struct {
     km_context *ctx;
     km_arena *arena;
     const char *source;
-    const km_schema *schema;
+    const km_feature_layout *layout;
     km_overrides trial; /* with the free names alone as hyperparameters */
 } survey;
 
@@ -26,7 +26,7 @@ static km_status bind_trial(const survey *s, const km_node **root)
     km_expression kernel;
     KM_TRY(km_expression_parse(s->ctx, s->arena, s->source, &kernel));
     *root = kernel.root;
-    return km_expression_bind(s->ctx, s->arena, &kernel, s->schema, &s->trial);
+    return km_expression_bind(s->ctx, s->arena, &kernel, s->layout, &s->trial);
 }
 
 /* Row k of `count` that run evenly from the first to the last. */
@@ -176,11 +176,12 @@ static km_status find_locations(const survey *s, const km_node *root, km_hyperpa
     return KM_OK;
 }
 
-km_status km_survey_kernel(km_context *ctx, const char *source, const km_schema *schema, const km_overrides *overrides)
+km_status km_survey_kernel(km_context *ctx, const char *source, const km_feature_layout *layout,
+                           const km_overrides *overrides)
 {
     KM_SCRATCH(scratch);
     km_hyperparameters *found = overrides->hyperparameters, names = {&scratch, .surveyed = true};
-    survey s = {ctx, &scratch, source, schema, *overrides};
+    survey s = {ctx, &scratch, source, layout, *overrides};
     const km_node *root = NULL;
     s.trial.hyperparameters = &names;
     found->surveyed = true;

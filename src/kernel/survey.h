@@ -9,6 +9,7 @@
 #include "kernel/expression.h"
 
 /* Enters both in the overrides' hyperparameters, from a sample of the overrides' points. */
-km_status km_survey_kernel(km_context *ctx, const char *source, const km_schema *schema, const km_overrides *overrides);
+km_status km_survey_kernel(km_context *ctx, const char *source, const km_feature_layout *layout,
+                           const km_overrides *overrides);
 
 #endif

@@ -34,26 +34,26 @@ static void name_term(const km_node *kernel, const char *key, size_t length, km_
 
 const km_object_kernel km_bag_of_words = {KM_ROLE_STRING, .count = count_terms, .name = name_term};
 
-static bool suffices(const km_column *column, const km_node *kernel)
+static bool suffices(const km_field *field, const km_node *kernel)
 {
-    return column->frequencies && column->frequencies->order >= order_of(kernel);
+    return field->frequencies && field->frequencies->order >= order_of(kernel);
 }
 
 km_status km_learn_frequencies(km_context *ctx, km_arena *arena, km_node *kernel, const km_points *points,
-                               km_column *columns)
+                               km_field *fields)
 {
     for (size_t k = 0; k < kernel->count; k++)
-        KM_TRY(km_learn_frequencies(ctx, arena, kernel->children[k], points, columns));
+        KM_TRY(km_learn_frequencies(ctx, arena, kernel->children[k], points, fields));
     if (!uses_idf(kernel))
         return KM_OK;
-    km_column *column = columns ? columns : km_clone(arena, kernel->object, 1, sizeof *column);
+    km_field *field = fields ? fields : km_clone(arena, kernel->object, 1, sizeof *field);
     KM_TRY(km_arena_check(ctx, arena));
-    while (column->role != KM_ROLE_STRING || column->position != kernel->object->position)
-        column++;
-    kernel->object = column;
-    return suffices(column, kernel) ? KM_OK
-                                    : km_count_documents(ctx, arena, &points->objects[column->position], points->count,
-                                                         order_of(kernel), &column->frequencies);
+    while (field->role != KM_ROLE_STRING || field->position != kernel->object->position)
+        field++;
+    kernel->object = field;
+    return suffices(field, kernel) ? KM_OK
+                                   : km_count_documents(ctx, arena, &points->objects[field->position], points->count,
+                                                        order_of(kernel), &field->frequencies);
 }
 
 static bool lacks_frequencies(const km_node *node)

@@ -4,10 +4,10 @@
 
 #include "kernel/expression.h"
 
-/* Gives a bound kernel the document frequencies that its columns lack, from these points. If `columns` is not NULL they
- * are the schema's, and keep them; else the kernel gets columns of its own. */
+/* Gives a bound kernel the document frequencies that its fields lack, from these points. If `fields` is not NULL they
+ * are the layout's, and keep them; else the kernel gets fields of its own. */
 km_status km_learn_frequencies(km_context *ctx, km_arena *arena, km_node *kernel, const km_points *points,
-                               km_column *columns);
+                               km_field *fields);
 /* Whether a bound kernel has all that it needs of them. */
 bool km_has_frequencies(const km_node *kernel);
 

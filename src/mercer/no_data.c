@@ -8,24 +8,35 @@
 /* The numeric columns come first, and `named` of them have names so far. */
 typedef struct {
     km_arena *arena;
-    km_schema *schema;
+    km_feature_layout *layout;
     size_t dimension, named;
-} schema_builder;
+} layout_builder;
 
-static void add_column(const schema_builder *b, const char *name, km_role role)
+static void add_column(const layout_builder *b, const char *name, km_role role)
 {
-    km_schema *schema = b->schema;
-    if (KM_RESERVE(b->arena, schema->columns, schema->column_count + 1))
-        schema->columns[schema->column_count++] = (km_column){.name = name, .role = role, .alphabet = ""};
+    km_feature_layout *layout = b->layout;
+    if (!KM_RESERVE(b->arena, layout->fields, layout->field_count + 1))
+        return;
+    const bool number = role == KM_ROLE_NUMBER;
+    layout->fields[layout->field_count++] = (km_field){
+        name, role, .position = number ? layout->features++ : layout->objects++, .width = number, .alphabet = ""};
 }
 
 /* The role of the column with this name, or KM_ROLE_IGNORED if there is none yet. */
-static km_role role_of(const schema_builder *b, const char *name)
+static km_role role_of(const layout_builder *b, const char *name)
 {
-    for (size_t c = 0; c < b->schema->column_count; c++)
-        if ((c < b->named || c >= b->dimension) && !strcasecmp(b->schema->columns[c].name, name))
-            return b->schema->columns[c].role;
+    for (size_t c = 0; c < b->layout->field_count; c++)
+        if ((c < b->named || c >= b->dimension) && !strcasecmp(b->layout->fields[c].name, name))
+            return b->layout->fields[c].role;
     return KM_ROLE_IGNORED;
+}
+
+static bool has_role(const km_feature_layout *layout, km_role role)
+{
+    for (size_t c = 0; c < layout->field_count; c++)
+        if (layout->fields[c].role == role)
+            return true;
+    return false;
 }
 
 /* Whether the subtree has a string or graph kernel of this role, outside any nested on(). */
@@ -43,7 +54,7 @@ static bool takes(const km_node *node, km_role role)
 
 /* If the kernel in on() needs a string or graph column and none is listed, gives that role to the first unknown
  * name. */
-static void name_object(const schema_builder *b, const km_node *on, km_role role)
+static void name_object(const layout_builder *b, const km_node *on, km_role role)
 {
     const char *first = NULL;
     for (size_t k = on->count; --k;) {
@@ -58,27 +69,27 @@ static void name_object(const schema_builder *b, const km_node *on, km_role role
 
 /* A kernel that fails on some points fails for some map, so a map that is not at hand is the identity, on a wide range.
  */
-static void add_embedding(const schema_builder *b, const char *name)
+static void add_embedding(const layout_builder *b, const char *name)
 {
     const double reach = 0x1p30;
     const size_t d = b->dimension;
-    km_schema *schema = b->schema;
+    km_feature_layout *layout = b->layout;
     const km_embedding identity = {.name = name,
                                    .count = d,
                                    .features = km_iota(b->arena, d),
                                    .starts = km_alloc(b->arena, d + 1, sizeof(size_t)),
                                    .knots = km_alloc(b->arena, 3 * d, sizeof(double))};
-    if (!KM_RESERVE(b->arena, schema->embeddings, schema->embedding_count + 1) || b->arena->failed)
+    if (!KM_RESERVE(b->arena, layout->embeddings, layout->embedding_count + 1) || b->arena->failed)
         return;
     for (size_t t = 0; t < 3 * d; t++) {
         identity.knots[t] = reach * ((double)(t % 3) - 1);
         identity.starts[t / 3 + 1] = t + 1;
     }
-    schema->embeddings[schema->embedding_count] = identity;
-    schema->embeddings[schema->embedding_count++].heights = identity.knots;
+    layout->embeddings[layout->embedding_count] = identity;
+    layout->embeddings[layout->embedding_count++].heights = identity.knots;
 }
 
-static void name_columns(schema_builder *b, const km_node *node)
+static void name_columns(layout_builder *b, const km_node *node)
 {
     if (node->kind == KM_NODE_EMBED) {
         add_embedding(b, node->children[1]->text);
@@ -87,7 +98,7 @@ static void name_columns(schema_builder *b, const km_node *node)
     if (node->kind == KM_NODE_COLUMN && isnan(km_parse_number(node->text)) &&
         role_of(b, node->text) == KM_ROLE_IGNORED) {
         if (b->named < b->dimension)
-            b->schema->columns[b->named].name = node->text;
+            b->layout->fields[b->named].name = node->text;
         b->named++;
     }
     for (size_t k = 0; k < node->count; k++) {
@@ -101,9 +112,9 @@ static void name_columns(schema_builder *b, const km_node *node)
 }
 
 km_status km_bind_without_data(km_context *ctx, km_arena *arena, const char *source, size_t dimension,
-                               km_expression *kernel, const km_schema **schema)
+                               km_expression *kernel, km_feature_layout *layout)
 {
-    schema_builder b = {arena, km_alloc(arena, 1, sizeof(km_schema)), dimension};
+    layout_builder b = {arena, km_alloc(arena, 1, sizeof(km_feature_layout)), dimension};
     char(*numbers)[KM_NUMBER_SIZE] = km_alloc(arena, dimension, sizeof *numbers);
     KM_TRY(km_arena_check(ctx, arena));
     for (size_t c = 0; c < dimension; c++)
@@ -114,13 +125,12 @@ km_status km_bind_without_data(km_context *ctx, km_arena *arena, const char *sou
     if (b.named > dimension)
         return km_fail(ctx, KM_EOPTION, "the kernel names more than %zu numeric column%s; raise --dim", dimension,
                        dimension == 1 ? "" : "s");
-    if (km_schema_find_role(b.schema, KM_ROLE_STRING, 0) == KM_NONE)
+    if (!has_role(b.layout, KM_ROLE_STRING))
         add_column(&b, "(a string)", KM_ROLE_STRING);
-    if (km_schema_find_role(b.schema, KM_ROLE_GRAPH, 0) == KM_NONE)
+    if (!has_role(b.layout, KM_ROLE_GRAPH))
         add_column(&b, "(a graph)", KM_ROLE_GRAPH);
     KM_TRY(km_arena_check(ctx, arena));
-    km_schema_lay_out(b.schema);
-    if (schema)
-        *schema = b.schema;
-    return km_expression_bind(ctx, arena, kernel, b.schema, NULL);
+    if (layout)
+        *layout = *b.layout;
+    return km_expression_bind(ctx, arena, kernel, b.layout, NULL);
 }

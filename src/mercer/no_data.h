@@ -5,8 +5,8 @@
 #include "kernel/expression.h"
 
 /* Parses a kernel and binds it to `dimension` numeric columns, followed by string and graph columns. The columns take
- * the names that the kernel uses, in order. If `schema` is not NULL, it receives them. */
+ * the names that the kernel uses, in order. If `layout` is not NULL, it receives them. */
 km_status km_bind_without_data(km_context *ctx, km_arena *arena, const char *source, size_t dimension,
-                               km_expression *kernel, const km_schema **schema);
+                               km_expression *kernel, km_feature_layout *layout);
 
 #endif

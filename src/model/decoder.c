@@ -1,6 +1,6 @@
 #include "model/decoder.h"
 
-#include "points/schema.h"
+#include "columns/schema.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef KM_MODEL_FINGERPRINT_H
 #define KM_MODEL_FINGERPRINT_H
 
-#include "points/examples.h"
+#include "columns/examples.h"
 
 #include <jansson.h>
 

@@ -1,8 +1,8 @@
 #include "model/model.h"
 
+#include "columns/scaler.h"
 #include "kernel/words.h"
 #include "points/objects.h"
-#include "points/scaler.h"
 
 #include <kernmach/model.h>
 
@@ -61,8 +61,9 @@ km_status km_member_kernel(km_context *ctx, km_arena *arena, const km_model *mod
                            km_expression *kernel)
 {
     const km_schema schema = km_member_schema(model, member);
+    const km_feature_layout layout = km_layout_of(arena, &schema);
     KM_TRY(km_expression_parse(ctx, arena, member->basis ? member->basis : member->kernel, kernel));
-    KM_TRY(km_expression_bind(ctx, arena, kernel, &schema, NULL));
+    KM_TRY(km_expression_bind(ctx, arena, kernel, &layout, NULL));
     return km_has_frequencies(kernel->root)
                ? KM_OK
                : km_fail(ctx, KM_EDATA, "the model lacks the document frequencies of its words");

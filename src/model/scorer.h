@@ -3,6 +3,7 @@
 #ifndef KM_MODEL_SCORER_H
 #define KM_MODEL_SCORER_H
 
+#include "columns/schema.h"
 #include "gram/gram.h"
 #include "model/decoder.h"
 

@@ -12,7 +12,7 @@ static km_status read_value(km_context *ctx, const char *text, double *value)
     KM_SCRATCH(scratch);
     km_expression formula;
     const bool read = km_expression_parse(ctx, &scratch, text, &formula) == KM_OK &&
-                      km_expression_bind(ctx, &scratch, &formula, &(km_schema){0}, NULL) == KM_OK;
+                      km_expression_bind(ctx, &scratch, &formula, &(km_feature_layout){0}, NULL) == KM_OK;
     KM_TRY(km_arena_check(ctx, &scratch));
     if (!read || !formula.root->constant || !isfinite(formula.root->value))
         return km_fail(ctx, KM_EOPTION, "--grid: \"%.60s\" is not a number, such as 0.1 or 2^-5", text);

@@ -3,8 +3,8 @@
 #ifndef KM_OPTIONS_PARAMETERS_H
 #define KM_OPTIONS_PARAMETERS_H
 
+#include "columns/schema.h"
 #include "io/output.h"
-#include "points/schema.h"
 
 typedef enum { KM_MISSING_MEAN, KM_MISSING_DROP, KM_MISSING_ERROR } km_missing;
 

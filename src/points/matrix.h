@@ -5,6 +5,8 @@
 #include "base/arena.h"
 #include "base/real.h"
 
+enum { KM_MAX_COLUMNS = 1000000, KM_MAX_ROWS = INT32_MAX };
+
 /* A caller's array, in the caller's layout. */
 typedef struct {
     const char *values;

@@ -2,11 +2,12 @@
 #ifndef KM_POINTS_OBJECTS_H
 #define KM_POINTS_OBJECTS_H
 
+#include "base/dictionary.h"
+#include "base/text.h"
 #include "points/points.h"
-#include "points/schema.h"
 
 /* An undirected graph with labelled nodes. Its sequence is: nodes, the labels, the starts, the neighbours, and
- * any labels of the edges. In a table, its cell is all but the last in decimal, with spaces between. */
+ * any labels of the edges. */
 typedef struct {
     size_t nodes;
     const uint32_t *labels;

@@ -4,6 +4,8 @@
 
 #include "base/dictionary.h"
 
+enum { KM_MAX_CLASSES = 1000 };
+
 typedef struct {
     size_t class_count; /* 0 where the targets are values */
     uint32_t *classes;  /* KM_NONE for a label that is missing or not known */

@@ -143,7 +143,7 @@ static km_status add_hyperparameter_axis(const km_problem *problem, size_t hyper
         const km_parametrised_kernel distances = {problem->task.ctx,
                                                   manhattan ? "l1^2" : "dist^2",
                                                   {NAN, NAN, NAN},
-                                                  problem->examples->schema,
+                                                  problem->start.kernel->layout,
                                                   problem->examples->points};
         km_kernel_instance instance;
         double median = 0;

@@ -2,7 +2,7 @@
 #ifndef KM_SUGGEST_BOUNDS_H
 #define KM_SUGGEST_BOUNDS_H
 
-#include "points/levels.h"
+#include "columns/levels.h"
 #include "suggest/space.h"
 
 typedef struct {

@@ -42,7 +42,7 @@ km_status km_surrogate_tune(km_context *ctx, km_arena *arena, const km_fit_param
     model->parametrised = (km_parametrised_kernel){.ctx = ctx,
                                                    .source = "1*matern(2.5, ard)",
                                                    .overrides = {NAN, NAN, NAN, &model->hyperparameters},
-                                                   .schema = &model->schema,
+                                                   .layout = {.features = features->columns},
                                                    .points = &model->points};
     model->task = (km_task){.ctx = ctx,
                             .parameters = &model->parameters,

@@ -4,8 +4,8 @@
 
 #include "base/names.h"
 #include "base/text.h"
+#include "columns/schema.h"
 #include "points/points.h"
-#include "points/schema.h"
 #include <math.h>
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #ifndef KM_VALIDATE_COPIES_H
 #define KM_VALIDATE_COPIES_H
 
-#include "points/examples.h"
+#include "columns/examples.h"
 
 /* Groups each row with its copies, unless the examples have groups or times of their own. Rows that are equal by
  * chance, as where the features take few values, are no copies. */

@@ -2,7 +2,7 @@
 #ifndef KM_VALIDATE_FOLDS_H
 #define KM_VALIDATE_FOLDS_H
 
-#include "points/examples.h"
+#include "columns/examples.h"
 
 enum { KM_DEFAULT_FOLDS = 5 };
 #define KM_LEAVE_ONE_OUT (KM_UNSET - 1)

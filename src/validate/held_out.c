@@ -1,7 +1,7 @@
 #include "validate/held_out.h"
 
 #include "base/random.h"
-#include "points/schema.h"
+#include "columns/schema.h"
 
 #include <string.h>
 

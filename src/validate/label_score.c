@@ -1,7 +1,7 @@
 /* The scores of rows that have several labels. */
 #include "validate/score.h"
 
-#include "points/schema.h"
+#include "columns/schema.h"
 
 km_score km_label_score_start(km_arena *arena, size_t labels)
 {

@@ -2,8 +2,8 @@
 #ifndef KM_VALIDATE_SCORE_H
 #define KM_VALIDATE_SCORE_H
 
+#include "columns/levels.h"
 #include "model/decoder.h"
-#include "points/levels.h"
 #include "points/targets.h"
 
 /* Running means and sums of products of deviations from them (Welford's method). */

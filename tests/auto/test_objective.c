@@ -140,20 +140,20 @@ static void the_exported_kernel_is_the_formula(void **state)
     const uint32_t *ids = km_iota(kernel_arena(), ROWS);
     double *found = km_alloc(kernel_arena(), ROWS, BATCH * sizeof *found);
     for (int sparse = 0; sparse < 2; sparse++) {
-        km_schema schema = *kernel.examples->schema;
-        km_parametrised_kernel exported = {kernel_context(), .overrides = {NAN, NAN, NAN}, &schema,
+        km_parametrised_kernel exported = {kernel_context(), .overrides = {NAN, NAN, NAN},
+                                           km_layout_of(kernel_arena(), kernel.examples->schema),
                                            points_of(x, ROWS, FEATURES, sparse)};
         km_kernel_instance instance;
-        assert_ok(km_metric_export(kernel_arena(), &kernel, 2, &schema, &exported.source));
+        assert_ok(km_metric_export(kernel_arena(), &kernel, 2, &exported.layout, &exported.source));
         assert_ok(km_instantiate_kernel(kernel_arena(), &exported, KM_DOUBLE, &instance));
         assert_ok(km_gram_block(instance.gram, ids, ROWS, ids, BATCH, found, BATCH));
         const double a0 = strtod(exported.source, NULL), a1 = strtod(strstr(exported.source, " + ") + 3, NULL);
         assert_near(a0, 2 * expf(kernel.theta.amplitudes[0]), 1e-3);
         for (size_t k = 0; k < (size_t)ROWS * BATCH; k++) {
             const double *left = x + k / BATCH * FEATURES, *right = x + k % BATCH * FEATURES;
-            const double r = sqrt(5) * plain_distance(&schema.embeddings[1], left, right, 2);
+            const double r = sqrt(5) * plain_distance(&exported.layout.embeddings[1], left, right, 2);
             assert_near(found[k],
-                        a0 * exp(-plain_distance(&schema.embeddings[0], left, right, 1)) +
+                        a0 * exp(-plain_distance(&exported.layout.embeddings[0], left, right, 1)) +
                             a1 * (1 + r + r * r / 3) * exp(-r),
                         1e-10);
         }

@@ -27,7 +27,7 @@ static void require_same_reading(km_arena *arena, const km_prepared *prepared)
     km_expression again;
     km_proof proofs[2];
     REQUIRE(succeeds(km_expression_parse(context(), arena, prepared->kernel.text, &again)));
-    REQUIRE(succeeds(km_expression_bind(context(), arena, &again, &prepared->table.schema, NULL)));
+    REQUIRE(succeeds(km_expression_bind(context(), arena, &again, &prepared->kernel.parametrised.layout, NULL)));
     const char *text = km_node_print(arena, again.root);
     REQUIRE(text && !strcmp(text, prepared->kernel.text));
     REQUIRE(succeeds(

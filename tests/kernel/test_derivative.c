@@ -118,13 +118,13 @@ static void gradients_match_finite_differences(void **state)
                                          .points = points_of(data.x, data.rows, FEATURES, k % 2)};
         km_kernel_instance member;
         km_task task;
-        assert_ok(km_bind_without_data(family.ctx, kernel_arena(), "dot", FEATURES, &member.kernel, &family.schema));
+        assert_ok(km_bind_without_data(family.ctx, kernel_arena(), "dot", FEATURES, &member.kernel, &family.layout));
         assert_ok(km_instantiate_kernel(kernel_arena(), &family, KM_DOUBLE, &member));
         if (hyperparameters.names.count != kernels[k / 2].hyperparameters)
             fail_msg("%s has %zu knobs", family.source, hyperparameters.names.count);
         assert_ok(
             km_weigh_rows(kernel_arena(),
-                          &(km_task){family.ctx, &settings, family.schema, member.gram, &targets,
+                          &(km_task){family.ctx, &settings, &(km_schema){.features = FEATURES}, member.gram, &targets,
                                      .rows = km_iota(kernel_arena(), data.rows), data.rows, .point_count = data.rows},
                           &task));
         check_gradient(&task, &family);

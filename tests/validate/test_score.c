@@ -1,7 +1,7 @@
 #include "support/shell.h"
 #include "validate/score.h"
 
-#include "points/levels.h"
+#include "columns/levels.h"
 
 #include <math.h>
 

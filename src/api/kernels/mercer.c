@@ -280,7 +280,7 @@ static km_status prove_in_each_dimension(mercer_run *run, km_witness_space *spac
 static km_status describe_findings(mercer_run *run, km_findings *findings)
 {
     km_expression kernel;
-    const km_schema *schema = NULL;
+    km_feature_layout layout;
     if (findings->undefined)
         km_warn(run->ctx,
                 "the kernel is NaN or overflows on %zu of the %zu sets of points tried (--domain narrows them)",
@@ -288,7 +288,7 @@ static km_status describe_findings(mercer_run *run, km_findings *findings)
     /* The text, and the proof so far, are those of the dimension that is reported. */
     km_proof reported;
     KM_TRY(km_bind_without_data(run->ctx, run->arena, km_given_kernel(&run->options->kernel), findings->points.columns,
-                                &kernel, &schema));
+                                &kernel, &layout));
     KM_TRY(km_prove(run->ctx, run->arena, &kernel, run->proof.needs, &reported));
     if (!reported.proved)
         run->proof = reported;
@@ -297,7 +297,7 @@ static km_status describe_findings(mercer_run *run, km_findings *findings)
     describe_verdict(run, &findings->verdict, NULL, &findings->points);
     json_t *names = json_array();
     for (size_t c = 0; c < findings->points.columns; c++)
-        names = km_json_push(names, json_string(schema->columns[c].name));
+        names = km_json_push(names, json_string(layout.fields[c].name));
     km_put(run->report, "columns", names);
     km_put(run->report, "dimension", km_json_count(findings->points.columns));
     km_put(run->report, "sets", km_json_count(findings->sets - findings->undefined));

@@ -42,8 +42,8 @@ static km_status start_approximation(km_operator *self)
     KM_TRY(km_gram_create(self->ctx, &self->arena, &self->columns.kernel.program, points, KM_DOUBLE, &self->gram));
     const km_subset all = {self->gram, km_iota(&self->arena, points->count), points->count, NULL};
     KM_TRY(km_arena_check(self->ctx, &self->arena));
-    KM_TRY(km_basis_create(&self->arena, all, all.count, &self->columns.table.schema, self->options->fit.basis,
-                           self->options->fit.seed, self->ctx->memory, &self->basis));
+    KM_TRY(km_basis_create(&self->arena, all, all.count, &self->columns.kernel.parametrised.layout,
+                           self->options->fit.basis, self->options->fit.seed, self->ctx->memory, &self->basis));
     self->compute = approximate_rows;
     self->width = self->basis.size;
     if (self->options->output.center)

@@ -1,8 +1,8 @@
 /* kplot effect's numbers: the mean prediction as one column varies. */
 #include "api/predictor/predictor.h"
 
+#include "columns/scaler.h"
 #include "explain/effect.h"
-#include "points/scaler.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -55,24 +55,24 @@ static void append_term(km_buffer *text, const km_learned_kernel *kernel, km_ter
         km_append(text, "]), codes) - %.10g)", total);
 }
 
-km_status km_metric_export(km_arena *arena, const km_learned_kernel *kernel, double factor, km_schema *schema,
+km_status km_metric_export(km_arena *arena, const km_learned_kernel *kernel, double factor, km_feature_layout *layout,
                            const char **source)
 {
     KM_C_LOCALE;
     km_buffer text = {.arena = arena};
-    schema->embedding_count = 0;
-    schema->embeddings = km_alloc(arena, KM_EMBEDDED_TERMS + 2, sizeof *schema->embeddings);
+    layout->embedding_count = 0;
+    layout->embeddings = km_alloc(arena, KM_EMBEDDED_TERMS + 2, sizeof *layout->embeddings);
     KM_TRY(km_arena_check(kernel->ctx, arena));
     for (km_term term = 0; term < KM_EMBEDDED_TERMS; term++) {
-        schema->embeddings[schema->embedding_count++] = make_embedding(arena, kernel, term);
+        layout->embeddings[layout->embedding_count++] = make_embedding(arena, kernel, term);
         append_term(&text, kernel, term, factor);
     }
     if (kernel->knots.coded_count)
-        schema->embeddings[schema->embedding_count++] = list_codes(arena, &kernel->knots);
+        layout->embeddings[layout->embedding_count++] = list_codes(arena, &kernel->knots);
     if (kernel->gamma > 0)
         km_append(&text, " + %.4g*rbf(%.4g)", factor * expf(kernel->theta.amplitudes[KM_PLAIN_TERM]), kernel->gamma);
     if (kernel->trend.amplitude > 0) {
-        schema->embeddings[schema->embedding_count++] = km_trend_embedding(arena, &kernel->trend);
+        layout->embeddings[layout->embedding_count++] = km_trend_embedding(arena, &kernel->trend);
         km_append(&text, " + %.4g*embed(linear, trend)", factor * kernel->trend.amplitude);
     }
     *source = text.text;

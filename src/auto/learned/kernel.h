@@ -17,7 +17,7 @@
 #include "auto/learned/trend.h"
 #include "base/random.h"
 #include "base/ranks.h"
-#include "points/examples.h"
+#include "columns/examples.h"
 
 typedef enum { KM_WARP_TERM, KM_METRIC_TERM, KM_EMBEDDED_TERMS, KM_PLAIN_TERM = KM_EMBEDDED_TERMS, KM_TERMS } km_term;
 
@@ -73,8 +73,8 @@ km_learned_kernel km_metric_copy(km_arena *arena, const km_learned_kernel *kerne
 /* Moves a kernel to the mean of `count` that share their knots. */
 void km_metric_average(km_learned_kernel *kernel, const km_learned_kernel *all, size_t count);
 
-/* Puts the embeddings in the schema, and gives the expression, times `factor`. */
-km_status km_metric_export(km_arena *arena, const km_learned_kernel *kernel, double factor, km_schema *schema,
+/* Puts the embeddings in the layout, and gives the expression, times `factor`. */
+km_status km_metric_export(km_arena *arena, const km_learned_kernel *kernel, double factor, km_feature_layout *layout,
                            const char **source);
 /* The share of the targets' variance that recent batches left unexplained. */
 double km_metric_unexplained(const km_learned_kernel *kernel);

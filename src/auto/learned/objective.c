@@ -26,7 +26,6 @@ typedef struct {
 struct km_objective {
     const km_learned_kernel *kernel;
     size_t term_count;
-    km_schema schemas[2]; /* of the embedded points, and of the plain ones */
     term_state terms[KM_TERMS];
     km_program slope;
     float *slopes;
@@ -51,10 +50,10 @@ km_status km_objective_create(km_arena *arena, const km_learned_kernel *kernel, 
     KM_TRY(km_arena_check(ctx, arena));
     *self = (km_objective){.kernel = kernel,
                            .term_count = kernel->gamma > 0 ? KM_TERMS : KM_EMBEDDED_TERMS,
-                           .schemas = {{.features = d}, *examples->schema},
                            .slopes = km_alloc(arena, batch, batch * sizeof(float)),
                            .codes = km_alloc(arena, batch, kernel->knots.coded_count * sizeof(uint32_t)),
                            .system = km_batch_system_for(arena, batch, kernel->width)};
+    const km_feature_layout of_embedded = {.features = d}, of_plain = km_layout_of(arena, examples->schema);
     const char *const sources[] = {KM_WARP_KERNEL, KM_METRIC_KERNEL, plain.text};
     for (size_t m = 0; m < self->term_count; m++) {
         term_state *term = &self->terms[m];
@@ -66,12 +65,12 @@ km_status km_objective_create(km_arena *arena, const km_learned_kernel *kernel, 
             *by_knot[k] = km_alloc(arena, knots + 1, sizeof(float));
         for (size_t k = 0; k < KM_COUNT(by_row); k++)
             *by_row[k] = km_alloc(arena, batch, d * sizeof(float));
-        KM_TRY(km_compile_text(ctx, arena, sources[m], &self->schemas[m == KM_PLAIN_TERM], &term->program));
+        KM_TRY(km_compile_text(ctx, arena, sources[m], m == KM_PLAIN_TERM ? &of_plain : &of_embedded, &term->program));
     }
     for (size_t i = 0; i < examples->points->count; i++)
         self->mean_weight +=
             (examples->targets.weights ? examples->targets.weights[i] : 1) / (double)examples->points->count;
-    return km_compile_text(ctx, arena, METRIC_SLOPE, &self->schemas[0], &self->slope);
+    return km_compile_text(ctx, arena, METRIC_SLOPE, &of_embedded, &self->slope);
 }
 
 /* A band of columns at a time, each with only the rows that reach it. */

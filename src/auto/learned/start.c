@@ -34,9 +34,10 @@ static km_status find_gamma(km_arena *arena, km_learned_kernel *kernel, km_selec
     km_points points;
     km_program squared;
     const km_gram *gram = NULL;
+    const km_feature_layout layout = km_layout_of(arena, kernel->examples->schema);
     double median = 0;
     KM_TRY(km_points_subset(kernel->ctx, arena, kernel->examples->points, sample.rows, sample.count, &points));
-    KM_TRY(km_compile_text(kernel->ctx, arena, "dist^2", kernel->examples->schema, &squared));
+    KM_TRY(km_compile_text(kernel->ctx, arena, "dist^2", &layout, &squared));
     KM_TRY(km_gram_create(kernel->ctx, arena, &squared, &points, KM_DOUBLE, &gram));
     KM_TRY(km_median_distance(gram, sample.count, &median));
     kernel->gamma = 0.5 / (median * median);

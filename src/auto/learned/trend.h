@@ -3,7 +3,7 @@
 #ifndef KM_AUTO_LEARNED_TREND_H
 #define KM_AUTO_LEARNED_TREND_H
 
-#include "points/examples.h"
+#include "columns/examples.h"
 
 typedef struct {
     uint32_t feature;

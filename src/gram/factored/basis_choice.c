@@ -73,35 +73,35 @@ static km_status choose_landmarks(km_arena *arena, km_subset candidates, size_t 
     return km_points_subset(ctx, arena, km_gram_points(candidates.gram, KM_LEFT), rows, m, &basis->points);
 }
 
-static km_status check_frequencies(km_context *ctx, double amplitude, const km_schema *schema)
+static km_status check_frequencies(km_context *ctx, double amplitude, const km_feature_layout *layout)
 {
     if (!isfinite(amplitude))
         return km_fail(
             ctx, KM_EOPTION,
             "--fourier needs rbf, laplacian or matern, or a sum or product of them; --nystrom takes any kernel");
-    if (schema->features > MOST_FOURIER_INPUTS)
+    if (layout->features > MOST_FOURIER_INPUTS)
         return km_fail(ctx, KM_EOPTION, "--fourier takes %d features at most, and there are %zu; use --nystrom",
-                       MOST_FOURIER_INPUTS, schema->features);
+                       MOST_FOURIER_INPUTS, layout->features);
     return KM_OK;
 }
 
-static km_status draw_frequencies(km_arena *arena, const km_gram *gram, const km_schema *schema, uint64_t seed,
+static km_status draw_frequencies(km_arena *arena, const km_gram *gram, const km_feature_layout *layout, uint64_t seed,
                                   km_basis *basis)
 {
-    const size_t count = basis->size, width = schema->features + schema->sparse;
+    const size_t count = basis->size, width = layout->features + layout->sparse;
     const double amplitude = km_spectral_amplitude(km_gram_program(gram)->root);
     km_random random = km_random_start(seed, 0);
-    KM_TRY(check_frequencies(km_gram_context(gram), amplitude, schema));
+    KM_TRY(check_frequencies(km_gram_context(gram), amplitude, layout));
     km_program *program = km_alloc(arena, 1, sizeof *program);
     double *frequency = km_alloc(arena, width, sizeof *frequency);
     km_points *points = &basis->points;
     *points = (km_points){.count = count,
                           .numbers = km_matrix_sparse(arena, count, width, count * width),
-                          .object_count = schema->objects,
-                          .objects = km_alloc(arena, schema->objects, sizeof(km_sequences)),
+                          .object_count = layout->objects,
+                          .objects = km_alloc(arena, layout->objects, sizeof(km_sequences)),
                           .whence = " of the frequencies",
                           .origins = km_iota(arena, count)};
-    for (size_t c = 0; c < schema->objects && !arena->failed; c++) /* text columns that the kernel does not see */
+    for (size_t c = 0; c < layout->objects && !arena->failed; c++) /* text columns that the kernel does not see */
         points->objects[c] = (km_sequences){km_alloc(arena, count + 1, sizeof(size_t)), km_iota(arena, 0)};
     KM_TRY(km_arena_check(km_gram_context(gram), arena));
     for (size_t k = 0; k < count; k++) {
@@ -113,7 +113,7 @@ static km_status draw_frequencies(km_arena *arena, const km_gram *gram, const km
     }
     basis->program = program;
     basis->scale = sqrt(2 * amplitude / (double)count);
-    return km_compile_text(km_gram_context(gram), arena, KM_FOURIER_BASIS, schema, program);
+    return km_compile_text(km_gram_context(gram), arena, KM_FOURIER_BASIS, layout, program);
 }
 
 /* Scales the sample's diagonal and off-diagonal errors separately, to those of the whole n x n matrix. */
@@ -165,12 +165,12 @@ static km_status check_size(km_context *ctx, km_basis_parameters wanted, size_t 
                    floor((sqrt(each * each + 4 * square * (double)budget) - each) / (2 * square)));
 }
 
-km_status km_basis_create(km_arena *arena, km_subset on, size_t population, const km_schema *schema,
+km_status km_basis_create(km_arena *arena, km_subset on, size_t population, const km_feature_layout *layout,
                           km_basis_parameters wanted, uint64_t seed, size_t budget, km_basis *basis)
 {
     KM_SCRATCH(scratch);
     const size_t size = wanted.nystrom != KM_UNSET ? km_min(km_basis_size(wanted), on.count) : km_basis_size(wanted);
-    KM_TRY(check_size(km_gram_context(on.gram), wanted, size, km_min(schema->features, MOST_FOURIER_INPUTS), budget));
+    KM_TRY(check_size(km_gram_context(on.gram), wanted, size, km_min(layout->features, MOST_FOURIER_INPUTS), budget));
     const size_t drawn = km_min(km_basis_sample_size(wanted), on.count);
     const uint32_t *rows = draw_rows(&scratch, on, seed, drawn);
     KM_TRY(km_arena_check(km_gram_context(on.gram), &scratch));
@@ -182,7 +182,7 @@ km_status km_basis_create(km_arena *arena, km_subset on, size_t population, cons
     if (wanted.nystrom != KM_UNSET)
         KM_TRY(choose_landmarks(arena, candidates, size, seed, basis));
     else
-        KM_TRY(draw_frequencies(arena, on.gram, schema, seed, basis));
+        KM_TRY(draw_frequencies(arena, on.gram, layout, seed, basis));
     const size_t judges = km_min(JUDGES, drawn); /* not candidates, if there are enough rows */
     return estimate_error((km_subset){on.gram, rows + drawn - judges, judges, NULL}, (double)population, basis);
 }

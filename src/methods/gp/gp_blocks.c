@@ -2,8 +2,8 @@
 
 #include "base/parallel.h"
 #include "base/random.h"
+#include "columns/examples.h"
 #include "fit/cells.h"
-#include "points/examples.h"
 
 #include <stdlib.h>
 #include <string.h>

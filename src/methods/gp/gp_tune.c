@@ -464,7 +464,7 @@ static km_status tune(const km_task *task, const km_parametrised_kernel *paramet
     double *places = km_alloc(&scratch, LOCAL_SEARCHES, size * sizeof *places);
     KM_TRY(km_gp_sample(&scratch, task, parametrised->points, km_min(SAMPLE, affordable), &problem.blocks));
     KM_TRY(km_expression_parse(task->ctx, &scratch, parametrised->source, &kernel));
-    KM_TRY(km_expression_bind(task->ctx, &scratch, &kernel, parametrised->schema, &parametrised->overrides));
+    KM_TRY(km_expression_bind(task->ctx, &scratch, &kernel, &parametrised->layout, &parametrised->overrides));
     KM_TRY(find_periods(task, kernel.root, &problem, &periodic));
     const bool many_peaks = set_coordinates(&problem, variance, places) || periodic;
     const size_t scout_count = many_peaks ? MOST_SCOUTS : NOISE_LEVELS;

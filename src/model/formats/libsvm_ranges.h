@@ -2,9 +2,9 @@
 #ifndef KM_MODEL_FORMATS_LIBSVM_RANGES_H
 #define KM_MODEL_FORMATS_LIBSVM_RANGES_H
 
+#include "columns/schema.h"
 #include "io/input.h"
 #include "io/output.h"
-#include "points/schema.h"
 
 typedef struct {
     uint32_t index; /* in a table, the number of the feature's column among those of numbers, from 1 */

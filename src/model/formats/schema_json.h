@@ -2,7 +2,7 @@
 #ifndef KM_MODEL_FORMATS_SCHEMA_JSON_H
 #define KM_MODEL_FORMATS_SCHEMA_JSON_H
 
-#include "points/schema.h"
+#include "columns/schema.h"
 
 #include <jansson.h>
 

@@ -3,7 +3,7 @@
 #ifndef KM_MODEL_FORMATS_SPELLING_JSON_H
 #define KM_MODEL_FORMATS_SPELLING_JSON_H
 
-#include "points/schema.h"
+#include "columns/schema.h"
 
 #include <jansson.h>
 

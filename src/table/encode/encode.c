@@ -1,10 +1,10 @@
 #include "table/encode/encode.h"
 
 #include "base/parallel.h"
+#include "columns/scaler.h"
 #include "io/amount.h"
 #include "io/date.h"
 #include "points/objects.h"
-#include "points/scaler.h"
 #include "points/sparsity.h"
 #include "table/read/formats/layout.h"
 #include "table/schema/labels.h"

@@ -2,9 +2,9 @@
 #ifndef KM_TABLE_ENCODE_EXAMPLES_H
 #define KM_TABLE_ENCODE_EXAMPLES_H
 
+#include "columns/examples.h"
 #include "kernel/program.h"
 #include "options/options.h"
-#include "points/examples.h"
 #include "table/encode/encode.h"
 
 /* It must not move. */

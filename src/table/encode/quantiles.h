@@ -3,8 +3,8 @@
 #define KM_TABLE_ENCODE_QUANTILES_H
 
 #include "base/text.h"
+#include "columns/schema.h"
 #include "io/input.h"
-#include "points/schema.h"
 
 /* The values whose priority is below 2^-halvings, for the fewest halvings that keep them within a capacity. That does
  * not depend on the order of the values, so a file has one sample however it is cut into pieces. It starts as {0}. */

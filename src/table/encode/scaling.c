@@ -1,8 +1,8 @@
 #include "table/encode/scaling.h"
 
 #include "base/host.h"
+#include "columns/scaler.h"
 #include "model/formats/libsvm_ranges.h"
-#include "points/scaler.h"
 
 #include <math.h>
 #include <stdio.h>

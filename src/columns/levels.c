@@ -1,4 +1,4 @@
-#include "points/levels.h"
+#include "columns/levels.h"
 
 #include "points/matrix.h"
 #include "points/objects.h"

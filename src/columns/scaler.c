@@ -1,4 +1,4 @@
-#include "points/scaler.h"
+#include "columns/scaler.h"
 
 #include <math.h>
 

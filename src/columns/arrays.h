@@ -1,8 +1,8 @@
 /* The definition of km_arrays, and its conversion to points and examples. */
-#ifndef KM_POINTS_ARRAYS_H
-#define KM_POINTS_ARRAYS_H
+#ifndef KM_COLUMNS_ARRAYS_H
+#define KM_COLUMNS_ARRAYS_H
 
-#include "points/examples.h"
+#include "columns/examples.h"
 
 #include <kernmach/arrays.h>
 

@@ -1,6 +1,6 @@
 /* A date as features: its number, which is in years, and its phase in each cycle of the calendar that matters. */
-#ifndef KM_POINTS_CALENDAR_H
-#define KM_POINTS_CALENDAR_H
+#ifndef KM_COLUMNS_CALENDAR_H
+#define KM_COLUMNS_CALENDAR_H
 
 #include <stddef.h>
 

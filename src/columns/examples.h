@@ -1,9 +1,9 @@
 /* All that a fit learns from, wherever it came from. */
-#ifndef KM_POINTS_EXAMPLES_H
-#define KM_POINTS_EXAMPLES_H
+#ifndef KM_COLUMNS_EXAMPLES_H
+#define KM_COLUMNS_EXAMPLES_H
 
+#include "columns/schema.h"
 #include "points/points.h"
-#include "points/schema.h"
 #include "points/targets.h"
 
 typedef struct km_examples {

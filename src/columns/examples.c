@@ -1,4 +1,4 @@
-#include "points/examples.h"
+#include "columns/examples.h"
 
 km_status km_examples_subset(km_context *ctx, km_arena *arena, const km_examples *all, km_selection rows,
                              km_examples *subset)

@@ -1,7 +1,7 @@
 /* The distinct values of a column of classes or categories. Spellings of one number, or of one accent, are one value.
  */
-#ifndef KM_POINTS_LEVELS_H
-#define KM_POINTS_LEVELS_H
+#ifndef KM_COLUMNS_LEVELS_H
+#define KM_COLUMNS_LEVELS_H
 
 #include "base/dictionary.h"
 #include "base/text.h"

@@ -1,4 +1,4 @@
-#include "points/calendar.h"
+#include "columns/calendar.h"
 
 #include <math.h>
 #include <stdbool.h>

@@ -1,8 +1,8 @@
 /* Applies a schema's scaling to numbers. */
-#ifndef KM_POINTS_SCALER_H
-#define KM_POINTS_SCALER_H
+#ifndef KM_COLUMNS_SCALER_H
+#define KM_COLUMNS_SCALER_H
 
-#include "points/schema.h"
+#include "columns/schema.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
-#include "points/arrays.h"
+#include "columns/arrays.h"
 
-#include "points/scaler.h"
+#include "columns/scaler.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* What a caller's arrays mean: their columns, and their classes or labels. */
 #include "base/names.h"
-#include "points/arrays.h"
+#include "columns/arrays.h"
 
 #include <math.h>
 #include <string.h>

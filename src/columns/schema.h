@@ -1,23 +1,11 @@
 /* What each column of the training file means, and how its cells become features. A model keeps its schema. */
-#ifndef KM_POINTS_SCHEMA_H
-#define KM_POINTS_SCHEMA_H
+#ifndef KM_COLUMNS_SCHEMA_H
+#define KM_COLUMNS_SCHEMA_H
 
-#include "points/calendar.h"
-#include "points/embedding.h"
-#include "points/levels.h"
-#include "points/matrix.h"
-
-enum { KM_MAX_CLASSES = 1000, KM_MAX_COLUMNS = 1000000, KM_MAX_ROWS = INT32_MAX };
-
-typedef enum {
-    KM_ROLE_NUMBER,   /* one feature, (x - centre) / scale */
-    KM_ROLE_CATEGORY, /* one 0/1 feature for each level, or one code */
-    KM_ROLE_STRING,   /* an object, for a string kernel */
-    KM_ROLE_GRAPH,    /* an object, for a graph kernel */
-    KM_ROLE_TARGET,   /* from here on, not part of the point */
-    KM_ROLE_WEIGHT,
-    KM_ROLE_IGNORED,
-} km_role;
+#include "columns/calendar.h"
+#include "columns/levels.h"
+#include "points/layout.h"
+#include "points/targets.h"
 
 typedef enum {
     KM_SCALE_UNSET,
@@ -156,6 +144,10 @@ typedef enum {
 
 /* Sets each column's position, and the counts that follow from the roles. */
 void km_schema_lay_out(km_schema *schema);
+/* What kernels see of it. Marks the arena if memory runs out, and then has no fields. */
+km_feature_layout km_layout_of(km_arena *arena, const km_schema *schema);
+/* Takes the document frequencies that a kernel has learned in the schema's layout. */
+void km_keep_frequencies(const km_feature_layout *layout, const km_schema *schema);
 /* Gives each category a feature for unseen levels, or if `may_code` and its levels are many, makes it a code. */
 void km_prepare_categories(km_schema *schema, bool may_code);
 /* The schema's column that a feature comes from. NULL for sparse data, where each feature stands alone. */
@@ -233,11 +225,6 @@ static inline size_t km_column_width(const km_column *column)
 static inline size_t km_unseen_code(const km_column *column)
 {
     return column->levels.count + 1;
-}
-
-static inline bool km_is_feature(km_role role)
-{
-    return role < KM_ROLE_TARGET;
 }
 
 #endif

@@ -1,4 +1,4 @@
-#include "points/schema.h"
+#include "columns/schema.h"
 
 #include "points/words.h"
 
@@ -38,6 +38,39 @@ void km_schema_lay_out(km_schema *schema)
     }
     if (!schema->sparse)
         schema->features = features;
+}
+
+km_feature_layout km_layout_of(km_arena *arena, const km_schema *schema)
+{
+    km_field *fields = km_alloc_raw(arena, schema->column_count, sizeof *fields);
+    const size_t count = fields ? schema->column_count : 0;
+    for (size_t c = 0; c < count; c++) {
+        const km_column *column = &schema->columns[c];
+        fields[c] = (km_field){.name = column->name,
+                               .role = column->role,
+                               .coded = column->coded,
+                               .edge_labels = column->edge_labels,
+                               .position = column->position,
+                               .width = km_column_width(column),
+                               .alphabet = column->alphabet,
+                               .frequencies = column->frequencies};
+    }
+    return (km_feature_layout){.features = schema->features,
+                               .uncounted = schema->features - km_counted_features(schema),
+                               .objects = schema->objects,
+                               .sparse = schema->sparse,
+                               .zero_based = schema->zero_based,
+                               .precomputed = schema->precomputed,
+                               .field_count = count,
+                               .fields = fields,
+                               .embedding_count = schema->embedding_count,
+                               .embeddings = schema->embeddings};
+}
+
+void km_keep_frequencies(const km_feature_layout *layout, const km_schema *schema)
+{
+    for (size_t c = 0; c < layout->field_count; c++)
+        schema->columns[c].frequencies = layout->fields[c].frequencies;
 }
 
 /* Without that feature a new level would be nearer to every level than they are to one another, which tells once they
