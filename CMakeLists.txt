@@ -24,6 +24,7 @@ add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wno-missing-field-initi
 add_compile_options(-fno-math-errno -fno-semantic-interposition -fopenmp-simd)
 
 include(cmake/dependencies.cmake)
+include(cmake/onnx.cmake)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER sources EXCLUDE REGEX "simd/loops\\.c$")
@@ -35,8 +36,9 @@ endif()
 if(KERNMACH_CUDA)
     list(FILTER sources EXCLUDE REGEX "cuda/absent\\.c$")
 endif()
-add_library(kernmach_objects OBJECT ${sources})
+add_library(kernmach_objects OBJECT ${sources} ${onnx_folder}/km_onnx.pb-c.c)
 target_include_directories(kernmach_objects PRIVATE include src)
+target_include_directories(kernmach_objects SYSTEM PRIVATE ${onnx_folder})
 target_compile_definitions(kernmach_objects PRIVATE KM_VERSION="${PROJECT_VERSION}")
 target_compile_options(kernmach_objects PRIVATE ${dependency_compile_flags})
 set(library_objects $<TARGET_OBJECTS:kernmach_objects>)

@@ -2,7 +2,8 @@
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 
-pkg_check_modules(KERNMACH_NEEDS REQUIRED IMPORTED_TARGET openblas lapacke nlopt mpfr sleef jansson libutf8proc zlib)
+pkg_check_modules(KERNMACH_NEEDS REQUIRED IMPORTED_TARGET openblas lapacke nlopt mpfr sleef jansson libutf8proc zlib
+                  libprotobuf-c)
 
 set(dependency_compile_flags ${KERNMACH_NEEDS_CFLAGS})
 

@@ -35,7 +35,7 @@ set(CPACK_DEBIAN_LIBRARY_PACKAGE_NAME libkernmach-dev)
 set(CPACK_DEBIAN_LIBRARY_PACKAGE_SECTION libdevel)
 string(JOIN ", " CPACK_DEBIAN_LIBRARY_PACKAGE_DEPENDS "libkernmach0 (= ${PROJECT_VERSION})" libc6-dev
        libopenblas-dev liblapacke-dev libnlopt-dev libmpfr-dev libgmp-dev libsleef-dev libjansson-dev libutf8proc-dev
-       zlib1g-dev)
+       zlib1g-dev libprotobuf-c-dev)
 set(CPACK_DEBIAN_LIBRARY_DESCRIPTION "The headers and the static library, with files for pkg-config and CMake.")
 
 include(CPack)

@@ -250,6 +250,7 @@ static bool is_of_kind(old_file *old, output_kind kind)
     case SCORES: return has_scores(old);
     case HELD_OUT: return starts_with(first, "row,fold,target") || starts_with(first, "row,fold,\"target");
     case RANGE_FILE: return has_ranges(old);
+    case ONNX_GRAPH: return *first == '\b' && starts_with(first + 2, "\x12\bkernmach"); /* a version, the producer */
     default: return starts_with(first, "\x89PNG") || starts_with(first, "<?xml") || starts_with(first, "<svg");
     }
 }
@@ -292,7 +293,7 @@ static km_status judge(tool *self, old_file *old, const char *path, output_kind 
     static const char *const kinds[] = {[MODEL] = "a model",           [PREDICTIONS] = "a file of predictions",
                                         [MATRIX] = "such a matrix",    [SCORES] = "a file of scores",
                                         [RANGE_FILE] = "a range file", [HELD_OUT] = "a file of held-out predictions",
-                                        [PICTURE] = "a picture"};
+                                        [PICTURE] = "a picture",       [ONNX_GRAPH] = "an ONNX graph from kernmach"};
     bool is_model = false;
     if (km_is_model(old->ctx, path, &is_model) == KM_OK && is_model)
         return kind == MODEL

@@ -120,7 +120,7 @@ km_status check_output(tool *self, const char *path, const char *first_input, co
 km_status open_output(tool *self, const char *path, const char *first_input, const char *second_input);
 
 /* replaceable.c */
-typedef enum { MODEL, PREDICTIONS, MATRIX, SCORES, HELD_OUT, RANGE_FILE, PICTURE } output_kind;
+typedef enum { MODEL, PREDICTIONS, MATRIX, SCORES, HELD_OUT, RANGE_FILE, PICTURE, ONNX_GRAPH } output_kind;
 /* Without --force, refuses a file that holds anything but earlier output of this kind. For predictions it needs
  * self->model, and for a matrix self->report. */
 km_status check_replaceable(tool *self, const char *path, output_kind kind);

@@ -30,6 +30,8 @@ void km_model_free(km_model *model);
 
 /* Writes the format that the option "model-format" names. The caller commits the output. */
 km_status km_model_save(km_context *ctx, const km_model *model, const km_options *options, km_output *output);
+/* Writes an ONNX graph, as kmodel(1) does. If ONNX cannot hold the model, nothing is written. */
+km_status km_model_save_onnx(km_context *ctx, const km_model *model, km_output *output);
 /* Reads kernmach's format or libsvm's. */
 km_status km_model_load(km_context *ctx, const char *path, km_model **model);
 km_status km_model_from_bytes(km_context *ctx, const void *bytes, size_t size, km_model **model);

@@ -97,8 +97,15 @@ class Estimator(BaseEstimator):
 
     def save(self, path: FilePath) -> None:
         """Writes the model, for kpredict or `kernmach.load`."""
+        self._whole_model().save(path)
+
+    def save_onnx(self, path: FilePath) -> None:
+        """Writes an ONNX graph, as `kmodel --onnx` does."""
+        self._whole_model().save(path, onnx=True)
+
+    def _whole_model(self) -> Model:
         check_is_fitted(self)
-        self._model.save(path)
+        return self._model
 
     @property
     def report_(self) -> dict[str, Any]:

@@ -76,6 +76,7 @@ _SIGNATURES = {
     "model_load": "i ptp",
     "model_from_bytes": "i ptnp",
     "model_save": "i pppp",
+    "model_save_onnx": "i ppp",
     "model_report": "i ppp",
     "model_free": "- p",
     "model_features": "n p",

@@ -69,6 +69,10 @@ class LoadedModel:
     def save(self, path: FilePath) -> None:
         self._model.save(path)
 
+    def save_onnx(self, path: FilePath) -> None:
+        """Writes an ONNX graph, as `kmodel --onnx` does."""
+        self._model.save(path, onnx=True)
+
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """Classes, clusters, values, or a 0 or 1 for each label; and a process's deviations."""
         if return_std and self.report_["method"] != "gp":

@@ -54,13 +54,16 @@ class Model:
         targets = [column for column in self.schema["columns"] if column["role"] == "target"]
         return any(column.get("match") == "spelling" for column in targets)
 
-    def save(self, path: FilePath) -> None:
+    def save(self, path: FilePath, *, onnx: bool = False) -> None:
         # A context that has read a private file would write private ones, so this takes a new one.
-        self._write(Context(1), lib.km_output_open, c_path(path))
+        self._write(Context(1), lib.km_output_open, c_path(path), onnx=onnx)
 
-    def _write(self, ctx: Context, opener: Any, *arguments: object) -> Handle:
+    def _write(self, ctx: Context, opener: Any, *arguments: object, onnx: bool = False) -> Handle:
         output = ctx.create(opener, lib.km_output_free, ctx, *arguments)
-        ctx.check(lib.km_model_save(ctx, self.handle, ctx.options({}), output))
+        if onnx:
+            ctx.check(lib.km_model_save_onnx(ctx, self.handle, output))
+        else:
+            ctx.check(lib.km_model_save(ctx, self.handle, ctx.options({}), output))
         ctx.check(lib.km_output_commit(ctx, output))
         return output
 

@@ -11,7 +11,7 @@ from kernmach._base import MATRIX, KernelEstimator, constraints_of, weights_of
 from kernmach._compat import validate_data
 from kernmach._context import NOT_CONVERGED, KernmachWarning, context
 from kernmach._library import Array, Floats, Result
-from kernmach._model import FilePath, Model
+from kernmach._model import Model
 
 _TOLERANCE = 1e-9  # where the library iterates, since scikit-learn's users expect a direct solve
 _USABLE_RESIDUAL = 1e-4
@@ -77,8 +77,7 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, KernelEstimator):
         values = np.hstack([model.apply(ctx, matrix, Result.PREDICTIONS) for model in self._models])
         return values.reshape(len(values), *self.dual_coef_.shape[1:])
 
-    def save(self, path: FilePath) -> None:
-        """Writes the model, for kpredict or `kernmach.load`."""
+    def _whole_model(self) -> Model:
         if len(getattr(self, "_models", ())) > 1:
             raise ValueError("a model's file holds one alpha; fit and save each target by itself")
-        super().save(path)
+        return super()._whole_model()

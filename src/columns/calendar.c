@@ -7,7 +7,7 @@
 enum { DAY = 86400, WEEK = 7 * DAY, YEAR = 31556952 };
 
 const char *const km_cycle_names[] = {"year", "week", "day"};
-static const double periods[KM_CYCLES] = {YEAR, WEEK, DAY};
+const double km_cycle_periods[KM_CYCLES] = {YEAR, WEEK, DAY};
 
 double km_year_of(double seconds)
 {
@@ -30,7 +30,7 @@ static struct tm fields_of(double seconds)
 /* How far apart two times are in a cycle. */
 static double phase_gap(double a, double b, km_cycle cycle)
 {
-    return fabs(remainder(a - b, periods[cycle]));
+    return fabs(remainder(a - b, km_cycle_periods[cycle]));
 }
 
 /* Dates that stand for months have a weekday only by chance. An hour's change may be only summer time. */
@@ -54,7 +54,7 @@ km_cycle_set km_supported_cycles(const double *years, size_t count)
     varies[KM_WEEK_CYCLE] &= !one_day_of_month && !month_ends;
     km_cycle_set cycles = 0;
     for (km_cycle cycle = 0; cycle < KM_CYCLES; cycle++)
-        cycles |= (unsigned)(varies[cycle] && high - low >= least_turns * periods[cycle]) << cycle;
+        cycles |= (unsigned)(varies[cycle] && high - low >= least_turns * km_cycle_periods[cycle]) << cycle;
     return cycles;
 }
 
@@ -62,7 +62,8 @@ void km_cycle_features(km_cycle_set cycles, double year, double *features)
 {
     for (km_cycle cycle = 0; cycle < KM_CYCLES; cycle++)
         if (cycles >> cycle & 1) {
-            const double angle = 2 * M_PI * remainder(km_seconds_of(year), periods[cycle]) / periods[cycle];
+            const double angle =
+                2 * M_PI * remainder(km_seconds_of(year), km_cycle_periods[cycle]) / km_cycle_periods[cycle];
             *features++ = isnan(year) ? 0 : sin(angle);
             *features++ = isnan(year) ? 0 : cos(angle);
         }

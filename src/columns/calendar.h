@@ -9,6 +9,7 @@ typedef enum { KM_YEAR_CYCLE, KM_WEEK_CYCLE, KM_DAY_CYCLE, KM_CYCLES } km_cycle;
 typedef unsigned km_cycle_set;
 
 extern const char *const km_cycle_names[KM_CYCLES];
+extern const double km_cycle_periods[KM_CYCLES]; /* in seconds */
 
 /* From seconds since 1970 to a year and its fraction, where every year has the Gregorian mean length. */
 double km_year_of(double seconds);

@@ -280,7 +280,7 @@ size_t km_count_cells(const km_method *method, const km_task *task)
     return km_max((size_t)ceil(overlap * n / fitted), 2);
 }
 
-static km_scorer node_of(const km_scorer *whole, size_t v)
+km_scorer km_cell_node(const km_scorer *whole, size_t v)
 {
     const size_t first = whole->node_starts[v];
     return (km_scorer){.outputs = v < whole->cells - 1 ? 1 : whole->outputs,
@@ -301,7 +301,7 @@ static km_status descend(const km_scorer *whole, size_t v, const km_gram *gram, 
                          const arrival *arrivals, size_t count, double *outputs)
 {
     KM_SCRATCH(scratch);
-    const km_scorer node = node_of(whole, v);
+    const km_scorer node = km_cell_node(whole, v);
     const size_t width = whole->outputs;
     if (!count)
         return KM_OK;

@@ -21,9 +21,14 @@ void km_access_restrict(km_access *access, int input)
     unsigned denied = ~file.st_mode & (S_IRWXG | S_IRWXO);
     if (km_system_has_acl(input)) /* the group's bits are then a mask, and not the rights of its members */
         denied = denied_to_either(denied);
+    km_access_join(access, (km_access){.denied = denied, .group = file.st_gid});
+}
+
+void km_access_join(km_access *access, km_access other)
+{
     if (!access->denied)
-        access->group = file.st_gid;
-    access->denied |= access->group == file.st_gid ? denied : denied_to_either(denied);
+        access->group = other.group;
+    access->denied |= access->group == other.group ? other.denied : denied_to_either(other.denied);
 }
 
 mode_t km_access_narrow(const km_access *access, int output, mode_t mode, bool existed)

@@ -8,6 +8,7 @@
 
 /* Takes in the permissions of an input. A pipe, or a temporary file that has no name, says nothing of its rows. */
 void km_access_restrict(km_access *access, int input);
+void km_access_join(km_access *access, km_access other);
 /* `mode` less what the inputs deny, for an output with this descriptor's group and access control list. The owner's
  * part stays. A file that `existed` keeps the rights of those who can read the inputs, as a team may share it. */
 mode_t km_access_narrow(const km_access *access, int output, mode_t mode, bool existed);

@@ -201,6 +201,13 @@ void km_input_close(km_input *const *input)
     free(in);
 }
 
+km_access km_input_access(const km_input *input)
+{
+    km_access access = {0};
+    km_access_restrict(&access, input->descriptor);
+    return access;
+}
+
 const char *km_input_name(const km_input *input)
 {
     return input->name;

@@ -35,6 +35,7 @@ static inline const char *km_file_name(km_file file)
 /* `encoding` is NULL for bytes as they are. */
 km_status km_input_open(km_context *ctx, km_file file, const char *encoding, km_input **input);
 void km_input_close(km_input *const *input);
+km_access km_input_access(const km_input *input);
 const char *km_input_name(const km_input *input);
 /* The number of the line last read, from 1. */
 size_t km_input_line_number(const km_input *input);

@@ -39,6 +39,7 @@ struct km_model {
     km_decoder decoder;
     json_t *fit;             /* how it was fitted, for reports */
     km_search_record search; /* not saved */
+    km_access access;        /* of the file that it was read from */
 
     km_fingerprint fingerprint; /* of the rows that the kernel was learned from */
 };

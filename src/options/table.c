@@ -117,7 +117,7 @@ static km_option_row rows[] = {
       "put ' before text that a spreadsheet would run, such as =1+1; by default only in a .csv file"}, KM_CHOICE, AT(output.spreadsheet)},
     {{"on-error", 0, "stop|blank", "stop", "kpredict", NULL, "Output", "stop at a bad row, or give it an empty line"}, KM_CHOICE, AT(output.on_error)},
     {{"model-format", 0, "kernmach|libsvm", "kernmach", "kfit", NULL, "Output", "the format of MODEL"}, KM_CHOICE, AT(output.model_format)},
-    {{"force", 0, NULL, NULL, "kfit kpredict kgram kmercer kplot", NULL, "Output",
+    {{"force", 0, NULL, NULL, "kfit kpredict kgram kmercer kmodel kplot", NULL, "Output",
       "replace a file that is not earlier output of the same kind"}, KM_FLAG, TOOL_ONLY},
     {{"repair", 0, "clip|flip|shift", NULL, "kmercer", NULL, "Output",
       "write a positive semi-definite matrix to -o FILE"}, KM_CHOICE, AT(mercer.repair)},
@@ -128,6 +128,7 @@ static km_option_row rows[] = {
     {{"coefficients", 0, NULL, NULL, "kmodel", NULL, "Output", "print each stored row's coefficients"}, KM_FLAG, TOOL_ONLY},
     {{"points", 0, NULL, NULL, "kmodel", NULL, "Output", "print the stored points, as scaled"}, KM_FLAG, TOOL_ONLY},
     {{"weights", 0, NULL, NULL, "kmodel", NULL, "Output", "print the weight of each column, k-mer or word"}, KM_FLAG, TOOL_ONLY},
+    {{"onnx", 0, "FILE", NULL, "kmodel", NULL, "Output", "write the model as an ONNX graph, which predicts without kernmach"}, KM_TEXT, TOOL_ONLY},
     {{"top", 0, "N", NULL, "kmodel", NULL, "Output", "with --weights, only the N largest in size, from the largest"}, KM_INTEGER, AT(output.top), RANGE(1, 1e15)},
 
     {{"target", 0, "COL", NULL, LEARNERS " ksuggest", NULL, "Data",

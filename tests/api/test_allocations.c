@@ -188,6 +188,17 @@ static km_status fit(handles *h)
     return save_and_predict(h);
 }
 
+static km_status export_onnx(handles *h)
+{
+    size_t size = 0;
+    TRY(km_model_load(h->ctx, h->job->path, &h->loaded));
+    TRY(km_output_open_buffer(h->ctx, &h->saved));
+    TRY(km_model_save_onnx(h->ctx, h->loaded, h->saved));
+    km_output_bytes(h->saved, &size);
+    fprintf(km_output_stream(h->output), "%zu\n", size);
+    return KM_OK;
+}
+
 static km_status stream(handles *h)
 {
     TRY(km_source_open(h->ctx, h->job->path, h->options, &h->source));
@@ -350,6 +361,7 @@ static const job jobs[] = {
     {study_columns, "mixed.csv.gz", "target=kind"},
     {study_columns, "classes.svm", "method=logistic"},
     {stream, "many.csv", "method=krr nystrom=8", 64 << 10},
+    {export_onnx, SOURCE_DIR "/tests/model/kept/sparse-rank.model", "quiet"},
     {validate, "classes.csv", "cv=3"},
     {gram, "values.csv", "kernel=matern(1.5) center"},
     {mercer, "values.csv", "kernel=exp(-dist^3)"},

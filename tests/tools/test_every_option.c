@@ -131,6 +131,7 @@ static const use uses[] = {
     {"coefficients", NULL, "kmodel $OPTION svc.model"},
     {"points", NULL, "kmodel $OPTION svc.model"},
     {"weights", NULL, "kmodel $OPTION svc.model"},
+    {"onnx", "-", "kmodel $OPTION svc.model | cksum"},
     {"top", "1", "kmodel --weights $OPTION svc.model"},
     {"target", "colour", FIT_TABLE("")},
     {"labels", "reversed", "cut -d' ' -f1 classes.svm | tac >reversed; " FIT_CLASSES("")},

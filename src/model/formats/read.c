@@ -28,6 +28,7 @@ km_status km_read_model(km_context *ctx, km_file file, km_model *model)
     file.is_model = true;
     KM_TRY(km_input_open(ctx, file, NULL, &input));
     KM_TRY(km_input_peek(ctx, input, TELLING_BYTES, &bytes));
+    model->access = km_input_access(input);
     const char *name = km_input_name(input);
     const bool native = is_native(bytes);
     if (!native && !km_is_libsvm_model(bytes))

@@ -1,0 +1,186 @@
+/* model/decoder.c as nodes of a graph. Tensors have a row for each point. */
+#include "model/formats/onnx/stages.h"
+
+#include <float.h>
+
+/* slope * a + intercept, where `lines` has those two for each column. */
+static km_tensor apply_lines(km_onnx *g, const double *lines, size_t count, km_tensor a)
+{
+    const km_tensor both = km_onnx_matrix(g, lines, count, 2);
+    const km_tensor slopes = gather(g, both, km_onnx_integer(g, 0), ACROSS);
+    return plus(g, times(g, a, slopes), gather(g, both, km_onnx_integer(g, 1), ACROSS));
+}
+
+/* As km_make_outputs. */
+static km_tensor make_outputs(km_onnx *g, const km_decoder *decoder, km_tensor sums)
+{
+    const km_tensor outputs = decoder->affine ? apply_lines(g, decoder->affine, decoder->outputs, sums) : sums;
+    switch (decoder->link) {
+    case KM_LINK_LOG: return KM_APPLY(g, "Exp", outputs);
+    case KM_LINK_NONE:
+    case KM_LINK_LOGIT:
+    case KM_LINK_SHARES:
+    case KM_LINK_SOFTPLUS: break;
+    }
+    return outputs;
+}
+
+static km_tensor sigmoid(km_onnx *g, km_tensor a)
+{
+    return KM_APPLY(g, "Reciprocal", affine(g, 1, KM_APPLY(g, "Exp", KM_APPLY(g, "Neg", a)), 1));
+}
+
+/* log(log(1 + e^u)). ONNX has no log1p, so where e^u is small this is the series u - e^u / 2. */
+static km_tensor log_softplus(km_onnx *g, km_tensor u)
+{
+    const double series_below = -12; /* there, either way is good to 1e-11 */
+    const km_tensor tail = KM_APPLY(g, "Exp", KM_APPLY(g, "Neg", KM_APPLY(g, "Abs", u)));
+    const km_tensor softplus = plus(g, KM_APPLY(g, "Relu", u), KM_APPLY(g, "Log", affine(g, 1, tail, 1)));
+    return where(g, KM_APPLY(g, "Less", u, scalar(g, series_below)), plus(g, u, affine(g, -0.5, tail, 0)),
+                 KM_APPLY(g, "Log", softplus));
+}
+
+/* Whether each output is a question of its own, with two answers. */
+static bool is_binary(const km_decoder *decoder)
+{
+    return decoder->outputs == 1 || decoder->rule == KM_RULE_LABELS;
+}
+
+static km_tensor log_odds(km_onnx *g, const km_decoder *decoder, km_tensor outputs)
+{
+    if (decoder->link != KM_LINK_SOFTPLUS)
+        return outputs;
+    const double knee = decoder->rule == KM_RULE_LABELS ? km_label_decoder(decoder, 0).knee : decoder->knee;
+    const km_tensor own = log_softplus(g, affine(g, 1, outputs, knee));
+    return is_binary(decoder) ? minus(g, own, log_softplus(g, affine(g, -1, outputs, knee))) : own;
+}
+
+/* What the rule decides by. */
+static km_tensor shift(km_onnx *g, const km_decoder *decoder, km_tensor outputs)
+{
+    if (!decoder->offsets)
+        return outputs;
+    return plus(g, log_odds(g, decoder, outputs), km_onnx_vector(g, decoder->offsets, decoder->outputs));
+}
+
+/* A class starts with the votes of all its pairs with later classes, and hands over those that the second wins. */
+static km_tensor count_votes(km_onnx *g, const km_decoder *decoder, km_tensor outputs)
+{
+    const size_t k = decoder->classes;
+    km_tensor bar = NULL, moves = NULL, start = NULL;
+    double *bars = km_onnx_new_vector(g, decoder->outputs, &bar), *votes = km_onnx_new_vector(g, k, &start),
+           *moved = km_onnx_new_matrix(g, decoder->outputs, k, &moves);
+    if (!bars || !votes || !moved)
+        return NULL;
+    for (size_t i = 0, pair = 0; i < k; i++)
+        for (size_t j = i + 1; j < k; j++, pair++) {
+            bars[pair] = decoder->places[j] > decoder->places[i] ? -DBL_MIN : 0; /* who wins with an output of 0 */
+            votes[i]++;
+            moved[pair * k + i] = -1;
+            moved[pair * k + j] = 1;
+        }
+    if (!decoder->outputs)
+        return expand(g, start, outputs, k);
+    return product_plus(g, indicator(g, outputs, "Greater", bar), moves, start);
+}
+
+/* The name of the class with the largest score. ArgMax takes the first of a tie, so they are put in their places. */
+static km_tensor name_best(km_onnx *g, const km_model *model, km_tensor scores)
+{
+    const km_decoder *decoder = &model->decoder;
+    km_tensor order = NULL;
+    const char **names = km_alloc(g->arena, decoder->classes, sizeof(const char *));
+    int64_t *classes = km_onnx_new_indices(g, decoder->classes, &order);
+    for (uint32_t c = 0; classes && c < decoder->classes; c++) {
+        classes[decoder->places[c]] = c;
+        names[decoder->places[c]] = model->schema.classes.names[c];
+    }
+    const km_tensor best = km_onnx_with(g, KM_APPLY(g, "ArgMax", gather(g, scores, order, ACROSS)), "axis", ACROSS);
+    return km_onnx_decode(g, squeeze(g, best, ACROSS), names, decoder->classes);
+}
+
+static km_tensor is_positive(km_onnx *g, km_tensor a)
+{
+    return cast(g, KM_APPLY(g, "Greater", a, scalar(g, 0)), KM_ONNX_INT64);
+}
+
+static void add_prediction(km_onnx *g, const km_model *model, km_tensor outputs, km_tensor name)
+{
+    static const char *const outlier_inlier[] = {"-1", "1"};
+    const km_decoder *decoder = &model->decoder;
+    const km_tensor scores = shift(g, decoder, outputs);
+    km_tensor classes = NULL;
+    switch (decoder->rule) {
+    case KM_RULE_VALUES:
+    case KM_RULE_COMPONENTS:
+        if (decoder->outputs == 1)
+            km_onnx_output(g, name, KM_ONNX_DOUBLE, 0, squeeze(g, outputs, ACROSS));
+        else
+            km_onnx_output(g, name, KM_ONNX_DOUBLE, decoder->outputs, outputs);
+        return;
+    case KM_RULE_LABELS: km_onnx_output(g, name, KM_ONNX_INT64, decoder->outputs, is_positive(g, scores)); return;
+    case KM_RULE_PAIRS: classes = name_best(g, model, count_votes(g, decoder, scores)); break;
+    case KM_RULE_LARGEST:
+    case KM_RULE_CLUSTERS: classes = name_best(g, model, scores); break;
+    case KM_RULE_INLIER:
+        classes = km_onnx_decode(g, squeeze(g, is_positive(g, scores), ACROSS), outlier_inlier, 2);
+        break;
+    }
+    km_onnx_output(g, name, KM_ONNX_STRING, 0, classes);
+}
+
+/* Platt's probability that the second class of each pair wins. */
+static km_tensor second_wins(km_onnx *g, const km_decoder *decoder, km_tensor outputs)
+{
+    return clip(g, sigmoid(g, apply_lines(g, decoder->calibration, decoder->outputs, outputs)), 1e-7, 1 - 1e-7);
+}
+
+static km_tensor chance_of_inlier(km_onnx *g, const km_decoder *decoder, km_tensor outputs)
+{
+    const km_tensor marks = km_onnx_vector(g, decoder->calibration, KM_DENSITY_MARKS);
+    const km_tensor passed = row_sums(g, indicator(g, marks, "LessOrEqual", outputs));
+    return clip(g, affine(g, 1.0 / KM_DENSITY_MARKS, passed, 0), 0.001, 0.999);
+}
+
+/* The probability of the second answer to each binary question. */
+static km_tensor chance_of_second(km_onnx *g, const km_decoder *decoder, km_tensor outputs)
+{
+    if (decoder->calibration)
+        return (decoder->rule == KM_RULE_INLIER ? chance_of_inlier : second_wins)(g, decoder, outputs);
+    if (decoder->link == KM_LINK_SHARES)
+        return clip(g, affine(g, 0.5, outputs, 0.5), 0, 1);
+    return sigmoid(g, log_odds(g, decoder, outputs));
+}
+
+/* For an output for each class. The least double makes the shares even where all are 0. */
+static km_tensor follow_link(km_onnx *g, const km_decoder *decoder, km_tensor outputs)
+{
+    if (decoder->link != KM_LINK_SHARES)
+        return KM_APPLY(g, "Softmax", log_odds(g, decoder, outputs));
+    const km_tensor shares = KM_APPLY(g, "Max", affine(g, 1, outputs, 1), scalar(g, DBL_MIN));
+    return over(g, shares, row_sums(g, shares));
+}
+
+static void add_probabilities(km_onnx *g, const km_decoder *decoder, km_tensor outputs, km_tensor name)
+{
+    const size_t classes = km_predicted_classes(decoder);
+    if (decoder->rule == KM_RULE_LABELS) {
+        km_onnx_output(g, name, KM_ONNX_DOUBLE, decoder->outputs, chance_of_second(g, decoder, outputs));
+    } else if (is_binary(decoder)) {
+        const km_tensor second = chance_of_second(g, decoder, outputs), both[] = {affine(g, -1, second, 1), second};
+        km_onnx_output(g, name, KM_ONNX_DOUBLE, classes, concat(g, both, KM_COUNT(both), ACROSS));
+    } else if (decoder->calibration) {
+        km_onnx_output(g, name, KM_ONNX_DOUBLE, classes, km_onnx_couple(g, decoder, second_wins(g, decoder, outputs)));
+    } else {
+        km_onnx_output(g, name, KM_ONNX_DOUBLE, classes, follow_link(g, decoder, outputs));
+    }
+}
+
+void km_onnx_decoder(km_onnx *g, const km_model *model, km_tensor sums, km_tensor prediction, km_tensor probabilities)
+{
+    const km_decoder *decoder = &model->decoder;
+    const km_tensor outputs = make_outputs(g, decoder, sums);
+    add_prediction(g, model, outputs, prediction);
+    if (km_has_probabilities(decoder) && decoder->rule != KM_RULE_VALUES)
+        add_probabilities(g, decoder, outputs, probabilities);
+}
