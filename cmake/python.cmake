@@ -1,5 +1,6 @@
 # The library as the Python package loads it, with ctypes. It uses nothing of Python's, so one build serves every version.
-add_library(kernmach_python MODULE ${library_objects} python/native/listener.c python/native/results.c)
+add_library(kernmach_python MODULE ${library_objects} python/native/columns.c python/native/listener.c
+            python/native/results.c)
 target_include_directories(kernmach_python PRIVATE include)
 target_link_libraries(kernmach_python PRIVATE ${dependency_link_flags})
 set_target_properties(kernmach_python PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)

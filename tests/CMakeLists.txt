@@ -43,7 +43,7 @@ add_dependencies(threaded_tests ${threaded})
 # over every method.
 set(quick auto_committee auto_feature_members auto_objective base_accumulator base_cgroup base_dense base_number
           gram_agreement gram_small_product io_notations io_packing mercer_random_proofs methods_every_input methods_gp
-          methods_kmeans methods_local model_files model_inspect model_member_kinds model_onnx table_arff table_clocks table_codes
+          methods_kmeans methods_local model_files model_inspect model_member_kinds model_onnx table_arff table_arrow table_clocks table_codes
           table_doubtful_cells table_fasta table_formats table_gap_rows table_headers table_ids table_pairing
           table_round_trips table_schema table_simple_lines table_twins table_variants tools_auto_objects
           tools_error_bars tools_random_options)

@@ -23,8 +23,8 @@ km_status km_data_read_any(km_context *ctx, const char *path, const km_options *
 km_status km_data_read_for(km_context *ctx, const char *path, const km_options *options, const km_model *model,
                            km_data **data);
 
-/* These copy what they are given; <kernmach/arrays.h> does not. A table is by rows, and `names` may be NULL. None of
- * its columns is left out as an id or a counter. */
+/* These copy what they are given; <kernmach/arrays.h> does not, and <kernmach/arrow.h> takes typed columns. A table is
+ * by rows, and `names` may be NULL. None of its columns is left out as an id or a counter. */
 /* As an npy file is read: NaN or an infinity is a missing value, and the default is not to scale. */
 km_status km_data_from_numbers(km_context *ctx, size_t rows, size_t columns, const double *values,
                                const char *const *names, km_data **data);
@@ -51,6 +51,8 @@ size_t km_data_rows(const km_data *data);
 size_t km_data_columns(const km_data *data);
 /* The name from the header, or the column's number from 1. NULL past the last. */
 const char *km_data_name(const km_data *data, size_t column);
+/* Whether the data itself declares it so, as an Arrow dictionary or an ARFF file's list of values does. */
+bool km_data_is_categorical(const km_data *data, size_t column);
 /* Finds a column by its name, in any letter case, or by its number from 1. */
 km_status km_data_find(km_context *ctx, const km_data *data, const char *name, size_t *column);
 

@@ -56,11 +56,16 @@ void km_predictor_free(km_predictor *predictor);
  * rows before it are still predicted. */
 km_status km_predict(km_predictor *predictor, const km_data *data);
 
+/* Frees the last results, and forgets the score and the odd rows so far. That costs far less than a new predictor. */
+void km_predictor_restart(km_predictor *predictor);
+
 /* The last call's results. A row's numbers are its predicted values and any deviations, bounds and draws, or the
  * decisions and probabilities asked for. Functions are drawn for the rows of one call together. */
 size_t km_predicted_rows(const km_predictor *predictor);
 /* NULL for a model of values, or for a bad row that the option "on-error" let pass. */
 const char *km_predicted_class(const km_predictor *predictor, size_t row);
+/* Its position among km_model_classes, or for inliers 1 and for outliers 0. SIZE_MAX where the class is NULL. */
+size_t km_predicted_class_index(const km_predictor *predictor, size_t row);
 /* NaN past the last column, or for such a row. */
 double km_predicted_number(const km_predictor *predictor, size_t row, size_t column);
 

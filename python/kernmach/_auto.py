@@ -20,6 +20,7 @@ from kernmach._base import (
     target_names,
     weights_of,
 )
+from kernmach._columns import Categories, spell
 from kernmach._compat import allowing_gaps, validate_data
 from kernmach._context import Options, context
 from kernmach._library import Array, Floats, lib
@@ -28,10 +29,10 @@ from kernmach._model import Model
 from kernmach._table import (
     Table,
     are_text,
+    array_of,
+    frame_of,
     fresh_names,
-    labelled_columns,
     numbered,
-    spell,
     table_of,
     trimmed,
 )
@@ -79,20 +80,32 @@ class _Auto(Estimator):
         return {"allow_nan": True, "X_types": ["2darray", "string"]}
 
     def _table(self, X: Any, reset: bool) -> Table:
-        if not labelled_columns(X):
+        table = frame_of(X)
+        if not reset and self._is_as_fitted(X, table):
+            return (
+                table
+                if table and table.names
+                else Table((table or table_of(X)).parts, self._names())
+            )
+        if table is None:
             checks = {"dtype": None, "ensure_min_samples": 1 + reset, **allowing_gaps()}
-            table = table_of(validate_data(self, X, reset=reset, **checks))
-            return Table(table.columns, self._names())
-        table = table_of(X)
-        if table.names and not reset and hasattr(self, "feature_names_in_"):
-            return table  # the library finds its columns by name, in any order
-        if hasattr(X, "iloc"):
+            rows = array_of(X) if isinstance(X, list | tuple) else X
+            table = table_of(validate_data(self, rows, reset=reset, **checks))
+        elif hasattr(X, "iloc"):
             validate_data(self, type(X)(0.0, index=[0], columns=X.columns), reset=reset)
         else:
-            validate_data(self, np.zeros((1, len(table.columns))), reset=reset)
+            validate_data(self, np.zeros((1, table.width)), reset=reset)
             if reset:
                 self.feature_names_in_ = np.array(table.names, object)
-        return table.named(self._names())
+        return Table(table.parts, self._names())
+
+    def _is_as_fitted(self, X: Any, frame: Table | None) -> bool:
+        """scikit-learn's checks take longer than one prediction, so plain rows skip them."""
+        named = hasattr(self, "feature_names_in_")
+        if frame and frame.names:
+            return named  # the library finds its columns by name, in any order
+        plain = frame is not None or type(X) is np.ndarray
+        return plain and not named and X.shape[1:] == (self.n_features_in_,) and X.size > 0
 
     def _names(self) -> list[str]:
         return list(getattr(self, "feature_names_in_", numbered("x", self.n_features_in_)))
@@ -100,16 +113,16 @@ class _Auto(Estimator):
     def _fit(self, X: Any, y: Any, targets: Table, weights: Floats | None, task: Options) -> None:
         ctx = context(self.n_jobs)
         features = self._table(X, reset=True)
-        table = features.beside(targets.named(target_names(y, len(targets.columns))))
+        table = features.beside(targets.named(target_names(y, targets.width)))
         given = {name: getattr(self, name) for name in ("metric", "time", "group", "max_time")}
         given |= {"auto": True, "seed": seed_of(self.random_state), **task, **(self.options or {})}
-        given["target"] = table.references(range(len(features.columns), len(table.columns)))
+        given["target"] = table.references(range(features.width, table.width))
         if weights is not None:
             if given.get("weight") is not None:
                 raise ValueError('give sample_weight or the option "weight", and not both')
             table = table.beside(Table([weights], ["sample_weight"]))
-            given["weight"] = table.references([len(table.columns) - 1])
-        data, options = table.data(ctx), ctx.options(table.declare(given))
+            given["weight"] = table.references([table.width - 1])
+        data, options = table.data(ctx), ctx.options(given)
         self._model = ctx.run(
             lambda: Model.made_by(ctx, lib.km_fit, data, options), verbose=bool(self.verbose)
         )
@@ -120,7 +133,8 @@ class _Auto(Estimator):
         self.held_out_score_ = report.get("cv", {}).get("score")
 
     def _loaded(self) -> LoadedModel:
-        check_is_fitted(self)
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
         return LoadedModel(self._model, self.n_jobs)
 
     def importance(self, X: Any, y: Any) -> dict[str, float]:
@@ -191,8 +205,9 @@ class AutoClassifier(ClassifierMixin, _Auto):
         # A file's cells are trimmed, so padded labels must not be held to their spelling in vain.
         bare = set(map(trimmed, names))
         padded = bare != set(names) and len(bare) == len(names)
-        declared = [0] if are_text(classes) and not padded else []
-        targets = Table([np.array(names, object)[positions]], None, categories=declared)
+        spelt = np.array(names, object)
+        declared = are_text(classes) and not padded
+        targets = Table([Categories(positions, spelt) if declared else spelt[positions]], None)
         weighed = np.unique(positions if weights is None else positions[weights > 0])
         names = [names[k] for k in weighed]
         class_weight = self.class_weight
@@ -227,7 +242,7 @@ class AutoClassifier(ClassifierMixin, _Auto):
         self.classes_, self._label_type = np.arange(count), marks.dtype
 
     def _has_labels(self) -> bool:
-        return bool(self.report_["predicts"] == "labels")
+        return bool(self._loaded().report_["predicts"] == "labels")
 
     def predict(self, X: Any) -> Array:
         if self._has_labels():

@@ -16,11 +16,12 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from kernmach import _arrays, _kernels
+from kernmach._columns import spell
 from kernmach._compat import validate_data
 from kernmach._context import KernmachWarning, Options, context
 from kernmach._library import Array, Floats, Result, lib
 from kernmach._model import FilePath, Model
-from kernmach._table import are_text, fresh_names, numbered, read_as_values, spell
+from kernmach._table import are_text, fresh_names, numbered, read_as_values
 
 Constraints = dict[str, list[Any]]
 

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Bunch
 
-from kernmach._context import Context, context
-from kernmach._library import Floats, lib
-from kernmach._table import Table, labels_of, table_of, trimmed, truths_as_numbers
+from kernmach._context import Context, Options, context
+from kernmach._library import Floats, Handle, lib
+from kernmach._table import Table, table_of, trimmed
 
 
 def gram(
@@ -20,9 +20,11 @@ def gram(
 ) -> Floats:
     """K(x, y), with a row for each x in X and a column for each y in Y, which defaults to X."""
     ctx = context(n_jobs)
-    left, right = (_numeric(X), None) if Y is None else _pair(X, Y)
+    left, right = (table_of(X, "x"), None) if Y is None else _pair(X, Y)
     rows, columns = left.data(ctx), right.data(ctx) if right else None
-    settings = ctx.options((right or left).declare({"kernel": kernel, **options}))
+    if right:
+        options = dict(_adding_categories(options, left, rows, right))
+    settings = ctx.options({"kernel": kernel, **options})
 
     def work() -> Floats:
         create, free = lib.km_operator_create, lib.km_operator_free
@@ -41,10 +43,7 @@ def mercer(kernel: Any, X: Any = None, *, n_jobs: int | None = None, **options: 
     """
     ctx = context(n_jobs)
     if isinstance(kernel, str):
-        judge, data = lib.km_mercer_kernel, None
-        if X is not None:
-            table = _numeric(X)
-            data, options = table.data(ctx), dict(table.declare(options))
+        judge, data = lib.km_mercer_kernel, None if X is None else table_of(X, "x").data(ctx)
         if isinstance(options.get("domain"), tuple | list):
             options["domain"] = ":".join(
                 "" if end is None else str(end) for end in options["domain"]
@@ -62,7 +61,7 @@ def mmd(
 ) -> Any:
     """Tests whether two samples have one distribution, by `statistic` and `p_value`."""
     ctx, (first, second) = context(n_jobs), _pair(X, Y)
-    settings = ctx.options(first.declare({"kernel": kernel, **options}))
+    settings = ctx.options({"kernel": kernel, **options})
     return _report(ctx, lib.km_mmd, first.data(ctx), second.data(ctx), settings)
 
 
@@ -70,41 +69,36 @@ def hsic(
     X: Any, Y: Any, kernel: str | None = None, *, n_jobs: int | None = None, **options: Any
 ) -> Any:
     """Tests whether the rows of X and of Y are independent, by `statistic` and `p_value`."""
-    ctx, first = context(n_jobs), _numeric(X)
-    table = first.beside(_numeric(Y, "y"))
-    places = table.references(range(len(table.columns)))
-    sides = {"x": places[: len(first.columns)], "y": places[len(first.columns) :]}
-    settings = ctx.options(table.declare({"kernel": kernel, **sides, **options}))
+    ctx, first = context(n_jobs), table_of(X, "x")
+    table = first.beside(table_of(Y, "y"))
+    places = table.references(range(table.width))
+    sides = {"x": places[: first.width], "y": places[first.width :]}
+    settings = ctx.options({"kernel": kernel, **sides, **options})
     return _report(ctx, lib.km_hsic, table.data(ctx), settings)
 
 
-def _numeric(X: Any, stem: str = "x") -> Table:
-    """A truth value is a number here, as it is to NumPy."""
-    table = table_of(X, stem)
-    return replace(table, columns=list(map(truths_as_numbers, table.columns)))
-
-
 def _pair(X: Any, Y: Any) -> tuple[Table, Table]:
-    """Two frames meet by their columns' labels, and anything else by position.
-
-    A column that either declares a category is one in both.
-    """
-    first, second = _numeric(X), _numeric(Y)
-    if len(first.columns) != len(second.columns):
-        raise ValueError(f"X has {len(first.columns)} columns, and Y has {len(second.columns)}")
-    x_labels, y_labels = labels_of(X), labels_of(Y)
-    if not (x_labels and y_labels):
-        names = second.names if y_labels else first.names
+    """Two frames meet by their columns' labels, and anything else by position."""
+    first, second = table_of(X, "x"), table_of(Y, "x")
+    if first.width != second.width:
+        raise ValueError(f"X has {first.width} columns, and Y has {second.width}")
+    if not (first.labels and second.labels):
+        names = second.names if second.labels else first.names
         first, second = first.named(names), second.named(names)
-    elif x_labels != y_labels and sorted(x_labels) == sorted(y_labels):
-        first, second = first.named(x_labels), second.named(y_labels)
-    declared = {trimmed(t.names[k]) for t in (first, second) if t.names for k in t.categories}
+    elif first.labels != second.labels and sorted(first.labels) == sorted(second.labels):
+        first, second = first.named(first.labels), second.named(second.labels)
+    binary = first.binary and second.binary
+    return replace(first, binary=binary), replace(second, binary=binary)
 
-    def agreed(table: Table) -> Table:
-        categories = [k for k, name in enumerate(table.names or []) if trimmed(name) in declared]
-        return replace(table, binary=first.binary and second.binary, categories=categories)
 
-    return agreed(first), agreed(second)
+def _adding_categories(options: Options, left: Table, rows: Handle, right: Table) -> Options:
+    """The right table gives the columns their meanings, but a category of the left is one too."""
+    names = enumerate(left.names or [])
+    declared = {trimmed(name) for k, name in names if lib.km_data_is_categorical(rows, k)}
+    positions = [k for k, name in enumerate(right.names or []) if trimmed(name) in declared]
+    given = options.get("categorical")
+    listed = list(given) if isinstance(given, list | tuple) else [given]
+    return {**options, "categorical": listed + right.references(positions)}
 
 
 def _report(ctx: Context, function: Any, *arguments: object) -> Any:

@@ -42,7 +42,8 @@ _SIGNATURES = {
     "context_threads": "n p",
     "context_error": "t p",
     "python_listen": "- pp",
-    "python_numbers": "- pnnp",
+    "python_data": "i pnpppp",
+    "python_predict": "i ppnnpp",
     "options_create": "p ",
     "options_free": "- p",
     "options_set": "i pptt",
@@ -61,17 +62,15 @@ _SIGNATURES = {
     "result_width": "n pi",
     "predict_arrays": "i ppip",
     "data_from_numbers": "i pnnppp",
-    "data_from_cells": "i pnnppp",
     "data_from_sparse": "i pnppppp",
     "data_read_for": "i ptppp",
+    "data_rows": "n p",
+    "data_is_categorical": "b pn",
     "data_free": "- p",
     "fit": "i pppp",
     "predictor_create": "i ppppp",
     "predictor_free": "- p",
-    "predictor_report": "i pp",
     "predict": "i pp",
-    "predicted_rows": "n p",
-    "predicted_class": "t pn",
     "importance": "i ppp",
     "model_load": "i ptp",
     "model_from_bytes": "i ptnp",
@@ -137,7 +136,7 @@ def encode(text: str) -> bytes:
 
 def strings(texts: Sequence[str]) -> "ctypes.Array[c_char_p]":
     array = (c_char_p * len(texts))()
-    array[:] = [encode(text) for text in texts]
+    array[:] = list(map(encode, texts))
     return array
 
 

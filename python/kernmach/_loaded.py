@@ -12,7 +12,7 @@ from kernmach._arrays import REAL_TYPES
 from kernmach._context import Context, Options, context
 from kernmach._library import Array, Floats, Handle, Result, lib
 from kernmach._model import FilePath, Model, c_path
-from kernmach._table import Table, labels_of, sparse_data, table_of, trimmed, truths_as_numbers
+from kernmach._table import Table, sparse_data, table_of, trimmed
 
 _OPTIONS: dict[Result, Options] = {
     Result.PREDICTIONS: {},
@@ -104,10 +104,12 @@ class LoadedModel:
     def importance(self, X: Any, y: Any = None, metric: str | None = None) -> dict[str, float]:
         """The loss that shuffling each column adds, the most first. X may hold the target."""
         ctx = context(self.n_jobs)
-        given = X.names or [] if isinstance(X, Table) else labels_of(X)
-        spelt = {trimmed(name): name for name in given}
+        spelt: dict[str, str] = {}
+        if y is not None or self._takes_table(X):
+            X = self._table(X)
+            spelt = {trimmed(name): name for name in X.names or []}
         if y is not None:
-            X = self._table(X).beside(Table(table_of(y).columns, self.report_["targets"]))
+            X = X.beside(Table(table_of(y).parts, self.report_["targets"]))
         data = self._data(ctx, X)
         predictor = self._model.table_predictor(ctx, data, {"metric": metric})
         report = ctx.run(lambda: ctx.report(lib.km_importance, predictor, data))
@@ -116,17 +118,11 @@ class LoadedModel:
     def class_positions(self, X: Any) -> Array:
         if self._takes_matrix(X):
             return self._result(X, Result.CLASS_INDICES).ravel().astype(np.intp)
-        predictor = self._predict(X, {})
-        position = {name.encode(): k for k, name in enumerate(self.class_names)}
-        rows = range(lib.km_predicted_rows(predictor))
-        return np.array([position[lib.km_predicted_class(predictor, i)] for i in rows], np.intp)
+        return self._predict(X, {}, range(0))[1]
 
     def numbers(self, X: Any, options: Options, first: int, width: int) -> Floats:
         """Some columns of the numbers that kpredict would print with those options."""
-        predictor = self._predict(X, options)
-        out = np.empty((lib.km_predicted_rows(predictor), width))
-        lib.km_python_numbers(predictor, first, width, out.ctypes.data)
-        return out
+        return self._predict(X, options, range(first, first + width))[0]
 
     def _result(self, X: Any, result: Result) -> Floats:
         if self._takes_matrix(X):
@@ -149,46 +145,36 @@ class LoadedModel:
             return sparse.csr_matrix((X.data, X.indices, X.indptr), (X.shape[0], features))
         return X
 
+    def _takes_table(self, X: Any) -> bool:
+        if isinstance(X, str | os.PathLike):
+            return False
+        return bool(self.report_.get("columns")) or not self._model.schema["sparse"]
+
     def _table(self, X: Any) -> Table:
-        table, names = X if isinstance(X, Table) else table_of(X), list(self.feature_names_in_)
-        if table.names is None and names and set(names) <= set(labels_of(X)):
-            return table.named(labels_of(X))
-        if table.names is None and len(table.columns) == len(names):
+        table = X if isinstance(X, Table) else table_of(X.toarray() if sparse.issparse(X) else X)
+        names = self.report_.get("columns", [])
+        if table.names is None and names and set(names) <= set(table.labels):
+            return table.named(table.labels)
+        if table.names is None and table.width == len(names):
             return table.named(names)
         return table
 
     def _data(self, ctx: Context, X: Any) -> Handle:
+        if self._takes_table(X):
+            return self._table(X).data(ctx)
         if isinstance(X, str | os.PathLike):
             arguments = c_path(X), ctx.options({}), self._model.handle
             return ctx.create(lib.km_data_read_for, lib.km_data_free, ctx, *arguments)
-        if self._model.schema["sparse"]:
-            return sparse_data(ctx, self._matrix(X), int(not self._model.schema["zero_based"]))
-        table = self._table(X.toarray() if sparse.issparse(X) else X)
-        if table.names and (not table.binary or any(self._model.levels.values())):
-            table = Table(list(map(self._spell_truth, table.columns, table.names)), table.names)
-        return table.data(ctx)
+        return sparse_data(ctx, self._matrix(X), int(not self._model.schema["zero_based"]))
 
-    def _spell_truth(self, values: Array, name: str) -> Array:
-        """Truth values as the model has that column: as numbers, or in its own file's spelling."""
-        if values.dtype.kind not in "bOfiu":
-            return values
-        spelt = {level.lower(): level for level in self._model.levels.get(trimmed(name), [])}
-        if spelt and set(spelt) <= {"false", "true"}:
-            truths = {False: spelt.get("false", "False"), True: spelt.get("true", "True")}
-            return np.array([truths.get(cell, cell) for cell in values.tolist()], object)
-        return values if spelt else truths_as_numbers(values)
-
-    def _predict(self, X: Any, options: Options) -> Handle:
-        ctx = context(self.n_jobs)
-
-        def work() -> Handle:
-            data = self._data(ctx, X)
-            predictor = self._model.table_predictor(ctx, data, options)
-            ctx.check(lib.km_predict(predictor, data))
-            ctx.report(lib.km_predictor_report, predictor)  # which warns of odd rows
-            return predictor
-
-        return ctx.run(work)
+    def _predict(self, X: Any, options: Options, wanted: range) -> tuple[Floats, Array]:
+        ctx, heading = context(self.n_jobs), None
+        if self._takes_table(X):
+            table = self._table(X)
+            data, heading = table.data(ctx), tuple(table.names) if table.names else table.width
+        else:
+            data = ctx.run(lambda: self._data(ctx, X))
+        return self._model.apply_to_table(ctx, data, heading, options, wanted)
 
 
 def _flatten(numbers: Floats) -> Floats:

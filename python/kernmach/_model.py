@@ -4,7 +4,7 @@ import ctypes
 import json
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from ctypes import byref, c_void_p
 from functools import cached_property
 from pathlib import Path
@@ -20,6 +20,7 @@ from kernmach._library import Array, Floats, Handle, Result, copy_of, lib
 FilePath = str | os.PathLike[str]
 
 _FEW_ROWS = 256  # are predicted too soon for Ctrl-C to matter
+_KEPT_PREDICTORS = 4  # such as for classes, probabilities and two intervals
 
 
 class Model:
@@ -43,11 +44,6 @@ class Model:
     def schema(self) -> dict[str, Any]:
         """From the header that kernmach-model(5) describes."""
         return dict(json.loads(self._bytes().split(b"\n", 2)[1])["schema"])
-
-    @cached_property
-    def levels(self) -> dict[str, list[str]]:
-        """Each category's values."""
-        return {column["name"]: column.get("levels", []) for column in self.schema["columns"]}
 
     @property
     def has_text_classes(self) -> bool:
@@ -105,25 +101,63 @@ class Model:
     def width(self, result: Result) -> int:
         return int(lib.km_result_width(self.handle, result))
 
-    def array_predictor(self, ctx: Context) -> Handle:
-        """It has prepared the stored points, so each thread keeps its last."""
-        last: Handle | None = getattr(self._predictors, "last", None)
-        if last is None or last.borrowed[0] is not ctx:
-            create, free = lib.km_array_predictor_create, lib.km_array_predictor_free
-            last = ctx.create(create, free, ctx, self.handle, borrowed=[ctx, self.handle])
-            self._predictors.last = last
-        return last
+    def _serve(
+        self,
+        ctx: Context,
+        purpose: Hashable | None,
+        create: Callable[[], Handle],
+        use: Callable[[Handle], int],
+        rows: int,
+    ) -> None:
+        """A predictor has prepared the stored points, so each thread keeps its last few.
+
+        One whose `purpose` is None is not kept.
+        """
+        kept: dict[Hashable, Handle] = vars(self._predictors).setdefault("kept", {})
+
+        def work() -> None:
+            predictor = kept.pop((ctx, purpose), None) or create()
+            status = use(predictor)
+            if purpose is not None:
+                kept[ctx, purpose] = predictor
+                if len(kept) > _KEPT_PREDICTORS:
+                    del kept[next(iter(kept))]
+            ctx.check(status)
+
+        ctx.run(work, brief=rows <= _FEW_ROWS)
 
     def apply(self, ctx: Context, X: Any, result: Result) -> Floats:
         """To a matrix of the model's features."""
-        out = np.empty((X.shape[0], self.width(result)))
+        out, arrays = np.empty((X.shape[0], self.width(result))), _arrays.borrow(ctx, X)
 
-        def work() -> None:
-            predictor, arrays = self.array_predictor(ctx), _arrays.borrow(ctx, X)
-            ctx.check(lib.km_predict_arrays(predictor, arrays, result, out.ctypes.data))
+        def create() -> Handle:
+            make, free = lib.km_array_predictor_create, lib.km_array_predictor_free
+            return ctx.create(make, free, ctx, self.handle, borrowed=[ctx, self.handle])
 
-        ctx.run(work, brief=len(out) <= _FEW_ROWS)
+        def use(predictor: Handle) -> int:
+            return int(lib.km_predict_arrays(predictor, arrays, result, out.ctypes.data))
+
+        self._serve(ctx, "arrays", create, use, len(out))
         return out
+
+    def apply_to_table(
+        self, ctx: Context, data: Handle, heading: Hashable | None, given: Options, wanted: range
+    ) -> tuple[Floats, Array]:
+        """The wanted columns of kpredict's numbers, and the positions of any classes.
+
+        Tables with equal headings share a predictor. The heading is None where it is unknown.
+        """
+        rows = lib.km_data_rows(data)
+        numbers, classes = np.empty((rows, len(wanted))), np.empty(rows, np.intp)
+        places = wanted.start, len(wanted), numbers.ctypes.data, classes.ctypes.data
+        self._serve(
+            ctx,
+            None if heading is None else (heading, repr(given)),
+            lambda: self.table_predictor(ctx, data, given),
+            lambda predictor: lib.km_python_predict(predictor, data, *places),
+            rows,
+        )
+        return numbers, classes
 
     def table_predictor(self, ctx: Context, data: Handle, given: Options) -> Handle:
         options = ctx.options(given)

@@ -1,31 +1,34 @@
-"""Hands the library a table, whose cells it reads as it would a CSV file's."""
+"""Hands the library a table, as typed columns."""
 
 import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
-from datetime import timedelta
+from ctypes import c_char_p
+from dataclasses import dataclass, field
+from operator import length_hint
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from kernmach._context import Context, Options
+from kernmach._arrow import ArrowSource, exports_arrow
+from kernmach._columns import fields_of, zone_offset
+from kernmach._context import Context
 from kernmach._library import Array, Handle, lib, strings
 
 
 @dataclass(frozen=True)
 class Table:
-    columns: list[Array]
+    parts: list[Any]  # a column each, but for an ArrowSource, which may be several
     names: list[str] | None
-    binary: bool = False  # it is read as an npy file is, and not as text
-    categories: list[int] = field(default_factory=list)  # the columns that are declared so
+    binary: bool = False  # it is read as an npy file is, and not as a CSV file
+    labels: list[str] = field(default_factory=list)  # a frame's, as text, even if they are numbers
 
     @property
-    def rows(self) -> int:
-        return len(self.columns[0])
+    def width(self) -> int:
+        return sum(part.width if isinstance(part, ArrowSource) else 1 for part in self.parts)
 
     def named(self, names: list[str] | None) -> "Table":
-        return replace(self, names=names)
+        return Table(self.parts, names, self.binary, self.labels)
 
     def references(self, positions: Iterable[int]) -> list[str]:
         """For an option that takes columns by name or else by number, from 1.
@@ -36,30 +39,32 @@ class Table:
         zeros = max((len(name) - len(name.lstrip("0")) for name in names), default=0) + 1
         return ["0" * zeros + str(k + 1) for k in positions]
 
-    def declare(self, options: Options) -> Options:
-        """Adds the table's categories to any that the options name."""
-        given = options.get("categorical")
-        listed = list(given) if isinstance(given, list | tuple) else [given]
-        return {**options, "categorical": listed + self.references(self.categories)}
-
     def beside(self, other: "Table") -> "Table":
         """The other's columns follow, and give way where names clash."""
-        if other.rows != self.rows:
-            raise ValueError(f"inconsistent numbers of samples: {self.rows} and {other.rows}")
         names = self.names and [*self.names, *fresh_names(other.names or [], self.names)]
-        categories = self.categories + [len(self.columns) + k for k in other.categories]
-        return Table(self.columns + other.columns, names, self.binary and other.binary, categories)
+        rows = [length_hint(table.parts[0]) for table in (self, other)]  # 0 where it is unknown
+        if all(rows) and rows[0] != rows[1]:
+            raise ValueError(f"inconsistent numbers of samples: {rows[0]} and {rows[1]}")
+        return Table(self.parts + other.parts, names, self.binary and other.binary)
 
     def data(self, ctx: Context) -> Handle:
-        shape, names = (self.rows, len(self.columns)), self.names and strings(self.names)
+        names, free = self.names and strings(self.names), lib.km_data_free
         if self.binary:
-            numbers = np.ascontiguousarray(np.column_stack(self.columns), np.float64)
-            return ctx.create(
-                lib.km_data_from_numbers, lib.km_data_free, ctx, *shape, numbers.ctypes.data, names
-            )
-        rows = zip(*map(spell, self.columns), strict=True)
-        cells = strings([cell for row in rows for cell in row])
-        return ctx.create(lib.km_data_from_cells, lib.km_data_free, ctx, *shape, cells, names)
+            numbers = np.ascontiguousarray(np.column_stack(self.parts), np.float64)
+            address = numbers.ctypes.data
+            return ctx.create(lib.km_data_from_numbers, free, ctx, *numbers.shape, address, names)
+        fields: list[Any] = []
+        for k, part in enumerate(self.parts):
+            try:
+                fields += fields_of(part)
+            except ValueError as error:
+                position = Table(self.parts[:k], None).width
+                name = self.names[position] if self.names else position + 1
+                raise ValueError(f'column "{name}": {error}') from error
+        columns = (c_char_p * len(fields))()
+        columns[:] = fields
+        count = len(self.parts)
+        return ctx.create(lib.km_python_data, free, ctx, count, columns, names, zone_offset)
 
 
 def sparse_data(ctx: Context, X: Any, first_index: int) -> Handle:
@@ -72,51 +77,83 @@ def sparse_data(ctx: Context, X: Any, first_index: int) -> Handle:
     return ctx.create(lib.km_data_from_sparse, lib.km_data_free, ctx, X.shape[0], None, *addresses)
 
 
-def labelled_columns(X: Any) -> list[tuple[Any, Any]]:
-    """Of a frame of pandas, Arrow or Polars, or of a structured array. Anything else has none."""
-    if hasattr(X, "iloc"):
-        return list(X.items()) if X.ndim == 2 else []
-    if hasattr(X, "column_names"):
-        return list(zip(X.column_names, X.columns, strict=True))
-    if hasattr(X, "get_columns"):
-        return list(zip(X.columns, X.get_columns(), strict=True))
-    return [(name, X[name]) for name in (isinstance(X, np.ndarray) and X.dtype.names) or ()]
-
-
-def labels_of(X: Any) -> list[str]:
-    """A frame's labels as text, even if they are numbers."""
-    return [str(label) for label, _ in labelled_columns(X)]
+def frame_of(X: Any) -> Table | None:
+    """If it is a frame of pandas, one that exports Arrow's format, or a structured array."""
+    if isinstance(X, np.ndarray):
+        labels = list(X.dtype.names or ())
+        parts = [X[label] for label in labels]
+    elif hasattr(X, "iloc"):
+        if X.ndim != 2:
+            return None
+        labels = X.columns.tolist()
+        parts = list(map(_part_of, _pandas_arrays(X), labels))
+    elif exports_arrow(X):
+        parts = [ArrowSource(X)]
+        labels = parts[0].find_fields()
+    elif hasattr(X, "column_names") or hasattr(X, "get_columns"):
+        raise ValueError("the frame cannot export Arrow's format; upgrade pyarrow or Polars")
+    else:
+        return None
+    if not labels:
+        return None
+    if all(isinstance(label, str) for label in labels):
+        return Table(parts, labels, labels=labels)
+    return Table(parts, None, labels=list(map(str, labels)))
 
 
 def table_of(X: Any, stem: str | None = None) -> Table:
     """From a frame, one of its columns or an array. Nameless columns are named by any stem."""
     if sparse.issparse(X):
         raise ValueError("a table is dense, and this is a sparse matrix; use X.toarray()")
-    labelled = labelled_columns(X)
-    if not labelled and any(hasattr(X, call) for call in ("to_list", "to_pylist")):
-        labelled = [(getattr(X, "name", None) or None, X)]
-    if labelled:
-        labels, sources = zip(*labelled, strict=True)
-        names = list(labels) if all(isinstance(label, str) for label in labels) else None
-        columns = list(map(_values_of, sources))
-        categories = [
-            k
-            for k, source in enumerate(sources)
-            if _is_categorical(source) or _are_codes(columns[k])
-        ]
-        table = Table(columns, names, categories=categories)
-    else:
-        array = np.asarray(X)
-        if array.ndim not in (1, 2):
-            raise ValueError(f"a table has two dimensions, and this has {array.ndim}")
-        table = Table(
-            list(array.T) if array.ndim == 2 else [array], None, array.dtype.kind in "fiu"
-        )
-    if not table.columns or not table.rows:
+    table = frame_of(X) or _column_of(X) or _array_table(array_of(X))
+    if not table.parts or not length_hint(table.parts[0], 1):
         raise ValueError("the table is empty")
-    if any(column.dtype.kind == "c" for column in table.columns):
-        raise ValueError("Complex data not supported")
-    return table.named(numbered(stem, len(table.columns))) if stem and not table.names else table
+    return table.named(numbered(stem, table.width)) if stem and not table.names else table
+
+
+def array_of(X: Any) -> Array:
+    """Numbers in a list stay numbers beside strings, where NumPy would make them text."""
+    array = np.asarray(X)
+    return np.array(X, object) if array.dtype.kind in "SU" and array is not X else array
+
+
+def _array_table(array: Array) -> Table:
+    if array.ndim not in (1, 2):
+        raise ValueError(f"a table has two dimensions, and this has {array.ndim}")
+    return Table(list(array.T) if array.ndim == 2 else [array], None, array.dtype.kind in "fiu")
+
+
+def _column_of(X: Any) -> Table | None:
+    if hasattr(X, "array") and hasattr(X, "isna"):  # a Series or an Index
+        part = X.to_numpy() if isinstance(X.dtype, np.dtype) else _part_of(X.array, X.name)
+    elif hasattr(X, "isna") and X.ndim == 1:
+        part = _part_of(X)
+    elif exports_arrow(X):
+        part = ArrowSource(X)
+    else:
+        return None
+    name = getattr(X, "name", None)
+    return Table([part], [name] if name and isinstance(name, str) else None)
+
+
+def _pandas_arrays(frame: Any) -> Iterable[Any]:
+    """The public way makes a Series of each column, which takes longer than predicting a row."""
+    if hasattr(frame, "_iter_column_arrays"):
+        return frame._iter_column_arrays()  # type: ignore[no-any-return]
+    return (column.array for _, column in frame.items())
+
+
+def _part_of(values: Any, label: object = 1) -> Any:
+    """An array of pandas may be one of pyarrow's underneath."""
+    if isinstance(values, np.ndarray) or getattr(values.dtype, "storage", "python") == "python":
+        return values
+    chunks = values.__arrow_array__()
+    if not exports_arrow(chunks):
+        return values
+    source = ArrowSource(chunks)
+    if hasattr(values.dtype, "pyarrow_dtype") and source.find_fields():  # it would be a table
+        raise ValueError(f'column "{label}" holds nested values; make a column of each field')
+    return source
 
 
 def trimmed(name: str) -> str:
@@ -126,13 +163,6 @@ def trimmed(name: str) -> str:
 
 def numbered(stem: str, count: int) -> list[str]:
     return [f"{stem}{k + 1}" for k in range(count)] if count > 1 else [stem]
-
-
-def truths_as_numbers(values: Array) -> Array:
-    if values.dtype.kind != "O":
-        return values.astype(int) if values.dtype.kind == "b" else values
-    cells = (int(cell) if isinstance(cell, bool | np.bool_) else cell for cell in values)
-    return np.fromiter(cells, object, len(values))
 
 
 def fresh_names(wanted: Sequence[str], taken: Sequence[str]) -> list[str]:
@@ -156,51 +186,3 @@ def read_as_values(texts: Sequence[str]) -> bool:
     except ValueError:
         return False
     return True
-
-
-def spell(values: Array) -> list[str]:
-    """Each value as a CSV file would have it, where a gap is empty."""
-    if values.dtype.kind == "M":
-        return ["" if text == "NaT" else text for text in np.datetime_as_string(values, "auto")]
-    if values.dtype.kind == "m":
-        values = values / np.timedelta64(1, "s")
-    return [_spell(value) for value in values.tolist()]
-
-
-def _spell(value: object) -> str:
-    if value is None or (isinstance(value, float) and np.isnan(value)):
-        return ""
-    if isinstance(value, timedelta):
-        return str(value.total_seconds())
-    return value.decode() if isinstance(value, bytes) else str(value)
-
-
-def _are_codes(values: Array) -> bool:
-    """Whether they are recurring strings that would merge as numbers, as 1.1 and 1.10 would."""
-    if values.dtype.kind not in "OU":
-        return False
-    texts = {value for value in values if isinstance(value, str)}
-    try:
-        numbers = {float(text) for text in texts}
-    except ValueError:
-        return False
-    return len(numbers) < len(texts) <= len(values) / 2
-
-
-def _is_categorical(column: Any) -> bool:
-    kind = column.dtype if hasattr(column, "dtype") else column.type
-    return str(kind).lower().startswith(("categor", "dictionary", "enum"))
-
-
-def _values_of(column: Any) -> Array:
-    """NumPy's own types stay. Any other becomes objects, with None for each kind of gap."""
-    if isinstance(column, np.ndarray):
-        return column
-    if not hasattr(column, "isna"):
-        cells = column.to_pylist() if hasattr(column, "to_pylist") else column.to_list()
-        return np.fromiter(cells, object, len(cells))
-    if isinstance(column.dtype, np.dtype) and column.dtype != object:
-        return np.asarray(column)
-    values = np.array(column.astype(object))
-    values[np.asarray(column.isna())] = None
-    return values

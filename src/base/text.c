@@ -31,8 +31,20 @@ double km_parse_number(const char *text)
     return !*end && isfinite(value) ? value : NAN;
 }
 
+/* Many times quicker than printf, for the codes of a category. */
+static char *format_count(uint64_t count, char out[KM_NUMBER_SIZE])
+{
+    char digits[KM_NUMBER_SIZE] = "", *start = digits + KM_NUMBER_SIZE - 1;
+    do
+        *--start = (char)('0' + count % 10);
+    while (count /= 10);
+    return memcpy(out, start, (size_t)(digits + KM_NUMBER_SIZE - start));
+}
+
 char *km_format_number(double value, char out[KM_NUMBER_SIZE])
 {
+    if (!signbit(value) && value < (double)KM_PLAIN_INTEGERS && value == floor(value))
+        return format_count((uint64_t)value, out);
     KM_C_LOCALE;
     for (int digits = 15; digits <= 17; digits++) {
         snprintf(out, KM_NUMBER_SIZE, "%.*g", digits, value);

@@ -20,6 +20,8 @@ double km_scan_number(const char *text, const char **end);
 double km_scan_number_within(const char *text, const char *limit, const char **end);
 /* The finite number that is the whole of `text`, or NaN. */
 double km_parse_number(const char *text);
+/* A whole number of a lesser size than this is printed digit for digit, with no exponent. */
+#define KM_PLAIN_INTEGERS 1000000000000000
 /* The fewest digits that read back exactly. Returns `out`. */
 char *km_format_number(double value, char out[KM_NUMBER_SIZE]);
 /* Such as "1.5G", in the form that --memory takes, rounded up. Returns `out`. */

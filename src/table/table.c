@@ -44,13 +44,27 @@ static bool has_cell(const km_data *data, size_t row, size_t column)
     return row < data->rows && column < data->heading.columns;
 }
 
+static const char *spell_number(const km_data *data, size_t row, size_t column, char spare[KM_NUMBER_SIZE])
+{
+    const double *numbers = data->given_numbers ? data->given_numbers : data->numbers;
+    const double number = numbers[row * data->heading.columns + column], infinity = km_infinity_in(number);
+    if (isnan(number) && !data->heading.binary)
+        return infinity > 0 ? "inf" : infinity < 0 ? "-inf" : "";
+    return km_format_number(number, spare);
+}
+
 const char *km_data_cell(const km_data *data, size_t row, size_t column, char spare[KM_NUMBER_SIZE])
 {
     if (!has_cell(data, row, column))
         return "";
     if (km_column_is_binary(&data->heading, column))
-        return km_format_number(km_data_number(data, row, column), spare);
+        return spell_number(data, row, column, spare);
     return data->text.text + data->row_starts[row] + data->cell_starts[row * data->heading.columns + column];
+}
+
+bool km_data_is_categorical(const km_data *data, size_t column)
+{
+    return column < data->heading.columns && data->heading.declared[column] == KM_DECLARED_NOMINAL;
 }
 
 double km_data_value(const km_data *data, size_t row, size_t column)
@@ -301,6 +315,7 @@ static km_status convert_rows(void *argument, size_t first, size_t last, size_t 
     const km_data *data = job->data;
     const size_t columns = data->heading.columns;
     const char *const limit = data->text.text + data->text.length;
+    const bool *const typed = data->heading.typed_numbers;
     KM_C_LOCALE;
     (void)worker;
     for (size_t i = first; i < last; i++) {
@@ -308,6 +323,8 @@ static km_status convert_rows(void *argument, size_t first, size_t last, size_t 
         const uint32_t *starts = data->cell_starts + i * columns;
         double *numbers = data->numbers + i * columns;
         for (size_t c = 0; c < columns; c++) {
+            if (typed && typed[c])
+                continue;
             const char *cell = text + starts[c], *end = cell;
             const double bare = data->heading.decimal_comma ? (double)NAN : km_scan_number_within(cell, limit, &end);
             numbers[c] = isfinite(bare) && !*end ? bare : convert_other(job, i, c, cell);
@@ -320,6 +337,8 @@ bool km_data_holds_words(const km_data *data, size_t column)
 {
     enum { VOTERS = 50 };
     size_t words = 0, others = 0;
+    if (km_column_is_binary(&data->heading, column))
+        return false;
     for (size_t row = 0; row < data->rows && words + others < VOTERS; row++) {
         const char *cell = km_data_cell(data, row, column, NULL);
         if (!km_cell_missing(cell) && !km_cell_is_infinite(cell))
@@ -341,10 +360,15 @@ static void keep_infinite_words(km_data *data)
 
 km_status km_data_convert(km_context *ctx, km_data *data)
 {
+    data->numbers = km_alloc_raw(&data->arena, data->rows, data->heading.columns * sizeof *data->numbers);
+    KM_TRY(km_arena_check(ctx, &data->arena));
+    return km_data_read_numbers(ctx, data);
+}
+
+km_status km_data_read_numbers(km_context *ctx, km_data *data)
+{
     enum { CELLS_PER_TASK = 16384 }; /* enough work to outweigh scheduling it */
     const size_t columns = data->heading.columns;
-    data->numbers = km_alloc_raw(&data->arena, data->rows, columns * sizeof *data->numbers);
-    KM_TRY(km_arena_check(ctx, &data->arena));
     cell_conversion job = {ctx, data};
     KM_TRY(km_parallel(ctx, data->rows, CELLS_PER_TASK / km_max(columns, 1), convert_rows, &job));
     if (job.has_infinity)

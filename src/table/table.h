@@ -17,6 +17,7 @@ typedef enum {
     KM_DECLARED_STRING,
     KM_DECLARED_DATE, /* the reader gives its cells in ISO 8601 */
     KM_DECLARED_GRAPH,
+    KM_DECLARED_BOOLEAN, /* a cell is the word True or False, and also the number 1 or 0 */
 } km_declared;
 
 /* What the format, or an option such as --labels, says that a column is for. Only the first kind is ever a feature. */
@@ -35,6 +36,7 @@ typedef struct {
     km_part *parts;
     size_t added;          /* the last columns, which a plain table of the same rows would lack, such as FASTA's id */
     km_dictionary *values; /* NULL, or in a file that declares every column, those that each nominal one may take */
+    bool *typed_numbers;   /* NULL, or whether a caller gave the column as numbers, so that it has no text */
     km_names index;
     bool named;     /* the names came from the file */
     bool sparse;    /* libsvm's format: one column, the label, and `features` */
@@ -57,7 +59,8 @@ struct km_data {
     km_buffer text;      /* cell (i, c) is terminated, at row_starts[i] + cell_starts[i * columns + c] */
     size_t *row_starts;
     uint32_t *cell_starts;
-    double *numbers; /* rows x columns; NaN where a cell is not a finite number */
+    double *numbers;             /* rows x columns; NaN where a cell is not a finite number */
+    const double *given_numbers; /* NULL, or those of a caller's columns, which stay where a view changes `numbers` */
     km_matrix features;
     size_t weighted_rows; /* the rows up to the last that the file gives a weight other than 1 */
     double *weights;      /* of those */
@@ -90,7 +93,8 @@ static inline bool km_data_has_graph(const km_data *data, size_t row, size_t col
 /* Labels that are given to binary rows keep their text. */
 static inline bool km_column_is_binary(const km_heading *heading, size_t column)
 {
-    return heading->binary && column < heading->columns - heading->added;
+    return (heading->binary || (heading->typed_numbers && heading->typed_numbers[column])) &&
+           column < heading->columns - heading->added;
 }
 
 /* The memory that a row takes, besides its text. */
@@ -133,6 +137,8 @@ km_status km_data_copy_cells(km_context *ctx, const km_data *from, size_t row, c
 KM_PRINTF(4) void km_data_fault(km_context *ctx, km_data *data, size_t row, const char *format, ...);
 /* Fills in `numbers` from the text, on all threads. */
 km_status km_data_convert(km_context *ctx, km_data *data);
+/* The same where `numbers` has its room, and holds any typed numbers already. */
+km_status km_data_read_numbers(km_context *ctx, km_data *data);
 /* The first fault as an error. */
 km_status km_data_check(km_context *ctx, const km_data *data);
 

@@ -263,6 +263,11 @@ const char *km_predicted_class(const km_predictor *predictor, size_t row)
     return km_class_name(model, predictor->classes[row]);
 }
 
+size_t km_predicted_class_index(const km_predictor *predictor, size_t row)
+{
+    return km_predicted_class(predictor, row) ? predictor->classes[row] : SIZE_MAX;
+}
+
 double km_predicted_number(const km_predictor *predictor, size_t row, size_t column)
 {
     return row < predictor->rows && predictor->good[row] && column < predictor->width

@@ -41,8 +41,8 @@ struct km_predictor {
     bool *remote;
     const km_explanation **explanations; /* NULL, or for each good row one for each of the explainer's targets */
 
-    size_t total;
     km_score score;
+    size_t total;   /* from here to the end, all counts the rows so far, and km_predictor_restart makes it zero */
     bool labelled;  /* of several labels: some row has shown that the file holds them */
     size_t covered; /* targets within their intervals */
     km_anomaly remote_rows, blanked, unseen_labels, unreadable_targets, new_indices;

@@ -8,6 +8,27 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* 1 for the word true, in any letter case, or for that number; 0 likewise for false; and else NaN. */
+static double truth_of(const char *text, double number)
+{
+    if (isnan(number))
+        return !strcasecmp(text, "true") ? 1 : !strcasecmp(text, "false") ? 0 : (double)NAN;
+    return number == 0 || number == 1 ? number : (double)NAN;
+}
+
+/* Where the levels are truth values, a caller's cell may give one in another form than training did. */
+static uint32_t find_truth(const km_levels *levels, const char *cell, double number)
+{
+    uint32_t found = KM_NONE;
+    for (uint32_t k = 0; k < levels->count; k++) {
+        const double truth = truth_of(levels->names[k], levels->numbers[k]);
+        if (isnan(truth))
+            return KM_NONE;
+        found = truth == truth_of(cell, number) ? k : found;
+    }
+    return found;
+}
+
 uint32_t km_levels_find_cell(const km_levels *levels, const km_data *data, size_t row, size_t column)
 {
     char spare[KM_NUMBER_SIZE];
@@ -15,7 +36,13 @@ uint32_t km_levels_find_cell(const km_levels *levels, const km_data *data, size_
     if (km_is_coded_gap(number))
         return KM_NONE;
     const char *cell = km_data_cell(data, row, column, spare);
-    const uint32_t level = km_levels_find(levels, cell, number);
+    uint32_t level = km_levels_find(levels, cell, number);
+    if (level == KM_NONE && data->heading.in_memory) {
+        const bool boolean = data->heading.declared[column] == KM_DECLARED_BOOLEAN;
+        level = find_truth(levels, cell, number);
+        if (level == KM_NONE && boolean) /* among other words */
+            level = km_levels_find(levels, cell, NAN);
+    }
     if (level != KM_NONE && levels->match == KM_MATCH_TWINS && km_is_gap_word(cell) &&
         strncmp(cell, levels->names[level], strlen(levels->names[level])) != 0)
         return KM_NONE; /* NA is a gap beside Na */

@@ -344,6 +344,7 @@ static km_status begin(inference *in)
         schema->columns[c].iso_dates = heading->declared[c] == KM_DECLARED_DATE;
         schema->columns[c].residues = heading->fasta && heading->declared[c] == KM_DECLARED_STRING;
         in->codes[c] = heading->declared[c] == KM_DECLARED_NOMINAL;
+        schema->columns[c].declared = in->codes[c] && heading->in_memory;
     }
     return in->arena->failed || !in->codes ? km_out_of_memory(in->ctx) : km_infer_roles(in);
 }

@@ -11,9 +11,10 @@ static bool has_few_classes(const inference *in, size_t c, const km_survey *surv
 {
     KM_SCRATCH(scratch);
     km_levels seen = {0};
+    char spare[KM_NUMBER_SIZE];
     for (size_t row = 0; row < in->data->rows && seen.count <= KM_MOST_CODES && !scratch.failed; row++)
         if (!km_data_missing(in->data, row, c))
-            km_levels_add(&scratch, &seen, km_data_cell(in->data, row, c, NULL), km_data_number(in->data, row, c));
+            km_levels_add(&scratch, &seen, km_data_cell(in->data, row, c, spare), km_data_number(in->data, row, c));
     in->scratch->failed |= scratch.failed;
     return seen.count <= KM_MOST_CODES && !km_has_stray_words(survey);
 }
@@ -84,10 +85,33 @@ static km_status check_date_format_serves(const inference *in)
                                             in->data->heading.source, format);
 }
 
+/* To a fit, booleans are the words that a file would have. Anything else takes them as 0 and 1. */
+static km_status view_booleans_as_words(inference *in, km_arena *arena)
+{
+    const km_data *data = in->data;
+    const size_t columns = data->heading.columns;
+    km_data *view = NULL;
+    for (size_t c = 0; c < columns; c++) {
+        if (data->heading.declared[c] != KM_DECLARED_BOOLEAN)
+            continue;
+        if (!view) {
+            double *numbers = km_clone(arena, data->numbers, data->rows, columns * sizeof *numbers);
+            in->data = view = km_clone(arena, data, 1, sizeof *view);
+            KM_TRY(km_arena_check(in->ctx, arena));
+            view->numbers = numbers;
+        }
+        for (size_t row = 0; row < data->rows; row++)
+            view->numbers[row * columns + c] = NAN;
+    }
+    return KM_OK;
+}
+
 km_status km_infer_notations(inference *in, km_arena *arena)
 {
     km_schema *schema = in->schema;
     const km_schema *model = in->parameters->features;
+    if (in->needs->fits)
+        KM_TRY(view_booleans_as_words(in, arena));
     const km_data *plain = in->data;
     const km_selection all = {plain->rows, in->selection->rows};
     if (in->parameters->missing_codes && schema->sparse)

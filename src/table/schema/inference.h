@@ -35,7 +35,8 @@ static inline km_status km_collect_selected_levels(const inference *in, km_arena
     const km_heading *heading = &in->data->heading;
     const km_column *described = &in->schema->columns[column];
     km_codes codes = in->codes[column] ? KM_DECLARED_CODES : KM_DIGIT_CODES;
-    if (heading->in_memory && !heading->binary && described->declared && described->role == KM_ROLE_TARGET)
+    if (heading->in_memory && !km_column_is_binary(heading, column) && described->declared &&
+        described->role == KM_ROLE_TARGET)
         codes = KM_TEXT_CODES; /* a caller's strings, which the model must give back as strings */
     return km_levels_collect(in->ctx, arena, in->data, column, in->selection->rows, in->selection->count, codes,
                              levels);

@@ -74,8 +74,11 @@ static double interpret(const interpretation *job, const km_column *meaning, siz
 {
     const km_notation *notation = &meaning->notation;
     const km_levels *codes = &job->schema->missing_codes;
-    const bool binary = km_column_is_binary(&job->data->heading, column);
-    const char *text = binary ? "" : km_data_cell(job->data, row, column, NULL);
+    const km_heading *heading = &job->data->heading;
+    /* A typed number is spelt out only where its digits are a date, as in 20240309. */
+    const bool binary = km_column_is_binary(heading, column) && (heading->binary || !notation->date_format);
+    char spare[KM_NUMBER_SIZE];
+    const char *text = binary ? "" : km_data_cell(job->data, row, column, spare);
     const double plain = km_data_number(job->data, row, column);
     const bool literal =
         meaning->declared && (km_is_gap_word(text) || km_cell_is_infinite(text)) && !km_is_coded_gap(plain);

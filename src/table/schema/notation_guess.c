@@ -15,6 +15,7 @@ typedef struct {
     const km_data *data;
     size_t column, target;
     const km_read_parameters *parameters;
+    char *spare;           /* for the text of a typed number */
     const bool *set_aside; /* NULL, or the rows that are set aside */
 } guessing;
 
@@ -27,7 +28,7 @@ typedef struct {
 
 static const char *text_at(const guessing *job, size_t row)
 {
-    return km_data_cell(job->data, row, job->column, NULL);
+    return km_data_cell(job->data, row, job->column, job->spare);
 }
 
 /* A row with no target, such as one of totals, will be dropped, and has no say. */
@@ -192,7 +193,8 @@ static bool others_show_mark(const guessing *job, bool decimal_comma)
     km_amount amount;
     for (size_t row = 0; row < km_min(data->rows, ROWS); row++)
         for (size_t c = 0; c < data->heading.columns; c++) {
-            const char *text = km_data_cell(data, row, c, NULL);
+            char spare[KM_NUMBER_SIZE];
+            const char *text = km_data_cell(data, row, c, spare);
             if (c != job->column && strchr(text, decimal_comma ? ',' : '.') &&
                 km_read_amount(text, decimal_comma, &amount) &&
                 !km_read_amount(text, !decimal_comma, &(km_amount){0}) &&
@@ -339,7 +341,7 @@ km_notation_guess km_guess_notation(km_arena *arena, const km_data *data, size_t
                                     const km_read_parameters *parameters, const km_survey *with_words)
 {
     KM_C_LOCALE;
-    guessing job = {arena, data, column, target, parameters};
+    guessing job = {arena, data, column, target, parameters, (char[KM_NUMBER_SIZE]){0}};
     if (data->heading.binary || data->heading.sparse)
         return (km_notation_guess){0};
     const km_notation_guess strict = guess_notation(&job);
