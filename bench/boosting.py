@@ -67,7 +67,7 @@ class Boosters(Peers):
         return Boosted(found["loss"], found["seconds"], int(found["runs"]))
 
 
-def _frames(task: Task) -> tuple[Any, Any, Any]:
+def frames(task: Task) -> tuple[Any, Any, Any]:
     """The training features and targets, and the test features. Text becomes categories."""
     pandas = import_module("pandas")
 
@@ -109,7 +109,7 @@ MODELS: dict[str, Callable[[bool, int, Any], Any]] = {CATBOOST: _catboost, LIGHT
 
 def main(peer: str, threads: str, bound: str, runs: str, train: str, test: str) -> None:
     task = tables.load(peer, Path(train), Path(test))
-    x, y, test_x = _frames(task)
+    x, y, test_x = frames(task)
     model = MODELS[peer](task.regression, int(threads), x)
 
     def attempt() -> float:

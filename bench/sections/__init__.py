@@ -24,6 +24,7 @@ from bench.sections import (
     races,
     reading,
     scale,
+    serving,
     tuning,
 )
 
@@ -49,6 +50,7 @@ SECTIONS: dict[str, Callable[[Context], None]] = {
     "auto-scale": automatic.run_scale,
     "arena": arena.run_tables,
     "arena-scale": arena.run_scale,
+    "serving": serving.run,
     "busy": busy.run,
     "limits": limits.run,
     "device": device.run,
