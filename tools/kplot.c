@@ -21,7 +21,8 @@ static const kind kinds[] = {{"boundary", "DATA MODEL", " x y missing ", plot_bo
                              {"calibration", "DATA MODEL", " positive missing ", plot_calibration, true},
                              {"residuals", "DATA MODEL", " x target missing ", plot_residuals, true},
                              {"importance", "DATA MODEL", " metric positive missing ", plot_importance, true},
-                             {"effect", "DATA MODEL", " column target missing ", plot_effect, true},
+                             {"effect", "DATA MODEL", " column target positive missing ", plot_effect, true},
+                             {"explain", "DATA MODEL", " row top target positive missing ", plot_explain, true},
                              {"gram", "DATA", KERNEL_OPTIONS, plot_gram},
                              {"spectrum", "DATA", KERNEL_OPTIONS, plot_spectrum},
                              {"tuning", "SCORES", " x y metric ", plot_tuning}};
@@ -45,7 +46,8 @@ static km_status read_files(tool *self, const kind *chosen)
         return km_data_read(self->ctx, self->files[1], self->options, &self->data[0]);
     TRY(km_model_load(self->ctx, self->files[2], &self->model));
     TRY(km_model_report(self->ctx, self->model, &self->report));
-    if (!strcmp(km_report_text(self->report, "predicts"), "labels") && chosen->plot != plot_importance)
+    if (!strcmp(km_report_text(self->report, "predicts"), "labels") && chosen->plot != plot_importance &&
+        chosen->plot != plot_explain)
         return refuse(self, "%s cannot draw a model of several labels; try kplot importance, or kpredict --report",
                       chosen->name);
     return km_data_read_for(self->ctx, self->files[1], self->options, self->model, &self->data[0]);
@@ -83,7 +85,7 @@ static km_status run(tool *self)
     if (chosen == kinds + KINDS)
         return refuse(self,
                       "unknown kind \"%.60s\"; there are boundary, fit, embedding, confusion, roc, pr, calibration, "
-                      "residuals, importance, effect, gram, spectrum and tuning",
+                      "residuals, importance, effect, explain, gram, spectrum and tuning",
                       self->files[0]);
     if (self->file_count != 2U + chosen->takes_model)
         return refuse(self, "usage: kplot %s [options] %s; see --help", chosen->name, chosen->operands);
@@ -115,6 +117,7 @@ int main(int argc, char **argv)
         "  residuals DATA MODEL    actual minus predicted values, against the prediction or --x\n"
         "  importance DATA MODEL   the loss that shuffling each column adds\n"
         "  effect DATA MODEL       the mean prediction as --column varies\n"
+        "  explain DATA MODEL      how the columns of one --row lead from the baseline to its prediction\n"
         "  gram DATA               the matrix of --kernel, ordered by class\n"
         "  spectrum DATA           its eigenvalues, with the negative ones marked\n"
         "  tuning SCORES           what kfit --scores saved, with the best marked",
@@ -123,6 +126,7 @@ int main(int argc, char **argv)
         "  kplot pr --positive fraud test.csv payments.model\n"
         "  kplot fit --domain 1990:2030 co2.csv co2.model\n"
         "  kplot effect --column age test.csv churn.model\n"
+        "  kplot explain --row 17 -o why.png new.csv churn.model\n"
         "  kplot spectrum --kernel 'sigmoid(1, -1)' points.csv\n"
         "  kplot tuning --metric rmse -o search.svg scores.csv\n",
         1,

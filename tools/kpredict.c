@@ -78,8 +78,8 @@ static km_status print_libsvm_lines(tool *self)
 
 static km_status rank_columns(tool *self)
 {
-    static const char *const for_rows[] = {"explain",  "keep",    "decision", "probability",       "std",
-                                           "interval", "samples", "report",   "libsvm-probability"};
+    static const char *const for_rows[] = {"explain", "top",      "keep",    "decision", "probability",
+                                           "std",     "interval", "samples", "report",   "libsvm-probability"};
     for (size_t k = 0; k < sizeof for_rows / sizeof *for_rows; k++)
         if (given(self, for_rows[k]))
             return refuse(self, "--importance prints a line for each column, and --%s is for rows; give one of them",
@@ -110,8 +110,12 @@ static km_status run(tool *self)
         TRY(check_inputs(self, self->files[0], self->files[1]));
     TRY(km_model_load(self->ctx, self->files[1], &self->model));
     TRY(check_replaceable(self, path, PREDICTIONS));
+    if (given(self, "direction") && !given(self, "top"))
+        return refuse(self, "--direction chooses among the reasons of --top N; give that too");
     if (given(self, "importance"))
         return rank_columns(self);
+    if (given(self, "top"))
+        TRY(km_options_set(self->ctx, self->options, "explain", NULL));
     TRY(given(self, "samples") ? predict_together(self) : predict_all(self));
     TRY(km_predictor_report(self->predictor, &self->report));
     if (self->output)
@@ -135,7 +139,7 @@ int main(int argc, char **argv)
         "MODEL is kfit's or svm-train's. Given OUTPUT, predictions go there, and stdout gets svm-predict's lines.",
         "  kpredict test.csv letters.model | sort | uniq -c\n"
         "  kpredict --keep id --probability new.csv churn.model > scores.csv\n"
-        "  kpredict --keep id --explain new.csv churn.model > reasons.csv\n"
+        "  kpredict --keep id --top 3 new.csv churn.model > reasons.csv\n"
         "  kpredict --importance test.csv churn.model\n"
         "  kpredict --interval 0.9 new.csv prices.model\n"
         "  kpredict --report test.csv letters.model\n"

@@ -96,9 +96,17 @@ km_status km_predictor_write_classes(const km_predictor *predictor, km_output *o
 /* Explanations. A column is one of the heading's, from 0, or an index of sparse data. */
 
 /* With the option "explain", the parts that add up to a row's value for one of the model's targets, or with `target` 0
- * to its class's decision. NaN without the option, for a bad row, or past the last target. */
+ * to its log-odds or decision. NaN without the option, for a bad row, or past the last target. */
 double km_predicted_baseline(const km_predictor *predictor, size_t row, size_t target);
 double km_predicted_contribution(const km_predictor *predictor, size_t row, size_t target, size_t column);
+/* Gives up to `most` of those contributions, with their columns, from the largest in size, and returns how many. It
+ * leaves out any that is 0, or goes against the option "direction". */
+size_t km_predicted_reasons(const km_predictor *predictor, size_t row, size_t target, size_t most, size_t *columns,
+                            double *contributions);
+/* What the parts add up to: "value", "log-odds" or "decision". */
+const char *km_explained_scale(const km_predictor *predictor);
+/* The class that a positive contribution favours; NULL for values, labels, or a row that was not explained. */
+const char *km_explained_class(const km_predictor *predictor, size_t row);
 /* The loss that shuffling each column of `data` adds, by the options "metric" and "seed". The data needs the target. */
 km_status km_importance(km_predictor *predictor, const km_data *data, km_report **report);
 /* Writes that report as kpredict(1) does. */

@@ -5,6 +5,7 @@
 #include "api/seen_rows.h"
 #include "api/sift.h"
 #include "auto/equal_rows.h"
+#include "explain/mean_row.h"
 #include "report/choice.h"
 #include "report/describe.h"
 #include "report/diagnose.h"
@@ -71,6 +72,8 @@ km_status km_fit_model(const km_plan *plan, const km_examples *examples, km_mode
     KM_TRY(km_fit_members(plan, &run.problem, &run.choice, &report, model));
     KM_TRY(km_finish_decoder(plan, examples, &run.choice, &report, model));
     KM_TRY(km_remember_equal_rows(&run.problem, &run.choice, model));
+    if (run.choice.learned)
+        KM_TRY(km_keep_feature_means(plan->ctx, run.choice.examples->points, model));
     KM_TRY(km_report_columns(&run.problem, &run.choice, model, &report));
     KM_TRY(km_mark_seen_rows(plan, &run.choice, run.seen, &report, model));
     KM_TRY(km_report_holdout(&run.problem, &run.held_back, run.choice.validated, model, &report));

@@ -2,8 +2,12 @@
 
 #include "base/parallel.h"
 #include "explain/mean_row.h"
+#include "explain/shapley.h"
 #include "explain/swap.h"
+#include "model/feature_weights.h"
 
+#include <cblas.h>
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +16,46 @@ static bool jumps(const km_node *node)
 {
     return (km_is_operation(node, KM_OP_EQUAL) && !node->constant) || km_node_is(node, "agreement") ||
            km_node_is(node, "matches");
+}
+
+/* Whether it is a weighted sum of its warps. */
+static bool is_additive(const km_compiled_member *compiled)
+{
+    const km_member *member = compiled->member;
+    const km_node *root = compiled->kernel.root;
+    return member->scorer.form == &km_feature_weights_form && root->kind == KM_NODE_EMBED &&
+           km_node_is(root->children[0], "linear") && member->embedding_count == 1 && !member->embeddings->depth &&
+           member->embeddings->count == member->scorer.feature_count;
+}
+
+static km_attribution choose_way(const km_evaluator *alone)
+{
+    const km_member *member = alone->model->members;
+    if (member->name && !strcmp(member->name, "copies"))
+        return KM_BY_NO_COLUMN;
+    if (is_additive(alone->members))
+        return KM_BY_TERMS;
+    if (alone->schema.objects || member->scorer.form || km_node_any(alone->members->kernel.root, jumps))
+        return KM_BY_SHAPLEY;
+    return km_has_analytic_gradient(alone) ? KM_BY_GRADIENT : KM_BY_DIFFERENCES;
+}
+
+static km_status start_member(km_arena *arena, const km_explainer *explainer, size_t m)
+{
+    const km_evaluator *whole = explainer->evaluator;
+    const km_model *model = whole->model;
+    km_explained_member *part = &explainer->members[m];
+    part->model = (km_model){.schema = model->schema,
+                             .member_count = 1,
+                             .members = &model->members[m],
+                             .decoder = {.rule = KM_RULE_VALUES, .outputs = model->decoder.outputs}};
+    part->evaluator =
+        (km_evaluator){whole->ctx, &part->model, km_member_schema(model, &model->members[m]), &whole->members[m]};
+    part->way = choose_way(&part->evaluator);
+    part->mean_sums = km_alloc(arena, model->decoder.outputs, sizeof(double));
+    KM_TRY(km_arena_check(whole->ctx, arena));
+    KM_TRY(km_evaluate(&part->evaluator, &explainer->mean, (km_predictions){.outputs = part->mean_sums}));
+    return part->way == KM_BY_GRADIENT ? km_gradient_start(arena, &part->evaluator, &part->gradient) : KM_OK;
 }
 
 /* A kernel may be undefined at the mean row, as a cosine is at the origin. A stored point then takes its place. */
@@ -26,146 +70,133 @@ static km_status evaluate_baseline(km_arena *arena, km_explainer *explainer)
     return km_evaluate(evaluator, &explainer->mean, wanted);
 }
 
-km_status km_explainer_start(km_arena *arena, const km_evaluator *evaluator, km_explainer *explainer)
+km_status km_explainer_start(km_arena *arena, const km_evaluator *evaluator, uint32_t positive, km_explainer *explainer)
 {
     const km_model *model = evaluator->model;
     const km_schema *schema = &model->schema;
-    bool smooth = !schema->objects;
-    for (size_t m = 0; m < model->member_count; m++)
-        smooth &= !model->members[m].scorer.form && !km_node_any(evaluator->members[m].kernel.root, jumps);
     *explainer = (km_explainer){.evaluator = evaluator,
-                                .way = !smooth                               ? KM_BY_OCCLUSION
-                                       : km_has_analytic_gradient(evaluator) ? KM_BY_GRADIENT
-                                                                             : KM_BY_DIFFERENCES,
+                                .positive = positive == KM_NONE && model->decoder.outputs == 1 ? 1 : positive,
                                 .targets = km_gives_values(&model->decoder) ? model->decoder.outputs : 1,
                                 .mean_outputs = km_alloc(arena, model->decoder.outputs, sizeof(double)),
-                                .owners = schema->sparse ? NULL : km_alloc(arena, schema->features, sizeof(uint32_t))};
+                                .owners = schema->sparse ? NULL : km_alloc(arena, schema->features, sizeof(uint32_t)),
+                                .members = km_alloc(arena, model->member_count, sizeof(km_explained_member))};
     KM_TRY(km_mean_row(evaluator->ctx, arena, model, &explainer->mean));
     for (uint32_t c = 0; c < schema->column_count && explainer->owners; c++)
         for (size_t k = 0; k < km_column_width(&schema->columns[c]); k++)
             explainer->owners[schema->columns[c].position + k] = c;
     KM_TRY(evaluate_baseline(arena, explainer));
-    return explainer->way == KM_BY_GRADIENT ? km_gradient_start(arena, evaluator, &explainer->gradient) : KM_OK;
+    for (size_t m = 0; m < model->member_count; m++)
+        KM_TRY(start_member(arena, explainer, m));
+    return KM_OK;
 }
 
 typedef struct {
     const km_explainer *explainer;
     const km_points *points;
     km_predictions found;
+    double *sums; /* by member, point and output */
     km_explanation *out;
 } explaining;
 
-/* One explanation in the making, of g = sum_o direction[o] output_o. */
-typedef struct {
-    size_t outputs;
-    double *direction, value;
-    km_explanation *out;
-} question;
-
-static double g_of(const question *asked, const double *outputs)
+static double *sums_of(const explaining *job, size_t member, size_t j)
 {
-    double sum = 0;
-    for (size_t o = 0; o < asked->outputs; o++)
-        sum += asked->direction[o] * outputs[o];
-    return sum;
+    return job->sums + (member * job->points->count + j) * job->explainer->evaluator->model->decoder.outputs;
 }
 
-/* Turns `asked` to a target of point j, and sets its baseline. */
-static void ask(const explaining *job, size_t j, size_t target, question *asked)
+/* What the contributions leave of the whole change. *size is the sum of their sizes. */
+static double remainder_of(double change, const double *contributions, size_t count, double *size)
 {
-    const km_decoder *decoder = &job->explainer->evaluator->model->decoder;
-    const size_t classes = decoder->classes, own = job->found.classes ? job->found.classes[j] : target;
-    memset(asked->direction, 0, asked->outputs * sizeof *asked->direction);
-    if (decoder->rule == KM_RULE_PAIRS && classes > 2) {
-        for (size_t other = 0; other < classes; other++)
-            if (other != own)
-                asked->direction[km_pair_index(classes, km_min(own, other), km_max(own, other))] =
-                    (own > other ? 1 : -1) / (double)(classes - 1);
-    } else if (asked->outputs) {
-        asked->direction[asked->outputs > 1 ? own : 0] = 1;
-    }
-    asked->value = g_of(asked, job->found.outputs + j * asked->outputs);
-    asked->out = &job->out[j * job->explainer->targets + target];
-    asked->out->baseline = g_of(asked, job->explainer->mean_outputs);
-}
-
-static question blank_question(km_arena *arena, const explaining *job)
-{
-    const size_t outputs = job->explainer->evaluator->model->decoder.outputs;
-    return (question){.outputs = outputs, .direction = km_alloc(arena, outputs, sizeof(double))};
-}
-
-/* What the contributions leave of the total. *size is the sum of their sizes. */
-static double remainder_of(const question *asked, double *size)
-{
-    double left = asked->value - asked->out->baseline;
     *size = 0;
-    for (size_t c = 0; c < asked->out->count; c++) {
-        left -= asked->out->contributions[c];
-        *size += fabs(asked->out->contributions[c]);
+    for (size_t c = 0; c < count; c++) {
+        change -= contributions[c];
+        *size += fabs(contributions[c]);
     }
-    return left;
+    return change;
 }
 
-static void spread_remainder(const question *asked)
+static void spread_remainder(double change, double *contributions, size_t count)
 {
-    double size = 0, *parts = asked->out->contributions;
-    const double left = remainder_of(asked, &size);
-    for (size_t c = 0; c < asked->out->count; c++)
-        parts[c] += left * (size > 0 ? fabs(parts[c]) / size : 1 / (double)asked->out->count);
+    double size = 0;
+    const double left = remainder_of(change, contributions, count, &size);
+    for (size_t c = 0; c < count; c++)
+        contributions[c] += left * (size > 0 ? fabs(contributions[c]) / size : 1 / (double)count);
 }
 
-static km_status add_gradients(const km_explainer *explainer, const km_path *path, const question *asked)
+static double g_of(const km_game *game, const double *sums)
+{
+    return cblas_ddot((int)game->evaluator->model->decoder.outputs, game->direction, 1, sums, 1);
+}
+
+static void credit_feature(const km_explainer *explainer, const km_game *game, uint32_t feature, double share,
+                           double *shares)
+{
+    const uint32_t column = explainer->owners ? explainer->owners[feature] : feature;
+    const uint32_t *found = bsearch(&column, game->columns, game->count, sizeof column, km_compare_indices);
+    if (found)
+        shares[found - game->columns] += share;
+}
+
+static void add_terms(const km_explainer *explainer, const km_game *game, double *shares)
+{
+    const km_member *member = game->evaluator->model->members;
+    const km_embedding *warps = member->embeddings;
+    for (size_t k = 0; k < warps->count; k++) {
+        const uint32_t feature = warps->features[k];
+        const double rise = km_warp(warps, k, km_matrix_at(&game->points->numbers, game->row, feature)) -
+                            km_warp(warps, k, km_matrix_at(&game->reference->numbers, 0, feature));
+        const double weight = member->weight * g_of(game, member->scorer.feature_weights + k * member->scorer.outputs);
+        credit_feature(explainer, game, feature, weight * rise, shares);
+    }
+}
+
+static km_status add_gradients(const km_explainer *explainer, const km_gradient *gradient, const km_game *game,
+                               const km_path *path, double *shares)
 {
     KM_SCRATCH(scratch);
-    const km_explanation *out = asked->out;
     double *integrals = km_alloc(&scratch, path->count, sizeof *integrals);
-    KM_TRY(km_arena_check(explainer->evaluator->ctx, &scratch));
-    KM_TRY(km_integrate_gradient(&explainer->gradient, path, asked->direction, integrals));
-    for (size_t k = 0; k < path->count; k++) {
-        const uint32_t column = explainer->owners ? explainer->owners[path->features[k]] : path->features[k];
-        const uint32_t *found = bsearch(&column, out->columns, out->count, sizeof column, km_compare_indices);
-        if (found)
-            out->contributions[found - out->columns] += integrals[k];
-    }
+    KM_TRY(km_arena_check(game->evaluator->ctx, &scratch));
+    KM_TRY(km_integrate_gradient(gradient, path, game->direction, integrals));
+    for (size_t k = 0; k < path->count; k++)
+        credit_feature(explainer, game, path->features[k], integrals[k], shares);
     return KM_OK;
 }
 
 /* Each column takes each step alone, with the others in the middle of it: a central difference. */
-static km_status add_differences(const km_explainer *explainer, const km_path *path, const question *asked)
+static km_status add_differences(const km_game *game, const km_path *path, double *shares)
 {
     KM_SCRATCH(scratch);
+    const size_t width = game->evaluator->model->decoder.outputs;
     km_swap *swaps = km_alloc_raw(&scratch, 2 * path->steps, sizeof *swaps);
-    double *outputs = km_alloc_raw(&scratch, 2 * path->steps, asked->outputs * sizeof *outputs);
-    KM_TRY(km_arena_check(explainer->evaluator->ctx, &scratch));
-    for (size_t c = 0; c < asked->out->count; c++) {
+    double *sums = km_alloc_raw(&scratch, 2 * path->steps, width * sizeof *sums);
+    KM_TRY(km_arena_check(game->evaluator->ctx, &scratch));
+    for (size_t c = 0; c < game->count; c++) {
         for (uint32_t n = 0; n < 2 * path->steps; n++)
-            swaps[n] = (km_swap){.row = n / 2, .donor = (n + 1) / 2, .column = asked->out->columns[c]};
-        KM_TRY(km_evaluate_swaps(explainer->evaluator, &path->middles, &path->nodes, swaps, 2 * path->steps,
-                                 (km_predictions){.outputs = outputs}));
+            swaps[n] = (km_swap){.row = n / 2, .donor = (n + 1) / 2, 1, &game->columns[c]};
+        KM_TRY(km_evaluate_swaps(game->evaluator, &path->middles, &path->nodes, swaps, 2 * path->steps,
+                                 (km_predictions){.outputs = sums}));
         for (size_t n = 0; n < 2 * path->steps; n += 2)
-            asked->out->contributions[c] +=
-                g_of(asked, outputs + (n + 1) * asked->outputs) - g_of(asked, outputs + n * asked->outputs);
+            shares[c] += g_of(game, sums + (n + 1) * width) - g_of(game, sums + n * width);
     }
     return KM_OK;
 }
 
 /* The remainder is the error of the quadrature's total. While it is large, as for a narrow kernel, steps are cut finer.
- */
-static km_status integrate(const explaining *job, size_t j, km_attribution way, const question *asked)
+ * Without a gradient it takes differences. */
+static km_status integrate(const km_explainer *explainer, const km_gradient *gradient, const km_game *game,
+                           double *shares)
 {
     enum { FIRST_STEPS = 32, FINER = 4, MOST_STEPS = 512 };
-    const double tolerance = 5e-3, rounding = 1e-12 * fabs(asked->value);
-    const km_explainer *explainer = job->explainer;
-    const km_evaluator *evaluator = explainer->evaluator;
-    for (size_t steps = FIRST_STEPS; steps <= MOST_STEPS && asked->out->count; steps *= FINER) {
+    const double tolerance = 5e-3, rounding = 1e-12 * fabs(game->to);
+    const km_evaluator *evaluator = game->evaluator;
+    for (size_t steps = FIRST_STEPS; steps <= MOST_STEPS; steps *= FINER) {
         KM_SCRATCH(scratch);
-        km_path path = km_path_between(&scratch, &evaluator->schema, &explainer->mean, job->points, j);
+        km_path path = km_path_between(&scratch, &evaluator->schema, game->reference, game->points, game->row);
         KM_TRY(km_path_cut(evaluator->ctx, &scratch, &path, steps));
-        memset(asked->out->contributions, 0, asked->out->count * sizeof(double));
-        KM_TRY((way == KM_BY_GRADIENT ? add_gradients : add_differences)(explainer, &path, asked));
+        memset(shares, 0, game->count * sizeof *shares);
+        KM_TRY(gradient ? add_gradients(explainer, gradient, game, &path, shares)
+                        : add_differences(game, &path, shares));
         double size = 0;
-        const double left = remainder_of(asked, &size);
+        const double left = remainder_of(game->to - game->from, shares, game->count, &size);
         if (!isfinite(size))
             return KM_ENUMERIC;
         if (fabs(left) <= tolerance * size + rounding)
@@ -174,82 +205,155 @@ static km_status integrate(const explaining *job, size_t j, km_attribution way, 
     return KM_OK;
 }
 
-/* A column without which the kernel is undefined has no share of its own. */
-static km_status occlude_singly(const explaining *job, size_t j, const question *asked)
+/* The points on the way are made up, so the kernel or its slope may be undefined there, though the row is sound. The
+ * next way is then tried. */
+static km_status share_out(const km_explainer *explainer, const km_explained_member *part, const km_game *game,
+                           double *shares)
 {
-    KM_SCRATCH(scratch);
-    const km_explainer *explainer = job->explainer;
-    double *outputs = km_alloc_raw(&scratch, asked->outputs, sizeof *outputs);
-    KM_TRY(km_arena_check(explainer->evaluator->ctx, &scratch));
-    for (size_t c = 0; c < asked->out->count; c++) {
-        const km_swap swap = {.row = (uint32_t)j, .column = asked->out->columns[c]};
-        const km_status status = km_evaluate_swaps(explainer->evaluator, job->points, &explainer->mean, &swap, 1,
-                                                   (km_predictions){.outputs = outputs});
-        if (status != KM_OK && status != KM_ENUMERIC)
-            return status;
-        const double lost = status == KM_OK ? asked->value - g_of(asked, outputs) : 0;
-        asked->out->contributions[c] = isfinite(lost) ? lost : 0;
+    if (part->way == KM_BY_TERMS) {
+        memset(shares, 0, game->count * sizeof *shares);
+        add_terms(explainer, game, shares);
+        return KM_OK;
     }
-    return KM_OK;
-}
-
-/* The points on the way are made up, so the kernel or its slope may be undefined there, though the row is sound. Each
- * way asks less of the kernel than the last. */
-static km_status explain_singly(const explaining *job, size_t j, const question *asked)
-{
-    for (km_attribution way = job->explainer->way; way != KM_BY_OCCLUSION; way++) {
-        const km_status status = integrate(job, j, way, asked);
+    for (km_attribution way = part->way; way != KM_BY_SHAPLEY; way++) {
+        const km_status status = integrate(explainer, way == KM_BY_GRADIENT ? &part->gradient : NULL, game, shares);
         if (status != KM_ENUMERIC)
             return status;
     }
-    return occlude_singly(job, j, asked);
+    return km_shapley_values(game, shares);
+}
+
+/* Output o on the scale that is explained: as the log-odds of the later class, or as it is. */
+static double on_scale(const km_decoder *decoder, size_t o, double output)
+{
+    if (!km_has_log_odds(decoder) || (decoder->link == KM_LINK_LOGIT && !decoder->calibration))
+        return output;
+    const km_decoder two = decoder->rule == KM_RULE_LABELS ? km_label_decoder(decoder, o) : *decoder;
+    const double least = decoder->link == KM_LINK_SHARES ? 1e-7 : DBL_MIN; /* neighbours often all agree */
+    double probabilities[2];
+    km_probabilities(&two, &output, NULL, probabilities);
+    return log(fmax(probabilities[1], least)) - log(fmax(probabilities[0], least));
+}
+
+/* g = sum_o weights[o] on_scale(output o). */
+static void choose_weights(const explaining *job, size_t j, size_t target, double *weights)
+{
+    const km_explainer *explainer = job->explainer;
+    const km_decoder *decoder = &explainer->evaluator->model->decoder;
+    const size_t classes = decoder->classes;
+    memset(weights, 0, decoder->outputs * sizeof *weights);
+    if (km_gives_values(decoder)) {
+        weights[target] = 1;
+        return;
+    }
+    const size_t chosen = explainer->positive == KM_NONE ? job->found.classes[j] : explainer->positive;
+    if (decoder->outputs == 1)
+        weights[0] = chosen ? 1 : -1;
+    else if (decoder->rule != KM_RULE_PAIRS)
+        weights[chosen] = 1;
+    else
+        for (size_t other = 0; other < classes; other++)
+            if (other != chosen)
+                weights[km_pair_index(classes, km_min(chosen, other), km_max(chosen, other))] =
+                    (chosen > other ? 1 : -1) / (double)(classes - 1);
+}
+
+/* The slope of each output's scale against the members' sum, from the mean row to point j. */
+static km_status find_secants(const explaining *job, size_t j, double *secants)
+{
+    KM_SCRATCH(scratch);
+    const km_explainer *explainer = job->explainer;
+    const km_model *model = explainer->evaluator->model;
+    const size_t width = model->decoder.outputs;
+    double *from = km_alloc(&scratch, 2, width * sizeof *from);
+    KM_TRY(km_arena_check(explainer->evaluator->ctx, &scratch));
+    double *to = from + width;
+    for (size_t o = 0; o < width; o++) {
+        for (size_t m = 0; m < model->member_count; m++) {
+            from[o] += explainer->members[m].mean_sums[o];
+            to[o] += sums_of(job, m, j)[o];
+        }
+        const double shortest = 1e-6 * (1 + fabs(from[o])); /* contributions may cancel, and leave no secant */
+        if (fabs(to[o] - from[o]) < shortest)
+            to[o] = from[o] + shortest;
+        secants[o] = to[o] - from[o];
+    }
+    km_make_outputs(&model->decoder, 2, from);
+    for (size_t o = 0; o < width; o++)
+        secants[o] = (on_scale(&model->decoder, o, to[o]) - on_scale(&model->decoder, o, from[o])) / secants[o];
+    return KM_OK;
+}
+
+typedef struct {
+    double size;
+    uint32_t place;
+} sized;
+
+static int largest_first(const void *a, const void *b)
+{
+    const sized *x = a, *y = b;
+    return x->size != y->size ? (x->size < y->size ? 1 : -1) : km_compare_indices(&x->place, &y->place);
+}
+
+static km_status rank_by_size(km_context *ctx, const km_explanation *out)
+{
+    KM_SCRATCH(scratch);
+    sized *all = km_alloc_raw(&scratch, out->count, sizeof *all);
+    KM_TRY(km_arena_check(ctx, &scratch));
+    for (uint32_t c = 0; c < out->count; c++)
+        all[c] = (sized){fabs(out->contributions[c]), c};
+    qsort(all, out->count, sizeof *all, largest_first);
+    for (size_t c = 0; c < out->count; c++)
+        out->by_size[c] = all[c].place;
+    return KM_OK;
+}
+
+static km_status explain_target(const explaining *job, uint32_t j, size_t target, const double *secants)
+{
+    KM_SCRATCH(scratch);
+    const km_explainer *explainer = job->explainer;
+    const km_model *model = explainer->evaluator->model;
+    const km_decoder *decoder = &model->decoder;
+    km_explanation *out = &job->out[j * explainer->targets + target];
+    double *direction = km_alloc_raw(&scratch, decoder->outputs, sizeof *direction), value = 0;
+    double *shares = km_alloc_raw(&scratch, out->count, sizeof *shares);
+    KM_TRY(km_arena_check(explainer->evaluator->ctx, &scratch));
+    choose_weights(job, j, target, direction);
+    for (size_t o = 0; o < decoder->outputs; o++) {
+        value += direction[o] * on_scale(decoder, o, job->found.outputs[j * decoder->outputs + o]);
+        out->baseline += direction[o] * on_scale(decoder, o, explainer->mean_outputs[o]);
+        direction[o] *= secants[o];
+    }
+    for (size_t m = 0; m < model->member_count; m++) {
+        const km_explained_member *part = &explainer->members[m];
+        if (part->way == KM_BY_NO_COLUMN || !out->count)
+            continue;
+        km_game game = {&part->evaluator, &explainer->mean,    job->points, j,
+                        direction,        .count = out->count, out->columns};
+        game.from = g_of(&game, part->mean_sums);
+        game.to = g_of(&game, sums_of(job, m, j));
+        KM_TRY(share_out(explainer, part, &game, shares));
+        for (size_t c = 0; c < out->count; c++)
+            out->contributions[c] += shares[c];
+    }
+    spread_remainder(value - out->baseline, out->contributions, out->count);
+    return rank_by_size(explainer->evaluator->ctx, out);
 }
 
 static km_status explain_points(void *argument, size_t first, size_t last, size_t worker)
 {
     KM_SCRATCH(scratch);
     const explaining *job = argument;
-    km_context *ctx = job->explainer->evaluator->ctx;
-    question asked = blank_question(&scratch, job);
+    const km_evaluator *evaluator = job->explainer->evaluator;
+    double *secants = km_alloc_raw(&scratch, evaluator->model->decoder.outputs, sizeof *secants);
     (void)worker;
-    KM_TRY(km_arena_check(ctx, &scratch));
-    for (size_t j = first; j < last; j++)
-        for (size_t target = 0; target < job->explainer->targets; target++) {
-            ask(job, j, target, &asked);
-            KM_TRY(explain_singly(job, j, &asked));
-            spread_remainder(&asked);
-        }
-    return km_progress(ctx, "explaining", (double)last / (double)job->points->count);
-}
-
-static km_status occlude_points(void *argument, size_t first, size_t last, size_t worker)
-{
-    KM_SCRATCH(scratch);
-    const explaining *job = argument;
-    const km_explainer *explainer = job->explainer;
-    question asked = blank_question(&scratch, job);
-    km_swap *swaps = NULL;
-    size_t count = 0;
+    KM_TRY(km_arena_check(evaluator->ctx, &scratch));
     for (size_t j = first; j < last; j++) {
-        const km_explanation *out = &job->out[j * explainer->targets];
-        for (size_t c = 0; c < out->count && KM_RESERVE(&scratch, swaps, count + 1); c++)
-            swaps[count++] = (km_swap){.row = (uint32_t)j, .column = out->columns[c]};
+        KM_TRY(find_secants(job, j, secants));
+        for (size_t target = 0; target < job->explainer->targets; target++)
+            KM_TRY(explain_target(job, (uint32_t)j, target, secants));
     }
-    double *outputs = km_alloc_raw(&scratch, count, asked.outputs * sizeof *outputs);
-    KM_TRY(km_arena_check(explainer->evaluator->ctx, &scratch));
-    const km_status status = km_evaluate_swaps(explainer->evaluator, job->points, &explainer->mean, swaps, count,
-                                               (km_predictions){.outputs = outputs});
-    if (status == KM_ENUMERIC)
-        return explain_points(argument, first, last, worker);
-    KM_TRY(status);
-    for (size_t j = first; j < last; outputs += job->out[j++ * explainer->targets].count * asked.outputs)
-        for (size_t target = 0; target < explainer->targets; target++) {
-            ask(job, j, target, &asked);
-            for (size_t c = 0; c < asked.out->count; c++)
-                asked.out->contributions[c] = asked.value - g_of(&asked, outputs + c * asked.outputs);
-            spread_remainder(&asked);
-        }
-    return km_progress(explainer->evaluator->ctx, "explaining", (double)last / (double)job->points->count);
+    return km_progress(evaluator->ctx, "explaining", (double)last / (double)job->points->count);
 }
 
 /* Lists the columns in which point j differs from the mean row, and makes room for their contributions. */
@@ -265,27 +369,35 @@ static void list_columns(km_arena *arena, const explaining *job, uint32_t j)
     size_t count = 0;
     arena->failed |= scratch.failed;
     for (uint32_t c = 0; c < candidates && !arena->failed; c++) {
-        const km_swap swap = {.row = j, .column = schema->sparse ? path.features[c] : c};
+        columns[count] = schema->sparse ? path.features[c] : c;
         if ((schema->sparse || km_is_feature(schema->columns[c].role)) &&
-            km_swap_changes(schema, job->points, &explainer->mean, swap))
-            columns[count++] = swap.column;
+            km_swap_changes(schema, job->points, &explainer->mean, (km_swap){j, 0, 1, &columns[count]}))
+            count++;
     }
     for (size_t target = 0; target < explainer->targets; target++)
-        job->out[j * explainer->targets + target] = (km_explanation){
-            .count = count, .columns = columns, .contributions = km_alloc(arena, count, sizeof(double))};
+        job->out[j * explainer->targets + target] =
+            (km_explanation){.count = count,
+                             .columns = columns,
+                             .contributions = km_alloc(arena, count, sizeof(double)),
+                             .by_size = km_alloc(arena, count, sizeof(uint32_t))};
 }
 
 km_status km_explain(km_arena *arena, const km_explainer *explainer, const km_points *points, km_predictions found,
                      km_explanation **explanations)
 {
-    enum { OCCLUDED_PER_JOB = 64 }; /* points, whose columns make a batch that repays reading the stored ones */
+    KM_SCRATCH(scratch);
     km_context *ctx = explainer->evaluator->ctx;
-    explaining job = {explainer, points, found,
-                      km_alloc(arena, points->count, explainer->targets * sizeof(km_explanation))};
+    const km_model *model = explainer->evaluator->model;
+    explaining job = {
+        explainer, points, found,
+        km_alloc_raw(&scratch, model->member_count * points->count, model->decoder.outputs * sizeof(double)),
+        km_alloc(arena, points->count, explainer->targets * sizeof(km_explanation))};
     *explanations = job.out;
     for (uint32_t j = 0; j < points->count && !arena->failed; j++)
         list_columns(arena, &job, j);
     KM_TRY(km_arena_check(ctx, arena));
-    return explainer->way == KM_BY_OCCLUSION ? km_parallel(ctx, points->count, OCCLUDED_PER_JOB, occlude_points, &job)
-                                             : km_parallel(ctx, points->count, 1, explain_points, &job);
+    KM_TRY(km_arena_check(ctx, &scratch));
+    for (size_t m = 0; m < model->member_count; m++)
+        KM_TRY(km_evaluate(&explainer->members[m].evaluator, points, (km_predictions){.outputs = sums_of(&job, m, 0)}));
+    return km_parallel(ctx, points->count, 1, explain_points, &job);
 }

@@ -32,7 +32,7 @@ km_status km_mean_predictions(const km_evaluator *evaluator, const km_points *po
     KM_TRY(km_arena_check(evaluator->ctx, &scratch));
     for (uint32_t donor = 0; donor < donors->count; donor++) {
         for (uint32_t row = 0; row < count; row++)
-            swaps[row] = (km_swap){row, donor, column};
+            swaps[row] = (km_swap){row, donor, 1, &column};
         KM_TRY(km_evaluate_swaps(evaluator, points, donors, swaps, count, wanted));
         for (size_t k = 0; k < width; k++) {
             double sum = 0;

@@ -24,14 +24,12 @@ static bool has_gradient(const km_node *measure)
 
 bool km_has_analytic_gradient(const km_evaluator *evaluator)
 {
+    const km_program *program = &evaluator->members->program;
     bool analytic = true;
-    for (size_t k = 0; k < evaluator->model->member_count; k++) {
-        const km_program *program = &evaluator->members[k].program;
-        for (size_t m = 0; m < program->measure_count; m++)
-            analytic &= has_gradient(program->measures[m].node);
-        for (size_t s = 0; s < program->point[KM_RIGHT].count; s++)
-            analytic &= program->point[KM_RIGHT].instructions[s].action != KM_DO_FEATURE;
-    }
+    for (size_t m = 0; m < program->measure_count; m++)
+        analytic &= has_gradient(program->measures[m].node);
+    for (size_t s = 0; s < program->point[KM_RIGHT].count; s++)
+        analytic &= program->point[KM_RIGHT].instructions[s].action != KM_DO_FEATURE;
     return analytic;
 }
 
@@ -52,9 +50,12 @@ static km_status add_partial(km_arena *arena, km_gradient *gradient, const km_co
     return km_gram_create_left(evaluator->ctx, arena, &next->program, stored, KM_DOUBLE, &next->gram);
 }
 
-static km_status add_partials(km_arena *arena, km_gradient *gradient, const km_compiled_member *of)
+km_status km_gradient_start(km_arena *arena, const km_evaluator *evaluator, km_gradient *gradient)
 {
+    const km_compiled_member *of = evaluator->members;
     const km_program *program = &of->program;
+    *gradient = (km_gradient){evaluator, .partials = km_alloc(arena, 2 * program->measure_count, sizeof(partial))};
+    KM_TRY(km_arena_check(evaluator->ctx, arena));
     for (size_t m = 0; m < program->measure_count; m++) {
         const km_node *measure = program->measures[m].node;
         bool repeated = false; /* as dist^2 is, by Gaussians of several widths */
@@ -69,23 +70,11 @@ static km_status add_partials(km_arena *arena, km_gradient *gradient, const km_c
     return KM_OK;
 }
 
-km_status km_gradient_start(km_arena *arena, const km_evaluator *evaluator, km_gradient *gradient)
-{
-    size_t measures = 0;
-    for (size_t m = 0; m < evaluator->model->member_count; m++)
-        measures += evaluator->members[m].program.measure_count;
-    *gradient = (km_gradient){evaluator, .partials = km_alloc(arena, 2 * measures, sizeof(partial))};
-    KM_TRY(km_arena_check(evaluator->ctx, arena));
-    for (size_t m = 0; m < evaluator->model->member_count; m++)
-        KM_TRY(add_partials(arena, gradient, &evaluator->members[m]));
-    return KM_OK;
-}
-
-/* The stored points that count, their coefficients, and a factor for each step. */
+/* The stored points that count, and their coefficients. */
 typedef struct {
     size_t count;
     uint32_t *rows;
-    double *coefs, *factors;
+    double *coefs;
 } terms;
 
 /* The path in a measure's own coordinates u. The matrices have a row for each coordinate. */
@@ -265,42 +254,21 @@ static km_status integrate_partial(const km_evaluator *evaluator, const partial 
     KM_TRY(km_arena_check(evaluator->ctx, &scratch));
     for (size_t c = 0; c < in.count; c++)
         for (size_t s = 0; s < steps && in.places[c] != KM_NONE; s++)
-            integrals[in.places[c]] += sum.factors[s] * slopes[c * steps + s] * in.moves[c * steps + s];
-    return KM_OK;
-}
-
-/* Under a log link, the output exp(f) has the gradient exp(f) grad f. */
-static km_status find_factors(const km_evaluator *evaluator, const km_path *path, const double *direction,
-                              double *factors)
-{
-    KM_SCRATCH(scratch);
-    const size_t width = evaluator->model->decoder.outputs;
-    for (size_t s = 0; s < path->steps; s++)
-        factors[s] = 1;
-    if (evaluator->model->decoder.link != KM_LINK_LOG)
-        return KM_OK;
-    double *outputs = km_alloc_raw(&scratch, path->steps, width * sizeof *outputs);
-    KM_TRY(km_arena_check(evaluator->ctx, &scratch));
-    KM_TRY(km_evaluate(evaluator, &path->middles, (km_predictions){.outputs = outputs}));
-    for (size_t s = 0; s < path->steps; s++)
-        factors[s] = cblas_ddot((int)width, direction, 1, outputs + s * width, 1);
+            integrals[in.places[c]] += slopes[c * steps + s] * in.moves[c * steps + s];
     return KM_OK;
 }
 
 /* Marks the arena if memory runs out. */
-static terms terms_along(km_arena *arena, const km_decoder *decoder, const km_member *member, const double *direction,
-                         double *factors)
+static terms terms_along(km_arena *arena, const km_member *member, const double *direction)
 {
     const km_scorer *scorer = &member->scorer;
     const km_weights *weights = &scorer->weights;
     terms sum = {0, km_alloc_raw(arena, scorer->count, sizeof(uint32_t)),
-                 km_alloc_raw(arena, scorer->count, sizeof(double)), factors};
+                 km_alloc_raw(arena, scorer->count, sizeof(double))};
     for (size_t i = 0; i < scorer->count && !arena->failed; i++) {
         double coef = 0;
-        for (size_t k = weights->starts[i]; k < weights->starts[i + 1]; k++) {
-            const size_t o = weights->outputs[k];
-            coef += direction[o] * (decoder->affine ? decoder->affine[2 * o] : 1) * weights->values[k];
-        }
+        for (size_t k = weights->starts[i]; k < weights->starts[i + 1]; k++)
+            coef += direction[weights->outputs[k]] * weights->values[k];
         sum.rows[sum.count] = scorer->support[i];
         sum.coefs[sum.count] = member->weight * coef;
         sum.count += coef != 0;
@@ -313,15 +281,9 @@ km_status km_integrate_gradient(const km_gradient *gradient, const km_path *path
 {
     KM_SCRATCH(scratch);
     const km_evaluator *evaluator = gradient->evaluator;
-    double *factors = km_alloc_raw(&scratch, path->steps, sizeof *factors);
-    terms sum = {0};
+    const terms sum = terms_along(&scratch, evaluator->model->members, direction);
     KM_TRY(km_arena_check(evaluator->ctx, &scratch));
-    KM_TRY(find_factors(evaluator, path, direction, factors));
-    for (const partial *by = gradient->partials; by < gradient->partials + gradient->count; by++) {
-        if (by == gradient->partials || by->member != by[-1].member)
-            sum = terms_along(&scratch, &evaluator->model->decoder, by->member, direction, factors);
-        KM_TRY(km_arena_check(evaluator->ctx, &scratch));
-        KM_TRY(integrate_partial(evaluator, by, path, sum, integrals));
-    }
+    for (size_t k = 0; k < gradient->count; k++)
+        KM_TRY(integrate_partial(evaluator, &gradient->partials[k], path, sum, integrals));
     return KM_OK;
 }

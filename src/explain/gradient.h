@@ -18,11 +18,11 @@ typedef struct {
     struct km_partial *partials;
 } km_gradient;
 
-/* Whether a model's kernel is as above. */
+/* These take a model of one member. The first says whether its kernel is as above. */
 bool km_has_analytic_gradient(const km_evaluator *evaluator);
 km_status km_gradient_start(km_arena *arena, const km_evaluator *evaluator, km_gradient *gradient);
-/* For g = sum_o direction[o] output_o, adds the integral of dg/dz_k dz_k to integrals[k], for each feature k of the
- * path, by the midpoint rule. Under a log link, `direction` must pick one output. */
+/* For g = sum_o direction[o] f_o, where f is the member's weighted sum, adds the integral of dg/dz_k dz_k to
+ * integrals[k], for each feature k of the path, by the midpoint rule. */
 km_status km_integrate_gradient(const km_gradient *gradient, const km_path *path, const double *direction,
                                 double *integrals);
 

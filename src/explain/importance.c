@@ -90,7 +90,7 @@ static km_status score_shuffles(void *argument, size_t first, size_t last, size_
         KM_TRY(km_arena_check(evaluator->ctx, &scratch));
         km_shuffle(&random, donors, points->count);
         for (uint32_t row = 0; row < points->count; row++) {
-            swaps[count] = (km_swap){row, donors[row], column};
+            swaps[count] = (km_swap){row, donors[row], 1, &column};
             count += km_swap_changes(&evaluator->model->schema, points, points, swaps[count]);
         }
         KM_TRY(score_swaps(job, swaps, count, &job->scores[n]));

@@ -3,6 +3,7 @@
 #include "columns/scaler.h"
 
 #include <math.h>
+#include <string.h>
 
 /* The stored points of a Fourier basis are frequencies, which say nothing of the rows. */
 static size_t stored_rows(const km_model *model)
@@ -10,27 +11,47 @@ static size_t stored_rows(const km_model *model)
     return model->members->basis ? 0 : model->members->points.count;
 }
 
+/* `means` is zeroed. Marks the arena if memory runs out. */
+static void find_means(km_arena *arena, const km_matrix *rows, size_t count, size_t features, double *means)
+{
+    const km_row_buffer buffer = km_row_buffer_for(arena, rows);
+    for (size_t i = 0; i < count && !arena->failed; i++) {
+        const km_row row = km_matrix_read(rows, i, buffer);
+        for (size_t k = 0; k < row.count && km_row_index(row, k) < features; k++)
+            means[km_row_index(row, k)] += row.values[k];
+    }
+    for (size_t f = 0; f < features && count && !arena->failed; f++)
+        means[f] /= (double)count;
+}
+
+km_status km_keep_feature_means(km_context *ctx, const km_points *training, km_model *model)
+{
+    const km_schema *schema = &model->schema;
+    if (!schema->sparse) {
+        model->feature_means = km_alloc(&model->arena, schema->features, sizeof(double));
+        find_means(&model->arena, &training->numbers, training->count, schema->features, model->feature_means);
+    }
+    return km_arena_check(ctx, &model->arena);
+}
+
 static km_matrix mean_of_table(km_arena *arena, const km_model *model)
 {
     const km_schema *schema = &model->schema;
-    const size_t count = stored_rows(model);
+    const bool known = model->feature_means || stored_rows(model);
     const km_matrix mean = km_matrix_dense(arena, 1, schema->features);
     if (arena->failed)
         return mean;
-    for (size_t i = 0; i < count; i++) {
-        const km_row row = km_matrix_row(&model->members->points.numbers, i);
-        for (size_t k = 0; k < row.count && km_row_index(row, k) < mean.columns; k++)
-            mean.values[km_row_index(row, k)] += row.values[k];
-    }
-    for (size_t f = 0; f < mean.columns && count; f++)
-        mean.values[f] /= (double)count;
+    if (model->feature_means)
+        memcpy(mean.values, model->feature_means, mean.columns * sizeof *mean.values);
+    else
+        find_means(arena, &model->members->points.numbers, stored_rows(model), mean.columns, mean.values);
     for (size_t c = 0; c < schema->column_count; c++) {
         const km_column *column = &schema->columns[c];
         if (column->role == KM_ROLE_NUMBER)
             mean.values[column->position] = km_scaled_number(schema, column, column->mean);
         else if (column->coded)
             mean.values[column->position] = (double)km_unseen_code(column);
-        for (size_t k = 0; column->role == KM_ROLE_CATEGORY && !column->coded && !count && k < column->levels.count;
+        for (size_t k = 0; column->role == KM_ROLE_CATEGORY && !column->coded && !known && k < column->levels.count;
              k++)
             mean.values[column->position + k] = 1 / (double)column->levels.count;
     }

@@ -29,7 +29,7 @@ km_status km_rank_sensitivities(const km_evaluator *evaluator, const km_points *
     for (km_sensitivity *own = columns; own < columns + count; total += own++->share) {
         size_t changed = 0;
         for (uint32_t row = 0; row < n; row++) {
-            swaps[changed] = (km_swap){row, (uint32_t)((row + 1) % n), own->column};
+            swaps[changed] = (km_swap){row, (uint32_t)((row + 1) % n), 1, &own->column};
             changed += km_swap_changes(&evaluator->model->schema, points, points, swaps[changed]);
         }
         KM_TRY(km_evaluate_swaps(evaluator, points, points, swaps, changed, (km_predictions){.outputs = after}));

@@ -1,5 +1,6 @@
 #include "explain/swap.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* The features from `first` up to `end`, and an object or KM_NONE. */
@@ -23,7 +24,7 @@ static size_t length_of(const km_sequences *objects, size_t i)
 
 bool km_swap_changes(const km_schema *schema, const km_points *points, const km_points *donors, km_swap swap)
 {
-    const extent part = extent_of(schema, swap.column);
+    const extent part = extent_of(schema, swap.columns[0]);
     if (part.object != KM_NONE) {
         const km_sequences *own = &points->objects[part.object], *other = &donors->objects[part.object];
         const size_t length = length_of(own, swap.row);
@@ -44,36 +45,54 @@ typedef struct {
     size_t count;
 } batch;
 
-/* Gives row j of `out`, which is the open one if it is sparse, a row's features from `first` up to `end`. */
-static void copy_features(km_row row, size_t first, size_t end, km_matrix *out, size_t j)
+/* Gives row j of `out`, which is the open one if it is sparse, a row's features from `first` up to `end`. *k is a place
+ * in the row that is not past those, and moves on. */
+static void copy_features(km_row row, size_t *k, size_t first, size_t end, km_matrix *out, size_t j)
 {
-    for (size_t k = row.indices ? 0 : first; k < row.count && km_row_index(row, k) < end; k++) {
-        const size_t feature = km_row_index(row, k);
+    for (*k = row.indices ? *k : first; *k < row.count && km_row_index(row, *k) < end; ++*k) {
+        const size_t feature = km_row_index(row, *k);
         if (feature >= first && out->starts)
-            km_matrix_push(out, feature, row.values[k]);
+            km_matrix_push(out, feature, row.values[*k]);
         else if (feature >= first)
-            out->values[j * out->columns + feature] = row.values[k];
+            out->values[j * out->columns + feature] = row.values[*k];
     }
+}
+
+static int compare_extents(const void *a, const void *b)
+{
+    const extent *x = a, *y = b;
+    return (x->end > y->end) - (x->end < y->end);
 }
 
 static km_matrix swap_numbers(km_arena *arena, batch some)
 {
     const km_matrix *own = &some.points->numbers, *other = &some.donors->numbers;
-    size_t size = 0;
-    for (size_t j = 0; j < some.count; j++) {
-        const extent part = extent_of(some.schema, some.swaps[j].column);
-        size += km_matrix_row(own, some.swaps[j].row).count +
-                km_min(part.end - part.first, km_matrix_row(other, some.swaps[j].donor).count);
+    size_t size = 0, most = 0;
+    for (const km_swap *swap = some.swaps; swap < some.swaps + some.count; swap++) {
+        size_t width = 0;
+        for (size_t c = 0; c < swap->count; c++) {
+            const extent part = extent_of(some.schema, swap->columns[c]);
+            width += part.end - part.first;
+        }
+        size += km_matrix_row(own, swap->row).count + km_min(width, km_matrix_row(other, swap->donor).count);
+        most = km_max(most, swap->count);
     }
     const size_t columns = km_max(own->columns, other->columns);
+    extent *parts = km_alloc_raw(arena, most, sizeof *parts);
     km_matrix out =
         own->starts ? km_matrix_sparse(arena, some.count, columns, size) : km_matrix_dense(arena, some.count, columns);
     for (size_t j = 0; j < some.count && !arena->failed; j++) {
-        const extent part = extent_of(some.schema, some.swaps[j].column);
-        const km_row row = km_matrix_row(own, some.swaps[j].row);
-        copy_features(row, 0, part.first, &out, j);
-        copy_features(km_matrix_row(other, some.swaps[j].donor), part.first, part.end, &out, j);
-        copy_features(row, part.end, SIZE_MAX, &out, j);
+        const km_swap swap = some.swaps[j];
+        const km_row row = km_matrix_row(own, swap.row), donor = km_matrix_row(other, swap.donor);
+        size_t done = 0, in_row = 0, in_donor = 0;
+        for (size_t c = 0; c < swap.count; c++)
+            parts[c] = extent_of(some.schema, swap.columns[c]);
+        qsort(parts, swap.count, sizeof *parts, compare_extents);
+        for (size_t c = 0; c < swap.count; done = parts[c++].end) {
+            copy_features(row, &in_row, done, parts[c].first, &out, j);
+            copy_features(donor, &in_donor, parts[c].first, parts[c].end, &out, j);
+        }
+        copy_features(row, &in_row, done, SIZE_MAX, &out, j);
         if (out.starts)
             km_matrix_end_row(&out);
     }
@@ -84,7 +103,9 @@ static km_sequences swap_objects(km_arena *arena, batch some, size_t object)
 {
     km_sequences out = {.starts = km_alloc(arena, some.count + 1, sizeof(size_t))};
     for (size_t j = 0; j < some.count && out.starts; j++) {
-        const bool given = extent_of(some.schema, some.swaps[j].column).object == object;
+        bool given = false;
+        for (size_t c = 0; c < some.swaps[j].count; c++)
+            given |= extent_of(some.schema, some.swaps[j].columns[c]).object == object;
         const km_sequences *from = &(given ? some.donors : some.points)->objects[object];
         const size_t i = given ? some.swaps[j].donor : some.swaps[j].row, length = length_of(from, i);
         out.starts[j + 1] = out.starts[j] + length;
@@ -101,7 +122,7 @@ static km_status evaluate_batch(const km_evaluator *evaluator, batch some, km_pr
                             .numbers = swap_numbers(&scratch, some),
                             .object_count = some.points->object_count,
                             .objects = km_alloc(&scratch, some.points->object_count, sizeof(km_sequences)),
-                            .whence = " with one column changed",
+                            .whence = " with some columns changed",
                             .origins = km_alloc(&scratch, some.count, sizeof(uint32_t))};
     KM_TRY(km_arena_check(evaluator->ctx, &scratch));
     for (size_t j = 0; j < some.count; j++)

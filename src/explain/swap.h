@@ -1,4 +1,4 @@
-/* Points in which one column of the file is taken from another point.
+/* Points in which some columns of the file are taken from another point.
  *
  * A column is one of the schema's, with all the features that it gives, or in sparse data an index. */
 #ifndef KM_EXPLAIN_SWAP_H
@@ -6,12 +6,14 @@
 
 #include "model/evaluator.h"
 
-/* The point `row`, with this column of the point `donor`. */
+/* The point `row`, with these columns of the point `donor`. */
 typedef struct {
-    uint32_t row, donor, column;
+    uint32_t row, donor;
+    size_t count;
+    const uint32_t *columns; /* in any order */
 } km_swap;
 
-/* Whether the swap makes a point other than its row. */
+/* Whether a swap of one column makes a point other than its row. */
 bool km_swap_changes(const km_schema *schema, const km_points *points, const km_points *donors, km_swap swap);
 /* Predicts the point of each swap, in bounded memory. Only classes, outputs and probabilities may be wanted. */
 km_status km_evaluate_swaps(const km_evaluator *evaluator, const km_points *points, const km_points *donors,

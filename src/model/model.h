@@ -37,6 +37,7 @@ struct km_model {
     km_member
         *members; /* the first is the weightiest that stores points, and stands for the model where only one can */
     km_decoder decoder;
+    double *feature_means;   /* NULL, or their means in training, where the stored points do not tell them */
     json_t *fit;             /* how it was fitted, for reports */
     km_search_record search; /* not saved */
     km_access access;        /* of the file that it was read from */

@@ -39,6 +39,7 @@ typedef struct {
 } km_kernel_parameters;
 
 typedef enum { KM_NO_DECISION, KM_DECISION_BY_PAIR, KM_DECISION_BY_CLASS } km_decision;
+typedef enum { KM_EITHER_WAY, KM_UPWARDS, KM_DOWNWARDS } km_direction;
 typedef enum { KM_STOP_AT_ERROR, KM_BLANK_ON_ERROR } km_on_error;
 typedef enum { KM_NATIVE_MODEL, KM_LIBSVM_MODEL } km_model_format;
 typedef enum { KM_AS_ITS_NAME_SAYS, KM_AS_CSV, KM_AS_NPY, KM_AS_LIBSVM } km_matrix_format;
@@ -46,9 +47,10 @@ typedef enum { KM_AS_ITS_NAME_SAYS, KM_AS_CSV, KM_AS_NPY, KM_AS_LIBSVM } km_matr
 /* What is written, and how. */
 typedef struct {
     const char *path, *scores, *cv_predictions, *keep;
-    size_t digits, samples, top;
+    size_t digits, samples, top, row;
     double interval;
     km_decision decision;
+    km_direction direction;
     km_on_error on_error;
     km_spreadsheet spreadsheet;
     km_model_format model_format;

@@ -39,7 +39,7 @@ static const char *const analytic[] = {
 static const char *const differenced[] = {"periodic(5, 2)", "prod(1 + 0.2*x*z)", "rescale(rbf(0.5), 2 + sin(x[a]))"};
 
 /* Of an expansion with random points and coefficients. Its mean row is 0. */
-static const km_evaluator *evaluator_of(const char *kernel, km_link link)
+static const km_evaluator *evaluator_of(const char *kernel)
 {
     static km_column columns[] = {{"a", .position = 0, .scaling = {0, 1}},
                                   {"b", .position = 1, .scaling = {0, 1}},
@@ -59,7 +59,7 @@ static const km_evaluator *evaluator_of(const char *kernel, km_link link)
     *model = (km_model){.schema = {.named = true, .column_count = FEATURES, .columns = columns, .features = FEATURES},
                         .member_count = 1,
                         .members = member,
-                        .decoder = {.rule = KM_RULE_VALUES, .outputs = 1, .link = link}};
+                        .decoder = {.rule = KM_RULE_VALUES, .outputs = 1}};
     assert_ok(km_scorer_allocate(kernel_context(), kernel_arena(), &member->scorer, STORED));
     for (size_t i = 0; i < STORED; i++) {
         member->scorer.weights.starts[i + 1] = i + 1;
@@ -77,10 +77,10 @@ static double *values_at(const km_evaluator *evaluator, const double *rows, size
     return outputs;
 }
 
-static void check_gradient(const char *kernel, km_link link)
+static void check_gradient(const char *kernel)
 {
     const double z[] = {0.9, -1.3, 0.4}, h = 1e-6;
-    const km_evaluator *evaluator = evaluator_of(kernel, link);
+    const km_evaluator *evaluator = evaluator_of(kernel);
     double ends[2][FEATURES], integrals[FEATURES] = {0};
     km_gradient gradient;
     for (size_t k = 0; k < FEATURES; k++) {
@@ -107,8 +107,7 @@ static void gradients_agree_with_finite_differences(void **state)
 {
     (void)state;
     for (size_t k = 0; k < COUNT(analytic); k++)
-        check_gradient(analytic[k], KM_LINK_NONE);
-    check_gradient("rbf(0.5)", KM_LINK_LOG);
+        check_gradient(analytic[k]);
 }
 
 /* Walks from 0 to z up a fine staircase, and credits each change to the feature that moved. */
@@ -129,13 +128,13 @@ static void climb(const km_evaluator *evaluator, const double *z, double *parts)
 /* The row is a stored point, where distances have no gradient; or one that is past every warp's step. */
 static void check_integral(const char *kernel, km_attribution way, bool stored)
 {
-    const km_evaluator *evaluator = evaluator_of(kernel, KM_LINK_NONE);
+    const km_evaluator *evaluator = evaluator_of(kernel);
     const double far[] = {0.9, -1.3, 1.1}, *z = stored ? evaluator->model->members->points.numbers.values : far;
     double *value = values_at(evaluator, z, 1), parts[FEATURES] = {0};
     km_explainer explainer;
     km_explanation *found = NULL;
-    assert_ok(km_explainer_start(kernel_arena(), evaluator, &explainer));
-    assert_int_equal(explainer.way, way);
+    assert_ok(km_explainer_start(kernel_arena(), evaluator, KM_NONE, &explainer));
+    assert_int_equal(explainer.members->way, way);
     assert_ok(km_explain(kernel_arena(), &explainer, points_of(z, 1, FEATURES, false),
                          (km_predictions){.outputs = value}, &found));
     assert_int_equal(found->count, FEATURES);

@@ -118,6 +118,8 @@ static const use uses[] = {
     {"decision", NULL, "kpredict classes.svm svc.model $OPTION"},
     {"std", NULL, "kpredict $OPTION table.csv gp.model"},
     {"explain", NULL, "kpredict $OPTION table.csv gp.model"},
+    {"direction", "up", "kpredict --top 2 $OPTION table.csv gp.model"},
+    {"row", "2", "kplot explain $OPTION table.csv gp.model"},
     {"importance", NULL, "kpredict $OPTION table.csv gp.model"},
     {"keep", "colour", "kpredict $OPTION table.csv gp.model"},
     {"spreadsheet", NULL, "sed 's/red/=red/' table.csv | kpredict $OPTION --keep colour - gp.model"},

@@ -123,15 +123,15 @@ static void classes_add_up_to_the_predicted_one(void **state)
     }
 }
 
-/* The mean row is (1, 1), so the nearest neighbour gives the values on this grid. At (2, 2), occlusion finds 9 - 3 and
- * 9 - 6, which are scaled to make up 9 - 3; at (0, 0) it finds nothing, and 1 - 3 is shared equally. */
-static void occlusion_puts_one_column_back(void **state)
+/* The mean row is (1, 1), so the nearest neighbour gives the values on this grid. At (2, 2), p adds 6 - 3 if it changes
+ * first and 9 - 3 if last; at (0, 0) each column adds 1 - 3 if first and nothing if last. */
+static void without_a_gradient_every_order_counts(void **state)
 {
     (void)state;
     write_file("grid", "p,q,y\n0,0,1\n0,1,1\n0,2,0\n1,0,1\n1,1,3\n1,2,3\n2,0,0\n2,1,6\n2,2,9.000001\n");
     run_ok("kfit -q --method knn --neighbors 1 grid m");
     assert_string_equal(run_ok("printf 'p,q\\n2,2\\n0,0\\n2,1\\n' | kpredict --explain --digits 4 - m").out,
-                        "prediction,baseline,contribution_p,contribution_q\n9,3,4,2\n1,3,-1,-1\n6,3,3,0\n");
+                        "prediction,baseline,contribution_p,contribution_q\n9,3,4.5,1.5\n1,3,-1,-1\n6,3,3,0\n");
 }
 
 /* With f = 2 [has ab] + 3 dose, an empty string loses just the first term. */
@@ -314,7 +314,7 @@ int main(void)
                                        cmocka_unit_test(the_parts_add_up_for_every_method),
                                        cmocka_unit_test(classes_add_up_to_the_predicted_one),
                                        cmocka_unit_test(every_row_that_is_predicted_is_explained),
-                                       cmocka_unit_test(occlusion_puts_one_column_back),
+                                       cmocka_unit_test(without_a_gradient_every_order_counts),
                                        cmocka_unit_test(strings_and_graphs_are_columns),
                                        cmocka_unit_test(importance_is_the_loss_that_a_shuffle_adds),
                                        cmocka_unit_test(importance_for_classes_is_the_error_rate_added),

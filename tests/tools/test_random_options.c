@@ -117,8 +117,9 @@ static const char *predict_command(bool classes)
 {
     const char *command = "kpredict --threads 1";
     if (!below(6))
-        return text_of("kplot %s new model", classes ? ONE_OF("confusion", "roc", "pr", "calibration", "importance")
-                                                     : ONE_OF("fit", "residuals", "importance", "effect --column c0"));
+        return text_of("kplot %s new model",
+                       classes ? ONE_OF("confusion", "roc", "pr", "calibration", "importance", "explain")
+                               : ONE_OF("fit", "residuals", "importance", "effect --column c0"));
     if (!below(4))
         return text_of("%s --importance new model", command);
     maybe_add(&command, 70, "--explain");

@@ -9,8 +9,8 @@ syntax syntax_of(km_context *ctx, const char *name)
     if (!strcmp(name, "ktest"))
         tool.first_words = "mmd hsic";
     if (!strcmp(name, "kplot"))
-        tool.first_words =
-            "boundary fit embedding confusion roc pr calibration residuals importance effect gram spectrum tuning";
+        tool.first_words = "boundary fit embedding confusion roc pr calibration residuals importance effect explain "
+                           "gram spectrum tuning";
     return tool;
 }
 

@@ -123,6 +123,24 @@ static double *lanes(figure *fig, const grouping *groups)
     return heights;
 }
 
+/* A threshold moves the boundary from f = 0. It then lies between the decisions of the two regions. */
+static void draw_boundary(figure *fig, const raster *map)
+{
+    const size_t count = map->width * map->height, upper = predicts(fig, "inliers") ? 0 : 1;
+    span gap = {-INFINITY, INFINITY};
+    for (size_t k = 0; k < count; k++)
+        if (map->classes[k] == upper)
+            gap.high = fmin(gap.high, map->decisions[k]);
+        else
+            gap.low = fmax(gap.low, map->decisions[k]);
+    const double level = gap.low <= 0 && gap.high >= 0 ? 0 : (gap.low + gap.high) / 2;
+    if (!isfinite(level))
+        return;
+    for (size_t k = 0; k < count; k++)
+        map->decisions[k] -= level;
+    draw_level(fig, map, 0, (pen){"with lines lw 2 lc " INK, '#'}, worded(fig, "boundary, f = %.2g", level));
+}
+
 km_status plot_boundary(figure *fig)
 {
     const tool *self = fig->tool;
@@ -131,6 +149,9 @@ km_status plot_boundary(figure *fig)
     const bool signed_decision = predicts(fig, "inliers") || (km_report_count(self->report, "classes") == 2 &&
                                                               method_is(fig, "svc nu-svc logistic perceptron krr lms"));
     TRY(predict_rows(fig, signed_decision ? "decision" : NULL));
+    fig->title = predicts(fig, "clusters")  ? "The region of each cluster"
+                 : predicts(fig, "inliers") ? "The boundary between inliers and outliers"
+                                            : worded(fig, "Where each class of %s is predicted", fig->subject);
     const grouping predicted = group_by_prediction(fig);
     grouping groups = predicted;
     size_t target = 0;
@@ -153,7 +174,7 @@ km_status plot_boundary(figure *fig)
     if (method_is(fig, "svc nu-svc") && signed_decision)
         draw_level(fig, &map, 1, (pen){"with lines dt 2 lw 1.2 lc " INK, '+'}, "margins, f = -1 and 1");
     if (signed_decision)
-        draw_level(fig, &map, 0, (pen){"with lines lw 2 lc " INK, '#'}, "boundary, f = 0");
+        draw_boundary(fig, &map);
     set_feature_axis(fig, 'x', plane.x, across);
     set_feature_axis(fig, 'y', plane.y ? plane.y : &(feature){groups.title}, up);
     if (!plane.y)

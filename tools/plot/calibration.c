@@ -68,6 +68,7 @@ km_status plot_calibration(figure *fig)
                  "--positive chooses one class");
     add_caption(fig, worded(fig, "calibration error %.3g: the mean gap from the diagonal, in %zu bin%s", all.error,
                             all.count, all.count == 1 ? "" : "s"));
+    fig->title = worded(fig, "Calibration of the probabilities for %s", name_outcome(fig, &found));
     set_unit_axes(fig, worded(fig, "mean predicted probability of %s", subject), "observed frequency");
     draw_guide(fig, (span){0, 1}, (span){0, 1}, '.', "calibrated");
     draw_bins(fig, &all);

@@ -28,6 +28,7 @@ km_status plot_confusion(figure *fig)
     const size_t classes = km_report_count(fig->score, "confusion");
     if (!classes)
         return refuse(self, "%s has no labels to compare the predictions with", self->files[1]);
+    fig->title = worded(fig, "Actual against predicted %s", fig->subject ? fig->subject : "inliers");
     const char **names = allocate(fig, classes, sizeof *names);
     const char **texts = classes <= MOST_WITH_COUNTS ? allocate(fig, classes * classes, sizeof *texts) : NULL;
     double *shares = allocate(fig, classes * classes, sizeof *shares), unseen = km_report_number(fig->score, "scored");

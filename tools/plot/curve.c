@@ -43,13 +43,23 @@ static km_status trace(figure *fig, const slice *line, size_t number, span domai
     }
 }
 
+/* Whether it runs up and down so often that a thick line would blur it. */
+static bool is_crowded(const curve *path)
+{
+    enum { MOST_SWEEPS = 12 };
+    const span heights = span_of(path->y, path->count);
+    double travel = 0;
+    for (size_t k = 1; k < path->count; k++)
+        travel += fabs(path->y[k] - path->y[k - 1]);
+    return travel > MOST_SWEEPS * (heights.high - heights.low);
+}
+
 static void draw_prediction(figure *fig, const curve *path)
 {
     begin_layer(fig);
     for (size_t k = 0; k < path->count; k++)
         add_point(fig, path->x[k], path->y[k]);
-    const bool crowded = path->count > LEAST_POINTS;
-    end_layer(fig, (pen){worded(fig, "with lines lw %d lc " VERMILION, crowded ? 1 : 2), '*'}, "prediction");
+    end_layer(fig, (pen){worded(fig, "with lines lw %g lc " VERMILION, is_crowded(path) ? 1 : 2.5), '*'}, "prediction");
 }
 
 /* Returns the heights that it covers. Several targets share one deviation, after which each has its own. */

@@ -14,6 +14,7 @@ km_status plot_embedding(figure *fig)
     if (isnan(y[0]))
         return refuse(fig->tool, "the model has one component, and a plane needs two; fit it with --components 2");
     TRY(group_by_label(fig, &groups));
+    fig->title = "The rows by their first two principal components";
     set_axis(fig, 'x', "component 1", padded(span_of(x, rows)));
     set_axis(fig, 'y', "component 2", padded(span_of(y, rows)));
     return draw_rows(fig, x, y, &groups, NULL);

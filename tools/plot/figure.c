@@ -77,23 +77,41 @@ const char *briefly(figure *fig, const char *kernel)
     return brief;
 }
 
-/* Lines break at a space where they can. */
-void add_caption(figure *fig, const char *text)
+bool is_brief(const char *formula)
 {
-    const size_t room = fig->medium == TERMINAL ? fig->width - 1 : 104;
+    enum { LONGEST = 56 };
+    return characters(formula) <= LONGEST;
+}
+
+/* Lines break at a space where they can. */
+static void add_lines(figure *fig, km_output *lines, size_t room, const char *text)
+{
     for (const char *rest = shortened(fig, text, 4 * room); *rest; rest += *rest == ' ') {
         const char *end = rest, *space = NULL;
         for (size_t used = 0; *end && (used += starts_character(*end)) <= room; end++)
             space = *end == ' ' ? end : space;
         end = *end && space ? space : end;
-        fprintf(km_output_stream(fig->caption), "%.*s\n", (int)(end - rest), rest);
+        fprintf(km_output_stream(lines), "%.*s\n", (int)(end - rest), rest);
         rest = end;
     }
 }
 
+void add_caption(figure *fig, const char *text)
+{
+    add_lines(fig, fig->caption, fig->medium == TERMINAL ? fig->width - 1 : 104, text);
+}
+
+void add_footnote(figure *fig, const char *text)
+{
+    if (fig->medium == TERMINAL)
+        add_caption(fig, text);
+    else
+        add_lines(fig, fig->footnotes, 136, text);
+}
+
 void add_note(figure *fig, const char *text, const char *advice)
 {
-    add_caption(fig, text);
+    add_footnote(fig, text);
     hear(fig->tool, KM_NOTE, shortened(fig, advice ? worded(fig, "%s (%s)", text, advice) : text, TEXT_SIZE), 0);
 }
 
@@ -113,7 +131,8 @@ km_status figure_start(figure *fig, tool *self, medium kind)
         fig->width = clamped(window.ws_col, 40, 132);
         fig->height = clamped(window.ws_row, 26, 48) - LINES_OF_WORDS;
     }
-    km_output **const buffers[] = {&fig->script, &fig->clauses, &fig->caption, &fig->legend, &fig->picture};
+    km_output **const buffers[] = {&fig->script,    &fig->clauses, &fig->caption,
+                                   &fig->footnotes, &fig->legend,  &fig->picture};
     for (size_t k = 0; k < sizeof buffers / sizeof *buffers; k++)
         TRY(km_output_open_buffer(self->ctx, buffers[k]));
     return KM_OK;
@@ -124,6 +143,7 @@ void figure_end(figure *fig)
     km_output_free(fig->script);
     km_output_free(fig->clauses);
     km_output_free(fig->caption);
+    km_output_free(fig->footnotes);
     km_output_free(fig->legend);
     km_output_free(fig->picture);
     km_report_free(fig->score);

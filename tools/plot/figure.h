@@ -13,11 +13,12 @@ typedef struct {
     medium medium;
     size_t width, height; /* in characters, or pixels */
     const char *title, *y_title;
-    size_t layers, legend_used;  /* the second counts characters on its last line */
-    km_output *script, *clauses; /* the settings and the data; and what the plot command makes of that */
-    km_output *caption, *legend; /* plain lines; the second is for a terminal only */
-    km_output *picture;          /* what is finished, without gnuplot or by it */
-    km_report *score;            /* of a model on DATA */
+    const char *subject;                     /* the target that the picture is of; NULL for a model of inliers */
+    size_t layers, legend_used;              /* the second counts characters on its last line */
+    km_output *script, *clauses;             /* the settings and the data; and what the plot command makes of that */
+    km_output *caption, *footnotes, *legend; /* plain lines; the last is for a terminal only */
+    km_output *picture;                      /* what is finished, without gnuplot or by it */
+    km_report *score;                        /* of a model on DATA */
     struct block *blocks;
 } figure;
 
@@ -35,9 +36,13 @@ PRINTF(2) char *worded(figure *fig, const char *format, ...);
 const char *shortened(figure *fig, const char *text, size_t most);
 /* A kernel expression with its long numbers rounded. */
 const char *briefly(figure *fig, const char *kernel);
+/* Whether a formula, so shortened, is brief enough to be shown. None is ever cut. */
+bool is_brief(const char *formula);
 size_t characters(const char *text);
-/* A line under the title. A note also goes to stderr, with the advice, which may be NULL. */
+/* A line under the title, for what the picture shows; and one in small print under the picture, for how it was made.
+ * A terminal has both under the title. A note is a footnote that also goes to stderr, with any advice. */
 void add_caption(figure *fig, const char *text);
+void add_footnote(figure *fig, const char *text);
 void add_note(figure *fig, const char *text, const char *advice);
 /* Draws the picture and writes it. */
 km_status figure_write(figure *fig, const char *path);

@@ -13,6 +13,7 @@ static km_status draw_against_truth(figure *fig, const target_column *truth)
                       truth->name);
     if (given(fig->tool, "domain"))
         hear(fig->tool, KM_WARNING, "--domain is ignored: it is the range of a curve, which --x draws", 0);
+    fig->title = worded(fig, "Predicted against actual %s", fig->subject);
     draw_guide(fig, both, both, '.', "predicted = actual");
     set_axis(fig, 'x', worded(fig, "actual %s", truth->name), both);
     set_axis(fig, 'y', worded(fig, "predicted %s", truth->name), both);
@@ -39,6 +40,7 @@ km_status plot_fit(figure *fig)
         x = features.all;
     if (!x)
         return draw_against_truth(fig, &truth);
+    fig->title = worded(fig, "Predicted %s along %s", fig->subject, shortened(fig, x->name, 32));
     const slice line = make_slice(fig, features, x, NULL);
     TRY(find_support(fig, &support));
     return draw_fitted_curve(fig, &line, &truth, support);

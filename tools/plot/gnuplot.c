@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { STREAMS = 3 };
+enum { STREAMS = 3, FOOTNOTE_SPACING = 16 };
 
 /* gnuplot escapes an SVG's text, but for two things that would spoil it: "&#x" and "]]>". */
 static const char *mended_for_svg(figure *fig, const char *text)
@@ -51,18 +51,34 @@ static km_status text_in(figure *fig, km_output *buffer, const char **text)
     return KM_OK;
 }
 
-/* The title and the caption have their place on the page, so that a wide key cannot push them off it. */
-static void write_heading(figure *fig, const char *caption, FILE *script)
+/* Writes plain lines down the left of the page, from the height `top` in pixels, and returns where they end. */
+static double write_lines(figure *fig, const char *lines, double top, double spacing, int size, FILE *script)
 {
-    const double line = 19.0 / (double)fig->height;
-    double top = 1 - 1.3 * line;
-    fprintf(script, "set label %s at screen 0.02, %g font ',%d'\n", quoted(fig, shortened(fig, fig->title, 90)), top,
-            fig->medium == PNG ? 13 : 17);
-    top -= 0.3 * line;
-    for (const char *end = NULL; (end = strchr(caption, '\n')); caption = end + 1)
-        fprintf(script, "set label %s at screen 0.02, %g textcolor '#555555'\n",
-                quoted(fig, worded(fig, "%.*s", (int)(end - caption), caption)), top -= line);
-    fprintf(script, "set tmargin at screen %g\n", top - 1.2 * line);
+    for (const char *end = NULL; (end = strchr(lines, '\n')); lines = end + 1)
+        fprintf(script, "set label %s at screen 0.02, %g font ',%d' textcolor '#555555'\n",
+                quoted(fig, worded(fig, "%.*s", (int)(end - lines), lines)), (top -= spacing) / (double)fig->height,
+                fig->medium == PNG ? size : size + 3);
+    return top;
+}
+
+static size_t height_of_footnotes(const char *footnotes)
+{
+    size_t lines = 0;
+    for (const char *c = footnotes; *c; c++)
+        lines += *c == '\n';
+    return lines ? FOOTNOTE_SPACING * lines + 10 : 0;
+}
+
+/* The words have their places on the page, so that a wide key cannot push them off it. */
+static void write_words(figure *fig, const char *caption, const char *footnotes, FILE *script)
+{
+    const double height = (double)fig->height, foot = (double)height_of_footnotes(footnotes);
+    fprintf(script, "set label %s at screen 0.02, %g font ',%d'\n", quoted(fig, shortened(fig, fig->title, 90)),
+            (height - 26) / height, fig->medium == PNG ? 14 : 18);
+    const double top = write_lines(fig, caption, height - 33, 19, 11, script);
+    write_lines(fig, footnotes, foot + 4, FOOTNOTE_SPACING, 9, script);
+    fprintf(script, "set origin 0, %g\nset size 1, %g\nset tmargin at screen %g\n", foot / height, 1 - foot / height,
+            (top - 23) / height);
 }
 
 static km_status write_script(figure *fig, FILE *script)
@@ -70,10 +86,12 @@ static km_status write_script(figure *fig, FILE *script)
     static const char *const terminals[] = {[TERMINAL] = "dumb",
                                             [PNG] = "pngcairo font 'sans,11' background 'white'",
                                             [SVG] = "svg dynamic font 'sans-serif,14' background 'white'"};
-    const char *body = "", *clauses = "", *caption = "";
+    const char *body = "", *clauses = "", *caption = "", *footnotes = "";
     TRY(text_in(fig, fig->script, &body));
     TRY(text_in(fig, fig->clauses, &clauses));
     TRY(text_in(fig, fig->caption, &caption));
+    TRY(text_in(fig, fig->footnotes, &footnotes));
+    fig->height += height_of_footnotes(footnotes);
     fprintf(script, "set encoding utf8\nset terminal %s noenhanced size %zu,%zu\n", terminals[fig->medium], fig->width,
             fig->height);
     fputs("set format '%.12g'\nset tics nomirror out\n", script);
@@ -84,7 +102,7 @@ static km_status write_script(figure *fig, FILE *script)
               "set tics scale 0.6 textcolor " INK "\n",
               script);
         fprintf(script, "set ylabel %s\n", quoted(fig, shortened(fig, fig->y_title, 60)));
-        write_heading(fig, caption, script);
+        write_words(fig, caption, footnotes, script);
     }
     fprintf(script, "%splot %s\n", body, clauses);
     if (fflush(script) || ferror(script) || fseek(script, 0, SEEK_SET))

@@ -50,9 +50,10 @@ static km_status draw_matrix(figure *fig, const km_operator *matrix)
     const span all = span_of(values, count * count), rest = range_off_diagonal(values, count);
     const bool clipped = !texts && rest.low < rest.high && rest.high - rest.low < 0.75 * (all.high - all.low);
     if (clipped)
-        add_caption(fig, worded(fig, "shades span the values off the diagonal; with it they run from %.4g to %.4g",
-                                all.low, all.high));
-    fig->title = worded(fig, "Gram matrix of %s", briefly(fig, km_operator_kernel(matrix)));
+        add_footnote(fig, worded(fig, "shades span the values off the diagonal; with it they run from %.4g to %.4g",
+                                 all.low, all.high));
+    const char *kernel = briefly(fig, km_operator_kernel(matrix));
+    fig->title = worded(fig, "Gram matrix of %s", is_brief(kernel) ? kernel : "the kernel");
     draw_heat_map(fig, &(heat_map){axis, axis, values, texts, .quantity = "K(x, z)", clipped ? rest : all});
     TRY(km_report_create(self->ctx, &self->report));
     TRY(km_report_add_text(self->ctx, self->report, "kernel", km_operator_kernel(matrix)));

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-enum { MOST_BOXES = 2500, MOST_NAMES = 30, CHARACTERS_ACROSS = 84 };
+enum { MOST_BOXES = 2500, MOST_NAMES = 30, CHARACTERS_ACROSS = 84, FEW_CELLS = 4 };
 
 double darkness(const heat_map *map, double value)
 {
@@ -44,7 +44,8 @@ static void shade_cells(figure *fig, const heat_map *map)
     const span range = map->range.low < map->range.high ? map->range : padded(map->range);
     instruct(fig, "set palette %s defined (0 '#f8fbfe', 1 '#b9d7ec', 2 '#5ca3d2', 3 '#1668a9', 4 '#0a2f5c')",
              map->reversed ? "negative" : "positive");
-    instruct(fig, "set cbrange [%.17e:%.17e]\nset cblabel %s", range.low, range.high, quoted(fig, map->quantity));
+    instruct(fig, "set cbrange [%.17e:%.17e]\nset cblabel %s offset 1, 0", range.low, range.high,
+             quoted(fig, map->quantity));
     begin_layer(fig);
     for (size_t i = 0; i < height; i++)
         for (size_t j = 0; j < width; j++)
@@ -62,8 +63,8 @@ void draw_heat_map(figure *fig, const heat_map *map)
         return;
     }
     const size_t width = map->across.count;
-    fig->height = 860;
-    instruct(fig, "unset key\nset rmargin at screen 0.85");
+    fig->height = map->down.count <= FEW_CELLS ? 640 : 860;
+    instruct(fig, "unset key\nset rmargin at screen 0.83");
     set_heat_axis(fig, 'x', &map->across);
     set_heat_axis(fig, 'y', &map->down);
     shade_cells(fig, map);
@@ -72,7 +73,11 @@ void draw_heat_map(figure *fig, const heat_map *map)
             const double x = (double)j, y = (double)i;
             if (map->texts && map->texts[at])
                 add_text(fig, x, y, map->texts[at],
-                         worded(fig, "font ',%d' textcolor %s", (width > 10 ? 8 : 11) + 3 * (fig->medium == SVG),
+                         worded(fig, "font ',%d' textcolor %s",
+                                (width > 10                                  ? 8
+                                 : width > FEW_CELLS || map->down.count > 10 ? 11
+                                                                             : 16) +
+                                    3 * (fig->medium == SVG),
                                 darkness(map, map->values[at]) > 0.55 ? "'white'" : INK));
             if (map->marked && map->marked[at])
                 instruct(fig,

@@ -37,7 +37,7 @@ static void print_bars(figure *fig, const bars *all)
 static void draw_bars(figure *fig, const bars *all)
 {
     span across = {0, 0};
-    fig->height = all->count < 10 ? 220 + 50 * all->count : fig->height; /* a few bars need no full page */
+    fig->height = all->count < 10 ? 200 + 50 * all->count : fig->height; /* a few bars need no full page */
     begin_layer(fig);
     for (size_t k = 0; k < all->count; k++)
         instruct(fig, "%.15g %zu %.15g 0.35", all->means[k] / 2, k, fabs(all->means[k]) / 2);
@@ -58,6 +58,9 @@ km_status plot_importance(figure *fig)
 {
     tool *self = fig->tool;
     TRY(start_predictor(fig));
+    fig->title = fig->subject && km_report_count(self->report, "targets") == 1
+                     ? worded(fig, "Which columns matter for predicting %s", fig->subject)
+                     : "Which columns matter";
     TRY(km_importance(self->predictor, self->data[0], &fig->score));
     swap_reports(fig);
     const km_report *report = self->report;

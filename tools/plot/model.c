@@ -34,12 +34,33 @@ km_status refuse_model(figure *fig, const char *wanted)
                   km_report_text(fig->tool->report, "method"), suited);
 }
 
+static const char *describe_model(figure *fig)
+{
+    const km_report *report = fig->tool->report;
+    const size_t members = km_report_count(report, "members");
+    const char *method = km_report_text(report, "method"), *kernel = briefly(fig, km_report_text(report, "kernel"));
+    if (members > 1)
+        return worded(fig, "a weighted sum of %zu kernel machines", members);
+    if (strstr(kernel, "embed("))
+        return worded(fig, "%s, with a learned kernel", method);
+    return is_brief(kernel) ? worded(fig, "%s, %s", method, kernel) : method;
+}
+
 km_status start_predictor(figure *fig)
 {
     tool *self = fig->tool;
-    fig->title = worded(fig, "%s, %s", km_report_text(self->report, "method"),
-                        briefly(fig, km_report_text(self->report, "kernel")));
-    return km_predictor_create(self->ctx, self->model, self->data[0], self->options, &self->predictor);
+    add_footnote(fig, worded(fig, "model: %s", describe_model(fig)));
+    TRY(km_predictor_create(self->ctx, self->model, self->data[0], self->options, &self->predictor));
+    fig->subject = target_title(fig, 0);
+    return KM_OK;
+}
+
+const char *name_class(figure *fig, const char *class)
+{
+    enum { LONGEST = 24 };
+    if (!fig->subject)
+        return strcmp(class, "1") != 0 ? "an outlier" : "an inlier";
+    return worded(fig, "%s = %s", fig->subject, shortened(fig, class, LONGEST));
 }
 
 km_status predict_rows(figure *fig, const char *option)

@@ -132,6 +132,12 @@ trial *rank_trials(figure *fig, const outcomes *found, size_t label)
     return trials;
 }
 
+const char *name_outcome(figure *fig, const outcomes *found)
+{
+    return found->positive == NO_GROUP ? worded(fig, "each class of %s", fig->subject)
+                                       : name_class(fig, found->classes.names[found->positive]);
+}
+
 void set_unit_axes(figure *fig, const char *across, const char *up)
 {
     const double margin = fig->medium == TERMINAL ? 0.05 : 0.02; /* or the frame hides what runs along it */

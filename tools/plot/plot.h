@@ -17,6 +17,7 @@ km_status plot_calibration(figure *fig);
 km_status plot_residuals(figure *fig);
 km_status plot_importance(figure *fig);
 km_status plot_effect(figure *fig);
+km_status plot_explain(figure *fig);
 km_status plot_gram(figure *fig);
 km_status plot_spectrum(figure *fig);
 km_status plot_tuning(figure *fig);
@@ -55,8 +56,10 @@ bool predicts(const figure *fig, const char *kinds);
 bool gives_classes(const figure *fig);
 /* Refuses the model, and names the kind that would suit it. */
 km_status refuse_model(figure *fig, const char *wanted);
-/* Starts the predictor, and names the picture after the model. */
+/* Starts the predictor, names the model in the caption, and takes its first target for the subject. */
 km_status start_predictor(figure *fig);
+/* As "status = churned". */
+const char *name_class(figure *fig, const char *class);
 /* The same with one more option, which may be NULL, and predicts DATA. */
 km_status predict_rows(figure *fig, const char *option);
 /* One of the numbers last predicted, for each row. */
@@ -76,7 +79,11 @@ typedef struct {
     double *values; /* NaN where DATA has none */
 } target_column;
 
-/* By --target, or else the first. The rows must have been predicted. */
+/* Short enough for a title; NULL for a model of inliers. */
+const char *target_title(figure *fig, size_t number);
+/* By --target, or else the first, which becomes the picture's subject. */
+km_status choose_target(figure *fig, size_t *number);
+/* The same, with its values. The rows must have been predicted. */
 km_status find_target(figure *fig, target_column *chosen);
 
 /* outcomes.c: what a model of classes makes of DATA's rows, beside their labels. */
@@ -97,6 +104,8 @@ typedef struct {
 km_status predict_outcomes(figure *fig, bool needs_probabilities, outcomes *found);
 /* The scored rows, from the highest score for a class to the lowest. NO_GROUP stands for each row's likeliest. */
 trial *rank_trials(figure *fig, const outcomes *found, size_t label);
+/* The positive class, or else all of them, for a title. */
+const char *name_outcome(figure *fig, const outcomes *found);
 /* Sets both axes to run from 0 to 1. */
 void set_unit_axes(figure *fig, const char *across, const char *up);
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 typedef struct {
-    const char *across, *up, *area;             /* in the picture */
+    const char *title, *across, *up, *area;     /* in the picture */
     const char *across_key, *up_key, *area_key; /* in the report */
     bool of_precision;
 } chart;
@@ -131,6 +131,7 @@ static km_status plot_ranking(figure *fig, const chart *form)
 {
     outcomes found = {0};
     TRY(predict_outcomes(fig, false, &found));
+    fig->title = worded(fig, "%s for %s", form->title, name_outcome(fig, &found));
     set_unit_axes(fig, form->across, form->up);
     if (!form->of_precision)
         draw_guide(fig, (span){0, 1}, (span){0, 1}, '.', "chance");
@@ -139,12 +140,12 @@ static km_status plot_ranking(figure *fig, const chart *form)
 
 km_status plot_roc(figure *fig)
 {
-    return plot_ranking(fig, &(chart){"false positive rate", "true positive rate", "AUC", "false_positive_rate",
-                                      "true_positive_rate", "auc", false});
+    return plot_ranking(fig, &(chart){"ROC curve", "false positive rate", "true positive rate", "AUC",
+                                      "false_positive_rate", "true_positive_rate", "auc", false});
 }
 
 km_status plot_pr(figure *fig)
 {
-    return plot_ranking(
-        fig, &(chart){"recall", "precision", "average precision", "recall", "precision", "average_precision", true});
+    return plot_ranking(fig, &(chart){"Precision and recall", "recall", "precision", "average precision", "recall",
+                                      "precision", "average_precision", true});
 }

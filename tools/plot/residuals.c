@@ -21,6 +21,7 @@ km_status plot_residuals(figure *fig)
     if (up.low > up.high)
         return refuse(self, "%s has no values of \"%.60s\" to compare the predictions with", self->files[1],
                       truth.name);
+    fig->title = worded(fig, "Errors in the predicted %s", fig->subject);
     draw_guide(fig, across, zero, '-', "no error");
     TRY(draw_rows(fig, x, residuals, NULL, NULL));
     set_feature_axis(fig, 'x', input ? input : &(feature){worded(fig, "predicted %s", truth.name)}, across);

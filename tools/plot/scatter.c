@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_POINTS = 20000, MOST_IN_KEY = 56, LETTERS = 26 };
+enum { MOST_POINTS = 20000, MOST_IN_KEY = 56, LETTERS = 26, CROWD = 1000 };
 
 /* Each row is taken with the chance that leaves just enough to come. */
 uint32_t *sample_rows(figure *fig, size_t *count, size_t most)
@@ -74,13 +74,15 @@ static void choose_rows(figure *fig, cloud *points)
 static void draw_marks(figure *fig, const cloud *points)
 {
     const grouping *groups = points->groups;
+    const unsigned transparency = points->count > CROWD ? 0x70 : 0; /* of 0xff, so that density shows */
     bool *present = allocate(fig, groups ? groups->count : 1, sizeof *present);
     begin_layer(fig);
     for (size_t k = 0; k < points->count; k++) {
         const size_t row = points->rows[k], group = groups ? groups->of[row] : 0;
         const char letter = letter_of(groups, group);
         instruct(fig, "%.15g %.15g %d %u %c", points->x[row], points->y[row], shape_of(group),
-                 group_colour(groups, group), points->ringed && points->ringed[row] ? toupper(letter) : letter);
+                 transparency << 24 | group_colour(groups, group),
+                 points->ringed && points->ringed[row] ? toupper(letter) : letter);
         present[group] = true;
     }
     const char *marks = worded(fig, "using 1:2:3:4 with points pt variable ps %g lc rgb variable", points->size);
@@ -108,9 +110,9 @@ km_status draw_rows(figure *fig, const double *x, const double *y, const groupin
     if (!points.count)
         return refuse(fig->tool, "no row of %s has both of the values to draw", fig->tool->files[1]);
     if (groups && groups->title)
-        add_caption(fig, worded(fig, "points are marked by %s", groups->title));
+        add_footnote(fig, worded(fig, "points are marked by %s", groups->title));
     if (groups && groups->count > MOST_IN_KEY)
-        add_caption(fig, worded(fig, "the key has the first %d of %zu", MOST_IN_KEY, groups->count));
+        add_footnote(fig, worded(fig, "the key has the first %d of %zu", MOST_IN_KEY, groups->count));
     draw_marks(fig, &points);
     size_t rings = 0;
     for (size_t k = 0; k < points.count && ringed; k++)

@@ -94,7 +94,7 @@ slice make_slice(figure *fig, feature_list features, const feature *x, const fea
                  worded(fig, "a slice along %s%s%s, with the rest held at typical values: %s", x->name,
                         y ? " and " : "", y ? y->name : "", list),
                  y ? "--x and --y choose the axes" : NULL);
-        add_caption(fig, "points keep their own values of the rest, so they may stray from the slice");
+        add_footnote(fig, "points keep their own values of the rest, so they may stray from the slice");
     }
     return plane;
 }

@@ -36,7 +36,8 @@ km_status plot_spectrum(figure *fig)
         positive += values[k] > least;
         sizes = span_joined(sizes, (span){fmax(fabs(values[k]), least), fabs(values[k])});
     }
-    fig->title = worded(fig, "Eigenvalues of %s", briefly(fig, km_report_text(report, "kernel")));
+    const char *kernel = briefly(fig, km_report_text(report, "kernel"));
+    fig->title = worded(fig, "Eigenvalues of %s", is_brief(kernel) ? kernel : "the kernel's matrix");
     add_caption(fig, worded(fig, "from %.4g down to %.4g%s", values[0], values[count - 1],
                             negative ? ", so this is not a kernel" : ""));
     if (km_report_number(report, "symmetric") == 0)

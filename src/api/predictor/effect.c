@@ -108,7 +108,9 @@ static km_points make_donors(km_arena *arena, const km_schema *schema, const swe
         }
         const km_column *column = &schema->columns[over->column];
         double features[KM_MOST_NUMBER_FEATURES];
-        if (over->levels)
+        if (column->coded)
+            km_matrix_push(&donors.numbers, column->position, over->values[k]);
+        else if (over->levels)
             km_matrix_push(&donors.numbers, column->position + (size_t)over->values[k], 1);
         else
             km_number_features(schema, column, over->values[k], features);
@@ -128,9 +130,11 @@ static json_t *values_to_json(const sweep *over)
     return list;
 }
 
-/* A curve is named after its target or its class; the one decision, after the class that it is positive for. */
-static json_t *curves_to_json(const km_model *model, const double *means, size_t count)
+/* A curve is named after its target or its class; the one decision is towards the positive class. */
+static json_t *curves_to_json(const km_predictor *self, const double *means, size_t count)
 {
+    const km_model *model = self->model;
+    const uint32_t positive = self->score.positive ? 1 : 0;
     const km_schema *schema = &model->schema;
     const km_quantity quantity = km_effect_quantity(&model->decoder);
     const size_t width = km_effect_width(&model->decoder);
@@ -138,9 +142,9 @@ static json_t *curves_to_json(const km_model *model, const double *means, size_t
     for (size_t c = 0; c < width; c++) {
         double curve[MOST_VALUES];
         for (size_t k = 0; k < count; k++)
-            curve[k] = means[k * width + c];
+            curve[k] = quantity == KM_MEAN_DECISION && !positive ? -means[k] : means[k * width + c];
         const uint32_t target = km_schema_find_role(schema, KM_ROLE_TARGET, c);
-        const char *name = quantity != KM_MEAN_VALUE ? km_class_name(model, quantity == KM_MEAN_DECISION ? 1 : c)
+        const char *name = quantity != KM_MEAN_VALUE ? km_class_name(model, quantity == KM_MEAN_DECISION ? positive : c)
                            : target != KM_NONE       ? schema->columns[target].name
                                                      : "target";
         list = km_json_push(list, json_pack("{ss so}", "name", name, "means", km_json_numbers(curve, count)));
@@ -181,6 +185,8 @@ km_status km_effect(km_predictor *predictor, const km_data *data, size_t column,
     km_put(&built, "values", values_to_json(&over));
     if (over.levels)
         km_put(&built, "categories", km_json_count(over.levels->count));
-    km_put(&built, "curves", curves_to_json(model, means, over.count));
+    if (predictor->score.positive != KM_NONE)
+        km_put(&built, "positive", json_string(km_class_name(model, predictor->score.positive)));
+    km_put(&built, "curves", curves_to_json(predictor, means, over.count));
     return km_report_hand_over(ctx, &built, report);
 }

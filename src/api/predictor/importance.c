@@ -90,6 +90,20 @@ static json_t *columns_to_json(const km_predictor *self, const km_column_importa
     return list;
 }
 
+/* Accuracy is blind to all that leaves the class as it was, which for a rare class may be every column. The shares of
+ * neighbours are too often 0 for log loss. */
+static km_criterion usual_criterion(const km_predictor *self)
+{
+    const km_decoder *decoder = &self->model->decoder;
+    if (self->score.multilabel)
+        return KM_F1;
+    if (!self->score.classes)
+        return KM_RMSE;
+    const bool smooth =
+        km_has_probabilities(decoder) && decoder->link != KM_LINK_SHARES && decoder->rule != KM_RULE_INLIER;
+    return smooth ? KM_LOG_LOSS : KM_ACCURACY;
+}
+
 km_status km_importance(km_predictor *predictor, const km_data *data, km_report **report)
 {
     KM_SCRATCH(scratch);
@@ -104,10 +118,7 @@ km_status km_importance(km_predictor *predictor, const km_data *data, km_report 
     double score = 0;
     *report = NULL;
     KM_TRY(km_require_explainable(predictor, "importance"));
-    task.criterion = predictor->metric             ? predictor->metric
-                     : predictor->score.multilabel ? KM_F1
-                     : predictor->score.classes    ? KM_ACCURACY
-                                                   : KM_RMSE;
+    task.criterion = predictor->metric ? predictor->metric : usual_criterion(predictor);
     task.positive = predictor->score.positive;
     KM_TRY(km_predictor_sound_rows(predictor, &scratch, &data, &rows));
     KM_TRY(keep_scorable(predictor, data, &rows));

@@ -88,9 +88,16 @@ km_status km_predictor_start_explaining(km_predictor *predictor);
 /* Explains the selected rows, which are `points`, and were predicted as `found`. */
 km_status km_predictor_explain(km_predictor *predictor, km_selection selection, const km_points *points,
                                km_predictions found);
+
+static inline bool km_lists_reasons(const km_predictor *predictor)
+{
+    return predictor->options->output.explain && predictor->options->output.top != KM_UNSET;
+}
+
 /* These continue a line. */
 void km_append_explanation_names(km_buffer *line, const km_output *output, const km_predictor *predictor);
-void km_append_explanation(km_buffer *line, const km_predictor *predictor, size_t row);
+void km_append_explanation(km_buffer *line, const km_output *output, const km_predictor *predictor, const km_data *data,
+                           size_t row);
 
 /* sample.c */
 /* Points `view` at the cells as the model reads them, and finds the rows that can be encoded. Any other is an error,

@@ -94,7 +94,7 @@ static void write_row(const void *argument, size_t row, km_buffer *line)
                              libsvm ? 6 : (int)self->options->output.digits);
         }
         if (self->explanations)
-            km_append_explanation(line, self, row);
+            km_append_explanation(line, job->output, self, job->data, row);
     }
     km_append_bytes(line, "\n", 1);
 }
@@ -103,7 +103,7 @@ km_status km_predictor_write(const km_predictor *predictor, const km_data *data,
 {
     printing job = {predictor, data, .output = output};
     km_output_set_spreadsheet(output, predictor->options->output.spreadsheet);
-    if (predictor->kept.count && predictor->rows) { /* nothing else is taken from the data */
+    if ((predictor->kept.count || km_lists_reasons(predictor)) && predictor->rows) { /* nothing else reads the data */
         KM_TRY(km_predictor_check(predictor, data));
         if (data->rows < predictor->rows)
             return km_fail(predictor->ctx, KM_EDATA, "%s has %zu rows, but %zu were last predicted",

@@ -84,6 +84,8 @@ km_status km_write_native(km_context *ctx, const km_model *model, km_output *out
     header = with(with(header, "fit", json_incref(model->fit)), "schema", km_schema_to_json(&model->schema));
     if (model->fingerprint.limit)
         header = with(header, "fingerprint", km_fingerprint_to_json(&model->fingerprint));
+    if (model->feature_means)
+        header = with(header, "feature_means", km_json_numbers(model->feature_means, model->schema.features));
     header = with(header, "arrays", io.shapes);
     char *text = io.failed || !header ? NULL : km_json_text(header, JSON_COMPACT);
     if (!text)
@@ -211,6 +213,19 @@ static bool migrate(json_t *header, km_model *model)
     return true;
 }
 
+static bool feature_means_from_json(const json_t *list, km_model *model)
+{
+    if (!list)
+        return true;
+    bool sound = !model->schema.sparse && json_array_size(list) == model->schema.features;
+    model->feature_means = km_alloc(&model->arena, json_array_size(list), sizeof(double));
+    for (size_t f = 0; f < json_array_size(list) && model->feature_means; f++) {
+        sound &= json_is_number(json_array_get(list, f));
+        model->feature_means[f] = json_number_value(json_array_get(list, f));
+    }
+    return sound && model->feature_means;
+}
+
 static bool unpack(json_t *header, long format, km_span arrays, km_model *model)
 {
     json_t *fit = json_object_get(header, "fit"), *members = json_object_get(header, "members");
@@ -219,7 +234,8 @@ static bool unpack(json_t *header, long format, km_span arrays, km_model *model)
     if (!json_is_object(fit) || !km_schema_from_json(&model->arena, json_object_get(header, "schema"), &model->schema))
         return false;
     model->fit = json_incref(fit);
-    if (!km_fingerprint_from_json(json_object_get(header, "fingerprint"), &model->fingerprint))
+    if (!km_fingerprint_from_json(json_object_get(header, "fingerprint"), &model->fingerprint) ||
+        !feature_means_from_json(json_object_get(header, "feature_means"), model))
         return false;
     if (format < FIRST_FORMAT_WITH_MEMBERS ? !migrate(header, model)
                                            : !decoder_from_json(json_object_get(header, "decoder"), model))
