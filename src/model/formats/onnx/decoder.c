@@ -63,40 +63,13 @@ static km_tensor shift(km_onnx *g, const km_decoder *decoder, km_tensor outputs)
     return plus(g, log_odds(g, decoder, outputs), km_onnx_vector(g, decoder->offsets, decoder->outputs));
 }
 
-/* A class starts with the votes of all its pairs with later classes, and hands over those that the second wins. */
-static km_tensor count_votes(km_onnx *g, const km_decoder *decoder, km_tensor outputs)
-{
-    const size_t k = decoder->classes;
-    km_tensor bar = NULL, moves = NULL, start = NULL;
-    double *bars = km_onnx_new_vector(g, decoder->outputs, &bar), *votes = km_onnx_new_vector(g, k, &start),
-           *moved = km_onnx_new_matrix(g, decoder->outputs, k, &moves);
-    if (!bars || !votes || !moved)
-        return NULL;
-    for (size_t i = 0, pair = 0; i < k; i++)
-        for (size_t j = i + 1; j < k; j++, pair++) {
-            bars[pair] = decoder->places[j] > decoder->places[i] ? -DBL_MIN : 0; /* who wins with an output of 0 */
-            votes[i]++;
-            moved[pair * k + i] = -1;
-            moved[pair * k + j] = 1;
-        }
-    if (!decoder->outputs)
-        return expand(g, start, outputs, k);
-    return product_plus(g, indicator(g, outputs, "Greater", bar), moves, start);
-}
-
-/* The name of the class with the largest score. ArgMax takes the first of a tie, so they are put in their places. */
+/* The name of the class with the largest score. ArgMax takes the first of a tie. */
 static km_tensor name_best(km_onnx *g, const km_model *model, km_tensor scores)
 {
-    const km_decoder *decoder = &model->decoder;
-    km_tensor order = NULL;
-    const char **names = km_alloc(g->arena, decoder->classes, sizeof(const char *));
-    int64_t *classes = km_onnx_new_indices(g, decoder->classes, &order);
-    for (uint32_t c = 0; classes && c < decoder->classes; c++) {
-        classes[decoder->places[c]] = c;
-        names[decoder->places[c]] = model->schema.classes.names[c];
-    }
-    const km_tensor best = km_onnx_with(g, KM_APPLY(g, "ArgMax", gather(g, scores, order, ACROSS)), "axis", ACROSS);
-    return km_onnx_decode(g, squeeze(g, best, ACROSS), names, decoder->classes);
+    const km_tensor order = km_onnx_tie_order(g, &model->decoder);
+    const km_tensor place = km_onnx_with(g, KM_APPLY(g, "ArgMax", gather(g, scores, order, ACROSS)), "axis", ACROSS);
+    const km_tensor best = gather(g, order, squeeze(g, place, ACROSS), 0);
+    return km_onnx_decode(g, best, model->schema.classes.names, model->decoder.classes);
 }
 
 static km_tensor is_positive(km_onnx *g, km_tensor a)
@@ -119,7 +92,7 @@ static void add_prediction(km_onnx *g, const km_model *model, km_tensor outputs,
             km_onnx_output(g, name, KM_ONNX_DOUBLE, decoder->outputs, outputs);
         return;
     case KM_RULE_LABELS: km_onnx_output(g, name, KM_ONNX_INT64, decoder->outputs, is_positive(g, scores)); return;
-    case KM_RULE_PAIRS: classes = name_best(g, model, count_votes(g, decoder, scores)); break;
+    case KM_RULE_PAIRS: classes = name_best(g, model, km_onnx_votes(g, decoder, scores)); break;
     case KM_RULE_LARGEST:
     case KM_RULE_CLUSTERS: classes = name_best(g, model, scores); break;
     case KM_RULE_INLIER:

@@ -28,7 +28,10 @@ km_status km_onnx_member(km_context *ctx, km_onnx *g, const km_model *model, con
 /* decoder.c: adds the graph's outputs, under these names, from the members' weighted sum. */
 void km_onnx_decoder(km_onnx *g, const km_model *model, km_tensor sums, km_tensor prediction, km_tensor probabilities);
 
-/* coupling.c: the probabilities of three or more classes, from those that the second of each pair wins. */
+/* pairs.c: the classes in the order in which they win ties; each class's votes; and the probabilities of three or more
+ * classes, from those that the second of each pair wins. */
+km_tensor km_onnx_tie_order(km_onnx *g, const km_decoder *decoder);
+km_tensor km_onnx_votes(km_onnx *g, const km_decoder *decoder, km_tensor outputs);
 km_tensor km_onnx_couple(km_onnx *g, const km_decoder *decoder, km_tensor second_wins);
 
 #endif
