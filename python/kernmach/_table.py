@@ -48,6 +48,8 @@ class Table:
         return Table(self.parts + other.parts, names, self.binary and other.binary)
 
     def data(self, ctx: Context) -> Handle:
+        if not length_hint(self.parts[0], 1):
+            raise ValueError("the table is empty")
         names, free = self.names and strings(self.names), lib.km_data_free
         if self.binary:
             numbers = np.ascontiguousarray(np.column_stack(self.parts), np.float64)
@@ -106,7 +108,7 @@ def table_of(X: Any, stem: str | None = None) -> Table:
     if sparse.issparse(X):
         raise ValueError("a table is dense, and this is a sparse matrix; use X.toarray()")
     table = frame_of(X) or _column_of(X) or _array_table(array_of(X))
-    if not table.parts or not length_hint(table.parts[0], 1):
+    if not table.parts:
         raise ValueError("the table is empty")
     return table.named(numbered(stem, table.width)) if stem and not table.names else table
 

@@ -121,12 +121,11 @@ static km_status name_column(km_context *ctx, km_data *data, size_t column, cons
 {
     km_heading *heading = &data->heading;
     km_arena *arena = &data->heading_arena;
-    char number[KM_NUMBER_SIZE], key[KM_NUMBER_SIZE];
+    char key[1 + KM_NUMBER_SIZE] = "\n"; /* and its number: the key of an unnamed column, which no typed name matches */
     if (!km_is_utf8(given))
         return km_fail(ctx, KM_EDATA, "%s:%zu: the name \"%.60s\" is not UTF-8; give --encoding, such as windows-1252",
                        heading->source, line, given);
-    snprintf(number, sizeof number, "%zu", column + 1);
-    snprintf(key, sizeof key, "\n%zu", column + 1); /* the key of an unnamed column; no typed name matches it */
+    const char *number = km_format_number((double)column + 1, key + 1);
     const char *name = trimmed(arena, given);
     heading->names[column] = name && (*name || heading->named) ? name : trimmed(arena, number);
     const uint32_t first = km_names_add(arena, &heading->index, name && *name ? name : key);

@@ -87,23 +87,28 @@ static km_status parse_zone(const importer *in, const char *zone, km_cell_type *
                                in->name, zone);
 }
 
+static const char *describe_format(const char *format)
+{
+    if (*format == '+')
+        return strcmp(format, "+r") ? "nested values" : "runs of values";
+    if (!strncmp(format, "ti", 2))
+        return "intervals of the calendar";
+    return km_listed("z Z vz", format) || *format == 'w' ? "bytes" : "values of an unknown type";
+}
+
 static km_status refuse_type(const importer *in, const char *format)
 {
-    const char *kind = *format == '+'                                     ? "nested values"
-                       : !strncmp(format, "ti", 2)                        ? "intervals of the calendar"
-                       : *format && strchr("zZw", format[*format == 'v']) ? "bytes"
-                                                                          : "values of an unknown type";
     return km_fail(in->ctx, KM_EDATA,
                    "column \"%.60s\" holds %s (Arrow's format \"%.20s\"); drop it, or convert it to numbers or strings",
-                   in->name, !strcmp(format, "+r") ? "runs of values" : kind, format);
+                   in->name, describe_format(format), format);
 }
 
 static km_status parse_format(const importer *in, const char *format, km_cell_type *type)
 {
     const char *colon = strchr(format, ':');
-    const size_t length = colon ? (size_t)(colon + 1 - format) : strlen(format) + 1;
+    const size_t length = strcspn(format, ":") + (colon != NULL);
     for (size_t k = 0; k < KM_COUNT(known_types); k++) {
-        if (strncmp(known_types[k].format, format, length) != 0)
+        if (strlen(known_types[k].format) != length || memcmp(known_types[k].format, format, length) != 0)
             continue;
         *type = known_types[k].type;
         if (type->kind == KM_CELLS_DECIMAL)
@@ -146,7 +151,9 @@ static km_status import_cells(const importer *in, const struct ArrowSchema *sche
     if (!schema->dictionary)
         return KM_OK;
     if ((kind != KM_CELLS_SIGNED && kind != KM_CELLS_UNSIGNED) || schema->dictionary->dictionary)
-        return refuse_type(in, "+");
+        return km_fail(in->ctx, KM_EDATA,
+                       "column \"%.60s\" has a dictionary within a dictionary, or positions that are no integers",
+                       in->name);
     km_chunk *dictionary = km_alloc(in->arena, 1, sizeof *dictionary);
     KM_TRY(km_arena_check(in->ctx, in->arena));
     chunk->dictionary = dictionary;

@@ -50,13 +50,19 @@ static double half_value(uint16_t bits)
 }
 
 /* A caller's NaN loses its payload, which a table gives a meaning. */
+static double as_cell(double number)
+{
+    if (isfinite(number))
+        return number;
+    return isnan(number) ? (double)NAN : km_finite_or_gap(number);
+}
+
 static double float_at(const km_chunk *chunk, size_t row)
 {
     const char *value = value_at(chunk, row);
-    const double number = chunk->type.size == sizeof(double)  ? LOAD(double, value)
-                          : chunk->type.size == sizeof(float) ? (double)LOAD(float, value)
-                                                              : half_value(LOAD(uint16_t, value));
-    return isnan(number) ? (double)NAN : km_finite_or_gap(number);
+    return as_cell(chunk->type.size == sizeof(double)  ? LOAD(double, value)
+                   : chunk->type.size == sizeof(float) ? (double)LOAD(float, value)
+                                                       : half_value(LOAD(uint16_t, value)));
 }
 
 /* Follows a cell into any dictionary. False if it is a gap. */
@@ -109,12 +115,14 @@ static double number_at(const km_chunk *chunk, size_t row)
 
 void km_chunk_numbers(const km_chunk *chunk, size_t first, size_t count, double *numbers, size_t stride)
 {
-    if (chunk->type.kind == KM_CELLS_FLOAT && !chunk->own.bits && !chunk->parent.bits) /* the usual case */
-        for (size_t i = 0; i < count; i++)
-            numbers[i * stride] = float_at(chunk, first + i);
-    else
+    if (!km_chunk_is_plain(chunk)) {
         for (size_t i = 0; i < count; i++)
             numbers[i * stride] = number_at(chunk, first + i);
+        return;
+    }
+    const char *values = value_at(chunk, first);
+    for (size_t i = 0, step = chunk->stride; i < count; i++)
+        numbers[i * stride] = as_cell(LOAD(double, values + i * step));
 }
 
 /* The value is a two's complement integer of up to 256 bits, in the machine's byte order, over 10^scale. */

@@ -54,6 +54,13 @@ static inline const km_chunk *km_chunk_meaning(const km_chunk *chunk)
     return chunk->dictionary ? chunk->dictionary : chunk;
 }
 
+/* Whether it is of doubles, with no bitmap of gaps. */
+static inline bool km_chunk_is_plain(const km_chunk *chunk)
+{
+    return chunk->type.kind == KM_CELLS_FLOAT && chunk->type.size == sizeof(double) && !chunk->own.bits &&
+           !chunk->parent.bits;
+}
+
 /* Whether every position is within any dictionary. The calls below need that. */
 bool km_chunk_is_sound(const km_chunk *chunk);
 /* Whether each cell is a number that a double holds, and prints digit for digit. */

@@ -88,6 +88,45 @@ static km_status copy_cells(km_context *ctx, cursor *next, size_t first, size_t 
     return KM_OK;
 }
 
+/* Whether the columns are one matrix of doubles by rows, as the table is. */
+static bool lie_by_rows(const km_typed_column *columns, size_t count)
+{
+    for (size_t c = 0; c < count; c++) {
+        const km_chunk *chunk = columns[c].chunks;
+        if (columns[c].count > 1 || !km_chunk_is_plain(chunk) || chunk->first ||
+            chunk->stride != count * sizeof(double) ||
+            (uintptr_t)chunk->values != (uintptr_t)columns->chunks->values + c * sizeof(double))
+            return false;
+    }
+    return true;
+}
+
+/* Columns become rows a block at a time, within the cache. The cells of a block share one start in the text. */
+static km_status copy_columns(km_context *ctx, const km_typed_column *columns, km_data *data)
+{
+    enum { BLOCK_ROWS = 64 };
+    KM_SCRATCH(scratch);
+    const size_t count = data->heading.columns;
+    if (lie_by_rows(columns, count)) {
+        const km_chunk all = {columns->chunks->type, data->rows * count, .stride = sizeof(double),
+                              columns->chunks->values};
+        km_chunk_numbers(&all, 0, all.rows, data->numbers, 1);
+        return KM_OK;
+    }
+    cursor *cursors = km_alloc(&scratch, count, sizeof *cursors);
+    KM_TRY(km_arena_check(ctx, &scratch));
+    for (size_t c = 0; c < count; c++)
+        cursors[c].chunk = columns[c].chunks;
+    for (size_t first = 0; first < data->rows; first += BLOCK_ROWS) {
+        const size_t last = km_min(first + BLOCK_ROWS, data->rows);
+        for (size_t row = first; row < last; row++)
+            data->row_starts[row] = data->text.length;
+        for (size_t c = 0; c < count; c++)
+            KM_TRY(copy_cells(ctx, &cursors[c], first, last, c, data));
+    }
+    return KM_OK;
+}
+
 /* A boolean is 0 or 1 beside its word. Among categories, a word such as NA or inf is one more. */
 static void follow_declaration(km_data *data, size_t c)
 {
@@ -104,39 +143,26 @@ static void follow_declaration(km_data *data, size_t c)
 km_status km_data_fill(km_context *ctx, size_t rows, size_t count, const km_typed_column *columns,
                        const char *const *names, km_data *data)
 {
-    enum { BLOCK_ROWS = 64 }; /* columns become rows a block at a time, within the cache */
-    KM_SCRATCH(scratch);
     km_heading *heading = &data->heading;
     KM_TRY(set_columns(ctx, data, count, names));
     heading->in_memory = true;
     heading->typed_numbers = km_alloc(&data->heading_arena, count, sizeof(bool));
-    cursor *cursors = km_alloc(&scratch, count, sizeof *cursors);
-    if (!heading->typed_numbers || !cursors)
-        return km_out_of_memory(ctx);
+    KM_TRY(km_arena_check(ctx, &data->heading_arena));
     bool has_text = false;
     for (size_t c = 0; c < count; c++) {
         KM_TRY(declare(ctx, &columns[c], c, heading));
         has_text |= !heading->typed_numbers[c];
-        cursors[c].chunk = columns[c].chunks;
     }
     data->numbers = km_alloc_raw(&data->arena, rows, count * sizeof *data->numbers);
     data->given_numbers = data->numbers;
     data->lines = km_alloc(&data->arena, rows, sizeof *data->lines);
     data->faults = km_alloc(&data->arena, rows, sizeof *data->faults);
-    if (has_text) {
-        data->row_starts = km_alloc(&data->arena, rows, sizeof *data->row_starts);
-        data->cell_starts = km_alloc(&data->arena, rows, count * sizeof *data->cell_starts);
-    }
+    data->row_starts = km_alloc(&data->arena, rows, sizeof *data->row_starts);
+    data->cell_starts = km_alloc(&data->arena, has_text ? rows : 0, count * sizeof *data->cell_starts);
     KM_TRY(km_arena_check(ctx, &data->arena));
-    for (size_t first = 0; first < rows; first = data->rows) {
-        for (; data->rows < km_min(first + BLOCK_ROWS, rows); data->rows++) {
-            data->lines[data->rows] = data->rows + 1;
-            if (has_text)
-                data->row_starts[data->rows] = data->text.length;
-        }
-        for (size_t c = 0; c < count; c++)
-            KM_TRY(copy_cells(ctx, &cursors[c], first, data->rows, c, data));
-    }
+    for (; data->rows < rows; data->rows++)
+        data->lines[data->rows] = data->rows + 1;
+    KM_TRY(copy_columns(ctx, columns, data));
     if (!has_text)
         return KM_OK;
     KM_TRY(km_data_read_numbers(ctx, data));
