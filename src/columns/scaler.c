@@ -2,15 +2,9 @@
 
 #include <math.h>
 
-double km_rank_height(const km_rank_tables *ranks, size_t nth, double value)
-{
-    const km_embedding warps = {.starts = ranks->starts, .knots = ranks->knots, .heights = ranks->heights};
-    return ranks->starts[nth + 1] > ranks->starts[nth] ? km_warp(&warps, nth, value) : 0;
-}
-
 static double scaled_entry(const km_schema *schema, size_t s, double value)
 {
-    return schema->ranks.starts ? km_rank_height(&schema->ranks, s, value) : km_scaled(schema->scalings[s], value);
+    return schema->ranks.starts ? km_warp(&schema->ranks, s, value) : km_scaled(schema->scalings[s], value);
 }
 
 km_sparse_scaler km_sparse_scaler_for(km_arena *arena, const km_schema *schema)
@@ -67,18 +61,6 @@ void km_scale_sparse_row(const km_sparse_scaler *scaler, km_row row, km_matrix *
     km_matrix_end_row(out);
 }
 
-static bool ranks_are_sound(const km_rank_tables *ranks, size_t count)
-{
-    const size_t *starts = ranks->starts;
-    bool sound = !starts[0];
-    for (size_t k = 0; k < count && sound; k++) {
-        sound = starts[k] <= starts[k + 1] && starts[k + 1] - starts[k] != 1 && starts[k + 1] <= starts[count];
-        for (size_t t = starts[k] + 1; sound && t < starts[k + 1]; t++)
-            sound = ranks->knots[t - 1] < ranks->knots[t];
-    }
-    return sound && km_all_finite(ranks->knots, starts[count]) && km_all_finite(ranks->heights, starts[count]);
-}
-
 bool km_scaling_is_sound(const km_schema *schema)
 {
     bool sound = km_last_scaled_index(schema) <= schema->features;
@@ -89,7 +71,7 @@ bool km_scaling_is_sound(const km_schema *schema)
     for (const km_column *column = schema->columns; column < schema->columns + schema->column_count; column++)
         sound &= column->role != KM_ROLE_NUMBER || column->scaling.scale > 0 ||
                  (column->scaling.scale == 0 && schema->scale == KM_SCALE_MINMAX);
-    return sound && (!schema->ranks.starts || ranks_are_sound(&schema->ranks, km_rank_table_count(schema)));
+    return sound && (!schema->ranks.starts || km_warps_are_sound(&schema->ranks, km_rank_table_count(schema)));
 }
 
 void km_number_features(const km_schema *schema, const km_column *column, double value,

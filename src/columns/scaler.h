@@ -6,9 +6,6 @@
 
 #include <math.h>
 
-/* A value's height in the schema's nth table of ranks. */
-double km_rank_height(const km_rank_tables *ranks, size_t nth, double value);
-
 static inline double km_scaled(km_scaling scaling, double value)
 {
     return scaling.scale > 0 ? (value - scaling.centre) / scaling.scale : 0;
@@ -18,7 +15,7 @@ static inline double km_scaled(km_scaling scaling, double value)
 static inline double km_scaled_number(const km_schema *schema, const km_column *column, double value)
 {
     if (schema->ranks.starts)
-        return km_rank_height(&schema->ranks, column->position, value);
+        return km_warp(&schema->ranks, column->position, value);
     const double scaled = km_scaled(column->scaling, value);
     return column->limit > 0 && fabs(scaled) > column->limit ? copysign(column->limit, scaled) : scaled;
 }

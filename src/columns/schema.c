@@ -188,12 +188,8 @@ km_status km_schema_adopt_features(km_context *ctx, km_arena *arena, const km_sc
     schema->scaled_indices = km_clone(arena, model->scaled_indices, model->scaled_count, sizeof(uint32_t));
     schema->scalings = km_clone(arena, model->scalings, model->scaled_count, sizeof(km_scaling));
     schema->drops_unscaled = model->drops_unscaled;
-    if (model->ranks.starts) {
-        const size_t tables = km_rank_table_count(model), knots = model->ranks.starts[tables];
-        schema->ranks = (km_rank_tables){km_clone(arena, model->ranks.starts, tables + 1, sizeof(size_t)),
-                                         km_clone(arena, model->ranks.knots, knots, sizeof(double)),
-                                         km_clone(arena, model->ranks.heights, knots, sizeof(double))};
-    }
+    if (model->ranks.starts)
+        schema->ranks = km_copy_warps(arena, &model->ranks, km_rank_table_count(model));
     schema->embeddings = km_copy_embeddings(arena, model->embeddings, schema->embedding_count = model->embedding_count);
     km_schema_lay_out(schema);
     return km_arena_check(ctx, arena);

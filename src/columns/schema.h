@@ -23,12 +23,8 @@ typedef struct {
     double centre, scale; /* a scale of 0 makes the feature 0 */
 } km_scaling;
 
-/* Takes the place of the scalings under KM_SCALE_RANK. Table k is a warp, as in km_embedding, or is empty and gives 0.
- */
-typedef struct {
-    size_t *starts; /* NULL under any other scaling */
-    double *knots, *heights;
-} km_rank_tables;
+/* Takes the place of the scalings under KM_SCALE_RANK. It has warps alone, and no `starts` under any other scaling. */
+typedef km_embedding km_rank_tables;
 
 /* How a column's text spells its numbers. It is {0} where they are plain. */
 typedef struct {

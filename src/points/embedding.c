@@ -20,10 +20,11 @@ size_t km_find_piece(const double *knots, size_t count, double value, double *sh
 
 double km_warp(const km_embedding *embedding, size_t k, double value)
 {
-    const size_t start = embedding->starts[k];
+    const size_t start = embedding->starts[k], count = embedding->starts[k + 1] - start;
+    if (!count)
+        return 0;
     double share = 0;
-    const double *heights = embedding->heights + start +
-                            km_find_piece(embedding->knots + start, embedding->starts[k + 1] - start, value, &share);
+    const double *heights = embedding->heights + start + km_find_piece(embedding->knots + start, count, value, &share);
     return heights[0] + share * (heights[1] - heights[0]);
 }
 
@@ -105,17 +106,21 @@ km_layer *km_add_layer(km_arena *arena, km_embedding *embedding, size_t width, b
     return &embedding->layers[embedding->depth++];
 }
 
+km_embedding km_copy_warps(km_arena *arena, const km_embedding *warps, size_t count)
+{
+    return (km_embedding){.count = count,
+                          .starts = km_clone(arena, warps->starts, count + 1, sizeof(size_t)),
+                          .knots = km_clone(arena, warps->knots, warps->starts[count], sizeof(double)),
+                          .heights = km_clone(arena, warps->heights, warps->starts[count], sizeof(double))};
+}
+
 km_embedding km_embedding_copy(km_arena *arena, const km_embedding *embedding)
 {
-    const size_t d = embedding->count, knots = embedding->starts[d];
-    const km_embedding copy = {.name = km_copy_text(arena, embedding->name),
-                               .count = d,
-                               .features = km_clone(arena, embedding->features, d, sizeof(uint32_t)),
-                               .starts = km_clone(arena, embedding->starts, d + 1, sizeof(size_t)),
-                               .knots = km_clone(arena, embedding->knots, knots, sizeof(double)),
-                               .heights = km_clone(arena, embedding->heights, knots, sizeof(double)),
-                               .depth = embedding->depth,
-                               .layers = km_alloc(arena, embedding->depth, sizeof(km_layer))};
+    km_embedding copy = km_copy_warps(arena, embedding, embedding->count);
+    copy.name = km_copy_text(arena, embedding->name);
+    copy.features = km_clone(arena, embedding->features, copy.count, sizeof(uint32_t));
+    copy.depth = embedding->depth;
+    copy.layers = km_alloc(arena, copy.depth, sizeof(km_layer));
     for (size_t l = 0; l < copy.depth && copy.layers; l++) {
         const km_layer *own = &embedding->layers[l];
         copy.layers[l] =
@@ -133,20 +138,29 @@ km_embedding *km_copy_embeddings(km_arena *arena, const km_embedding *embeddings
     return copies;
 }
 
+bool km_warps_are_sound(const km_embedding *warps, size_t count)
+{
+    const size_t *starts = warps->starts;
+    bool sound = !starts[0];
+    for (size_t k = 0; k < count && sound; k++) {
+        sound = starts[k] <= starts[k + 1] && starts[k + 1] - starts[k] != 1 && starts[k + 1] <= starts[count];
+        for (size_t t = starts[k] + 1; t < starts[k + 1] && sound; t++)
+            sound = warps->knots[t - 1] < warps->knots[t];
+    }
+    return sound && km_all_finite(warps->knots, starts[count]) && km_all_finite(warps->heights, starts[count]);
+}
+
 bool km_embedding_is_sound(const km_embedding *embedding, size_t limit)
 {
-    const size_t d = embedding->count, *starts = embedding->starts;
-    bool sound = d && !starts[0] && km_all_below(embedding->features, d, limit);
-    for (size_t k = 0; k < d && sound; k++) {
-        sound = starts[k] < starts[k + 1] && starts[k + 1] - starts[k] >= 2 && starts[k + 1] <= starts[d] &&
+    const size_t d = embedding->count;
+    bool sound = d && km_all_below(embedding->features, d, limit) && km_warps_are_sound(embedding, d);
+    for (size_t k = 0; k < d && sound; k++)
+        sound = embedding->starts[k] < embedding->starts[k + 1] &&
                 (!k || embedding->features[k - 1] <= embedding->features[k]);
-        for (size_t t = starts[k] + 1; t < starts[k + 1] && sound; t++)
-            sound = embedding->knots[t - 1] < embedding->knots[t];
-    }
     for (size_t l = 0; l < embedding->depth && sound; l++) {
         const km_layer *layer = &embedding->layers[l];
         sound = layer->width && km_all_finite(layer->matrix, km_width_at(embedding, l) * layer->width) &&
                 (!layer->bias || km_all_finite(layer->bias, layer->width));
     }
-    return sound && km_all_finite(embedding->knots, starts[d]) && km_all_finite(embedding->heights, starts[d]);
+    return sound;
 }

@@ -38,6 +38,7 @@ static inline size_t km_embedded_width(const km_embedding *embedding)
 /* The piece of a warp that a value lies in, and the share of it that is below the value. There are two knots or more.
  */
 size_t km_find_piece(const double *knots, size_t count, double value, double *share);
+/* A table of ranks may have a warp with no knots, which gives 0. */
 double km_warp(const km_embedding *embedding, size_t k, double value);
 /* `embedded` gets a dense row for each of the matrix's. */
 km_status km_embed(km_context *ctx, km_arena *arena, const km_embedding *embedding, const km_matrix *points,
@@ -48,10 +49,12 @@ km_status km_embed(km_context *ctx, km_arena *arena, const km_embedding *embeddi
 double *km_add_warp(km_arena *arena, km_embedding *embedding, uint32_t feature, const double *knots, size_t count);
 /* A layer of that width, with a zeroed matrix and, if `rectified`, a bias; or NULL. */
 km_layer *km_add_layer(km_arena *arena, km_embedding *embedding, size_t width, bool rectified);
+km_embedding km_copy_warps(km_arena *arena, const km_embedding *warps, size_t count);
 km_embedding km_embedding_copy(km_arena *arena, const km_embedding *embedding);
 km_embedding *km_copy_embeddings(km_arena *arena, const km_embedding *embeddings, size_t count);
 
-/* Whether one from a file is as described above, on features below `limit`. */
+/* Whether one from a file is as described above: its warps alone, or all of it, on features below `limit`. */
+bool km_warps_are_sound(const km_embedding *warps, size_t count);
 bool km_embedding_is_sound(const km_embedding *embedding, size_t limit);
 
 #endif

@@ -73,6 +73,9 @@ struct km_data {
     const struct km_file_statistics *statistics;
 };
 
+/* A cell's text, which lasts until the end of the enclosing block. */
+#define KM_CELL(data, row, column) km_data_cell(data, row, column, (char[KM_NUMBER_SIZE]){0})
+
 /* A row's number in its file, from 0. */
 static inline size_t km_data_origin(const km_data *data, size_t row)
 {

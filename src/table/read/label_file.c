@@ -1,7 +1,7 @@
 #include "table/read/label_file.h"
 
 #include "table/read/formats/fasta.h"
-#include "table/schema/survey.h"
+#include "table/schema/infer.h"
 
 #include <math.h>
 #include <string.h>

@@ -4,7 +4,7 @@
 #include "table/read/graph_list.h"
 #include "table/read/label_file.h"
 #include "table/schema/anomalies.h"
-#include "table/schema/survey.h"
+#include "table/schema/infer.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 
 #include "table/read/graph_list.h"
 #include "table/schema/anomalies.h"
-#include "table/schema/survey.h"
+#include "table/schema/infer.h"
 
 #include <math.h>
 #include <string.h>

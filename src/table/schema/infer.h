@@ -46,4 +46,7 @@ bool km_names_target(const char *name);
 km_status km_expression_needs(km_context *ctx, km_arena *arena, const km_expression *expression, const km_data *data,
                               km_needs *needs);
 
+/* Whether a numeric column is an id: distinct whole numbers, with the name or the place of one. */
+bool km_is_identifier(const km_data *data, size_t column);
+
 #endif

@@ -4,7 +4,76 @@
 #include "table/schema/anomalies.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
+
+enum { MAX_CHANCE_RUN = 20 }; /* a measurement might count up through this many rows by chance */
+
+static bool is_named_like_id(const char *name)
+{
+    KM_SCRATCH(scratch);
+    const size_t length = strlen(name);
+    const char *folded = km_normalise(&scratch, name, true), *ending = name + length - km_min(length, 2);
+    if (!folded)
+        return false;
+    if (!length || km_listed("id idx index row rowid rownames row.names row_number no no. nr # key", folded) ||
+        !strcmp(folded, "unnamed: 0") || !strncmp(folded, "id_", 3))
+        return true;
+    if (length < 3 || strcasecmp(ending, "id") != 0)
+        return false;
+    return strchr("_-. ", ending[-1]) || (ending[0] == 'I' && ending[-1] >= 'a'); /* user_id, PassengerId; not acid */
+}
+
+/* A measurement that the file is sorted by would have ties, if it were so dense; and a design, such as 2, 4, 6, has
+ * even steps. */
+static bool counts_rows(const km_data *data, size_t column)
+{
+    enum { SPARSEST = 4 }; /* numbers for each row that is left */
+    double last = NAN, least = INFINITY, most = -INFINITY, span = 0, rows = 0;
+    size_t last_origin = 0, filled = 0;
+    for (size_t i = 0; i < data->rows && !data->heading.in_memory; i++) {
+        const double number = km_data_number(data, i, column), apart = (double)(km_data_origin(data, i) - last_origin);
+        if (isnan(number))
+            continue;
+        if (filled++) {
+            least = fmin(least, (number - last) / apart);
+            most = fmax(most, (number - last) / apart);
+            if (least < 1 && most > -1)
+                return false;
+            span += fabs(number - last);
+            rows += apart;
+        }
+        last = number;
+        last_origin = km_data_origin(data, i);
+    }
+    return filled > MAX_CHANCE_RUN && span <= SPARSEST * rows && (least < most || span == rows);
+}
+
+bool km_is_identifier(const km_data *data, size_t column)
+{
+    KM_SCRATCH(scratch);
+    const size_t rows = data->rows;
+    const bool named = data->heading.named;
+    if (data->heading.in_memory)
+        return false;
+    /* With no header there is no name to go by, so only a first column that counts up from 0 or 1 is an id. */
+    if (named ? rows < 2 || !is_named_like_id(data->heading.names[column]) : rows <= MAX_CHANCE_RUN || column != 0)
+        return false;
+    double *values = km_alloc(&scratch, rows, sizeof *values);
+    for (size_t i = 0; values && i < rows; i++) {
+        values[i] = km_data_number(data, i, column);
+        if (values[i] != floor(values[i]) ||
+            (!named && (values[i] - values[0] != (double)km_data_origin(data, i) || fabs(values[0]) > 1)))
+            return false;
+    }
+    if (!values)
+        return false;
+    qsort(values, rows, sizeof *values, km_compare_doubles);
+    for (size_t i = 1; i < rows; i++)
+        if (values[i] == values[i - 1])
+            return false;
+    return true;
+}
 
 /* Whether a word of the name, in any letter case, is listed. Words may be run together, as in fiscalYear or day2. */
 static bool name_has_word(const char *name, const char *list)
@@ -58,7 +127,7 @@ static bool is_time(const inference *in, size_t c)
     for (size_t row = 0; row < in->data->rows; row++)
         if (km_data_number(in->data, row, c) < FIRST_YEAR || km_data_number(in->data, row, c) > LAST_YEAR)
             return false;
-    return !heading->named || !km_is_named_like_id(heading->names[c]);
+    return !heading->named || !is_named_like_id(heading->names[c]);
 }
 
 static bool may_leave_out(const inference *in)
@@ -71,7 +140,7 @@ static bool may_leave_out(const inference *in)
 void km_judge_counter(const inference *in, size_t c)
 {
     km_column *column = &in->schema->columns[c];
-    if ((km_is_identifier(in->data, c) || (may_leave_out(in) && km_counts_rows(in->data, c))) && !is_time(in, c)) {
+    if ((km_is_identifier(in->data, c) || (may_leave_out(in) && counts_rows(in->data, c))) && !is_time(in, c)) {
         column->role = KM_ROLE_IGNORED;
         km_report_row_counter(in->ctx, c, column->name);
     }
@@ -81,7 +150,7 @@ static bool is_named_like_subject(const char *name)
 {
     KM_SCRATCH(scratch);
     const char *folded = km_normalise(&scratch, name, true);
-    return km_is_named_like_id(name) ||
+    return is_named_like_id(name) ||
            (folded && km_listed("patient subject participant person speaker donor customer user", folded));
 }
 

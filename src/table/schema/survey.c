@@ -1,45 +1,110 @@
 #include "table/schema/survey.h"
 
+#include "base/random.h"
 #include "io/cell.h"
 #include "table/stream/sample.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {
     STRAY_ONE_IN = 5,    /* words in fewer than one cell in this many are taken for mistakes in a column of numbers */
-    MAX_CHANCE_RUN = 20, /* a measurement might count up through this many rows by chance */
     ENOUGH_CELLS = 1000, /* with no leading zero among so many, a column is not searched to its end */
 };
 
-static void survey_word(const km_data *data, uint32_t row, size_t column, km_survey *survey)
+/* False for a gap, which is not counted. */
+static inline bool count_cell(km_survey *survey, const km_data *data, size_t row, size_t column)
 {
-    char spare[KM_NUMBER_SIZE];
-    const char *cell = km_data_cell(data, row, column, spare);
+    const double number = km_data_number(data, row, column);
+    if (!isnan(number)) {
+        survey->numbers++;
+        survey->fractional = survey->fractional || number != floor(number);
+        return true;
+    }
     if (km_data_missing(data, row, column))
-        return;
+        return false;
     if (!survey->words++)
-        survey->first_word = row;
-    if (km_cell_flaw(cell) && !survey->flawed++)
-        survey->first_flawed = row;
+        survey->first_word = (uint32_t)row;
+    survey->flawed += km_cell_flaw(KM_CELL(data, row, column)) != NULL;
+    return true;
+}
+
+static size_t kinds_seen(const km_column_sketch *sketch)
+{
+    const km_survey *survey = &sketch->survey;
+    return (size_t)(survey->numbers > 0) + (survey->words > 0) + survey->fractional + sketch->has_gap + sketch->varies;
+}
+
+static uint64_t hash_word(const char *word)
+{
+    uint64_t hash = 1;
+    for (; *word; word++)
+        hash = km_mix(hash + (unsigned char)*word);
+    return hash;
+}
+
+bool km_column_sketch_add(km_column_sketch *sketch, const km_data *data, size_t row, size_t column)
+{
+    const size_t kinds = kinds_seen(sketch);
+    if (count_cell(&sketch->survey, data, row, column)) {
+        const double number = km_data_number(data, row, column);
+        const uint64_t hash = isnan(number) ? hash_word(KM_CELL(data, row, column)) : km_mix_real(1, number);
+        if (sketch->survey.numbers + sketch->survey.words == 1)
+            sketch->first = hash;
+        sketch->varies |= hash != sketch->first;
+        /* The hash's low bits choose a register, which keeps the most leading zeros, plus one, of its other bits. */
+        uint8_t *rank = &sketch->registers[hash % KM_SKETCH_SIZE];
+        *rank = (uint8_t)km_max(*rank, (size_t)__builtin_clzll(hash | KM_SKETCH_SIZE) + 1);
+    } else {
+        sketch->has_gap = true;
+    }
+    return kinds_seen(sketch) > kinds;
+}
+
+void km_column_sketch_remove(km_column_sketch *sketch, const km_data *data, size_t row, size_t column)
+{
+    km_survey cell = {0};
+    count_cell(&cell, data, row, column);
+    sketch->survey.numbers -= cell.numbers;
+    sketch->survey.words -= cell.words;
+    sketch->survey.flawed -= cell.flawed;
+}
+
+void km_column_sketch_merge(km_column_sketch *sketch, const km_column_sketch *other)
+{
+    sketch->survey.numbers += other->survey.numbers;
+    sketch->survey.words += other->survey.words;
+    sketch->survey.flawed += other->survey.flawed;
+    for (size_t k = 0; k < KM_SKETCH_SIZE; k++)
+        sketch->registers[k] = (uint8_t)km_max(sketch->registers[k], other->registers[k]);
+}
+
+/* HyperLogLog's raw estimate is alpha m^2 / sum_k 2^-register_k, for m registers. It is biased at counts below a few
+ * times m, so those are given as 0; the sample then holds nearly every value anyway. */
+static size_t count_distinct(const km_column_sketch *sketch)
+{
+    enum { MIN_RELIABLE_COUNT = 1000 };
+    const double alpha = 0.718; /* 0.7213 / (1 + 1.079 / m) */
+    double sum = 0;
+    for (size_t k = 0; k < KM_SKETCH_SIZE; k++)
+        sum += ldexp(1, -sketch->registers[k]);
+    const double distinct = alpha * KM_SKETCH_SIZE * KM_SKETCH_SIZE / sum;
+    return distinct > MIN_RELIABLE_COUNT ? (size_t)distinct : 0;
 }
 
 km_survey *km_survey_columns(km_arena *arena, const km_data *data, km_selection selection)
 {
     km_survey *surveys = km_alloc(arena, data->heading.columns, sizeof *surveys);
     for (size_t i = 0; surveys && i < selection.count; i++)
-        for (size_t c = 0; c < data->heading.columns; c++) {
-            const double number = km_data_number(data, selection.rows[i], c);
-            if (isnan(number)) {
-                survey_word(data, selection.rows[i], c, &surveys[c]);
-            } else {
-                surveys[c].numbers++;
-                surveys[c].fractional = surveys[c].fractional || number != floor(number);
-            }
-        }
-    for (size_t c = 0; surveys && data->statistics && c < data->heading.columns; c++)
-        km_column_sketch_correct(&data->statistics->sketches[c], &surveys[c]);
+        for (size_t c = 0; c < data->heading.columns; c++)
+            count_cell(&surveys[c], data, selection.rows[i], c);
+    for (size_t c = 0; surveys && data->statistics && c < data->heading.columns; c++) {
+        const km_column_sketch *file = &data->statistics->sketches[c];
+        surveys[c].numbers = file->survey.numbers;
+        surveys[c].words = file->survey.words;
+        surveys[c].flawed = file->survey.flawed;
+        surveys[c].distinct = count_distinct(file);
+    }
     return surveys;
 }
 
@@ -70,21 +135,6 @@ km_status km_refuse_words(km_context *ctx, const km_data *data, size_t column, c
     return KM_EDATA;
 }
 
-bool km_is_named_like_id(const char *name)
-{
-    KM_SCRATCH(scratch);
-    const size_t length = strlen(name);
-    const char *folded = km_normalise(&scratch, name, true), *ending = name + length - km_min(length, 2);
-    if (!folded)
-        return false;
-    if (!length || km_listed("id idx index row rowid rownames row.names row_number no no. nr # key", folded) ||
-        !strcmp(folded, "unnamed: 0") || !strncmp(folded, "id_", 3))
-        return true;
-    if (length < 3 || strcasecmp(ending, "id") != 0)
-        return false;
-    return strchr("_-. ", ending[-1]) || (ending[0] == 'I' && ending[-1] >= 'a'); /* user_id, PassengerId; not acid */
-}
-
 bool km_has_digit_codes(const km_data *data, size_t column, km_selection selection)
 {
     size_t filled = 0, led_by_zero = 0, shortest = SIZE_MAX, longest = 0, longest_led = 0;
@@ -107,57 +157,6 @@ bool km_has_digit_codes(const km_data *data, size_t column, km_selection selecti
             return false;
     }
     return shortest == longest ? led_by_zero : STRAY_ONE_IN * led_by_zero >= filled && shortest < longest_led;
-}
-
-/* A measurement that the file is sorted by would have ties, if it were so dense; and a design, such as 2, 4, 6, has
- * even steps. */
-bool km_counts_rows(const km_data *data, size_t column)
-{
-    enum { SPARSEST = 4 }; /* numbers for each row that is left */
-    double last = NAN, least = INFINITY, most = -INFINITY, span = 0, rows = 0;
-    size_t last_origin = 0, filled = 0;
-    for (size_t i = 0; i < data->rows && !data->heading.in_memory; i++) {
-        const double number = km_data_number(data, i, column), apart = (double)(km_data_origin(data, i) - last_origin);
-        if (isnan(number))
-            continue;
-        if (filled++) {
-            least = fmin(least, (number - last) / apart);
-            most = fmax(most, (number - last) / apart);
-            if (least < 1 && most > -1)
-                return false;
-            span += fabs(number - last);
-            rows += apart;
-        }
-        last = number;
-        last_origin = km_data_origin(data, i);
-    }
-    return filled > MAX_CHANCE_RUN && span <= SPARSEST * rows && (least < most || span == rows);
-}
-
-bool km_is_identifier(const km_data *data, size_t column)
-{
-    KM_SCRATCH(scratch);
-    const size_t rows = data->rows;
-    const bool named = data->heading.named;
-    if (data->heading.in_memory)
-        return false;
-    /* With no header there is no name to go by, so only a first column that counts up from 0 or 1 is an id. */
-    if (named ? rows < 2 || !km_is_named_like_id(data->heading.names[column]) : rows <= MAX_CHANCE_RUN || column != 0)
-        return false;
-    double *values = km_alloc(&scratch, rows, sizeof *values);
-    for (size_t i = 0; values && i < rows; i++) {
-        values[i] = km_data_number(data, i, column);
-        if (values[i] != floor(values[i]) ||
-            (!named && (values[i] - values[0] != (double)km_data_origin(data, i) || fabs(values[0]) > 1)))
-            return false;
-    }
-    if (!values)
-        return false;
-    qsort(values, rows, sizeof *values, km_compare_doubles);
-    for (size_t i = 1; i < rows; i++)
-        if (values[i] == values[i - 1])
-            return false;
-    return true;
 }
 
 bool km_nearly_unique(const km_levels *levels, const km_survey *survey)

@@ -59,9 +59,9 @@ static bool cache_serves(const km_context *ctx, const km_source *source, const k
         return false;
     for (size_t c = 0; c < schema->column_count; c++) {
         const km_role role = schema->columns[c].role;
-        const km_column_sketch *sketch = &source->sampler.sketches[c];
+        const km_survey *cells = &source->sampler.sketches[c].survey;
         const bool needs_text = role == KM_ROLE_CATEGORY || role == KM_ROLE_STRING || role == KM_ROLE_TARGET ||
-                                (sketch->numbers && sketch->words) || km_has_notation(&schema->columns[c].notation);
+                                (cells->numbers && cells->words) || km_has_notation(&schema->columns[c].notation);
         if (needs_text && !source->cache->keeps_text[c])
             return false;
     }

@@ -6,7 +6,7 @@
 #include "base/ranks.h"
 #include "table/encode/scaling.h"
 #include "table/schema/selection.h"
-#include "table/stream/sketch.h"
+#include "table/schema/survey.h"
 
 typedef struct {
     size_t read, selected; /* rows, and those that take part in the fit */
