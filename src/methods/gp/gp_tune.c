@@ -1,216 +1,24 @@
-/* L-BFGS on a coordinate for each parameter: its logarithm, or a multiple of it if it is linear. Scouts make short
- * climbs on a few rows, from several levels of noise and from the periods that the target shows. The best of them and
- * the given start climb on a larger sample, and the better of those goes on with all the rows. */
+/* Chooses where the likelihood is climbed from. Scouts make short climbs on a few rows, from several levels of noise
+ * and from the periods that the target shows. The best of them and the given start climb on a larger sample, and the
+ * better of those goes on with all the rows. */
 #include "methods/gp/gp.h"
 
 #include "base/parallel.h"
 #include "base/random.h"
 #include "base/watch.h"
-#include "methods/gp/gp_blocks.h"
-#include "methods/gp/periodogram.h"
+#include "methods/gp/gp_climb.h"
 
-#include <cblas.h>
-#include <nlopt.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { NOISE_LEVELS = 3, MOST_SCOUTS = NOISE_LEVELS + KM_PERIOD_GUESSES, DRAWS = 5, LOCAL_SEARCHES = 2 };
 enum { SCOUT_ROWS = 250, SCOUT_EVALUATIONS = 40, SAMPLE = 1200, MOST_EVALUATIONS = 400 };
 
-static const double least_noise = 1e-10;  /* relative to the target's variance */
-static const double widest_factor = 1e14; /* by which a parameter may move from its start */
-static const double farthest = 1e6;       /* in units, that a linear one may move */
-static const double least_slope = 1e-9;   /* of the log likelihood in a coordinate; less is rounding */
-
-typedef struct {
-    const km_task *task;
-    const km_parametrised_kernel *parametrised;
-    km_gp_blocks blocks; /* the rows whose likelihood it is */
-    size_t size;         /* the hyperparameters, and the noise unless that is fixed */
-    double noise;        /* its value, if it is fixed */
-    double *low, *high;
-    double *units;        /* of each linear parameter's coordinate; 0 for the others */
-    atomic_bool *matters; /* for each parameter: the likelihood has had a slope in it */
-    km_cycles *cycles;    /* for each parameter; of span 0 unless it is a period */
-    int most_evaluations;
-    double least_gain; /* in log likelihood, below which a climb stops */
-    atomic_bool interrupted;
-} likelihood_problem;
-
-typedef struct {
-    likelihood_problem *problem;
-    double *best, likelihood;        /* the best parameters so far, as coordinates */
-    double *stiffness, *coordinates; /* the optimiser sees each coordinate times its stiffness */
-    double earlier_likelihood;       /* the best before the last quarter of the evaluations allowed */
-    int evaluations;
-    km_status status;
-    nlopt_opt optimiser;
-} local_search;
-
-/* The noise comes after the hyperparameters. */
-static km_hyperparameter_range range_of(const likelihood_problem *problem, size_t k)
-{
-    const km_hyperparameters *hyperparameters = problem->parametrised->overrides.hyperparameters;
-    return k < hyperparameters->names.count ? hyperparameters->ranges[k] : km_free_name_range(NULL, NULL);
-}
-
-static double coordinate_of(const likelihood_problem *problem, size_t k, double value)
-{
-    return problem->units[k] > 0 ? value / problem->units[k] : log(value);
-}
-
-static double value_at(const likelihood_problem *problem, size_t k, double coordinate)
-{
-    const km_hyperparameter_range range = range_of(problem, k);
-    const double value = problem->units[k] > 0 ? coordinate * problem->units[k] : exp(coordinate);
-    return fmin(fmax(value, range.low), range.high);
-}
-
-static bool has_likely_values(const likelihood_problem *problem, size_t k)
-{
-    return !isnan(range_of(problem, k).likely_low);
-}
-
-/* The coordinate that is this share of the way through the likely values. */
-static double likely_coordinate(const likelihood_problem *problem, size_t k, double share)
-{
-    const km_hyperparameter_range range = range_of(problem, k);
-    if (range.likely_low == 0 && !range.linear) /* which has no logarithm */
-        return fmax(log(share * range.likely_high), problem->low[k]);
-    return (1 - share) * coordinate_of(problem, k, range.likely_low) +
-           share * coordinate_of(problem, k, range.likely_high);
-}
-
-/* If a parameter is out of its range, the matrix cannot be factored, or the gradient is not finite, the log likelihood
- * is -infinity, and there is no error. */
-static km_status evaluate(const likelihood_problem *problem, const double *coordinates, double *likelihood,
-                          double *gradient)
-{
-    KM_SCRATCH(scratch);
-    km_parametrised_kernel parametrised = *problem->parametrised;
-    km_hyperparameters hyperparameters = *parametrised.overrides.hyperparameters;
-    parametrised.overrides.hyperparameters = &hyperparameters;
-    const size_t last = hyperparameters.names.count;
-    hyperparameters.values = km_alloc(&scratch, last + 1, sizeof *hyperparameters.values);
-    double *slopes = km_alloc(&scratch, last + 1, sizeof *slopes);
-    KM_TRY(km_arena_check(parametrised.ctx, &scratch));
-    hyperparameters.values[last] = problem->noise;
-    for (size_t k = 0; k < problem->size; k++)
-        hyperparameters.values[k] = value_at(problem, k, coordinates[k]);
-    *likelihood = NAN;
-    const km_status status = km_gp_block_evidence(&problem->blocks, &parametrised, hyperparameters.values[last],
-                                                  likelihood, gradient ? slopes : NULL);
-    const bool unbound = status == KM_EOPTION && isnan(*likelihood);
-    for (size_t k = 0; k < problem->size; k++) {
-        slopes[k] *= problem->units[k] > 0 ? problem->units[k] : 1;
-        if (status == KM_OK && fabs(slopes[k]) > least_slope)
-            problem->matters[k] = true;
-    }
-    if (gradient)
-        memcpy(gradient, slopes, problem->size * sizeof *gradient);
-    if (status != KM_OK || !isfinite(*likelihood + cblas_dasum((int)problem->size, slopes, 1)))
-        *likelihood = -INFINITY;
-    return status == KM_ENUMERIC || status == KM_ETIMEOUT || unbound ? KM_OK : status;
-}
-
-static bool must_stop(const likelihood_problem *problem)
-{
-    return problem->interrupted || km_now() > problem->task->budget.deadline;
-}
-
-/* The negative log likelihood per row, so that the first step, which is as long as the gradient, is a modest one. */
-static double objective(unsigned size, const double *place, double *gradient, void *argument)
-{
-    local_search *self = argument;
-    const km_task *task = self->problem->task;
-    const double rows = (double)self->problem->blocks.rows;
-    double likelihood = -INFINITY, *coordinates = self->coordinates;
-    for (size_t k = 0; k < size; k++)
-        coordinates[k] = place[k] / self->stiffness[k];
-    if (self->status == KM_OK) /* NLopt may call again after it is told to stop */
-        self->status = evaluate(self->problem, coordinates, &likelihood, gradient);
-    if (self->status == KM_OK && task->stage)
-        self->status = km_progress(task->ctx, "marginal likelihood", 0);
-    if (self->status == KM_ECANCELLED) {
-        self->problem->interrupted = true;
-        self->status = KM_OK;
-    }
-    if (likelihood > self->likelihood) {
-        self->likelihood = likelihood;
-        memcpy(self->best, coordinates, size * sizeof *coordinates);
-    }
-    if (4 * ++self->evaluations <= 3 * self->problem->most_evaluations)
-        self->earlier_likelihood = self->likelihood;
-    if (self->status != KM_OK || self->likelihood == -(double)INFINITY || must_stop(self->problem))
-        nlopt_force_stop(self->optimiser);
-    if (gradient)
-        for (size_t k = 0; k < size; k++)
-            gradient[k] = isfinite(likelihood) ? -gradient[k] / self->stiffness[k] / rows : 0;
-    return isfinite(likelihood) ? -likelihood / rows : 10 - self->likelihood / rows;
-}
-
-/* The likelihood has a peak for each number of cycles in the span, so a period must move that much more gently. */
-static km_status climb(local_search *self)
-{
-    KM_SCRATCH(scratch);
-    const likelihood_problem *problem = self->problem;
-    const size_t size = problem->size;
-    double *place = km_alloc(&scratch, 5 * size, sizeof *place), *low = place + size, *high = low + size, reached = 0;
-    self->optimiser = place ? nlopt_create(NLOPT_LD_LBFGS, (unsigned)size) : NULL;
-    if (!self->optimiser)
-        return km_out_of_memory(problem->task->ctx);
-    self->stiffness = high + size;
-    self->coordinates = self->stiffness + size;
-    for (size_t k = 0; k < size; k++) {
-        self->stiffness[k] = problem->units[k] > 0 ? 1 : fmax(4 * problem->cycles[k].span / exp(self->best[k]), 1);
-        place[k] = self->stiffness[k] * self->best[k];
-        low[k] = fmin(self->stiffness[k] * problem->low[k], place[k]);
-        high[k] = fmax(self->stiffness[k] * problem->high[k], place[k]);
-    }
-    self->likelihood = -INFINITY;
-    self->evaluations = 0;
-    nlopt_set_min_objective(self->optimiser, objective, self);
-    nlopt_set_lower_bounds(self->optimiser, low);
-    nlopt_set_upper_bounds(self->optimiser, high);
-    nlopt_set_ftol_abs(self->optimiser, problem->least_gain / (double)problem->blocks.rows);
-    nlopt_set_maxeval(self->optimiser, problem->most_evaluations);
-    nlopt_optimize(self->optimiser, place, &reached); /* however it ends, the best place is kept */
-    nlopt_destroy(self->optimiser);
-    return self->status;
-}
-
 static km_status climb_one(void *argument, size_t first, size_t last, size_t worker)
 {
     (void)last;
     (void)worker;
-    return climb((local_search *)argument + first);
-}
-
-/* Moves parameter k to the best of a grid, if that is better than where it is. The grid is of its likely values, or
- * else of multiples of its value. */
-static km_status scan(local_search *self, size_t k, bool *moved)
-{
-    enum { LIKELY_VALUES = 32, MULTIPLES = 8 };
-    const likelihood_problem *problem = self->problem;
-    const size_t steps = has_likely_values(problem, k) ? LIKELY_VALUES : MULTIPLES;
-    const double centre = self->best[k], reach = log(1000);
-    for (size_t step = 0; step < steps && !must_stop(problem); step++) {
-        const double kept = self->best[k], share = ((double)step + 0.5) / (double)steps;
-        double likelihood = -INFINITY;
-        self->best[k] = has_likely_values(problem, k)
-                            ? likely_coordinate(problem, k, share)
-                            : fmin(fmax(centre + (2 * share - 1) * reach, problem->low[k]), problem->high[k]);
-        const km_status status = evaluate(self->problem, self->best, &likelihood, NULL);
-        if (likelihood > self->likelihood) {
-            self->likelihood = likelihood;
-            *moved = true;
-        } else {
-            self->best[k] = kept;
-        }
-        KM_TRY(status);
-    }
-    return KM_OK;
+    return km_gp_climb((local_search *)argument + first);
 }
 
 /* A location's likelihood has many peaks, with level ground between. They show best once the rest is fitted. */
@@ -220,9 +28,9 @@ static km_status scout_one(void *argument, size_t first, size_t last, size_t wor
     bool moved = false;
     KM_TRY(climb_one(argument, first, last, worker));
     for (size_t k = 0; k < self->problem->size; k++)
-        if (has_likely_values(self->problem, k))
-            KM_TRY(scan(self, k, &moved));
-    return moved ? climb(self) : KM_OK;
+        if (km_gp_has_likely_values(self->problem, k))
+            KM_TRY(km_gp_scan(self, k, &moved));
+    return moved ? km_gp_climb(self) : KM_OK;
 }
 
 static km_status rate_one(void *argument, size_t first, size_t last, size_t worker)
@@ -230,7 +38,7 @@ static km_status rate_one(void *argument, size_t first, size_t last, size_t work
     local_search *self = (local_search *)argument + first;
     (void)last;
     (void)worker;
-    return evaluate(self->problem, self->best, &self->likelihood, NULL);
+    return km_gp_evaluate(self->problem, self->best, &self->likelihood, NULL);
 }
 
 /* A plain free name starts at 1 whatever it stands for, so half the draws try it at the target's variance. */
@@ -242,10 +50,10 @@ static void draw(const likelihood_problem *problem, const double *start, size_t 
     const double shared = km_random_normal(&random);
     for (size_t k = 0; k < problem->size; k++) {
         const bool lifted = k < hyperparameters->names.count && km_hyperparameter_is_named(hyperparameters, k) &&
-                            !range_of(problem, k).linear && km_random_bits(&random) % 2;
+                            !km_gp_range(problem, k).linear && km_random_bits(&random) % 2;
         coordinates[k] = (lifted ? log(variance) : start[k]) + shared + km_random_normal(&random) / 2;
-        if (has_likely_values(problem, k))
-            coordinates[k] = likely_coordinate(problem, k, km_random_unit(&random));
+        if (km_gp_has_likely_values(problem, k))
+            coordinates[k] = km_gp_likely_coordinate(problem, k, km_random_unit(&random));
         coordinates[k] = fmin(fmax(coordinates[k], problem->low[k]), problem->high[k]);
     }
 }
@@ -261,7 +69,7 @@ static void brief_scout(const likelihood_problem *problem, const double *start, 
             coordinates[k] = log(variance * noise_shares[scout < NOISE_LEVELS ? scout : 1]);
         if (problem->cycles[k].span > 0) {
             const double period = guess < KM_PERIOD_GUESSES ? problem->cycles[k].periods[guess++] : 0;
-            coordinates[k] = period > 0 ? coordinate_of(problem, k, period) : start[k];
+            coordinates[k] = period > 0 ? km_gp_coordinate(problem, k, period) : start[k];
         }
         coordinates[k] = fmin(fmax(coordinates[k], problem->low[k]), problem->high[k]);
     }
@@ -297,7 +105,7 @@ static km_status run_all(likelihood_problem *problem, km_loop_body *job, local_s
     for (size_t k = 0; k < count; k++)
         team[k].likelihood = -INFINITY;
     const km_status status =
-        must_stop(problem) && job == rate_one ? KM_OK : km_parallel(problem->task->ctx, count, 1, job, team);
+        km_gp_must_stop(problem) && job == rate_one ? KM_OK : km_parallel(problem->task->ctx, count, 1, job, team);
     if (status == KM_ECANCELLED)
         problem->interrupted = true;
     qsort(team, count, sizeof *team, higher_first);
@@ -327,8 +135,8 @@ static km_status send_scouts(likelihood_problem *problem, const double *start, s
     }
     /* From a kernel that is far too wide, a climb ends with all the variance as noise. So one scout looks further. */
     for (size_t k = 0; k < problem->parametrised->overrides.hyperparameters->names.count; k++)
-        if (!has_likely_values(problem, k) && !range_of(problem, k).linear && !(problem->cycles[k].span > 0))
-            KM_TRY(scan(&scouts[1], k, &(bool){false}));
+        if (!km_gp_has_likely_values(problem, k) && !km_gp_range(problem, k).linear && !(problem->cycles[k].span > 0))
+            KM_TRY(km_gp_scan(&scouts[1], k, &(bool){false}));
     problem->most_evaluations = SCOUT_EVALUATIONS;
     KM_TRY(run_all(problem, scout_one, scouts, count));
     problem->blocks = sample;
@@ -378,29 +186,6 @@ static km_status take_all_rows(km_arena *arena, likelihood_problem *problem)
     return KM_OK;
 }
 
-/* Gives each parameter its coordinate, its limits and its start. Returns whether any has likely values. */
-static bool set_coordinates(likelihood_problem *problem, double variance, double *start)
-{
-    const km_hyperparameters *hyperparameters = problem->parametrised->overrides.hyperparameters;
-    const size_t count = hyperparameters->names.count;
-    bool likely = false;
-    for (size_t k = 0; k < problem->size; k++) {
-        const km_hyperparameter_range range = range_of(problem, k);
-        const double value = k < count ? hyperparameters->values[k] : fmax(problem->noise, least_noise * variance),
-                     reach = range.linear ? farthest : log(widest_factor);
-        if (range.linear) /* a first step of one unit should not leap over much of the likely values */
-            problem->units[k] = has_likely_values(problem, k) ? (range.likely_high - range.likely_low) / 16
-                                : value != 0                  ? fabs(value)
-                                                              : 1;
-        start[k] = coordinate_of(problem, k, value);
-        problem->low[k] =
-            k < count ? fmax(start[k] - reach, coordinate_of(problem, k, range.low)) : log(least_noise * variance);
-        problem->high[k] = fmin(start[k] + reach, coordinate_of(problem, k, range.high));
-        likely |= has_likely_values(problem, k);
-    }
-    return likely;
-}
-
 static km_status climb_on_all_rows(km_arena *arena, likelihood_problem *problem, local_search *best)
 {
     const km_status status = take_all_rows(arena, problem);
@@ -408,7 +193,7 @@ static km_status climb_on_all_rows(km_arena *arena, likelihood_problem *problem,
     if (status == KM_ETIMEOUT || status == KM_ECANCELLED)
         return KM_OK;
     KM_TRY(status);
-    return climb(best);
+    return km_gp_climb(best);
 }
 
 /* Warns of a search that ended by itself, but not at an optimum. */
@@ -466,7 +251,7 @@ static km_status tune(const km_task *task, const km_parametrised_kernel *paramet
     KM_TRY(km_expression_parse(task->ctx, &scratch, parametrised->source, &kernel));
     KM_TRY(km_expression_bind(task->ctx, &scratch, &kernel, &parametrised->layout, &parametrised->overrides));
     KM_TRY(find_periods(task, kernel.root, &problem, &periodic));
-    const bool many_peaks = set_coordinates(&problem, variance, places) || periodic;
+    const bool many_peaks = km_gp_set_coordinates(&problem, variance, places) || periodic;
     const size_t scout_count = many_peaks ? MOST_SCOUTS : NOISE_LEVELS;
     local_search team[LOCAL_SEARCHES] = {{&problem, .best = places}, {&problem, .best = places + size}};
     if (scouts)
@@ -476,15 +261,15 @@ static km_status tune(const km_task *task, const km_parametrised_kernel *paramet
     problem.most_evaluations = MOST_EVALUATIONS;
     KM_TRY(run_all(&problem, climb_one, team, LOCAL_SEARCHES));
     for (size_t k = 0; k < count; k++)
-        hyperparameters->values[k] = value_at(&problem, k, team->best[k]);
-    if (problem.blocks.rows < task->count && !must_stop(&problem))
+        hyperparameters->values[k] = km_gp_value(&problem, k, team->best[k]);
+    if (problem.blocks.rows < task->count && !km_gp_must_stop(&problem))
         KM_TRY(climb_on_all_rows(&scratch, &problem, team));
     if (problem.interrupted)
         km_warn(task->ctx, "tuning was interrupted; the best parameters so far are used");
-    if (scouts && !must_stop(&problem))
+    if (scouts && !km_gp_must_stop(&problem))
         check_outcome(&problem, team);
     for (size_t k = 0; k < size; k++)
-        *(k < count ? &hyperparameters->values[k] : noise) = value_at(&problem, k, team->best[k]);
+        *(k < count ? &hyperparameters->values[k] : noise) = km_gp_value(&problem, k, team->best[k]);
     return KM_OK;
 }
 
