@@ -32,9 +32,9 @@ foreach(program ${programs})
 endforeach()
 
 # What `./dev tsan` builds and runs: the tests with enough data to share among threads, or with threads of their own.
-set(threaded api_arrays api_callbacks api_memory base_dense base_parallel fit_invariance gram_symmetric
-             methods_neighbours methods_svm model_api search_grid search_tune solve_conjugate stats_permutation
-             tools_auto tools_auto_objects tools_predict tools_streaming tools_validation)
+set(threaded api_arrays api_array_results api_callbacks api_memory base_dense base_parallel fit_invariance
+             gram_symmetric methods_neighbours methods_svm model_api search_grid search_tune solve_conjugate
+             stats_permutation tools_auto tools_auto_objects tools_predict tools_streaming tools_validation)
 set_tests_properties(${threaded} PROPERTIES LABELS threads)
 add_custom_target(threaded_tests)
 add_dependencies(threaded_tests ${threaded})
@@ -54,6 +54,11 @@ endif()
 add_custom_target(quick_tests)
 add_dependencies(quick_tests ${quick} fuzzers)
 
+foreach(name api_arrays api_array_refusals api_array_results)
+    target_sources(${name} PRIVATE api/borrowed.c)
+endforeach()
+
+target_sources(api_allocations PRIVATE api/failing_allocator.c)
 target_link_options(api_allocations PRIVATE
                     LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=vasprintf,--wrap=json_loadb)
 

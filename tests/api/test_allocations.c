@@ -1,123 +1,11 @@
 /* Whichever allocation fails, a call returns KM_EMEMORY, or does without it and gives the same result. Nothing crashes,
- * and under ASan nothing leaks.
- *
- * The linker sends the library's allocations here, and Jansson is told to. Each job is run once to count them, and then
- * once for each that is to fail: the first from each new chain of callers and a sample of the rest, or with
- * KERNMACH_ALLOCATIONS=all every one. An argument is a pattern for the jobs to run. */
+ * and under ASan nothing leaks. An argument is a pattern for the jobs to run. */
+#include "api/failing_allocator.h"
 #include "support/problem.h"
 
-#include <kernmach/kernmach.h>
-
-#include <errno.h>
-#include <execinfo.h>
-#include <signal.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-enum {
-    CALLERS = 10,               /* frames that tell allocations apart: enough to reach past the arena, or Jansson */
-    STRIDE = 251,               /* samples the later passes of loops; a prime, so as not to keep step with one */
-    MOST_CHAINS = 1 << 16,      /* a power of two */
-    MOST_ALLOCATIONS = 1 << 20, /* in one job */
-    MOST_WORDS = 1024,
-};
-
-/* The jobs run in child processes, so that a crash is counted and the rest go on. This is shared with them. */
-static struct {
-    uint64_t chains[MOST_CHAINS], result;
-    bool chosen[MOST_ALLOCATIONS];
-    void *callers[CALLERS]; /* of the allocation that failed last */
-    size_t chain_count, allocations, failing, refusals, faults;
-} * shared;
-
-static enum { IDLE, COUNTING, FAILING } mode;
-static bool try_all, parsing_json;
-static size_t made;
-
-/* cmocka's handlers would go on to the next test inside a child, so a child puts back those that it replaced. */
-static const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
-static struct sigaction handlers[COUNT(crashes)];
-
-static uint64_t hash(uint64_t sum, const void *bytes, size_t size)
-{
-    for (size_t i = 0; i < size; i++)
-        sum = (sum ^ ((const unsigned char *)bytes)[i]) * 0x100000001b3; /* FNV-1a */
-    return sum;
-}
-
-static bool has_new_callers(void)
-{
-    void *callers[CALLERS] = {0};
-    backtrace(callers, CALLERS);
-    const uint64_t chain = hash(1, callers, sizeof callers);
-    size_t slot = (chain >> 32) % MOST_CHAINS;
-    while (shared->chains[slot] && shared->chains[slot] != chain)
-        slot = (slot + 1) % MOST_CHAINS;
-    if (shared->chains[slot])
-        return false;
-    if (++shared->chain_count == MOST_CHAINS)
-        abort();
-    shared->chains[slot] = chain;
-    return true;
-}
-
-static bool must_fail(void)
-{
-    if (mode == IDLE)
-        return false;
-    const size_t number = made++;
-    if (number >= MOST_ALLOCATIONS)
-        abort();
-    if (mode == COUNTING)
-        shared->chosen[number] = try_all || has_new_callers() || number % STRIDE == 0;
-    if (mode == COUNTING || number != shared->failing)
-        return false;
-    backtrace(shared->callers, CALLERS);
-    errno = ENOMEM;
-    return true;
-}
-
-/* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names. */
-void *__real_malloc(size_t size);
-void *__real_calloc(size_t count, size_t size);
-void *__real_realloc(void *old, size_t size);
-int __real_vasprintf(char **text, const char *format, va_list arguments);
-json_t *__real_json_loadb(const char *text, size_t size, size_t flags, json_error_t *error);
-
-/* Jansson 2.14's parser drops a character or crashes if its token buffer cannot double, and no caller can prevent it.
- * So while it runs, allocations of that buffer's sizes are spared. */
-json_t *__wrap_json_loadb(const char *text, size_t size, size_t flags, json_error_t *error)
-{
-    parsing_json = true;
-    json_t *root = __real_json_loadb(text, size, flags, error);
-    parsing_json = false;
-    return root;
-}
-
-void *__wrap_malloc(size_t size)
-{
-    const bool spared = parsing_json && !(size & (size - 1));
-    return !spared && must_fail() ? NULL : __real_malloc(size);
-}
-
-void *__wrap_calloc(size_t count, size_t size)
-{
-    return must_fail() ? NULL : __real_calloc(count, size);
-}
-
-void *__wrap_realloc(void *old, size_t size)
-{
-    return must_fail() ? NULL : __real_realloc(old, size);
-}
-
-int __wrap_vasprintf(char **text, const char *format, va_list arguments)
-{
-    return must_fail() ? -1 : __real_vasprintf(text, format, arguments);
-}
-/* NOLINTEND(bugprone-reserved-identifier) */
+enum { MOST_WORDS = 1024 };
 
 typedef struct handles handles;
 
@@ -399,32 +287,13 @@ static km_status perform(handles *h)
     return km_output_commit(h->ctx, h->output);
 }
 
-/* addr2line reads the callers' addresses. */
-static void report_fault(const char *what)
+static void run_once(const void *task)
 {
-    fprintf(stderr, "without allocation %zu: %s\n", shared->failing, what);
-    backtrace_symbols_fd(shared->callers, CALLERS, STDERR_FILENO);
-    shared->faults++;
-}
-
-static void run_once(const job *task)
-{
-    made = 0;
     handles h = {task, km_context_create(), km_options_create()};
     const km_status status = perform(&h);
     size_t size = 0;
     const char *bytes = status == KM_OK ? km_output_bytes(h.output, &size) : NULL;
-    const uint64_t result = hash(1, bytes, size);
-    if (mode == COUNTING) {
-        shared->allocations = made;
-        shared->result = result;
-    }
-    if (mode == FAILING && status == KM_EMEMORY)
-        shared->refusals++;
-    else if (status != KM_OK)
-        report_fault(km_context_error(h.ctx));
-    else if (result != shared->result)
-        report_fault("success, but another result");
+    judge_run(h.ctx, status, bytes, size);
     km_report_free(h.report);
     km_array_predictor_free(h.array_predictor);
     km_arrays_free(h.arrays);
@@ -440,50 +309,9 @@ static void run_once(const job *task)
     km_context_free(h.ctx);
 }
 
-static void count_allocations(const job *task)
-{
-    mode = COUNTING;
-    run_once(task);
-}
-
-static void fail_the_rest(const job *task)
-{
-    mode = FAILING;
-    for (; shared->failing < shared->allocations; shared->failing++)
-        if (shared->chosen[shared->failing])
-            run_once(task);
-}
-
-/* False if the child crashed, or LeakSanitizer spoke at its exit. */
-static bool in_child(void (*action)(const job *), const job *task)
-{
-    int status = 0;
-    fflush(NULL);
-    const pid_t child = fork();
-    if (!child) {
-        for (size_t k = 0; k < COUNT(crashes); k++)
-            sigaction(crashes[k], &handlers[k], NULL);
-        action(task);
-        mode = IDLE;
-        exit(0);
-    }
-    assert_true(child > 0 && waitpid(child, &status, 0) == child);
-    return WIFEXITED(status) && !WEXITSTATUS(status);
-}
-
 static void survives_each_failure(void **state)
 {
-    const job *task = *state;
-    shared->failing = shared->refusals = shared->faults = 0;
-    assert_true(in_child(count_allocations, task) && !shared->faults);
-    for (; shared->failing < shared->allocations; shared->failing++)
-        if (!in_child(fail_the_rest, task)) {
-            if (shared->failing == shared->allocations)
-                fail_msg("memory leaked");
-            report_fault("a crash");
-        }
-    assert_int_equal(shared->faults, 0);
-    assert_true(shared->refusals > 0);
+    assert_survives_each_failure(run_once, *state);
 }
 
 static int write_inputs(void **state)
@@ -507,17 +335,11 @@ static int write_inputs(void **state)
 
 int main(int argc, char **argv)
 {
-    const char *extent = getenv("KERNMACH_ALLOCATIONS");
     struct CMUnitTest tests[COUNT(jobs)];
-    try_all = extent && !strcmp(extent, "all");
-    shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (shared == MAP_FAILED)
+    if (!start_failing_allocator())
         return 1;
-    for (size_t k = 0; k < COUNT(crashes); k++)
-        sigaction(crashes[k], NULL, &handlers[k]);
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);
-    json_set_alloc_funcs(__wrap_malloc, free);
     for (size_t k = 0; k < COUNT(jobs); k++)
         tests[k] = (struct CMUnitTest){text_of("%s %s", jobs[k].path, jobs[k].options), survives_each_failure,
                                        .initial_state = (void *)&jobs[k]};

@@ -3,7 +3,7 @@
 
 #include "base/random.h"
 #include "io/pairs.h"
-#include "table/read/formats/simple_line.h"
+#include "table/read/formats/fields.h"
 
 #include <csv.h>
 #include <string.h>
