@@ -173,7 +173,7 @@ static const km_exact *floor_of_sum(km_deduction *d, const km_formula *t)
                : conclude(d, t, floor, "a sum of kernels, with weights of 0 or more");
 }
 
-/* B^p for B = b - K, or with p = 0 log B: the series in K converges where B > 0, and for p->sign > 0 at B = 0 too. Only
+/* B^p for B = b - K, or with p = 0 log B: the series in K converges where B > 0, and for p > 0 at B = 0 too. Only
  * a whole power is defined past that. Returns b, if there is one. */
 static const km_exact *centre_of_series(km_deduction *d, const km_formula *base, const km_exact *p)
 {
@@ -453,7 +453,7 @@ static const char *negative_type_of_product(km_deduction *d, const km_formula *n
                    : NULL;
     if (inner.weight->sign > 0 && inner.weight->coarse <= 2 &&
         (km_is_function(inner.form, KM_OP_ABS) || inner.weight->coarse == 2) && is_gap(d, inner.form))
-        return "a power p of a distance on the line, with 0 < p->coarse <= 2";
+        return "a power p of a distance on the line, with 0 < p <= 2";
     return inner.weight->sign > 0 && inner.weight->coarse < 1 && on_diagonal(d, inner.form).high->sign >= 0 &&
                    is_of_negative_type(d, inner.form)
                ? BERNSTEIN
