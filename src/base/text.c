@@ -2,6 +2,7 @@
 
 #include <kernmach/output.h>
 
+#include <float.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -54,6 +55,17 @@ char *km_format_number(double value, char out[KM_NUMBER_SIZE])
     return out;
 }
 
+double km_as_printed(double value, int digits)
+{
+    if (digits >= DBL_DECIMAL_DIG)
+        return value + 0.0;
+    KM_C_LOCALE;
+    char text[KM_NUMBER_SIZE];
+    const char *end = NULL;
+    snprintf(text, sizeof text, "%.*g", digits, value);
+    return km_scan_number(text, &end) + 0.0;
+}
+
 char *km_format_bytes(double bytes, char out[KM_NUMBER_SIZE])
 {
     const char *unit = "KMGTP";
@@ -67,6 +79,14 @@ char *km_format_bytes(double bytes, char out[KM_NUMBER_SIZE])
 static utf8proc_ssize_t decode(const char *text, utf8proc_int32_t *code)
 {
     return utf8proc_iterate((const utf8proc_uint8_t *)text, (utf8proc_ssize_t)strnlen(text, 4), code);
+}
+
+int32_t km_take_code(const char **text)
+{
+    utf8proc_int32_t code = 0;
+    const utf8proc_ssize_t length = utf8proc_iterate((const utf8proc_uint8_t *)*text, -1, &code);
+    *text += length > 0 ? length : 1;
+    return length > 0 ? code : KM_BAD_CODE;
 }
 
 bool km_is_utf8(const char *text)

@@ -24,10 +24,15 @@ double km_parse_number(const char *text);
 #define KM_PLAIN_INTEGERS 1000000000000000
 /* The fewest digits that read back exactly. Returns `out`. */
 char *km_format_number(double value, char out[KM_NUMBER_SIZE]);
+/* The value as it reads back when it is printed with so many digits. */
+double km_as_printed(double value, int digits);
 /* Such as "1.5G", in the form that --memory takes, rounded up. Returns `out`. */
 char *km_format_bytes(double bytes, char out[KM_NUMBER_SIZE]);
 
 bool km_is_utf8(const char *text);
+enum { KM_BAD_CODE = 0xfffd };
+/* Steps over a character and gives its code; or over a byte that is not UTF-8, and gives KM_BAD_CODE. */
+int32_t km_take_code(const char **text);
 /* Composed accents (NFC), and with `fold` one letter case. ASCII that needs no change is returned as it is.
  * NULL if there is no memory or the text is not UTF-8. */
 const char *km_normalise(km_arena *arena, const char *text, bool fold);

@@ -14,7 +14,7 @@ static km_status name_columns(km_context *ctx, km_arena *arena, const char *cons
         KM_TRY(km_arena_check(ctx, &scratch));
         if (repeated)
             return km_fail(ctx, KM_EDATA, "two columns are named \"%.60s\"", names[c]);
-        schema->columns[c].name = km_clone_text(arena, names[c], strlen(names[c]));
+        schema->columns[c].name = km_copy_text(arena, names[c]);
     }
     schema->named = true;
     schema->twin_names = km_names_have_twins(&seen);

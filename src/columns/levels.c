@@ -1,10 +1,8 @@
 #include "columns/levels.h"
 
-#include "points/matrix.h"
 #include "points/objects.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <utf8proc.h>
 
@@ -20,20 +18,12 @@ static bool is_width_form(utf8proc_int32_t code)
     return type == UTF8PROC_DECOMP_TYPE_WIDE || type == UTF8PROC_DECOMP_TYPE_NARROW;
 }
 
-static utf8proc_int32_t take_code(const char **text)
-{
-    utf8proc_int32_t code = 0;
-    const utf8proc_ssize_t length = utf8proc_iterate((const utf8proc_uint8_t *)*text, -1, &code);
-    *text += length > 0 ? length : 1;
-    return length > 0 ? code : 0xfffd;
-}
-
 bool km_has_width_form(const char *text)
 {
     while (*text)
         if ((unsigned char)*text < 0x80)
             text++;
-        else if (is_width_form(take_code(&text)))
+        else if (is_width_form(km_take_code(&text)))
             return true;
     return false;
 }
@@ -47,7 +37,7 @@ static const char *fold_width(km_arena *arena, const char *text)
     if (!km_has_width_form(text))
         return text;
     for (const char *rest = text; *rest;) {
-        const utf8proc_int32_t code = take_code(&rest);
+        const utf8proc_int32_t code = km_take_code(&rest);
         utf8proc_int32_t parts[MOST_PARTS] = {code};
         const utf8proc_ssize_t count =
             is_width_form(code)
@@ -126,7 +116,7 @@ uint32_t km_levels_add(km_arena *arena, km_levels *levels, const char *name, dou
     if (at == KM_NONE || !KM_RESERVE(arena, levels->names, at + 1) || !KM_RESERVE(arena, levels->numbers, at + 1))
         return KM_NONE;
     if (at == levels->count || shorter(name, levels->names[at])) {
-        const char *copy = km_clone_text(arena, name, strlen(name));
+        const char *copy = km_copy_text(arena, name);
         if (!copy)
             return KM_NONE;
         levels->names[at] = copy;
@@ -164,19 +154,17 @@ static const char *even_spaces(km_arena *arena, const char *text)
     char *even = km_alloc(arena, strlen(text) + 1, 1);
     size_t length = 0;
     for (bool gap = false; even && *text;) {
-        utf8proc_int32_t symbol = 0;
-        const utf8proc_ssize_t read = utf8proc_iterate((const utf8proc_uint8_t *)text, -1, &symbol);
-        const size_t size = read > 0 ? (size_t)read : 1;
+        const char *start = text;
+        const int32_t symbol = km_take_code(&text);
         if (symbol == '\t' || utf8proc_category(symbol) == UTF8PROC_CATEGORY_ZS) {
             gap = length > 0;
         } else if (symbol != ZERO_WIDTH_SPACE && symbol != BYTE_ORDER_MARK) {
             if (gap)
                 even[length++] = ' ';
-            memcpy(even + length, text, size);
-            length += size;
+            memcpy(even + length, start, (size_t)(text - start));
+            length += (size_t)(text - start);
             gap = false;
         }
-        text += size;
     }
     return even;
 }

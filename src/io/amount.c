@@ -1,6 +1,7 @@
 #include "io/amount.h"
 
 #include "base/text.h"
+#include "io/cell.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -11,31 +12,20 @@
 #define DIGITS "0123456789"
 #define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
-/* Steps over one of the marks, which NULL ends, if the text starts with it. */
-static bool skip_mark(const char **text, const char *const *marks)
-{
-    for (; *marks; marks++)
-        if (**text == **marks && !strncmp(*text, *marks, strlen(*marks))) {
-            *text += strlen(*marks);
-            return true;
-        }
-    return false;
-}
-
 static const char *const spaces[] = {" ", "\u00a0", "\u202f", "\u2009", NULL};
 
 static void skip_spaces(const char **text)
 {
-    while (skip_mark(text, spaces))
+    while (km_skip_mark(text, spaces))
         continue;
 }
 
 /* Sets `sign` to 1 or -1, unless it is set already. */
 static void take_sign(const char **text, int *sign)
 {
-    if (!*sign && skip_mark(text, (const char *const[]){"-", "\u2212", NULL}))
+    if (!*sign && km_skip_mark(text, (const char *const[]){"-", "\u2212", NULL}))
         *sign = -1;
-    else if (!*sign && skip_mark(text, (const char *const[]){"+", NULL}))
+    else if (!*sign && km_skip_mark(text, (const char *const[]){"+", NULL}))
         *sign = 1;
     skip_spaces(text);
 }
@@ -51,7 +41,7 @@ static size_t currency_length(const char *text)
     if (capitals <= 3 && length > 0 && utf8proc_category(symbol) == UTF8PROC_CATEGORY_SC)
         return capitals + (size_t)length;
     const char *word = text;
-    if (skip_mark(&word, (const char *const[]){"Rs.", "Rs", "Rp", "kr.", "kr", "Fr.", NULL}))
+    if (km_skip_mark(&word, (const char *const[]){"Rs.", "Rs", "Rp", "kr.", "kr", "Fr.", NULL}))
         return (size_t)(word - text);
     memcpy(code, text, capitals == 3 ? 3 : 0);
     return *code && km_listed("USD EUR GBP JPY CNY CHF CAD AUD NZD HKD SGD INR KRW SEK NOK DKK PLN CZK BRL MXN ZAR",
@@ -69,8 +59,8 @@ bool km_is_currency(const char *unit)
 static bool skip_group_mark(const char **text, bool decimal_comma)
 {
     const char *next = *text;
-    if (!skip_mark(&next, (const char *const[]){decimal_comma ? "." : ",", "'", "\u2019", NULL}) &&
-        !skip_mark(&next, spaces))
+    if (!km_skip_mark(&next, (const char *const[]){decimal_comma ? "." : ",", "'", "\u2019", NULL}) &&
+        !km_skip_mark(&next, spaces))
         return false;
     const size_t digits = strspn(next, DIGITS);
     if (digits != 3 && !(digits == 2 && **text == ',' && next[2] == ','))
@@ -180,13 +170,13 @@ static bool read_range(const char *text, const char *split, const char *rest, bo
 bool km_read_bound(const char *text, bool decimal_comma, km_amount *amount)
 {
     skip_spaces(&text);
-    if (skip_mark(&text, (const char *const[]){"<=", ">=", "<", ">", "≤", "≥", "~", NULL}))
+    if (km_skip_mark(&text, (const char *const[]){"<=", ">=", "<", ">", "≤", "≥", "~", NULL}))
         return km_read_amount(text, decimal_comma, amount);
     if (!*text || km_read_amount(text, decimal_comma, amount))
         return false;
     for (const char *at = text + 1; *at; at++) {
         const char *rest = at;
-        if (skip_mark(&rest, (const char *const[]){"-", "\u2013", " to ", NULL}))
+        if (km_skip_mark(&rest, (const char *const[]){"-", "\u2013", " to ", NULL}))
             return read_range(text, at, rest, decimal_comma, amount);
         if (*at == '+' && !strpbrk(at, DIGITS)) {
             char bare[2 * KM_UNIT_SIZE];

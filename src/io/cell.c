@@ -60,12 +60,11 @@ bool km_is_gap_word(const char *text)
     return (*text == 'N' || *text == 'n') && km_cell_missing(text);
 }
 
-/* Steps over one of the marks, if the text starts with it. */
-static bool skip_mark(const char **text, const char *const *marks, size_t count)
+bool km_skip_mark(const char **text, const char *const *marks)
 {
-    for (size_t i = 0; i < count; i++)
-        if (!strncmp(*text, marks[i], strlen(marks[i]))) {
-            *text += strlen(marks[i]);
+    for (; *marks; marks++)
+        if (**text == **marks && !strncmp(*text, *marks, strlen(*marks))) {
+            *text += strlen(*marks);
             return true;
         }
     return false;
@@ -76,15 +75,15 @@ static bool skip_mark(const char **text, const char *const *marks, size_t count)
 static bool is_formatted_number(const char *text)
 {
     static const char *const affixes[] = {" ", "\u00a0", "\u202f", "+", "-", "\u2212", "$",
-                                          "€", "£",      "¥",      "%", "(", ")"};
-    static const char *const group_marks[] = {",", ".", "'", " ", "_", "\u00a0", "\u202f", "\u2009", "\u2019"};
-    while (skip_mark(&text, affixes, KM_COUNT(affixes)))
+                                          "€", "£",      "¥",      "%", "(", ")",      NULL};
+    static const char *const group_marks[] = {",", ".", "'", " ", "_", "\u00a0", "\u202f", "\u2009", "\u2019", NULL};
+    while (km_skip_mark(&text, affixes))
         continue;
     size_t digits = strspn(text, DIGITS);
     if (!digits)
         return false;
     text += digits;
-    for (const char *next = text; skip_mark(&next, group_marks, KM_COUNT(group_marks)); next = text) {
+    for (const char *next = text; km_skip_mark(&next, group_marks); next = text) {
         const bool decimals = *text == ',' || *text == '.';
         digits = strspn(next, DIGITS);
         if (!digits || (digits != 3 && !decimals))
@@ -93,7 +92,7 @@ static bool is_formatted_number(const char *text)
         if (digits != 3)
             break;
     }
-    while (*text != '+' && skip_mark(&text, affixes, KM_COUNT(affixes))) /* "3+" is a category */
+    while (*text != '+' && km_skip_mark(&text, affixes)) /* "3+" is a category */
         continue;
     return !*text;
 }

@@ -20,4 +20,7 @@ bool km_is_plain_word(const char *text);
 /* Whether the cell, such as "1,234", could as well be a whole number with `mark` between its thousands. */
 bool km_cell_could_be_grouped(const char *text, char mark);
 
+/* Steps over one of the marks, which NULL ends, if the text starts with it. */
+bool km_skip_mark(const char **text, const char *const *marks);
+
 #endif

@@ -1,6 +1,7 @@
 #include "io/input.h"
 
 #include "base/ranks.h"
+#include "base/text.h"
 #include "io/access.h"
 
 #include <errno.h>
@@ -150,7 +151,7 @@ static km_status fill(km_context *ctx, km_input *input)
 static km_status start(km_context *ctx, km_input *input, km_file file, const char *encoding)
 {
     const char *name = km_file_name(file);
-    input->name = km_clone_text(&input->arena, name, strlen(name));
+    input->name = km_copy_text(&input->arena, name);
     input->given = (km_span){file.bytes, file.size};
     input->descriptor = !file.path                ? -1
                         : !strcmp(file.path, "-") ? dup(STDIN_FILENO)
@@ -331,4 +332,10 @@ km_span km_trim(km_span text)
     while (text.length && is_white(text.text[text.length - 1]))
         text.length--;
     return text;
+}
+
+bool km_is_pipe(const char *path)
+{
+    struct stat entry;
+    return path && (!strcmp(path, "-") || (!stat(path, &entry) && !S_ISREG(entry.st_mode) && !S_ISDIR(entry.st_mode)));
 }

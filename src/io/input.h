@@ -61,4 +61,7 @@ km_span km_take_line(km_span *text);
 /* Without white space at either end. */
 km_span km_trim(km_span text);
 
+/* Whether a path, which may be NULL, names something that can be read only once. */
+bool km_is_pipe(const char *path);
+
 #endif

@@ -1,7 +1,6 @@
 #include "io/output.h"
 
 #include "base/system.h"
-#include "base/text.h"
 #include "io/formula.h"
 #include "io/replacement.h"
 

@@ -461,7 +461,7 @@ static km_status parse(parser *p, int precedence, km_node **node)
 km_status km_expression_parse(km_context *ctx, km_arena *arena, const char *source, km_expression *expression)
 {
     KM_C_LOCALE;
-    parser p = {.ctx = ctx, .arena = arena, .source = km_clone_text(arena, source, strlen(source))};
+    parser p = {.ctx = ctx, .arena = arena, .source = km_copy_text(arena, source)};
     KM_TRY(km_arena_check(ctx, arena));
     if (!km_is_utf8(source))
         return km_fail(ctx, KM_EOPTION, "the kernel is not UTF-8 text");

@@ -3,7 +3,6 @@
 #include "kernel/named.h"
 
 #include <float.h>
-#include <string.h>
 
 km_status km_candidate_row(const km_candidate_matrix *matrix, size_t i, const uint32_t *columns, size_t count,
                            km_precise *entries)

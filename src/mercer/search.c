@@ -3,22 +3,12 @@
 #include "base/random.h"
 #include "mercer/no_data.h"
 
-#include <stdio.h>
 #include <string.h>
 
 typedef enum { GAUSSIAN, ORTHANT, LATTICE, SPHERE, MIXED_SCALES, LAYOUTS } layout;
 
 enum { FAINT_ORDER = 1000, PASSED_ORDER = 1000000 }; /* offsets in verdict_order, past the rows of any witness */
 static const double faint_ratio = 1e-6;              /* a failure is faint below this |least eigenvalue| / |K|_2 */
-
-static double to_three_digits(double value)
-{
-    KM_C_LOCALE;
-    char text[KM_NUMBER_SIZE];
-    const char *end = NULL;
-    snprintf(text, sizeof text, "%.3g", value);
-    return km_scan_number(text, &end);
-}
 
 /* Draws point `nth` of a layout, at about unit scale. A lattice is the smallest cubic grid, with spacing 1/2, that
  * holds all the points. */
@@ -55,8 +45,8 @@ static void lay_out(km_random *random, const km_witness_space *space, layout sha
         double *x = points->values + i * points->columns;
         draw(random, shape, i, points, x);
         for (size_t k = 0; k < points->columns; k++) {
-            const double inside = reflect(to_three_digits(scale * x[k]), space->low, space->high),
-                         short_form = to_three_digits(inside);
+            const double inside = reflect(km_as_printed(scale * x[k], 3), space->low, space->high),
+                         short_form = km_as_printed(inside, 3);
             x[k] = fmin(fmax(fabs(short_form - inside) < scale / 100 ? short_form : inside, space->low), space->high);
         }
     }

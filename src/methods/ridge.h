@@ -16,7 +16,4 @@ km_status km_ridge_solve(km_arena *arena, const km_task *task, const km_linear_s
 /* ridge_features.c: krr on an approximation. */
 km_status km_fit_ridge_features(const km_task *task, km_arena *arena, km_fitted *fitted);
 
-/* A Gaussian process's noise variance in the units of the task's kernel, where the target has this variance. */
-double km_gp_noise(const km_task *task, double variance);
-
 #endif

@@ -3,7 +3,6 @@
 #include "kernel/expression.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 /* A number, or a formula of numbers such as 2^-5. */
@@ -34,14 +33,13 @@ static km_status read_item(km_context *ctx, km_arena *arena, char *text, km_axis
     if (!KM_RESERVE(arena, axis->values, axis->count + (size_t)parts[2]))
         return km_out_of_memory(ctx);
     for (size_t k = 0, last = (size_t)parts[2] - 1; k <= last; k++) {
-        char rounded[KM_NUMBER_SIZE]; /* 1:1000:4 must give 10, and not 9.999999999999998 */
         const double exponent =
             last ? (log2(parts[0]) * (double)(last - k) + log2(parts[1]) * (double)k) / (double)last : 0;
-        snprintf(rounded, sizeof rounded, "%.13g", exp2(exponent));
+        /* 1:1000:4 must give 10, and not 9.999999999999998. */
         axis->values[axis->count++] = !k                            ? parts[0]
                                       : k == last                   ? parts[1]
                                       : exponent == floor(exponent) ? exp2(exponent)
-                                                                    : km_parse_number(rounded);
+                                                                    : km_as_printed(exp2(exponent), 13);
     }
     axis->whole |= count > 1;
     return KM_OK;

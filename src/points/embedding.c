@@ -4,7 +4,6 @@
 #include "base/text.h"
 
 #include <cblas.h>
-#include <math.h>
 #include <string.h>
 
 size_t km_find_piece(const double *knots, size_t count, double value, double *share)

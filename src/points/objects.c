@@ -1,6 +1,5 @@
 #include "points/objects.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <utf8proc.h>
 
@@ -35,10 +34,8 @@ void km_drop_edge_labels(km_sequences *graphs, size_t count)
 size_t km_decode_string(const char *text, uint32_t *items)
 {
     size_t count = 0;
-    for (utf8proc_int32_t code = 0; *text; items[count++] = (uint32_t)code) {
-        const utf8proc_ssize_t length = utf8proc_iterate((const utf8proc_uint8_t *)text, -1, &code);
-        text += length > 0 ? length : 1;
-    }
+    while (*text)
+        items[count++] = (uint32_t)km_take_code(&text);
     return count;
 }
 

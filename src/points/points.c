@@ -26,7 +26,7 @@ void *km_gather(km_arena *arena, const void *items, size_t size, const uint32_t 
     return chosen;
 }
 
-static km_sequences gather_sequences(km_arena *arena, km_sequences all, const uint32_t *rows, size_t count)
+km_sequences km_sequences_subset(km_arena *arena, km_sequences all, const uint32_t *rows, size_t count)
 {
     km_sequences chosen = {.starts = km_alloc(arena, count + 1, sizeof(size_t))};
     if (!chosen.starts)
@@ -54,6 +54,6 @@ km_status km_points_subset(km_context *ctx, km_arena *arena, const km_points *po
         .serials = km_gather(arena, points->serials, sizeof(uint32_t), rows, count),
     };
     for (size_t c = 0; subset->objects && c < points->object_count; c++)
-        subset->objects[c] = gather_sequences(arena, points->objects[c], rows, count);
+        subset->objects[c] = km_sequences_subset(arena, points->objects[c], rows, count);
     return km_arena_check(ctx, arena);
 }

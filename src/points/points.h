@@ -35,6 +35,8 @@ typedef struct {
 uint64_t km_point_fingerprint(const km_points *points, size_t i, km_row_buffer buffer);
 /* A copy of the listed items, of `size` bytes each. NULL stays NULL. Marks the arena if memory runs out. */
 void *km_gather(km_arena *arena, const void *items, size_t size, const uint32_t *rows, size_t count);
+/* Marks the arena if memory runs out. */
+km_sequences km_sequences_subset(km_arena *arena, km_sequences all, const uint32_t *rows, size_t count);
 /* Copies the listed points. The copy of a point with a serial needs no numbers, and has none. */
 km_status km_points_subset(km_context *ctx, km_arena *arena, const km_points *points, const uint32_t *rows,
                            size_t count, km_points *subset);

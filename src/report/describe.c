@@ -7,7 +7,6 @@
 #include <kernmach/model.h>
 
 #include <math.h>
-#include <string.h>
 
 static json_t *names_with_roles(const km_schema *schema, km_role first, km_role last)
 {

@@ -5,11 +5,11 @@
 void km_append_name(km_buffer *line, const km_output *output, const char *stem, const char *first, const char *second)
 {
     KM_SCRATCH(scratch);
-    km_buffer name = {.arena = &scratch};
-    km_append(&name, "%s%s%s%s%s", stem, first ? "_" : "", first ? first : "", second ? "_" : "", second ? second : "");
+    const char *name = km_print(&scratch, "%s%s%s%s%s", stem, first ? "_" : "", first ? first : "", second ? "_" : "",
+                                second ? second : "");
     line->arena->failed |= scratch.failed;
     km_append_bytes(line, ",", line->length > 0);
-    km_append_field(line, output, scratch.failed ? "" : name.text);
+    km_append_field(line, output, scratch.failed ? "" : name);
 }
 
 void km_append_output_names(km_buffer *line, const km_output *output, const km_model *model, const char *stem)

@@ -22,16 +22,10 @@ static void add_test(family *group, double log_p)
     group->tests++;
 }
 
-static int lower_value_first(const void *a, const void *b)
-{
-    const double x = ((const km_value_count *)a)->value, y = ((const km_value_count *)b)->value;
-    return (x > y) - (x < y);
-}
-
 void km_marginal_tabulate(km_marginal *column)
 {
     size_t distinct = 0;
-    qsort(column->values, column->count, sizeof *column->values, lower_value_first);
+    qsort(column->values, column->count, sizeof *column->values, km_compare_doubles);
     column->sizes[0] = column->sizes[1] = 0;
     for (size_t i = 0; i < column->count; i++) {
         const km_value_count entry = column->values[i];

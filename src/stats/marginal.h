@@ -18,7 +18,7 @@ extern const char *const km_difference_names[KM_DIFFERENCES];
 
 /* A value, or a category's number, and how often each sample has it. */
 typedef struct {
-    double value;
+    double value; /* first, so that they sort as doubles do */
     size_t counts[2];
 } km_value_count;
 

@@ -89,14 +89,13 @@ static km_status find_columns(study *in, size_t *result)
 /* A choice that --bounds does not list becomes a level that is never suggested. */
 static km_status read_choice(km_arena *arena, study *in, size_t row, size_t k, double *value)
 {
-    char spare[KM_NUMBER_SIZE], message[KM_MESSAGE_SIZE];
     km_levels *choices = &in->bounds.choices[k];
     const size_t column = in->columns[k];
-    const char *cell = km_data_cell(in->trials, row, column, spare);
+    const char *cell = KM_CELL(in->trials, row, column);
     const double number = km_data_number(in->trials, row, column);
     uint32_t level = km_levels_find_cell(choices, in->trials, row, column);
     if (level == KM_NONE && km_data_missing(in->trials, row, column) && km_infinity_in(number) == 0)
-        return km_fail(in->ctx, KM_EDATA, "%s", km_describe_cell(in->trials, row, column, "is missing", message));
+        return km_refuse_cell(in->ctx, in->trials, row, column, "is missing");
     if (level == KM_NONE)
         level = km_levels_add(arena, choices, cell, number);
     if (level == KM_NONE)
@@ -109,25 +108,22 @@ static km_status read_choice(km_arena *arena, study *in, size_t row, size_t k, d
 
 static km_status read_number(const study *in, size_t row, size_t k, double *value)
 {
-    char message[KM_MESSAGE_SIZE];
     const km_dimension *own = &in->bounds.space.parameters[k];
     *value = km_data_number(in->trials, row, in->columns[k]) + 0.0; /* -0 is 0 */
     if (isfinite(km_dimension_to_unit(own, *value)))
         return KM_OK;
-    return km_fail(in->ctx, KM_EDATA, "%s",
-                   km_describe_cell(in->trials, row, in->columns[k],
-                                    own->logarithmic ? "is not a number above 0" : "is not a number", message));
+    return km_refuse_cell(in->ctx, in->trials, row, in->columns[k],
+                          own->logarithmic ? "is not a number above 0" : "is not a number");
 }
 
 /* Gives a result that is to be small. An infinitely bad one is a failure. */
 static km_status read_result(const study *in, size_t row, size_t column, double *result)
 {
-    char message[KM_MESSAGE_SIZE];
     const double number = km_data_number(in->trials, row, column), infinity = km_infinity_in(number);
     *result = (in->options->suggest.maximize ? -1 : 1) * (infinity != 0 ? infinity : number);
     if (isnan(*result) ? km_data_missing(in->trials, row, column) : *result > -(double)INFINITY)
         return KM_OK;
-    return km_fail(in->ctx, KM_EDATA, "%s", km_describe_non_number(in->trials, row, column, message));
+    return km_refuse_cell(in->ctx, in->trials, row, column, NULL);
 }
 
 static km_status read_trials(km_arena *arena, study *in, km_matrix *points, double *results)

@@ -4,19 +4,6 @@
 
 #include <float.h>
 #include <math.h>
-#include <stdio.h>
-
-/* The number that a reader of the printed value gets. It is never -0, so equal values have equal bytes. */
-static double as_printed(double value, int digits)
-{
-    if (digits >= DBL_DECIMAL_DIG)
-        return value + 0.0;
-    KM_C_LOCALE;
-    char text[KM_NUMBER_SIZE];
-    const char *end = NULL;
-    snprintf(text, sizeof text, "%.*g", digits, value);
-    return km_scan_number(text, &end) + 0.0;
-}
 
 /* The greatest printable number below a printable one. The step starts under half their spacing, and grows too slowly
  * to jump over one. */
@@ -24,7 +11,7 @@ static double printable_below(double value, int digits)
 {
     double step = fmax(fabs(value) * pow(10, -digits) / 4, 2 * DBL_TRUE_MIN), below = value;
     while (below >= value) {
-        below = as_printed(value - step, digits);
+        below = km_as_printed(value - step, digits);
         step *= 1.5;
     }
     return below;
@@ -32,10 +19,10 @@ static double printable_below(double value, int digits)
 
 static double printable_floor(double value, int digits)
 {
-    double nearest = as_printed(value, digits);
+    double nearest = km_as_printed(value, digits);
     while (isinf(nearest)) { /* it was rounded past the largest double */
         value *= 0.99;
-        nearest = as_printed(value, digits);
+        nearest = km_as_printed(value, digits);
     }
     return nearest > value ? printable_below(nearest, digits) : nearest;
 }
@@ -66,7 +53,7 @@ void km_search_space_point(const km_search_space *space, const double *place, do
         const km_dimension *own = &space->parameters[k];
         const double low = own->low - margin(own), high = own->high + margin(own), unit = place[k];
         const double value = own->logarithmic ? pow(low, 1 - unit) * pow(high, unit) : (1 - unit) * low + unit * high;
-        const double rounded = own->kind == KM_DIMENSION_REAL ? as_printed(value, space->digits) : round(value);
+        const double rounded = own->kind == KM_DIMENSION_REAL ? km_as_printed(value, space->digits) : round(value);
         point[k] = fmin(fmax(rounded, own->first), own->last) + 0.0;
     }
 }

@@ -97,11 +97,10 @@ static bool is_declared_value(const km_heading *heading, size_t column, const ch
 
 bool km_data_missing(const km_data *data, size_t row, size_t column)
 {
-    char spare[KM_NUMBER_SIZE];
     const double number = km_data_value(data, row, column);
     if (!isnan(number) || km_tag_of(number) == KM_TAG_LITERAL)
         return false;
-    const char *cell = km_data_cell(data, row, column, spare);
+    const char *cell = KM_CELL(data, row, column);
     if (km_is_coded_gap(number))
         return true;
     return (km_tag_of(number) >= KM_TAG_INFINITE || km_cell_missing(cell)) &&
@@ -246,19 +245,17 @@ static km_status copy_graph(km_context *ctx, const km_data *from, size_t row, si
     return km_data_add_graph(ctx, to, from->graphs.items + starts[row], starts[row + 1] - starts[row]);
 }
 
-km_status km_data_copy_cells(km_context *ctx, const km_data *from, size_t row, const uint32_t *sources, km_data *to)
+km_status km_data_copy_row(km_context *ctx, const km_data *from, size_t row, const uint32_t *sources, km_data *to)
 {
     KM_SCRATCH(scratch);
     const size_t columns = to->heading.columns;
     uint32_t *starts = km_alloc(&scratch, columns, sizeof *starts);
     km_buffer text = {.arena = &scratch};
-    if (!starts)
+    if (!starts || !KM_RESERVE(&to->arena, to->numbers, (to->rows + 1) * columns))
         return km_out_of_memory(ctx);
     for (size_t c = 0; c < columns; c++) {
-        char spare[KM_NUMBER_SIZE];
         const size_t source = sources ? sources[c] : c;
-        const char *cell =
-            source == KM_NONE || km_column_is_binary(&to->heading, c) ? "" : km_data_cell(from, row, source, spare);
+        const char *cell = source == KM_NONE || km_column_is_binary(&to->heading, c) ? "" : KM_CELL(from, row, source);
         to->numbers[to->rows * columns + c] = source == KM_NONE ? (double)NAN : km_data_number(from, row, source);
         starts[c] = (uint32_t)text.length;
         km_append_bytes(&text, cell, strlen(cell) + 1);
@@ -267,7 +264,17 @@ km_status km_data_copy_cells(km_context *ctx, const km_data *from, size_t row, c
     }
     KM_TRY(km_arena_check(ctx, &scratch));
     KM_TRY(km_data_add_row(ctx, to, &(km_record){text.text, text.length, columns, starts}, from->lines[row]));
+    if (from->heading.sparse)
+        KM_TRY(km_data_add_features(ctx, to, km_matrix_row(&from->features, row)));
     return km_data_weigh_last_row(ctx, to, km_data_weight(from, row));
+}
+
+void km_inherit_values(const km_heading *from, size_t source, km_data *to, size_t column)
+{
+    for (size_t k = 0; from->values && k < from->values[source].count; k++) {
+        const char *value = km_dictionary_key(&from->values[source], k);
+        km_dictionary_add(&to->heading_arena, &to->heading.values[column], value, strlen(value));
+    }
 }
 
 void km_data_fault(km_context *ctx, km_data *data, size_t row, const char *format, ...)
@@ -281,7 +288,7 @@ void km_data_fault(km_context *ctx, km_data *data, size_t row, const char *forma
     va_end(arguments);
     snprintf(message, sizeof message, "%.400s:%zu: %s", data->heading.source, data->lines[row], problem);
     pthread_mutex_lock(&ctx->lock);
-    const char *kept = km_clone_text(&data->arena, message, strlen(message));
+    const char *kept = km_copy_text(&data->arena, message);
     pthread_mutex_unlock(&ctx->lock);
     data->faults[row] = kept ? kept : "out of memory";
 }
@@ -385,11 +392,10 @@ km_status km_data_check(km_context *ctx, const km_data *data)
 
 uint32_t km_heading_find_escaped(km_arena *scratch, const km_heading *heading, const char *name)
 {
-    km_buffer escaped = {.arena = scratch};
     if (!km_is_formula(name))
         return KM_NONE;
-    km_append(&escaped, "'%s", name);
-    return scratch->failed ? KM_NONE : km_names_find(scratch, &heading->index, escaped.text);
+    const char *escaped = km_print(scratch, "'%s", name);
+    return scratch->failed ? KM_NONE : km_names_find(scratch, &heading->index, escaped);
 }
 
 uint32_t km_heading_find(km_arena *scratch, const km_heading *heading, const char *name)
@@ -459,16 +465,22 @@ char *km_describe_cell(const km_data *data, size_t row, size_t column, const cha
 {
     const km_heading *heading = &data->heading;
     const char *quote = heading->named ? "\"" : "";
-    char spare[KM_NUMBER_SIZE];
     snprintf(out, KM_MESSAGE_SIZE, "%.400s:%zu: column %s%.60s%s: \"%.60s\" %s", heading->source, data->lines[row],
-             quote, heading->names[column], quote, km_data_cell(data, row, column, spare), problem);
+             quote, heading->names[column], quote, KM_CELL(data, row, column), problem);
     return out;
+}
+
+km_status km_refuse_cell(km_context *ctx, const km_data *data, size_t row, size_t column, const char *problem)
+{
+    char message[KM_MESSAGE_SIZE];
+    return km_fail(ctx, KM_EDATA, "%s",
+                   problem ? km_describe_cell(data, row, column, problem, message)
+                           : km_describe_non_number(data, row, column, message));
 }
 
 char *km_describe_non_number(const km_data *data, size_t row, size_t column, char out[KM_MESSAGE_SIZE])
 {
-    char spare[KM_NUMBER_SIZE];
-    const char *problem = km_cell_flaw(km_data_cell(data, row, column, spare));
+    const char *problem = km_cell_flaw(KM_CELL(data, row, column));
     if (!problem && km_data_origin(data, row) == 0 && !data->heading.sparse)
         problem = data->heading.named ? "is not a number; if this line holds units or more of the header, delete it"
                                       : "is not a number; if this line is a header, give --header";

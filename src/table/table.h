@@ -133,9 +133,11 @@ km_status km_data_weigh_last_row(km_context *ctx, km_data *data, double weight);
 km_status km_data_add_features(km_context *ctx, km_data *data, km_row features);
 /* Stores the graph of the row that is added next. */
 km_status km_data_add_graph(km_context *ctx, km_data *data, const uint32_t *items, size_t length);
-/* Appends a row of `from`, with its graph and weight, to `to`, whose `numbers` must have room for it. Column c of `to`
- * takes column sources[c], or is missing where that is KM_NONE. With no `sources`, the columns are the same. */
-km_status km_data_copy_cells(km_context *ctx, const km_data *from, size_t row, const uint32_t *sources, km_data *to);
+/* Appends a row of `from`, with its features, graph and weight, to `to`. Column c of `to` takes column sources[c], or
+ * is missing where that is KM_NONE. With no `sources`, the columns are the same. */
+km_status km_data_copy_row(km_context *ctx, const km_data *from, size_t row, const uint32_t *sources, km_data *to);
+/* Adds the values that a file declares for one of its columns to those of a column of `to`. */
+void km_inherit_values(const km_heading *from, size_t source, km_data *to, size_t column);
 /* Marks a row as unusable, unless it is already. The message gains the file and line. Safe in parallel loops. */
 KM_PRINTF(4) void km_data_fault(km_context *ctx, km_data *data, size_t row, const char *format, ...);
 /* Fills in `numbers` from the text, on all threads. */
@@ -230,5 +232,7 @@ bool km_data_holds_words(const km_data *data, size_t column);
 char *km_describe_cell(const km_data *data, size_t row, size_t column, const char *problem, char out[KM_MESSAGE_SIZE]);
 /* The same for a cell that should have been a number. */
 char *km_describe_non_number(const km_data *data, size_t row, size_t column, char out[KM_MESSAGE_SIZE]);
+/* Fails with the first message, or with no `problem` the second. */
+km_status km_refuse_cell(km_context *ctx, const km_data *data, size_t row, size_t column, const char *problem);
 
 #endif

@@ -60,13 +60,11 @@ static km_status find_labels(km_arena *arena, const km_operator *self, km_matrix
         km_note(self->ctx, "libsvm's labels are numbers, so the %zu classes are numbered from 1 in sorted order",
                 levels.count);
     for (size_t i = 0; i < self->rows.count; i++) {
-        char message[KM_MESSAGE_SIZE];
         const uint32_t row = self->selection.rows[i];
         labels[i] = numeric ? km_data_number(rows, row, source)
                             : (uint32_t)(km_levels_find_cell(&levels, rows, row, source) + 1);
         if (isnan(labels[i]) || km_data_missing(rows, row, source))
-            return km_fail(self->ctx, KM_EDATA, "%s",
-                           km_describe_cell(rows, row, source, "cannot be a label in libsvm's format", message));
+            return km_refuse_cell(self->ctx, rows, row, source, "cannot be a label in libsvm's format");
     }
     return KM_OK;
 }

@@ -24,12 +24,11 @@ typedef bool claim(const prover *p, const km_node *node, double sign);
 static const char *sentence_about(const prover *p, const char *text, const char *verb, const char *rest)
 {
     enum { LONGEST = 200 };
-    km_buffer line = {.arena = p->arena};
     size_t length = text ? strnlen(text, LONGEST) : 0;
     while (length && ((unsigned char)text[length] & 0xc0) == 0x80)
         length--;
-    km_append(&line, "%.*s%s %s%s", (int)length, text ? text : "", length && text[length] ? "..." : "", verb, rest);
-    return line.text;
+    return km_print(p->arena, "%.*s%s %s%s", (int)length, text ? text : "", length && text[length] ? "..." : "", verb,
+                    rest);
 }
 
 static const char *sentence(const prover *p, const km_node *node, double sign, const char *verb, const char *rest)
@@ -163,15 +162,14 @@ static const char *exponential_rule(const prover *p, const km_node *exponent)
 /* Proves a named kernel from its formula. The formula's own steps are discarded, so the proof shows one step. */
 static const char *formula_rule(const prover *p, const km_node *node)
 {
-    km_buffer words = {.arena = p->arena};
     const bool holds = is_kernel(&(prover){p->arena, &(km_proof){0}, p->deduction}, node->body, 1);
-    km_append(&words,
-              holds ? "it is %s, and the closure rules hold for these parameters"
-                    : "is %s, which no closure rule gives",
-              node->definition->formula);
-    if (!holds && words.text)
-        give_up(p, node, words.text);
-    return holds ? words.text : NULL;
+    const char *words = km_print(p->arena,
+                                 holds ? "it is %s, and the closure rules hold for these parameters"
+                                       : "is %s, which no closure rule gives",
+                                 node->definition->formula);
+    if (!holds && words)
+        give_up(p, node, words);
+    return holds ? words : NULL;
 }
 
 /* The rule that makes the node a kernel, once its operands are proved. NULL, with the obstacle set, if none does. */

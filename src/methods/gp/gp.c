@@ -10,9 +10,9 @@
 #include <math.h>
 #include <string.h>
 
-/* The default kernel is scaled by the variance of all the rows, but a fold must use its own. Rescaling the noise by
- * their ratio has the same effect. */
-double km_gp_noise(const km_task *task, double variance)
+/* In the kernel's units, where the target has this variance. The default kernel is scaled by the variance of all the
+ * rows, but a fold must use its own. Rescaling the noise by their ratio has the same effect. */
+static double noise_of(const km_task *task, double variance)
 {
     variance = variance > 0 ? variance : 1;
     const double noise = isnan(task->parameters->noise) ? variance / 10 : task->parameters->noise;
@@ -72,7 +72,7 @@ static km_status solve(const km_task *task, const km_linear_system *system, doub
 static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
 {
     KM_SCRATCH(scratch);
-    const double noise = km_gp_noise(task, km_target_variance(task));
+    const double noise = noise_of(task, km_target_variance(task));
     km_response y;
     km_linear_system system;
     double log_determinant = NAN;
@@ -106,7 +106,7 @@ const km_method km_gp = {
     .fit = fit,
     .vectors = 12,
     .tune = km_gp_tune,
-    .ridge = km_gp_noise,
+    .ridge = noise_of,
     .ridge_option = "noise",
     .ridge_offset = offsetof(km_fit_parameters, noise),
     .approximated_by = "krr",

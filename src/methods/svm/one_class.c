@@ -1,4 +1,4 @@
-#include "methods/svm/probability.h"
+#include "methods/svm/svm.h"
 
 #include <math.h>
 

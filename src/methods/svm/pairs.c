@@ -1,11 +1,10 @@
 /* One-vs-one classification. The pairs of classes are shared among the threads and the ranks. Where kernel rows are
  * worth keeping, a class's block with itself serves all its pairs. */
-#include "methods/svm/pairs.h"
+#include "methods/svm/svm.h"
 
 #include "base/parallel.h"
 #include "fit/approximation.h"
 #include "gram/policy.h"
-#include "methods/svm/probability.h"
 #include "points/folds.h"
 
 #include <math.h>

@@ -1,5 +1,5 @@
 /* Support vector classifiers, for one pair of classes: the points with y = -1, then those with y = 1. */
-#include "methods/svm/pairs.h"
+#include "methods/svm/svm.h"
 
 #include <math.h>
 

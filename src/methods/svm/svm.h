@@ -70,4 +70,20 @@ static inline double km_svm_output(const km_svm *svm, size_t point)
     return svm->scale * svm->dual.f[point] + svm->bias;
 }
 
+/* pairs.c */
+/* One-vs-one: solves a copy of `pattern`, which is defined but not allocated, for each pair of classes. */
+km_status km_fit_pairs(const km_svm *pattern, km_arena *arena, km_fitted *fitted);
+/* Whether the pairs of classes are so small that fetching their entries from a stored matrix, in double, beats
+ * computing them, however cheap the kernel. */
+bool km_has_tiny_pairs(const km_task *task);
+/* The most memory that it takes beside the caches. */
+size_t km_pairs_workspace(const km_task *task);
+
+/* probability.c, in the forms that km_scorer's calibration holds. */
+/* These two run fits of their own, so they come before the problem is solved. */
+km_status km_calibrate_pair(km_svm *svm, size_t pair, double sigmoid[2], bool *calibrated);
+km_status km_calibrate_errors(km_svm *svm, km_arena *arena, km_fitted *fitted);
+/* This one comes after. */
+km_status km_calibrate_density(const km_svm *svm, km_arena *arena, km_fitted *fitted);
+
 #endif

@@ -1,6 +1,6 @@
 /* Support vector regression. A point has two variables: one in [0, C w] for a target above the tube, and one in
  * [-C w, 0] for a target below it. */
-#include "methods/svm/probability.h"
+#include "methods/svm/svm.h"
 
 #include <math.h>
 

@@ -31,11 +31,10 @@ static uint32_t find_truth(const km_levels *levels, const char *cell, double num
 
 uint32_t km_levels_find_cell(const km_levels *levels, const km_data *data, size_t row, size_t column)
 {
-    char spare[KM_NUMBER_SIZE];
     const double number = km_data_number(data, row, column);
     if (km_is_coded_gap(number))
         return KM_NONE;
-    const char *cell = km_data_cell(data, row, column, spare);
+    const char *cell = KM_CELL(data, row, column);
     uint32_t level = km_levels_find(levels, cell, number);
     if (level == KM_NONE && data->heading.in_memory) {
         const bool boolean = data->heading.declared[column] == KM_DECLARED_BOOLEAN;
@@ -51,11 +50,9 @@ uint32_t km_levels_find_cell(const km_levels *levels, const km_data *data, size_
 
 bool km_levels_miss_cell(const km_levels *levels, const km_data *data, size_t row, size_t column)
 {
-    char spare[KM_NUMBER_SIZE];
     const double number = km_data_number(data, row, column);
     return isnan(number) &&
-           (km_is_coded_gap(number) || km_infinity_in(number) != 0 ||
-            km_cell_missing(km_data_cell(data, row, column, spare))) &&
+           (km_is_coded_gap(number) || km_infinity_in(number) != 0 || km_cell_missing(KM_CELL(data, row, column))) &&
            km_levels_find_cell(levels, data, row, column) == KM_NONE;
 }
 
@@ -182,11 +179,10 @@ km_status km_levels_collect(km_context *ctx, km_arena *arena, const km_data *dat
     km_levels seen = {.match = KM_MATCH_SPELLING};
     spelling_use *uses = NULL;
     for (size_t i = 0; i < count && !scratch.failed; i++) {
-        char spare[KM_NUMBER_SIZE];
         if (km_data_missing(data, rows[i], column))
             continue;
         const size_t known = seen.count;
-        const uint32_t at = km_levels_add(&scratch, &seen, km_data_cell(data, rows[i], column, spare), NAN);
+        const uint32_t at = km_levels_add(&scratch, &seen, KM_CELL(data, rows[i], column), NAN);
         if (at != KM_NONE && KM_RESERVE(&scratch, uses, (size_t)at + 1))
             uses[at] = (spelling_use){km_data_number(data, rows[i], column), at < known ? uses[at].cells + 1 : 1};
     }
@@ -205,7 +201,7 @@ km_status km_levels_collect(km_context *ctx, km_arena *arena, const km_data *dat
 
     *levels =
         (km_levels){.match = seen.match == KM_MATCH_SPELLING || codes == KM_NO_CODES ? seen.match : KM_MATCH_TWINS,
-                    .merged = seen.merged ? km_clone_text(arena, seen.merged, strlen(seen.merged)) : NULL};
+                    .merged = km_copy_text(arena, seen.merged)};
     for (size_t i = 0; i < seen.count; i++) {
         char printed[KM_NUMBER_SIZE]; /* svm-predict prints a label's value, not its spelling */
         const bool reprint = data->heading.sparse && fabs(order[i].number) < 0x1p53;
@@ -230,17 +226,8 @@ static km_status require_edge_labels(km_context *ctx, const km_heading *heading,
 km_status km_encode_graphs(km_context *ctx, km_arena *arena, const km_data *data, bool edge_labels,
                            km_selection selection, km_sequences *graphs)
 {
-    const km_sequences *all = &data->graphs;
-    size_t *starts = km_alloc(arena, selection.count + 1, sizeof *starts);
+    *graphs = km_sequences_subset(arena, data->graphs, selection.rows, selection.count);
     KM_TRY(km_arena_check(ctx, arena));
-    for (size_t i = 0; i < selection.count; i++)
-        starts[i + 1] = starts[i] + all->starts[selection.rows[i] + 1] - all->starts[selection.rows[i]];
-    uint32_t *items = km_alloc_raw(arena, starts[selection.count], sizeof *items);
-    KM_TRY(km_arena_check(ctx, arena));
-    for (size_t i = 0; i < selection.count; i++)
-        memcpy(items + starts[i], all->items + all->starts[selection.rows[i]],
-               (starts[i + 1] - starts[i]) * sizeof *items);
-    *graphs = (km_sequences){.starts = starts, .items = items};
     if (edge_labels)
         return require_edge_labels(ctx, &data->heading, graphs, selection.count);
     km_drop_edge_labels(graphs, selection.count);
@@ -284,8 +271,7 @@ km_status km_encode_strings(km_context *ctx, km_arena *arena, const km_data *dat
     KM_TRY(km_arena_check(ctx, arena));
     for (size_t i = 0; i < selection.count; i++) {
         KM_SCRATCH(scratch);
-        char spare[KM_NUMBER_SIZE];
-        const char *text = km_normalise(&scratch, km_data_cell(data, selection.rows[i], column, spare), false);
+        const char *text = km_normalise(&scratch, KM_CELL(data, selection.rows[i], column), false);
         const size_t start = strings->starts[i];
         if (!text || !KM_RESERVE(arena, strings->items, start + strlen(text)))
             return km_out_of_memory(ctx);
@@ -320,9 +306,8 @@ km_status km_learn_alphabet(km_context *ctx, km_arena *arena, const km_data *dat
 void km_append_cells(km_buffer *line, const km_output *output, const km_data *data, size_t row, km_column_list columns)
 {
     for (size_t k = 0; k < columns.count; k++) {
-        char spare[KM_NUMBER_SIZE];
         const uint32_t c = columns.columns[k];
-        km_append_field(line, output, row == KM_HEADER ? km_data_name(data, c) : km_data_cell(data, row, c, spare));
+        km_append_field(line, output, row == KM_HEADER ? km_data_name(data, c) : KM_CELL(data, row, c));
         km_append_bytes(line, ",", 1);
     }
 }

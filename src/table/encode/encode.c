@@ -4,7 +4,6 @@
 #include "columns/scaler.h"
 #include "io/amount.h"
 #include "io/date.h"
-#include "points/objects.h"
 #include "points/sparsity.h"
 #include "table/read/formats/layout.h"
 #include "table/schema/labels.h"
@@ -223,8 +222,7 @@ static void put(km_matrix *out, size_t i, size_t feature, double value)
 static void follow_local_clock(const encoding *job, const km_column *column, size_t row, size_t source,
                                double *features)
 {
-    char spare[KM_NUMBER_SIZE];
-    const char *cell = km_data_cell(job->data, row, source, spare), *given = job->encoder->date_format;
+    const char *cell = KM_CELL(job->data, row, source), *given = job->encoder->date_format;
     if (!strchr(cell, '+') && !strchr(cell, '-'))
         return;
     km_instant instant = km_read_instant(cell, given ? given : column->notation.date_format);
@@ -237,9 +235,8 @@ static void follow_local_clock(const encoding *job, const km_column *column, siz
 
 static bool is_bound(const encoding *job, const km_column *column, size_t row, size_t source)
 {
-    char spare[KM_NUMBER_SIZE];
     return column->notation.unit &&
-           km_read_bound(km_data_cell(job->data, row, source, spare), column->notation.decimal_comma, &(km_amount){0});
+           km_read_bound(KM_CELL(job->data, row, source), column->notation.decimal_comma, &(km_amount){0});
 }
 
 static void put_category(const encoding *job, const km_column *column, size_t i, size_t source)

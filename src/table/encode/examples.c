@@ -3,8 +3,6 @@
 #include "table/schema/selection.h"
 #include "table/stream/sample.h"
 
-#include <string.h>
-
 km_status km_encode_table(km_context *ctx, km_arena *lasting, km_arena *arena, const km_data *data,
                           const km_read_parameters *parameters, const char *kernel, km_needs needs, km_encoded *table)
 {
@@ -42,11 +40,9 @@ static km_status rank_cells(km_context *ctx, km_arena *arena, const km_encoded *
     KM_TRY(km_levels_collect(ctx, arena, table->data, column, selection.rows, selection.count, KM_NO_CODES, levels));
     *count = levels->count;
     for (size_t i = 0; i < selection.count; i++) {
-        char message[KM_MESSAGE_SIZE];
         ranks[i] = km_levels_find_cell(levels, table->data, selection.rows[i], column);
         if (ranks[i] == KM_NONE && if_missing)
-            return km_fail(ctx, KM_EDATA, "%s",
-                           km_describe_cell(table->data, selection.rows[i], column, if_missing, message));
+            return km_refuse_cell(ctx, table->data, selection.rows[i], column, if_missing);
         if (ranks[i] == KM_NONE)
             ranks[i] = (uint32_t)(*count)++;
     }

@@ -1,5 +1,5 @@
-#include "table/read/foreign.h"
 
+/* Recognises files that are often given as data by mistake. */
 #include "table/read/reader.h"
 
 #include <string.h>

@@ -242,8 +242,7 @@ static km_status find_key(const opening *in)
             continue;
         labels->keys = (km_levels){0};
         for (size_t row = 0; row < table->rows && labels->keys.count == row; row++) {
-            char spare[KM_NUMBER_SIZE];
-            km_levels_add(in->arena, &labels->keys, km_data_cell(table, row, c, spare), km_data_number(table, row, c));
+            km_levels_add(in->arena, &labels->keys, KM_CELL(table, row, c), km_data_number(table, row, c));
         }
         const bool distinct = labels->keys.count == table->rows;
         labels->data_key = distinct ? shared : KM_NONE;

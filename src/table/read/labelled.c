@@ -6,9 +6,7 @@
 #include "table/schema/anomalies.h"
 #include "table/schema/infer.h"
 
-#include <math.h>
 #include <string.h>
-#include <sys/stat.h>
 
 typedef struct {
     const char *name; /* of its class; NULL with --labels */
@@ -46,21 +44,15 @@ static km_status parse_classes(km_context *ctx, km_arena *arena, const char *lis
     return km_arena_check(ctx, arena);
 }
 
-static bool is_pipe(const char *path)
-{
-    struct stat entry;
-    return path && (!strcmp(path, "-") || (!stat(path, &entry) && !S_ISREG(entry.st_mode) && !S_ISDIR(entry.st_mode)));
-}
-
 km_status km_label_sources_are_files(km_context *ctx, const km_read_parameters *parameters, bool *are_files)
 {
     KM_SCRATCH(scratch);
     data_file *files = NULL;
     size_t count = 0;
     KM_TRY(parameters->classes ? parse_classes(ctx, &scratch, parameters->classes, &files, &count) : KM_OK);
-    *are_files = !is_pipe(parameters->labels);
+    *are_files = !km_is_pipe(parameters->labels);
     for (size_t f = 0; f < count; f++)
-        *are_files &= !is_pipe(files[f].file.path);
+        *are_files &= !km_is_pipe(files[f].file.path);
     return KM_OK;
 }
 
@@ -124,10 +116,7 @@ static void inherit_declarations(const km_heading *own, km_data *data)
     for (size_t c = 0; c < own->columns; c++) {
         heading->declared[c] = own->declared[c];
         heading->parts[c] = own->parts[c] ? KM_PART_ASIDE : KM_PART_OPEN;
-        for (size_t k = 0; own->values && k < own->values[c].count; k++) {
-            const char *value = km_dictionary_key(&own->values[c], k);
-            km_dictionary_add(&data->heading_arena, &heading->values[c], value, strlen(value));
-        }
+        km_inherit_values(own, c, data, c);
     }
 }
 
@@ -214,9 +203,7 @@ static km_status open_classes(km_context *ctx, km_reader *reader)
     const km_schema *model = reader->expected;
     km_data *data = reader->data;
     km_buffer source = {.arena = &data->heading_arena};
-    const char *name = model && model->named && model->targets
-                           ? model->columns[km_schema_find_role(model, KM_ROLE_TARGET, 0)].name
-                           : "label";
+    const char *name = model && model->named && model->targets ? km_target_name(model, 0) : "label";
     KM_TRY(set_columns(ctx, reader, &name, 1));
     for (size_t f = 0; f < state->file_count; f++) {
         const data_file *own = &state->files[f];
@@ -293,9 +280,8 @@ static km_status label_row(km_context *ctx, km_reader *reader, size_t row)
     else
         KM_TRY(km_label_file_find(ctx, &state->labels, state->inner->data, row, &found));
     for (size_t t = 0; t < state->targets.count && found != KM_NONE; t++) {
-        char spare[KM_NUMBER_SIZE];
         const uint32_t c = labels->targets.columns[t];
-        set_target(reader->data, state->targets.columns[t], km_data_cell(labels->table, found, c, spare),
+        set_target(reader->data, state->targets.columns[t], KM_CELL(labels->table, found, c),
                    km_data_number(labels->table, found, c));
     }
     return km_arena_check(ctx, &reader->data->arena);
@@ -307,12 +293,8 @@ static km_status take_row(km_context *ctx, km_reader *reader)
     const km_data *piece = state->inner->data;
     km_data *data = reader->data;
     const size_t row = state->taken++;
-    if (!KM_RESERVE(&data->arena, data->numbers, (data->rows + 1) * data->heading.columns))
-        return km_out_of_memory(ctx);
-    KM_TRY(km_data_copy_cells(ctx, piece, row, state->sources, data));
-    KM_TRY(piece->heading.sparse ? km_data_add_features(ctx, data, km_matrix_row(&piece->features, row)) : KM_OK);
-    if (piece->faults[row])
-        data->faults[data->rows - 1] = km_clone_text(&data->arena, piece->faults[row], strlen(piece->faults[row]));
+    KM_TRY(km_data_copy_row(ctx, piece, row, state->sources, data));
+    data->faults[data->rows - 1] = km_copy_text(&data->arena, piece->faults[row]);
     if (!state->current) {
         data->heading.decimal_comma = piece->heading.decimal_comma;
         data->heading.doubtful_points = piece->heading.doubtful_points;

@@ -4,7 +4,6 @@
 #include "table/schema/anomalies.h"
 #include "table/schema/infer.h"
 
-#include <math.h>
 #include <string.h>
 
 /* Whether a column may be absent from one file, being a target or ignored. `column` is its pooled position. */
@@ -12,15 +11,12 @@ static bool is_dispensable(const km_read_parameters *parameters, const km_headin
                            size_t column)
 {
     KM_SCRATCH(scratch);
-    km_buffer lists = {.arena = &scratch}, item = {.arena = &scratch}, number = {.arena = &scratch};
-    km_append(&lists, ",%s,%s,", parameters->target ? parameters->target : "",
-              parameters->ignore ? parameters->ignore : "");
-    km_append(&item, ",%s,", name);
-    km_append(&number, ",%zu,", column + 1);
+    const char *lists = km_print(&scratch, ",%s,%s,", parameters->target ? parameters->target : "",
+                                 parameters->ignore ? parameters->ignore : "");
+    const char *item = km_print(&scratch, ",%s,", name), *number = km_print(&scratch, ",%zu,", column + 1);
     const bool has_twin = km_names_alike(&scratch, &heading->index, name).second != KM_NONE;
     return km_names_target(name) ||
-           (!scratch.failed &&
-            ((*name && (has_twin ? strstr : strcasestr)(lists.text, item.text)) || strstr(lists.text, number.text)));
+           (!scratch.failed && ((*name && (has_twin ? strstr : strcasestr)(lists, item)) || strstr(lists, number)));
 }
 
 /* The other file's matching column: by name where both have names, else by position. KM_NONE if there is none. */
@@ -42,10 +38,7 @@ static void adopt_declaration(const km_heading *own, size_t source, km_data *poo
         heading->parts[column] = own->parts[source];
     if (heading->declared[column] <= KM_DECLARED_NUMERIC)
         heading->declared[column] = own->declared[source];
-    for (size_t k = 0; own->values && k < own->values[source].count; k++) {
-        const char *value = km_dictionary_key(&own->values[source], k);
-        km_dictionary_add(&pooled->heading_arena, &heading->values[column], value, strlen(value));
-    }
+    km_inherit_values(own, source, pooled, column);
 }
 
 /* Gives the pooled table the first file's columns, then any that only the second has. Pooled column c is column
@@ -110,39 +103,20 @@ static km_status ignore_counters(km_context *ctx, const km_data *const files[2],
     return km_arena_check(ctx, list.arena);
 }
 
-/* Appends the rows that are not `skipped`, which may be NULL. `sources` is as for km_data_copy_cells. */
-static km_status add_rows(km_context *ctx, const km_data *from, const uint32_t *sources, const bool *skipped,
-                          km_data *pooled)
-{
-    for (size_t row = 0; row < from->rows; row++) {
-        if (skipped && skipped[row])
-            continue;
-        KM_TRY(km_data_copy_cells(ctx, from, row, sources, pooled));
-        const km_row features = from->heading.sparse ? km_matrix_row(&from->features, row) : (km_row){0};
-        for (size_t k = 0; k < features.count; k++)
-            km_matrix_push(&pooled->features, km_row_index(features, k), features.values[k]);
-        if (from->heading.sparse)
-            km_matrix_end_row(&pooled->features);
-    }
-    return KM_OK;
-}
-
 km_status km_data_pool(km_context *ctx, const km_data *first, const km_data *second, km_read_parameters *parameters,
                        km_data *pooled)
 {
     KM_SCRATCH(scratch);
     const km_data *const files[] = {first, second};
     const km_heading *a = &first->heading, *b = &second->heading;
-    const size_t rows = first->rows + second->rows;
     uint32_t *const sources[] = {km_iota(&scratch, a->columns + b->columns),
                                  km_iota(&scratch, a->columns + b->columns)};
-    km_buffer source = {.arena = &pooled->heading_arena};
+    const char *source = km_print(&pooled->heading_arena, "%s or %s", a->source, b->source);
     if (a->sparse != b->sparse || (!(a->named && b->named) && a->columns - a->added != b->columns - b->added))
         return km_fail(ctx, KM_EDATA, "%s and %s must have one format, and the same columns", a->source, b->source);
-    km_append(&source, "%s or %s", a->source, b->source);
     KM_TRY(km_arena_check(ctx, &scratch));
-    KM_TRY(km_arena_check(ctx, source.arena));
-    pooled->heading = (km_heading){source.text,
+    KM_TRY(km_arena_check(ctx, &pooled->heading_arena));
+    pooled->heading = (km_heading){source,
                                    .sparse = a->sparse,
                                    .binary = a->binary && b->binary && !a->labelled && !b->labelled,
                                    .in_memory = a->in_memory && b->in_memory,
@@ -153,14 +127,10 @@ km_status km_data_pool(km_context *ctx, const km_data *first, const km_data *sec
     km_data_clear(pooled);
     km_heading_inherit_edges(a, pooled);
     km_heading_inherit_edges(b, pooled);
-    pooled->numbers = km_alloc(&pooled->arena, rows, pooled->heading.columns * sizeof *pooled->numbers);
-    if (a->sparse)
-        pooled->features =
-            km_matrix_sparse(&pooled->arena, rows, km_max(first->features.columns, second->features.columns),
-                             km_matrix_size(&first->features) + km_matrix_size(&second->features));
-    KM_TRY(km_arena_check(ctx, &pooled->arena));
+    pooled->features.columns = km_max(first->features.columns, second->features.columns);
     for (size_t side = 0; side < 2; side++)
-        KM_TRY(add_rows(ctx, files[side], sources[side], NULL, pooled));
+        for (size_t row = 0; row < files[side]->rows; row++)
+            KM_TRY(km_data_copy_row(ctx, files[side], row, sources[side], pooled));
     return ignore_counters(ctx, files, sources, pooled, parameters);
 }
 
@@ -170,9 +140,7 @@ km_status km_data_complete_rows(km_context *ctx, const km_data *table, const cha
     bool *lacking = km_alloc(&scratch, table->rows, sizeof *lacking);
     complete->heading = table->heading;
     km_data_clear(complete);
-    complete->numbers = km_alloc(&complete->arena, table->rows, table->heading.columns * sizeof *complete->numbers);
     KM_TRY(km_arena_check(ctx, &scratch));
-    KM_TRY(km_arena_check(ctx, &complete->arena));
     for (size_t side = 0; side < 2; side++) {
         km_column_list chosen;
         KM_TRY(km_data_choose(ctx, &scratch, table, lists[side], &chosen));
@@ -180,5 +148,8 @@ km_status km_data_complete_rows(km_context *ctx, const km_data *table, const cha
             for (size_t k = 0; k < chosen.count; k++)
                 lacking[row] |= km_data_missing(table, row, chosen.columns[k]);
     }
-    return add_rows(ctx, table, NULL, lacking, complete);
+    for (size_t row = 0; row < table->rows; row++)
+        if (!lacking[row])
+            KM_TRY(km_data_copy_row(ctx, table, row, NULL, complete));
+    return KM_OK;
 }

@@ -37,7 +37,7 @@ km_status km_candidate_from_table(km_context *ctx, km_arena *arena, const km_dat
         const size_t row = rows[k / count], column = first_column + rows[k % count];
         const double value = matrix->values[k] = km_data_number(table, row, column);
         if (isnan(value))
-            return km_fail(ctx, KM_EDATA, "%s", km_describe_non_number(table, row, column, text));
+            return km_refuse_cell(ctx, table, row, column, NULL);
         const double unit = table->heading.binary ? 0 : read_style(km_data_cell(table, row, column, text), &seen);
         seen.single &= fabs(value) < FLT_MAX && fabs(value - (double)(float)value) <= 0.51 * unit;
     }

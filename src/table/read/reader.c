@@ -2,8 +2,6 @@
 #include "table/read/labelled.h"
 #include "table/schema/notation.h"
 
-#include "table/read/foreign.h"
-
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -102,7 +100,8 @@ static km_status choose_format(km_context *ctx, km_reader *reader)
             break;
     }
     for (size_t i = 0; i < KM_COUNT(formats) && !reader->format; i++)
-        if (given ? !strcmp(given, formats[i]->name) : formats[i]->recognise(sample, reader->expected))
+        if (given ? !strcmp(given, formats[i]->name)
+                  : !formats[i]->recognise || formats[i]->recognise(sample, reader->expected))
             reader->format = formats[i];
     return KM_OK;
 }
@@ -135,7 +134,7 @@ km_status km_reader_start(km_context *ctx, km_file file, const km_read_parameter
     else
         KM_TRY(km_input_open(ctx, file, parameters->encoding, &self->input));
     const char *name = km_file_name(file);
-    data->heading.source = km_clone_text(&data->heading_arena, name, strlen(name));
+    data->heading.source = km_copy_text(&data->heading_arena, name);
     KM_TRY(km_arena_check(ctx, &data->heading_arena));
     if (self->input) {
         KM_TRY(skip_preamble(ctx, self));

@@ -7,7 +7,7 @@
 
 typedef struct {
     const char *name;
-    /* Whether a file with these first lines has this format. NULL for a format that is a folder. */
+    /* Whether a file with these first lines has this format. NULL for a folder, and for the last resort. */
     bool (*recognise)(km_span sample, const km_schema *expected);
     /* Reads what stands before the rows, and sets the columns. */
     km_status (*open)(km_context *ctx, km_reader *reader);
@@ -78,5 +78,8 @@ km_status km_reader_line(km_context *ctx, km_reader *reader, km_span *line);
 km_status km_reader_pass_empty_row(km_context *ctx, km_reader *reader, bool blank);
 
 enum { KM_PIECE_ROWS = 16384, KM_PIECE_BYTES = 24 << 20 };
+
+/* foreign.c. Fails if the first line, which must have arrived, has the magic bytes of a file that holds no rows. */
+km_status km_refuse_foreign(km_context *ctx, km_input *input);
 
 #endif

@@ -1,4 +1,4 @@
-/* Warnings about data that can be read, but probably not as it was meant. */
+/* Warnings about data that can be read, but probably not as it was meant; and what a column of many words is. */
 #ifndef KM_TABLE_SCHEMA_ANOMALIES_H
 #define KM_TABLE_SCHEMA_ANOMALIES_H
 
@@ -12,5 +12,8 @@ km_status km_check_text(km_context *ctx, const km_data *data, size_t column, con
                         const km_survey *survey);
 /* Says that a column is left out because it numbers the rows. */
 void km_report_row_counter(km_context *ctx, size_t column, const char *name);
+
+/* Whether most of these values are prose or sequences of letters. Marks the arena if memory runs out. */
+bool km_is_free_text(km_arena *scratch, const km_levels *values);
 
 #endif

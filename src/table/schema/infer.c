@@ -1,11 +1,9 @@
 #include "table/schema/infer.h"
 
 #include "io/date.h"
-#include "points/objects.h"
 #include "table/encode/encode.h"
 #include "table/read/formats/fasta.h"
 #include "table/schema/anomalies.h"
-#include "table/schema/free_text.h"
 #include "table/schema/inference.h"
 #include "table/schema/labels.h"
 #include "table/schema/notation.h"
@@ -340,7 +338,7 @@ static km_status begin(inference *in)
                           .features = km_max(in->data->features.columns, 1) - 1};
     in->codes = km_alloc(in->scratch, heading->columns, sizeof *in->codes);
     for (size_t c = 0; c < heading->columns && !in->arena->failed && in->codes; c++) {
-        schema->columns[c].name = km_clone_text(in->arena, heading->names[c], strlen(heading->names[c]));
+        schema->columns[c].name = km_copy_text(in->arena, heading->names[c]);
         schema->columns[c].iso_dates = heading->declared[c] == KM_DECLARED_DATE;
         schema->columns[c].residues = heading->fasta && heading->declared[c] == KM_DECLARED_STRING;
         in->codes[c] = heading->declared[c] == KM_DECLARED_NOMINAL;

@@ -157,10 +157,9 @@ static bool is_named_like_subject(const char *name)
 static bool have_same_targets(const inference *in, size_t row, size_t other)
 {
     for (size_t c = 0; c < in->schema->column_count; c++) {
-        char spares[2][KM_NUMBER_SIZE];
         if (in->schema->columns[c].role == KM_ROLE_TARGET &&
             km_data_number(in->data, row, c) != km_data_number(in->data, other, c) &&
-            strcasecmp(km_data_cell(in->data, row, c, spares[0]), km_data_cell(in->data, other, c, spares[1])) != 0)
+            strcasecmp(KM_CELL(in->data, row, c), KM_CELL(in->data, other, c)) != 0)
             return false;
     }
     return true;
@@ -175,13 +174,11 @@ static size_t count_groups(const inference *in, km_arena *scratch, size_t c)
     uint32_t *first_rows = km_alloc(scratch, in->selection->count, sizeof *first_rows);
     size_t repeats = 0;
     for (size_t i = 0; i < in->selection->count && !scratch->failed; i++) {
-        char spare[KM_NUMBER_SIZE];
         const uint32_t row = in->selection->rows[i];
         const size_t known = ids.count;
         if (km_data_missing(in->data, row, c))
             continue;
-        const uint32_t id =
-            km_levels_add(scratch, &ids, km_data_cell(in->data, row, c, spare), km_data_number(in->data, row, c));
+        const uint32_t id = km_levels_add(scratch, &ids, KM_CELL(in->data, row, c), km_data_number(in->data, row, c));
         if (id == known)
             first_rows[id] = row;
         else if (id != KM_NONE && !have_same_targets(in, row, first_rows[id]))

@@ -1,9 +1,36 @@
 /* Which columns are the target and the weight, and which are ignored: from the options and the header alone. */
 #include "table/schema/inference.h"
 
-#include "table/schema/parts.h"
-
 #include <string.h>
+
+/* Makes targets of the columns that are meant as such and have no other role. False if there is none. */
+static bool take_meant_targets(km_context *ctx, const km_heading *heading, bool needed, km_schema *schema)
+{
+    size_t count = 0, first = 0;
+    for (size_t c = heading->columns; c--;)
+        if (heading->parts[c] == KM_PART_TARGET && km_is_feature(schema->columns[c].role)) {
+            schema->columns[first = c].role = KM_ROLE_TARGET;
+            count++;
+        }
+    if (count > 1 && needed)
+        km_note(ctx, "the targets are the %zu columns from \"%.60s\" on (--target overrides)", count,
+                heading->names[first]);
+    else if (count && needed && !heading->labelled && !km_names_target(heading->names[first]))
+        km_note(ctx, "the target is column \"%.60s\" (--target overrides)", heading->names[first]);
+    return count;
+}
+
+/* Leaves out the columns that are never features. Those that the reader added are dropped from the end of the schema,
+ * so that a file without them still fits the model. */
+static void set_parts_aside(const km_heading *heading, km_schema *schema)
+{
+    for (size_t c = 0; c < heading->columns; c++)
+        if (heading->parts[c] && km_is_feature(schema->columns[c].role))
+            schema->columns[c].role = KM_ROLE_IGNORED;
+    while (schema->column_count > heading->columns - heading->added &&
+           schema->columns[schema->column_count - 1].role == KM_ROLE_IGNORED)
+        schema->column_count--;
+}
 
 static const char *const target_names[] = {"label", "target", "class"};
 
@@ -43,7 +70,7 @@ static km_status guess_target(const inference *in)
     km_column *columns = in->schema->columns;
     const bool needed = in->needs->target != KM_TARGET_NONE;
     size_t target = KM_NONE;
-    if (km_take_meant_targets(in->ctx, heading, needed, in->schema))
+    if (take_meant_targets(in->ctx, heading, needed, in->schema))
         return KM_OK;
     if (!needed && (heading->in_memory || in->needs->keeps_named_target))
         return KM_OK;
@@ -111,7 +138,7 @@ static km_status assign_other_roles(const inference *in)
     for (size_t c = 0; c < model->column_count; c++)
         if (km_is_feature(model->columns[c].role))
             km_column_copy(in->arena, &model->columns[c], &columns[in->sources[c]]);
-    km_set_parts_aside(&in->data->heading, in->schema);
+    set_parts_aside(&in->data->heading, in->schema);
     return km_arena_check(in->ctx, in->arena);
 }
 
@@ -134,6 +161,6 @@ km_status km_infer_roles(inference *in)
     if (in->needs->only)
         return KM_OK;
     KM_TRY(given_target(in) ? KM_OK : guess_target(in));
-    km_set_parts_aside(&in->data->heading, in->schema);
+    set_parts_aside(&in->data->heading, in->schema);
     return KM_OK;
 }

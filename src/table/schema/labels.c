@@ -24,9 +24,8 @@ static bool holds_only_labels(km_span list)
     return true;
 }
 
-static km_span list_in(const km_data *data, size_t row, char spare[KM_NUMBER_SIZE])
+static km_span span_of(const char *cell)
 {
-    const char *cell = km_data_cell(data, row, 0, spare);
     return (km_span){cell, strlen(cell)};
 }
 
@@ -42,9 +41,8 @@ bool km_has_label_lists(const km_data *data)
 {
     size_t lists = 0, words = 0;
     for (size_t row = 0; data->heading.sparse && row < data->rows; row++) {
-        char spare[KM_NUMBER_SIZE];
         if (isnan(km_data_number(data, row, 0)) && !km_data_missing(data, row, 0))
-            ++*(km_is_label_list(list_in(data, row, spare)) ? &lists : &words);
+            ++*(km_is_label_list(span_of(KM_CELL(data, row, 0))) ? &lists : &words);
     }
     return lists && 2 * words <= data->rows;
 }
@@ -59,15 +57,12 @@ char *km_describe_non_label(const km_data *data, size_t row, size_t column, char
 
 static km_status refuse_lists(km_context *ctx, const km_data *data)
 {
-    char spare[KM_NUMBER_SIZE], message[KM_MESSAGE_SIZE];
     size_t row = 0;
-    while (!km_is_label_list(list_in(data, row, spare)))
+    while (!km_is_label_list(span_of(KM_CELL(data, row, 0))))
         row++;
-    return km_fail(ctx, KM_EDATA, "%s",
-                   km_describe_cell(data, row, 0,
-                                    "gives the row several labels, and one value is needed; kfit fits labels with a "
-                                    "classifier, such as --method svc",
-                                    message));
+    return km_refuse_cell(ctx, data, row, 0,
+                          "gives the row several labels, and one value is needed; kfit fits labels with a "
+                          "classifier, such as --method svc");
 }
 
 km_status km_detect_label_lists(km_context *ctx, const km_data *data, const km_needs *needs, km_schema *schema,
@@ -80,9 +75,9 @@ km_status km_detect_label_lists(km_context *ctx, const km_data *data, const km_n
         return refuse_lists(ctx, data);
     size_t kept = 0, first_line = 0;
     for (size_t i = 0; i < selection->count; i++) {
-        char spare[KM_NUMBER_SIZE], message[KM_MESSAGE_SIZE];
+        char message[KM_MESSAGE_SIZE];
         const uint32_t row = selection->rows[i];
-        if (holds_only_labels(list_in(data, row, spare)))
+        if (holds_only_labels(span_of(KM_CELL(data, row, 0))))
             selection->rows[kept++] = row;
         else if (!km_data_missing(data, row, 0))
             return km_fail(ctx, KM_EDATA, "%s", km_describe_non_label(data, row, 0, message));
@@ -100,11 +95,10 @@ km_status km_detect_label_lists(km_context *ctx, const km_data *data, const km_n
 /* 1 if a table's cell says that its row has the label, -1 if it says not, and else NaN. */
 static double read_mark(const km_data *data, size_t row, size_t column)
 {
-    char spare[KM_NUMBER_SIZE];
     const double number = km_data_number(data, row, column);
     if (!isnan(number))
         return number == 1 ? 1 : number == 0 || number == -1 ? -1 : (double)NAN;
-    const char *word = km_data_cell(data, row, column, spare);
+    const char *word = KM_CELL(data, row, column);
     if (!strcasecmp(word, "true") || !strcasecmp(word, "yes"))
         return 1;
     return !strcasecmp(word, "false") || !strcasecmp(word, "no") ? -1 : (double)NAN;
@@ -112,9 +106,8 @@ static double read_mark(const km_data *data, size_t row, size_t column)
 
 bool km_has_any_label(const km_data *data)
 {
-    char spare[KM_NUMBER_SIZE];
     for (size_t row = 0; row < data->rows; row++)
-        if (list_in(data, row, spare).length)
+        if (span_of(KM_CELL(data, row, 0)).length)
             return true;
     return false;
 }
@@ -122,8 +115,8 @@ bool km_has_any_label(const km_data *data)
 bool km_tells_labels(const km_data *data, size_t row, size_t column)
 {
     KM_C_LOCALE;
-    char spare[KM_NUMBER_SIZE];
-    return data->heading.sparse ? holds_only_labels(list_in(data, row, spare)) : !isnan(read_mark(data, row, column));
+    return data->heading.sparse ? holds_only_labels(span_of(KM_CELL(data, row, 0)))
+                                : !isnan(read_mark(data, row, column));
 }
 
 /* The first row whose cell is no mark, or KM_NONE. A -1 is one only if `signs` may be, and the column has no 0. */
@@ -168,8 +161,7 @@ km_status km_expand_label_lists(km_context *ctx, km_arena *arena, const km_data 
     km_dictionary seen = {0};
     double labels[KM_MAX_CLASSES];
     for (size_t i = 0; i < selection.count; i++) {
-        char spare[KM_NUMBER_SIZE];
-        for (km_span list = list_in(data, selection.rows[i], spare); list.length;) {
+        for (km_span list = span_of(KM_CELL(data, selection.rows[i], 0)); list.length;) {
             const double label = take_label(&list);
             const uint32_t place = km_dictionary_add(&scratch, &seen, &label, sizeof label);
             KM_TRY(km_arena_check(ctx, &scratch));
@@ -202,8 +194,7 @@ static km_status encode_lists(km_context *ctx, const km_schema *schema, const km
     }
     KM_TRY(km_arena_check(ctx, &scratch));
     for (size_t i = 0; i < selection.count; i++) {
-        char spare[KM_NUMBER_SIZE];
-        km_span list = list_in(data, selection.rows[i], spare);
+        km_span list = span_of(KM_CELL(data, selection.rows[i], 0));
         const bool readable = holds_only_labels(list);
         double *marks = targets->values + i * schema->targets;
         for (size_t c = 0; c < schema->targets; c++)

@@ -1,7 +1,5 @@
 #include "table/schema/selection.h"
 
-#include <string.h>
-
 /* Drops the rows that lack a cell of a column with a role from `first` to `last`. */
 static void drop_lacking(const km_data *data, const km_schema *schema, km_role first, km_role last,
                          km_selection *selection, km_dropped *dropped)
@@ -29,12 +27,10 @@ km_status km_drop_unusable(km_context *ctx, const km_data *data, const km_schema
     if (needs_target)
         drop_lacking(data, schema, KM_ROLE_TARGET, KM_ROLE_TARGET, selection, targetless);
     for (size_t i = 0; i < selection->count; i++) {
-        char message[KM_MESSAGE_SIZE];
         const uint32_t row = selection->rows[i];
         const double weight = column == KM_NONE ? 1 : km_data_number(data, row, column);
         if (!(weight >= 0))
-            return km_fail(ctx, KM_EDATA, "%s",
-                           km_describe_cell(data, row, column, "is not a weight: a number, 0 or more", message));
+            return km_refuse_cell(ctx, data, row, column, "is not a weight: a number, 0 or more");
         if (weight > 0 && (!schema->row_weights || km_data_weight(data, row) > 0))
             selection->rows[kept++] = row;
     }

@@ -125,8 +125,7 @@ km_status km_survey_check(km_context *ctx, const km_data *data, size_t column, c
 km_status km_refuse_words(km_context *ctx, const km_data *data, size_t column, const km_survey *survey,
                           bool may_be_codes)
 {
-    char message[KM_MESSAGE_SIZE];
-    km_set_error(ctx, "%s", km_describe_non_number(data, survey->first_word, column, message));
+    km_refuse_cell(ctx, data, survey->first_word, column, NULL);
     if (may_be_codes && survey->words > 1)
         km_add_error_line(
             ctx,

@@ -29,8 +29,7 @@ void km_pack_row(km_buffer *bytes, const km_data *data, size_t row, const bool *
     }
     for (size_t c = 0; c < columns; c++)
         if (has_text(data, row, c, keeps_text)) {
-            char spare[KM_NUMBER_SIZE];
-            const char *cell = km_data_cell(data, row, c, spare);
+            const char *cell = KM_CELL(data, row, c);
             km_pack(bytes, cell, strlen(cell) + 1);
         }
 }

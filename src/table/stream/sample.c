@@ -8,12 +8,10 @@
 
 static km_status append(km_context *ctx, km_data *to, const km_data *from, size_t row)
 {
-    const size_t columns = from->heading.columns, at = to->rows;
-    if (!KM_RESERVE(&to->arena, to->numbers, (at + 1) * columns) || !KM_RESERVE(&to->arena, to->origins, at + 1))
+    if (!KM_RESERVE(&to->arena, to->origins, to->rows + 1))
         return km_out_of_memory(ctx);
-    KM_TRY(km_data_copy_cells(ctx, from, row, NULL, to));
-    to->origins[at] = (uint32_t)km_data_origin(from, row);
-    return from->heading.sparse ? km_data_add_features(ctx, to, km_matrix_row(&from->features, row)) : KM_OK;
+    to->origins[to->rows] = (uint32_t)km_data_origin(from, row);
+    return km_data_copy_row(ctx, from, row, NULL, to);
 }
 
 /* Adds a row that stays in the sample whatever its priority. */
@@ -129,10 +127,9 @@ static bool lacks_level(const km_levels *levels, const km_data *piece, size_t ro
 
 static bool adds_level(km_arena *arena, const km_data *piece, size_t row, size_t column, km_levels *levels)
 {
-    char spare[KM_NUMBER_SIZE];
     if (!lacks_level(levels, piece, row, column))
         return false;
-    km_levels_add(arena, levels, km_data_cell(piece, row, column, spare), km_data_number(piece, row, column));
+    km_levels_add(arena, levels, KM_CELL(piece, row, column), km_data_number(piece, row, column));
     return true;
 }
 

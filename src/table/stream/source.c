@@ -6,9 +6,7 @@
 #include "table/stream/packed.h"
 
 #include <errno.h>
-#include <math.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 /* The default methods, svc and krr, read their rows alike. */
 static const km_method *likely_method(const km_options *options)
@@ -34,10 +32,9 @@ static km_status may_stay_on_disk(km_context *ctx, const km_options *options, bo
 /* Makes the file one that can be read again. */
 static km_status copy_if_pipe(km_context *ctx, km_source *source)
 {
-    struct stat entry;
     char block[1 << 16];
     const bool standard = !strcmp(source->file.path, "-");
-    if (!standard && (stat(source->file.path, &entry) || S_ISREG(entry.st_mode) || S_ISDIR(entry.st_mode)))
+    if (!km_is_pipe(source->file.path))
         return KM_OK;
     KM_TRY(km_reopenable_create(ctx, &source->copy));
     FILE *input = standard ? stdin : fopen(source->file.path, "re");
@@ -211,8 +208,7 @@ static km_status open_source(km_context *ctx, const char *path, const km_options
     KM_TRY(may_stay_on_disk(ctx, options, &streams));
     if (!streams)
         return km_data_read(ctx, path, options, &source->data);
-    source->file =
-        path ? (km_file){km_clone_text(&source->arena, path, strlen(path))} : (km_file){.name = "a file of --class"};
+    source->file = path ? (km_file){km_copy_text(&source->arena, path)} : (km_file){.name = "a file of --class"};
     source->cache = km_alloc(&source->arena, 1, sizeof *source->cache);
     KM_TRY(km_arena_check(ctx, &source->arena));
     KM_TRY(path ? copy_if_pipe(ctx, source) : KM_OK);

@@ -5,12 +5,12 @@
  * line that does not fit is split again at its commas alone. */
 #include "io/cell.h"
 #include "io/date.h"
-#include "table/read/formats/arff_syntax.h"
 #include "table/read/formats/java_date.h"
 #include "table/read/reader.h"
 
 #include <math.h>
 #include <string.h>
+#include <strings.h>
 
 #define OPEN_QUOTE "a quote is not closed"
 
@@ -29,13 +29,67 @@ typedef struct {
     double weight;
 } arff_state;
 
+/* These take what they read, and any white space after it, off the front of a line. */
+static void advance(km_span *text, size_t count)
+{
+    *text = km_trim((km_span){text->text + count, text->length - count});
+}
+
+/* Whether only a comment is left. */
+static bool at_end(km_span text)
+{
+    return !text.length || text.text[0] == '%';
+}
+
+static bool at_quote(km_span text)
+{
+    return text.length && (text.text[0] == '\'' || text.text[0] == '"');
+}
+
+/* Takes the mark, in any letter case, if the text starts with it. */
+static bool take_mark(km_span *text, const char *mark)
+{
+    const size_t length = strlen(mark);
+    const bool found = text->length >= length && !strncasecmp(text->text, mark, length);
+    advance(text, found ? length : 0);
+    return found;
+}
+
+/* Appends a terminated value: quoted, with backslash escapes, or bare up to one of `stops`. False if a quote is open.
+ */
+static bool take_value(km_span *text, const char *stops, km_buffer *out)
+{
+    const char quote = (char)(at_quote(*text) ? text->text[0] : 0);
+    size_t at = quote != 0;
+    if (!quote) {
+        while (at < text->length && !strchr(stops, text->text[at]))
+            at++;
+        const km_span bare = km_trim((km_span){text->text, at});
+        km_append_bytes(out, bare.text, bare.length);
+    }
+    for (; quote && at < text->length && text->text[at] != quote; at++) {
+        const bool escaped = text->text[at] == '\\' && at + 1 < text->length;
+        const char c = text->text[at += escaped];
+        km_append_bytes(out,
+                        escaped && c == 'n'   ? "\n"
+                        : escaped && c == 't' ? "\t"
+                        : escaped && c == 'r' ? "\r"
+                                              : &c,
+                        1);
+    }
+    km_append_bytes(out, "", 1);
+    const bool closed = !quote || at < text->length;
+    advance(text, at + (quote && closed));
+    return closed;
+}
+
 static bool recognise(km_span sample, const km_schema *expected)
 {
     (void)expected;
     while (sample.length) {
         km_span line = km_trim(km_take_line(&sample));
-        if (!km_arff_at_end(line))
-            return km_arff_take_mark(&line, "@relation") || km_arff_take_mark(&line, "@attribute");
+        if (!at_end(line))
+            return take_mark(&line, "@relation") || take_mark(&line, "@attribute");
     }
     return false;
 }
@@ -44,11 +98,11 @@ static const char *add_values(km_arena *arena, km_span list, const char *stops, 
 {
     do {
         word->length = 0;
-        if (!km_arff_take_value(&list, stops, word))
+        if (!take_value(&list, stops, word))
             return OPEN_QUOTE;
         if (!word->arena->failed)
             km_dictionary_add(arena, values, word->text, word->length - 1);
-        km_arff_take_mark(&list, ",");
+        take_mark(&list, ",");
     } while (list.length && list.text[0] != '}');
     return list.length ? NULL : "the list of values has no closing brace";
 }
@@ -67,19 +121,19 @@ static const char *parse_type(km_reader *reader, km_span line, attribute *out)
 {
     arff_state *state = reader->state;
     km_buffer pattern = {.arena = &reader->arena};
-    if (km_arff_take_mark(&line, "{")) {
+    if (take_mark(&line, "{")) {
         out->declared = KM_DECLARED_NOMINAL;
         return parse_values(&reader->data->heading_arena, line, &state->cells, &out->values);
     }
-    if (km_arff_take_mark(&line, "date")) {
-        const bool closed = km_arff_take_value(&line, "%", &pattern);
+    if (take_mark(&line, "date")) {
+        const bool closed = take_value(&line, "%", &pattern);
         out->declared = KM_DECLARED_DATE;
         out->pattern = pattern.length > 1 ? pattern.text : "yyyy-MM-dd'T'HH:mm:ss";
         return closed ? NULL : OPEN_QUOTE;
     }
-    if (km_arff_take_mark(&line, "numeric") || km_arff_take_mark(&line, "real") || km_arff_take_mark(&line, "integer"))
+    if (take_mark(&line, "numeric") || take_mark(&line, "real") || take_mark(&line, "integer"))
         out->declared = KM_DECLARED_NUMERIC;
-    else if (km_arff_take_mark(&line, "string"))
+    else if (take_mark(&line, "string"))
         out->declared = KM_DECLARED_STRING;
     return out->declared ? NULL : "the type is not numeric, real, integer, string, date or a list of values in braces";
 }
@@ -131,18 +185,17 @@ static km_status open_arff(km_context *ctx, km_reader *reader)
         KM_TRY(km_input_line(ctx, reader->input, &line));
         problem = line.length ? NULL : "the file ends before @data";
         line = km_trim(line);
-        if (km_arff_take_mark(&line, "@data"))
+        if (take_mark(&line, "@data"))
             break;
-        if (km_arff_take_mark(&line, "@attribute")) {
+        if (take_mark(&line, "@attribute")) {
             km_buffer name = {.arena = arena};
             const size_t c = state->count++;
             if (!KM_RESERVE(arena, names, c + 1) || !KM_RESERVE(arena, state->attributes, c + 1))
                 return km_out_of_memory(ctx);
             state->attributes[c] = (attribute){0};
-            problem =
-                km_arff_take_value(&line, " \t{", &name) ? parse_type(reader, line, &state->attributes[c]) : OPEN_QUOTE;
+            problem = take_value(&line, " \t{", &name) ? parse_type(reader, line, &state->attributes[c]) : OPEN_QUOTE;
             names[c] = name.text;
-        } else if (!km_arff_at_end(line) && !km_arff_take_mark(&line, "@relation")) {
+        } else if (!at_end(line) && !take_mark(&line, "@relation")) {
             problem = "expected @relation, @attribute or @data";
         }
     }
@@ -164,9 +217,9 @@ static void set_cell(arff_state *state, size_t column, const char *text)
 
 static bool take_cell(arff_state *state, size_t column, km_span *line, const char *stops)
 {
-    const bool quoted = km_arff_at_quote(*line);
+    const bool quoted = at_quote(*line);
     const size_t start = state->starts[column] = (uint32_t)state->cells.length;
-    const bool closed = km_arff_take_value(line, stops, &state->cells);
+    const bool closed = take_value(line, stops, &state->cells);
     /* A bare ? is missing even where '?' is among the values. */
     if (!quoted && state->cells.length == start + 2 && state->cells.text[start] == '?' &&
         km_dictionary_find(&state->attributes[column].values, "?", 1) != KM_NONE)
@@ -178,16 +231,16 @@ static bool take_cell(arff_state *state, size_t column, km_span *line, const cha
 static const char *take_weight(arff_state *state, km_span line, const char *surplus)
 {
     const char *end = NULL;
-    km_arff_take_mark(&line, ",");
-    if (km_arff_take_mark(&line, "{")) {
+    take_mark(&line, ",");
+    if (take_mark(&line, "{")) {
         state->weight = line.length ? km_scan_number(line.text, &end) : (double)NAN;
         if (!(state->weight >= 0) || isinf(state->weight) || end == line.text)
             return "the weight in braces is not a number, 0 or more";
-        km_arff_advance(&line, (size_t)(end - line.text));
-        if (!km_arff_take_mark(&line, "}"))
+        advance(&line, (size_t)(end - line.text));
+        if (!take_mark(&line, "}"))
             return "the weight has no closing brace";
     }
-    return km_arff_at_end(line) ? NULL : surplus;
+    return at_end(line) ? NULL : surplus;
 }
 
 static const char *split_dense(arff_state *state, km_span line, bool at_spaces)
@@ -198,7 +251,7 @@ static const char *split_dense(arff_state *state, km_span line, bool at_spaces)
             break;
         if (!take_cell(state, c++, &line, at_spaces ? ", \t%{" : ",\t%"))
             return OPEN_QUOTE;
-    } while (c < state->count && (km_arff_take_mark(&line, ",") || !km_arff_at_end(line)));
+    } while (c < state->count && (take_mark(&line, ",") || !at_end(line)));
     return c < state->count ? "fewer values than attributes" : take_weight(state, line, "more values than attributes");
 }
 
@@ -210,18 +263,18 @@ static const char *split_sparse(arff_state *state, km_span line, bool at_spaces)
         set_cell(state, c, own->values.count ? km_dictionary_key(&own->values, 0) : own->pattern ? "1970-01-01" : "0");
     }
     const size_t given = state->cells.length;
-    while (!km_arff_take_mark(&line, "}")) {
+    while (!take_mark(&line, "}")) {
         const char *end = NULL;
         const double index = line.length ? km_scan_number(line.text, &end) : NAN;
         if (!(index >= 0 && index < (double)state->count) || index != floor(index) ||
             state->starts[(size_t)index] >= given)
             return "expected an attribute's index from 0, once each, or a closing brace";
-        km_arff_advance(&line, (size_t)(end - line.text));
+        advance(&line, (size_t)(end - line.text));
         if (at_spaces && (!line.length || strchr(",}", line.text[0])))
             return "an index has no value";
         if (!take_cell(state, (size_t)index, &line, at_spaces ? ", \t}" : ",}"))
             return OPEN_QUOTE;
-        km_arff_take_mark(&line, ",");
+        take_mark(&line, ",");
     }
     return take_weight(state, line, "text follows the closing brace");
 }
@@ -230,7 +283,7 @@ static const char *split(arff_state *state, km_span line, bool at_spaces)
 {
     state->cells.length = 0;
     state->weight = 1;
-    return km_arff_take_mark(&line, "{") ? split_sparse(state, line, at_spaces) : split_dense(state, line, at_spaces);
+    return take_mark(&line, "{") ? split_sparse(state, line, at_spaces) : split_dense(state, line, at_spaces);
 }
 
 static const char *split_row(arff_state *state, km_span line)
@@ -276,8 +329,7 @@ static void check_values(km_context *ctx, km_data *data, size_t row)
 {
     const km_heading *heading = &data->heading;
     for (size_t c = 0; c < heading->columns; c++) {
-        char spare[KM_NUMBER_SIZE];
-        const char *cell = km_data_cell(data, row, c, spare);
+        const char *cell = KM_CELL(data, row, c);
         const bool numeric = heading->declared[c] == KM_DECLARED_NUMERIC;
         const bool wrong = numeric ? isnan(km_data_number(data, row, c))
                                    : heading->values[c].count &&
@@ -296,7 +348,7 @@ static km_status read_rows(km_context *ctx, km_reader *reader)
         if (!line.length)
             break;
         line = km_trim(line);
-        KM_TRY(km_arff_at_end(line) ? KM_OK : add_row(ctx, reader, line));
+        KM_TRY(at_end(line) ? KM_OK : add_row(ctx, reader, line));
     }
     KM_TRY(km_data_convert(ctx, reader->data));
     for (size_t i = 0; i < reader->data->rows; i++)

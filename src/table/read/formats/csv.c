@@ -2,7 +2,6 @@
 #include "io/cell.h"
 #include "table/read/formats/fields.h"
 #include "table/read/formats/layout.h"
-#include "table/read/formats/simple_line.h"
 #include "table/read/gap_words.h"
 #include "table/read/reader.h"
 
@@ -15,13 +14,6 @@ typedef struct {
     enum { UNKNOWN, MORE_ROWS, NO_MORE_ROWS } after_gaps; /* what follows the current run of bare separators */
     bool hashed;                                          /* the last row started with # */
 } csv_state;
-
-static bool recognise(km_span sample, const km_schema *expected)
-{
-    (void)sample;
-    (void)expected;
-    return true;
-}
 
 /* Splits the record that starts with `line`. */
 static km_status split_record(km_context *ctx, km_reader *reader, km_span line, const char **problem)
@@ -157,8 +149,7 @@ static mark_counts count_marks(const km_data *data)
     mark_counts counts = {0};
     for (size_t i = 0; i < data->rows && counts.decimal[0] + counts.decimal[1] < ENOUGH; i++)
         for (size_t c = 0; c < data->heading.columns; c++) {
-            char spare[KM_NUMBER_SIZE];
-            const char *cell = km_data_cell(data, i, c, spare), *mark = strpbrk(cell, ".,");
+            const char *cell = KM_CELL(data, i, c), *mark = strpbrk(cell, ".,");
             if (mark && !isnan(km_cell_number(cell, *mark == ',')))
                 counts.decimal[*mark == ','] += !km_cell_could_be_grouped(cell, *mark);
         }
@@ -308,4 +299,4 @@ static km_status read_rows(km_context *ctx, km_reader *reader)
     return KM_OK;
 }
 
-const km_format km_format_csv = {"csv", recognise, open_table, read_rows, NULL};
+const km_format km_format_csv = {"csv", NULL, open_table, read_rows, NULL};

@@ -1,7 +1,5 @@
 #include "table/read/formats/fields.h"
 
-#include "table/read/formats/simple_line.h"
-
 #include <string.h>
 
 typedef enum { STRICT, BACKSLASHES, LOOSE_QUOTES } dialect;

@@ -223,8 +223,6 @@ static km_first_rows *best_reading(km_arena *arena, km_span sample, const km_rea
 {
     km_span rest = sample;
     const char *given = parameters->separator, declared = declared_separator(km_take_line(&rest));
-    if (given)
-        given = km_listed("tab \\t", given) ? "\t" : !strcmp(given, "space") ? " " : given;
     if (given || declared)
         return read_with(arena, sample, *(given ? given : &declared), parameters, expected);
     km_first_rows *best = read_with(arena, sample, ';', parameters, expected);

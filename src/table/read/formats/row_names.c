@@ -3,7 +3,6 @@
 #include "io/cell.h"
 #include "table/read/formats/reading.h"
 
-#include <math.h>
 #include <string.h>
 
 /* Fewer distinct whole numbers might be chance. */

@@ -1,4 +1,4 @@
-#include "table/read/formats/simple_line.h"
+#include "table/read/formats/fields.h"
 
 #include <string.h>
 #ifdef __SSE2__

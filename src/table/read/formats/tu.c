@@ -8,7 +8,6 @@
 #include <glob.h>
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define SEPARATORS ", \t"
@@ -46,7 +45,7 @@ static km_status find_part(const source *in, const char *ending, tu_file *file)
     glob_t found;
     KM_TRY(list_parts(in, ending, &found));
     const size_t count = found.gl_pathc;
-    *file = (tu_file){.name = count ? km_clone_text(in->arena, found.gl_pathv[0], strlen(found.gl_pathv[0])) : NULL};
+    *file = (tu_file){.name = count ? km_copy_text(in->arena, found.gl_pathv[0]) : NULL};
     globfree(&found);
     if (count > 1)
         return km_fail(in->ctx, KM_EDATA, "%s has %zu files named like NAME_%s.txt; keep one", in->folder, count,
