@@ -100,9 +100,9 @@ km_status km_predictor_write_classes(const km_predictor *predictor, km_output *o
 double km_predicted_baseline(const km_predictor *predictor, size_t row, size_t target);
 double km_predicted_contribution(const km_predictor *predictor, size_t row, size_t target, size_t column);
 /* Gives up to `most` of those contributions, with their columns, from the largest in size, and returns how many. It
- * leaves out any that is 0, or goes against the option "direction". */
+ * leaves out any that is 0, or goes against the option "direction". *rest is the sum of those not given. */
 size_t km_predicted_reasons(const km_predictor *predictor, size_t row, size_t target, size_t most, size_t *columns,
-                            double *contributions);
+                            double *contributions, double *rest);
 /* What the parts add up to: "value", "log-odds" or "decision". */
 const char *km_explained_scale(const km_predictor *predictor);
 /* The class that a positive contribution favours; NULL for values, labels, or a row that was not explained. */

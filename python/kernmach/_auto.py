@@ -132,6 +132,9 @@ class _Auto(Estimator):
         self.feature_importances_ = np.array([shares.get(trimmed(n), 0.0) for n in self._names()])
         self.held_out_score_ = report.get("cv", {}).get("score")
 
+    def _rows_for(self, X: Any) -> Any:
+        return self._table(X, reset=False)
+
     def _loaded(self) -> LoadedModel:
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)

@@ -19,7 +19,9 @@ from kernmach import _arrays, _kernels
 from kernmach._columns import spell
 from kernmach._compat import validate_data
 from kernmach._context import KernmachWarning, Options, context
+from kernmach._explain import Request
 from kernmach._library import Array, Floats, Result, lib
+from kernmach._loaded import LoadedModel
 from kernmach._model import FilePath, Model
 from kernmach._table import are_text, fresh_names, numbered, read_as_values
 
@@ -103,6 +105,20 @@ class Estimator(BaseEstimator):
     def save_onnx(self, path: FilePath) -> None:
         """Writes an ONNX graph, as `kmodel --onnx` does."""
         self._whole_model().save(path, onnx=True)
+
+    def explain(
+        self, X: Any, top: int | None = None, *, direction: str = "both", positive: Any = None
+    ) -> Any:
+        """Each row's baseline and contributions, or its `top` reasons, as kpredict names them.
+
+        They add up to the prediction, or to the log-odds of the `positive` class of two.
+        """
+        loaded = LoadedModel(self._whole_model(), self.n_jobs)
+        return loaded.explain_as(X, self._rows_for(X), Request(top, direction, positive))
+
+    def _rows_for(self, X: Any) -> Any:
+        """X, checked and as the model takes it."""
+        raise NotImplementedError
 
     def _whole_model(self) -> Model:
         check_is_fitted(self)
@@ -220,6 +236,9 @@ class KernelEstimator(Estimator):
             check_is_fitted(self)
         X = self._check_rows(X)
         return self._kernel_values(X) if self._calls_kernel() else X
+
+    def _rows_for(self, X: Any) -> Any:
+        return self._matrix_for(X)
 
     def _apply(self, X: Any, result: Result) -> Floats:
         matrix = self._matrix_for(X)

@@ -10,6 +10,7 @@ from sklearn.utils import check_array
 
 from kernmach._arrays import REAL_TYPES
 from kernmach._context import Context, Options, context
+from kernmach._explain import Request, explain_rows, shaped_like
 from kernmach._library import Array, Floats, Handle, Result, lib
 from kernmach._model import FilePath, Model, c_path
 from kernmach._table import Table, sparse_data, table_of, trimmed
@@ -114,6 +115,21 @@ class LoadedModel:
         predictor = self._model.table_predictor(ctx, data, {"metric": metric})
         report = ctx.run(lambda: ctx.report(lib.km_importance, predictor, data))
         return {spelt.get(c["column"], c["column"]): c["importance"] for c in report["columns"]}
+
+    def explain(
+        self, X: Any, top: int | None = None, *, direction: str = "both", positive: Any = None
+    ) -> Any:
+        """Each row's baseline and contributions, or its `top` reasons, as kpredict names them.
+
+        They add up to the prediction, or to the log-odds of the `positive` class of two.
+        """
+        return self.explain_as(X, X, Request(top, direction, positive))
+
+    def explain_as(self, X: Any, rows: Any, request: Request) -> Any:
+        """The same for `rows`, which an estimator has made from X."""
+        ctx = context(self.n_jobs)
+        data = ctx.run(lambda: self._data(ctx, rows))
+        return shaped_like(X, explain_rows(ctx, self._model, data, X, request))
 
     def class_positions(self, X: Any) -> Array:
         if self._takes_matrix(X):

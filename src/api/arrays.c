@@ -2,6 +2,7 @@
 #include "columns/arrays.h"
 
 #include "api/pipeline.h"
+#include "explain/mean_row.h"
 #include "points/sparsity.h"
 
 #include <math.h>
@@ -167,6 +168,7 @@ static km_status fit(km_context *ctx, const km_arrays *arrays, const km_options 
     km_plan plan;
     KM_TRY(read_and_plan(ctx, &model->arena, &scratch, arrays, options, KM_TO_FIT, &examples, &plan));
     KM_TRY(km_fit_model(&plan, &examples, model));
+    KM_TRY(km_keep_column_means(ctx, examples.points, &model->schema));
     km_matrix *stored = &model->members->points.numbers;
     if (may_compress(arrays, options, &model->schema) && km_is_sparse(stored))
         *stored = km_expand(&model->arena, stored); /* like the rows that it will meet */

@@ -199,7 +199,7 @@ static km_status integrate(const km_explainer *explainer, const km_gradient *gra
         const double left = remainder_of(game->to - game->from, shares, game->count, &size);
         if (!isfinite(size))
             return KM_ENUMERIC;
-        if (fabs(left) <= tolerance * size + rounding)
+        if (fabs(left) <= tolerance * (size + game->other_size) + rounding)
             break;
     }
     return KM_OK;
@@ -332,6 +332,7 @@ static km_status explain_target(const explaining *job, uint32_t j, size_t target
                         direction,        .count = out->count, out->columns};
         game.from = g_of(&game, part->mean_sums);
         game.to = g_of(&game, sums_of(job, m, j));
+        game.other_size = cblas_dnrm2((int)out->count, out->contributions, 1);
         KM_TRY(share_out(explainer, part, &game, shares));
         for (size_t c = 0; c < out->count; c++)
             out->contributions[c] += shares[c];

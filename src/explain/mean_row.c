@@ -11,17 +11,34 @@ static size_t stored_rows(const km_model *model)
     return model->members->basis ? 0 : model->members->points.count;
 }
 
-/* `means` is zeroed. Marks the arena if memory runs out. */
-static void find_means(km_arena *arena, const km_matrix *rows, size_t count, size_t features, double *means)
+/* Of every so many of the first `count` rows. `means` is zeroed. Marks the arena if memory runs out. */
+static void find_means(km_arena *arena, const km_matrix *rows, size_t count, size_t stride, size_t features,
+                       double *means)
 {
     const km_row_buffer buffer = km_row_buffer_for(arena, rows);
-    for (size_t i = 0; i < count && !arena->failed; i++) {
+    for (size_t i = 0; i < count && !arena->failed; i += stride) {
         const km_row row = km_matrix_read(rows, i, buffer);
         for (size_t k = 0; k < row.count && km_row_index(row, k) < features; k++)
             means[km_row_index(row, k)] += row.values[k];
     }
     for (size_t f = 0; f < features && count && !arena->failed; f++)
-        means[f] /= (double)count;
+        means[f] /= (double)km_pieces(count, stride);
+}
+
+km_status km_keep_column_means(km_context *ctx, const km_points *training, km_schema *schema)
+{
+    enum { MOST_NUMBERS = 1 << 22, LEAST_ROWS = 1000 }; /* to read, so that the quickest fits are no slower */
+    KM_SCRATCH(scratch);
+    if (schema->sparse || schema->precomputed)
+        return KM_OK;
+    const size_t count = training->count, most = km_max(MOST_NUMBERS / schema->features, LEAST_ROWS);
+    double *means = km_alloc(&scratch, schema->features, sizeof *means);
+    find_means(&scratch, &training->numbers, count, km_pieces(count, most), schema->features, means);
+    KM_TRY(km_arena_check(ctx, &scratch));
+    for (km_column *column = schema->columns; column < schema->columns + schema->column_count; column++)
+        if (column->role == KM_ROLE_NUMBER && isfinite(means[column->position]))
+            column->mean = means[column->position];
+    return KM_OK;
 }
 
 km_status km_keep_feature_means(km_context *ctx, const km_points *training, km_model *model)
@@ -29,7 +46,7 @@ km_status km_keep_feature_means(km_context *ctx, const km_points *training, km_m
     const km_schema *schema = &model->schema;
     if (!schema->sparse) {
         model->feature_means = km_alloc(&model->arena, schema->features, sizeof(double));
-        find_means(&model->arena, &training->numbers, training->count, schema->features, model->feature_means);
+        find_means(&model->arena, &training->numbers, training->count, 1, schema->features, model->feature_means);
     }
     return km_arena_check(ctx, &model->arena);
 }
@@ -44,7 +61,7 @@ static km_matrix mean_of_table(km_arena *arena, const km_model *model)
     if (model->feature_means)
         memcpy(mean.values, model->feature_means, mean.columns * sizeof *mean.values);
     else
-        find_means(arena, &model->members->points.numbers, stored_rows(model), mean.columns, mean.values);
+        find_means(arena, &model->members->points.numbers, stored_rows(model), 1, mean.columns, mean.values);
     for (size_t c = 0; c < schema->column_count; c++) {
         const km_column *column = &schema->columns[c];
         if (column->role == KM_ROLE_NUMBER)

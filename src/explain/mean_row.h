@@ -10,6 +10,8 @@
 
 /* For a model of a table whose members may store few rows, or none. */
 km_status km_keep_feature_means(km_context *ctx, const km_points *training, km_model *model);
+/* For a model of borrowed arrays, whose columns nothing else has summarised. Of very many rows it reads a sample. */
+km_status km_keep_column_means(km_context *ctx, const km_points *training, km_schema *schema);
 km_status km_mean_row(km_context *ctx, km_arena *arena, const km_model *model, km_points *mean);
 /* Gives it the numbers of the stored point that is nearest to it, of which there must be one. */
 km_status km_move_to_nearest_stored(km_context *ctx, km_arena *arena, const km_model *model, km_points *mean);

@@ -107,7 +107,7 @@ static km_status sample_orders(const km_game *game, double *values)
         const double n = (double)(orders += more);
         size = cblas_dnrm2((int)d, values, 1) / n;
         error = sqrt(fmax(cblas_dasum((int)d, squares, 1) / n - size * size, 0) / fmax(n - 1, 1));
-    } while (2 * orders <= most && error > tolerance * size);
+    } while (2 * orders <= most && error > tolerance * hypot(size, game->other_size));
     cblas_dscal((int)d, 1 / (double)orders, values, 1);
     return KM_OK;
 }

@@ -16,6 +16,7 @@ typedef struct {
     double from, to;         /* g at the reference, and at the row */
     size_t count;
     const uint32_t *columns; /* in which the two differ, numbered as in swap.h */
+    double other_size; /* the norm of any values that these are to be added to, so that less may be precise enough */
 } km_game;
 
 /* Exact for a few columns. For more it draws orders, the same for every row, and takes each forwards and backwards,

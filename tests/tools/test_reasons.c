@@ -198,7 +198,7 @@ static void the_library_ranks_them_too(void **state)
     km_data *data = NULL;
     km_predictor *predictor = NULL;
     size_t columns[3];
-    double contributions[3];
+    double contributions[3], rest = 0;
     assert_int_equal(km_options_set(ctx, options, "explain", NULL), KM_OK);
     assert_int_equal(km_model_load(ctx, "logistic", &model), KM_OK);
     assert_int_equal(km_data_from_cells(ctx, 1, 3, (const char *[]){"basic", "0.1", "9"},
@@ -206,10 +206,11 @@ static void the_library_ranks_them_too(void **state)
                      KM_OK);
     assert_int_equal(km_predictor_create(ctx, model, data, options, &predictor), KM_OK);
     assert_int_equal(km_predict(predictor, data), KM_OK);
-    assert_int_equal(km_predicted_reasons(predictor, 0, 0, 2, columns, contributions), 2);
+    assert_int_equal(km_predicted_reasons(predictor, 0, 0, 2, columns, contributions, &rest), 2);
     assert_true(columns[0] == 2 && columns[1] == 0 && contributions[0] > 1 && contributions[1] < 0);
     assert_near(contributions[1], km_predicted_contribution(predictor, 0, 0, 0), 0);
-    assert_int_equal(km_predicted_reasons(predictor, 1, 0, 3, columns, contributions), 0);
+    assert_near(rest, km_predicted_contribution(predictor, 0, 0, 1), 0);
+    assert_int_equal(km_predicted_reasons(predictor, 1, 0, 3, columns, contributions, &rest), 0);
     assert_string_equal(km_explained_scale(predictor), "log-odds");
     assert_string_equal(km_explained_class(predictor, 0), "churned");
     assert_null(km_explained_class(predictor, 1));
@@ -228,7 +229,7 @@ static void a_waterfall_leads_from_the_baseline_to_the_prediction(void **state)
     assert_contains(text, "Why row 1 has a predicted y of 6.00\n");
     assert_contains(text, "b, net = 4.0  -6.00  ---");
     assert_contains(text, "colour = red, \"dark\"  +4.00  +++");
-    assert_contains(text, "1 other column  +3.00");
+    assert_contains(text, "the other columns  +3.00");
     json_t *second = json_in(run_ok("kplot explain --row 2 --json -o w.svg new line").out);
     assert_near(number_at(second, "contributions.colour"), -4, 1e-6);
     assert_near(number_at(second, "total"), 1, 1e-6);

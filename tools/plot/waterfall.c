@@ -64,34 +64,25 @@ static km_status list_steps(figure *fig, size_t row, size_t target, waterfall *s
 {
     const tool *self = fig->tool;
     const km_data *data = self->data[0];
-    const uint32_t *indices = NULL;
-    const double *values = NULL;
-    const size_t room = km_data_columns(data) + km_data_items(data, row, &indices, &values) +
-                        (size_t)km_report_number(fig->score, "features");
-    size_t *columns = allocate(fig, room, sizeof *columns);
-    double *contributions = allocate(fig, room, sizeof *contributions);
-    const size_t count = km_predicted_reasons(self->predictor, row, target, room, columns, contributions);
     const double wanted = given(self, "top") ? km_options_number(self->options, "top") : USUAL_REASONS;
-    const size_t drawn = (size_t)fmin(fmin(wanted, MOST_REASONS), (double)count);
+    size_t columns[MOST_REASONS];
+    double contributions[MOST_REASONS] = {0}, rest = 0;
+    const size_t count = km_predicted_reasons(self->predictor, row, target, (size_t)fmin(wanted, MOST_REASONS), columns,
+                                              contributions, &rest);
     const double baseline = km_predicted_baseline(self->predictor, row, target), unit = fabs(contributions[0]);
-    double level = baseline, rest = 0;
-    if (wanted > MOST_REASONS && count > MOST_REASONS)
+    double level = baseline;
+    if (wanted > MOST_REASONS && rest != 0)
         add_note(fig, worded(fig, "there is room for %d reasons", MOST_REASONS), "kpredict --top lists more");
     add_level(steps, "baseline", spell_level(fig, baseline, unit), baseline);
     for (size_t k = 0; k < count; k++) {
-        if (k >= drawn) {
-            rest += contributions[k];
-            continue;
-        }
         level += contributions[k];
         add_level(steps, label_reason(fig, row, columns[k]), rounded(fig, contributions[k], unit, true), level);
         const char *name = km_data_is_sparse(data) ? worded(fig, "%zu", columns[k]) : km_data_name(data, columns[k]);
         TRY(km_report_add_number(self->ctx, self->report, "contributions", name, contributions[k]));
     }
     level += rest;
-    if (drawn < count)
-        add_level(steps, worded(fig, "%zu other column%s", count - drawn, count - drawn > 1 ? "s" : ""),
-                  rounded(fig, rest, unit, true), level);
+    if (rest != 0)
+        add_level(steps, "the other columns", rounded(fig, rest, unit, true), level);
     add_level(steps, "prediction", spell_level(fig, level, unit), level);
     TRY(report_number(fig, "baseline", baseline));
     TRY(report_number(fig, "rest", rest));

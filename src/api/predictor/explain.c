@@ -131,15 +131,18 @@ static size_t source_of(const km_predictor *self, uint32_t column)
 }
 
 size_t km_predicted_reasons(const km_predictor *predictor, size_t row, size_t target, size_t most, size_t *columns,
-                            double *contributions)
+                            double *contributions, double *rest)
 {
     const km_explanation *explanation = explanation_of(predictor, row, target);
     size_t count = 0;
-    for (size_t k = 0; explanation && k < explanation->count && count < most; k++) {
+    *rest = explanation ? 0 : (double)NAN;
+    for (size_t k = 0; explanation && k < explanation->count; k++) {
         const size_t c = explanation->by_size[k];
-        if (is_reason(predictor, explanation->contributions[c])) {
+        if (count < most && is_reason(predictor, explanation->contributions[c])) {
             columns[count] = source_of(predictor, explanation->columns[c]);
             contributions[count++] = explanation->contributions[c];
+        } else {
+            *rest += explanation->contributions[c];
         }
     }
     return count;
@@ -204,34 +207,39 @@ static void append_next_number(km_buffer *line, const km_predictor *self, double
 
 /* The column's name, and the row's cell as the file spelt it. */
 static void append_reason(km_buffer *line, const km_output *output, const km_predictor *self, const km_data *data,
-                          size_t row, uint32_t column)
+                          size_t row, size_t column)
 {
     char spare[KM_NUMBER_SIZE];
-    km_append_bytes(line, ",", 1);
-    km_append_field(line, output, km_explained_name(self, column, spare));
-    km_append_bytes(line, ",", 1);
-    if (self->model->schema.sparse)
+    if (self->model->schema.sparse) {
+        km_append(line, ",%zu,", column);
         km_append_number(line, km_matrix_at(&data->features, row, column), DBL_DECIMAL_DIG);
-    else
-        km_append_field(line, output, km_data_cell(data, row, source_of(self, column), spare));
+        return;
+    }
+    uint32_t own = 0;
+    while (self->encoder.sources[own] != column)
+        own++;
+    km_append_bytes(line, ",", 1);
+    km_append_field(line, output, km_explained_name(self, own, spare));
+    km_append_bytes(line, ",", 1);
+    km_append_field(line, output, km_data_cell(data, row, column, spare));
 }
 
 static void append_reasons(km_buffer *line, const km_output *output, const km_predictor *self, const km_data *data,
-                           size_t row, const km_explanation *explanation)
+                           size_t row, size_t target)
 {
-    size_t wanted = count_reasons(self);
-    double rest = 0;
-    for (size_t k = 0; k < explanation->count; k++) {
-        const size_t c = explanation->by_size[k];
-        if (wanted && is_reason(self, explanation->contributions[c])) {
-            append_reason(line, output, self, data, row, explanation->columns[c]);
-            append_next_number(line, self, explanation->contributions[c]);
-            wanted--;
-        } else {
-            rest += explanation->contributions[c];
-        }
+    KM_SCRATCH(scratch);
+    const size_t wanted = count_reasons(self);
+    size_t *columns = km_alloc_raw(&scratch, wanted, sizeof *columns);
+    double *contributions = km_alloc_raw(&scratch, wanted, sizeof *contributions), rest = 0;
+    line->arena->failed |= scratch.failed;
+    if (scratch.failed)
+        return;
+    const size_t count = km_predicted_reasons(self, row, target, wanted, columns, contributions, &rest);
+    for (size_t k = 0; k < count; k++) {
+        append_reason(line, output, self, data, row, columns[k]);
+        append_next_number(line, self, contributions[k]);
     }
-    for (; wanted; wanted--)
+    for (size_t k = count; k < wanted; k++)
         km_append(line, ",,,");
     append_next_number(line, self, rest);
 }
@@ -256,7 +264,7 @@ void km_append_explanation(km_buffer *line, const km_output *output, const km_pr
             return;
         append_next_number(line, predictor, explanation->baseline);
         if (km_lists_reasons(predictor))
-            append_reasons(line, output, predictor, data, row, explanation);
+            append_reasons(line, output, predictor, data, row, t);
         else if (schema->sparse)
             append_items(line, predictor, explanation);
         else
