@@ -33,19 +33,22 @@ double km_parse_number(const char *text)
 }
 
 /* Many times quicker than printf, for the codes of a category. */
-static char *format_count(uint64_t count, char out[KM_NUMBER_SIZE])
+static char *format_integer(double value, char out[KM_NUMBER_SIZE])
 {
+    uint64_t count = (uint64_t)fabs(value);
     char digits[KM_NUMBER_SIZE] = "", *start = digits + KM_NUMBER_SIZE - 1;
     do
         *--start = (char)('0' + count % 10);
     while (count /= 10);
+    if (signbit(value))
+        *--start = '-';
     return memcpy(out, start, (size_t)(digits + KM_NUMBER_SIZE - start));
 }
 
 char *km_format_number(double value, char out[KM_NUMBER_SIZE])
 {
-    if (!signbit(value) && value < (double)KM_PLAIN_INTEGERS && value == floor(value))
-        return format_count((uint64_t)value, out);
+    if (fabs(value) < (double)KM_PLAIN_INTEGERS && value == floor(value))
+        return format_integer(value, out);
     KM_C_LOCALE;
     for (int digits = 15; digits <= 17; digits++) {
         snprintf(out, KM_NUMBER_SIZE, "%.*g", digits, value);

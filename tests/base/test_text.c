@@ -19,6 +19,8 @@ static void numbers_read_back_exactly(void **state)
         assert_near(km_parse_number(km_format_number(value, text)), value, 0);
     }
     assert_string_equal(km_format_number(0.1, text), "0.1");
+    assert_string_equal(km_format_number(-120, text), "-120");
+    assert_string_equal(km_format_number(-0.0, text), "-0");
     for (size_t i = 0; i < COUNT(others); i++)
         assert_true(isnan(km_parse_number(others[i])));
 }
