@@ -41,8 +41,12 @@ static double sum_from(grid table, size_t row, size_t first)
 static void two_classes_add_up_to_the_log_odds_of_the_positive_one(void **state)
 {
     (void)state;
-    static const char *const fits[] = {"--auto", "--auto --threshold 0.2", "--method logistic",
-                                       "--method svc --probability", "--method knn"};
+    static const char *const fits[] = {"--auto",
+                                       "--auto --threshold 0.2",
+                                       "--auto --method krr",
+                                       "--method logistic",
+                                       "--method svc --probability",
+                                       "--method knn"};
     for (size_t k = 0; k < COUNT(fits); k++) {
         run_ok("kfit -q %s churn m", fits[k]);
         for (size_t other = 0; other < 2; other++) {
@@ -286,6 +290,11 @@ static void titles_are_for_a_reader(void **state)
     assert_string_equal(run_ok("kplot fit table auto | sed -n 1p").out, "Predicted against actual y\n");
     assert_string_equal(run_ok("kplot roc churn logistic | sed -n 1,2p").out,
                         "ROC curve for status = churned\nmodel: logistic, linear\n");
+    assert_contains(
+        run_ok("awk -F, -v OFS=, 'NR > 1 { $8 = int($8 * 1e6) } 1' table > dear; kfit -q --method krr dear m && "
+               "kplot fit -o f.svg dear m && cat f.svg")
+            .out,
+        ">5,000,000<");
     assert_null(strstr(run_ok("kplot residuals -o r.svg table auto && cat r.svg").out, "embed("));
     assert_contains(
         run_ok("kfit -q --method logistic --kernel linear --threshold 0.2 churn m && kplot boundary churn m").out,

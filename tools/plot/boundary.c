@@ -151,7 +151,7 @@ km_status plot_boundary(figure *fig)
     TRY(predict_rows(fig, signed_decision ? "decision" : NULL));
     fig->title = predicts(fig, "clusters")  ? "The region of each cluster"
                  : predicts(fig, "inliers") ? "The boundary between inliers and outliers"
-                                            : worded(fig, "Where each class of %s is predicted", fig->subject);
+                                            : worded(fig, "The predicted %s in each region", fig->subject);
     const grouping predicted = group_by_prediction(fig);
     grouping groups = predicted;
     size_t target = 0;

@@ -77,6 +77,16 @@ const char *briefly(figure *fig, const char *kernel)
     return brief;
 }
 
+const char *grouped(figure *fig, const char *number)
+{
+    const char *first = number + strspn(number, "+-"), *point = first + strspn(first, "0123456789");
+    char *text = allocate(fig, strlen(number) + 1, 2), *end = text;
+    for (const char *c = number; *c; *end++ = *c++)
+        if (c > first && c < point && (point - c) % 3 == 0)
+            *end++ = ',';
+    return text;
+}
+
 bool is_brief(const char *formula)
 {
     enum { LONGEST = 56 };

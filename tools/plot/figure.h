@@ -38,6 +38,8 @@ const char *shortened(figure *fig, const char *text, size_t most);
 const char *briefly(figure *fig, const char *kernel);
 /* Whether a formula, so shortened, is brief enough to be shown. None is ever cut. */
 bool is_brief(const char *formula);
+/* A number in decimals, with commas between its thousands. */
+const char *grouped(figure *fig, const char *number);
 size_t characters(const char *text);
 /* A line under the title, for what the picture shows; and one in small print under the picture, for how it was made.
  * A terminal has both under the title. A note is a footnote that also goes to stderr, with any advice. */

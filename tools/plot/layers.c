@@ -28,23 +28,38 @@ span padded(span tight)
     return (span){tight.low - margin, tight.high + margin};
 }
 
-/* gnuplot spaces its ticks without regard to the length of their numbers, such as times in seconds. */
-static void space_long_ticks(figure *fig, span range)
+/* gnuplot spaces its ticks without regard to the length of their numbers, such as times in seconds, and does not group
+ * their digits. */
+static void place_long_ticks(figure *fig, char axis, span range)
 {
-    const double rough = (range.high - range.low) / 4, power = pow(10, floor(log10(rough)));
-    if (fmax(fabs(range.low), fabs(range.high)) > 1e5 * fmin(power, 10) && isnormal(power))
-        instruct(fig, "set xtics %.1e", power * (rough > 5 * power ? 10 : rough > 2 * power ? 5 : 2));
+    enum { MOST_TICKS = 8 };
+    const double size = fmax(fabs(range.low), fabs(range.high));
+    const double rough = (range.high - range.low) / (axis == 'x' ? 4 : MOST_TICKS - 1),
+                 power = pow(10, floor(log10(rough)));
+    const double step = power * (rough > 5 * power ? 10 : rough > 2 * power ? 5 : 2);
+    if (!isnormal(power))
+        return;
+    if (fig->medium != TERMINAL && size >= 1e5 && size < 1e12 && step >= 1) {
+        const char *names[MOST_TICKS];
+        double places[MOST_TICKS];
+        for (size_t k = 0; k < MOST_TICKS; k++) {
+            places[k] = step * (ceil(range.low / step) + (double)k);
+            names[k] = grouped(fig, worded(fig, "%.0f", places[k]));
+        }
+        name_ticks(fig, axis, names, places, MOST_TICKS);
+    } else if (axis == 'x' && size > 1e5 * fmin(power, 10)) {
+        instruct(fig, "set xtics %.1e", step);
+    }
 }
 
 void set_axis(figure *fig, char axis, const char *title, span range)
 {
     instruct(fig, "set %crange [%.17e:%.17e]", axis, range.low, range.high);
-    if (axis == 'y') {
+    if (axis == 'y')
         fig->y_title = title;
-        return;
-    }
-    instruct(fig, "set xlabel %s", quoted(fig, shortened(fig, title, 60)));
-    space_long_ticks(fig, range);
+    else
+        instruct(fig, "set xlabel %s", quoted(fig, shortened(fig, title, 60)));
+    place_long_ticks(fig, axis, range);
 }
 
 /* gnuplot takes a tick's name for a format. */

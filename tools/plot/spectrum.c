@@ -47,6 +47,7 @@ km_status plot_spectrum(figure *fig)
     instruct(fig, "set logscale y\nset format y '%%g'\nunset mytics%s", count < 12 ? "\nset xtics 1" : "");
     set_axis(fig, 'x', "place, from the largest", (span){0.5 - 0.02 * (double)count, 0.5 + 1.02 * (double)count});
     set_axis(fig, 'y', "size of the eigenvalue", (span){sizes.low / 4, sizes.high * 4});
+    instruct(fig, "set ytics autofreq");
     draw_run(fig, values, 0, positive, least, (pen){"with points pt 7 ps 0.8 lc " BLUE, 'o'}, "positive");
     draw_run(fig, values, positive, count - negative, least, (pen){"with points pt 6 ps 0.8 lc " GREY, '.'},
              "zero, to within rounding");

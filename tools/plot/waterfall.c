@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { USUAL_REASONS = 10, MOST_REASONS = 30, LONGEST_NAME = 22, LONGEST_LABEL = 40 };
+enum { USUAL_REASONS = 10, MOST_REASONS = 30, SHORTEST_CUT_NAME = 20, LONGEST_LABEL = 40 };
 
 /* The first and the last are no bars, but the baseline and the prediction. Step k ends at levels[k]. */
 typedef struct {
@@ -26,7 +26,7 @@ static const char *rounded(figure *fig, double number, double unit, bool with_si
     const int decimals = unit > 0 ? 2 - (int)floor(log10(unit)) : 2;
     if (decimals > 7 || fabs(number) >= 1e12)
         return worded(fig, with_sign ? "%+.3g" : "%.6g", number);
-    return worded(fig, with_sign ? "%+.*f" : "%.*f", decimals > 0 ? decimals : 0, number);
+    return grouped(fig, worded(fig, with_sign ? "%+.*f" : "%.*f", decimals > 0 ? decimals : 0, number));
 }
 
 static const char *as_percentage(figure *fig, double log_odds)
@@ -49,15 +49,16 @@ static const char *label_reason(figure *fig, size_t row, size_t column)
     char spare[KM_NUMBER_SIZE];
     if (km_data_is_sparse(data))
         return worded(fig, "feature %zu = %.6g", column, feature_value(data, &(feature){.place = column}, row));
-    const char *name = shortened(fig, column_title(fig, column), LONGEST_NAME);
-    const char *cell = km_data_cell(data, row, column, spare);
+    const char *cell = km_data_cell(data, row, column, spare), *point = strpbrk(cell, ".,");
     const km_use use = km_predictor_use(fig->tool->predictor, column);
-    if (!*cell)
-        return use == KM_USE_OBJECT ? name : worded(fig, "%s is missing", name);
-    const char *point = strchr(cell, '.');
-    if (use == KM_USE_NUMBER && point && !cell[strspn(cell, "+-.0123456789")] && strspn(point + 1, "0123456789") > 6)
-        cell = worded(fig, "%.6g", km_data_value(data, row, column)); /* a float that was saved with all its digits */
-    return shortened(fig, worded(fig, "%s = %s", name, cell), LONGEST_LABEL);
+    if (use == KM_USE_NUMBER && point && !cell[strspn(cell, "+-.,eE0123456789")] && strspn(point + 1, "0123456789") > 6)
+        cell = worded(fig, "%.7g", km_data_value(data, row, column)); /* a float that was saved with all its digits */
+    const char *value = *cell                  ? worded(fig, " = %s", shortened(fig, cell, LONGEST_LABEL))
+                        : use == KM_USE_OBJECT ? ""
+                                               : " is missing";
+    const size_t room =
+        characters(value) + SHORTEST_CUT_NAME < LONGEST_LABEL ? LONGEST_LABEL - characters(value) : SHORTEST_CUT_NAME;
+    return shortened(fig, worded(fig, "%s%s", shortened(fig, column_title(fig, column), room), value), LONGEST_LABEL);
 }
 
 static km_status list_steps(figure *fig, size_t row, size_t target, waterfall *steps)
@@ -163,7 +164,7 @@ static const char *name_picture(figure *fig, size_t row, const char *target, con
         fig->title = worded(fig, "Why row %zu has a predicted %s of %s", row + 1, target, steps->numbers[last]);
         return worded(fig, "predicted %s", target);
     }
-    const char *event = class ? name_class(fig, class) : target;
+    const char *event = class ? name_class(fig, class) : worded(fig, "the label %s", target);
     if (!strcmp(scale, "log-odds"))
         fig->title = worded(fig, "Why the probability of %s is %s in row %zu", event,
                             as_percentage(fig, steps->levels[last]), row + 1);
