@@ -203,3 +203,11 @@ void check_contains(const char *text, const char *words, const char *file, int l
         _fail(file, line);
     }
 }
+
+double sum_from(grid table, size_t row, size_t first)
+{
+    double sum = 0;
+    for (size_t c = first; c < table.columns; c++)
+        sum += cell(table, row, c);
+    return sum;
+}

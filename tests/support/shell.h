@@ -61,6 +61,8 @@ static inline double cell(grid table, size_t row, size_t column)
 {
     return table.values[row * table.columns + column];
 }
+/* Of a row's cells, from the column `first` on. */
+double sum_from(grid table, size_t row, size_t first);
 
 /* These fail on NaN. */
 #define assert_near(actual, expected, tolerance) check_near((actual), (expected), (tolerance), __FILE__, __LINE__)

@@ -31,14 +31,6 @@ static double mean_of(grid table, size_t column)
     return sum / (double)table.rows;
 }
 
-static double sum_from(grid table, size_t row, size_t first)
-{
-    double sum = 0;
-    for (size_t c = first; c < table.columns; c++)
-        sum += cell(table, row, c);
-    return sum;
-}
-
 static void a_linear_model_gives_w_times_the_distance_from_the_mean(void **state)
 {
     (void)state;

@@ -30,14 +30,6 @@ static int make_files(void **state)
     return 0;
 }
 
-static double sum_from(grid table, size_t row, size_t first)
-{
-    double sum = 0;
-    for (size_t c = first; c < table.columns; c++)
-        sum += cell(table, row, c);
-    return sum;
-}
-
 static void two_classes_add_up_to_the_log_odds_of_the_positive_one(void **state)
 {
     (void)state;
@@ -134,8 +126,10 @@ static void a_category_starts_from_its_shares_in_training(void **state)
     run_ok("awk -F, -v OFS=, 'NR == 1 { print \"a,plan,y\"; next } "
            "{ print $2, (NR %% 20 ? \"basic\" : \"pro\"), $2 + 10 * !(NR %% 20) + $5 }' table > noisy; "
            "kfit -q --auto noisy m");
-    const grid found = grid_in(run_ok("printf 'a,plan\\n0,basic\\n0,pro\\n' | kpredict --explain - m").out, 1);
+    const grid found = grid_in(run_ok("printf 'a,plan\\n0,basic\\n-0.9,pro\\n' | kpredict --explain - m").out, 1);
     assert_near(cell(found, 0, 3), -0.5, 0.25);
+    assert_near(cell(found, 1, 2), -0.9, 0.3);
+    assert_contains(run_ok("kmodel m").out, "additive");
     assert_near(cell(found, 1, 3), 9.5, 0.75);
     assert_contains(run_ok("sed -n 2p m | tr -cd '[:print:]'").out, "\"feature_means\":[");
 }

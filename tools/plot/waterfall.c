@@ -116,7 +116,7 @@ static void print_steps(figure *fig, const waterfall *steps)
         const span bar = extent_of(steps, k);
         const size_t start = (size_t)round((bar.low - all.low) * scale);
         const size_t length = is_bar(steps, k) ? (size_t)round((bar.high - all.low) * scale) - start : 1;
-        const char mark = is_bar(steps, k) ? *steps->numbers[k] : '|';
+        const int mark = is_bar(steps, k) ? *steps->numbers[k] : '|';
         fprintf(km_output_stream(fig->picture), "%*s%s  %*s%*s%s\n", (int)(label_width - characters(steps->labels[k])),
                 "", steps->labels[k], (int)number_width, steps->numbers[k], length ? (int)start + 2 : 0, "",
                 (char *)memset(allocate(fig, length + 1, 1), mark, length));

@@ -107,7 +107,7 @@ static km_points make_donors(km_arena *arena, const km_schema *schema, const swe
             continue;
         }
         const km_column *column = &schema->columns[over->column];
-        double features[KM_MOST_NUMBER_FEATURES];
+        double features[KM_MOST_NUMBER_FEATURES] = {0};
         if (column->coded)
             km_matrix_push(&donors.numbers, column->position, over->values[k]);
         else if (over->levels)
