@@ -15,6 +15,13 @@ if(CMAKE_CROSSCOMPILING_EMULATOR)
     endforeach()
 endif()
 
+# There are many programs to link, and gold takes half as long as ld.
+include(CheckLinkerFlag)
+check_linker_flag(C -fuse-ld=gold KERNMACH_HAS_GOLD)
+if(KERNMACH_HAS_GOLD AND CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT CMAKE_EXE_LINKER_FLAGS MATCHES -fuse-ld)
+    add_link_options($<$<LINK_LANGUAGE:C>:-fuse-ld=gold>)
+endif()
+
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC . ../src)
@@ -30,6 +37,10 @@ foreach(program ${programs})
     add_test(NAME ${name} COMMAND ${name})
     set_tests_properties(${name} PROPERTIES TIMEOUT ${patience})
 endforeach()
+
+# The longest start first, so that none is left to run alone at the end.
+set_tests_properties(api_allocations auto_committee mercer_random_proofs tools_auto_objects tools_auto_sizes
+                     tools_every_option tools_guides tools_kplot tools_ranks PROPERTIES COST 100)
 
 # What `./dev tsan` builds and runs: the tests with enough data to share among threads, or with threads of their own.
 set(threaded api_arrays api_array_results api_callbacks api_memory base_dense base_parallel fit_invariance

@@ -36,7 +36,7 @@ static void the_names_of_other_programs_get_a_hint(void **state)
                                            {"-o m", "DATA [MODEL]"}};
     for (size_t k = 0; k < COUNT(slips); k++)
         run_refused(slips[k][1], "kfit %s \"$SOURCE/data/rings.csv\"", slips[k][0]);
-    assert_contains(run_ok("kfit --method svc \"$SOURCE/data/houses.csv\" m").err, "most have one row");
+    assert_contains(run_ok("kfit --method svc --no-tune \"$SOURCE/data/houses.csv\" m").err, "most have one row");
 }
 
 typedef struct {
