@@ -1,12 +1,8 @@
-#include "kernel/measures.h"
+#include "kernel/binding.h"
 #include "kernel/named.h"
-#include "kernel/scope.h"
-#include "kernel/survey.h"
 
 #include <math.h>
 #include <string.h>
-
-#define FAIL(in, node, ...) (km_expression_fail((in)->ctx, (in)->source, (node)->at, __VA_ARGS__), KM_EOPTION)
 
 /* What stands around a node. */
 typedef struct {

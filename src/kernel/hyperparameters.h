@@ -24,7 +24,7 @@ typedef struct {
     km_dictionary names; /* those of the last kind are named by their place, after an @ */
     double *values;
     km_hyperparameter_range *ranges;
-    bool surveyed;          /* see survey.h */
+    bool surveyed;          /* see survey.c */
     km_dictionary formulas; /* the sums whose terms are not kernels by themselves, by the place of the second term */
     bool search_failed;     /* the values are no optimum */
 } km_hyperparameters;

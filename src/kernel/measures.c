@@ -1,4 +1,4 @@
-#include "kernel/measures.h"
+#include "kernel/binding.h"
 
 #include "kernel/named.h"
 

@@ -1,9 +1,7 @@
-#include "kernel/scope.h"
+#include "kernel/binding.h"
 
 #include <math.h>
 #include <string.h>
-
-#define FAIL(in, node, ...) (km_expression_fail((in)->ctx, (in)->source, (node)->at, __VA_ARGS__), KM_EOPTION)
 
 /* The whole number from `least` to `most` that the node spells, or KM_NONE. */
 static uint32_t whole_number(const km_node *column, size_t least, size_t most)

@@ -1,4 +1,9 @@
-#include "kernel/survey.h"
+/* What only the data can tell of a kernel that is to be tuned:
+ *
+ * - which free names are locations, as c is in x - c, and where those should start;
+ * - which sums are of kernels, as 2*rbf + 1 is, and which are formulas, as 4*dist + 1 is. Weights on a formula's terms
+ *   would make something that is no kernel. */
+#include "kernel/binding.h"
 
 #include "kernel/named.h"
 #include "kernel/precise.h"

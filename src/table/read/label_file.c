@@ -14,6 +14,38 @@ typedef struct {
     km_label_file *labels;
 } opening;
 
+/* How many places a file has. Empty rows at its end may be a spreadsheet's leftovers, so they count only in `most`. */
+typedef struct {
+    size_t least, most;
+} place_count;
+
+static bool place_counts_agree(place_count a, place_count b)
+{
+    return km_max(a.least, b.least) <= km_min(a.most, b.most);
+}
+
+/* The place of a row, from 0. Rows must be asked for in rising order. */
+static size_t place_of_row(km_places *places, size_t row)
+{
+    const km_reader *reader = places->reader;
+    for (; places->empty_seen < reader->empty_count; places->empty_seen++) {
+        const km_empty_row empty = reader->empty_rows[places->empty_seen];
+        if (empty.rows_above > row)
+            break;
+        places->empty_counted += empty.rows_above >= places->header &&
+                                 places->counting >= (empty.blank ? KM_COUNT_BLANK_LINES : KM_COUNT_EMPTY_CELLS);
+    }
+    return row - places->header + places->empty_counted;
+}
+
+static place_count count_places(km_places places, size_t rows)
+{
+    const size_t least = rows > places.header ? place_of_row(&places, rows - 1) + 1 : 0;
+    if (places.counting == KM_COUNT_BLANK_LINES) /* but not at the end, where editors leave them */
+        places.counting = KM_COUNT_EMPTY_CELLS;
+    return (place_count){least, place_of_row(&places, rows)};
+}
+
 static bool has_only(km_span line, const char *characters)
 {
     return strspn(line.text, characters) >= line.length;
@@ -110,8 +142,8 @@ static bool later_labels_all_recur(km_arena *arena, const km_data *table)
 
 static bool counts_agree(const km_label_file *labels, size_t data_rows)
 {
-    return km_place_counts_agree(km_count_places(labels->data_places, data_rows),
-                                 km_count_places(labels->label_places, labels->table->rows));
+    return place_counts_agree(count_places(labels->data_places, data_rows),
+                              count_places(labels->label_places, labels->table->rows));
 }
 
 static void count_in_this_way(const opening *in, km_counting counting, size_t header)
@@ -277,14 +309,14 @@ km_status km_label_file_find(km_context *ctx, km_label_file *labels, const km_da
         labels->matched += *found != KM_NONE;
         return KM_OK;
     }
-    const size_t place = km_place_of_row(&labels->data_places, data->first_row + row);
+    const size_t place = place_of_row(&labels->data_places, data->first_row + row);
     for (; labels->next < table->rows; labels->next++) {
-        const size_t label_place = km_place_of_row(&labels->label_places, labels->next);
+        const size_t label_place = place_of_row(&labels->label_places, labels->next);
         *found = label_place == place ? labels->next : KM_NONE;
         if (label_place >= place)
             return KM_OK;
     }
-    const size_t count = km_count_places(labels->label_places, table->rows).most;
+    const size_t count = count_places(labels->label_places, table->rows).most;
     *found = KM_NONE;
     if (place < count)
         return KM_OK;
@@ -303,8 +335,8 @@ km_status km_label_file_check(km_context *ctx, const km_label_file *labels, cons
                                                   data->names[labels->data_key], data->source, own->source);
     if (counts_agree(labels, rows))
         return KM_OK;
-    const size_t count = km_count_places(labels->label_places, labels->table->rows).most;
-    const size_t places = km_count_places(labels->data_places, rows).least;
+    const size_t count = count_places(labels->label_places, labels->table->rows).most;
+    const size_t places = count_places(labels->data_places, rows).least;
     return km_fail(ctx, KM_EDATA, "%s has %zu labels%s, but %s has %zu rows; each row needs one, in order%s",
                    own->source, count, has_header ? " under its header" : "", data->source, places,
                    count == places + 1 && !has_header     ? "; if its first line is a header, make that \"label\""

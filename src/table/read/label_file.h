@@ -2,7 +2,23 @@
 #ifndef KM_TABLE_READ_LABEL_FILE_H
 #define KM_TABLE_READ_LABEL_FILE_H
 
-#include "table/read/pairing.h"
+#include "table/read/reader.h"
+
+/* Which empty rows hold a place, when two files are paired by their order. A reader leaves them out, but pandas writes
+ * a missing label as "", and a row of gaps as bare separators. */
+typedef enum {
+    KM_COUNT_NO_EMPTY_ROWS,
+    KM_COUNT_EMPTY_CELLS, /* those with separators or quotes */
+    KM_COUNT_BLANK_LINES, /* those too, in a file of one column */
+} km_counting;
+
+/* A walk down a file's places. It starts with the first three fields, and 0 elsewhere. */
+typedef struct {
+    const km_reader *reader;
+    km_counting counting;
+    size_t header; /* 1 if the reader's first row is a header, and else 0 */
+    size_t empty_seen, empty_counted;
+} km_places;
 
 typedef struct {
     km_reader *reader; /* free it even on failure */

@@ -129,7 +129,9 @@ static km_status interpret_rows(void *argument, size_t first, size_t last, size_
     return KM_OK;
 }
 
-km_status km_interpret_cells(km_context *ctx, const km_schema *schema, const uint32_t *sources, km_data *data)
+/* Changes the table's numbers to what the schema makes of its cells. Column c of the schema is sources[c], or with no
+ * `sources` c. */
+static km_status interpret_cells(km_context *ctx, const km_schema *schema, const uint32_t *sources, km_data *data)
 {
     enum { ROWS_PER_TASK = 512 };
     return km_schema_interprets(schema)
@@ -146,7 +148,7 @@ km_status km_mark_missing(km_context *ctx, const char *list, km_data *data)
                        .columns = km_alloc(&scratch, data->heading.columns, sizeof(km_column))};
     km_add_missing_codes(&scratch, list, &plain.missing_codes);
     KM_TRY(km_arena_check(ctx, &scratch));
-    return km_interpret_cells(ctx, &plain, NULL, data);
+    return interpret_cells(ctx, &plain, NULL, data);
 }
 
 km_status km_interpreted_view(km_context *ctx, km_arena *arena, const km_schema *schema, const uint32_t *sources,
@@ -160,5 +162,5 @@ km_status km_interpreted_view(km_context *ctx, km_arena *arena, const km_schema 
     KM_TRY(km_arena_check(ctx, arena));
     view->numbers = numbers;
     *data = view;
-    return km_interpret_cells(ctx, schema, sources, view);
+    return interpret_cells(ctx, schema, sources, view);
 }

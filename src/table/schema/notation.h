@@ -14,9 +14,6 @@ char *km_describe_misfit(const km_data *data, size_t row, size_t column, const k
 void km_add_missing_codes(km_arena *arena, const char *list, km_levels *codes);
 /* Makes gaps of the cells that hold those codes. */
 km_status km_mark_missing(km_context *ctx, const char *list, km_data *data);
-/* Changes the table's numbers to what the schema makes of its cells. Column c of the schema is sources[c], or with no
- * `sources` c. */
-km_status km_interpret_cells(km_context *ctx, const km_schema *schema, const uint32_t *sources, km_data *data);
 /* The same for a table that must not change: if need be, `data` is pointed at a view with numbers of its own. */
 km_status km_interpreted_view(km_context *ctx, km_arena *arena, const km_schema *schema, const uint32_t *sources,
                               const km_data **data);
