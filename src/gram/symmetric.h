@@ -17,7 +17,5 @@ km_status km_symmetric_create(km_arena *arena, km_subset on, km_reading reading,
 km_status km_symmetric_multiply(const km_symmetric *matrix, km_precision precision, const double *in, size_t nrhs,
                                 double *out);
 bool km_has_single_products(const km_gram *gram);
-/* sum_ij W_ij K_ij for a symmetric W, stored whole, on one rank. */
-km_status km_symmetric_contract(const km_symmetric *matrix, const double *w, double *sum);
 
 #endif

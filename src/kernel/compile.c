@@ -2,6 +2,8 @@
  * allocates slots (registers) for their results. A step of one point is then computed once per point, not per pair. */
 #include "kernel/unroll.h"
 
+#include <math.h>
+
 typedef struct {
     km_arena *arena, *scratch;
     const km_steps *list;
@@ -41,17 +43,19 @@ static km_instruction translate(scheduler *s, uint32_t number, uint32_t depends,
 
 /* Emits the steps that the `wanted` ones need. A backward pass finds each step's last use; a forward pass allocates
  * slots by linear scan, freeing each after its last use. */
-static void schedule(scheduler *s, uint32_t depends, const uint32_t *wanted, km_routine *routine)
+static void schedule(scheduler *s, uint32_t depends, const uint32_t *wanted, uint32_t *slots, km_routine *routine)
 {
     const uint32_t count = (uint32_t)s->list->keys.count;
     uint32_t *last_use = km_alloc(s->scratch, count, sizeof *last_use); /* plus one */
-    uint32_t *slots = km_alloc(s->scratch, count, sizeof *slots),
-             *free_slots = km_alloc(s->scratch, count, sizeof *free_slots);
+    uint32_t *free_slots = km_alloc(s->scratch, count, sizeof *free_slots);
     if (s->scratch->failed)
         return;
     for (uint32_t i = count; i--;) {
         const km_step *step = &s->list->steps[i];
-        last_use[i] = wanted[i] && !last_use[i] ? i + 1 : last_use[i];
+        if (wanted[i] && depends == KM_OF_BOTH) /* a result of the pair routine stays in its slot */
+            last_use[i] = count + 1;
+        else if (wanted[i] && !last_use[i])
+            last_use[i] = i + 1;
         if (last_use[i] && step->action == KM_DO_MAP && step->depends == depends) {
             last_use[step->a] = last_use[step->a] ? last_use[step->a] : i + 1;
             last_use[step->b] = last_use[step->b] ? last_use[step->b] : i + 1;
@@ -81,6 +85,54 @@ static uint32_t unroll(km_unroller *unroller, const km_node *node, km_side_name 
     return by ? km_unroll_derivative(unroller, node, view, *by) : km_unroll(unroller, node, view);
 }
 
+static km_status check_size(km_context *ctx, const km_unroller *unroller)
+{
+    if (unroller->visits >= KM_MOST_VISITS)
+        return km_fail(ctx, KM_EOPTION,
+                       "written out over all features, the kernel passes the limit of %d operations; "
+                       "dot, dist and l1 have no such limit",
+                       KM_MOST_VISITS);
+    return km_arena_check(ctx, unroller->list.arena);
+}
+
+/* The steps that a program must give. */
+typedef struct {
+    size_t result_count, formula_count;
+    uint32_t *results;  /* of pairs; each is replaced by its slot */
+    uint32_t *formulas; /* of the left point; each is replaced by the index of its per-point term */
+    uint32_t diagonals[KM_SIDES];
+} outputs;
+
+static km_status make_routines(km_context *ctx, km_arena *arena, const km_unroller *unroller, outputs out,
+                               km_program *program)
+{
+    KM_SCRATCH(scratch);
+    const size_t count = unroller->list.keys.count;
+    program->measures = km_alloc(arena, unroller->list.measure_count, sizeof(km_measure));
+    program->listed_features = unroller->listed_features;
+    uint32_t *wanted = km_alloc(&scratch, count, sizeof *wanted), *slots = km_alloc(&scratch, count, sizeof *slots);
+    scheduler s = {arena,
+                   &scratch,
+                   &unroller->list,
+                   program,
+                   {km_alloc(&scratch, count, sizeof(uint32_t)), km_alloc(&scratch, count, sizeof(uint32_t))},
+                   km_alloc(&scratch, unroller->list.measure_count, sizeof(uint32_t))};
+    if (arena->failed || scratch.failed)
+        return km_out_of_memory(ctx);
+    point_term_step(&s, KM_LEFT, out.diagonals[KM_LEFT]);
+    point_term_step(&s, KM_RIGHT, out.diagonals[KM_RIGHT]);
+    for (size_t k = 0; k < out.formula_count; k++)
+        out.formulas[k] = point_term_step(&s, KM_LEFT, out.formulas[k]);
+    for (size_t k = 0; k < out.result_count; k++)
+        wanted[out.results[k]] = 1;
+    schedule(&s, KM_OF_BOTH, wanted, slots, &program->pair);
+    for (size_t k = 0; k < out.result_count; k++)
+        out.results[k] = slots[out.results[k]];
+    schedule(&s, KM_OF_LEFT, s.point_term[KM_LEFT], slots, &program->point[KM_LEFT]);
+    schedule(&s, KM_OF_RIGHT, s.point_term[KM_RIGHT], slots, &program->point[KM_RIGHT]);
+    return arena->failed || scratch.failed ? km_out_of_memory(ctx) : KM_OK;
+}
+
 /* Compiles the kernel, or its derivative if `by` is not NULL. If `formulas` is not NULL, formulas[k]
  * receives the index of the left per-point term that holds the root's child k. */
 static km_status compile(km_context *ctx, km_arena *arena, const km_node *root, const km_variable *by,
@@ -88,41 +140,15 @@ static km_status compile(km_context *ctx, km_arena *arena, const km_node *root, 
 {
     KM_SCRATCH(scratch);
     km_unroller unroller = {.list.arena = &scratch};
-    const size_t formula_count = formulas ? root->count : 0;
-    const uint32_t result = unroll(&unroller, root, KM_LEFT, KM_RIGHT, by);
-    const uint32_t diagonals[] = {unroll(&unroller, root, KM_LEFT, KM_LEFT, by),
-                                  unroll(&unroller, root, KM_RIGHT, KM_RIGHT, by)};
-    for (size_t k = 0; k < formula_count; k++)
+    uint32_t result = unroll(&unroller, root, KM_LEFT, KM_RIGHT, by);
+    outputs out = {1, formulas ? root->count : 0, &result, formulas};
+    for (km_side_name side = KM_LEFT; side < KM_SIDES; side++)
+        out.diagonals[side] = unroll(&unroller, root, side, side, by);
+    for (size_t k = 0; k < out.formula_count; k++)
         formulas[k] = unroll(&unroller, root->children[k], KM_LEFT, KM_LEFT, by);
-    if (unroller.visits >= KM_MOST_VISITS)
-        return km_fail(ctx, KM_EOPTION,
-                       "written out over all features, the kernel passes the limit of %d operations; "
-                       "dot, dist and l1 have no such limit",
-                       KM_MOST_VISITS);
-
-    const size_t count = unroller.list.keys.count;
-    *program = (km_program){.measures = km_alloc(arena, unroller.list.measure_count, sizeof(km_measure)),
-                            .listed_features = unroller.listed_features,
-                            root,
-                            by != NULL};
-    uint32_t *wanted = km_alloc(&scratch, count, sizeof *wanted);
-    scheduler s = {arena,
-                   &scratch,
-                   &unroller.list,
-                   program,
-                   {km_alloc(&scratch, count, sizeof(uint32_t)), km_alloc(&scratch, count, sizeof(uint32_t))},
-                   km_alloc(&scratch, unroller.list.measure_count, sizeof(uint32_t))};
-    if (arena->failed || scratch.failed)
-        return km_out_of_memory(ctx);
-    point_term_step(&s, KM_LEFT, diagonals[KM_LEFT]);
-    point_term_step(&s, KM_RIGHT, diagonals[KM_RIGHT]);
-    for (size_t k = 0; k < formula_count; k++)
-        formulas[k] = point_term_step(&s, KM_LEFT, formulas[k]);
-    wanted[result] = 1;
-    schedule(&s, KM_OF_BOTH, wanted, &program->pair);
-    schedule(&s, KM_OF_LEFT, s.point_term[KM_LEFT], &program->point[KM_LEFT]);
-    schedule(&s, KM_OF_RIGHT, s.point_term[KM_RIGHT], &program->point[KM_RIGHT]);
-    return arena->failed || scratch.failed ? km_out_of_memory(ctx) : KM_OK;
+    KM_TRY(check_size(ctx, &unroller));
+    *program = (km_program){.root = root, by != NULL};
+    return make_routines(ctx, arena, &unroller, out, program);
 }
 
 km_status km_compile(km_context *ctx, km_arena *arena, const km_expression *expression, km_program *program)
@@ -139,10 +165,92 @@ km_status km_compile_text(km_context *ctx, km_arena *arena, const char *source, 
     return km_compile(ctx, arena, &expression, program);
 }
 
-km_status km_compile_derivative(km_context *ctx, km_arena *arena, const km_expression *expression,
-                                size_t hyperparameter, km_program *program)
+typedef struct {
+    km_arena *arena;
+    km_unroller unroller;
+    km_gradient_program *gradient; /* until it is scheduled, a term's `slot` is its step */
+} differentiation;
+
+static void add_term(differentiation *job, km_gradient_term term)
 {
-    return compile(ctx, arena, expression->root, &(km_variable){.hyperparameter = hyperparameter}, program, NULL);
+    km_gradient_program *gradient = job->gradient;
+    if (term.factor != 0 && !km_step_is_zero(&job->unroller.list, term.slot) &&
+        KM_RESERVE(job->arena, gradient->terms, gradient->term_count + 1))
+        gradient->terms[gradient->term_count++] = term;
+}
+
+/* Adds `term` times the derivative of `width`, for each hyperparameter in `part` of it. Those of this width that are
+ * already done begin at `first`. */
+static void add_width_terms(differentiation *job, const km_node *width, const km_node *part, size_t first,
+                            km_gradient_term term)
+{
+    for (size_t k = 0; k < part->count; k++)
+        add_width_terms(job, width, part->children[k], first, term);
+    if (part->body)
+        add_width_terms(job, width, part->body, first, term);
+    if (!part->hyperparameter)
+        return;
+    term.hyperparameter = part->hyperparameter - 1;
+    for (size_t t = first; t < job->gradient->term_count; t++)
+        if (job->gradient->terms[t].hyperparameter == term.hyperparameter)
+            return;
+    const uint32_t change = unroll(&job->unroller, width, KM_LEFT, KM_RIGHT, &(km_variable){term.hyperparameter});
+    if (job->unroller.list.arena->failed)
+        return;
+    term.factor *= job->unroller.list.steps[change].offset;
+    add_term(job, term);
+}
+
+/* The chain rule through l1 = sum_k w_k |x_k - z_k|, or dist^2 = sum_k w_k^2 (x_k - z_k)^2. The weights are w_k =
+ * width_k^power, so dw_k = power w_k / width_k dwidth_k. All widths share the kernel's derivative by the distance. */
+static void add_distance_terms(differentiation *job, const km_node *root, const km_node *distance)
+{
+    const km_scope *scope = distance->scope;
+    const uint32_t slope = unroll(&job->unroller, root, KM_LEFT, KM_RIGHT, &(km_variable){KM_NONE, distance}),
+                   gap_power = km_node_is(distance, "dist") ? 2 : 1;
+    for (size_t k = 0; k < scope->count; k++) {
+        const km_node *width = scope->widths->children[k];
+        const double factor = gap_power * scope->power / width->value * pow(scope->weights[k], gap_power);
+        add_width_terms(job, width, width, job->gradient->term_count,
+                        (km_gradient_term){.slot = slope, km_scope_feature(scope, k), gap_power, factor});
+    }
+}
+
+static bool is_weighted_distance(km_measure measure)
+{
+    return measure.gamma == 0 && (km_node_is(measure.node, "dist") || km_node_is(measure.node, "l1")) &&
+           measure.node->scope->widths;
+}
+
+km_status km_compile_gradient(km_context *ctx, km_arena *arena, const km_expression *expression, size_t count,
+                              km_gradient_program *gradient)
+{
+    KM_SCRATCH(scratch);
+    const km_node *root = expression->root;
+    differentiation job = {arena, {.list.arena = &scratch}, gradient};
+    const km_steps *list = &job.unroller.list;
+    *gradient = (km_gradient_program){.program = {.root = root, true}};
+    unroll(&job.unroller, root, KM_LEFT, KM_RIGHT, NULL); /* lists the measures */
+    for (size_t k = 0, measures = list->measure_count; k < count + measures; k++) {
+        job.unroller.visits = 0;
+        if (k < count) {
+            const uint32_t slope = unroll(&job.unroller, root, KM_LEFT, KM_RIGHT, &(km_variable){k});
+            add_term(&job, (km_gradient_term){(uint32_t)k, slope, .factor = 1});
+        } else if (is_weighted_distance(list->measures[k - count])) {
+            add_distance_terms(&job, root, list->measures[k - count].node);
+        }
+        KM_TRY(check_size(ctx, &job.unroller));
+    }
+    const uint32_t zero = km_step_constant(&job.unroller.list, 0);
+    const outputs out = {gradient->term_count, .results = km_alloc(&scratch, gradient->term_count, sizeof(uint32_t)),
+                         .diagonals = {zero, zero}};
+    KM_TRY(km_arena_check(ctx, &scratch));
+    for (size_t t = 0; t < gradient->term_count; t++)
+        out.results[t] = gradient->terms[t].slot;
+    KM_TRY(make_routines(ctx, arena, &job.unroller, out, &gradient->program));
+    for (size_t t = 0; t < gradient->term_count; t++)
+        gradient->terms[t].slot = out.results[t];
+    return KM_OK;
 }
 
 km_status km_compile_partial(km_context *ctx, km_arena *arena, const km_expression *expression, const km_node *measure,

@@ -110,29 +110,6 @@ static uint32_t d_operator(derivation at, km_op op, uint32_t a, uint32_t da, uin
     }
 }
 
-/* The derivative of l1 = sum_k w_k |x_k - z_k|, or of dist^2 = sum_k w_k^2 (x_k - z_k)^2. The weights are w_k =
- * width_k^power, so dw_k = power w_k / width_k dwidth_k. */
-static uint32_t d_weighted_distance(derivation at, const km_node *measure)
-{
-    const km_scope *scope = measure->scope;
-    const bool squared = km_node_is(measure, "dist");
-    uint32_t sum = constant(at, 0);
-    if (!scope->widths || at.view.x == at.view.z)
-        return sum;
-    for (size_t k = 0; k < scope->count; k++) {
-        const km_node *width = scope->widths->children[k];
-        const uint32_t change = derivative(at, width), feature = km_scope_feature(scope, k);
-        if (km_step_is_zero(&at.unroller->list, change))
-            continue;
-        const uint32_t gap = binary(at, KM_OP_SUBTRACT, km_step_feature(&at.unroller->list, at.view.x, feature),
-                                    km_step_feature(&at.unroller->list, at.view.z, feature));
-        const double factor = scope->power / width->value * scope->weights[k] * (squared ? 2 * scope->weights[k] : 1);
-        sum = plus(at, sum,
-                   times(at, affine(at, factor, change, 0), squared ? times(at, gap, gap) : unary(at, KM_OP_ABS, gap)));
-    }
-    return sum;
-}
-
 /* matches = sum_k w_k [x_k = z_k] */
 static uint32_t d_weighted_matches(derivation at, const km_scope *scope)
 {
@@ -152,8 +129,7 @@ static uint32_t d_measure(derivation at, const km_node *measure)
 {
     const km_node *by = at.by.measure;
     if (!by)
-        return km_node_is(measure, "matches") ? d_weighted_matches(at, measure->scope)
-                                              : d_weighted_distance(at, measure);
+        return km_node_is(measure, "matches") ? d_weighted_matches(at, measure->scope) : constant(at, 0);
     const bool same_points = at.view.z == KM_RIGHT && at.view.x == (at.by.with_itself ? KM_RIGHT : KM_LEFT);
     return constant(at, same_points && measure->definition == by->definition && measure->scope == by->scope);
 }
@@ -193,6 +169,11 @@ static uint32_t d_operation(derivation at, const km_node *node)
 /* The derivative of sum(), prod() or norm() over the features. */
 static uint32_t d_reduction(derivation at, const km_node *node)
 {
+    if (node->self_dot) {
+        const derivation point = on_diagonal(at, km_side_of_norm(node, at.view));
+        const uint32_t change = d_measure(point, node->self_dot);
+        return node->kind == KM_NODE_NORM ? d_function(at, KM_OP_SQRT, value(point, node->self_dot), change) : change;
+    }
     const km_op op = node->kind == KM_NODE_PRODUCT ? KM_OP_MULTIPLY : KM_OP_ADD;
     uint32_t total = constant(at, op == KM_OP_MULTIPLY), change = constant(at, 0);
     for (at.view.element = 0; at.view.element < node->scope->count && at.unroller->visits < KM_MOST_VISITS;

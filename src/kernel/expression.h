@@ -57,12 +57,13 @@ typedef struct km_node {
     double value;
     /* Set by binding. */
     const km_scope *scope;
-    uint32_t feature;            /* of x[...] */
-    const km_field *object;      /* of a string or graph kernel */
-    bool fixed;                  /* this number is no hyperparameter, nor is any that it is part of */
-    uint32_t hyperparameter;     /* plus one, if this number is one */
-    struct km_node *body;        /* a named kernel's formula; or that of a number which depends on hyperparameters */
-    const struct km_node *typed; /* NULL, or the formula that this is the normal form of, and is printed as */
+    uint32_t feature;               /* of x[...] */
+    const km_field *object;         /* of a string or graph kernel */
+    bool fixed;                     /* this number is no hyperparameter, nor is any that it is part of */
+    uint32_t hyperparameter;        /* plus one, if this number is one */
+    struct km_node *body;           /* a named kernel's formula; or that of a number which depends on hyperparameters */
+    const struct km_node *self_dot; /* NULL, or the dot that gives this sum() or norm() its squares */
+    const struct km_node *typed;    /* NULL, or the formula that this is the normal form of, and is printed as */
 } km_node;
 
 typedef struct {

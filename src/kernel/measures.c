@@ -108,6 +108,23 @@ static km_node *normal_form(km_arena *arena, const km_node *node, bool summing)
     return node->kind == KM_NODE_OPERATION && !summing && node->scope->count == 1 ? as_sum(arena, node, NULL) : NULL;
 }
 
+/* Whether it is sum(x^2) or norm(x), or the same of z, over too many features to write out. */
+static bool is_long_norm(const km_node *node)
+{
+    enum { FEW = 64 };
+    if ((node->kind != KM_NODE_SUM && node->kind != KM_NODE_NORM) || node->scope->count <= FEW)
+        return false;
+    const km_node *term = node->children[0];
+    if (node->kind == KM_NODE_NORM)
+        return is_bare(term);
+    if (term->kind != KM_NODE_OPERATION || term->count != 2 || !is_bare(term->children[0]))
+        return false;
+    const km_node *second = term->children[1];
+    if (term->op == KM_OP_MULTIPLY)
+        return is_bare(second) && second->kind == term->children[0]->kind;
+    return term->op == KM_OP_POWER && second->constant && second->value == 2 && !km_has_hyperparameter(second);
+}
+
 static void rewrite_tree(km_arena *arena, km_node *node, bool keep_text, bool summing)
 {
     /* A measure rounds otherwise, which could change the result of ==. */
@@ -119,6 +136,8 @@ static void rewrite_tree(km_arena *arena, km_node *node, bool keep_text, bool su
         *node = *normal;
         return;
     }
+    if (keep_text && is_long_norm(node))
+        node->self_dot = measure(arena, node, "dot");
     summing = node->kind >= KM_NODE_SUM ? node->kind <= KM_NODE_NORM : summing;
     for (size_t k = 0; k < node->count; k++)
         rewrite_tree(arena, node->children[k], keep_text, summing);

@@ -8,8 +8,9 @@ typedef enum { KM_LEFT, KM_RIGHT, KM_SIDES } km_side_name;
 
 /* What a kernel needs of two whole points. */
 typedef struct {
-    const km_node *node; /* dot, dist (here squared), l1 or an object kernel, with its scope */
-    double gamma;        /* if not 0, the measure is exp(-gamma dist^2) */
+    const km_node *node;  /* dot, dist (here squared), l1 or an object kernel, with its scope */
+    double gamma;         /* if not 0, the measure is exp(-gamma dist^2) */
+    const double *stored; /* NULL, or its value before `gamma` for every pair of the operator's points */
 } km_measure;
 
 bool km_same_measure(km_measure a, km_measure b);
@@ -47,7 +48,22 @@ typedef struct {
     bool is_derivative;         /* of that */
 } km_program;
 
-/* What a derivative is taken by: a hyperparameter, or with KM_NONE for that, the value of a measure. */
+/* A term of the derivative by a hyperparameter. It is `factor` times what the pair routine leaves in `slot`, and if
+ * `gap_power` is not 0, times |x_k - z_k| to that power as well, for k = `feature`. */
+typedef struct {
+    uint32_t hyperparameter, slot, feature, gap_power;
+    double factor;
+} km_gradient_term;
+
+/* The derivatives by all hyperparameters, which share their work. Terms with one slot stand together. */
+typedef struct {
+    km_program program;
+    size_t term_count;
+    km_gradient_term *terms;
+} km_gradient_program;
+
+/* What a derivative is taken by: a hyperparameter, with dist and l1 held fixed; or with KM_NONE for that, the value of
+ * a measure. */
 typedef struct {
     size_t hyperparameter;
     const km_node *measure; /* dot, dist (here squared) or l1 */
@@ -59,9 +75,9 @@ km_status km_compile(km_context *ctx, km_arena *arena, const km_expression *expr
 /* Parses and binds it first. */
 km_status km_compile_text(km_context *ctx, km_arena *arena, const char *source, const km_feature_layout *layout,
                           km_program *program);
-/* The same as km_compile for its derivative by a hyperparameter. */
-km_status km_compile_derivative(km_context *ctx, km_arena *arena, const km_expression *expression,
-                                size_t hyperparameter, km_program *program);
+/* The same as km_compile for its derivatives by the first `count` hyperparameters. */
+km_status km_compile_gradient(km_context *ctx, km_arena *arena, const km_expression *expression, size_t count,
+                              km_gradient_program *gradient);
 /* The same for its partial derivative by dot, dist^2 or l1 of the pair, or `with_itself` by <z,z>. */
 km_status km_compile_partial(km_context *ctx, km_arena *arena, const km_expression *expression, const km_node *measure,
                              bool with_itself, km_program *program);

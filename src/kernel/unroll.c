@@ -16,6 +16,10 @@ static uint32_t of_both_points(km_unroller *c, const km_node *f, km_viewpoint vi
 static uint32_t unroll_features(km_unroller *c, const km_node *node, km_viewpoint view)
 {
     km_steps *list = &c->list;
+    if (node->self_dot) {
+        const uint32_t squares = of_one_point(c, node->self_dot, km_side_of_norm(node, view));
+        return node->kind == KM_NODE_NORM ? km_step_unary(list, KM_OP_SQRT, squares) : squares;
+    }
     uint32_t total = km_step_constant(list, node->kind == KM_NODE_PRODUCT);
     c->listed_features |= !node->scope->features;
     for (view.element = 0; view.element < node->scope->count && c->visits < KM_MOST_VISITS; view.element++) {

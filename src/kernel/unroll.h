@@ -18,6 +18,14 @@ typedef struct {
     size_t element;
 } km_viewpoint;
 
+/* The only point that a node with a `self_dot` reads. */
+static inline km_side_name km_side_of_norm(const km_node *node, km_viewpoint view)
+{
+    while (node->count)
+        node = node->children[0];
+    return node->kind == KM_NODE_X ? view.x : view.z;
+}
+
 uint32_t km_unroll(km_unroller *c, const km_node *node, km_viewpoint view);
 /* derivative.c: the node's derivative. */
 uint32_t km_unroll_derivative(km_unroller *unroller, const km_node *node, km_viewpoint view, km_variable by);

@@ -10,7 +10,7 @@ enum { POINTS = 450, WIDTH = 3, TILE_BYTES = 192 * 192 * 8 };
 static void check_products(const km_symmetric *matrix, const double *plain, const double *in)
 {
     const size_t n = matrix->on.count;
-    double *out = zeroed(n * WIDTH, sizeof *out), *w = zeroed(n * n, sizeof *w), sum = 0, expected = 0;
+    double *out = zeroed(n * WIDTH, sizeof *out);
     for (size_t width = 1; width <= WIDTH; width += 2) {
         assert_ok(km_symmetric_multiply(matrix, KM_DOUBLE, in, width, out));
         for (size_t at = 0; at < n * width; at++) {
@@ -20,13 +20,6 @@ static void check_products(const km_symmetric *matrix, const double *plain, cons
             assert_near(out[at], image, 1e-12);
         }
     }
-    for (size_t i = 0; i < n; i++)
-        for (size_t j = 0; j < n; j++) {
-            w[i * n + j] = in[i] * in[j];
-            expected += w[i * n + j] * plain[matrix->on.rows[i] * POINTS + matrix->on.rows[j]];
-        }
-    assert_ok(km_symmetric_contract(matrix, w, &sum));
-    assert_near(sum, expected, 1e-10);
 }
 
 static void products_match_plain_loops(void **state)

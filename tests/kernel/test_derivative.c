@@ -101,39 +101,70 @@ static void check_gradient(const km_task *task, const km_parametrised_kernel *fa
     }
 }
 
+/* Returns how many measures were stored in `budget` bytes. They must not change the likelihood. */
+static size_t check_kernel(const char *source, size_t count, problem data, bool sparse, size_t budget)
+{
+    const km_targets targets = {.columns = data.targets, data.y, data.weights};
+    const km_fit_parameters settings = {0};
+    km_hyperparameters hyperparameters = {kernel_arena(), .everything = true};
+    km_parametrised_kernel family = {kernel_context(),
+                                     source,
+                                     {NAN, NAN, NAN, &hyperparameters},
+                                     .points = points_of(data.x, data.rows, data.features, sparse)};
+    km_kernel_instance member;
+    km_task task;
+    assert_ok(km_bind_without_data(family.ctx, kernel_arena(), "dot", data.features, &member.kernel, &family.layout));
+    assert_ok(km_instantiate_kernel(kernel_arena(), &family, KM_DOUBLE, &member));
+    if (hyperparameters.names.count != count)
+        fail_msg("%s has %zu knobs", family.source, hyperparameters.names.count);
+    assert_ok(
+        km_weigh_rows(kernel_arena(),
+                      &(km_task){family.ctx, &settings, &(km_schema){.features = data.features}, member.gram, &targets,
+                                 .rows = km_iota(kernel_arena(), data.rows), data.rows, .point_count = data.rows},
+                      &task));
+    km_parametrised_kernel storing = family;
+    assert_ok(km_store_measures(kernel_arena(), &storing, &budget));
+    check_gradient(&task, &storing);
+    assert_near(height(&task, &storing, 0.7), height(&task, &family, 0.7), 1e-9);
+    forget_kernels();
+    return storing.stored.count;
+}
+
 static void gradients_match_finite_differences(void **state)
 {
     (void)state;
     const problem data =
         make_problem((problem){24, FEATURES, 0, .targets = 2, .zeros = 0.35, .duplicates = 4, .weighted = true});
-    const km_targets targets = {.columns = data.targets, data.y, data.weights};
-    const km_fit_parameters settings = {0};
     for (size_t k = 0; k < FEATURES; k++)
         data.x[k] = 0;
-    for (size_t k = 0; k < 2 * COUNT(kernels); k++) {
-        km_hyperparameters hyperparameters = {kernel_arena(), .everything = true};
-        km_parametrised_kernel family = {kernel_context(),
-                                         kernels[k / 2].source,
-                                         {NAN, NAN, NAN, &hyperparameters},
-                                         .points = points_of(data.x, data.rows, FEATURES, k % 2)};
-        km_kernel_instance member;
-        km_task task;
-        assert_ok(km_bind_without_data(family.ctx, kernel_arena(), "dot", FEATURES, &member.kernel, &family.layout));
-        assert_ok(km_instantiate_kernel(kernel_arena(), &family, KM_DOUBLE, &member));
-        if (hyperparameters.names.count != kernels[k / 2].hyperparameters)
-            fail_msg("%s has %zu knobs", family.source, hyperparameters.names.count);
-        assert_ok(
-            km_weigh_rows(kernel_arena(),
-                          &(km_task){family.ctx, &settings, &(km_schema){.features = FEATURES}, member.gram, &targets,
-                                     .rows = km_iota(kernel_arena(), data.rows), data.rows, .point_count = data.rows},
-                          &task));
-        check_gradient(&task, &family);
-        forget_kernels();
+    for (size_t k = 0; k < 2 * COUNT(kernels); k++)
+        check_kernel(kernels[k / 2].source, kernels[k / 2].hyperparameters, data, k % 2, 0);
+}
+
+static void measures_of_wide_points_are_stored_within_the_budget(void **state)
+{
+    (void)state;
+    enum { ROWS = 210, MATRIX_BYTES = ROWS * ROWS * sizeof(double) };
+    static const struct {
+        const char *source;
+        size_t hyperparameters, room, stored;
+    } cases[] = {
+        {"a*rbf + rbf(0.02) + b*normalize(1 + linear)", 4, 9, 2},
+        {"a*laplacian + b*matern(1.5, 9)", 4, 1, 1},
+        {"a*dot/(sum(x^2) + sum(z^2) - dot)", 1, 9, 1},
+        {"rbf + on(matern(2.5, ard), 1, 2) + on(laplacian(ard), 3, 2)", 5, 9, 1},
+    };
+    for (size_t k = 0; k < 2 * COUNT(cases); k++) {
+        const problem data = make_problem((problem){ROWS, 900, 0, .targets = 1, .zeros = k % 2 ? 0.92 : 0.5});
+        assert_int_equal(check_kernel(cases[k / 2].source, cases[k / 2].hyperparameters, data, k % 2,
+                                      cases[k / 2].room * MATRIX_BYTES),
+                         cases[k / 2].stored);
     }
 }
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(gradients_match_finite_differences)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(gradients_match_finite_differences),
+                                       cmocka_unit_test(measures_of_wide_points_are_stored_within_the_budget)};
     return RUN_WITH_KERNELS(tests);
 }

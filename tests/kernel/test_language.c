@@ -155,6 +155,32 @@ static void points_and_combinators(void **state)
     check_values(forms, COUNT(forms));
 }
 
+static void squares_of_a_wide_point_are_its_dot_with_itself(void **state)
+{
+    (void)state;
+    enum { WIDTH = 100 };
+    double x[2][WIDTH], inner = 0, left = 0, right = 0, value = 0;
+    for (size_t k = 0; k < WIDTH; k++) {
+        x[0][k] = k % 3 ? sin((double)k) : 0;
+        x[1][k] = k % 4 ? 2 * cos((double)k) : 0;
+        inner += x[0][k] * x[1][k];
+        left += x[0][k] * x[0][k];
+        right += x[1][k] * x[1][k];
+    }
+    const closed_form forms[] = {{"dot/(sum(x^2) + 2*sum(z*z) - dot)", inner / (left + 2 * right - inner)},
+                                 {"norm(x) - 3*norm(z)", sqrt(left) - 3 * sqrt(right)},
+                                 {"map(norm(x), sum(x^2))", sqrt(left * right) + left * right}};
+    for (size_t k = 0; k < 2 * COUNT(forms); k++) {
+        const km_program *program = &kernel_of(forms[k / 2].text, WIDTH)->program;
+        const km_gram *gram = NULL;
+        assert_true(program->point[KM_RIGHT].count < WIDTH);
+        assert_ok(km_gram_create(kernel_context(), kernel_arena(), program, points_of(x[0], 2, WIDTH, k % 2), KM_DOUBLE,
+                                 &gram));
+        assert_ok(km_gram_block(gram, (const uint32_t[]){0}, 1, (const uint32_t[]){1}, 1, &value, 1));
+        assert_near(value / forms[k / 2].value, 1, 1e-11);
+    }
+}
+
 static void errors_point_at_their_place(void **state)
 {
     (void)state;
@@ -213,8 +239,11 @@ static void deep_nesting_is_refused(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(named_kernels), cmocka_unit_test(arithmetic), cmocka_unit_test(points_and_combinators),
-        cmocka_unit_test(errors_point_at_their_place), cmocka_unit_test(deep_nesting_is_refused)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(named_kernels),
+                                       cmocka_unit_test(arithmetic),
+                                       cmocka_unit_test(points_and_combinators),
+                                       cmocka_unit_test(squares_of_a_wide_point_are_its_dot_with_itself),
+                                       cmocka_unit_test(errors_point_at_their_place),
+                                       cmocka_unit_test(deep_nesting_is_refused)};
     return RUN_WITH_KERNELS(tests);
 }

@@ -20,6 +20,10 @@ static km_status with_itself(const term_job *job, size_t measure, size_t i, doub
     const km_space *space = &job->gram->spaces[measure];
     const km_node *node = space->measure.node;
     const km_points *points = job->side->points;
+    if (space->measure.stored) {
+        *value = space->measure.stored[i * points->count + i];
+        return KM_OK;
+    }
     if (!space->pairwise) {
         *value = ((const double *)job->side->vectors[measure].norms[KM_DOUBLE])[i];
         return KM_OK;
@@ -30,6 +34,19 @@ static km_status with_itself(const term_job *job, size_t measure, size_t i, doub
     return km_arena_check(job->gram->ctx, &scratch);
 }
 
+/* features[k][i] = feature k of point first + i */
+static void transpose_points(const km_matrix *numbers, size_t first, size_t count, km_row_buffer buffer,
+                             double (*features)[CHUNK])
+{
+    if (km_is_sparse(numbers))
+        memset(features, 0, numbers->columns * sizeof *features);
+    for (size_t i = 0; i < count; i++) {
+        const km_row row = km_matrix_read(numbers, first + i, buffer);
+        for (size_t k = 0; k < row.count; k++)
+            features[km_row_index(row, k)][i] = row.values[k];
+    }
+}
+
 static km_status compute_point_terms(void *argument, size_t first, size_t last, size_t worker)
 {
     KM_SCRATCH(scratch);
@@ -37,14 +54,23 @@ static km_status compute_point_terms(void *argument, size_t first, size_t last, 
     const km_points *points = job->side->points;
     const km_simd *simd = job->gram->loops[KM_DOUBLE];
     double(*slots)[CHUNK] = km_alloc(&scratch, job->routine->slots, sizeof *slots);
+    /* A routine that is long enough to read every feature gets them in one pass over the rows. */
+    const size_t transposed = job->routine->count > points->numbers.columns ? points->numbers.columns : 0;
+    double(*features)[CHUNK] = km_alloc(&scratch, transposed, sizeof *features);
+    const km_row_buffer buffer = km_row_buffer_for(&scratch, &points->numbers);
     (void)worker;
     KM_TRY(km_arena_check(job->gram->ctx, &scratch));
-    for (size_t start = first; start < last; start += CHUNK)
-        for (size_t s = 0, count = km_min(CHUNK, last - start); s < job->routine->count; s++) {
+    for (size_t start = first; start < last; start += CHUNK) {
+        const size_t count = km_min(CHUNK, last - start);
+        if (transposed)
+            transpose_points(&points->numbers, start, count, buffer, features);
+        for (size_t s = 0; s < job->routine->count; s++) {
             const km_instruction *step = &job->routine->instructions[s];
             double *out = slots[step->slot];
             if (step->action == KM_DO_MAP)
                 simd->map(step->op, step->scale, step->offset, slots[step->a], slots[step->b], out, CHUNK);
+            else if (step->action == KM_DO_FEATURE && step->source < transposed)
+                memcpy(out, features[step->source], sizeof *features);
             else
                 for (size_t i = 0; i < count; i++)
                     if (step->action == KM_DO_SELF)
@@ -56,6 +82,7 @@ static km_status compute_point_terms(void *argument, size_t first, size_t last, 
             if (step->point_term != KM_NONE)
                 memcpy(job->side->point_terms + step->point_term * points->count + start, out, count * sizeof *out);
         }
+    }
     return KM_OK;
 }
 

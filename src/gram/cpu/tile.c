@@ -113,6 +113,18 @@ static km_status measure_pairs(tile_job t, const km_node *kernel)
     return KM_OK;
 }
 
+static void fetch_measure(tile_job t, km_measure measure)
+{
+    const km_panels *columns = t.tiler->columns;
+    const uint32_t *ids = columns->ids + t.tiler->first;
+    const size_t width = t.tiler->width, stride = columns->gram->sides[KM_RIGHT].points->count;
+    for (size_t r = 0; r < t.count; r++)
+        for (size_t j = 0; j < width; j++)
+            ((double *)t.out)[r * width + j] = measure.stored[t.rows[r] * stride + ids[j]];
+    if (measure.gamma != 0)
+        columns->simd->decay(measure.gamma, t.out, t.count * width);
+}
+
 static km_status measure_planes(tile_job t, size_t m)
 {
     KM_SCRATCH(scratch);
@@ -185,6 +197,8 @@ km_status km_tile(km_tiler *tiler, const km_row_batch *batch, size_t row, size_t
         if (step->action == KM_DO_MAP) {
             columns->simd->map(step->op, step->scale, step->offset, tiler->slots + step->a * tiler->slot_bytes,
                                tiler->slots + step->b * tiler->slot_bytes, t.out, entries);
+        } else if (step->action == KM_DO_MEASURE && columns->gram->spaces[step->source].measure.stored) {
+            fetch_measure(t, columns->gram->spaces[step->source].measure);
         } else if (step->action == KM_DO_MEASURE && columns->gram->sides[KM_LEFT].vectors[step->source].planes.depth) {
             KM_TRY(measure_planes(t, step->source));
         } else if (step->action == KM_DO_MEASURE && columns->gram->spaces[step->source].pairwise) {

@@ -293,20 +293,3 @@ km_status km_symmetric_multiply(const km_symmetric *matrix, km_precision precisi
         (triangle_product){matrix, matrix->tiling->precision == KM_SINGLE ? KM_SINGLE : precision, in, .nrhs = nrhs},
         out);
 }
-
-km_status km_symmetric_contract(const km_symmetric *matrix, const double *w, double *sum)
-{
-    KM_SCRATCH(scratch);
-    double *spare = km_alloc_raw(&scratch, AREA, sizeof *spare);
-    KM_TRY(km_arena_check(matrix->on.gram->ctx, &scratch));
-    *sum = 0;
-    for (size_t j = 0; j < matrix->tiling->blocks; j++)
-        for (size_t i = 0; i <= j; i++) {
-            const double *tile = NULL;
-            KM_TRY(find_tile(matrix, i, j, spare, &tile));
-            for (size_t r = 0; r < block_size(matrix, i); r++)
-                *sum += (i < j ? 2 : 1) * cblas_ddot((int)block_size(matrix, j), tile + r * SIDE, 1,
-                                                     w + (i * SIDE + r) * matrix->on.count + j * SIDE, 1);
-        }
-    return KM_OK;
-}

@@ -2,8 +2,6 @@
 #include "methods/gp/gp.h"
 
 #include "base/dense.h"
-#include "base/parallel.h"
-#include "gram/symmetric.h"
 #include "solve/linear/woodbury.h"
 
 #include <cblas.h>
@@ -115,34 +113,6 @@ const km_method km_gp = {
     .profile = &km_dense_profile,
 };
 
-typedef struct {
-    const km_task *task;
-    const km_parametrised_kernel *parametrised;
-    const km_expression *kernel;
-    const double *w;
-    double *gradient;
-} contraction;
-
-static km_status contract_hyperparameter(void *argument, size_t hyperparameter, size_t last, size_t worker)
-{
-    KM_SCRATCH(scratch);
-    const contraction *job = argument;
-    const km_hyperparameters *hyperparameters = job->parametrised->overrides.hyperparameters;
-    km_program program;
-    const km_gram *gram = NULL;
-    km_symmetric slopes;
-    (void)last;
-    (void)worker;
-    KM_TRY(km_compile_derivative(job->task->ctx, &scratch, job->kernel, hyperparameter, &program));
-    KM_TRY(km_gram_create(job->task->ctx, &scratch, &program, job->parametrised->points, KM_DOUBLE, &gram));
-    KM_TRY(km_symmetric_create(&scratch, (km_subset){gram, job->task->rows, job->task->count, NULL}, KM_READ_ONCE, 0,
-                               &slopes));
-    KM_TRY(km_symmetric_contract(&slopes, job->w, &job->gradient[hyperparameter]));
-    if (!hyperparameters->ranges[hyperparameter].linear)
-        job->gradient[hyperparameter] *= hyperparameters->values[hyperparameter];
-    return KM_OK;
-}
-
 /* With G = K + noise and alpha = G^-1 y, the derivative by t is sum_ij W_ij dG_ij/dt, for W = (alpha alpha' - G^-1) / 2
  * (Rasmussen and Williams 2006, equation 5.9). */
 km_status km_gp_evidence(const km_task *task, const km_parametrised_kernel *parametrised, double noise, double *value,
@@ -167,10 +137,12 @@ km_status km_gp_evidence(const km_task *task, const km_parametrised_kernel *para
     const km_operand alpha = km_dense(y.coefs, n, y.width);
     KM_TRY(km_gemm(task->ctx, 0.5, alpha, km_transposed(alpha), -0.5 * (double)y.width, factor.upper, n));
     gradient[hyperparameters] = cblas_ddot((int)n, factor.upper, (int)n + 1, system.ridge, 1);
-    return km_parallel(task->ctx, hyperparameters, 1, contract_hyperparameter,
-                       &(contraction){.task = task,
-                                      .parametrised = parametrised,
-                                      .kernel = &instance.kernel,
-                                      .w = factor.upper,
-                                      .gradient = gradient});
+    km_kernel_gradient slopes;
+    memset(gradient, 0, hyperparameters * sizeof *gradient);
+    KM_TRY(km_kernel_gradient_create(&scratch, parametrised, &instance, &slopes));
+    KM_TRY(km_contract_gradient(&slopes, task->rows, n, factor.upper, gradient));
+    for (size_t k = 0; k < hyperparameters; k++)
+        if (!parametrised->overrides.hyperparameters->ranges[k].linear)
+            gradient[k] *= parametrised->overrides.hyperparameters->values[k];
+    return KM_OK;
 }

@@ -12,6 +12,7 @@
 typedef struct km_gp_block {
     km_task task;
     km_examples examples;
+    km_stored_measures stored;
 } block;
 
 static km_status make_block(km_arena *arena, const km_task *task, const km_points *points, km_selection rows,
@@ -30,14 +31,32 @@ static km_status make_block(km_arena *arena, const km_task *task, const km_point
     return km_examples_subset(task->ctx, arena, &all, rows, &made->examples);
 }
 
-km_status km_gp_sample(km_arena *arena, const km_task *task, const km_points *points, size_t most, km_gp_blocks *blocks)
+/* The measures get what memory is left beside the factors that may be held at once. */
+static km_status store_measures(km_arena *arena, const km_task *task, const km_parametrised_kernel *parametrised,
+                                size_t factors, const km_gp_blocks *blocks)
 {
+    const size_t n = blocks->all->task.count;
+    size_t budget = task->ctx->memory - km_min(factors * n * n * sizeof(double), task->ctx->memory);
+    for (size_t b = 0; b < blocks->count; b++) {
+        km_parametrised_kernel on_block = *parametrised;
+        on_block.points = blocks->all[b].examples.points;
+        KM_TRY(km_store_measures(arena, &on_block, &budget));
+        blocks->all[b].stored = on_block.stored;
+    }
+    return KM_OK;
+}
+
+km_status km_gp_sample(km_arena *arena, const km_task *task, const km_parametrised_kernel *parametrised, size_t most,
+                       km_gp_blocks *blocks)
+{
+    enum { CLIMBS_AT_ONCE = 2 };
     uint32_t *rows = km_clone(arena, task->rows, task->count, sizeof *rows);
     km_random random = km_random_start(task->parameters->seed, 0);
     *blocks = (km_gp_blocks){1, km_min(task->count, most), km_alloc(arena, 1, sizeof(block))};
     KM_TRY(km_arena_check(task->ctx, arena));
     km_shuffle(&random, rows, task->count);
-    return make_block(arena, task, points, (km_selection){blocks->rows, rows}, blocks->all);
+    KM_TRY(make_block(arena, task, parametrised->points, (km_selection){blocks->rows, rows}, blocks->all));
+    return store_measures(arena, task, parametrised, CLIMBS_AT_ONCE, blocks);
 }
 
 /* Orders the rows so that `count` equal runs of them are the blocks. */
@@ -87,7 +106,7 @@ km_status km_gp_partition(km_arena *arena, const km_task *task, const km_paramet
         KM_TRY(make_block(arena, &centred_task, parametrised->points, (km_selection){size, rows + first},
                           &blocks->all[b]));
     }
-    return KM_OK;
+    return store_measures(arena, task, parametrised, task->ctx->threads, blocks);
 }
 
 typedef struct {
@@ -107,6 +126,7 @@ static km_status evaluate_block(void *argument, size_t b, size_t last, size_t wo
     (void)last;
     (void)worker;
     parametrised.points = chosen->examples.points;
+    parametrised.stored = chosen->stored;
     return km_gp_evidence(&chosen->task, &parametrised, job->noise, results, job->width > 1 ? results + 1 : NULL);
 }
 

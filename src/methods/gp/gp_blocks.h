@@ -11,7 +11,7 @@ typedef struct {
 } km_gp_blocks;
 
 /* One block: the task's rows, or a seeded sample of `most` of them. */
-km_status km_gp_sample(km_arena *arena, const km_task *task, const km_points *points, size_t most,
+km_status km_gp_sample(km_arena *arena, const km_task *task, const km_parametrised_kernel *parametrised, size_t most,
                        km_gp_blocks *blocks);
 /* Blocks of rows that are alike under the parametrised kernel's present values. Of very many, only a sample is kept. */
 km_status km_gp_partition(km_arena *arena, const km_task *task, const km_parametrised_kernel *parametrised,

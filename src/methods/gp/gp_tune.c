@@ -120,7 +120,7 @@ static km_status send_scouts(likelihood_problem *problem, const double *start, s
     const km_gp_blocks sample = problem->blocks;
     local_search scouts[MOST_SCOUTS], draws[DRAWS];
     double *places = km_alloc(&scratch, count * DRAWS, problem->size * sizeof *places);
-    KM_TRY(km_gp_sample(&scratch, problem->task, problem->parametrised->points, km_min(SCOUT_ROWS, sample.rows),
+    KM_TRY(km_gp_sample(&scratch, problem->task, problem->parametrised, km_min(SCOUT_ROWS, sample.rows),
                         &problem->blocks));
     for (size_t s = 0; s < count; s++) {
         for (size_t nth = 0; nth < DRAWS; nth++) {
@@ -175,7 +175,7 @@ static km_status take_all_rows(km_arena *arena, likelihood_problem *problem)
                     "the exact likelihood of %zu rows will take minutes to climb; --likelihood blocks is approximate, "
                     "and quicker",
                     task->count);
-        return km_gp_sample(arena, task, problem->parametrised->points, task->count, &problem->blocks);
+        return km_gp_sample(arena, task, problem->parametrised, task->count, &problem->blocks);
     }
     problem->most_evaluations = BLOCK_EVALUATIONS;
     problem->least_gain = 0.5;
@@ -247,7 +247,7 @@ static km_status tune(const km_task *task, const km_parametrised_kernel *paramet
                                   .matters = km_alloc(&scratch, size, sizeof(atomic_bool)),
                                   .cycles = km_alloc(&scratch, size, sizeof(km_cycles))};
     double *places = km_alloc(&scratch, LOCAL_SEARCHES, size * sizeof *places);
-    KM_TRY(km_gp_sample(&scratch, task, parametrised->points, km_min(SAMPLE, affordable), &problem.blocks));
+    KM_TRY(km_gp_sample(&scratch, task, parametrised, km_min(SAMPLE, affordable), &problem.blocks));
     KM_TRY(km_expression_parse(task->ctx, &scratch, parametrised->source, &kernel));
     KM_TRY(km_expression_bind(task->ctx, &scratch, &kernel, &parametrised->layout, &parametrised->overrides));
     KM_TRY(find_periods(task, kernel.root, &problem, &periodic));

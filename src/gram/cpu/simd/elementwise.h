@@ -106,6 +106,23 @@ static bool all_finite(const void *values, size_t count)
     return !any(bad & ~(mask)splat((real)-0.0));
 }
 
+static double gap_sum(const void *x, size_t count, const void *z, size_t width, const void *weights, uint32_t power)
+{
+    vec totals[TILE_VECTORS] = {{0}};
+    for (size_t j = 0; j < width; j += PANEL)
+        for (size_t r = 0; r < count; r++) {
+            EACH_VECTOR (v) {
+                const vec gap = splat(((const real *)x)[r]) - load((const real *)z + j + v * LANES);
+                totals[v] +=
+                    load((const real *)weights + r * width + j + v * LANES) * (power == 2 ? gap * gap : vec_abs(gap));
+            }
+        }
+    double total = 0;
+    EACH_VECTOR (v)
+        total += (double)lane_sum(totals[v]);
+    return total;
+}
+
 static void signed_sums(const void *x, const void *weights, size_t i, void *sums)
 {
     const vec pivot = splat(((const real *)x)[i]);

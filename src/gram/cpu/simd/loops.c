@@ -59,5 +59,6 @@ const km_simd TABLE(BY_PRECISION(_32, _64)) = {
     .weighted_sum = weighted_sum,
     .sparse_product = sparse_product,
     .copy_rows = copy_rows,
+    .gap_sum = gap_sum,
     .signed_sums = signed_sums,
 };

@@ -137,6 +137,8 @@ typedef struct km_simd {
     /* out[r][first + j] = tile[r * stride + j], for j < width. */
     void (*copy_rows)(const void *tile, size_t stride, size_t count, void *const *out, size_t first, size_t width);
 
+    /* The sum of weights[r * width + j] |x[r] - z[j]|^power over r < count and j < width, for a power of 1 or 2. */
+    double (*gap_sum)(const void *x, size_t count, const void *z, size_t width, const void *weights, uint32_t power);
     /* With t_j = weights[j] sign(x[i] - x[j]): sums[j] -= t_j for j < i, and sums[i] += their total. The weights are 0
      * from i to the end of its vector. */
     void (*signed_sums)(const void *x, const void *weights, size_t i, void *sums);
