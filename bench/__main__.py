@@ -29,7 +29,7 @@ def parse_arguments() -> tuple[Settings, list[str]]:
     add("--work", type=Path, default="build/bench", metavar="DIR", help="default: build/bench")
     add("--baseline", type=Path, metavar="DIR", help="race another build's tools, and no peer")
     add("--only", metavar="NAME,...", help="sections, races or jobs to run")
-    add("--tables", metavar="NAME,...", help="of auto-*, arena and serving (default: all)")
+    add("--tables", metavar="NAME,...", help="of the sections on tables (default: all)")
     add("--repeat", type=int, default=5, metavar="N", help="take the best of N runs (default: 5)")
     add("--reuse-peers", action="store_true", help="use the peers' saved results, for tuning")
     add("--verbose", action="store_true", help="print each of kernmach's commands")

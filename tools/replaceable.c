@@ -89,7 +89,8 @@ static bool has_header_of_predictions(const old_file *old, const km_report *mode
             single++;
         else if (!strcmp(stem, "prediction"))
             several++;
-        else if (!lists("pc decision probability std lower upper sample baseline contribution contributions reason "
+        else if (!lists("pc decision probability std lower upper quantile set sample baseline contribution "
+                        "contributions reason "
                         "value rest",
                         stem))
             single = several = 0;

@@ -101,6 +101,11 @@ static const char *rows_phrase(const km_report *report, const char *part, char o
         snprintf(out, PHRASE_SIZE, "on %.0f other row%s, which no search or fit saw", scored, plural(scored));
         return out;
     }
+    if (!strcmp(part, "latest")) {
+        snprintf(out, PHRASE_SIZE, "on the last %.0f rows by \"%.60s\", from a fit to those before", scored,
+                 km_report_text(report, "date"));
+        return out;
+    }
     if (scored < km_report_number(report, "rows"))
         snprintf(sample, sizeof sample, " of %.0f row%s", scored, plural(scored));
     snprintf(out, PHRASE_SIZE, "held out over %.0f fold%s%s%s", folds, plural(folds), sample,
@@ -124,6 +129,37 @@ static void print_other_scores(FILE *stream, const km_report *report, const char
         say(stream, "          %s", list);
 }
 
+static void list_columns(const km_report *report, const char *key, const char *verb, char out[PHRASE_SIZE])
+{
+    for (size_t k = 0; k < km_report_count(report, key); k++) {
+        const size_t used = strlen(out);
+        snprintf(out + used, PHRASE_SIZE - used, "%s%s%.40s",
+                 k      ? ", "
+                 : used ? "; "
+                        : "",
+                 k ? "" : verb, text_at(report, key, k));
+    }
+}
+
+void print_constraints(FILE *stream, const km_report *report)
+{
+    char columns[PHRASE_SIZE] = "";
+    const char *metric = word_of(report, "unconstrained", "metric");
+    list_columns(report, "increasing", "never falls with ", columns);
+    list_columns(report, "decreasing", "never rises with ", columns);
+    if (*columns && km_report_text(report, "positive"))
+        say(stream, "monotone  the probability of \"%.60s\" %s", km_report_text(report, "positive"), columns);
+    else if (*columns)
+        say(stream, "monotone  the prediction %s", columns);
+    if (!metric)
+        return;
+    const char *name = strcmp(metric, "accuracy") != 0 ? metric : "log-loss",
+               *key = name == metric ? "score" : "log_loss";
+    const double with = number_at(report, "cv.%s", key), without = number_at(report, "unconstrained.%s", key);
+    say(stream, "          its cost: %s %s, against %s with no constraint, on the same folds", name,
+        SCORE(with, BRIEF_DIGITS), SCORE(without, BRIEF_DIGITS));
+}
+
 void print_held_out(FILE *stream, const km_report *report, const char *part)
 {
     char rows[PHRASE_SIZE], phrase[PHRASE_SIZE], error[PHRASE_SIZE] = "";
@@ -137,6 +173,8 @@ void print_held_out(FILE *stream, const km_report *report, const char *part)
         SCORE(number_at(report, "%s.score", part), BRIEF_DIGITS), rows_phrase(report, part, rows),
         positive_phrase(report, part, phrase, sizeof phrase), error);
     print_other_scores(stream, report, part);
+    if (!strcmp(part, "latest"))
+        return;
     if (!strcmp(km_report_text(report, "predicts"), "inliers") &&
         number_at(report, "%s.per_class.-1.support", part) == 0)
         say(stream, "baseline  none: no row is a known outlier, so accuracy is the share taken for inliers");

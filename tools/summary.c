@@ -173,6 +173,12 @@ static void print_eigenvalues(FILE *stream, const km_report *report, int digits)
     fputs(count > SHOWN ? " ...\n" : count ? "\n" : "", stream);
 }
 
+static const char *scale_phrase(const km_report *report)
+{
+    const double power = km_report_number(report, "target_power");
+    return power == 0 ? ", fitted by its logarithm" : power == 0.5 ? ", fitted by its root" : "";
+}
+
 static void print_target(FILE *stream, const km_report *report)
 {
     char list[LIST_SIZE], classes[LIST_SIZE];
@@ -184,7 +190,7 @@ static void print_target(FILE *stream, const km_report *report)
         say(stream, "target    %s, with %zu classes: %s", abridge(report, "targets", list),
             km_report_count(report, "classes"), abridge(report, "classes", classes));
     else if (supervised && km_report_count(report, "targets"))
-        say(stream, "target    %s", abridge(report, "targets", list));
+        say(stream, "target    %s%s", abridge(report, "targets", list), scale_phrase(report));
 }
 
 static void print_data(FILE *stream, const km_report *report, bool verbose)
@@ -266,6 +272,8 @@ void print_summary(tool *self, FILE *stream, bool verbose)
     print_target(stream, report);
     print_held_out(stream, report, "cv");
     print_held_out(stream, report, "holdout");
+    print_held_out(stream, report, "latest");
+    print_constraints(stream, report);
     print_threshold(stream, report);
     print_important(stream, report);
     print_lengths(stream, report);

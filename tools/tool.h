@@ -128,7 +128,8 @@ km_status check_replaceable(tool *self, const char *path, output_kind kind);
 /* summary.c and scores.c: a report of a model or a cross-validation, and one of a score, for people. */
 /* Of self->report. Held notes come after the lines on the data. */
 void print_summary(tool *self, FILE *stream, bool verbose);
-/* The summary's lines for "cv" or "holdout", if the report has that part. */
+void print_constraints(FILE *stream, const km_report *report);
+/* The summary's lines for "cv", "holdout" or "latest", if the report has that part. */
 void print_held_out(FILE *stream, const km_report *report, const char *part);
 /* The one line that is the result of cross-validation. */
 void print_validation(FILE *stream, const km_report *report);

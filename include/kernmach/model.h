@@ -59,8 +59,9 @@ km_status km_predict(km_predictor *predictor, const km_data *data);
 /* Frees the last results, and forgets the score and the odd rows so far. That costs far less than a new predictor. */
 void km_predictor_restart(km_predictor *predictor);
 
-/* The last call's results. A row's numbers are its predicted values and any deviations, bounds and draws, or the
- * decisions and probabilities asked for. Functions are drawn for the rows of one call together. */
+/* The last call's results. A row's numbers are its predicted values and any deviations, bounds, quantiles and draws;
+ * or the decisions and probabilities asked for, and for each class whether it is in the row's set. Functions are drawn
+ * for the rows of one call together. */
 size_t km_predicted_rows(const km_predictor *predictor);
 /* NULL for a model of values, or for a bad row that the option "on-error" let pass. */
 const char *km_predicted_class(const km_predictor *predictor, size_t row);

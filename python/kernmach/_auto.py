@@ -1,6 +1,6 @@
 """Estimators that learn their kernel from a raw table, as `kfit --auto` does."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -43,6 +43,8 @@ class _Auto(Estimator):
         "metric": [str, None],
         "time": [str, None],
         "group": [str, None],
+        "increasing": ["array-like", str, None],
+        "decreasing": ["array-like", str, None],
         "max_time": [POSITIVE, None],
         "options": [dict, None],
         "verbose": ["verbose"],
@@ -56,6 +58,8 @@ class _Auto(Estimator):
         metric: str | None = None,
         time: str | None = None,
         group: str | None = None,
+        increasing: Sequence[str | int] | str | None = None,
+        decreasing: Sequence[str | int] | str | None = None,
         max_time: float | None = None,
         options: dict[str, Any] | None = None,
         verbose: bool = False,
@@ -65,6 +69,8 @@ class _Auto(Estimator):
         self.metric = metric
         self.time = time
         self.group = group
+        self.increasing = increasing
+        self.decreasing = decreasing
         self.max_time = max_time
         self.options = options
         self.verbose = verbose
@@ -110,11 +116,21 @@ class _Auto(Estimator):
     def _names(self) -> list[str]:
         return list(getattr(self, "feature_names_in_", numbered("x", self.n_features_in_)))
 
+    def _positions_of(self, columns: Sequence[str | int] | str | None, parameter: str) -> list[int]:
+        names = self._names()
+        listed = [] if columns is None else [columns] if isinstance(columns, str) else list(columns)
+        for column in listed:
+            if column not in (names if isinstance(column, str) else range(len(names))):
+                raise ValueError(f"{parameter}: X has no column {column!r}")
+        return [names.index(c) if isinstance(c, str) else int(c) for c in listed]
+
     def _fit(self, X: Any, y: Any, targets: Table, weights: Floats | None, task: Options) -> None:
         ctx = context(self.n_jobs)
         features = self._table(X, reset=True)
         table = features.beside(targets.named(target_names(y, targets.width)))
         given = {name: getattr(self, name) for name in ("metric", "time", "group", "max_time")}
+        for name in ("increasing", "decreasing"):
+            given[name] = table.references(self._positions_of(getattr(self, name), name)) or None
         given |= {"auto": True, "seed": seed_of(self.random_state), **task, **(self.options or {})}
         given["target"] = table.references(range(features.width, table.width))
         if weights is not None:
@@ -149,7 +165,8 @@ class AutoClassifier(ClassifierMixin, _Auto):
     """Learns a kernel from a table of numbers, text, dates and gaps, and classifies with it.
 
     `metric`, `time`, `group` and `max_time` are kfit's options, and `options` takes any other by
-    name. `held_out_score_` is the score on held-out rows, and `feature_importances_` each column's
+    name. `increasing` and `decreasing` list columns, by name or by position.
+    `held_out_score_` is the score on held-out rows, and `feature_importances_` each column's
     share of the variance of the predictions. A `y` of several columns holds labels, each 0 or 1.
     `class_weight` is "balanced" or a dict, or for labels a list of dicts; it moves the boundary,
     and not the probabilities.
@@ -167,6 +184,8 @@ class AutoClassifier(ClassifierMixin, _Auto):
         metric: str | None = None,
         time: str | None = None,
         group: str | None = None,
+        increasing: Sequence[str | int] | str | None = None,
+        decreasing: Sequence[str | int] | str | None = None,
         max_time: float | None = None,
         options: dict[str, Any] | None = None,
         verbose: bool = False,
@@ -177,6 +196,8 @@ class AutoClassifier(ClassifierMixin, _Auto):
             metric=metric,
             time=time,
             group=group,
+            increasing=increasing,
+            decreasing=decreasing,
             max_time=max_time,
             options=options,
             verbose=verbose,
@@ -261,6 +282,11 @@ class AutoClassifier(ClassifierMixin, _Auto):
             return probabilities
         return probabilities[:, np.argsort(self._positions)]
 
+    def predict_set(self, X: Any, level: float = 0.9) -> Array:
+        """Whether each of `classes_` is in each row's set, which has its class that often."""
+        members = self._loaded().predict_set(self._table(X, reset=False), level)
+        return members[:, np.argsort(self._positions)]
+
 
 class AutoRegressor(RegressorMixin, _Auto):
     """The same as `AutoClassifier`, for one target of values or several, and with intervals."""
@@ -287,6 +313,10 @@ class AutoRegressor(RegressorMixin, _Auto):
     def predict_interval(self, X: Any, level: float = 0.9) -> Floats:
         """The bounds between which a new observation lies with that probability."""
         return self._loaded().predict_interval(self._table(X, reset=False), level)
+
+    def predict_quantiles(self, X: Any, levels: Sequence[float]) -> Floats:
+        """A new observation's quantile at each level. They never cross."""
+        return self._loaded().predict_quantiles(self._table(X, reset=False), levels)
 
 
 def _required(y: Any) -> Any:

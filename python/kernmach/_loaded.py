@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -98,9 +99,24 @@ class LoadedModel:
 
     def predict_interval(self, X: Any, level: float = 0.9) -> Floats:
         """The lower and the upper bound of each row, or of each row's each target."""
+        if self.report_["predicts"] == "classes":
+            raise ValueError("predict_interval needs a model of values; see predict_set")
         targets = self._model.width(Result.PREDICTIONS)
         bounds = self.numbers(X, {"interval": level}, targets, 2 * targets)
         return bounds if targets == 1 else bounds.reshape(-1, targets, 2)
+
+    def predict_quantiles(self, X: Any, levels: Sequence[float]) -> Floats:
+        """A column for each level, for each row or for each row's each target. They never cross."""
+        targets = self._model.width(Result.PREDICTIONS)
+        listed = ",".join(repr(float(level)) for level in levels)
+        quantiles = self.numbers(X, {"quantiles": listed}, targets, len(levels) * targets)
+        return quantiles if targets == 1 else quantiles.reshape(-1, targets, len(levels))
+
+    def predict_set(self, X: Any, level: float = 0.9) -> Array:
+        """Whether each of `classes_` is in each row's set, which has its class that often."""
+        if self.report_["predicts"] != "classes":
+            raise ValueError("predict_set needs a model of one class for each row")
+        return self.numbers(X, {"interval": level}, 0, len(self.class_names)) > 0
 
     def importance(self, X: Any, y: Any = None, metric: str | None = None) -> dict[str, float]:
         """The loss that shuffling each column adds, the most first. X may hold the target."""

@@ -1,6 +1,7 @@
 """Gaussian process regression."""
 
 from numbers import Integral, Real
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from sklearn.base import RegressorMixin
@@ -89,6 +90,10 @@ class GaussianProcess(RegressorMixin, KernelEstimator):
         """The bounds between which a new observation lies with that probability."""
         rows = self._matrix_for(X)
         return LoadedModel(self._model, self.n_jobs).predict_interval(rows, level)
+
+    def predict_quantiles(self, X: Any, levels: Sequence[float]) -> Floats:
+        """A new observation's quantile at each level."""
+        return LoadedModel(self._model, self.n_jobs).predict_quantiles(self._matrix_for(X), levels)
 
     def sample_y(self, X: Any, n_samples: int = 1, random_state: Any = None) -> Floats:
         """A column for each function that is drawn from the posterior."""

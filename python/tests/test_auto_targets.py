@@ -109,3 +109,28 @@ def test_refusals(X, model, columns, weights, message):
     y = np.arange(ROWS)[:, None] % [2, 2, 3]
     with pytest.raises(ValueError, match=message):
         model.fit(X, y[:, columns].squeeze(), sample_weight=weights)
+
+
+def test_quantiles_are_the_bounds_and_follow_the_noise():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(size=(500, 1))
+    model = AutoRegressor().fit(X, rng.normal(3 * X[:, 0], 0.1 + X[:, 0]))
+    rows = np.array([[0.1], [0.9]])
+    quantiles = model.predict_quantiles(rows, [0.1, 0.5, 0.9])
+    assert_array_equal(quantiles[:, ::2], model.predict_interval(rows, 0.8))
+    assert_allclose(np.ptp(quantiles, axis=1), 2 * 1.28 * (0.1 + rows[:, 0]), rtol=0.35)
+
+
+def test_sets_follow_the_classes_and_constraints_the_positive_one():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2400, 2))
+    y = np.where(X[:, 0] + np.sin(4 * X[:, 0]) + X[:, 1] + rng.normal(size=2400) > 0.7, 10, 9)
+    model = AutoClassifier(increasing=[0]).fit(X[:400], y[:400])
+    members = model.predict_set(X[400:], 0.9)
+    assert members[model.classes_ == y[400:, None]].mean() == pytest.approx(0.9, abs=0.05)
+    sweep = np.c_[np.linspace(-3, 3, 200), np.zeros(200)]
+    risk = model.predict_proba(sweep)[:, 1]
+    assert (np.diff(risk) >= 0).all()
+    assert risk[-1] > 0.8 > 0.2 > risk[0]
+    with pytest.raises(ValueError, match="no column 'age'"):
+        AutoClassifier(decreasing="age").fit(X, y)

@@ -16,6 +16,7 @@ import kernmach
 onnx = pytest.importorskip("onnx")
 onnxruntime = pytest.importorskip("onnxruntime")
 
+SINGLE = {"rtol": 1e-4, "atol": 1e-4}  # where kpredict itself works in single precision
 KEPT = Path(__file__).resolve().parents[2] / "tests/model/kept"
 pytestmark = pytest.mark.filterwarnings("ignore::kernmach.KernmachWarning", "ignore::FutureWarning")
 
@@ -58,15 +59,16 @@ def agree(tool):
         session = open_graph("model.onnx")
         feed = feed_from(path, session.get_inputs())
         found = session.run(None, feed)
+        close = SINGLE if b'"rough":true' in Path(model).read_bytes() else CLOSE
         if found[0].dtype == object:
             assert_array_equal(found[0], printed(model, path).iloc[:, 0])
         elif found[0].dtype == np.int64:
             assert_array_equal(found[0], kernmach.load(model).predict(path))
         else:
-            assert_allclose(found[0], printed(model, path).to_numpy(float).squeeze(), **CLOSE)
+            assert_allclose(found[0], printed(model, path).to_numpy(float).squeeze(), **close)
         if len(found) > 1:
             expected = printed(model, path, "--probability").iloc[:, -found[1].shape[1] :]
-            assert_allclose(found[1], expected.to_numpy(float), **CLOSE)
+            assert_allclose(found[1], expected.to_numpy(float), **close)
         for rows in 0, 1:
             few = session.run(None, {name: cells[:rows] for name, cells in feed.items()})
             assert [part.shape for part in few] == [part[:rows].shape for part in found]
@@ -117,6 +119,7 @@ KEPT_MODELS = {
     "members cells soft-cells rank",
     "shops.csv": "committee committee-classes",
     "sparse.svm": "sparse libsvm sparse-rank sparse-minmax",
+    "orders.csv": "uncertain sets stores",
     "strays.csv": "strays",
     "twins.csv": "twins",
     "labels.svm": "labels",

@@ -34,6 +34,7 @@ static km_status encode_and_plan(km_context *ctx, km_arena *lasting, km_arena *a
     if (asked->held_back.count)
         KM_TRY(km_hold_back(ctx, arena, &out->table, asked->held_back, &options->read, &out->examples));
     KM_TRY(km_resolve(ctx, arena, options, &out->examples, asked->purpose, asked->started, &out->plan));
+    out->examples.first_is_positive = out->plan.scoring.positive == 0;
     if (data->weighted_rows && !needs.row_weights)
         km_warn(ctx, "%s: the rows' weights in braces are ignored: %s does not use weights", data->heading.source,
                 out->plan.method->name);

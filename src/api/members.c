@@ -160,6 +160,15 @@ static void apply_threshold(km_arena *arena, km_threshold threshold, const km_tr
     }
 }
 
+static void set_floors(km_arena *arena, const km_examples *examples, km_decoder *decoder)
+{
+    double *floors = km_alloc(arena, decoder->outputs, sizeof *floors);
+    for (size_t t = 0; floors && t < decoder->outputs; t++) {
+        floors[t] = km_floor_of(examples, t);
+        decoder->floors = floors[t] == 0 ? floors : decoder->floors;
+    }
+}
+
 /* libsvm lists the classes as the file first has them. */
 static void keep_label_order(const km_examples *all, km_model *model)
 {
@@ -191,8 +200,13 @@ km_status km_finish_decoder(const km_plan *plan, const km_examples *all, const k
     }
     if (plan->options.search.threshold)
         apply_threshold(&model->arena, plan->scoring.threshold, validated, decoder, report);
-    if (validated && !km_is_process(model))
-        KM_TRY(km_keep_errors(&model->arena, &km_scored_trial(choice)->candidate.held_out, &decoder->residuals));
+    if (validated && decoder->rule == KM_RULE_VALUES && !decoder->link && km_chooses_kernel(&plan->options) &&
+        !km_is_process(model))
+        set_floors(&model->arena, all, decoder);
+    if (decoder->floors) { /* the score is to be of the same predictions */
+        const km_held_out *held_out = &km_scored_trial(choice)->candidate.held_out;
+        km_make_outputs(decoder, held_out->rows.count, held_out->numbers);
+    }
     KM_TRY(km_arena_check(plan->ctx, &model->arena));
     const char *fault = km_model_fault(model);
     return fault ? km_fail(plan->ctx, KM_ENUMERIC, "the fit gave no usable model: %s; scale the data", fault) : KM_OK;

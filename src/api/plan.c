@@ -69,6 +69,20 @@ static km_status check_learning(const km_plan *plan)
     return KM_OK;
 }
 
+static km_status check_directions(const km_plan *plan, const km_examples *examples)
+{
+    const km_options *options = &plan->options;
+    const char *name = options->read.increasing ? "increasing" : "decreasing";
+    if (!examples->from_file || examples->schema->sparse)
+        return km_fail(plan->ctx, KM_EOPTION, "--%s needs a table with columns", name);
+    if (plan->strategy != km_learn_kernel || km_given_method(options) || km_approximates(&options->fit))
+        return km_fail(plan->ctx, KM_EOPTION,
+                       "--%s needs the members of --auto; give that, and no method, kernel or approximation", name);
+    if (examples->targets.class_count > 2 || examples->targets.multilabel)
+        return km_fail(plan->ctx, KM_EOPTION, "--%s needs values or two classes, which have an order", name);
+    return KM_OK;
+}
+
 static void note_constant_labels(km_context *ctx, const km_examples *examples)
 {
     size_t counts[KM_MAX_CLASSES] = {0}, constant = 0, first = 0;
@@ -286,6 +300,9 @@ km_status km_resolve(km_context *ctx, km_arena *arena, const km_options *options
     plan->options.fit.in_cells = plan->strategy == km_learn_kernel;
     plan->scoring = (km_scoring){ctx, targets, plan->method->target == KM_TARGET_NONE ? 2 : targets->class_count,
                                  .details = options->output.cv_details};
+    plan->as_given = (!examples->from_file || examples->libsvm_defaults) && !km_chooses_kernel(options);
+    if (options->read.increasing || options->read.decreasing)
+        KM_TRY(check_directions(plan, examples));
     if (plan->strategy == km_learn_kernel)
         KM_TRY(check_learning(plan));
     if (targets->multilabel)

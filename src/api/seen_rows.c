@@ -60,7 +60,6 @@ km_status km_mark_seen_rows(const km_plan *plan, const km_choice *choice, bool s
     if (seen) {
         km_note(plan->ctx, "the folds give no score, since " LEARNED_HERE);
         json_object_del(report->root, "cv");
-        model->decoder.residuals = (km_residuals){0};
     }
     return KM_OK;
 }

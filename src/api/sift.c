@@ -4,13 +4,6 @@
 #include "auto/wild_targets.h"
 #include "validate/copies.h"
 
-/* Rows in libsvm's format and a caller's arrays are taken as libsvm and scikit-learn take them, unless the kernel is to
- * be chosen. */
-static bool is_taken_as_given(const km_plan *plan, const km_examples *examples)
-{
-    return (!examples->from_file || examples->libsvm_defaults) && !km_chooses_kernel(&plan->options);
-}
-
 /* Leave-one-out keeps its short cut where copies are too few to matter. */
 static km_status find_copies(km_arena *arena, const km_plan *plan, km_examples *examples)
 {
@@ -18,8 +11,7 @@ static km_status find_copies(km_arena *arena, const km_plan *plan, km_examples *
     const km_options *options = &plan->options;
     const size_t n = examples->points->count;
     km_examples grouped = *examples;
-    if (is_taken_as_given(plan, examples) ||
-        !(plan->enough_held_out || options->search.holdout > 0 || options->fit.probability))
+    if (plan->as_given || !(plan->enough_held_out || options->search.holdout > 0 || options->fit.probability))
         return KM_OK;
     KM_TRY(km_group_copies(plan->ctx, arena, &grouped));
     if (options->search.folds != KM_LEAVE_ONE_OUT || (n - grouped.group_count) * ROWS_PER_HARMLESS_COPY > n)
@@ -49,7 +41,7 @@ km_status km_sift(km_arena *arena, const km_plan *plan, const km_examples *all, 
     if (held_back->points)
         KM_TRY(find_copies(arena, plan, held_back));
     KM_TRY(find_copies(arena, plan, training));
-    if (plan->strategy != km_fit_as_given && !is_taken_as_given(plan, training))
+    if (plan->strategy != km_fit_as_given && !plan->as_given)
         KM_TRY(km_drop_wild_targets(ctx, arena, training));
     return plan->strategy == km_learn_kernel ? km_discount_copies(ctx, arena, training) : KM_OK;
 }

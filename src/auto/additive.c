@@ -7,6 +7,7 @@
 #include "base/watch.h"
 #include "model/feature_weights.h"
 
+#include <cblas.h>
 #include <lapacke.h>
 #include <string.h>
 
@@ -17,6 +18,7 @@ typedef struct {
 
 typedef struct {
     const km_knots *knots;
+    int *directions; /* of each input */
     km_goal goal;
     km_located located;
     size_t count; /* of the points. Those that are not fitted have a weight of 0, and are only predicted. */
@@ -91,6 +93,39 @@ static void state_prior(const km_knots *knots, size_t k, double *prior)
     }
 }
 
+/* Solves for the step, and leaves the Hessian's factor. Under a direction, each piece that the step would slope the
+ * wrong way is then held level by a stiff spring, until there is none. `spare` has room for a Hessian. */
+static bool solve_step(size_t m, int direction, const double *heights, double *hessian, double *spare, double *step)
+{
+    const lapack_int order = (lapack_int)m;
+    double pulls[KM_MOST_PIECES + 1];
+    bool held[KM_MOST_PIECES + 1] = {false};
+    const double stiffness = 1e5 * cblas_dasum(order, hessian, order + 1);
+    memcpy(pulls, step, m * sizeof *step);
+    memcpy(spare, hessian, direction ? m * m * sizeof *hessian : 0);
+    for (;;) {
+        bool settled = true;
+        if (LAPACKE_dposv_work(LAPACK_COL_MAJOR, 'U', order, 1, hessian, order, step, order))
+            return false;
+        for (size_t t = 1; t < m && direction; t++) {
+            const double rise = heights[t] - heights[t - 1];
+            if (held[t] || direction * (rise + step[t] - step[t - 1]) >= 0)
+                continue;
+            spare[t * m + t] += stiffness;
+            spare[(t - 1) * m + t - 1] += stiffness;
+            spare[t * m + t - 1] -= stiffness;
+            pulls[t] -= stiffness * rise;
+            pulls[t - 1] += stiffness * rise;
+            held[t] = true;
+            settled = false;
+        }
+        if (settled)
+            return true;
+        memcpy(step, pulls, m * sizeof *step);
+        memcpy(hessian, spare, m * m * sizeof *hessian);
+    }
+}
+
 static void step_warp(const backfitting *fit, size_t k, size_t o)
 {
     const size_t m = km_knot_count(fit->knots, k), width = fit->goal.width;
@@ -119,12 +154,18 @@ static void step_warp(const backfitting *fit, size_t k, size_t o)
         if (t)
             hessian[t * m + t - 1] += sums[t - 1][3] - sums[t - 1][4];
     }
-    const lapack_int order = (lapack_int)m;
-    if (LAPACKE_dposv_work(LAPACK_COL_MAJOR, 'U', order, 1, hessian, order, step, order))
-        return;
-    LAPACKE_dpotri_work(LAPACK_COL_MAJOR, 'U', order, hessian, order);
+    double before[KM_MOST_PIECES + 1] = {0};
     for (size_t t = 0; t < m; t++)
-        heights[t * width] += rounded[t] = (float)step[t];
+        before[t] = heights[t * width];
+    if (!solve_step(m, fit->directions[k], before, hessian, hessian + m * m, step))
+        return;
+    LAPACKE_dpotri_work(LAPACK_COL_MAJOR, 'U', (lapack_int)m, hessian, (lapack_int)m);
+    for (size_t t = 0; t < m; t++) {
+        float *height = heights + t * width;
+        *height += rounded[t] = (float)step[t];
+        if (t && (float)fit->directions[k] * (*height - *(height - width)) < 0) /* a spring gives a little */
+            *height = *(height - width);
+    }
     own->freedom += (double)m - 1;
     for (size_t s = 0; s < m; s++)
         for (size_t t = 0; t <= s; t++) {
@@ -194,12 +235,13 @@ static km_status start(km_arena *arena, const km_task *task, const km_examples *
     const double first_variance = 0.2; /* of all the terms together */
     const km_knots *knots = fit->knots;
     const size_t n = fit->count = examples->points->count, terms = knots->column_count + knots->coded_count;
-    size_t work = (size_t)2 * (KM_MOST_PIECES + 1) * (KM_MOST_PIECES + 1);
+    size_t work = (size_t)3 * (KM_MOST_PIECES + 1) * (KM_MOST_PIECES + 1);
     fit->goal = km_goal_on(arena, task->targets, km_task_rows(task));
     const size_t width = fit->goal.width;
     float **const by_point[] = {&fit->weights, &fit->pulls, &fit->curvatures, &fit->moves};
     for (size_t v = 0; v < KM_COUNT(by_point); v++)
         *by_point[v] = km_alloc(arena, n, sizeof(float));
+    fit->directions = km_alloc(arena, knots->count, sizeof(int));
     fit->biases = km_alloc(arena, width, sizeof(double));
     fit->heights = km_alloc(arena, knots->starts[knots->count], width * sizeof(float));
     fit->amplitudes = km_alloc(arena, terms, sizeof(amplitude));
@@ -213,6 +255,10 @@ static km_status start(km_arena *arena, const km_task *task, const km_examples *
     KM_TRY(km_arena_check(task->ctx, arena));
     for (size_t i = 0; i < task->count; i++)
         fit->weights[task->rows[i]] = (float)km_goal_weight(&fit->goal, task->rows[i]);
+    const bool directed = km_has_directions(examples->schema);
+    for (size_t k = 0; k < knots->count && directed; k++)
+        fit->directions[k] =
+            km_direction_of(examples->schema, knots->features[k]) * (examples->first_is_positive ? -1 : 1);
     for (size_t a = 0; a < terms; a++)
         fit->amplitudes[a].variance = first_variance / (double)terms;
     for (size_t at = 0; at < n * width; at++)

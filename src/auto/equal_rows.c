@@ -14,16 +14,19 @@ static km_status find_moves(const km_task *task, const km_points *points, const 
     const double log_odds = 3;
     const km_decoder *decoder = &model->decoder;
     const bool discrete = km_are_discrete(task->targets);
+    km_model summed = *model;
     km_evaluator evaluator;
+    summed.decoder = (km_decoder){KM_RULE_VALUES, .outputs = decoder->outputs};
     if (!discrete) {
-        KM_TRY(km_evaluator_start(task->ctx, &scratch, model, KM_DOUBLE, &evaluator));
+        KM_TRY(km_evaluator_start(task->ctx, &scratch, &summed, KM_DOUBLE, &evaluator));
         KM_TRY(km_evaluate(&evaluator, points, (km_predictions){.outputs = moves}));
     }
     for (size_t at = 0; at < task->count * decoder->outputs; at++) {
         const size_t o = at % decoder->outputs;
         const double target = km_response_value(task->targets, task->rows[at / decoder->outputs], o);
         const double wanted = decoder->rule == KM_RULE_LARGEST ? target > 0 : target;
-        moves[at] = discrete ? wanted * log_odds / (decoder->affine ? decoder->affine[2 * o] : 1) : target - moves[at];
+        const double *affine = decoder->affine ? decoder->affine + 2 * o : (double[]){1, 0};
+        moves[at] = discrete ? wanted * log_odds / affine[0] : (target - affine[1]) / affine[0] - moves[at];
     }
     return KM_OK;
 }
@@ -59,7 +62,8 @@ km_status km_remember_equal_rows(const km_problem *problem, const km_choice *cho
     const km_examples *examples = choice->examples;
     const size_t n = examples->points->count, distinct = examples->group_count, width = model->decoder.outputs;
     if (!choice->learned || !km_wants_committee(problem) || !examples->groups_are_copies ||
-        (n - distinct) * ROWS_PER_COPY < n || distinct > MOST_ROWS || model->schema.objects || model->schema.sparse)
+        (n - distinct) * ROWS_PER_COPY < n || distinct > MOST_ROWS || model->schema.objects || model->schema.sparse ||
+        km_has_directions(examples->schema))
         return KM_OK;
     const km_selection firsts = list_undisputed(&scratch, examples);
     double *moves = km_alloc(&scratch, distinct, width * sizeof *moves);

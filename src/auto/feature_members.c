@@ -31,9 +31,14 @@ static km_status fit_additive_once(void *argument, size_t fold, size_t last, siz
     task = km_subtask(&task, whole ? km_task_rows(&task) : km_training_rows(&scratch, folds, fold));
     task.budget = all->problem->task.ranks ? KM_UNLIMITED : km_budget_share(task.budget, KM_SHARE_FOR_ADDITIVE);
     KM_TRY(km_arena_check(task.ctx, &scratch));
-    return km_fit_additive(all->search->arena, &task, all->problem->examples,
-                           &all->fine_knots[whole ? folds->dealt : fold], all->additive_outputs[fold],
-                           whole ? &all->finished[KM_SEAT_ADDITIVE] : NULL);
+    km_member of_fold = {0}, *member = whole                   ? &all->finished[KM_SEAT_ADDITIVE]
+                                       : all->directed_outputs ? &of_fold
+                                                               : NULL;
+    KM_TRY(km_fit_additive(whole ? all->search->arena : &scratch, &task, all->problem->examples,
+                           &all->fine_knots[whole ? folds->dealt : fold], all->additive_outputs[fold], member));
+    if (!member || !all->directed_outputs)
+        return KM_OK;
+    return km_split_off_directed(all, fold, member, whole ? all->search->arena : &scratch);
 }
 
 km_status km_enter_additive(km_committee *all)
@@ -47,6 +52,10 @@ km_status km_enter_additive(km_committee *all)
     all->additive_outputs = km_alloc(arena, folds->count + 1, sizeof(double *));
     for (size_t fit = 0; fit <= folds->count && all->additive_outputs; fit++)
         all->additive_outputs[fit] = km_alloc_raw(arena, task->point_count, width * sizeof(double));
+    if (km_has_directions(task->schema))
+        all->directed_outputs = km_alloc(arena, folds->count + 1, sizeof(double *));
+    for (size_t fit = 0; fit <= folds->count && all->directed_outputs; fit++)
+        all->directed_outputs[fit] = km_alloc(arena, task->point_count, width * sizeof(double));
     if (arena->failed || scratch.failed)
         return km_out_of_memory(task->ctx);
     KM_TRY(km_parallel(task->ctx, folds->count + 1, 1, fit_additive_once, all));
@@ -54,7 +63,9 @@ km_status km_enter_additive(km_committee *all)
         const uint32_t row = folds->scored.rows[j];
         memcpy(held_out + j * width, all->additive_outputs[folds->fold_of[row]] + row * width, width * sizeof(double));
     }
-    return enter_outputs(all, KM_SEAT_ADDITIVE, held_out);
+    KM_TRY(enter_outputs(all, KM_SEAT_ADDITIVE, held_out));
+    all->directed.method = all->finished[KM_SEAT_ADDITIVE].method;
+    return KM_OK;
 }
 
 /* There is a network for each fold that is scored. On small tables, where they differ most and cost least, the other
@@ -64,10 +75,10 @@ static km_status add_networks(km_committee *all, double effort, double share, do
     enum { FEW_ROWS = 10000, FEW_NUMBERS = 1000000, FEWEST = 2 };
     km_task task = all->problem->task;
     const km_folds *folds = &all->search->folds;
-    const bool small = task.count < FEW_ROWS && task.count * all->fine_knots->count < FEW_NUMBERS;
+    const bool small = task.count < FEW_ROWS && task.count * all->free_knots->count < FEW_NUMBERS;
     const size_t count = small ? folds->dealt : km_max(folds->count, FEWEST);
     task.budget = km_budget_share(task.budget, share);
-    return km_add_networks(all->search->arena, &task, all->problem->examples, folds, all->fine_knots,
+    return km_add_networks(all->search->arena, &task, all->free_examples, folds, all->free_knots,
                            count * (size_t)effort, all->effort, held_out, &all->finished[KM_SEAT_NETWORK]);
 }
 
@@ -75,10 +86,15 @@ km_status km_enter_networks(km_committee *all)
 {
     KM_SCRATCH(scratch);
     const km_task *task = &all->problem->task;
-    double *held_out =
-        km_alloc_raw(&scratch, all->search->folds.scored.count, km_response_width(task->targets) * sizeof(double));
+    const km_folds *folds = &all->search->folds;
+    const size_t width = km_response_width(task->targets);
+    double *held_out = km_alloc_raw(&scratch, folds->scored.count, width * sizeof *held_out);
     KM_TRY(km_arena_check(task->ctx, &scratch));
     KM_TRY(add_networks(all, 1, KM_SHARE_FOR_NETWORKS, held_out));
+    for (size_t at = 0; all->directed_outputs && at < folds->scored.count * width; at++) {
+        const uint32_t row = folds->scored.rows[at / width];
+        held_out[at] += all->directed_outputs[folds->fold_of[row]][row * width + at % width];
+    }
     return enter_outputs(all, KM_SEAT_NETWORK, held_out);
 }
 

@@ -62,7 +62,8 @@ double km_goal_loss(const km_goal *goal, size_t point, const double *outputs, do
     if (goal->targets->class_count > 2)
         return softmax_loss(goal->width, goal->targets->classes[point], outputs, errors);
     for (size_t o = 0; o < goal->width; o++) {
-        const double f = outputs[o], y = km_goal_value(goal, point, o);
+        const double f = outputs[o] + (goal->targets->offsets ? goal->targets->offsets[point] : 0),
+                     y = km_goal_value(goal, point, o);
         if (km_are_discrete(goal->targets)) {
             const double tail = exp(-fabs(f));
             errors[o] = (f > 0 ? 1 : tail) / (1 + tail) - y;

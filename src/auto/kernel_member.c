@@ -47,8 +47,8 @@ static km_status learn_each_fold(fold_learning job)
     return KM_OK;
 }
 
-km_status km_learn_in_folds(const km_search *search, const km_knots *knots, double effort, atomic_bool *stopped,
-                            km_kernel_member *round, km_kernel_member *learned)
+km_status km_learn_in_folds(const km_search *search, const km_examples *examples, const km_knots *knots, double effort,
+                            atomic_bool *stopped, km_kernel_member *round, km_kernel_member *learned)
 {
     KM_SCRATCH(scratch);
     const km_task *task = &search->problem->task;
@@ -61,7 +61,7 @@ km_status km_learn_in_folds(const km_search *search, const km_knots *knots, doub
     if (!rows || scratch.failed || search->arena->failed)
         return km_out_of_memory(task->ctx);
     for (size_t fold = 0; fold < folds; fold++)
-        KM_TRY(km_metric_start(task->ctx, search->arena, search->problem->examples, &knots[fold], rows[fold],
+        KM_TRY(km_metric_start(task->ctx, search->arena, examples, &knots[fold], rows[fold],
                                km_random_start(task->parameters->seed, 2 + fold), &round->kernels[fold]));
     const km_schedule second = plan_steps(task, FOLD_STEPS * effort, usual_rate, KM_SHARE_FOR_FOLD_KERNELS, stopped);
     const km_schedule first = {.steps = ROUND_STEPS,
@@ -78,24 +78,27 @@ km_status km_learn_in_folds(const km_search *search, const km_knots *knots, doub
 }
 
 /* Where little is left unexplained, much of that is the kernel's own fault and not noise, so learning longer pays. */
-km_status km_finish_kernel(const km_search *search, bool further, double effort, atomic_bool *stopped,
-                           km_kernel_member *member)
+km_status km_learn_further(const km_task *task, km_selection rows, double effort, atomic_bool *stopped,
+                           km_learned_kernel *kernel)
 {
-    const km_task *task = &search->problem->task;
-    const km_examples *examples = search->problem->examples;
-    km_learned_kernel *kernel = member->kernels;
     enum { FEWEST_FOR_MORE = 1000 };
     const double little_noise = 0.4;
-    if (examples->time_column) /* a fold's earlier rows say less of the trend */
-        KM_TRY(km_metric_level_targets(search->arena, examples, km_task_rows(task), kernel));
-    if (!kernel->knots.screened) /* else each fold chose its own features */
-        km_metric_average(kernel, member->kernels, search->folds.count);
     km_schedule last = plan_steps(task, LAST_STEPS * effort, usual_rate / 2, KM_SHARE_FOR_LAST_KERNEL, stopped);
     if (task->count >= FEWEST_FOR_MORE && km_metric_unexplained(kernel) < little_noise)
         last = (km_schedule){5 * last.steps, LARGE_BATCH, usual_rate, last.deadline, .stopped = stopped};
-    if (further && km_is_mine(task->ranks, 0))
-        KM_TRY(km_metric_learn(kernel, km_task_rows(task), last));
+    if (km_is_mine(task->ranks, 0))
+        KM_TRY(km_metric_learn(kernel, rows, last));
     return km_metric_broadcast(task->ranks, 0, kernel);
+}
+
+km_status km_pool_kernels(const km_search *search, const km_examples *examples, km_kernel_member *member)
+{
+    km_learned_kernel *kernel = member->kernels;
+    if (examples->time_column) /* a fold's earlier rows say less of the trend */
+        KM_TRY(km_metric_level_targets(search->arena, examples, km_task_rows(&search->problem->task), kernel));
+    if (!kernel->knots.screened) /* else each fold chose its own features */
+        km_metric_average(kernel, member->kernels, search->folds.count);
+    return KM_OK;
 }
 
 /* Settings of a method's regulariser, a step apart from smooth to rough. */
@@ -190,14 +193,16 @@ km_status km_try_kernel_member(km_search *search, bool with_text, km_kernel_memb
     return km_arena_check(problem->task.ctx, search->arena);
 }
 
-km_status km_last_recipe(const km_search *search, const km_examples *examples, const km_kernel_member *member,
-                         km_recipe *recipe)
+km_status km_member_recipe(km_arena *arena, const km_problem *problem, const km_examples *examples,
+                           const km_kernel_member *member, const km_learned_kernel *kernel, size_t fit,
+                           km_recipe *recipe)
 {
-    const km_problem *problem = search->problem;
-    km_recipe *last = NULL;
-    KM_TRY(km_learned_recipes(search->arena, problem, examples, member->kernels, 1, &member->text, &last));
-    *recipe = km_recipe_at(*last, member->rung, km_rung_value(problem, member->kernels, &member->text, member->rung));
+    km_recipe *made = NULL;
+    KM_TRY(km_learned_recipes(arena, problem, examples, kernel, 1, &member->text, &made));
+    *recipe = km_recipe_at(*made, member->rung, km_rung_value(problem, kernel, &member->text, member->rung));
     recipe->name = member->name;
-    recipe->parameters.offsets = member->offsets ? member->offsets[search->folds.count] : NULL;
+    recipe->parameters.offsets = member->offsets ? member->offsets[fit] : NULL;
+    if (member->landmarks)
+        recipe->parameters.basis = km_landmarks(member->landmarks);
     return KM_OK;
 }

@@ -128,10 +128,13 @@ static const km_coded *find_coded(const km_knots *knots, uint32_t feature)
 }
 
 /* Of constant features, only a category's are kept, since a new level changes them. */
-static void add_input(const km_schema *schema, uint32_t feature, const warp_outline *outline, km_knots *knots)
+static void add_input(const km_examples *examples, uint32_t feature, const warp_outline *outline, km_knots *knots)
 {
     const size_t k = knots->count, start = knots->starts[k];
-    const km_column *column = km_column_of_feature(schema, feature);
+    const km_column *column = km_column_of_feature(examples->schema, feature);
+    if (column && column->position == feature &&
+        ((examples->hides_directed && column->direction) || (examples->hides_time && column == examples->time_column)))
+        return;
     if (outline->constant && !(column && column->role == KM_ROLE_CATEGORY && column->levels.count > 1))
         return;
     knots->column_count += !k || !column || knots->features[k - 1] < column->position;
@@ -189,16 +192,19 @@ km_status km_place_knots(km_context *ctx, km_arena *arena, const km_examples *ex
     if (knots->screened)
         KM_TRY(km_screen_features(ctx, examples, rows, features));
     KM_TRY(outline_inputs(ctx, points, knots, features, count, pieces, outlines));
-    bool varies = knots->coded_count;
     if (count && examples->schema->objects) /* text may be all that there is to learn from, beside a level kernel */
         outlines[0].constant = false;
-    for (size_t k = 0; k < count; k++) {
-        add_input(examples->schema, features[k], &outlines[k], knots);
-        varies |= !outlines[k].constant;
-    }
-    return varies ? KM_OK
-                  : km_fail(ctx, KM_EDATA, "%s: every feature is constant, so there is nothing to learn from",
-                            examples->source);
+    for (size_t k = 0; k < count; k++)
+        add_input(examples, features[k], &outlines[k], knots);
+    return KM_OK;
+}
+
+bool km_knots_vary(const km_knots *knots)
+{
+    bool varies = knots->coded_count;
+    for (size_t k = 0; k < knots->count; k++)
+        varies |= !knots->constant[k];
+    return varies;
 }
 
 typedef struct {

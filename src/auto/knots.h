@@ -33,6 +33,8 @@ enum { KM_MOST_PIECES = 128 };
 km_status km_place_knots(km_context *ctx, km_arena *arena, const km_examples *examples, km_selection rows,
                          size_t pieces, km_knots *knots);
 
+bool km_knots_vary(const km_knots *knots);
+
 static inline size_t km_knot_count(const km_knots *knots, size_t k)
 {
     return knots->starts[k + 1] - knots->starts[k];

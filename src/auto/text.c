@@ -32,7 +32,9 @@ static km_status measure(const text_search *terms, double *merit)
                               terms->text, &recipes));
     KM_TRY(km_propose_rung(&search, terms->kernels, recipes, terms->text, terms->rung));
     KM_TRY(km_search_run(&search, 0));
-    *merit = !search.best ? -DBL_MAX : search.best->candidate.outputs ? -search.best->loss : search.best->merit;
+    *merit = !search.best                                    ? -DBL_MAX
+             : km_are_discrete(terms->problem->task.targets) ? -search.best->loss
+                                                             : search.best->merit;
     return KM_OK;
 }
 

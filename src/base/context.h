@@ -57,7 +57,8 @@ struct km_context {
     km_access access;
     bool holds_outputs;
     struct km_held_output *held_outputs; /* committed, but not yet in place */
-    bool muted, uses_cuda;
+    unsigned muted;                      /* the scopes of KM_MUTE that are open */
+    bool uses_cuda;
     atomic_bool told_of_cpu; /* that it computes a kernel which the GPU does not take */
     km_callback *callback;
     void *user;
@@ -101,18 +102,18 @@ km_job *km_current_job(void);
  * the next km_progress on any thread. */
 void km_deliver(km_context *ctx);
 
-/* Suppresses notes and warnings until the scope ends, as while work is repeated. It does not nest. */
+/* Suppresses notes and warnings until the scope ends, as while work is repeated. */
 #define KM_MUTE(ctx) struct km_context *muted_ __attribute__((cleanup(km_unmute), unused)) = km_mute(ctx)
 
 static inline km_context *km_mute(km_context *ctx)
 {
-    ctx->muted = true;
+    ctx->muted++;
     return ctx;
 }
 
 static inline void km_unmute(km_context *const *ctx)
 {
-    (*ctx)->muted = false;
+    (*ctx)->muted--;
 }
 
 #define KM_UNSET SIZE_MAX /* a count that has no value */

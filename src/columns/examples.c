@@ -1,5 +1,9 @@
 #include "columns/examples.h"
 
+#include "points/spool.h"
+
+#include <math.h>
+
 km_status km_examples_subset(km_context *ctx, km_arena *arena, const km_examples *all, km_selection rows,
                              km_examples *subset)
 {
@@ -23,6 +27,21 @@ km_status km_examples_subset(km_context *ctx, km_arena *arena, const km_examples
         groups[i] = numbers[groups[i]] - 1;
     }
     return km_points_subset(ctx, arena, all->points, rows.rows, rows.count, points);
+}
+
+double km_floor_of(const km_examples *examples, size_t target)
+{
+    const km_targets *targets = examples->spooled_targets ? examples->spooled_targets : &examples->targets;
+    const size_t n = examples->spooled_targets ? examples->spool->rows : examples->points->count;
+    const double *values = targets->values + target;
+    double least = INFINITY, mean = 0, norm = 0;
+    for (size_t i = 0; i < n; i++) {
+        least = fmin(least, values[i * targets->columns]);
+        mean += values[i * targets->columns] / (double)n;
+    }
+    for (size_t i = 0; i < n; i++)
+        norm = hypot(norm, values[i * targets->columns] - mean);
+    return least >= 0 && least <= norm / sqrt((double)n) ? 0 : -(double)INFINITY;
 }
 
 const km_points *km_keep_objects(km_arena *arena, const km_examples *examples, const km_schema *narrower)

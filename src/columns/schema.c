@@ -22,6 +22,20 @@ const km_column *km_column_of_feature(const km_schema *schema, uint32_t feature)
     return NULL;
 }
 
+int km_direction_of(const km_schema *schema, uint32_t feature)
+{
+    const km_column *column = km_column_of_feature(schema, feature);
+    return column && column->position == feature ? column->direction : 0;
+}
+
+bool km_has_directions(const km_schema *schema)
+{
+    for (size_t c = 0; c < schema->column_count; c++)
+        if (schema->columns[c].direction && km_is_feature(schema->columns[c].role))
+            return true;
+    return false;
+}
+
 void km_schema_lay_out(km_schema *schema)
 {
     size_t features = 0;

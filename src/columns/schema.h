@@ -87,9 +87,11 @@ typedef struct {
     bool residues;    /* a string is read in upper case and without a last *, as FASTA means it */
     bool one_case;    /* a string is read in the only letter case that its alphabet has */
     bool groups;      /* it is an id whose rows stay in one fold; not saved */
+    bool orders;      /* it is a date that is taken for that of --time; not saved */
     bool edge_labels; /* a graph keeps them */
     bool declared; /* by --categorical, so that a word such as NA is a value; not saved, as the levels then have it */
     double limit;  /* 0, or the largest size of the scaled number */
+    int direction; /* 1 for --increasing, and -1 for --decreasing; not saved */
     km_strays strays;
     km_notation notation;
     km_levels levels;
@@ -138,6 +140,9 @@ typedef enum {
     KM_TARGET_GUESS,   /* the same, but a few whole numbers are classes too, unless they look like a measurement */
 } km_target_use;
 
+/* A cell that says nothing which training could learn from. */
+typedef enum { KM_NEW_LEVEL, KM_GAP, KM_NOVELTIES, KM_NO_NOVELTY = KM_NOVELTIES } km_novelty;
+
 /* Sets each column's position, and the counts that follow from the roles. */
 void km_schema_lay_out(km_schema *schema);
 /* What kernels see of it. Marks the arena if memory runs out, and then has no fields. */
@@ -148,6 +153,9 @@ void km_keep_frequencies(const km_feature_layout *layout, const km_schema *schem
 void km_prepare_categories(km_schema *schema, bool may_code);
 /* The schema's column that a feature comes from. NULL for sparse data, where each feature stands alone. */
 const km_column *km_column_of_feature(const km_schema *schema, uint32_t feature);
+/* That of its column, if it is the number itself; else 0. */
+int km_direction_of(const km_schema *schema, uint32_t feature);
+bool km_has_directions(const km_schema *schema);
 /* The nth column with this role, from 0; KM_NONE if there is none. */
 uint32_t km_schema_find_role(const km_schema *schema, km_role role, size_t nth);
 

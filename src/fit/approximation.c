@@ -59,6 +59,16 @@ static km_status approximate(km_arena *arena, const km_method *method, const km_
     return by_smo ? spell_out_features(arena, task, made) : KM_OK;
 }
 
+static void report_error(const km_task *task, const km_basis *basis, km_fitted *fitted)
+{
+    if (basis->error > 0.5 && task->stage)
+        km_warn(task->ctx,
+                "the approximation is far from the kernel, by %.2g of its size; use more features, or a wider kernel",
+                basis->error);
+    km_record_fact(fitted, basis->upper ? "nystrom" : "fourier", (double)basis->size);
+    km_record_fact(fitted, "approximation_error", basis->error);
+}
+
 km_status km_learn_approximately(const km_method *method, const km_task *task, km_arena *arena, km_fitted *fitted)
 {
     KM_SCRATCH(scratch);
@@ -72,15 +82,11 @@ km_status km_learn_approximately(const km_method *method, const km_task *task, k
     if (task->warm)
         task->warm->approximation = made;
     const km_basis *basis = &made->basis;
-    if (basis->error > 0.5 && task->stage)
-        km_warn(task->ctx,
-                "the approximation is far from the kernel, by %.2g of its size; use more features, or a wider kernel",
-                basis->error);
+    if (!task->parameters->basis.unjudged)
+        report_error(task, basis, fitted);
     inner.approximation = made;
     inner.gram = made->features.count ? made->gram : task->gram;
     inner.memory /= 2;
-    km_record_fact(fitted, basis->upper ? "nystrom" : "fourier", (double)basis->size);
-    km_record_fact(fitted, "approximation_error", basis->error);
     KM_TRY(km_run_method(method, &inner, arena, fitted));
     const uint32_t *all = km_iota(&scratch, basis->size);
     KM_TRY(km_arena_check(task->ctx, &scratch));

@@ -22,6 +22,7 @@ typedef struct {
 #define KM_SHARE_FOR_RIVALS 0.6 /* no further method or regulariser is tried after this */
 #define KM_SHARE_FOR_LAST_KERNEL 0.7
 #define KM_SHARE_FOR_SEARCH 0.8
+#define KM_SHARE_FOR_FIRST_FIT 0.5 /* if there is to be a second, for the latest rows */
 /* How much a stage may take, whenever it starts. */
 #define KM_SHARE_FOR_CELLS 0.05 /* of their factors, at the nominal rate */
 #define KM_SHARE_FOR_CHECK 0.05

@@ -205,3 +205,25 @@ km_status km_fit_sigmoid(km_context *ctx, km_held_outputs held, uint32_t second,
     sigmoid[1] = x[INTERCEPTS] - sigmoid[0] * mean;
     return KM_OK;
 }
+
+/* The mean of a value is more than the inverse of its root's or its logarithm's. The factor makes the errors sum to 0.
+ * Under a logarithm each is first divided by the root of its prediction, so that the few largest do not decide. */
+km_status km_calibrate_values(km_context *ctx, km_arena *arena, km_held_outputs held, km_link link, km_decoder *decoder)
+{
+    const km_decoder plain = {.outputs = 1, .link = link};
+    double actual = 0, predicted = 0;
+    for (size_t j = 0; j < held.rows.count; j++) {
+        const uint32_t row = held.rows.rows[j];
+        double value = held.outputs[j];
+        km_make_outputs(&plain, 1, &value);
+        const double weight =
+            (held.targets->weights ? held.targets->weights[row] : 1) / (link == KM_LINK_LOG ? sqrt(value) : 1);
+        actual += weight * held.targets->values[row];
+        predicted += weight * value;
+    }
+    const double factor = isnormal(actual / predicted) ? actual / predicted : 1;
+    decoder->link = link;
+    decoder->affine = km_clone(arena, link == KM_LINK_LOG ? (double[]){1, log(factor)} : (double[]){sqrt(factor), 0}, 2,
+                               sizeof(double));
+    return km_arena_check(ctx, arena);
+}

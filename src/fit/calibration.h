@@ -18,6 +18,10 @@ typedef struct {
 km_status km_calibrate(km_context *ctx, km_arena *arena, km_held_outputs held, km_link link, bool keep_outputs,
                        km_decoder *decoder, double *loss);
 
+/* Gives a decoder of one value the link, and the factor that then leaves its predictions without bias. */
+km_status km_calibrate_values(km_context *ctx, km_arena *arena, km_held_outputs held, km_link link,
+                              km_decoder *decoder);
+
 /* libsvm's mode, for one output and the two classes of `held`, the second of which is `second`. The slope is 0 if the
  * outputs do not rise with that class. */
 km_status km_fit_sigmoid(km_context *ctx, km_held_outputs held, uint32_t second, double sigmoid[2]);

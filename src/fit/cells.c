@@ -311,7 +311,7 @@ static km_status descend(const km_scorer *whole, size_t v, const km_gram *gram, 
     KM_TRY(km_arena_check(km_gram_context(gram), &scratch));
     for (size_t j = 0; j < count; j++)
         own[j] = ids[arrivals[j].place];
-    KM_TRY(km_scorer_sum(&node, gram, KM_DOUBLE, own, count, sums));
+    KM_TRY(km_scorer_sum(&node, gram, km_gram_precision(gram), own, count, sums));
     if (v >= whole->cells - 1) {
         for (size_t k = 0; k < count * width; k++)
             outputs[arrivals[k / width].place * width + k % width] +=

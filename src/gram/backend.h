@@ -40,7 +40,7 @@ struct km_gram {
     const double *diagonals[KM_SIDES];
     const float *errors;
     double costs[KM_PRECISIONS];
-    bool two_sided;
+    bool rough, two_sided;
 };
 
 enum { KM_ID_PADDING = 192 }; /* a multiple of every panel */

@@ -26,7 +26,13 @@ typedef struct {
 typedef struct {
     size_t nystrom, fourier; /* how many features of each kind; KM_UNSET for none */
     bool features_only;      /* nothing is to be fitted to them */
+    bool unjudged;           /* its error is of no interest, as its predictions are checked */
 } km_basis_parameters;
+
+static inline km_basis_parameters km_landmarks(size_t count)
+{
+    return (km_basis_parameters){count, KM_UNSET, .unjudged = true};
+}
 
 /* The number of features requested; 0 for an exact fit. */
 static inline size_t km_basis_size(km_basis_parameters wanted)

@@ -71,6 +71,11 @@ const float *km_gram_errors(const km_gram *gram)
     return gram->errors;
 }
 
+km_precision km_gram_precision(const km_gram *gram)
+{
+    return gram->rough ? KM_SINGLE : KM_DOUBLE;
+}
+
 double km_gram_cost(const km_gram *gram, km_precision precision)
 {
     return gram->costs[precision];

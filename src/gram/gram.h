@@ -16,9 +16,11 @@ typedef struct km_gram km_gram;
 km_status km_gram_create(km_context *ctx, km_arena *arena, const km_program *program, const km_points *points,
                          km_precision least, const km_gram **gram);
 /* The same, but single precision is on offer for any kernel of dot, dist and l1, with no estimate of its error. That is
- * for work which only steers a search. */
+ * for work which only steers a search, or whose error has been measured. */
 km_status km_gram_create_rough(km_context *ctx, km_arena *arena, const km_program *program, const km_points *points,
                                const km_gram **gram);
+/* Whether the kernel is one of those, and sees only embeddings, which keep any point within the range of a float. */
+bool km_can_be_rough(const km_program *program);
 /* Prepares only the left side, for km_gram_join. */
 km_status km_gram_create_left(km_context *ctx, km_arena *arena, const km_program *program, const km_points *points,
                               km_precision least, const km_gram **gram);
@@ -38,6 +40,8 @@ const double *km_gram_diagonal(const km_gram *gram, km_side_name side);
 /* For each right point, an estimate of the error of its column's entries in single precision. NULL where single
  * precision is not on offer. */
 const float *km_gram_errors(const km_gram *gram);
+/* That in which it gives results: single only for a rough operator, or one that was joined from it. */
+km_precision km_gram_precision(const km_gram *gram);
 /* If K = F F' for a short F, the matrix whose row i is F's for left point i; else NULL. */
 const km_matrix *km_gram_factor(const km_gram *gram);
 /* Roughly what an entry costs, in multiply-adds. */

@@ -7,6 +7,7 @@
 typedef struct {
     size_t width;
     const double *guesses; /* estimates of the means, subtracted first to avoid cancellation */
+    const double *offsets; /* as in km_fit_parameters */
     double unit;
 } regression;
 
@@ -20,8 +21,10 @@ static void give_targets(const void *argument, km_batch batch, double *values)
 {
     const regression *job = argument;
     for (size_t i = 0; i < batch.count; i++) {
-        for (size_t o = 0; o < job->width; o++)
-            *values++ = weight_of(batch, i) * (km_response_value(batch.targets, batch.rows[i], o) - job->guesses[o]);
+        for (size_t o = 0; o < job->width; o++) {
+            const double known = job->guesses[o] + (job->offsets ? job->offsets[batch.rows[i] * job->width + o] : 0);
+            *values++ = weight_of(batch, i) * (km_response_value(batch.targets, batch.rows[i], o) - known);
+        }
         *values++ = weight_of(batch, i);
     }
 }
@@ -49,7 +52,7 @@ km_status km_fit_ridge_features(const km_task *task, km_arena *arena, km_fitted 
                      km_alloc(&scratch, m + 1, width * sizeof(double))};
     double *sums = km_alloc(&scratch, m + 1, (width + 1) * sizeof *sums), residual = 0;
     double *rhs = km_alloc(&scratch, m + 1, width * sizeof *rhs);
-    regression job = {width, .guesses = y.means};
+    regression job = {width, .guesses = y.means, task->parameters->offsets};
     km_normal normal;
     KM_TRY(km_normal_start(&scratch, on.design, task->parameters->lambda, false, &normal));
     for (size_t o = 0; o < width && centred; o++)

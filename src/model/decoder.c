@@ -21,6 +21,12 @@ void km_make_outputs(const km_decoder *decoder, size_t count, double *sums)
     if (decoder->link == KM_LINK_LOG)
         for (size_t k = 0; k < count * width; k++)
             sums[k] = exp(sums[k]);
+    if (decoder->link == KM_LINK_SQUARE)
+        for (size_t k = 0; k < count * width; k++)
+            sums[k] = sums[k] < 0 ? 0 : sums[k] * sums[k];
+    if (decoder->floors)
+        for (size_t k = 0; k < count * width; k++)
+            sums[k] = sums[k] < decoder->floors[k % width] ? decoder->floors[k % width] : sums[k];
 }
 
 static bool beats(const km_decoder *decoder, size_t a, double score_a, size_t b, double score_b)
@@ -162,11 +168,11 @@ void km_class_scores(const km_decoder *decoder, const double *outputs, double *s
     }
 }
 
-double km_margin_loss(const km_decoder *decoder, const double *outputs, uint32_t actual)
+double km_margin(const km_decoder *decoder, const double *outputs, uint32_t actual)
 {
     const size_t k = decoder->classes;
     const double unit = decoder->link == KM_LINK_LOGIT ? 4 : decoder->rule == KM_RULE_LARGEST ? 2 : 1;
-    double margin = 1;
+    double margin = k > 1 ? (double)INFINITY : 1;
     for (size_t other = 0; other < k; other++)
         if (other != actual && decoder->rule == KM_RULE_PAIRS)
             margin = fmin(margin, (other < actual ? outputs[km_pair_index(k, other, actual)]
@@ -174,7 +180,7 @@ double km_margin_loss(const km_decoder *decoder, const double *outputs, uint32_t
                                       unit);
         else if (other != actual)
             margin = fmin(margin, (outputs[actual] - outputs[other]) / unit);
-    return pow(1 - fmax(margin, -1), 2);
+    return margin;
 }
 
 double km_offset_at_output(const km_decoder *decoder, double output)

@@ -3,7 +3,7 @@
 #ifndef KM_MODEL_DECODER_H
 #define KM_MODEL_DECODER_H
 
-#include "model/residuals.h"
+#include "base/dictionary.h"
 
 #include <math.h>
 
@@ -20,6 +20,7 @@ typedef enum {
 typedef enum {
     KM_LINK_NONE,
     KM_LINK_LOG,    /* the members' sum is the logarithm of the output */
+    KM_LINK_SQUARE, /* the members' sum is the root of the output, or below 0 where that is 0 */
     KM_LINK_LOGIT,  /* the outputs are log-odds */
     KM_LINK_SHARES, /* an output is twice its class's share, less 1 */
     /* A class's probability is in proportion to log(1 + exp(knee + output)), which is a softmax far below the knee and
@@ -35,7 +36,8 @@ typedef struct {
     /* NULL, or a slope and an intercept for each output, which is then slope * (the members' sum) + intercept. */
     double *affine;
     km_link link;
-    double knee; /* of KM_LINK_SOFTPLUS */
+    double *floors; /* NULL, or the least of each value: 0, or minus infinity */
+    double knee;    /* of KM_LINK_SOFTPLUS */
     /* NULL, or libsvm's model of probabilities, which leaves the outputs as they are. For a pair or a label it is the
      * slope and the intercept of Platt's sigmoid; for a value, the scale of its Laplace error; for inliers, the rising
      * marks that split the training outputs into tenths. */
@@ -48,7 +50,6 @@ typedef struct {
     uint32_t *places;
     uint32_t *label_places; /* the order in libsvm's formats; NULL if it is the same */
     uint32_t positive;      /* the class that F1, a threshold and reasons are about; KM_NONE for none */
-    km_residuals residuals; /* for intervals */
 } km_decoder;
 
 /* Whether a prediction is a number for each output, and not one class. */
@@ -72,6 +73,18 @@ static inline size_t km_predicted_classes(const km_decoder *decoder)
 static inline bool km_has_probabilities(const km_decoder *decoder)
 {
     return decoder->calibration || decoder->link >= KM_LINK_LOGIT;
+}
+
+/* The scale of the members' sums, as in model/power.h. */
+static inline double km_link_power(km_link link)
+{
+    return link == KM_LINK_LOG ? 0 : link == KM_LINK_SQUARE ? 0.5 : 1;
+}
+
+/* What no value or bound goes below. */
+static inline double km_least_value(const km_decoder *decoder, size_t output)
+{
+    return km_link_power(decoder->link) < 1 ? 0 : decoder->floors ? decoder->floors[output] : -(double)INFINITY;
 }
 
 static inline size_t km_pair_count(size_t classes)
@@ -102,8 +115,8 @@ bool km_decision_is_safe(const km_decoder *decoder, const double *outputs, doubl
                          uint32_t winner);
 /* A score for each class, of which the predicted class has the largest but for tied votes. */
 void km_class_scores(const km_decoder *decoder, const double *outputs, double *scores);
-/* (1 - margin)^2 for margins from -1 to 1, and level beyond: a smooth measure of whether the class is wrong. */
-double km_margin_loss(const km_decoder *decoder, const double *outputs, uint32_t actual);
+/* How far a class leads its closest rival, where 1 is an SVM's margin. */
+double km_margin(const km_decoder *decoder, const double *outputs, uint32_t actual);
 
 /* How many doubles km_probabilities needs to work in. */
 size_t km_probability_work(const km_decoder *decoder);

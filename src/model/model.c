@@ -152,8 +152,11 @@ static bool decoder_is_sound(const km_decoder *decoder)
 {
     const bool classes = km_has_class_outputs(decoder);
     if (decoder->link != KM_LINK_NONE &&
-        (decoder->calibration || !(decoder->link == KM_LINK_LOG ? decoder->rule == KM_RULE_VALUES : classes)))
+        (decoder->calibration || !(km_link_power(decoder->link) < 1 ? decoder->rule == KM_RULE_VALUES : classes)))
         return false;
+    for (size_t o = 0; decoder->floors && o < decoder->outputs; o++)
+        if (decoder->rule != KM_RULE_VALUES || decoder->link || !(decoder->floors[o] <= 0))
+            return false;
     return is_permutation(decoder->places, decoder->classes) &&
            (!decoder->label_places || is_permutation(decoder->label_places, decoder->classes)) &&
            (!decoder->calibration || km_all_finite(decoder->calibration, km_calibration_size(decoder))) &&
@@ -209,5 +212,11 @@ const char *km_model_fault(const km_model *model)
         if (fault)
             return fault;
     }
+    const bool lacks_probabilities = model->decoder.rule != KM_RULE_VALUES && model->uncertainty.residuals.count &&
+                                     !model->uncertainty.by_margin && !km_has_probabilities(&model->decoder);
+    if (lacks_probabilities || (model->uncertainty.spreads && model->decoder.rule != KM_RULE_VALUES) ||
+        !km_uncertainty_is_sound(&model->uncertainty, km_uncertain_targets(model),
+                                 model->schema.features + model->schema.sparse, model->schema.column_count))
+        return "its residuals or its ranges are out of order, or not finite";
     return km_scaling_is_sound(&model->schema) ? NULL : "its scaling is not finite and positive";
 }

@@ -5,6 +5,7 @@
 #include "io/output.h"
 #include "model/fingerprint.h"
 #include "model/scorer.h"
+#include "model/uncertainty.h"
 
 #include <jansson.h>
 
@@ -13,6 +14,7 @@ typedef struct {
     const char *method, *kernel; /* the kernel has every parameter filled in */
     const char *basis;           /* NULL, or what takes its place between the stored points and others */
     bool approximate;            /* the stored points are landmarks or frequencies */
+    bool rough;                  /* single precision was found to serve it */
     size_t embedding_count;
     km_embedding *embeddings; /* that the kernel names */
     km_points points;         /* the scorer's support is all of them */
@@ -37,13 +39,20 @@ struct km_model {
     km_member
         *members; /* the first is the weightiest that stores points, and stands for the model where only one can */
     km_decoder decoder;
-    double *feature_means;   /* NULL, or their means in training, where the stored points do not tell them */
+    double *feature_means; /* NULL, or their means in training, where the stored points do not tell them */
+    km_uncertainty uncertainty;
     json_t *fit;             /* how it was fitted, for reports */
     km_search_record search; /* not saved */
     km_access access;        /* of the file that it was read from */
 
     km_fingerprint fingerprint; /* of the rows that the kernel was learned from */
 };
+
+/* How many have residuals of their own. */
+static inline size_t km_uncertain_targets(const km_model *model)
+{
+    return model->decoder.rule == KM_RULE_VALUES ? model->decoder.outputs : 1;
+}
 
 #define KM_STORED_POINTS " of the training data"
 

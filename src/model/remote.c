@@ -1,5 +1,7 @@
 #include "model/remote.h"
 
+#include "model/power.h"
+
 #include <cblas.h>
 #include <math.h>
 
@@ -26,8 +28,9 @@ void km_suspect_remote(void *argument, size_t j, const double *outputs)
     search->remote[j] = true;
     for (size_t o = 0; o < scorer->outputs && search->remote[j]; o++) {
         const double *affine = search->decoder->affine ? search->decoder->affine + 2 * o : (double[]){1, 0};
-        const double output = search->decoder->link == KM_LINK_LOG ? log(outputs[o]) : outputs[o];
-        search->remote[j] = fabs((output - affine[1]) / affine[0] - scorer->bias[o]) < most;
+        const double output = km_to_power(km_link_power(search->decoder->link), outputs[o]);
+        const bool floored = outputs[o] == km_least_value(search->decoder, o);
+        search->remote[j] = floored || fabs((output - affine[1]) / affine[0] - scorer->bias[o]) < most;
     }
 }
 

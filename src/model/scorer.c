@@ -37,5 +37,5 @@ km_status km_scorer_evaluate(const km_scorer *scorer, const km_gram *gram, const
                              double *sums)
 {
     return scorer->form ? scorer->form->evaluate(scorer, gram, ids, count, sums)
-                        : km_scorer_sum(scorer, gram, KM_DOUBLE, ids, count, sums);
+                        : km_scorer_sum(scorer, gram, km_gram_precision(gram), ids, count, sums);
 }

@@ -61,7 +61,7 @@ static inline km_row km_coefficients_of(const km_scorer *scorer, size_t i)
 
 /* Allocates the rest of a scorer whose `outputs` and `count` are set, for `terms` coefficients. */
 km_status km_scorer_allocate(km_context *ctx, km_arena *arena, km_scorer *scorer, size_t terms);
-/* sums[j * scorer->outputs + o] for the right points `ids`, in double precision. */
+/* sums[j * scorer->outputs + o] for the right points `ids`, in the operator's precision. */
 km_status km_scorer_evaluate(const km_scorer *scorer, const km_gram *gram, const uint32_t *ids, size_t count,
                              double *sums);
 /* The same by the plain sum, whatever the form. */

@@ -17,7 +17,7 @@ typedef struct {
     bool pairs_rows;              /* the rows go with those of another file, so the reader lists the empty ones */
     size_t skip;
     bool header, no_header;
-    const char *target, *ignore, *categorical, *weight, *group, *time; /* lists of columns */
+    const char *target, *ignore, *categorical, *weight, *group, *time, *increasing, *decreasing; /* lists of columns */
     const km_schema *features; /* NULL, or a model's, whose features are taken as they are */
     bool classify;
     km_scale scale;
@@ -46,7 +46,7 @@ typedef enum { KM_AS_ITS_NAME_SAYS, KM_AS_CSV, KM_AS_NPY, KM_AS_LIBSVM } km_matr
 
 /* What is written, and how. */
 typedef struct {
-    const char *path, *scores, *cv_predictions, *keep;
+    const char *path, *scores, *cv_predictions, *keep, *quantiles;
     size_t digits, samples, top, row;
     double interval;
     km_decision decision;

@@ -27,6 +27,38 @@ double km_warp(const km_embedding *embedding, size_t k, double value)
     return heights[0] + share * (heights[1] - heights[0]);
 }
 
+static bool repeats_knots(const km_embedding *embedding, size_t k)
+{
+    const size_t *starts = embedding->starts + k, count = starts[1] - starts[0];
+    return k && embedding->features[k - 1] == embedding->features[k] && starts[0] - starts[-1] == count &&
+           !memcmp(embedding->knots + starts[-1], embedding->knots + starts[0], count * sizeof(double));
+}
+
+/* The warps of one feature mostly have the same knots, and then share one search. */
+km_status km_warp_rows(km_context *ctx, const km_embedding *embedding, const km_matrix *points, size_t first,
+                       size_t last, double *warped)
+{
+    KM_SCRATCH(scratch);
+    const size_t d = embedding->count, *starts = embedding->starts;
+    const km_row_buffer buffer = km_row_buffer_for(&scratch, points);
+    bool *repeats = km_alloc_raw(&scratch, d, sizeof *repeats);
+    KM_TRY(km_arena_check(ctx, &scratch));
+    for (size_t k = 0; k < d; k++)
+        repeats[k] = repeats_knots(embedding, k);
+    for (size_t i = first; i < last; i++) {
+        const km_row row = km_matrix_read(points, i, buffer);
+        double share = 0;
+        for (size_t k = 0, at = 0, piece = 0; k < d; k++) {
+            if (!repeats[k])
+                piece = km_find_piece(embedding->knots + starts[k], starts[k + 1] - starts[k],
+                                      km_row_seek(row, embedding->features[k], &at), &share);
+            const double *heights = embedding->heights + starts[k] + piece;
+            *warped++ = heights[0] + share * (heights[1] - heights[0]);
+        }
+    }
+    return KM_OK;
+}
+
 typedef struct {
     km_context *ctx;
     const km_embedding *embedding;
@@ -51,16 +83,11 @@ static km_status embed_rows(void *argument, size_t first, size_t last, size_t wo
     const embedding_job *job = argument;
     const km_embedding *embedding = job->embedding;
     const size_t d = embedding->count, rows = last - first;
-    const km_row_buffer buffer = km_row_buffer_for(&scratch, job->points);
     double *out = job->out + first * km_embedded_width(embedding);
     double *values = embedding->depth ? km_alloc_raw(&scratch, rows, d * sizeof *values) : out;
     (void)worker;
     KM_TRY(km_arena_check(job->ctx, &scratch));
-    for (size_t i = 0; i < rows; i++) {
-        const km_row row = km_matrix_read(job->points, first + i, buffer);
-        for (size_t k = 0, at = 0; k < d; k++)
-            values[i * d + k] = km_warp(embedding, k, km_row_seek(row, embedding->features[k], &at));
-    }
+    KM_TRY(km_warp_rows(job->ctx, embedding, job->points, first, last, values));
     for (size_t l = 0; l < embedding->depth; l++) {
         const km_layer *layer = &embedding->layers[l];
         double *next = l + 1 < embedding->depth ? km_alloc_raw(&scratch, rows, layer->width * sizeof *next) : out;

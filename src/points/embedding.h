@@ -40,6 +40,9 @@ static inline size_t km_embedded_width(const km_embedding *embedding)
 size_t km_find_piece(const double *knots, size_t count, double value, double *share);
 /* A table of ranks may have a warp with no knots, which gives 0. */
 double km_warp(const km_embedding *embedding, size_t k, double value);
+/* `warped` gets a row for each of the points from `first` up to `last`, before any layers. */
+km_status km_warp_rows(km_context *ctx, const km_embedding *embedding, const km_matrix *points, size_t first,
+                       size_t last, double *warped);
 /* `embedded` gets a dense row for each of the matrix's. */
 km_status km_embed(km_context *ctx, km_arena *arena, const km_embedding *embedding, const km_matrix *points,
                    km_matrix *embedded);

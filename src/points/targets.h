@@ -15,7 +15,8 @@ typedef struct {
     /* The values are 1 for each label that a point has, and -1 for the rest. Its class is 0, or KM_NONE if it has a
      * label that is not known. */
     bool multilabel;
-    double copies; /* 0, or if copies share one row's weight, the rows for each that is distinct */
+    const double *offsets; /* NULL, or for two classes the log-odds that a network adds to its own */
+    double copies;         /* 0, or if copies share one row's weight, the rows for each that is distinct */
 } km_targets;
 
 /* The mean weight of a distinct row among these. */

@@ -53,6 +53,25 @@ static km_search_record record_search(km_arena *arena, const km_search *search)
     return record;
 }
 
+static json_t *list_directed(const km_schema *schema, int direction)
+{
+    json_t *names = json_array();
+    for (const km_column *column = schema->columns; column < schema->columns + schema->column_count; column++)
+        if (column->direction == direction)
+            names = km_json_push(names, json_string(column->name));
+    return names;
+}
+
+static km_status describe_constraints(const km_search *search, const km_choice *choice, km_report *report)
+{
+    const km_problem *problem = search->problem;
+    km_put(report, "increasing", list_directed(problem->examples->schema, 1));
+    km_put(report, "decreasing", list_directed(problem->examples->schema, -1));
+    return choice->unconstrained ? km_report_other_score(problem->examples, &choice->unconstrained->candidate.held_out,
+                                                         search->folds.count, "unconstrained", report)
+                                 : KM_OK;
+}
+
 km_status km_report_choice(const km_search *search, const km_choice *choice, km_report *report, km_model *model)
 {
     km_context *ctx = search->problem->task.ctx;
@@ -74,6 +93,12 @@ km_status km_report_choice(const km_search *search, const km_choice *choice, km_
     KM_TRY(km_arena_check(ctx, &model->arena));
     if (!validated)
         return KM_OK;
+    if (search->problem->examples->time_column)
+        km_put(report, "time", json_string(search->problem->examples->time_column->name));
+    if (search->problem->link)
+        km_put(report, "target_power", km_json_number(km_link_power(search->problem->link)));
+    if (km_has_directions(search->problem->examples->schema))
+        KM_TRY(describe_constraints(search, choice, report));
     if (!searched && !choice->learned)
         km_warn_of_fits(ctx, validated->candidate.fits, validated->candidate.decoder.rule);
     return km_report_folds(search->problem, validated, searched && !choice->learned, report);

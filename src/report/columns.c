@@ -24,7 +24,15 @@ static void describe_kernel(const km_learned_kernel *kernel, const km_relevance 
     km_put(described, "plain_share", km_json_number(relevance->terms[KM_PLAIN_TERM]));
 }
 
-/* Any text that the model uses, and then the columns that the kernel attends to most. Returns how many. */
+static bool is_listed(const km_sensitivity *columns, size_t count, uint32_t column)
+{
+    while (count && columns[count - 1].column != column)
+        count--;
+    return count;
+}
+
+/* Any text that the model uses, any column with a direction, and then the columns that the kernel attends to most.
+ * Returns how many. */
 static size_t list_columns(const km_learned_kernel *kernel, const km_relevance *relevance, const km_schema *schema,
                            km_sensitivity *columns)
 {
@@ -36,7 +44,8 @@ static size_t list_columns(const km_learned_kernel *kernel, const km_relevance *
             -relevance->columns[knots->columns[k]], column ? (uint32_t)(column - schema->columns) : knots->features[k]};
     }
     for (uint32_t c = 0; c < schema->column_count; c++)
-        if (schema->columns[c].role == KM_ROLE_STRING)
+        if (schema->columns[c].role == KM_ROLE_STRING ||
+            (schema->columns[c].direction && !is_listed(columns, count, c)))
             columns[count++] = (km_sensitivity){-INFINITY, c};
     qsort(columns, count, sizeof *columns, km_compare_doubles);
     return km_min(count, MOST_COLUMNS);
@@ -81,7 +90,7 @@ static km_status rank_columns(const km_problem *problem, const km_choice *choice
     km_arena_nest(&scratch, &small.arena);
     KM_TRY(km_arena_check(ctx, &scratch));
     km_shuffle(&(km_random){0}, rows, n);
-    if (!model->members->approximate && judged < n) {
+    if (!km_approximates(problem->task.parameters) && judged < n) {
         const km_status status =
             fit_small(problem, choice, (km_selection){km_min(n - judged, MOST_FITTED), rows + judged}, &small);
         if (status == KM_EMEMORY || status == KM_ECANCELLED)
@@ -125,7 +134,8 @@ km_status km_report_columns(const km_problem *problem, const km_choice *choice, 
     km_relevance relevance;
     if (!kernel)
         return KM_OK;
-    km_sensitivity *columns = km_alloc(&scratch, kernel->knots.column_count + model->schema.objects, sizeof *columns);
+    km_sensitivity *columns =
+        km_alloc(&scratch, kernel->knots.column_count + model->schema.column_count, sizeof *columns);
     KM_TRY(km_metric_relevance(&scratch, kernel, &relevance));
     const size_t count = choice->skilful ? list_columns(kernel, &relevance, &model->schema, columns) : 0;
     if (count)

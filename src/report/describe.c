@@ -183,8 +183,8 @@ km_status km_model_report(km_context *ctx, const km_model *model, km_report **re
            decoder->outputs == 1 ? km_json_number(first->scorer.bias[0])
                                  : km_json_numbers(first->scorer.bias, decoder->outputs));
     KM_TRY(describe_lengths(ctx, model, &built));
-    if (decoder->residuals.count)
-        km_put(&built, "residuals", km_json_count(decoder->residuals.count));
+    if (model->uncertainty.residuals.count)
+        km_put(&built, "residuals", km_json_count(model->uncertainty.residuals.count));
     if (decoder->positive < decoder->classes)
         km_put(&built, "positive", json_string(model->schema.classes.names[decoder->positive]));
     if (json_object_update_missing(built.root, model->fit))

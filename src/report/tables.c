@@ -100,7 +100,7 @@ static void write_prediction(const void *argument, size_t position, km_buffer *l
     const km_folds *folds = &list->candidate->folds;
     const size_t point = list->rows[position].point, labels = km_label_count(held_out->scoring);
     const double *numbers = held_out->numbers + list->rows[position].place * held_out->width,
-                 *targets = examples->targets.values + point * examples->targets.columns;
+                 *targets = held_out->scoring->targets->values + point * examples->targets.columns;
     km_append(line, "%u,%zu", examples->points->origins[point] + 1,
               folds->forward ? folds->count - folds->fold_of[point] : folds->fold_of[point] + 1);
     for (size_t predicted = 0; predicted < 2; predicted++) {

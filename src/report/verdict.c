@@ -1,6 +1,5 @@
 #include "report/verdict.h"
 
-#include "model/evaluator.h"
 #include "report/describe.h"
 #include "report/diagnose.h"
 
@@ -125,36 +124,29 @@ km_status km_report_validation(const km_problem *problem, const km_trial *trial,
     return km_warn_of_width(problem->start.method, &problem->task, NULL, trial->skill);
 }
 
-km_status km_report_holdout(const km_problem *problem, const km_examples *held_back, bool validated, km_model *model,
-                            km_report *report)
+km_status km_report_other_score(const km_examples *examples, const km_held_out *held_out, size_t folds, const char *key,
+                                km_report *report)
+{
+    KM_SCRATCH(scratch);
+    return judge(&scratch, held_out, examples, folds, key, report, &(verdict){0});
+}
+
+km_status km_report_holdout(const km_problem *problem, const km_examples *held_back, const km_held_out *held_out,
+                            bool validated, km_report *report)
 {
     KM_SCRATCH(scratch);
     km_context *ctx = problem->task.ctx;
-    if (!held_back->points)
-        return KM_OK;
-    const size_t n = held_back->points->count;
-    const km_scoring scoring = {ctx, &held_back->targets, problem->scoring.classes, problem->scoring.metric,
-                                problem->scoring.positive};
-    const km_held_out held_out = km_held_out_for(&scratch, &scoring, (km_selection){n, km_iota(&scratch, n)});
-    const km_points *points = km_keep_objects(&scratch, held_back, &model->schema);
-    double *outputs = km_alloc(&scratch, n, model->decoder.outputs * sizeof *outputs);
-    km_evaluator evaluator;
+    const km_criterion metric = held_out->scoring->metric;
     verdict result;
-    KM_TRY(km_arena_check(ctx, &scratch));
-    KM_TRY(km_evaluator_start(ctx, &scratch, model, KM_DOUBLE, &evaluator));
-    KM_TRY(km_evaluate(&evaluator, points, (km_predictions){.outputs = outputs}));
-    KM_TRY(km_record_outputs(&held_out, &model->decoder, 0, n, outputs));
-    KM_TRY(judge(&scratch, &held_out, held_back, 1, "holdout", report, &result));
+    KM_TRY(judge(&scratch, held_out, held_back, 1, "holdout", report, &result));
     if (!validated)
         km_warn_of_missed_classes(ctx, problem->examples->schema, &result.score);
     if (problem->start.method->target != KM_TARGET_NONE &&
-        km_merit(scoring.metric, result.found) < km_merit(scoring.metric, result.baseline))
+        km_merit(metric, result.found) < km_merit(metric, result.baseline))
         km_warn(ctx, "on the rows of --holdout the model does worse than always giving their %s%s",
                 baseline_name(&result.score),
                 held_back->times
                     ? "; they may lie beyond the earlier rows, where only a kernel with linear follows a trend"
                     : "");
-    if (km_is_process(model) || n <= model->decoder.residuals.count / 2)
-        return KM_OK;
-    return km_keep_errors(&model->arena, &held_out, &model->decoder.residuals);
+    return KM_OK;
 }

@@ -9,9 +9,11 @@
 km_status km_report_folds(const km_problem *problem, const km_trial *trial, bool searched, km_report *report);
 /* The whole report of a cross-validation that writes no model. */
 km_status km_report_validation(const km_problem *problem, const km_trial *trial, km_report *report);
-/* Scores the finished model on the rows of --holdout, if there are any, and adds "holdout". Their errors become the
- * model's residuals, unless they are few beside the folds'. */
-km_status km_report_holdout(const km_problem *problem, const km_examples *held_back, bool validated, km_model *model,
-                            km_report *report);
+/* Adds "holdout", and warns of what is amiss. `validated` says that the folds have done so already. */
+km_status km_report_holdout(const km_problem *problem, const km_examples *held_back, const km_held_out *held_out,
+                            bool validated, km_report *report);
+/* Adds one more like those under that key. */
+km_status km_report_other_score(const km_examples *examples, const km_held_out *held_out, size_t folds, const char *key,
+                                km_report *report);
 
 #endif

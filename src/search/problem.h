@@ -11,6 +11,7 @@ typedef struct {
     km_task task;    /* on all their rows, with the parameters and the operator of `start` */
     km_recipe start; /* what the options give. It has no kernel if that is to be learned. */
     km_scoring scoring;
+    km_link link;              /* from the scale of the examples' and the task's values to that of the scoring's */
     const km_options *options; /* which tell what the user has fixed */
 } km_problem;
 

@@ -32,6 +32,18 @@ static km_status calibrate(const km_search *search, km_trial *trial, km_selectio
     return km_record_outputs(&candidate->held_out, &candidate->decoder, 0, rows.count, outputs);
 }
 
+/* The same for values on another scale. */
+static km_status transform_back(const km_search *search, km_trial *trial, km_selection rows)
+{
+    km_candidate *candidate = &trial->candidate;
+    const km_held_outputs held = {search->problem->scoring.targets, rows, candidate->outputs};
+    KM_TRY(km_calibrate_values(search->problem->task.ctx, &trial->arena, held, search->problem->link,
+                               &candidate->decoder));
+    memcpy(candidate->held_out.numbers, held.outputs, rows.count * sizeof(double));
+    km_make_outputs(&candidate->decoder, rows.count, candidate->held_out.numbers);
+    return KM_OK;
+}
+
 km_status km_score_trial(const km_search *search, km_trial *trial, size_t folds)
 {
     KM_SCRATCH(scratch);
@@ -44,17 +56,17 @@ km_status km_score_trial(const km_search *search, km_trial *trial, size_t folds)
     trial->merit = -INFINITY;
     if (candidate->fits.status != KM_OK)
         return KM_OK;
+    const bool calibrated = candidate->outputs && !search->problem->link;
     if (candidate->outputs)
-        KM_TRY(calibrate(search, trial, held_out.rows));
+        KM_TRY((calibrated ? calibrate : transform_back)(search, trial, held_out.rows));
     KM_TRY(km_choose_boundary(&held_out));
     candidate->held_out.boundary = held_out.boundary;
     const km_score score = km_held_out_score(&scratch, &held_out, false);
     KM_TRY(km_arena_check(scoring->ctx, &scratch));
-    if (!candidate->outputs)
+    if (!calibrated)
         trial->loss = search->calibrates ? km_score_metric(&score, KM_MSE)
                                          : round(loss_steps * km_mean_margin_loss(&held_out)) / loss_steps;
-    const bool by_log_loss =
-        candidate->outputs && !search->problem->options->search.metric && !scoring->threshold.metric;
+    const bool by_log_loss = calibrated && !search->problem->options->search.metric && !scoring->threshold.metric;
     trial->score = km_score_metric(&score, scoring->metric);
     trial->skill = km_skill(&score);
     trial->merit = by_log_loss ? -trial->loss : km_merit(scoring->metric, trial->score);
@@ -104,7 +116,9 @@ km_status km_propose(km_search *search, km_recipe recipe, const km_recipe *in_fo
     }
     search->trials[search->count++] = trial;
     return km_candidate_start(&trial->arena, &search->validation, &search->folds,
-                              search->calibrates && km_are_discrete(search->problem->task.targets), &trial->candidate);
+                              search->problem->link ||
+                                  (search->calibrates && km_are_discrete(search->problem->task.targets)),
+                              &trial->candidate);
 }
 
 km_status km_propose_outputs(km_search *search, km_recipe recipe, const double *outputs, km_trial **trial)

@@ -95,6 +95,10 @@ typedef struct {
     size_t tuned_count;
     km_fact *tuned;                          /* the parameters that were chosen */
     const struct km_learned_kernel *learned; /* NULL unless the kernel was */
+    const struct km_edges *edges;            /* NULL unless they have been studied */
+    km_trial *unconstrained;                 /* NULL, or as `validated` would be if no column had a direction */
+    double error_ratio;                      /* of the last fit's errors to the held-out ones */
+    bool follows_trends;                     /* a member carries on those that the edges support */
     bool skilful;                            /* it does clearly better than chance */
 } km_choice;
 

@@ -13,6 +13,12 @@ km_held_out km_held_out_for(km_arena *arena, const km_scoring *scoring, km_selec
     return (km_held_out){scoring, rows, width, km_alloc(arena, rows.count, width * sizeof(double))};
 }
 
+/* A smooth measure of whether the class is wrong. */
+static double margin_loss(double margin)
+{
+    return pow(1 - fmax(fmin(margin, 1), -1), 2);
+}
+
 static void record_class(const km_scoring *scoring, const km_decoder *decoder, size_t point, const double *outputs,
                          double *work, double *numbers)
 {
@@ -22,7 +28,7 @@ static void record_class(const km_scoring *scoring, const km_decoder *decoder, s
     numbers[KM_HELD_CLASS] =
         probable ? km_probabilities(decoder, outputs, work, probabilities) : km_decide(decoder, outputs);
     numbers[KM_HELD_OUTPUT] = outputs[0];
-    numbers[KM_HELD_MARGIN_LOSS] = km_margin_loss(decoder, outputs, actual);
+    numbers[KM_HELD_MARGIN] = km_margin(decoder, outputs, actual);
     numbers[KM_HELD_LIKELIHOOD] = probable && actual != KM_NONE ? probabilities[actual] : (double)NAN;
     if (!scoring->details)
         return;
@@ -42,16 +48,17 @@ static void record_labels(const km_scoring *scoring, const km_decoder *decoder, 
     double probabilities[KM_MAX_CLASSES], *details = numbers + KM_HELD_LABELS + labels;
     km_decide_labels(decoder, outputs, numbers + KM_HELD_LABELS, probable ? probabilities : NULL);
     numbers[KM_HELD_LIKELIHOOD] = probable ? km_label_likelihood(targets, point, probabilities) : (double)NAN;
-    numbers[KM_HELD_MARGIN_LOSS] = 0;
+    double loss = 0;
     for (size_t label = 0; label < labels; label++) {
         const km_decoder one = km_label_decoder(decoder, label);
-        numbers[KM_HELD_MARGIN_LOSS] +=
-            km_margin_loss(&one, outputs + label, targets->values[point * labels + label] > 0) / (double)labels;
+        loss +=
+            margin_loss(km_margin(&one, outputs + label, targets->values[point * labels + label] > 0)) / (double)labels;
         if (scoring->details) {
             details[label] = outputs[label];
             details[labels + label] = probable ? probabilities[label] : (double)NAN;
         }
     }
+    numbers[KM_HELD_MARGIN] = 1 - sqrt(loss); /* which has their mean loss */
 }
 
 km_status km_record_outputs(const km_held_out *held_out, const km_decoder *decoder, size_t first, size_t count,
@@ -122,7 +129,7 @@ double km_mean_margin_loss(const km_held_out *held_out)
     if (km_scores_values(held_out->scoring))
         return 0;
     for (size_t j = 0; j < held_out->rows.count; j++)
-        sum += held_out->numbers[j * held_out->width + KM_HELD_MARGIN_LOSS];
+        sum += margin_loss(held_out->numbers[j * held_out->width + KM_HELD_MARGIN]);
     return sum / fmax((double)held_out->rows.count, 1);
 }
 
@@ -186,22 +193,4 @@ km_status km_standard_error(const km_held_out *held_out, const uint32_t *groups,
     }
     *error = count > 1 ? sqrt(squares * (count - 1) / count) : (double)NAN;
     return KM_OK;
-}
-
-km_status km_keep_errors(km_arena *arena, const km_held_out *held_out, km_residuals *residuals)
-{
-    KM_SCRATCH(scratch);
-    const km_scoring *scoring = held_out->scoring;
-    const size_t n = held_out->rows.count, width = held_out->width;
-    if (!km_scores_values(scoring))
-        return KM_OK;
-    double *errors = km_alloc_raw(&scratch, n, width * sizeof *errors);
-    KM_TRY(km_arena_check(scoring->ctx, &scratch));
-    for (size_t j = 0; j < n; j++)
-        for (size_t t = 0; t < width; t++)
-            errors[t * n + j] =
-                fabs(held_out->numbers[j * width + t] - scoring->targets->values[held_out->rows.rows[j] * width + t]);
-    if (km_all_finite(errors, n * width))
-        *residuals = km_keep_residuals(arena, errors, n, width);
-    return km_arena_check(scoring->ctx, arena);
 }

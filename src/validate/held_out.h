@@ -2,6 +2,7 @@
 #ifndef KM_VALIDATE_HELD_OUT_H
 #define KM_VALIDATE_HELD_OUT_H
 
+#include "model/decoder.h"
 #include "points/points.h"
 #include "validate/score.h"
 
@@ -25,7 +26,7 @@ typedef struct {
 
 /* A row's numbers are its predicted values. For classes and labels they are these, where the likelihood is the
  * probability of the right answer, or NaN. Then come a 0 or 1 for each label, and any decisions and probabilities. */
-enum { KM_HELD_CLASS, KM_HELD_OUTPUT, KM_HELD_MARGIN_LOSS, KM_HELD_LIKELIHOOD, KM_HELD_LABELS };
+enum { KM_HELD_CLASS, KM_HELD_OUTPUT, KM_HELD_MARGIN, KM_HELD_LIKELIHOOD, KM_HELD_LABELS };
 
 typedef struct {
     const km_scoring *scoring;
@@ -66,9 +67,7 @@ km_status km_record_outputs(const km_held_out *held_out, const km_decoder *decod
 
 /* With `ranked`, it can give the metrics that rank, whatever the scoring's is. Marks the arena if memory runs out. */
 km_score km_held_out_score(km_arena *arena, const km_held_out *held_out, bool ranked);
-/* For values, keeps the sizes of the errors, unless one is not finite. */
-km_status km_keep_errors(km_arena *arena, const km_held_out *held_out, km_residuals *residuals);
-/* 0 for values. */
+/* Of (1 - margin)^2, for margins from -1 to 1, and level beyond. 0 for values. */
 double km_mean_margin_loss(const km_held_out *held_out);
 /* The metric of always giving these rows' mean, or their commonest class and the classes' shares. */
 km_status km_baseline_score(const km_held_out *held_out, const km_score *score, double *baseline);

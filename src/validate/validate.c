@@ -34,7 +34,7 @@ static void keep_margin(void *user, size_t j, const double *outputs)
     double *numbers = held_out->numbers + (keeper->first + j) * held_out->width;
     const uint32_t actual = km_actual_class(held_out->scoring->targets, held_out->rows.rows[keeper->first + j]);
     numbers[KM_HELD_OUTPUT] = outputs[0];
-    numbers[KM_HELD_MARGIN_LOSS] = km_margin_loss(keeper->decoder, outputs, actual);
+    numbers[KM_HELD_MARGIN] = km_margin(keeper->decoder, outputs, actual);
     numbers[KM_HELD_LIKELIHOOD] = NAN;
 }
 

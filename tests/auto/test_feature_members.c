@@ -217,9 +217,7 @@ static void the_exported_map_gives_the_network_s_outputs(void **state)
         assert_ok(km_embed(kernel_context(), kernel_arena(), &map, &data->examples.points->numbers, &features));
         for (size_t at = FITTED * width; at < ROWS * width; at++) {
             const size_t o = at % width;
-            double sum = network.theta.biases[KM_HIDDEN_LAYERS][o];
-            for (size_t k = 0; k < features.columns; k++)
-                sum += km_matrix_at(&features, at / width, k) * network.theta.matrices[KM_HIDDEN_LAYERS][k * width + o];
+            const double sum = network.theta.biases[KM_HIDDEN_LAYERS][o] + km_matrix_at(&features, at / width, o);
             assert_near(km_to_goal_units(&network.goal, o, outputs[at]), sum, 1e-4);
         }
     }

@@ -13,6 +13,7 @@
 
 static const struct {
     const char *name, *input, *options;
+    bool single; /* it has members in single precision, which each CPU rounds in its own way */
 } kept[] = {
     {"svc", "table.csv", ""},
     {"nu-svc", "table.csv", ""},
@@ -46,6 +47,9 @@ static const struct {
     {"soft-cells", "table.csv", ""},
     {"committee", "shops.csv", ""},
     {"committee-classes", "shops.csv", "--probability"},
+    {"uncertain", "orders.csv", "--interval 0.8 --quantiles 0.5", true},
+    {"sets", "orders.csv", "--probability --interval 0.9", true},
+    {"stores", "orders.csv", "--interval 0.8", true},
     {"declared", "declared.arff", ""},
     {"robust", "table.csv", ""},
     {"rank", "table.csv", ""},
@@ -79,7 +83,7 @@ static void kept_models_predict_as_they_did(void **state)
             char *end = NULL;
             const double number = strtod(right, &end);
             if (end > right && !*end)
-                assert_near(strtod(field, NULL), number, 1e-9);
+                assert_near(strtod(field, NULL), number, kept[k].single ? 1e-4 * (1 + fabs(number)) : 1e-9);
             else
                 assert_string_equal(field, right);
         }

@@ -1,4 +1,5 @@
 /* kpredict --std, --interval and --samples, against closed forms and order statistics. */
+#include "model/uncertainty.h"
 #include "support/problem.h"
 
 #include <math.h>
@@ -134,9 +135,9 @@ static double *held_out_errors(size_t rows, size_t targets, const char *options)
 static void other_models_use_an_order_statistic(void **state)
 {
     (void)state;
-    enum { ROWS = 49 };
+    enum { ROWS = 24 }; /* too few to learn a spread from, or the two sides */
     static const char *const fits[] = {"--tune", "--grid lambda=0.1,1", "--method svr --grid cost=1,4"};
-    static const size_t percents[] = {50, 90, 91, 98};
+    static const size_t percents[] = {50, 88, 89, 96};
     for (size_t k = 0; k < COUNT(fits); k++) {
         const size_t targets = 1 + k % 2;
         const double *errors = held_out_errors(ROWS, targets, fits[k]);
@@ -149,19 +150,25 @@ static void other_models_use_an_order_statistic(void **state)
                 assert_near(cell(found, i, targets + 2 * t + 1), cell(found, i, t) + errors[t * ROWS + rank - 1], 1e-9);
             }
         }
-        run_refused("49 held-out residuals allow 0.98 at most", "kpredict --interval 0.99 rows m");
+        run_refused("held-out residuals allow 0.96 at most", "kpredict --interval 0.97 rows m");
     }
 }
 
-/* The model keeps 999 of them, which may cost a rank or two, and only upwards. */
+/* The model keeps 999 of them, which may cost a rank or two, and only outwards. */
 static void many_residuals_lose_no_coverage(void **state)
 {
     (void)state;
-    const double *errors = held_out_errors(1500, 1, "--nystrom 10 --grid lambda=1 --cv 2");
-    const grid found = grid_in(run_ok("sed -n 1,2p rows | kpredict --interval 0.9005 - m").out, 1);
-    const double radius = cell(found, 0, 2) - cell(found, 0, 0);
-    const size_t rank = (size_t)ceil(0.9005 * 1501);
-    assert_true(radius > errors[rank - 1] - 1e-9 && radius < errors[rank + 1] + 1e-9);
+    enum { ERRORS = 1500 };
+    KM_SCRATCH(arena);
+    double *ranks = zeroed(ERRORS, sizeof *ranks);
+    for (size_t i = 0; i < ERRORS; i++)
+        ranks[i] = (double)(1 + i * 7 % ERRORS);
+    const km_uncertainty known = {km_keep_residuals(&arena, ranks, ERRORS, 1)};
+    for (int k = 1; k < 500; k++) {
+        const double tail = 0.00099 * k + 0.0001, outside = floor(tail * (ERRORS + 1));
+        assert_near(km_conformal_quantile(&known, 0, 0, (km_doubt){1}, tail), outside - 1, 1);
+        assert_near(km_conformal_quantile(&known, 0, 0, (km_doubt){1}, 1 - tail), ERRORS + 2 - outside, 1);
+    }
 }
 
 static void a_holdout_gives_residuals(void **state)
@@ -181,7 +188,7 @@ static void what_has_no_error_bars_is_refused(void **state)
            "classes");
     run_refused("fit it again with --tune", "kpredict --interval 0.9 new values");
     run_refused("--samples", "kpredict --samples 2 new values");
-    run_refused("predicts values", "kpredict --interval 0.9 new classes");
+    run_refused("fit it again with --tune", "kpredict --interval 0.9 new classes");
     run_refused("--interval", "kpredict --interval 90 new one.model");
     run_refused("--interval", "kpredict --interval 0 new one.model");
     run_refused("--samples", "kpredict --samples 0 new one.model");

@@ -106,7 +106,8 @@ static const char *fit_command(bool classes)
     maybe_add(&command, classes ? 30 : 5, "--probability");
     maybe_add(&command, 12, ONE_OF("--max-time 0.001", "--max-time 0.05", "--max-time 100"));
     maybe_add(&command, 15, ONE_OF("--nystrom 4", "--nystrom 100", "--fourier 16"));
-    maybe_add(&command, 25, ONE_OF("--time t", "--group g"));
+    maybe_add(&command, 25, ONE_OF("--time t", "--group g", "--time t --group g"));
+    maybe_add(&command, 10, ONE_OF("--increasing c0", "--decreasing c0"));
     maybe_add(&command, 25, ONE_OF("--scale none", "--scale minmax", "--scale robust", "--scale rank"));
     maybe_add(&command, 10, "--missing drop");
     maybe_add(&command, 30, "--ignore t,g");
@@ -123,7 +124,9 @@ static const char *predict_command(bool classes)
     if (!below(4))
         return text_of("%s --importance new model", command);
     maybe_add(&command, 70, "--explain");
-    maybe_add(&command, 40, classes ? ONE_OF("--probability", "--decision") : "--interval 0.5");
+    maybe_add(&command, 40,
+              classes ? ONE_OF("--probability", "--decision", "--interval 0.5")
+                      : ONE_OF("--interval 0.5", "--quantiles 0.3,0.5"));
     maybe_add(&command, 20, classes ? "--metric auc" : "--metric r2");
     return text_of("%s new model", command);
 }

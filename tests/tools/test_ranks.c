@@ -157,8 +157,10 @@ static void ranks_weigh_the_members_that_one_process_does(void **state)
     static const struct {
         size_t rows;
         const char *target, *options;
-    } examples[] = {
-        {150, "y", ""}, {150, "(y > 1 ? \"hi\" : y > 0 ? \"mid\" : \"lo\")", ""}, {900, "y", "--memory 2M"}};
+    } examples[] = {{150, "y", ""},
+                    {150, "(y > 1 ? \"hi\" : y > 0 ? \"mid\" : \"lo\")", ""},
+                    {900, "y", "--memory 2M --method krr"},
+                    {500, "y", "--increasing b"}};
     need_mpi();
     for (size_t k = 0; k < COUNT(examples); k++) {
         draw_table("shops.csv", examples[k].rows, 1, "a,b,shop,target",
@@ -170,10 +172,11 @@ static void ranks_weigh_the_members_that_one_process_does(void **state)
         json_t *shared = json_in(run_ok("%s kfit-mpi --json %s shared", mpirun(2 + k % 2), options).out);
         assert_true(json_equal(json_at(shared, "warnings"), json_at(alone, "warnings")));
         assert_near(number_at(shared, "cv.score"), number_at(alone, "cv.score"), 1e-6);
-        assert_true(!*examples[k].options || number_at(shared, "cells") > 1);
+        assert_true(!strstr(examples[k].options, "memory") || number_at(shared, "cells") > 1);
         run_ok("awk -F, -v OFS=, 'NR > 1 { $1 += 0.1 } 1' shops.csv > new.csv");
         assert_grids_near(grid_in(run_ok("kpredict --decision new.csv shared").out, 0),
-                          grid_in(run_ok("kpredict --decision new.csv alone").out, 0), 1e-6);
+                          grid_in(run_ok("kpredict --decision new.csv alone").out, 0),
+                          1e-4); /* members predict in single precision */
     }
 }
 

@@ -392,7 +392,6 @@ static void folds_in_time_only_look_forward(void **state)
         assert_near(cell(held, j, FOLD), period, 0);
         assert_near(cell(held, j, PREDICTION), sum / (12 * period), 1e-9);
     }
-    run_refused("not both", "kfit --time t --group g --cv 3 series");
     run_refused("is not a number or a date", "printf 't,target\\nspring,1.5\\nautumn,2\\n' | kfit --time t --cv 2 -");
     run_refused("--date-format %d/%m/%y or %m/%d/%y",
                 "printf 't,target\\n1/2/99,1.5\\n2/1/99,2\\n' | kfit --time t --cv 2 -");

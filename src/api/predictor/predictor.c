@@ -56,7 +56,8 @@ static km_status start_score(km_predictor *self)
 
 static bool needs_outputs(const km_predictor *self)
 {
-    return self->width || self->ranks || self->scores_probabilities || self->options->output.explain;
+    return self->width || self->options->output.interval > 0 || self->ranks || self->scores_probabilities ||
+           self->options->output.explain;
 }
 
 /* Two of libsvm's conventions change how a model is applied. Its coupling of probabilities stops early, so the result
@@ -105,6 +106,7 @@ static km_status start(km_predictor *self, const km_data *heading)
     for (size_t c = 0; self->heading.names && c < self->heading.columns; c++)
         self->heading.names[c] =
             km_clone_text(&self->arena, heading->heading.names[c], strlen(heading->heading.names[c]));
+    self->far_values = km_alloc(&self->arena, model->uncertainty.extent.count, sizeof *self->far_values);
     KM_TRY(km_arena_check(ctx, &self->arena));
     KM_TRY(km_evaluator_start(ctx, &self->arena, model, needs_outputs(self) ? KM_DOUBLE : KM_SINGLE, &self->evaluator));
     KM_TRY(self->options->output.explain ? km_predictor_start_explaining(self) : KM_OK);
@@ -156,7 +158,8 @@ static km_status evaluate(km_predictor *self, const km_data *data, km_selection 
         .classes = values ? NULL : km_alloc(&scratch, count, sizeof(uint32_t)),
         .outputs = needs_outputs(self) ? km_alloc_raw(&scratch, count, outputs * sizeof(double)) : NULL,
         .class_scores = self->by_class ? km_alloc_raw(&scratch, count, self->decisions * sizeof(double)) : NULL,
-        .probabilities = self->probabilities || (self->scores_probabilities && classes)
+        .probabilities = self->probabilities || (self->scores_probabilities && classes) ||
+                                 (self->members && !self->model->uncertainty.by_margin)
                              ? km_alloc_raw(&scratch, count, classes * sizeof(double))
                              : NULL,
         .standard_deviations = km_needs_deviations(self) ? km_alloc_raw(&scratch, count, sizeof(double)) : NULL,
@@ -183,7 +186,8 @@ static km_status evaluate(km_predictor *self, const km_data *data, km_selection 
             memcpy(self->all_probabilities + row * classes, found.probabilities + j * classes,
                    classes * sizeof(double));
     }
-    return km_predictor_spread(self, selection, &points, found);
+    KM_TRY(km_count_far_values(self, &points));
+    return km_predictor_spread(self, data, selection, &points, found);
 }
 
 /* The context holds the row's error. Ends the results there, unless bad rows may be left blank. */

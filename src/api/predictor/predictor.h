@@ -25,11 +25,14 @@ struct km_predictor {
     km_heading heading; /* a copy of what the columns were matched to: their count, kind and names */
     km_encoder encoder;
     km_column_list kept;
-    /* A row's numbers: its values and then any deviations, bounds and draws; or its decisions and its probabilities. */
-    size_t decisions, probabilities, deviations, bounds, draws, width;
+    /* A row's numbers: its values and then any deviations, bounds, quantiles and draws; or its decisions, its
+     * probabilities, and for each class whether it is a member of the row's set. */
+    size_t decisions, probabilities, deviations, bounds, quantiles, draws, members, width;
     bool by_class, ranks, scores_probabilities;
     km_criterion metric; /* of the option, if it is given */
-    double *radii;       /* of each target's interval; for a Gaussian process, in standard deviations */
+    size_t level_count;
+    double *levels;     /* of the bounds, and then of the quantiles */
+    size_t *far_values; /* so far, for each feature of the model's extent */
     km_random random;
     km_explainer explainer; /* with the option "explain" */
 
@@ -58,17 +61,27 @@ km_status km_predictor_check(const km_predictor *predictor, const km_data *data)
 /* Adds the last results to the score. */
 km_status km_predictor_score(km_predictor *predictor, const km_data *data);
 
-/* uncertainty.c: deviations, intervals and draws. The first adds their columns to the width. */
+/* uncertainty.c: deviations, intervals, quantiles, draws and sets. The first adds their columns to the width. */
 km_status km_predictor_start_spread(km_predictor *predictor);
 /* Fills in those columns for the selected rows, which are `points`, and were predicted as `found`. */
-km_status km_predictor_spread(km_predictor *predictor, km_selection selection, const km_points *points,
-                              km_predictions found);
+km_status km_predictor_spread(km_predictor *predictor, const km_data *data, km_selection selection,
+                              const km_points *points, km_predictions found);
 void km_append_spread_names(km_buffer *line, const km_output *output, const km_predictor *predictor);
+void km_append_set(km_buffer *line, const km_output *output, const km_predictor *predictor, size_t row);
+
+static inline size_t km_spread_width(const km_predictor *predictor)
+{
+    return predictor->deviations + predictor->bounds + predictor->quantiles + predictor->draws + predictor->members;
+}
 
 static inline bool km_needs_deviations(const km_predictor *predictor)
 {
-    return predictor->deviations || (predictor->bounds && predictor->evaluator.posterior.scorer);
+    return predictor->deviations || (predictor->level_count && predictor->evaluator.posterior.scorer);
 }
+
+/* ranges.c */
+km_status km_count_far_values(km_predictor *predictor, const km_points *points);
+void km_tell_of_far_values(const km_predictor *predictor);
 
 /* labels.c, for a model of several labels. The first chooses the columns, and starts the score. */
 km_status km_predictor_start_labels(km_predictor *predictor);

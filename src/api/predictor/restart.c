@@ -22,6 +22,7 @@ void km_predictor_restart(km_predictor *predictor)
     predictor->rows = 0;
     predictor->random = km_random_start(predictor->options->fit.seed, 0);
     predictor->encoder.surprises = (km_surprises){0};
+    memset(predictor->far_values, 0, predictor->model->uncertainty.extent.count * sizeof *predictor->far_values);
     if (predictor->score.scored)
         clear_score(&predictor->score);
     memset((char *)predictor + counts, 0, sizeof *predictor - counts);

@@ -18,6 +18,8 @@ static void score_class(km_predictor *self, const km_data *data, size_t row, siz
     if (actual == KM_NONE && !self->unseen_labels.count++)
         km_describe_cell(data, row, column, "is a label that was never seen in training", self->unseen_labels.first);
     km_score_class(&self->score, actual, self->classes[row]);
+    if (self->members && actual != KM_NONE)
+        self->covered += km_predicted_number(self, row, self->width - self->members + actual) > 0;
     if (self->ranks && actual != KM_NONE)
         km_score_rank(&self->score, actual, self->first_outputs[row]);
     if (self->scores_probabilities && actual != KM_NONE)
@@ -111,6 +113,8 @@ km_status km_predictor_report(const km_predictor *predictor, km_report **report)
         km_tell(self->ctx, self->remote_rows.count * ROWS_PER_OUTLIER < self->total ? KM_NOTE : KM_WARNING,
                 "%s; %zu such row%s in all; check their units, or use a wider kernel, or add linear for a trend",
                 self->remote_rows.first, self->remote_rows.count, self->remote_rows.count == 1 ? "" : "s");
+    else
+        km_tell_of_far_values(self);
     km_warn_of_missed_classes(self->ctx, &model->schema, &self->score);
     if (self->blanked.count > 1)
         km_warn(self->ctx, "%zu rows in all were left blank", self->blanked.count);
@@ -125,8 +129,8 @@ km_status km_predictor_report(const km_predictor *predictor, km_report **report)
         km_put(&built, "metric", json_string(km_criteria[self->metric].name));
         km_put(&built, "score", km_json_number(km_score_metric(&self->score, self->metric)));
     }
-    if (self->bounds && self->score.scored)
-        km_put(&built, "coverage",
-               km_json_number(2 * (double)self->covered / (double)(self->bounds * self->score.scored)));
+    const size_t intervals = (self->members ? 1 : self->bounds / 2) * self->score.scored;
+    if (intervals)
+        km_put(&built, "coverage", km_json_number((double)self->covered / (double)intervals));
     return km_report_hand_over(self->ctx, &built, report);
 }

@@ -1,58 +1,82 @@
-/* How far a predicted value may be off: --std, --interval and --samples. */
+/* How far a prediction may be off: --std, --interval, --quantiles and --samples. */
 #include "api/predictor/predictor.h"
 
 #include <math.h>
+#include <string.h>
 
-/* The z with P(|Z| <= z) = level, by Newton's method, which rises to it from 0. */
-static double normal_radius(double level)
+static const char *asking_option(const km_predictor *self)
 {
-    double z = 0;
-    for (int step = 0; step < 50; step++)
-        z += (erfc(z / M_SQRT2) - (1 - level)) * sqrt(M_PI / 2) * exp(z * z / 2);
-    return z;
+    return self->deviations ? "--std" : self->draws ? "--samples" : self->bounds ? "--interval" : "--quantiles";
 }
 
-static km_status find_radii(km_predictor *self, bool is_process)
+/* Those of the bounds come first. */
+static km_status read_levels(km_predictor *self)
 {
-    const km_residuals *residuals = &self->model->decoder.residuals;
-    const double level = self->options->output.interval;
-    if (self->model->decoder.rule != KM_RULE_VALUES)
+    KM_C_LOCALE;
+    const km_output_parameters *wanted = &self->options->output;
+    if (self->bounds && KM_RESERVE(&self->arena, self->levels, 2)) {
+        self->levels[self->level_count++] = (1 - wanted->interval) / 2;
+        self->levels[self->level_count++] = (1 + wanted->interval) / 2;
+    }
+    for (const char *next = wanted->quantiles, *end = NULL; next; next = *end ? end + 1 : NULL) {
+        const double level = km_scan_number(next + strspn(next, " "), &end);
+        if (!(level > 1e-100 && level < 1) || (*end && *end != ','))
+            return km_fail(self->ctx, KM_EOPTION, "--quantiles: \"%.60s\" is not a list of levels between 0 and 1",
+                           wanted->quantiles);
+        if (KM_RESERVE(&self->arena, self->levels, self->level_count + 1))
+            self->levels[self->level_count++] = level;
+    }
+    return km_arena_check(self->ctx, &self->arena);
+}
+
+static km_status check_residuals(const km_predictor *self)
+{
+    const km_residuals *residuals = &self->model->uncertainty.residuals;
+    const double interval = self->options->output.interval, places = (double)(residuals->count + 1);
+    const double tail = ceil(1e4 / places) / 1e4;
+    if (!residuals->count)
         return km_fail(self->ctx, KM_EOPTION,
-                       "--interval needs a model that predicts values; for classes, see --probability");
-    if (!is_process && !residuals->count)
-        return km_fail(
-            self->ctx, KM_EOPTION,
-            "--interval needs held-out residuals, and this model has none; fit it again with --tune, --auto, "
-            "--grid or --holdout, or as --method gp");
-    self->radii = km_alloc(&self->arena, self->model->decoder.outputs, sizeof *self->radii);
-    KM_TRY(km_arena_check(self->ctx, &self->arena));
-    for (size_t t = 0; t < self->model->decoder.outputs; t++)
-        self->radii[t] = is_process ? normal_radius(level) : km_conformal_radius(residuals, t, level);
-    return isnan(self->radii[0])
-               ? km_fail(self->ctx, KM_EOPTION, "--interval %g: the model's %zu held-out residuals allow %.4g at most",
-                         level, residuals->count,
-                         floor(1e4 * (double)residuals->count / (double)(residuals->count + 1)) / 1e4)
-               : KM_OK;
+                       "%s needs held-out residuals, and this model has none; fit it again with --tune, --auto, "
+                       "--grid or --holdout%s",
+                       interval > 0 ? "--interval" : "--quantiles", self->members ? "" : ", or as --method gp");
+    if (interval > 0 && !km_reaches_level(residuals, self->members ? fmax(interval, 0.5) : self->levels[1]))
+        return km_fail(self->ctx, KM_EOPTION, "--interval %g: the model's held-out residuals allow %.4g at most",
+                       interval, self->members ? 1 - tail : 1 - ceil(2e4 / places) / 1e4);
+    for (size_t k = 0; k < self->level_count; k++)
+        if (!km_reaches_level(residuals, self->levels[k]))
+            return km_fail(self->ctx, KM_EOPTION, "--quantiles %g: the model's held-out residuals allow %.4g to %.4g",
+                           self->levels[k], tail, 1 - tail);
+    return KM_OK;
 }
 
 km_status km_predictor_start_spread(km_predictor *predictor)
 {
     km_predictor *self = predictor;
     const km_output_parameters *wanted = &self->options->output;
+    const km_rule rule = self->model->decoder.rule;
     const size_t targets = self->model->decoder.outputs;
-    const bool is_process = km_is_process(self->model);
+    const bool is_process = km_is_process(self->model), classes = rule == KM_RULE_PAIRS || rule == KM_RULE_LARGEST;
+    if (wanted->quantiles && rule != KM_RULE_VALUES)
+        return km_fail(self->ctx, KM_EOPTION,
+                       "--quantiles needs a model that predicts values; for classes, see --interval and --probability");
+    if (wanted->interval > 0 && rule != KM_RULE_VALUES && !classes)
+        return km_fail(self->ctx, KM_EOPTION, "--interval needs a model that predicts values, or one class for a row");
+    if (wanted->interval > 0 && wanted->libsvm_probability && classes)
+        return km_fail(self->ctx, KM_EOPTION,
+                       "-b 1 prints libsvm's format; with --interval, use --probability instead");
     self->deviations = wanted->std ? 1 + (targets > 1 ? targets : 0) : 0;
-    self->bounds = wanted->interval > 0 ? 2 * targets : 0;
+    self->members = wanted->interval > 0 && classes ? self->model->decoder.classes : 0;
+    self->bounds = wanted->interval > 0 && !classes ? 2 * targets : 0;
+    KM_TRY(read_levels(self));
+    self->quantiles = self->level_count * targets - self->bounds;
     self->draws = wanted->samples == KM_UNSET ? 0 : wanted->samples * targets;
-    self->width += self->deviations + self->bounds + self->draws;
+    self->width += km_spread_width(self);
     self->random = km_random_start(self->options->fit.seed, 0);
-    KM_TRY(self->bounds ? find_radii(self, is_process) : KM_OK);
-    if (!self->deviations && !self->draws && !(self->bounds && is_process))
+    if (self->members || (self->level_count && !is_process))
+        KM_TRY(check_residuals(self));
+    if (!self->deviations && !self->draws && !(self->level_count && is_process))
         return KM_OK;
-    return km_evaluator_add_posterior(&self->arena, &self->evaluator,
-                                      self->deviations ? "--std"
-                                      : self->draws    ? "--samples"
-                                                       : "--interval");
+    return km_evaluator_add_posterior(&self->arena, &self->evaluator, asking_option(self));
 }
 
 static km_status draw_functions(km_predictor *self, km_selection selection, const km_points *points)
@@ -75,25 +99,72 @@ static km_status draw_functions(km_predictor *self, km_selection selection, cons
     return KM_OK;
 }
 
-km_status km_predictor_spread(km_predictor *predictor, km_selection selection, const km_points *points,
-                              km_predictions found)
+static void add_novelties(const km_predictor *self, const km_data *data, size_t row, km_doubt *doubts)
 {
+    const km_model *model = self->model;
+    const size_t targets = model->decoder.outputs;
+    for (size_t c = 0; c < model->schema.column_count && model->uncertainty.novelties && !model->schema.sparse; c++) {
+        const km_novelty novelty = km_novelty_of(&self->encoder, data, row, c);
+        if (novelty != KM_NO_NOVELTY)
+            for (size_t t = 0; t < targets; t++)
+                doubts[t].variance += model->uncertainty.novelties[(c * KM_NOVELTIES + novelty) * targets + t];
+    }
+}
+
+/* `doubts` is NULL for a Gaussian process. */
+static void place_quantiles(const km_predictor *self, const km_doubt *doubts, double deviation, double *row)
+{
+    const km_model *model = self->model;
+    const km_posterior *posterior = &self->evaluator.posterior;
+    const size_t targets = model->decoder.outputs, ends = self->bounds / targets, others = self->level_count - ends;
+    double *bounds = row + targets + self->deviations, *quantiles = bounds + self->bounds;
+    for (size_t t = 0; t < targets; t++)
+        for (size_t k = 0; k < self->level_count; k++) {
+            const double quantile =
+                doubts ? km_conformal_quantile(&model->uncertainty, t, row[t], doubts[t], self->levels[k])
+                       : row[t] + km_normal_quantile(self->levels[k]) * posterior->scales[t] *
+                                      hypot(deviation, sqrt(posterior->noise));
+            *(k < ends ? bounds + t * ends + k : quantiles + t * others + k - ends) =
+                fmax(quantile, km_least_value(&model->decoder, t));
+        }
+}
+
+/* The predicted class is always one of them, so that no set is empty. */
+static void place_members(const km_predictor *self, km_doubt doubt, km_predictions found, size_t j, double *row)
+{
+    const km_model *model = self->model;
+    const double most = km_conformal_surprise(&model->uncertainty, doubt, self->options->output.interval);
+    const double *outputs = found.outputs + j * model->decoder.outputs,
+                 *probabilities = found.probabilities ? found.probabilities + j * self->members : NULL;
+    for (uint32_t c = 0; c < self->members; c++)
+        row[self->width - self->members + c] =
+            c == found.classes[j] ||
+            km_surprise(&model->uncertainty, &model->decoder, outputs, probabilities, c) <= most;
+}
+
+km_status km_predictor_spread(km_predictor *predictor, const km_data *data, km_selection selection,
+                              const km_points *points, km_predictions found)
+{
+    KM_SCRATCH(scratch);
     const km_predictor *self = predictor;
     const km_posterior *posterior = &self->evaluator.posterior;
-    const size_t targets = self->model->decoder.outputs;
-    const double least = self->model->decoder.link == KM_LINK_LOG ? 0 : -(double)INFINITY;
-    for (size_t j = 0; j < selection.count && self->deviations + self->bounds; j++) {
-        double *row = self->numbers + selection.rows[j] * self->width, *next = row + targets;
+    const size_t targets = km_uncertain_targets(self->model);
+    const bool conformal = self->members || (self->level_count && !posterior->scorer);
+    km_doubt *doubts = conformal ? km_alloc_raw(&scratch, selection.count, targets * sizeof *doubts) : NULL;
+    KM_TRY(km_arena_check(self->ctx, &scratch));
+    if (doubts)
+        KM_TRY(km_find_doubts(self->ctx, &self->model->uncertainty, points, found.outputs, targets, doubts));
+    for (size_t j = 0; j < selection.count && km_spread_width(self); j++) {
+        double *row = self->numbers + selection.rows[j] * self->width;
+        const double deviation = found.standard_deviations ? found.standard_deviations[j] : 0;
         for (size_t k = 0; k < self->deviations; k++)
-            *next++ = found.standard_deviations[j] * (k ? posterior->scales[k - 1] : 1);
-        for (size_t t = 0; t < self->bounds / 2; t++) {
-            const double radius =
-                self->radii[t] * (found.standard_deviations ? posterior->scales[t] * hypot(found.standard_deviations[j],
-                                                                                           sqrt(posterior->noise))
-                                                            : 1);
-            *next++ = fmax(row[t] - radius, least);
-            *next++ = row[t] + radius;
-        }
+            row[targets + k] = deviation * (k ? posterior->scales[k - 1] : 1);
+        if (doubts && self->level_count)
+            add_novelties(self, data, selection.rows[j], doubts + j * targets);
+        if (self->level_count)
+            place_quantiles(self, doubts ? doubts + j * targets : NULL, deviation, row);
+        else if (doubts)
+            place_members(self, doubts[j], found, j, row);
     }
     return self->draws ? draw_functions(predictor, selection, points) : KM_OK;
 }
@@ -101,7 +172,7 @@ km_status km_predictor_spread(km_predictor *predictor, km_selection selection, c
 /* NULL if it is the only one. */
 static const char *target_name(const km_schema *schema, size_t t)
 {
-    return schema->targets > 1 ? schema->columns[km_schema_find_role(schema, KM_ROLE_TARGET, t)].name : NULL;
+    return schema->targets > 1 ? km_target_name(schema, t) : NULL;
 }
 
 void km_append_spread_names(km_buffer *line, const km_output *output, const km_predictor *predictor)
@@ -113,8 +184,31 @@ void km_append_spread_names(km_buffer *line, const km_output *output, const km_p
         km_append_name(line, output, "std", k ? target_name(schema, k - 1) : NULL, NULL);
     for (size_t k = 0; k < predictor->bounds; k++)
         km_append_name(line, output, k % 2 ? "upper" : "lower", target_name(schema, k / 2), NULL);
+    for (size_t k = 0; k < predictor->quantiles; k++) {
+        const size_t each = predictor->quantiles / targets;
+        km_append_name(line, output, "quantile",
+                       km_format_number(predictor->levels[predictor->level_count - each + k % each], number),
+                       target_name(schema, k / each));
+    }
     for (size_t s = 0; s < predictor->draws; s++) {
         snprintf(number, sizeof number, "%zu", s / targets + 1);
         km_append_name(line, output, "sample", number, target_name(schema, s % targets));
     }
+    if (predictor->members)
+        km_append_name(line, output, "set", NULL, NULL);
+}
+
+/* One field, which holds a line of CSV. */
+void km_append_set(km_buffer *line, const km_output *output, const km_predictor *predictor, size_t row)
+{
+    KM_SCRATCH(scratch);
+    km_buffer list = {.arena = &scratch};
+    for (size_t c = 0, listed = 0; c < predictor->members; c++)
+        if (km_predicted_number(predictor, row, predictor->width - predictor->members + c) > 0) {
+            km_append_bytes(&list, ",", listed++ > 0);
+            km_append_field(&list, output, km_class_name(predictor->model, c));
+        }
+    line->arena->failed |= scratch.failed;
+    km_append_bytes(line, ",", 1);
+    km_append_field(line, output, list.text ? list.text : "");
 }

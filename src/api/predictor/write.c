@@ -48,7 +48,7 @@ km_status km_predictor_write_header(const km_predictor *predictor, const km_data
     }
     const bool components = model->decoder.rule == KM_RULE_COMPONENTS;
     if (!self->options->output.decision && !self->options->fit.probability && !self->options->output.keep &&
-        !(self->deviations + self->bounds + self->draws) && !self->options->output.explain && !components)
+        !km_spread_width(self) && !self->options->output.explain && !components)
         return KM_OK;
     if (model->schema.multilabel)
         km_append_label_header(&line, output, self);
@@ -84,7 +84,7 @@ static void write_row(const void *argument, size_t row, km_buffer *line)
             km_append_field(line, job->output, label);
         const size_t repeated = label ? 0 : self->decisions; /* a value is its own decision */
         const size_t first = self->score.multilabel ? km_append_predicted_labels(line, job->output, self, row) : 0;
-        for (size_t k = first; k < self->width + repeated; k++) {
+        for (size_t k = first; k < self->width - self->members + repeated; k++) {
             km_append_bytes(line, libsvm ? " " : ",", label || k);
             km_append_number(line,
                              km_predicted_number(self, row,
@@ -93,6 +93,8 @@ static void write_row(const void *argument, size_t row, km_buffer *line)
                                                                 : k - repeated),
                              libsvm ? 6 : (int)self->options->output.digits);
         }
+        if (self->members)
+            km_append_set(line, job->output, self, row);
         if (self->explanations)
             km_append_explanation(line, job->output, self, job->data, row);
     }

@@ -18,6 +18,8 @@ static km_embedding make_embedding(km_arena *arena, const km_learned_kernel *ker
     km_term_warps(kernel, term, rises, heights);
     for (size_t k = 0; k < d; k++)
         km_export_warp(arena, knots, k, heights + knots->starts[k], 1, NULL, &embedding);
+    if (!arena->failed)
+        km_level_after_training(&kernel->trend, &embedding);
     const float *matrix = term == KM_METRIC_TERM ? kernel->theta.matrix : NULL;
     const km_layer *layer =
         matrix && cblas_sasum((int)(d * d), matrix, 1) > 0 ? km_add_layer(arena, &embedding, d, false) : NULL;
@@ -61,7 +63,7 @@ km_status km_metric_export(km_arena *arena, const km_learned_kernel *kernel, dou
     KM_C_LOCALE;
     km_buffer text = {.arena = arena};
     layout->embedding_count = 0;
-    layout->embeddings = km_alloc(arena, KM_EMBEDDED_TERMS + 2, sizeof *layout->embeddings);
+    layout->embeddings = km_alloc(arena, KM_EMBEDDED_TERMS + 3, sizeof *layout->embeddings);
     KM_TRY(km_arena_check(kernel->ctx, arena));
     for (km_term term = 0; term < KM_EMBEDDED_TERMS; term++) {
         layout->embeddings[layout->embedding_count++] = make_embedding(arena, kernel, term);
@@ -71,10 +73,7 @@ km_status km_metric_export(km_arena *arena, const km_learned_kernel *kernel, dou
         layout->embeddings[layout->embedding_count++] = list_codes(arena, &kernel->knots);
     if (kernel->gamma > 0)
         km_append(&text, " + %.4g*rbf(%.4g)", factor * expf(kernel->theta.amplitudes[KM_PLAIN_TERM]), kernel->gamma);
-    if (kernel->trend.amplitude > 0) {
-        layout->embeddings[layout->embedding_count++] = km_trend_embedding(arena, &kernel->trend);
-        km_append(&text, " + %.4g*embed(linear, trend)", factor * kernel->trend.amplitude);
-    }
+    km_export_trend(arena, &kernel->trend, factor, layout, &text);
     *source = text.text;
     return km_arena_check(kernel->ctx, arena);
 }

@@ -102,7 +102,7 @@ km_status km_metric_start(km_context *ctx, km_arena *arena, const km_examples *e
     km_shuffle(&(km_random){0}, sample.rows, n); /* the same for every fold, so that their parameters can be averaged */
     KM_TRY(km_metric_level_targets(arena, examples, rows, kernel));
     kernel->knots = *knots;
-    if (knots->screened)
+    if (knots->screened && !examples->hides_directed)
         KM_TRY(find_gamma(&scratch, kernel, (km_selection){km_min(n, PLAIN_SAMPLE), sample.rows}));
     kernel->theta = km_metric_vector_for(arena, &kernel->knots);
     kernel->adam = km_adam_for(arena, kernel->theta.count);

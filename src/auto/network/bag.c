@@ -146,7 +146,7 @@ static void widen(km_arena *arena, const bag *all, km_member *member)
     const size_t outputs = all->trainees->network.goal.width, total = all->first + all->count;
     const double share = (double)all->first / (double)total;
     member->embeddings = km_alloc(arena, member->embedding_count = total, sizeof(km_embedding));
-    member->scorer = km_feature_scorer(arena, total * all->width, outputs);
+    member->scorer = km_feature_scorer(arena, total * outputs, outputs);
     if (arena->failed || !all->first)
         return;
     memcpy(member->embeddings, before.embeddings, all->first * sizeof(km_embedding));
@@ -166,13 +166,13 @@ static void export(km_arena *arena, const bag *all, km_member *member)
     for (size_t k = all->first; k < total && !arena->failed; k++) {
         const trainee *own = &all->trainees[k - all->first];
         const km_goal *goal = &own->network.goal;
-        double *weights = member->scorer.feature_weights + k * all->width * outputs;
+        double *weights = member->scorer.feature_weights + k * outputs * outputs;
         member->embeddings[k] = km_network_export(arena, &own->network, &own->best);
         member->embeddings[k].name = km_print(arena, "network%zu", k + 1);
-        for (size_t at = 0; at < all->width * outputs; at++)
-            weights[at] = goal->deviations[at % outputs] * own->best.matrices[KM_HIDDEN_LAYERS][at] / (double)total;
-        for (size_t o = 0; o < outputs; o++)
+        for (size_t o = 0; o < outputs; o++) {
+            weights[o * outputs + o] = goal->deviations[o] / (double)total;
             member->scorer.bias[o] += km_to_model_units(goal, o, own->best.biases[KM_HIDDEN_LAYERS][o]) / (double)total;
+        }
     }
 }
 

@@ -57,7 +57,7 @@ void km_network_gradient(km_network *network, const uint32_t *rows);
 /* Returns the weighted loss of the rows. `outputs` is NULL, or gets theirs, in the model's units. */
 double km_network_predict(km_network *network, const km_network_vector *theta, km_selection rows, double *outputs);
 
-/* The map as an embedding, less its last layer. Marks the arena if memory runs out. */
+/* The map as an embedding, less its last bias. Marks the arena if memory runs out. */
 km_embedding km_network_export(km_arena *arena, const km_network *network, const km_network_vector *theta);
 
 static inline size_t km_channels_of(const km_network *network, size_t k)

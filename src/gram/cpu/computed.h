@@ -18,6 +18,7 @@ typedef struct {
     km_side sides[KM_SIDES];
     const km_simd *loops[KM_PRECISIONS];
     double cost;
+    bool rough;
     float *errors; /* as km_gram_errors */
 } km_computed;
 

@@ -107,7 +107,7 @@ static km_status prepare(km_arena *arena, km_computed *gram, km_side_name name, 
 }
 
 static km_status prepare_left(km_context *ctx, km_arena *arena, const km_program *program, const km_points *points,
-                              bool single, km_computed *gram)
+                              bool single, bool rough, km_computed *gram)
 {
     *gram = (km_computed){
         .ctx = ctx,
@@ -115,10 +115,11 @@ static km_status prepare_left(km_context *ctx, km_arena *arena, const km_program
         .spaces = km_alloc(arena, program->measure_count, sizeof(km_space)),
         .sides[KM_LEFT] = {points, .vectors = km_alloc(arena, program->measure_count, sizeof(km_vectors))},
         .loops = {km_simd_choose(KM_DOUBLE), km_simd_choose(KM_SINGLE)},
+        .rough = rough,
         .cost = 4 * (double)program->pair.count};
     KM_TRY(km_arena_check(ctx, arena));
     for (size_t m = 0; m < program->measure_count; m++) {
-        KM_TRY(km_space_create(ctx, arena, program->measures[m], points, &gram->spaces[m],
+        KM_TRY(km_space_create(ctx, arena, program->measures[m], points, rough, &gram->spaces[m],
                                &gram->sides[KM_LEFT].vectors[m]));
         gram->cost += gram->spaces[m].cost;
     }
@@ -137,6 +138,7 @@ static km_status publish(km_arena *arena, const km_computed *computed, const km_
         .diagonals = {computed->sides[KM_LEFT].point_terms, computed->sides[KM_RIGHT].point_terms},
         .errors = computed->errors,
         .costs = {computed->cost, computed->cost},
+        .rough = computed->rough,
         .two_sided = km_fuses(computed) && !computed->spaces[0].sparse,
     };
     *gram = km_clone(arena, &handle, 1, sizeof handle);
@@ -147,7 +149,8 @@ km_status km_computed_create(km_context *ctx, km_arena *arena, const km_program 
                              km_precision least, bool both_sides, const km_gram **gram)
 {
     km_computed computed;
-    KM_TRY(prepare_left(ctx, arena, program, points, least == KM_SINGLE && km_single_possible(program), &computed));
+    KM_TRY(
+        prepare_left(ctx, arena, program, points, least == KM_SINGLE && km_single_possible(program), false, &computed));
     if (both_sides) {
         computed.sides[KM_RIGHT] = computed.sides[KM_LEFT];
         if (program->point[KM_RIGHT].point_terms > 1) /* else there is only K(x,x), which the sides share */
@@ -162,9 +165,20 @@ km_status km_gram_create_rough(km_context *ctx, km_arena *arena, const km_progra
                                const km_gram **gram)
 {
     km_computed computed;
-    KM_TRY(prepare_left(ctx, arena, program, points, true, &computed));
+    KM_TRY(prepare_left(ctx, arena, program, points, true, true, &computed));
     computed.sides[KM_RIGHT] = computed.sides[KM_LEFT];
     return publish(arena, &computed, gram);
+}
+
+bool km_can_be_rough(const km_program *program)
+{
+    bool can = program->measure_count;
+    for (size_t m = 0; m < program->measure_count; m++)
+        can &= !program->measures[m].node->definition->object && program->measures[m].node->scope->embedding;
+    for (size_t s = 0; s < program->pair.count; s++)
+        can &=
+            program->pair.instructions[s].action != KM_DO_LEFT && program->pair.instructions[s].action != KM_DO_RIGHT;
+    return can;
 }
 
 km_status km_computed_join(km_arena *arena, const km_gram *base, const km_points *points, const km_gram **gram)
@@ -177,7 +191,7 @@ km_status km_computed_join(km_arena *arena, const km_gram *base, const km_points
     for (size_t m = 0; m < computed.program->measure_count; m++)
         KM_TRY(km_space_project(computed.ctx, arena, &computed.spaces[m], points, &right->vectors[m]));
     KM_TRY(prepare(arena, &computed, KM_RIGHT, km_computed_has_single(&computed)));
-    if (km_computed_has_single(&computed))
+    if (km_computed_has_single(&computed) && !computed.rough)
         KM_TRY(km_estimate_errors(arena, &computed));
     return publish(arena, &computed, gram);
 }
@@ -214,7 +228,7 @@ km_status km_point_terms(km_context *ctx, const km_program *program, const km_po
 {
     KM_SCRATCH(scratch);
     km_computed computed;
-    KM_TRY(prepare_left(ctx, &scratch, program, points, false, &computed));
+    KM_TRY(prepare_left(ctx, &scratch, program, points, false, false, &computed));
     for (size_t k = 0; k < points->count * count; k++)
         out[k] = computed.sides[KM_LEFT].point_terms[terms[k % count] * points->count + k / count];
     return KM_OK;

@@ -56,6 +56,8 @@ static km_status find_source(km_context *ctx, km_arena *arena, const km_space *s
         return km_arena_check(ctx, arena);
     if (node->definition->object)
         return km_count_features(ctx, arena, node, points, &space->vocabulary, fresh, &vectors->source);
+    if (space->layers)
+        return km_embed_roughly(ctx, arena, node->scope->embedding, space->layers, &points->numbers, &vectors->source);
     if (node->scope->embedding)
         return km_embed(ctx, arena, node->scope->embedding, &points->numbers, &vectors->source);
     vectors->source = (km_node_is(node, "matches") ? codes_in : restrict_to)(arena, node->scope, &points->numbers);
@@ -141,7 +143,7 @@ static const double *list_weights(km_arena *arena, const km_scope *scope)
     return weights;
 }
 
-km_status km_space_create(km_context *ctx, km_arena *arena, km_measure measure, const km_points *points,
+km_status km_space_create(km_context *ctx, km_arena *arena, km_measure measure, const km_points *points, bool rough,
                           km_space *space, km_vectors *vectors)
 {
     enum { COST_OF_A_BLOCK = 150 }; /* of planes, in the multiply-adds that a vector unit does meanwhile */
@@ -157,6 +159,9 @@ km_status km_space_create(km_context *ctx, km_arena *arena, km_measure measure, 
     if (object == &km_weighted_degree)
         space->vocabulary = vocabulary =
             km_number_symbols(arena, &points->objects[measure.node->object->position], points->count);
+    if (rough && !object && measure.node->scope->embedding && measure.node->scope->embedding->depth)
+        space->layers = km_round_layers(arena, measure.node->scope->embedding);
+    KM_TRY(km_arena_check(ctx, arena));
     KM_TRY(find_source(ctx, arena, space, points, &vocabulary, vectors));
     space->vocabulary = vocabulary;
     const km_row_buffer buffer = km_row_buffer_for(arena, &vectors->source);

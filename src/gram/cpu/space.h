@@ -2,6 +2,7 @@
 #ifndef KM_GRAM_CPU_SPACE_H
 #define KM_GRAM_CPU_SPACE_H
 
+#include "gram/cpu/rough_layers.h"
 #include "gram/cpu/simd/simd.h"
 #include "kernel/program.h"
 
@@ -13,11 +14,12 @@ typedef struct {
     bool sparse, has_rare;
     bool by_differences; /* as in km_left */
     size_t feature_count;
-    km_used_columns used;        /* the left points' features, if they came sparse */
-    uint32_t *places;            /* each used feature's place; NULL if the points came dense */
-    double *centre;              /* subtracted in single precision, for distances; else NULL */
-    const double *match_weights; /* for each feature, under KM_METRIC_MATCHES */
-    km_dictionary vocabulary;    /* of a kernel that counts features; or the symbols of planes */
+    km_used_columns used;         /* the left points' features, if they came sparse */
+    uint32_t *places;             /* each used feature's place; NULL if the points came dense */
+    double *centre;               /* subtracted in single precision, for distances; else NULL */
+    const double *match_weights;  /* for each feature, under KM_METRIC_MATCHES */
+    km_dictionary vocabulary;     /* of a kernel that counts features; or the symbols of planes */
+    const km_rough_layer *layers; /* NULL, or those of its embedding, in a rough operator */
     double cost;
 } km_space;
 
@@ -32,7 +34,7 @@ typedef struct {
 } km_vectors;
 
 /* Lays the space out, and finds the left points' source vectors. */
-km_status km_space_create(km_context *ctx, km_arena *arena, km_measure measure, const km_points *points,
+km_status km_space_create(km_context *ctx, km_arena *arena, km_measure measure, const km_points *points, bool rough,
                           km_space *space, km_vectors *vectors);
 /* Finds other points' source vectors. */
 km_status km_space_project(km_context *ctx, km_arena *arena, const km_space *space, const km_points *points,

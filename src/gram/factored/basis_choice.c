@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CANDIDATES_EACH = 3, FEWEST_CANDIDATES = 2000, JUDGES = 512, MOST_FOURIER_INPUTS = 5000 };
+enum { CANDIDATES_EACH = 3, FEWEST_CANDIDATES = 2000, JUDGES = 512, FEW_JUDGES = 16, MOST_FOURIER_INPUTS = 5000 };
 enum { SQUARES = 4 }; /* matrices of the basis's size that a fit holds at once */
 
 static size_t candidate_count(km_basis_parameters wanted)
@@ -183,6 +183,7 @@ km_status km_basis_create(km_arena *arena, km_subset on, size_t population, cons
         KM_TRY(choose_landmarks(arena, candidates, size, seed, basis));
     else
         KM_TRY(draw_frequencies(arena, on.gram, layout, seed, basis));
-    const size_t judges = km_min(JUDGES, drawn); /* not candidates, if there are enough rows */
+    const size_t judges =
+        km_min(wanted.unjudged ? FEW_JUDGES : JUDGES, drawn); /* not candidates, if there are enough rows */
     return estimate_error((km_subset){on.gram, rows + drawn - judges, judges, NULL}, (double)population, basis);
 }

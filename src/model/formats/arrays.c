@@ -19,10 +19,42 @@ void km_emit(km_exchange *io, const void *bytes, size_t size)
 /* Of a type such as "u32"; false if that overflows. */
 static bool count_bytes(const char *type, size_t count, size_t *bytes)
 {
-    return !__builtin_mul_overflow(count, !strcmp(type, "u8") ? 1U : !strcmp(type, "u32") ? 4U : 8U, bytes);
+    return !__builtin_mul_overflow(count, !strcmp(type, "u8") ? 1U : !strcmp(type + 1, "32") ? 4U : 8U, bytes);
 }
 
-/* Takes the first unread array of that name, which must have that type and count. NULL if it has not. */
+static double *widen(km_arena *arena, const char *floats, size_t count)
+{
+    double *wide = km_alloc_raw(arena, count, sizeof *wide);
+    for (size_t k = 0; wide && k < count; k++) {
+        float value = 0;
+        memcpy(&value, floats + k * sizeof value, sizeof value);
+        wide[k] = value;
+    }
+    return wide;
+}
+
+static bool are_floats(const double *values, size_t count)
+{
+    for (size_t k = 0; k < count; k++)
+        if ((float)values[k] != values[k])
+            return false;
+    return count;
+}
+
+static void emit_as_floats(km_exchange *io, const double *values, size_t count)
+{
+    enum { RUN = 1024 };
+    float run[RUN];
+    for (size_t first = 0; first < count; first += RUN) {
+        const size_t size = km_min(RUN, count - first);
+        for (size_t k = 0; k < size; k++)
+            run[k] = (float)values[first + k];
+        km_emit(io, run, size * sizeof *run);
+    }
+}
+
+/* Takes the first unread array of that name, which must have that count, and that type or "f32" for "f64". NULL if it
+ * has not. */
 static void *take(km_exchange *io, const char *name, const char *type, size_t count)
 {
     for (size_t k = 0, at = 0, bytes = 0; k < json_array_size(io->shapes); k++, at += bytes) {
@@ -34,10 +66,12 @@ static void *take(km_exchange *io, const char *name, const char *type, size_t co
             return NULL;
         if (strcmp(its_name, name) != 0)
             continue;
-        if (strcmp(its_type, type) != 0 || (size_t)its_count != count ||
+        const bool narrow = !strcmp(its_type, "f32") && !strcmp(type, "f64");
+        if ((!narrow && strcmp(its_type, type) != 0) || (size_t)its_count != count ||
             json_array_set_new(io->shapes, k, json_integer((json_int_t)bytes)))
             return NULL;
-        return km_clone(io->arena, io->bytes.text + at, bytes, 1);
+        return narrow ? widen(io->arena, io->bytes.text + at, count)
+                      : km_clone(io->arena, io->bytes.text + at, bytes, 1);
     }
     return NULL;
 }
@@ -54,12 +88,17 @@ static bool pass(km_exchange *io, const char *name, const char *type, void *addr
         items = take(io, name, type, count);
         memcpy(address, &items, sizeof items);
         io->failed = !items;
-    } else if (io->stream) {
-        memcpy(&items, address, sizeof items);
-        km_emit(io, items, bytes);
-    } else {
-        io->failed = json_array_append_new(io->shapes, json_pack("[ssI]", name, type, (json_int_t)count)) != 0;
+        return items;
     }
+    memcpy(&items, address, sizeof items);
+    const bool narrow = !strcmp(type, "f64") && are_floats(items, count);
+    if (!io->stream)
+        io->failed =
+            json_array_append_new(io->shapes, json_pack("[ssI]", name, narrow ? "f32" : type, (json_int_t)count));
+    else if (narrow)
+        emit_as_floats(io, items, count);
+    else
+        km_emit(io, items, bytes);
     return !io->failed;
 }
 
@@ -136,6 +175,32 @@ static void pass_member(km_exchange *io, km_member *member, bool precomputed)
         pass_embedding(io, &member->embeddings[e]);
 }
 
+static void pass_uncertainty(km_exchange *io, km_uncertainty *known, size_t targets, size_t columns)
+{
+    km_extent *extent = &known->extent;
+    if (known->residuals.count)
+        pass(io, "residuals", "f64", &known->residuals.values, targets, known->residuals.count);
+    if (known->later.count)
+        pass(io, "later_residuals", "f64", &known->later.values, targets, known->later.count);
+    for (km_spread *spread = known->spreads; spread && spread < known->spreads + targets; spread++) {
+        if (!spread->centres.rows)
+            continue;
+        for (size_t m = 0; m < KM_SPREAD_MAPS; m++)
+            if (spread->maps[m].count)
+                pass_embedding(io, &spread->maps[m]);
+        pass(io, "spread_centres", "f64", &spread->centres.values, spread->centres.rows, spread->centres.columns);
+        pass(io, "spread_coefs", "f64", &spread->coefs, spread->centres.rows, 1);
+    }
+    if (extent->count) {
+        pass(io, "extent_features", "u32", &extent->features, extent->count, 1);
+        pass(io, "extent_ends", "f64", &extent->ends, extent->count, KM_ENDS);
+    }
+    if (known->drifts) {
+        pass(io, "drifts", "f64", &known->drifts, extent->count, KM_ENDS * targets * 2);
+        pass(io, "novelties", "f64", &known->novelties, columns, KM_NOVELTIES * targets);
+    }
+}
+
 void km_pass_arrays(km_exchange *io, km_model *model)
 {
     km_schema *schema = &model->schema;
@@ -150,10 +215,13 @@ void km_pass_arrays(km_exchange *io, km_model *model)
     pass(io, "class_places", "u32", &decoder->places, decoder->classes, 1);
     if (decoder->affine)
         pass(io, "affine", "f64", &decoder->affine, decoder->outputs, 2);
+    if (decoder->floors)
+        pass(io, "floors", "f64", &decoder->floors, decoder->outputs, 1);
     if (decoder->calibration)
         pass(io, "calibration", "f64", &decoder->calibration, km_calibration_size(decoder), 1);
     if (decoder->offsets)
         pass(io, "decision_offsets", "f64", &decoder->offsets, decoder->outputs, 1);
     for (size_t m = 0; m < model->member_count; m++)
         pass_member(io, &model->members[m], schema->precomputed);
+    pass_uncertainty(io, &model->uncertainty, km_uncertain_targets(model), schema->column_count);
 }

@@ -30,7 +30,8 @@ static const char *obstacle(const km_model *model)
         return "several labels for a row";
     if (km_find_word(km_libsvm_methods, KM_LIBSVM_TYPES, model->members->method) == KM_LIBSVM_TYPES)
         return "this method; it has svc, nu-svc, svr, nu-svr and one-class";
-    if (model->member_count > 1 || model->decoder.affine || model->decoder.offsets || model->members->scorer.cells)
+    if (model->member_count > 1 || model->decoder.affine || model->decoder.offsets || model->decoder.floors ||
+        model->members->scorer.cells)
         return "a threshold, a calibration, cells or several members";
     if (model->members->approximate)
         return "an approximation";

@@ -4,6 +4,7 @@
 #include "model/formats/arrays.h"
 #include "model/formats/label_order.h"
 #include "model/formats/schema_json.h"
+#include "model/formats/uncertainty_json.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -14,7 +15,7 @@
 enum { FORMAT = 4, FIRST_FORMAT_WITH_MEMBERS = 4, FIRST_LINE_SIZE = sizeof KM_MODEL_MAGIC + 16 };
 
 static const char *const rule_names[] = {"values", "labels", "pairs", "largest", "inlier", "components", "clusters"};
-static const char *const link_names[] = {"none", "log", "logit", "shares", "softplus"};
+static const char *const link_names[] = {"none", "log", "square", "logit", "shares", "softplus"};
 
 /* Returns its length. */
 static size_t first_line(unsigned format, char line[FIRST_LINE_SIZE])
@@ -53,6 +54,8 @@ static json_t *member_to_json(const km_member *member)
                              scorer->border, "feature_weights", (json_int_t)scorer->feature_count, "points",
                              (json_int_t)scorer->count, "sparse_points", member->points.numbers.starts != NULL,
                              "weighted", scorer->point_weights != NULL, "embeddings", embeddings);
+    if (member->rough)
+        json = with(json, "rough", json_true());
     return member->basis ? with(json, "basis", json_string(member->basis)) : json;
 }
 
@@ -66,8 +69,8 @@ static json_t *decoder_to_json(const km_decoder *decoder)
         json = with(json, "keeps_boundary", json_true());
     if (decoder->positive < decoder->classes)
         json = with(json, "positive", km_json_count(decoder->positive));
-    if (decoder->residuals.count)
-        json = with(json, "residuals", km_residuals_to_json(&decoder->residuals, decoder->outputs));
+    if (decoder->floors)
+        json = with(json, "floored", json_true());
     return decoder->label_places ? with(json, "label_places", km_label_places_to_json(decoder)) : json;
 }
 
@@ -82,6 +85,8 @@ km_status km_write_native(km_context *ctx, const km_model *model, km_output *out
     json_auto_t *header = with(json_object(), "members", members);
     header = with(header, "decoder", decoder_to_json(&model->decoder));
     header = with(with(header, "fit", json_incref(model->fit)), "schema", km_schema_to_json(&model->schema));
+    if (model->uncertainty.residuals.count || model->uncertainty.extent.count)
+        header = with(header, "uncertainty", km_uncertainty_to_json(model));
     if (model->fingerprint.limit)
         header = with(header, "fingerprint", km_fingerprint_to_json(&model->fingerprint));
     if (model->feature_means)
@@ -153,6 +158,7 @@ static bool member_from_json(json_t *json, km_model *model)
     member->kernel = km_copy_text(arena, kernel);
     member->basis = km_copy_text(arena, basis);
     member->approximate = approximate;
+    member->rough = json_is_true(json_object_get(json, "rough"));
     member->scorer = (km_scorer){.outputs = model->decoder.outputs,
                                  .count = (size_t)count,
                                  .form = km_form_named(form),
@@ -191,10 +197,9 @@ static bool decoder_from_json(json_t *json, km_model *model)
     decoder->affine = affine ? KM_EXPECTED : NULL;
     decoder->calibration = calibrated ? KM_EXPECTED : NULL;
     decoder->keeps_boundary = json_is_true(json_object_get(json, "keeps_boundary"));
+    decoder->floors = json_is_true(json_object_get(json, "floored")) ? KM_EXPECTED : NULL;
     decoder->offsets = offset ? KM_EXPECTED : NULL;
     return decoder->rule < KM_COUNT(rule_names) && decoder->link < KM_COUNT(link_names) &&
-           km_residuals_from_json(&model->arena, json_object_get(json, "residuals"), decoder->outputs,
-                                  &decoder->residuals) &&
            km_label_places_from_json(&model->arena, json_object_get(json, "label_places"), decoder);
 }
 
@@ -203,7 +208,7 @@ static bool decoder_from_json(json_t *json, km_model *model)
 static bool migrate(json_t *header, km_model *model)
 {
     const char *positive = json_string_value(json_object_get(model->fit, "positive"));
-    if (!decoder_from_json(header, model) || !member_from_json(header, model))
+    if (!member_from_json(header, model))
         return false;
     if (model->schema.multilabel && model->decoder.rule == KM_RULE_VALUES)
         model->decoder.rule = KM_RULE_LABELS;
@@ -237,8 +242,9 @@ static bool unpack(json_t *header, long format, km_span arrays, km_model *model)
     if (!km_fingerprint_from_json(json_object_get(header, "fingerprint"), &model->fingerprint) ||
         !feature_means_from_json(json_object_get(header, "feature_means"), model))
         return false;
-    if (format < FIRST_FORMAT_WITH_MEMBERS ? !migrate(header, model)
-                                           : !decoder_from_json(json_object_get(header, "decoder"), model))
+    json_t *decoder = format < FIRST_FORMAT_WITH_MEMBERS ? header : json_object_get(header, "decoder");
+    if (!decoder_from_json(decoder, model) || (format < FIRST_FORMAT_WITH_MEMBERS && !migrate(header, model)) ||
+        !km_uncertainty_from_json(json_object_get(header, "uncertainty"), model))
         return false;
     for (size_t m = 0; m < json_array_size(members); m++)
         if (!member_from_json(json_array_get(members, m), model))
@@ -254,7 +260,7 @@ static bool unpack(json_t *header, long format, km_span arrays, km_model *model)
         return false;
     for (km_member *member = model->members; member < model->members + model->member_count; member++)
         member->scorer.support = km_iota(&model->arena, member->scorer.count);
-    return true;
+    return km_error_sizes_from_json(json_object_get(decoder, "residuals"), model);
 }
 
 km_status km_read_native(km_context *ctx, const char *name, km_span bytes, km_model *model)

@@ -61,6 +61,8 @@ km_status km_newton_solve_in_features(km_newton *problem, km_design_rows on)
     for (size_t i = 0; i < on.count; i++)
         space.least_start += 1e-6 * sqrt(on.design->basis->diagonal) * problem->weights[i];
     KM_TRY(km_primal_start(&scratch, &primal, problem->bias));
+    if (problem->offsets)
+        cblas_daxpy((int)(on.count * width), 1, problem->offsets, 1, primal.f, 1);
     KM_TRY(km_newton_iterate(&space, &problem->limits, &problem->gradient, &problem->solver_status));
     memcpy(problem->alpha, primal.w, weights * sizeof *primal.w);
     memcpy(problem->bias, primal.w + weights, width * sizeof *primal.w);

@@ -174,6 +174,17 @@ const char *km_encoder_inspect(km_encoder *encoder, const km_data *data, size_t 
     return NULL;
 }
 
+km_novelty km_novelty_of(const km_encoder *encoder, const km_data *data, size_t row, size_t c)
+{
+    const km_column *column = &encoder->schema->columns[c];
+    const uint32_t source = encoder->sources[c];
+    if (column->role == KM_ROLE_NUMBER && isnan(km_data_number(data, row, source)))
+        return KM_GAP;
+    if (column->role != KM_ROLE_CATEGORY || km_levels_find_cell(&column->levels, data, row, source) != KM_NONE)
+        return KM_NO_NOVELTY;
+    return km_levels_miss_cell(&column->levels, data, row, source) ? KM_GAP : KM_NEW_LEVEL;
+}
+
 km_status km_encoder_require(km_context *ctx, km_encoder *encoder, const km_data *data, km_selection selection)
 {
     for (size_t i = 0; i < selection.count; i++) {

@@ -33,6 +33,8 @@ km_status km_encoder_start(km_context *ctx, km_arena *arena, const km_schema *sc
 km_status km_encoder_view(km_context *ctx, km_arena *arena, const km_encoder *encoder, const km_data **data);
 /* Why a row cannot be encoded, or NULL. Call it once for each row: it counts what km_encoder_warn reports. */
 const char *km_encoder_inspect(km_encoder *encoder, const km_data *data, size_t row, char message[KM_MESSAGE_SIZE]);
+/* Of the row's cell in the schema's column c. */
+km_novelty km_novelty_of(const km_encoder *encoder, const km_data *data, size_t row, size_t c);
 /* Inspects the selected rows, and makes the first fault an error. */
 km_status km_encoder_require(km_context *ctx, km_encoder *encoder, const km_data *data, km_selection selection);
 void km_encoder_warn(km_context *ctx, const km_encoder *encoder);

@@ -66,21 +66,25 @@ static km_status find_groups(km_context *ctx, km_arena *arena, const km_encoded 
                       &examples->groups, &examples->group_count);
 }
 
-static km_status find_times(km_context *ctx, km_arena *arena, const km_encoded *table, const char *name,
+/* NULL unless the data's column has that role. */
+static const km_column *feature_from(const km_encoded *table, size_t source, km_role role)
+{
+    for (size_t c = 0; c < table->schema.column_count; c++)
+        if (table->schema.columns[c].role == role && table->encoder.sources[c] == source)
+            return &table->schema.columns[c];
+    return NULL;
+}
+
+static km_status find_times(km_context *ctx, km_arena *arena, const km_encoded *table, size_t column,
                             km_examples *examples)
 {
     km_levels levels;
-    size_t column = 0;
-    KM_TRY(km_data_find(ctx, table->data, name, &column));
     KM_TRY(rank_cells(ctx, arena, table, column, "is missing, and --time needs it", &levels, &examples->times,
                       &(size_t){0}));
     for (size_t k = 0; k < levels.count; k++)
         if (isnan(levels.numbers[k]))
             return km_fail(ctx, KM_EDATA, "--time: \"%.60s\" is not a number or a date; --date-format names a spelling",
                            levels.names[k]);
-    for (const km_column *own = table->schema.columns; own < table->schema.columns + table->schema.column_count; own++)
-        if (own->role == KM_ROLE_NUMBER && table->encoder.sources[own - table->schema.columns] == column)
-            examples->time_column = own;
     return KM_OK;
 }
 
@@ -97,10 +101,19 @@ km_status km_table_examples(km_context *ctx, km_arena *arena, const km_encoded *
     KM_TRY(km_encode_targets(ctx, arena, &table->encoder, data, table->selection, &examples->targets));
     if (!folds)
         return KM_OK;
-    if (folds->group && folds->time)
-        return km_fail(ctx, KM_EOPTION, "give --group or --time, not both; rows of one time stay together anyway");
-    return folds->time ? find_times(ctx, arena, table, folds->time, examples)
-                       : find_groups(ctx, arena, table, folds->group, examples);
+    size_t time = KM_NONE, series = KM_NONE;
+    if (folds->time)
+        KM_TRY(km_data_find(ctx, data, folds->time, &time));
+    for (size_t c = 0; c < table->schema.column_count; c++)
+        if (table->schema.columns[c].orders)
+            time = table->encoder.sources[c];
+    if (time == KM_NONE)
+        return find_groups(ctx, arena, table, folds->group, examples);
+    if (folds->group)
+        KM_TRY(km_data_find(ctx, data, folds->group, &series));
+    examples->time_column = feature_from(table, time, KM_ROLE_NUMBER);
+    examples->series_column = feature_from(table, series, KM_ROLE_CATEGORY);
+    return find_times(ctx, arena, table, time, examples);
 }
 
 km_status km_hold_back(km_context *ctx, km_arena *arena, const km_encoded *table, km_selection rows,

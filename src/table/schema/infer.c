@@ -9,6 +9,7 @@
 #include "table/schema/notation.h"
 #include "table/schema/notation_guess.h"
 #include "table/stream/sample.h"
+#include "validate/latest.h"
 
 #include <math.h>
 #include <string.h>
@@ -79,6 +80,8 @@ static km_cycle_set find_cycles(const inference *in, size_t c)
 {
     KM_SCRATCH(scratch);
     const km_selection rows = *in->selection;
+    if (in->schema->columns[c].direction)
+        return 0;
     if (!strcmp(in->schema->columns[c].notation.date_format, KM_CLOCK_TIMES))
         return 1U << KM_DAY_CYCLE;
     double *years = km_alloc_raw(&scratch, rows.count, sizeof *years);
@@ -248,15 +251,30 @@ static km_status report_faults(const inference *in)
 static void note_notations(const inference *in, size_t features)
 {
     for (size_t c = 0; c < in->schema->column_count && !in->sources; c++) {
-        const km_column *column = &in->schema->columns[c];
-        const char *format = column->notation.date_format;
+        km_column *column = &in->schema->columns[c];
         if (column->role != KM_ROLE_IGNORED)
             km_note_notation(in->ctx, column);
-        if (features == 1 && column->role == KM_ROLE_NUMBER && format && strcmp(format, KM_CLOCK_TIMES) != 0 &&
-            c != in->time && in->needs->target != KM_TARGET_NONE && in->needs->default_kernel)
-            km_note(in->ctx, "the only feature is a date; to forecast later dates, give --auto --time \"%.60s\"",
-                    column->name);
+        if (features > 1 || !km_holds_dates(column) || c == in->time || in->needs->target == KM_TARGET_NONE ||
+            !in->needs->default_kernel)
+            continue;
+        column->orders =
+            in->needs->tries_kernels && !column->marks_gaps && !in->parameters->time && !in->parameters->group;
+        km_note(in->ctx,
+                column->orders ? "the only feature is a date, so this is a forecast, as with --time \"%.60s\""
+                               : "the only feature is a date; to forecast later dates, give --auto --time \"%.60s\"",
+                column->name);
     }
+}
+
+static km_status check_directions(const inference *in)
+{
+    for (const km_column *column = in->schema->columns; column < in->schema->columns + in->schema->column_count;
+         column++)
+        if (column->direction && column->role != KM_ROLE_NUMBER)
+            return km_fail(in->ctx, KM_EOPTION, "--%s needs a feature that is a number, and column \"%.60s\" %s",
+                           column->direction > 0 ? "increasing" : "decreasing", column->name,
+                           km_is_feature(column->role) ? "is text or a category" : "is no feature");
+    return KM_OK;
 }
 
 static km_status type_columns(inference *in)
@@ -306,6 +324,7 @@ static km_status type_columns(inference *in)
     if (in->needs->searches && !in->needs->fixed_features && !in->sources)
         km_prepare_categories(schema, in->needs->tries_kernels);
     KM_TRY(report_faults(in));
+    KM_TRY(check_directions(in));
     note_notations(in, candidates);
     if (schema->multilabel && schema->sparse)
         KM_TRY(km_expand_label_lists(in->ctx, in->arena, in->data, *all.selection, schema));

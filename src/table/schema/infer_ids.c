@@ -140,6 +140,8 @@ static bool may_leave_out(const inference *in)
 void km_judge_counter(const inference *in, size_t c)
 {
     km_column *column = &in->schema->columns[c];
+    if (column->direction)
+        return;
     if ((km_is_identifier(in->data, c) || (may_leave_out(in) && counts_rows(in->data, c))) && !is_time(in, c)) {
         column->role = KM_ROLE_IGNORED;
         km_report_row_counter(in->ctx, c, column->name);

@@ -63,6 +63,29 @@ static km_status assign_role(const inference *in, const char *list, km_role role
     return KM_OK;
 }
 
+static km_status declare_categories(const inference *in, const char *list)
+{
+    km_column_list chosen;
+    KM_TRY(km_data_choose(in->ctx, in->scratch, in->data, list, &chosen));
+    for (size_t k = 0; k < chosen.count; k++)
+        in->codes[chosen.columns[k]] = in->schema->columns[chosen.columns[k]].declared = true;
+    return KM_OK;
+}
+
+static km_status assign_direction(const inference *in, const char *list, int direction)
+{
+    km_column_list chosen;
+    KM_TRY(km_data_choose(in->ctx, in->scratch, in->data, list, &chosen));
+    for (size_t k = 0; k < chosen.count; k++) {
+        km_column *column = &in->schema->columns[chosen.columns[k]];
+        if (column->direction == -direction)
+            return km_fail(in->ctx, KM_EOPTION, "column \"%.60s\" is in both --increasing and --decreasing",
+                           column->name);
+        column->direction = direction;
+    }
+    return KM_OK;
+}
+
 static km_status guess_target(const inference *in)
 {
     KM_SCRATCH(scratch);
@@ -82,7 +105,9 @@ static km_status guess_target(const inference *in)
         target = 0;
     KM_TRY(km_arena_check(in->ctx, &scratch));
     for (size_t c = heading->columns; target == KM_NONE && needed && c--;)
-        target = km_is_feature(columns[c].role) && c != in->time && !heading->parts[c] ? c : KM_NONE;
+        target = km_is_feature(columns[c].role) && c != in->time && !columns[c].direction && !heading->parts[c]
+                     ? c
+                     : KM_NONE;
     if (target == KM_NONE)
         return needed ? km_fail(in->ctx, KM_EOPTION, "%s: no column is left to be the target", heading->source) : KM_OK;
     columns[target].role = KM_ROLE_TARGET;
@@ -147,14 +172,16 @@ km_status km_infer_roles(inference *in)
     in->time = KM_NONE;
     KM_TRY(in->parameters->time ? km_data_find(in->ctx, in->data, in->parameters->time, &in->time) : KM_OK);
     KM_TRY(assign_role(in, in->parameters->ignore, KM_ROLE_IGNORED));
-    KM_TRY(assign_role(in, in->parameters->group, KM_ROLE_IGNORED));
+    if (in->parameters->time) /* a group is then one of several series, which the model must tell apart */
+        KM_TRY(declare_categories(in, in->parameters->group));
+    else
+        KM_TRY(assign_role(in, in->parameters->group, KM_ROLE_IGNORED));
     KM_TRY(assign_role(in, in->parameters->weight, KM_ROLE_WEIGHT));
     if (km_schema_find_role(in->schema, KM_ROLE_WEIGHT, 1) != KM_NONE)
         return km_fail(in->ctx, KM_EOPTION, "--weight takes one column");
-    km_column_list codes;
-    KM_TRY(km_data_choose(in->ctx, in->scratch, in->data, in->parameters->categorical, &codes));
-    for (size_t k = 0; k < codes.count; k++)
-        in->codes[codes.columns[k]] = in->schema->columns[codes.columns[k]].declared = true;
+    KM_TRY(declare_categories(in, in->parameters->categorical));
+    KM_TRY(assign_direction(in, in->parameters->increasing, 1));
+    KM_TRY(assign_direction(in, in->parameters->decreasing, -1));
     KM_TRY(in->needs->only ? keep_only(in) : assign_role(in, given_target(in), KM_ROLE_TARGET));
     if (in->sources)
         return assign_other_roles(in);

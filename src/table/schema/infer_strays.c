@@ -250,6 +250,8 @@ km_status km_infer_strays(inference *in)
     size_t named = 0;
     for (size_t c = 0; c < schema->column_count; c++) {
         km_column *column = &schema->columns[c];
+        if (column->direction) /* its guarantee is for every value */
+            continue;
         const findings found = examine(in, summaries, c, &seen);
         const bool acted_on = is_searched(in, c) && (!chosen || column->role == KM_ROLE_TARGET);
         if (found.coded_cells + found.wild_cells && (named++ < MOST_NAMED || column->role == KM_ROLE_TARGET))

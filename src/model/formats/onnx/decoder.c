@@ -17,12 +17,14 @@ static km_tensor make_outputs(km_onnx *g, const km_decoder *decoder, km_tensor s
     const km_tensor outputs = decoder->affine ? apply_lines(g, decoder->affine, decoder->outputs, sums) : sums;
     switch (decoder->link) {
     case KM_LINK_LOG: return KM_APPLY(g, "Exp", outputs);
+    case KM_LINK_SQUARE: return times(g, KM_APPLY(g, "Relu", outputs), outputs);
     case KM_LINK_NONE:
     case KM_LINK_LOGIT:
     case KM_LINK_SHARES:
     case KM_LINK_SOFTPLUS: break;
     }
-    return outputs;
+    return decoder->floors ? KM_APPLY(g, "Max", outputs, km_onnx_vector(g, decoder->floors, decoder->outputs))
+                           : outputs;
 }
 
 static km_tensor sigmoid(km_onnx *g, km_tensor a)
