@@ -1,7 +1,7 @@
 """Gaussian process regression."""
 
-from numbers import Integral, Real
 from collections.abc import Sequence
+from numbers import Integral, Real
 from typing import Any, ClassVar
 
 from sklearn.base import RegressorMixin

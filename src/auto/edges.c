@@ -114,10 +114,10 @@ typedef struct {
     double *outputs;
     km_edge_row *rows;
     double *effects; /* of the column in hand, for each row */
-} study;
+} edge_study;
 
 /* Fills in the rows for input k and target t, and adds its effect to the column's. */
-static void list_partial_residuals(const study *own, size_t k, size_t t)
+static void list_partial_residuals(const edge_study *own, size_t k, size_t t)
 {
     const size_t width = own->sample.targets.columns, warp = k * width + t;
     const double unit = own->additive.scorer.feature_weights[warp * width + t];
@@ -159,7 +159,7 @@ static bool has_gaps(const km_column *column, const km_points *points)
 }
 
 /* A cell that is new to its column might have any of that column's effects. */
-static void study_target(const study *own, size_t t, km_edges *edges)
+static void study_target(const edge_study *own, size_t t, km_edges *edges)
 {
     const km_schema *schema = own->sample.schema;
     const km_knots *knots = &own->knots;
@@ -200,7 +200,7 @@ km_status km_study_edges(km_arena *arena, const km_task *task, const km_examples
     KM_SCRATCH(scratch);
     km_context *ctx = task->ctx;
     const size_t width = examples->targets.columns;
-    study own = {0};
+    edge_study own = {0};
     *edges = (km_edges){power};
     KM_TRY(km_place_knots(ctx, &scratch, examples, km_task_rows(task), PIECES, &own.knots));
     find_extent(arena, examples->schema, &own.knots, &edges->extent);

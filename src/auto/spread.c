@@ -56,10 +56,10 @@ typedef struct {
     size_t rows, width;                        /* the features have further rows, which are only predicted */
     double *features, *rotation, *eigenvalues; /* F = (the basis's features) rotation' */
     double *roots, mean;                       /* the targets, less their mean */
-} regression;
+} root_fit;
 
 static km_status diagonalise(km_context *ctx, km_arena *arena, const km_basis *basis, const km_points *inputs,
-                             regression *fit)
+                             root_fit *fit)
 {
     KM_SCRATCH(scratch);
     KM_SERIAL_BLAS;
@@ -80,7 +80,7 @@ static km_status diagonalise(km_context *ctx, km_arena *arena, const km_basis *b
     return km_gemm(ctx, 1, km_dense(phi, n, m), km_transposed(km_dense(fit->rotation, m, m)), 0, fit->features, m);
 }
 
-static void find_weights(const regression *fit, double ridge, double *weights)
+static void find_weights(const root_fit *fit, double ridge, double *weights)
 {
     const int n = (int)fit->rows, m = (int)fit->width;
     cblas_dgemv(CblasRowMajor, CblasTrans, n, m, 1, fit->features, m, fit->roots, 1, 0, weights, 1);
@@ -89,7 +89,7 @@ static void find_weights(const regression *fit, double ridge, double *weights)
 }
 
 /* How much row i's target moves the prediction for row j. */
-static double influence(const regression *fit, double ridge, size_t i, size_t j)
+static double influence(const root_fit *fit, double ridge, size_t i, size_t j)
 {
     const double *from = fit->features + i * fit->width, *to = fit->features + j * fit->width;
     double sum = 1 / (double)fit->rows;
@@ -99,13 +99,13 @@ static double influence(const regression *fit, double ridge, size_t i, size_t j)
     return sum;
 }
 
-static double predict(const regression *fit, const double *weights, size_t i)
+static double predict(const root_fit *fit, const double *weights, size_t i)
 {
     return cblas_ddot((int)fit->width, fit->features + i * fit->width, 1, weights, 1);
 }
 
 /* Sets each row's error when it is left out, and returns the sum of their squares. */
-static double leave_each_out(const regression *fit, double ridge, double *weights, double *misses)
+static double leave_each_out(const root_fit *fit, double ridge, double *weights, double *misses)
 {
     find_weights(fit, ridge, weights);
     for (size_t i = 0; i < fit->rows; i++)
@@ -114,7 +114,7 @@ static double leave_each_out(const regression *fit, double ridge, double *weight
 }
 
 /* A wild error counts as a large one. */
-static void take_roots(const double *errors, regression *fit)
+static void take_roots(const double *errors, root_fit *fit)
 {
     const double most = 5; /* times their mean */
     double mean = 0;
@@ -126,7 +126,7 @@ static void take_roots(const double *errors, regression *fit)
         fit->roots[i] -= fit->mean;
 }
 
-static km_status solve(km_context *ctx, km_arena *arena, const km_basis *basis, const regression *fit,
+static km_status solve(km_context *ctx, km_arena *arena, const km_basis *basis, const root_fit *fit,
                        km_held_errors held, km_spread *spread)
 {
     static const double ridges[] = {0.3, 1, 3, 10, 30, 100, 1000};
@@ -164,7 +164,7 @@ km_status km_learn_spread(km_context *ctx, km_arena *arena, const km_knots *knot
     const size_t n = held.kinship.count;
     const uint32_t *rows = km_iota(&scratch, n);
     const km_basis_parameters wanted = km_landmarks(km_min(n / ROWS_PER_CENTRE, MOST_CENTRES));
-    regression fit = {n, .roots = km_alloc_raw(&scratch, n, sizeof(double))};
+    root_fit fit = {n, .roots = km_alloc_raw(&scratch, n, sizeof(double))};
     km_points inputs;
     km_program program;
     const km_gram *gram = NULL;
