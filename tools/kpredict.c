@@ -78,8 +78,8 @@ static km_status print_libsvm_lines(tool *self)
 
 static km_status rank_columns(tool *self)
 {
-    static const char *const for_rows[] = {"explain", "top",      "keep",    "decision", "probability",
-                                           "std",     "interval", "samples", "report",   "libsvm-probability"};
+    static const char *const for_rows[] = {"explain",  "top",     "keep",  "decision", "probability",       "std",
+                                           "interval", "samples", "terms", "report",   "libsvm-probability"};
     for (size_t k = 0; k < sizeof for_rows / sizeof *for_rows; k++)
         if (given(self, for_rows[k]))
             return refuse(self, "--importance prints a line for each column, and --%s is for rows; give one of them",

@@ -69,6 +69,9 @@ const char *km_predicted_class(const km_predictor *predictor, size_t row);
 size_t km_predicted_class_index(const km_predictor *predictor, size_t row);
 /* NaN past the last column, or for such a row. */
 double km_predicted_number(const km_predictor *predictor, size_t row, size_t column);
+/* With the option "terms", how many of a row's numbers are the bias, the terms and their deviations. They come last,
+ * from the column `first` on, and have kpredict's `names`. Either may be NULL. */
+size_t km_predictor_terms(const km_predictor *predictor, size_t *first, const char *const **names);
 
 typedef enum { KM_USE_NONE, KM_USE_NUMBER, KM_USE_CATEGORY, KM_USE_OBJECT } km_use;
 

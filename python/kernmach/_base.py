@@ -19,7 +19,7 @@ from kernmach import _arrays, _kernels
 from kernmach._columns import spell
 from kernmach._compat import validate_data
 from kernmach._context import KernmachWarning, Options, context
-from kernmach._explain import Request
+from kernmach._explain import Request, shaped_like
 from kernmach._library import Array, Floats, Result, lib
 from kernmach._loaded import LoadedModel
 from kernmach._model import FilePath, Model
@@ -115,6 +115,11 @@ class Estimator(BaseEstimator):
         """
         loaded = LoadedModel(self._whole_model(), self.n_jobs)
         return loaded.explain_as(X, self._rows_for(X), Request(top, direction, positive))
+
+    def terms(self, X: Any, return_std: bool = False) -> Any:
+        """The bias, each term of a summed kernel, and a process's deviation for each term."""
+        loaded = LoadedModel(self._whole_model(), self.n_jobs)
+        return shaped_like(X, loaded.term_columns(self._rows_for(X), return_std))
 
     def _rows_for(self, X: Any) -> Any:
         """X, checked and as the model takes it."""

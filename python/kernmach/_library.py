@@ -77,6 +77,7 @@ _SIGNATURES = {
     "data_columns": "n p",
     "data_name": "t pn",
     "data_cell": "t pnnp",
+    "predictor_terms": "n ppp",
     "predictor_use": "i pn",
     "predictor_report": "i pp",
     "importance": "i ppp",

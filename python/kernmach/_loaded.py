@@ -147,6 +147,15 @@ class LoadedModel:
         data = ctx.run(lambda: self._data(ctx, rows))
         return shaped_like(X, explain_rows(ctx, self._model, data, X, request))
 
+    def terms(self, X: Any, return_std: bool = False) -> Any:
+        """The bias, each term of a summed kernel, and a process's deviation for each term."""
+        return shaped_like(X, self.term_columns(X, return_std))
+
+    def term_columns(self, X: Any, return_std: bool) -> dict[str, Array]:
+        ctx = context(self.n_jobs)
+        data = ctx.run(lambda: self._data(ctx, X))
+        return self._model.terms(ctx, data, return_std)
+
     def class_positions(self, X: Any) -> Array:
         if self._takes_matrix(X):
             return self._result(X, Result.CLASS_INDICES).ravel().astype(np.intp)

@@ -159,6 +159,20 @@ class Model:
         )
         return numbers, classes
 
+    def terms(self, ctx: Context, data: Handle, deviations: bool) -> dict[str, Array]:
+        """The columns of `kpredict --terms`, by name."""
+
+        def work() -> dict[str, Array]:
+            predictor = self.table_predictor(ctx, data, {"terms": True, "std": bool(deviations)})
+            first, names = ctypes.c_size_t(), ctypes.POINTER(ctypes.c_char_p)()
+            width = lib.km_predictor_terms(predictor, byref(first), byref(names))
+            numbers = np.empty((lib.km_data_rows(data), width))
+            places = first.value, width, numbers.ctypes.data, None
+            ctx.check(lib.km_python_predict(predictor, data, *places))
+            return {names[k].decode(): numbers[:, k] for k in range(width)}
+
+        return ctx.run(work)
+
     def table_predictor(self, ctx: Context, data: Handle, given: Options) -> Handle:
         options = ctx.options(given)
         create, free = lib.km_predictor_create, lib.km_predictor_free

@@ -133,3 +133,19 @@ def test_refusals_name_their_cause(problem, customers):
             customers[2].explain(customers[0], **wrong)
     with pytest.raises(ValueError, match="gone"):
         customers[2].explain(customers[0], positive="gone")
+
+
+def test_terms_of_a_process_follow_their_closed_form():
+    x = np.linspace(0, 3, 20)
+    X, y = pd.DataFrame({"t": x}, index=range(5, 25)), np.sin(4 * x) + x
+    process = kernmach.GaussianProcess("2*rbf(3) + dot", noise=0.1, tune=False).fit(X, y)
+    found = process.terms(X, return_std=True)
+    parts = {"rbf": 2 * np.exp(-3 * (x[:, None] - x) ** 2), "dot": np.outer(x, x)}
+    inverse = np.linalg.inv(sum(parts.values()) + 0.1 * np.eye(20))
+    assert list(found) == ["bias", "term_rbf", "term_dot", "std_term_rbf", "std_term_dot"]
+    assert_array_equal(found.index, X.index)
+    assert_allclose(found["bias"], y.mean())
+    for name, K in parts.items():
+        assert_allclose(found[f"term_{name}"], K @ inverse @ (y - y.mean()), atol=1e-8)
+        assert_allclose(found[f"std_term_{name}"] ** 2, np.diag(K - K @ inverse @ K), atol=1e-8)
+    assert list(process.terms(X)) == ["bias", "term_rbf", "term_dot"]

@@ -55,7 +55,7 @@ typedef struct {
     km_spreadsheet spreadsheet;
     km_model_format model_format;
     km_matrix_format matrix_format;
-    bool json, cv_details, std, explain, center, libsvm_probability;
+    bool json, cv_details, std, terms, explain, center, libsvm_probability;
 } km_output_parameters;
 
 #endif

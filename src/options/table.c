@@ -113,6 +113,7 @@ static km_option_row rows[] = {
       "print bounds too, or a set of classes, that hold a new observation with this probability"}, KM_ABOVE_ZERO, AT(output.interval), RANGE(0, 0.999999)},
     {{"quantiles", 0, "LEVELS", NULL, "kpredict", NULL, "Output", "print these quantiles of a new observation too, such as 0.1,0.5,0.9"}, KM_LIST, AT(output.quantiles)},
     {{"samples", 0, "N", NULL, "kpredict", NULL, "Output", "print N functions too, drawn from a gp's posterior"}, KM_INTEGER, AT(output.samples), RANGE(1, 100000)},
+    {{"terms", 0, NULL, NULL, "kpredict", NULL, "Output", "print each term of a summed kernel too, and the bias that they add to"}, KM_FLAG, AT(output.terms)},
     {{"report", 0, NULL, NULL, "kpredict", NULL, "Output", "print no rows, but each class's precision, recall, F1 and support"}, KM_FLAG, TOOL_ONLY},
     {{"explain", 0, NULL, NULL, "kpredict", NULL, "Output", "print each column's contribution too, and the baseline that they add to"}, KM_FLAG, AT(output.explain)},
     {{"importance", 0, NULL, NULL, "kpredict", NULL, "Output", "print no rows, but the loss that shuffling each column adds"}, KM_FLAG, TOOL_ONLY},

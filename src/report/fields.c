@@ -12,31 +12,36 @@ void km_append_name(km_buffer *line, const km_output *output, const char *stem, 
     km_append_field(line, output, scratch.failed ? "" : name);
 }
 
-void km_append_output_names(km_buffer *line, const km_output *output, const km_model *model, const char *stem)
+const char *km_output_name(km_arena *arena, const km_model *model, const char *stem, size_t output)
 {
     const km_decoder *decoder = &model->decoder;
     const km_schema *schema = &model->schema;
-    if (decoder->rule == KM_RULE_COMPONENTS) {
-        for (size_t o = 0; o < decoder->outputs; o++) {
-            char name[KM_NUMBER_SIZE];
-            snprintf(name, sizeof name, "pc%zu", o + 1);
-            km_append_name(line, output, *stem ? stem : name, *stem ? name : NULL, NULL);
-        }
-        return;
-    }
-    if (decoder->outputs == 1) {
-        km_append_name(line, output, stem, NULL, NULL);
-        return;
-    }
-    for (size_t i = 0; i < decoder->classes && decoder->rule == KM_RULE_PAIRS; i++)
-        for (size_t j = i + 1; j < decoder->classes; j++)
-            km_append_name(line, output, stem, schema->classes.names[i], schema->classes.names[j]);
-    for (size_t o = 0; o < decoder->outputs && decoder->rule != KM_RULE_PAIRS; o++)
-        km_append_name(line, output, stem,
-                       decoder->classes ? schema->classes.names[o]
-                                        : schema->columns[km_schema_find_role(schema, KM_ROLE_TARGET, o)].name,
-                       NULL);
+    const size_t classes = decoder->classes;
+    if (decoder->rule == KM_RULE_COMPONENTS)
+        return km_print(arena, "%s%spc%zu", stem, *stem ? "_" : "", output + 1);
+    if (decoder->outputs == 1)
+        return stem;
+    if (decoder->rule != KM_RULE_PAIRS)
+        return km_print(arena, "%s_%s", stem,
+                        classes ? schema->classes.names[output]
+                                : schema->columns[km_schema_find_role(schema, KM_ROLE_TARGET, output)].name);
+    size_t i = 0;
+    while (km_pair_index(classes, i, classes - 1) < output)
+        i++;
+    return km_print(arena, "%s_%s_%s", stem, schema->classes.names[i],
+                    schema->classes.names[i + 1 + output - km_pair_index(classes, i, i + 1)]);
 }
+
+void km_append_output_names(km_buffer *line, const km_output *output, const km_model *model, const char *stem)
+{
+    KM_SCRATCH(scratch);
+    for (size_t o = 0; o < model->decoder.outputs; o++) {
+        const char *name = km_output_name(&scratch, model, stem, o);
+        km_append_name(line, output, name ? name : "", NULL, NULL);
+    }
+    line->arena->failed |= scratch.failed;
+}
+
 void km_append_labels(km_buffer *line, const km_output *output, const km_schema *schema, const double *present,
                       bool alone)
 {

@@ -4,8 +4,9 @@
 
 #include "model/model.h"
 
-/* Appends a header field for each output, after any that the line has: `stem` for a single one, and else with the names
- * of its pair of classes, its class or its target. */
+/* `stem` for a single output, and else with the names of its pair of classes, its class or its target. */
+const char *km_output_name(km_arena *arena, const km_model *model, const char *stem, size_t output);
+/* Appends a header field of that name for each output, after any that the line has. */
 void km_append_output_names(km_buffer *line, const km_output *output, const km_model *model, const char *stem);
 /* Appends the field stem_first_second. The last two may be NULL. */
 void km_append_name(km_buffer *line, const km_output *output, const char *stem, const char *first, const char *second);

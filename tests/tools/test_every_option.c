@@ -99,6 +99,7 @@ static const use uses[] = {
     {"threshold", "0.2", FIT_CLASSES("")},
     {"interval", "0.9", "kpredict $OPTION table.csv gp.model"},
     {"quantiles", "0.9", "kpredict $OPTION table.csv gp.model"},
+    {"terms", NULL, "kpredict $OPTION table.csv gp.model"},
     {"samples", "2", "kpredict $OPTION table.csv gp.model"},
     {"report", NULL, "kpredict $OPTION classes.svm svc.model"},
     {"cv", "2", FILE_FROM(FIT_VALUES("--method krr --grid lambda=1,2 --cv-predictions made"))},

@@ -82,6 +82,6 @@ size_t km_append_predicted_labels(km_buffer *line, const km_output *output, cons
     const km_predictor *self = predictor;
     const km_schema *schema = &self->model->schema;
     km_append_labels(line, output, schema, self->numbers + row * self->width,
-                     self->width == schema->targets && !self->kept.count && !self->explanations);
+                     self->width == schema->targets && !self->kept.count && !self->explanations && !self->term_width);
     return schema->targets;
 }

@@ -110,7 +110,8 @@ static km_status start(km_predictor *self, const km_data *heading)
     KM_TRY(km_arena_check(ctx, &self->arena));
     KM_TRY(km_evaluator_start(ctx, &self->arena, model, needs_outputs(self) ? KM_DOUBLE : KM_SINGLE, &self->evaluator));
     KM_TRY(self->options->output.explain ? km_predictor_start_explaining(self) : KM_OK);
-    return km_predictor_start_spread(self);
+    KM_TRY(km_predictor_start_spread(self));
+    return self->options->output.terms ? km_predictor_start_terms(self) : KM_OK;
 }
 
 km_status km_predictor_create(km_context *ctx, const km_model *model, const km_data *heading, const km_options *options,
@@ -186,6 +187,8 @@ static km_status evaluate(km_predictor *self, const km_data *data, km_selection 
             memcpy(self->all_probabilities + row * classes, found.probabilities + j * classes,
                    classes * sizeof(double));
     }
+    if (self->term_width)
+        KM_TRY(km_predictor_place_terms(self, selection, &points));
     KM_TRY(km_count_far_values(self, &points));
     return km_predictor_spread(self, data, selection, &points, found);
 }
@@ -228,6 +231,7 @@ km_status km_predict(km_predictor *predictor, const km_data *data)
     self->good = km_alloc(&self->piece, data->rows, sizeof *self->good);
     self->classes = km_alloc(&self->piece, data->rows, sizeof *self->classes);
     self->numbers = km_alloc(&self->piece, data->rows, self->width * sizeof *self->numbers);
+    self->term_numbers = km_alloc(&self->piece, data->rows, self->term_width * sizeof *self->term_numbers);
     self->first_outputs = km_alloc(&self->piece, data->rows, sizeof *self->first_outputs);
     self->remote = km_alloc(&self->piece, data->rows, sizeof *self->remote);
     self->all_probabilities = km_alloc(&self->piece, self->scores_probabilities ? data->rows : 0,
@@ -274,7 +278,8 @@ size_t km_predicted_class_index(const km_predictor *predictor, size_t row)
 
 double km_predicted_number(const km_predictor *predictor, size_t row, size_t column)
 {
-    return row < predictor->rows && predictor->good[row] && column < predictor->width
-               ? predictor->numbers[row * predictor->width + column]
-               : (double)NAN;
+    if (row >= predictor->rows || !predictor->good[row] || column >= predictor->width + predictor->term_width)
+        return NAN;
+    return column < predictor->width ? predictor->numbers[row * predictor->width + column]
+                                     : predictor->term_numbers[row * predictor->term_width + column - predictor->width];
 }

@@ -3,6 +3,7 @@
 #define KM_API_PREDICTOR_PREDICTOR_H
 
 #include "explain/contributions.h"
+#include "model/terms.h"
 #include "options/options.h"
 #include "report/describe.h"
 #include "table/encode/encode.h"
@@ -35,12 +36,16 @@ struct km_predictor {
     size_t *far_values; /* so far, for each feature of the model's extent */
     km_random random;
     km_explainer explainer; /* with the option "explain" */
+    km_model_terms terms;   /* with the option "terms", whose numbers follow the others */
+    size_t term_width;
+    const char **term_names;
 
     km_arena piece; /* the last call's results */
     size_t rows;
     bool *good;
     uint32_t *classes;
     double *numbers, *first_outputs, *all_probabilities; /* the last two for the score */
+    double *term_numbers;
     bool *remote;
     const km_explanation **explanations; /* NULL, or for each good row one for each of the explainer's targets */
 
@@ -78,6 +83,10 @@ static inline bool km_needs_deviations(const km_predictor *predictor)
 {
     return predictor->deviations || (predictor->level_count && predictor->evaluator.posterior.scorer);
 }
+
+/* terms.c. It starts after the deviations. */
+km_status km_predictor_start_terms(km_predictor *predictor);
+km_status km_predictor_place_terms(km_predictor *predictor, km_selection selection, const km_points *points);
 
 /* ranges.c */
 km_status km_count_far_values(km_predictor *predictor, const km_points *points);

@@ -48,7 +48,7 @@ km_status km_predictor_write_header(const km_predictor *predictor, const km_data
     }
     const bool components = model->decoder.rule == KM_RULE_COMPONENTS;
     if (!self->options->output.decision && !self->options->fit.probability && !self->options->output.keep &&
-        !km_spread_width(self) && !self->options->output.explain && !components)
+        !km_spread_width(self) && !self->term_width && !self->options->output.explain && !components)
         return KM_OK;
     if (model->schema.multilabel)
         km_append_label_header(&line, output, self);
@@ -63,6 +63,8 @@ km_status km_predictor_write_header(const km_predictor *predictor, const km_data
     for (size_t c = 0; c < self->probabilities; c++)
         km_append_name(&line, output, "probability", km_class_name(model, c), NULL);
     km_append_spread_names(&line, output, self);
+    for (size_t k = 0; k < self->term_width; k++)
+        km_append_name(&line, output, self->term_names[k], NULL, NULL);
     if (self->options->output.explain)
         km_append_explanation_names(&line, output, self);
     KM_TRY(km_predictor_check(self, heading));
@@ -95,6 +97,10 @@ static void write_row(const void *argument, size_t row, km_buffer *line)
         }
         if (self->members)
             km_append_set(line, job->output, self, row);
+        for (size_t k = 0; k < self->term_width; k++) {
+            km_append_bytes(line, ",", 1);
+            km_append_number(line, km_predicted_number(self, row, self->width + k), (int)self->options->output.digits);
+        }
         if (self->explanations)
             km_append_explanation(line, job->output, self, job->data, row);
     }
@@ -112,7 +118,8 @@ km_status km_predictor_write(const km_predictor *predictor, const km_data *data,
                            data->heading.source, data->rows, predictor->rows);
     }
     order_classes(predictor->model, job.at_place);
-    return km_write_lines(predictor->ctx, output, predictor->rows, predictor->width, write_row, &job);
+    return km_write_lines(predictor->ctx, output, predictor->rows, predictor->width + predictor->term_width, write_row,
+                          &job);
 }
 
 static void write_class(const void *argument, size_t c, km_buffer *line)
