@@ -16,7 +16,7 @@ SEARCH = ["--tune", "--kernel", "a*rbf(ard)"]
 LIMIT_SECONDS = 600
 MOST_FITS = 2
 MOST_RMSE = 0.083
-PRINTS, BITS, MOST_WIDE_FITS = 1000, 2048, 25
+PRINTS, BITS, MOST_WIDE_FITS = 1000, 2048, 15
 WIDE_KERNELS = {"Gaussian": "a*rbf", "Tanimoto": "a*dot/(sum(x^2) + sum(z^2) - dot)"}
 
 
