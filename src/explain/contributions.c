@@ -4,7 +4,6 @@
 #include "explain/mean_row.h"
 #include "explain/shapley.h"
 #include "explain/swap.h"
-#include "model/feature_weights.h"
 
 #include <cblas.h>
 #include <float.h>
@@ -12,32 +11,29 @@
 #include <stdlib.h>
 #include <string.h>
 
+static bool compares(const km_node *node)
+{
+    return km_is_operation(node, KM_OP_EQUAL) && !node->constant;
+}
+
 static bool jumps(const km_node *node)
 {
-    return (km_is_operation(node, KM_OP_EQUAL) && !node->constant) || km_node_is(node, "agreement") ||
-           km_node_is(node, "matches");
+    return compares(node) || km_node_is(node, "agreement") || km_node_is(node, "matches");
 }
 
-/* Whether it is a weighted sum of its warps. */
-static bool is_additive(const km_compiled_member *compiled)
+static km_attribution choose_way(const km_explained_member *part)
 {
-    const km_member *member = compiled->member;
-    const km_node *root = compiled->kernel.root;
-    return member->scorer.form == &km_feature_weights_form && root->kind == KM_NODE_EMBED &&
-           km_node_is(root->children[0], "linear") && member->embedding_count == 1 && !member->embeddings->depth &&
-           member->embeddings->count == member->scorer.feature_count;
-}
-
-static km_attribution choose_way(const km_evaluator *alone)
-{
+    const km_evaluator *alone = &part->evaluator;
     const km_member *member = alone->model->members;
     if (member->name && !strcmp(member->name, "copies"))
         return KM_BY_NO_COLUMN;
-    if (is_additive(alone->members))
-        return KM_BY_TERMS;
-    if (alone->schema.objects || member->scorer.form || km_node_any(alone->members->kernel.root, jumps))
+    if (part->heads.count)
+        return KM_BY_HEADS;
+    if (alone->schema.objects || member->scorer.form || km_node_any(alone->members->kernel.root, compares))
         return KM_BY_SHAPLEY;
-    return km_has_analytic_gradient(alone) ? KM_BY_GRADIENT : KM_BY_DIFFERENCES;
+    if (km_has_analytic_gradient(alone))
+        return KM_BY_GRADIENT;
+    return part->jumps ? KM_BY_SHAPLEY : KM_BY_DIFFERENCES;
 }
 
 static km_status start_member(km_arena *arena, const km_explainer *explainer, size_t m)
@@ -45,13 +41,10 @@ static km_status start_member(km_arena *arena, const km_explainer *explainer, si
     const km_evaluator *whole = explainer->evaluator;
     const km_model *model = whole->model;
     km_explained_member *part = &explainer->members[m];
-    part->model = (km_model){.schema = model->schema,
-                             .member_count = 1,
-                             .members = &model->members[m],
-                             .decoder = {.rule = KM_RULE_VALUES, .outputs = model->decoder.outputs}};
-    part->evaluator =
-        (km_evaluator){whole->ctx, &part->model, km_member_schema(model, &model->members[m]), &whole->members[m]};
-    part->way = choose_way(&part->evaluator);
+    km_isolate_member(whole, m, &part->model, &part->evaluator);
+    KM_TRY(km_find_heads(arena, &part->evaluator, &part->heads));
+    part->jumps = km_node_any(whole->members[m].kernel.root, jumps);
+    part->way = choose_way(part);
     part->mean_sums = km_alloc(arena, model->decoder.outputs, sizeof(double));
     KM_TRY(km_arena_check(whole->ctx, arena));
     KM_TRY(km_evaluate(&part->evaluator, &explainer->mean, (km_predictions){.outputs = part->mean_sums}));
@@ -136,26 +129,16 @@ static void credit_feature(const km_explainer *explainer, const km_game *game, u
         shares[found - game->columns] += share;
 }
 
-static void add_terms(const km_explainer *explainer, const km_game *game, double *shares)
-{
-    const km_member *member = game->evaluator->model->members;
-    const km_embedding *warps = member->embeddings;
-    for (size_t k = 0; k < warps->count; k++) {
-        const uint32_t feature = warps->features[k];
-        const double rise = km_warp(warps, k, km_matrix_at(&game->points->numbers, game->row, feature)) -
-                            km_warp(warps, k, km_matrix_at(&game->reference->numbers, 0, feature));
-        const double weight = member->weight * g_of(game, member->scorer.feature_weights + k * member->scorer.outputs);
-        credit_feature(explainer, game, feature, weight * rise, shares);
-    }
-}
-
-static km_status add_gradients(const km_explainer *explainer, const km_gradient *gradient, const km_game *game,
+static km_status add_gradients(const km_explainer *explainer, const km_explained_member *part, const km_game *game,
                                const km_path *path, double *shares)
 {
     KM_SCRATCH(scratch);
     double *integrals = km_alloc(&scratch, path->count, sizeof *integrals);
     KM_TRY(km_arena_check(game->evaluator->ctx, &scratch));
-    KM_TRY(km_integrate_gradient(gradient, path, game->direction, integrals));
+    if (part->way == KM_BY_HEADS)
+        KM_TRY(km_integrate_heads(&part->heads, path, game->direction, integrals));
+    else
+        KM_TRY(km_integrate_gradient(&part->gradient, path, game->direction, integrals));
     for (size_t k = 0; k < path->count; k++)
         credit_feature(explainer, game, path->features[k], integrals[k], shares);
     return KM_OK;
@@ -181,20 +164,23 @@ static km_status add_differences(const km_game *game, const km_path *path, doubl
 }
 
 /* The remainder is the error of the quadrature's total. While it is large, as for a narrow kernel, steps are cut finer.
- * Without a gradient it takes differences. */
-static km_status integrate(const km_explainer *explainer, const km_gradient *gradient, const km_game *game,
-                           double *shares)
+ */
+static km_status integrate(const km_explainer *explainer, const km_explained_member *part, km_attribution way,
+                           const km_game *game, double *shares)
 {
-    enum { FIRST_STEPS = 32, FINER = 4, MOST_STEPS = 512 };
+    enum { FIRST_STEPS = 24, FINER = 4, MOST_STEPS = 384 }; /* whole panels */
     const double tolerance = 5e-3, rounding = 1e-12 * fabs(game->to);
     const km_evaluator *evaluator = game->evaluator;
     for (size_t steps = FIRST_STEPS; steps <= MOST_STEPS; steps *= FINER) {
         KM_SCRATCH(scratch);
         km_path path = km_path_between(&scratch, &evaluator->schema, game->reference, game->points, game->row);
-        KM_TRY(km_path_cut(evaluator->ctx, &scratch, &path, steps));
+        KM_TRY(km_arena_check(evaluator->ctx, &scratch));
         memset(shares, 0, game->count * sizeof *shares);
-        KM_TRY(gradient ? add_gradients(explainer, gradient, game, &path, shares)
-                        : add_differences(game, &path, shares));
+        if (way == KM_BY_HEADS)
+            return add_gradients(explainer, part, game, &path, shares);
+        KM_TRY(km_path_cut(evaluator->ctx, &scratch, &path, steps));
+        KM_TRY(way == KM_BY_GRADIENT ? add_gradients(explainer, part, game, &path, shares)
+                                     : add_differences(game, &path, shares));
         double size = 0;
         const double left = remainder_of(game->to - game->from, shares, game->count, &size);
         if (!isfinite(size))
@@ -210,13 +196,10 @@ static km_status integrate(const km_explainer *explainer, const km_gradient *gra
 static km_status share_out(const km_explainer *explainer, const km_explained_member *part, const km_game *game,
                            double *shares)
 {
-    if (part->way == KM_BY_TERMS) {
-        memset(shares, 0, game->count * sizeof *shares);
-        add_terms(explainer, game, shares);
-        return KM_OK;
-    }
     for (km_attribution way = part->way; way != KM_BY_SHAPLEY; way++) {
-        const km_status status = integrate(explainer, way == KM_BY_GRADIENT ? &part->gradient : NULL, game, shares);
+        if (way == KM_BY_DIFFERENCES && part->jumps)
+            break;
+        const km_status status = integrate(explainer, part, way, game, shares);
         if (status != KM_ENUMERIC)
             return status;
     }

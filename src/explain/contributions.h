@@ -11,13 +11,14 @@
 #define KM_EXPLAIN_CONTRIBUTIONS_H
 
 #include "explain/gradient.h"
+#include "explain/head.h"
 
 /* Each of the last three asks less of the kernel than the one before it. */
 typedef enum {
     KM_BY_NO_COLUMN, /* it acts only on whole rows, so its part is spread over the other members' shares */
-    KM_BY_TERMS,     /* it is a sum of functions of one feature */
     /* The integral of dg along the column's features, on the line from the mean row to z (Sundararajan, Taly and Yan
-     * 2017), from the gradient or from finite differences. */
+     * 2017): back through linear heads, from a kernel's gradient, or from finite differences. */
+    KM_BY_HEADS,
     KM_BY_GRADIENT,
     KM_BY_DIFFERENCES,
     KM_BY_SHAPLEY,
@@ -27,6 +28,8 @@ typedef struct {
     km_model model; /* of this member alone, with its weight. The outputs are its part of the sum. */
     km_evaluator evaluator;
     km_attribution way;
+    bool jumps; /* the kernel has matches or ==, so that no point lies between two others */
+    km_heads heads;
     km_gradient gradient;
     double *mean_sums;
 } km_explained_member;

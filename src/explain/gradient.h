@@ -5,7 +5,8 @@
  *     grad f(z) = sum_m sum_i coef_i (dK/dm)(x_i, z) grad m(x_i, z)
  *
  * Each dK/dm is a kernel in its turn, which the Gram operator computes. So a gradient costs a few predictions,
- * whatever the number of features. */
+ * whatever the number of features. Embedded matches are a measure too, which goes straight from its value at one end of
+ * the path to that at the other. */
 #ifndef KM_EXPLAIN_GRADIENT_H
 #define KM_EXPLAIN_GRADIENT_H
 
@@ -14,8 +15,12 @@
 
 typedef struct {
     const km_evaluator *evaluator;
-    size_t count;
-    struct km_partial *partials;
+    size_t count;           /* of the partial derivatives dK/dm that are not 0 */
+    km_variable *variables; /* each m, which is <z,z> where normalize() brings that in */
+    uint32_t *slots;
+    km_program *program;
+    const km_gram *gram; /* its left side only */
+    km_matrix *embedded; /* for each measure whose scope is an embedding, the stored points */
 } km_gradient;
 
 /* These take a model of one member. The first says whether its kernel is as above. */

@@ -1,6 +1,7 @@
 #include "explain/path.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 km_path km_path_between(km_arena *arena, const km_schema *schema, const km_points *start, const km_points *ends,
                         size_t j)
@@ -10,6 +11,7 @@ km_path km_path_between(km_arena *arena, const km_schema *schema, const km_point
                     .features = km_alloc_raw(arena, a.count + b.count, sizeof(uint32_t)),
                     .from = km_alloc_raw(arena, a.count + b.count, sizeof(double)),
                     .to = km_alloc_raw(arena, a.count + b.count, sizeof(double)),
+                    .coded = km_alloc(arena, a.count + b.count, sizeof(bool)),
                     .columns = km_max(start->numbers.columns, ends->numbers.columns),
                     .origin = ends->origins[j]};
     for (size_t p = 0, q = 0; (p < a.count || q < b.count) && !arena->failed;) {
@@ -20,13 +22,50 @@ km_path km_path_between(km_arena *arena, const km_schema *schema, const km_point
         path.to[path.count] = in_b <= in_a ? b.values[q++] : 0;
         path.count += path.from[path.count] != 0 || path.to[path.count] != 0;
     }
+    for (size_t c = 0; c < schema->column_count && !arena->failed; c++) {
+        const km_column *column = &schema->columns[c];
+        const uint32_t place = column->coded ? km_path_place(&path, (uint32_t)column->position) : KM_NONE;
+        if (place != KM_NONE)
+            path.coded[place] = true;
+    }
     return path;
 }
 
-/* Exact at both ends, and for a feature that does not move. */
-static double value_at(const km_path *path, size_t k, double t)
+uint32_t km_path_place(const km_path *path, uint32_t feature)
+{
+    const uint32_t *found = bsearch(&feature, path->features, path->count, sizeof feature, km_compare_indices);
+    return found ? (uint32_t)(found - path->features) : KM_NONE;
+}
+
+double km_path_value(const km_path *path, size_t k, double t)
 {
     return t == 1 ? path->to[k] : path->from[k] + t * (path->to[k] - path->from[k]);
+}
+
+/* The times rise, so the piece of the warp is seldom far from the last. */
+void km_path_warp(const km_path *path, uint32_t place, const km_embedding *embedding, size_t k, const double *times,
+                  size_t count, double *out)
+{
+    const size_t start = embedding->starts[k], knot_count = embedding->starts[k + 1] - start;
+    if (place == KM_NONE || path->coded[place] || !knot_count) {
+        const double from = km_warp(embedding, k, place == KM_NONE ? 0 : path->from[place]),
+                     to = place == KM_NONE ? from : km_warp(embedding, k, path->to[place]);
+        for (size_t n = 0; n < count; n++)
+            out[n] = times[n] == 1 ? to : from + times[n] * (to - from);
+        return;
+    }
+    const double *knots = embedding->knots + start, *heights = embedding->heights + start;
+    double share = 0;
+    size_t piece = km_find_piece(knots, knot_count, path->from[place], &share);
+    for (size_t n = 0; n < count; n++) {
+        const double value = km_path_value(path, place, times[n]);
+        while (piece && value < knots[piece])
+            piece--;
+        while (piece + 2 < knot_count && value >= knots[piece + 1])
+            piece++;
+        share = km_share_of_piece(knots + piece, value);
+        out[n] = heights[piece] + share * (heights[piece + 1] - heights[piece]);
+    }
 }
 
 /* The sum of the warped features at t, each with the sign that makes it rise along the path. Warps are monotone, so its
@@ -39,11 +78,12 @@ static double warped_length(const km_path *path, double t)
         for (size_t f = 0, k = 0; f < embedding->count; f++) {
             while (k < path->count && path->features[k] < embedding->features[f])
                 k++;
-            if (k == path->count || path->features[k] != embedding->features[f] || path->from[k] == path->to[k])
+            if (k == path->count || path->features[k] != embedding->features[f] || path->from[k] == path->to[k] ||
+                path->coded[k])
                 continue;
             const bool rises =
                 embedding->heights[embedding->starts[f + 1] - 1] > embedding->heights[embedding->starts[f]];
-            const double height = km_warp(embedding, f, value_at(path, k, t));
+            const double height = km_warp(embedding, f, km_path_value(path, k, t));
             length += rises == (path->to[k] > path->from[k]) ? height : -height;
         }
     }
@@ -81,9 +121,9 @@ static km_points points_at(km_arena *arena, const km_path *path, const double *t
         points.origins[j] = path->origin;
         for (size_t k = 0; k < path->count; k++)
             if (path->schema->sparse)
-                km_matrix_push(&points.numbers, path->features[k], value_at(path, k, times[2 * j]));
+                km_matrix_push(&points.numbers, path->features[k], km_path_value(path, k, times[2 * j]));
             else
-                points.numbers.values[j * path->columns + path->features[k]] = value_at(path, k, times[2 * j]);
+                points.numbers.values[j * path->columns + path->features[k]] = km_path_value(path, k, times[2 * j]);
         if (path->schema->sparse)
             km_matrix_end_row(&points.numbers);
     }
@@ -92,7 +132,7 @@ static km_points points_at(km_arena *arena, const km_path *path, const double *t
 
 km_status km_path_cut(km_context *ctx, km_arena *arena, km_path *path, size_t steps)
 {
-    double *times = km_alloc_raw(arena, 2 * steps + 1, sizeof *times);
+    double *times = path->times = km_alloc_raw(arena, 2 * steps + 1, sizeof *times);
     KM_TRY(km_arena_check(ctx, arena));
     choose_times(path, 2 * steps, times);
     path->steps = steps;

@@ -26,6 +26,17 @@ km_status km_gram_create_left(km_context *ctx, km_arena *arena, const km_program
                               km_precision least, const km_gram **gram);
 /* The left side of `base`, which is shared, joined with other points. */
 km_status km_gram_join(km_arena *arena, const km_gram *base, const km_points *points, const km_gram **gram);
+/* What takes the place of the right points in one of the program's measures. Either or both may be NULL. */
+typedef struct {
+    const km_supplier *supplier;
+    const km_matrix *vectors; /* the points as the measure's scope shows them */
+} km_given;
+
+/* The same in double precision and on the CPU, with an entry of `given` for each measure. */
+km_status km_gram_join_given(km_arena *arena, const km_gram *base, const km_points *points, const km_given *given,
+                             const km_gram **gram);
+/* The operator of the program's measure m, before any `gamma`, in double. Its diagonals are the points' norms. */
+km_status km_gram_measure(km_arena *arena, const km_gram *gram, size_t m, const km_gram **measure);
 /* If the kernel is exp(-gamma |x - z|^2), the operator of |x - z|^2 on the same points, in double; else NULL. */
 km_status km_gram_distances(km_arena *arena, const km_gram *gram, const km_gram **distances);
 /* out[i * count + k] = the program's per-point term terms[k] of point i. */
@@ -72,6 +83,10 @@ km_status km_columns_prepare(km_arena *arena, const km_gram *gram, km_precision 
                              size_t count, const km_columns **columns);
 /* out[r * stride + j] = K(rows[r], column j), in the columns' precision. */
 km_status km_columns_block(const km_columns *columns, const uint32_t *rows, size_t count, void *out, size_t stride);
+/* For a program of several results, which is computed in double: out[(k * count + r) * columns + j] = weights[r] times
+ * the result in slots[k], for k < results. */
+km_status km_columns_results(const km_columns *columns, const uint32_t *rows, const double *weights, size_t count,
+                             const uint32_t *slots, size_t results, double *out);
 /* sums[j] += sum_r weights[r] K(rows[r], column j) */
 km_status km_columns_product(const km_columns *columns, const uint32_t *rows, const double *weights, size_t count,
                              double *sums);

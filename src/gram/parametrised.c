@@ -6,6 +6,27 @@
 
 #include <string.h>
 
+typedef struct {
+    km_supplier supplier;
+    size_t count;
+    double *values; /* count x count */
+} kept_measure;
+
+static void fetch_pairs(const km_supplier *self, const uint32_t *rows, size_t count, const uint32_t *ids, size_t width,
+                        double *out)
+{
+    const kept_measure *matrix = (const kept_measure *)self;
+    for (size_t r = 0; r < count; r++)
+        for (size_t j = 0; j < width; j++)
+            out[r * width + j] = matrix->values[rows[r] * matrix->count + ids[j]];
+}
+
+static double fetch_diagonal(const km_supplier *self, size_t id)
+{
+    const kept_measure *matrix = (const kept_measure *)self;
+    return matrix->values[id * matrix->count + id];
+}
+
 static bool same_scope(const km_scope *a, const km_scope *b)
 {
     bool same = a->count == b->count && a->embedding == b->embedding;
@@ -24,18 +45,18 @@ static bool same_values(const km_node *a, const km_node *b)
     return same;
 }
 
-static const double *find_stored(km_stored_measures stored, const km_node *node)
+static const km_supplier *find_stored(km_stored_measures stored, const km_node *node)
 {
     for (size_t m = 0; m < stored.count; m++)
         if (same_values(stored.measures[m].node, node))
-            return stored.measures[m].stored;
+            return stored.measures[m].supplier;
     return NULL;
 }
 
 static void use_stored(km_stored_measures stored, km_program *program)
 {
     for (size_t m = 0; m < program->measure_count; m++)
-        program->measures[m].stored = find_stored(stored, program->measures[m].node);
+        program->measures[m].supplier = find_stored(stored, program->measures[m].node);
 }
 
 static km_status compile(km_arena *arena, const km_parametrised_kernel *parametrised, km_kernel_instance *instance)
@@ -104,7 +125,10 @@ km_status km_store_measures(km_arena *arena, km_parametrised_kernel *parametrise
             continue;
         KM_TRY(status);
         if (values) {
-            stored->measures[stored->count++] = (km_measure){node, .stored = values};
+            const kept_measure *matrix =
+                km_clone(arena, &(kept_measure){{fetch_pairs, fetch_diagonal}, n, values}, 1, sizeof *matrix);
+            KM_TRY(km_arena_check(parametrised->ctx, arena));
+            stored->measures[stored->count++] = (km_measure){node, .supplier = &matrix->supplier};
             *budget -= bytes;
         }
     }

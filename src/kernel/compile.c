@@ -98,7 +98,7 @@ static km_status check_size(km_context *ctx, const km_unroller *unroller)
 /* The steps that a program must give. */
 typedef struct {
     size_t result_count, formula_count;
-    uint32_t *results;  /* of pairs; each is replaced by its slot */
+    uint32_t *results;  /* of pairs; each but KM_NONE is replaced by its slot */
     uint32_t *formulas; /* of the left point; each is replaced by the index of its per-point term */
     uint32_t diagonals[KM_SIDES];
 } outputs;
@@ -124,36 +124,37 @@ static km_status make_routines(km_context *ctx, km_arena *arena, const km_unroll
     for (size_t k = 0; k < out.formula_count; k++)
         out.formulas[k] = point_term_step(&s, KM_LEFT, out.formulas[k]);
     for (size_t k = 0; k < out.result_count; k++)
-        wanted[out.results[k]] = 1;
+        if (out.results[k] != KM_NONE)
+            wanted[out.results[k]] = 1;
     schedule(&s, KM_OF_BOTH, wanted, slots, &program->pair);
     for (size_t k = 0; k < out.result_count; k++)
-        out.results[k] = slots[out.results[k]];
+        if (out.results[k] != KM_NONE)
+            out.results[k] = slots[out.results[k]];
     schedule(&s, KM_OF_LEFT, s.point_term[KM_LEFT], slots, &program->point[KM_LEFT]);
     schedule(&s, KM_OF_RIGHT, s.point_term[KM_RIGHT], slots, &program->point[KM_RIGHT]);
     return arena->failed || scratch.failed ? km_out_of_memory(ctx) : KM_OK;
 }
 
-/* Compiles the kernel, or its derivative if `by` is not NULL. If `formulas` is not NULL, formulas[k]
- * receives the index of the left per-point term that holds the root's child k. */
-static km_status compile(km_context *ctx, km_arena *arena, const km_node *root, const km_variable *by,
-                         km_program *program, uint32_t *formulas)
+/* If `formulas` is not NULL, formulas[k] receives the index of the left per-point term that holds the root's child k.
+ */
+static km_status compile(km_context *ctx, km_arena *arena, const km_node *root, km_program *program, uint32_t *formulas)
 {
     KM_SCRATCH(scratch);
     km_unroller unroller = {.list.arena = &scratch};
-    uint32_t result = unroll(&unroller, root, KM_LEFT, KM_RIGHT, by);
+    uint32_t result = unroll(&unroller, root, KM_LEFT, KM_RIGHT, NULL);
     outputs out = {1, formulas ? root->count : 0, &result, formulas};
     for (km_side_name side = KM_LEFT; side < KM_SIDES; side++)
-        out.diagonals[side] = unroll(&unroller, root, side, side, by);
+        out.diagonals[side] = unroll(&unroller, root, side, side, NULL);
     for (size_t k = 0; k < out.formula_count; k++)
-        formulas[k] = unroll(&unroller, root->children[k], KM_LEFT, KM_LEFT, by);
+        formulas[k] = unroll(&unroller, root->children[k], KM_LEFT, KM_LEFT, NULL);
     KM_TRY(check_size(ctx, &unroller));
-    *program = (km_program){.root = root, by != NULL};
+    *program = (km_program){.root = root};
     return make_routines(ctx, arena, &unroller, out, program);
 }
 
 km_status km_compile(km_context *ctx, km_arena *arena, const km_expression *expression, km_program *program)
 {
-    return compile(ctx, arena, expression->root, NULL, program, NULL);
+    return compile(ctx, arena, expression->root, program, NULL);
 }
 
 km_status km_compile_text(km_context *ctx, km_arena *arena, const char *source, const km_feature_layout *layout,
@@ -163,6 +164,19 @@ km_status km_compile_text(km_context *ctx, km_arena *arena, const char *source, 
     KM_TRY(km_expression_parse(ctx, arena, source, &expression));
     KM_TRY(km_expression_bind(ctx, arena, &expression, layout, NULL));
     return km_compile(ctx, arena, &expression, program);
+}
+
+/* Replaces each of the steps by its slot, or by KM_NONE if it is 0. Nothing reads the diagonal of a derivative. */
+static km_status finish_derivatives(km_context *ctx, km_arena *arena, km_unroller *unroller, const km_node *root,
+                                    uint32_t *steps, size_t count, km_program *program)
+{
+    const uint32_t zero = km_step_constant(&unroller->list, 0);
+    KM_TRY(check_size(ctx, unroller));
+    for (size_t k = 0; k < count; k++)
+        if (km_step_is_zero(&unroller->list, steps[k]))
+            steps[k] = KM_NONE;
+    *program = (km_program){.root = root, true};
+    return make_routines(ctx, arena, unroller, (outputs){count, .results = steps, .diagonals = {zero, zero}}, program);
 }
 
 typedef struct {
@@ -229,7 +243,7 @@ km_status km_compile_gradient(km_context *ctx, km_arena *arena, const km_express
     const km_node *root = expression->root;
     differentiation job = {arena, {.list.arena = &scratch}, gradient};
     const km_steps *list = &job.unroller.list;
-    *gradient = (km_gradient_program){.program = {.root = root, true}};
+    *gradient = (km_gradient_program){0};
     unroll(&job.unroller, root, KM_LEFT, KM_RIGHT, NULL); /* lists the measures */
     for (size_t k = 0, measures = list->measure_count; k < count + measures; k++) {
         job.unroller.visits = 0;
@@ -241,26 +255,28 @@ km_status km_compile_gradient(km_context *ctx, km_arena *arena, const km_express
         }
         KM_TRY(check_size(ctx, &job.unroller));
     }
-    const uint32_t zero = km_step_constant(&job.unroller.list, 0);
-    const outputs out = {gradient->term_count, .results = km_alloc(&scratch, gradient->term_count, sizeof(uint32_t)),
-                         .diagonals = {zero, zero}};
+    uint32_t *steps = km_alloc(&scratch, gradient->term_count, sizeof *steps);
     KM_TRY(km_arena_check(ctx, &scratch));
     for (size_t t = 0; t < gradient->term_count; t++)
-        out.results[t] = gradient->terms[t].slot;
-    KM_TRY(make_routines(ctx, arena, &job.unroller, out, &gradient->program));
+        steps[t] = gradient->terms[t].slot;
+    KM_TRY(finish_derivatives(ctx, arena, &job.unroller, root, steps, gradient->term_count, &gradient->program));
     for (size_t t = 0; t < gradient->term_count; t++)
-        gradient->terms[t].slot = out.results[t];
+        gradient->terms[t].slot = steps[t];
     return KM_OK;
 }
 
-km_status km_compile_partial(km_context *ctx, km_arena *arena, const km_expression *expression, const km_node *measure,
-                             bool with_itself, km_program *program)
+km_status km_compile_partials(km_context *ctx, km_arena *arena, const km_expression *expression,
+                              const km_variable *variables, size_t count, km_program *program, uint32_t *slots)
 {
-    return compile(ctx, arena, expression->root, &(km_variable){KM_NONE, measure, with_itself}, program, NULL);
+    KM_SCRATCH(scratch);
+    km_unroller unroller = {.list.arena = &scratch};
+    for (size_t k = 0; k < count; k++)
+        slots[k] = unroll(&unroller, expression->root, KM_LEFT, KM_RIGHT, &variables[k]);
+    return finish_derivatives(ctx, arena, &unroller, expression->root, slots, count, program);
 }
 
 km_status km_compile_map(km_context *ctx, km_arena *arena, const km_node *map, km_program *program,
                          uint32_t *point_terms)
 {
-    return compile(ctx, arena, map, NULL, program, point_terms);
+    return compile(ctx, arena, map, program, point_terms);
 }

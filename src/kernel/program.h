@@ -6,11 +6,21 @@
 
 typedef enum { KM_LEFT, KM_RIGHT, KM_SIDES } km_side_name;
 
+/* Gives a measure's values, before any `gamma`, in place of the operator's computing them. Threads share it. */
+typedef struct km_supplier {
+    /* out[r * width + j], for the left point rows[r] and the right point ids[j]. */
+    void (*pairs)(const struct km_supplier *self, const uint32_t *rows, size_t count, const uint32_t *ids, size_t width,
+                  double *out);
+    double (*with_itself)(const struct km_supplier *self, size_t id);
+} km_supplier;
+
+enum { KM_COST_OF_A_FETCH = 32 }; /* from a supplier, in multiply-adds */
+
 /* What a kernel needs of two whole points. */
 typedef struct {
-    const km_node *node;  /* dot, dist (here squared), l1 or an object kernel, with its scope */
-    double gamma;         /* if not 0, the measure is exp(-gamma dist^2) */
-    const double *stored; /* NULL, or its value before `gamma` for every pair of the operator's points */
+    const km_node *node;         /* dot, dist (here squared), l1 or an object kernel, with its scope */
+    double gamma;                /* if not 0, the measure is exp(-gamma dist^2) */
+    const km_supplier *supplier; /* or NULL */
 } km_measure;
 
 bool km_same_measure(km_measure a, km_measure b);
@@ -66,7 +76,7 @@ typedef struct {
  * a measure. */
 typedef struct {
     size_t hyperparameter;
-    const km_node *measure; /* dot, dist (here squared) or l1 */
+    const km_node *measure; /* dot, dist (here squared), l1 or matches */
     bool with_itself;       /* of the right point alone, and not of the pair */
 } km_variable;
 
@@ -78,9 +88,10 @@ km_status km_compile_text(km_context *ctx, km_arena *arena, const char *source, 
 /* The same as km_compile for its derivatives by the first `count` hyperparameters. */
 km_status km_compile_gradient(km_context *ctx, km_arena *arena, const km_expression *expression, size_t count,
                               km_gradient_program *gradient);
-/* The same for its partial derivative by dot, dist^2 or l1 of the pair, or `with_itself` by <z,z>. */
-km_status km_compile_partial(km_context *ctx, km_arena *arena, const km_expression *expression, const km_node *measure,
-                             bool with_itself, km_program *program);
+/* The same for its partial derivatives by `count` measures. The pair routine leaves that by variables[k] in slots[k],
+ * which is KM_NONE if it is 0. */
+km_status km_compile_partials(km_context *ctx, km_arena *arena, const km_expression *expression,
+                              const km_variable *variables, size_t count, km_program *program, uint32_t *slots);
 /* The same for a map(), whose formula k becomes the left points' per-point term `point_terms[k]`. */
 km_status km_compile_map(km_context *ctx, km_arena *arena, const km_node *map, km_program *program,
                          uint32_t *point_terms);

@@ -32,6 +32,16 @@ km_status km_evaluator_start(km_context *ctx, km_arena *arena, const km_model *m
     return KM_OK;
 }
 
+void km_isolate_member(const km_evaluator *whole, size_t m, km_model *model, km_evaluator *alone)
+{
+    km_member *member = &whole->model->members[m];
+    *model = (km_model){.schema = whole->model->schema,
+                        .member_count = 1,
+                        .members = member,
+                        .decoder = {.rule = KM_RULE_VALUES, .outputs = whole->model->decoder.outputs}};
+    *alone = (km_evaluator){whole->ctx, model, km_member_schema(whole->model, member), &whole->members[m]};
+}
+
 double km_evaluator_cost(const km_evaluator *evaluator)
 {
     double cost = 0;

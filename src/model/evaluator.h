@@ -29,6 +29,8 @@ static inline bool km_is_process(const km_model *model)
 /* With KM_SINGLE, classes alone are quicker. */
 km_status km_evaluator_start(km_context *ctx, km_arena *arena, const km_model *model, km_precision least,
                              km_evaluator *evaluator);
+/* A model of member m alone, whose outputs are its part of the weighted sum, and its evaluator. Both borrow all. */
+void km_isolate_member(const km_evaluator *whole, size_t m, km_model *model, km_evaluator *alone);
 /* Roughly the multiply-adds of predicting one point. */
 double km_evaluator_cost(const km_evaluator *evaluator);
 /* An error, which names the option, unless the model is a Gaussian process. */

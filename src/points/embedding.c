@@ -11,9 +11,7 @@ size_t km_find_piece(const double *knots, size_t count, double value, double *sh
     size_t low = 0;
     for (size_t pieces = count - 1; pieces > 1; pieces -= pieces / 2)
         low += knots[low + pieces / 2] <= value ? pieces / 2 : 0;
-    const double along =
-        (value / 2 - knots[low] / 2) / (knots[low + 1] / 2 - knots[low] / 2); /* halves cannot overflow */
-    *share = along > 1 ? 1 : along > 0 ? along : 0;
+    *share = km_share_of_piece(knots + low, value);
     return low;
 }
 
@@ -66,15 +64,19 @@ typedef struct {
     double *out;
 } embedding_job;
 
-static void apply_layer(const km_layer *layer, size_t rows, size_t inputs, const double *in, double *out)
+void km_multiply_layer(const km_layer *layer, size_t rows, size_t inputs, const double *in, double *out)
 {
-    const size_t width = layer->width;
-    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (int)rows, (int)width, (int)inputs, 1, in, (int)inputs,
-                layer->matrix, (int)width, 0, out, (int)width);
+    const int width = (int)layer->width;
+    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (int)rows, width, (int)inputs, 1, in, (int)inputs,
+                layer->matrix, width, 0, out, width);
+}
+
+void km_rectify(const km_layer *layer, size_t rows, double *values)
+{
     if (layer->bias)
-        for (size_t i = 0; i < rows; i++, out += width)
-            for (size_t k = 0; k < width; k++)
-                out[k] = out[k] + layer->bias[k] > 0 ? out[k] + layer->bias[k] : 0;
+        for (size_t i = 0; i < rows; i++, values += layer->width)
+            for (size_t k = 0; k < layer->width; k++)
+                values[k] = values[k] + layer->bias[k] > 0 ? values[k] + layer->bias[k] : 0;
 }
 
 static km_status embed_rows(void *argument, size_t first, size_t last, size_t worker)
@@ -92,7 +94,8 @@ static km_status embed_rows(void *argument, size_t first, size_t last, size_t wo
         const km_layer *layer = &embedding->layers[l];
         double *next = l + 1 < embedding->depth ? km_alloc_raw(&scratch, rows, layer->width * sizeof *next) : out;
         KM_TRY(km_arena_check(job->ctx, &scratch));
-        apply_layer(layer, rows, km_width_at(embedding, l), values, next);
+        km_multiply_layer(layer, rows, km_width_at(embedding, l), values, next);
+        km_rectify(layer, rows, next);
         values = next;
     }
     return KM_OK;

@@ -35,6 +35,13 @@ static inline size_t km_embedded_width(const km_embedding *embedding)
     return km_width_at(embedding, embedding->depth);
 }
 
+/* How far a value is from knots[0] to knots[1], within [0, 1]. */
+static inline double km_share_of_piece(const double *knots, double value)
+{
+    const double along = (value / 2 - knots[0] / 2) / (knots[1] / 2 - knots[0] / 2); /* halves cannot overflow */
+    return along > 1 ? 1 : along > 0 ? along : 0;
+}
+
 /* The piece of a warp that a value lies in, and the share of it that is below the value. There are two knots or more.
  */
 size_t km_find_piece(const double *knots, size_t count, double value, double *share);
@@ -43,6 +50,9 @@ double km_warp(const km_embedding *embedding, size_t k, double value);
 /* `warped` gets a row for each of the points from `first` up to `last`, before any layers. */
 km_status km_warp_rows(km_context *ctx, const km_embedding *embedding, const km_matrix *points, size_t first,
                        size_t last, double *warped);
+/* A layer's two stages, on `rows` points: its matrix, and then in place any bias and rectifier. */
+void km_multiply_layer(const km_layer *layer, size_t rows, size_t inputs, const double *in, double *out);
+void km_rectify(const km_layer *layer, size_t rows, double *values);
 /* `embedded` gets a dense row for each of the matrix's. */
 km_status km_embed(km_context *ctx, km_arena *arena, const km_embedding *embedding, const km_matrix *points,
                    km_matrix *embedded);

@@ -14,11 +14,14 @@ static double matrix[] = {0.9, 0.3, -0.2, 0.1, 0.5, 0.4, -0.6, 0.2, 0.8};
 static uint32_t features[] = {0, 1, 2};
 static size_t starts[] = {0, 4, 8, 12};
 static km_layer mixing = {FEATURES, matrix};
-static km_embedding embeddings[] = {{"warp", FEATURES, features, starts, knots, heights},
+static double hidden[] = {0.9, -0.4, 0.3, 0.5, 0.8, -0.7, -0.6, 0.2, 0.4}, biases[] = {0.2, 0.3, -0.1};
+static km_layer rectified[] = {{FEATURES, hidden, biases}, {FEATURES, matrix, biases}};
+static double smooth_knots[] = {-4, -0.5, 0.4, 4, -4, -1, 0.2, 4, -4, 0.1, 0.6, 4};
+static km_embedding embeddings[] = {{"net", FEATURES, features, starts, smooth_knots, heights, 2, rectified},
+                                    {"warp", FEATURES, features, starts, knots, heights},
                                     {"metric", FEATURES, features, starts, knots, heights, 1, &mixing}};
 
 static const char *const analytic[] = {
-    "linear",
     "poly(3, 0.3, 1)",
     "sigmoid(0.2, 0.1)",
     "rbf(0.5)",
@@ -36,6 +39,8 @@ static const char *const analytic[] = {
     "embed(normalize(poly(2)), metric) + rbf(0.5)",
     "0.4*embed(laplacian(gamma=1), warp) + 0.7*embed(matern(nu=2.5, length=1), metric)",
 };
+static const char *const linear[] = {"linear", "2*on(linear, c, a) + embed(linear, warp)",
+                                     "embed(linear, net) + 0.5*embed(linear, metric)"};
 static const char *const differenced[] = {"periodic(5, 2)", "prod(1 + 0.2*x*z)", "rescale(rbf(0.5), 2 + sin(x[a]))"};
 
 /* Of an expansion with random points and coefficients. Its mean row is 0. */
@@ -108,6 +113,7 @@ static void gradients_agree_with_finite_differences(void **state)
     (void)state;
     for (size_t k = 0; k < COUNT(analytic); k++)
         check_gradient(analytic[k]);
+    check_gradient("linear");
 }
 
 /* Walks from 0 to z up a fine staircase, and credits each change to the feature that moved. */
@@ -152,15 +158,69 @@ static void integrals_agree_with_a_fine_staircase(void **state)
     for (int stored = 0; stored < 2; stored++) {
         for (size_t k = 0; k < COUNT(analytic); k++)
             check_integral(analytic[k], KM_BY_GRADIENT, stored);
+        for (size_t k = 0; k < COUNT(linear); k++)
+            check_integral(linear[k], KM_BY_HEADS, stored);
         for (size_t k = 0; k < COUNT(differenced); k++)
             check_integral(differenced[k], KM_BY_DIFFERENCES, stored);
     }
     check_integral("rbf(300)", KM_BY_GRADIENT, true);
 }
 
+/* With c as a code, the kernel is rbf(a, b) exp(-g (t_x - t_z)^2 + w [c_x = c_z]), for a table t. From the unseen code
+ * to a level, t_z and the match go straight, as this plain loop takes them. */
+static void a_code_goes_straight_in_its_table_and_its_matches(void **state)
+{
+    (void)state;
+    enum { CODES = 4, STAIRS = 400 };
+    static double codes[] = {0, 1, 2, 3}, table[] = {0.8, -1.5, 2, 0.1};
+    static uint32_t feature[] = {2};
+    static size_t span[] = {0, CODES};
+    const km_evaluator *plain = evaluator_of("linear");
+    km_model *model = (km_model *)plain->model;
+    km_member *member = model->members;
+    km_column columns[] = {model->schema.columns[0],
+                           model->schema.columns[1],
+                           {"c", KM_ROLE_CATEGORY, .position = 2, .coded = true, .levels.count = CODES - 2}};
+    double *x = member->points.numbers.values, parts[FEATURES] = {0}, last = 0;
+    const double z[] = {0.9, -1.3, 1};
+    for (size_t i = 0; i < STORED; i++)
+        x[i * FEATURES + 2] = (double)(i % (CODES - 1));
+    model->schema.columns = columns;
+    member->embeddings =
+        (km_embedding[]){{"table", 1, feature, span, codes, table}, {"codes", 1, feature, span, codes, codes}};
+    member->embedding_count = 2;
+    member->kernel = "on(rbf(0.5), a, b)*embed(rbf(0.3), table)*exp(embed(agreement([0.7]), codes))";
+    for (size_t n = 0; n <= (size_t)STAIRS * FEATURES; n++) {
+        double t[FEATURES], f = 0;
+        for (size_t k = 0; k < FEATURES; k++) {
+            const size_t climbed = (n + FEATURES - 1 - k) / FEATURES;
+            t[k] = (double)climbed / STAIRS;
+        }
+        for (size_t i = 0; i < STORED; i++) {
+            const double *own = x + i * FEATURES, gap = table[(int)own[2]] - (1 - t[2]) * table[3] - t[2] * table[1];
+            f += member->weight * member->scorer.weights.values[i] *
+                 exp(-0.5 * (pow(own[0] - t[0] * z[0], 2) + pow(own[1] - t[1] * z[1], 2)) - 0.3 * gap * gap +
+                     0.7 * t[2] * (own[2] == z[2]));
+        }
+        parts[(n + FEATURES - 1) % FEATURES] += n ? f - last : 0;
+        last = f;
+    }
+    km_evaluator evaluator;
+    km_explainer explainer;
+    km_explanation *found = NULL;
+    assert_ok(km_evaluator_start(kernel_context(), kernel_arena(), model, KM_DOUBLE, &evaluator));
+    assert_ok(km_explainer_start(kernel_arena(), &evaluator, KM_NONE, &explainer));
+    assert_int_equal(explainer.members->way, KM_BY_GRADIENT);
+    assert_ok(km_explain(kernel_arena(), &explainer, points_of(z, 1, FEATURES, false),
+                         (km_predictions){.outputs = values_at(&evaluator, z, 1)}, &found));
+    for (size_t k = 0; k < FEATURES; k++)
+        assert_near(found->contributions[k], parts[k], 0.01 * (fabs(parts[0]) + fabs(parts[1]) + fabs(parts[2])));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(gradients_agree_with_finite_differences),
-                                       cmocka_unit_test(integrals_agree_with_a_fine_staircase)};
+                                       cmocka_unit_test(integrals_agree_with_a_fine_staircase),
+                                       cmocka_unit_test(a_code_goes_straight_in_its_table_and_its_matches)};
     return RUN_WITH_KERNELS(tests);
 }

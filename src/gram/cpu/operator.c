@@ -20,8 +20,8 @@ static km_status with_itself(const term_job *job, size_t measure, size_t i, doub
     const km_space *space = &job->gram->spaces[measure];
     const km_node *node = space->measure.node;
     const km_points *points = job->side->points;
-    if (space->measure.stored) {
-        *value = space->measure.stored[i * points->count + i];
+    if (space->measure.supplier) {
+        *value = space->measure.supplier->with_itself(space->measure.supplier, i);
         return KM_OK;
     }
     if (!space->pairwise) {
@@ -196,6 +196,31 @@ km_status km_computed_join(km_arena *arena, const km_gram *base, const km_points
     return publish(arena, &computed, gram);
 }
 
+km_status km_gram_join_given(km_arena *arena, const km_gram *base, const km_points *points, const km_given *given,
+                             const km_gram **gram)
+{
+    km_computed computed = *(const km_computed *)km_gram_source(base)->state;
+    const size_t measures = computed.program->measure_count;
+    km_vectors *right = km_alloc(arena, measures, sizeof *right);
+    computed.errors = NULL;
+    computed.sides[KM_RIGHT] = (km_side){points, right};
+    computed.spaces = km_clone(arena, computed.spaces, measures, sizeof *computed.spaces);
+    KM_TRY(km_arena_check(computed.ctx, arena));
+    for (size_t m = 0; m < measures; m++) {
+        km_space *space = &computed.spaces[m];
+        if (given[m].supplier) {
+            computed.cost += KM_COST_OF_A_FETCH - space->cost;
+            *space = (km_space){{space->measure.node, space->measure.gamma, given[m].supplier}, .pairwise = true};
+        } else if (given[m].vectors) {
+            right[m].source = *given[m].vectors;
+        } else {
+            KM_TRY(km_space_project(computed.ctx, arena, space, points, &right[m]));
+        }
+    }
+    KM_TRY(prepare(arena, &computed, KM_RIGHT, false));
+    return publish(arena, &computed, gram);
+}
+
 const km_matrix *km_computed_vectors(const km_gram *gram, km_side_name side, const km_node *measure,
                                      const km_dictionary **vocabulary)
 {
@@ -209,18 +234,31 @@ const km_matrix *km_computed_vectors(const km_gram *gram, km_side_name side, con
     return NULL;
 }
 
+km_status km_gram_measure(km_arena *arena, const km_gram *gram, size_t m, const km_gram **measure)
+{
+    km_instruction *only = km_clone(arena, &(km_instruction){KM_DO_MEASURE}, 1, sizeof *only);
+    km_computed computed = *(const km_computed *)km_gram_source(gram)->state;
+    km_space *space = computed.spaces = km_clone(arena, computed.spaces + m, 1, sizeof *space);
+    km_program *program = km_alloc(arena, 1, sizeof *program);
+    KM_TRY(km_arena_check(computed.ctx, arena));
+    space->measure.gamma = 0;
+    *program = (km_program){1, &space->measure, {1, 1, 0, only}, .root = space->measure.node};
+    computed.program = program;
+    computed.errors = NULL;
+    for (km_side *side = computed.sides; side < computed.sides + KM_SIDES; side++) {
+        side->vectors += m;
+        side->point_terms = side->vectors->norms[KM_DOUBLE];
+    }
+    return publish(arena, &computed, measure);
+}
+
 km_status km_gram_distances(km_arena *arena, const km_gram *gram, const km_gram **distances)
 {
-    km_computed computed = *(const km_computed *)km_gram_source(gram)->state;
+    const km_program *program = gram->program;
     *distances = NULL;
-    if (computed.program->pair.count != 1 || computed.program->measure_count != 1 ||
-        !(computed.spaces[0].measure.gamma > 0))
+    if (program->pair.count != 1 || program->measure_count != 1 || !(program->measures->gamma > 0))
         return KM_OK;
-    computed.spaces = km_clone(arena, computed.spaces, 1, sizeof *computed.spaces);
-    KM_TRY(km_arena_check(computed.ctx, arena));
-    computed.spaces[0].measure.gamma = 0;
-    computed.errors = NULL;
-    return publish(arena, &computed, distances);
+    return km_gram_measure(arena, gram, 0, distances);
 }
 
 km_status km_point_terms(km_context *ctx, const km_program *program, const km_points *points, const uint32_t *terms,

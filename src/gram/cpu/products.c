@@ -17,6 +17,8 @@ typedef struct {
     const km_weights *sparse_weights;
     size_t outputs;
     double *sums;
+    const uint32_t *slots; /* of a program's several results, as many as `outputs` */
+    size_t row_count;
 } product;
 
 /* Uses a tile of `count` rows, from the call's row `row`. `sums` are those of the tile's own columns. */
@@ -86,6 +88,35 @@ static km_status fill_cells(void *argument, size_t first, size_t last, size_t wo
 static km_status block(const km_columns *columns, const uint32_t *rows, size_t count, void *const *out)
 {
     return run_batches((product){.columns = columns->state, .out = out}, rows, count, true, fill_cells);
+}
+
+static void weigh_results(const product *job, const km_tiler *tile, size_t row, size_t count, double *sums)
+{
+    (void)sums;
+    for (size_t k = 0; k < job->outputs; k++)
+        for (size_t r = 0; r < count; r++) {
+            const double *from = (const double *)(tile->slots + job->slots[k] * tile->slot_bytes) + r * tile->width;
+            double *to = job->sums + (k * job->row_count + row + r) * job->columns->count + tile->first;
+            const double weight = job->weights[row + r];
+#pragma omp simd
+            for (size_t j = 0; j < tile->filled; j++)
+                to[j] = weight * from[j];
+        }
+}
+
+static km_status fill_results(void *argument, size_t first, size_t last, size_t worker)
+{
+    const product *job = argument;
+    (void)worker;
+    return sweep(job, weigh_results, 0, job->batch.count, first, last, NULL);
+}
+
+km_status km_columns_results(const km_columns *columns, const uint32_t *rows, const double *weights, size_t count,
+                             const uint32_t *slots, size_t results, double *out)
+{
+    product job = {.columns = columns->state, .weights = weights, .outputs = results, .slots = slots, count};
+    job.sums = out;
+    return run_batches(job, rows, count, false, fill_results);
 }
 
 static void sum_tile(const product *job, const km_tiler *tile, size_t row, size_t count, double *sums)

@@ -28,3 +28,8 @@ km_status km_l1_pullback(km_context *ctx, const float *x, size_t count, size_t f
     cblas_somatcopy(CblasRowMajor, CblasTrans, (int)features, (int)count, 1, sums, (int)stride, out, (int)features);
     return KM_OK;
 }
+
+void km_l1_secants(const km_secants *job)
+{
+    km_simd_choose(KM_DOUBLE)->secant_sums(job);
+}

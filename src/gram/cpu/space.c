@@ -147,11 +147,10 @@ km_status km_space_create(km_context *ctx, km_arena *arena, km_measure measure, 
                           km_space *space, km_vectors *vectors)
 {
     enum { COST_OF_A_BLOCK = 150 }; /* of planes, in the multiply-adds that a vector unit does meanwhile */
-    enum { COST_OF_A_FETCH = 32 };
     const km_object_kernel *object = measure.node->definition->object;
     km_dictionary vocabulary = {0};
-    if (measure.stored) {
-        *space = (km_space){.measure = measure, .pairwise = true, .cost = COST_OF_A_FETCH};
+    if (measure.supplier) {
+        *space = (km_space){.measure = measure, .pairwise = true, .cost = KM_COST_OF_A_FETCH};
         *vectors = (km_vectors){0};
         return KM_OK;
     }

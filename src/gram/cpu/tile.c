@@ -116,11 +116,8 @@ static km_status measure_pairs(tile_job t, const km_node *kernel)
 static void fetch_measure(tile_job t, km_measure measure)
 {
     const km_panels *columns = t.tiler->columns;
-    const uint32_t *ids = columns->ids + t.tiler->first;
-    const size_t width = t.tiler->width, stride = columns->gram->sides[KM_RIGHT].points->count;
-    for (size_t r = 0; r < t.count; r++)
-        for (size_t j = 0; j < width; j++)
-            ((double *)t.out)[r * width + j] = measure.stored[t.rows[r] * stride + ids[j]];
+    const size_t width = t.tiler->width;
+    measure.supplier->pairs(measure.supplier, t.rows, t.count, columns->ids + t.tiler->first, width, (double *)t.out);
     if (measure.gamma != 0)
         columns->simd->decay(measure.gamma, t.out, t.count * width);
 }
@@ -197,7 +194,7 @@ km_status km_tile(km_tiler *tiler, const km_row_batch *batch, size_t row, size_t
         if (step->action == KM_DO_MAP) {
             columns->simd->map(step->op, step->scale, step->offset, tiler->slots + step->a * tiler->slot_bytes,
                                tiler->slots + step->b * tiler->slot_bytes, t.out, entries);
-        } else if (step->action == KM_DO_MEASURE && columns->gram->spaces[step->source].measure.stored) {
+        } else if (step->action == KM_DO_MEASURE && columns->gram->spaces[step->source].measure.supplier) {
             fetch_measure(t, columns->gram->spaces[step->source].measure);
         } else if (step->action == KM_DO_MEASURE && columns->gram->sides[KM_LEFT].vectors[step->source].planes.depth) {
             KM_TRY(measure_planes(t, step->source));

@@ -90,12 +90,24 @@ INLINE vec operate(km_op op, real scale, real offset, vec a, vec b)
     return a;
 }
 
-/* The switch is on a value that the loop does not change, so it is always predicted. */
-static void map(km_op op, double scale, double offset, const void *a, const void *b, void *out, size_t count)
+INLINE void map_by(km_op op, double scale, double offset, const void *a, const void *b, void *out, size_t count)
 {
     for (size_t i = 0; i < count; i += LANES)
         store((real *)out + i,
               operate(op, (real)scale, (real)offset, load((const real *)a + i), load((const real *)b + i)));
+}
+
+/* The cheapest operations cost less than the switch, so they get loops of their own. */
+static void map(km_op op, double scale, double offset, const void *a, const void *b, void *out, size_t count)
+{
+    if (op == KM_OP_AFFINE)
+        map_by(KM_OP_AFFINE, scale, offset, a, b, out, count);
+    else if (op == KM_OP_MULTIPLY)
+        map_by(KM_OP_MULTIPLY, scale, offset, a, b, out, count);
+    else if (op == KM_OP_ADD)
+        map_by(KM_OP_ADD, scale, offset, a, b, out, count);
+    else
+        map_by(op, scale, offset, a, b, out, count);
 }
 
 static bool all_finite(const void *values, size_t count)
@@ -121,6 +133,33 @@ static double gap_sum(const void *x, size_t count, const void *z, size_t width, 
     EACH_VECTOR (v)
         total += (double)lane_sum(totals[v]);
     return total;
+}
+
+static void secant_sums(const km_secants *job)
+{
+    const size_t steps = job->steps, whole = steps - steps % PANEL;
+    for (size_t c = 0; c < job->features; c++) {
+        const real *x = (const real *)job->x + c, *w = job->weights, *middles = (const real *)job->middles + c * steps,
+                   *inverse_radii = (const real *)job->inverse_radii + c * steps;
+        real *sums = (real *)job->sums + c * steps;
+        for (size_t s = 0; s < whole; s += PANEL) {
+            vec totals[TILE_VECTORS] = {{0}};
+            for (size_t r = 0; r < job->count; r++) {
+                EACH_VECTOR (v) {
+                    const size_t at = s + v * LANES;
+                    const vec secant = (load(middles + at) - x[r * job->features]) * load(inverse_radii + at);
+                    totals[v] -= load(w + r * steps + at) * vec_max(-vec_max(secant, splat(-1)), splat(-1));
+                }
+            }
+            EACH_VECTOR (v)
+                store(sums + s + v * LANES, load(sums + s + v * LANES) + totals[v]);
+        }
+        for (size_t s = whole; s < steps; s++)
+            for (size_t r = 0; r < job->count; r++) {
+                const real secant = (middles[s] - x[r * job->features]) * inverse_radii[s];
+                sums[s] += w[r * steps + s] * (secant < -1 ? -1 : secant > 1 ? 1 : secant);
+            }
+    }
 }
 
 static void signed_sums(const void *x, const void *weights, size_t i, void *sums)

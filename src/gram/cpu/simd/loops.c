@@ -60,5 +60,6 @@ const km_simd TABLE(BY_PRECISION(_32, _64)) = {
     .sparse_product = sparse_product,
     .copy_rows = copy_rows,
     .gap_sum = gap_sum,
+    .secant_sums = secant_sums,
     .signed_sums = signed_sums,
 };

@@ -3,6 +3,7 @@
 #ifndef KM_GRAM_CPU_SIMD_SIMD_H
 #define KM_GRAM_CPU_SIMD_SIMD_H
 
+#include "gram/pullback.h"
 #include "kernel/operations.h"
 #include "points/matrix.h"
 
@@ -139,6 +140,7 @@ typedef struct km_simd {
 
     /* The sum of weights[r * width + j] |x[r] - z[j]|^power over r < count and j < width, for a power of 1 or 2. */
     double (*gap_sum)(const void *x, size_t count, const void *z, size_t width, const void *weights, uint32_t power);
+    void (*secant_sums)(const km_secants *job);
     /* With t_j = weights[j] sign(x[i] - x[j]): sums[j] -= t_j for j < i, and sums[i] += their total. The weights are 0
      * from i to the end of its vector. */
     void (*signed_sums)(const void *x, const void *weights, size_t i, void *sums);
