@@ -2,7 +2,7 @@
 #ifndef KM_EXPLAIN_IMPORTANCE_H
 #define KM_EXPLAIN_IMPORTANCE_H
 
-#include "model/evaluator.h"
+#include "explain/update.h"
 #include "points/targets.h"
 #include "validate/score.h"
 
@@ -15,6 +15,7 @@ typedef struct {
 
 typedef struct {
     const km_evaluator *evaluator;
+    const km_updater *updater;
     const km_points *points;
     const km_targets *targets; /* none is missing */
     km_criterion criterion;

@@ -3,18 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The features from `first` up to `end`, and an object or KM_NONE. */
-typedef struct {
-    size_t first, end, object;
-} extent;
-
-static extent extent_of(const km_schema *schema, uint32_t column)
+km_column_extent km_extent_of(const km_schema *schema, uint32_t column)
 {
     if (schema->sparse)
-        return (extent){column, (size_t)column + 1, KM_NONE};
+        return (km_column_extent){column, (size_t)column + 1, KM_NONE};
     const km_column *own = &schema->columns[column];
-    return own->role > KM_ROLE_CATEGORY ? (extent){0, 0, own->position}
-                                        : (extent){own->position, own->position + km_column_width(own), KM_NONE};
+    return own->role > KM_ROLE_CATEGORY
+               ? (km_column_extent){0, 0, own->position}
+               : (km_column_extent){own->position, own->position + km_column_width(own), KM_NONE};
 }
 
 static size_t length_of(const km_sequences *objects, size_t i)
@@ -24,7 +20,7 @@ static size_t length_of(const km_sequences *objects, size_t i)
 
 bool km_swap_changes(const km_schema *schema, const km_points *points, const km_points *donors, km_swap swap)
 {
-    const extent part = extent_of(schema, swap.columns[0]);
+    const km_column_extent part = km_extent_of(schema, swap.columns[0]);
     if (part.object != KM_NONE) {
         const km_sequences *own = &points->objects[part.object], *other = &donors->objects[part.object];
         const size_t length = length_of(own, swap.row);
@@ -60,7 +56,7 @@ static void copy_features(km_row row, size_t *k, size_t first, size_t end, km_ma
 
 static int compare_extents(const void *a, const void *b)
 {
-    const extent *x = a, *y = b;
+    const km_column_extent *x = a, *y = b;
     return (x->end > y->end) - (x->end < y->end);
 }
 
@@ -71,14 +67,14 @@ static km_matrix swap_numbers(km_arena *arena, batch some)
     for (const km_swap *swap = some.swaps; swap < some.swaps + some.count; swap++) {
         size_t width = 0;
         for (size_t c = 0; c < swap->count; c++) {
-            const extent part = extent_of(some.schema, swap->columns[c]);
+            const km_column_extent part = km_extent_of(some.schema, swap->columns[c]);
             width += part.end - part.first;
         }
         size += km_matrix_row(own, swap->row).count + km_min(width, km_matrix_row(other, swap->donor).count);
         most = km_max(most, swap->count);
     }
     const size_t columns = km_max(own->columns, other->columns);
-    extent *parts = km_alloc_raw(arena, most, sizeof *parts);
+    km_column_extent *parts = km_alloc_raw(arena, most, sizeof *parts);
     km_matrix out =
         own->starts ? km_matrix_sparse(arena, some.count, columns, size) : km_matrix_dense(arena, some.count, columns);
     for (size_t j = 0; j < some.count && !arena->failed; j++) {
@@ -86,7 +82,7 @@ static km_matrix swap_numbers(km_arena *arena, batch some)
         const km_row row = km_matrix_row(own, swap.row), donor = km_matrix_row(other, swap.donor);
         size_t done = 0, in_row = 0, in_donor = 0;
         for (size_t c = 0; c < swap.count; c++)
-            parts[c] = extent_of(some.schema, swap.columns[c]);
+            parts[c] = km_extent_of(some.schema, swap.columns[c]);
         qsort(parts, swap.count, sizeof *parts, compare_extents);
         for (size_t c = 0; c < swap.count; done = parts[c++].end) {
             copy_features(row, &in_row, done, parts[c].first, &out, j);
@@ -105,7 +101,7 @@ static km_sequences swap_objects(km_arena *arena, batch some, size_t object)
     for (size_t j = 0; j < some.count && out.starts; j++) {
         bool given = false;
         for (size_t c = 0; c < some.swaps[j].count; c++)
-            given |= extent_of(some.schema, some.swaps[j].columns[c]).object == object;
+            given |= km_extent_of(some.schema, some.swaps[j].columns[c]).object == object;
         const km_sequences *from = &(given ? some.donors : some.points)->objects[object];
         const size_t i = given ? some.swaps[j].donor : some.swaps[j].row, length = length_of(from, i);
         out.starts[j + 1] = out.starts[j] + length;

@@ -6,6 +6,13 @@
 
 #include "model/evaluator.h"
 
+/* The features from `first` up to `end`, and an object or KM_NONE. */
+typedef struct {
+    size_t first, end, object;
+} km_column_extent;
+
+km_column_extent km_extent_of(const km_schema *schema, uint32_t column);
+
 /* The point `row`, with these columns of the point `donor`. */
 typedef struct {
     uint32_t row, donor;

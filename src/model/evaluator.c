@@ -91,9 +91,18 @@ static km_status decide_points(void *argument, size_t first, size_t last, size_t
     return KM_OK;
 }
 
-km_status km_evaluate(const km_evaluator *evaluator, const km_points *points, km_predictions wanted)
+km_status km_decide_points(const km_evaluator *evaluator, size_t count, km_predictions wanted)
 {
     enum { OUTPUTS_PER_JOB = 16384 };
+    const km_decoder *decoder = &evaluator->model->decoder;
+    if (km_gives_values(decoder))
+        return KM_OK;
+    return km_parallel(evaluator->ctx, count, OUTPUTS_PER_JOB / (decoder->outputs + 1), decide_points,
+                       &(decoding_job){evaluator, wanted});
+}
+
+km_status km_evaluate(const km_evaluator *evaluator, const km_points *points, km_predictions wanted)
+{
     KM_SCRATCH(scratch);
     const km_model *model = evaluator->model;
     const size_t count = points->count, width = model->decoder.outputs;
@@ -120,8 +129,5 @@ km_status km_evaluate(const km_evaluator *evaluator, const km_points *points, km
     for (size_t j = 0; j < count; j++)
         km_suspect_remote(&remoteness, j, wanted.outputs + j * width);
     KM_TRY(km_confirm_remote(&remoteness));
-    if (km_gives_values(&model->decoder))
-        return KM_OK;
-    return km_parallel(evaluator->ctx, count, OUTPUTS_PER_JOB / (width + 1), decide_points,
-                       &(decoding_job){evaluator, wanted});
+    return km_decide_points(evaluator, count, wanted);
 }

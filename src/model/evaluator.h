@@ -46,5 +46,7 @@ typedef struct {
 } km_predictions;
 
 km_status km_evaluate(const km_evaluator *evaluator, const km_points *points, km_predictions wanted);
+/* Its last step: fills in the classes, their scores and their probabilities from the outputs. */
+km_status km_decide_points(const km_evaluator *evaluator, size_t count, km_predictions wanted);
 
 #endif

@@ -171,7 +171,7 @@ km_status km_effect(km_predictor *predictor, const km_data *data, size_t column,
     KM_TRY(km_predictor_sound_rows(predictor, &scratch, &data, &rows));
     KM_TRY(find_column(predictor, data, column, &over));
     KM_TRY((over.levels ? choose_levels : choose_numbers)(predictor, data, rows, column, &over));
-    km_predictor_sample(predictor, over.count, MOST_ROWS, &rows);
+    km_predictor_sample(predictor, (double)over.count * km_evaluator_cost(&predictor->evaluator), MOST_ROWS, &rows);
     KM_TRY(km_encode(ctx, &scratch, &predictor->encoder, data, rows, &points));
     const km_points donors = make_donors(&scratch, &model->schema, &over);
     double *means = km_alloc(&scratch, over.count, km_effect_width(&model->decoder) * sizeof *means);

@@ -112,7 +112,9 @@ km_status km_importance(km_predictor *predictor, const km_data *data, km_report 
     km_selection rows;
     km_points points;
     km_targets targets;
-    km_importance_task task = {&predictor->evaluator, &points, &targets, .seed = predictor->options->fit.seed};
+    km_updater updater;
+    km_importance_task task = {&predictor->evaluator, &updater, &points, &targets,
+                               .seed = predictor->options->fit.seed};
     km_column_importance *columns = NULL;
     size_t count = 0, passes = 0;
     double score = 0;
@@ -123,7 +125,8 @@ km_status km_importance(km_predictor *predictor, const km_data *data, km_report 
     KM_TRY(km_predictor_sound_rows(predictor, &scratch, &data, &rows));
     KM_TRY(keep_scorable(predictor, data, &rows));
     KM_TRY(choose_columns(predictor, &scratch, data, &columns, &count, &passes));
-    km_predictor_sample(predictor, passes, MOST_ROWS, &rows);
+    KM_TRY(km_updater_start(&scratch, &predictor->evaluator, &updater));
+    km_predictor_sample(predictor, (double)passes * updater.cost, MOST_ROWS, &rows);
     KM_TRY(km_encode(ctx, &scratch, &predictor->encoder, data, rows, &points));
     KM_TRY(km_encode_targets(ctx, &scratch, &predictor->encoder, data, rows, &targets));
     KM_TRY(km_rank_columns(&task, columns, count, &score));

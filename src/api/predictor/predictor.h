@@ -125,8 +125,8 @@ void km_append_explanation(km_buffer *line, const km_output *output, const km_pr
 /* Points `view` at the cells as the model reads them, and finds the rows that can be encoded. Any other is an error,
  * unless the option "on-error" lets it pass. */
 km_status km_predictor_sound_rows(km_predictor *predictor, km_arena *arena, const km_data **view, km_selection *rows);
-/* Cuts the selection to a seeded sample, with a note, if it has over `most` rows, or if predicting it `passes` times
- * would take long. */
-void km_predictor_sample(const km_predictor *predictor, size_t passes, size_t most, km_selection *rows);
+/* Cuts the selection to a seeded sample, with a note, if it has over `most` rows, or if they would take long at
+ * `each` multiply-adds a row. */
+void km_predictor_sample(const km_predictor *predictor, double each, size_t most, km_selection *rows);
 
 #endif

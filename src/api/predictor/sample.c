@@ -32,11 +32,10 @@ km_status km_predictor_sound_rows(km_predictor *predictor, km_arena *arena, cons
     return rows->count ? KM_OK : km_fail(ctx, KM_EDATA, "%s has no row that can be used", data->heading.source);
 }
 
-void km_predictor_sample(const km_predictor *predictor, size_t passes, size_t most, km_selection *rows)
+void km_predictor_sample(const km_predictor *predictor, double each, size_t most, km_selection *rows)
 {
     enum { FEWEST_ROWS = 100 }; /* below which a score is mostly noise */
     const double budget = 2e11; /* multiply-adds: some tens of seconds on one core */
-    const double each = (double)passes * km_evaluator_cost(&predictor->evaluator);
     const size_t count = (size_t)fmin((double)most, fmax(budget / (each + 1), FEWEST_ROWS));
     if (rows->count <= count)
         return;

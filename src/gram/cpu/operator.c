@@ -203,6 +203,7 @@ km_status km_gram_join_given(km_arena *arena, const km_gram *base, const km_poin
     const size_t measures = computed.program->measure_count;
     km_vectors *right = km_alloc(arena, measures, sizeof *right);
     computed.errors = NULL;
+    computed.rough = false;
     computed.sides[KM_RIGHT] = (km_side){points, right};
     computed.spaces = km_clone(arena, computed.spaces, measures, sizeof *computed.spaces);
     KM_TRY(km_arena_check(computed.ctx, arena));
@@ -244,6 +245,7 @@ km_status km_gram_measure(km_arena *arena, const km_gram *gram, size_t m, const 
     space->measure.gamma = 0;
     *program = (km_program){1, &space->measure, {1, 1, 0, only}, .root = space->measure.node};
     computed.program = program;
+    computed.rough = false;
     computed.errors = NULL;
     for (km_side *side = computed.sides; side < computed.sides + KM_SIDES; side++) {
         side->vectors += m;
