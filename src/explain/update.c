@@ -87,7 +87,7 @@ typedef struct {
     size_t first_row, count;
     const km_swap *swaps;
     double *sums;
-} batch;
+} row_swaps;
 
 /* Takes `count` points from the first layer's products to the head's outputs, which it adds to `sums`. */
 static km_status finish_layers(const km_heads *heads, const km_head *head, double *values, size_t count, double *sums)
@@ -109,7 +109,7 @@ static km_status finish_layers(const km_heads *heads, const km_head *head, doubl
 }
 
 /* The first layer's products for the batch's rows, before any bias. */
-static km_status multiply_rows(km_arena *arena, const batch *some, const km_embedding *embedding, double **products)
+static km_status multiply_rows(km_arena *arena, const row_swaps *some, const km_embedding *embedding, double **products)
 {
     km_context *ctx = some->part->evaluator.ctx;
     const size_t count = some->rows.count;
@@ -134,7 +134,7 @@ static void add_changes(km_changes changes, size_t j, double factor, const doubl
 }
 
 /* Adds what the swaps change in one head's outputs. */
-static km_status update_head(const batch *some, size_t h)
+static km_status update_head(const row_swaps *some, size_t h)
 {
     enum { POINTS_IN_CACHE = 192 };
     KM_SCRATCH(scratch);
@@ -168,7 +168,7 @@ static km_status update_head(const batch *some, size_t h)
     return KM_OK;
 }
 
-static km_status update_heads(const batch *some)
+static km_status update_heads(const row_swaps *some)
 {
     KM_SCRATCH(scratch);
     const km_heads *heads = &some->part->heads;
@@ -186,7 +186,7 @@ static km_status update_heads(const batch *some)
 /* One measure, between the stored points and the swapped ones. */
 typedef struct {
     km_supplier supplier;
-    const batch *some;
+    const row_swaps *some;
     const km_node *measure;
     const double *before, *norms; /* of the rows: the first has a value for each stored point */
     km_changes changes;
@@ -232,7 +232,7 @@ enum { LONGEST_RUN = 64 };
 /* out[i * stride], for swap j against a run of stored points. */
 static void supply_run(const updated_measure *self, size_t j, size_t first, size_t count, double *out, size_t stride)
 {
-    const batch *some = self->some;
+    const row_swaps *some = self->some;
     const km_metric metric = self->measure->definition->metric;
     const double *before =
         self->before + (some->swaps[j].row - some->first_row) * some->part->model.members->points.count + first;
@@ -281,7 +281,7 @@ static double supply_norm(const km_supplier *supplier, size_t j)
 /* Behind a matrix with rows a_k, a point goes from u to v, and the middle of warp k is <a_k, u + v> / 2. */
 static km_status find_middles(km_arena *arena, updated_measure *self)
 {
-    const batch *some = self->some;
+    const row_swaps *some = self->some;
     const km_changes changes = self->changes;
     const km_scope *scope = self->measure->scope;
     const km_layer *layer = first_layer(scope);
@@ -303,7 +303,7 @@ static km_status find_middles(km_arena *arena, updated_measure *self)
     return KM_OK;
 }
 
-static km_status start_measure(km_arena *arena, const batch *some, const km_gram *joined, size_t m,
+static km_status start_measure(km_arena *arena, const row_swaps *some, const km_gram *joined, size_t m,
                                updated_measure *self)
 {
     KM_SCRATCH(scratch);
@@ -323,7 +323,7 @@ static km_status start_measure(km_arena *arena, const batch *some, const km_gram
     return find_middles(arena, self);
 }
 
-static km_status update_measures(const batch *some)
+static km_status update_measures(const row_swaps *some)
 {
     KM_SCRATCH(scratch);
     const km_evaluator *alone = &some->part->evaluator;
@@ -380,13 +380,13 @@ static km_status update_rows(void *argument, size_t first, size_t last, size_t w
     const km_evaluator *alone = &job->part->evaluator;
     const size_t start = job->starts[first], width = alone->model->decoder.outputs;
     uint32_t rows[ROWS_PER_JOB];
-    batch some = {job->part,
-                  job->points,
-                  job->coordinates,
-                  .first_row = first,
-                  job->starts[last] - start,
-                  job->swaps + start,
-                  job->sums + start * width};
+    row_swaps some = {job->part,
+                      job->points,
+                      job->coordinates,
+                      .first_row = first,
+                      job->starts[last] - start,
+                      job->swaps + start,
+                      job->sums + start * width};
     (void)worker;
     if (!some.count)
         return KM_OK;
