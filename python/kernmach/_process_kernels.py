@@ -94,8 +94,6 @@ class _Speller:
         if kind is kernels.RBF or (kind is kernels.Matern and np.isinf(kernel.nu)):
             return f"rbf(sigma={self.number(kernel, 'length_scale')})"
         if kind is kernels.Matern:
-            if kernel.nu not in (0.5, 1.5, 2.5):
-                _refuse(kernel, "nu must be 0.5, 1.5, 2.5 or infinite")
             return f"matern({kernel.nu}, {self.number(kernel, 'length_scale')})"
         if kind is kernels.RationalQuadratic:
             return f"rq({self.number(kernel, 'alpha')}, {self.number(kernel, 'length_scale')})"

@@ -167,6 +167,7 @@ SCIKIT_KERNELS = [
     kernels.ConstantKernel(2) * kernels.RBF([1, 2, 3, 4]),
     kernels.ConstantKernel(2, "fixed") * kernels.Matern([1, 2, 3, 4], "fixed", nu=2.5),
     2 * kernels.Matern(2, nu=0.5) + 1 * kernels.Matern(3, nu=np.inf),
+    2 * kernels.Matern(2, nu=0.8) + 1 * kernels.Matern(5, nu=3),
     2 * kernels.RationalQuadratic(2, 0.7) + 0.5,
     1 * kernels.DotProduct(2) ** 2 + 1 * kernels.RBF(2),
     2 * (kernels.RBF(2) + 0.1 * kernels.DotProduct(0.5)) * kernels.Matern(9),
@@ -234,7 +235,6 @@ def test_fixed_parameters_of_kernel_objects_are_held(problem):
 @pytest.mark.parametrize(
     "kernel",
     [
-        kernels.Matern(nu=1),
         kernels.PairwiseKernel(metric="rbf"),
         kernels.ExpSineSquared(5, 100),
         kernels.RBF() * (kernels.RBF() + kernels.WhiteKernel()),

@@ -143,6 +143,8 @@ def test_kept_models(agree, name, rows):
         "rbf(1e4) + rq(0.7) + exp(-dist^0.5)",
         "on(matern(0.5, [1, 2]), a, b) * on(agreement(0.5), colour) + on(rbf([1, 2]), b, a)",
         "on(periodic(3), a) + laplacian",
+        "tanimoto + minmax + wendland(2) + on(arccos(0) + arccos(1)/99, a, b)",
+        "matern(0.2, 30) + on(matern(3), a)",
         "pi - acos(normalize(dot + matches))",
         "asin(normalize(1 + dot)/2) + atan(dot/100) + cosh(tanh(dot)) + sinh(cos(l1/99)/9)",
         "min(abs(x[a]), abs(z[a])) + (x[b] == z[b]) + log(2 + max(x[a], 0)*max(z[a], 0))/99",
@@ -154,6 +156,18 @@ def test_formulas(tool, table, agree, kernel):
     table[:120].fillna({"b": 0}).to_csv("train.csv", index=False)  # so b is one feature
     options = "--method", "svr", "--cost", 1, "--kernel", kernel
     agree(fit(tool, "value", *options, ignore=["shop"]), "test.csv")
+
+
+@pytest.mark.parametrize("scale", ["none", "standard"])
+def test_places_on_the_globe(tool, agree, scale):
+    latitude, longitude = np.random.default_rng(0).uniform(-1, 1, (2, 90)) * [[90], [360]]
+    places = pd.DataFrame({"lon": longitude, "lat": latitude, "value": np.sin(latitude / 30)})
+    places[:60].to_csv("places.csv", index=False)
+    places[60:].to_csv("others.csv", index=False)
+    kernel = "chordal(matern(1, 5000), lat, lon)"
+    options = "--method", "krr", "--kernel", kernel, "--scale", scale, "--target", "value"
+    tool("kfit", *options, "places.csv", "globe")
+    agree("globe", "others.csv")
 
 
 @pytest.mark.parametrize(

@@ -60,6 +60,7 @@ km_feature_layout km_layout_of(km_arena *arena, const km_schema *schema)
     const size_t count = fields ? schema->column_count : 0;
     for (size_t c = 0; c < count; c++) {
         const km_column *column = &schema->columns[c];
+        const bool affine = !schema->ranks.starts && column->limit == 0 && column->strays.far_scale == 0;
         fields[c] = (km_field){.name = column->name,
                                .role = column->role,
                                .coded = column->coded,
@@ -67,13 +68,16 @@ km_feature_layout km_layout_of(km_arena *arena, const km_schema *schema)
                                .position = column->position,
                                .width = km_column_width(column),
                                .alphabet = column->alphabet,
-                               .frequencies = column->frequencies};
+                               .frequencies = column->frequencies,
+                               .origin = column->scaling.centre,
+                               .unit = affine ? column->scaling.scale : 0};
     }
     return (km_feature_layout){.features = schema->features,
                                .uncounted = schema->features - km_counted_features(schema),
                                .objects = schema->objects,
                                .sparse = schema->sparse,
                                .zero_based = schema->zero_based,
+                               .scaled = schema->scale != KM_SCALE_NONE,
                                .precomputed = schema->precomputed,
                                .field_count = count,
                                .fields = fields,

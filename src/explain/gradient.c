@@ -10,6 +10,8 @@
 static bool has_gradient(const km_node *measure)
 {
     const km_embedding *embedding = measure->scope->embedding;
+    if (km_scope_is_globe(measure->scope))
+        return false;
     if (km_node_is(measure, "matches"))
         return embedding && !embedding->depth;
     return !measure->definition->object &&
@@ -56,7 +58,7 @@ km_status km_gradient_start(km_arena *arena, const km_evaluator *evaluator, km_g
             KM_TRY(km_embed(evaluator->ctx, arena, measure->scope->embedding, &of->member->points.numbers,
                             &gradient->embedded[m]));
         gradient->variables[count++] = (km_variable){KM_NONE, measure};
-        if (measure->definition->metric == KM_METRIC_DOT)
+        if (measure->definition->metric == KM_METRIC_DOT || measure->definition->metric == KM_METRIC_L1)
             gradient->variables[count++] = (km_variable){KM_NONE, measure, true};
     }
     KM_TRY(km_compile_partials(evaluator->ctx, arena, &of->kernel, gradient->variables, count, gradient->program,
@@ -232,18 +234,19 @@ static void gather(const km_matrix *stored, const frame *in, const uint32_t *row
 }
 
 /* Adds sum_r w(r, s) grad m(x_r, u_s) to the slopes. grad m is x for <x,u>, 2 (u - x) for dist^2, 2 u for <u,u>, and
- * for l1 the secant of |u - x|, whose slope jumps. */
-static void add_slopes(const km_variable *by, const frame *in, const double *w, const double *x, size_t count,
-                       double *sums)
+ * for l1 the secant of |u - x|, whose slope jumps. It may overwrite x. */
+static void add_slopes(const km_variable *by, const frame *in, const double *w, double *x, size_t count, double *sums)
 {
     const km_metric metric = in->measure->definition->metric;
     const size_t steps = in->steps;
+    if (metric == KM_METRIC_L1 && by->with_itself) /* |u|_1 is the distance from 0 */
+        memset(x, 0, count * in->count * sizeof *x);
     if (metric == KM_METRIC_L1)
         km_l1_secants(&(km_secants){count, in->count, steps, x, w, in->middles, in->inverse_radii, in->slopes});
     else if (!by->with_itself)
         cblas_dgemm(CblasRowMajor, CblasTrans, CblasNoTrans, (int)in->count, (int)steps, (int)count,
                     metric == KM_METRIC_SQUARED ? -2 : 1, x, (int)in->count, w, (int)steps, 1, in->slopes, (int)steps);
-    if (!by->with_itself && metric != KM_METRIC_SQUARED)
+    if (metric == KM_METRIC_L1 || (!by->with_itself && metric != KM_METRIC_SQUARED))
         return;
     for (size_t s = 0; s < steps; s++)
         sums[s] = 0;

@@ -39,7 +39,8 @@ km_status km_find_heads(km_arena *arena, const km_evaluator *evaluator, km_heads
                       ? map.features == scorer->feature_count
                       : map.features && map.features * scorer->outputs * sizeof(double) < evaluator->ctx->memory / 4;
     for (const km_feature_term *term = map.terms; term < map.terms + map.term_count; term++)
-        linear &= term->kind == KM_TERM_VECTORS && !term->node->definition->object;
+        linear &=
+            term->kind == KM_TERM_VECTORS && !term->node->definition->object && !km_scope_is_globe(term->node->scope);
     if (!linear)
         return KM_OK;
     if (!scorer->form)

@@ -1,4 +1,5 @@
 #include "kernel/binding.h"
+#include "kernel/matern.h"
 #include "kernel/named.h"
 
 #include <math.h>
@@ -42,6 +43,7 @@ double km_operate(km_op op, double a, double b)
     case KM_OP_MAX: return isnan(a + b) && a != -b ? a + b : fmax(a, b);
     case KM_OP_EQUAL: return a == b;
     case KM_OP_COSINE: return a == 0 && b == 0 ? 0 : a / b;
+    case KM_OP_LOG_MATERN: return km_log_matern(a, b);
     }
     return NAN;
 }
@@ -68,6 +70,12 @@ static km_status bind_free_name(const km_resolver *in, setting around, km_node *
         return FAIL(in, node, "the free name \"%.40s\" needs a start, or --tune or --grid", node->text);
     become_number(node, node->declared->start);
     return KM_OK;
+}
+
+/* Index 0 of sparse points is a dimension, though libsvm's default gamma does not count it. */
+static double count_dimensions(const km_resolver *in, const km_scope *scope)
+{
+    return (double)km_max(scope->count - (scope->features || scope->embedding ? 0 : in->layout->uncounted), 1);
 }
 
 static km_status bind_word(const km_resolver *in, setting around, km_node *node)
@@ -130,7 +138,9 @@ static km_status check_range(const km_resolver *in, const km_parameter *paramete
         [KM_POSITIVE] = {value > 0, "a number above 0"},
         [KM_WHOLE] = {whole && value >= 0, "a whole number from 0 to 10000"},
         [KM_COUNTING] = {whole && value >= 1, "a whole number from 1 to 10000"},
-        [KM_MATERN_ORDER] = {value == 0.5 || value == 1.5 || value == 2.5, "0.5, 1.5 or 2.5"},
+        [KM_SMOOTHNESS] = {value >= 0.01 && value <= 1e12, "a number from 0.01 to 1e12"},
+        [KM_UP_TO_THREE] = {whole && value >= 0 && value <= 3, "0, 1, 2 or 3"},
+        [KM_DIMENSION] = {value == floor(value) && value >= 1 && value <= UINT32_MAX, "a whole number, 1 or more"},
         [KM_OFF_OR_ON] = {value == 0 || value == 1, "0 or 1"},
     };
     if (!argument->constant || !isfinite(value) || !ranges[parameter->range].holds)
@@ -146,7 +156,7 @@ static km_status bind_text(const km_resolver *in, setting around, const km_node 
                            km_node **node)
 {
     km_expression expression;
-    KM_TRY(km_expression_parse(in->ctx, in->arena, text, &expression));
+    KM_TRY(km_formula_parse(in->ctx, in->arena, text, &expression));
     km_resolver inner = *in;
     inner.source = expression.source;
     *node = expression.root;
@@ -164,6 +174,17 @@ static double override(const km_overrides *overrides, const char *name)
     return !strcmp(name, "degree") ? overrides->degree : !strcmp(name, "coef0") ? overrides->coef0 : (double)NAN;
 }
 
+/* What a parameter is where it is not given. On the globe, a default width is in thousands of kilometres. */
+static double default_value(const km_resolver *in, setting around, const km_parameter *parameter, double fallback)
+{
+    if (!isnan(override(around.overrides, parameter->name)))
+        return override(around.overrides, parameter->name);
+    if (parameter->range == KM_DIMENSION)
+        return count_dimensions(in, around.scope);
+    return km_scope_is_globe(around.scope) && parameter->power != 0 ? fallback * pow(1000, -1 / parameter->power)
+                                                                    : fallback;
+}
+
 static km_status bind_argument(const km_resolver *in, setting around, km_node *node, size_t k)
 {
     const km_parameter *parameter = &node->definition->parameters[k];
@@ -174,8 +195,7 @@ static km_status bind_argument(const km_resolver *in, setting around, km_node *n
         KM_TRY(bind(in, around, argument));
     } else {
         KM_TRY(bind_text(in, around, node, parameter->fallback, &node->children[k]));
-        if (!isnan(override(around.overrides, parameter->name)))
-            become_number(node->children[k], override(around.overrides, parameter->name));
+        become_number(node->children[k], default_value(in, around, parameter, node->children[k]->value));
         if (!ard && around.hyperparameters && around.hyperparameters->open && !around.hyperparameters->everything &&
             km_listed(around.hyperparameters->open, parameter->name))
             km_turn_into_hyperparameter(around.hyperparameters, parameter->name, node->children[k]);
@@ -197,10 +217,16 @@ static km_status bind_argument(const km_resolver *in, setting around, km_node *n
         km_node *number = listed ? argument->children[i] : argument;
         if (parameter->range <= KM_POSITIVE && !node->definition->object && !(listed && around.scope->embedding))
             km_offer_hyperparameter(around.hyperparameters, node->at, k + 1, i, number);
-        else if (around.hyperparameters && around.hyperparameters->everything && km_has_hyperparameter(number))
+        else if (parameter->range != KM_SMOOTHNESS && around.hyperparameters && around.hyperparameters->everything &&
+                 km_has_hyperparameter(number))
             return FAIL(in, number, "the likelihood has no gradient in %s; try it with --grid", parameter->name);
         KM_TRY(check_range(in, parameter, number));
     }
+    /* Wendland's function for 2n dimensions is that for 2n + 1. */
+    const double dimensions = count_dimensions(in, around.scope);
+    if (parameter->range == KM_DIMENSION && floor(argument->value / 2) < floor(dimensions / 2))
+        return FAIL(in, argument, "%s with dim=%.0f is no kernel on %.0f features; leave dim out", node->text,
+                    argument->value, dimensions);
     return KM_OK;
 }
 
@@ -247,7 +273,12 @@ static km_status bind_named(const km_resolver *in, setting around, km_node *node
             KM_TRY(weigh_features(in, node->children[k], definition->parameters[k].power, &scope));
     }
     const setting inside = {.scope = scope, .named = node};
-    return definition->formula ? bind_text(in, inside, node, definition->formula, &node->body) : KM_OK;
+    const char *spelt = definition->spell ? definition->spell(in->arena, node) : NULL;
+    KM_TRY(km_arena_check(in->ctx, in->arena));
+    if (!spelt && !definition->formula)
+        return KM_OK;
+    KM_TRY(bind_text(in, inside, node, spelt ? spelt : definition->formula, &node->body));
+    return km_find_sizes(in->ctx, in->arena, node->body);
 }
 
 static km_status bind_on(const km_resolver *in, setting around, km_node *node)
@@ -263,7 +294,8 @@ static km_status bind_on(const km_resolver *in, setting around, km_node *node)
 static bool needs_columns(const km_node *node)
 {
     bool needs = node->kind == KM_NODE_X || node->kind == KM_NODE_Z || node->kind == KM_NODE_LIST ||
-                 node->kind == KM_NODE_ON || (node->kind == KM_NODE_WORD && !strcmp(node->text, "ard")) ||
+                 node->kind == KM_NODE_ON || node->kind == KM_NODE_CHORDAL ||
+                 (node->kind == KM_NODE_WORD && !strcmp(node->text, "ard")) ||
                  (node->kind == KM_NODE_NAMED && (node->definition->object || node->definition->own_units));
     for (size_t k = 0; k < node->count && !km_node_is(node, "agreement"); k++)
         needs |= node->children[k] && needs_columns(node->children[k]);
@@ -288,6 +320,19 @@ static km_status bind_embed(const km_resolver *in, setting around, km_node *node
         return FAIL(in, node, "embed takes whole points, so it cannot stand inside on() or embed()");
     around.scope = km_clone(in->arena, &(km_scope){.count = km_embedded_width(embedding), .embedding = embedding}, 1,
                             sizeof(km_scope));
+    KM_TRY(km_arena_check(in->ctx, in->arena));
+    return bind(in, around, node->children[0]);
+}
+
+static km_status bind_chordal(const km_resolver *in, setting around, km_node *node)
+{
+    if (needs_columns(node->children[0]))
+        return FAIL(in, node, "chordal takes a kernel of dist or dot, with no x, z, on() or width for each feature");
+    km_embedding *globe = km_alloc(in->arena, 1, sizeof *globe);
+    KM_TRY(km_arena_check(in->ctx, in->arena));
+    KM_TRY(km_scope_find_globe(in, around.scope, node, globe));
+    around.scope =
+        km_clone(in->arena, &(km_scope){.count = km_embedded_width(globe), .embedding = globe}, 1, sizeof(km_scope));
     KM_TRY(km_arena_check(in->ctx, in->arena));
     return bind(in, around, node->children[0]);
 }
@@ -340,6 +385,7 @@ static km_status bind(const km_resolver *in, setting around, km_node *node)
     case KM_NODE_FIXED: return bind_fixed(in, around, node);
     case KM_NODE_ON: return bind_on(in, around, node);
     case KM_NODE_EMBED: return bind_embed(in, around, node);
+    case KM_NODE_CHORDAL: return bind_chordal(in, around, node);
     default: break;
     }
     for (size_t k = 0; k < node->count; k++) {

@@ -1,5 +1,6 @@
 /* Splits a kernel's steps into three routines, by whether they depend on the left point, the right point or both, and
  * allocates slots (registers) for their results. A step of one point is then computed once per point, not per pair. */
+#include "kernel/matern.h"
 #include "kernel/unroll.h"
 
 #include <math.h>
@@ -20,6 +21,24 @@ static uint32_t point_term_step(scheduler *s, km_side_name side, uint32_t step)
     return s->point_term[side][step] - 1;
 }
 
+/* Instructions of one order share a table. */
+static const km_matern_table *table_for(const scheduler *s, double nu)
+{
+    const km_routine *pair = &s->program->pair;
+    for (size_t i = 0; i < pair->count; i++)
+        if (pair->instructions[i].table && pair->instructions[i].offset == nu)
+            return pair->instructions[i].table;
+    return km_tabulate_matern(s->arena, nu);
+}
+
+bool km_has_table(const km_program *program)
+{
+    bool has = false;
+    for (size_t i = 0; i < program->pair.count; i++)
+        has |= program->pair.instructions[i].table != NULL;
+    return has;
+}
+
 /* The instruction for a step. In the pair routine, a step of one point becomes a load of its per-point term. */
 static km_instruction translate(scheduler *s, uint32_t number, uint32_t depends, const uint32_t *slots)
 {
@@ -37,6 +56,8 @@ static km_instruction translate(scheduler *s, uint32_t number, uint32_t depends,
             s->measures[step->source] = (uint32_t)s->program->measure_count;
         }
         instruction.source = s->measures[step->source] - 1;
+    } else if (instruction.op == KM_OP_LOG_MATERN) {
+        instruction.table = table_for(s, step->offset);
     }
     return instruction;
 }

@@ -94,6 +94,22 @@ static uint32_t d_power(derivation at, uint32_t a, uint32_t da, uint32_t b, uint
     return plus(at, of_base, times(at, db, times(at, power, unary(at, KM_OP_LOG, plus(at, a, a_is_zero)))));
 }
 
+/* By central differences in log q and in log nu. The step balances their error, step^2, with the table's over step. */
+static uint32_t d_log_matern(derivation at, uint32_t q, uint32_t dq, uint32_t nu, uint32_t dnu)
+{
+    const double step = 0x1p-15;
+    uint32_t along_q[2], along_nu[2];
+    for (int side = 0; side < 2; side++) {
+        const double factor = side ? 1 - step : 1 + step;
+        along_q[side] = binary(at, KM_OP_LOG_MATERN, affine(at, factor, q, 0), nu);
+        along_nu[side] = binary(at, KM_OP_LOG_MATERN, q, affine(at, factor, nu, 0));
+    }
+    const uint32_t by_q = divide_or_zero(at, times(at, dq, binary(at, KM_OP_SUBTRACT, along_q[0], along_q[1])), q);
+    const uint32_t by_nu =
+        times(at, binary(at, KM_OP_DIVIDE, dnu, nu), binary(at, KM_OP_SUBTRACT, along_nu[0], along_nu[1]));
+    return affine(at, 1 / (2 * step), plus(at, by_q, by_nu), 0);
+}
+
 static uint32_t d_operator(derivation at, km_op op, uint32_t a, uint32_t da, uint32_t b, uint32_t db)
 {
     const uint32_t f = km_step_binary(&at.unroller->list, op, a, b);
@@ -105,6 +121,7 @@ static uint32_t d_operator(derivation at, km_op op, uint32_t a, uint32_t da, uin
     case KM_OP_COSINE: return binary(at, op, binary(at, KM_OP_SUBTRACT, da, times(at, f, db)), b);
     case KM_OP_POWER: return d_power(at, a, da, b, db);
     case KM_OP_EQUAL: return constant(at, 0);
+    case KM_OP_LOG_MATERN: return d_log_matern(at, a, da, b, db);
     default: /* min or max: da where a is chosen, else db */
         return plus(at, db, times(at, binary(at, KM_OP_SUBTRACT, da, db), binary(at, KM_OP_EQUAL, f, a)));
     }
@@ -124,7 +141,7 @@ static uint32_t d_weighted_matches(derivation at, const km_scope *scope)
     return sum;
 }
 
-/* The derivative of dot, l1, dist^2 or matches. */
+/* The derivative of dot, l1, dist^2 or matches; or where both points are one, of that point's size. */
 static uint32_t d_measure(derivation at, const km_node *measure)
 {
     const km_node *by = at.by.measure;
@@ -169,10 +186,10 @@ static uint32_t d_operation(derivation at, const km_node *node)
 /* The derivative of sum(), prod() or norm() over the features. */
 static uint32_t d_reduction(derivation at, const km_node *node)
 {
-    if (node->self_dot) {
+    if (node->sized_by) {
         const derivation point = on_diagonal(at, km_side_of_norm(node, at.view));
-        const uint32_t change = d_measure(point, node->self_dot);
-        return node->kind == KM_NODE_NORM ? d_function(at, KM_OP_SQRT, value(point, node->self_dot), change) : change;
+        const uint32_t change = d_measure(point, node->sized_by);
+        return node->kind == KM_NODE_NORM ? d_function(at, KM_OP_SQRT, value(point, node->sized_by), change) : change;
     }
     const km_op op = node->kind == KM_NODE_PRODUCT ? KM_OP_MULTIPLY : KM_OP_ADD;
     uint32_t total = constant(at, op == KM_OP_MULTIPLY), change = constant(at, 0);
@@ -221,11 +238,14 @@ static uint32_t derivative(derivation at, const km_node *node)
     case KM_NODE_RESCALE:
         change = d_outer_product(at, children[1], &both);
         return d_operator(at, KM_OP_MULTIPLY, value(at, children[0]), derivative(at, children[0]), both, change);
+    case KM_NODE_CHORDAL:
     case KM_NODE_EMBED:
     case KM_NODE_ON: return derivative(at, children[0]);
     case KM_NODE_NAMED:
         if (node->body)
             return derivative(at, node->body);
+        if (at.view.x == at.view.z && km_node_is(node, "l1"))
+            return constant(at, 0);
         change = node->definition->object ? change : d_measure(at, node);
         return km_node_is(node, "dist") ? divide_or_zero(at, change, affine(at, 2, value(at, node), 0)) : change;
     default: return d_reduction(at, node);

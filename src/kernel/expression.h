@@ -27,8 +27,9 @@ typedef enum {
     KM_NODE_NORMALIZE,
     KM_NODE_RESCALE,
     KM_NODE_ON,
-    KM_NODE_EMBED, /* a kernel, and the name of an embedding */
-    KM_NODE_NAMED, /* a child for each parameter; before binding, NULL where none was given */
+    KM_NODE_EMBED,   /* a kernel, and the name of an embedding */
+    KM_NODE_CHORDAL, /* a kernel, and the columns of latitude and longitude */
+    KM_NODE_NAMED,   /* a child for each parameter; before binding, NULL where none was given */
 } km_node_kind;
 
 /* The part of a point that a kernel sees. */
@@ -62,7 +63,7 @@ typedef struct km_node {
     bool fixed;                     /* this number is no hyperparameter, nor is any that it is part of */
     uint32_t hyperparameter;        /* plus one, if this number is one */
     struct km_node *body;           /* a named kernel's formula; or that of a number which depends on hyperparameters */
-    const struct km_node *self_dot; /* NULL, or the dot that gives this sum() or norm() its squares */
+    const struct km_node *sized_by; /* NULL, or the dot or l1 whose size of one point gives this sum() or norm() */
     const struct km_node *typed;    /* NULL, or the formula that this is the normal form of, and is printed as */
 } km_node;
 
@@ -79,6 +80,8 @@ typedef struct {
 } km_overrides;
 
 km_status km_expression_parse(km_context *ctx, km_arena *arena, const char *source, km_expression *expression);
+/* The same for a named kernel's formula, which may call functions that are not in the language. */
+km_status km_formula_parse(km_context *ctx, km_arena *arena, const char *source, km_expression *expression);
 /* Words an error that points at a place in the source, and returns KM_EOPTION. */
 KM_PRINTF(4) km_status km_expression_fail(km_context *ctx, const char *source, size_t at, const char *format, ...);
 
@@ -111,10 +114,16 @@ static inline bool km_scope_is_whole(const km_scope *scope)
     return !scope->features && !scope->weights && !scope->embedding;
 }
 
+/* Whether it is that inside chordal(). */
+static inline bool km_scope_is_globe(const km_scope *scope)
+{
+    return scope->embedding && scope->embedding->globe;
+}
+
 /* Whether a node is its first child, on another part of the point. */
 static inline bool km_changes_scope(const km_node *node)
 {
-    return node->kind == KM_NODE_ON || node->kind == KM_NODE_EMBED;
+    return node->kind == KM_NODE_ON || node->kind == KM_NODE_EMBED || node->kind == KM_NODE_CHORDAL;
 }
 
 static inline double km_scope_weight(const km_scope *scope, size_t k)

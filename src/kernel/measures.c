@@ -108,11 +108,10 @@ static km_node *normal_form(km_arena *arena, const km_node *node, bool summing)
     return node->kind == KM_NODE_OPERATION && !summing && node->scope->count == 1 ? as_sum(arena, node, NULL) : NULL;
 }
 
-/* Whether it is sum(x^2) or norm(x), or the same of z, over too many features to write out. */
-static bool is_long_norm(const km_node *node)
+/* Whether it is sum(x^2) or norm(x), or the same of z. */
+static bool is_norm(const km_node *node)
 {
-    enum { FEW = 64 };
-    if ((node->kind != KM_NODE_SUM && node->kind != KM_NODE_NORM) || node->scope->count <= FEW)
+    if (node->kind != KM_NODE_SUM && node->kind != KM_NODE_NORM)
         return false;
     const km_node *term = node->children[0];
     if (node->kind == KM_NODE_NORM)
@@ -127,6 +126,7 @@ static bool is_long_norm(const km_node *node)
 
 static void rewrite_tree(km_arena *arena, km_node *node, bool keep_text, bool summing)
 {
+    enum { FEW = 64 }; /* features, whose sum is written out */
     /* A measure rounds otherwise, which could change the result of ==. */
     if (node->constant || node->kind == KM_NODE_NAMED || km_is_operation(node, KM_OP_EQUAL))
         return;
@@ -136,8 +136,8 @@ static void rewrite_tree(km_arena *arena, km_node *node, bool keep_text, bool su
         *node = *normal;
         return;
     }
-    if (keep_text && is_long_norm(node))
-        node->self_dot = measure(arena, node, "dot");
+    if (keep_text && is_norm(node) && node->scope->count > FEW)
+        node->sized_by = measure(arena, node, "dot");
     summing = node->kind >= KM_NODE_SUM ? node->kind <= KM_NODE_NORM : summing;
     for (size_t k = 0; k < node->count; k++)
         rewrite_tree(arena, node->children[k], keep_text, summing);
@@ -146,5 +146,17 @@ static void rewrite_tree(km_arena *arena, km_node *node, bool keep_text, bool su
 km_status km_find_measures(km_context *ctx, km_arena *arena, km_node *node, bool keep_text)
 {
     rewrite_tree(arena, node, keep_text, false);
+    return km_arena_check(ctx, arena);
+}
+
+km_status km_find_sizes(km_context *ctx, km_arena *arena, km_node *node)
+{
+    if (is_norm(node))
+        node->sized_by = measure(arena, node, "dot");
+    else if (node->kind == KM_NODE_SUM && km_is_operation(node->children[0], KM_OP_ABS) &&
+             is_bare(node->children[0]->children[0]))
+        node->sized_by = measure(arena, node, "l1");
+    for (size_t k = 0; k < node->count; k++)
+        KM_TRY(km_find_sizes(ctx, arena, node->children[k]));
     return km_arena_check(ctx, arena);
 }

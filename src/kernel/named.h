@@ -6,7 +6,17 @@
 
 enum { KM_MAX_PARAMETERS = 3 };
 
-typedef enum { KM_ANY, KM_NOT_NEGATIVE, KM_POSITIVE, KM_WHOLE, KM_COUNTING, KM_MATERN_ORDER, KM_OFF_OR_ON } km_range;
+typedef enum {
+    KM_ANY,
+    KM_NOT_NEGATIVE,
+    KM_POSITIVE,
+    KM_SMOOTHNESS, /* positive too, but tuned only where it is given a free name */
+    KM_WHOLE,      /* from here on, the likelihood has no gradient in it */
+    KM_COUNTING,
+    KM_UP_TO_THREE,
+    KM_DIMENSION, /* that of a space which holds the points; it has no fallback but theirs */
+    KM_OFF_OR_ON,
+} km_range;
 
 typedef struct {
     const char *name, *fallback;
@@ -24,6 +34,9 @@ typedef struct km_definition {
     bool own_units;           /* features are not scaled by default */
     const char *axiom;        /* why it is a kernel for all parameters in range; NULL if it is not */
     const km_own_kernel *own; /* NULL unless the caller defined it */
+    /* NULL, or what gives a formula to suit the bound parameters, in place of any `formula`; or NULL to keep that. */
+    const char *(*spell)(km_arena *arena, const km_node *node);
+    bool opaque; /* only the axiom proves it, so a proof does not spell it out */
 } km_definition;
 
 /* Rows with one name stand together: they are that kernel's ways to give its width. NULL past the last. */
@@ -33,6 +46,9 @@ static inline bool km_reads_features(const km_definition *definition)
 {
     return !definition->object || definition->own;
 }
+
+/* Whether a bound node is a named kernel that a proof takes whole. */
+bool km_is_opaque(const km_node *node);
 
 size_t km_parameter_count(const km_definition *definition);
 /* Whether a node is the named kernel `name`. */

@@ -33,7 +33,8 @@ typedef enum {
     KM_OP_MIN,
     KM_OP_MAX,
     KM_OP_EQUAL,
-    KM_OP_COSINE, /* a / b; 0 for 0 / 0, and exactly 1 or -1 within rounding of those */
+    KM_OP_COSINE,     /* a / b; 0 for 0 / 0, and exactly 1 or -1 within rounding of those */
+    KM_OP_LOG_MATERN, /* of dist^2 = a and a constant order b. It runs from a table, and not in the vector loops. */
 } km_op;
 
 #endif

@@ -19,6 +19,7 @@ typedef struct {
     size_t at, nesting;
     km_dictionary free_names; /* those that free() has declared */
     km_declaration *declarations;
+    bool in_formula; /* of a named kernel */
 } parser;
 
 typedef struct {
@@ -52,7 +53,10 @@ static const function functions[] = {
     {"rescale", KM_NODE_RESCALE, .least = 2, 2},
     {"on", KM_NODE_ON, .least = 2, SIZE_MAX},
     {"embed", KM_NODE_EMBED, .least = 2, 2},
+    {"chordal", KM_NODE_CHORDAL, .least = 3, 3},
 };
+
+static const function log_matern = {"log_matern", KM_NODE_OPERATION, KM_OP_LOG_MATERN, 2, 2};
 
 static const struct {
     const char *symbol;
@@ -184,6 +188,8 @@ static km_status parse_function(parser *p, const function *called, km_node *node
             KM_TRY(parse_child(p, LOOSEST, node));
     } while (accept(p, ','));
     KM_TRY(expect(p, ')'));
+    if (node->kind == KM_NODE_CHORDAL && node->count != called->least)
+        return FAIL(p, node->at, "chordal takes a kernel and two columns, as in chordal(matern(1.5, 500), lat, lon)");
     if (node->count < called->least || node->count > called->most)
         return FAIL(p, node->at, "%s takes %s%zu argument%s, not %zu", called->name,
                     called->most > called->least ? "at least " : "", called->least, called->least == 1 ? "" : "s",
@@ -284,7 +290,7 @@ static km_status parse_named(parser *p, const km_definition *definition, km_node
         return KM_OK;
     if (definition->metric == KM_METRIC_MATCHES)
         return FAIL(p, node->at, "matches stands alone; agreement takes weights");
-    if (!definition->formula && !definition->object)
+    if (!definition->formula && !definition->spell && !definition->object)
         return parse_measure_of(p, definition->metric, node);
     size_t position = 0;
     do
@@ -370,7 +376,7 @@ static km_status parse_word(parser *p, km_node *node)
     p->at += length;
     km_guess guess = {.typed = word};
     const km_definition *definition = NULL;
-    for (const km_own_kernel *defined = p->ctx->kernels; defined; defined = defined->next)
+    for (const km_own_kernel *defined = p->in_formula ? NULL : p->ctx->kernels; defined; defined = defined->next)
         if (!strcmp(word, defined->name)) {
             definition = km_clone(p->arena, &(km_definition){defined->name, .object = &km_callers_own, .own = defined},
                                   1, sizeof *definition);
@@ -386,6 +392,8 @@ static km_status parse_word(parser *p, km_node *node)
             return parse_function(p, &functions[i], node);
         km_guess_consider(&guess, functions[i].name);
     }
+    if (p->in_formula && !strcmp(word, log_matern.name))
+        return parse_function(p, &log_matern, node);
     if (!strcmp(word, "free"))
         return parse_free(p, node);
     if (!strcmp(word, "x") || !strcmp(word, "z")) {
@@ -458,10 +466,11 @@ static km_status parse(parser *p, int precedence, km_node **node)
     return KM_OK;
 }
 
-km_status km_expression_parse(km_context *ctx, km_arena *arena, const char *source, km_expression *expression)
+static km_status parse_text(km_context *ctx, km_arena *arena, const char *source, bool in_formula,
+                            km_expression *expression)
 {
     KM_C_LOCALE;
-    parser p = {.ctx = ctx, .arena = arena, .source = km_copy_text(arena, source)};
+    parser p = {.ctx = ctx, .arena = arena, .source = km_copy_text(arena, source), .in_formula = in_formula};
     KM_TRY(km_arena_check(ctx, arena));
     if (!km_is_utf8(source))
         return km_fail(ctx, KM_EOPTION, "the kernel is not UTF-8 text");
@@ -474,4 +483,14 @@ km_status km_expression_parse(km_context *ctx, km_arena *arena, const char *sour
                                        : "expected an operator, such as + or *");
     attach_declarations(&p, expression->root);
     return KM_OK;
+}
+
+km_status km_expression_parse(km_context *ctx, km_arena *arena, const char *source, km_expression *expression)
+{
+    return parse_text(ctx, arena, source, false, expression);
+}
+
+km_status km_formula_parse(km_context *ctx, km_arena *arena, const char *source, km_expression *expression)
+{
+    return parse_text(ctx, arena, source, true, expression);
 }

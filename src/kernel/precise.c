@@ -1,6 +1,7 @@
 #include "kernel/precise.h"
 
-#include "kernel/named.h"
+#include "kernel/matern.h"
+#include "kernel/unroll.h"
 
 #include <float.h>
 #include <math.h>
@@ -12,8 +13,8 @@ typedef struct {
     km_context *ctx;
     const km_points *points;
     km_status *status;
-    uint32_t x, z;
-    size_t nth; /* the feature that a sum has reached */
+    uint32_t x, z; /* z may be KM_NONE for the origin, in a measure of numbers */
+    size_t nth;    /* the feature that a sum has reached */
 } walker;
 
 static void walk(walker at, const km_node *node, mpfr_ptr result);
@@ -33,6 +34,8 @@ void km_operate_precisely(km_op op, mpfr_ptr result, mpfr_srcptr a, mpfr_srcptr 
         mpfr_set_nan(result);
     else if (op < KM_OP_ADD)
         unary[op](result, a, rounding);
+    else if (op == KM_OP_LOG_MATERN)
+        km_log_matern_precisely(result, a, mpfr_get_d(b, MPFR_RNDN));
     else if (op == KM_OP_EQUAL)
         mpfr_set_si(result, mpfr_equal_p(a, b) != 0, rounding);
     else if (op == KM_OP_COSINE && mpfr_zero_p(a) && mpfr_zero_p(b))
@@ -61,7 +64,7 @@ static void operate(km_op op, mpfr_ptr a, mpfr_srcptr b)
 
 static double feature(walker at, uint32_t point, uint32_t index)
 {
-    return km_matrix_at(&at.points->numbers, point, index);
+    return point == KM_NONE ? 0 : km_matrix_at(&at.points->numbers, point, index);
 }
 
 /* Adds the measure's term for one feature, whose values, or whose match, are multiplied by `weight`. */
@@ -118,7 +121,8 @@ static km_status measure_numbers(walker at, const km_node *node, mpfr_ptr sum)
     if (scope->embedding) {
         KM_TRY(add_embedded(at, node, sum));
     } else if (km_scope_is_whole(scope) && !numbers->view && metric != KM_METRIC_MATCHES) {
-        add_rows(metric, km_matrix_row(numbers, at.x), km_matrix_row(numbers, at.z), sum);
+        add_rows(metric, km_matrix_row(numbers, at.x), at.z == KM_NONE ? (km_row){0} : km_matrix_row(numbers, at.z),
+                 sum);
     } else {
         for (size_t k = 0; k < scope->count; k++)
             add_term(metric, km_scope_weight(scope, k), feature(at, at.x, km_scope_feature(scope, k)),
@@ -177,8 +181,13 @@ static void reduce_features(walker at, const km_node *node, mpfr_ptr result)
             operate(KM_OP_MULTIPLY, term, term);
         operate(node->kind == KM_NODE_PRODUCT ? KM_OP_MULTIPLY : KM_OP_ADD, result, term);
     }
-    if (node->kind == KM_NODE_NORM)
-        operate(KM_OP_SQRT, result, NULL);
+}
+
+static void measure_size(walker at, const km_node *node, mpfr_ptr result)
+{
+    at.x = km_side_of_norm(node, (km_viewpoint){KM_LEFT, KM_RIGHT}) == KM_LEFT ? at.x : at.z;
+    at.z = km_node_is(node->sized_by, "dot") ? at.x : KM_NONE;
+    walk(at, node->sized_by, result);
 }
 
 static void walk_point(walker at, const km_node *node, mpfr_ptr result)
@@ -228,10 +237,14 @@ static void walk(walker at, const km_node *node, mpfr_ptr result)
         diagonal_product(at, children[1], operand);
         operate(KM_OP_MULTIPLY, result, operand);
         break;
+    case KM_NODE_CHORDAL:
     case KM_NODE_EMBED:
     case KM_NODE_ON: walk(at, children[0], result); break;
     case KM_NODE_NAMED: walk_named(at, node, result); break;
-    default: reduce_features(at, node, result);
+    default:
+        (node->sized_by ? measure_size : reduce_features)(at, node, result);
+        if (node->kind == KM_NODE_NORM)
+            operate(KM_OP_SQRT, result, NULL);
     }
 }
 

@@ -29,7 +29,7 @@ typedef enum {
     KM_DO_CONSTANT, /* `offset` */
     KM_DO_MAP,      /* `op` on the slots a and b */
     KM_DO_FEATURE,  /* of a point: its feature `source` */
-    KM_DO_SELF,     /* of a point: measure `source` with itself */
+    KM_DO_SELF,     /* of a point: measure `source` with itself; but of l1, the point's |x|_1 */
     KM_DO_MEASURE,  /* of a pair: measure `source` */
     KM_DO_LEFT,     /* of a pair: the left point's per-point term `source` */
     KM_DO_RIGHT,
@@ -41,6 +41,7 @@ typedef struct {
     uint32_t a, b, source;
     uint32_t slot, point_term; /* where the result goes; `point_term` may be KM_NONE */
     double scale, offset;
+    const struct km_matern_table *table; /* of KM_OP_LOG_MATERN, whose order is `offset` */
 } km_instruction;
 
 typedef struct {
@@ -57,6 +58,9 @@ typedef struct {
     const km_node *root;        /* what it was compiled from */
     bool is_derivative;         /* of that */
 } km_program;
+
+/* Whether it runs an operation from a table, which only the CPU does, and only in double precision. */
+bool km_has_table(const km_program *program);
 
 /* A term of the derivative by a hyperparameter. It is `factor` times what the pair routine leaves in `slot`, and if
  * `gap_power` is not 0, times |x_k - z_k| to that power as well, for k = `feature`. */
@@ -77,7 +81,7 @@ typedef struct {
 typedef struct {
     size_t hyperparameter;
     const km_node *measure; /* dot, dist (here squared), l1 or matches */
-    bool with_itself;       /* of the right point alone, and not of the pair */
+    bool with_itself;       /* the right point's <z,z> or |z|_1, and not the measure of the pair */
 } km_variable;
 
 /* The expression must be bound, and outlive the program. */

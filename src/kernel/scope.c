@@ -142,3 +142,33 @@ km_status km_scope_find_object(const km_resolver *in, const km_scope *scope, con
                     role == KM_ROLE_STRING ? "strings (a text column, or FASTA)" : "graphs (a TU folder)");
     return KM_OK;
 }
+
+/* Finds a column of angles, and undoes its scaling. */
+static km_status find_angle(const km_resolver *in, const km_scope *scope, const km_node *column, km_angle *angle)
+{
+    uint32_t found = 0;
+    KM_TRY((in->layout->sparse ? find_index : find_column)(in, scope, column, &found));
+    const km_field *field = in->layout->sparse ? NULL : &in->layout->fields[found];
+    if (field && field->role != KM_ROLE_NUMBER)
+        return FAIL(in, column, "column \"%.60s\" is not a number of degrees", column->text);
+    *angle = (km_angle){field ? (uint32_t)field->position : found, 0, 1};
+    if (!in->layout->scaled)
+        return KM_OK;
+    if (!field || field->unit == 0)
+        return FAIL(in, column, "this scaling loses the degrees of column \"%.60s\"; give --scale none", column->text);
+    angle->origin = field->origin;
+    angle->unit = field->unit;
+    return KM_OK;
+}
+
+km_status km_scope_find_globe(const km_resolver *in, const km_scope *scope, const km_node *chordal,
+                              km_embedding *embedding)
+{
+    km_globe globe;
+    KM_TRY(find_angle(in, scope, chordal->children[1], &globe.latitude));
+    KM_TRY(find_angle(in, scope, chordal->children[2], &globe.longitude));
+    if (globe.latitude.feature == globe.longitude.feature)
+        return FAIL(in, chordal->children[2], "this column is listed twice");
+    *embedding = (km_embedding){.count = KM_GLOBE_COORDINATES, .globe = km_clone(in->arena, &globe, 1, sizeof globe)};
+    return km_arena_check(in->ctx, in->arena);
+}

@@ -20,6 +20,21 @@ double km_spectral_amplitude(const km_node *kernel)
     return amplitude;
 }
 
+/* A draw from the gamma distribution, by Marsaglia and Tsang's rejection. That takes a shape of 1 or more. */
+static double draw_gamma(km_random *random, double shape)
+{
+    if (shape < 1) {
+        const double factor = pow(1 - km_random_unit(random), 1 / shape);
+        return factor * draw_gamma(random, shape + 1);
+    }
+    const double d = shape - 1.0 / 3;
+    for (;;) {
+        const double normal = km_random_normal(random), cube = pow(1 + normal / sqrt(9 * d), 3);
+        if (cube > 0 && log(1 - km_random_unit(random)) < normal * normal / 2 + d * (1 - cube + log(cube)))
+            return d * cube;
+    }
+}
+
 /* Adds a draw from a named kernel's spectral density. That is normal for rbf, Cauchy in each feature for laplacian, and
  * for matern a multivariate Student's t with 2 nu degrees of freedom: a normal over sqrt(chi^2 / (2 nu)). */
 static void draw_named(const km_node *kernel, km_random *random, double *frequency)
@@ -27,10 +42,8 @@ static void draw_named(const km_node *kernel, km_random *random, double *frequen
     const bool cauchy = km_node_is(kernel, "laplacian"), student = km_node_is(kernel, "matern");
     const bool rate = !strcmp(kernel->definition->parameters[0].name, "gamma"); /* else the width is a length */
     const km_node *width = kernel->children[kernel->count - 1];
-    const int degrees_of_freedom = student ? (int)(2 * km_argument(kernel, 0)) : 0;
-    double mean_square = student ? 0 : 1;
-    for (int k = 0; k < degrees_of_freedom; k++)
-        mean_square += pow(km_random_normal(random), 2) / degrees_of_freedom;
+    const double nu = km_argument(kernel, 0), least = 1e-20; /* past which a feature is noise at any distance */
+    const double mean_square = student ? fmax(draw_gamma(random, nu) / nu, least) : 1;
     for (size_t k = 0; k < kernel->scope->count; k++) {
         const double value = (width->kind == KM_NODE_LIST ? width->children[k] : width)->value;
         const double unit =

@@ -86,6 +86,11 @@ uint32_t km_step_measure(km_steps *list, const km_node *node, km_side_name x, km
     return km_node_is(node, "dist") ? add_map(list, KM_OP_SQRT, measure, measure) : measure;
 }
 
+uint32_t km_step_size(km_steps *list, const km_node *node, km_side_name side)
+{
+    return add_measure(list, (km_measure){node, 0}, 1U << side);
+}
+
 uint32_t km_step_affine(km_steps *list, double scale, uint32_t a, double offset)
 {
     const km_step inner = step_at(list, a);
@@ -155,6 +160,7 @@ uint32_t km_step_binary(km_steps *list, km_op op, uint32_t a, uint32_t b)
         return list->as_written || !isnormal(1 / value) ? add_map(list, op, a, b)
                                                         : km_step_affine(list, 1 / value, a, 0);
     case KM_OP_POWER: return raise(list, a, value);
+    case KM_OP_LOG_MATERN: return add(list, (km_step){KM_DO_MAP, op, a, a, 0, first.depends, .offset = value});
     default: return add_map(list, op, a, b);
     }
 }

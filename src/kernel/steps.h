@@ -28,6 +28,8 @@ uint32_t km_step_constant(km_steps *list, double value);
 uint32_t km_step_feature(km_steps *list, km_side_name side, uint32_t feature);
 /* The node's kernel or distance between the points x and z, which may be the same one. */
 uint32_t km_step_measure(km_steps *list, const km_node *node, km_side_name x, km_side_name z);
+/* One point's <x,x> where the node is dot, or |x|_1 where it is l1. */
+uint32_t km_step_size(km_steps *list, const km_node *node, km_side_name side);
 uint32_t km_step_affine(km_steps *list, double scale, uint32_t a, double offset);
 uint32_t km_step_unary(km_steps *list, km_op op, uint32_t a);
 uint32_t km_step_binary(km_steps *list, km_op op, uint32_t a, uint32_t b);

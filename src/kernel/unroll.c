@@ -16,9 +16,9 @@ static uint32_t of_both_points(km_unroller *c, const km_node *f, km_viewpoint vi
 static uint32_t unroll_features(km_unroller *c, const km_node *node, km_viewpoint view)
 {
     km_steps *list = &c->list;
-    if (node->self_dot) {
-        const uint32_t squares = of_one_point(c, node->self_dot, km_side_of_norm(node, view));
-        return node->kind == KM_NODE_NORM ? km_step_unary(list, KM_OP_SQRT, squares) : squares;
+    if (node->sized_by) {
+        const uint32_t size = km_step_size(list, node->sized_by, km_side_of_norm(node, view));
+        return node->kind == KM_NODE_NORM ? km_step_unary(list, KM_OP_SQRT, size) : size;
     }
     uint32_t total = km_step_constant(list, node->kind == KM_NODE_PRODUCT);
     c->listed_features |= !node->scope->features;
@@ -77,6 +77,7 @@ uint32_t km_unroll(km_unroller *c, const km_node *node, km_viewpoint view)
     case KM_NODE_RESCALE:
         result = km_unroll(c, node->children[0], view);
         return km_step_binary(list, KM_OP_MULTIPLY, result, of_both_points(c, node->children[1], view));
+    case KM_NODE_CHORDAL:
     case KM_NODE_EMBED:
     case KM_NODE_ON: return km_unroll(c, node->children[0], view);
     case KM_NODE_NAMED:

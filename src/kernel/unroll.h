@@ -18,7 +18,7 @@ typedef struct {
     size_t element;
 } km_viewpoint;
 
-/* The only point that a node with a `self_dot` reads. */
+/* The only point that a node with a `sized_by` reads. */
 static inline km_side_name km_side_of_norm(const km_node *node, km_viewpoint view)
 {
     while (node->count)

@@ -89,6 +89,8 @@ static km_status embed_rows(void *argument, size_t first, size_t last, size_t wo
     double *values = embedding->depth ? km_alloc_raw(&scratch, rows, d * sizeof *values) : out;
     (void)worker;
     KM_TRY(km_arena_check(job->ctx, &scratch));
+    if (embedding->globe)
+        return km_place_on_globe(job->ctx, embedding->globe, job->points, first, last, out);
     KM_TRY(km_warp_rows(job->ctx, embedding, job->points, first, last, values));
     for (size_t l = 0; l < embedding->depth; l++) {
         const km_layer *layer = &embedding->layers[l];

@@ -3,7 +3,7 @@
 #ifndef KM_POINTS_EMBEDDING_H
 #define KM_POINTS_EMBEDDING_H
 
-#include "points/matrix.h"
+#include "points/globe.h"
 
 enum { KM_MOST_LEARNED_FEATURES = 1000 }; /* that --auto gives a warp of their own */
 
@@ -22,6 +22,7 @@ typedef struct {
     double *knots, *heights;
     size_t depth;
     km_layer *layers;
+    const km_globe *globe; /* NULL, or for chordal() the whole map: then `count` is that of its coordinates */
 } km_embedding;
 
 /* The numbers that it gives after so many of its layers. */

@@ -26,6 +26,7 @@ typedef struct {
     size_t position, width;             /* of its features; an object has only a position, among the objects */
     const char *alphabet;               /* of a string: the symbols that training saw */
     struct km_frequencies *frequencies; /* of a string: NULL, or those of its words in training */
+    double origin, unit; /* a scaled number was origin + unit * feature; the unit is 0 where it cannot be had back */
 } km_field;
 
 /* Plain dense points need only `features`. */
@@ -34,6 +35,7 @@ typedef struct {
     size_t uncounted; /* the last of those, which scaling has dropped and a default gamma does not count */
     size_t objects;
     bool sparse, zero_based; /* a feature is then known by its index, which starts at 1 or 0 */
+    bool scaled;             /* the features are not in the data's own units */
     bool precomputed;        /* the features are kernel values */
     size_t field_count;
     km_field *fields;

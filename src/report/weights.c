@@ -91,7 +91,8 @@ static void write_weight(const void *argument, size_t nth, km_buffer *line)
 
 static bool has_nameless_features(const km_node *node)
 {
-    return node->kind == KM_NODE_EMBED || (node->object && node->object->role == KM_ROLE_GRAPH);
+    return node->kind == KM_NODE_EMBED || node->kind == KM_NODE_CHORDAL ||
+           (node->object && node->object->role == KM_ROLE_GRAPH);
 }
 
 /* A kernel that tiles compute faster than from its features is made to count them. */

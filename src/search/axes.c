@@ -114,6 +114,25 @@ static bool is_laplacian(const km_node *node)
     return km_node_is(node, "laplacian");
 }
 
+static bool is_wendland(const km_node *node)
+{
+    return km_node_is(node, "wendland");
+}
+
+/* The square of the distance that a kernel's width is in. */
+static const char *squared_distance(km_arena *arena, const km_node *node)
+{
+    if (node->kind == KM_NODE_CHORDAL) {
+        const char *latitude = km_node_print(arena, node->children[1]),
+                   *longitude = km_node_print(arena, node->children[2]);
+        return arena->failed ? NULL : km_print(arena, "chordal(dist^2, %s, %s)", latitude, longitude);
+    }
+    const char *found = is_laplacian(node) ? "l1^2" : NULL;
+    for (size_t k = 0; k < node->count && !found; k++)
+        found = squared_distance(arena, node->children[k]);
+    return found;
+}
+
 /* Whether the kernel is a function of one distance, and only its width is open. */
 static bool has_only_a_width(const km_problem *problem)
 {
@@ -138,10 +157,14 @@ static km_status add_hyperparameter_axis(const km_problem *problem, size_t hyper
     } else if (counts_something(problem->start.instance->kernel.root, hyperparameter)) {
         *axis = (km_axis){name, .centre = 3, .step = 1.45, .least = 1, .most = 20, .sweep = 2, .whole = true};
     } else if (km_listed("gamma length", name) && problem->examples->schema->features) {
-        const bool manhattan = km_node_any(problem->start.instance->kernel.root, is_laplacian),
-                   gamma = !strcmp(name, "gamma");
+        const km_node *root = problem->start.instance->kernel.root;
+        const bool manhattan = km_node_any(root, is_laplacian), gamma = !strcmp(name, "gamma");
+        const char *squared = squared_distance(&scratch, root);
+        /* Wendland's kernels fall off in a part of their length, which is less the more features there are. */
+        const double reach = km_node_any(root, is_wendland) ? (double)problem->examples->schema->features / 3 + 2 : 1;
+        KM_TRY(km_arena_check(problem->task.ctx, &scratch));
         const km_parametrised_kernel distances = {problem->task.ctx,
-                                                  manhattan ? "l1^2" : "dist^2",
+                                                  squared ? squared : "dist^2",
                                                   {NAN, NAN, NAN},
                                                   problem->start.kernel->layout,
                                                   problem->examples->points};
@@ -149,7 +172,7 @@ static km_status add_hyperparameter_axis(const km_problem *problem, size_t hyper
         double median = 0;
         KM_TRY(km_instantiate_kernel(&scratch, &distances, KM_DOUBLE, &instance));
         KM_TRY(km_median_distance(instance.gram, SAMPLE, &median));
-        *axis = (km_axis){name, .centre = km_power_of_two(gamma ? 2 / pow(median, manhattan ? 1 : 2) : median),
+        *axis = (km_axis){name, .centre = km_power_of_two(gamma ? 2 / pow(median, manhattan ? 1 : 2) : reach * median),
                           .step = 2, .sweep = 2};
     }
     axis->least = axis->whole ? fmax(axis->least, range->low) : range->low;

@@ -31,6 +31,11 @@ static const char *const analytic[] = {
     "laplacian(h=[1, 2, 3])",
     "matern(0.5, 2)",
     "matern(2.5, [1, 2, 3])",
+    "matern(1.2, 2)",
+    "wendland(2, 5)",
+    "tanimoto",
+    "minmax + normalize(1 + laplacian(1))",
+    "arccos(1) + arccos(2)",
     "rq(2, 1.5)",
     "normalize(poly(2))",
     "cos(dot - pi/4)",
@@ -41,7 +46,8 @@ static const char *const analytic[] = {
 };
 static const char *const linear[] = {"linear", "2*on(linear, c, a) + embed(linear, warp)",
                                      "embed(linear, net) + 0.5*embed(linear, metric)"};
-static const char *const differenced[] = {"periodic(5, 2)", "prod(1 + 0.2*x*z)", "rescale(rbf(0.5), 2 + sin(x[a]))"};
+static const char *const differenced[] = {"periodic(5, 2)", "prod(1 + 0.2*x*z)", "rescale(rbf(0.5), 2 + sin(x[a]))",
+                                          "chordal(matern(1.5, 200), a, b)", "chordal(linear, c, a)/1e6"};
 
 /* Of an expansion with random points and coefficients. Its mean row is 0. */
 static const km_evaluator *evaluator_of(const char *kernel)

@@ -172,9 +172,11 @@ km_status km_gram_create_rough(km_context *ctx, km_arena *arena, const km_progra
 
 bool km_can_be_rough(const km_program *program)
 {
-    bool can = program->measure_count;
-    for (size_t m = 0; m < program->measure_count; m++)
-        can &= !program->measures[m].node->definition->object && program->measures[m].node->scope->embedding;
+    bool can = program->measure_count && !km_has_table(program);
+    for (size_t m = 0; m < program->measure_count; m++) {
+        const km_node *measure = program->measures[m].node;
+        can &= !measure->definition->object && measure->scope->embedding && !km_scope_is_globe(measure->scope);
+    }
     for (size_t s = 0; s < program->pair.count; s++)
         can &=
             program->pair.instructions[s].action != KM_DO_LEFT && program->pair.instructions[s].action != KM_DO_RIGHT;

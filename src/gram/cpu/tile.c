@@ -1,6 +1,7 @@
 #include "gram/cpu/tile.h"
 
 #include "base/watch.h"
+#include "kernel/matern.h"
 
 #include <math.h>
 
@@ -191,7 +192,10 @@ km_status km_tile(km_tiler *tiler, const km_row_batch *batch, size_t row, size_t
     tile_job t = {tiler, batch->rows + row, count, tiler->slots};
     for (const km_instruction *step = routine->instructions; step < routine->instructions + routine->count; step++) {
         t.out = tiler->slots + step->slot * tiler->slot_bytes;
-        if (step->action == KM_DO_MAP) {
+        if (step->table) {
+            km_look_up_matern(step->table, (const double *)(tiler->slots + step->a * tiler->slot_bytes),
+                              (double *)t.out, entries);
+        } else if (step->action == KM_DO_MAP) {
             columns->simd->map(step->op, step->scale, step->offset, tiler->slots + step->a * tiler->slot_bytes,
                                tiler->slots + step->b * tiler->slot_bytes, t.out, entries);
         } else if (step->action == KM_DO_MEASURE && columns->gram->spaces[step->source].measure.supplier) {

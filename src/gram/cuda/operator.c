@@ -31,6 +31,8 @@ static const char *obstacle(const km_computed *gram)
             return "the agreement of codes";
         else if (space->has_rare || space->feature_count > KM_CHANNEL_BYTES / sizeof(double))
             return "rows that are very sparse or very wide";
+    if (km_has_table(gram->program))
+        return "matern with a nu other than 0.5, 1.5 and 2.5";
     const km_routine *routine = &gram->program->pair;
     return routine->count > KM_DEVICE_STEPS || routine->slots > KM_DEVICE_SLOTS ? "so long a formula" : NULL;
 }

@@ -190,6 +190,8 @@ static const char *closure_rule(const prover *p, const km_node *node)
         return is_kernel(p, first, 1) ? "a kernel on some columns" : NULL;
     if (first && node->kind == KM_NODE_EMBED)
         return is_kernel(p, first, 1) ? "K(g(x), g(z)) for a kernel K and any map g" : NULL;
+    if (first && node->kind == KM_NODE_CHORDAL)
+        return is_kernel(p, first, 1) ? "a kernel in space, on the points of a sphere" : NULL;
     if (first && km_is_operation(node, KM_OP_EXP))
         return exponential_rule(p, first);
     if (first && km_is_operation(node, KM_OP_POWER)) {
@@ -281,6 +283,11 @@ static bool has_finite_constants(const prover *p, const km_node *node)
     return !node->constant || isfinite(node->value) || give_up(p, node, "is not finite");
 }
 
+static bool holds_in_some_dimensions(const km_node *node)
+{
+    return km_node_is(node, "wendland") && !node->scope->features && !node->scope->embedding;
+}
+
 static void attempt(km_arena *arena, const km_node *root, km_premises premises, km_proof *proof)
 {
     KM_SCRATCH(scratch);
@@ -288,6 +295,7 @@ static void attempt(km_arena *arena, const km_node *root, km_premises premises, 
     const prover p = {arena, proof, &deduction};
     km_algebra_start(&deduction.algebra, &scratch, premises, root->scope ? root->scope->first : 0);
     *proof = (km_proof){.needs = premises};
+    proof->needs.dimension |= km_node_any(root, holds_in_some_dimensions);
     if (km_node_any(root, may_be_undefined))
         km_form_of(&deduction.algebra, root);
     proof->where_defined = deduction.algebra.partial;

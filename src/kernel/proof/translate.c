@@ -109,11 +109,9 @@ static const km_formula *of_list(km_algebra *algebra, const km_node *list)
 
 static const km_formula *of_named(km_algebra *algebra, const km_node *node)
 {
-    if (node->body)
-        return km_form_of(algebra, node->body);
-    return node->definition->object || node->definition->metric == KM_METRIC_MATCHES
-               ? km_form_intern(algebra, (km_formula){KM_FORM_OPAQUE, .sides = KM_IN_BOTH, .node = node})
-               : of_measure(algebra, node);
+    if (km_is_opaque(node))
+        return km_form_intern(algebra, (km_formula){KM_FORM_OPAQUE, .sides = KM_IN_BOTH, .node = node});
+    return node->body ? km_form_of(algebra, node->body) : of_measure(algebra, node);
 }
 
 const km_formula *km_form_of(km_algebra *algebra, const km_node *node)
@@ -146,7 +144,7 @@ const km_formula *km_form_of(km_algebra *algebra, const km_node *node)
         for (size_t k = 1; k < node->count; k++)
             form = operate(algebra, node->op, form, km_form_of(algebra, node->children[k]));
         return node->count == 1 ? apply(algebra, node->op, form) : form;
-    default: return form; /* on() and embed() have given their scopes to what is below */
+    default: return form; /* on(), embed() and chordal() have given their scopes to what is below */
     }
 }
 

@@ -6,13 +6,14 @@
 
 static bool has_own_units(const km_node *node)
 {
-    return node->kind == KM_NODE_X || node->kind == KM_NODE_Z ||
+    return node->kind == KM_NODE_X || node->kind == KM_NODE_Z || node->kind == KM_NODE_CHORDAL ||
            (node->kind == KM_NODE_NAMED && node->definition->own_units);
 }
 
 static bool names_columns(const km_node *node)
 {
-    return node->kind == KM_NODE_ON || ((node->kind == KM_NODE_X || node->kind == KM_NODE_Z) && node->count);
+    return node->kind == KM_NODE_ON || node->kind == KM_NODE_CHORDAL ||
+           ((node->kind == KM_NODE_X || node->kind == KM_NODE_Z) && node->count);
 }
 
 static bool counts_features(const km_node *node)

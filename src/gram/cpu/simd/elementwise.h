@@ -86,6 +86,7 @@ INLINE vec operate(km_op op, real scale, real offset, vec a, vec b)
     case KM_OP_MAX: return keep_nan(vec_max(a, b), a, b);
     case KM_OP_EQUAL: return keep_nan(pick((mask)(a == b), splat(1), splat(0)), a, b);
     case KM_OP_COSINE: return pick((mask)(vec_abs(a) + vec_abs(b) == 0), splat(0), snap_to_unit(a / b) + 0 * b);
+    case KM_OP_LOG_MATERN: break;
     }
     return a;
 }

@@ -1,5 +1,7 @@
 #include "model/formats/onnx/stages.h"
 
+#include <math.h>
+
 /* km_find_piece's bisection, for all warps at once. Gives the place of each piece's lower knot among all the knots. */
 static km_tensor find_pieces(km_onnx *g, const km_embedding *embedding, km_tensor knots, km_tensor values)
 {
@@ -47,8 +49,27 @@ static km_tensor apply_layer(km_onnx *g, const km_layer *layer, size_t inputs, k
     return KM_APPLY(g, "Relu", product_plus(g, values, matrix, km_onnx_vector(g, layer->bias, layer->width)));
 }
 
+/* sin(angle + phase), as a column. */
+static km_tensor sine(km_onnx *g, km_angle angle, double phase, km_onnx_points points)
+{
+    const size_t column = angle.feature - points.first_feature;
+    const km_tensor feature = columns_of(g, points.features, column, column + 1);
+    return KM_APPLY(g, "Sin", affine(g, M_PI / 180, affine(g, angle.unit, feature, angle.origin), phase));
+}
+
+static km_tensor place_on_globe(km_onnx *g, const km_globe *globe, km_onnx_points points)
+{
+    const km_tensor from_axis = sine(g, globe->latitude, M_PI_2, points);
+    const km_tensor coordinates[] = {times(g, from_axis, sine(g, globe->longitude, M_PI_2, points)),
+                                     times(g, from_axis, sine(g, globe->longitude, 0, points)),
+                                     sine(g, globe->latitude, 0, points)};
+    return affine(g, KM_EARTH_RADIUS, concat(g, coordinates, KM_COUNT(coordinates), ACROSS), 0);
+}
+
 km_tensor km_onnx_embed(km_onnx *g, const km_embedding *embedding, km_onnx_points points)
 {
+    if (embedding->globe)
+        return place_on_globe(g, embedding->globe, points);
     km_tensor read = NULL;
     int64_t *columns = km_onnx_new_indices(g, embedding->count, &read);
     if (!columns)

@@ -1,7 +1,10 @@
 /* A kernel's operations. onnxruntime has some only in single precision, and those are made from others. */
 #include "model/formats/onnx/kernels.h"
 
+#include "kernel/matern.h"
+
 #include <float.h>
+#include <math.h>
 
 static km_tensor cosine(km_onnx *g, km_tensor a)
 {
@@ -44,6 +47,28 @@ static km_tensor safe_ratio(km_onnx *g, km_tensor a, km_tensor b)
     return where(g, KM_APPLY(g, "Equal", size, scalar(g, 0)), size, snap_to_unit(g, over(g, a, b)));
 }
 
+/* As km_look_up_matern. Rounding may pick the next piece at a border, where it serves as well. */
+static km_tensor log_matern(km_onnx *g, const km_matern_table *table, km_tensor q)
+{
+    const double lowest = ldexp(1, KM_MATERN_LOWEST), per_octave = 1 << KM_MATERN_PIECE_BITS;
+    const km_tensor y = affine(g, table->unit, q, 0), inside = clip(g, y, lowest, table->centres[KM_MATERN_PIECES - 1]);
+    const km_tensor octave = KM_APPLY(g, "Floor", affine(g, M_LOG2E, KM_APPLY(g, "Log", inside), 0));
+    const km_tensor mantissa = times(g, inside, KM_APPLY(g, "Exp", affine(g, -M_LN2, octave, 0)));
+    const km_tensor place = affine(g, per_octave, plus(g, octave, mantissa), -per_octave * (KM_MATERN_LOWEST + 1));
+    const km_tensor piece = cast(g, clip(g, place, 0, KM_MATERN_PIECES - 1), KM_ONNX_INT64);
+    const km_tensor d = minus(g, inside, gather(g, km_onnx_vector(g, table->centres, KM_MATERN_PIECES), piece, 0));
+    km_tensor sum = scalar(g, 0), column = NULL;
+    for (size_t k = KM_MATERN_TERMS; k--;) {
+        double *terms = km_onnx_new_vector(g, KM_MATERN_PIECES, &column);
+        for (size_t p = 0; terms && p < KM_MATERN_PIECES; p++)
+            terms[p] = table->terms[p][k];
+        sum = plus(g, times(g, sum, d), gather(g, column, piece, 0));
+    }
+    const km_tensor share = KM_APPLY(g, "Pow", over(g, y, inside), scalar(g, table->power));
+    const km_tensor below = affine(g, 1, times(g, affine(g, 1, KM_APPLY(g, "Exp", sum), -1), share), 1);
+    return where(g, KM_APPLY(g, "Less", y, inside), KM_APPLY(g, "Log", below), sum);
+}
+
 km_tensor km_onnx_operate(km_onnx *g, const km_instruction *step, km_tensor a, km_tensor b)
 {
     switch (step->op) {
@@ -69,6 +94,7 @@ km_tensor km_onnx_operate(km_onnx *g, const km_instruction *step, km_tensor a, k
     case KM_OP_MAX: return KM_APPLY(g, "Max", a, b);
     case KM_OP_EQUAL: return indicator(g, a, "Equal", b);
     case KM_OP_COSINE: return safe_ratio(g, a, b);
+    case KM_OP_LOG_MATERN: return log_matern(g, step->table, a);
     }
     return a;
 }

@@ -132,9 +132,9 @@ static km_tensor measure_self(km_onnx *g, const km_onnx_space *space)
     case KM_METRIC_DOT: return row_sums(g, times(g, space->vectors, space->vectors));
     case KM_METRIC_MATCHES:
         return scalar(g, scope->weights ? cblas_dasum((int)scope->count, scope->weights, 1) : (double)scope->count);
+    case KM_METRIC_L1: return row_sums(g, KM_APPLY(g, "Abs", space->vectors));
     case KM_METRIC_SQUARED:
-    case KM_METRIC_GAUSSIAN:
-    case KM_METRIC_L1: break;
+    case KM_METRIC_GAUSSIAN: break;
     }
     return scalar(g, space->measure.gamma != 0);
 }
