@@ -244,9 +244,12 @@ static void print_solution(FILE *stream, const km_report *report, bool approxima
         print_members(stream, report);
     else
         say(stream, "kernel    %s", km_report_text(report, "kernel"));
+    const bool weighted = !isnan(km_report_number(report, "feature_weights"));
     if (!approximate && !several && !isnan(km_report_number(report, "support_vectors")))
-        say(stream, "model     %.0f %s%s", km_report_number(report, "support_vectors"),
-            km_report_number(report, "solves_dual") == 1 ? "support vectors" : "stored rows",
+        say(stream, "model     %.0f %s%s", km_report_number(report, weighted ? "feature_weights" : "support_vectors"),
+            weighted                                       ? "weighted features"
+            : km_report_number(report, "solves_dual") == 1 ? "support vectors"
+                                                           : "stored rows",
             list_numbers(report, (const char *const[]){"bias", NULL}, FULL_DIGITS, list));
     if (!isnan(km_report_number(report, "iterations")))
         say(stream, "solver    %s, iterations %.0f%s",

@@ -1,5 +1,6 @@
 """Kernel logistic regression."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -70,10 +71,29 @@ class KernelLogisticRegression(ClassifierMixin, Classifier):
             "tolerance": self.tol,
             "max-iterations": None if self.max_iter < 0 else self.max_iter,
         }
-        model = self._fit(X, options, positions, self._weigh_classes(positions, weights), given_y=y)
-        self.dual_coef_, self.intercept_ = model.row_coefficients(X.shape[0]).T, model.biases()
-        self.n_iter_, self._model = model.report["iterations"], model
+        weights = self._weigh_classes(positions, weights)
+        model = self._fit(X, options, positions, weights, given_y=y)
+        self.intercept_, self.n_iter_, self._model = (
+            model.biases(),
+            model.report["iterations"],
+            model,
+        )
+        vars(self).pop("dual_coef_", None)
+        self._training = (X, positions, weights) if model.holds_weights() else None
+        if self._training is None:
+            self.dual_coef_ = model.row_coefficients(X.shape[0]).T
         return self
+
+    @cached_property
+    def dual_coef_(self) -> Floats:
+        """A model of weights has no coefficients, but they are C times its weighted residuals."""
+        assert self._training is not None
+        X, positions, weights = self._training
+        residuals = -self._model.apply(context(self.n_jobs), X, Result.PROBABILITIES)
+        residuals[np.arange(len(positions)), positions.astype(np.intp)] += 1
+        outputs = residuals.T[-len(self.intercept_) :]
+        coefficients: Floats = outputs * (1 if weights is None else weights)
+        return coefficients / float(self._model.report["lambda"])
 
     def decision_function(self, X: Any) -> Floats:
         """The later class's log-odds; or with more than two, the input of the softmax."""

@@ -91,6 +91,10 @@ class Model:
         values = copy_of(places[2], starts[-1], np.float64)
         return sparse.csr_matrix((values, outputs, starts), (points, width))
 
+    def holds_weights(self) -> bool:
+        """Whether it has weights of its kernel's features, in place of rows and coefficients."""
+        return "feature_weights" in self.report
+
     def row_coefficients(self, rows: int) -> Floats:
         """The same, dense, and with a row for each training row."""
         stored = self.coefficients().toarray()

@@ -1,6 +1,7 @@
 """Kernel ridge regression."""
 
 import warnings
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from kernmach._library import Array, Floats, Result
 from kernmach._model import Model
 
 _TOLERANCE = 1e-9  # where the library iterates, since scikit-learn's users expect a direct solve
+_SINGLE_TOLERANCE = 1e-6  # for float32, which scikit-learn solves in float32
 _USABLE_RESIDUAL = 1e-4
 
 
@@ -54,13 +56,30 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, KernelEstimator):
                 (alpha, column, None) for alpha, column in zip(alphas, columns.T, strict=True)
             ]
         self._models = [self._solve(X, weights, *problem) for problem in problems]
-        coefficients = np.hstack([model.row_coefficients(rows) for model in self._models])
-        self.dual_coef_, self.X_fit_ = coefficients.reshape(targets.shape), X
-        self._model = self._models[0]
+        self._model, self.X_fit_ = self._models[0], X
+        self._targets, self._weights = targets, weights
+        vars(self).pop("dual_coef_", None)
         return self
 
+    @cached_property
+    def dual_coef_(self) -> Floats:
+        """For a model that holds weights, these are its weighted residuals over alpha."""
+        rows = self.X_fit_.shape[0]
+        weights = 1 if self._weights is None else self._weights[:, None]
+        parts = []
+        for model, targets in zip(
+            self._models, np.hsplit(self._targets.reshape(rows, -1), len(self._models)), strict=True
+        ):
+            if model.holds_weights():
+                fitted = model.apply(context(self.n_jobs), self.X_fit_, Result.PREDICTIONS)
+                parts.append(weights * (targets - fitted) / model.report["lambda"])
+            else:
+                parts.append(model.row_coefficients(rows))
+        return np.hstack(parts).reshape(self._targets.shape)
+
     def _solve(self, X: Any, weights: Floats | None, alpha: float, targets: Array, y: Any) -> Model:
-        options = {"method": "krr", "no-intercept": True, "lambda": alpha, "tolerance": _TOLERANCE}
+        tolerance = _SINGLE_TOLERANCE if X.dtype == np.float32 else _TOLERANCE
+        options = {"method": "krr", "no-intercept": True, "lambda": alpha, "tolerance": tolerance}
         try:
             model = self._fit(X, options, targets, weights, given_y=y, expected=[NOT_CONVERGED])
             if model.report["residual"] < _USABLE_RESIDUAL:
@@ -75,7 +94,7 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, KernelEstimator):
     def predict(self, X: Any) -> Floats:
         matrix, ctx = self._matrix_for(X), context(self.n_jobs)
         values = np.hstack([model.apply(ctx, matrix, Result.PREDICTIONS) for model in self._models])
-        return values.reshape(len(values), *self.dual_coef_.shape[1:])
+        return values.reshape(len(values), *self._targets.shape[1:])
 
     def _whole_model(self) -> Model:
         if len(getattr(self, "_models", ())) > 1:

@@ -180,6 +180,9 @@ def test_places_on_the_globe(tool, agree, scale):
         ("value,count", "--method krr --lambda 0.01 --scale none --kernel rbf(3)"),
         ("value", "--method krr --lambda 1 --na=40,red"),
         ("up,big", "--method svc --cost 1 --probability"),
+        ("up,big", "--method logistic --lambda 1 --kernel linear"),
+        ("four", "--method logistic --lambda 1 --kernel 2*normalize(1+on(dot,a,b))+map(sin(x[a]))"),
+        ("value", "--method gp --noise 1 --kernel on(poly(3,0.1,1),a,b)+linear/3"),
         ("two", "--metric f1"),
         ("four", "--class-weight balanced"),
         ("up,big", ""),
@@ -209,8 +212,18 @@ def test_dates_codes_and_copies(tool, table, agree):
 def test_sparse_rows(tool, agree, problem, kernel, zero_based):
     X, values, _ = problem
     dump_svmlight_file(np.where(X > 0, X, 0), values, "rows.svm", zero_based=zero_based)
-    tool("kfit", "-q", "-s", 3, "--kernel", kernel, "rows.svm", "model")
-    agree("model", "rows.svm")
+    for method, term in ("svr", "0"), ("krr", "0"), ("krr", "dot^2"):
+        tool(
+            "kfit",
+            "-q",
+            "--method",
+            method,
+            "--kernel",
+            f"{kernel} + {term}".removesuffix(" + 0"),
+            "rows.svm",
+            "model",
+        )
+        agree("model", "rows.svm")
 
 
 def test_a_large_batch_goes_a_few_rows_at_a_time(tmp_path, problem):

@@ -157,8 +157,7 @@ km_status km_fit_model(const km_plan *plan, const km_examples *examples, km_mode
     KM_TRY(deliberate(&model->arena, &arena, plan, examples, &run));
     KM_TRY(build(plan, examples, &run, &report, model));
     KM_TRY(km_report_choice(&run.search, &run.choice, &report, model));
-    if (plan->strategy == km_learn_kernel)
-        KM_TRY(km_keep_feature_means(plan->ctx, run.choice.examples->points, model));
+    KM_TRY(km_keep_feature_means(plan->ctx, run.choice.examples->points, plan->strategy == km_learn_kernel, model));
     KM_TRY(km_report_columns(run.search.problem, &run.choice, model, &report));
     KM_TRY(km_mark_seen_rows(plan, &run.choice, run.seen, &report, model));
     KM_TRY(assess(plan, &run, &report, model));

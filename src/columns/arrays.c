@@ -37,6 +37,8 @@ km_status km_arrays_check(km_context *ctx, km_arrays *arrays)
     KM_TRY(km_arena_check(ctx, &scratch));
     for (size_t i = 0; i < arrays->rows; i++) {
         const km_row row = km_matrix_read(&matrix, i, buffer);
+        if (km_all_finite(row.values, row.count))
+            continue;
         for (size_t k = 0; k < row.count; k++)
             if (!isfinite(row.values[k]))
                 return km_fail(ctx, KM_EDATA, "entry (%zu, %u) of the matrix is %g, and must be finite", i,

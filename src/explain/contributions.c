@@ -29,9 +29,10 @@ static km_attribution choose_way(const km_explained_member *part)
         return KM_BY_NO_COLUMN;
     if (part->heads.count)
         return KM_BY_HEADS;
-    if (alone->schema.objects || member->scorer.form || km_node_any(alone->members->kernel.root, compares))
+    if (alone->schema.objects || (member->scorer.form && !member->scorer.feature_count) ||
+        km_node_any(alone->members->kernel.root, compares))
         return KM_BY_SHAPLEY;
-    if (km_has_analytic_gradient(alone))
+    if (!member->scorer.form && km_has_analytic_gradient(alone))
         return KM_BY_GRADIENT;
     return part->jumps ? KM_BY_SHAPLEY : KM_BY_DIFFERENCES;
 }

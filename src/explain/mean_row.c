@@ -2,6 +2,7 @@
 
 #include "columns/scaler.h"
 
+#include <cblas.h>
 #include <math.h>
 #include <string.h>
 
@@ -18,8 +19,11 @@ static void find_means(km_arena *arena, const km_matrix *rows, size_t count, siz
     const km_row_buffer buffer = km_row_buffer_for(arena, rows);
     for (size_t i = 0; i < count && !arena->failed; i += stride) {
         const km_row row = km_matrix_read(rows, i, buffer);
-        for (size_t k = 0; k < row.count && km_row_index(row, k) < features; k++)
-            means[km_row_index(row, k)] += row.values[k];
+        if (!row.indices)
+            cblas_daxpy((int)km_min(row.count, features), 1, row.values, 1, means, 1);
+        else
+            for (size_t k = 0; k < row.count && row.indices[k] < features; k++)
+                means[row.indices[k]] += row.values[k];
     }
     for (size_t f = 0; f < features && count && !arena->failed; f++)
         means[f] /= (double)km_pieces(count, stride);
@@ -41,10 +45,48 @@ km_status km_keep_column_means(km_context *ctx, const km_points *training, km_sc
     return KM_OK;
 }
 
-km_status km_keep_feature_means(km_context *ctx, const km_points *training, km_model *model)
+/* One sparse row, with the mean of each index that most of the rows have. Marks the arena if memory runs out. */
+static km_matrix common_means(km_arena *arena, const km_matrix *rows, size_t count, size_t columns)
+{
+    KM_SCRATCH(scratch);
+    const km_used_columns used = count ? km_matrix_used_columns(&scratch, rows) : (km_used_columns){0};
+    const km_row_buffer buffer = km_row_buffer_for(&scratch, rows);
+    double *sums = km_alloc(&scratch, used.count, sizeof *sums);
+    size_t common = 0;
+    for (size_t c = 0; c < used.count && !scratch.failed; c++)
+        common += 2 * (size_t)used.uses[c] > count;
+    km_matrix mean = km_matrix_sparse(arena, 1, columns, common);
+    arena->failed |= scratch.failed;
+    if (arena->failed)
+        return mean;
+    for (size_t i = 0; common && i < count; i++) {
+        const km_row row = km_matrix_read(rows, i, buffer);
+        for (size_t k = 0; k < row.count; k++)
+            sums[km_used_position(&used, row.indices[k])] += row.values[k];
+    }
+    for (size_t c = 0; c < used.count; c++)
+        if (2 * (size_t)used.uses[c] > count)
+            km_matrix_push(&mean, used.columns[c], sums[c] / (double)count);
+    km_matrix_end_row(&mean);
+    return mean;
+}
+
+/* A number's column has its own mean. */
+static bool has_other_than_numbers(const km_schema *schema)
+{
+    size_t numbers = 0;
+    for (size_t c = 0; c < schema->column_count; c++)
+        numbers += schema->columns[c].role == KM_ROLE_NUMBER;
+    return numbers < schema->features;
+}
+
+km_status km_keep_feature_means(km_context *ctx, const km_points *training, bool learned, km_model *model)
 {
     const km_schema *schema = &model->schema;
-    if (!schema->sparse) {
+    const bool has_head = model->members->scorer.feature_count;
+    if (schema->sparse && has_head) {
+        model->common_means = common_means(&model->arena, &training->numbers, training->count, schema->features + 1);
+    } else if (!schema->sparse && (learned || (has_head && has_other_than_numbers(schema)))) {
         model->feature_means = km_alloc(&model->arena, schema->features, sizeof(double));
         find_means(&model->arena, &training->numbers, training->count, 1, schema->features, model->feature_means);
     }
@@ -77,23 +119,10 @@ static km_matrix mean_of_table(km_arena *arena, const km_model *model)
 
 static km_matrix mean_of_sparse(km_arena *arena, const km_model *model)
 {
-    KM_SCRATCH(scratch);
-    const km_matrix *stored = &model->members->points.numbers;
+    const km_matrix *rows = model->common_means.rows ? &model->common_means : &model->members->points.numbers;
     /* Standard scaling has moved the exact mean to 0. */
-    const size_t count = model->schema.scale == KM_SCALE_STANDARD || !stored->starts ? 0 : stored_rows(model);
-    const km_used_columns used = count ? km_matrix_used_columns(&scratch, stored) : (km_used_columns){0};
-    double *sums = km_alloc(&scratch, used.count, sizeof *sums);
-    km_matrix mean = km_matrix_sparse(arena, 1, km_max(stored->columns, model->schema.features + 1), used.count);
-    arena->failed |= scratch.failed;
-    if (arena->failed)
-        return mean;
-    for (size_t k = 0; count && k < km_matrix_size(stored); k++)
-        sums[km_used_position(&used, stored->indices[k])] += stored->values[k];
-    for (size_t c = 0; c < used.count; c++)
-        if (2 * (size_t)used.uses[c] > count)
-            km_matrix_push(&mean, used.columns[c], sums[c] / (double)count);
-    km_matrix_end_row(&mean);
-    return mean;
+    const bool is_zero = model->schema.scale == KM_SCALE_STANDARD || !rows->starts || model->members->basis;
+    return common_means(arena, rows, is_zero ? 0 : rows->rows, km_max(rows->columns, model->schema.features + 1));
 }
 
 km_status km_mean_row(km_context *ctx, km_arena *arena, const km_model *model, km_points *mean)

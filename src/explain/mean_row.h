@@ -8,8 +8,8 @@
 
 #include "model/model.h"
 
-/* For a model of a table whose members may store few rows, or none. */
-km_status km_keep_feature_means(km_context *ctx, const km_points *training, km_model *model);
+/* Keeps them if the model needs them: the members of one that is `learned`, and a linear head, may store no rows. */
+km_status km_keep_feature_means(km_context *ctx, const km_points *training, bool learned, km_model *model);
 /* For a model of borrowed arrays, whose columns nothing else has summarised. Of very many rows it reads a sample. */
 km_status km_keep_column_means(km_context *ctx, const km_points *training, km_schema *schema);
 km_status km_mean_row(km_context *ctx, km_arena *arena, const km_model *model, km_points *mean);

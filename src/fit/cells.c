@@ -221,6 +221,7 @@ static km_status fit_some_leaves(void *argument, size_t first, size_t last, size
         km_task part = km_subtask(task, job->all->leaves[leaf]);
         part.parameters = &parameters;
         part.memory = job->memory;
+        part.needs_rows = true;
         if (km_is_mine(task->ranks, leaf))
             KM_TRY(km_learn(job->method, &part, &job->arenas[leaf], &job->fits[leaf]));
         if (task->stage)
@@ -274,7 +275,8 @@ size_t km_count_cells(const km_method *method, const km_task *task)
     const double in_memory = method->profile->sparse ? (double)INFINITY : sqrt((double)task->memory / sizeof(double)),
                  operations = km_budget_operations(km_budget_share(task->budget, KM_SHARE_FOR_CELLS), task->ctx);
     if (!task->parameters->in_cells || method->form || method->tune || km_approximates(task->parameters) ||
-        n <= 2 * least_in_cell || n <= fmin(fmin(3 * usual, in_memory), cbrt(3 * operations)))
+        km_fits_head(method, task) || n <= 2 * least_in_cell ||
+        n <= fmin(fmin(3 * usual, in_memory), cbrt(3 * operations)))
         return 1;
     const double fitted = fmax(fmin(fmin(usual, in_memory), sqrt(3 * operations / (overlap * n))), least_in_cell);
     return km_max((size_t)ceil(overlap * n / fitted), 2);

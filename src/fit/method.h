@@ -73,6 +73,8 @@ struct km_method {
 
     km_status (*fit)(const km_task *task, km_arena *arena, km_fitted *fitted);
     const km_form *form; /* NULL, or a scorer of its own */
+    /* NULL, or whether it would fit weights of the features, as in linear_head.h. */
+    bool (*has_head)(const km_task *task);
     /* What it needs beside its caches: so many numbers for each row and output, or else these bytes. */
     size_t vectors;
     size_t (*workspace)(const km_task *task);
@@ -107,6 +109,11 @@ const km_form *km_form_named(const char *name);
 km_decoder km_method_decoder(km_arena *arena, const km_method *method, const km_targets *targets);
 /* Makes the recipe's operator, unless it has one. */
 km_status km_provide_operator(km_arena *arena, km_recipe *recipe);
+
+static inline bool km_fits_head(const km_method *method, const km_task *task)
+{
+    return method->has_head && method->has_head(task);
+}
 
 /* The fit is made in `arena`. Nothing is warned of. */
 km_status km_learn(const km_method *method, const km_task *task, km_arena *arena, km_fitted *fitted);

@@ -2,6 +2,7 @@
 
 #include "base/parallel.h"
 #include "fit/approximation.h"
+#include "fit/linear_head.h"
 #include "gram/policy.h"
 #include "model/decoder.h"
 
@@ -120,13 +121,28 @@ static km_status join_supports(const one_vs_rest *all, km_arena *arena, km_score
     return KM_OK;
 }
 
+/* Sets the labels' weights side by side. A constant label has none. */
+static km_status join_heads(const one_vs_rest *all, km_arena *arena, km_scorer *whole)
+{
+    KM_SCRATCH(scratch);
+    const size_t features = km_gram_factor(all->task.gram)->columns;
+    double *weights = km_alloc(&scratch, features + 1, all->count * sizeof *weights);
+    KM_TRY(km_arena_check(all->task.ctx, &scratch));
+    for (size_t label = 0; label < all->count; label++) {
+        const km_scorer *part = &all->fits[label].fitted.scorer;
+        for (size_t k = 0; k < part->feature_count; k++)
+            weights[k * all->count + label] = part->feature_weights[k];
+    }
+    return km_keep_linear_head(&all->task, arena, weights, weights + features * all->count, all->count, whole);
+}
+
 static km_status join_fits(const one_vs_rest *all, km_arena *arena, km_fitted *fitted)
 {
     km_scorer *whole = &fitted->scorer;
     km_decoder *decoder = &fitted->decoder;
     if (all->fits[0].fitted.decoder.calibration)
         decoder->calibration = km_alloc(arena, km_calibration_size(decoder), sizeof(double));
-    KM_TRY(join_supports(all, arena, whole));
+    KM_TRY((all->task.needs_rows ? join_supports : join_heads)(all, arena, whole));
     for (size_t label = 0; label < all->count; label++) {
         const km_fitted *part = &all->fits[label].fitted;
         whole->bias[label] = part->scorer.bias[0];
@@ -152,6 +168,7 @@ km_status km_fit_each_label(const km_method *method, const km_task *task, km_are
     const bool together = method->profile->serial && km_has_operator(task) && !task->ranks;
     all.task.memory /= together ? km_min(task->ctx->threads, count) : 1;
     all.task.is_part = true;
+    all.task.needs_rows = !km_fits_head(method, task);
     km_status status = together ? km_parallel(task->ctx, count, 1, fit_some, &all) : fit_some(&all, 0, count, 0);
     if (status == KM_OK)
         status = join_fits(&all, arena, fitted);

@@ -6,6 +6,7 @@
 #include "fit/budget.h"
 #include "fit/parameters.h"
 #include "points/spool.h"
+#include "solve/linear/least_squares.h"
 #include "solve/qp/smo.h"
 
 /* The last solution of one support vector problem, from which another cost can start. */
@@ -22,6 +23,7 @@ typedef struct {
     size_t count;
     km_last_solution *problems;
     struct km_approximation *approximation;
+    km_cross_products products;
 } km_warm_start;
 
 #define KM_WARM_START(name) km_warm_start name __attribute__((cleanup(km_warm_start_end))) = {0}
@@ -41,11 +43,13 @@ typedef struct km_task {
     size_t point_count; /* of all the points, which the operator lacks if they are in a spool */
     size_t memory;      /* in bytes, for caches and matrices */
     km_budget budget;
-    bool libsvm_defaults;  /* no default follows the scale of the target */
-    const char *stage;     /* for progress; NULL where the caller reports it */
-    bool is_part;          /* of a larger fit, which reports the progress that its solver would */
-    km_warm_start *warm;   /* may be NULL */
-    const km_ranks *ranks; /* that share this fit */
+    bool libsvm_defaults;              /* no default follows the scale of the target */
+    const char *stage;                 /* for progress; NULL where the caller reports it */
+    bool is_part;                      /* of a larger fit, which reports the progress that its solver would */
+    bool needs_rows;                   /* the scorer must be the plain sum */
+    const km_shared_gram *shared_gram; /* NULL, or what the folds of a linear head share */
+    km_warm_start *warm;               /* may be NULL */
+    const km_ranks *ranks;             /* that share this fit */
     /* NULL, or for an approximation the points, and a task on a sample of them. The operator is then the sample's. */
     const km_spool *spool;
     const struct km_task *sample;

@@ -33,8 +33,12 @@ typedef struct {
     bool sparse;
 } km_feature_map;
 
+enum { KM_SHORT_MONOMIALS = 1000 }; /* the most that an operator is factored by */
+
 /* The left points decide the features. A polynomial with more than `most_monomials` counts as having no map. */
 km_status km_feature_map_create(km_arena *arena, const km_gram *gram, size_t most_monomials, km_feature_map *map);
+/* The first dot in a polynomial, or NULL. They all have one scope. */
+const km_node *km_find_dot(const km_node *node);
 /* Whether the features are vectors that the operator already holds. */
 bool km_feature_map_is_free(const km_feature_map *map);
 /* A row for each point of a side, of that operator or of one that was joined from it. Only a free map's rows can have

@@ -12,4 +12,7 @@ enum { KM_PRODUCT_SLACK = 16 };
 void km_small_multiply(const float *a, bool transposed, const float *b, size_t rows, size_t inner, size_t columns,
                        float *out);
 
+/* Replaces each value by its exponential, on the same vectors. */
+void km_exponentiate(double *values, size_t count);
+
 #endif

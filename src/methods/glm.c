@@ -1,71 +1,41 @@
 /* Logistic and Poisson regression: a summed negative log-likelihood, plus lambda/2 |f|^2, with a free bias. */
 #include "fit/approximation.h"
+#include "fit/linear_head.h"
 #include "fit/response.h"
 #include "solve/linear/iterative.h"
 #include "solve/newton/newton.h"
 
 #include <math.h>
-
-/* y is 1 or 0 for each class. One output stands for two classes, the earlier with f = 0. */
-static double softmax_loss(const double *y, const double *f, size_t width, double *means)
-{
-    double largest = width == 1 ? 0 : f[0], fit = 0;
-    for (size_t o = 0; o < width; o++)
-        largest = fmax(largest, f[o]);
-    double total = width == 1 ? exp(-largest) : 0;
-    for (size_t o = 0; o < width; o++) {
-        total += means[o] = exp(f[o] - largest);
-        fit += y[o] * f[o];
-    }
-    for (size_t o = 0; o < width; o++)
-        means[o] /= total;
-    return largest - fit + log(total);
-}
-
-static void softmax_curve(const double *means, const double *v, size_t width, double *out)
-{
-    double expected = 0;
-    for (size_t o = 0; o < width; o++)
-        expected += means[o] * v[o];
-    for (size_t o = 0; o < width; o++)
-        out[o] = means[o] * (v[o] - expected);
-}
-
-/* Without the constant term log y!. */
-static double poisson_loss(const double *y, const double *f, size_t width, double *means)
-{
-    double sum = 0;
-    for (size_t o = 0; o < width; o++)
-        sum += (means[o] = exp(f[o])) - y[o] * f[o];
-    return sum;
-}
-
-static void poisson_curve(const double *means, const double *v, size_t width, double *out)
-{
-    for (size_t o = 0; o < width; o++)
-        out[o] = means[o] * v[o];
-}
+#include <string.h>
 
 /* Codes the classes as 1 and 0, or checks the counts, and starts each bias at the best constant. */
 static km_status start(const km_task *task, km_response *y)
 {
     const bool classes = task->targets->class_count;
-    for (size_t o = 0; o < y->width; o++) {
-        double sum = 0, total = 0;
-        for (size_t i = 0; i < task->count; i++) {
-            double *value = &y->values[i * y->width + o];
-            *value = classes ? *value > 0 : *value;
-            if (*value < 0)
-                return km_fail(task->ctx, KM_EDATA, "poisson needs counts, but the target of row %u is %g",
-                               km_gram_points(task->gram, KM_LEFT)->origins[task->rows[i]] + 1, *value);
-            sum += y->weights[i] * *value;
-            total += y->weights[i];
+    double total = 0, *sums = y->means;
+    for (size_t i = 0; i < task->count; i++) {
+        double *values = y->values + i * y->width;
+        total += y->weights[i];
+        if (classes && y->width > 1) {
+            const uint32_t own = task->targets->classes[task->rows[i]];
+            memset(values, 0, y->width * sizeof *values);
+            values[own] = 1;
+            sums[own] += y->weights[i];
+            continue;
         }
+        for (size_t o = 0; o < y->width; o++) {
+            values[o] = classes ? values[o] > 0 : values[o];
+            if (values[o] < 0)
+                return km_fail(task->ctx, KM_EDATA, "poisson needs counts, but the target of row %u is %g",
+                               km_gram_points(task->gram, KM_LEFT)->origins[task->rows[i]] + 1, values[o]);
+            sums[o] += y->weights[i] * values[o];
+        }
+    }
+    for (size_t o = 0; o < y->width; o++) {
+        const double sum = sums[o], rest = classes && y->width == 1 ? total - sum : total; /* a fold may lack a class */
         if (!classes && sum == 0)
             return km_fail(task->ctx, KM_EDATA, "poisson needs a count above 0, and every target is 0");
-        const double rest = classes && y->width == 1 ? total - sum : total; /* a fold may lack a class */
-        if (!y->offsets)
-            y->means[o] = log(classes ? fmax(sum, 1e-9 * total) / fmax(rest, 1e-9 * total) : sum / total);
+        y->means[o] = y->offsets ? 0 : log(classes ? fmax(sum, 1e-9 * total) / fmax(rest, 1e-9 * total) : sum / total);
     }
     return KM_OK;
 }
@@ -87,9 +57,8 @@ static km_status start_products(km_arena *arena, const km_task *task, const km_r
 
 static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
 {
-    static const km_loss softmax = {softmax_loss, softmax_curve}, poisson = {poisson_loss, poisson_curve};
     KM_SCRATCH(scratch);
-    const bool classes = task->targets->class_count;
+    const bool classes = task->targets->class_count, linear = km_has_linear_head(task);
     km_response y;
     km_symmetric matrix;
     if (task->parameters->lambda == 0)
@@ -99,12 +68,14 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
     km_precision precision = KM_DOUBLE;
     if (task->approximation)
         y.coefs = km_alloc(&scratch, task->approximation->basis.size, y.width * sizeof *y.coefs);
+    else if (linear)
+        y.coefs = km_alloc(&scratch, km_gram_factor(task->gram)->columns, y.width * sizeof *y.coefs);
     else
         KM_TRY(start_products(&scratch, task, &y, &matrix, &precision));
     KM_TRY(km_arena_check(task->ctx, &scratch));
     km_newton problem = {.matrix = &matrix,
                          .precision = precision,
-                         .loss = classes ? &softmax : &poisson,
+                         .loss = classes ? KM_SOFTMAX_LOSS : KM_POISSON_LOSS,
                          .width = y.width,
                          .y = y.values,
                          .weights = y.weights,
@@ -115,13 +86,15 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
                          .alpha = y.coefs,
                          .bias = y.means};
     KM_TRY(task->approximation ? km_newton_solve_in_features(&problem, km_task_design(task))
+           : linear            ? km_newton_solve_for_weights(&problem, km_task_subset(task))
                                : km_newton_solve(&problem));
     fitted->solver_status = problem.solver_status;
     km_record_fact(fitted, "lambda", problem.lambda);
     km_record_fact(fitted, "tolerance", problem.limits.tolerance);
     km_record_fact(fitted, "objective", problem.objective);
     km_record_fact(fitted, "gradient", problem.gradient);
-    return km_response_keep(task, &y, arena, &fitted->scorer);
+    return linear ? km_keep_linear_head(task, arena, y.coefs, y.means, y.width, &fitted->scorer)
+                  : km_response_keep(task, &y, arena, &fitted->scorer);
 }
 
 const km_method km_logistic = {
@@ -130,6 +103,7 @@ const km_method km_logistic = {
     .precision = KM_SINGLE,
     .options = "lambda classify tolerance max-iterations probability weight",
     .fit = fit,
+    .has_head = km_has_linear_head,
     .vectors = 22,
     .fit_features = fit,
     .axes = {km_lambda_axis},
@@ -143,6 +117,7 @@ const km_method km_poisson = {
     .precision = KM_SINGLE,
     .options = "lambda tolerance max-iterations weight",
     .fit = fit,
+    .has_head = km_has_linear_head,
     .vectors = 22,
     .axes = {km_lambda_axis},
     .value_link = KM_LINK_LOG,

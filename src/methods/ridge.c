@@ -1,5 +1,6 @@
 #include "methods/ridge.h"
 
+#include "fit/linear_head.h"
 #include "solve/linear/iterative.h"
 #include "solve/linear/pseudoinverse.h"
 
@@ -89,6 +90,35 @@ km_status km_ridge_solve(km_arena *arena, const km_task *task, const km_linear_s
     return KM_OK;
 }
 
+bool km_has_ridge_head(const km_task *task)
+{
+    return task->parameters->solver == KM_SOLVER_AUTO && km_has_linear_head(task);
+}
+
+km_status km_solve_ridge_head(km_arena *arena, const km_task *task, const km_response *y, double ridge, bool exact,
+                              km_least_squares_fit *fit, km_fitted *fitted)
+{
+    km_cross_products products = {0};
+    const km_least_squares problem = {.on = km_subset_features(km_task_subset(task)),
+                                      .width = y->width,
+                                      .y = y->values,
+                                      .weights = y->weights,
+                                      .ridge = ridge,
+                                      .ridge_option = exact ? "noise" : "lambda",
+                                      .limits = km_task_limits(task, 1e-6),
+                                      .budget = task->memory,
+                                      .exact = exact,
+                                      .shared = task->shared_gram,
+                                      .products = task->warm ? &task->warm->products : &products,
+                                      .products_arena = task->warm ? &task->warm->arena : arena};
+    KM_TRY(km_solve_least_squares(arena, &problem, fit));
+    if (fit->x) {
+        fitted->solver_status = fit->solver_status;
+        km_record_fact(fitted, "residual", fit->residual);
+    }
+    return KM_OK;
+}
+
 /* minimise  sum_i w_i (y_i - f(x_i))^2 + lambda |f|^2 */
 static km_status fit_krr(const km_task *task, km_arena *arena, km_fitted *fitted)
 {
@@ -98,6 +128,11 @@ static km_status fit_krr(const km_task *task, km_arena *arena, km_fitted *fitted
     km_factor factor;
     km_record_fact(fitted, "lambda", task->parameters->lambda);
     KM_TRY(km_response_create(&scratch, task, !task->parameters->no_intercept, &y));
+    km_least_squares_fit head = {0};
+    if (task->parameters->lambda > 0 && km_has_ridge_head(task))
+        KM_TRY(km_solve_ridge_head(&scratch, task, &y, task->parameters->lambda, false, &head, fitted));
+    if (head.x)
+        return km_keep_linear_head(task, arena, head.x, y.means, y.width, &fitted->scorer);
     KM_TRY(km_ridge_system(&scratch, task, &y, task->parameters->lambda, "lambda", &system));
     KM_TRY(km_ridge_solve(&scratch, task, &system, false, y.coefs, &factor, fitted));
     return km_response_keep(task, &y, arena, &fitted->scorer);
@@ -115,6 +150,7 @@ const km_method km_krr = {
     .precision = KM_SINGLE,
     .options = "lambda solver classify no-intercept tolerance max-iterations weight",
     .fit = fit_krr,
+    .has_head = km_has_ridge_head,
     .fit_features = km_fit_ridge_features,
     .vectors = 12,
     .axes = {km_lambda_axis},

@@ -13,6 +13,13 @@ km_status km_ridge_system(km_arena *arena, const km_task *task, const km_respons
 km_status km_ridge_solve(km_arena *arena, const km_task *task, const km_linear_system *system, bool prefer_factor,
                          double *coefs, km_factor *factor, km_fitted *fitted);
 
+/* Whether the features of a linear head may stand in for K. */
+bool km_has_ridge_head(const km_task *task);
+/* Fits those for a ridge above 0, and records the residual, unless it leaves fit->x NULL. `exact` is as in
+ * km_least_squares. */
+km_status km_solve_ridge_head(km_arena *arena, const km_task *task, const km_response *y, double ridge, bool exact,
+                              km_least_squares_fit *fit, km_fitted *fitted);
+
 /* ridge_features.c: krr on an approximation. */
 km_status km_fit_ridge_features(const km_task *task, km_arena *arena, km_fitted *fitted);
 

@@ -45,8 +45,11 @@ void km_isolate_member(const km_evaluator *whole, size_t m, km_model *model, km_
 double km_evaluator_cost(const km_evaluator *evaluator)
 {
     double cost = 0;
-    for (size_t m = 0; m < evaluator->model->member_count; m++)
-        cost += (double)evaluator->model->members[m].points.count * km_gram_cost(evaluator->members[m].gram, KM_DOUBLE);
+    for (size_t m = 0; m < evaluator->model->member_count; m++) {
+        const km_scorer *scorer = &evaluator->model->members[m].scorer;
+        cost += (double)(scorer->feature_count ? scorer->outputs : scorer->count) *
+                km_gram_cost(evaluator->members[m].gram, KM_DOUBLE);
+    }
     return cost;
 }
 

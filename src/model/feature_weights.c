@@ -1,32 +1,63 @@
 #include "model/feature_weights.h"
 
-#include "gram/feature_map.h"
+#include <string.h>
 
-#include <cblas.h>
+km_status km_check_feature_count(km_context *ctx, const km_scorer *scorer, size_t features)
+{
+    return features == scorer->feature_count
+               ? KM_OK
+               : km_fail(ctx, KM_EDATA, "the model's weights do not suit its kernel's features");
+}
+
+km_status km_scorer_features(km_arena *arena, const km_scorer *scorer, const km_gram *gram, const uint32_t *ids,
+                             size_t count, km_feature_rows *on)
+{
+    KM_TRY(km_right_features(arena, gram, ids, count, on));
+    return km_check_feature_count(on->ctx, scorer, on->features);
+}
+
+typedef struct {
+    const km_scorer *scorer;
+    double *sums;
+} evaluation;
+
+static void keep_sums(const void *argument, km_feature_batch batch)
+{
+    const evaluation *job = argument;
+    const size_t width = job->scorer->outputs;
+    memcpy(job->sums + batch.first * width, batch.values, batch.count * width * sizeof *job->sums);
+}
 
 static km_status evaluate(const km_scorer *scorer, const km_gram *gram, const uint32_t *ids, size_t count, double *sums)
 {
     KM_SCRATCH(scratch);
-    const int width = (int)scorer->outputs;
-    km_feature_map map;
-    km_matrix features;
-    KM_TRY(km_feature_map_create(&scratch, gram, 0, &map));
-    if (map.sparse || map.features != scorer->feature_count)
-        return km_fail(km_gram_context(gram), KM_EDATA, "the model's weights do not suit its kernel's features");
-    KM_TRY(km_feature_map_apply(&scratch, &map, gram, KM_RIGHT, &features));
-    for (size_t j = 0; j < count; j++, sums += width)
-        for (int o = 0; o < width; o++)
-            sums[o] = scorer->bias[o] + cblas_ddot((int)map.features, km_matrix_row(&features, ids[j]).values, 1,
-                                                   scorer->feature_weights + o, width);
-    return KM_OK;
+    km_feature_rows on;
+    evaluation job = {scorer};
+    job.sums = sums;
+    KM_TRY(km_scorer_features(&scratch, scorer, gram, ids, count, &on));
+    return km_sweep_features(&on, (km_feature_sweep){.width = scorer->outputs,
+                                                     .in = scorer->feature_weights,
+                                                     .bias = scorer->bias,
+                                                     .rule = keep_sums,
+                                                     .argument = &job,
+                                                     .precision = KM_DOUBLE});
+}
+
+static bool posterior_is_sound(const km_scorer *scorer, const km_decoder *decoder)
+{
+    const size_t d = scorer->feature_count;
+    bool sound = decoder->rule <= KM_RULE_LABELS && km_all_finite(scorer->precision_factor, d * d) &&
+                 km_all_finite(scorer->noise_and_scales, 1 + scorer->outputs) && scorer->noise_and_scales[0] >= 0;
+    for (size_t k = 0; k < d; k++)
+        sound &= scorer->precision_factor[k * d + k] > 0;
+    return sound;
 }
 
 static bool is_sound(const km_schema *schema, const km_scorer *scorer, const km_decoder *decoder)
 {
-    (void)schema;
-    (void)decoder;
-    return !scorer->count && scorer->feature_count &&
-           km_all_finite(scorer->feature_weights, scorer->feature_count * scorer->outputs);
+    return (!scorer->count || schema->objects) && !scorer->weights.starts[scorer->count] && !scorer->point_weights &&
+           scorer->feature_count && km_all_finite(scorer->feature_weights, scorer->feature_count * scorer->outputs) &&
+           (!scorer->precision_factor || posterior_is_sound(scorer, decoder));
 }
 
 const km_form km_feature_weights_form = {.name = "weights", .evaluate = evaluate, .is_sound = is_sound};

@@ -39,7 +39,8 @@ struct km_model {
     km_member
         *members; /* the first is the weightiest that stores points, and stands for the model where only one can */
     km_decoder decoder;
-    double *feature_means; /* NULL, or their means in training, where the stored points do not tell them */
+    double *feature_means;  /* NULL, or their means in training, where the stored points do not tell them */
+    km_matrix common_means; /* likewise no rows, or one of sparse data: the indices that most rows had */
     km_uncertainty uncertainty;
     json_t *fit;             /* how it was fitted, for reports */
     km_search_record search; /* not saved */

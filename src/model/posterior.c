@@ -3,10 +3,12 @@
 #include "base/dense.h"
 #include "base/serial_blas.h"
 #include "base/text.h"
+#include "model/feature_weights.h"
 
 #include <cblas.h>
 #include <lapacke.h>
 #include <math.h>
+#include <string.h>
 
 enum { MOST_AT_ONCE = 384, VECTORS_IN_A_SOLVE = 8 };
 
@@ -37,6 +39,12 @@ km_status km_posterior_start(km_arena *arena, const km_scorer *scorer, const km_
     const size_t n = scorer->count, budget = km_gram_context(gram)->memory;
     km_linear_system system = {{gram, scorer->support, n}, .ridge = scorer->point_weights, .ridge_option = "noise"};
     *posterior = (km_posterior){scorer, .batch = MOST_AT_ONCE};
+    if (scorer->precision_factor) {
+        posterior->factor = (km_factor){km_gram_context(gram), scorer->feature_count, scorer->precision_factor};
+        posterior->noise = scorer->noise_and_scales[0];
+        posterior->scales = scorer->noise_and_scales + 1;
+        return KM_OK;
+    }
     KM_TRY(recover_scales(arena, gram, posterior));
     if (km_factor_fits(n, budget) || scorer->point_weights[0] == 0)
         return km_cholesky_factor(arena, &system, true, &posterior->factor);
@@ -47,13 +55,38 @@ km_status km_posterior_start(km_arena *arena, const km_scorer *scorer, const km_
     return km_iterative_start(arena, &system, budget / 2, &posterior->iterative);
 }
 
+/* The stored points, or the features. */
+static size_t basis_size(const km_posterior *posterior)
+{
+    return posterior->scorer->feature_count ? posterior->factor.count : posterior->scorer->count;
+}
+
+/* Fills a column for each of the listed right points: with K(x, z) for the stored points, or with its features. */
+static km_status fill_columns(const km_posterior *posterior, const km_gram *gram, const km_feature_rows *features,
+                              const uint32_t *ids, size_t count, double *block)
+{
+    KM_SCRATCH(scratch);
+    const km_scorer *scorer = posterior->scorer;
+    if (!scorer->feature_count)
+        return km_gram_block(gram, scorer->support, scorer->count, ids, count, block, count);
+    const km_row_buffer buffer = km_row_buffer_for(&scratch, &features->matrix);
+    KM_TRY(km_arena_check(km_gram_context(gram), &scratch));
+    memset(block, 0, posterior->factor.count * count * sizeof *block);
+    for (size_t j = 0; j < count; j++) {
+        const km_row z = km_matrix_read(&features->matrix, ids[j], buffer);
+        for (size_t k = 0; k < z.count && km_row_index(z, k) < scorer->feature_count; k++)
+            block[(posterior->first_feature + km_row_index(z, k)) * count + j] = z.values[k];
+    }
+    return KM_OK;
+}
+
 /* explained[j] = k'(K + noise)^-1 k for column j of `block`, which may be overwritten. From an inexact solution x it is
  * taken as x'(2k - (K + noise) x), which falls short by an amount quadratic in the residual, so the variance is never
  * too small. */
 static km_status explain(const km_posterior *posterior, double *block, size_t width, double *explained)
 {
     KM_SCRATCH(scratch);
-    const size_t n = posterior->scorer->count;
+    const size_t n = basis_size(posterior);
     double *solved = block, residual = 0;
     if (posterior->factor.upper) {
         KM_TRY(km_factor_solve(&posterior->factor, block, width, false));
@@ -79,20 +112,36 @@ static km_status explain(const km_posterior *posterior, double *block, size_t wi
     return KM_OK;
 }
 
+/* What the features in column j leave of K(z,z): the prior variance of those that no training row has. */
+static double unseen_variance(double diagonal, const double *block, size_t features, size_t j, size_t width)
+{
+    const double rounding = 1e-13,
+                 rest = diagonal - cblas_ddot((int)features, block + j, (int)width, block + j, (int)width);
+    return rest <= rounding * diagonal ? 0 : rest;
+}
+
+/* In features the same sum of squares, |U'^-1 phi|^2, is what is left of the variance, and not what is taken off it. */
 km_status km_posterior_deviations(const km_posterior *posterior, const km_gram *gram, size_t count, double *deviations)
 {
     KM_SCRATCH(scratch);
-    const km_scorer *scorer = posterior->scorer;
+    const size_t d = posterior->scorer->feature_count ? posterior->factor.count : 0;
+    const double *diagonal = km_gram_diagonal(gram, KM_RIGHT);
     const uint32_t *ids = km_iota(&scratch, count);
-    double *block = km_alloc_raw(&scratch, scorer->count, km_min(count, posterior->batch) * sizeof *block);
+    double *block = km_alloc_raw(&scratch, basis_size(posterior), km_min(count, posterior->batch) * sizeof *block);
+    km_feature_rows features = {0};
     KM_TRY(km_arena_check(km_gram_context(gram), &scratch));
+    if (d)
+        KM_TRY(km_scorer_features(&scratch, posterior->scorer, gram, ids, count, &features));
     for (size_t first = 0; first < count; first += posterior->batch) {
         const size_t size = km_min(posterior->batch, count - first);
-        double explained[MOST_AT_ONCE] = {0};
-        KM_TRY(km_gram_block(gram, scorer->support, scorer->count, ids + first, size, block, size));
-        KM_TRY(explain(posterior, block, size, explained));
+        double sums[MOST_AT_ONCE] = {0};
+        KM_TRY(fill_columns(posterior, gram, &features, ids + first, size, block));
+        if (d)
+            for (size_t j = 0; j < size; j++)
+                sums[j] = unseen_variance(diagonal[first + j], block, d, j, size);
+        KM_TRY(explain(posterior, block, size, sums));
         for (size_t j = 0; j < size; j++) {
-            const double variance = km_gram_diagonal(gram, KM_RIGHT)[first + j] - explained[j];
+            const double variance = d ? sums[j] : diagonal[first + j] - sums[j];
             if (!isfinite(variance))
                 return km_fail(km_gram_context(gram), KM_ENUMERIC, "the variance for row %u overflows, or is NaN",
                                km_gram_points(gram, KM_RIGHT)->origins[first + j] + 1);
@@ -102,14 +151,17 @@ km_status km_posterior_deviations(const km_posterior *posterior, const km_gram *
     return KM_OK;
 }
 
-/* The covariance is K(Z,Z) - V'V, for V = U'^-1 K(X,Z). It is often singular, so its factor is pivoted. */
+/* The covariance is K(Z,Z) - V'V, for V = U'^-1 K(X,Z); or in features P, K(Z,Z) - P'P + V'V for V = U'^-1 P. It is
+ * often singular, so its factor is pivoted. */
 km_status km_posterior_draw(const km_posterior *posterior, const km_gram *gram, const km_gram *among, km_random *random,
                             size_t samples, double *draws)
 {
     KM_SCRATCH(scratch);
     km_context *ctx = km_gram_context(gram);
     KM_SERIAL_BLAS;
-    const size_t n = posterior->scorer->count, m = km_gram_points(among, KM_LEFT)->count;
+    const bool in_features = posterior->scorer->feature_count;
+    km_feature_rows features = {0};
+    const size_t n = basis_size(posterior), m = km_gram_points(among, KM_LEFT)->count;
     const double bytes = pow((double)(n + m), 2) * sizeof(double);
     char needed[KM_NUMBER_SIZE];
     if (!posterior->factor.upper || bytes > 2 * (double)ctx->memory)
@@ -122,11 +174,15 @@ km_status km_posterior_draw(const km_posterior *posterior, const km_gram *gram, 
     double *normals = km_alloc(&scratch, m, samples * sizeof *normals), *work = km_alloc(&scratch, 2 * m, sizeof *work);
     lapack_int *pivots = km_alloc(&scratch, m, sizeof *pivots), rank = 0;
     KM_TRY(km_arena_check(ctx, &scratch));
-    KM_TRY(km_gram_block(gram, posterior->scorer->support, n, ids, m, v, m));
+    if (in_features)
+        KM_TRY(km_scorer_features(&scratch, posterior->scorer, gram, ids, m, &features));
+    KM_TRY(fill_columns(posterior, gram, &features, ids, m, v));
     KM_TRY(km_gram_block(among, ids, m, ids, m, covariance, m));
     const double rounding = 1e-13 * fabs(covariance[cblas_idamax((int)m, covariance, (int)m + 1) * (m + 1)]);
+    if (in_features)
+        KM_TRY(km_syrk(ctx, -1, km_transposed(km_dense(v, n, m)), 1, covariance, m));
     KM_TRY(km_factor_solve(&posterior->factor, v, m, false));
-    KM_TRY(km_syrk(ctx, -1, km_transposed(km_dense(v, n, m)), 1, covariance, m));
+    KM_TRY(km_syrk(ctx, in_features ? 1 : -1, km_transposed(km_dense(v, n, m)), 1, covariance, m));
     LAPACKE_dpstrf_work(LAPACK_COL_MAJOR, 'L', (lapack_int)m, covariance, (lapack_int)m, pivots, &rank, rounding, work);
     for (size_t k = 0; k < (size_t)rank * samples; k++) /* a draw at a time, so that more of them keep the first */
         normals[k % (size_t)rank * samples + k / (size_t)rank] = km_random_normal(random);

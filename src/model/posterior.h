@@ -1,4 +1,5 @@
-/* A Gaussian process's posterior standard deviation: sqrt(K(z,z) - k'(K + noise)^-1 k). */
+/* A Gaussian process's posterior standard deviation: sqrt(K(z,z) - k'(K + noise)^-1 k), or where the model holds
+ * weights of features sqrt(phi' A^-1 phi), for their precision A. */
 #ifndef KM_MODEL_POSTERIOR_H
 #define KM_MODEL_POSTERIOR_H
 
@@ -13,9 +14,10 @@ typedef struct {
     km_iterative iterative; /* used if there is no factor, with one solve for each batch */
     double *scales;         /* of the targets, by km_target_scales */
     double noise;           /* the mean of the rows' */
+    size_t first_feature;   /* the place in the factor of the first feature that the scorer weighs */
 } km_posterior;
 
-/* For a gp kernel expansion, whose stored points `gram` joins with themselves. Both must outlive the posterior. */
+/* For a gp's scorer, whose stored points `gram` joins with themselves. Both must outlive the posterior. */
 km_status km_posterior_start(km_arena *arena, const km_scorer *scorer, const km_gram *gram, km_posterior *posterior);
 /* At the first `count` right points of an operator with the same left side. */
 km_status km_posterior_deviations(const km_posterior *posterior, const km_gram *gram, size_t count, double *deviations);

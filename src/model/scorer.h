@@ -35,9 +35,13 @@ struct km_scorer {
     size_t cells, *node_starts;
     double *node_biases;
     double border; /* an inner node shares a point between its children where its output is within this of 0 */
-    /* In the form "weights", a row of `outputs` for each of the kernel's features. */
+    /* In the form "weights", a row of `outputs` for each of the kernel's features. Any points have no coefficients, and
+     * only give a kernel that counts its vocabulary. */
     size_t feature_count;
     double *feature_weights;
+    /* NULL, or for a Gaussian process in that form: U by rows, where U'U is the weights' posterior precision; and the
+     * rows' mean noise variance, followed by km_target_scales. */
+    double *precision_factor, *noise_and_scales;
     double *diagonal; /* K(x,x) for each point, if the form keeps its rows */
 };
 
@@ -46,10 +50,10 @@ static inline bool km_keeps_rows(const km_scorer *scorer)
     return scorer->form && scorer->form->keeps_rows;
 }
 
-/* Whether it knows its points' noise, and so has the posterior of a Gaussian process. */
+/* Whether it has the posterior of a Gaussian process. */
 static inline bool km_has_posterior(const km_scorer *scorer)
 {
-    return scorer->point_weights && !scorer->form;
+    return scorer->form ? scorer->precision_factor != NULL : scorer->point_weights != NULL;
 }
 
 /* A stored point's coefficient in each output. */

@@ -1,5 +1,8 @@
 #include "model/terms.h"
 
+#include "gram/feature_map.h"
+#include "model/feature_weights.h"
+
 #include <string.h>
 
 enum { MOST_WORDS = 4 }; /* of a name */
@@ -44,11 +47,19 @@ static const char *name_of(km_arena *arena, const km_node *node, const km_node *
     return name.text;
 }
 
+/* Whether a feature map takes it whole, so that its parts have no weights of their own. */
+static bool shares_features(const km_node *node)
+{
+    const size_t degree = km_expand_polynomial(node).degree;
+    return node->typed || (degree > 1 && degree <= KM_MOST_DEGREE);
+}
+
 /* Constant factors and on() are distributed over a sum. A product of two kernels is one term. */
 static void split(km_arena *arena, const km_node *node, double factor, const km_node *on, km_model_terms *found)
 {
     const km_node *typed = node->typed ? node->typed : node;
-    const bool binary = typed->kind == KM_NODE_OPERATION && typed->count == 2 && !typed->constant;
+    const bool binary = typed->kind == KM_NODE_OPERATION && typed->count == 2 && !typed->constant &&
+                        !(found->evaluator->model->members->scorer.feature_count && shares_features(node));
     const km_node *a = binary ? typed->children[0] : NULL, *b = binary ? typed->children[1] : NULL;
     if (km_changes_scope(node)) {
         split(arena, node->children[0], factor, node->kind == KM_NODE_ON ? node : on, found);
@@ -114,10 +125,24 @@ static km_status require_sum(km_context *ctx, const km_model *model)
                        model->member_count);
     if (member->basis)
         return km_fail(ctx, KM_EOPTION, "--terms needs the kernel, and this model has Fourier features; use --nystrom");
-    if (member->scorer.form)
+    if (member->scorer.form && !member->scorer.feature_count)
         return km_fail(ctx, KM_EOPTION, "--terms needs a sum of kernel values, and this model predicts by its %s",
                        member->scorer.form->name);
     return KM_OK;
+}
+
+/* The terms' features lie side by side. */
+static km_status place_features(km_model_terms *terms)
+{
+    KM_SCRATCH(scratch);
+    size_t next = 0;
+    for (km_model_term *term = terms->terms; term < terms->terms + terms->count; term++) {
+        km_feature_map map;
+        KM_TRY(km_feature_map_create(&scratch, term->gram, KM_SHORT_MONOMIALS, &map));
+        term->first_feature = next;
+        next += term->feature_count = map.features;
+    }
+    return km_check_feature_count(terms->evaluator->ctx, &terms->evaluator->model->members->scorer, next);
 }
 
 km_status km_terms_start(km_arena *arena, const km_evaluator *evaluator, km_model_terms *terms)
@@ -129,7 +154,7 @@ km_status km_terms_start(km_arena *arena, const km_evaluator *evaluator, km_mode
     KM_TRY(number_namesakes(evaluator->ctx, arena, terms));
     for (size_t t = 0; t < terms->count; t++)
         KM_TRY(compile_term(arena, evaluator, &terms->terms[t]));
-    return KM_OK;
+    return evaluator->model->members->scorer.feature_count ? place_features(terms) : KM_OK;
 }
 
 /* Of an output, in the member's sum. */
@@ -157,13 +182,20 @@ km_status km_term_evaluate(const km_model_terms *terms, size_t term, const km_po
     double *unscaled = km_alloc(&scratch, deviations ? count : 0, sizeof *unscaled);
     unbiased.bias = km_alloc(&scratch, outputs, sizeof *unbiased.bias);
     KM_TRY(km_arena_check(evaluator->ctx, &scratch));
+    km_posterior posterior = evaluator->posterior;
+    if (unbiased.feature_count) {
+        posterior.scorer = &unbiased;
+        posterior.first_feature = terms->terms[term].first_feature;
+        unbiased.feature_weights += posterior.first_feature * outputs;
+        unbiased.feature_count = terms->terms[term].feature_count;
+    }
     KM_TRY(km_gram_join(&scratch, terms->terms[term].gram, points, &gram));
     KM_TRY(km_scorer_evaluate(&unbiased, gram, ids, count, values));
     for (size_t k = 0; k < count * outputs; k++)
         values[k] *= slope(evaluator->model, k % outputs);
     if (!deviations)
         return KM_OK;
-    KM_TRY(km_posterior_deviations(&evaluator->posterior, gram, count, unscaled));
+    KM_TRY(km_posterior_deviations(&posterior, gram, count, unscaled));
     for (size_t k = 0; k < count * outputs; k++)
         deviations[k] = unscaled[k / outputs] * evaluator->posterior.scales[k % outputs];
     return KM_OK;

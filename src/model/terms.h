@@ -11,7 +11,8 @@ typedef struct {
     const km_node *node;
     double factor; /* K_t is this times the node */
     km_program program;
-    const km_gram *gram; /* its left side only */
+    const km_gram *gram;                 /* its left side only */
+    size_t first_feature, feature_count; /* among those of a model that holds weights */
 } km_model_term;
 
 typedef struct {

@@ -134,8 +134,12 @@ uint32_t km_used_position(const km_used_columns *used, uint32_t column)
 
 bool km_all_finite(const double *values, size_t count)
 {
-    bool finite = true;
-    for (size_t k = 0; k < count; k++)
-        finite &= isfinite(values[k]);
-    return finite;
+    uint64_t carries = 0; /* adding 1 to an exponent of all ones carries into the sign */
+#pragma omp simd reduction(| : carries)
+    for (size_t k = 0; k < count; k++) {
+        uint64_t bits = 0;
+        memcpy(&bits, values + k, sizeof bits);
+        carries |= (bits & UINT64_MAX >> 1) + (UINT64_C(1) << 52);
+    }
+    return !(carries >> 63);
 }

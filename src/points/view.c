@@ -15,13 +15,30 @@ static inline double load(km_precision precision, const char *address)
 
 static void convert(km_precision precision, const char *first, ptrdiff_t stride, size_t count, double *out)
 {
-    if (precision == KM_SINGLE && stride == sizeof(float)) { /* a separate loop, which the compiler vectorises */
+    if (precision == KM_SINGLE && stride == sizeof(float)) {
+#pragma omp simd
         for (size_t k = 0; k < count; k++)
             out[k] = load(KM_SINGLE, first + k * sizeof(float));
         return;
     }
+    if (precision == KM_DOUBLE && stride == sizeof(double) && count) {
+        memcpy(out, first, count * sizeof *out);
+        return;
+    }
     for (size_t k = 0; k < count; k++)
         out[k] = load(precision, first + (ptrdiff_t)k * stride);
+}
+
+static inline void list_indices(km_view view, size_t start, size_t count, uint32_t *out)
+{
+    if (view.starts && !view.wide_indices) {
+#pragma omp simd
+        for (size_t k = 0; k < count; k++)
+            out[k] = (uint32_t)((const int32_t *)view.indices)[start + k] + view.from_one;
+        return;
+    }
+    for (size_t k = 0; k < count; k++)
+        out[k] = (uint32_t)(view.starts ? (size_t)km_view_integer(&view, view.indices, start + k) : k) + view.from_one;
 }
 
 km_row_buffer km_row_buffer_for(km_arena *arena, const km_matrix *matrix)
@@ -45,9 +62,8 @@ km_row km_view_row(const km_matrix *matrix, size_t i, km_row_buffer buffer)
     else
         convert(view->precision, view->values + (ptrdiff_t)i * view->row_stride, view->column_stride, count,
                 buffer.values);
-    for (size_t k = 0; k < count && buffer.indices; k++)
-        buffer.indices[k] =
-            (uint32_t)(view->starts ? (size_t)km_view_integer(view, view->indices, start + k) : k) + view->from_one;
+    if (buffer.indices)
+        list_indices(*view, start, count, buffer.indices);
     return (km_row){count, buffer.values, buffer.indices};
 }
 

@@ -164,7 +164,7 @@ static json_t *describe_members(const km_model *model)
     for (const km_member *member = model->members; member < model->members + model->member_count; member++)
         list = km_json_push(list, json_pack("{ss* ss ss sf sI}", "name", member->name, "method", member->method,
                                             "kernel", member->kernel, "weight", member->weight, "support_vectors",
-                                            (json_int_t)member->scorer.count));
+                                            (json_int_t)(member->scorer.feature_count ? 0 : member->scorer.count)));
     return list;
 }
 
@@ -175,7 +175,9 @@ km_status km_model_report(km_context *ctx, const km_model *model, km_report **re
     const km_member *first = model->members;
     km_describe_task(&built, first->method, first->kernel, &model->schema);
     km_put(&built, "members", describe_members(model));
-    km_put(&built, "support_vectors", km_json_count(first->scorer.count));
+    km_put(&built, "support_vectors", km_json_count(first->scorer.feature_count ? 0 : first->scorer.count));
+    if (first->scorer.feature_count)
+        km_put(&built, "feature_weights", km_json_count(first->scorer.feature_count));
     km_put(&built, "probability", json_boolean(km_has_probabilities(decoder)));
     if (decoder->calibration && decoder->rule == KM_RULE_VALUES)
         km_put(&built, "laplace_scale", km_json_number(decoder->calibration[0]));

@@ -114,7 +114,10 @@ km_status km_model_write_part(km_context *ctx, const km_model *model, km_model_p
     km_output_set_spreadsheet(output, options->output.spreadsheet);
     if (part > KM_WEIGHTS)
         return km_fail(ctx, KM_EOPTION, "%d is no km_model_part", (int)part);
-    if (member->scorer.feature_count)
+    if (member->scorer.feature_count && !member->embedding_count && part != KM_WEIGHTS)
+        return km_fail(ctx, KM_EOPTION,
+                       "this model holds weights of its kernel's features in place of rows; --weights shows them");
+    if (member->scorer.feature_count && member->embedding_count)
         return km_fail(ctx, KM_EOPTION,
                        "this member stores no rows, and its learned features have no names; kplot effect shows what a "
                        "column does");

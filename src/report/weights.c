@@ -2,6 +2,7 @@
 
 #include "gram/feature_map.h"
 #include "gram/parametrised.h"
+#include "model/feature_weights.h"
 #include "report/describe.h"
 
 #include <math.h>
@@ -19,7 +20,7 @@ typedef struct {
     int digits;
     km_feature_map map;
     const char **names;    /* as km_feature_names */
-    km_used_columns lines; /* with sparse features, those that a stored point has; else only the count of all */
+    km_used_columns lines; /* with sparse features, those that a training row has; else only the count of all */
     double *weights;       /* a row of outputs for each line */
     ranked_line *ranking;  /* NULL, or the lines in the order that they are written */
 } table;
@@ -148,6 +149,43 @@ static km_status find_features(km_context *ctx, km_arena *arena, table *out, km_
     return km_feature_map_apply(arena, &out->map, instance->gram, KM_LEFT, features);
 }
 
+static km_status sum_weights(km_context *ctx, km_arena *arena, const km_matrix *features, table *out)
+{
+    const size_t outputs = out->model->decoder.outputs;
+    const bool sparse = km_is_sparse(features);
+    out->lines = sparse ? km_matrix_used_columns(arena, features) : (km_used_columns){.count = features->columns};
+    out->weights = km_alloc(arena, out->lines.count, outputs * sizeof *out->weights);
+    KM_TRY(km_arena_check(ctx, arena));
+    for (size_t i = 0; i < features->rows; i++) {
+        const km_row x = km_matrix_row(features, i), coefs = km_coefficients_of(&out->member->scorer, i);
+        for (size_t k = 0; k < x.count; k++) {
+            double *w = out->weights + (sparse ? km_used_position(&out->lines, km_row_index(x, k)) : k) * outputs;
+            for (size_t o = 0; o < coefs.count; o++)
+                w[coefs.indices[o]] += coefs.values[o] * x.values[k];
+        }
+    }
+    return KM_OK;
+}
+
+/* For a model that holds them. A sparse feature that no training row had has the weight 0, and gets no line. */
+static km_status list_weights(km_context *ctx, km_arena *arena, bool sparse, table *out)
+{
+    const km_scorer *scorer = &out->member->scorer;
+    KM_TRY(km_check_feature_count(ctx, scorer, out->map.features));
+    out->lines.columns = km_alloc_raw(arena, scorer->feature_count, sizeof *out->lines.columns);
+    out->weights = km_alloc_raw(arena, scorer->feature_count, scorer->outputs * sizeof *out->weights);
+    KM_TRY(km_arena_check(ctx, arena));
+    for (uint32_t k = 0; k < scorer->feature_count; k++) {
+        bool listed = !sparse;
+        for (size_t o = 0; o < scorer->outputs; o++)
+            listed |= (out->weights[out->lines.count * scorer->outputs + o] =
+                           scorer->feature_weights[k * scorer->outputs + o]) != 0;
+        out->lines.columns[out->lines.count] = k;
+        out->lines.count += listed;
+    }
+    return KM_OK;
+}
+
 km_status km_write_weights(km_context *ctx, const km_model *model, const km_member *member,
                            const km_output_parameters *parameters, km_output *output)
 {
@@ -157,18 +195,8 @@ km_status km_write_weights(km_context *ctx, const km_model *model, const km_memb
     km_buffer header = {.arena = &scratch};
     km_matrix features;
     KM_TRY(find_features(ctx, &scratch, &out, &features));
-    const bool sparse = km_is_sparse(&features);
-    out.lines = sparse ? km_matrix_used_columns(&scratch, &features) : (km_used_columns){.count = features.columns};
-    out.weights = km_alloc(&scratch, out.lines.count, outputs * sizeof *out.weights);
-    KM_TRY(km_arena_check(ctx, &scratch));
-    for (size_t i = 0; i < features.rows; i++) {
-        const km_row x = km_matrix_row(&features, i), coefs = km_coefficients_of(&member->scorer, i);
-        for (size_t k = 0; k < x.count; k++) {
-            double *w = out.weights + (sparse ? km_used_position(&out.lines, km_row_index(x, k)) : k) * outputs;
-            for (size_t o = 0; o < coefs.count; o++)
-                w[coefs.indices[o]] += coefs.values[o] * x.values[k];
-        }
-    }
+    KM_TRY(member->scorer.feature_count ? list_weights(ctx, &scratch, km_is_sparse(&features), &out)
+                                        : sum_weights(ctx, &scratch, &features, &out));
     KM_TRY(parameters->top != KM_UNSET ? rank_lines(ctx, &scratch, &out) : KM_OK);
     km_append(&header, "feature");
     km_append_output_names(&header, output, model, "weight");

@@ -3,6 +3,7 @@
 #include "base/parallel.h"
 #include "base/watch.h"
 #include "fit/approximation.h"
+#include "fit/linear_head.h"
 #include "gram/policy.h"
 #include "validate/leave_one_out.h"
 
@@ -213,8 +214,11 @@ static km_status settle(const kernel_group *group, km_status status, km_failure 
     return result;
 }
 
+/* A ridge fit of a linear head has the Gram matrix of its features in place of K. */
 static km_status store_matrix(km_arena *arena, const km_method *method, km_task *task)
 {
+    if (km_fits_head(method, task))
+        return method->ridge ? km_share_feature_gram(arena, task, method->tune) : KM_OK;
     const bool reread = method->rereads_entries && method->rereads_entries(task);
     return km_gram_store(arena, &task->gram, reread ? KM_DOUBLE : method->profile->stored,
                          reread ? KM_READ_MANY_PASSES : KM_READ_SUBSETS, task->rows, task->count, &task->memory);
@@ -237,7 +241,11 @@ static km_status run_kernel_group(kernel_group group)
     if (shortcut && !km_is_mine(group.dealt, group.first_job / folds))
         return KM_OK;
     km_status status = first->in_folds ? KM_OK : find_operator(&scratch, first->recipe, &group.task);
-    if (status == KM_OK && shortcut)
+    const bool by_head = status == KM_OK && !first->in_folds && !first->outputs &&
+                         km_has_head_shortcut(first->recipe.method, &group.task, &first->folds);
+    if (by_head && !km_is_mine(group.dealt, group.first_job / folds))
+        return KM_OK;
+    if (status == KM_OK && (shortcut || by_head))
         return settle(&group, km_leave_one_out(&group.task, group.candidates, group.count), &failure);
     if (status == KM_OK && !first->in_folds && group.count * folds >= FEWEST_FITS_TO_STORE &&
         !km_approximates(group.task.parameters))

@@ -56,7 +56,7 @@ static void krr_has_no_gradient(void **state)
         write_table(&data, "train.csv");
         for (size_t path = 0; path < vector_path_count(); path++) {
             use_vector_path(path);
-            const shown_model model = fit(test, &data, "krr --lambda 0.3");
+            const shown_model model = fit(test, &data, "krr --lambda 0.3 --solver cholesky");
             for (size_t k = 0; k < data.rows * model.outputs; k++)
                 assert_near(weighted_error(&data, gram, &model, k / model.outputs, k % model.outputs),
                             0.3 * model.coefs[k], 1e-9);

@@ -78,7 +78,7 @@ static void any_member_s_kernel_serves_another_fit(void **state)
     for (size_t kind = 0; kind < COUNT(kinds) - 1; kind++) {
         const char *from = text_of("--kernel-from committee.model --member %zu", number_of(members, kinds[kind]));
         const grid gram = grid_in(run_ok("kgram %s new", from).out, 0);
-        run_ok("kfit %s --method krr --lambda 0.1 --target sales --ignore size new again", from);
+        run_ok("kfit %s --method krr --lambda 0.1 --solver cholesky --target sales --ignore size new again", from);
         const grid coefs = grid_in(run_ok("kmodel --coefficients again").out, 1),
                    found = grid_in(run_ok("kpredict new again").out, 0);
         const double bias = number_at(json_in(run_ok("kmodel --json again").out), "bias");

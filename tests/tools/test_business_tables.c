@@ -35,7 +35,7 @@ static void write_dates(const char *path, const char *format, time_t step, size_
 
 static const char *feature_names(const char *options, const char *path)
 {
-    return run_ok("kfit -q --kernel linear %s %s m && kmodel --points m | sed -n 1p", options, path).out;
+    return run_ok("kfit -q --kernel rbf %s %s m && kmodel --points m | sed -n 1p", options, path).out;
 }
 
 static void a_date_gets_the_cycles_that_its_span_supports(void **state)

@@ -238,6 +238,7 @@ static void store_dense(const preparation *job, const double *row, void *out)
 /* The norm of a row, from its values in the precision in which they are stored. */
 static double dense_norm(const preparation *job, const void *values)
 {
+    enum { LONG_ROW = 256 }; /* which repays a call */
     const size_t count = job->space->feature_count;
     const km_metric metric = job->metric;
     double norm = 0;
@@ -249,6 +250,8 @@ static double dense_norm(const preparation *job, const void *values)
             norm += size_of(metric, ((const float *)values)[k]);
         return norm;
     }
+    if (metric == KM_METRIC_DOT && count >= LONG_ROW)
+        return cblas_ddot((int)count, values, 1, values, 1);
 #pragma omp simd reduction(+ : norm)
     for (size_t k = 0; k < count; k++)
         norm += size_of(metric, ((const double *)values)[k]);

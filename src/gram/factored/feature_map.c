@@ -10,14 +10,13 @@ static bool is_dot(const km_node *node)
     return km_node_is(node, "dot");
 }
 
-/* The first dot in a polynomial, or NULL. They all have one scope. */
-static const km_node *find_dot(const km_node *node)
+const km_node *km_find_dot(const km_node *node)
 {
     if (node->constant || is_dot(node))
         return node->constant ? NULL : node;
-    const km_node *found = node->body ? find_dot(node->body) : NULL;
+    const km_node *found = node->body ? km_find_dot(node->body) : NULL;
     for (size_t k = 0; k < node->count && !found; k++)
-        found = find_dot(node->children[k]);
+        found = km_find_dot(node->children[k]);
     return found;
 }
 
@@ -70,7 +69,7 @@ static km_status plan_monomials(planner *p, const km_node *node, const km_polyno
         p->unknown |= !(polynomial->coefs[k] >= 0 && isfinite(polynomial->coefs[k]));
     if (polynomial->degree)
         p->unknown |= km_monomial_count(polynomial, node->scope->count) > (double)p->most_monomials ||
-                      !km_computed_vectors(p->gram, KM_LEFT, find_dot(node), NULL);
+                      !km_computed_vectors(p->gram, KM_LEFT, km_find_dot(node), NULL);
     if (p->unknown)
         return KM_OK;
     KM_TRY(km_list_monomials(p->gram->ctx, p->arena, node, &term.monomials));
@@ -168,7 +167,7 @@ static km_status start_input(km_arena *arena, const km_feature_term *term, const
     }
     if (term->kind == KM_TERM_VECTORS || input->polynomial.degree)
         input->rows =
-            *km_computed_vectors(gram, side, input->polynomial.degree ? find_dot(term->node) : term->node, NULL);
+            *km_computed_vectors(gram, side, input->polynomial.degree ? km_find_dot(term->node) : term->node, NULL);
     input->buffer = km_row_buffer_for(arena, &input->rows);
     return km_arena_check(gram->ctx, arena);
 }

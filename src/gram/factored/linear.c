@@ -3,6 +3,7 @@
 #include "base/parallel.h"
 #include "gram/backend.h"
 #include "gram/feature_map.h"
+#include "gram/feature_rows.h"
 #include "points/row_products.h"
 
 #include <float.h>
@@ -180,6 +181,55 @@ const km_matrix *km_gram_factor(const km_gram *gram)
     return factored ? &factored->features[KM_LEFT] : NULL;
 }
 
+km_feature_rows km_subset_features(km_subset on)
+{
+    const factors *factored = find_factors(on.gram);
+    return (km_feature_rows){on.gram->ctx, factored->features[KM_LEFT], factored->map.features, on.rows, on.count};
+}
+
+km_status km_right_features(km_arena *arena, const km_gram *gram, const uint32_t *ids, size_t count,
+                            km_feature_rows *on)
+{
+    const factors *shared = find_factors(gram);
+    factors own = shared ? *shared : (factors){0};
+    if (!shared)
+        KM_TRY(km_feature_map_create(arena, gram, KM_SHORT_MONOMIALS, &own.map));
+    if (!shared && own.map.features)
+        KM_TRY(km_feature_map_apply(arena, &own.map, gram, KM_RIGHT, &own.features[KM_RIGHT]));
+    *on = (km_feature_rows){gram->ctx, own.features[KM_RIGHT], own.map.features, ids, count};
+    return KM_OK;
+}
+
+/* A vocabulary numbers its features as the points bring them, so the points that bring any give it again. */
+size_t km_list_vocabulary_points(const km_gram *gram, uint32_t *points)
+{
+    const km_feature_map *map = &find_factors(gram)->map;
+    const size_t all = gram->points[KM_LEFT]->count;
+    size_t count = 0;
+    memset(points, 0, all * sizeof *points);
+    for (const km_feature_term *term = map->terms; term < map->terms + map->term_count; term++) {
+        if (term->kind != KM_TERM_VECTORS || !term->node->definition->object)
+            continue;
+        const km_matrix *counts = km_computed_vectors(gram, KM_LEFT, term->node, NULL);
+        size_t known = 0;
+        bool hidden = false; /* a feature whose value is 0 is not stored, and any point may have brought it */
+        for (size_t i = 0; i < all; i++) {
+            const km_row x = km_matrix_row(counts, i);
+            for (size_t k = 0; k < x.count; k++)
+                if (x.indices[k] >= known) {
+                    hidden |= x.indices[k] != known++;
+                    points[i] = 1;
+                }
+        }
+        for (size_t i = 0; i < all; i++)
+            points[i] |= hidden || known != counts->columns;
+    }
+    for (uint32_t i = 0; i < all; i++)
+        if (points[i])
+            points[count++] = i;
+    return count;
+}
+
 /* F'v is no short cut where the features are more than F's non-zeros, or an entry costs more than there are points. A
  * copy of F may take a small part of the memory. */
 static bool is_short(const km_feature_map *map, const km_gram *gram)
@@ -192,9 +242,9 @@ static bool is_short(const km_feature_map *map, const km_gram *gram)
 
 static km_status factor_left(km_arena *arena, const km_gram *gram, factors *factored)
 {
-    enum { MOST_MONOMIALS = 1000, POINTS_PER_MONOMIAL = 8 };
+    enum { POINTS_PER_MONOMIAL = 8 };
     KM_TRY(km_feature_map_create(
-        arena, gram, km_min(MOST_MONOMIALS, gram->points[KM_LEFT]->count / POINTS_PER_MONOMIAL), &factored->map));
+        arena, gram, km_min(KM_SHORT_MONOMIALS, gram->points[KM_LEFT]->count / POINTS_PER_MONOMIAL), &factored->map));
     if (!is_short(&factored->map, gram)) {
         factored->map.features = 0;
         return KM_OK;

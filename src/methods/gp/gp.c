@@ -2,7 +2,7 @@
 #include "methods/gp/gp.h"
 
 #include "base/dense.h"
-#include "solve/linear/woodbury.h"
+#include "fit/linear_head.h"
 
 #include <cblas.h>
 #include <math.h>
@@ -42,29 +42,79 @@ static km_status log_evidence(km_context *ctx, const km_response *y, size_t n, d
     return KM_OK;
 }
 
-/* The determinant is NaN where the solve is iterative. */
-static km_status solve(const km_task *task, const km_linear_system *system, double *coefs, double *log_determinant,
-                       km_fitted *fitted)
+/* From each target's y'(K + noise)^-1 y. */
+static km_status record_evidence(const km_task *task, const km_response *y, double log_determinant,
+                                 const double *misfits, km_fitted *fitted)
 {
     KM_SCRATCH(scratch);
-    const double as_good_as_direct = 1e-9;
-    double residual = NAN;
-    km_factor factor;
-    if (task->parameters->solver == KM_SOLVER_AUTO && km_suits_woodbury(system, task->memory)) {
-        KM_TRY(km_woodbury_solve(system, coefs, log_determinant));
-        if (!isnan(*log_determinant))
-            KM_TRY(km_system_residual(system, coefs, &residual));
+    double *scales = km_alloc(&scratch, y->width, sizeof *scales);
+    double plain = (double)y->width * log_normaliser(log_determinant, task->count), scaled = plain;
+    KM_TRY(km_arena_check(task->ctx, &scratch));
+    km_target_scales(y->values, y->weights, task->count, y->width, scales);
+    for (size_t o = 0; o < y->width; o++) {
+        const double scale = scales[o] > 1e-100 ? scales[o] : 1;
+        plain -= misfits[o] / 2;
+        scaled -= misfits[o] / scale / scale / 2 + (double)task->count * log(scale);
     }
-    if (residual <= as_good_as_direct) {
-        fitted->solver_status = (km_solver_status){KM_CONVERGED, 1};
-        km_record_fact(fitted, "residual", residual);
-        return KM_OK;
-    }
-    memset(coefs, 0, task->count * system->nrhs * sizeof *coefs);
-    KM_TRY(km_ridge_solve(&scratch, task, system, true, coefs, &factor, fitted));
-    *log_determinant = factor.upper ? km_factor_log_determinant(&factor) : (double)NAN;
-    fitted->jitter = factor.jitter;
+    km_record_fact(fitted, "log_marginal_likelihood", plain);
+    if (y->width > 1)
+        km_record_fact(fitted, "scaled_log_marginal_likelihood", scaled);
     return KM_OK;
+}
+
+static bool has_head(const km_task *task)
+{
+    enum { MATRICES = 4 };
+    return km_has_ridge_head(task) && km_gram_factor(task->gram)->columns <= task->count &&
+           km_factor_fits(km_gram_factor(task->gram)->columns, task->memory / MATRICES);
+}
+
+/* The weights have the posterior precision A = I + F'D^-1 F, where D is the rows' noise, and
+ * det(F F' + D) = det A det D. */
+static km_status keep_head(const km_task *task, const km_response *y, double noise, const km_least_squares_fit *head,
+                           km_arena *arena, km_fitted *fitted)
+{
+    km_scorer *scorer = &fitted->scorer;
+    const size_t d = head->factor.count;
+    KM_TRY(km_keep_linear_head(task, arena, head->x, y->means, y->width, scorer));
+    scorer->precision_factor = km_alloc(arena, d, d * sizeof(double));
+    scorer->noise_and_scales = km_alloc(arena, 1 + y->width, sizeof(double));
+    KM_TRY(km_arena_check(task->ctx, arena));
+    for (size_t k = 0; k < d; k++)
+        cblas_daxpy((int)(d - k), 1 / sqrt(noise), head->factor.upper + k * d + k, 1,
+                    scorer->precision_factor + k * d + k, 1);
+    double log_determinant = km_factor_log_determinant(&(km_factor){task->ctx, d, scorer->precision_factor});
+    for (size_t i = 0; i < task->count; i++) {
+        log_determinant += log(noise / y->weights[i]);
+        scorer->noise_and_scales[0] += noise / y->weights[i] / (double)task->count;
+    }
+    km_target_scales(y->values, y->weights, task->count, y->width, scorer->noise_and_scales + 1);
+    for (size_t o = 0; o < y->width; o++)
+        head->losses[o] /= noise;
+    KM_TRY(record_evidence(task, y, log_determinant, head->losses, fitted));
+    km_record_fact(fitted, "jitter", 0);
+    return KM_OK;
+}
+
+static km_status fit_rows(const km_task *task, const km_response *y, double noise, km_arena *arena, km_fitted *fitted)
+{
+    KM_SCRATCH(scratch);
+    km_linear_system system;
+    km_factor factor;
+    double *misfits = km_alloc(&scratch, y->width, sizeof *misfits);
+    double *noises = fitted->scorer.point_weights = km_alloc(arena, task->count, sizeof *noises);
+    if (!misfits || !noises)
+        return km_out_of_memory(task->ctx);
+    KM_TRY(km_ridge_system(&scratch, task, y, noise, "noise", &system));
+    KM_TRY(km_ridge_solve(&scratch, task, &system, true, y->coefs, &factor, fitted));
+    for (size_t o = 0; o < y->width; o++)
+        misfits[o] = cblas_ddot((int)task->count, y->values + o, (int)y->width, y->coefs + o, (int)y->width);
+    if (factor.upper)
+        KM_TRY(record_evidence(task, y, km_factor_log_determinant(&factor), misfits, fitted));
+    km_record_fact(fitted, "jitter", fitted->jitter = factor.jitter);
+    for (size_t i = 0; i < task->count; i++)
+        noises[i] = system.ridge[i] + fitted->jitter;
+    return km_response_keep(task, y, arena, &fitted->scorer);
 }
 
 static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
@@ -72,28 +122,12 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
     KM_SCRATCH(scratch);
     const double noise = noise_of(task, km_target_variance(task));
     km_response y;
-    km_linear_system system;
-    double log_determinant = NAN;
+    km_least_squares_fit head = {0};
     km_record_fact(fitted, "noise", noise);
     KM_TRY(km_response_create(&scratch, task, !task->parameters->no_intercept, &y));
-    KM_TRY(km_ridge_system(&scratch, task, &y, noise, "noise", &system));
-    KM_TRY(solve(task, &system, y.coefs, &log_determinant, fitted));
-    if (!isnan(log_determinant))
-        km_record_fact(fitted, "log_marginal_likelihood",
-                       (double)y.width * log_normaliser(log_determinant, task->count) -
-                           cblas_ddot((int)(task->count * y.width), y.values, 1, y.coefs, 1) / 2);
-    if (!isnan(log_determinant) && y.width > 1) {
-        double *scaled = km_clone(&scratch, y.coefs, task->count, y.width * sizeof *scaled), evidence = 0;
-        KM_TRY(km_arena_check(task->ctx, &scratch));
-        KM_TRY(log_evidence(task->ctx, &y, task->count, log_determinant, scaled, &evidence));
-        km_record_fact(fitted, "scaled_log_marginal_likelihood", evidence);
-    }
-    km_record_fact(fitted, "jitter", fitted->jitter);
-    double *noises = fitted->scorer.point_weights = km_alloc(arena, task->count, sizeof *noises);
-    KM_TRY(km_arena_check(task->ctx, arena));
-    for (size_t i = 0; i < task->count; i++)
-        noises[i] = system.ridge[i] + fitted->jitter;
-    return km_response_keep(task, &y, arena, &fitted->scorer);
+    if (noise > 0 && has_head(task))
+        KM_TRY(km_solve_ridge_head(&scratch, task, &y, noise, true, &head, fitted));
+    return head.x ? keep_head(task, &y, noise, &head, arena, fitted) : fit_rows(task, &y, noise, arena, fitted);
 }
 
 const km_method km_gp = {
@@ -102,6 +136,7 @@ const km_method km_gp = {
     .precision = KM_SINGLE,
     .options = "noise likelihood solver no-intercept tolerance max-iterations weight",
     .fit = fit,
+    .has_head = has_head,
     .vectors = 12,
     .tune = km_gp_tune,
     .ridge = noise_of,

@@ -170,6 +170,10 @@ static void pass_member(km_exchange *io, km_member *member, bool precomputed)
     }
     if (scorer->feature_count)
         pass(io, "feature_weights", "f64", &scorer->feature_weights, scorer->feature_count, scorer->outputs);
+    if (scorer->precision_factor) {
+        pass(io, "precision_factor", "f64", &scorer->precision_factor, scorer->feature_count, scorer->feature_count);
+        pass(io, "noise_and_scales", "f64", &scorer->noise_and_scales, 1 + scorer->outputs, 1);
+    }
     pass_points(io, &member->points, precomputed);
     for (size_t e = 0; e < member->embedding_count; e++)
         pass_embedding(io, &member->embeddings[e]);

@@ -56,7 +56,17 @@ static json_t *member_to_json(const km_member *member)
                              "weighted", scorer->point_weights != NULL, "embeddings", embeddings);
     if (member->rough)
         json = with(json, "rough", json_true());
+    if (scorer->precision_factor)
+        json = with(json, "posterior", json_true());
     return member->basis ? with(json, "basis", json_string(member->basis)) : json;
+}
+
+static json_t *sparse_row_to_json(km_row row)
+{
+    json_t *pairs = json_array();
+    for (size_t k = 0; k < row.count; k++)
+        pairs = km_json_push(pairs, json_pack("[If]", (json_int_t)row.indices[k], row.values[k]));
+    return pairs;
 }
 
 static json_t *decoder_to_json(const km_decoder *decoder)
@@ -89,6 +99,8 @@ km_status km_write_native(km_context *ctx, const km_model *model, km_output *out
         header = with(header, "uncertainty", km_uncertainty_to_json(model));
     if (model->fingerprint.limit)
         header = with(header, "fingerprint", km_fingerprint_to_json(&model->fingerprint));
+    if (model->common_means.rows)
+        header = with(header, "common_means", sparse_row_to_json(km_matrix_row(&model->common_means, 0)));
     if (model->feature_means)
         header = with(header, "feature_means", km_json_numbers(model->feature_means, model->schema.features));
     header = with(header, "arrays", io.shapes);
@@ -159,14 +171,16 @@ static bool member_from_json(json_t *json, km_model *model)
     member->basis = km_copy_text(arena, basis);
     member->approximate = approximate;
     member->rough = json_is_true(json_object_get(json, "rough"));
-    member->scorer = (km_scorer){.outputs = model->decoder.outputs,
-                                 .count = (size_t)count,
-                                 .form = km_form_named(form),
-                                 .neighbours = (size_t)neighbours,
-                                 .point_weights = weighted ? KM_EXPECTED : NULL,
-                                 .cells = (size_t)cells,
-                                 .border = border,
-                                 .feature_count = (size_t)features};
+    member->scorer =
+        (km_scorer){.outputs = model->decoder.outputs,
+                    .count = (size_t)count,
+                    .form = km_form_named(form),
+                    .neighbours = (size_t)neighbours,
+                    .point_weights = weighted ? KM_EXPECTED : NULL,
+                    .cells = (size_t)cells,
+                    .border = border,
+                    .feature_count = (size_t)features,
+                    .precision_factor = json_is_true(json_object_get(json, "posterior")) ? KM_EXPECTED : NULL};
     member->points = (km_points){
         (size_t)count,
         {(size_t)count, .columns = schema->features + schema->sparse, .starts = sparse ? KM_EXPECTED : NULL},
@@ -218,6 +232,27 @@ static bool migrate(json_t *header, km_model *model)
     return true;
 }
 
+static bool common_means_from_json(const json_t *pairs, km_model *model)
+{
+    if (!pairs)
+        return true;
+    km_matrix *means = &model->common_means;
+    *means = km_matrix_sparse(&model->arena, 1, model->schema.features + 1, json_array_size(pairs));
+    if (model->arena.failed)
+        return false;
+    json_int_t last = -1;
+    for (size_t k = 0; k < json_array_size(pairs); k++) {
+        json_int_t index = 0;
+        double mean = 0;
+        if (json_unpack(json_array_get(pairs, k), "[IF!]", &index, &mean) || index <= last ||
+            (size_t)index >= means->columns)
+            return false;
+        km_matrix_push(means, (size_t)(last = index), mean);
+    }
+    km_matrix_end_row(means);
+    return true;
+}
+
 static bool feature_means_from_json(const json_t *list, km_model *model)
 {
     if (!list)
@@ -240,6 +275,7 @@ static bool unpack(json_t *header, long format, km_span arrays, km_model *model)
         return false;
     model->fit = json_incref(fit);
     if (!km_fingerprint_from_json(json_object_get(header, "fingerprint"), &model->fingerprint) ||
+        !common_means_from_json(json_object_get(header, "common_means"), model) ||
         !feature_means_from_json(json_object_get(header, "feature_means"), model))
         return false;
     json_t *decoder = format < FIRST_FORMAT_WITH_MEMBERS ? header : json_object_get(header, "decoder");

@@ -9,7 +9,6 @@
 
 #include "base/accumulator.h"
 #include "base/cg.h"
-#include "solve/newton/direct.h"
 #include "solve/newton/driver.h"
 #include "solve/newton/subspace.h"
 
@@ -21,12 +20,11 @@
 typedef struct {
     km_newton *problem;
     size_t size;      /* of c */
-    double bias_unit; /* a bias b has the squared norm b^2 / bias_unit, as if the kernel had that constant added */
+    double bias_unit; /* by km_newton_bias_unit */
     double *at;       /* the function so far */
     km_cg cg;         /* whose x is the step, and whose r starts as the negative gradient */
     double *means, *work;
     km_subspace subspace;
-    bool direct; /* steps come from direct.h, until rounding spoils one */
     km_precision precision;
     /* Norms of the gradient: now, at the start, and when it was last found in double or the curvature was last taken.
      */
@@ -72,7 +70,7 @@ static double objective(const newton_solver *s, double length)
                 Kc + at[2 * size + o] + length * step[2 * size + o] + (problem->offsets ? problem->offsets[k] : 0);
             penalty += (at[k] + length * step[k]) * Kc;
         }
-        const double loss = problem->loss->value(problem->y + i * width, s->work, width, s->means + i * width);
+        const double loss = km_loss_value(problem->loss, problem->y + i * width, s->work, width, s->means + i * width);
         km_accumulate(&sum, problem->lambda / 2, penalty);
         km_accumulate(&sum, problem->weights[i], loss);
     }
@@ -87,7 +85,7 @@ static km_status apply_hessian(const void *self, const double *in, double *out)
     for (size_t i = 0; i < problem->matrix->on.count; i++) {
         for (size_t o = 0; o < width; o++)
             s->work[o] = problem->weights[i] * (in[s->size + i * width + o] + in[2 * s->size + o]);
-        problem->loss->curve(s->means + i * width, s->work, width, out + i * width);
+        km_loss_curve(problem->loss, s->means + i * width, s->work, width, out + i * width);
     }
     return complete(s, s->precision, problem->lambda, in, out);
 }
@@ -164,24 +162,6 @@ static bool search_line(const newton_solver *s, int most_halvings)
     return false;
 }
 
-static km_status take_direct_step(newton_solver *s, bool *moved)
-{
-    enum { MOST_HALVINGS = 8 };
-    const km_newton *problem = s->problem;
-    double *curvatures = s->cg.p, *step = s->cg.x;
-    for (size_t i = 0; i < s->size; i++)
-        problem->loss->curve(s->means + i, problem->weights + i, 1, curvatures + i);
-    const km_direct_step system = {problem->matrix->on, problem->lambda, curvatures, s->cg.r,
-                                   s->cg.r[2 * s->size] / s->bias_unit};
-    KM_TRY(km_step_directly(&system, step, step + 2 * s->size, &s->direct));
-    if (s->direct)
-        KM_TRY(km_symmetric_multiply(problem->matrix, KM_DOUBLE, step, 1, step + s->size));
-    s->direct = *moved = s->direct && search_line(s, MOST_HALVINGS);
-    if (!*moved)
-        stay(s);
-    return KM_OK;
-}
-
 /* Near the optimum the curvature hardly changes, and the last is kept. */
 static km_status update_preconditioner(newton_solver *s)
 {
@@ -200,10 +180,6 @@ static km_status take_step(void *self, double forcing, bool *moved)
     enum { MOST_PRODUCTS = 2000, MOST_HALVINGS = 50, MOST_ROUGH_HALVINGS = 8 };
     newton_solver *s = self;
     km_cg *cg = &s->cg;
-    if (s->direct)
-        KM_TRY(take_direct_step(s, moved));
-    if (*moved)
-        return KM_OK;
     KM_TRY(update_preconditioner(s));
     const double aim = forcing * forcing * inner(s, cg->r, cg->r);
     memset(cg->x, 0, cg->length * sizeof *cg->x);
@@ -221,6 +197,23 @@ static km_status take_step(void *self, double forcing, bool *moved)
     return KM_OK;
 }
 
+double km_newton_bias_unit(km_subset on)
+{
+    const double *diagonal = km_gram_diagonal(on.gram, KM_LEFT);
+    double mean = 0;
+    for (size_t i = 0; i < on.count; i++)
+        mean += fabs(diagonal[on.rows[i]]) / (double)on.count;
+    return mean > 0 ? mean : 1;
+}
+
+double km_newton_least_start(const km_newton *problem, size_t count, double bias_unit)
+{
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += problem->weights[i] * cblas_dasum((int)problem->width, problem->y + i * problem->width, 1);
+    return 1e-6 * sqrt(bias_unit) * sum;
+}
+
 km_status km_newton_solve(km_newton *problem)
 {
     KM_SCRATCH(scratch);
@@ -232,8 +225,7 @@ km_status km_newton_solve(km_newton *problem)
                        .at = km_alloc(&scratch, length, sizeof(double)),
                        .means = km_alloc(&scratch, size, sizeof(double)),
                        .work = km_alloc(&scratch, width, sizeof(double)),
-                       .precision = problem->precision,
-                       .direct = width == 1 && km_suits_direct_steps(on)};
+                       .precision = problem->precision};
     s.cg = (km_cg){.length = length,
                    .nrhs = 1,
                    .self = &s,
@@ -250,12 +242,8 @@ km_status km_newton_solve(km_newton *problem)
                              .step = take_step,
                              .loosest_forcing = problem->limits.tolerance >= KM_ROUGH_TOLERANCE ? 0.4 : 0.1};
     KM_TRY(km_arena_check(space.ctx, &scratch));
-    for (size_t i = 0; i < on.count; i++)
-        s.bias_unit += fabs(km_gram_diagonal(on.gram, KM_LEFT)[on.rows[i]]) / (double)on.count;
-    s.bias_unit = s.bias_unit > 0 ? s.bias_unit : 1;
-    for (size_t k = 0; k < size; k++)
-        space.least_start += 1e-6 * sqrt(s.bias_unit) * fabs(problem->weights[k / width] * problem->y[k]);
-    s.least_start = space.least_start;
+    s.bias_unit = km_newton_bias_unit(on);
+    s.least_start = space.least_start = km_newton_least_start(problem, on.count, s.bias_unit);
     KM_TRY(km_subspace_start(&scratch, problem, s.bias_unit, &s.subspace));
     memcpy(s.at + 2 * size, problem->bias, width * sizeof *s.at);
     problem->objective = objective(&s, 0);

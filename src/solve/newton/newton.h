@@ -8,21 +8,15 @@
 #include "gram/design.h"
 #include "gram/symmetric.h"
 #include "solve/limits.h"
-
-typedef struct {
-    /* The loss of one point; also writes the means that its outputs predict. */
-    double (*value)(const double *y, const double *f, size_t width, double *means);
-    /* out = (the loss's second derivative at those means) v, where out may be v. */
-    void (*curve)(const double *means, const double *v, size_t width, double *out);
-} km_loss;
+#include "solve/newton/loss.h"
 
 typedef struct {
     const km_symmetric *matrix;
     km_precision precision; /* of its products, for as long as that serves */
-    const km_loss *loss;
+    km_loss loss;
     size_t width;
     const double *y, *weights; /* `width` values and one, for each point */
-    const double *offsets;     /* NULL, or what is added to each f; not in features */
+    const double *offsets;     /* NULL, or what is added to each f; not under an approximation */
     double lambda;
     km_limits limits;
     size_t budget;              /* bytes for a preconditioner */
@@ -35,5 +29,12 @@ km_status km_newton_solve(km_newton *problem);
 /* newton_features.c: the same for the kernel Phi Phi', and a loss over classes. It uses no `matrix`, and
  * `alpha` gets the weights of the features. */
 km_status km_newton_solve_in_features(km_newton *problem, km_design_rows on);
+/* quasi_newton.c: likewise for an operator that has km_gram_factor, and either loss. */
+km_status km_newton_solve_for_weights(km_newton *problem, km_subset on);
+
+/* A bias b has the squared norm b^2 over this, as if the kernel had this constant added. */
+double km_newton_bias_unit(km_subset on);
+/* As in km_newton_space. */
+double km_newton_least_start(const km_newton *problem, size_t count, double bias_unit);
 
 #endif

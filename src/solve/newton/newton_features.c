@@ -11,7 +11,7 @@ static void slope(const void *self, size_t i, const double *f, double *out)
 {
     const km_newton *problem = self;
     const double *y = problem->y + i * problem->width;
-    problem->loss->value(y, f, problem->width, out);
+    km_loss_value(problem->loss, y, f, problem->width, out);
     for (size_t o = 0; o < problem->width; o++)
         out[o] = problem->weights[i] * (out[o] - y[o]);
 }
@@ -20,8 +20,8 @@ static void curve(const void *self, size_t i, const double *f, const double *v, 
 {
     const km_newton *problem = self;
     double means[KM_MAX_CLASSES];
-    problem->loss->value(problem->y + i * problem->width, f, problem->width, means);
-    problem->loss->curve(means, v, problem->width, out);
+    km_loss_value(problem->loss, problem->y + i * problem->width, f, problem->width, means);
+    km_loss_curve(problem->loss, means, v, problem->width, out);
     for (size_t o = 0; o < problem->width; o++)
         out[o] *= problem->weights[i];
 }
@@ -31,7 +31,7 @@ static double curvature(const void *self, size_t i, const double *f)
 {
     const km_newton *problem = self;
     double means[KM_MAX_CLASSES], sum = 0;
-    problem->loss->value(problem->y + i * problem->width, f, problem->width, means);
+    km_loss_value(problem->loss, problem->y + i * problem->width, f, problem->width, means);
     for (size_t o = 0; o < problem->width; o++)
         sum += means[o] * (1 - means[o]);
     return problem->weights[i] * sum / (double)problem->width;
@@ -68,7 +68,7 @@ km_status km_newton_solve_in_features(km_newton *problem, km_design_rows on)
     memcpy(problem->bias, primal.w + weights, width * sizeof *primal.w);
     problem->objective = problem->lambda / 2 * cblas_ddot((int)weights, primal.w, 1, primal.w, 1);
     for (size_t i = 0; i < on.count; i++)
-        problem->objective +=
-            problem->weights[i] * problem->loss->value(problem->y + i * width, primal.f + i * width, width, means);
+        problem->objective += problem->weights[i] *
+                              km_loss_value(problem->loss, problem->y + i * width, primal.f + i * width, width, means);
     return KM_OK;
 }

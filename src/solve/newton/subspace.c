@@ -88,7 +88,7 @@ static km_status fill_blocks(void *argument, size_t a, size_t last, size_t worke
     KM_TRY(km_arena_check(km_gram_context(problem->matrix->on.gram), &scratch));
     for (size_t i = 0; i < n; i++) {
         curvatures[i * width + a] = problem->weights[i];
-        problem->loss->curve(job->means + i * width, curvatures + i * width, width, curvatures + i * width);
+        km_loss_curve(problem->loss, job->means + i * width, curvatures + i * width, width, curvatures + i * width);
     }
     for (size_t b = a; b < width; b++) {
         double *block = rows + b * size;

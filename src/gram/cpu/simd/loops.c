@@ -9,6 +9,7 @@
 #include "gram/cpu/simd/narrow.h"
 #include "gram/cpu/simd/product.h"
 #include "gram/cpu/simd/subproblem.h"
+#include "gram/cpu/simd/tall.h"
 #include "gram/cpu/simd/wide.h"
 #endif
 
@@ -40,6 +41,12 @@ const km_simd TABLE(BY_PRECISION(_32, _64)) = {
     .small_product = small_product,
     .wide_dots = wide_dots,
     .wide_subtract = wide_subtract,
+    .block_product = block_product,
+    .block_dots = block_dots,
+    .block_sums = block_sums,
+    .pack_doubles = pack_doubles,
+    .pack_block = pack_block,
+    .sparse_row_product = sparse_row_product,
     .solve = solve,
     .group_maxima = group_maxima,
 #endif

@@ -71,6 +71,12 @@ typedef struct {
     void *out;
 } km_small_product;
 
+/* Some dense rows of a matrix F, each of `features` reals. */
+typedef struct {
+    const void *const *rows;
+    size_t count, features;
+} km_row_block;
+
 enum { KM_PLANE_BITS = 64 };
 
 /* Strings in blocks of KM_PLANE_BITS positions. A block is `depth` words with a bit for each position: whether it has a
@@ -119,6 +125,18 @@ typedef struct km_simd {
     void (*narrow_product)(const km_narrow_product *job);
     void (*small_product)(const km_small_product *job);
     void (*aligned_matches)(const km_aligned_row *job, double *out);
+
+    /* out += F B, or F'B, where the rows of `out` are `stride` apart. B is packed, and no wider than a panel. */
+    void (*block_product)(km_row_block block, bool transposed, const void *packed, size_t columns, double *out,
+                          size_t stride);
+    /* Pack `count` rows of doubles; and the block's features from `first` on, each row times its weight. */
+    void (*pack_doubles)(const double *values, size_t count, size_t stride, size_t columns, void *packed);
+    void (*pack_block)(km_row_block block, const double *weights, size_t first, void *packed);
+    /* For one column, in double precision: out = F in; and out += F'in, where F's entries may be squared. */
+    void (*block_dots)(km_row_block block, const double *in, double *out);
+    void (*block_sums)(km_row_block block, bool squared, const double *in, double *out);
+    /* out += x in, or x'in, for a sparse row x and matrices of `width` columns. */
+    void (*sparse_row_product)(km_row x, bool transposed, const double *in, size_t width, double *out);
 
     /* In the rest, `width` and `count` of entries are multiples of the vector length, except in copy_rows. */
     void (*map)(km_op op, double scale, double offset, const void *a, const void *b, void *out, size_t count);

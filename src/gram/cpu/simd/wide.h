@@ -19,22 +19,48 @@ INLINE doubles load_wide(const real *from)
 /* Memory serves several streams faster than one. A short last group repeats its last row. */
 enum { STREAMS = 8 };
 
+INLINE void dot_streams(const real *const row[STREAMS], size_t count, size_t length, const double *in, double *out)
+{
+    doubles sums[STREAMS] = {{0}};
+    size_t k = 0;
+    for (; k + WIDE_LANES <= length; k += WIDE_LANES) {
+        UNROLL for (size_t s = 0; s < STREAMS; s++) sums[s] += load_wide(row[s] + k) * *(const doubles *)(in + k);
+    }
+    for (size_t s = 0; s < count; s++) {
+        double sum = 0;
+        for (size_t lane = 0; lane < WIDE_LANES; lane++)
+            sum += sums[s][lane] + (k + lane < length ? row[s][k + lane] * in[k + lane] : 0);
+        out[s] = sum;
+    }
+}
+
+INLINE void add_streams(const real *const row[STREAMS], const double weights[STREAMS], bool squared, size_t length,
+                        double *out)
+{
+    size_t k = 0;
+    for (; k + WIDE_LANES <= length; k += WIDE_LANES) {
+        doubles sum = *(doubles *)(out + k);
+        UNROLL for (size_t s = 0; s < STREAMS; s++)
+        {
+            doubles x = load_wide(row[s] + k);
+            if (squared)
+                x *= x;
+            sum += weights[s] * x;
+        }
+        *(doubles *)(out + k) = sum;
+    }
+    for (; k < length; k++)
+        for (size_t s = 0; s < STREAMS; s++)
+            out[k] += weights[s] * row[s][k] * (squared ? row[s][k] : 1);
+}
+
 static void wide_dots(const void *rows, size_t count, size_t length, const double *in, double *out)
 {
     for (size_t first = 0; first < count; first += STREAMS) {
         const real *row[STREAMS];
-        doubles sums[STREAMS] = {{0}};
-        size_t k = 0;
         for (size_t s = 0; s < STREAMS; s++)
             row[s] = (const real *)rows + (first + s < count ? first + s : count - 1) * length;
-        for (; k + WIDE_LANES <= length; k += WIDE_LANES) {
-            UNROLL for (size_t s = 0; s < STREAMS; s++) sums[s] += load_wide(row[s] + k) * *(const doubles *)(in + k);
-        }
-        for (size_t s = 0; s < STREAMS && first + s < count; s++) {
-            out[first + s] = 0;
-            for (size_t lane = 0; lane < WIDE_LANES; lane++)
-                out[first + s] += sums[s][lane] + (k + lane < length ? row[s][k + lane] * in[k + lane] : 0);
-        }
+        dot_streams(row, km_min(STREAMS, count - first), length, in, out + first);
     }
 }
 
@@ -43,19 +69,11 @@ static void wide_subtract(const void *rows, size_t count, size_t stride, size_t 
     for (size_t first = 0; first < count; first += STREAMS) {
         const real *row[STREAMS];
         double weights[STREAMS];
-        size_t k = 0;
         for (size_t s = 0; s < STREAMS; s++) {
             row[s] = (const real *)rows + (first + s < count ? first + s : count - 1) * stride;
-            weights[s] = first + s < count ? in[first + s] : 0;
+            weights[s] = first + s < count ? -in[first + s] : 0;
         }
-        for (; k + WIDE_LANES <= length; k += WIDE_LANES) {
-            doubles sum = *(doubles *)(out + k);
-            UNROLL for (size_t s = 0; s < STREAMS; s++) sum -= weights[s] * load_wide(row[s] + k);
-            *(doubles *)(out + k) = sum;
-        }
-        for (; k < length; k++)
-            for (size_t s = 0; s < STREAMS; s++)
-                out[k] -= weights[s] * row[s][k];
+        add_streams(row, weights, false, length, out);
     }
 }
 

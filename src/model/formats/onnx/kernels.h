@@ -32,6 +32,10 @@ km_tensor km_onnx_gram(const km_onnx_kernel *kernel, km_tensor rows, size_t firs
 /* The points as a dot, dist, l1 or matches sees them. */
 km_tensor km_onnx_vectors(km_onnx *g, const km_node *measure, km_onnx_points points);
 
+/* weights.c: the sums of a member in the form "weights", whose kernel is the program. */
+km_status km_onnx_weigh_features(km_context *ctx, km_onnx *g, const km_member *member, const km_program *program,
+                                 km_onnx_points points, km_tensor *sums);
+
 /* functions.c: a KM_DO_MAP instruction, on each element. */
 km_tensor km_onnx_operate(km_onnx *g, const km_instruction *step, km_tensor a, km_tensor b);
 

@@ -1,5 +1,4 @@
 #include "fit/cells.h"
-#include "gram/feature_map.h"
 #include "model/feature_weights.h"
 #include "model/formats/onnx/kernels.h"
 
@@ -90,33 +89,6 @@ static km_tensor linear_sum(km_onnx *g, const km_member *member, const km_scope 
     return product_plus(g, points.features, weights, km_onnx_vector(g, scorer->bias, scorer->outputs));
 }
 
-static km_status weigh_features(km_context *ctx, km_onnx *g, const km_member *member, const km_program *program,
-                                km_onnx_points points, km_tensor *sums)
-{
-    KM_SCRATCH(scratch);
-    const km_scorer *scorer = &member->scorer;
-    const km_gram *gram = NULL;
-    km_feature_map map;
-    KM_TRY(km_gram_create_left(ctx, &scratch, program, &member->points, KM_DOUBLE, &gram));
-    KM_TRY(km_feature_map_create(&scratch, gram, 0, &map));
-    if (map.sparse || map.features != scorer->feature_count)
-        return km_fail(ctx, KM_EDATA, "the model's weights do not suit its kernel's features");
-    *sums = km_onnx_vector(g, scorer->bias, scorer->outputs);
-    for (const km_feature_term *term = map.terms; term < map.terms + map.term_count; term++) {
-        switch (term->kind) {
-        case KM_TERM_VECTORS: break;
-        case KM_TERM_FORMULAS:
-        case KM_TERM_MONOMIALS:
-        case KM_TERM_NORMALIZED:
-            return km_fail(ctx, KM_EOPTION, "ONNX cannot hold weights on the features of %.200s", member->kernel);
-        }
-        const double *weights = scorer->feature_weights + term->first * scorer->outputs;
-        const km_tensor features = affine(g, term->factor, km_onnx_vectors(g, term->node, points), 0);
-        *sums = product_plus(g, features, km_onnx_matrix(g, weights, term->count, scorer->outputs), *sums);
-    }
-    return KM_OK;
-}
-
 km_status km_onnx_member(km_context *ctx, km_onnx *g, const km_model *model, const km_member *member,
                          km_onnx_points points, km_tensor *sums)
 {
@@ -133,7 +105,7 @@ km_status km_onnx_member(km_context *ctx, km_onnx *g, const km_model *model, con
             return km_fail(ctx, KM_EOPTION, "ONNX cannot hold the kernel %.60s, which is not a formula",
                            program.measures[m].node->definition->name);
     if (scorer->form == &km_feature_weights_form)
-        return weigh_features(ctx, g, member, &program, points, sums);
+        return km_onnx_weigh_features(ctx, g, member, &program, points, sums);
     if (scorer->form && scorer->form != &km_cells_form && !is_sphere)
         return km_fail(ctx, KM_EOPTION, "ONNX cannot hold the method %.60s, which is not a sum of kernel values",
                        member->method);
