@@ -58,6 +58,16 @@ static void print_findings(const tool *self)
         say(stdout, "           and %zu more, which --json lists", count - MOST_SHOWN);
 }
 
+static void print_features(const km_report *report, bool two_samples)
+{
+    char others[PAIR_SIZE] = "";
+    if (!two_samples)
+        snprintf(others, sizeof others, " and %.0f", km_report_number(report, "features.1"));
+    say(stdout, "features   %.0f%s, by %s, which miss %.2f%% of the kernel (--exact uses none)",
+        km_report_number(report, "features.0"), others, km_report_text(report, "approximation"),
+        100 * fmax(km_report_number(report, "missed.0"), km_report_number(report, "missed.1")));
+}
+
 static void print_test(const tool *self, bool two_samples)
 {
     const km_report *report = self->report;
@@ -71,6 +81,8 @@ static void print_test(const tool *self, bool two_samples)
         say(stdout, "scaling    %s", km_report_text(report, "scale"));
         say(stdout, "kernel     %s%s%s", km_report_text(report, "kernel"), two_samples ? "" : ", and for y ",
             two_samples ? "" : km_report_text(report, "y_kernel"));
+        if (km_report_count(report, "features"))
+            print_features(report, two_samples);
     }
     say(stdout, "statistic  %.*g", digits, km_report_number(report, "statistic"));
     say(stdout, "p_value    %.*g", digits < 15 ? digits : 15, km_report_number(report, "p_value"));

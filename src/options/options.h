@@ -82,6 +82,7 @@ struct km_options {
         const char *x, *y, *y_kernel;
         size_t permutations;
         double alpha; /* NaN if no verdict is wanted */
+        bool exact;
     } test;
     struct {
         const char *bounds;

@@ -8,8 +8,7 @@
 #include <cblas.h>
 #include <string.h>
 
-/* Number 0 is the order as given. */
-static void permute(const km_permutation_test *test, size_t number, uint32_t *order, size_t n)
+void km_permute(const km_permutation_test *test, size_t number, uint32_t *order, size_t n)
 {
     km_random random = km_random_start(test->seed, number);
     for (uint32_t i = 0; i < n; i++)
@@ -18,7 +17,7 @@ static void permute(const km_permutation_test *test, size_t number, uint32_t *or
 }
 
 /* A permutation that gives the statistic again must count, however its sum was rounded. */
-static void conclude(km_permutation_test *test, const double *statistics, double rounding)
+void km_conclude(km_permutation_test *test, const double *statistics, double rounding)
 {
     double as_large = 0;
     rounding += 1e-12 * fabs(statistics[0]); /* a kernel such as -dist has no diagonal to judge by */
@@ -73,7 +72,7 @@ km_status km_test_mmd(const km_gram *gram, size_t split, km_permutation_test *te
         const size_t width = km_min(batch, total - first);
         KM_TRY(km_progress(km_gram_context(gram), "permutations", (double)first / (double)total));
         for (size_t p = 0; p < width; p++) {
-            permute(test, first + p, order, n);
+            km_permute(test, first + p, order, n);
             for (size_t i = 0; i < n; i++)
                 in[order[i] * width + p] = i < split;
         }
@@ -81,7 +80,7 @@ km_status km_test_mmd(const km_gram *gram, size_t split, km_permutation_test *te
         for (size_t p = 0; p < width; p++)
             statistics[first + p] = discrepancy(gram, split, in + p, out + p, width, sums);
     }
-    conclude(test, statistics, 1e-13 * mean_diagonal(gram));
+    km_conclude(test, statistics, 1e-13 * mean_diagonal(gram));
     return KM_OK;
 }
 
@@ -106,7 +105,7 @@ static km_status try_orders(void *argument, size_t first, size_t last, size_t wo
     KM_TRY(km_arena_check(job->ctx, &scratch));
     for (size_t p = first; p < last; p++) {
         double trace = 0;
-        permute(job->test, p, order, n);
+        km_permute(job->test, p, order, n);
         for (size_t i = 0; i < n; i++) {
             const double *row = job->y + order[i] * (s ? s : n);
             memcpy(moved + i * s, row, s * sizeof *moved);
@@ -134,6 +133,12 @@ static void centre_lines(double *values, size_t count, size_t apart, size_t n, s
         for (size_t i = 0; i < n; i++)
             line[i * step] -= mean;
     }
+}
+
+void km_centre_matrix(double *matrix, size_t n)
+{
+    centre_lines(matrix, n, n, n, 1);
+    centre_lines(matrix, n, 1, n, n);
 }
 
 static km_status use_factors(km_arena *arena, const km_gram *const grams[2], const uint32_t *rows, bool must,
@@ -170,8 +175,7 @@ static km_status use_matrices(km_arena *arena, const km_gram *const grams[2], co
     for (size_t side = 0; side < 2; side++) {
         KM_TRY(km_gram_block(grams[side], rows, n, rows, n, side ? job->y : job->x, n));
     }
-    centre_lines(job->x, n, n, n, 1);
-    centre_lines(job->x, n, 1, n, n);
+    km_centre_matrix(job->x, n);
     return KM_OK;
 }
 
@@ -194,7 +198,7 @@ static km_status try_order_on_band(void *argument, size_t p, size_t end, size_t 
     (void)end;
     (void)worker;
     KM_TRY(km_arena_check(km_gram_context(job->y), &scratch));
-    permute(job->whole->test, p, order, n);
+    km_permute(job->whole->test, p, order, n);
     for (size_t j = 0; j < job->last; j += COLUMNS) {
         KM_SCRATCH(packing);
         const km_columns *columns = NULL;
@@ -259,6 +263,6 @@ km_status km_test_hsic(const km_gram *x, const km_gram *y, km_permutation_test *
         KM_TRY(km_parallel(km_gram_context(x), test->permutations + 1, 16, try_orders, &job));
     else
         KM_TRY(use_bands(grams, rows, &job));
-    conclude(test, job.statistics, 1e-13 * mean_diagonal(x) * mean_diagonal(y));
+    km_conclude(test, job.statistics, 1e-13 * mean_diagonal(x) * mean_diagonal(y));
     return KM_OK;
 }

@@ -16,4 +16,11 @@ km_status km_test_mmd(const km_gram *gram, size_t split, km_permutation_test *te
 /* trace(K H L H) / n^2, for two operators on the same rows. */
 km_status km_test_hsic(const km_gram *x, const km_gram *y, km_permutation_test *test);
 
+/* Permutation 0 is the order as given. */
+void km_permute(const km_permutation_test *test, size_t number, uint32_t *order, size_t n);
+/* Sets the results, from the statistic under each permutation. */
+void km_conclude(km_permutation_test *test, const double *statistics, double rounding);
+/* K becomes H K H. */
+void km_centre_matrix(double *matrix, size_t n);
+
 #endif

@@ -190,6 +190,21 @@ static void layout_changes_no_statistic(void **state)
                 statistic(HSIC, "a.csv", "x=u y=v scale=none kernel=on(linear,u)"), 1e-13);
 }
 
+/* New rows have no target yet, and a text column is no fault. */
+static void a_model_needs_only_its_features(void **state)
+{
+    (void)state;
+    write_file("a.csv", "u,plan,left\n1,p,0.5\n2,q,1.5\n4,p,2.5\n3,q,1\n");
+    write_file("b.csv", "plan,u,extra\np,3,0\nq,9,1\np,5,1\n");
+    write_file("c.csv", "plan\np\nq\n");
+    run_ok("kfit -q --method krr --kernel 'rbf(1)' --scale none --target left a.csv m");
+    const char *own = "ktest mmd -q --kernel 'rbf(1)' --scale none --ignore left,extra a.csv b.csv";
+    assert_string_equal(run_ok("%s", own).err, "");
+    assert_near(statistic(MMD, "a.csv b.csv", "kernel-from=m"),
+                number_at(json_in(run_ok("%s --json", own).out), "statistic"), 1e-13);
+    assert_refused(MMD, "a.csv c.csv", "header kernel-from=m", "c.csv has no column \"u\"");
+}
+
 /* Two of the six ways to split four points part them as widely. */
 static void equal_statistics_count_as_large(void **state)
 {
@@ -267,6 +282,7 @@ int main(void)
                                        cmocka_unit_test(all_ways_to_hsic_give_one_p_value),
                                        cmocka_unit_test(strings_graphs_and_words_are_points_too),
                                        cmocka_unit_test(layout_changes_no_statistic),
+                                       cmocka_unit_test(a_model_needs_only_its_features),
                                        cmocka_unit_test(equal_statistics_count_as_large),
                                        cmocka_unit_test(true_nulls_are_rejected_one_time_in_twenty),
                                        cmocka_unit_test(false_nulls_are_rejected),

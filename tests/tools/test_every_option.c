@@ -109,6 +109,8 @@ static const use uses[] = {
     {"column", "b", "kplot effect --column a $OPTION table.csv gp.model"},
     {"y-kernel", "linear", HSIC("--x a --y size")},
     {"permutations", "9", HSIC("--x a --y size")},
+    {"exact", NULL,
+     "seq 2001 | awk '{ print $1 % 7 \",\" $1 % 5 }' | ktest hsic --permutations 1 --x 1 --y 2 $OPTION -"},
     {"alpha", "0.5", HSIC("--x a --y size || test $? = 1")},
     {"bounds", "a=0:1", SUGGEST(""), "give --bounds"},
     {"maximize", NULL, SUGGEST("--bounds a=0:1")},

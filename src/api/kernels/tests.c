@@ -6,7 +6,7 @@
 #include "kernel/named.h"
 #include "mercer/mercer.h"
 #include "options/options.h"
-#include "stats/permutation.h"
+#include "stats/linear_time.h"
 #include "table/read/pool.h"
 
 #include <kernmach/statistics.h>
@@ -17,7 +17,15 @@ typedef struct {
     km_prepared prepared;
     km_kernel_instance instance;
     const char *kernel;
+    km_test_features features;
 } side;
+
+/* An exact test takes a few seconds at `exact_rows`. Beyond that, landmarks are tried from the fewest to the most. */
+typedef struct {
+    size_t exact_rows, fewest, most;
+} test_sizes;
+
+static const test_sizes mmd_sizes = {10000, 512, 2048}, hsic_sizes = {2000, 256, 1024};
 
 /* With no kernel given, numbers get rbf with the median distance as sigma. */
 static km_status start_side(km_context *ctx, km_arena *arena, const km_data *data, const km_options *options,
@@ -25,6 +33,7 @@ static km_status start_side(km_context *ctx, km_arena *arena, const km_data *dat
 {
     enum { SAMPLE = 3000 };
     km_parametrised_kernel *parametrised = &started->prepared.kernel.parametrised;
+    started->features = (km_test_features){0};
     needs.scale_tables = true;
     KM_TRY(km_prepare(ctx, arena, data, options, needs, &started->prepared));
     if (!km_given_kernel(&options->kernel) && !started->prepared.table.schema.objects) {
@@ -43,6 +52,61 @@ static km_status start_side(km_context *ctx, km_arena *arena, const km_data *dat
     KM_TRY(km_arena_check(ctx, arena));
     return km_warn_unless_kernel(&started->instance, started->kernel, options->fit.seed,
                                  "the statistic may be blind, or negative");
+}
+
+/* Gives every side features, or none. */
+static km_status choose_features(km_context *ctx, km_arena *arena, const km_options *options, test_sizes sizes,
+                                 side *const *sides, size_t count)
+{
+    const km_basis_parameters wanted = options->fit.basis;
+    const size_t rows = sides[0]->prepared.table.points.count;
+    const size_t most = km_min(sizes.most, km_affordable_test_features(ctx));
+    if (options->test.exact && km_basis_size(wanted))
+        return km_fail(ctx, KM_EOPTION, "give --exact or --%s, not both",
+                       wanted.nystrom != KM_UNSET ? "nystrom" : "fourier");
+    if (options->test.exact || (rows <= sizes.exact_rows && !km_basis_size(wanted)))
+        return KM_OK;
+    for (size_t k = 0; k < count; k++) {
+        const km_gram *gram = sides[k]->instance.gram;
+        const km_feature_layout *layout = &sides[k]->prepared.kernel.parametrised.layout;
+        const uint64_t seed = options->fit.seed + k; /* the sides must not share frequencies, or landmarks' rows */
+        if (km_basis_size(wanted))
+            KM_TRY(km_test_features_create(arena, gram, layout, wanted, seed, &sides[k]->features));
+        else
+            KM_TRY(km_test_features_choose(arena, gram, layout, sizes.fewest, most, seed, &sides[k]->features));
+        if (!sides[k]->features.basis.size) {
+            km_note(ctx, "landmarks do not follow this kernel, so the test is exact, and slow on %zu rows", rows);
+            sides[0]->features.basis.size = 0;
+            break;
+        }
+    }
+    return KM_OK;
+}
+
+static void report_features(km_report *report, side *const *sides, size_t count)
+{
+    double sizes[2], missed[2];
+    for (size_t k = 0; k < count; k++) {
+        sizes[k] = (double)sides[k]->features.basis.size;
+        missed[k] = sides[k]->features.missed;
+    }
+    km_put(report, "approximation", json_string(sides[0]->features.basis.upper ? "nystrom" : "fourier"));
+    km_put(report, "features", km_json_numbers(sizes, count));
+    km_put(report, "missed", km_json_numbers(missed, count));
+}
+
+/* Of two samples, which are the first `split` rows of one side and the rest; or of two sides' independence. */
+static km_status run_test(km_context *ctx, const km_options *options, side *const *sides, size_t count, size_t split,
+                          km_permutation_test *test, km_report *report)
+{
+    KM_SCRATCH(scratch);
+    KM_TRY(choose_features(ctx, &scratch, options, count == 1 ? mmd_sizes : hsic_sizes, sides, count));
+    if (!sides[0]->features.basis.size)
+        return count == 1 ? km_test_mmd(sides[0]->instance.gram, split, test)
+                          : km_test_hsic(sides[0]->instance.gram, sides[1]->instance.gram, test);
+    report_features(report, sides, count);
+    return count == 1 ? km_test_mmd_by_features(&sides[0]->features, split, test)
+                      : km_test_hsic_by_features(&sides[0]->features, &sides[1]->features, test);
 }
 
 /* An alarm that cannot sound is worse than none. */
@@ -129,7 +193,7 @@ km_status km_mmd(km_context *ctx, const km_data *first, const km_data *second, c
     if (split < 2 || selection.count - split < 2)
         return km_fail(ctx, KM_EDATA, "mmd needs two rows or more in each sample, and has %zu and %zu", split,
                        selection.count - split);
-    KM_TRY(km_test_mmd(both.instance.gram, split, &test));
+    KM_TRY(run_test(ctx, options, (side *const[]){&both}, 1, split, &test, &built));
     km_put(&built, "kernel", json_string(both.kernel));
     km_put(&built, "scale", json_string(km_scale_names[both.prepared.table.schema.scale]));
     km_put(&built, "rows", km_json_count(selection.count));
@@ -175,7 +239,7 @@ km_status km_hsic(km_context *ctx, const km_data *data, const km_options *option
     adjusted.read.features = NULL;
     adjusted.kernel.inherited = NULL;
     KM_TRY(start_side(ctx, &scratch, data, &adjusted, (km_needs){.only = adjusted.test.y}, &y));
-    KM_TRY(km_test_hsic(x.instance.gram, y.instance.gram, &test));
+    KM_TRY(run_test(ctx, options, (side *const[]){&x, &y}, 2, 0, &test, &built));
     km_put(&built, "kernel", json_string(x.kernel));
     km_put(&built, "y_kernel", json_string(y.kernel));
     km_put(&built, "scale", json_string(km_scale_names[x.prepared.table.schema.scale]));

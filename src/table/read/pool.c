@@ -6,6 +6,19 @@
 
 #include <string.h>
 
+/* Whether --kernel-from names its features, and this is none of them. */
+static bool model_ignores(km_arena *scratch, const km_schema *model, const km_heading *heading, const char *name)
+{
+    if (!model || !model->named || !heading->named)
+        return false;
+    const uint32_t column = km_heading_find(scratch, heading, name);
+    for (size_t c = 0; c < model->column_count; c++)
+        if (km_is_feature(model->columns[c].role) &&
+            km_heading_find(scratch, heading, model->columns[c].name) == column)
+            return false;
+    return true;
+}
+
 /* Whether a column may be absent from one file, being a target or ignored. `column` is its pooled position. */
 static bool is_dispensable(const km_read_parameters *parameters, const km_heading *heading, const char *name,
                            size_t column)
@@ -15,7 +28,7 @@ static bool is_dispensable(const km_read_parameters *parameters, const km_headin
                                  parameters->ignore ? parameters->ignore : "");
     const char *item = km_print(&scratch, ",%s,", name), *number = km_print(&scratch, ",%zu,", column + 1);
     const bool has_twin = km_names_alike(&scratch, &heading->index, name).second != KM_NONE;
-    return km_names_target(name) ||
+    return km_names_target(name) || model_ignores(&scratch, parameters->features, heading, name) ||
            (!scratch.failed && ((*name && (has_twin ? strstr : strcasestr)(lists, item)) || strstr(lists, number)));
 }
 

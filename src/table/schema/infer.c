@@ -142,7 +142,7 @@ static km_status type_text(const inference *in, size_t c, bool only)
             km_note(in->ctx, "column \"%.60s\" is left out: its text is nearly unique (--categorical keeps it)",
                     column->name);
         else if (in->needs->target == KM_TARGET_NONE && !in->needs->only)
-            km_warn(in->ctx, "text column \"%.60s\" is used as %zu features (--ignore leaves it out)", column->name,
+            km_note(in->ctx, "text column \"%.60s\" is used as %zu features (--ignore leaves it out)", column->name,
                     levels.count);
     }
     return KM_OK;
