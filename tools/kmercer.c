@@ -86,6 +86,9 @@ static void print_verdict(FILE *stream, const km_report *report, bool failed)
     print_spectrum(stream, report);
     if (failed)
         print_witness(stream, report);
+    if (failed && (!kernel || strstr(kernel, "precomputed")))
+        say(stream, "to fit it, give the matrix as it is to kfit --kernel precomputed --repair clip, which mends the "
+                    "rows to predict too");
 }
 
 static km_status run(tool *self)

@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.metrics import pairwise_kernels
 from sklearn.utils import check_array, check_random_state, column_or_1d
-from sklearn.utils._param_validation import Interval
+from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
@@ -28,6 +28,7 @@ from kernmach._table import are_text, fresh_names, numbered, read_as_values
 Constraints = dict[str, list[Any]]
 
 POSITIVE = Interval(Real, 0, None, closed="neither")
+REPAIR: Constraints = {"repair": [StrOptions({"clip", "flip", "shift"}), None]}
 MATRIX: dict[str, Any] = {"accept_sparse": "csr", "dtype": list(_arrays.REAL_TYPES)}
 
 

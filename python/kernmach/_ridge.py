@@ -8,7 +8,7 @@ import numpy as np
 from sklearn import kernel_ridge
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
-from kernmach._base import MATRIX, KernelEstimator, constraints_of, weights_of
+from kernmach._base import MATRIX, REPAIR, KernelEstimator, constraints_of, weights_of
 from kernmach._compat import validate_data
 from kernmach._context import NOT_CONVERGED, KernmachWarning, context
 from kernmach._library import Array, Floats, Result
@@ -22,7 +22,7 @@ _USABLE_RESIDUAL = 1e-4
 class KernelRidge(MultiOutputMixin, RegressorMixin, KernelEstimator):
     """Kernel ridge regression, as `sklearn.kernel_ridge.KernelRidge`, on `n_jobs` threads."""
 
-    _parameter_constraints = constraints_of(kernel_ridge.KernelRidge)
+    _parameter_constraints = constraints_of(kernel_ridge.KernelRidge) | REPAIR
 
     def __init__(
         self,
@@ -33,6 +33,7 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, KernelEstimator):
         degree: float = 3,
         coef0: float = 1,
         kernel_params: dict[str, Any] | None = None,
+        repair: str | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.alpha = alpha
@@ -41,6 +42,7 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, KernelEstimator):
         self.degree = degree
         self.coef0 = coef0
         self.kernel_params = kernel_params
+        self.repair = repair
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
@@ -80,6 +82,7 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, KernelEstimator):
     def _solve(self, X: Any, weights: Floats | None, alpha: float, targets: Array, y: Any) -> Model:
         tolerance = _SINGLE_TOLERANCE if X.dtype == np.float32 else _TOLERANCE
         options = {"method": "krr", "no-intercept": True, "lambda": alpha, "tolerance": tolerance}
+        options["repair"] = self.repair or "none"
         try:
             model = self._fit(X, options, targets, weights, given_y=y, expected=[NOT_CONVERGED])
             if model.report["residual"] < _USABLE_RESIDUAL:
@@ -88,6 +91,8 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, KernelEstimator):
             if "positive definite" not in str(error):
                 raise
         text = "K + alpha I is singular or indefinite, so the fit is by least squares"
+        if self.repair is None and (callable(self.kernel) or self.kernel == "precomputed"):
+            text += '; repair="clip" mends an indefinite kernel'
         warnings.warn(text, KernmachWarning, stacklevel=4)
         return self._fit(X, {**options, "solver": "eigen"}, targets, weights, given_y=y)
 

@@ -16,7 +16,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import _ovr_decision_function
 from sklearn.utils.validation import check_is_fitted
 
-from kernmach._base import Classifier, constraints_of, seed_of
+from kernmach._base import REPAIR, Classifier, constraints_of, seed_of
 from kernmach._context import KernmachWarning, Options
 from kernmach._library import Array, Floats, Result, lib
 from kernmach._svm import SVM
@@ -70,6 +70,8 @@ class _SVC(ClassifierMixin, SVM, Classifier):
         self.dual_coef_[np.where(homes[terms.row] == earlier, later - 1, earlier), terms.row] = (
             terms.data
         )
+        if terms.nnz > self.dual_coef_.size:  # a repair gives each row a part in every pair
+            self.dual_coef_ = self._pair_coefficients.T.toarray()
         self.intercept_ = self._sign * self._model.biases()
         self.n_iter_ = self._model.part(lib.km_model_iterations, np.uintp).astype(np.int32)
 
@@ -126,7 +128,7 @@ class SVC(_SVC):
     """A support vector classifier, as `sklearn.svm.SVC`, on `n_jobs` threads."""
 
     _method = "svc"
-    _parameter_constraints = constraints_of(svm.SVC) | _PROBABILITY
+    _parameter_constraints = constraints_of(svm.SVC) | REPAIR | _PROBABILITY
 
     def __init__(
         self,
@@ -146,6 +148,7 @@ class SVC(_SVC):
         decision_function_shape: str = "ovr",
         break_ties: bool = False,
         random_state: Any = None,
+        repair: str | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.C = C
@@ -163,6 +166,7 @@ class SVC(_SVC):
         self.decision_function_shape = decision_function_shape
         self.break_ties = break_ties
         self.random_state = random_state
+        self.repair = repair
         self.n_jobs = n_jobs
 
 
@@ -171,7 +175,7 @@ class NuSVC(_SVC):
 
     _method = "nu-svc"
     _ignores_class_weight = True
-    _parameter_constraints = constraints_of(svm.NuSVC) | _PROBABILITY
+    _parameter_constraints = constraints_of(svm.NuSVC) | REPAIR | _PROBABILITY
 
     def __init__(
         self,
@@ -191,6 +195,7 @@ class NuSVC(_SVC):
         decision_function_shape: str = "ovr",
         break_ties: bool = False,
         random_state: Any = None,
+        repair: str | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.nu = nu
@@ -208,6 +213,7 @@ class NuSVC(_SVC):
         self.decision_function_shape = decision_function_shape
         self.break_ties = break_ties
         self.random_state = random_state
+        self.repair = repair
         self.n_jobs = n_jobs
 
     def _one_class_left(self) -> str:

@@ -12,7 +12,7 @@ from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.extmath import safe_sparse_dot
 from sklearn.utils.validation import check_is_fitted
 
-from kernmach._base import MATRIX, KernelEstimator, constraints_of, count_rows, weights_of
+from kernmach._base import MATRIX, REPAIR, KernelEstimator, constraints_of, count_rows, weights_of
 from kernmach._compat import validate_data
 from kernmach._context import NOT_CONVERGED, Options
 from kernmach._library import Array, Floats, Result
@@ -74,6 +74,7 @@ class SVM(KernelEstimator):
             "epsilon": getattr(self, "epsilon", None),
             "tolerance": self.tol / (1000 if self.shape_fit_[0] <= _TOY_ROWS else 1),
             "shrinking": int(self.shrinking),
+            "repair": getattr(self, "repair", None) or "none",
             "cache-size": self.cache_size,
             "max-iterations": None if self.max_iter < 0 else self.max_iter,
         }
@@ -121,7 +122,7 @@ class SVR(_Regressor):
     """Support vector regression, as `sklearn.svm.SVR`, on `n_jobs` threads."""
 
     _method = "svr"
-    _parameter_constraints = constraints_of(svm.SVR)
+    _parameter_constraints = constraints_of(svm.SVR) | REPAIR
 
     def __init__(
         self,
@@ -137,6 +138,7 @@ class SVR(_Regressor):
         cache_size: float = 200,
         verbose: bool = False,
         max_iter: int = -1,
+        repair: str | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.kernel = kernel
@@ -150,6 +152,7 @@ class SVR(_Regressor):
         self.cache_size = cache_size
         self.verbose = verbose
         self.max_iter = max_iter
+        self.repair = repair
         self.n_jobs = n_jobs
 
 
@@ -157,7 +160,7 @@ class NuSVR(_Regressor):
     """Support vector regression by nu, as `sklearn.svm.NuSVR`, on `n_jobs` threads."""
 
     _method = "nu-svr"
-    _parameter_constraints = constraints_of(svm.NuSVR)
+    _parameter_constraints = constraints_of(svm.NuSVR) | REPAIR
 
     def __init__(
         self,
@@ -173,6 +176,7 @@ class NuSVR(_Regressor):
         cache_size: float = 200,
         verbose: bool = False,
         max_iter: int = -1,
+        repair: str | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.nu = nu
@@ -186,6 +190,7 @@ class NuSVR(_Regressor):
         self.cache_size = cache_size
         self.verbose = verbose
         self.max_iter = max_iter
+        self.repair = repair
         self.n_jobs = n_jobs
 
 

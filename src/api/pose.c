@@ -1,9 +1,11 @@
 #include "api/pose.h"
 
 #include "api/kernel_choice.h"
+#include "api/repair_choice.h"
 #include "auto/auto.h"
 #include "base/random.h"
 #include "fit/pilot.h"
+#include "fit/repair.h"
 #include "model/formats/formats.h"
 #include "table/encode/examples.h"
 
@@ -156,7 +158,9 @@ static km_status pose_kernel(km_arena *lasting, km_arena *arena, const km_plan *
         km_check_scales(plan->ctx, examples->schema, examples->points, &kernel.program);
     if (plan->purpose == KM_TO_FIT && plan->options.output.model_format == KM_LIBSVM_MODEL)
         KM_TRY(check_libsvm(plan, examples->schema, kernel.text));
-    return pose_in_time(arena, &kernel.parametrised, km_given_kernel(&plan->options.kernel), problem);
+    KM_TRY(pose_in_time(arena, &kernel.parametrised, km_given_kernel(&plan->options.kernel), problem));
+    const bool as_libsvm = examples->libsvm_defaults || plan->options.output.model_format == KM_LIBSVM_MODEL;
+    return km_choose_repair(&problem->task, as_libsvm, &problem->start);
 }
 
 km_status km_pose(km_arena *lasting, km_arena *arena, const km_plan *plan, const km_examples *examples,
@@ -173,6 +177,8 @@ km_status km_pose(km_arena *lasting, km_arena *arena, const km_plan *plan, const
     if (plan->enough_held_out || plan->options.search.holdout > 0)
         KM_TRY(check_scorable(plan, problem));
     km_warn_of_workspace(plan->method, &problem->task);
+    if (plan->strategy == km_learn_kernel && km_repairs(&plan->options.fit))
+        return km_fail(plan->ctx, KM_EOPTION, "--repair needs --kernel precomputed");
     return plan->strategy == km_learn_kernel ? sample_for_learning(arena, problem)
                                              : pose_kernel(lasting, arena, plan, problem);
 }

@@ -5,6 +5,7 @@
 #include "fit/approximation.h"
 #include "fit/cells.h"
 #include "fit/per_label.h"
+#include "fit/repair.h"
 #include "fit/response.h"
 
 #include <math.h>
@@ -80,7 +81,7 @@ km_status km_learn(const km_method *method, const km_task *task, km_arena *arena
         KM_TRY(km_learn_approximately(method, &weighted, arena, fitted));
     } else {
         weighted.memory -= km_min(count_workspace(method, task), task->memory - task->memory / 4);
-        KM_TRY(km_run_method(method, &weighted, arena, fitted));
+        KM_TRY((km_repairs(task->parameters) ? km_run_repaired : km_run_method)(method, &weighted, arena, fitted));
     }
     fitted->decoder.outputs = fitted->scorer.outputs;
     fitted->decoder.keeps_boundary = fitted->decoder.calibration && task->parameters->keeps_boundary;

@@ -3,6 +3,7 @@
 #define KM_FIT_PARAMETERS_H
 
 #include "gram/basis.h"
+#include "solve/eigen/dense.h"
 
 typedef enum { KM_SOLVER_AUTO, KM_SOLVER_CHOLESKY, KM_SOLVER_CG, KM_SOLVER_EIGEN } km_solver;
 
@@ -18,6 +19,7 @@ typedef struct {
     uint64_t seed;
     km_solver solver;
     km_likelihood likelihood;
+    km_repair repair;
     km_basis_parameters basis;
     bool probability, stochastic, average, no_intercept, shrinking;
     bool in_cells;       /* many rows are split among exact fits, as cells.h says */

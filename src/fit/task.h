@@ -24,6 +24,7 @@ typedef struct {
     km_last_solution *problems;
     struct km_approximation *approximation;
     km_cross_products products;
+    const struct km_repaired *repaired;
 } km_warm_start;
 
 #define KM_WARM_START(name) km_warm_start name __attribute__((cleanup(km_warm_start_end))) = {0}

@@ -110,28 +110,33 @@ km_status km_test_matrix(km_arena *arena, const km_candidate_matrix *matrix, km_
     return verdict->witness.count && verdict->negative == 1 ? test_conditionally(matrix, verdict) : KM_OK;
 }
 
-km_status km_warn_unless_kernel(const km_kernel_instance *instance, const char *text, uint64_t seed, const char *risk)
+km_status km_test_sample(km_arena *arena, const km_kernel_instance *instance, uint64_t seed, km_verdict *verdict)
 {
     enum { SAMPLE = 128 }; /* few enough rows that their eigenvalues cost little beside a fit */
+    const size_t count = km_gram_points(instance->gram, KM_LEFT)->count;
+    km_random random = km_random_start(seed, 0);
+    km_candidate_matrix matrix;
+    uint32_t *rows = km_iota(arena, count);
+    KM_TRY(km_arena_check(km_gram_context(instance->gram), arena));
+    km_shuffle(&random, rows, count);
+    KM_TRY(
+        km_candidate_from_kernel(arena, instance->gram, instance->kernel.root, rows, km_min(SAMPLE, count), &matrix));
+    return km_test_matrix(arena, &matrix, verdict);
+}
+
+km_status km_warn_unless_kernel(const km_kernel_instance *instance, const char *text, uint64_t seed, const char *risk)
+{
     KM_SCRATCH(scratch);
     km_context *ctx = km_gram_context(instance->gram);
-    const size_t count = km_gram_points(instance->gram, KM_LEFT)->count;
     km_proof proof;
-    km_candidate_matrix matrix;
     km_verdict verdict;
-    uint32_t *rows = km_iota(&scratch, count);
-    KM_TRY(km_arena_check(ctx, &scratch));
     KM_TRY(km_prove(ctx, &scratch, &instance->kernel, (km_premises){.dimension = true}, &proof));
     if (proof.proved && !proof.by_theorems) /* a theorem may rest on a cancellation that rounding spoils */
         return KM_OK;
-    km_random random = km_random_start(seed, 0);
-    km_shuffle(&random, rows, count);
-    KM_TRY(km_candidate_from_kernel(&scratch, instance->gram, instance->kernel.root, rows, km_min(SAMPLE, count),
-                                    &matrix));
-    KM_TRY(km_test_matrix(&scratch, &matrix, &verdict));
+    KM_TRY(km_test_sample(&scratch, instance, seed, &verdict));
     if (km_verdict_failed(&verdict))
         km_warn(ctx, "%.200s is not a kernel: on %zu of the rows its matrix is not %s, %s%s; kmercer shows why", text,
-                matrix.count, verdict.symmetric ? "positive semi-definite" : "symmetric",
+                verdict.count, verdict.symmetric ? "positive semi-definite" : "symmetric",
                 verdict.conditional ? "" : "so ",
                 verdict.conditional ? "though it is conditionally so, which is enough for an SVM" : risk);
     return KM_OK;

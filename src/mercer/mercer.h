@@ -19,6 +19,9 @@ typedef struct {
 /* Overwrites the matrix with its symmetric part. */
 km_status km_test_matrix(km_arena *arena, const km_candidate_matrix *matrix, km_verdict *verdict);
 
+/* The same for a sample of a kernel's points. */
+km_status km_test_sample(km_arena *arena, const km_kernel_instance *instance, uint64_t seed, km_verdict *verdict);
+
 /* Warns, with the `risk`, if a kernel does not follow from the closure rules, and fails on a sample of its points.
  * `text` is how it prints. */
 km_status km_warn_unless_kernel(const km_kernel_instance *instance, const char *text, uint64_t seed, const char *risk);

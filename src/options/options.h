@@ -76,7 +76,6 @@ struct km_options {
     struct {
         size_t dim;
         const char *domain;
-        km_repair repair;
     } mercer;
     struct {
         const char *x, *y, *y_kernel;

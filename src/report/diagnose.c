@@ -3,6 +3,7 @@
 #include "base/random.h"
 #include "base/watch.h"
 #include "fit/approximation.h"
+#include "fit/repair.h"
 #include "mercer/mercer.h"
 
 #include <math.h>
@@ -38,12 +39,15 @@ km_status km_check_kernel(const km_task *task, const km_recipe *recipe)
 {
     KM_SCRATCH(scratch);
     KM_WATCH(task->ctx, km_check_cutoff(task->budget, task->ranks));
-    if (recipe->method->kernel_use == KM_KERNEL_AS_WEIGHT)
+    if (recipe->method->kernel_use == KM_KERNEL_AS_WEIGHT || km_repairs(&recipe->parameters))
         return KM_OK;
+    const bool repairable =
+        recipe->method->kernel_use == KM_KERNEL_AS_PRODUCT && km_uses_precomputed(recipe->instance->kernel.root);
     const char *text = km_node_print(&scratch, recipe->instance->kernel.root);
     KM_TRY(km_arena_check(task->ctx, &scratch));
-    const km_status status =
-        km_warn_unless_kernel(recipe->instance, text, recipe->parameters.seed, "the fit may be no optimum");
+    const km_status status = km_warn_unless_kernel(recipe->instance, text, recipe->parameters.seed,
+                                                   repairable ? "the fit may be no optimum without --repair clip"
+                                                              : "the fit may be no optimum");
     if (status == KM_ETIMEOUT)
         km_warn(task->ctx, "--max-time is too short to check that the kernel is one; kmercer does that");
     return status == KM_ETIMEOUT ? KM_OK : status;

@@ -1,13 +1,18 @@
 /* --tune for a method that has a search of its own, which needs no folds. Any that there are only score its choice. */
 #include "base/watch.h"
+#include "fit/repair.h"
 #include "search/search.h"
 
 #include <string.h>
 
 static km_status tune_in_time(const km_recipe *recipe, const km_task *task, double *ridge)
 {
+    KM_SCRATCH(scratch);
+    km_parametrised_kernel kernel = *recipe->kernel;
+    if (km_repairs(task->parameters))
+        KM_TRY(km_repair_points(&scratch, task, &kernel));
     KM_WATCH(task->ctx, km_budget_cutoff(task->budget, NULL));
-    return recipe->method->tune(task, recipe->kernel, ridge);
+    return recipe->method->tune(task, &kernel, ridge);
 }
 
 km_status km_maximise_likelihood(km_search *search, km_choice *choice)

@@ -102,7 +102,8 @@ static km_status write_repair(const mercer_run *run, const km_candidate_matrix *
     const km_matrix_output out =
         km_matrix_output_for(run->ctx, run->options, run->repaired, matrix->count, matrix->count);
     KM_TRY(km_progress(run->ctx, "repair", 0));
-    KM_TRY(km_repair_matrix(run->ctx, matrix->values, matrix->count, run->options->mercer.repair));
+    KM_TRY(km_repair_matrix(run->ctx, run->arena, matrix->values, matrix->count, run->options->fit.repair,
+                            &(km_matrix){0}));
     KM_TRY(km_matrix_write_header(&out));
     return km_matrix_write_band(&out, 0, matrix->count, matrix->values);
 }
@@ -124,7 +125,7 @@ static km_status test_rows(const mercer_run *run, uint32_t *rows, size_t count, 
             rows[i] = matrix.points->origins[rows[i]];
     describe_verdict(run, &verdict, rows, NULL);
     *failed = km_verdict_failed(&verdict);
-    return run->options->mercer.repair ? write_repair(run, &matrix) : KM_OK;
+    return run->options->fit.repair ? write_repair(run, &matrix) : KM_OK;
 }
 
 /* All the rows if three copies of their matrix fit the budget, and else samples that do. */
@@ -140,9 +141,9 @@ static km_status test_given(const mercer_run *run, bool *failed)
     km_format_bytes(COPIES * sizeof(double) * (double)run->count * (double)run->count, needed);
     if (run->options->mercer.domain || run->options->mercer.dim != KM_UNSET)
         km_warn(run->ctx, "--dim and --domain are ignored: they steer the search when no data is given");
-    if (run->options->mercer.repair && !run->repaired)
+    if (run->options->fit.repair && !run->repaired)
         return km_fail(run->ctx, KM_EOPTION, "--repair needs -o FILE");
-    if (size < run->count && run->options->mercer.repair)
+    if (size < run->count && run->options->fit.repair)
         return km_fail(run->ctx, KM_EMEMORY, "--repair needs the whole matrix, and so --memory %s", needed);
     if (size < run->count) {
         km_random random = km_random_start(run->options->fit.seed, 0);
@@ -312,7 +313,7 @@ static km_status judge_without_data(mercer_run *run)
     km_findings findings;
     const km_proof *proof = &run->proof;
     const char *text = NULL;
-    if (!source || run->options->mercer.repair)
+    if (!source || run->options->fit.repair)
         return km_fail(run->ctx, KM_EOPTION, source ? "--repair needs DATA or --matrix" : "give --kernel or --matrix");
     KM_TRY(read_space(run->ctx, run->options, &space));
     KM_TRY(bind_somewhere(run, &space, &kernel));

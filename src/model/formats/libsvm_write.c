@@ -35,6 +35,9 @@ static const char *obstacle(const km_model *model)
         return "a threshold, a calibration, cells or several members";
     if (model->members->approximate)
         return "an approximation";
+    for (size_t i = 0; i < model->members->scorer.count; i++)
+        if (km_coefficients_of(&model->members->scorer, i).count >= km_max(schema->classes.count, 2))
+            return "a --repair among over two classes, where a row counts for pairs that its class is not in";
     for (size_t c = 0; c < schema->classes.count; c++) {
         const double label = schema->classes.numbers[c];
         if (label != floor(label) || fabs(label) > INT32_MAX)

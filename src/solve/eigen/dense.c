@@ -100,10 +100,10 @@ void km_symmetrise(double *matrix, size_t n)
 
 /* Adds -lambda v v', or twice that, for each negative eigenvalue, so a positive semi-definite matrix is left exactly as
  * it is. */
-km_status km_repair_matrix(km_context *ctx, double *matrix, size_t n, km_repair how)
+km_status km_repair_matrix(km_context *ctx, km_arena *arena, double *matrix, size_t n, km_repair how,
+                           km_matrix *changed)
 {
     KM_SCRATCH(scratch);
-
     const int order = (int)n;
     double *vectors = km_clone(&scratch, matrix, n, n * sizeof *matrix),
            *values = km_alloc(&scratch, n, sizeof *values);
@@ -113,10 +113,16 @@ km_status km_repair_matrix(km_context *ctx, double *matrix, size_t n, km_repair 
         KM_TRY(km_eigenvalues(ctx, vectors, n, values));
         for (size_t i = 0; i < n; i++)
             matrix[i * n + i] -= fmin(values[0], 0);
-    } else {
+    } else if (how != KM_NO_REPAIR) {
         KM_TRY(km_eigendecompose(ctx, vectors, n, values));
-        for (; negative < n && values[negative] < 0; negative++)
-            cblas_dscal(order, sqrt(-values[negative]), vectors + negative * n, 1);
+        while (negative < n && values[negative] < 0)
+            negative++;
+    }
+    *changed = km_matrix_dense(arena, negative, n);
+    KM_TRY(km_arena_check(ctx, arena));
+    for (size_t k = 0; k < negative; k++) {
+        cblas_dcopy(order, vectors + k * n, 1, changed->values + k * n, 1);
+        cblas_dscal(order, sqrt(-values[k]), vectors + k * n, 1);
     }
     const km_operand roots = km_dense(vectors, negative, n);
     if (negative)

@@ -2,7 +2,7 @@
 #ifndef KM_SOLVE_EIGEN_DENSE_H
 #define KM_SOLVE_EIGEN_DENSE_H
 
-#include "base/arena.h"
+#include "points/matrix.h"
 
 km_status km_eigenvalues(km_context *ctx, double *matrix, size_t n, double *values);
 /* Reads the upper triangle, and leaves the eigenvectors as rows. */
@@ -10,10 +10,12 @@ km_status km_eigendecompose(km_context *ctx, double *matrix, size_t n, double *v
 /* The unit eigenvector of the smallest eigenvalue. */
 km_status km_lowest_eigenvector(km_context *ctx, double *matrix, size_t n, double *vector);
 
-typedef enum { KM_NO_REPAIR, KM_CLIP, KM_FLIP, KM_SHIFT } km_repair;
+typedef enum { KM_REPAIR_UNSET, KM_CLIP, KM_FLIP, KM_SHIFT, KM_NO_REPAIR } km_repair;
 
-/* Makes the matrix positive semi-definite: negative eigenvalues go to 0, or change sign, or all rise until none is. */
-km_status km_repair_matrix(km_context *ctx, double *matrix, size_t n, km_repair how);
+/* Makes the matrix positive semi-definite: negative eigenvalues go to 0, or change sign, or all rise until none is.
+ * The rows of `changed` get the unit eigenvectors that were clipped or flipped. */
+km_status km_repair_matrix(km_context *ctx, km_arena *arena, double *matrix, size_t n, km_repair how,
+                           km_matrix *changed);
 /* Replaces a matrix by the mean of it and its transpose. */
 void km_symmetrise(double *matrix, size_t n);
 

@@ -53,7 +53,7 @@ km_status km_cholesky_factor(km_arena *arena, const km_linear_system *system, bo
         if (!may_jitter || exponent > -6)
             return km_fail(ctx, KM_ENUMERIC,
                            "K + %s I is not positive definite, from row %u on; raise --%s, or check the "
-                           "kernel with kmercer",
+                           "kernel with kmercer; --repair clip mends a precomputed one",
                            system->ridge_option,
                            km_gram_points(system->on.gram, KM_LEFT)->origins[system->on.rows[pivot - 1]] + 1,
                            system->ridge_option);
