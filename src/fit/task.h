@@ -13,6 +13,7 @@
 typedef struct {
     km_arena arena;
     double *beta; /* NULL before the first solve */
+    double *f;    /* K beta; NULL unless it was kept in double precision */
     double cost, epsilon, tolerance;
     km_dual_solution solution;
 } km_last_solution;

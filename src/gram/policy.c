@@ -11,7 +11,8 @@ static const double fetch_costs[] = {
     [KM_READ_INSTEAD_OF_SINGLE] = 128, [KM_READ_SCATTERED] = 200,
 };
 
-enum { FEW_POINTS = 4096 }; /* whose triangle mostly stays in the last-level cache */
+enum { FEW_POINTS = 4096 };           /* whose triangle mostly stays in the last-level cache */
+enum { MOST_POINTS_FOR_FITS = 5000 }; /* past which fits use too little of the matrix to repay it */
 
 /* Products among few points are mostly too small for the GPU, and go to the CPU. */
 static bool gpu_recomputes(const km_gram *gram, size_t points)
@@ -21,6 +22,8 @@ static bool gpu_recomputes(const km_gram *gram, size_t points)
 
 bool km_worth_storing(const km_gram *gram, km_precision precision, km_reading reading, size_t points)
 {
+    if (reading == KM_READ_MANY_FITS)
+        return !gram->backend->symmetric_product && !km_is_on_device(gram) && points <= MOST_POINTS_FOR_FITS;
     if (gram->backend->symmetric_product && reading <= KM_READ_FEW_PASSES)
         return false;
     if ((reading == KM_READ_SUBSETS && gpu_recomputes(gram, points)) ||

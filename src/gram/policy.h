@@ -12,6 +12,7 @@ typedef enum {
     KM_READ_FEW_PASSES,        /* in order, tens of times */
     KM_READ_ROWS,              /* a row at a time, from a cache */
     KM_READ_SUBSETS,           /* some of each row, as the folds of a search do */
+    KM_READ_MANY_FITS,         /* the same by dozens of fits, in double, which then need no single precision */
     KM_READ_INSTEAD_OF_SINGLE, /* in order and in double, where single precision could recompute them */
     KM_READ_SCATTERED,         /* each at the price of a cache miss */
 } km_reading;

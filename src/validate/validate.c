@@ -5,6 +5,7 @@
 #include "fit/approximation.h"
 #include "fit/linear_head.h"
 #include "gram/policy.h"
+#include "points/folds.h"
 #include "validate/leave_one_out.h"
 
 #include <stdlib.h>
@@ -214,14 +215,34 @@ static km_status settle(const kernel_group *group, km_status status, km_failure 
     return result;
 }
 
-/* A ridge fit of a linear head has the Gram matrix of its features in place of K. */
-static km_status store_matrix(km_arena *arena, const km_method *method, km_task *task)
+/* The task's rows by class and then by fold, so that a fit reads a few long stretches of a stored row. */
+static const uint32_t *storage_order(km_arena *arena, const km_task *task, const km_folds *folds)
 {
+    const uint32_t *rows = folds->scored.count == task->count ? folds->scored.rows : task->rows;
+    const km_targets *targets = task->targets;
+    return targets && targets->classes && targets->class_count
+               ? km_sort_by_key(arena, rows, task->count, targets->classes, targets->class_count).rows
+               : rows;
+}
+
+/* A ridge fit of a linear head has the Gram matrix of its features in place of K. */
+static km_status store_matrix(km_arena *arena, const km_candidate *first, size_t fits, km_task *task)
+{
+    enum { MANY_FITS = 25 };
+    const km_method *method = first->recipe.method;
     if (km_fits_head(method, task))
         return method->ridge ? km_share_feature_gram(arena, task, method->tune) : KM_OK;
-    const bool reread = method->rereads_entries && method->rereads_entries(task);
-    return km_gram_store(arena, &task->gram, reread ? KM_DOUBLE : method->profile->stored,
-                         reread ? KM_READ_MANY_PASSES : KM_READ_SUBSETS, task->rows, task->count, &task->memory);
+    const km_gram *computed = task->gram;
+    const uint32_t *rows = storage_order(arena, task, &first->folds);
+    KM_TRY(km_arena_check(task->ctx, arena));
+    if (method->rereads_entries && method->rereads_entries(task))
+        return km_gram_store(arena, &task->gram, KM_DOUBLE, KM_READ_MANY_PASSES, rows, task->count, &task->memory);
+    if (fits >= MANY_FITS && method->profile->stored == KM_SINGLE)
+        KM_TRY(km_gram_store(arena, &task->gram, KM_DOUBLE, KM_READ_MANY_FITS, rows, task->count, &task->memory));
+    if (task->gram != computed)
+        return KM_OK;
+    return km_gram_store(arena, &task->gram, method->profile->stored, KM_READ_SUBSETS, rows, task->count,
+                         &task->memory);
 }
 
 static bool takes_shortcut(const km_validation *validation, const km_candidate *candidate)
@@ -249,7 +270,7 @@ static km_status run_kernel_group(kernel_group group)
         return settle(&group, km_leave_one_out(&group.task, group.candidates, group.count), &failure);
     if (status == KM_OK && !first->in_folds && group.count * folds >= FEWEST_FITS_TO_STORE &&
         !km_approximates(group.task.parameters))
-        status = store_matrix(&scratch, first->recipe.method, &group.task);
+        status = store_matrix(&scratch, first, group.count * folds, &group.task);
     return status == KM_OK ? km_parallel(group.task.ctx, folds, group.together ? 1 : folds, run_folds, &group)
                            : settle(&group, status, &failure);
 }

@@ -234,7 +234,7 @@ static void check_shape(void **state)
 static void a_matrix_stored_in_single_precision_leaves_double_its_cache(void **state)
 {
     (void)state;
-    enum { POINTS = 40, FEATURES = 300 };
+    enum { POINTS = 48, FEATURES = 300 };
     const shape wide = {"wide", POINTS, 0, FEATURES, 1};
     km_random random = km_random_start(0, 0);
     const km_gram *gram = NULL;

@@ -53,6 +53,11 @@ static void each_score_is_that_of_plain_validation(void **state)
         {"weighted.csv", "weight=w tolerance=1e-7", svc, "cost=A gamma=B", 6, 1e-12},
         {"two.csv", "metric=auc tolerance=1e-7", svc, "cost=A gamma=B", 6, 1e-12},
         {"two.csv", "probability tolerance=1e-7", svc, "cost=A gamma=B", 6, 1e-12},
+        {"four.csv", "tolerance=1e-7", "grid=cost=0.01:10000:7", "cost=A", 7, 1e-12}, /* enough fits to store K */
+        {"weighted.csv", "weight=w tolerance=1e-7", "grid=cost=0.01:10000:7", "cost=A", 7, 1e-12},
+        {"two.csv", "metric=auc probability tolerance=1e-7", "grid=cost=0.01:10000:7", "cost=A", 7, 1e-12},
+        {"values.csv", "method=svr tolerance=1e-8", "grid=cost=0.1:100:4 grid=epsilon=0.05,0.2", "cost=A epsilon=B", 8,
+         1e-6},
         {"two.csv", "method=nu-svc", "grid=nu=0.3,0.6", "nu=A", 2, 1e-12},
         {"two.csv", "", "kernel=rbf(g)+w*linear grid=g=0.1,2 grid=w=0.01,1", "kernel=rbf(A)+B*linear", 4, 1.01 / ROWS},
         {"wide.csv", "cv=3", "grid=cost=0.25:64:3 grid=gamma=0.001,0.01", "cost=A gamma=B", 6, 1.01 / ROWS},

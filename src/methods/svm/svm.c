@@ -43,10 +43,10 @@ km_last_solution *km_svm_memory_of(const km_svm *svm, size_t problem)
 
 /* Starts from the last solution: as it is if few coefficients were at their bound, and else scaled by the ratio of the
  * costs. Returns true if it is already optimal, because none was at its bound and the cost has not fallen. */
-static bool start_warm(const km_svm *svm)
+static bool start_warm(km_svm *svm)
 {
     const km_last_solution *last = svm->memory;
-    const km_dual *dual = &svm->dual;
+    km_dual *dual = &svm->dual;
     const size_t variables = dual->points * dual->copies;
     size_t bound = 0, free = 0;
     for (size_t v = 0; v < variables; v++)
@@ -57,6 +57,10 @@ static bool start_warm(const km_svm *svm)
         const double weight = km_svm_weight(svm, v % dual->points);
         dual->beta[v] = in_proportion ? last->beta[v] / (last->cost * weight) * (svm->cost * weight) : last->beta[v];
     }
+    dual->has_f = last->f;
+    if (last->f)
+        for (size_t i = 0; i < dual->points; i++)
+            dual->f[i] = in_proportion ? last->f[i] * (svm->cost / last->cost) : last->f[i];
     return !bound && !in_proportion && svm->epsilon == last->epsilon && svm->tolerance == last->tolerance &&
            last->solution.solver_status.outcome == KM_CONVERGED;
 }
@@ -73,6 +77,8 @@ static km_status solve_and_remember(km_svm *svm)
     KM_TRY(km_dual_solve(&svm->dual, &svm->solution));
     km_arena_free(&last->arena);
     last->beta = km_clone(&last->arena, svm->dual.beta, variables, sizeof *last->beta);
+    last->f =
+        km_gram_errors(svm->dual.gram) ? NULL : km_clone(&last->arena, svm->dual.f, svm->dual.points, sizeof *last->f);
     last->cost = svm->cost;
     last->epsilon = svm->epsilon;
     last->tolerance = svm->tolerance;
@@ -94,6 +100,7 @@ km_status km_svm_solve(km_svm *svm)
 {
     memset(svm->dual.beta, 0, svm->dual.points * svm->dual.copies * sizeof *svm->dual.beta);
     svm->dual.limits.tolerance = svm->tolerance;
+    svm->dual.has_f = false;
     KM_TRY(svm->kind->state(svm));
     if (!km_has_operator(svm->task))
         KM_TRY(km_dual_solve_in_features(&svm->dual, &svm->task->approximation->design, svm->w, &svm->solution));

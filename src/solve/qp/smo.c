@@ -28,7 +28,7 @@ typedef struct {
     double most_steps, first_gap, largest_bound;
     size_t rounds;
     size_t coordinate_steps; /* those taken before SMO began */
-    bool widened;
+    bool has_f, widened;
 } solver;
 
 km_status km_dual_allocate(km_arena *arena, km_dual *problem, bool two_segments)
@@ -86,7 +86,8 @@ static km_status start(solver *s)
     s->most_steps = isnan(problem->limits.steps) ? allowed + (double)s->coordinate_steps : problem->limits.steps;
     KM_TRY(use_precision(
         s, km_dual_precision(problem->gram, problem->points, s->largest_bound, problem->limits.tolerance)));
-    KM_TRY(km_dual_recompute(problem, s->active.precision, NULL, problem->points));
+    if (!s->has_f)
+        KM_TRY(km_dual_recompute(problem, s->active.precision, NULL, problem->points));
     KM_TRY(km_active_start(&s->arena, problem, &s->active));
     return km_working_set_start(&s->arena, &s->active, false, &s->set);
 }
@@ -235,7 +236,9 @@ km_status km_dual_solve(const km_dual *problem, km_dual_solution *solution)
     solver s = {.problem = problem, .solution = solution, .first_gap = 2 * problem->limits.tolerance};
     *solution = (km_dual_solution){0};
     bool solved = false;
-    if (km_suits_coordinate_descent(problem))
+    const bool by_coordinates = km_suits_coordinate_descent(problem);
+    s.has_f = problem->has_f && !by_coordinates;
+    if (by_coordinates)
         KM_TRY(km_descend_coordinates(problem, solution, &solved));
     if (solved)
         return KM_OK;

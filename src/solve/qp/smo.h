@@ -23,6 +23,7 @@ typedef struct {
     bool shrinking;
     size_t budget;   /* bytes for kernel rows */
     km_cache *cache; /* NULL, or one over these points that other solves share */
+    bool has_f;      /* f is already that of beta, to double precision */
 } km_dual;
 
 typedef struct {
