@@ -141,7 +141,8 @@ static km_status fit(tool *self)
 km_status run_kfit(tool *self)
 {
     self->holds_notes = !self->quiet && !self->json && !self->follows;
-    const bool names_model = self->file_count > 1 && (given(self, "cv") || given(self, "threshold"));
+    const bool names_model =
+        self->file_count > 1 && (given(self, "cv") || given(self, "threshold") || given(self, "false-alarm"));
     if ((given(self, "cv") || given(self, "libsvm-cv")) && !names_model && !always_writes_model(self))
         return cross_validate(self);
     return fit(self);

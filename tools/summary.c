@@ -155,6 +155,8 @@ static void print_threshold(FILE *stream, const km_report *report)
     const char *positive = km_report_text(report, "positive"), *metric = km_report_text(report, "threshold_metric");
     const double probability = km_report_number(report, "threshold"),
                  decision = km_report_number(report, "threshold_decision");
+    if (!isnan(km_report_number(report, "false_alarm")))
+        say(stream, "boundary  flags %.4g%% of held-out normal rows", 100 * km_report_number(report, "false_alarm"));
     if (metric)
         snprintf(chosen, sizeof chosen, ", where the held-out %s is best", metric);
     if (!isnan(probability))

@@ -50,6 +50,7 @@ typedef enum {
     KM_CLASS_SCORES,        /* as --decision=class */
     KM_PROBABILITIES,       /* one for each class, or label */
     KM_STANDARD_DEVIATIONS, /* of a Gaussian process's function */
+    KM_P_VALUES,            /* of a model of inliers that was fitted with the option "false-alarm" */
 } km_result;
 
 typedef struct km_array_predictor km_array_predictor;

@@ -20,6 +20,7 @@ class Status(enum.IntEnum):
 
 class Result(enum.IntEnum):
     PREDICTIONS, CLASS_INDICES, DECISIONS, CLASS_SCORES, PROBABILITIES, DEVIATIONS = range(6)
+    P_VALUES = 6
 
 
 _TYPES: dict[str, Any] = {

@@ -21,6 +21,7 @@ _OPTIONS: dict[Result, Options] = {
     Result.DECISIONS: {"decision": "pair"},
     Result.CLASS_SCORES: {"decision": "class"},
     Result.PROBABILITIES: {"probability": True},
+    Result.P_VALUES: {"probability": True},
     Result.DEVIATIONS: {"std": True},
 }
 
@@ -95,7 +96,19 @@ class LoadedModel:
         return _flatten(self._result(X, Result.CLASS_SCORES))
 
     def predict_proba(self, X: Any) -> Floats:
+        if self._has_p_values:
+            raise ValueError("the model has no probabilities; see p_values")
         return self._result(X, Result.PROBABILITIES)
+
+    @property
+    def _has_p_values(self) -> bool:
+        return self.report_["predicts"] == "inliers" and "residuals" in self.report_
+
+    def p_values(self, X: Any) -> Floats:
+        """The chance that a normal row is at least as odd as each of these."""
+        if not self._has_p_values:
+            raise ValueError("p_values needs a model that was fitted with a rate of false alarms")
+        return self._result(X, Result.P_VALUES).ravel()
 
     def predict_interval(self, X: Any, level: float = 0.9) -> Floats:
         """The lower and the upper bound of each row, or of each row's each target."""

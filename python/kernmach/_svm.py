@@ -1,6 +1,7 @@
 """Support vector machines for values and for outliers, and what all the SVMs share."""
 
 import warnings
+from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,10 +10,19 @@ from sklearn import svm
 from sklearn.base import OutlierMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_consistent_length, column_or_1d
+from sklearn.utils._param_validation import Interval
 from sklearn.utils.extmath import safe_sparse_dot
 from sklearn.utils.validation import check_is_fitted
 
-from kernmach._base import MATRIX, REPAIR, KernelEstimator, constraints_of, count_rows, weights_of
+from kernmach._base import (
+    MATRIX,
+    REPAIR,
+    Constraints,
+    KernelEstimator,
+    constraints_of,
+    count_rows,
+    weights_of,
+)
 from kernmach._compat import validate_data
 from kernmach._context import NOT_CONVERGED, Options
 from kernmach._library import Array, Floats, Result
@@ -195,10 +205,16 @@ class NuSVR(_Regressor):
 
 
 class OneClassSVM(OutlierMixin, SVM):
-    """Finds outliers, as `sklearn.svm.OneClassSVM`, on `n_jobs` threads."""
+    """Finds outliers, as `sklearn.svm.OneClassSVM`, on `n_jobs` threads.
+
+    With `false_alarm`, the boundary flags that share of held-out rows, and there are `p_values`.
+    """
 
     _method = "one-class"
-    _parameter_constraints = constraints_of(svm.OneClassSVM)
+    _parameter_constraints: ClassVar[Constraints] = {
+        **constraints_of(svm.OneClassSVM),
+        "false_alarm": [Interval(Real, 0, 0.5, closed="right"), None],
+    }
 
     def __init__(
         self,
@@ -213,6 +229,7 @@ class OneClassSVM(OutlierMixin, SVM):
         cache_size: float = 200,
         verbose: bool = False,
         max_iter: int = -1,
+        false_alarm: float | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.kernel = kernel
@@ -225,6 +242,7 @@ class OneClassSVM(OutlierMixin, SVM):
         self.cache_size = cache_size
         self.verbose = verbose
         self.max_iter = max_iter
+        self.false_alarm = false_alarm
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
@@ -235,6 +253,13 @@ class OneClassSVM(OutlierMixin, SVM):
 
     def _pose(self, y: Any, weights: Floats | None) -> tuple[None, Floats | None]:
         return None, weights
+
+    def _options(self) -> Options:
+        return {**super()._options(), "false-alarm": self.false_alarm}
+
+    def p_values(self, X: Any) -> Floats:
+        """The chance that a normal row is at least as odd as each of these."""
+        return self._apply(X, Result.P_VALUES).ravel()
 
     def decision_function(self, X: Any) -> Floats:
         """Positive for an inlier."""

@@ -116,7 +116,7 @@ def fit(tool, target, *options, path="train.csv", ignore=()):
 
 KEPT_MODELS = {
     "table.csv": "svc nu-svr one-class svdd krr logistic poisson gp pca kmeans probability fourier "
-    "members cells soft-cells rank",
+    "members cells soft-cells rank false-alarm",
     "shops.csv": "committee committee-classes",
     "sparse.svm": "sparse libsvm sparse-rank sparse-minmax",
     "orders.csv": "uncertain sets stores",

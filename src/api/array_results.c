@@ -55,7 +55,7 @@ static km_status check_request(km_array_predictor *self, const km_arrays *arrays
     km_context *ctx = self->evaluator.ctx;
     const km_model *model = self->evaluator.model;
     const size_t features = km_model_features(model);
-    if (result > KM_STANDARD_DEVIATIONS)
+    if (result > KM_P_VALUES)
         return km_fail(ctx, KM_EOPTION, "%d is no km_result", (int)result);
     if (model->schema.open_ended ? arrays->columns < features : arrays->columns != features)
         return km_fail(ctx, KM_EDATA, "the matrix has %zu columns, but the model has %zu features", arrays->columns,
@@ -68,6 +68,8 @@ static km_status check_request(km_array_predictor *self, const km_arrays *arrays
     if (result == KM_PROBABILITIES && !km_has_probabilities(&model->decoder))
         return km_fail(ctx, KM_EOPTION,
                        "the model has no probabilities; fit logistic or knn, or an SVM with --probability");
+    if (result == KM_P_VALUES && !km_has_p_values(model))
+        return km_fail(ctx, KM_EOPTION, "the model has no p-values; fit one-class or svdd with --false-alarm");
     if (result == KM_PREDICTIONS && !km_levels_numeric(&model->schema.classes))
         return km_fail(ctx, KM_EOPTION, "the model's classes are words; ask for KM_CLASS_INDICES");
     if (result == KM_STANDARD_DEVIATIONS && !self->has_posterior)
@@ -105,6 +107,9 @@ static km_status predict_batch(const km_evaluator *evaluator, const km_arrays *a
     KM_TRY(km_evaluate(evaluator, &points, wanted));
     if (model->schema.multilabel && (result == KM_PREDICTIONS || result == KM_PROBABILITIES))
         decide_labels(&model->decoder, count, result == KM_PROBABILITIES, out);
+    if (result == KM_P_VALUES)
+        for (size_t i = 0; i < count; i++)
+            out[i] = km_conformal_p_value(&model->uncertainty, out[i]);
     for (size_t i = 0; i < count && wanted.classes; i++)
         out[i] = result == KM_CLASS_INDICES ? wanted.classes[i] : km_class_number(&model->schema, wanted.classes[i]);
     return KM_OK;

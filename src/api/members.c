@@ -5,6 +5,9 @@
 #include "model/evaluator.h"
 #include "model/formats/label_order.h"
 #include "report/diagnose.h"
+#include "validate/false_alarms.h"
+
+#include <stdlib.h>
 
 typedef struct {
     const km_method *method;
@@ -160,6 +163,28 @@ static void apply_threshold(km_arena *arena, km_threshold threshold, const km_tr
     }
 }
 
+/* The held-out outputs are in the unit that the decoder's slope gives. The model takes them into its own, and moves its
+ * bias, so that it is an ordinary one whose boundary is at 0. A row that ties with the boundary is an inlier. */
+static km_status apply_false_alarm(const km_plan *plan, const km_held_out *held_out, km_report *report, km_model *model)
+{
+    const double unit = 1 / model->decoder.affine[0], tie = 1e-12;
+    double *residuals = km_alloc(&model->arena, held_out->rows.count, sizeof *residuals);
+    KM_TRY(km_arena_check(plan->ctx, &model->arena));
+    const size_t count = km_list_normal_outputs(held_out, residuals);
+    for (size_t j = 0; j < count; j++)
+        residuals[j] = (held_out->boundary - residuals[j]) * unit;
+    qsort(residuals, count, sizeof *residuals, km_compare_doubles);
+    model->uncertainty.residuals = (km_residuals){count, residuals};
+    model->uncertainty.by_margin = true;
+    model->decoder.affine = NULL;
+    const double shift = (tie - held_out->boundary) * unit, radius = km_report_number(report, "radius");
+    model->members->scorer.bias[0] += shift;
+    if (!isnan(radius))
+        km_put(report, "radius", km_json_number(sqrt(fmax(radius * radius + shift, 0))));
+    km_put(report, "false_alarm", km_json_number(plan->options.fit.false_alarm));
+    return KM_OK;
+}
+
 static void set_floors(km_arena *arena, const km_examples *examples, km_decoder *decoder)
 {
     double *floors = km_alloc(arena, decoder->outputs, sizeof *floors);
@@ -200,6 +225,10 @@ km_status km_finish_decoder(const km_plan *plan, const km_examples *all, const k
     }
     if (plan->options.search.threshold)
         apply_threshold(&model->arena, plan->scoring.threshold, validated, decoder, report);
+    if (plan->options.fit.false_alarm > 0 && !validated)
+        return km_fail(plan->ctx, KM_ETIMEOUT, "--max-time is too short for the folds that --false-alarm needs");
+    if (plan->options.fit.false_alarm > 0)
+        KM_TRY(apply_false_alarm(plan, &validated->candidate.held_out, report, model));
     if (validated && decoder->rule == KM_RULE_VALUES && !decoder->link && km_chooses_kernel(&plan->options) &&
         !km_is_process(model))
         set_floors(&model->arena, all, decoder);

@@ -14,17 +14,21 @@
 #include "report/diagnose.h"
 #include "report/tables.h"
 #include "report/verdict.h"
+#include "validate/false_alarms.h"
 #include "validate/latest.h"
 #include "validate/threshold.h"
 
 static km_status split(km_arena *arena, const km_plan *plan, const km_examples *examples, km_folds *folds)
 {
+    enum { ALARM_FOLDS = 20 }; /* a fit to fewer rows finds more of the others odd, so each must lack few */
     *folds = (km_folds){0};
     if (!plan->enough_held_out)
         return KM_OK;
     size_t wanted = plan->options.search.folds;
     if (wanted == KM_UNSET && plan->enough_held_out < SIZE_MAX && !examples->times)
         wanted = km_count_folds(examples->points->count, plan->enough_held_out);
+    if (plan->options.fit.false_alarm > 0 && plan->options.search.folds == KM_UNSET && !examples->times)
+        wanted = km_min(ALARM_FOLDS, km_max(examples->groups ? examples->group_count : examples->points->count, 2));
     KM_TRY(km_make_folds(plan->ctx, arena, examples, wanted, plan->options.fit.seed, folds));
     *folds = km_first_folds(folds, plan->enough_held_out);
     return KM_OK;
@@ -39,6 +43,11 @@ static km_status choose(km_arena *arena, const km_plan *plan, const km_problem *
     KM_TRY(plan->strategy(search, choice));
     if (plan->strategy == km_climb || plan->strategy == km_search_grid)
         KM_TRY(km_nest(search, plan->strategy, choice));
+    const double false_alarm = plan->options.fit.false_alarm;
+    if (false_alarm > 0 && choice->nested)
+        KM_TRY(km_choose_alarm_boundary(&choice->nested->candidate.held_out, false_alarm));
+    if (false_alarm > 0 && choice->validated)
+        KM_TRY(km_choose_alarm_boundary(&choice->validated->candidate.held_out, false_alarm));
     return choice->validated ? km_nest_boundary(&km_scored_trial(choice)->candidate.held_out) : KM_OK;
 }
 

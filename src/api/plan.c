@@ -231,11 +231,14 @@ static km_status provide_probabilities(const km_targets *targets, km_plan *plan)
  * rare class needs enough rows of its own, though on a large table one among several is not worth every fold. */
 static size_t count_held_out(const km_plan *plan, const km_examples *examples)
 {
-    enum { USUAL = 1500, OF_THE_RAREST = 100 };
+    enum { USUAL = 1500, OF_THE_RAREST = 100, FOR_FALSE_ALARMS = 50000 };
+    const double false_alarm = plan->options.fit.false_alarm;
     const km_search_parameters *search = &plan->options.search;
     const bool asked = plan->purpose == KM_TO_CROSS_VALIDATE || search->folds != KM_UNSET;
     if (plan->strategy == km_try_kernels && plan->method->tune)
         return 0;
+    if (plan->strategy == km_fit_as_given && false_alarm > 0 && !asked)
+        return (size_t)fmin(fmax(FOR_FALSE_ALARMS, OF_THE_RAREST / false_alarm), UINT32_MAX);
     if (plan->strategy == km_fit_as_given || plan->strategy == km_maximise_likelihood)
         return asked || plan->scoring.threshold.metric ? SIZE_MAX : 0;
     if (plan->strategy == km_search_grid || plan->strategy == km_climb || asked)

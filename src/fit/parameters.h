@@ -16,6 +16,7 @@ typedef struct {
     size_t search_steps; /* as in km_limits */
     double cache_size;   /* in MiB */
     double amplitude;    /* if above 0, the target's variance, which a gp's default kernel has as its factor */
+    double false_alarm;  /* if above 0, a model of inliers has its outputs in the unit of km_svm_set_unit */
     uint64_t seed;
     km_solver solver;
     km_likelihood likelihood;

@@ -55,6 +55,11 @@ static inline size_t km_uncertain_targets(const km_model *model)
     return model->decoder.rule == KM_RULE_VALUES ? model->decoder.outputs : 1;
 }
 
+static inline bool km_has_p_values(const km_model *model)
+{
+    return model->decoder.rule == KM_RULE_INLIER && model->uncertainty.residuals.count;
+}
+
 #define KM_STORED_POINTS " of the training data"
 
 /* An empty model; and the end of filling it, which frees it unless `status` is KM_OK, and returns that. */

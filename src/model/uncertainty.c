@@ -142,6 +142,20 @@ double km_conformal_surprise(const km_uncertainty *known, km_doubt doubt, double
     return doubt.later ? fmax(usual, residual_at(&known->later, 0, level)) : usual;
 }
 
+double km_conformal_p_value(const km_uncertainty *known, double output)
+{
+    const km_residuals *residuals = &known->residuals;
+    size_t more_usual = 0;
+    for (size_t end = residuals->count; more_usual < end;) {
+        const size_t middle = more_usual + (end - more_usual) / 2;
+        if (residuals->values[middle] < -output)
+            more_usual = middle + 1;
+        else
+            end = middle;
+    }
+    return (double)(residuals->count - more_usual + 1) / (double)(residuals->count + 1);
+}
+
 km_residuals km_keep_residuals(km_arena *arena, double *errors, size_t count, size_t targets)
 {
     enum { MOST = 999 };

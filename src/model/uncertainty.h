@@ -8,7 +8,8 @@
 #include "model/decoder.h"
 #include "points/points.h"
 
-/* Evenly ranked ones of the held-out rows' errors. For classes they are km_surprise of the right one. */
+/* Evenly ranked ones of the held-out rows' errors. For classes they are km_surprise of the right one. For inliers
+ * they are minus the outputs of all the held-out normal rows. */
 typedef struct {
     size_t count;   /* 0 if there are none */
     double *values; /* `count` rising ones for each target */
@@ -83,6 +84,9 @@ double km_surprise(const km_uncertainty *known, const km_decoder *decoder, const
                    const double *probabilities, uint32_t c);
 /* The right class is no more of a surprise than this, with that probability. */
 double km_conformal_surprise(const km_uncertainty *known, km_doubt doubt, double level);
+
+/* Of a model of inliers: (1 + the held-out normal rows with no larger an output) / (1 + all of them). */
+double km_conformal_p_value(const km_uncertainty *known, double output);
 
 /* These mark the arena if memory runs out. The first keeps up to 999 of `count` errors for each target, which it sorts.
  * The second takes those for sizes, and gives them both signs. */

@@ -106,7 +106,8 @@ km_target_use km_wanted_target(const km_options *options);
 /* Whether a fit needs held-out rows, even with no search. */
 static inline bool km_holds_rows_out(const km_options *options)
 {
-    return options->search.folds != KM_UNSET || options->search.threshold || options->search.holdout > 0;
+    return options->search.folds != KM_UNSET || options->search.threshold || options->search.holdout > 0 ||
+           options->fit.false_alarm > 0;
 }
 
 /* Whether the user has asked for --tune or --auto, and not only left a choice open. */

@@ -27,6 +27,8 @@ static km_option_row rows[] = {
       "the price of an error (default: 1; for svr on a table, the target's standard deviation)"}, KM_ABOVE_ZERO, AT(fit.cost), RANGE(0, 1e100), SEARCHABLE},
     {{"nu", 'n', "NU", "0.5", "kfit", BY_METHOD, "Method",
       "at least this share of the rows are support vectors, and at most this share errors; 0.05 for outliers in a table"}, KM_ABOVE_ZERO, AT(fit.nu), RANGE(0, 1), SEARCHABLE},
+    {{"false-alarm", 0, "P", NULL, "kfit", BY_METHOD, "Method",
+      "put the boundary where this share of held-out normal rows is flagged, and keep p-values"}, KM_ABOVE_ZERO, AT(fit.false_alarm), RANGE(0, 0.5)},
     {{"epsilon", 'p', "E", NULL, "kfit", BY_METHOD, "Method",
       "the error that costs nothing (default: 0.1; on a table, 0.1 standard deviations)"}, KM_REAL, AT(fit.epsilon), RANGE(0, INFINITY), SEARCHABLE},
     {{"class-weight", 0, "balanced|L=W,...", NULL, "kfit", BY_METHOD, "Method",
@@ -106,7 +108,7 @@ static km_option_row rows[] = {
       "write phi(x) in place of K: for map(...), a polynomial in dot, or an approximation"}, KM_FLAG, AT(fit.basis.features_only)},
 
     {{"probability", 0, NULL, NULL, "kfit kpredict", BY_METHOD, "Output",
-      "calibrate (kfit) or print (kpredict) a probability for each class"}, KM_FLAG, AT(fit.probability)},
+      "calibrate (kfit) or print (kpredict) a probability for each class, or an outlier's p-value"}, KM_FLAG, AT(fit.probability)},
     {{"decision", 0, "[pair|class]", NULL, "kpredict", NULL, "Output",
       "print decision values too: for each pair of classes, or each class"}, KM_CHOICE, AT(output.decision)},
     {{"std", 0, NULL, NULL, "kpredict", NULL, "Output", "print a gp's standard deviation too: of the function, without noise"}, KM_FLAG, AT(output.std)},

@@ -3,10 +3,8 @@
  * power against a smooth change, and are added where their normal approximation holds. */
 #include "stats/marginal.h"
 
-#include "points/matrix.h"
-
 #include <math.h>
-#include <stdlib.h>
+#include <string.h>
 
 const char *const km_difference_names[KM_DIFFERENCES] = {"location", "spread", "shape", "category", "missing"};
 
@@ -22,10 +20,35 @@ static void add_test(family *group, double log_p)
     group->tests++;
 }
 
-void km_marginal_tabulate(km_marginal *column)
+/* Bits that rise as the value does. */
+static uint64_t sort_key(double value)
+{
+    uint64_t bits = 0;
+    memcpy(&bits, &value, sizeof bits);
+    return bits >> 63 ? ~bits : bits | (uint64_t)1 << 63;
+}
+
+/* A radix sort, from the lowest byte. The passes are even in number, so it ends in `values`. */
+static void sort_values(km_value_count *values, km_value_count *spare, size_t count)
+{
+    for (unsigned shift = 0; shift < 64; shift += 8) {
+        size_t starts[256 + 1] = {0};
+        km_value_count *const from = values;
+        for (size_t i = 0; i < count; i++)
+            starts[(sort_key(from[i].value) >> shift & 255) + 1]++;
+        for (size_t byte = 1; byte < 256; byte++)
+            starts[byte] += starts[byte - 1];
+        for (size_t i = 0; i < count; i++)
+            spare[starts[sort_key(from[i].value) >> shift & 255]++] = from[i];
+        values = spare;
+        spare = from;
+    }
+}
+
+void km_marginal_tabulate(km_marginal *column, km_value_count *spare)
 {
     size_t distinct = 0;
-    qsort(column->values, column->count, sizeof *column->values, km_compare_doubles);
+    sort_values(column->values, spare, column->count);
     column->sizes[0] = column->sizes[1] = 0;
     for (size_t i = 0; i < column->count; i++) {
         const km_value_count entry = column->values[i];

@@ -36,8 +36,8 @@ typedef struct {
     double means[2], medians[2], deviations[2]; /* of numbers; NaN without enough of them */
 } km_marginal_test;
 
-/* Sorts `values`, which may repeat, merges the equal ones, and sets `sizes`. */
-void km_marginal_tabulate(km_marginal *column);
+/* Sorts `values`, which may repeat, merges the equal ones, and sets `sizes`. `spare` has room for as many. */
+void km_marginal_tabulate(km_marginal *column, km_value_count *spare);
 /* log k! for k from 0 to n. Marks the arena if memory runs out. */
 const double *km_log_factorials(km_arena *arena, size_t n);
 /* `log_factorials` reaches the rows of both samples together. */

@@ -64,7 +64,7 @@ static km_status predict_fold(const km_task *task, const km_fitted *fitted, size
     if (candidate->outputs)
         return find_outputs(task, fit, rows, candidate->outputs + first * width);
     if (!scoring->classes || !km_counts_classes(scoring->metric) || km_has_probabilities(&fitted->decoder) ||
-        scoring->details || scoring->threshold.metric) {
+        scoring->details || scoring->threshold.metric || task->parameters->false_alarm > 0) {
         double *outputs = km_alloc_raw(&scratch, rows.count, width * sizeof *outputs);
         KM_TRY(km_arena_check(task->ctx, &scratch));
         KM_TRY(find_outputs(task, fit, rows, outputs));

@@ -110,7 +110,8 @@ static void results_that_a_model_lacks_are_refused(void **state)
     for (size_t columns = 2; columns <= 4; columns += 2)
         REFUSED(km_predict_arrays(svc, borrow_matrix(data.x, 5, columns, csr), KM_PREDICTIONS, out),
                 text_of("has %zu columns, but the model has 3 features", columns));
-    REFUSED(km_predict_arrays(svc, arrays, (km_result)6, out), "6 is no km_result");
+    REFUSED(km_predict_arrays(svc, arrays, (km_result)7, out), "7 is no km_result");
+    REFUSED(km_predict_arrays(svc, arrays, KM_P_VALUES, out), "--false-alarm");
     REFUSED(km_predict_arrays(svc, arrays, KM_PROBABILITIES, out), "no probabilities");
     REFUSED(km_predict_arrays(krr, arrays, KM_PROBABILITIES, out), "needs a model of classes");
     REFUSED(km_predict_arrays(krr, arrays, KM_CLASS_INDICES, out), "needs a model of classes");

@@ -23,6 +23,7 @@ static const struct {
     {"fingerprint", "strays.csv", ""},
     {"nu-svr", "table.csv", ""},
     {"one-class", "table.csv", "--probability"},
+    {"false-alarm", "table.csv", "--probability"},
     {"krr", "table.csv", ""},
     {"lms", "table.csv", ""},
     {"perceptron", "table.csv", ""},

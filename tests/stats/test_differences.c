@@ -114,7 +114,7 @@ static void p_values_are_valid(void **state)
             for (size_t i = 0; i < ROWS; i++)
                 values[i] =
                     (km_value_count){fmax(km_random_unit(&random) - share_of_zeros[c], 0), {i < FIRST, i >= FIRST}};
-            km_marginal_tabulate(&column);
+            km_marginal_tabulate(&column, (km_value_count[ROWS]){0});
             small += km_test_marginal(&column, log_factorials).log_p <= log(0.005);
         }
         assert_in_range(small, 0, DRAWS / 200);

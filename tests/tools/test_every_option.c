@@ -62,6 +62,7 @@ static const use uses[] = {
     {"kernel-from", "gp.model", "kgram $OPTION table.csv"},
     {"cost", "9", FIT_CLASSES("")},
     {"nu", "0.2", FIT_CLASSES("--method one-class")},
+    {"false-alarm", "0.2", FIT_CLASSES("--method one-class")},
     {"epsilon", "0.5", FIT_VALUES("--method svr")},
     {"class-weight", "1=3", FIT_CLASSES("")},
     {"lambda", "3", FIT_VALUES("--method krr")},

@@ -90,6 +90,7 @@ static km_status test_columns(void *argument, size_t first, size_t last, size_t 
     KM_SCRATCH(scratch);
     const comparison *job = argument;
     km_value_count *room = km_alloc_raw(&scratch, job->entries ? 0 : job->table->selection.count, sizeof *room);
+    km_value_count *spare = km_alloc_raw(&scratch, job->table->selection.count + 1, sizeof *spare);
     (void)worker;
     KM_TRY(km_arena_check(job->ctx, &scratch));
     for (size_t k = first; k < last; k++) {
@@ -97,7 +98,7 @@ static km_status test_columns(void *argument, size_t first, size_t last, size_t 
         km_marginal column = job->entries ? (km_marginal){.count = job->starts[k + 1] - job->starts[k],
                                                           .values = job->entries + job->starts[k]}
                                           : read_column(job, found->column, room);
-        km_marginal_tabulate(&column);
+        km_marginal_tabulate(&column, spare);
         found->test = km_test_marginal(&column, job->log_factorials);
         memcpy(found->sizes, column.sizes, sizeof found->sizes);
         memcpy(found->missing, column.missing, sizeof found->missing);
@@ -150,7 +151,8 @@ km_status km_report_differences(km_context *ctx, const km_encoded *table, size_t
         KM_TRY(transpose_sparse(&scratch, &job));
     else
         KM_TRY(list_table_columns(&scratch, &job));
-    KM_TRY(km_parallel(ctx, job.count, km_max(CELLS_PER_TASK / rows, 16), test_columns, &job));
+    const size_t fewest_columns = job.entries ? 16 : 4;
+    KM_TRY(km_parallel(ctx, job.count, km_max(CELLS_PER_TASK / rows, fewest_columns), test_columns, &job));
     qsort(job.findings, job.count, sizeof *job.findings, surest_first);
     json_t *list = json_array();
     for (size_t k = 0; k < job.count; k++) {

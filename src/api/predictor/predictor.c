@@ -13,10 +13,13 @@ static km_status choose_columns(km_predictor *self)
     const km_options *options = self->options;
     const km_decoder *decoder = &self->model->decoder;
     const size_t classes = km_predicted_classes(decoder);
-    const bool probable = options->fit.probability || options->output.libsvm_probability;
+    self->p_value = options->fit.probability && km_has_p_values(self->model);
+    const bool probable = (options->fit.probability && !self->p_value) || options->output.libsvm_probability;
     if (options->fit.probability && !classes)
         return km_fail(self->ctx, KM_EOPTION, "--probability needs a model of classes, and this one predicts values");
 
+    if (options->fit.probability && probable && decoder->rule == KM_RULE_INLIER && !km_has_probabilities(decoder))
+        return km_fail(self->ctx, KM_EOPTION, "the model has no probabilities or p-values; fit it with --false-alarm");
     if (probable && !km_has_probabilities(decoder))
         return km_fail(self->ctx, KM_EOPTION,
                        "the model has no probabilities; fit logistic or knn, or an SVM with --probability or -b 1");
@@ -27,7 +30,7 @@ static km_status choose_columns(km_predictor *self)
     self->by_class = options->output.decision == KM_DECISION_BY_CLASS && classes && decoder->outputs > 1;
     self->decisions = !options->output.decision ? 0 : self->by_class ? classes : decoder->outputs;
     self->probabilities = probable ? classes : 0;
-    self->width = classes ? self->decisions + self->probabilities : decoder->outputs;
+    self->width = classes ? self->decisions + self->probabilities + self->p_value : decoder->outputs;
     return KM_OK;
 }
 
@@ -181,6 +184,9 @@ static km_status evaluate(km_predictor *self, const km_data *data, km_selection 
         self->remote[row] = found.remote[j];
         self->classes[row] = found.classes ? found.classes[j] : 0;
         self->first_outputs[row] = found.outputs ? found.outputs[j * outputs] : 0;
+        if (self->p_value)
+            self->numbers[row * self->width + self->decisions] =
+                km_conformal_p_value(&self->model->uncertainty, self->first_outputs[row]);
         if (decoder->rule == KM_RULE_LABELS)
             km_predictor_place_labels(self, row, found.outputs + j * outputs);
         if (self->scores_probabilities && found.probabilities)

@@ -29,6 +29,7 @@ struct km_predictor {
     /* A row's numbers: its values and then any deviations, bounds, quantiles and draws; or its decisions, its
      * probabilities, and for each class whether it is a member of the row's set. */
     size_t decisions, probabilities, deviations, bounds, quantiles, draws, members, width;
+    bool p_value; /* of a model of inliers, in place of the probabilities */
     bool by_class, ranks, scores_probabilities;
     km_criterion metric; /* of the option, if it is given */
     size_t level_count;

@@ -62,6 +62,8 @@ km_status km_predictor_write_header(const km_predictor *predictor, const km_data
         km_append_name(&line, output, "decision", km_class_name(model, c), NULL);
     for (size_t c = 0; c < self->probabilities; c++)
         km_append_name(&line, output, "probability", km_class_name(model, c), NULL);
+    if (self->p_value)
+        km_append_name(&line, output, "p_value", NULL, NULL);
     km_append_spread_names(&line, output, self);
     for (size_t k = 0; k < self->term_width; k++)
         km_append_name(&line, output, self->term_names[k], NULL, NULL);

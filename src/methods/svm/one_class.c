@@ -25,6 +25,8 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
 
     km_record_fact(fitted, "nu", task->parameters->nu);
     KM_TRY(km_svm_keep(&svm, arena, fitted));
+    if (task->parameters->false_alarm > 0) /* its p-values take the place of any probabilities */
+        return km_svm_set_unit(task->ctx, arena, -fitted->scorer.bias[0], fitted);
     return task->parameters->probability ? km_calibrate_density(&svm, arena, fitted) : KM_OK;
 }
 
@@ -33,7 +35,7 @@ const km_method km_one_class = {
     .target = KM_TARGET_NONE,
     .rule = KM_RULE_INLIER,
     .precision = KM_SINGLE,
-    .options = KM_SVM_OPTIONS " " KM_PROBABILITY_OPTIONS " nu",
+    .options = KM_SVM_OPTIONS " " KM_PROBABILITY_OPTIONS " nu false-alarm",
     .fit = fit,
     .axes = {km_nu_axis},
     .profile = &km_smo_profile,

@@ -23,6 +23,16 @@ static km_status state(km_svm *svm)
     return KM_OK;
 }
 
+/* Where K(z,z) is constant, no point's output is below the bias less that. Else the sphere's R^2 is the unit. */
+static double depth(const km_task *task, double bias, double radius_squared)
+{
+    const double *diagonal = km_gram_diagonal(task->gram, KM_LEFT), first = diagonal[task->rows[0]];
+    for (size_t i = 0; i < task->count; i++)
+        if (fabs(diagonal[task->rows[i]] - first) > 1e-9 * fabs(first))
+            return radius_squared;
+    return first - bias;
+}
+
 /* The gradient at x is s (|phi(x) - c|^2 - |c|^2) / 2, and on the sphere it equals the multiplier. */
 static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
 {
@@ -45,7 +55,10 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
         scorer->weights.values[i] *= 2 / s;
     scorer->bias[0] *= 2 / s;
     km_record_fact(fitted, "nu", task->parameters->nu);
-    km_record_fact(fitted, "radius", sqrt(fmax(scorer->bias[0] + centre_squared, 0)));
+    const double radius_squared = fmax(scorer->bias[0] + centre_squared, 0);
+    km_record_fact(fitted, "radius", sqrt(radius_squared));
+    if (task->parameters->false_alarm > 0)
+        return km_svm_set_unit(task->ctx, arena, depth(task, scorer->bias[0], radius_squared), fitted);
     return KM_OK;
 }
 
@@ -71,7 +84,7 @@ const km_method km_svdd = {
     .target = KM_TARGET_NONE,
     .rule = KM_RULE_INLIER,
     .precision = KM_SINGLE,
-    .options = KM_SVM_OPTIONS " nu",
+    .options = KM_SVM_OPTIONS " nu false-alarm",
     .fit = fit,
     .form = &sphere,
     .axes = {km_nu_axis},

@@ -176,3 +176,9 @@ double km_svm_total_weight(const km_svm *svm, size_t first, size_t count)
         total += km_svm_weight(svm, i);
     return total;
 }
+
+km_status km_svm_set_unit(km_context *ctx, km_arena *arena, double depth, km_fitted *fitted)
+{
+    fitted->decoder.affine = km_clone(arena, (const double[]){depth > 0 ? 1 / depth : 1, 0}, 2, sizeof(double));
+    return km_arena_check(ctx, arena);
+}

@@ -86,4 +86,8 @@ km_status km_calibrate_errors(km_svm *svm, km_arena *arena, km_fitted *fitted);
 /* This one comes after. */
 km_status km_calibrate_density(const km_svm *svm, km_arena *arena, km_fitted *fitted);
 
+/* Divides the output of a model of inliers by `depth`, which is how far below the boundary a point lies that is like no
+ * other. Fits to different rows then agree both at the boundary, which is 0, and far out, at -1. */
+km_status km_svm_set_unit(km_context *ctx, km_arena *arena, double depth, km_fitted *fitted);
+
 #endif

@@ -151,11 +151,27 @@ static void add_probabilities(km_onnx *g, const km_decoder *decoder, km_tensor o
     }
 }
 
+/* As km_conformal_p_value. The bisection takes the same steps for every row, and stops at the end. */
+static km_tensor p_value(km_onnx *g, const km_residuals *residuals, km_tensor outputs)
+{
+    const double count = (double)residuals->count;
+    const km_tensor table = km_onnx_vector(g, residuals->values, residuals->count), own = KM_APPLY(g, "Neg", outputs);
+    km_tensor more_usual = indicator(g, own, "Less", own); /* 0 for each row */
+    for (size_t step = (size_t)1 << ilogb(count); step; step /= 2) {
+        const km_tensor next = clip(g, affine(g, 1, more_usual, (double)step), 0, count);
+        const km_tensor last = gather(g, table, cast(g, affine(g, 1, next, -1), KM_ONNX_INT64), 0);
+        more_usual = where(g, KM_APPLY(g, "Less", last, own), next, more_usual);
+    }
+    return over(g, affine(g, -1, more_usual, count + 1), scalar(g, count + 1));
+}
+
 void km_onnx_decoder(km_onnx *g, const km_model *model, km_tensor sums, km_tensor prediction, km_tensor probabilities)
 {
     const km_decoder *decoder = &model->decoder;
     const km_tensor outputs = make_outputs(g, decoder, sums);
     add_prediction(g, model, outputs, prediction);
-    if (km_has_probabilities(decoder) && decoder->rule != KM_RULE_VALUES)
+    if (km_has_p_values(model))
+        km_onnx_output(g, probabilities, KM_ONNX_DOUBLE, 1, p_value(g, &model->uncertainty.residuals, outputs));
+    else if (km_has_probabilities(decoder) && decoder->rule != KM_RULE_VALUES)
         add_probabilities(g, decoder, outputs, probabilities);
 }

@@ -55,7 +55,8 @@ km_status km_model_save_onnx(km_context *ctx, const km_model *model, km_output *
         return km_fail(ctx, KM_EOPTION, "ONNX is binary, and will not go to a terminal; name a file");
     KM_TRY(check_columns(ctx, &model->schema));
     km_onnx graph = km_onnx_start(&scratch), *g = &graph;
-    const km_tensor prediction = km_onnx_claim(g, "prediction"), probabilities = km_onnx_claim(g, "probabilities");
+    const km_tensor prediction = km_onnx_claim(g, "prediction"),
+                    probabilities = km_onnx_claim(g, km_has_p_values(model) ? "p_value" : "probabilities");
     const km_onnx_points points = km_onnx_columns(g, &model->schema);
     km_tensor total = NULL;
     for (size_t m = 0; m < model->member_count; m++) {
