@@ -4,22 +4,10 @@
 
 #include <string.h>
 
-static size_t largest_problem(const km_task *task)
-{
-    size_t sizes[KM_MAX_CLASSES] = {0}, first = 0, second = 0;
-    for (size_t i = 0; i < task->count; i++)
-        sizes[task->targets->class_count ? task->targets->classes[task->rows[i]] : 0]++;
-    for (size_t c = 0; c < KM_MAX_CLASSES; c++) {
-        second = km_max(second, km_min(first, sizes[c]));
-        first = km_max(first, sizes[c]);
-    }
-    return first + second;
-}
-
 static bool suits_smo(const km_method *method, const km_task *task, size_t size)
 {
     enum { ROWS_FOR_EACH_FEATURE = 10, BYTES = 24 }; /* BYTES: for a feature value, in both precisions and in panels */
-    return method->profile->sparse && !task->spool && largest_problem(task) <= ROWS_FOR_EACH_FEATURE * size &&
+    return method->profile->sparse && !task->spool && km_largest_pair(task) <= ROWS_FOR_EACH_FEATURE * size &&
            km_gram_points(task->gram, KM_LEFT)->count <= task->memory / 2 / (size * BYTES);
 }
 

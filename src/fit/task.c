@@ -132,3 +132,15 @@ km_status km_reserve_warm_starts(const km_task *task, size_t count)
     warm->count = warm->problems ? count : 0;
     return km_arena_check(task->ctx, &warm->arena);
 }
+
+size_t km_largest_pair(const km_task *task)
+{
+    size_t sizes[KM_MAX_CLASSES] = {0}, first = 0, second = 0;
+    for (size_t i = 0; i < task->count; i++)
+        sizes[task->targets->class_count ? task->targets->classes[task->rows[i]] : 0]++;
+    for (size_t c = 0; c < KM_MAX_CLASSES; c++) {
+        second = km_max(second, km_min(first, sizes[c]));
+        first = km_max(first, sizes[c]);
+    }
+    return first + second;
+}

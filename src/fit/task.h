@@ -76,6 +76,8 @@ km_task km_subtask(const km_task *task, km_selection rows);
 km_selection km_sample_rows(km_arena *arena, const km_task *task, double share, size_t fewest);
 /* The task with its weights set, less the rows of weight 0. */
 km_status km_weigh_rows(km_arena *arena, const km_task *task, km_task *weighted);
+/* The rows of the two largest classes, or all of them. */
+size_t km_largest_pair(const km_task *task);
 /* The weighted variance of the targets over the task's rows, averaged over their columns. */
 double km_target_variance(const km_task *task);
 /* As the options set them, with this tolerance by default. */

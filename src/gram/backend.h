@@ -41,6 +41,7 @@ struct km_gram {
     const float *errors;
     double costs[KM_PRECISIONS];
     bool rough, two_sided;
+    bool short_entries; /* its blocks in single precision can be had in 16 bits, with no loss */
 };
 
 enum { KM_ID_PADDING = 192 }; /* a multiple of every panel */
@@ -51,6 +52,7 @@ struct km_columns {
     size_t count;
     const uint32_t *ids; /* the last is repeated up to a multiple of KM_ID_PADDING */
     const void *state;
+    bool in_shorts; /* blocks are to be given so */
 };
 
 /* Puts a back end around an operator, whose points, diagonal and errors it shares. NULL if there is no memory. */

@@ -30,6 +30,9 @@ km_status km_cache_start(km_arena *arena, km_group *first, km_group *second, siz
 void km_cache_end(km_cache *cache);
 /* sums[j] += sum_r weights[r] K(points[r], j), for every point j. */
 km_status km_cache_apply(km_cache *cache, const uint32_t *points, const double *weights, size_t count, double *sums);
+/* For two groups, computes all the rows now, if there is room. One group's against the other are then mirror images,
+ * so where most will be needed, it saves nearly half. The kernel must be symmetric to the bit. */
+km_status km_cache_fill(km_cache *cache);
 /* out[k] = K(point, others[k]), if that row is kept. */
 bool km_cache_gather(const km_cache *cache, uint32_t point, const uint32_t *others, size_t count, void *out);
 

@@ -36,7 +36,7 @@ km_gram *km_gram_wrap(km_arena *arena, const km_gram *inner, const km_backend *b
         gram->backend = backend;
         gram->state = state;
         gram->inner = inner;
-        gram->two_sided = false;
+        gram->two_sided = gram->short_entries = false;
     }
     return gram;
 }
@@ -69,6 +69,11 @@ const double *km_gram_diagonal(const km_gram *gram, km_side_name side)
 const float *km_gram_errors(const km_gram *gram)
 {
     return gram->errors;
+}
+
+bool km_gram_mirrors(const km_gram *gram)
+{
+    return (km_gram_source(gram)->two_sided || gram->short_entries) && !km_is_on_device(gram);
 }
 
 km_precision km_gram_precision(const km_gram *gram)

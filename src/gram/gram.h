@@ -51,6 +51,8 @@ const double *km_gram_diagonal(const km_gram *gram, km_side_name side);
 /* For each right point, an estimate of the error of its column's entries in single precision. NULL where single
  * precision is not on offer. */
 const float *km_gram_errors(const km_gram *gram);
+/* Whether K(x,z) and K(z,x) are the same to the bit, in each precision. */
+bool km_gram_mirrors(const km_gram *gram);
 /* That in which it gives results: single only for a rough operator, or one that was joined from it. */
 km_precision km_gram_precision(const km_gram *gram);
 /* If K = F F' for a short F, the matrix whose row i is F's for left point i; else NULL. */

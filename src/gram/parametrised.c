@@ -73,6 +73,7 @@ km_status km_instantiate_kernel(km_arena *arena, const km_parametrised_kernel *p
 {
     KM_TRY(compile(arena, parametrised, instance));
     use_stored(parametrised->stored, &instance->program);
+    instance->program.coarse = parametrised->coarse;
     return km_gram_create(parametrised->ctx, arena, &instance->program, parametrised->points,
                           parametrised->stored.count ? KM_DOUBLE : least, &instance->gram);
 }

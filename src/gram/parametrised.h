@@ -16,6 +16,7 @@ typedef struct {
     km_overrides overrides; /* with the hyperparameters, and their values */
     km_feature_layout layout;
     const km_points *points;
+    bool coarse; /* as in km_program */
     km_stored_measures
         stored; /* of those points; with any, operators are only in double precision, and not for joining */
 } km_parametrised_kernel;

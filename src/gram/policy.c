@@ -8,8 +8,9 @@
 static const double fetch_costs[] = {
     [KM_READ_ONCE] = INFINITY,         [KM_READ_MANY_PASSES] = 0, [KM_READ_ROUGHLY] = 0,
     [KM_READ_FEW_PASSES] = 32,         [KM_READ_ROWS] = 64,       [KM_READ_SUBSETS] = 95,
-    [KM_READ_INSTEAD_OF_SINGLE] = 128, [KM_READ_SCATTERED] = 200,
+    [KM_READ_INSTEAD_OF_SINGLE] = 128, [KM_READ_SCATTERED] = 128,
 };
+static const double cost_of_a_miss = 1500; /* in every level of cache */
 
 enum { FEW_POINTS = 4096 };           /* whose triangle mostly stays in the last-level cache */
 enum { MOST_POINTS_FOR_FITS = 5000 }; /* past which fits use too little of the matrix to repay it */
@@ -29,12 +30,19 @@ bool km_worth_storing(const km_gram *gram, km_precision precision, km_reading re
     if ((reading == KM_READ_SUBSETS && gpu_recomputes(gram, points)) ||
         (reading == KM_READ_INSTEAD_OF_SINGLE && km_is_on_device(gram)))
         return false;
+    if (reading == KM_READ_SCATTERED && points > FEW_POINTS)
+        return gram->costs[precision] > cost_of_a_miss;
     return gram->costs[precision] > fetch_costs[reading] || (reading == KM_READ_FEW_PASSES && points <= FEW_POINTS);
+}
+
+size_t km_kept_size(const km_gram *gram, km_precision precision)
+{
+    return precision == KM_SINGLE && gram->short_entries ? sizeof(uint16_t) : km_real_size(precision);
 }
 
 bool km_worth_caching(const km_gram *gram, km_precision precision, size_t points, size_t budget)
 {
     enum { USEFUL_ROWS = 1500 }; /* two working sets */
     return !gpu_recomputes(gram, points) && km_worth_storing(gram, precision, KM_READ_ROWS, points) &&
-           budget / (points * km_real_size(precision)) >= km_min(points, USEFUL_ROWS);
+           budget / (points * km_kept_size(gram, precision)) >= km_min(points, USEFUL_ROWS);
 }

@@ -14,11 +14,13 @@ typedef enum {
     KM_READ_SUBSETS,           /* some of each row, as the folds of a search do */
     KM_READ_MANY_FITS,         /* the same by dozens of fits, in double, which then need no single precision */
     KM_READ_INSTEAD_OF_SINGLE, /* in order and in double, where single precision could recompute them */
-    KM_READ_SCATTERED,         /* each at the price of a cache miss */
+    KM_READ_SCATTERED,         /* one here and one there */
 } km_reading;
 
 /* Whether fetching them is quicker than computing them, among `points` points. */
 bool km_worth_storing(const km_gram *gram, km_precision precision, km_reading reading, size_t points);
+/* The bytes of an entry in a cache of rows. */
+size_t km_kept_size(const km_gram *gram, km_precision precision);
 /* Whether a cache of rows is worth having, and `budget` bytes hold enough of them to be of use. */
 bool km_worth_caching(const km_gram *gram, km_precision precision, size_t points, size_t budget);
 

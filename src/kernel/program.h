@@ -55,8 +55,9 @@ typedef struct {
     km_routine pair;            /* its last instruction gives K(x,z) */
     km_routine point[KM_SIDES]; /* per-point term 0 is K(x,x) */
     bool listed_features;       /* some part sees only the features that training had */
-    const km_node *root;        /* what it was compiled from */
-    bool is_derivative;         /* of that */
+    bool coarse;         /* its user checks few of the results, so single precision may be a few times less exact */
+    const km_node *root; /* what it was compiled from */
+    bool is_derivative;  /* of that */
 } km_program;
 
 /* Whether it runs an operation from a table, which only the CPU does, and only in double precision. */

@@ -15,6 +15,7 @@ static km_status start_member(km_arena *arena, km_evaluator *evaluator, const km
     KM_TRY(km_member_kernel(ctx, arena, evaluator->model, member, &compiled->kernel));
     KM_TRY(km_compile(ctx, arena, &compiled->kernel, &compiled->program));
     compiled->program.listed_features |= member->basis != NULL; /* a frequency has no part in other features */
+    compiled->program.coarse = true;
     if (member->rough && km_can_be_rough(&compiled->program) && !ctx->uses_cuda)
         return km_gram_create_rough(ctx, arena, &compiled->program, &member->points, &compiled->gram);
     return km_gram_create_left(ctx, arena, &compiled->program, &member->points,

@@ -26,11 +26,14 @@ km_status km_narrow_problem(km_arena *arena, km_selection rows, km_problem *prob
 
 km_status km_pose_kernel(km_arena *arena, const km_parametrised_kernel *kernel, bool given, km_problem *problem)
 {
+    enum { MANY_ROWS = 5000 }; /* of which an SVM's audit takes few; in smaller problems, it may take them all */
     km_recipe *start = &problem->start;
     const km_hyperparameters *open = kernel->overrides.hyperparameters;
     km_parametrised_kernel *posed = km_clone(arena, kernel, 1, sizeof *posed);
     KM_TRY(km_arena_check(problem->task.ctx, arena));
     posed->overrides.points = posed->points = problem->examples->points;
+    posed->coarse = start->method->kernel_use == KM_KERNEL_AS_ORDER ||
+                    (start->method->profile->sparse && km_largest_pair(&problem->task) > MANY_ROWS);
     start->kernel = posed;
     start->instance = NULL;
     problem->task.parameters = &start->parameters;

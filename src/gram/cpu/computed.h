@@ -27,11 +27,27 @@ static inline bool km_computed_has_single(const km_computed *gram)
     return gram->program->measure_count && gram->sides[KM_LEFT].vectors[0].norms[KM_SINGLE];
 }
 
+/* As km_gram_cost. */
+static inline double km_computed_cost(const km_computed *gram, km_precision precision)
+{
+    double cost = gram->cost;
+    for (const km_space *space = gram->spaces; space < gram->spaces + gram->program->measure_count; space++)
+        cost -= (double)space->feature_count - (double)km_space_width(space, precision);
+    return cost;
+}
+
+/* Whether its entries in single precision are whole numbers of KM_ENTRY_STEP. */
+static inline bool km_has_short_entries(const km_computed *gram)
+{
+    return gram->program->pair.count == 1 && gram->program->measure_count &&
+           gram->spaces[0].lattice.storage != KM_AS_REALS;
+}
+
 /* Whether, in single precision, one tile goes from the features to weighted sums of a Gaussian kernel. */
 static inline bool km_fuses(const km_computed *gram)
 {
     return gram->errors && gram->program->pair.count == 1 && !gram->spaces[0].has_rare &&
-           gram->spaces[0].measure.gamma != 0;
+           gram->spaces[0].measure.gamma != 0 && gram->spaces[0].lattice.storage == KM_AS_REALS;
 }
 
 /* Some right points, transposed into panels. */

@@ -100,7 +100,10 @@ static km_status prepare(km_arena *arena, km_computed *gram, km_side_name name, 
 {
     for (size_t m = 0; m < gram->program->measure_count; m++) {
         KM_TRY(km_space_prepare(gram->ctx, arena, &gram->spaces[m], KM_DOUBLE, &gram->sides[name].vectors[m]));
-        if (single)
+        if (single && name == KM_LEFT)
+            KM_TRY(km_space_prepare_single(gram->ctx, arena, &gram->spaces[m], gram->program->coarse && !gram->rough,
+                                           &gram->sides[name].vectors[m]));
+        else if (single)
             KM_TRY(km_space_prepare(gram->ctx, arena, &gram->spaces[m], KM_SINGLE, &gram->sides[name].vectors[m]));
     }
     return run_point_routine(arena, gram, name);
@@ -137,7 +140,8 @@ static km_status publish(km_arena *arena, const km_computed *computed, const km_
         .points = {computed->sides[KM_LEFT].points, computed->sides[KM_RIGHT].points},
         .diagonals = {computed->sides[KM_LEFT].point_terms, computed->sides[KM_RIGHT].point_terms},
         .errors = computed->errors,
-        .costs = {computed->cost, computed->cost},
+        .costs = {computed->cost, km_computed_cost(computed, KM_SINGLE)},
+        .short_entries = km_has_short_entries(computed),
         .rough = computed->rough,
         .two_sided = km_fuses(computed) && !computed->spaces[0].sparse,
     };

@@ -20,7 +20,7 @@ static inline __attribute__((always_inline)) void fill_panel(const packing *job,
 {
     const km_precision precision = job->columns->precision;
     const km_vectors *vectors = job->vectors;
-    const size_t width = job->columns->simd->panel, feature_count = job->space->feature_count;
+    const size_t width = job->columns->simd->panel, feature_count = km_space_width(job->space, precision);
     const char *values = vectors->values[precision];
     if (job->space->sparse) {
         memset(panel, 0, feature_count * width * size);
@@ -36,6 +36,9 @@ static inline __attribute__((always_inline)) void fill_panel(const packing *job,
                     memcpy(panel + (k * width + j) * size, row + k * size, size);
             }
     }
+    if (km_space_storage(job->space, precision) == KM_AS_BYTES)
+        for (size_t k = 0; k < (feature_count - KM_INTEGER_EXTRAS) * width; k++)
+            ((uint32_t *)panel)[k] ^= 0x80808080; /* less 128, as signed bytes */
     const char *norms = vectors->norms[precision], *outside = vectors->outside[precision];
     memset(panel + (feature_count + 1) * width * size, 0, width * size);
     for (size_t j = 0; j < width; j++) {
@@ -146,7 +149,8 @@ km_status km_pack_columns(km_arena *arena, km_columns *prepared)
         packing job = {columns, &gram->spaces[m], &gram->sides[KM_RIGHT].vectors[m], packed};
         if (job.space->pairwise)
             continue;
-        packed->panel_bytes = (job.space->feature_count + KM_PANEL_EXTRA_ROWS) * simd->panel * simd->size;
+        packed->panel_bytes =
+            (km_space_width(job.space, columns->precision) + KM_PANEL_EXTRA_ROWS) * simd->panel * simd->size;
         packed->panels = km_alloc_raw(arena, padded / simd->panel, packed->panel_bytes);
         packed->rare = job.space->has_rare ? allocate_lists(arena, &job) : NULL;
         KM_TRY(km_arena_check(gram->ctx, arena));

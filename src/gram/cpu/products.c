@@ -13,6 +13,7 @@ typedef struct {
     size_t first_row; /* of the batch, among all the rows of the call */
     size_t group;     /* columns that a thread takes at a time */
     void *const *out;
+    bool in_shorts;
     const double *weights;
     const km_weights *sparse_weights;
     size_t outputs;
@@ -69,7 +70,9 @@ static km_status sweep(const product *job, tile_user *use, size_t first_row, siz
 static void copy_tile(const product *job, const km_tiler *tile, size_t row, size_t count, double *sums)
 {
     (void)sums;
-    job->columns->simd->copy_rows(tile->values, tile->width, count, job->out + row, tile->first, tile->filled);
+    const km_simd *simd = job->columns->simd;
+    (job->in_shorts ? simd->short_copy_rows : simd->copy_rows)(tile->values, tile->width, count, job->out + row,
+                                                               tile->first, tile->filled);
 }
 
 static km_status fill_cells(void *argument, size_t first, size_t last, size_t worker)
@@ -87,7 +90,8 @@ static km_status fill_cells(void *argument, size_t first, size_t last, size_t wo
 
 static km_status block(const km_columns *columns, const uint32_t *rows, size_t count, void *const *out)
 {
-    return run_batches((product){.columns = columns->state, .out = out}, rows, count, true, fill_cells);
+    return run_batches((product){.columns = columns->state, .out = out, .in_shorts = columns->in_shorts}, rows, count,
+                       true, fill_cells);
 }
 
 static void weigh_results(const product *job, const km_tiler *tile, size_t row, size_t count, double *sums)

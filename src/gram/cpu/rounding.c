@@ -72,9 +72,26 @@ static estimate propagate(const km_instruction *step, estimate a, estimate b)
     }
 }
 
-/* `widest` is the largest norm on the left. */
-static estimate of_measure(const km_space *space, const km_vectors *right, size_t j, double widest)
+/* The largest on the left. */
+typedef struct {
+    double norm, rounding;
+} extremes;
+
+/* Their sums are exact, and the entries are rounded to a step. An entry 2^(-d^2 / 2) moves with each point's rounding
+ * along the line between the two, by half of it at the most. That is random, and is charged six deviations. */
+static estimate of_integers(const km_vectors *right, size_t j, extremes left)
 {
+    const double norm = fabs(km_load_real(KM_SINGLE, right->norms[KM_SINGLE], j));
+    const double error =
+        KM_ENTRY_STEP / 2 + UNIT * (4 + 8 * (norm + 1)) + 3 * hypot(right->roundings[j], left.rounding);
+    return (estimate){0, 1, left.norm < largest_value ? error : (double)INFINITY};
+}
+
+static estimate of_measure(const km_space *space, const km_vectors *right, size_t j, extremes left)
+{
+    if (space->lattice.storage != KM_AS_REALS)
+        return of_integers(right, j, left);
+    const double widest = left.norm;
     const double terms = (double)(space->sparse ? right->starts[j + 1] - right->starts[j] : space->feature_count);
     const double norm = fabs(km_load_real(KM_SINGLE, right->norms[KM_SINGLE], j)), slack = UNIT * (2 + sqrt(terms));
     const double bound = sqrt(norm * widest), reach = norm + 2 * bound + widest;
@@ -91,7 +108,7 @@ static estimate of_measure(const km_space *space, const km_vectors *right, size_
     return (estimate){0, 1, widest < largest_value ? 4 * UNIT + slack + lost : (double)INFINITY};
 }
 
-static estimate of_column(const km_computed *gram, size_t j, const double *widest, estimate *slots)
+static estimate of_column(const km_computed *gram, size_t j, const extremes *widest, estimate *slots)
 {
     const km_routine *routine = &gram->program->pair;
     estimate result = {0};
@@ -115,14 +132,16 @@ km_status km_estimate_errors(km_arena *arena, km_computed *gram)
     const km_side *left = &gram->sides[KM_LEFT];
     const size_t count = gram->sides[KM_RIGHT].points->count;
     float *errors = km_alloc(arena, count, sizeof *errors);
-    double *widest = km_alloc(&scratch, gram->program->measure_count, sizeof *widest);
+    extremes *widest = km_alloc(&scratch, gram->program->measure_count, sizeof *widest);
     estimate *slots = km_alloc(&scratch, gram->program->pair.slots, sizeof *slots);
     if (!errors || scratch.failed)
         return km_out_of_memory(gram->ctx);
     for (size_t m = 0; m < gram->program->measure_count; m++)
         for (size_t i = 0; i < left->points->count; i++) { /* with fmax, this loop crashes GCC 12 for Arm */
             const double norm = fabs(km_load_real(KM_SINGLE, left->vectors[m].norms[KM_SINGLE], i));
-            widest[m] = norm > widest[m] ? norm : widest[m];
+            const double rounding = left->vectors[m].roundings ? left->vectors[m].roundings[i] : 0;
+            widest[m].norm = norm > widest[m].norm ? norm : widest[m].norm;
+            widest[m].rounding = rounding > widest[m].rounding ? rounding : widest[m].rounding;
         }
     bool useful = true;
     for (size_t j = 0; j < count && useful; j++) {

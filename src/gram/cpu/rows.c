@@ -54,14 +54,15 @@ km_status km_load_rows(km_arena *arena, const km_panels *columns, const uint32_t
         const km_vectors *x = &gram->sides[KM_LEFT].vectors[m];
         km_measure_operand *operand = &batch->operands[m];
         *operand = (km_measure_operand){{.metric = km_space_metric(space, precision),
-                                         .feature_count = space->feature_count,
+                                         .feature_count = km_space_width(space, precision),
                                          .values = x->values[precision],
                                          .norms = x->norms[precision],
                                          .starts = x->starts,
                                          .splits = x->splits,
                                          .indices = x->indices,
                                          .by_differences = space->by_differences,
-                                         .match_weights = space->match_weights},
+                                         .match_weights = space->match_weights,
+                                         .storage = km_space_storage(space, precision)},
                                         rows};
         if (!needs_converting(columns, m))
             continue;

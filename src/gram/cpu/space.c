@@ -258,7 +258,20 @@ static double dense_norm(const preparation *job, const void *values)
     return norm;
 }
 
-/* Returns the norm of what it stored. */
+/* These two return the norm of what they stored. */
+static double store_point(const preparation *job, const double *row, size_t i, void *out)
+{
+    const km_space *space = job->space;
+    if (km_space_storage(space, job->precision) == KM_AS_REALS) {
+        store_dense(job, row, out);
+        return dense_norm(job, out);
+    }
+    const km_rounded_point rounded =
+        km_round_point(space->lattice, row, space->centre, space->feature_count, job->factor, out);
+    job->vectors->roundings[i] = (float)rounded.rounding;
+    return rounded.squared_norm;
+}
+
 static double store_sparse(const preparation *job, km_row row, size_t i)
 {
     const km_vectors *vectors = job->vectors;
@@ -283,7 +296,7 @@ static km_status prepare_rows(void *argument, size_t first, size_t last, size_t 
     const preparation *job = argument;
     const km_space *space = job->space;
     const km_vectors *vectors = job->vectors;
-    const size_t row_bytes = space->feature_count * km_real_size(job->precision);
+    const size_t row_bytes = km_space_width(space, job->precision) * km_real_size(job->precision);
     const double unit = job->metric == KM_METRIC_GAUSSIAN ? -0.5 : 1;
     const km_row_buffer buffer = km_row_buffer_for(&scratch, &vectors->source);
     double *spare = km_alloc_raw(&scratch, 2, space->feature_count * sizeof *spare);
@@ -298,9 +311,8 @@ static km_status prepare_rows(void *argument, size_t first, size_t last, size_t 
             for (size_t k = 0; k < row.count; k++)
                 if (place_of(space, km_row_index(row, k)) == KM_NONE)
                     outside += size_of(job->metric, job->factor * row.values[k]);
-        if (!space->sparse)
-            store_dense(job, place_features(job, row, spare), dense);
-        const double inside = space->sparse ? store_sparse(job, row, i) : dense_norm(job, dense);
+        const double inside =
+            space->sparse ? store_sparse(job, row, i) : store_point(job, place_features(job, row, spare), i, dense);
         km_store_real(job->precision, vectors->norms[job->precision], i, unit * (inside + outside));
         if (vectors->outside[job->precision])
             km_store_real(job->precision, vectors->outside[job->precision], i, outside);
@@ -346,19 +358,38 @@ km_status km_space_prepare(km_context *ctx, km_arena *arena, const km_space *spa
     const size_t size = km_real_size(precision);
     if (space->pairwise)
         return KM_OK;
-    const bool laid_out = is_laid_out(space, source);
+    const bool laid_out = is_laid_out(space, source), integers = km_space_storage(space, precision) != KM_AS_REALS;
     preparation job = start_preparation(ctx, space, precision, vectors);
     if (space->sparse && !vectors->starts)
         index_sparse(arena, space, vectors);
     if (space->sparse)
         vectors->values[precision] = km_alloc_raw(arena, km_matrix_size(source), size);
-    else if (!source->view)
+    else if (!source->view || integers)
         vectors->values[precision] = precision == KM_DOUBLE && laid_out
                                          ? source->values
-                                         : km_alloc_raw(arena, source->rows, space->feature_count * size);
+                                         : km_alloc_raw(arena, source->rows, km_space_width(space, precision) * size);
+    if (integers)
+        vectors->roundings = km_alloc_raw(arena, source->rows, sizeof *vectors->roundings);
     vectors->norms[precision] = km_alloc(arena, source->rows, size);
     vectors->outside[precision] = laid_out ? NULL : km_alloc(arena, source->rows, size);
     KM_TRY(km_arena_check(ctx, arena));
     return km_parallel(ctx, source->rows, NUMBERS_PER_JOB * source->rows / (km_matrix_size(source) + 1), prepare_rows,
                        &job);
+}
+
+km_status km_space_prepare_single(km_context *ctx, km_arena *arena, km_space *space, bool coarse, km_vectors *vectors)
+{
+    const double most_in_bytes = 1e-3; /* of a step */
+    const km_row_buffer buffer = km_row_buffer_for(arena, &vectors->source);
+    KM_TRY(km_arena_check(ctx, arena));
+    if (coarse && space->centre && space->measure.gamma > 0 && !space->by_differences && !ctx->uses_cuda)
+        space->lattice = km_choose_lattice(&vectors->source, buffer, space->feature_count);
+    KM_TRY(km_space_prepare(ctx, arena, space, KM_SINGLE, vectors));
+    const double most = most_in_bytes * space->lattice.step * start_preparation(ctx, space, KM_SINGLE, vectors).factor;
+    for (size_t i = 0; i < vectors->source.rows && space->lattice.storage == KM_AS_BYTES; i++)
+        if (vectors->roundings[i] > most) { /* the sample misled */
+            space->lattice.storage = KM_AS_SHORTS;
+            return km_space_prepare(ctx, arena, space, KM_SINGLE, vectors);
+        }
+    return KM_OK;
 }

@@ -76,7 +76,7 @@ static km_status load(km_working_block *block)
     memset(block->cached, 0, block->size * sizeof *block->cached);
     for (size_t k = 0; k < block->size; k++)
         block->rows[k] = block->entries + k * stride;
-    if (block->cache && km_worth_storing(gram, block->precision, KM_READ_SCATTERED, block->size))
+    if (block->cache && km_worth_storing(gram, block->precision, KM_READ_SCATTERED, block->cache->count))
         KM_TRY(km_parallel(gram->ctx, block->size, ROWS_PER_JOB, gather_rows, block));
     for (size_t k = 0; k < block->size; k++) {
         missing_ids[missing] = block->ids[k];

@@ -3,6 +3,7 @@
 #include "base/parallel.h"
 #include "gram/backend.h"
 #include "gram/cpu/simd/simd.h"
+#include "gram/policy.h"
 
 #include <stdatomic.h>
 #include <string.h>
@@ -14,6 +15,7 @@ struct km_group {
     km_context *ctx;
     const km_columns *columns;
     const km_simd *simd;
+    size_t size;   /* of a kept entry */
     size_t padded; /* the length of a kept row: whole panels, with zeros at the end */
     _Atomic(const void *) *rows;
     km_arena *arena; /* the context's lock guards this and `budget` */
@@ -28,6 +30,11 @@ km_status km_group_create(km_arena *arena, const km_gram *gram, km_precision pre
         .ctx = gram->ctx, .simd = simd, .padded = km_round_up(count, simd->panel), .arena = arena, .budget = budget};
     created.rows = km_alloc(arena, count, sizeof *created.rows);
     KM_TRY(km_columns_prepare(arena, gram, precision, ids, count, &created.columns));
+    km_columns *columns = km_clone(arena, created.columns, 1, sizeof *columns);
+    KM_TRY(km_arena_check(gram->ctx, arena));
+    columns->in_shorts = precision == KM_SINGLE && gram->short_entries;
+    created.columns = columns;
+    created.size = km_kept_size(gram, precision);
     *group = km_clone(arena, &created, 1, sizeof created);
     return km_arena_check(gram->ctx, arena);
 }
@@ -52,7 +59,7 @@ void km_cache_end(km_cache *cache)
 
 static size_t row_bytes(const km_group *group)
 {
-    return group->padded * group->simd->size;
+    return group->padded * group->size;
 }
 
 static size_t start_of(const km_cache *cache, size_t g)
@@ -93,7 +100,7 @@ static km_status fetch(km_cache *cache, size_t g, const uint32_t *points, size_t
 {
     km_group *group = cache->groups[g];
     const void **pieces = cache->pieces[g];
-    const size_t bytes = row_bytes(group), used = group->columns->count * group->simd->size;
+    const size_t bytes = row_bytes(group), used = group->columns->count * group->size;
     uint32_t missing[BATCH], ids[BATCH];
     void *out[BATCH];
     size_t wanted = 0, at_home = 0;
@@ -149,7 +156,9 @@ static km_status combine(void *argument, size_t first, size_t last, size_t worke
     (void)worker;
     for (size_t j = first; j < last; j += STRETCH) {
         double sums[STRETCH] = {0};
-        job->group->simd->weighted_sum(job->rows, job->weights, job->count, j, km_min(STRETCH, last - j), sums);
+        const km_simd *simd = job->group->simd;
+        (job->group->columns->in_shorts ? simd->short_weighted_sum : simd->weighted_sum)(
+            job->rows, job->weights, job->count, j, km_min(STRETCH, last - j), sums);
         for (size_t k = j; k < km_min(j + STRETCH, job->group->columns->count); k++)
             job->sums[k] += sums[k - j];
     }
@@ -179,15 +188,69 @@ km_status km_cache_apply(km_cache *cache, const uint32_t *points, const double *
     return KM_OK;
 }
 
+/* With no branch, so that the loads overlap. */
+static inline __attribute__((always_inline)) void gather(const char *const rows[2], size_t split, size_t size,
+                                                         const uint32_t *others, size_t count, char *out)
+{
+    for (size_t k = 0; k < count; k++) {
+        const size_t g = others[k] >= split;
+        const char *entry = rows[g] + (others[k] - g * split) * size;
+        if (size == sizeof(uint16_t))
+            ((float *)out)[k] = (float)*(const uint16_t *)entry * KM_ENTRY_STEP;
+        else
+            memcpy(out + k * size, entry, size);
+    }
+}
+
 bool km_cache_gather(const km_cache *cache, uint32_t point, const uint32_t *others, size_t count, void *out)
 {
-    const km_precision precision = cache->precision;
-    if (!cache->pieces[0][point] || !cache->pieces[cache->group_count - 1][point])
+    const char *const rows[] = {cache->pieces[0][point], cache->pieces[cache->group_count - 1][point]};
+    if (!rows[0] || !rows[1])
         return false;
-    for (size_t k = 0; k < count; k++) {
-        const size_t g = group_of(cache, others[k]);
-        km_store_real(precision, out, k,
-                      km_load_real(precision, cache->pieces[g][point], others[k] - start_of(cache, g)));
-    }
+    if (cache->groups[0]->columns->in_shorts)
+        gather(rows, start_of(cache, 1), sizeof(uint16_t), others, count, out);
+    else if (cache->precision == KM_SINGLE)
+        gather(rows, start_of(cache, 1), sizeof(float), others, count, out);
+    else
+        gather(rows, start_of(cache, 1), sizeof(double), others, count, out);
     return true;
+}
+
+/* to[j][i] = from[i][j], in squares that stay in cache. */
+static inline __attribute__((always_inline)) void transpose(const void *const *from, size_t rows, size_t columns,
+                                                            size_t size, char *to, size_t stride)
+{
+    enum { SIDE = 16 };
+    for (size_t first = 0; first < rows; first += SIDE)
+        for (size_t j = 0; j < columns; j++)
+            for (size_t i = first; i < km_min(first + SIDE, rows); i++)
+                memcpy(to + j * stride + i * size, (const char *)from[i] + j * size, size);
+}
+
+km_status km_cache_fill(km_cache *cache)
+{
+    KM_SCRATCH(scratch);
+    const km_group *first = cache->groups[0];
+    const size_t split = first->columns->count, rest = cache->count - split, bytes = row_bytes(first);
+    if (km_max(split, rest) > BATCH || cache->count * (bytes + row_bytes(cache->groups[1])) > cache->budget / 2)
+        return KM_OK;
+    const uint32_t *points = km_iota(&scratch, cache->count);
+    KM_TRY(km_arena_check(first->ctx, &scratch));
+    KM_TRY(fetch(cache, 0, points, split));
+    KM_TRY(fetch(cache, 1, points + split, rest));
+    KM_TRY(fetch(cache, 1, points, split));
+    char *mirrored = km_alloc_spare(&cache->store, rest, bytes);
+    for (size_t i = 0; i < split; i++) /* for want of memory, a fetch may have emptied the cache */
+        if (!mirrored || !cache->pieces[1][i])
+            return KM_OK;
+    cache->stored += rest * bytes;
+    for (size_t j = 0; j < rest; j++) {
+        memset(mirrored + j * bytes + split * first->size, 0, bytes - split * first->size);
+        cache->pieces[0][split + j] = mirrored + j * bytes;
+    }
+    if (first->size == sizeof(float))
+        transpose(cache->pieces[1], split, rest, sizeof(float), mirrored, bytes);
+    else
+        transpose(cache->pieces[1], split, rest, first->size, mirrored, bytes);
+    return KM_OK;
 }

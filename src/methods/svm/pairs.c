@@ -29,8 +29,8 @@ typedef struct {
     km_group **groups; /* for each class; NULL if rows are recomputed */
     size_t count;
     pair *pairs;
-    const km_ranks *ranks; /* that take whole pairs */
-    atomic_size_t done;
+    const km_ranks *ranks;               /* that take whole pairs */
+    atomic_size_t done, points, support; /* the last two of the pairs that are done */
 } one_vs_one;
 
 static size_t class_size(const one_vs_one *all, size_t c)
@@ -79,7 +79,7 @@ static const uint32_t *rows_of_pair(km_arena *arena, const one_vs_one *all, cons
     return rows;
 }
 
-static km_status fit_pair(const one_vs_one *all, pair *own)
+static km_status fit_pair(one_vs_one *all, pair *own)
 {
     KM_SCRATCH(scratch);
     KM_CACHE(cache);
@@ -98,12 +98,17 @@ static km_status fit_pair(const one_vs_one *all, pair *own)
         KM_TRY(km_cache_start(&scratch, all->groups[own->classes[0]], all->groups[own->classes[1]], svm.dual.budget,
                               &cache));
         svm.dual.cache = &cache;
+        if (5 * all->support > 2 * all->points && km_gram_mirrors(svm.task->gram))
+            KM_TRY(km_cache_fill(&cache));
     }
     if (svm.task->parameters->probability)
         KM_TRY(km_calibrate_pair(&svm, own->output, own->sigmoid, &own->calibrated));
     svm.memory = km_svm_memory_of(&svm, own->output);
     KM_TRY(km_svm_solve(&svm));
-    return keep_support(&svm, own);
+    KM_TRY(keep_support(&svm, own));
+    all->support += own->count;
+    all->points += own->size;
+    return KM_OK;
 }
 
 static km_status fit_some(void *argument, size_t first, size_t last, size_t worker)

@@ -1,8 +1,8 @@
 /* Holds a solution to the stopping rule in double precision, without recomputing every gradient. Part of smo.c.
  *
  * Errors of size e in the entries leave a gradient off by about e |d|, where d is all the changes that went into it.
- * That is an estimate, and not a bound. The points which such an error could make violators are recomputed, and so is a
- * sample of the rest. If any proves worse than its estimate, as when many rows are the same, all estimates grow. */
+ * That is an estimate, and not a bound, so a sample of points is recomputed to scale it. The points which such an error
+ * could make violators are then recomputed. If any proves worse, as when many rows are the same, all estimates grow. */
 #ifndef KM_SOLVE_QP_AUDIT_H
 #define KM_SOLVE_QP_AUDIT_H
 

@@ -213,11 +213,18 @@ void km_encoder_warn(km_context *ctx, const km_encoder *encoder)
     }
 }
 
+/* Columns that lie side by side, and need only their scalings, as most of a wide table's do. */
+typedef struct {
+    size_t count, source, position;
+    const double *centres, *scales;
+} plain_run;
+
 typedef struct {
     const km_encoder *encoder;
     const km_data *data;
     const uint32_t *rows;
     km_matrix *out;
+    const plain_run *runs; /* for each column, any that starts there */
 } encoding;
 
 static void put(km_matrix *out, size_t i, size_t feature, double value)
@@ -262,6 +269,46 @@ static void put_category(const encoding *job, const km_column *column, size_t i,
         put(job->out, i, column->position + km_min(level, column->levels.count), 1);
 }
 
+/* False if a cell is no finite number, and so needs the care of its column. */
+static bool put_run(const encoding *job, const plain_run *run, size_t i)
+{
+    const double *restrict cells = job->data->numbers + job->rows[i] * job->data->heading.columns + run->source;
+    double *restrict features = job->out->values + i * job->out->columns + run->position, zero = 0;
+#pragma omp simd reduction(+ : zero)
+    for (size_t k = 0; k < run->count; k++) {
+        features[k] = (cells[k] - run->centres[k]) / run->scales[k];
+        zero += 0 * features[k];
+    }
+    return zero == 0;
+}
+
+static bool is_plain(const km_schema *schema, const km_column *column)
+{
+    return column->role == KM_ROLE_NUMBER && km_column_width(column) == 1 && !column->strays.code_count &&
+           column->limit == 0 && column->scaling.scale > 0 && !schema->ranks.starts;
+}
+
+/* Marks the arena if memory runs out. */
+static const plain_run *find_runs(km_arena *arena, const km_encoder *encoder, bool sparse)
+{
+    const km_schema *schema = encoder->schema;
+    const size_t count = schema->column_count;
+    plain_run *runs = km_alloc(arena, count, sizeof *runs), *last = NULL;
+    double *centres = km_alloc_raw(arena, count, sizeof *centres), *scales = km_alloc_raw(arena, count, sizeof *scales);
+    for (size_t c = 0; c < count && !sparse && !arena->failed; c++) {
+        const km_column *column = &schema->columns[c];
+        if (!is_plain(schema, column))
+            continue;
+        if (!last || last + last->count != runs + c || last->source + last->count != encoder->sources[c] ||
+            last->position + last->count != column->position)
+            *(last = runs + c) = (plain_run){0, encoder->sources[c], column->position, centres + c, scales + c};
+        centres[c] = column->scaling.centre;
+        scales[c] = column->scaling.scale;
+        last->count++;
+    }
+    return runs;
+}
+
 /* Sparse rows must be appended in order, so for sparse output one call must cover all the rows. */
 static km_status encode_cells(void *argument, size_t first, size_t last, size_t worker)
 {
@@ -271,6 +318,10 @@ static km_status encode_cells(void *argument, size_t first, size_t last, size_t 
     (void)worker;
     for (size_t i = first; i < last; i++) {
         for (size_t c = 0; c < schema->column_count; c++) {
+            if (job->runs[c].count && put_run(job, &job->runs[c], i)) {
+                c += job->runs[c].count - 1;
+                continue;
+            }
             const km_column *column = &schema->columns[c];
             const uint32_t source = job->encoder->sources[c];
             if (column->role == KM_ROLE_NUMBER) {
@@ -304,6 +355,7 @@ static km_status encode_table(km_context *ctx, km_arena *arena, encoding *job, s
     const bool sparse = km_is_better_sparse(schema->features, filled);
     *job->out = sparse ? km_matrix_sparse(arena, count, schema->features, count * filled)
                        : km_matrix_dense(arena, count, schema->features);
+    job->runs = find_runs(arena, job->encoder, sparse);
     KM_TRY(km_arena_check(ctx, arena));
     return km_parallel(ctx, count, sparse ? count : CELLS_PER_TASK / km_max(schema->column_count, 1), encode_cells,
                        job);

@@ -31,6 +31,19 @@ const km_simd *km_simd_choose(km_precision precision)
     return best;
 }
 
+/* Without VNNI, AVX-512 multiplies shorts no quicker than floats. */
+km_storage km_quickest_storage(void)
+{
+#ifdef __x86_64__
+    const km_simd *loops = km_simd_choose(KM_SINGLE);
+    if (loops == &km_simd_avx512_32 && __builtin_cpu_supports("avx512vnni"))
+        return KM_AS_BYTES;
+    if (loops == &km_simd_avx2_32)
+        return KM_AS_SHORTS;
+#endif
+    return KM_AS_REALS;
+}
+
 const char *km_vector_path(void)
 {
     return km_simd_choose(KM_DOUBLE)->name;

@@ -2,35 +2,12 @@
 #ifndef KM_GRAM_CPU_SIMD_DENSE_H
 #define KM_GRAM_CPU_SIMD_DENSE_H
 
-#include "gram/cpu/simd/vector.h"
-
-#define EACH_ROW(r) UNROLL for (size_t r = 0; (r) < TILE_ROWS; (r)++)
-#define EACH_VECTOR(v) UNROLL for (size_t v = 0; (v) < TILE_VECTORS; (v)++)
+#include "gram/cpu/simd/integers.h"
 
 /* Up to this many features, plain differences cost no more than the product and its check. */
 enum { FEW_FEATURES = 10 };
 
 typedef enum { PRODUCTS, SQUARED_DIFFERENCES, ABSOLUTE_DIFFERENCES, MATCHES } term_kind;
-
-typedef struct {
-    vec at[TILE_ROWS][TILE_VECTORS];
-} tile;
-
-/* A short last tile repeats its last row. */
-INLINE size_t tile_row(const uint32_t *rows, size_t count, size_t r)
-{
-    return rows[r < count ? r : count - 1];
-}
-
-INLINE const real *panel_norms(const km_left *left, const real *panel)
-{
-    return panel + left->feature_count * PANEL;
-}
-
-INLINE vec both_norms(const km_left *left, size_t row, const real *panel, size_t v)
-{
-    return ((const real *)left->norms)[row] + load(panel_norms(left, panel) + v * LANES);
-}
 
 INLINE void add_terms(term_kind kind, const km_left *left, const uint32_t *rows, size_t count, const real *panel,
                       tile *sum)
@@ -38,9 +15,7 @@ INLINE void add_terms(term_kind kind, const km_left *left, const uint32_t *rows,
     const real *x[TILE_ROWS];
     EACH_ROW (r)
         x[r] = (const real *)left->values + tile_row(rows, count, r) * left->feature_count;
-    /* Panels lie end to end. Any three consecutive tiles between them prefetch the next panel. */
-    const real *ahead = panel + (left->feature_count + KM_PANEL_EXTRA_ROWS) * PANEL +
-                        count / TILE_ROWS % TILE_VECTORS * left->feature_count * LANES;
+    const real *ahead = next_panel_part(left, count, panel);
     for (size_t k = 0; k < left->feature_count; k++, panel += PANEL) {
         const vec weight = splat(kind == MATCHES ? (real)left->match_weights[k] : 0);
         __builtin_prefetch(ahead + k * LANES, 0, 2);
@@ -147,6 +122,10 @@ static void dense(const km_left *left, const uint32_t *rows, size_t count, const
             start_from(NULL, &sum);
             add_terms(MATCHES, left, rows + first, rest, panel, &sum);
             store_tile(&sum, false, rest, to, stride);
+        } else if (left->storage != KM_AS_REALS) {
+            tile entries;
+            integer_gaussian(left, rows + first, rest, panel, &entries);
+            store_tile(&entries, false, rest, to, stride);
         } else if (left->metric == KM_METRIC_GAUSSIAN) {
             exponent_tile(left, rows + first, rest, panel, &sum);
             store_tile(&sum, true, rest, to, stride);

@@ -177,8 +177,18 @@ static void signed_sums(const void *x, const void *weights, size_t i, void *sums
     ((real *)sums)[i] += lane_sum(total);
 }
 
-static void weighted_sum(const void *const *rows, const double *weights, size_t count, size_t first, size_t width,
-                         double *sums)
+INLINE vec load_entries(bool in_shorts, const void *row, size_t j)
+{
+#ifdef HAS_INTEGER_TILE
+    if (in_shorts)
+        return load_shorts((const uint16_t *)row + j);
+#endif
+    (void)in_shorts;
+    return load((const real *)row + j);
+}
+
+INLINE void add_rows(bool in_shorts, const void *const *rows, const double *weights, size_t count, size_t first,
+                     size_t width, double *sums)
 {
     enum { RUN = 16 }; /* terms added before widening; also few enough streams for the prefetcher */
     for (size_t start = 0; start < count; start += RUN) {
@@ -189,14 +199,32 @@ static void weighted_sum(const void *const *rows, const double *weights, size_t 
         for (size_t j = 0; j < width; j += PANEL) {
             vec total[TILE_VECTORS] = {{0}};
             for (size_t r = 0; r < run; r++) {
+                if (in_shorts && start + RUN + r < count) { /* so short a piece of a row is over before it streams */
+                    __builtin_prefetch((const uint16_t *)rows[start + RUN + r] + first + j);
+                    __builtin_prefetch((const uint16_t *)rows[start + RUN + r] + first + j + PANEL * 2 / 3);
+                }
                 EACH_VECTOR (v)
-                    total[v] += weight[r] * load((const real *)rows[start + r] + first + j + v * LANES);
+                    total[v] += weight[r] * load_entries(in_shorts, rows[start + r], first + j + v * LANES);
             }
             EACH_VECTOR (v)
                 add_wide(sums + j + v * LANES, 1, total[v]);
         }
     }
 }
+
+static void weighted_sum(const void *const *rows, const double *weights, size_t count, size_t first, size_t width,
+                         double *sums)
+{
+    add_rows(false, rows, weights, count, first, width, sums);
+}
+
+#ifdef HAS_INTEGER_TILE
+static void short_weighted_sum(const void *const *rows, const double *weights, size_t count, size_t first, size_t width,
+                               double *sums)
+{
+    add_rows(true, rows, weights, count, first, width, sums);
+}
+#endif
 
 static void sparse_product(const void *values, size_t count, size_t width, size_t filled, const km_weights *weights,
                            size_t first, double *sums)

@@ -68,5 +68,9 @@ const km_simd TABLE(BY_PRECISION(_32, _64)) = {
     .copy_rows = copy_rows,
     .gap_sum = gap_sum,
     .secant_sums = secant_sums,
+#ifdef HAS_INTEGER_TILE
+    .short_weighted_sum = short_weighted_sum,
+    .short_copy_rows = short_copy_rows,
+#endif
     .signed_sums = signed_sums,
 };

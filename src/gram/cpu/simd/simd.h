@@ -10,6 +10,13 @@
 /* |x|^2 + |z|^2 - 2<x,z> has cancelled too much if it is below this share of |x|^2 + |z|^2. */
 #define KM_CANCELLATION (1.0 / 64)
 
+/* A point of integers is 32-bit words of two shorts or four bytes, which count as its features here. Two more follow:
+ * the float that a step stands for, and what makes up for the bytes of a panel, which are less 128. */
+typedef enum { KM_AS_REALS, KM_AS_SHORTS, KM_AS_BYTES } km_storage;
+/* The Gaussian of such points is rounded to a whole number of these, so that it can be kept in 16 bits. */
+#define KM_ENTRY_STEP (1.0F / UINT16_MAX)
+enum { KM_INTEGER_UNIT, KM_INTEGER_SHIFT, KM_INTEGER_EXTRAS };
+
 /* The left points of a tile, whose features are broadcast. The right points lie across the vector lanes, in a panel:
  * `feature_count` rows of one feature each, a row of norms, then a row with the part of each norm that lies in features
  * which no left point has. */
@@ -23,6 +30,7 @@ typedef struct {
     const uint32_t *indices;
     bool by_differences; /* the dense Gaussian is not to come from norms, which are too large */
     const double *match_weights;
+    km_storage storage;
 } km_left;
 
 enum { KM_PANEL_EXTRA_ROWS = 2 };
@@ -159,6 +167,13 @@ typedef struct km_simd {
     /* The sum of weights[r * width + j] |x[r] - z[j]|^power over r < count and j < width, for a power of 1 or 2. */
     double (*gap_sum)(const void *x, size_t count, const void *z, size_t width, const void *weights, uint32_t power);
     void (*secant_sums)(const km_secants *job);
+    /* weighted_sum and copy_rows again, for rows that count steps of KM_ENTRY_STEP in 16 bits. Only with an integer
+     * tile. */
+    void (*short_weighted_sum)(const void *const *rows, const double *weights, size_t count, size_t first, size_t width,
+                               double *sums);
+    void (*short_copy_rows)(const void *tile, size_t stride, size_t count, void *const *out, size_t first,
+                            size_t width);
+
     /* With t_j = weights[j] sign(x[i] - x[j]): sums[j] -= t_j for j < i, and sums[i] += their total. The weights are 0
      * from i to the end of its vector. */
     void (*signed_sums)(const void *x, const void *weights, size_t i, void *sums);
@@ -172,5 +187,7 @@ typedef struct km_simd {
 
 /* The best loops that this CPU runs and KERNMACH_SIMD allows. */
 const km_simd *km_simd_choose(km_precision precision);
+/* Of a Gaussian measure, for those loops in single precision. */
+km_storage km_quickest_storage(void);
 
 #endif
