@@ -78,7 +78,7 @@ class KernelLogisticRegression(ClassifierMixin, Classifier):
             model.report["iterations"],
             model,
         )
-        vars(self).pop("dual_coef_", None)
+        self.__dict__.pop("dual_coef_", None)
         self._training = (X, positions, weights) if model.holds_weights() else None
         if self._training is None:
             self.dual_coef_ = model.row_coefficients(X.shape[0]).T

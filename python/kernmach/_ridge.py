@@ -60,7 +60,7 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, KernelEstimator):
         self._models = [self._solve(X, weights, *problem) for problem in problems]
         self._model, self.X_fit_ = self._models[0], X
         self._targets, self._weights = targets, weights
-        vars(self).pop("dual_coef_", None)
+        self.__dict__.pop("dual_coef_", None)
         return self
 
     @cached_property

@@ -312,3 +312,18 @@ def test_functions(problem):
         kernmach.mmd(X[:120], X[120:] + 1).p_value < 0.01 < kernmach.mmd(X[:120], X[120:]).p_value
     )
     assert kernmach.hsic(X[:, :2], values).p_value < 0.01 < kernmach.hsic(X[:, 2:], values).p_value
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_a_linear_head_has_dual_coefficients(classes):
+    random = np.random.default_rng(classes)
+    X, y, weights = random.normal(size=(200, 5)), np.arange(200) % classes, random.random(200)
+    logistic = kernmach.KernelLogisticRegression(kernel="linear", tol=1e-12)
+    ridge = kernmach.KernelRidge()
+    for rows in 150, 200:  # the second fit must not show the first's
+        logistic.fit(X[:rows], y[:rows], weights[:rows])
+        ridge.fit(X[:rows], y[:rows], weights[:rows])
+        gram = X @ X[:rows].T
+        scores = gram @ logistic.dual_coef_.T + logistic.intercept_
+        np.testing.assert_allclose(scores.squeeze(), logistic.decision_function(X), atol=1e-8)
+        np.testing.assert_allclose(gram @ ridge.dual_coef_, ridge.predict(X), atol=1e-8)

@@ -178,6 +178,11 @@ static void wide_sparse_rows_are_iterated(void **state)
     run_ok("kfit --method krr --classify -t 0 --solver cholesky wide.svm rows");
     assert_grids_near(grid_in(run_ok("kmodel --weights --digits 17 head").out, 1),
                       grid_in(run_ok("kmodel --weights --digits 17 rows").out, 1), 1e-8);
+    for (size_t k = 0; k < 2; k++) /* a kernel that is written so has no known features */
+        run_ok("kfit --method logistic --lambda 1e-4 --tolerance 1e-9 --kernel '%s' wide.svm m%zu",
+               k ? "linear" : "dot + 0*rbf(1)", k);
+    assert_grids_near(grid_in(run_ok("kpredict --decision wide.svm m1").out, 1),
+                      grid_in(run_ok("kpredict --decision wide.svm m0").out, 1), 1e-3);
     run_refused("--weights shows them", "kmodel --coefficients head");
 }
 

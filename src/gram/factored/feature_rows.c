@@ -411,7 +411,7 @@ km_status km_feature_gram(const km_feature_rows *on, km_precision precision, con
 
 static km_status moments_part(const void *argument, size_t first, size_t last, double *sums)
 {
-    enum { CACHED_ROWS = 16 }; /* which are read twice */
+    enum { CACHED_ROWS = 64 }; /* which are read twice */
     KM_SCRATCH(scratch);
     const weighing *job = argument;
     const bool dense = !km_is_sparse(&job->on->matrix);

@@ -154,7 +154,6 @@ static void solve_diagonal(const km_feature_hessian *hessian, double *values)
                   cblas_ddot((int)d, hessian->means, 1, values + o, (int)width);
 }
 
-/* A softmax ignores what is added to all its outputs, so the gradient has none of that, and neither need a step. */
 km_status km_feature_hessian_solve(const km_feature_hessian *hessian, double *values)
 {
     const size_t d = hessian->on->features, width = hessian->problem->width;
@@ -162,13 +161,6 @@ km_status km_feature_hessian_solve(const km_feature_hessian *hessian, double *va
         solve_diagonal(hessian, values);
     for (size_t block = 0; block < hessian->blocks; block++)
         KM_TRY(solve_block(hessian, block, values + block, width / hessian->blocks));
-    if (width > 1 && hessian->problem->loss == KM_SOFTMAX_LOSS)
-        for (double *row = values; row <= values + d * width; row += width) {
-            double sum = 0;
-            for (size_t o = 0; o < width; o++)
-                sum += row[o];
-            for (size_t o = 0; o < width; o++)
-                row[o] -= sum / (double)width;
-        }
+    km_drop_common_part(hessian->problem->loss, values, d + 1, width);
     return KM_OK;
 }

@@ -74,3 +74,14 @@ void km_loss_means(km_loss loss, const double *f, size_t count, size_t width, do
         softmaxes(f, count, width, means, y, losses);
     }
 }
+
+void km_drop_common_part(km_loss loss, double *values, size_t count, size_t width)
+{
+    if (loss != KM_SOFTMAX_LOSS || width == 1)
+        return;
+    for (double *row = values; row < values + count * width; row += width) {
+        const double mean = sum_of(row, width) / (double)width;
+        for (size_t o = 0; o < width; o++)
+            row[o] -= mean;
+    }
+}

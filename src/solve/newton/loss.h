@@ -23,6 +23,10 @@ static inline double km_loss_value(km_loss loss, const double *y, const double *
     return value;
 }
 
+/* A softmax ignores what is added to all its outputs, so its gradient has none of that, and a step needs none. This
+ * takes it out of `count` rows. */
+void km_drop_common_part(km_loss loss, double *values, size_t count, size_t width);
+
 /* The diagonal of the loss's second derivative. */
 static inline double km_loss_variance(km_loss loss, double mean)
 {

@@ -1,9 +1,11 @@
 /* newton.h's problem in explicit features, by limited-memory BFGS (Nocedal 1980) around feature_hessian.h. Where that
- * is cheap to renew, these are Newton's steps.
+ * is cheap to renew, these are Newton's steps. So are they, by conjugate gradients, where many steps have passed and
+ * only the diagonal is to be had.
  *
  * A step takes two products with F: one for how the outputs move, along which the line search needs no more, and one
  * for the change in the gradient. Both are of changes, so the errors of single precision shrink with the steps. What
  * the early steps have left is removed by taking the gradient afresh in double, as the one that ends the fit is. */
+#include "base/cg.h"
 #include "points/row_products.h"
 #include "solve/newton/driver.h"
 #include "solve/newton/feature_hessian.h"
@@ -212,6 +214,53 @@ static km_status find_direction(const quasi_newton *s)
     return KM_OK;
 }
 
+static void apply_curvature(const void *argument, km_feature_batch batch)
+{
+    const quasi_newton *s = argument;
+    const km_newton *problem = s->problem;
+    const size_t width = problem->width;
+    for (size_t i = batch.first; i < batch.first + batch.count; i++, batch.values += width) {
+        for (size_t o = 0; o < width; o++) {
+            batch.work[o] = s->slopes[i * width + o] / problem->weights[i] + problem->y[i * width + o];
+            batch.values[o] *= problem->weights[i];
+        }
+        km_loss_curve(problem->loss, batch.work, batch.values, width, batch.values);
+    }
+}
+
+static km_status apply_hessian(const void *self, const double *in, double *out)
+{
+    const quasi_newton *s = self;
+    KM_TRY(km_sweep_features(&s->on, (km_feature_sweep){s->problem->width, in, apply_curvature, s, out, s->precision}));
+    cblas_daxpy(penalised_count(s), s->problem->lambda, in, 1, out, 1);
+    return KM_OK;
+}
+
+static km_status precondition(const void *self, const double *in, double *out)
+{
+    const quasi_newton *s = self;
+    return km_feature_hessian_solve(&s->hessian, memcpy(out, in, s->size * sizeof *in));
+}
+
+/* Newton's own direction, by conjugate gradients in the room of the pairs. *products counts theirs. */
+static km_status find_newton_direction(quasi_newton *s, size_t *products)
+{
+    enum { MOST_PRODUCTS = 500 };
+    const double forcing = 0.1, aim = fmax(forcing, s->goal / s->norm / 2) * cblas_dnrm2((int)s->size, s->gradient, 1);
+    double rz = 0, curvature = 1;
+    km_cg cg = {s->size, 1,       s,           apply_hessian, precondition, NULL,
+                s->step, s->work, s->steps[0], s->changes[0], &rz,          &curvature};
+    s->pairs = 0;
+    memset(cg.x, 0, s->size * sizeof *cg.x);
+    cblas_daxpby((int)s->size, -1, s->gradient, 1, 0, cg.r, 1);
+    km_cg_restart(&cg);
+    for (*products = 0; curvature > 0 && cblas_dnrm2((int)s->size, cg.r, 1) > aim &&
+                        km_limit_reached(&s->problem->limits, MOST_PRODUCTS, *products) == KM_CONVERGED;
+         ++*products)
+        KM_TRY(km_cg_step(&cg));
+    return KM_OK;
+}
+
 static void forget_oldest_pair(quasi_newton *s)
 {
     double *step = s->steps[0], *change = s->changes[0];
@@ -241,7 +290,7 @@ static km_status advance(quasi_newton *s)
 
 static km_status take_one_step(quasi_newton *s, bool *moved)
 {
-    enum { COST_OF_AN_OUTPUT = 10, COST_OF_A_WEIGHT = 10 };
+    enum { COST_OF_AN_OUTPUT = 10, COST_OF_A_WEIGHT = 10, STEPS_OF_BFGS = 25 };
     const size_t width = s->problem->width;
     const double cost = 2 * km_feature_product_cost(&s->on, width, s->precision) +
                         (double)(COST_OF_AN_OUTPUT * s->on.count * width + COST_OF_A_WEIGHT * s->size);
@@ -251,7 +300,13 @@ static km_status take_one_step(quasi_newton *s, bool *moved)
     s->taken++;
     KM_TRY(km_feature_hessian_update(&s->hessian, s->slopes, s->precision, cost, steps_left, &renewed));
     s->pairs = renewed && width == 1 ? 0 : s->pairs;
-    KM_TRY(find_direction(s));
+    size_t products = 0;
+    if (s->taken > STEPS_OF_BFGS && !s->hessian.blocks)
+        KM_TRY(find_newton_direction(s, &products));
+    else
+        KM_TRY(find_direction(s));
+    s->hessian.spent += cost * (double)products;
+    s->taken += products;
     const double start = inner(s, s->gradient, s->step);
     s->length = 0;
     if (start < 0 && isfinite(start))

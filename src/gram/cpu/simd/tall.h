@@ -108,29 +108,34 @@ static void pack_block(km_row_block block, const double *weights, size_t first, 
     }
 }
 
+/* One group of rows, and the next. */
+INLINE void list_streams(km_row_block block, size_t first, const real *row[2 * STREAMS])
+{
+    for (size_t s = 0; s < (size_t)2 * STREAMS; s++)
+        row[s] = block.rows[km_min(first + s, block.count - 1)];
+}
+
 static void block_dots(km_row_block block, const double *in, double *out)
 {
     for (size_t first = 0; first < block.count; first += STREAMS) {
-        const real *row[STREAMS];
-        for (size_t s = 0; s < STREAMS; s++)
-            row[s] = block.rows[km_min(first + s, block.count - 1)];
-        dot_streams(row, km_min(STREAMS, block.count - first), block.features, in, out + first);
+        const real *row[2 * STREAMS];
+        list_streams(block, first, row);
+        dot_streams(row, row + STREAMS, km_min(STREAMS, block.count - first), block.features, in, out + first);
     }
 }
 
 static void block_sums(km_row_block block, bool squared, const double *in, double *out)
 {
     for (size_t first = 0; first < block.count; first += STREAMS) {
-        const real *row[STREAMS];
+        const real *row[2 * STREAMS];
+        list_streams(block, first, row);
         double weights[STREAMS];
-        for (size_t s = 0; s < STREAMS; s++) {
-            row[s] = block.rows[km_min(first + s, block.count - 1)];
+        for (size_t s = 0; s < STREAMS; s++)
             weights[s] = first + s < block.count ? in[first + s] : 0;
-        }
         if (squared)
-            add_streams(row, weights, true, block.features, out);
+            add_streams(row, row + STREAMS, weights, true, block.features, out);
         else
-            add_streams(row, weights, false, block.features, out);
+            add_streams(row, row + STREAMS, weights, false, block.features, out);
     }
 }
 

@@ -19,11 +19,21 @@ INLINE doubles load_wide(const real *from)
 /* Memory serves several streams faster than one. A short last group repeats its last row. */
 enum { STREAMS = 8 };
 
-INLINE void dot_streams(const real *const row[STREAMS], size_t count, size_t length, const double *in, double *out)
+/* Short rows end before the hardware has learned to fetch them. `next` is NULL, or the rows that follow. */
+INLINE void fetch_streams(const real *const *next, size_t k)
+{
+    if (next) {
+        UNROLL for (size_t s = 0; s < STREAMS; s++) __builtin_prefetch(next[s] + k, 0, 2);
+    }
+}
+
+INLINE void dot_streams(const real *const row[STREAMS], const real *const *next, size_t count, size_t length,
+                        const double *in, double *out)
 {
     doubles sums[STREAMS] = {{0}};
     size_t k = 0;
     for (; k + WIDE_LANES <= length; k += WIDE_LANES) {
+        fetch_streams(next, k);
         UNROLL for (size_t s = 0; s < STREAMS; s++) sums[s] += load_wide(row[s] + k) * *(const doubles *)(in + k);
     }
     for (size_t s = 0; s < count; s++) {
@@ -34,12 +44,13 @@ INLINE void dot_streams(const real *const row[STREAMS], size_t count, size_t len
     }
 }
 
-INLINE void add_streams(const real *const row[STREAMS], const double weights[STREAMS], bool squared, size_t length,
-                        double *out)
+INLINE void add_streams(const real *const row[STREAMS], const real *const *next, const double weights[STREAMS],
+                        bool squared, size_t length, double *out)
 {
     size_t k = 0;
     for (; k + WIDE_LANES <= length; k += WIDE_LANES) {
         doubles sum = *(doubles *)(out + k);
+        fetch_streams(next, k);
         UNROLL for (size_t s = 0; s < STREAMS; s++)
         {
             doubles x = load_wide(row[s] + k);
@@ -60,7 +71,7 @@ static void wide_dots(const void *rows, size_t count, size_t length, const doubl
         const real *row[STREAMS];
         for (size_t s = 0; s < STREAMS; s++)
             row[s] = (const real *)rows + (first + s < count ? first + s : count - 1) * length;
-        dot_streams(row, km_min(STREAMS, count - first), length, in, out + first);
+        dot_streams(row, NULL, km_min(STREAMS, count - first), length, in, out + first);
     }
 }
 
@@ -73,7 +84,7 @@ static void wide_subtract(const void *rows, size_t count, size_t stride, size_t 
             row[s] = (const real *)rows + (first + s < count ? first + s : count - 1) * stride;
             weights[s] = first + s < count ? -in[first + s] : 0;
         }
-        add_streams(row, weights, false, length, out);
+        add_streams(row, NULL, weights, false, length, out);
     }
 }
 
