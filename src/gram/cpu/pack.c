@@ -54,18 +54,21 @@ static void fill_lists(const packing *job, const uint32_t *ids, size_t width, co
     const km_precision precision = job->columns->precision;
     for (size_t j = 0; j < width; j++)
         for (size_t k = vectors->splits[ids[j]]; k < vectors->starts[ids[j] + 1]; k++) {
-            km_list *list = km_find_list(rare, vectors->indices[k]);
-            list->feature = vectors->indices[k] + 1;
-            list->count++;
+            const size_t slot = km_find_slot(rare, vectors->indices[k]);
+            if (rare->keys)
+                rare->keys[slot] = vectors->indices[k] + 1;
+            rare->starts[slot]++;
         }
-    uint32_t end = 0;
-    for (size_t slot = 0; slot <= rare->mask; slot++)
-        rare->lists[slot].start = end += rare->lists[slot].count;
+    for (uint32_t slot = 0, end = 0; slot <= rare->slots; slot++)
+        rare->starts[slot] = end += rare->starts[slot];
     for (size_t j = width; j--;)
-        for (size_t k = vectors->splits[ids[j]]; k < vectors->starts[ids[j] + 1]; k++) {
-            const uint32_t at = --km_find_list(rare, vectors->indices[k])->start;
-            rare->places[at] = (uint32_t)j;
-            km_store_real(precision, rare->values, at, km_load_real(precision, vectors->values[precision], k));
+        for (size_t k = vectors->splits[ids[j]], last = vectors->starts[ids[j] + 1]; k < last; k++) {
+            const uint32_t at = --rare->starts[km_find_slot(rare, vectors->indices[k])];
+            rare->places[at] = (uint16_t)j;
+            if (precision == KM_SINGLE)
+                ((float *)rare->values)[at] = ((const float *)vectors->values[precision])[k];
+            else
+                ((double *)rare->values)[at] = ((const double *)vectors->values[precision])[k];
         }
 }
 
@@ -96,6 +99,7 @@ static km_status pack_strips(void *argument, size_t first, size_t last, size_t w
 
 static km_rare_features *allocate_lists(km_arena *arena, const packing *job)
 {
+    enum { SLOTS_FOR_A_KEY = 4 }; /* that cost as much to fill in as hashing it */
     const km_panels *columns = job->columns;
     km_rare_features *rare = km_alloc(arena, km_pieces(columns->padded, columns->strip), sizeof *rare);
     if (!rare)
@@ -104,11 +108,14 @@ static km_rare_features *allocate_lists(km_arena *arena, const packing *job)
         size_t count = 0, slots = 2;
         for (size_t j = first; j < km_min(first + columns->strip, columns->padded); j++)
             count += job->vectors->starts[columns->ids[j] + 1] - job->vectors->splits[columns->ids[j]];
-        while (2 * slots <= 3 * km_min(count, job->space->used.count))
+        while (2 * slots <= 3 * count)
             slots *= 2;
-        rare[first / columns->strip] = (km_rare_features){slots - 1, km_alloc(arena, slots, sizeof(km_list)),
-                                                          km_alloc_raw(arena, count, sizeof(uint32_t)),
-                                                          km_alloc_raw(arena, count, columns->simd->size)};
+        const bool hashed = SLOTS_FOR_A_KEY * slots < job->space->used.count;
+        slots = hashed ? slots : job->space->used.count;
+        rare[first / columns->strip] = (km_rare_features){
+            slots, hashed ? km_alloc(arena, slots, sizeof(uint32_t)) : NULL,
+            km_alloc(arena, slots + 1, sizeof(uint32_t)), km_alloc_raw(arena, count, sizeof(uint16_t)),
+            km_alloc_raw(arena, count, columns->simd->size)};
     }
     return rare;
 }
@@ -118,6 +125,7 @@ static km_rare_features *allocate_lists(km_arena *arena, const packing *job)
 static size_t wide_strip(size_t columns, size_t panel)
 {
     enum { NARROWEST = 384, WIDEST = 2048, FEWEST = 4 };
+    _Static_assert(WIDEST + KM_MAX_PANEL <= UINT16_MAX, "a place in a strip takes 16 bits");
     const size_t strips = km_round_up(km_max(km_pieces(columns, WIDEST), 1), FEWEST);
     return km_round_up(km_max(km_pieces(columns, strips), NARROWEST), panel);
 }

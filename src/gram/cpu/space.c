@@ -307,7 +307,8 @@ static km_status prepare_rows(void *argument, size_t first, size_t last, size_t 
         const km_row row = km_matrix_read(&vectors->source, i, buffer);
         void *dense = values && !space->sparse ? (void *)(values + i * row_bytes) : spare + space->feature_count;
         double outside = 0;
-        if (vectors->outside[job->precision])
+        const bool all_placed = space->sparse && vectors->starts[i + 1] - vectors->starts[i] == row.count;
+        if (vectors->outside[job->precision] && !all_placed)
             for (size_t k = 0; k < row.count; k++)
                 if (place_of(space, km_row_index(row, k)) == KM_NONE)
                     outside += size_of(job->metric, job->factor * row.values[k]);

@@ -57,17 +57,26 @@ static void mend_distances(tile_job t, size_t m, const km_left *left, size_t off
         }
 }
 
+/* The lists are mostly out of the cache, so a batch of them is found and prefetched before any is read. */
 static void add_rare_features(tile_job t, const km_left *left, const km_rare_features *rare)
 {
+    enum { BATCH = 128 };
     const km_simd *simd = t.tiler->columns->simd;
+    km_shared_feature found[BATCH];
+    size_t count = 0;
     for (size_t r = 0; r < t.count; r++)
-        for (size_t k = left->splits[t.rows[r]]; k < left->starts[t.rows[r] + 1]; k++) {
-            const km_list *list = km_find_list(rare, left->indices[k]);
-            if (list->count)
-                simd->scatter(left->metric, (const char *)left->values + k * simd->size,
-                              rare->values + list->start * simd->size, rare->places + list->start, list->count,
-                              t.out + r * t.tiler->width * simd->size);
+        for (size_t k = left->splits[t.rows[r]], last = left->starts[t.rows[r] + 1]; k < last; k++) {
+            const uint32_t *list = rare->starts + km_find_slot(rare, left->indices[k]);
+            __builtin_prefetch(rare->places + list[0]);
+            __builtin_prefetch(rare->values + list[0] * simd->size);
+            found[count] = (km_shared_feature){k, r * t.tiler->width, list[0], list[1]};
+            count += list[0] < list[1];
+            if (count == BATCH) {
+                simd->scatter(left, found, count, rare->places, rare->values, t.out);
+                count = 0;
+            }
         }
+    simd->scatter(left, found, count, rare->places, rare->values, t.out);
 }
 
 /* `rows` are numbered as `left` has them, which for sparse points is as the operator does. */

@@ -4,16 +4,13 @@
 
 #include "gram/cpu/computed.h"
 
-/* The columns of one strip that have a rare feature are places[start .. start + count). */
+/* For each rare feature, a list of the columns of one strip that have it: places[starts[s] .. starts[s + 1]) for its
+ * slot s. Where the strip has too few of the features to give each a slot, they are hashed. */
 typedef struct {
-    uint32_t feature; /* plus one; 0 in an empty slot */
-    uint32_t start, count;
-} km_list;
-
-typedef struct {
-    size_t mask;
-    km_list *lists; /* open addressing by feature */
-    uint32_t *places;
+    size_t slots;
+    uint32_t *keys; /* NULL, or the feature in each slot, plus one; 0 if it is empty */
+    uint32_t *starts;
+    uint16_t *places;
     char *values;
 } km_rare_features;
 
@@ -23,12 +20,14 @@ typedef struct km_packed {
     km_rare_features *rare; /* for each strip; NULL if the space has none */
 } km_packed;
 
-static inline km_list *km_find_list(const km_rare_features *rare, uint32_t feature)
+static inline size_t km_find_slot(const km_rare_features *rare, uint32_t feature)
 {
-    size_t slot = (feature * 0x9e3779b97f4a7c15U) >> 32;
-    while (rare->lists[slot & rare->mask].feature && rare->lists[slot & rare->mask].feature != feature + 1)
-        slot++;
-    return &rare->lists[slot & rare->mask];
+    if (!rare->keys)
+        return feature;
+    size_t slot = (feature * 0x9e3779b97f4a7c15U) >> 32 & (rare->slots - 1);
+    while (rare->keys[slot] && rare->keys[slot] != feature + 1)
+        slot = (slot + 1) & (rare->slots - 1);
+    return slot;
 }
 
 /* The left points of one measure, as the loops take them: row r of a batch is `left`'s point rows[r]. */

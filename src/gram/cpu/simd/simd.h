@@ -33,6 +33,12 @@ typedef struct {
     km_storage storage;
 } km_left;
 
+/* The left points' values[value] meets z[k] at out[row_start + places[k]], for k from `first` up to `last`. */
+typedef struct {
+    size_t value, row_start;
+    uint32_t first, last;
+} km_shared_feature;
+
 enum { KM_PANEL_EXTRA_ROWS = 2 };
 
 enum { KM_MAX_LANES = 16, KM_MAX_PANEL = 3 * KM_MAX_LANES, KM_MAX_PADDED_SET = 2048 };
@@ -119,8 +125,9 @@ typedef struct km_simd {
     /* The same for sparse points, but only the sum over shared features: of x z, or for L1 of |x-z| - |x| - |z|. */
     void (*sparse)(const km_left *left, const uint32_t *rows, size_t count, const void *panel, void *out,
                    size_t stride);
-    /* Adds one more feature's terms to a row of such sums: left value *x meets z[k] at out[places[k]]. */
-    void (*scatter)(km_metric metric, const void *x, const void *z, const uint32_t *places, size_t count, void *out);
+    /* Adds the terms of more features to such sums. */
+    void (*scatter)(const km_left *left, const km_shared_feature *features, size_t count, const uint16_t *places,
+                    const void *z, void *out);
     /* Turns the sums into the metric. True if a distance fell under KM_CANCELLATION. */
     bool (*finish)(const km_left *left, const uint32_t *rows, size_t count, const void *panel, void *out,
                    size_t stride);

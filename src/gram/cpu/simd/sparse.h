@@ -29,16 +29,21 @@ static void sparse(const km_left *left, const uint32_t *rows, size_t count, cons
     }
 }
 
-static void scatter(km_metric metric, const void *x, const void *z, const uint32_t *places, size_t count, void *out)
+static void scatter(const km_left *left, const km_shared_feature *features, size_t count, const uint16_t *places,
+                    const void *z, void *out)
 {
-    const real a = *(const real *)x, *b = z;
-    real *sums = out;
-    if (metric == KM_METRIC_L1) {
-        for (size_t k = 0; k < count; k++)
-            sums[places[k]] += real_abs(a - b[k]) - (real_abs(a) + real_abs(b[k]));
-    } else {
-        for (size_t k = 0; k < count; k++)
-            sums[places[k]] += a * b[k];
+    const real *b = z;
+    for (const km_shared_feature *shared = features; shared < features + count; shared++) {
+        const real a = ((const real *)left->values)[shared->value];
+        const size_t last = shared->last;
+        real *sums = (real *)out + shared->row_start;
+        if (left->metric == KM_METRIC_L1) {
+            for (size_t k = shared->first; k < last; k++)
+                sums[places[k]] += real_abs(a - b[k]) - (real_abs(a) + real_abs(b[k]));
+        } else {
+            for (size_t k = shared->first; k < last; k++)
+                sums[places[k]] += a * b[k];
+        }
     }
 }
 
