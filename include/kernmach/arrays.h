@@ -25,6 +25,8 @@ km_status km_arrays_csr(km_context *ctx, size_t rows, size_t columns, km_real_ty
 km_status km_arrays_set_targets(km_context *ctx, km_arrays *arrays, const double *targets, size_t width);
 /* One for each row. A row of weight 0 takes no part. */
 km_status km_arrays_set_weights(km_context *ctx, km_arrays *arrays, const double *weights);
+/* For gp, the known standard deviation of each row's target. */
+km_status km_arrays_set_errors(km_context *ctx, km_arrays *arrays, const double *errors);
 /* Cross-validation keeps rows with the same number in one fold. */
 void km_arrays_set_groups(km_arrays *arrays, const int64_t *groups);
 /* For the model to keep: a name for each column, and then for each target. Sparse and precomputed rows go by index. */
@@ -62,6 +64,8 @@ void km_array_predictor_free(km_array_predictor *predictor);
 size_t km_result_width(const km_model *model, km_result result);
 /* Fills `out` by rows. The arrays have a column for each of km_model_features; a model's own scaling is applied. */
 km_status km_predict_arrays(km_array_predictor *predictor, const km_arrays *arrays, km_result result, double *out);
+/* Fills `out`, rows x rows, with the posterior covariance of a Gaussian process's function for one target, from 0. */
+km_status km_predict_covariance(km_array_predictor *predictor, const km_arrays *arrays, size_t target, double *out);
 
 /* A model's own arrays, which last as long as it does. Each call returns a count, and takes NULL for an array that is
  * not wanted. */

@@ -44,10 +44,10 @@ def set_targets(ctx: Context, arrays: Handle, targets: Array) -> None:
     ctx.check(lib.km_arrays_set_targets(ctx, arrays, targets.ctypes.data, targets.shape[1]))
 
 
-def set_weights(ctx: Context, arrays: Handle, weights: Array) -> None:
-    weights = np.ascontiguousarray(weights, np.float64)
-    arrays.borrowed.append(weights)
-    ctx.check(lib.km_arrays_set_weights(ctx, arrays, weights.ctypes.data))
+def set_by_row(ctx: Context, arrays: Handle, setter: Any, numbers: Array) -> None:
+    numbers = np.ascontiguousarray(numbers, np.float64)
+    arrays.borrowed.append(numbers)
+    ctx.check(setter(ctx, arrays, numbers.ctypes.data))
 
 
 def set_names(ctx: Context, arrays: Handle, setter: Any, names: Sequence[str]) -> None:

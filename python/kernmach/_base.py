@@ -195,6 +195,7 @@ class KernelEstimator(Estimator):
         targets: Array | None = None,
         weights: Floats | None = None,
         *,
+        errors: Floats | None = None,
         given_y: Any = None,
         expected: Sequence[str] = (),
     ) -> Model:
@@ -208,7 +209,9 @@ class KernelEstimator(Estimator):
             _arrays.set_targets(ctx, arrays, targets)
         settings = {"kernel": self._expression(arrays, X.shape[1], weights), **options}
         if weights is not None:
-            _arrays.set_weights(ctx, arrays, weights)
+            _arrays.set_by_row(ctx, arrays, lib.km_arrays_set_weights, weights)
+        if errors is not None:
+            _arrays.set_by_row(ctx, arrays, lib.km_arrays_set_errors, errors)
         if hasattr(self, "classes_"):
             spelt = spell(self.classes_)
             text = are_text(self.classes_) and read_as_values(spelt)

@@ -7,11 +7,11 @@ import numpy as np
 from sklearn import svm
 from sklearn.base import ClassifierMixin
 
-from kernmach._arrays import set_weights
+from kernmach._arrays import set_by_row
 from kernmach._base import MATRIX, POSITIVE, Classifier, constraints_of, weights_of
 from kernmach._compat import validate_data
 from kernmach._context import context
-from kernmach._library import Array, Floats, Result
+from kernmach._library import Array, Floats, Result, lib
 
 
 class KernelLogisticRegression(ClassifierMixin, Classifier):
@@ -50,7 +50,7 @@ class KernelLogisticRegression(ClassifierMixin, Classifier):
     def _expression(self, arrays: Any, features: int, weights: Floats | None) -> str:
         """A weight of 2 is a repeated row, for gamma too."""
         if weights is not None:
-            set_weights(context(self.n_jobs), arrays, weights)
+            set_by_row(context(self.n_jobs), arrays, lib.km_arrays_set_weights, weights)
         return super()._expression(arrays, features, weights)
 
     def _class_factors(self, classes: Array, positions: Array, weights: Floats | None) -> Floats:

@@ -132,14 +132,20 @@ class Model:
 
     def apply(self, ctx: Context, X: Any, result: Result) -> Floats:
         """To a matrix of the model's features."""
-        out, arrays = np.empty((X.shape[0], self.width(result))), _arrays.borrow(ctx, X)
+        return self._fill(ctx, X, lib.km_predict_arrays, result, self.width(result))
+
+    def covariance(self, ctx: Context, X: Any, target: int) -> Floats:
+        return self._fill(ctx, X, lib.km_predict_covariance, target, X.shape[0])
+
+    def _fill(self, ctx: Context, X: Any, call: Any, which: int, width: int) -> Floats:
+        out, arrays = np.empty((X.shape[0], width)), _arrays.borrow(ctx, X)
 
         def create() -> Handle:
             make, free = lib.km_array_predictor_create, lib.km_array_predictor_free
             return ctx.create(make, free, ctx, self.handle, borrowed=[ctx, self.handle])
 
         def use(predictor: Handle) -> int:
-            return int(lib.km_predict_arrays(predictor, arrays, result, out.ctypes.data))
+            return int(call(predictor, arrays, which, out.ctypes.data))
 
         self._serve(ctx, "arrays", create, use, len(out))
         return out

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import Any, ClassVar
 
+import numpy as np
+from scipy.special import ndtri
 from sklearn.base import RegressorMixin
 from sklearn.gaussian_process.kernels import Kernel
 from sklearn.utils._param_validation import Interval
@@ -14,6 +16,16 @@ from kernmach._context import context
 from kernmach._library import Floats, Result
 from kernmach._loaded import LoadedModel
 from kernmach._process_kernels import Bounds, translate
+
+
+def errors_of(errors: Any, rows: int) -> Floats:
+    """One number stands for every row."""
+    given = np.asarray(errors, np.float64)
+    if given.shape not in ((), (rows,)):
+        raise ValueError(f"errors has the shape {given.shape}, and X has {rows} rows")
+    if not np.all(np.isfinite(given) & (given >= 0)):
+        raise ValueError("errors are standard deviations, and must be finite and 0 or more")
+    return np.broadcast_to(given, rows)
 
 
 class GaussianProcess(RegressorMixin, KernelEstimator):
@@ -63,37 +75,57 @@ class GaussianProcess(RegressorMixin, KernelEstimator):
                     raise
         return "precomputed" if callable(self.kernel) else self.kernel, self.noise, None
 
-    def fit(self, X: Any, y: Any) -> Any:
+    def fit(self, X: Any, y: Any, errors: Any = None) -> Any:
+        """`errors` are the targets' known standard deviations. Their squares add to the noise."""
         self._start_fit()
         X, targets = validate_data(self, X, y, y_numeric=True, ensure_min_samples=2, **MATRIX)
+        errors = None if errors is None else errors_of(errors, len(targets))
         seed = seed_of(self.random_state)
         self._source, noise, bounds = self._read_kernel(X.shape[1])
         options = {"method": "gp", "noise": noise, "tune": bool(self.tune), "seed": seed}
-        model = self._fit(X, options, targets, given_y=y)
+        model = self._fit(X, options, targets, errors=errors, given_y=y)
         if bounds and not bounds[0] <= model.report["noise"] <= bounds[1]:
             options["noise"] = min(max(model.report["noise"], bounds[0]), bounds[1])
-            model = self._fit(X, options, targets, given_y=y)
+            model = self._fit(X, options, targets, errors=errors, given_y=y)
         self._model, report = model, model.report
         self.kernel_, self.noise_ = report["kernel"], report["noise"]
         self.log_marginal_likelihood_value_ = report.get("log_marginal_likelihood")
         return self
 
-    def predict(self, X: Any, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
-        """The posterior mean, and if asked the function's standard deviation, without the noise."""
+    def predict(
+        self, X: Any, return_std: bool = False, return_cov: bool = False
+    ) -> Floats | tuple[Floats, Floats]:
+        """The posterior mean, and the function's deviations or covariance, without the noise."""
+        if return_std and return_cov:
+            raise RuntimeError("At most one of return_std or return_cov can be requested.")
         matrix, ctx = self._matrix_for(X), context(self.n_jobs)
         mean = self._model.apply(ctx, matrix, Result.PREDICTIONS).ravel()
         if return_std:
             return mean, self._model.apply(ctx, matrix, Result.DEVIATIONS).ravel()
+        if return_cov:
+            return mean, self._model.covariance(ctx, matrix, 0)
         return mean
 
-    def predict_interval(self, X: Any, level: float = 0.9) -> Floats:
+    def predict_interval(self, X: Any, level: float = 0.9, errors: Any = None) -> Floats:
         """The bounds between which a new observation lies with that probability."""
-        rows = self._matrix_for(X)
-        return LoadedModel(self._model, self.n_jobs).predict_interval(rows, level)
+        if errors is None:
+            rows = self._matrix_for(X)
+            return LoadedModel(self._model, self.n_jobs).predict_interval(rows, level)
+        if not 0 < level < 1:
+            raise ValueError(f"the level {level} is not between 0 and 1")
+        return self.predict_quantiles(X, [(1 - level) / 2, (1 + level) / 2], errors)
 
-    def predict_quantiles(self, X: Any, levels: Sequence[float]) -> Floats:
-        """A new observation's quantile at each level."""
-        return LoadedModel(self._model, self.n_jobs).predict_quantiles(self._matrix_for(X), levels)
+    def predict_quantiles(self, X: Any, levels: Sequence[float], errors: Any = None) -> Floats:
+        """A new observation's quantile at each level. Without `errors`, it has a typical one."""
+        if errors is None:
+            rows = self._matrix_for(X)
+            return LoadedModel(self._model, self.n_jobs).predict_quantiles(rows, levels)
+        if not all(0 < level < 1 for level in levels):
+            raise ValueError(f"the levels {levels} are not all between 0 and 1")
+        mean, deviation = self.predict(X, return_std=True)
+        variance = deviation**2 + self.noise_ + errors_of(errors, len(mean)) ** 2
+        quantiles: Floats = mean[:, None] + np.outer(np.sqrt(variance), ndtri(levels))
+        return quantiles
 
     def sample_y(self, X: Any, n_samples: int = 1, random_state: Any = None) -> Floats:
         """A column for each function that is drawn from the posterior."""

@@ -4,6 +4,7 @@
 #include "model/decoder.h"
 #include "model/evaluator.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 struct km_array_predictor {
@@ -128,6 +129,31 @@ km_status km_predict_arrays(km_array_predictor *predictor, const km_arrays *arra
                      : KM_OK);
         KM_TRY(predict_batch(&predictor->evaluator, arrays, first, km_min(batch, arrays->rows - first), result,
                              out + first * width));
+    }
+    return KM_OK;
+}
+
+km_status km_predict_covariance(km_array_predictor *predictor, const km_arrays *arrays, size_t target, double *out)
+{
+    KM_SCRATCH(scratch);
+    const km_evaluator *evaluator = &predictor->evaluator;
+    const size_t m = arrays->rows;
+    const km_gram *across = NULL, *among = NULL;
+    km_points points;
+    KM_TRY(check_request(predictor, arrays, KM_STANDARD_DEVIATIONS));
+    if (target >= evaluator->model->decoder.outputs)
+        return km_fail(evaluator->ctx, KM_EOPTION, "the model has no target %zu", target);
+    if (!m)
+        return KM_OK;
+    KM_TRY(km_arrays_points(evaluator->ctx, &scratch, arrays, &evaluator->model->schema, 0, m, &points));
+    KM_TRY(km_gram_join(&scratch, evaluator->members->gram, &points, &across));
+    KM_TRY(km_gram_create(evaluator->ctx, &scratch, &evaluator->members->program, &points, KM_DOUBLE, &among));
+    KM_TRY(km_posterior_covariance(&evaluator->posterior, across, among, out));
+    const double scale = evaluator->posterior.scales[target];
+    for (size_t i = 0; i < m; i++) {
+        out[i * m + i] = fmax(out[i * m + i], 0);
+        for (size_t j = i; j < m; j++)
+            out[j * m + i] = out[i * m + j] *= scale * scale;
     }
     return KM_OK;
 }

@@ -70,6 +70,15 @@ km_status km_arrays_set_weights(km_context *ctx, km_arrays *arrays, const double
     return KM_OK;
 }
 
+km_status km_arrays_set_errors(km_context *ctx, km_arrays *arrays, const double *errors)
+{
+    for (size_t i = 0; errors && i < arrays->rows; i++)
+        if (!km_is_error(errors[i]))
+            return km_fail(ctx, KM_EDATA, "errors[%zu] is %g, which " KM_BAD_ERROR_CELL, i, errors[i]);
+    arrays->errors = errors;
+    return KM_OK;
+}
+
 void km_arrays_set_groups(km_arrays *arrays, const int64_t *groups)
 {
     arrays->groups = groups;
@@ -114,7 +123,7 @@ void km_arrays_free(km_arrays *arrays)
 
 static km_status check_options(km_context *ctx, const km_arrays *arrays, const km_options *options)
 {
-    static const char *const of_tables[] = {"target", "ignore", "categorical", "weight", "group", "time"};
+    static const char *const of_tables[] = {"target", "ignore", "categorical", "weight", "errors", "group", "time"};
     if (!arrays->rows)
         return km_fail(ctx, KM_EDATA, "the matrix has no rows");
     if (options->source_model)

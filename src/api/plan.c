@@ -83,6 +83,18 @@ static km_status check_directions(const km_plan *plan, const km_examples *exampl
     return KM_OK;
 }
 
+static km_status check_errors(const km_plan *plan, const km_targets *targets)
+{
+    if (!km_listed(plan->method->options, "errors"))
+        return km_fail(plan->ctx, KM_EOPTION, "--errors is for gp, and not %s; other methods may take --weight",
+                       plan->method->name);
+    if (plan->strategy == km_learn_kernel)
+        return km_fail(plan->ctx, KM_EOPTION, "--errors does not go with --auto; try --kernel 'rbf(ard)'");
+    if (targets->columns > 1 || targets->multilabel)
+        return km_fail(plan->ctx, KM_EOPTION, "--errors needs one target");
+    return KM_OK;
+}
+
 static void note_constant_labels(km_context *ctx, const km_examples *examples)
 {
     size_t counts[KM_MAX_CLASSES] = {0}, constant = 0, first = 0;
@@ -299,6 +311,8 @@ km_status km_resolve(km_context *ctx, km_arena *arena, const km_options *options
     *plan = (km_plan){ctx, purpose, .strategy = choose_strategy(options, examples->schema, purpose),
                       .budget = {started, started + options->search.max_time}};
     KM_TRY(choose_method(options, targets, plan));
+    if (targets->errors)
+        KM_TRY(check_errors(plan, targets));
     plan->options = km_options_for(ctx, options, plan->method);
     plan->options.fit.in_cells = plan->strategy == km_learn_kernel;
     plan->scoring = (km_scoring){ctx, targets, plan->method->target == KM_TARGET_NONE ? 2 : targets->class_count,

@@ -31,6 +31,8 @@ static km_status check_ranks_agree(const km_problem *problem)
         mine.rows = km_mix_real(mine.rows, task->targets->values[k]);
     for (size_t i = 0; i < points->count && task->targets->weights; i++)
         mine.rows = km_mix_real(mine.rows, task->targets->weights[i]);
+    for (size_t i = 0; i < points->count && task->targets->errors; i++)
+        mine.rows = km_mix_real(mine.rows, task->targets->errors[i]);
     mine.rows += problem->examples->digest;
     snprintf(mine.machine, sizeof mine.machine, "%s%s, %.40s, %zu threads and %zu bytes",
              task->ctx->uses_cuda ? "cuda, " : "", km_vector_path(), km_blas_core(), task->ctx->threads,

@@ -9,7 +9,7 @@
 struct km_arrays {
     size_t rows, columns;
     km_view view;
-    const double *targets, *weights;
+    const double *targets, *weights, *errors;
     size_t target_width;
     const int64_t *groups;
     const char *const *names, *const *class_names;

@@ -143,6 +143,8 @@ typedef enum {
 /* A cell that says nothing which training could learn from. */
 typedef enum { KM_NEW_LEVEL, KM_GAP, KM_NOVELTIES, KM_NO_NOVELTY = KM_NOVELTIES } km_novelty;
 
+#define KM_BAD_ERROR_CELL "is not a standard deviation: a number, 0 or more"
+
 /* Sets each column's position, and the counts that follow from the roles. */
 void km_schema_lay_out(km_schema *schema);
 /* What kernels see of it. Marks the arena if memory runs out, and then has no fields. */
@@ -162,6 +164,11 @@ uint32_t km_schema_find_role(const km_schema *schema, km_role role, size_t nth);
 static inline bool km_schema_has_weights(const km_schema *schema)
 {
     return schema->row_weights || km_schema_find_role(schema, KM_ROLE_WEIGHT, 0) != KM_NONE;
+}
+
+static inline bool km_schema_has_errors(const km_schema *schema)
+{
+    return km_schema_find_role(schema, KM_ROLE_ERROR, 0) != KM_NONE;
 }
 
 bool km_schema_has_notations(const km_schema *schema);

@@ -13,8 +13,10 @@ km_status km_ridge_system(km_arena *arena, const km_task *task, const km_respons
     double *ridge = km_alloc(arena, task->count, sizeof *ridge);
     if (!ridge)
         return km_out_of_memory(task->ctx);
-    for (size_t i = 0; i < task->count; i++)
-        ridge[i] = amount / y->weights[i];
+    for (size_t i = 0; i < task->count; i++) {
+        const double error = task->targets->errors ? task->targets->errors[task->rows[i]] : 0;
+        ridge[i] = amount / y->weights[i] + error * error;
+    }
     *system = (km_linear_system){.on = km_task_subset(task),
                                  .nrhs = y->width,
                                  .ridge = ridge,
@@ -61,9 +63,11 @@ km_status km_ridge_solve(km_arena *arena, const km_task *task, const km_linear_s
     enum { LIKELY_STEPS = 36, SMALL = 2000 }; /* a small factor takes no time, and is exact to rounding */
     const km_solver solver = task->parameters->solver;
     const bool automatic = solver == KM_SOLVER_AUTO, fits = km_factor_fits(system->on.count, task->memory);
-    const bool iterate = automatic ? system->ridge[0] > 0 && (!fits || (!prefer_factor && system->on.count > SMALL &&
-                                                                        steps_per_factor(system) > LIKELY_STEPS))
-                                   : solver == KM_SOLVER_CG;
+    const bool iterate =
+        automatic
+            ? km_least_ridge(system) > 0 &&
+                  (!fits || (!prefer_factor && system->on.count > SMALL && steps_per_factor(system) > LIKELY_STEPS))
+            : solver == KM_SOLVER_CG;
     km_limits limits = km_task_limits(task, 1e-6);
     const bool may_switch = automatic && fits && !(limits.steps <= steps_per_factor(system));
     double residual = 0;
@@ -72,7 +76,7 @@ km_status km_ridge_solve(km_arena *arena, const km_task *task, const km_linear_s
         return prefer_factor
                    ? km_fail(task->ctx, KM_EOPTION, "--solver eigen is for krr; a process needs a true kernel")
                    : solve_by_eigenpairs(system, coefs, fitted);
-    if (iterate && system->ridge[0] == 0)
+    if (iterate && km_least_ridge(system) == 0)
         return km_fail(task->ctx, KM_EOPTION, "--solver cg needs a --%s above 0", system->ridge_option);
     limits.steps = may_switch ? steps_per_factor(system) : limits.steps;
     if (iterate)
@@ -92,7 +96,7 @@ km_status km_ridge_solve(km_arena *arena, const km_task *task, const km_linear_s
 
 bool km_has_ridge_head(const km_task *task)
 {
-    return task->parameters->solver == KM_SOLVER_AUTO && km_has_linear_head(task);
+    return task->parameters->solver == KM_SOLVER_AUTO && !task->targets->errors && km_has_linear_head(task);
 }
 
 km_status km_solve_ridge_head(km_arena *arena, const km_task *task, const km_response *y, double ridge, bool exact,

@@ -5,7 +5,8 @@
 #include "fit/response.h"
 #include "solve/linear/cholesky.h"
 
-/* The system for a ridge of `amount`, which the option `ridge_option` sets. */
+/* The system for a ridge of `amount`, which the option `ridge_option` sets. The squares of any known errors add to it.
+ */
 km_status km_ridge_system(km_arena *arena, const km_task *task, const km_response *y, double amount,
                           const char *ridge_option, km_linear_system *system);
 /* Solves it as --solver says, into y->coefs, and records the residual. `factor->upper` is NULL unless Cholesky did it,

@@ -46,7 +46,7 @@ km_status km_posterior_start(km_arena *arena, const km_scorer *scorer, const km_
         return KM_OK;
     }
     KM_TRY(recover_scales(arena, gram, posterior));
-    if (km_factor_fits(n, budget) || scorer->point_weights[0] == 0)
+    if (km_factor_fits(n, budget) || km_least_ridge(&system) == 0)
         return km_cholesky_factor(arena, &system, true, &posterior->factor);
     posterior->batch = system.nrhs =
         km_min(km_max(budget / 2 / (VECTORS_IN_A_SOLVE * n * sizeof(double)), 1), MOST_AT_ONCE);
@@ -151,10 +151,21 @@ km_status km_posterior_deviations(const km_posterior *posterior, const km_gram *
     return KM_OK;
 }
 
-/* The covariance is K(Z,Z) - V'V, for V = U'^-1 K(X,Z); or in features P, K(Z,Z) - P'P + V'V for V = U'^-1 P. It is
- * often singular, so its factor is pivoted. */
-km_status km_posterior_draw(const km_posterior *posterior, const km_gram *gram, const km_gram *among, km_random *random,
-                            size_t samples, double *draws)
+static km_status require_room_for_covariance(km_context *ctx, const km_posterior *posterior, size_t count)
+{
+    const double bytes = pow((double)(basis_size(posterior) + count), 2) * sizeof(double);
+    char needed[KM_NUMBER_SIZE];
+    if (!posterior->factor.upper || bytes > 2 * (double)ctx->memory)
+        return km_fail(
+            ctx, KM_EMEMORY,
+            "--samples or a covariance takes all %zu rows together, which needs --memory %s; give fewer rows", count,
+            km_format_bytes(bytes, needed));
+    return KM_OK;
+}
+
+/* It is K(Z,Z) - V'V, for V = U'^-1 K(X,Z); or in features P, K(Z,Z) - P'P + V'V for V = U'^-1 P. */
+km_status km_posterior_covariance(const km_posterior *posterior, const km_gram *gram, const km_gram *among,
+                                  double *covariance)
 {
     KM_SCRATCH(scratch);
     km_context *ctx = km_gram_context(gram);
@@ -162,27 +173,36 @@ km_status km_posterior_draw(const km_posterior *posterior, const km_gram *gram, 
     const bool in_features = posterior->scorer->feature_count;
     km_feature_rows features = {0};
     const size_t n = basis_size(posterior), m = km_gram_points(among, KM_LEFT)->count;
-    const double bytes = pow((double)(n + m), 2) * sizeof(double);
-    char needed[KM_NUMBER_SIZE];
-    if (!posterior->factor.upper || bytes > 2 * (double)ctx->memory)
-        return km_fail(ctx, KM_EMEMORY,
-                       "--samples draws all %zu rows together, which needs --memory %s; give fewer rows", m,
-                       km_format_bytes(bytes, needed));
+    KM_TRY(require_room_for_covariance(ctx, posterior, m));
     const uint32_t *ids = km_iota(&scratch, m);
-    double *v = km_alloc_raw(&scratch, n, m * sizeof *v),
-           *covariance = km_alloc_raw(&scratch, m, m * sizeof *covariance);
-    double *normals = km_alloc(&scratch, m, samples * sizeof *normals), *work = km_alloc(&scratch, 2 * m, sizeof *work);
-    lapack_int *pivots = km_alloc(&scratch, m, sizeof *pivots), rank = 0;
+    double *v = km_alloc_raw(&scratch, n, m * sizeof *v);
     KM_TRY(km_arena_check(ctx, &scratch));
     if (in_features)
         KM_TRY(km_scorer_features(&scratch, posterior->scorer, gram, ids, m, &features));
     KM_TRY(fill_columns(posterior, gram, &features, ids, m, v));
     KM_TRY(km_gram_block(among, ids, m, ids, m, covariance, m));
-    const double rounding = 1e-13 * fabs(covariance[cblas_idamax((int)m, covariance, (int)m + 1) * (m + 1)]);
     if (in_features)
         KM_TRY(km_syrk(ctx, -1, km_transposed(km_dense(v, n, m)), 1, covariance, m));
     KM_TRY(km_factor_solve(&posterior->factor, v, m, false));
-    KM_TRY(km_syrk(ctx, in_features ? 1 : -1, km_transposed(km_dense(v, n, m)), 1, covariance, m));
+    return km_syrk(ctx, in_features ? 1 : -1, km_transposed(km_dense(v, n, m)), 1, covariance, m);
+}
+
+/* The covariance is often singular, so its factor is pivoted. */
+km_status km_posterior_draw(const km_posterior *posterior, const km_gram *gram, const km_gram *among, km_random *random,
+                            size_t samples, double *draws)
+{
+    KM_SCRATCH(scratch);
+    km_context *ctx = km_gram_context(gram);
+    KM_SERIAL_BLAS;
+    const size_t m = km_gram_points(among, KM_LEFT)->count;
+    KM_TRY(require_room_for_covariance(ctx, posterior, m));
+    double *covariance = km_alloc_raw(&scratch, m, m * sizeof *covariance);
+    double *normals = km_alloc(&scratch, m, samples * sizeof *normals), *work = km_alloc(&scratch, 2 * m, sizeof *work);
+    lapack_int *pivots = km_alloc(&scratch, m, sizeof *pivots), rank = 0;
+    KM_TRY(km_arena_check(ctx, &scratch));
+    KM_TRY(km_posterior_covariance(posterior, gram, among, covariance));
+    const double *prior = km_gram_diagonal(among, KM_LEFT),
+                 rounding = 1e-13 * fabs(prior[cblas_idamax((int)m, prior, 1)]);
     LAPACKE_dpstrf_work(LAPACK_COL_MAJOR, 'L', (lapack_int)m, covariance, (lapack_int)m, pivots, &rank, rounding, work);
     for (size_t k = 0; k < (size_t)rank * samples; k++) /* a draw at a time, so that more of them keep the first */
         normals[k % (size_t)rank * samples + k / (size_t)rank] = km_random_normal(random);

@@ -21,8 +21,11 @@ typedef struct {
 km_status km_posterior_start(km_arena *arena, const km_scorer *scorer, const km_gram *gram, km_posterior *posterior);
 /* At the first `count` right points of an operator with the same left side. */
 km_status km_posterior_deviations(const km_posterior *posterior, const km_gram *gram, size_t count, double *deviations);
-/* draws[j * samples + s] = what draw s of the function adds to the mean at right point j, for a scale of 1. `among`
- * joins those points with themselves. */
+/* The upper triangle of the function's covariance at the right points, for a scale of 1. `among` joins those points
+ * with themselves. */
+km_status km_posterior_covariance(const km_posterior *posterior, const km_gram *gram, const km_gram *among,
+                                  double *covariance);
+/* Likewise, draws[j * samples + s] = what draw s of the function adds to the mean at right point j. */
 km_status km_posterior_draw(const km_posterior *posterior, const km_gram *gram, const km_gram *among, km_random *random,
                             size_t samples, double *draws);
 

@@ -20,6 +20,12 @@ typedef struct {
     bool (*is_sound)(const km_schema *schema, const km_scorer *scorer, const km_decoder *decoder);
 } km_form;
 
+/* Of a Gaussian process whose rows had known errors. */
+typedef struct {
+    double noise;   /* the rows' mean variance besides those */
+    double typical; /* the error of a new row that states none */
+} km_known_errors;
+
 struct km_scorer {
     size_t outputs, count;
     uint32_t *support; /* the `count` points x_i, among the operator's left ones */
@@ -30,6 +36,7 @@ struct km_scorer {
     /* NULL, or each point's row weight, or for a Gaussian process its noise variance. Zero coefficients are then
      * kept. */
     double *point_weights;
+    km_known_errors *known_errors; /* may be NULL */
     /* In the form "cells", the leaves of a tree. Its node v has the stored points from node_starts[v] up to
      * node_starts[v + 1], and a row of node_biases. See fit/cells.h. */
     size_t cells, *node_starts;

@@ -17,7 +17,8 @@ typedef struct {
     bool pairs_rows;              /* the rows go with those of another file, so the reader lists the empty ones */
     size_t skip;
     bool header, no_header;
-    const char *target, *ignore, *categorical, *weight, *group, *time, *increasing, *decreasing; /* lists of columns */
+    const char *target, *ignore, *categorical, *weight, *errors, *group, *time, *increasing,
+        *decreasing;           /* lists of columns */
     const km_schema *features; /* NULL, or a model's, whose features are taken as they are */
     bool classify;
     km_scale scale;

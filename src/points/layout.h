@@ -11,6 +11,7 @@ typedef enum {
     KM_ROLE_GRAPH,    /* an object, for a graph kernel */
     KM_ROLE_TARGET,   /* from here on, not part of the point */
     KM_ROLE_WEIGHT,
+    KM_ROLE_ERROR, /* the target's known standard deviation */
     KM_ROLE_IGNORED,
 } km_role;
 

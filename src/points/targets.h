@@ -16,8 +16,15 @@ typedef struct {
      * label that is not known. */
     bool multilabel;
     const double *offsets; /* NULL, or for two classes the log-odds that a network adds to its own */
+    double *errors;        /* NULL, or the known standard deviation of each point's target */
     double copies;         /* 0, or if copies share one row's weight, the rows for each that is distinct */
 } km_targets;
+
+/* Whether it can be a standard deviation, whose square must be finite too. */
+static inline bool km_is_error(double error)
+{
+    return error >= 0 && error <= 1e150;
+}
 
 /* The mean weight of a distinct row among these. */
 static inline double km_mean_weight(const km_targets *targets, const uint32_t *rows, size_t count)

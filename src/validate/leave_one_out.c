@@ -34,8 +34,9 @@ typedef struct {
 
 bool km_has_shortcut(const km_method *method, const km_task *task, const km_folds *folds)
 {
-    return method->ridge && !km_approximates(task->parameters) && !km_repairs(task->parameters) &&
-           folds->count == task->point_count && km_factor_fits(folds->rows.count, task->memory / 3);
+    return method->ridge && !task->targets->errors && !km_approximates(task->parameters) &&
+           !km_repairs(task->parameters) && folds->count == task->point_count &&
+           km_factor_fits(folds->rows.count, task->memory / 3);
 }
 
 /* With nearly as many features as rows, I - Q (E + lambda)^-1 Q' would cancel. */

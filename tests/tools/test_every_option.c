@@ -148,6 +148,7 @@ static const use uses[] = {
     {"ignore", "a", FIT_TABLE("")},
     {"categorical", "x", "printf 'x\\n3\\n5\\n3\\n' | kgram $OPTION -"},
     {"weight", "weight", FIT_TABLE("")},
+    {"errors", "weight", FIT_TABLE("--method gp --target size")},
     {"scale", "minmax", FIT_TABLE("")},
     {"scale-from", "ranges", "printf 'x\\n0 1\\n2 -4 4\\n' > ranges; " FIT_CLASSES("")},
     {"save-scale", "made", FILE_FROM("kfit $OPTION classes.svm -")},

@@ -251,6 +251,8 @@ km_status km_predict(km_predictor *predictor, const km_data *data)
     self->rows = data->rows;
     for (uint32_t row = 0; row < self->rows; row++) {
         fault = km_encoder_inspect(&self->encoder, data, row, message);
+        if (!fault)
+            fault = km_predictor_inspect_error(self, data, row, message);
         self->good[row] = !fault;
         if (!fault)
             sound.rows[sound.count++] = row;

@@ -72,6 +72,9 @@ km_status km_predictor_start_spread(km_predictor *predictor);
 /* Fills in those columns for the selected rows, which are `points`, and were predicted as `found`. */
 km_status km_predictor_spread(km_predictor *predictor, const km_data *data, km_selection selection,
                               const km_points *points, km_predictions found);
+/* Why the row's known error cannot serve its interval, or NULL. */
+const char *km_predictor_inspect_error(const km_predictor *predictor, const km_data *data, size_t row,
+                                       char message[KM_MESSAGE_SIZE]);
 void km_append_spread_names(km_buffer *line, const km_output *output, const km_predictor *predictor);
 void km_append_set(km_buffer *line, const km_output *output, const km_predictor *predictor, size_t row);
 

@@ -111,7 +111,34 @@ static void add_novelties(const km_predictor *self, const km_data *data, size_t 
     }
 }
 
-/* `doubts` is NULL for a Gaussian process. */
+/* The data's column of known errors, or KM_NONE. */
+static uint32_t error_column(const km_predictor *self)
+{
+    const uint32_t own = km_schema_find_role(&self->model->schema, KM_ROLE_ERROR, 0);
+    return own == KM_NONE ? KM_NONE : self->encoder.sources[own];
+}
+
+const char *km_predictor_inspect_error(const km_predictor *predictor, const km_data *data, size_t row,
+                                       char message[KM_MESSAGE_SIZE])
+{
+    const uint32_t column = predictor->level_count ? error_column(predictor) : KM_NONE;
+    if (column == KM_NONE || km_is_error(km_data_number(data, row, column)) || km_data_missing(data, row, column))
+        return NULL;
+    return km_describe_cell(data, row, column, KM_BAD_ERROR_CELL, message);
+}
+
+/* The standard deviation of a measurement at this row, about a Gaussian process's function. */
+static double measurement_error(const km_predictor *self, const km_data *data, size_t row)
+{
+    const km_known_errors *known = self->model->members->scorer.known_errors;
+    if (!known)
+        return sqrt(self->evaluator.posterior.noise);
+    const uint32_t column = error_column(self);
+    const double stated = column == KM_NONE ? (double)NAN : km_data_number(data, row, column);
+    return hypot(sqrt(known->noise), isnan(stated) ? known->typical : stated);
+}
+
+/* `doubts` is NULL for a Gaussian process, and `deviation` is then a new measurement's. */
 static void place_quantiles(const km_predictor *self, const km_doubt *doubts, double deviation, double *row)
 {
     const km_model *model = self->model;
@@ -122,8 +149,7 @@ static void place_quantiles(const km_predictor *self, const km_doubt *doubts, do
         for (size_t k = 0; k < self->level_count; k++) {
             const double quantile =
                 doubts ? km_conformal_quantile(&model->uncertainty, t, row[t], doubts[t], self->levels[k])
-                       : row[t] + km_normal_quantile(self->levels[k]) * posterior->scales[t] *
-                                      hypot(deviation, sqrt(posterior->noise));
+                       : row[t] + km_normal_quantile(self->levels[k]) * posterior->scales[t] * deviation;
             *(k < ends ? bounds + t * ends + k : quantiles + t * others + k - ends) =
                 fmax(quantile, km_least_value(&model->decoder, t));
         }
@@ -162,7 +188,8 @@ km_status km_predictor_spread(km_predictor *predictor, const km_data *data, km_s
         if (doubts && self->level_count)
             add_novelties(self, data, selection.rows[j], doubts + j * targets);
         if (self->level_count)
-            place_quantiles(self, doubts ? doubts + j * targets : NULL, deviation, row);
+            place_quantiles(self, doubts ? doubts + j * targets : NULL,
+                            hypot(deviation, measurement_error(self, data, selection.rows[j])), row);
         else if (doubts)
             place_members(self, doubts[j], found, j, row);
     }

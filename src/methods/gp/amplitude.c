@@ -71,7 +71,7 @@ km_status km_gp_scale_kernel(km_arena *arena, const km_task *task, bool given, b
     if (!isfinite(measured) && (tuned || !given))
         return km_fail(ctx, KM_ENUMERIC, "the target's variance overflows; scale the target down");
     if (!given) {
-        recipe->parameters.amplitude = variance;
+        recipe->parameters.amplitude = task->targets->errors ? 0 : variance; /* a fold cannot rescale known errors */
         km_append(&source, "%s*%s", km_format_number(variance, number), recipe->kernel->source);
         return replace_source(arena, source.text, recipe);
     }

@@ -1,4 +1,5 @@
-/* Gaussian process regression: y_i = f(x_i) + an error of variance noise / w_i, where f has the covariance K. */
+/* Gaussian process regression: y_i = f(x_i) + an error of variance noise / w_i + e_i^2, where f has the
+ * covariance K, and e_i is any known error. */
 #include "methods/gp/gp.h"
 
 #include "base/dense.h"
@@ -125,6 +126,8 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
     km_least_squares_fit head = {0};
     km_record_fact(fitted, "noise", noise);
     KM_TRY(km_response_create(&scratch, task, !task->parameters->no_intercept, &y));
+    if (task->targets->errors)
+        KM_TRY(km_gp_summarise_errors(task, noise, arena, &fitted->scorer));
     if (noise > 0 && has_head(task))
         KM_TRY(km_solve_ridge_head(&scratch, task, &y, noise, true, &head, fitted));
     return head.x ? keep_head(task, &y, noise, &head, arena, fitted) : fit_rows(task, &y, noise, arena, fitted);
@@ -134,7 +137,7 @@ const km_method km_gp = {
     .name = "gp",
     .target = KM_TARGET_VALUES,
     .precision = KM_SINGLE,
-    .options = "noise likelihood solver no-intercept tolerance max-iterations weight",
+    .options = "noise likelihood solver no-intercept tolerance max-iterations weight errors",
     .fit = fit,
     .has_head = has_head,
     .vectors = 12,
@@ -171,7 +174,9 @@ km_status km_gp_evidence(const km_task *task, const km_parametrised_kernel *para
     KM_TRY(km_factor_invert(&factor));
     const km_operand alpha = km_dense(y.coefs, n, y.width);
     KM_TRY(km_gemm(task->ctx, 0.5, alpha, km_transposed(alpha), -0.5 * (double)y.width, factor.upper, n));
-    gradient[hyperparameters] = cblas_ddot((int)n, factor.upper, (int)n + 1, system.ridge, 1);
+    gradient[hyperparameters] = 0;
+    for (size_t i = 0; i < n; i++) /* the known errors do not move with the noise */
+        gradient[hyperparameters] += factor.upper[i * n + i] * (noise / y.weights[i]);
     km_kernel_gradient slopes;
     memset(gradient, 0, hyperparameters * sizeof *gradient);
     KM_TRY(km_kernel_gradient_create(&scratch, parametrised, &instance, &slopes));

@@ -9,6 +9,9 @@
 /* See km_method. */
 km_status km_gp_scale_kernel(km_arena *arena, const km_task *task, bool given, bool tuned, km_recipe *recipe);
 
+/* Sets the scorer's known_errors, for a weighted task that has errors. */
+km_status km_gp_summarise_errors(const km_task *task, double noise, km_arena *arena, km_scorer *scorer);
+
 /* The log marginal likelihood at the parametrised kernel's values and this noise. Unless it is NULL, `gradient` gets
  * the derivatives by each linear hyperparameter, by the logarithm of each other one, and last by that of the noise. The
  * task's operator is not used. */

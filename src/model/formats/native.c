@@ -58,6 +58,10 @@ static json_t *member_to_json(const km_member *member)
         json = with(json, "rough", json_true());
     if (scorer->precision_factor)
         json = with(json, "posterior", json_true());
+    if (scorer->known_errors)
+        json =
+            with(json, "errors",
+                 json_pack("{sf sf}", "noise", scorer->known_errors->noise, "typical", scorer->known_errors->typical));
     return member->basis ? with(json, "basis", json_string(member->basis)) : json;
 }
 
@@ -147,6 +151,15 @@ static bool embeddings_from_json(km_arena *arena, const json_t *list, km_member 
     return true;
 }
 
+static bool errors_from_json(km_arena *arena, json_t *json, km_scorer *scorer)
+{
+    if (!json)
+        return true;
+    km_known_errors *known = scorer->known_errors = km_alloc(arena, 1, sizeof *known);
+    return known && !json_unpack(json, "{sF sF}", "noise", &known->noise, "typical", &known->typical) &&
+           known->noise >= 0 && km_is_error(known->typical);
+}
+
 static bool member_from_json(json_t *json, km_model *model)
 {
     km_arena *arena = &model->arena;
@@ -189,7 +202,8 @@ static bool member_from_json(json_t *json, km_model *model)
         .whence = KM_STORED_POINTS};
     if (schema->precomputed)
         member->points.numbers = km_matrix_dense(arena, member->points.count, 0);
-    return embeddings_from_json(arena, embeddings, member);
+    return errors_from_json(arena, json_object_get(json, "errors"), &member->scorer) &&
+           embeddings_from_json(arena, embeddings, member);
 }
 
 static bool decoder_from_json(json_t *json, km_model *model)

@@ -9,7 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const role_names[] = {"number", "category", "string", "graph", "target", "weight", "ignored"};
+static const char *const role_names[] = {"number", "category", "string", "graph",
+                                         "target", "weight",   "error",  "ignored"};
 
 json_t *km_levels_to_json(const km_levels *levels)
 {

@@ -13,6 +13,14 @@ typedef struct {
     double tolerance;         /* 0, or how roughly it is to be solved, for planning */
 } km_linear_system;
 
+static inline double km_least_ridge(const km_linear_system *system)
+{
+    double least = system->ridge[0];
+    for (size_t i = 1; i < system->on.count; i++)
+        least = system->ridge[i] < least ? system->ridge[i] : least;
+    return least;
+}
+
 /* K + D + jitter I = U'U. */
 typedef struct {
     km_context *ctx;

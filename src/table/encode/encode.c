@@ -54,14 +54,18 @@ static km_status match_by_position(km_context *ctx, km_encoder *encoder, const k
                              schema->columns[0].role != KM_ROLE_IGNORED;
     const size_t columns = heading->columns - heading->added - skips_names;
     const bool with_target = columns == schema->column_count;
-    if (!with_target && columns != schema->column_count - schema->targets) {
+    const bool lacks_errors = km_schema_has_errors(schema) && columns == schema->column_count - schema->targets - 1;
+    if (!with_target && !lacks_errors && columns != schema->column_count - schema->targets) {
         km_set_error(ctx, "%s has %zu columns, but the training file had %zu, %zu without its target", heading->source,
                      columns, schema->column_count, schema->column_count - schema->targets);
         km_add_error_line(ctx, "columns are matched by name only when both files have a header");
         return KM_EDATA;
     }
-    for (uint32_t c = 0, next = skips_names; c < schema->column_count; c++)
-        encoder->sources[c] = with_target || schema->columns[c].role != KM_ROLE_TARGET ? next++ : KM_NONE;
+    for (uint32_t c = 0, next = skips_names; c < schema->column_count; c++) {
+        const km_role role = schema->columns[c].role;
+        const bool absent = role == KM_ROLE_TARGET ? !with_target : role == KM_ROLE_ERROR && lacks_errors;
+        encoder->sources[c] = absent ? KM_NONE : next++;
+    }
     return KM_OK;
 }
 
@@ -444,6 +448,8 @@ km_status km_encode_targets(km_context *ctx, km_arena *arena, const km_encoder *
                             .values = km_alloc(arena, count, schema->targets * sizeof(double))};
     if (km_schema_has_weights(schema))
         targets->weights = km_alloc(arena, count, sizeof *targets->weights);
+    if (km_schema_has_errors(schema))
+        targets->errors = km_alloc(arena, count, sizeof *targets->errors);
     KM_TRY(km_arena_check(ctx, arena));
     for (size_t i = 0; i < count && targets->weights; i++)
         targets->weights[i] = km_data_weight(data, selection.rows[i]);
@@ -456,6 +462,8 @@ km_status km_encode_targets(km_context *ctx, km_arena *arena, const km_encoder *
             const double number = km_data_number(data, selection.rows[i], source);
             if (column->role == KM_ROLE_WEIGHT && targets->weights)
                 targets->weights[i] *= number;
+            if (column->role == KM_ROLE_ERROR && targets->errors)
+                targets->errors[i] = number;
             if (column->role == KM_ROLE_TARGET)
                 targets->values[i * schema->targets + column->position] = number;
             if (column->role == KM_ROLE_TARGET && targets->class_count)

@@ -56,7 +56,7 @@ static km_status assign_role(const inference *in, const char *list, km_role role
         km_column *column = &in->schema->columns[chosen.columns[k]];
         if (!km_is_feature(column->role) && column->role != role)
             return km_fail(in->ctx, KM_EOPTION,
-                           "column \"%.60s\" is in more than one of --target, --weight, --group and --ignore",
+                           "column \"%.60s\" is in more than one of --target, --weight, --errors, --group and --ignore",
                            column->name);
         column->role = role;
     }
@@ -179,6 +179,9 @@ km_status km_infer_roles(inference *in)
     KM_TRY(assign_role(in, in->parameters->weight, KM_ROLE_WEIGHT));
     if (km_schema_find_role(in->schema, KM_ROLE_WEIGHT, 1) != KM_NONE)
         return km_fail(in->ctx, KM_EOPTION, "--weight takes one column");
+    KM_TRY(assign_role(in, in->parameters->errors, KM_ROLE_ERROR));
+    if (km_schema_find_role(in->schema, KM_ROLE_ERROR, 1) != KM_NONE)
+        return km_fail(in->ctx, KM_EOPTION, "--errors takes one column");
     KM_TRY(declare_categories(in, in->parameters->categorical));
     KM_TRY(assign_direction(in, in->parameters->increasing, 1));
     KM_TRY(assign_direction(in, in->parameters->decreasing, -1));

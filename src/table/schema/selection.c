@@ -19,6 +19,17 @@ static void drop_lacking(const km_data *data, const km_schema *schema, km_role f
     selection->count = kept;
 }
 
+static km_status check_errors(km_context *ctx, const km_data *data, const km_schema *schema, km_selection selection)
+{
+    const uint32_t column = km_schema_find_role(schema, KM_ROLE_ERROR, 0);
+    if (column == KM_NONE)
+        return KM_OK;
+    for (size_t i = 0; i < selection.count; i++)
+        if (!km_is_error(km_data_number(data, selection.rows[i], column)))
+            return km_refuse_cell(ctx, data, selection.rows[i], column, KM_BAD_ERROR_CELL);
+    return KM_OK;
+}
+
 km_status km_drop_unusable(km_context *ctx, const km_data *data, const km_schema *schema, bool needs_target,
                            km_selection *selection, km_dropped *targetless)
 {
@@ -35,7 +46,7 @@ km_status km_drop_unusable(km_context *ctx, const km_data *data, const km_schema
             selection->rows[kept++] = row;
     }
     selection->count = kept;
-    return KM_OK;
+    return check_errors(ctx, data, schema, *selection);
 }
 
 void km_drop_incomplete(const km_data *data, const km_schema *schema, const km_read_parameters *parameters,

@@ -277,6 +277,7 @@ static void add_table_features(feature_pool *pool, const km_schema *schema, cons
         case KM_ROLE_GRAPH:
         case KM_ROLE_TARGET:
         case KM_ROLE_WEIGHT:
+        case KM_ROLE_ERROR:
         case KM_ROLE_IGNORED: break;
         }
     }

@@ -23,6 +23,7 @@ static km_status check_columns(km_context *ctx, const km_schema *schema)
         case KM_ROLE_CATEGORY:
         case KM_ROLE_TARGET:
         case KM_ROLE_WEIGHT:
+        case KM_ROLE_ERROR:
         case KM_ROLE_IGNORED: break;
         }
     return schema->features ? KM_OK : km_fail(ctx, KM_EOPTION, "ONNX cannot hold a model with no features");
