@@ -159,6 +159,7 @@ def test_faulty_files_are_named(tool):
         kernmach.load("absent")
 
 
+@pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
 def test_the_manuals_examples_run(tool, data):
     Path("data").symlink_to(data)
     for page in (ROOT / "README.md", ROOT / "docs" / "python.md"):
