@@ -275,7 +275,9 @@ void print_summary(tool *self, FILE *stream, bool verbose)
     const double landmarks = km_report_number(report, "nystrom"), fourier = km_report_number(report, "fourier");
     const bool approximate = !isnan(landmarks) || !isnan(fourier);
     print_target(stream, report);
-    print_held_out(stream, report, "cv");
+    /* Without known outliers, the folds' score would only repeat the rate of false alarms. */
+    if (isnan(km_report_number(report, "false_alarm")) || km_report_number(report, "cv.per_class.-1.support") > 0)
+        print_held_out(stream, report, "cv");
     print_held_out(stream, report, "holdout");
     print_held_out(stream, report, "latest");
     print_constraints(stream, report);

@@ -69,5 +69,5 @@ def _measure(context: Context, source: str, scale: str, normal: str | None) -> I
             "flagged": f"{alarms.mean():.2%}",
             "target": f"{rate:.0%} ± {error:.2%}",
             "outliers found": f"{found.mean():.1%}" if len(found) else "-",
-            "verdict": verdict(met),
+            "verdict": verdict(bool(met)),
         }

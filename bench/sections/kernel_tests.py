@@ -15,6 +15,11 @@ COLUMNS, LARGE, EXACT_LARGE, SMALL = 10, 100_000, 10_000, 2000
 TRIALS, LEVEL, LEAST_POWER = 100, 0.05, 0.9
 MOST_DEPARTURE = 1.63 / TRIALS**0.5  # Kolmogorov's bound at the level 0.01
 LANDMARKS = {"mmd": 512, "hsic": 256}  # that the default starts from
+# The default kernels, given so that no run spends its time on the median distance
+KERNELS = {
+    "mmd": ["--kernel", "rbf(sigma=4.3)"],
+    "hsic": ["--kernel", "rbf(sigma=2.9)", "--y-kernel", "rbf(sigma=2.2)"],
+}
 
 Sample = Callable[[Floats], Floats]
 
@@ -73,7 +78,8 @@ def _time(context: Context) -> Row:
 
 
 def _p_values(context: Context, test: str, change: Sample, exact: bool) -> Floats:
-    flags = ["--permutations", "99", "--exact" if exact else f"--nystrom={LANDMARKS[test]}"]
+    way = "--exact" if exact else f"--nystrom={LANDMARKS[test]}"
+    flags = [*KERNELS[test], "--permutations", "99", way]
     runs = (timing.run([*_command(context, test, SMALL, s, change), *flags]) for s in range(TRIALS))
     return np.array([json.loads(each.stdout)["p_value"] for each in runs])
 

@@ -167,7 +167,7 @@ static void apply_threshold(km_arena *arena, km_threshold threshold, const km_tr
  * bias, so that it is an ordinary one whose boundary is at 0. A row that ties with the boundary is an inlier. */
 static km_status apply_false_alarm(const km_plan *plan, const km_held_out *held_out, km_report *report, km_model *model)
 {
-    const double unit = 1 / model->decoder.affine[0], tie = 1e-12;
+    const double unit = model->decoder.affine ? 1 / model->decoder.affine[0] : 1, tie = 1e-12;
     double *residuals = km_alloc(&model->arena, held_out->rows.count, sizeof *residuals);
     KM_TRY(km_arena_check(plan->ctx, &model->arena));
     const size_t count = km_list_normal_outputs(held_out, residuals);

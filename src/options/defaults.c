@@ -39,8 +39,8 @@ km_status km_complete_options(km_context *ctx, const km_options *given, bool lib
 {
     enum { FEWEST_ROWS = 10 }; /* two for each fold; fewer cannot tell one candidate from another */
     const double nu_for_outliers = 0.05;
-    const bool implies_gp = given->read.errors && !km_given_method(given);
-    const km_method *method = implies_gp ? km_method_named("gp") : given->method;
+    const char *implied = given->read.errors ? "gp" : given->fit.false_alarm > 0 ? "one-class" : NULL;
+    const km_method *method = implied && !km_given_method(given) ? km_method_named(implied) : given->method;
     km_search_parameters *search = &completed->search;
     bool has_number = gives_number(given);
     *completed = *given;

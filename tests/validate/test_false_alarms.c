@@ -51,7 +51,7 @@ static void fresh_rows_are_flagged_at_the_rate(void **state)
         const char *options;
         double rate;
     } cases[] = {
-        {"--method one-class", 0.05},
+        {"", 0.05},
         {"--method one-class --nu 0.01 --kernel 'rbf(0.5)'", 0.01},
         {"--method one-class --nu 0.5", 0.01},
         {"--method svdd --nu 0.01 --kernel 'rbf(0.5)'", 0.05},
