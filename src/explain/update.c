@@ -314,7 +314,8 @@ static km_status start_measure(km_arena *arena, const row_swaps *some, const km_
     double *block = km_alloc_raw(&scratch, stored, rows * sizeof *block);
     double *before = km_alloc_raw(arena, rows, stored * sizeof *before);
     self->changes = km_list_changes(arena, &some->coordinates[m], some->points, some->swaps, some->count);
-    KM_TRY(km_arena_check(km_gram_context(joined), &scratch));
+    if (arena->failed || scratch.failed)
+        return km_out_of_memory(km_gram_context(joined));
     KM_TRY(km_gram_measure(arena, joined, m, &measure));
     KM_TRY(km_gram_block(measure, ids, stored, ids, rows, block, rows));
     cblas_domatcopy(CblasRowMajor, CblasTrans, (int)stored, (int)rows, 1, block, (int)rows, before, (int)stored);

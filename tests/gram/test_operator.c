@@ -28,6 +28,7 @@ static const shape shapes[] = {
     {"sparse", 71, 50, 150, 0.1},
     {"sparse, with an offset", 31, 18, 150, 0.1, 1e5},
     {"very sparse", 45, 391, 1500, 0.02, .has_rare = true},
+    {"too few columns to have most features", 100, 2, 6000, 0.004, .has_rare = true},
 };
 
 /* The measures of a pair. `size` is what the dot product would be if nothing cancelled. */

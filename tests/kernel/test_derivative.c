@@ -155,7 +155,7 @@ static void gradients_match_finite_differences(void **state)
 static void measures_of_wide_points_are_stored_within_the_budget(void **state)
 {
     (void)state;
-    enum { ROWS = 210, MATRIX_BYTES = ROWS * ROWS * sizeof(double) };
+    enum { ROWS = 210, MATRIX_BYTES = sizeof(double) * ROWS * ROWS };
     static const struct {
         const char *source;
         size_t hyperparameters, room, stored;
