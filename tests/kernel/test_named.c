@@ -1,5 +1,6 @@
 /* Named kernels against plain loops from their definitions, and the eigenvalues of their matrices. */
 #include "support/kernels.h"
+#include "support/vector_paths.h"
 
 #include "kernel/matern.h"
 #include "kernel/precise.h"
@@ -156,6 +157,30 @@ static void fingerprints_follow_their_definitions(void **state)
         }
 }
 
+/* One right point, or many; and with a count among them, which no bit can hold. */
+static void bits_meet_any_new_rows(void **state)
+{
+    enum { WIDTH = 333, LEFT = 13 };
+    static const size_t counts[] = {1, ROWS - LEFT};
+    const compiled *kernel = kernel_of("tanimoto", WIDTH);
+    const uint32_t *rows = km_iota(kernel_arena(), ROWS);
+    (void)state;
+    for (size_t variant = 0; variant < 16 * vector_path_count(); variant++) {
+        use_vector_path(variant / 16);
+        const size_t count = counts[variant & 1];
+        double *values = km_clone(kernel_arena(), draw_rows(BITS, WIDTH, 0.25), ROWS, WIDTH * sizeof *values);
+        double *right = values + LEFT * WIDTH, block[LEFT * ROWS];
+        const km_gram *base = NULL, *gram = NULL;
+        right[WIDTH - 1] = variant & 2 ? 3 : 1;
+        assert_ok(km_gram_create_left(kernel_context(), kernel_arena(), &kernel->program,
+                                      points_of(values, LEFT, WIDTH, variant & 4), KM_SINGLE, &base));
+        assert_ok(km_gram_join(kernel_arena(), base, points_of(right, count, WIDTH, variant & 8), &gram));
+        assert_ok(km_gram_block(gram, rows, LEFT, rows, count, block, count));
+        for (size_t k = 0; k < LEFT * count; k++)
+            assert_near(block[k], tanimoto(values + k / count * WIDTH, right + k % count * WIDTH, WIDTH, 0), 0);
+    }
+}
+
 static void every_order_follows_its_definition(void **state)
 {
     (void)state;
@@ -202,9 +227,8 @@ static void materns_table_keeps_its_bound(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(fingerprints_follow_their_definitions),
-        cmocka_unit_test(every_order_follows_its_definition),
-        cmocka_unit_test(chordal_is_in_kilometres),
+        cmocka_unit_test(fingerprints_follow_their_definitions), cmocka_unit_test(bits_meet_any_new_rows),
+        cmocka_unit_test(every_order_follows_its_definition),    cmocka_unit_test(chordal_is_in_kilometres),
         cmocka_unit_test(materns_table_keeps_its_bound),
     };
     return RUN_WITH_KERNELS(tests);

@@ -3,6 +3,7 @@
 
 #include "base/parallel.h"
 #include "base/watch.h"
+#include "gram/cpu/bits.h"
 #include "gram/cpu/rounding.h"
 
 #include <string.h>
@@ -106,6 +107,10 @@ static km_status prepare(km_arena *arena, km_computed *gram, km_side_name name, 
         else if (single)
             KM_TRY(km_space_prepare(gram->ctx, arena, &gram->spaces[m], KM_SINGLE, &gram->sides[name].vectors[m]));
     }
+    if (!km_single_possible(gram->program)) /* else it has quick paths already */
+        for (size_t m = 0; m < gram->program->measure_count; m++)
+            KM_TRY(km_prepare_bits(gram->ctx, arena, &gram->spaces[m], &gram->sides[KM_LEFT].vectors[m],
+                                   &gram->sides[name].vectors[m]));
     return run_point_routine(arena, gram, name);
 }
 

@@ -1,5 +1,6 @@
 /* Transposes chosen right points into panels, and indexes their rare features. */
 #include "base/parallel.h"
+#include "gram/cpu/bits.h"
 #include "gram/cpu/tile.h"
 
 #include <string.h>
@@ -157,6 +158,11 @@ km_status km_pack_columns(km_arena *arena, km_columns *prepared)
         packing job = {columns, &gram->spaces[m], &gram->sides[KM_RIGHT].vectors[m], packed};
         if (job.space->pairwise)
             continue;
+        if (job.vectors->bits.words && columns->precision == KM_DOUBLE) {
+            packed->bits = km_bit_panels(arena, job.vectors->bits, columns->ids, padded, simd->panel);
+            KM_TRY(km_arena_check(gram->ctx, arena));
+            continue;
+        }
         packed->panel_bytes =
             (km_space_width(job.space, columns->precision) + KM_PANEL_EXTRA_ROWS) * simd->panel * simd->size;
         packed->panels = km_alloc_raw(arena, padded / simd->panel, packed->panel_bytes);

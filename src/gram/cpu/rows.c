@@ -6,7 +6,7 @@
 
 static bool needs_converting(const km_panels *columns, size_t measure)
 {
-    return !columns->gram->spaces[measure].pairwise &&
+    return !columns->gram->spaces[measure].pairwise && !columns->packed[measure].bits &&
            !columns->gram->sides[KM_LEFT].vectors[measure].values[columns->precision];
 }
 

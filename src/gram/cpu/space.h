@@ -28,6 +28,7 @@ typedef struct {
 typedef struct {
     km_matrix source; /* before renumbering */
     km_planes planes; /* instead, for weighted_degree */
+    km_bits bits;     /* as well, if it has words */
     size_t *starts, *splits;
     uint32_t *indices;
     /* As km_left and a panel hold them; NULL in a precision that is not prepared. The values of a dense view are NULL

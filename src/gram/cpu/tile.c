@@ -102,6 +102,15 @@ static void measure_vectors(tile_job t, size_t m, km_left left, const uint32_t *
         simd->decay(gamma, t.out, t.count * width);
 }
 
+static void measure_bits(tile_job t, size_t m)
+{
+    const km_panels *columns = t.tiler->columns;
+    const km_bits left = columns->gram->sides[KM_LEFT].vectors[m].bits;
+    for (size_t j = 0; j < t.tiler->width; j += columns->simd->panel)
+        columns->simd->shared_bits(left, t.rows, t.count, columns->packed[m].bits + (t.tiler->first + j) * left.count,
+                                   (double *)t.out + j, t.tiler->width);
+}
+
 /* Pairwise kernels, like per-point terms, are computed only in double precision. */
 static km_status measure_pairs(tile_job t, const km_node *kernel)
 {
@@ -213,6 +222,8 @@ km_status km_tile(km_tiler *tiler, const km_row_batch *batch, size_t row, size_t
             KM_TRY(measure_planes(t, step->source));
         } else if (step->action == KM_DO_MEASURE && columns->gram->spaces[step->source].pairwise) {
             KM_TRY(measure_pairs(t, columns->gram->spaces[step->source].measure.node));
+        } else if (step->action == KM_DO_MEASURE && columns->packed[step->source].bits) {
+            measure_bits(t, step->source);
         } else if (step->action == KM_DO_MEASURE) {
             const km_measure_operand *operand = &batch->operands[step->source];
             measure_vectors(t, step->source, operand->left, operand->rows + row);

@@ -17,6 +17,7 @@ typedef struct {
 typedef struct km_packed {
     size_t panel_bytes;
     char *panels;
+    const uint64_t *bits;   /* NULL, or what takes their place where both sides are bits */
     km_rare_features *rare; /* for each strip; NULL if the space has none */
 } km_packed;
 

@@ -44,6 +44,15 @@ km_storage km_quickest_storage(void)
     return KM_AS_REALS;
 }
 
+double km_cost_of_a_word(void)
+{
+#ifdef __x86_64__
+    if (km_simd_choose(KM_DOUBLE) == &km_simd_avx512_64 && __builtin_cpu_supports("avx512vpopcntdq"))
+        return 2;
+#endif
+    return 12;
+}
+
 const char *km_vector_path(void)
 {
     return km_simd_choose(KM_DOUBLE)->name;

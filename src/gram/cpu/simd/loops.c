@@ -5,6 +5,9 @@
 #include "gram/cpu/simd/matches.h"
 #include "gram/cpu/simd/sparse.h"
 #include "gram/cpu/simd/symmetric.h"
+#if KM_BITS == 64
+#include "gram/cpu/simd/bits.h"
+#endif
 #if KM_VECTORS > 1
 #include "gram/cpu/simd/narrow.h"
 #include "gram/cpu/simd/product.h"
@@ -49,6 +52,9 @@ const km_simd TABLE(BY_PRECISION(_32, _64)) = {
     .sparse_row_product = sparse_row_product,
     .solve = solve,
     .group_maxima = group_maxima,
+#endif
+#if KM_BITS == 64
+    .shared_bits = shared_bits,
 #endif
     .name = NAME_OF(PATH),
     .size = sizeof(real),

@@ -93,6 +93,12 @@ typedef struct {
 
 enum { KM_PLANE_BITS = 64 };
 
+/* Points of 0 and 1, each in `count` words of KM_PLANE_BITS features. */
+typedef struct {
+    size_t count;
+    uint64_t *words;
+} km_bits;
+
 /* Strings in blocks of KM_PLANE_BITS positions. A block is `depth` words with a bit for each position: whether it has a
  * symbol, and then each binary digit of that symbol's number. String i has the blocks [starts[i], starts[i + 1]). */
 typedef struct {
@@ -140,6 +146,9 @@ typedef struct km_simd {
     void (*narrow_product)(const km_narrow_product *job);
     void (*small_product)(const km_small_product *job);
     void (*aligned_matches)(const km_aligned_row *job, double *out);
+    /* As `dense` for dot, with a row of the panel for each word. Only in double precision. */
+    void (*shared_bits)(km_bits left, const uint32_t *rows, size_t count, const uint64_t *panel, double *out,
+                        size_t stride);
 
     /* out += F B, or F'B, where the rows of `out` are `stride` apart. B is packed, and no wider than a panel. */
     void (*block_product)(km_row_block block, bool transposed, const void *packed, size_t columns, double *out,
@@ -192,6 +201,8 @@ typedef struct km_simd {
                          size_t *where);
 } km_simd;
 
+/* What shared_bits spends on a word, in the multiply-adds of a dense tile. */
+double km_cost_of_a_word(void);
 /* The best loops that this CPU runs and KERNMACH_SIMD allows. */
 const km_simd *km_simd_choose(km_precision precision);
 /* Of a Gaussian measure, for those loops in single precision. */
