@@ -4,6 +4,7 @@
 #include "kernel/matern.h"
 
 #include <math.h>
+#include <string.h>
 
 typedef struct {
     const km_tiler *tiler;
@@ -169,11 +170,19 @@ static void load_point_term(tile_job t, km_side_name name, size_t point_term)
     const double *values = side->point_terms + point_term * side->points->count;
     const uint32_t *ids = t.tiler->columns->ids + t.tiler->first;
     const size_t width = t.tiler->width;
-    for (size_t r = 0; r < t.count; r++) {
-        double *out = (double *)t.out + r * width;
-        const double *model = r ? (const double *)t.out : NULL, row_term = name == KM_LEFT ? values[t.rows[r]] : 0;
+    double *first = (double *)t.out;
+    if (name == KM_RIGHT)
         for (size_t j = 0; j < width; j++)
-            out[j] = name == KM_LEFT ? row_term : model ? model[j] : values[ids[j]];
+            first[j] = values[ids[j]];
+    for (size_t r = name == KM_RIGHT; r < t.count; r++) {
+        if (name == KM_RIGHT) {
+            memcpy(first + r * width, first, width * sizeof *first);
+            continue;
+        }
+        const double term = values[t.rows[r]];
+#pragma omp simd
+        for (size_t j = 0; j < width; j++)
+            first[r * width + j] = term;
     }
 }
 
