@@ -32,11 +32,11 @@ typedef struct km_definition {
     const km_object_kernel *object;
     km_metric metric;         /* with neither of those */
     bool own_units;           /* features are not scaled by default */
+    bool opaque;              /* only the axiom proves it, so a proof does not spell it out */
     const char *axiom;        /* why it is a kernel for all parameters in range; NULL if it is not */
     const km_own_kernel *own; /* NULL unless the caller defined it */
     /* NULL, or what gives a formula to suit the bound parameters, in place of any `formula`; or NULL to keep that. */
     const char *(*spell)(km_arena *arena, const km_node *node);
-    bool opaque; /* only the axiom proves it, so a proof does not spell it out */
 } km_definition;
 
 /* Rows with one name stand together: they are that kernel's ways to give its width. NULL past the last. */

@@ -214,7 +214,7 @@ static void walk(walker at, const km_node *node, mpfr_ptr result)
     case KM_NODE_OPERATION:
         walk(at, children[0], result);
         if (node->count == 1)
-            operate(node->op, result, NULL);
+            operate(node->op, result, result);
         for (size_t k = 1; k < node->count; k++) {
             walk(at, children[k], operand);
             operate(node->op, result, operand);

@@ -169,7 +169,7 @@ static void bits_meet_any_new_rows(void **state)
         use_vector_path(variant / 16);
         const size_t count = counts[variant & 1];
         double *values = km_clone(kernel_arena(), draw_rows(BITS, WIDTH, 0.25), ROWS, WIDTH * sizeof *values);
-        double *right = values + LEFT * WIDTH, block[LEFT * ROWS];
+        double *right = values + (size_t)LEFT * WIDTH, block[LEFT * ROWS];
         const km_gram *base = NULL, *gram = NULL;
         right[WIDTH - 1] = variant & 2 ? 3 : 1;
         assert_ok(km_gram_create_left(kernel_context(), kernel_arena(), &kernel->program,

@@ -73,6 +73,7 @@ static const struct {
     {"strands", "strings.csv", ""},
     {"bonds", "bonds", ""},
     {"auto-text", "listings.csv", ""},
+    {"named", "places.csv", ""},
 };
 
 static void kept_models_predict_as_they_did(void **state)
