@@ -179,7 +179,7 @@ size_t km_model_classes(const km_model *model, const double **numbers, const cha
 size_t km_model_support(const km_model *model, const uint32_t **rows)
 {
     GIVE(rows, model->members->points.origins);
-    return model->members->points.count;
+    return model->members->scorer.feature_count ? 0 : model->members->points.count;
 }
 
 size_t km_model_coefficients(const km_model *model, const size_t **starts, const uint32_t **outputs,

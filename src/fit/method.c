@@ -48,10 +48,10 @@ km_status km_run_method(const km_method *method, const km_task *task, km_arena *
 /* Less what is counted in the documented cost of a row. */
 static size_t count_workspace(const km_method *method, const km_task *task)
 {
-    enum { BYTES_OF_A_ROW = 100 };
-    const size_t bytes = method->workspace
-                             ? method->workspace(task)
-                             : method->vectors * task->count * km_response_width(task->targets) * sizeof(double);
+    enum { BYTES_OF_A_ROW = 100, VECTORS_OF_A_HEAD = 4 };
+    const size_t vectors = km_fits_head(method, task) ? VECTORS_OF_A_HEAD : method->vectors;
+    const size_t bytes = method->workspace ? method->workspace(task)
+                                           : vectors * task->count * km_response_width(task->targets) * sizeof(double);
     return task->spool && method->streams ? 0 : bytes - km_min(bytes, BYTES_OF_A_ROW * task->count);
 }
 

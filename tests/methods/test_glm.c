@@ -101,7 +101,7 @@ static void dual_equals_primal(void **state)
         {{60, 2, 3, {POLY, 1, 1, 2}}, 2, ""},
         {{60, 3, 0, {LINEAR}, .weighted = true}, 1e-3, ""},
         {{1600, 2, 3, {POLY, 0.5, 1, 2}, .weighted = true}, 0.1, ""}, /* with a preconditioner */
-        {{1100, 4, 2, {LINEAR}, .weighted = true}, 0.1, ""},          /* by direct steps, in several blocks */
+        {{1100, 4, 2, {LINEAR}, .weighted = true}, 0.1, ""},          /* in features, in several blocks */
         {{70, 2, 0, {POLY, 0.5, 1, 2}, .targets = 2}, 0.5, ""},
     };
     for (const example *test = examples; test < examples + COUNT(examples); test++) {

@@ -388,7 +388,7 @@ static km_status gram_part(const void *argument, size_t first, size_t last, doub
             const km_row x = read_row(&reader, i);
             for (size_t k = 0; k < x.count; k++)
                 km_row_add((km_row){x.count - k, x.values + k, x.indices + k}, weight * x.values[k],
-                           upper + x.indices[k] * on->features);
+                           upper + km_row_index(x, k) * on->features);
         }
         if (held == BATCH || (held && i + 1 == last)) {
             add_tiled_gram(&reader, held, weights, panel, upper);

@@ -216,8 +216,8 @@ size_t km_list_vocabulary_points(const km_gram *gram, uint32_t *points)
         for (size_t i = 0; i < all; i++) {
             const km_row x = km_matrix_row(counts, i);
             for (size_t k = 0; k < x.count; k++)
-                if (x.indices[k] >= known) {
-                    hidden |= x.indices[k] != known++;
+                if (km_row_index(x, k) >= known) {
+                    hidden |= km_row_index(x, k) != known++;
                     points[i] = 1;
                 }
         }
