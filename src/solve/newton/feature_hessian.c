@@ -48,7 +48,20 @@ static void give_curvatures(const void *curvatures, km_feature_batch batch)
     memcpy(batch.values, (const double *)curvatures + batch.first, batch.count * sizeof *batch.values);
 }
 
-static const double negligible_share = 0.05; /* of the mean curvature; a row with less is left out of a factor */
+/* Rows with no more curvature than this are left out of a factor. One output's factor gives Newton's steps, and may
+ * lose only rows that lambda dwarfs. */
+static double negligible_curvature(const km_feature_hessian *hessian, size_t block)
+{
+    const double share = 0.1, negligible_cost = 1e6,
+                 least = share * hessian->curvatures[block] / (double)hessian->on->count;
+    const int d = (int)hessian->on->features;
+    if (hessian->blocks > 1)
+        return least;
+    if (hessian->problem->width > 1 || km_feature_gram_cost(hessian->on, KM_DOUBLE) < negligible_cost)
+        return 0;
+    const double square = cblas_dasum(d, hessian->variances, 1) + cblas_ddot(d, hessian->means, 1, hessian->means, 1);
+    return fmin(least, share * hessian->problem->lambda / square);
+}
 
 static km_status factor_block(const km_feature_hessian *hessian, const double *slopes, km_precision precision,
                               size_t block, bool *sound)
@@ -59,7 +72,7 @@ static km_status factor_block(const km_feature_hessian *hessian, const double *s
     double *curvatures = km_alloc_raw(&scratch, on->count, sizeof *curvatures);
     uint32_t *rows = km_alloc_raw(&scratch, on->count, sizeof *rows);
     double *upper = hessian->factors + block * block_size(hessian), *centre = upper + d * d;
-    const double least = hessian->blocks > 1 ? negligible_share * hessian->curvatures[block] / (double)on->count : 0;
+    const double least = negligible_curvature(hessian, block);
     km_feature_rows curved = *on;
     size_t failed_row = 0;
     KM_TRY(km_arena_check(on->ctx, &scratch));
