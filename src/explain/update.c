@@ -279,10 +279,9 @@ static double supply_norm(const km_supplier *supplier, size_t j)
 }
 
 /* Behind a matrix with rows a_k, a point goes from u to v, and the middle of warp k is <a_k, u + v> / 2. */
-static km_status find_middles(km_arena *arena, updated_measure *self)
+static km_status find_middles(km_arena *arena, km_changes changes, updated_measure *self)
 {
     const row_swaps *some = self->some;
-    const km_changes changes = self->changes;
     const km_scope *scope = self->measure->scope;
     const km_layer *layer = first_layer(scope);
     double *products = NULL, *middle = km_alloc_raw(arena, layer ? layer->width : 0, sizeof *middle);
@@ -313,7 +312,7 @@ static km_status start_measure(km_arena *arena, const row_swaps *some, const km_
     const uint32_t *ids = km_iota(&scratch, km_max(stored, rows));
     double *block = km_alloc_raw(&scratch, stored, rows * sizeof *block);
     double *before = km_alloc_raw(arena, rows, stored * sizeof *before);
-    self->changes = km_list_changes(arena, &some->coordinates[m], some->points, some->swaps, some->count);
+    const km_changes changes = km_list_changes(arena, &some->coordinates[m], some->points, some->swaps, some->count);
     if (arena->failed || scratch.failed)
         return km_out_of_memory(km_gram_context(joined));
     KM_TRY(km_gram_measure(arena, joined, m, &measure));
@@ -321,7 +320,8 @@ static km_status start_measure(km_arena *arena, const row_swaps *some, const km_
     cblas_domatcopy(CblasRowMajor, CblasTrans, (int)stored, (int)rows, 1, block, (int)rows, before, (int)stored);
     self->before = before;
     self->norms = km_gram_diagonal(measure, KM_RIGHT);
-    return find_middles(arena, self);
+    self->changes = changes;
+    return find_middles(arena, changes, self);
 }
 
 static km_status update_measures(const row_swaps *some)
