@@ -70,9 +70,10 @@ static km_status start(km_arena *arena, const km_dual *problem, coordinate_desce
     return KM_OK;
 }
 
-static void prefetch(const coordinate_descent *run, size_t place)
+/* Unless it is inlined first, GCC takes a function of prefetches for one with no effect, and drops the call. */
+static inline __attribute__((always_inline)) void prefetch(const coordinate_descent *run, size_t place)
 {
-    enum { AHEAD = 4 };
+    enum { AHEAD = 10 };
     if (place + (size_t)2 * AHEAD >= run->active)
         return;
     const km_row next = run->variables[run->order[place + AHEAD]].row;
@@ -80,7 +81,10 @@ static void prefetch(const coordinate_descent *run, size_t place)
     __builtin_prefetch(next.values);
     __builtin_prefetch(next.values + next.count / 2);
     __builtin_prefetch(next.values + next.count);
-    __builtin_prefetch(next.indices);
+    if (next.indices) {
+        __builtin_prefetch(next.indices);
+        __builtin_prefetch(next.indices + next.count);
+    }
 }
 
 /* One step for each active variable, in random order. Returns the spread of the projected gradients. */
