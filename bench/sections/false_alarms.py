@@ -13,7 +13,7 @@ from bench.formats import Floats
 from bench.report import Row, verdict
 
 RATES, METHODS = (0.01, 0.05), ("one-class", "svdd")
-DEALS, LEAST_FOUND = 5, 0.5
+DEALS, LEAST_FOUND = 20, 0.5
 # A data set, its scaling in the races, and its normal class; with none, every row is normal.
 CASES = (("shuttle", "standard", "Rad.Flow"), ("usps", "none", None), ("usps", "none", "0"))
 

@@ -34,7 +34,7 @@ def _dependence(x: Floats) -> Floats:
     return x
 
 
-# Each is of a size that the exact test finds about half the time.
+# Each is of a size that the exact test often misses.
 CHANGES: dict[str, tuple[str, Sample]] = {
     "a shift of the mean": ("mmd", lambda x: x + 0.03),
     "a change of scale": ("mmd", lambda x: x * 1.035),
