@@ -229,7 +229,9 @@ static void print_method(FILE *stream, const km_report *report, bool verbose)
     const char *probable = km_report_number(report, "probability") == 1 ? ", with probabilities" : "";
     if (verbose || !(learned || km_report_count(report, "tuned")))
         list_numbers(report, parameters, verbose ? FULL_DIGITS : BRIEF_DIGITS, list);
-    if (members > 1)
+    if (km_report_count(report, "noises"))
+        say(stream, "method    %s, with a member for each target", km_report_text(report, "method"));
+    else if (members > 1)
         say(stream, "method    a weighted sum of %zu members%s", members, probable);
     else
         say(stream, "method    %s%s%s%s", km_report_text(report, "method"), learned ? " on a learned kernel" : "", list,

@@ -10,7 +10,6 @@
 struct km_array_predictor {
     km_arena arena;
     km_evaluator evaluator;
-    bool has_posterior;
 };
 
 km_status km_array_predictor_create(km_context *ctx, const km_model *model, km_array_predictor **predictor)
@@ -73,9 +72,8 @@ static km_status check_request(km_array_predictor *self, const km_arrays *arrays
         return km_fail(ctx, KM_EOPTION, "the model has no p-values; fit one-class or svdd with --false-alarm");
     if (result == KM_PREDICTIONS && !km_levels_numeric(&model->schema.classes))
         return km_fail(ctx, KM_EOPTION, "the model's classes are words; ask for KM_CLASS_INDICES");
-    if (result == KM_STANDARD_DEVIATIONS && !self->has_posterior)
+    if (result == KM_STANDARD_DEVIATIONS && !self->evaluator.posteriors)
         KM_TRY(km_evaluator_add_posterior(&self->arena, &self->evaluator, "--std"));
-    self->has_posterior |= result == KM_STANDARD_DEVIATIONS;
     return KM_OK;
 }
 
@@ -146,10 +144,10 @@ km_status km_predict_covariance(km_array_predictor *predictor, const km_arrays *
     if (!m)
         return KM_OK;
     KM_TRY(km_arrays_points(evaluator->ctx, &scratch, arrays, &evaluator->model->schema, 0, m, &points));
-    KM_TRY(km_gram_join(&scratch, evaluator->members->gram, &points, &across));
-    KM_TRY(km_gram_create(evaluator->ctx, &scratch, &evaluator->members->program, &points, KM_DOUBLE, &among));
-    KM_TRY(km_posterior_covariance(&evaluator->posterior, across, among, out));
-    const double scale = evaluator->posterior.scales[target];
+    const size_t member = km_process_of(evaluator->model, target);
+    KM_TRY(km_join_for_covariance(&scratch, evaluator, member, &points, &across, &among));
+    KM_TRY(km_posterior_covariance(&evaluator->posteriors[member], across, among, out));
+    const double scale = km_output_scale(evaluator, target);
     for (size_t i = 0; i < m; i++) {
         out[i * m + i] = fmax(out[i * m + i], 0);
         for (size_t j = i; j < m; j++)

@@ -5,7 +5,9 @@
 #include "model/evaluator.h"
 #include "model/formats/label_order.h"
 #include "report/diagnose.h"
+
 #include "validate/false_alarms.h"
+#include <string.h>
 
 #include <stdlib.h>
 
@@ -74,12 +76,43 @@ static void report_facts(const km_task *task, const km_fitted *fitted, km_report
     km_put(report, "converged", json_boolean(fitted->solver_status.outcome == KM_CONVERGED));
 }
 
+static double fact_of(const km_fitted *fitted, const char *name)
+{
+    for (size_t k = 0; k < fitted->fact_count; k++)
+        if (!strcmp(fitted->facts[k].name, name))
+            return fitted->facts[k].value;
+    return NAN;
+}
+
+/* The targets are independent, so their likelihoods multiply. */
+static km_status report_targets(const km_task *task, const km_fitted *each, km_report *report)
+{
+    KM_SCRATCH(scratch);
+    const size_t count = task->targets->columns;
+    km_fitted all = {&scratch};
+    double *noises = km_alloc(&scratch, count, sizeof *noises), mean = 0, evidence = 0;
+    KM_TRY(km_arena_check(task->ctx, &scratch));
+    for (size_t t = 0; t < count; t++) {
+        km_join_fit(&all, &each[t]);
+        noises[t] = fact_of(&each[t], "noise");
+        mean += noises[t] / (double)count;
+        evidence += fact_of(&each[t], "log_marginal_likelihood");
+    }
+    report_facts(task, &all, report);
+    km_put(report, "noise", km_json_number(mean));
+    km_put(report, "noises", km_json_numbers(noises, count));
+    km_put(report, "log_marginal_likelihood", km_json_number(evidence));
+    km_put(report, "scaled_log_marginal_likelihood", km_json_number(evidence));
+    return km_arena_check(task->ctx, &scratch);
+}
+
+/* Leaves the fit in *made, unless the member was finished already. */
 static km_status fit_member(const km_plan *plan, const km_problem *problem, const km_choice *choice, size_t m,
-                            km_report *report, km_model *model)
+                            km_fitted *made, km_report *report, km_model *model)
 {
     KM_SCRATCH(scratch);
     km_recipe recipe = choice->members[m].recipe;
-    km_task task = problem->task;
+    km_task task = problem->by_target ? problem->by_target[m].task : problem->task;
     last_fit last = {recipe.method, &model->arena};
     if (recipe.finished)
         return km_keep_finished(plan->ctx, recipe.finished, choice->examples->points, choice->members[m].weight, model);
@@ -88,6 +121,7 @@ static km_status fit_member(const km_plan *plan, const km_problem *problem, cons
     task.parameters = &recipe.parameters;
     task.gram = recipe.instance->gram;
     task.stage = recipe.method->name;
+    task.budget = problem->task.budget;
     const km_task whole = whole_task(&scratch, choice->examples, &task);
     KM_TRY(km_arena_check(plan->ctx, &scratch));
     if (!choice->learned)
@@ -100,20 +134,34 @@ static km_status fit_member(const km_plan *plan, const km_problem *problem, cons
         KM_TRY(km_warn_if_constant(whole.sample ? &task : &last.task, fitted));
     if (plan->strategy == km_fit_as_given && !whole.sample)
         KM_TRY(km_warn_of_width(recipe.method, &last.task, fitted, NAN));
-    if (!m) {
-        const km_hyperparameters *tuned = recipe.kernel->overrides.hyperparameters;
+    *made = *fitted;
+    if (problem->by_target) {
+        KM_TRY(km_scorer_separate(plan->ctx, &model->arena, m, choice->count, &made->scorer));
+    } else if (!m) {
         report_facts(&last.task, fitted, report);
-        if (tuned && tuned->search_failed)
-            km_put(report, "converged", json_false());
         model->decoder = fitted->decoder;
     }
-    return km_keep_member(&recipe, fitted, choice->members[m].weight, model);
+    return km_keep_member(&recipe, made, choice->members[m].weight, model);
+}
+
+static bool has_failed_search(const km_choice *choice)
+{
+    for (const km_chosen_member *member = choice->members; member < choice->members + choice->count; member++) {
+        const km_hyperparameters *tuned =
+            member->recipe.finished ? NULL : member->recipe.kernel->overrides.hyperparameters;
+        if (tuned && tuned->search_failed)
+            return true;
+    }
+    return false;
 }
 
 km_status km_fit_members(const km_plan *plan, const km_problem *problem, const km_choice *choice, km_report *report,
                          km_model *model)
 {
+    KM_SCRATCH(scratch);
+    km_fitted *fits = km_alloc(&scratch, choice->count, sizeof *fits);
     km_schema *schema = &model->schema;
+    KM_TRY(km_arena_check(plan->ctx, &scratch));
     *schema = *choice->examples->schema;
     schema->columns = km_clone(&model->arena, schema->columns, schema->column_count, sizeof *schema->columns);
     schema->embedding_count = 0;
@@ -122,7 +170,11 @@ km_status km_fit_members(const km_plan *plan, const km_problem *problem, const k
     km_put(report, "rows", km_json_count(problem->task.count));
     km_put(report, "converged", json_true());
     for (size_t m = 0; m < choice->count; m++)
-        KM_TRY(fit_member(plan, problem, choice, m, report, model));
+        KM_TRY(fit_member(plan, problem, choice, m, &fits[m], report, model));
+    if (problem->by_target)
+        KM_TRY(report_targets(&problem->task, fits, report));
+    if (has_failed_search(choice))
+        km_put(report, "converged", json_false());
     for (size_t c = 0; c < model->decoder.classes && model->decoder.rule == KM_RULE_CLUSTERS; c++) {
         char name[KM_NUMBER_SIZE];
         km_levels_add(&model->arena, &schema->classes, km_format_number((double)c + 1, name), (double)c + 1);

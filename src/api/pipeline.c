@@ -40,6 +40,8 @@ static km_status choose(km_arena *arena, const km_plan *plan, const km_problem *
 {
     km_search_start(arena, problem, folds, search);
     *choice = (km_choice){.examples = problem->examples, .error_ratio = 1};
+    if (problem->by_target)
+        return km_choose_for_each_target(search, plan->strategy, choice);
     KM_TRY(plan->strategy(search, choice));
     if (plan->strategy == km_climb || plan->strategy == km_search_grid)
         KM_TRY(km_nest(search, plan->strategy, choice));

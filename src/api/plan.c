@@ -90,9 +90,19 @@ static km_status check_errors(const km_plan *plan, const km_targets *targets)
                        plan->method->name);
     if (plan->strategy == km_learn_kernel)
         return km_fail(plan->ctx, KM_EOPTION, "--errors does not go with --auto; try --kernel 'rbf(ard)'");
-    if (targets->columns > 1 || targets->multilabel)
-        return km_fail(plan->ctx, KM_EOPTION, "--errors needs one target");
+    if (targets->columns > 1 && !plan->separates_targets)
+        return km_fail(plan->ctx, KM_EOPTION, "--errors with several targets takes no labels, --grid or --auto");
     return KM_OK;
+}
+
+/* Targets can share one factor only if they have the same rows, and the same noise for their variance. */
+static bool separates_targets(const km_options *options, const km_examples *examples, const km_plan *plan)
+{
+    const km_targets *targets = &examples->targets;
+    if (targets->columns < 2 || targets->multilabel || !km_may_separate_targets(options))
+        return false;
+    return plan->strategy == km_maximise_likelihood || targets->errors ||
+           !km_all_finite(targets->values, examples->points->count * targets->columns);
 }
 
 static void note_constant_labels(km_context *ctx, const km_examples *examples)
@@ -311,6 +321,7 @@ km_status km_resolve(km_context *ctx, km_arena *arena, const km_options *options
     *plan = (km_plan){ctx, purpose, .strategy = choose_strategy(options, examples->schema, purpose),
                       .budget = {started, started + options->search.max_time}};
     KM_TRY(choose_method(options, targets, plan));
+    plan->separates_targets = separates_targets(options, examples, plan);
     if (targets->errors)
         KM_TRY(check_errors(plan, targets));
     plan->options = km_options_for(ctx, options, plan->method);

@@ -16,7 +16,8 @@ typedef struct {
     km_scoring scoring;
     size_t enough_held_out; /* rows, after which no more folds are run; 0 if there are no folds at all */
     km_budget budget;
-    bool as_given; /* the rows are taken as libsvm and scikit-learn take them */
+    bool as_given;          /* the rows are taken as libsvm and scikit-learn take them */
+    bool separates_targets; /* each of several has a member of its own */
 } km_plan;
 
 /* Whether rows may be held out, so that --group and --time matter. */

@@ -31,7 +31,7 @@ static km_status check_ranks_agree(const km_problem *problem)
         mine.rows = km_mix_real(mine.rows, task->targets->values[k]);
     for (size_t i = 0; i < points->count && task->targets->weights; i++)
         mine.rows = km_mix_real(mine.rows, task->targets->weights[i]);
-    for (size_t i = 0; i < points->count && task->targets->errors; i++)
+    for (size_t i = 0; i < points->count * task->targets->error_columns; i++)
         mine.rows = km_mix_real(mine.rows, task->targets->errors[i]);
     mine.rows += problem->examples->digest;
     snprintf(mine.machine, sizeof mine.machine, "%s%s, %.40s, %zu threads and %zu bytes",
@@ -165,6 +165,22 @@ static km_status pose_kernel(km_arena *lasting, km_arena *arena, const km_plan *
     return km_choose_repair(&problem->task, as_libsvm, &problem->start);
 }
 
+/* Each target's kernel has its own amplitude and hyperparameters. What there is to say of it was said of the whole. */
+static km_status pose_targets(km_arena *lasting, km_arena *arena, const km_plan *plan, km_problem *whole)
+{
+    KM_MUTE(plan->ctx);
+    const size_t count = whole->examples->targets.columns;
+    km_problem *parts = km_alloc(arena, count, sizeof *parts);
+    KM_TRY(km_arena_check(plan->ctx, arena));
+    for (size_t t = 0; t < count; t++) {
+        KM_TRY(km_pose_target(arena, whole, t, &parts[t]));
+        parts[t].task.budget = KM_UNLIMITED; /* so that it keeps the whole's points */
+        KM_TRY(pose_kernel(lasting, arena, plan, &parts[t]));
+    }
+    whole->by_target = parts;
+    return KM_OK;
+}
+
 km_status km_pose(km_arena *lasting, km_arena *arena, const km_plan *plan, const km_examples *examples,
                   km_problem *problem)
 {
@@ -181,6 +197,8 @@ km_status km_pose(km_arena *lasting, km_arena *arena, const km_plan *plan, const
     km_warn_of_workspace(plan->method, &problem->task);
     if (plan->strategy == km_learn_kernel && km_repairs(&plan->options.fit))
         return km_fail(plan->ctx, KM_EOPTION, "--repair needs --kernel precomputed");
-    return plan->strategy == km_learn_kernel ? sample_for_learning(arena, problem)
-                                             : pose_kernel(lasting, arena, plan, problem);
+    if (plan->strategy == km_learn_kernel)
+        return sample_for_learning(arena, problem);
+    KM_TRY(pose_kernel(lasting, arena, plan, problem));
+    return plan->separates_targets ? pose_targets(lasting, arena, plan, problem) : KM_OK;
 }

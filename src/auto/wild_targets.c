@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+enum { FEWEST_ROWS = 30 };
+
 /* The distance from the median past which values are wild; or infinity.
  *
  * In a tail that falls as a power, k times the gap between the logarithms of the kth and the next largest distance is
@@ -29,15 +31,18 @@ static double find_limit(const double *rising, size_t n)
 static size_t mark_wild(const km_targets *targets, size_t n, size_t column, double *work, uint32_t *wild)
 {
     const double *values = targets->values + column;
-    size_t count = 0;
+    size_t count = 0, present = 0;
     for (size_t i = 0; i < n; i++)
-        work[i] = values[i * targets->columns];
-    qsort(work, n, sizeof *work, km_compare_doubles);
-    const double median = work[n / 2];
-    for (size_t i = 0; i < n; i++)
+        if (!isnan(values[i * targets->columns]))
+            work[present++] = values[i * targets->columns];
+    if (present < FEWEST_ROWS)
+        return 0;
+    qsort(work, present, sizeof *work, km_compare_doubles);
+    const double median = work[present / 2];
+    for (size_t i = 0; i < present; i++)
         work[i] = fabs(work[i] - median);
-    qsort(work, n, sizeof *work, km_compare_doubles);
-    const double limit = find_limit(work, n);
+    qsort(work, present, sizeof *work, km_compare_doubles);
+    const double limit = find_limit(work, present);
     for (size_t i = 0; i < n; i++)
         count += wild[i] = fabs(values[i * targets->columns] - median) > limit;
     return count;
@@ -103,10 +108,9 @@ static km_status drop_rows(km_context *ctx, km_arena *arena, size_t column, cons
 
 km_status km_drop_wild_targets(km_context *ctx, km_arena *arena, km_examples *examples)
 {
-    enum { FEWEST_ROWS = 30 };
     KM_SCRATCH(scratch);
-    if (km_are_discrete(&examples->targets) || examples->points->count < FEWEST_ROWS || !examples->schema->features ||
-        examples->schema->precomputed || examples->spool)
+    if (km_are_discrete(&examples->targets) || !examples->schema->features || examples->schema->precomputed ||
+        examples->spool)
         return KM_OK;
     double *work = km_alloc_raw(&scratch, examples->points->count, sizeof *work);
     uint32_t *wild = km_alloc_raw(&scratch, examples->points->count, sizeof *wild);

@@ -191,7 +191,8 @@ km_status km_arrays_examples(km_context *ctx, km_arena *lasting, km_arena *arena
                                   .columns = arrays->target_width,
                                   .values = select_values(arena, arrays, kept, arrays->targets, arrays->target_width),
                                   .weights = select_values(arena, arrays, kept, arrays->weights, 1),
-                                  .errors = select_values(arena, arrays, kept, arrays->errors, 1)}};
+                                  .errors = select_values(arena, arrays, kept, arrays->errors, 1),
+                                  .error_columns = arrays->errors != NULL}};
     KM_TRY(km_arena_check(ctx, arena));
     if (target == KM_TARGET_CLASSES)
         KM_TRY(km_arrays_classify(ctx, lasting, arena, arrays, kept.count, schema, &examples->targets));

@@ -17,7 +17,8 @@ km_status km_examples_subset(km_context *ctx, km_arena *arena, const km_examples
     subset->targets.values =
         km_gather(arena, targets->values, targets->columns * sizeof(double), rows.rows, rows.count);
     subset->targets.weights = km_gather(arena, targets->weights, sizeof(double), rows.rows, rows.count);
-    subset->targets.errors = km_gather(arena, targets->errors, sizeof(double), rows.rows, rows.count);
+    subset->targets.errors =
+        km_gather(arena, targets->errors, targets->error_columns * sizeof(double), rows.rows, rows.count);
     subset->times = km_gather(arena, all->times, sizeof(uint32_t), rows.rows, rows.count);
     subset->groups = groups;
     subset->group_count = 0;

@@ -39,7 +39,7 @@ bool km_has_directions(const km_schema *schema)
 void km_schema_lay_out(km_schema *schema)
 {
     size_t features = 0;
-    schema->objects = schema->targets = 0;
+    schema->objects = schema->targets = schema->error_columns = 0;
     for (size_t c = 0; c < schema->column_count; c++) {
         km_column *column = &schema->columns[c];
         column->position = features;
@@ -49,6 +49,8 @@ void km_schema_lay_out(km_schema *schema)
             column->position = schema->objects++;
         else if (column->role == KM_ROLE_TARGET)
             column->position = schema->targets++;
+        else if (column->role == KM_ROLE_ERROR)
+            column->position = schema->error_columns++;
     }
     if (!schema->sparse)
         schema->features = features;

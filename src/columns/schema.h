@@ -105,6 +105,7 @@ typedef struct {
     bool precomputed;                  /* the features are kernel values */
     bool open_ended;                   /* a precomputed row may have more than `features` values */
     bool row_weights;                  /* training uses the weights that the file gives its rows; not saved */
+    bool target_gaps;                  /* training keeps a row that has only some of its targets; not saved */
     bool twin_names;                   /* some columns' names differ only by letter case */
     bool needs_tails;                  /* training looks for stray cells among the features; not saved */
     bool ends_in_totals;               /* the training file's last row only sums the others; not saved */
@@ -112,7 +113,7 @@ typedef struct {
     size_t column_count;
     km_column *columns;
     size_t features; /* of sparse data, the largest index */
-    size_t objects, targets;
+    size_t objects, targets, error_columns;
     km_levels classes; /* none where the target is a value */
     km_levels missing_codes;
     /* Each target is a label that a row has or lacks. In sparse data their columns all read the one cell. */
@@ -166,9 +167,11 @@ static inline bool km_schema_has_weights(const km_schema *schema)
     return schema->row_weights || km_schema_find_role(schema, KM_ROLE_WEIGHT, 0) != KM_NONE;
 }
 
-static inline bool km_schema_has_errors(const km_schema *schema)
+/* The column of a target's known errors, which may be one that all share; or KM_NONE. */
+static inline uint32_t km_error_column(const km_schema *schema, size_t target)
 {
-    return km_schema_find_role(schema, KM_ROLE_ERROR, 0) != KM_NONE;
+    const uint32_t own = km_schema_find_role(schema, KM_ROLE_ERROR, target);
+    return own == KM_NONE ? km_schema_find_role(schema, KM_ROLE_ERROR, 0) : own;
 }
 
 bool km_schema_has_notations(const km_schema *schema);

@@ -90,6 +90,8 @@ double km_target_variance(const km_task *task)
         km_accumulator sum = {0}, squares = {0}, total = {0};
         for (const uint32_t *row = task->rows; row < task->rows + task->count; row++) {
             const double weight = targets->weights ? targets->weights[*row] : 1;
+            if (isnan(targets->values[*row * targets->columns + o]))
+                continue;
             km_accumulate(&sum, weight, targets->values[*row * targets->columns + o]);
             km_accumulate(&total, weight, 1);
         }
@@ -97,7 +99,8 @@ double km_target_variance(const km_task *task)
         for (const uint32_t *row = task->rows; row < task->rows + task->count; row++) {
             const double deviation = (targets->values[*row * targets->columns + o] - mean) *
                                      (targets->weights ? sqrt(targets->weights[*row]) : 1);
-            km_accumulate(&squares, deviation, deviation);
+            if (!isnan(targets->values[*row * targets->columns + o]))
+                km_accumulate(&squares, deviation, deviation);
         }
         variance += km_accumulated_ratio(squares, total) / (double)targets->columns;
     }

@@ -78,7 +78,7 @@ km_selection km_sample_rows(km_arena *arena, const km_task *task, double share, 
 km_status km_weigh_rows(km_arena *arena, const km_task *task, km_task *weighted);
 /* The rows of the two largest classes, or all of them. */
 size_t km_largest_pair(const km_task *task);
-/* The weighted variance of the targets over the task's rows, averaged over their columns. */
+/* The weighted variance of the targets over the task's rows, averaged over their columns. Gaps do not count. */
 double km_target_variance(const km_task *task);
 /* As the options set them, with this tolerance by default. */
 km_limits km_task_limits(const km_task *task, double tolerance);

@@ -3,6 +3,8 @@
 #include "base/parallel.h"
 #include "model/remote.h"
 
+#include <math.h>
+
 static km_status start_member(km_arena *arena, km_evaluator *evaluator, const km_member *member, km_precision least,
                               km_compiled_member *compiled)
 {
@@ -40,7 +42,8 @@ void km_isolate_member(const km_evaluator *whole, size_t m, km_model *model, km_
                         .member_count = 1,
                         .members = member,
                         .decoder = {.rule = KM_RULE_VALUES, .outputs = whole->model->decoder.outputs}};
-    *alone = (km_evaluator){whole->ctx, model, km_member_schema(whole->model, member), &whole->members[m]};
+    *alone = (km_evaluator){whole->ctx, model, km_member_schema(whole->model, member), &whole->members[m],
+                            whole->posteriors ? &whole->posteriors[m] : NULL};
 }
 
 double km_evaluator_cost(const km_evaluator *evaluator)
@@ -56,15 +59,52 @@ double km_evaluator_cost(const km_evaluator *evaluator)
 
 km_status km_evaluator_add_posterior(km_arena *arena, km_evaluator *evaluator, const char *option)
 {
-    const km_member *member = evaluator->model->members;
-    const km_gram *square = NULL;
+    const km_member *members = evaluator->model->members;
     if (!km_is_process(evaluator->model))
         return km_fail(evaluator->ctx, KM_EOPTION, "%s needs a gp model, and this one is %.60s", option,
-                       member->method);
+                       members->method);
     if (evaluator->schema.precomputed)
         return km_fail(evaluator->ctx, KM_EOPTION, "%s needs K(z,z), which precomputed rows do not hold", option);
-    KM_TRY(km_gram_create(evaluator->ctx, arena, &evaluator->members->program, &member->points, KM_DOUBLE, &square));
-    return km_posterior_start(arena, &member->scorer, square, &evaluator->posterior);
+    km_posterior *posteriors = km_alloc(arena, evaluator->model->member_count, sizeof *posteriors);
+    KM_TRY(km_arena_check(evaluator->ctx, arena));
+    for (size_t m = 0; m < evaluator->model->member_count; m++) {
+        const km_gram *square = NULL;
+        KM_TRY(km_gram_create(evaluator->ctx, arena, &evaluator->members[m].program, &members[m].points, KM_DOUBLE,
+                              &square));
+        KM_TRY(km_posterior_start(arena, &members[m].scorer, square, &posteriors[m]));
+    }
+    evaluator->posteriors = posteriors;
+    return KM_OK;
+}
+
+km_status km_join_for_covariance(km_arena *arena, const km_evaluator *evaluator, size_t m, const km_points *points,
+                                 const km_gram **across, const km_gram **among)
+{
+    KM_TRY(km_gram_join(arena, evaluator->members[m].gram, points, across));
+    return km_gram_create(evaluator->ctx, arena, &evaluator->members[m].program, points, KM_DOUBLE, among);
+}
+
+static km_status find_deviations(const km_evaluator *evaluator, const km_summand *summands, size_t count,
+                                 km_predictions wanted)
+{
+    KM_SCRATCH(scratch);
+    const km_model *model = evaluator->model;
+    const size_t members = model->member_count, width = model->decoder.outputs;
+    double *deviations = km_alloc_raw(&scratch, members, count * sizeof *deviations);
+    KM_TRY(km_arena_check(evaluator->ctx, &scratch));
+    for (size_t m = 0; m < members; m++)
+        KM_TRY(km_posterior_deviations(&evaluator->posteriors[m], summands[m].gram, count, deviations + m * count));
+    for (size_t j = 0; j < count; j++) {
+        double norm = 0;
+        for (size_t m = 0; m < members; m++)
+            norm = hypot(norm, deviations[m * count + j]);
+        wanted.standard_deviations[j] = norm / sqrt((double)members);
+        if (wanted.output_deviations)
+            for (size_t o = 0; o < width; o++)
+                wanted.output_deviations[j * width + o] =
+                    deviations[km_process_of(model, o) * count + j] * km_output_scale(evaluator, o);
+    }
+    return KM_OK;
 }
 
 typedef struct {
@@ -119,7 +159,7 @@ km_status km_evaluate(const km_evaluator *evaluator, const km_points *points, km
         KM_TRY(km_gram_join(&scratch, evaluator->members[m].gram, points, &summands[m].gram));
     }
     if (wanted.standard_deviations)
-        KM_TRY(km_posterior_deviations(&evaluator->posterior, summands->gram, count, wanted.standard_deviations));
+        KM_TRY(find_deviations(evaluator, summands, count, wanted));
     km_remoteness remoteness = km_remoteness_start(model, summands->gram, wanted.remote);
     if (!wanted.outputs && !wanted.class_scores && !wanted.probabilities) {
         if (wanted.classes)

@@ -194,6 +194,10 @@ static const char *member_fault(const km_model *model, const km_member *member)
 {
     if (!coefficients_are_sound(&member->scorer) || !isfinite(member->weight))
         return "its coefficients are out of order, or not finite";
+    const bool separate = member->scorer.separate;
+    if (separate != model->members->scorer.separate ||
+        (separate && (model->member_count != model->decoder.outputs || !km_has_posterior(&member->scorer))))
+        return "its members are not one process for each target";
     if (!form_is_sound(model, &member->scorer))
         return "its parts do not suit its method";
     if (!points_are_sound(&model->schema, &member->points) || !objects_are_sound(&model->schema, &member->points))

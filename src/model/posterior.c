@@ -36,7 +36,7 @@ static km_status recover_scales(km_arena *arena, const km_gram *gram, km_posteri
 
 km_status km_posterior_start(km_arena *arena, const km_scorer *scorer, const km_gram *gram, km_posterior *posterior)
 {
-    const size_t n = scorer->count, budget = km_gram_context(gram)->memory;
+    const size_t n = scorer->count, budget = km_gram_context(gram)->memory / (scorer->separate ? scorer->outputs : 1);
     km_linear_system system = {{gram, scorer->support, n}, .ridge = scorer->point_weights, .ridge_option = "noise"};
     *posterior = (km_posterior){scorer, .batch = MOST_AT_ONCE};
     if (scorer->precision_factor) {

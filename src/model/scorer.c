@@ -33,6 +33,31 @@ km_status km_scorer_sum(const km_scorer *scorer, const km_gram *gram, km_precisi
     return KM_OK;
 }
 
+/* `count` numbers, as one column among others of zeros. */
+static double *as_column(km_arena *arena, const double *numbers, size_t count, size_t column, size_t columns)
+{
+    double *wide = km_alloc(arena, count, columns * sizeof *wide);
+    for (size_t i = 0; wide && i < count; i++)
+        wide[i * columns + column] = numbers[i];
+    return wide;
+}
+
+km_status km_scorer_separate(km_context *ctx, km_arena *arena, size_t output, size_t outputs, km_scorer *scorer)
+{
+    scorer->separate = true;
+    scorer->outputs = outputs;
+    scorer->bias = as_column(arena, scorer->bias, 1, output, outputs);
+    for (size_t k = 0; k < scorer->weights.starts[scorer->count]; k++)
+        scorer->weights.outputs[k] = (uint32_t)output;
+    if (scorer->feature_count) {
+        scorer->feature_weights = as_column(arena, scorer->feature_weights, scorer->feature_count, output, outputs);
+        scorer->noise_and_scales = as_column(arena, scorer->noise_and_scales, 1, 0, 1 + outputs);
+        if (scorer->noise_and_scales)
+            scorer->noise_and_scales[1 + output] = 1;
+    }
+    return km_arena_check(ctx, arena);
+}
+
 km_status km_scorer_evaluate(const km_scorer *scorer, const km_gram *gram, const uint32_t *ids, size_t count,
                              double *sums)
 {

@@ -36,6 +36,7 @@ struct km_scorer {
     /* NULL, or each point's row weight, or for a Gaussian process its noise variance. Zero coefficients are then
      * kept. */
     double *point_weights;
+    bool separate;                 /* it is one of a Gaussian process for each output, and gives 0 for the others */
     km_known_errors *known_errors; /* may be NULL */
     /* In the form "cells", the leaves of a tree. Its node v has the stored points from node_starts[v] up to
      * node_starts[v + 1], and a row of node_biases. See fit/cells.h. */
@@ -72,6 +73,8 @@ static inline km_row km_coefficients_of(const km_scorer *scorer, size_t i)
 
 /* Allocates the rest of a scorer whose `outputs` and `count` are set, for `terms` coefficients. */
 km_status km_scorer_allocate(km_context *ctx, km_arena *arena, km_scorer *scorer, size_t terms);
+/* Makes the scorer of a Gaussian process with one output a separate one, for that `output` among `outputs`. */
+km_status km_scorer_separate(km_context *ctx, km_arena *arena, size_t output, size_t outputs, km_scorer *scorer);
 /* sums[j * scorer->outputs + o] for the right points `ids`, in the operator's precision. */
 km_status km_scorer_evaluate(const km_scorer *scorer, const km_gram *gram, const uint32_t *ids, size_t count,
                              double *sums);

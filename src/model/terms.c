@@ -145,9 +145,30 @@ static km_status place_features(km_model_terms *terms)
     return km_check_feature_count(terms->evaluator->ctx, &terms->evaluator->model->members->scorer, next);
 }
 
+static km_status start_by_output(km_arena *arena, km_model_terms *terms)
+{
+    const km_evaluator *whole = terms->evaluator;
+    const size_t count = whole->model->member_count;
+    km_model *models = km_alloc(arena, count, sizeof *models);
+    km_evaluator *evaluators = km_alloc(arena, count, sizeof *evaluators);
+    km_model_terms *parts = terms->by_output = km_alloc(arena, count, sizeof *parts);
+    KM_TRY(km_arena_check(whole->ctx, arena));
+    for (size_t m = 0; m < count; m++) {
+        km_isolate_member(whole, m, &models[m], &evaluators[m]);
+        KM_TRY(km_terms_start(arena, &evaluators[m], &parts[m]));
+        if (parts[m].count != parts->count)
+            return km_fail(whole->ctx, KM_EOPTION, "--terms needs the same terms for every target; fit each alone");
+    }
+    terms->count = parts->count;
+    terms->terms = parts->terms;
+    return KM_OK;
+}
+
 km_status km_terms_start(km_arena *arena, const km_evaluator *evaluator, km_model_terms *terms)
 {
     *terms = (km_model_terms){evaluator};
+    if (evaluator->model->member_count > 1 && km_is_process(evaluator->model))
+        return start_by_output(arena, terms);
     KM_TRY(require_sum(evaluator->ctx, evaluator->model));
     split(arena, evaluator->members->kernel.root, 1, NULL, terms);
     KM_TRY(km_arena_check(evaluator->ctx, arena));
@@ -165,14 +186,34 @@ static double slope(const km_model *model, size_t output)
 
 double km_terms_bias(const km_model_terms *terms, size_t output)
 {
-    const km_model *model = terms->evaluator->model;
+    const km_model *model = (terms->by_output ? &terms->by_output[output] : terms)->evaluator->model;
     return slope(model, output) * model->members->scorer.bias[output] +
            (model->decoder.affine ? model->decoder.affine[2 * output + 1] : 0);
+}
+
+static km_status evaluate_by_output(const km_model_terms *terms, size_t term, const km_points *points, double *values,
+                                    double *deviations)
+{
+    KM_SCRATCH(scratch);
+    const size_t outputs = terms->evaluator->model->decoder.outputs, size = points->count * outputs;
+    double *found = km_alloc(&scratch, size, 2 * sizeof *found);
+    KM_TRY(km_arena_check(terms->evaluator->ctx, &scratch));
+    for (size_t o = 0; o < outputs; o++) {
+        KM_TRY(km_term_evaluate(&terms->by_output[o], term, points, found, deviations ? found + size : NULL));
+        for (size_t k = o; k < size; k += outputs) {
+            values[k] = found[k];
+            if (deviations)
+                deviations[k] = found[size + k];
+        }
+    }
+    return KM_OK;
 }
 
 km_status km_term_evaluate(const km_model_terms *terms, size_t term, const km_points *points, double *values,
                            double *deviations)
 {
+    if (terms->by_output)
+        return evaluate_by_output(terms, term, points, values, deviations);
     KM_SCRATCH(scratch);
     const km_evaluator *evaluator = terms->evaluator;
     km_scorer unbiased = evaluator->model->members->scorer;
@@ -182,7 +223,7 @@ km_status km_term_evaluate(const km_model_terms *terms, size_t term, const km_po
     double *unscaled = km_alloc(&scratch, deviations ? count : 0, sizeof *unscaled);
     unbiased.bias = km_alloc(&scratch, outputs, sizeof *unbiased.bias);
     KM_TRY(km_arena_check(evaluator->ctx, &scratch));
-    km_posterior posterior = evaluator->posterior;
+    km_posterior posterior = deviations ? *evaluator->posteriors : (km_posterior){0};
     if (unbiased.feature_count) {
         posterior.scorer = &unbiased;
         posterior.first_feature = terms->terms[term].first_feature;
@@ -197,6 +238,6 @@ km_status km_term_evaluate(const km_model_terms *terms, size_t term, const km_po
         return KM_OK;
     KM_TRY(km_posterior_deviations(&posterior, gram, count, unscaled));
     for (size_t k = 0; k < count * outputs; k++)
-        deviations[k] = unscaled[k / outputs] * evaluator->posterior.scales[k % outputs];
+        deviations[k] = unscaled[k / outputs] * km_output_scale(evaluator, k % outputs);
     return KM_OK;
 }

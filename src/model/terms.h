@@ -15,10 +15,11 @@ typedef struct {
     size_t first_feature, feature_count; /* among those of a model that holds weights */
 } km_model_term;
 
-typedef struct {
+typedef struct km_model_terms {
     const km_evaluator *evaluator;
     size_t count;
     km_model_term *terms;
+    struct km_model_terms *by_output; /* NULL, or those of each output's separate member; the first lends its names */
 } km_model_terms;
 
 /* An error unless the model is such a sum. */

@@ -149,7 +149,7 @@ static km_option_row rows[] = {
     {{"ignore", 0, "COLS", NULL, LEARNERS, NULL, "Data", "columns to leave out"}, KM_LIST, AT(read.ignore)},
     {{"categorical", 0, "COLS", NULL, LEARNERS, NULL, "Data", "columns whose numbers are codes"}, KM_LIST, AT(read.categorical)},
     {{"weight", 0, "COL", NULL, "kfit", BY_METHOD, "Data", "the column of row weights"}, KM_TEXT, AT(read.weight)},
-    {{"errors", 0, "COL", NULL, "kfit", BY_METHOD, "Data", "the column of the target's known standard deviations"}, KM_TEXT, AT(read.errors)},
+    {{"errors", 0, "COL", NULL, "kfit", BY_METHOD, "Data", "the column of the target's known standard deviations"}, KM_LIST, AT(read.errors)},
     {{"scale", 0, "standard|minmax|robust|rank|none", NULL, LEARNERS, NULL, "Data",
       "how features are scaled (default: standard if kfit or ktest reads a table, else none)"}, KM_CHOICE, AT(read.scale)},
     {{"scale-from", 0, "FILE", NULL, LEARNERS " kpredict", NULL, "Data", "scale by the ranges that svm-scale -s or --save-scale wrote"}, KM_RANGES, AT(read.ranges)},

@@ -16,8 +16,10 @@ typedef struct {
      * label that is not known. */
     bool multilabel;
     const double *offsets; /* NULL, or for two classes the log-odds that a network adds to its own */
-    double *errors;        /* NULL, or the known standard deviation of each point's target */
     double copies;         /* 0, or if copies share one row's weight, the rows for each that is distinct */
+    /* NULL, or the values' known standard deviations: for each point, one that its targets share or one for each. */
+    double *errors;
+    size_t error_columns;
 } km_targets;
 
 /* Whether it can be a standard deviation, whose square must be finite too. */

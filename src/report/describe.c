@@ -168,6 +168,17 @@ static json_t *describe_members(const km_model *model)
     return list;
 }
 
+static json_t *describe_bias(const km_model *model)
+{
+    const km_member *members = model->members;
+    if (model->decoder.outputs == 1)
+        return km_json_number(members->scorer.bias[0]);
+    json_t *list = json_array();
+    for (size_t o = 0; o < model->decoder.outputs; o++)
+        list = km_json_push(list, km_json_number(members[members->scorer.separate ? o : 0].scorer.bias[o]));
+    return list;
+}
+
 km_status km_model_report(km_context *ctx, const km_model *model, km_report **report)
 {
     KM_REPORT(built);
@@ -181,9 +192,7 @@ km_status km_model_report(km_context *ctx, const km_model *model, km_report **re
     km_put(&built, "probability", json_boolean(km_has_probabilities(decoder)));
     if (decoder->calibration && decoder->rule == KM_RULE_VALUES)
         km_put(&built, "laplace_scale", km_json_number(decoder->calibration[0]));
-    km_put(&built, "bias",
-           decoder->outputs == 1 ? km_json_number(first->scorer.bias[0])
-                                 : km_json_numbers(first->scorer.bias, decoder->outputs));
+    km_put(&built, "bias", describe_bias(model));
     KM_TRY(describe_lengths(ctx, model, &built));
     if (model->uncertainty.residuals.count)
         km_put(&built, "residuals", km_json_count(model->uncertainty.residuals.count));

@@ -24,6 +24,37 @@ km_status km_narrow_problem(km_arena *arena, km_selection rows, km_problem *prob
     return km_pose_examples(arena, subset, problem);
 }
 
+km_status km_pose_target(km_arena *arena, const km_problem *whole, size_t target, km_problem *part)
+{
+    const km_targets *all = &whole->examples->targets;
+    const size_t n = whole->examples->points->count;
+    km_examples *examples = km_clone(arena, whole->examples, 1, sizeof *examples);
+    double *values = km_alloc(arena, n, sizeof *values),
+           *errors = all->errors ? km_alloc(arena, n, sizeof *errors) : NULL;
+    uint32_t *rows = km_alloc(arena, n, sizeof *rows);
+    size_t count = 0;
+    KM_TRY(km_arena_check(whole->task.ctx, arena));
+    for (uint32_t i = 0; i < n; i++) {
+        values[i] = all->values[i * all->columns + target];
+        if (errors)
+            errors[i] = all->errors[i * all->error_columns + target % all->error_columns];
+        if (!isnan(values[i]))
+            rows[count++] = i;
+    }
+    if (!count)
+        return km_fail(whole->task.ctx, KM_EDATA, "%s: no training row has the target \"%.60s\"", examples->source,
+                       km_target_name(examples->schema, target));
+    examples->targets.columns = 1;
+    examples->targets.values = values;
+    examples->targets.errors = errors;
+    examples->targets.error_columns = errors != NULL;
+    *part = *whole;
+    KM_TRY(km_pose_examples(arena, examples, part));
+    part->task.rows = rows;
+    part->task.count = count;
+    return KM_OK;
+}
+
 km_status km_pose_kernel(km_arena *arena, const km_parametrised_kernel *kernel, bool given, km_problem *problem)
 {
     enum { MANY_ROWS = 5000 }; /* of which an SVM's audit takes few; in smaller problems, it may take them all */

@@ -119,6 +119,8 @@ typedef km_status km_strategy(km_search *search, km_choice *choice);
 
 /* as_given.c, grid.c, climb.c and likelihood.c */
 km_strategy km_fit_as_given, km_search_grid, km_climb, km_maximise_likelihood;
+/* each_target.c. Chooses a member for each of the problem's `by_target`, in order, by a strategy that gives one. */
+km_status km_choose_for_each_target(km_search *search, km_strategy *strategy, km_choice *choice);
 /* nested.c. Sets choice->nested, if the rows are few, for a strategy that has made the choice. */
 km_status km_nest(const km_search *search, km_strategy *strategy, km_choice *choice);
 

@@ -72,6 +72,8 @@ void km_score_values(km_score *score, const double *actual, const double *predic
     for (size_t c = 0; c < score->columns; c++) {
         km_moments *m = &score->moments[c];
         const double y = actual[c], f = predicted[c], y_step = y - m->target_mean, f_step = f - m->predicted_mean;
+        if (isnan(y))
+            continue;
         m->count++;
         m->absolute += fabs(f - y);
         m->squared += (f - y) * (f - y);
@@ -182,9 +184,12 @@ double km_score_metric(const km_score *score, km_criterion criterion)
     case KM_LOG_LOSS: return score->log_loss_sum / (double)score->log_loss_count;
     default: break;
     }
-    double mean = 0;
+    double mean = 0, present = 0; /* some rows may have only gaps in a target */
     for (size_t c = 0; c < score->columns; c++)
-        mean += of_column(&score->moments[c], criterion) / (double)score->columns;
+        present += score->moments[c].count > 0;
+    for (size_t c = 0; c < score->columns; c++)
+        if (score->moments[c].count > 0 || present == 0)
+            mean += of_column(&score->moments[c], criterion) / fmax(present, 1);
     return criterion == KM_RMSE ? sqrt(mean) : mean;
 }
 

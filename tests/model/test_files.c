@@ -31,6 +31,7 @@ static const struct {
     {"poisson", "table.csv", ""},
     {"gp", "table.csv", "--std"},
     {"gp-errors", "table.csv", "--interval 0.9"},
+    {"gp-targets", "table.csv", "--std --interval 0.9"},
     {"linear-gp", "table.csv", "--std"},
     {"linear-sparse", "sparse.svm", ""},
     {"linear-string", "strings.csv", "--probability"},

@@ -167,6 +167,7 @@ static km_status evaluate(km_predictor *self, const km_data *data, km_selection 
                              ? km_alloc_raw(&scratch, count, classes * sizeof(double))
                              : NULL,
         .standard_deviations = km_needs_deviations(self) ? km_alloc_raw(&scratch, count, sizeof(double)) : NULL,
+        .output_deviations = km_needs_deviations(self) ? km_alloc_raw(&scratch, count, outputs * sizeof(double)) : NULL,
         .remote = km_alloc(&scratch, count, sizeof(bool)),
     };
     km_points points;

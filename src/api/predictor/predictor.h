@@ -85,7 +85,7 @@ static inline size_t km_spread_width(const km_predictor *predictor)
 
 static inline bool km_needs_deviations(const km_predictor *predictor)
 {
-    return predictor->deviations || (predictor->level_count && predictor->evaluator.posterior.scorer);
+    return predictor->deviations || (predictor->level_count && predictor->evaluator.posteriors);
 }
 
 /* terms.c. It starts after the deviations. */

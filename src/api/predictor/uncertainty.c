@@ -79,22 +79,23 @@ km_status km_predictor_start_spread(km_predictor *predictor)
     return km_evaluator_add_posterior(&self->arena, &self->evaluator, asking_option(self));
 }
 
-static km_status draw_functions(km_predictor *self, km_selection selection, const km_points *points)
+/* A row's draws go by sample and then by target, so each of several members has every so-manyth. */
+static km_status draw_functions(km_predictor *self, size_t m, km_selection selection, const km_points *points)
 {
     KM_SCRATCH(scratch);
     const km_evaluator *evaluator = &self->evaluator;
-    const size_t targets = self->model->decoder.outputs;
+    const size_t targets = self->model->decoder.outputs, members = self->model->member_count,
+                 count = self->draws / members;
     const km_gram *across = NULL, *among = NULL;
-    double *draws = km_alloc(&scratch, selection.count, self->draws * sizeof *draws);
+    double *draws = km_alloc(&scratch, selection.count, count * sizeof *draws);
     KM_TRY(km_arena_check(self->ctx, &scratch));
-    KM_TRY(km_gram_join(&scratch, evaluator->members->gram, points, &across));
-    KM_TRY(km_gram_create(self->ctx, &scratch, &evaluator->members->program, points, KM_DOUBLE, &among));
-    KM_TRY(km_posterior_draw(&evaluator->posterior, across, among, &self->random, self->draws, draws));
+    KM_TRY(km_join_for_covariance(&scratch, evaluator, m, points, &across, &among));
+    KM_TRY(km_posterior_draw(&evaluator->posteriors[m], across, among, &self->random, count, draws));
     for (size_t j = 0; j < selection.count; j++) {
         double *row = self->numbers + selection.rows[j] * self->width;
-        for (size_t s = 0; s < self->draws; s++)
+        for (size_t s = m; s < self->draws; s += members)
             row[self->width - self->draws + s] =
-                row[s % targets] + evaluator->posterior.scales[s % targets] * draws[j * self->draws + s];
+                row[s % targets] + km_output_scale(evaluator, s % targets) * draws[j * count + s / members];
     }
     return KM_OK;
 }
@@ -111,48 +112,56 @@ static void add_novelties(const km_predictor *self, const km_data *data, size_t 
     }
 }
 
-/* The data's column of known errors, or KM_NONE. */
-static uint32_t error_column(const km_predictor *self)
+/* The data's column of a target's known errors, or KM_NONE. */
+static uint32_t error_source(const km_predictor *self, size_t target)
 {
-    const uint32_t own = km_schema_find_role(&self->model->schema, KM_ROLE_ERROR, 0);
-    return own == KM_NONE ? KM_NONE : self->encoder.sources[own];
+    const km_schema *schema = &self->model->schema;
+    return schema->error_columns ? self->encoder.sources[km_error_column(schema, target)] : KM_NONE;
 }
 
 const char *km_predictor_inspect_error(const km_predictor *predictor, const km_data *data, size_t row,
                                        char message[KM_MESSAGE_SIZE])
 {
-    const uint32_t column = predictor->level_count ? error_column(predictor) : KM_NONE;
-    if (column == KM_NONE || km_is_error(km_data_number(data, row, column)) || km_data_missing(data, row, column))
+    if (!predictor->level_count)
         return NULL;
-    return km_describe_cell(data, row, column, KM_BAD_ERROR_CELL, message);
+    for (size_t t = 0; t < predictor->model->schema.error_columns; t++) {
+        const uint32_t column = error_source(predictor, t);
+        if (column != KM_NONE && !km_is_error(km_data_number(data, row, column)) && !km_data_missing(data, row, column))
+            return km_describe_cell(data, row, column, KM_BAD_ERROR_CELL, message);
+    }
+    return NULL;
 }
 
 /* The standard deviation of a measurement at this row, about a Gaussian process's function. */
-static double measurement_error(const km_predictor *self, const km_data *data, size_t row)
+static double measurement_error(const km_predictor *self, const km_data *data, size_t row, size_t target)
 {
-    const km_known_errors *known = self->model->members->scorer.known_errors;
+    const size_t m = km_process_of(self->model, target);
+    const km_known_errors *known = self->model->members[m].scorer.known_errors;
     if (!known)
-        return sqrt(self->evaluator.posterior.noise);
-    const uint32_t column = error_column(self);
+        return sqrt(self->evaluator.posteriors[m].noise) * km_output_scale(&self->evaluator, target);
+    const uint32_t column = error_source(self, target);
     const double stated = column == KM_NONE ? (double)NAN : km_data_number(data, row, column);
     return hypot(sqrt(known->noise), isnan(stated) ? known->typical : stated);
 }
 
-/* `doubts` is NULL for a Gaussian process, and `deviation` is then a new measurement's. */
-static void place_quantiles(const km_predictor *self, const km_doubt *doubts, double deviation, double *row)
+/* Of the data's row `at`. Each target has a doubt, or under a Gaussian process a deviation; the other list is NULL. */
+static void place_quantiles(const km_predictor *self, const km_data *data, size_t at, const km_doubt *doubts,
+                            const double *deviations)
 {
     const km_model *model = self->model;
-    const km_posterior *posterior = &self->evaluator.posterior;
     const size_t targets = model->decoder.outputs, ends = self->bounds / targets, others = self->level_count - ends;
-    double *bounds = row + targets + self->deviations, *quantiles = bounds + self->bounds;
-    for (size_t t = 0; t < targets; t++)
+    double *row = self->numbers + at * self->width, *bounds = row + targets + self->deviations,
+           *quantiles = bounds + self->bounds;
+    for (size_t t = 0; t < targets; t++) {
+        const double spread = deviations ? hypot(deviations[t], measurement_error(self, data, at, t)) : 0;
         for (size_t k = 0; k < self->level_count; k++) {
             const double quantile =
                 doubts ? km_conformal_quantile(&model->uncertainty, t, row[t], doubts[t], self->levels[k])
-                       : row[t] + km_normal_quantile(self->levels[k]) * posterior->scales[t] * deviation;
+                       : row[t] + km_normal_quantile(self->levels[k]) * spread;
             *(k < ends ? bounds + t * ends + k : quantiles + t * others + k - ends) =
                 fmax(quantile, km_least_value(&model->decoder, t));
         }
+    }
 }
 
 /* The predicted class is always one of them, so that no set is empty. */
@@ -173,27 +182,29 @@ km_status km_predictor_spread(km_predictor *predictor, const km_data *data, km_s
 {
     KM_SCRATCH(scratch);
     const km_predictor *self = predictor;
-    const km_posterior *posterior = &self->evaluator.posterior;
     const size_t targets = km_uncertain_targets(self->model);
-    const bool conformal = self->members || (self->level_count && !posterior->scorer);
+    const bool conformal = self->members || (self->level_count && !self->evaluator.posteriors);
     km_doubt *doubts = conformal ? km_alloc_raw(&scratch, selection.count, targets * sizeof *doubts) : NULL;
     KM_TRY(km_arena_check(self->ctx, &scratch));
     if (doubts)
         KM_TRY(km_find_doubts(self->ctx, &self->model->uncertainty, points, found.outputs, targets, doubts));
     for (size_t j = 0; j < selection.count && km_spread_width(self); j++) {
         double *row = self->numbers + selection.rows[j] * self->width;
-        const double deviation = found.standard_deviations ? found.standard_deviations[j] : 0;
-        for (size_t k = 0; k < self->deviations; k++)
-            row[targets + k] = deviation * (k ? posterior->scales[k - 1] : 1);
+        const double *deviations =
+            found.output_deviations ? found.output_deviations + j * self->model->decoder.outputs : NULL;
+        for (size_t k = 0; deviations && k < self->deviations; k++)
+            row[targets + k] = k ? deviations[k - 1] : found.standard_deviations[j];
         if (doubts && self->level_count)
             add_novelties(self, data, selection.rows[j], doubts + j * targets);
         if (self->level_count)
-            place_quantiles(self, doubts ? doubts + j * targets : NULL,
-                            hypot(deviation, measurement_error(self, data, selection.rows[j])), row);
+            place_quantiles(self, data, selection.rows[j], doubts ? doubts + j * targets : NULL, deviations);
         else if (doubts)
             place_members(self, doubts[j], found, j, row);
     }
-    return self->draws ? draw_functions(predictor, selection, points) : KM_OK;
+    if (self->draws)
+        for (size_t m = 0; m < self->model->member_count; m++)
+            KM_TRY(draw_functions(predictor, m, selection, points));
+    return KM_OK;
 }
 
 /* NULL if it is the only one. */

@@ -58,6 +58,8 @@ static json_t *member_to_json(const km_member *member)
         json = with(json, "rough", json_true());
     if (scorer->precision_factor)
         json = with(json, "posterior", json_true());
+    if (scorer->separate)
+        json = with(json, "separate", json_true());
     if (scorer->known_errors)
         json =
             with(json, "errors",
@@ -194,6 +196,7 @@ static bool member_from_json(json_t *json, km_model *model)
                     .border = border,
                     .feature_count = (size_t)features,
                     .precision_factor = json_is_true(json_object_get(json, "posterior")) ? KM_EXPECTED : NULL};
+    member->scorer.separate = json_is_true(json_object_get(json, "separate"));
     member->points = (km_points){
         (size_t)count,
         {(size_t)count, .columns = schema->features + schema->sparse, .starts = sparse ? KM_EXPECTED : NULL},

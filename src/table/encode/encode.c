@@ -54,7 +54,7 @@ static km_status match_by_position(km_context *ctx, km_encoder *encoder, const k
                              schema->columns[0].role != KM_ROLE_IGNORED;
     const size_t columns = heading->columns - heading->added - skips_names;
     const bool with_target = columns == schema->column_count;
-    const bool lacks_errors = km_schema_has_errors(schema) && columns == schema->column_count - schema->targets - 1;
+    const bool lacks_errors = columns == schema->column_count - schema->targets - schema->error_columns;
     if (!with_target && !lacks_errors && columns != schema->column_count - schema->targets) {
         km_set_error(ctx, "%s has %zu columns, but the training file had %zu, %zu without its target", heading->source,
                      columns, schema->column_count, schema->column_count - schema->targets);
@@ -448,8 +448,9 @@ km_status km_encode_targets(km_context *ctx, km_arena *arena, const km_encoder *
                             .values = km_alloc(arena, count, schema->targets * sizeof(double))};
     if (km_schema_has_weights(schema))
         targets->weights = km_alloc(arena, count, sizeof *targets->weights);
-    if (km_schema_has_errors(schema))
-        targets->errors = km_alloc(arena, count, sizeof *targets->errors);
+    targets->error_columns = schema->error_columns;
+    if (schema->error_columns)
+        targets->errors = km_alloc(arena, count, schema->error_columns * sizeof *targets->errors);
     KM_TRY(km_arena_check(ctx, arena));
     for (size_t i = 0; i < count && targets->weights; i++)
         targets->weights[i] = km_data_weight(data, selection.rows[i]);
@@ -463,7 +464,7 @@ km_status km_encode_targets(km_context *ctx, km_arena *arena, const km_encoder *
             if (column->role == KM_ROLE_WEIGHT && targets->weights)
                 targets->weights[i] *= number;
             if (column->role == KM_ROLE_ERROR && targets->errors)
-                targets->errors[i] = number;
+                targets->errors[i * schema->error_columns + column->position] = number;
             if (column->role == KM_ROLE_TARGET)
                 targets->values[i * schema->targets + column->position] = number;
             if (column->role == KM_ROLE_TARGET && targets->class_count)

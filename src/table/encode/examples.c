@@ -162,5 +162,6 @@ km_needs km_needs_of_fit(const km_options *options)
                       .searches = km_searches(options),
                       .svm_asked = km_asks_for_svm(options),
                       .row_weights = !method || km_listed(method->options, "weight"),
+                      .target_gaps = km_may_separate_targets(options),
                       .takes_labels = !method || method->target != KM_TARGET_VALUES || method->fits_labels};
 }

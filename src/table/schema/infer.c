@@ -350,6 +350,7 @@ static km_status begin(inference *in)
                           .decimal_comma = heading->decimal_comma,
                           .precomputed = in->needs->precomputed,
                           .row_weights = in->needs->row_weights && in->data->weighted_rows,
+                          .target_gaps = in->needs->target_gaps && !heading->sparse,
                           .twin_names = km_names_have_twins(&heading->index),
                           .scale = choose_scale(heading, in->parameters, in->needs),
                           .column_count = heading->columns,

@@ -12,6 +12,7 @@ typedef struct {
     bool fits;         /* a model is to be fitted, so a row of totals is left out */
     bool scale_tables; /* the default scaling of a table is `standard` */
     bool row_weights;  /* weights that the file gives its rows count */
+    bool target_gaps;  /* a row may lack some of its targets */
     bool takes_labels; /* a row may have several */
     /* Something counts on a feature for each column of numbers: a list of widths, a formula in x and z, a range file or
      * libsvm's model format. Gaps then get no marks, and a counter stays. */

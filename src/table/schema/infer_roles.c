@@ -167,6 +167,24 @@ static km_status assign_other_roles(const inference *in)
     return km_arena_check(in->ctx, in->arena);
 }
 
+/* A model pairs targets with errors in the order of its columns, so the two lists must agree with that. */
+static km_status check_errors_pair(const inference *in)
+{
+    km_column_list errors, targets;
+    KM_TRY(km_data_choose(in->ctx, in->scratch, in->data, in->parameters->errors, &errors));
+    if (errors.count < 2)
+        return KM_OK;
+    KM_TRY(km_data_choose(in->ctx, in->scratch, in->data, given_target(in), &targets));
+    if (targets.count != errors.count)
+        return km_fail(in->ctx, KM_EOPTION, "--errors takes one column, or one for each column in --target");
+    for (size_t a = 0; a < errors.count; a++)
+        for (size_t b = 0; b < a; b++)
+            if ((errors.columns[a] < errors.columns[b]) != (targets.columns[a] < targets.columns[b]))
+                return km_fail(in->ctx, KM_EOPTION,
+                               "--errors: in the file, these columns must be in the same order as their targets");
+    return KM_OK;
+}
+
 km_status km_infer_roles(inference *in)
 {
     in->time = KM_NONE;
@@ -180,8 +198,7 @@ km_status km_infer_roles(inference *in)
     if (km_schema_find_role(in->schema, KM_ROLE_WEIGHT, 1) != KM_NONE)
         return km_fail(in->ctx, KM_EOPTION, "--weight takes one column");
     KM_TRY(assign_role(in, in->parameters->errors, KM_ROLE_ERROR));
-    if (km_schema_find_role(in->schema, KM_ROLE_ERROR, 1) != KM_NONE)
-        return km_fail(in->ctx, KM_EOPTION, "--errors takes one column");
+    KM_TRY(check_errors_pair(in));
     KM_TRY(declare_categories(in, in->parameters->categorical));
     KM_TRY(assign_direction(in, in->parameters->increasing, 1));
     KM_TRY(assign_direction(in, in->parameters->decreasing, -1));

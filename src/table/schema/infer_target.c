@@ -47,6 +47,8 @@ km_status km_infer_target(const inference *in, size_t c)
         return KM_OK;
     if (in->doubts[c])
         return km_fail(in->ctx, KM_EDATA, "%s", in->doubts[c]);
+    if (several && !survey->numbers && !survey->words && !survey->flawed)
+        return km_fail(in->ctx, KM_EDATA, "%s: no row has the target \"%.60s\"", in->data->heading.source, name);
     if (values && !survey->numbers && !survey->flawed)
         return km_fail(
             in->ctx, KM_EDATA,
