@@ -1,6 +1,6 @@
 """Times the programs that do one job well: linear models, neighbours, k-means, reading, a GPU.
 
-    python -m bench.specialists logistic|svc|knn|kmeans|csv|ridge RUNS FILE... [ANSWER.npy]
+    python -m bench.specialists JOB RUNS FILE... [ANSWER.npy]
 
 It prints JSON, and saves the answer for the caller to judge. Imports and reading are not timed,
 unless reading is the job.
@@ -10,6 +10,7 @@ import json
 import resource
 import sys
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -104,9 +105,27 @@ def ridge(runs: int, train_path: Path, test_path: Path, answer: Path) -> dict[st
     return {"seconds": seconds}
 
 
+def our_ridge(
+    runs: int, package: Path, train_path: Path, test_path: Path, answer: Path
+) -> dict[str, float]:
+    """The same job by kernmach's estimator, after the same warm-up."""
+    sys.path.insert(0, str(package))
+    kernel_ridge = import_module("kernmach").KernelRidge
+    model = kernel_ridge(alpha=RIDGE.penalty, kernel="rbf", gamma=RIDGE.gamma, device="cuda")
+    train, test = formats.read(train_path), formats.read(test_path)
+
+    def fit(rows: int) -> Any:
+        return model.fit(train.x[:rows], train.y[:rows] - train.y.mean())
+
+    fit(2000)
+    seconds, _ = timing.best(lambda: fit(len(train.y)), runs)
+    np.save(answer, model.predict(test.x) + train.y.mean())
+    return {"seconds": seconds}
+
+
 def main(job: str, runs: str, *files: str) -> None:
     jobs: dict[str, Callable[..., dict[str, float]]] = {
-        each.__name__: each for each in (logistic, svc, knn, kmeans, csv, ridge)
+        each.__name__: each for each in (logistic, svc, knn, kmeans, csv, ridge, our_ridge)
     }
     print(json.dumps(jobs[job](int(runs), *map(Path, files))))
 

@@ -78,12 +78,15 @@ target_link_libraries(table_simple_lines PRIVATE ${CSV_LIBRARY})
 
 target_link_options(base_host PRIVATE LINKER:--wrap=km_system_allowed_cpus,--wrap=km_system_cgroup_limits)
 
-target_sources(gram_device PRIVATE gram/plain_device.c)
-if(KERNMACH_CUDA)
-    add_executable(gram_device_cuda gram/test_device.c)
-    target_link_libraries(gram_device_cuda PRIVATE test_support)
-    add_test(NAME gram_device_cuda COMMAND gram_device_cuda)
-endif()
+# These run on a stand-in for a GPU, and in a build with CUDA on a real one too.
+foreach(folder gram solve)
+    target_sources(${folder}_device PRIVATE gram/plain_device.c)
+    if(KERNMACH_CUDA)
+        add_executable(${folder}_device_cuda ${folder}/test_device.c)
+        target_link_libraries(${folder}_device_cuda PRIVATE test_support)
+        add_test(NAME ${folder}_device_cuda COMMAND ${folder}_device_cuda)
+    endif()
+endforeach()
 
 # The second build of this test has system_posix.c in place of the library's own, with only POSIX's names in sight.
 add_executable(io_replacing_posix io/test_replacing.c ../src/base/system_posix.c)

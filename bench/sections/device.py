@@ -1,17 +1,21 @@
 """--device cuda against the same build on every core of the CPU, and against PyTorch."""
 
+import csv
+import gzip
 import subprocess
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from bench import formats
 from bench.catalog import LARGE, NEIGHBOURS, RACES, RIDGE, Race
 from bench.context import Context
-from bench.formats import Floats
+from bench.formats import Floats, Labels
 from bench.generated import CROSS_SVM, cross, generated, smooth
-from bench.inputs import Inputs
+from bench.inputs import Inputs, raw
 from bench.kernmach import options
 from bench.peers import PYTORCH
 from bench.report import Row, figure, no_longer
@@ -23,6 +27,8 @@ DEVICES = ("cpu", "cuda")
 LIMIT_SECONDS = 120
 TEST_ROWS = 500_000
 CLASSIFY = ["--classify", "--scale", "none"]
+PROCESS = ["--method", "gp", "--scale", "none", "--kernel", "rbf(0.25)", "--noise", "0.1"]
+KIN20K = replace(KIN40K, name="kin20k", rows=20_000)
 
 
 def run(context: Context) -> None:
@@ -45,8 +51,10 @@ def run(context: Context) -> None:
         "`knn`, Fashion-MNIST": partial(_race, context, NEIGHBOURS, knn),
         "`logistic`, letter": partial(_race, context, LETTER, ["--method", "logistic", *CLASSIFY]),
         "`krr`, kin40k": partial(_race, context, KIN40K, RIDGE.flags, regression=True),
+        "`gp`, 20,000 of kin40k": partial(_race, context, KIN20K, PROCESS, regression=True),
         "`krr`, 200,000 x 8": partial(_generated, context, 200_000, smooth, RIDGE.flags),
         "`svc`, 1,000,000 x 8": partial(_generated, context, 1_000_000, cross, CROSS_SVM),
+        "`--auto`, Amazon": partial(_table, context, "Amazon_employee_access"),
     }
     rows: list[Row] = []
     for name, job in jobs.items():
@@ -55,7 +63,7 @@ def run(context: Context) -> None:
     report.table(rows)
     peers: list[Row] = []
     with report.attempt("krr against PyTorch"):
-        peers.append(_against_pytorch(context))
+        peers.extend(_against_pytorch(context))
     report.table(peers)
 
 
@@ -75,13 +83,29 @@ def _generated(
         return _compare(context, name, Inputs(train, test), flags, regression=target is smooth)
 
 
+def _table(context: Context, table: str, name: str) -> Row:
+    files = raw(context.settings.data / "arena", table)
+    with gzip.open(files.test, "rt", newline="") as text:
+        truth = np.array([row[-1] for row in csv.reader(text)][1:])
+    return _compare(context, name, files, ["--auto"], False, truth)
+
+
 def _compare(
-    context: Context, name: str, files: Inputs, flags: Sequence[str], regression: bool
+    context: Context,
+    name: str,
+    files: Inputs,
+    flags: Sequence[str],
+    regression: bool,
+    truth: Labels | None = None,
 ) -> Row:
-    tools, truth = context.kernmach, formats.read(files.test).y
+    tools = context.kernmach
+    truth = formats.read(files.test).y if truth is None else truth
+    fit_by = tools.fit_by_default if "--auto" in flags else tools.fit
     fits, wholes, predictions, scores = [], [], [], []
     for device in DEVICES:
-        fit = tools.fit("device", files.train, [*flags, "--device", device], limit=LIMIT_SECONDS)
+        fit = fit_by(
+            "device", files.train, ["--json", *flags, "--device", device], limit=LIMIT_SECONDS
+        )
         predict = tools.predict(files.test, fit.output, "--json", "--device", device)
         fits.append(fit.fitting)
         wholes.append(fit.whole)
@@ -104,13 +128,27 @@ def _times(measure: str, seconds: Sequence[float]) -> Row:
     return {f"{measure}: CPU / GPU": f"{figure(cpu)} / {figure(gpu)} = {figure(cpu / gpu)}"}
 
 
-def _against_pytorch(context: Context) -> Row:
-    """An iterative solve meets a direct one."""
+def _against_pytorch(context: Context) -> list[Row]:
+    """An iterative solve meets a direct one. Only kfit's time includes loading the libraries."""
     context.peers.require(PYTORCH)
-    files, answer = context.prepare(KIN40K), context.settings.work / "ridge.npy"
+    settings, files = context.settings, context.prepare(KIN40K)
+    answer = settings.work / "ridge.npy"
+
+    def solve(job: str, *package: Path) -> tuple[float, Floats]:
+        inputs = *package, files.train, files.test, answer
+        found = context.peers.specialist(PYTORCH, job, settings.repeat, *inputs)
+        return found["seconds"], np.load(answer)
+
+    theirs, wanted = solve("ridge")
     fit = context.kernmach.fit("device", files.train, [*RIDGE.flags, "--device", "cuda"])
-    theirs = context.peers.specialist(PYTORCH, "ridge", fit.count, files.train, files.test, answer)
-    ours = context.kernmach.predict(files.test, fit.output, once=True).output
-    same = bool(np.abs(np.loadtxt(ours) - np.load(answer)).max() < 1e-3)
-    name = context.report.checked("`krr`, kin40k", same, "krr's predictions are not PyTorch's")
-    return no_longer(name, fit.fitting, f"Cholesky in {PYTORCH}", theirs["seconds"], 1)
+    predicted = context.kernmach.predict(files.test, fit.output, once=True).output
+    ours = {
+        "`krr`, kin40k": (fit.fitting, np.loadtxt(predicted)),
+        "`KernelRidge`, kin40k": solve("our_ridge", settings.bin.parent / "python"),
+    }
+    rows = []
+    for name, (seconds, predictions) in ours.items():
+        same = bool(np.abs(predictions - wanted).max() < 1e-3)
+        checked = context.report.checked(name, same, f"{name}: the predictions are not PyTorch's")
+        rows.append(no_longer(checked, seconds, f"Cholesky in {PYTORCH}", theirs, 0.5))
+    return rows

@@ -59,7 +59,8 @@ struct km_context {
     struct km_held_output *held_outputs; /* committed, but not yet in place */
     unsigned muted;                      /* the scopes of KM_MUTE that are open */
     bool uses_cuda;
-    atomic_bool told_of_cpu; /* that it computes a kernel which the GPU does not take */
+    atomic_bool told_of_cpu;       /* that it computes a kernel which the GPU does not take */
+    atomic_bool told_of_libraries; /* that the GPU's are missing */
     km_callback *callback;
     void *user;
     pthread_mutex_t lock; /* guards the error and the queued events */

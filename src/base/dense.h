@@ -4,13 +4,7 @@
 #define KM_BASE_DENSE_H
 
 #include "base/context.h"
-
-/* A matrix to read: entry (i, j) is values[i * stride + j], or if it is transposed values[j * stride + i]. */
-typedef struct {
-    const double *values;
-    size_t rows, columns, stride;
-    bool transposed;
-} km_operand;
+#include "base/operand.h"
 
 static inline km_operand km_dense(const double *values, size_t rows, size_t columns)
 {

@@ -4,7 +4,7 @@
 #ifndef KM_GRAM_LOW_RANK_H
 #define KM_GRAM_LOW_RANK_H
 
-#include "gram/gram.h"
+#include "gram/processor.h"
 
 typedef struct {
     size_t rank;
@@ -13,6 +13,7 @@ typedef struct {
     uint32_t *pivots; /* by position among the points; F is upper triangular on them */
     double missed;    /* the sum of |diagonal| of K - F'F, over that of K */
     km_precision precision;
+    km_processor processor; /* that holds the factor */
 } km_low_rank;
 
 /* The factor stops at rank `most`, or when the trace of the residual is only rounding, or is below the rank penalty
@@ -22,13 +23,19 @@ typedef struct {
     double rank_penalty;
 } km_rank_rule;
 
-km_status km_low_rank_create(km_arena *arena, km_subset on, km_rank_rule rule, uint64_t seed, km_low_rank *low);
+km_status km_low_rank_create_on(km_processor processor, km_arena *arena, km_subset on, km_rank_rule rule, uint64_t seed,
+                                km_low_rank *low);
+
+static inline km_status km_low_rank_create(km_arena *arena, km_subset on, km_rank_rule rule, uint64_t seed,
+                                           km_low_rank *low)
+{
+    return km_low_rank_create_on(km_cpu(km_gram_context(on.gram)), arena, on, rule, seed, low);
+}
+
 /* How many rows of K that holds at once, beside the factor. */
 size_t km_low_rank_batch(km_subset on);
 
-/* Multiplies column i by scales[i], and rounds each product to a precision. */
-km_status km_low_rank_scale(km_context *ctx, const km_low_rank *low, const double *scales, km_precision precision);
-/* Turns the factor into floats, in place. Products then take one right-hand side. */
+/* Turns a factor on the CPU into floats, in place. Products then take one right-hand side. */
 km_status km_low_rank_narrow(km_context *ctx, km_low_rank *low);
 /* out = F in, and out -= F' in, over this rank's columns. */
 km_status km_low_rank_project(km_context *ctx, const km_low_rank *low, const double *in, size_t nrhs, double *out);

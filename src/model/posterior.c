@@ -40,7 +40,7 @@ km_status km_posterior_start(km_arena *arena, const km_scorer *scorer, const km_
     km_linear_system system = {{gram, scorer->support, n}, .ridge = scorer->point_weights, .ridge_option = "noise"};
     *posterior = (km_posterior){scorer, .batch = MOST_AT_ONCE};
     if (scorer->precision_factor) {
-        posterior->factor = (km_factor){km_gram_context(gram), scorer->feature_count, scorer->precision_factor};
+        posterior->factor = (km_factor){km_cpu(km_gram_context(gram)), scorer->feature_count, scorer->precision_factor};
         posterior->noise = scorer->noise_and_scales[0];
         posterior->scales = scorer->noise_and_scales + 1;
         return KM_OK;

@@ -5,6 +5,7 @@
 #include "gram/cuda/device.h"
 #include "gram/symmetric.h"
 
+#include <dlfcn.h>
 #include <math.h>
 
 /* There are enough points for the GPU to take the operator. A check uses only `rows` and `columns` of them. */
@@ -22,12 +23,15 @@ static const char *const kernels[] = {
     "normalize(poly(7, 0.01, 1)) + acos(normalize(dot))*x[1]",
     "log(1 + dist)^1.5 + abs(sin(l1)) + atan(dot) + asin(cos(dist)/2) + sinh(z[2]/(1 + l1))/cosh(1/(1 + dist))",
     "min(x[1], z[1]) + max(x[2], z[3]) + (x[1] == z[1]) + on(rbf(0.3), 2, 3)",
+    "exp(on(agreement([0.5, 0.25, 2]), 1, 2, 3) - dist)",
 };
 
 static const shape shapes[] = {
     {"few features", 3000, 5, 530, 471, 3, 1, 0, COUNT(kernels)},
     {"a large offset", 3000, 17, 390, 385, 2, 1, 1e6, 1},
     {"many features", 1800, 131, 67, 449, 19, 1, 0, COUNT(kernels)},
+    {"a dozen features", 2400, 12, 530, 700, 1, 1, 0, 1},
+    {"as wide as an image", 500, 785, 70, 130, 2, 1, 0, 1},
     {"one row", 900, 131, 1, 385, 2, 1, 0, 2},
     {"sparse", 3000, 60, 430, 470, 5, 0.1, 0, 3},
     {"sparse and wide", 1300, 300, 65, 400, 2, 0.2, 0, 2},
@@ -37,20 +41,14 @@ static const shape shapes[] = {
     {"more outputs than the GPU takes", 1300, 70, 20, 390, 600, 1, 0, 1},
 };
 
-static void use_device(const char *name)
-{
-    if (km_context_set_device(kernel_context(), name) != KM_OK) {
-        print_message("%s\n", km_context_error(kernel_context()));
-        skip();
-    }
-}
-
 static const km_points *draw_points(const shape *s, size_t used_features, km_random *random)
 {
     double *values = km_alloc(kernel_arena(), s->points * s->features, sizeof *values);
     for (size_t k = 0; k < s->points * s->features; k++)
         if (k % s->features < used_features && (k % s->features == 0 || km_random_unit(random) < s->density))
             values[k] = km_random_normal(random) * 2 / sqrt((double)s->features * s->density) + s->offset;
+    for (size_t k = 2; k < s->points * s->features; k += s->features) /* so that some agree */
+        values[k] = round(8 * values[k]) / 8;
     return points_of(values, s->points, s->features, s->density < 1);
 }
 
@@ -273,12 +271,36 @@ static void the_cpu_keeps_what_does_not_suit_the_gpu(void **state)
     assert_int_equal(km_context_set_device(kernel_context(), "gpu"), KM_EOPTION);
 }
 
+/* The runtime's current device is that of the driver's current context, so one GPU and a second context show it. */
+static void the_caller_keeps_its_current_device(void **state)
+{
+    (void)state;
+    use_device("cuda");
+    void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD), *own = NULL, *current = NULL;
+    if (!driver)
+        skip();
+    int (*create)(void **, unsigned, int) = dlsym(driver, "cuCtxCreate_v2"),
+                                     (*destroy)(void *) = dlsym(driver, "cuCtxDestroy_v2"),
+                                     (*get_current)(void **) = dlsym(driver, "cuCtxGetCurrent");
+    const uint32_t *ids = km_iota(kernel_arena(), shapes[2].points);
+    assert_int_equal(get_current(&current), 0);
+    assert_null(current);
+    assert_int_equal(create(&own, 0, 0), 0);
+    assert_ok(km_gram_product(operator_on_device("rbf(0.05)", shapes[2]), KM_DOUBLE, ids, filled(shapes[2].points, 1),
+                              shapes[2].points, ids, shapes[2].points, filled(shapes[2].points, 0)));
+    forget_kernels();
+    assert_int_equal(get_current(&current), 0);
+    assert_ptr_equal(current, own);
+    assert_int_equal(destroy(own), 0);
+}
+
 int main(void)
 {
-    struct CMUnitTest tests[COUNT(shapes) + 3] = {cmocka_unit_test(an_entry_that_is_not_finite_names_its_rows),
+    struct CMUnitTest tests[COUNT(shapes) + 4] = {cmocka_unit_test(the_caller_keeps_its_current_device),
+                                                  cmocka_unit_test(an_entry_that_is_not_finite_names_its_rows),
                                                   cmocka_unit_test(threads_wait_for_a_channel_where_few_fit),
                                                   cmocka_unit_test(the_cpu_keeps_what_does_not_suit_the_gpu)};
     for (size_t k = 0; k < COUNT(shapes); k++)
-        tests[k + 3] = (struct CMUnitTest){shapes[k].name, check_shape, .initial_state = (void *)&shapes[k]};
+        tests[k + 4] = (struct CMUnitTest){shapes[k].name, check_shape, .initial_state = (void *)&shapes[k]};
     return RUN_WITH_KERNELS(tests);
 }

@@ -72,3 +72,11 @@ const uint32_t *shuffled(size_t count, km_random *random)
     km_shuffle(random, order, count);
     return order;
 }
+
+void use_device(const char *name)
+{
+    if (km_context_set_device(kernel_context(), name) != KM_OK) {
+        print_message("%s\n", km_context_error(kernel_context()));
+        skip();
+    }
+}

@@ -16,6 +16,8 @@ int end_kernels(void **state);
 void forget_kernels(void);
 km_context *kernel_context(void);
 km_arena *kernel_arena(void);
+/* Skips the test if there is no such device. */
+void use_device(const char *name);
 void check_ok(km_status status, const char *file, int line);
 
 typedef struct {

@@ -14,6 +14,13 @@ km_status km_device_status(km_context *ctx, const char *cause)
     return cause ? km_fail(ctx, KM_ESYSTEM, "--device cuda: %s", cause) : KM_OK;
 }
 
+km_status km_alloc_on_device(km_context *ctx, km_arena *arena, size_t bytes, void **memory)
+{
+    KM_TRY(km_device_status(ctx, km_device_allocate(km_max(bytes, 1), memory)));
+    km_arena_adopt(arena, *memory, km_device_free);
+    return km_arena_check(ctx, arena);
+}
+
 km_status km_use_cuda(km_context *ctx)
 {
     KM_TRY(km_device_status(ctx, km_device_open()));
@@ -27,8 +34,6 @@ static const char *obstacle(const km_computed *gram)
     for (const km_space *space = gram->spaces; space < gram->spaces + gram->program->measure_count; space++)
         if (space->pairwise)
             return "kernels that compare strings or graphs pair by pair, or that a program has defined";
-        else if (space->match_weights)
-            return "the agreement of codes";
         else if (space->has_rare || space->feature_count > KM_CHANNEL_BYTES / sizeof(double))
             return "rows that are very sparse or very wide";
     if (km_has_table(gram->program))
@@ -39,7 +44,7 @@ static const char *obstacle(const km_computed *gram)
 
 static km_device_step translate(const km_computed *gram, km_precision precision, const km_instruction *from)
 {
-    km_device_step step = {.op = from->op, .a = from->a, .b = from->b, .slot = from->slot};
+    km_device_step step = {.op = from->op, .a = (uint8_t)from->a, .b = (uint8_t)from->b, .slot = (uint8_t)from->slot};
     if (from->action == KM_DO_MEASURE) {
         const km_space *space = &gram->spaces[from->source];
         step.kind = KM_STEP_MEASURE;
@@ -85,16 +90,15 @@ static km_status upload_points(void *argument, size_t first, size_t last, size_t
             ids[i] = (uint32_t)(first + i);
         KM_TRY(km_space_convert(job->ctx, job->space, job->precision, job->vectors, ids, count, channel->sent));
     }
-    return km_device_status(job->ctx, km_channel_upload(channel, (char *)job->copy + start, count * job->item_bytes));
+    return km_device_status(
+        job->ctx, km_channel_upload(channel, (char *)job->copy + start, channel->sent, count * job->item_bytes));
 }
 
 static km_status upload(km_arena *arena, upload_job job, const void **copy)
 {
     if (!job.count || !job.item_bytes)
         return KM_OK;
-    KM_TRY(km_device_status(job.ctx, km_device_allocate(job.count * job.item_bytes, &job.copy)));
-    km_arena_adopt(arena, job.copy, km_device_free);
-    KM_TRY(km_arena_check(job.ctx, arena));
+    KM_TRY(km_alloc_on_device(job.ctx, arena, job.count * job.item_bytes, &job.copy));
     *copy = job.copy;
     return km_parallel(job.ctx, job.count, KM_CHANNEL_BYTES / job.item_bytes, upload_points, &job);
 }
@@ -118,13 +122,22 @@ static km_status supply(km_arena *arena, const km_computed *gram, km_side_name n
     }
     job.space = &gram->spaces[source];
     job.vectors = &side->vectors[source];
-    if (name == KM_RIGHT && step->metric != KM_METRIC_DOT && job.vectors->outside[precision]) {
+    if (name == KM_RIGHT && step->metric != KM_METRIC_DOT && step->metric != KM_METRIC_MATCHES &&
+        job.vectors->outside[precision]) {
         job.values = job.vectors->outside[precision];
         KM_TRY(upload(arena, job, &step->outside));
         job.values = NULL;
     }
     job.item_bytes *= step->features;
     return upload(arena, job, copy);
+}
+
+/* Where the CPU too takes a Gaussian from dot products, its estimate of the error allows for their cancelling. */
+static bool may_use_dot_products(const km_computed *gram, const km_device_program *program)
+{
+    const km_device_step *step = program->steps;
+    return program->count == 1 && step->kind == KM_STEP_MEASURE && step->metric == KM_METRIC_GAUSSIAN &&
+           !gram->spaces->by_differences;
 }
 
 /* `shared` is NULL, or the same program on the same left points. */
@@ -138,8 +151,20 @@ static km_status load_program(km_arena *arena, const km_computed *gram, km_preci
         km_device_step *step = &program->steps[s];
         *step = translate(gram, precision, from);
         step->left = shared ? shared->steps[s].left : NULL;
+        if (step->kind == KM_STEP_MEASURE && step->metric == KM_METRIC_MATCHES) {
+            const char *weights = (const char *)gram->spaces[from->source].match_weights;
+            KM_TRY(upload(arena, (upload_job){gram->ctx, step->features, sizeof(double), weights}, &step->weights));
+        }
         for (km_side_name side = shared ? KM_RIGHT : KM_LEFT; side < KM_SIDES && gram->sides[side].points; side++)
             KM_TRY(supply(arena, gram, side, precision, from->source, step));
+    }
+    if (!may_use_dot_products(gram, program))
+        return KM_OK;
+    program->norms[KM_LEFT] = shared ? shared->norms[KM_LEFT] : NULL;
+    for (km_side_name side = shared ? KM_RIGHT : KM_LEFT; side < KM_SIDES && gram->sides[side].points; side++) {
+        const upload_job norms = {gram->ctx, gram->sides[side].points->count, sizeof(float),
+                                  gram->sides[side].vectors->norms[KM_SINGLE]};
+        KM_TRY(upload(arena, norms, &program->norms[side]));
     }
     return KM_OK;
 }

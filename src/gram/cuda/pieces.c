@@ -31,11 +31,17 @@ static const km_device_program *program_of(const km_gram *gram, km_precision pre
 }
 
 /* The CPU's operator names the rows, and the likely cause. */
-static km_status report_bad_entry(const request *job, km_piece piece)
+static km_status report_bad_entry(const request *job, km_piece piece, km_channel *channel)
 {
     KM_SCRATCH(scratch);
     double *zeros = km_alloc(&scratch, piece.row_count + piece.column_count, sizeof *zeros);
+    uint32_t *ids = km_alloc_raw(&scratch, piece.column_count, sizeof *ids);
     KM_TRY(km_arena_check(job->gram->ctx, &scratch));
+    if (piece.out && piece.outputs) {
+        KM_TRY(km_device_status(job->gram->ctx,
+                                km_channel_download(channel, ids, piece.ids, piece.column_count * sizeof *ids)));
+        piece.ids = ids;
+    }
     KM_TRY(km_gram_product(job->gram->inner, KM_DOUBLE, piece.rows, zeros, piece.row_count, piece.ids,
                            piece.column_count, zeros + piece.row_count));
     return km_fail(job->gram->ctx, KM_ENUMERIC,
@@ -71,18 +77,23 @@ static km_status compute_piece(const request *job, size_t row, size_t column)
 {
     KM_CHANNEL(channel);
     km_context *ctx = job->gram->ctx;
-    const km_piece piece = {job->whole.rows + row, job->whole.ids + column,
-                            km_min(job->piece_rows, job->whole.row_count - row),
-                            km_min(job->piece_columns, job->whole.column_count - column), job->whole.outputs};
+    km_piece piece = job->whole;
     bool finite = false;
+    piece.rows += row;
+    piece.ids += column;
+    piece.row_count = km_min(job->piece_rows, piece.row_count - row);
+    piece.column_count = km_min(job->piece_columns, piece.column_count - column);
+    if (piece.out)
+        piece.out = (double *)piece.out + row * piece.stride + column;
     KM_TRY(km_proceed(ctx));
     KM_TRY(km_channel_begin(ctx, &channel));
     if (piece.outputs)
         send_weights(job, row, piece.row_count, channel->sent);
     KM_TRY(km_device_status(ctx, km_channel_compute(channel, program_of(job->gram, job->precision), piece, &finite)));
     if (!finite)
-        return report_bad_entry(job, piece);
-    receive(job, row, column, piece, channel->received);
+        return report_bad_entry(job, piece, channel);
+    if (!piece.out)
+        receive(job, row, column, piece, channel->received);
     return KM_OK;
 }
 
@@ -114,6 +125,17 @@ static km_status multiply(request job, double *sums)
     return km_parallel(job.gram->ctx, job.whole.column_count, job.piece_columns, sum_columns, &job);
 }
 
+km_status km_compute_in_place(const km_gram *gram, km_precision precision, km_piece whole, const double *weights)
+{
+    request job = {gram, precision, whole, KM_PIECE_ROWS, .stride = 1, .weights = weights};
+    job.whole.outputs = weights ? 1 : 0;
+    job.piece_columns = weights ? KM_RESIDENT_COLUMNS : KM_PIECE_COLUMNS;
+    for (size_t row = 0; row < whole.row_count; row += job.piece_rows)
+        for (size_t column = 0; column < whole.column_count; column += job.piece_columns)
+            KM_TRY(compute_piece(&job, row, column));
+    return KM_OK;
+}
+
 /* Sparse rows may be cheap too, but not their panels, which a product on the GPU would pack in vain. */
 static bool has_cheap_entries(const km_columns *columns)
 {
@@ -125,12 +147,12 @@ static bool has_cheap_entries(const km_columns *columns)
 }
 
 /* The columns' state is the same columns on the CPU, if their entries are too cheap to be worth fetching, or they are
- * too few for a block to fill the GPU; else NULL. */
+ * so few and narrow that the CPU computes a block sooner than the GPU answers; else NULL. */
 static km_status prepare(km_arena *arena, km_columns *columns)
 {
-    enum { FEW = 384 };
+    const double few_numbers = 384 * 64;
     const km_columns *computed = NULL;
-    if (has_cheap_entries(columns) || columns->count <= FEW)
+    if (has_cheap_entries(columns) || (double)columns->count * columns->gram->costs[columns->precision] <= few_numbers)
         KM_TRY(km_columns_prepare(arena, columns->gram->inner, columns->precision, columns->ids, columns->count,
                                   &computed));
     columns->state = computed;

@@ -10,6 +10,7 @@ struct device_piece {
     const double *weights;
     unsigned row_count, column_count, outputs;
     void *out;
+    size_t stride; /* from row to row of stored entries */
     bool *failed;
 };
 
@@ -25,34 +26,34 @@ __device__ inline void load_points(const device_piece &piece, unsigned first_row
 
 #define EACH_TILE(first) for (unsigned first = blockIdx.y * TILE; first < piece.row_count; first += gridDim.y * TILE)
 
-template <typename real, bool lone>
+template <typename way, typename real = typename way::real>
 __global__ __launch_bounds__(THREADS) void store_entries(const __grid_constant__ km_device_program program,
                                                          const device_piece piece)
 {
     __shared__ tile_points points;
-    __shared__ tile_features<real> features;
+    __shared__ typename way::memory features;
     EACH_TILE (first) {
         load_points(piece, first, points);
-        const entries<real> k = evaluate<real, lone>(program, points, features, piece.failed);
+        const entries<real> k = way::evaluate(program, points, features, piece.failed);
         EACH_ENTRY (r, c) {
             const unsigned row = first + own_row(r), column = blockIdx.x * TILE + own_column(c);
             if (row < piece.row_count && column < piece.column_count)
-                static_cast<real *>(piece.out)[row * piece.column_count + column] = k.at[r][c];
+                static_cast<real *>(piece.out)[row * piece.stride + column] = k.at[r][c];
         }
     }
 }
 
-template <typename real, bool lone>
+template <typename way, typename real = typename way::real>
 __global__ __launch_bounds__(THREADS) void sum_one_output(const __grid_constant__ km_device_program program,
                                                           const device_piece piece)
 {
     __shared__ tile_points points;
-    __shared__ tile_features<real> features;
+    __shared__ typename way::memory features;
     __shared__ double all_sums[ACROSS][TILE];
     double sums[OWN] = {};
     EACH_TILE (first) {
         load_points(piece, first, points);
-        const entries<real> k = evaluate<real, lone>(program, points, features, piece.failed);
+        const entries<real> k = way::evaluate(program, points, features, piece.failed);
         real terms[OWN] = {};
         EACH_OWN (r) {
             const real weight = first + own_row(r) < piece.row_count ? piece.weights[first + own_row(r)] : 0;
@@ -91,13 +92,13 @@ __device__ inline bool load_weights(const device_piece &piece, unsigned first_ro
 }
 
 /* The sums must start at 0. */
-template <typename real, bool lone>
+template <typename way, typename real = typename way::real>
 __global__ __launch_bounds__(THREADS) void sum_many_outputs(const __grid_constant__ km_device_program program,
                                                             const device_piece piece)
 {
     __shared__ tile_points points;
     __shared__ union {
-        tile_features<real> features;
+        typename way::memory features;
         double k[TILE][TILE];
     } tile;
     __shared__ alignas(16) double weights[TILE][BAND];
@@ -105,7 +106,7 @@ __global__ __launch_bounds__(THREADS) void sum_many_outputs(const __grid_constan
     double *out = static_cast<double *>(piece.out) + blockIdx.y * piece.outputs * piece.column_count;
     EACH_TILE (first) {
         load_points(piece, first, points);
-        const entries<real> k = evaluate<real, lone>(program, points, tile.features, piece.failed);
+        const entries<real> k = way::evaluate(program, points, tile.features, piece.failed);
         __syncthreads();
         EACH_ENTRY (r, c)
             tile.k[own_row(r)][own_column(c)] = k.at[r][c];
@@ -124,8 +125,8 @@ __global__ __launch_bounds__(THREADS) void sum_many_outputs(const __grid_constan
     }
 }
 
-/* Adds all of `shares` runs of `count` sums into the first. */
-__global__ void add_shares(double *sums, unsigned count, unsigned shares)
+/* Adds all of `shares` runs of `count` sums into the first, or to `totals` if that is not null. */
+__global__ void add_shares(double *sums, unsigned count, unsigned shares, double *totals)
 {
     const unsigned at = blockIdx.x * blockDim.x + threadIdx.x;
     if (at >= count)
@@ -133,5 +134,8 @@ __global__ void add_shares(double *sums, unsigned count, unsigned shares)
     double total = sums[at];
     for (unsigned share = 1; share < shares; share++)
         total += sums[share * count + at];
-    sums[at] = total;
+    if (totals)
+        totals[at] += total;
+    else
+        sums[at] = total;
 }

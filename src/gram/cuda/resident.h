@@ -20,6 +20,10 @@ static inline double km_work_of(const km_gram *gram, size_t rows, size_t columns
 
 /* Turns what a call of device.h returned into a status. */
 km_status km_device_status(km_context *ctx, const char *cause);
+km_status km_alloc_on_device(km_context *ctx, km_arena *arena, size_t bytes, void **memory);
+/* Computes a block or a product of any size, whose `out` is on the device. With `weights` it is a product, of one
+ * output. */
+km_status km_compute_in_place(const km_gram *gram, km_precision precision, km_piece whole, const double *weights);
 
 typedef km_channel *km_taken_channel;
 
@@ -28,5 +32,13 @@ typedef km_channel *km_taken_channel;
 /* Where the device has no room for another channel, waits for one that is in use. The caller must not hold one. */
 km_status km_channel_begin(km_context *ctx, km_taken_channel *channel);
 void km_channel_end(km_taken_channel *channel);
+
+/* Returns the status of one call of device.h, which is made on a channel of its own. */
+#define KM_RETURN_FROM_DEVICE(ctx, call, ...)                                                                          \
+    do {                                                                                                               \
+        KM_CHANNEL(channel_);                                                                                          \
+        KM_TRY(km_channel_begin((ctx), &channel_));                                                                    \
+        return km_device_status((ctx), call(channel_, __VA_ARGS__));                                                   \
+    } while (0)
 
 #endif

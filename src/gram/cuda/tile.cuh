@@ -55,13 +55,16 @@ __device__ inline void add_terms(const km_device_step &step, const tile_points &
         }
         __syncthreads();
 #pragma unroll 4
-        for (unsigned k = 0; k < depth; k++)
+        for (unsigned k = 0; k < depth; k++) {
+            const real weight = metric == KM_METRIC_MATCHES ? static_cast<const double *>(step.weights)[first + k] : 0;
             EACH_ENTRY (r, c) {
                 const real x = features.left[k][own_row(r)], z = features.right[k][own_column(c)];
-                sum.at[r][c] += metric == KM_METRIC_DOT  ? x * z
-                                : metric == KM_METRIC_L1 ? abs(x - z)
-                                                         : (x - z) * (x - z);
+                sum.at[r][c] += metric == KM_METRIC_DOT       ? x * z
+                                : metric == KM_METRIC_L1      ? abs(x - z)
+                                : metric == KM_METRIC_MATCHES ? (x == z ? weight : 0)
+                                                              : (x - z) * (x - z);
             }
+        }
     }
 }
 
@@ -69,13 +72,16 @@ template <typename real>
 __device__ inline entries<real> measure(const km_device_step &step, const tile_points &points,
                                         tile_features<real> &features)
 {
+    const bool has_outside = step.metric != KM_METRIC_MATCHES && step.outside;
     entries<real> sum;
     EACH_ENTRY (r, c)
-        sum.at[r][c] = step.outside ? static_cast<const real *>(step.outside)[points.ids[own_column(c)]] : 0;
+        sum.at[r][c] = has_outside ? static_cast<const real *>(step.outside)[points.ids[own_column(c)]] : 0;
     if (step.metric == KM_METRIC_DOT)
         add_terms<KM_METRIC_DOT>(step, points, features, sum);
     else if (step.metric == KM_METRIC_L1)
         add_terms<KM_METRIC_L1>(step, points, features, sum);
+    else if (step.metric == KM_METRIC_MATCHES)
+        add_terms<KM_METRIC_MATCHES>(step, points, features, sum);
     else
         add_terms<KM_METRIC_SQUARED>(step, points, features, sum);
     if constexpr (sizeof(real) == sizeof(float)) {
@@ -149,30 +155,35 @@ __device__ inline entries<real> broadcast(const km_device_step &step, const tile
     return out;
 }
 
-/* A `lone` program is one measure, such as the Gaussian, and needs no slots. Sets *failed if an entry is not finite. */
-template <typename real, bool lone>
-__device__ inline entries<real> evaluate(const km_device_program &program, const tile_points &points,
-                                         tile_features<real> &features, bool *failed)
-{
-    entries<real> result;
-    if constexpr (lone) {
-        result = measure(program.steps[0], points, features);
-    } else {
-        entries<real> slots[KM_DEVICE_SLOTS];
-        for (unsigned s = 0; s < program.count; s++) {
-            const km_device_step &step = program.steps[s];
-            result = step.kind == KM_STEP_MEASURE ? measure(step, points, features)
-                     : step.kind == KM_STEP_MAP   ? map(step, slots[step.a], slots[step.b])
-                                                  : broadcast<real>(step, points);
-            slots[step.slot] = result;
+/* A way to evaluate a tile has its type of entry, the shared memory that it needs, and `evaluate`, which sets *failed
+ * if an entry is not finite. A `lone` program is one measure, such as the Gaussian, and needs no slots. */
+template <typename entry, bool lone> struct interpreter {
+    using real = entry;
+    using memory = tile_features<real>;
+
+    __device__ static entries<real> evaluate(const km_device_program &program, const tile_points &points,
+                                             memory &features, bool *failed)
+    {
+        entries<real> result;
+        if constexpr (lone) {
+            result = measure(program.steps[0], points, features);
+        } else {
+            entries<real> slots[KM_DEVICE_SLOTS];
+            for (unsigned s = 0; s < program.count; s++) {
+                const km_device_step &step = program.steps[s];
+                result = step.kind == KM_STEP_MEASURE ? measure(step, points, features)
+                         : step.kind == KM_STEP_MAP   ? map(step, slots[step.a], slots[step.b])
+                                                      : broadcast<real>(step, points);
+                slots[step.slot] = result;
+            }
         }
+        if constexpr (sizeof(real) == sizeof(double)) { /* single precision is offered only for bounded entries */
+            bool finite = true;
+            EACH_ENTRY (r, c)
+                finite &= isfinite(result.at[r][c]);
+            if (!finite)
+                *failed = true;
+        }
+        return result;
     }
-    if constexpr (sizeof(real) == sizeof(double)) { /* single precision is offered only for bounded entries */
-        bool finite = true;
-        EACH_ENTRY (r, c)
-            finite &= isfinite(result.at[r][c]);
-        if (!finite)
-            *failed = true;
-    }
-    return result;
-}
+};

@@ -19,9 +19,10 @@ typedef struct {
     km_subset on;
     km_low_rank *low;
     const km_columns *columns;
-    double *left; /* the diagonal of K - F'F */
-    double floor; /* below which that is rounding */
-    double *block, *known;
+    double *left;          /* the diagonal of K - F'F */
+    double floor;          /* below which that is rounding */
+    double *block, *known; /* the processor's */
+    double *corner;        /* the host's copy of `known`, or that itself */
     size_t count;
     uint32_t pivots[BATCH];
 } elimination;
@@ -53,11 +54,10 @@ static void draw_pivots(elimination *run, size_t wanted, km_random *random)
 static km_status gather_pivot_columns(const elimination *run, const double *rows, size_t count)
 {
     const km_share local = run->low->local;
-    for (size_t k = 0; k < count; k++)
-        for (size_t p = 0; p < run->count; p++) {
-            const size_t place = run->pivots[p] - local.first;
-            run->known[k * run->count + p] = place < local.count ? rows[k * local.count + place] : 0;
-        }
+    uint32_t places[BATCH];
+    for (size_t p = 0; p < run->count; p++)
+        places[p] = run->pivots[p] - (uint32_t)local.first;
+    KM_TRY(km_gather_columns(run->low->processor, km_dense(rows, count, local.count), places, run->count, run->known));
     return km_sum(run->on.ranks, run->known, count * run->count);
 }
 
@@ -70,61 +70,35 @@ static km_status remaining_rows(const elimination *run)
     for (size_t p = 0; p < run->count; p++)
         ids[p] = run->on.rows[run->pivots[p]];
     KM_TRY(gather_pivot_columns(run, low->factor, low->rank));
-    KM_TRY(km_columns_block(run->columns, ids, run->count, run->block, low->local.count));
-    return km_gemm(km_gram_context(run->on.gram), -1, km_transposed(km_dense(run->known, low->rank, run->count)),
-                   km_dense(low->factor, low->rank, n), 1, run->block, n);
-}
-
-/* The rows of F that a block gives: `count` of its own, in this order, from 1. */
-typedef struct {
-    const elimination *run;
-    const lapack_int *order;
-    size_t count;
-    double *rows;
-} fresh_rows;
-
-static km_status copy_fresh_rows(void *argument, size_t first, size_t last, size_t worker)
-{
-    const fresh_rows *fresh = argument;
-    const size_t n = fresh->run->low->local.count;
-    (void)worker;
-    for (size_t k = first; k < last; k++)
-        memcpy(fresh->rows + k * n, fresh->run->block + (size_t)(fresh->order[k] - 1) * n, n * sizeof(double));
-    return KM_OK;
-}
-
-static km_status lower_diagonal(void *argument, size_t first, size_t last, size_t worker)
-{
-    const fresh_rows *fresh = argument;
-    const km_share local = fresh->run->low->local;
-    double *left = fresh->run->left + local.first;
-    (void)worker;
-    for (const double *row = fresh->rows; row < fresh->rows + fresh->count * local.count; row += local.count)
-        for (size_t i = first; i < last; i++)
-            left[i] -= row[i] * row[i];
-    return KM_OK;
+    KM_TRY(km_block_on(low->processor, run->columns, ids, run->count, run->block, low->local.count));
+    return km_gemm_on(low->processor, -1, km_transposed(km_dense(run->known, low->rank, run->count)),
+                      km_dense(low->factor, low->rank, n), 1, run->block, n);
 }
 
 /* Pivoted Cholesky on the drawn block, which keeps only one of any nearly dependent pivots. */
 static km_status eliminate(const elimination *run)
 {
-    km_context *ctx = km_gram_context(run->on.gram);
     km_low_rank *low = run->low;
+    const km_processor processor = low->processor;
     const size_t n = low->local.count, b = run->count;
-    double *corner = run->known, largest = 0, work[2 * BATCH];
+    double *corner = run->corner, *fresh = low->factor + low->rank * n, largest = 0, work[2 * BATCH];
     lapack_int order[BATCH], rank = 0;
+    uint32_t kept[BATCH];
     KM_TRY(gather_pivot_columns(run, run->block, b));
+    KM_TRY(km_fetch_from(processor, run->known, b * b, corner));
     for (size_t k = 0; k < b * b; k++)
         largest = fmax(largest, corner[k]);
     LAPACKE_dpstrf_work(LAPACK_COL_MAJOR, 'L', (lapack_int)b, corner, (lapack_int)b, order, &rank,
                         fmax(run->floor, least_pivot * largest), work);
-    fresh_rows fresh = {run, order, (size_t)rank, low->factor + low->rank * n};
-    for (size_t k = 0; k < fresh.count; k++)
-        low->pivots[low->rank++] = run->pivots[order[k] - 1];
-    KM_TRY(km_parallel(ctx, fresh.count, rows_per_job(low), copy_fresh_rows, &fresh));
-    KM_TRY(km_triangular(ctx, KM_INVERSE_TIMES, (km_operand){corner, fresh.count, fresh.count, b, true}, fresh.rows, n,
-                         n));
-    KM_TRY(km_parallel(ctx, n, NUMBERS_PER_JOB / BATCH, lower_diagonal, &fresh));
+    const size_t count = (size_t)rank;
+    for (size_t k = 0; k < count; k++) {
+        kept[k] = (uint32_t)order[k] - 1;
+        low->pivots[low->rank++] = run->pivots[kept[k]];
+    }
+    KM_TRY(km_gather_rows(processor, km_dense(run->block, b, n), kept, count, fresh));
+    KM_TRY(km_store_on(processor, corner, b * b, run->known));
+    KM_TRY(km_solve_triangle_on(processor, (km_operand){run->known, count, count, b, true}, fresh, n));
+    KM_TRY(km_subtract_squares(processor, km_dense(fresh, count, n), run->left + low->local.first));
     if (run->on.ranks)
         for (size_t i = 0; i < run->on.count; i++)
             run->left[i] = i - low->local.first < n ? run->left[i] : 0;
@@ -139,22 +113,21 @@ size_t km_low_rank_batch(km_subset on)
     return km_min(km_max(bytes / row_bytes, LEAST), BATCH);
 }
 
-km_status km_low_rank_create(km_arena *arena, km_subset on, km_rank_rule rule, uint64_t seed, km_low_rank *low)
+km_status km_low_rank_create_on(km_processor processor, km_arena *arena, km_subset on, km_rank_rule rule, uint64_t seed,
+                                km_low_rank *low)
 {
     KM_SCRATCH(scratch);
-    km_context *ctx = km_gram_context(on.gram);
     KM_SERIAL_BLAS;
     km_random random = km_random_start(seed, 0);
     const km_share local = km_share_of(on.ranks, on.count);
     const size_t most_rank = rule.most, batch = km_low_rank_batch(on);
-    *low = (km_low_rank){0, local, km_alloc_raw(arena, most_rank, local.count * sizeof(double)),
-                         .pivots = km_alloc(arena, most_rank, sizeof(uint32_t))};
-    elimination run = {.on = on,
-                       .low = low,
-                       .left = km_alloc(&scratch, on.count, sizeof(double)),
-                       .block = km_alloc_raw(&scratch, km_min(batch, most_rank), local.count * sizeof(double)),
-                       .known = km_alloc_raw(&scratch, km_max(most_rank, BATCH), BATCH * sizeof(double))};
-    KM_TRY(km_arena_check(ctx, arena));
+    *low = (km_low_rank){0, local, .pivots = km_alloc(arena, most_rank, sizeof(uint32_t)), .processor = processor};
+    elimination run = {.on = on, .low = low, .left = km_alloc(&scratch, on.count, sizeof(double))};
+    KM_TRY(km_alloc_on(processor, arena, most_rank, local.count, &low->factor));
+    KM_TRY(km_alloc_on(processor, &scratch, km_min(batch, most_rank), local.count, &run.block));
+    KM_TRY(km_alloc_on(processor, &scratch, km_max(most_rank, BATCH), BATCH, &run.known));
+    run.corner = processor.is_gpu ? km_alloc_raw(&scratch, BATCH, BATCH * sizeof(double)) : run.known;
+    KM_TRY(km_arena_check(processor.ctx, &scratch));
     KM_TRY(km_columns_prepare(&scratch, on.gram, KM_DOUBLE, on.rows + local.first, local.count, &run.columns));
     double whole = 0;
     for (size_t i = 0; i < on.count; i++) {
@@ -205,26 +178,8 @@ static km_status subtract_narrow(void *argument, size_t first, size_t last, size
 
 typedef struct {
     const km_low_rank *low;
-    const double *scales;
-    km_precision precision;
     size_t done; /* rows */
 } rewriting;
-
-static km_status scale_rows(void *argument, size_t first, size_t last, size_t worker)
-{
-    const rewriting *job = argument;
-    const size_t n = job->low->local.count;
-    (void)worker;
-    for (double *row = job->low->factor + first * n; row < job->low->factor + last * n; row += n)
-        for (size_t i = 0; i < n; i++)
-            row[i] = job->precision == KM_SINGLE ? (float)(row[i] * job->scales[i]) : row[i] * job->scales[i];
-    return KM_OK;
-}
-
-km_status km_low_rank_scale(km_context *ctx, const km_low_rank *low, const double *scales, km_precision precision)
-{
-    return km_parallel(ctx, low->rank, rows_per_job(low), scale_rows, &(rewriting){low, scales, precision});
-}
 
 static km_status narrow_rows(void *argument, size_t first, size_t last, size_t worker)
 {
@@ -253,7 +208,7 @@ km_status km_low_rank_project(km_context *ctx, const km_low_rank *low, const dou
     const km_operand f = km_dense(low->factor, low->rank, low->local.count);
     if (low->precision == KM_SINGLE)
         return km_parallel(ctx, low->rank, ROWS_PER_JOB, project_narrow, &(narrow_product){low, in, out});
-    return km_gemm(ctx, 1, f, km_dense(in, f.columns, nrhs), 0, out, nrhs);
+    return km_apply_on(low->processor, 1, f, in, nrhs, 0, out);
 }
 
 km_status km_low_rank_subtract(km_context *ctx, const km_low_rank *low, const double *in, size_t nrhs, double *out)
@@ -262,5 +217,5 @@ km_status km_low_rank_subtract(km_context *ctx, const km_low_rank *low, const do
     const km_operand f = km_dense(low->factor, low->rank, low->local.count);
     if (low->precision == KM_SINGLE)
         return km_parallel(ctx, low->local.count, COLUMNS_PER_JOB, subtract_narrow, &(narrow_product){low, in, out});
-    return km_gemm(ctx, -1, km_transposed(f), km_dense(in, f.rows, nrhs), 1, out, nrhs);
+    return km_apply_on(low->processor, -1, km_transposed(f), in, nrhs, 1, out);
 }

@@ -84,7 +84,8 @@ static km_status keep_head(const km_task *task, const km_response *y, double noi
     for (size_t k = 0; k < d; k++)
         cblas_daxpy((int)(d - k), 1 / sqrt(noise), head->factor.upper + k * d + k, 1,
                     scorer->precision_factor + k * d + k, 1);
-    double log_determinant = km_factor_log_determinant(&(km_factor){task->ctx, d, scorer->precision_factor});
+    double log_determinant = 0;
+    KM_TRY(km_factor_log_determinant(&(km_factor){km_cpu(task->ctx), d, scorer->precision_factor}, &log_determinant));
     for (size_t i = 0; i < task->count; i++) {
         log_determinant += log(noise / y->weights[i]);
         scorer->noise_and_scales[0] += noise / y->weights[i] / (double)task->count;
@@ -110,8 +111,11 @@ static km_status fit_rows(const km_task *task, const km_response *y, double nois
     KM_TRY(km_ridge_solve(&scratch, task, &system, true, y->coefs, &factor, fitted));
     for (size_t o = 0; o < y->width; o++)
         misfits[o] = cblas_ddot((int)task->count, y->values + o, (int)y->width, y->coefs + o, (int)y->width);
-    if (factor.upper)
-        KM_TRY(record_evidence(task, y, km_factor_log_determinant(&factor), misfits, fitted));
+    if (factor.upper) {
+        double log_determinant = 0;
+        KM_TRY(km_factor_log_determinant(&factor, &log_determinant));
+        KM_TRY(record_evidence(task, y, log_determinant, misfits, fitted));
+    }
     km_record_fact(fitted, "jitter", fitted->jitter = factor.jitter);
     for (size_t i = 0; i < task->count; i++)
         noises[i] = system.ridge[i] + fitted->jitter;
@@ -162,25 +166,27 @@ km_status km_gp_evidence(const km_task *task, const km_parametrised_kernel *para
     km_response y;
     km_linear_system system;
     km_factor factor;
+    double log_determinant = 0, *w = NULL;
     KM_TRY(km_instantiate_kernel(&scratch, parametrised, KM_DOUBLE, &instance));
     KM_TRY(km_response_create(&scratch, task, !task->parameters->no_intercept, &y));
     KM_TRY(km_ridge_system(&scratch, task, &y, noise, "noise", &system));
     system.on.gram = instance.gram;
     KM_TRY(km_cholesky_factor(&scratch, &system, false, &factor));
     KM_TRY(km_factor_solve(&factor, memcpy(y.coefs, y.values, n * y.width * sizeof *y.coefs), y.width, true));
-    KM_TRY(log_evidence(task->ctx, &y, n, km_factor_log_determinant(&factor), y.coefs, value));
+    KM_TRY(km_factor_log_determinant(&factor, &log_determinant));
+    KM_TRY(log_evidence(task->ctx, &y, n, log_determinant, y.coefs, value));
     if (!gradient)
         return KM_OK;
-    KM_TRY(km_factor_invert(&factor));
+    KM_TRY(km_factor_invert(&scratch, &factor, &w));
     const km_operand alpha = km_dense(y.coefs, n, y.width);
-    KM_TRY(km_gemm(task->ctx, 0.5, alpha, km_transposed(alpha), -0.5 * (double)y.width, factor.upper, n));
+    KM_TRY(km_gemm(task->ctx, 0.5, alpha, km_transposed(alpha), -0.5 * (double)y.width, w, n));
     gradient[hyperparameters] = 0;
     for (size_t i = 0; i < n; i++) /* the known errors do not move with the noise */
-        gradient[hyperparameters] += factor.upper[i * n + i] * (noise / y.weights[i]);
+        gradient[hyperparameters] += w[i * n + i] * (noise / y.weights[i]);
     km_kernel_gradient slopes;
     memset(gradient, 0, hyperparameters * sizeof *gradient);
     KM_TRY(km_kernel_gradient_create(&scratch, parametrised, &instance, &slopes));
-    KM_TRY(km_contract_gradient(&slopes, task->rows, n, factor.upper, gradient));
+    KM_TRY(km_contract_gradient(&slopes, task->rows, n, w, gradient));
     for (size_t k = 0; k < hyperparameters; k++)
         if (!parametrised->overrides.hyperparameters->ranges[k].linear)
             gradient[k] *= parametrised->overrides.hyperparameters->values[k];

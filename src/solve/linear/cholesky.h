@@ -2,7 +2,7 @@
 #ifndef KM_SOLVE_LINEAR_CHOLESKY_H
 #define KM_SOLVE_LINEAR_CHOLESKY_H
 
-#include "gram/gram.h"
+#include "gram/processor.h"
 
 typedef struct {
     km_subset on;
@@ -23,7 +23,7 @@ static inline double km_least_ridge(const km_linear_system *system)
 
 /* K + D + jitter I = U'U. */
 typedef struct {
-    km_context *ctx;
+    km_processor processor; /* that holds U */
     size_t count;
     double *upper; /* by rows; the other triangle is not set */
     double jitter;
@@ -34,13 +34,18 @@ static inline bool km_factor_fits(size_t count, size_t budget)
     return (double)count * (double)count * sizeof(double) <= (double)budget;
 }
 
+static inline double km_factor_operations(size_t count)
+{
+    return (double)count * (double)count * (double)count / 3;
+}
+
 /* A matrix that is not positive definite is an error, unless `may_jitter` and a millionth of its diagonal mends it. */
 km_status km_cholesky_factor(km_arena *arena, const km_linear_system *system, bool may_jitter, km_factor *factor);
 /* In place, on `nrhs` values for each point: U'^-1 X, and then with `whole` also U^-1 of that. */
 km_status km_factor_solve(const km_factor *factor, double *values, size_t nrhs, bool whole);
-double km_factor_log_determinant(const km_factor *factor);
-/* Replaces U by the whole inverse of U'U. */
-km_status km_factor_invert(const km_factor *factor);
+km_status km_factor_log_determinant(const km_factor *factor, double *value);
+/* The whole inverse of U'U, on the host. It may take U's place. */
+km_status km_factor_invert(km_arena *arena, const km_factor *factor, double **inverse);
 
 /* |B - (K + D) X| / |B|, with K computed afresh. */
 km_status km_system_residual(const km_linear_system *system, const double *solution, double *residual);

@@ -20,15 +20,16 @@ km_precision km_system_precision(km_subset on, const double *ridge)
 }
 
 /* A factor of rank r costs 2 n r^2 operations. If it misses a trace of t, about sqrt(t / ridge) / 3 steps follow, of
- * n^2 / 2 entries each. The total cost is least when the factor costs three fifths as much as those steps. */
-static km_rank_rule choose_rank(const km_linear_system *system, km_precision precision, size_t budget)
+ * n^2 / 2 entries each. The total cost is least when the factor costs three fifths as much as those steps. A GPU
+ * that makes the factor gains about as much on that as on the steps. */
+static km_rank_rule choose_rank(const km_linear_system *system, km_precision precision, bool on_gpu, size_t budget)
 {
     const size_t n = system->on.count;
     const double computed = km_factor_fits(n, budget) && precision == KM_DOUBLE
                                 ? 1
                                 : fmax(km_gram_cost(system->on.gram, KM_DOUBLE) / 16, 1);
     const double entry = (precision == KM_SINGLE ? 24 * computed + 3 : 64 * (computed + (double)system->nrhs / 8)) /
-                         km_gram_acceleration(system->on.gram);
+                         (on_gpu ? 1 : km_gram_acceleration(system->on.gram));
     const double haste =
         system->tolerance >= KM_ROUGH_TOLERANCE ? 10 : 1; /* a rough solve takes too few steps to repay as much */
     const double as_expensive_to_apply = 4 * sqrt((double)n * entry) / haste;
@@ -42,40 +43,61 @@ static km_rank_rule choose_rank(const km_linear_system *system, km_precision pre
                           system->ridge[0] * pow(20 * haste / ((double)n * entry), 2)};
 }
 
-static km_status make_preconditioner(km_arena *arena, km_subset on, km_rank_rule rank, bool narrow, km_iterative *s)
+static km_status make_preconditioner(km_arena *arena, km_processor processor, km_subset on, km_rank_rule rank,
+                                     bool narrow, km_iterative *s)
 {
     KM_SCRATCH(scratch);
-    km_context *ctx = km_gram_context(on.gram);
-    KM_TRY(km_low_rank_create(arena, on, rank, 0, &s->low));
+    KM_TRY(km_low_rank_create_on(processor, arena, on, rank, 0, &s->low));
     const size_t r = s->low.rank, n = s->low.local.count;
-    double *scales = km_alloc(&scratch, n, sizeof *scales);
-    s->inner = (km_factor){ctx, r, km_alloc(arena, r, r * sizeof(double)), 0};
-    if (!scales || !s->inner.upper)
-        return km_out_of_memory(ctx);
+    const km_operand e = km_dense(s->low.factor, r, n);
+    double *scales = km_alloc(&scratch, n, sizeof *scales), *ones = km_alloc(&scratch, r, sizeof *ones);
+    s->inner = (km_factor){processor, r};
+    KM_TRY(km_arena_check(processor.ctx, &scratch));
+    KM_TRY(km_alloc_on(processor, arena, r, r, &s->inner.upper));
     if (!r)
         return KM_OK;
+    if (on.ranks) /* they sum both triangles */
+        memset(s->inner.upper, 0, r * r * sizeof(double));
     for (size_t i = 0; i < n; i++)
         scales[i] = 1 / sqrt(s->ridge[s->low.local.first + i]);
-    KM_TRY(km_low_rank_scale(ctx, &s->low, scales, narrow ? KM_SINGLE : KM_DOUBLE));
-    KM_TRY(km_syrk(ctx, 1, km_dense(s->low.factor, r, n), 0, s->inner.upper, r));
-    KM_TRY(km_sum(on.ranks, s->inner.upper, r * r));
     for (size_t k = 0; k < r; k++)
-        s->inner.upper[k * r + k] += 1;
+        ones[k] = 1;
+    KM_TRY(km_scale_columns(processor, e, scales, narrow ? KM_SINGLE : KM_DOUBLE, s->low.factor));
+    KM_TRY(km_syrk_on(processor, 1, e, s->inner.upper));
+    KM_TRY(km_sum(on.ranks, s->inner.upper, r * r));
+    KM_TRY(km_add_to_diagonal(processor, ones, r, s->inner.upper));
     size_t failed_row = 0;
-    KM_TRY(km_cholesky(ctx, s->inner.upper, r, &failed_row));
+    KM_TRY(km_cholesky_on(processor, s->inner.upper, r, &failed_row));
     if (failed_row)
         s->low.rank = 0;
-    return narrow ? km_low_rank_narrow(ctx, &s->low) : KM_OK;
+    return narrow ? km_low_rank_narrow(processor.ctx, &s->low) : KM_OK;
+}
+
+/* The rank follows from the processor, and on a GPU from what that holds. */
+static km_processor place_preconditioner(km_arena *arena, const km_linear_system *system, km_precision precision,
+                                         size_t budget, km_rank_rule *rank)
+{
+    const double n = (double)system->on.count, ideal = (double)choose_rank(system, precision, true, budget).most,
+                 operations = 2 * n * ideal * ideal;
+    const size_t capacity = km_gpu_capacity(system->on, operations);
+    *rank = choose_rank(system, precision, true, km_min(budget, capacity * sizeof(double)));
+    const double r = (double)rank->most;
+    const km_processor processor = km_choose_processor(arena, system->on, operations, r * (n + r));
+    if (!processor.is_gpu)
+        *rank = choose_rank(system, precision, false, budget);
+    return processor;
 }
 
 km_status km_iterative_start(km_arena *arena, const km_linear_system *system, size_t budget, km_iterative *solver)
 {
     km_subset on = system->on;
+    km_rank_rule rank;
     *solver = (km_iterative){system->ridge, system->ridge_option,
                              .precision = km_system_precision(system->on, system->ridge)};
     on.ranks = km_ranks_for(on.ranks, on.count);
-    KM_TRY(make_preconditioner(arena, on, choose_rank(system, solver->precision, budget),
-                               solver->precision == KM_SINGLE && system->nrhs == 1, solver));
+    const km_processor processor = place_preconditioner(arena, system, solver->precision, budget, &rank);
+    KM_TRY(make_preconditioner(arena, processor, on, rank,
+                               solver->precision == KM_SINGLE && system->nrhs == 1 && !processor.is_gpu, solver));
     const size_t spare = budget - km_min(budget, (solver->low.rank + km_low_rank_batch(on)) *
                                                      (solver->low.local.count + solver->low.rank) * sizeof(double));
     return km_symmetric_create(arena, on, solver->precision == KM_DOUBLE ? KM_READ_FEW_PASSES : KM_READ_ONCE, spare,

@@ -12,7 +12,7 @@ typedef struct {
     const double *ridge;
     const char *ridge_option;
     km_symmetric matrix;
-    km_precision precision; /* of the steps, and with one right-hand side of E */
+    km_precision precision; /* of the steps, and of E on the CPU with one right-hand side */
     km_low_rank low;        /* E = F D^-1/2 */
     km_factor inner;        /* of I + E E' */
 } km_iterative;

@@ -127,7 +127,7 @@ static km_status factor_products(const km_least_squares *problem, const km_facto
         memcpy(factor->upper + k * d + k, products->upper + k * d + k, (d - k) * sizeof(double));
         factor->upper[k * d + k] += problem->ridge;
     }
-    KM_TRY(km_cholesky(factor->ctx, factor->upper, d, &failed_row));
+    KM_TRY(km_cholesky_on(factor->processor, factor->upper, d, &failed_row));
     *sound = !failed_row;
     for (size_t k = 0; k < d; k++)
         *sound &= pow(factor->upper[k * d + k], 2) > least_pivots[products->precision] * products->upper[k * d + k];
@@ -206,7 +206,7 @@ static km_status solve_directly(km_arena *arena, const km_least_squares *problem
 {
     const size_t d = problem->on.features;
     const bool fresh = !problem->products->upper;
-    fit->factor = (km_factor){problem->on.ctx, d, km_alloc(arena, d, d * sizeof(double))};
+    fit->factor = (km_factor){km_cpu(problem->on.ctx), d, km_alloc(arena, d, d * sizeof(double))};
     KM_TRY(km_arena_check(problem->on.ctx, arena));
     if (fresh)
         KM_TRY(find_products(problem, first_precision(&problem->on, problem->exact), true));

@@ -13,7 +13,7 @@ km_status km_normal_start(km_arena *arena, const km_design *design, double lambd
                           .lambda = lambda,
                           .has_bias = has_bias,
                           .sample = km_alloc(arena, size, size * sizeof(double)),
-                          .factor = {design->ctx, size, km_alloc(arena, size, size * sizeof(double)), 0}};
+                          .factor = {km_cpu(design->ctx), size, km_alloc(arena, size, size * sizeof(double)), 0}};
     return km_arena_check(design->ctx, arena);
 }
 

@@ -12,9 +12,10 @@ typedef struct {
     km_low_rank low;
     size_t size;         /* of the basis: the factor's rank and the bias; 0 if no preconditioner is worth having */
     double bias_feature; /* the value of the bias's basis function */
-    double *features;    /* `size` for each point */
+    double *features;    /* `size` for each point; on a GPU, transposed */
     double *triangle;    /* the factor's columns at its pivots */
-    double *hessian;     /* its Cholesky factor, of order width * size */
+    double *hessian;     /* its Cholesky factor, of order width * size, with the processor of `low` */
+    double *scaled;      /* on a GPU, room for the features once for each output */
     double *work;
 } km_subspace;
 

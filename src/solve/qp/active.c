@@ -1,5 +1,7 @@
 #include "solve/qp/active.h"
 
+#include "gram/working_block.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -28,6 +30,7 @@ void km_active_rescore(km_active *active, uint32_t point)
 static void drop_columns(km_active *active)
 {
     active->columns = NULL;
+    active->mirror = NULL;
     km_arena_free(&active->column_memory);
 }
 
@@ -129,20 +132,49 @@ km_status km_dual_product(const km_dual *problem, km_precision precision, const 
     return KM_OK;
 }
 
+static km_status prepare_columns(km_active *active)
+{
+    KM_SCRATCH(scratch);
+    const km_dual *problem = active->problem;
+    const uint32_t *ids = ids_of(&scratch, problem, active->generation_count ? active->order : NULL, active->count);
+    KM_TRY(km_arena_check(km_gram_context(problem->gram), &scratch));
+    if (problem->limits.ranks || !km_worth_mirroring(problem->gram, active->count))
+        return km_columns_prepare(&active->column_memory, problem->gram, active->precision, ids, active->count,
+                                  &active->columns);
+    return km_mirror_create(&active->column_memory, problem->gram, active->precision, ids,
+                            (km_scores){active->count, active->index_sets, active->f, active->base}, &active->mirror);
+}
+
+static km_status update_mirror(const km_active *active, const uint32_t *points, const double *changes, size_t count)
+{
+    uint32_t rows[KM_MAX_WORKING_SET], slots[KM_MAX_WORKING_SET];
+    for (size_t r = 0; r < count; r++) {
+        rows[r] = active->problem->rows[points[r]];
+        slots[r] = active->slots[points[r]];
+    }
+    return km_mirror_update(active->mirror, rows, changes, slots, count);
+}
+
 km_status km_active_update(km_active *active, const uint32_t *points, const double *changes, size_t count)
 {
     for (size_t r = 0; r < count; r++)
         active->path += changes[r] * changes[r];
-    if (!active->cache && !active->columns) {
-        KM_SCRATCH(scratch);
-        const uint32_t *ids =
-            ids_of(&scratch, active->problem, active->generation_count ? active->order : NULL, active->count);
-        KM_TRY(km_arena_check(km_gram_context(active->problem->gram), &scratch));
-        KM_TRY(km_columns_prepare(&active->column_memory, active->problem->gram, active->precision, ids, active->count,
-                                  &active->columns));
-    }
+    if (!active->cache && !active->columns && !active->mirror)
+        KM_TRY(prepare_columns(active));
+    if (active->mirror)
+        return update_mirror(active, points, changes, count);
     const product_columns to = {active->cache, active->columns, .count = active->count};
     return add_rows(active->problem, to, points, changes, count, active->f);
+}
+
+km_status km_active_refresh(const km_active *active, const uint32_t *variables, size_t count)
+{
+    uint32_t slots[KM_MAX_WORKING_SET];
+    if (!active->mirror)
+        return KM_OK;
+    for (size_t k = 0; k < count; k++)
+        slots[k] = active->slots[variables[k] % active->problem->points];
+    return km_mirror_refresh(active->mirror, slots, count);
 }
 
 static bool stays(const km_active *active, const double *thresholds, size_t slot)
@@ -153,10 +185,30 @@ static bool stays(const km_active *active, const double *thresholds, size_t slot
     return kept;
 }
 
+/* Shrinking a mirror costs as much as many rounds. So `f` is fetched only if a sample shows that half would leave. */
+static km_status refresh_if_many_leave(const km_active *active, const double *thresholds, bool *refreshed)
+{
+    enum { SAMPLE = 512 };
+    uint32_t slots[SAMPLE];
+    size_t kept = 0;
+    for (size_t k = 0; k < SAMPLE; k++)
+        slots[k] = (uint32_t)(k * active->count / SAMPLE);
+    KM_TRY(km_mirror_refresh(active->mirror, slots, SAMPLE));
+    for (size_t k = 0; k < SAMPLE; k++)
+        kept += stays(active, thresholds, slots[k]);
+    *refreshed = 2 * kept < SAMPLE;
+    return *refreshed ? km_mirror_refresh(active->mirror, NULL, 0) : KM_OK;
+}
+
 km_status km_active_shrink(km_active *active, const double *thresholds)
 {
     const km_dual *problem = active->problem;
     size_t kept = 0;
+    bool current = !active->mirror;
+    if (active->mirror)
+        KM_TRY(refresh_if_many_leave(active, thresholds, &current));
+    if (!current)
+        return KM_OK;
     for (size_t slot = 0; slot < active->count; slot++)
         kept += stays(active, thresholds, slot);
     if (4 * kept > 3 * active->count || active->generation_count == KM_MAX_GENERATIONS)
@@ -192,6 +244,8 @@ km_status km_active_shrink(km_active *active, const double *thresholds)
 km_status km_active_restore(km_active *active)
 {
     const km_dual *problem = active->problem;
+    if (active->mirror)
+        KM_TRY(km_mirror_refresh(active->mirror, NULL, 0));
     drop_columns(active);
     for (size_t slot = 0; slot < active->count; slot++)
         problem->f[active->order[slot]] = active->f[slot];

@@ -5,6 +5,7 @@
 #ifndef KM_SOLVE_QP_ACTIVE_H
 #define KM_SOLVE_QP_ACTIVE_H
 
+#include "gram/mirror.h"
 #include "solve/qp/smo.h"
 
 /* Index set 2s is I_up of segment s, scored by g; index set 2s + 1 is its I_low, scored by -g. */
@@ -27,6 +28,7 @@ typedef struct {
     double path;                  /* the sum of the squares of all changes */
     km_arena column_memory, history;
     const km_columns *columns; /* of the active points; NULL until they are next needed */
+    const km_mirror *mirror;   /* takes their place for many points on a GPU, and then `f` is stale */
     size_t generation_count;
     km_generation generations[KM_MAX_GENERATIONS];
 } km_active;
@@ -36,6 +38,8 @@ km_status km_active_start(km_arena *arena, const km_dual *problem, km_active *ac
 void km_active_end(km_active *active);
 /* Updates K beta for changes of the listed points' coefficients. */
 km_status km_active_update(km_active *active, const uint32_t *points, const double *changes, size_t count);
+/* Makes `f` current at the slots of up to KM_MAX_WORKING_SET variables. */
+km_status km_active_refresh(const km_active *active, const uint32_t *variables, size_t count);
 /* Shrinks away the points whose score is below `thresholds` in every index set, if they are enough to be worth it. */
 km_status km_active_shrink(km_active *active, const double *thresholds);
 /* Makes every point active, with slot and point the same, copies K beta to the problem's `f`, and frees the prepared

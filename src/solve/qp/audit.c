@@ -149,14 +149,14 @@ km_status km_audit_gradients(km_audit *audit, km_working_set *set)
     if (active->precision == KM_SINGLE) {
         KM_TRY(correct(audit, active, points, list_sample(audit, problem, points), &worst));
         audit->safety_factor = fmax(fmax(audit->safety_factor, over_sample * worst), least_factor);
-        km_working_set_scan(set);
+        KM_TRY(km_working_set_scan(set));
     } else {
         audit->safety_factor = fmax(audit->safety_factor, 1);
     }
     for (size_t count = list_uncertain(audit, set, points); count;) {
         KM_TRY(correct(audit, active, points, count, &worst));
         audit->safety_factor = fmax(audit->safety_factor, over_rest * worst);
-        km_working_set_scan(set);
+        KM_TRY(km_working_set_scan(set));
         count = set->gap < problem->limits.tolerance ? list_uncertain(audit, set, points) : 0;
     }
     return KM_OK;

@@ -100,7 +100,7 @@ static km_status shrink(solver *s)
     double thresholds[KM_MAX_INDEX_SETS];
     if (++s->rounds % EVERY || !s->problem->shrinking || s->active.cache || s->active.count <= 2 * set->capacity)
         return KM_OK;
-    km_working_set_scan(set);
+    KM_TRY(km_working_set_scan(set));
     for (size_t index_set = 0; index_set < s->active.index_sets; index_set++)
         thresholds[index_set] = fmax(-set->tops[index_set ^ 1], -1e300);
     return km_active_shrink(&s->active, thresholds);
@@ -156,7 +156,7 @@ static km_status descend(solver *s, double aim)
 {
     km_solver_status *solver_status = &s->solution->solver_status;
     for (bool moved = true;;) {
-        km_working_set_scan(&s->set);
+        KM_TRY(km_working_set_scan(&s->set));
         if (s->set.gap == INFINITY)
             return refuse_overflow(s->problem);
         const km_outcome limit = km_limit_reached(&s->problem->limits, s->most_steps, solver_status->steps);

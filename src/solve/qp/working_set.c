@@ -40,16 +40,21 @@ km_status km_working_set_start(km_arena *arena, km_active *active, bool widest, 
 }
 
 /* The candidates are the best point of each of 2 * capacity interleaved groups, which approximates a partial sort. */
-void km_working_set_scan(km_working_set *set)
+km_status km_working_set_scan(km_working_set *set)
 {
     const km_active *active = set->active;
     const size_t groups = set->candidate_count = km_min(2 * set->capacity, active->count);
-    double best[2 * MOST_CAPACITY];
-    size_t where[2 * MOST_CAPACITY];
+    double all_best[KM_MAX_INDEX_SETS * 2 * MOST_CAPACITY];
+    size_t all_where[KM_MAX_INDEX_SETS * 2 * MOST_CAPACITY];
     set->gap = -INFINITY;
+    if (active->mirror)
+        KM_TRY(km_mirror_maxima(active->mirror, groups, all_best, all_where));
     for (size_t index_set = 0; index_set < active->index_sets; index_set++) {
-        km_group_maxima(set->block, active->base[index_set], km_index_set_sign(index_set), active->f, active->count,
-                        groups, best, where);
+        double *best = all_best + (active->mirror ? index_set * groups : 0);
+        size_t *where = all_where + (active->mirror ? index_set * groups : 0);
+        if (!active->mirror)
+            km_group_maxima(set->block, active->base[index_set], km_index_set_sign(index_set), active->f, active->count,
+                            groups, best, where);
         double top = -INFINITY;
         for (size_t g = 0; g < groups; g++) {
             set->candidates[index_set][g] = (km_violator){best[g], (uint32_t)where[g]};
@@ -59,6 +64,7 @@ void km_working_set_scan(km_working_set *set)
         if (index_set % 2)
             set->gap = fmax(set->gap, top + set->tops[index_set - 1]);
     }
+    return KM_OK;
 }
 
 /* A bucket sort of the violating candidates by falling score. The maximal violator has a bucket of its own. */
@@ -159,6 +165,7 @@ km_status km_working_set_improve(km_working_set *set, double aim, size_t most_st
             set->variables[set->count] = (uint32_t)set->count;
     if (!whole)
         choose(set);
+    KM_TRY(km_active_refresh(active, set->variables, set->count));
     state_subproblem(set, &sub, variables);
     const size_t count = sub.ends[1];
     sub.tolerance = fmax(aim_share * aim, (whole ? gap_share_if_whole : gap_share) * set->gap);

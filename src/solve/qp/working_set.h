@@ -27,7 +27,7 @@ typedef struct {
 /* The set's capacity suits the problem's size, or with `widest` is the largest possible. */
 km_status km_working_set_start(km_arena *arena, km_active *active, bool widest, km_working_set *set);
 /* Scores the active points, in one pass for each index set. */
-void km_working_set_scan(km_working_set *set);
+km_status km_working_set_scan(km_working_set *set);
 /* Chooses the set from the last scan, and improves it until it violates by less than `aim` or by a tenth of the gap.
  * Adds to *steps, by `most_steps` at most. *moved is false if no variable changed. */
 km_status km_working_set_improve(km_working_set *set, double aim, size_t most_steps, size_t *steps, bool *moved);
