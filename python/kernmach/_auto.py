@@ -1,7 +1,6 @@
 """Estimators that learn their kernel from a raw table, as `kfit --auto` does."""
 
 from collections.abc import Iterable, Sequence
-from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from kernmach._base import (
     POSITIVE,
+    RESOURCES,
     Constraints,
     Estimator,
     find_classes,
@@ -49,7 +49,7 @@ class _Auto(Estimator):
         "options": [dict, None],
         "verbose": ["verbose"],
         "random_state": ["random_state"],
-        "n_jobs": [Integral, None],
+        **RESOURCES,
     }
 
     def __init__(
@@ -65,6 +65,7 @@ class _Auto(Estimator):
         verbose: bool = False,
         random_state: Any = None,
         n_jobs: int | None = None,
+        device: str = "cpu",
     ) -> None:
         self.metric = metric
         self.time = time
@@ -76,6 +77,7 @@ class _Auto(Estimator):
         self.verbose = verbose
         self.random_state = random_state
         self.n_jobs = n_jobs
+        self.device = device
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -125,7 +127,7 @@ class _Auto(Estimator):
         return [names.index(c) if isinstance(c, str) else int(c) for c in listed]
 
     def _fit(self, X: Any, y: Any, targets: Table, weights: Floats | None, task: Options) -> None:
-        ctx = context(self.n_jobs)
+        ctx = context(self.n_jobs, self.device)
         features = self._table(X, reset=True)
         table = features.beside(targets.named(target_names(y, targets.width)))
         given = {name: getattr(self, name) for name in ("metric", "time", "group", "max_time")}
@@ -154,7 +156,7 @@ class _Auto(Estimator):
     def _loaded(self) -> LoadedModel:
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        return LoadedModel(self._model, self.n_jobs)
+        return LoadedModel(self._model, self.n_jobs, self.device)
 
     def importance(self, X: Any, y: Any) -> dict[str, float]:
         """The loss that shuffling each column adds, the most first. Give it unseen rows."""
@@ -191,6 +193,7 @@ class AutoClassifier(ClassifierMixin, _Auto):
         verbose: bool = False,
         random_state: Any = None,
         n_jobs: int | None = None,
+        device: str = "cpu",
     ) -> None:
         super().__init__(
             metric=metric,
@@ -203,6 +206,7 @@ class AutoClassifier(ClassifierMixin, _Auto):
             verbose=verbose,
             random_state=random_state,
             n_jobs=n_jobs,
+            device=device,
         )
         self.class_weight = class_weight
 

@@ -29,6 +29,7 @@ Constraints = dict[str, list[Any]]
 
 POSITIVE = Interval(Real, 0, None, closed="neither")
 REPAIR: Constraints = {"repair": [StrOptions({"clip", "flip", "shift"}), None]}
+RESOURCES: Constraints = {"n_jobs": [Integral, None], "device": [StrOptions({"cpu", "cuda"})]}
 MATRIX: dict[str, Any] = {"accept_sparse": "csr", "dtype": list(_arrays.REAL_TYPES)}
 
 
@@ -36,7 +37,7 @@ def constraints_of(original: Any, *names: str) -> Constraints:
     """Those of scikit-learn's class, or of some of its parameters; but any text may be a kernel."""
     theirs = original._parameter_constraints
     kept = {name: theirs[name] for name in names or theirs}
-    return {**kept, "kernel": [str, callable], "n_jobs": [Integral, None]}
+    return {**kept, "kernel": [str, callable], **RESOURCES}
 
 
 def count_rows(X: Any) -> int:
@@ -89,6 +90,7 @@ class Estimator(BaseEstimator):
     _parameter_constraints: ClassVar[Constraints]
     _model: Model
     n_jobs: int | None
+    device: str = "cpu"
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
@@ -114,12 +116,12 @@ class Estimator(BaseEstimator):
 
         They add up to the prediction, or to the log-odds of the `positive` class of two.
         """
-        loaded = LoadedModel(self._whole_model(), self.n_jobs)
+        loaded = LoadedModel(self._whole_model(), self.n_jobs, self.device)
         return loaded.explain_as(X, self._rows_for(X), Request(top, direction, positive))
 
     def terms(self, X: Any, return_std: bool = False) -> Any:
         """The bias, each term of a summed kernel, and a process's deviation for each term."""
-        loaded = LoadedModel(self._whole_model(), self.n_jobs)
+        loaded = LoadedModel(self._whole_model(), self.n_jobs, self.device)
         return shaped_like(X, loaded.term_columns(self._rows_for(X), return_std))
 
     def _rows_for(self, X: Any) -> Any:
@@ -178,7 +180,7 @@ class KernelEstimator(Estimator):
         if not isinstance(self.gamma, str | None):
             self._gamma = self.gamma
         elif self.gamma == "scale" and _kernels.takes_gamma(self.kernel):
-            variance = _arrays.variance(context(self.n_jobs), arrays)
+            variance = _arrays.variance(context(self.n_jobs, self.device), arrays)
             self._gamma = 1 / (features * variance) if variance else 1.0
         else:
             self._gamma = 1 / features
@@ -200,7 +202,7 @@ class KernelEstimator(Estimator):
         expected: Sequence[str] = (),
     ) -> Model:
         """A classifier's targets are positions in `classes_`. `given_y` may have names for them."""
-        ctx = context(self.n_jobs)
+        ctx = context(self.n_jobs, self.device)
         if self._calls_kernel():
             self._training_rows = X
             X = self._kernel_values(X, fitting=True)
@@ -251,7 +253,7 @@ class KernelEstimator(Estimator):
 
     def _apply(self, X: Any, result: Result) -> Floats:
         matrix = self._matrix_for(X)
-        return self._model.apply(context(self.n_jobs), matrix, result)
+        return self._model.apply(context(self.n_jobs, self.device), matrix, result)
 
 
 class Classifier(KernelEstimator):

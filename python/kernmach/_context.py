@@ -33,10 +33,11 @@ class _Listener(ctypes.Structure):
 
 
 class Context(Handle):
-    def __init__(self, threads: int) -> None:
+    def __init__(self, threads: int, device: str = "cpu") -> None:
         self._listener = _Listener()
         super().__init__(lib.km_context_free, lib.km_context_create())
         lib.km_context_set_threads(self, threads)
+        self.check(lib.km_context_set_device(self, encode(device)))
         lib.km_python_listen(self, ctypes.byref(self._listener))
 
     def check(self, status: int) -> None:
@@ -104,19 +105,19 @@ class _Contexts(threading.local):
     """A context serves one caller at a time and owns threads, so a thread's models share it."""
 
     def __init__(self) -> None:
-        self.by_threads: dict[tuple[int | None, str | None], Context] = {}
+        self.by_threads: dict[tuple[int | None, str | None, str], Context] = {}
 
 
 _contexts = _Contexts()
 
 
-def context(n_jobs: int | None = None) -> Context:
+def context(n_jobs: int | None = None, device: str = "cpu") -> Context:
     """None and -1 take every core that OMP_NUM_THREADS allows, and -2 all but one."""
-    key = n_jobs, os.environ.get("OMP_NUM_THREADS")
+    key = n_jobs, os.environ.get("OMP_NUM_THREADS"), device
     if key not in _contexts.by_threads:
         if n_jobs == 0:
             raise ValueError("n_jobs may not be 0")
         if n_jobs is not None and n_jobs < 0:
             n_jobs = max(lib.km_context_threads(context()) + 1 + n_jobs, 1)
-        _contexts.by_threads[key] = Context(n_jobs or 0)
+        _contexts.by_threads[key] = Context(n_jobs or 0, device)
     return _contexts.by_threads[key]

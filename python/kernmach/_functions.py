@@ -16,10 +16,16 @@ from kernmach._table import Table, table_of, trimmed
 
 
 def gram(
-    X: Any, Y: Any = None, kernel: str | None = None, *, n_jobs: int | None = None, **options: Any
+    X: Any,
+    Y: Any = None,
+    kernel: str | None = None,
+    *,
+    n_jobs: int | None = None,
+    device: str = "cpu",
+    **options: Any,
 ) -> Floats:
     """K(x, y), with a row for each x in X and a column for each y in Y, which defaults to X."""
-    ctx = context(n_jobs)
+    ctx = context(n_jobs, device)
     left, right = (table_of(X, "x"), None) if Y is None else _pair(X, Y)
     rows, columns = left.data(ctx), right.data(ctx) if right else None
     if right:
@@ -36,12 +42,14 @@ def gram(
     return ctx.run(work)
 
 
-def mercer(kernel: Any, X: Any = None, *, n_jobs: int | None = None, **options: Any) -> Any:
+def mercer(
+    kernel: Any, X: Any = None, *, n_jobs: int | None = None, device: str = "cpu", **options: Any
+) -> Any:
     """Judges an expression, on X or on points of its own, or judges a square matrix.
 
     The result's `verdict` is "proved", "passed" or "failed"; see kmercer(1) for the rest.
     """
-    ctx = context(n_jobs)
+    ctx = context(n_jobs, device)
     if isinstance(kernel, str):
         judge, data = lib.km_mercer_kernel, None if X is None else table_of(X, "x").data(ctx)
         if isinstance(options.get("domain"), tuple | list):
@@ -57,19 +65,31 @@ def mercer(kernel: Any, X: Any = None, *, n_jobs: int | None = None, **options: 
 
 
 def mmd(
-    X: Any, Y: Any, kernel: str | None = None, *, n_jobs: int | None = None, **options: Any
+    X: Any,
+    Y: Any,
+    kernel: str | None = None,
+    *,
+    n_jobs: int | None = None,
+    device: str = "cpu",
+    **options: Any,
 ) -> Any:
     """Tests whether two samples have one distribution, by `statistic` and `p_value`."""
-    ctx, (first, second) = context(n_jobs), _pair(X, Y)
+    ctx, (first, second) = context(n_jobs, device), _pair(X, Y)
     settings = ctx.options({"kernel": kernel, **options})
     return _report(ctx, lib.km_mmd, first.data(ctx), second.data(ctx), settings)
 
 
 def hsic(
-    X: Any, Y: Any, kernel: str | None = None, *, n_jobs: int | None = None, **options: Any
+    X: Any,
+    Y: Any,
+    kernel: str | None = None,
+    *,
+    n_jobs: int | None = None,
+    device: str = "cpu",
+    **options: Any,
 ) -> Any:
     """Tests whether the rows of X and of Y are independent, by `statistic` and `p_value`."""
-    ctx, first = context(n_jobs), table_of(X, "x")
+    ctx, first = context(n_jobs, device), table_of(X, "x")
     table = first.beside(table_of(Y, "y"))
     places = table.references(range(table.width))
     sides = {"x": places[: first.width], "y": places[first.width :]}

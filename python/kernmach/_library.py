@@ -40,6 +40,7 @@ _SIGNATURES = {
     "context_create": "p ",
     "context_free": "- p",
     "context_set_threads": "- pn",
+    "context_set_device": "i pt",
     "context_threads": "n p",
     "context_error": "t p",
     "python_listen": "- pp",

@@ -33,8 +33,10 @@ class LoadedModel:
     of `feature_names_in_`; a sparse matrix; or the path of a file that kpredict would read.
     """
 
-    def __init__(self, model: Model, n_jobs: int | None = None) -> None:
-        self._model, self.n_jobs = model, n_jobs
+    device = "cpu"
+
+    def __init__(self, model: Model, n_jobs: int | None = None, device: str = "cpu") -> None:
+        self._model, self.n_jobs, self.device = model, n_jobs, device
 
     def __repr__(self) -> str:
         return f"<kernmach {self.report_['method']} model of {self.report_['predicts']}>"
@@ -133,7 +135,7 @@ class LoadedModel:
 
     def importance(self, X: Any, y: Any = None, metric: str | None = None) -> dict[str, float]:
         """The loss that shuffling each column adds, the most first. X may hold the target."""
-        ctx = context(self.n_jobs)
+        ctx = context(self.n_jobs, self.device)
         spelt: dict[str, str] = {}
         if y is not None or self._takes_table(X):
             X = self._table(X)
@@ -156,7 +158,7 @@ class LoadedModel:
 
     def explain_as(self, X: Any, rows: Any, request: Request) -> Any:
         """The same for `rows`, which an estimator has made from X."""
-        ctx = context(self.n_jobs)
+        ctx = context(self.n_jobs, self.device)
         data = ctx.run(lambda: self._data(ctx, rows))
         return shaped_like(X, explain_rows(ctx, self._model, data, X, request))
 
@@ -165,7 +167,7 @@ class LoadedModel:
         return shaped_like(X, self.term_columns(X, return_std))
 
     def term_columns(self, X: Any, return_std: bool) -> dict[str, Array]:
-        ctx = context(self.n_jobs)
+        ctx = context(self.n_jobs, self.device)
         data = ctx.run(lambda: self._data(ctx, X))
         return self._model.terms(ctx, data, return_std)
 
@@ -180,7 +182,7 @@ class LoadedModel:
 
     def _result(self, X: Any, result: Result) -> Floats:
         if self._takes_matrix(X):
-            return self._model.apply(context(self.n_jobs), self._matrix(X), result)
+            return self._model.apply(context(self.n_jobs, self.device), self._matrix(X), result)
         after_values = result != Result.PREDICTIONS and (
             result == Result.DEVIATIONS or self.report_["predicts"] == "labels"
         )
@@ -222,7 +224,7 @@ class LoadedModel:
         return sparse_data(ctx, self._matrix(X), int(not self._model.schema["zero_based"]))
 
     def _predict(self, X: Any, options: Options, wanted: range) -> tuple[Floats, Array]:
-        ctx, heading = context(self.n_jobs), None
+        ctx, heading = context(self.n_jobs, self.device), None
         if self._takes_table(X):
             table = self._table(X)
             data, heading = table.data(ctx), tuple(table.names) if table.names else table.width
@@ -235,6 +237,6 @@ def _flatten(numbers: Floats) -> Floats:
     return numbers.ravel() if numbers.shape[1] == 1 else numbers
 
 
-def load(path: FilePath, n_jobs: int | None = None) -> LoadedModel:
+def load(path: FilePath, n_jobs: int | None = None, device: str = "cpu") -> LoadedModel:
     """Opens a model of kfit, of svm-train, or of an estimator's `save`."""
-    return LoadedModel(Model.made_by(context(), lib.km_model_load, c_path(path)), n_jobs)
+    return LoadedModel(Model.made_by(context(), lib.km_model_load, c_path(path)), n_jobs, device)

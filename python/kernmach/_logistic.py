@@ -36,6 +36,7 @@ class KernelLogisticRegression(ClassifierMixin, Classifier):
         class_weight: Any = None,
         max_iter: int = -1,
         n_jobs: int | None = None,
+        device: str = "cpu",
     ) -> None:
         self.C = C
         self.kernel = kernel
@@ -46,11 +47,14 @@ class KernelLogisticRegression(ClassifierMixin, Classifier):
         self.class_weight = class_weight
         self.max_iter = max_iter
         self.n_jobs = n_jobs
+        self.device = device
 
     def _expression(self, arrays: Any, features: int, weights: Floats | None) -> str:
         """A weight of 2 is a repeated row, for gamma too."""
         if weights is not None:
-            set_by_row(context(self.n_jobs), arrays, lib.km_arrays_set_weights, weights)
+            set_by_row(
+                context(self.n_jobs, self.device), arrays, lib.km_arrays_set_weights, weights
+            )
         return super()._expression(arrays, features, weights)
 
     def _class_factors(self, classes: Array, positions: Array, weights: Floats | None) -> Floats:
@@ -89,7 +93,7 @@ class KernelLogisticRegression(ClassifierMixin, Classifier):
         """A model of weights has no coefficients, but they are C times its weighted residuals."""
         assert self._training is not None
         X, positions, weights = self._training
-        residuals = -self._model.apply(context(self.n_jobs), X, Result.PROBABILITIES)
+        residuals = -self._model.apply(context(self.n_jobs, self.device), X, Result.PROBABILITIES)
         residuals[np.arange(len(positions)), positions.astype(np.intp)] += 1
         outputs = residuals.T[-len(self.intercept_) :]
         coefficients: Floats = outputs * (1 if weights is None else weights)

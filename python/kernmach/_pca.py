@@ -41,6 +41,7 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstimat
         random_state: Any = None,
         copy_X: bool = True,
         n_jobs: int | None = None,
+        device: str = "cpu",
     ) -> None:
         self.n_components = n_components
         self.kernel = kernel
@@ -58,6 +59,7 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstimat
         self.random_state = random_state
         self.copy_X = copy_X
         self.n_jobs = n_jobs
+        self.device = device
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -100,7 +102,7 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstimat
     def _fit_inverse(self, X: Any) -> None:
         if sparse.issparse(X):
             raise NotImplementedError("Inverse transform not implemented for sparse matrices!")
-        shared = ("alpha", "kernel", "degree", "coef0", "kernel_params", "n_jobs")
+        shared = ("alpha", "kernel", "degree", "coef0", "kernel_params", "n_jobs", "device")
         self._inverse = KernelRidge(
             gamma=self.gamma_, **{name: getattr(self, name) for name in shared}
         )

@@ -1,7 +1,7 @@
 """Gaussian process regression."""
 
 from collections.abc import Sequence
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,7 +10,7 @@ from sklearn.base import RegressorMixin
 from sklearn.gaussian_process.kernels import Kernel
 from sklearn.utils._param_validation import Interval
 
-from kernmach._base import MATRIX, Constraints, KernelEstimator, seed_of
+from kernmach._base import MATRIX, RESOURCES, Constraints, KernelEstimator, seed_of
 from kernmach._compat import validate_data
 from kernmach._context import context
 from kernmach._library import Floats, Result
@@ -41,7 +41,7 @@ class GaussianProcess(RegressorMixin, KernelEstimator):
         "noise": [Interval(Real, 0, None, closed="left"), None],
         "tune": ["boolean"],
         "random_state": ["random_state"],
-        "n_jobs": [Integral, None],
+        **RESOURCES,
     }
 
     def __init__(
@@ -52,12 +52,14 @@ class GaussianProcess(RegressorMixin, KernelEstimator):
         tune: bool = True,
         random_state: Any = None,
         n_jobs: int | None = None,
+        device: str = "cpu",
     ) -> None:
         self.kernel = kernel
         self.noise = noise
         self.tune = tune
         self.random_state = random_state
         self.n_jobs = n_jobs
+        self.device = device
 
     def _calls_kernel(self) -> bool:
         return self._source == "precomputed" and callable(self.kernel)
@@ -98,7 +100,7 @@ class GaussianProcess(RegressorMixin, KernelEstimator):
         """The posterior mean, and the function's deviations or covariance, without the noise."""
         if return_std and return_cov:
             raise RuntimeError("At most one of return_std or return_cov can be requested.")
-        matrix, ctx = self._matrix_for(X), context(self.n_jobs)
+        matrix, ctx = self._matrix_for(X), context(self.n_jobs, self.device)
         mean = self._model.apply(ctx, matrix, Result.PREDICTIONS).ravel()
         if return_std:
             return mean, self._model.apply(ctx, matrix, Result.DEVIATIONS).ravel()
@@ -110,7 +112,7 @@ class GaussianProcess(RegressorMixin, KernelEstimator):
         """The bounds between which a new observation lies with that probability."""
         if errors is None:
             rows = self._matrix_for(X)
-            return LoadedModel(self._model, self.n_jobs).predict_interval(rows, level)
+            return LoadedModel(self._model, self.n_jobs, self.device).predict_interval(rows, level)
         if not 0 < level < 1:
             raise ValueError(f"the level {level} is not between 0 and 1")
         return self.predict_quantiles(X, [(1 - level) / 2, (1 + level) / 2], errors)
@@ -119,7 +121,9 @@ class GaussianProcess(RegressorMixin, KernelEstimator):
         """A new observation's quantile at each level. Without `errors`, it has a typical one."""
         if errors is None:
             rows = self._matrix_for(X)
-            return LoadedModel(self._model, self.n_jobs).predict_quantiles(rows, levels)
+            return LoadedModel(self._model, self.n_jobs, self.device).predict_quantiles(
+                rows, levels
+            )
         if not all(0 < level < 1 for level in levels):
             raise ValueError(f"the levels {levels} are not all between 0 and 1")
         mean, deviation = self.predict(X, return_std=True)
@@ -131,4 +135,6 @@ class GaussianProcess(RegressorMixin, KernelEstimator):
         """A column for each function that is drawn from the posterior."""
         rows = self._matrix_for(X)
         options = {"samples": n_samples, "seed": seed_of(random_state)}
-        return LoadedModel(self._model, self.n_jobs).numbers(rows, options, 1, n_samples)
+        return LoadedModel(self._model, self.n_jobs, self.device).numbers(
+            rows, options, 1, n_samples
+        )

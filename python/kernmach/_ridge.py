@@ -35,6 +35,7 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, KernelEstimator):
         kernel_params: dict[str, Any] | None = None,
         repair: str | None = None,
         n_jobs: int | None = None,
+        device: str = "cpu",
     ) -> None:
         self.alpha = alpha
         self.kernel = kernel
@@ -44,6 +45,7 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, KernelEstimator):
         self.kernel_params = kernel_params
         self.repair = repair
         self.n_jobs = n_jobs
+        self.device = device
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         self._start_fit()
@@ -73,7 +75,9 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, KernelEstimator):
             self._models, np.hsplit(self._targets.reshape(rows, -1), len(self._models)), strict=True
         ):
             if model.holds_weights():
-                fitted = model.apply(context(self.n_jobs), self.X_fit_, Result.PREDICTIONS)
+                fitted = model.apply(
+                    context(self.n_jobs, self.device), self.X_fit_, Result.PREDICTIONS
+                )
                 parts.append(weights * (targets - fitted) / model.report["lambda"])
             else:
                 parts.append(model.row_coefficients(rows))
@@ -97,7 +101,7 @@ class KernelRidge(MultiOutputMixin, RegressorMixin, KernelEstimator):
         return self._fit(X, {**options, "solver": "eigen"}, targets, weights, given_y=y)
 
     def predict(self, X: Any) -> Floats:
-        matrix, ctx = self._matrix_for(X), context(self.n_jobs)
+        matrix, ctx = self._matrix_for(X), context(self.n_jobs, self.device)
         values = np.hstack([model.apply(ctx, matrix, Result.PREDICTIONS) for model in self._models])
         return values.reshape(len(values), *self._targets.shape[1:])
 

@@ -150,6 +150,7 @@ class SVC(_SVC):
         random_state: Any = None,
         repair: str | None = None,
         n_jobs: int | None = None,
+        device: str = "cpu",
     ) -> None:
         self.C = C
         self.kernel = kernel
@@ -168,6 +169,7 @@ class SVC(_SVC):
         self.random_state = random_state
         self.repair = repair
         self.n_jobs = n_jobs
+        self.device = device
 
 
 class NuSVC(_SVC):
@@ -197,6 +199,7 @@ class NuSVC(_SVC):
         random_state: Any = None,
         repair: str | None = None,
         n_jobs: int | None = None,
+        device: str = "cpu",
     ) -> None:
         self.nu = nu
         self.kernel = kernel
@@ -215,6 +218,7 @@ class NuSVC(_SVC):
         self.random_state = random_state
         self.repair = repair
         self.n_jobs = n_jobs
+        self.device = device
 
     def _one_class_left(self) -> str:
         return "specified nu is infeasible: only one class has weight"

@@ -150,6 +150,7 @@ class SVR(_Regressor):
         max_iter: int = -1,
         repair: str | None = None,
         n_jobs: int | None = None,
+        device: str = "cpu",
     ) -> None:
         self.kernel = kernel
         self.degree = degree
@@ -164,6 +165,7 @@ class SVR(_Regressor):
         self.max_iter = max_iter
         self.repair = repair
         self.n_jobs = n_jobs
+        self.device = device
 
 
 class NuSVR(_Regressor):
@@ -188,6 +190,7 @@ class NuSVR(_Regressor):
         max_iter: int = -1,
         repair: str | None = None,
         n_jobs: int | None = None,
+        device: str = "cpu",
     ) -> None:
         self.nu = nu
         self.C = C
@@ -202,6 +205,7 @@ class NuSVR(_Regressor):
         self.max_iter = max_iter
         self.repair = repair
         self.n_jobs = n_jobs
+        self.device = device
 
 
 class OneClassSVM(OutlierMixin, SVM):
@@ -231,6 +235,7 @@ class OneClassSVM(OutlierMixin, SVM):
         max_iter: int = -1,
         false_alarm: float | None = None,
         n_jobs: int | None = None,
+        device: str = "cpu",
     ) -> None:
         self.kernel = kernel
         self.degree = degree
@@ -244,6 +249,7 @@ class OneClassSVM(OutlierMixin, SVM):
         self.max_iter = max_iter
         self.false_alarm = false_alarm
         self.n_jobs = n_jobs
+        self.device = device
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """Fits the model, and ignores y."""

@@ -27,7 +27,7 @@ def test_svms_have_the_same_attributes(problem, name, kernel):
         getattr(home, name)(kernel=kernel, tol=1e-9).fit(X + shift, y, weights)
         for home in (kernmach, svm)
     )
-    own = {"n_jobs", "false_alarm" if name == "OneClassSVM" else "repair"}
+    own = {"n_jobs", "device", "false_alarm" if name == "OneClassSVM" else "repair"}
     assert set(ours.get_params()) - set(theirs.get_params()) == own
     assert (
         getattr(kernmach, name)().get_params().items() >= getattr(svm, name)().get_params().items()
