@@ -140,7 +140,7 @@ km_status parse_arguments(tool *self, int argc, char **argv)
         else if (failed && optopt == 'h') /* with a value it is libsvm's shrinking */
             TRY(km_options_set(self->ctx, self->options, "help", NULL));
         else if (!option)
-            return refuse(self, "unknown option %s; usage: %s [options] %s; see --help", word, self->command->name,
+            return refuse(self, "unknown option %s; usage: %s [options] %s; see --help-all", word, self->command->name,
                           self->command->operands);
         else if (found == 'w')
             TRY(take_label_weight(self, option, optarg, optind < argc ? argv[optind++] : NULL));

@@ -22,48 +22,39 @@ static void print_option(const km_option *option, bool with_methods)
     putchar('\n');
 }
 
-static bool takes(const command *spec, const km_option *option)
+static bool is_listed(const command *spec, const km_option *option, bool all)
 {
-    return !option->tools || strstr(option->tools, name_in_table(spec));
+    if (all)
+        return !option->tools || lists(option->tools, name_in_table(spec));
+    return option->common_in && lists(option->common_in, name_in_table(spec));
 }
 
-static void print_commonest(const command *spec)
+static bool is_in_section(const command *spec, size_t index, const char *section, bool all)
 {
-    printf("\nThe options that most fits need\n");
-    for (const char *const *name = spec->commonest; *name; name++)
-        for (size_t i = 0; km_option_at(i); i++)
-            if (takes(spec, km_option_at(i)) && !strcmp(km_option_at(i)->name, *name))
-                print_option(km_option_at(i), false);
+    return is_listed(spec, km_option_at(index), all) && !strcmp(km_option_at(index)->section, section);
 }
 
-static bool is_in_section(const command *spec, size_t index, const char *section)
-{
-    return takes(spec, km_option_at(index)) && !strcmp(km_option_at(index)->section, section);
-}
-
-/* Prints the section of the table's row `first`, if that is the tool's first option in it. */
-static void print_section(const command *spec, size_t first)
+/* Prints the section of the table's row `first`, if that is the first option that is listed in it. */
+static void print_section(const command *spec, size_t first, bool all)
 {
     const char *section = km_option_at(first)->section;
     size_t i = 0;
-    while (i <= first && !is_in_section(spec, i, section))
+    while (i <= first && !is_in_section(spec, i, section, all))
         i++;
     if (i != first)
         return;
     printf("\n%s\n", section);
     for (; km_option_at(i); i++)
-        if (is_in_section(spec, i, section))
+        if (is_in_section(spec, i, section, all))
             print_option(km_option_at(i), !strcmp(name_in_table(spec), "kfit"));
 }
 
-void print_help(const command *spec)
+void print_help(const command *spec, bool all)
 {
     printf("Usage: %s [options] %s\n\n%s\n", spec->name, spec->operands, spec->purpose);
-    if (spec->commonest)
-        print_commonest(spec);
     printf("\nExamples\n%s", spec->examples);
     for (size_t i = 0; km_option_at(i); i++)
-        print_section(spec, i);
+        print_section(spec, i, all);
     printf("\nA file may be - for a standard stream, and gzipped. See also: man %s\n", spec->name);
 }
 

@@ -2,8 +2,6 @@
 
 int main(int argc, char **argv)
 {
-    static const char *const commonest[] = {"target", "ignore",  "time",   "group",  "metric",   "holdout",
-                                            "cv",     "no-tune", "method", "kernel", "max-time", NULL};
     static const command kfit = {
         "kfit",
         "DATA [MODEL]",
@@ -12,14 +10,10 @@ int main(int argc, char **argv)
         "base name plus .model, in the current directory. svm-train's flags mean what they mean there.",
         "  kfit --target churned customers.csv churn.model\n"
         "  kfit --method svc train.csv letters.model\n"
-        "  kfit --target species --cv 5 penguins.csv\n"
         "  kfit --method krr --lambda 0.1 --kernel 'rbf(0.25) + linear' prices.csv\n"
-        "  kfit --labels y.npy X.npy digits.model\n"
-        "  kfit --class pos=binders.fa --class neg=others.fa sites.model\n"
         "  kfit -c 32 -g 2 -b 1 train.svm\n",
         1,
         2,
-        run_kfit,
-        .commonest = commonest};
+        run_kfit};
     return tool_main(&kfit, argc, argv);
 }

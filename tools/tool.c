@@ -28,9 +28,14 @@ static km_status run(tool *self, int argc, char **argv)
     if (!self->ctx || !self->options)
         return refuse(self, "out of memory");
     TRY(parse_arguments(self, argc, argv));
-    if (given(self, "help") || given(self, "version")) {
+    if (given(self, "help") || given(self, "help-all")) {
         if (!self->follows)
-            (given(self, "help") ? print_help : print_version)(spec);
+            print_help(spec, given(self, "help-all"));
+        return KM_OK;
+    }
+    if (given(self, "version")) {
+        if (!self->follows)
+            print_version(spec);
         return KM_OK;
     }
     TRY(given(self, "class") ? make_room_for_data(self) : KM_OK);

@@ -21,8 +21,7 @@ typedef struct {
     const char *name, *operands, *purpose, *examples;
     size_t least_files, most_files;
     km_status (*run)(tool *self);
-    const char *variant_of;       /* NULL, or the tool whose options it takes */
-    const char *const *commonest; /* NULL, or the options that open its help, up to a NULL */
+    const char *variant_of; /* NULL, or the tool whose options it takes */
 } command;
 
 static inline const char *name_in_table(const command *spec)
@@ -90,7 +89,8 @@ km_status parse_arguments(tool *self, int argc, char **argv);
 /* Whether a list with spaces between its words has this one. */
 bool lists(const char *list, const char *word);
 /* help.c */
-void print_help(const command *spec);
+/* Lists every option of the tool, or only those that the table marks as common in it. */
+void print_help(const command *spec, bool all);
 void print_version(const command *spec);
 
 /* talk.c */

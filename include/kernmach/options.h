@@ -30,6 +30,7 @@ typedef struct {
     const char *methods;  /* the methods that use it; NULL for all */
     const char *section;  /* its heading in a help text */
     const char *help;
+    const char *common_in; /* the tools whose short help lists it, separated by spaces; NULL for none */
 } km_option;
 
 /* NULL past the last. */

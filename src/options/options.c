@@ -125,7 +125,7 @@ km_status km_option_find(km_context *ctx, const char *tool, const char *name, co
     if (*option) /* it may also be another program's name for one of this tool's options */
         return km_fail(ctx, KM_EOPTION, "--%s is not an option here, but of %s%s", name, (*option)->tools,
                        guess.distance ? "" : guess.hint);
-    return km_fail(ctx, KM_EOPTION, "unknown option --%.60s%s", name, *guess.hint ? guess.hint : "; see --help");
+    return km_fail(ctx, KM_EOPTION, "unknown option --%.60s%s", name, *guess.hint ? guess.hint : "; see --help-all");
 }
 
 km_status km_check_number(km_context *ctx, const km_option_row *row, const char *value)

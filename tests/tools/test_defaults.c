@@ -174,7 +174,7 @@ static void every_tool_takes_the_rarer_class_as_positive(void **state)
                                     "kplot pr --json -o pr.svg rare.csv model"};
     for (size_t k = 0; k < COUNT(commands); k++)
         assert_string_equal(json_string_value(json_at(json_in(run_ok("%s", commands[k]).out), "positive")), "alarm");
-    assert_contains(run_ok("kfit --help").out, "the rarer");
+    assert_contains(run_ok("kfit --help-all").out, "the rarer");
 }
 
 static double suggested(const char *header)

@@ -184,6 +184,7 @@ static const use uses[] = {
     {"device", "cuda",
      "{ CUDA_VISIBLE_DEVICES= kgram $OPTION classes.svm || test $? = 2; } 2>&1 | sed -n '/--device cuda: /p'"},
     {"help", NULL, "kmodel $OPTION", "a file is missing"},
+    {"help-all", NULL, "kmodel $OPTION", "a file is missing"},
     {"version", NULL, "kmodel $OPTION", "a file is missing"},
 };
 
