@@ -11,7 +11,7 @@ from statistics import geometric_mean, median
 
 import numpy as np
 
-from bench import generated, machine, tables
+from bench import generated, machine, picture, tables
 from bench.boosting import CATBOOST, THREADS, Boosters
 from bench.context import Context
 from bench.errors import AbsentError
@@ -25,6 +25,12 @@ LEAST_ELO, LOSS_MEAN, LOSS_WORST = 1500, 0.975, 1.15
 OWN_TARGETS = {"polish_companies_bankruptcy": 1.3}  # in place of LOSS_WORST
 TIME_MEAN, TIME_WORST, MOST_GB = 1, 3, 2
 REFERENCE = "CAT (default)"
+PICTURED = {  # published methods, and their names in the picture
+    "TA-TABPFN-3 (default)": "TabPFN-3, on a GPU",
+    "REALMLP_GPU (tuned + ensemble)": "RealMLP, tuned",
+    "CAT (tuned + ensemble)": "CatBoost, tuned",
+    "XGB (default)": "XGBoost's defaults",
+}
 MOST_GUESSED_CLASSES = 10  # kfit takes so few whole numbers for classes, unless it is told a metric
 
 FEW_ROWS, MANY_ROWS, TEST_ROWS = 100_000, 1_000_000, 20_000
@@ -103,6 +109,21 @@ class Arena:
             judged("rank among the published methods", f"{ours['rank']:g} of {published + 1}"),
         ]
 
+    def draw(self, found: Mapping[str, Outcome], path: Path) -> None:
+        """A table has a point only if CatBoost was timed on it, but all count in mean losses."""
+        timed = [(each.time_ratio, each.loss_ratio) for each in found.values() if each.time_ratio]
+        if not timed:
+            raise AbsentError("CatBoost was timed on no table")
+        mean_time = geometric_mean(time for time, _ in timed)
+        mean_loss = geometric_mean(each.loss_ratio for each in found.values())
+        rows = [self._published[name] for name in found]
+        published = {
+            label: geometric_mean(float(row[method]) / float(row[REFERENCE]) for row in rows)
+            for method, label in PICTURED.items()
+            if all(row.get(method) for row in rows)
+        }
+        picture.draw(path, timed, (mean_time, mean_loss), published)
+
 
 def run_tables(context: Context) -> None:
     folder, report = context.settings.data / "arena", context.report
@@ -124,6 +145,8 @@ def run_tables(context: Context) -> None:
     rows = [judged("tables measured", str(len(found)), f"all {whole}", len(found) == whole)]
     if found:
         rows += [*arena.standing(found), *_losses(found), *_costs(found)]
+        with report.attempt("the picture"):
+            arena.draw(found, context.settings.work / "arena.svg")
     report.table(rows)
 
 
