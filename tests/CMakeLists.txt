@@ -98,7 +98,7 @@ foreach(name io_replacing io_replacing_posix)
     target_link_options(${name} PRIVATE LINKER:--wrap=fsync,--wrap=rename,--wrap=pwrite)
 endforeach()
 
-foreach(script api/manual_is_complete layers/plant_faults)
+foreach(script api/headers_are_complete layers/plant_faults)
     string(REPLACE / _ name ${script})
     add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${script})
 endforeach()

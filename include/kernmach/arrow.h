@@ -49,9 +49,21 @@ struct ArrowArrayStream {
  * began. NaN if the zone is unknown. */
 typedef double km_zone_offset(const char *zone, int64_t seconds);
 
-/* These copy the rows, and release nothing that they are given. A struct gives a column for each field, and any other
- * type gives one. `names` may be NULL, or has one for each column in place of the fields' own. `zones` may be NULL,
- * unless a timestamp has a zone other than UTC or a fixed offset. kernmach(3) lists the types. */
+/* These copy the rows, and release nothing that they are given. A struct gives a column for each field, and any
+ * other type gives one. `names` may be NULL, or has one for each column in place of the fields' own. `zones` may be
+ * NULL, unless a timestamp has a zone other than UTC or a fixed offset.
+ *
+ * A null is missing, and the table means what its CSV file would. A type that is not in this list is an error that
+ * names the column.
+ * - Integers, floats and decimals are numbers, and NaN is missing.
+ * - Booleans are the categories True and False to a fit, and else 1 and 0. A model that was fitted to either form
+ *   takes the other.
+ * - Strings, large strings and string views are as in km_data_from_cells. Strings that recur and would merge as
+ *   numbers, as 1.1 and 1.10 would, are categories.
+ * - Dictionaries are categories, even of numbers, as if the option "categorical" named them.
+ * - Dates, times and timestamps are dates from the year 1000 to 9999, or times of day. A timestamp's hour and
+ *   weekday are those of its zone.
+ * - Durations are numbers of seconds. */
 km_status km_data_from_arrow(km_context *ctx, const struct ArrowSchema *schema, const struct ArrowArray *array,
                              const char *const *names, km_zone_offset *zones, km_data **data);
 /* Reads each stream to its end, and sets their columns side by side. Their chunks need not line up. */

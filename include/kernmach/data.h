@@ -1,4 +1,7 @@
-/* Rows as they stand in a file or an array, before any column has a meaning. See kernmach-data(5) for the formats. */
+/* Rows as they stand in a file or an array, before any column has a meaning. See kernmach-data(5) for the formats.
+ * Rows and columns count from 0. Data with no rows, such as a reader's heading, cannot be fitted or tested, and
+ * gives no columns of a Gram matrix: those calls return KM_EDATA. So do those that take two sets of data whose
+ * columns cannot be matched. */
 #ifndef KERNMACH_DATA_H
 #define KERNMACH_DATA_H
 
@@ -14,7 +17,8 @@ typedef struct km_data km_data;
 typedef struct km_model km_model;
 typedef struct km_reader km_reader;
 
-/* Reads a whole file; "-" is the standard input. A file with no rows is an error. */
+/* Reads a whole file; "-" is the standard input. A file with no rows is an error. With the option "class", which
+ * names the files, `path` is NULL, here and wherever else data is opened. */
 km_status km_data_read(km_context *ctx, const char *path, const km_options *options, km_data **data);
 /* The same, where it may have none. */
 km_status km_data_read_any(km_context *ctx, const char *path, const km_options *options, km_data **data);
@@ -24,12 +28,12 @@ km_status km_data_read_for(km_context *ctx, const char *path, const km_options *
                            km_data **data);
 
 /* These copy what they are given; <kernmach/arrays.h> does not, and <kernmach/arrow.h> takes typed columns. A table is
- * by rows, and `names` may be NULL. None of its columns is left out as an id or a counter. */
+ * by rows, and `names` may be NULL. None of its columns is left out as an id, a counter or a needless target. */
 /* As an npy file is read: NaN or an infinity is a missing value, and the default is not to scale. */
 km_status km_data_from_numbers(km_context *ctx, size_t rows, size_t columns, const double *values,
                                const char *const *names, km_data **data);
-/* As a CSV file is: a cell is a number, a word or a string, and NULL is a missing one.
- * In a column of words, NA is a word. */
+/* As a CSV file is: a cell is a number, a word or a string, and NULL is a missing one. In a column of words, NA is a
+ * word. A target that the option "categorical" names has classes of text, even where they look like numbers. */
 km_status km_data_from_cells(km_context *ctx, size_t rows, size_t columns, const char *const *cells,
                              const char *const *names, km_data **data);
 /* As libsvm's format is: row i has the items from starts[i] up to starts[i + 1], with rising indices. `labels` may be
@@ -53,7 +57,7 @@ size_t km_data_columns(const km_data *data);
 const char *km_data_name(const km_data *data, size_t column);
 /* Whether the data itself declares it so, as an Arrow dictionary or an ARFF file's list of values does. */
 bool km_data_is_categorical(const km_data *data, size_t column);
-/* Finds a column by its name, in any letter case, or by its number from 1. */
+/* Finds a column by its number from 1, or by its name, in any letter case unless two differ only so. */
 km_status km_data_find(km_context *ctx, const km_data *data, const char *name, size_t *column);
 
 enum { KM_NUMBER_SIZE = 32 }; /* room for any double as text */

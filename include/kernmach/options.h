@@ -1,4 +1,6 @@
-/* Options by name, as the tools spell them without the dashes: km_options_set(ctx, options, "cost", "10"). */
+/* Options by name, as the tools spell them without the dashes: km_options_set(ctx, options, "cost", "10").
+ * Those that steer a tool, such as threads, memory, device, quiet, force, matrix and help, are accepted, but only
+ * the tools read them. Set the first three on the context. */
 #ifndef KERNMACH_OPTIONS_H
 #define KERNMACH_OPTIONS_H
 

@@ -1,4 +1,5 @@
-/* Files that appear whole or not at all. */
+/* Files that appear whole or not at all. A call that writes to an output leaves the commit to its caller.
+ * Text that a spreadsheet would run is escaped in a .csv file, unless the option "spreadsheet" is no. */
 #ifndef KERNMACH_OUTPUT_H
 #define KERNMACH_OUTPUT_H
 
@@ -18,11 +19,12 @@ km_status km_output_open(km_context *ctx, const char *path, km_output **output);
 km_status km_output_open_buffer(km_context *ctx, km_output **output);
 /* A buffer's bytes as of its last flush or commit, followed by a zero. They last until it is written to, or freed. */
 const char *km_output_bytes(const km_output *output, size_t *size);
+/* The caller must not close it. */
 FILE *km_output_stream(const km_output *output);
 /* Passes on what was written so far, and reports any write that failed. */
 km_status km_output_flush(km_context *ctx, km_output *output);
-/* Puts the file in place, with no wider a mode than the data files that the context has read. Call it once, and write
- * no more. */
+/* Puts the file in place; a model is first synced to the disk. Call it once, and write no more. The file gets no
+ * wider a mode than any data file that the context has read, so use a new context for unrelated work. */
 km_status km_output_commit(km_context *ctx, km_output *output);
 /* Discards what was not committed. */
 void km_output_free(km_output *output);

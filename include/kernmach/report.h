@@ -1,4 +1,5 @@
-/* A result as a JSON object. A path is keys and array positions joined by dots: "cv.score", "classes.0". */
+/* A result, as the object that a tool's --json prints. A path is keys and array positions joined by dots:
+ * "cv.score", "classes.0". */
 #ifndef KERNMACH_REPORT_H
 #define KERNMACH_REPORT_H
 

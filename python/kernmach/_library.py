@@ -1,4 +1,4 @@
-"""The C library's calls, as kernmach(3) describes them. ctypes releases the GIL around each."""
+"""The C library's calls, as its headers describe them. ctypes releases the GIL around each."""
 
 import ctypes
 import enum
