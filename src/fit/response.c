@@ -20,7 +20,7 @@ static void fill_row(const km_task *task, bool centred, size_t i, const km_respo
             values[o] = -1;
         values[targets->classes[row]] = 1;
     }
-    if (response->offsets)
+    if (response->offsets && task->parameters->offsets)
         for (size_t o = 0; o < width; o++) {
             response->offsets[i * width + o] = task->parameters->offsets[row * width + o];
             values[o] -= centred ? response->offsets[i * width + o] : 0;

@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
     size_t most;
     double rank_penalty;
+    const double *weights; /* NULL, or how much more often each point is to be drawn */
 } km_rank_rule;
 
 km_status km_low_rank_create_on(km_processor processor, km_arena *arena, km_subset on, km_rank_rule rule, uint64_t seed,

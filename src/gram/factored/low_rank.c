@@ -25,6 +25,7 @@ typedef struct {
     double *corner;        /* the host's copy of `known`, or that itself */
     size_t count;
     uint32_t pivots[BATCH];
+    const double *weights;
 } elimination;
 
 static size_t rows_per_job(const km_low_rank *low)
@@ -32,17 +33,22 @@ static size_t rows_per_job(const km_low_rank *low)
     return NUMBERS_PER_JOB / (low->local.count + 1) + 1;
 }
 
+static double chance_of(const elimination *run, size_t i)
+{
+    return run->left[i] > run->floor ? run->left[i] * (run->weights ? run->weights[i] : 1) : 0;
+}
+
 /* Draws up to `wanted` distinct pivots, by stratified sampling of the residual diagonal. */
 static void draw_pivots(elimination *run, size_t wanted, km_random *random)
 {
     double total = 0, sum = 0;
     for (size_t i = 0; i < run->on.count; i++)
-        total += run->left[i] > run->floor ? run->left[i] : 0;
+        total += chance_of(run, i);
     const double share = total / (double)wanted;
     double mark = share * km_random_unit(random);
     run->count = 0;
     for (uint32_t i = 0; i < run->on.count && run->count < wanted; i++) {
-        sum += run->left[i] > run->floor ? run->left[i] : 0;
+        sum += chance_of(run, i);
         if (sum > mark) {
             run->pivots[run->count++] = i;
             mark = share * (ceil(sum / share) + km_random_unit(random));
@@ -122,7 +128,8 @@ km_status km_low_rank_create_on(km_processor processor, km_arena *arena, km_subs
     const km_share local = km_share_of(on.ranks, on.count);
     const size_t most_rank = rule.most, batch = km_low_rank_batch(on);
     *low = (km_low_rank){0, local, .pivots = km_alloc(arena, most_rank, sizeof(uint32_t)), .processor = processor};
-    elimination run = {.on = on, .low = low, .left = km_alloc(&scratch, on.count, sizeof(double))};
+    elimination run = {
+        .on = on, .low = low, .left = km_alloc(&scratch, on.count, sizeof(double)), .weights = rule.weights};
     KM_TRY(km_alloc_on(processor, arena, most_rank, local.count, &low->factor));
     KM_TRY(km_alloc_on(processor, &scratch, km_min(batch, most_rank), local.count, &run.block));
     KM_TRY(km_alloc_on(processor, &scratch, km_max(most_rank, BATCH), BATCH, &run.known));

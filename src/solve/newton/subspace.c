@@ -6,17 +6,19 @@
 
 #include <cblas.h>
 #include <math.h>
+#include <stdatomic.h>
 #include <string.h>
 
-/* The Hessian's factor should cost about one product with K. */
+/* The low-rank factor takes n r^2 operations and a product n^2, so at r = c sqrt(n) it costs a fixed number of
+ * products. Counts have more curvature than classes, and repay a larger c. */
 static size_t choose_rank(const km_newton *problem)
 {
     enum { FEWEST_POINTS = 1500, LEAST_RANK = 16 };
     const km_subset *on = &problem->matrix->on;
     const double n = (double)on->count, width = (double)problem->width,
                  numbers = (double)problem->budget / sizeof(double);
-    const double rank = fmin(fmin(cbrt(8 * n * n * (width + 8)) / width, 3 * sqrt(n)),
-                             fmin(sqrt(numbers / 2) / width, numbers / n / 4));
+    const double rank =
+        fmin((problem->loss == KM_POISSON_LOSS ? 6 : 3) * sqrt(n), fmin(sqrt(numbers / 2 / width), numbers / n / 4));
     return on->count < FEWEST_POINTS || rank < LEAST_RANK || on->ranks || km_gram_factor(on->gram) ? 0 : (size_t)rank;
 }
 
@@ -31,7 +33,8 @@ static km_processor place_subspace(km_arena *arena, const km_newton *problem, si
     const double operations = n * ideal * ideal,
                  numbers = fmin((double)km_gpu_capacity(on, operations), (double)problem->budget / sizeof(double));
     const double order = fmin(ideal, fmin(sqrt(numbers / 4), numbers / n / 4));
-    if (order / width <= (double)*rank)
+    const double order_on_cpu = fmin(cbrt(8 * n * n * (width + 8)), 3 * sqrt(n) * width); /* for about one product */
+    if (order <= fmin(order_on_cpu, (double)*rank * width))
         return km_cpu(km_gram_context(on.gram));
     const km_processor processor = km_choose_processor(arena, on, operations, order * (order + n + 2 * n / width));
     if (processor.is_gpu)
@@ -47,10 +50,13 @@ static km_status lay_out_features(km_arena *arena, km_subspace *s)
     const size_t n = low->local.count, r = low->rank;
     KM_TRY(km_alloc_on(processor, arena, n, s->size, &s->features));
     if (!processor.is_gpu) {
-        for (size_t i = 0; i < n; i++)
+        enum { CACHED_POINTS = 64 };
+        for (size_t first = 0; first < n; first += CACHED_POINTS)
             for (size_t k = 0; k < s->size; k++)
-                s->features[i * s->size + k] = k < r ? low->factor[k * n + i] : s->bias_feature;
-        return KM_OK;
+                for (size_t i = first; i < km_min(first + CACHED_POINTS, n); i++)
+                    s->features[i * s->size + k] = k < r ? low->factor[k * n + i] : s->bias_feature;
+        s->rows = (km_feature_rows){processor.ctx, {n, s->size, s->features}, s->size, km_iota(arena, n), n};
+        return km_arena_check(processor.ctx, arena);
     }
     const uint32_t *all = km_iota(&scratch, r);
     double *bias = km_alloc_raw(&scratch, n, sizeof *bias);
@@ -72,7 +78,14 @@ km_status km_subspace_start(km_arena *arena, const km_newton *problem, double bi
         return KM_OK;
     const km_processor processor = place_subspace(arena, problem, &most);
     const km_low_rank *low = &subspace->low;
-    KM_TRY(km_low_rank_create_on(processor, arena, on, (km_rank_rule){most, problem->lambda / pow((double)most, 4)}, 0,
+    /* The pivots should lie where the curvature will be, and at the optimum a count's is about the count. */
+    double *weights = km_clone(&scratch, problem->weights, on.count, sizeof *weights);
+    KM_TRY(km_arena_check(processor.ctx, &scratch));
+    if (problem->loss == KM_POISSON_LOSS)
+        for (size_t i = 0; i < on.count; i++)
+            weights[i] *= 1 + cblas_dasum((int)problem->width, problem->y + i * problem->width, 1);
+    KM_TRY(km_low_rank_create_on(processor, arena, on,
+                                 (km_rank_rule){most, problem->lambda / pow((double)most, 4), weights}, 0,
                                  &subspace->low));
     if (!low->rank)
         return KM_OK;
@@ -80,8 +93,8 @@ km_status km_subspace_start(km_arena *arena, const km_newton *problem, double bi
     double *triangle = NULL;
     subspace->size = r + 1;
     subspace->triangle = km_alloc_raw(arena, r, r * sizeof(double));
-    subspace->work = km_alloc(arena, 2, order * sizeof(double));
-    KM_TRY(km_alloc_on(processor, arena, order, order, &subspace->hessian));
+    subspace->work = km_alloc(arena, 2, (order + problem->width) * sizeof(double));
+    KM_TRY(km_alloc_on(processor, arena, order, processor.is_gpu ? order : r + 1, &subspace->hessian));
     KM_TRY(km_alloc_on(processor, &scratch, r, r, &triangle));
     KM_TRY(km_gather_columns(processor, km_dense(low->factor, r, on.count), low->pivots, r, triangle));
     KM_TRY(km_fetch_from(processor, triangle, r * r, subspace->triangle));
@@ -91,57 +104,36 @@ km_status km_subspace_start(km_arena *arena, const km_newton *problem, double bi
 typedef struct {
     const km_subspace *subspace;
     const double *means;
+    atomic_bool sound;
 } curving;
 
-/* block += sign sum |c_i| phi_i phi_i', over the points whose c_i is not negligible. The c_i are `stride` apart. */
-static void add_block(const km_subspace *s, const double *curvatures, size_t stride, double negligible, double sign,
-                      double *gathered, size_t capacity, double *block)
+/* Points with little of an output's curvature are left out. */
+static km_status factor_output(void *argument, size_t o, size_t last, size_t worker)
 {
-    const size_t n = s->problem->matrix->on.count, order = s->size * s->problem->width;
-    for (size_t i = 0, held = 0; i < n; i++) {
-        if (fabs(curvatures[i * stride]) > negligible * s->problem->weights[i]) {
-            const double root = sqrt(fabs(curvatures[i * stride]));
-            for (size_t k = 0; k < s->size; k++)
-                gathered[held * s->size + k] = root * s->features[i * s->size + k];
-            held++;
-        }
-        if (held == capacity || (held && i + 1 == n)) {
-            cblas_dsyrk(CblasRowMajor, CblasUpper, CblasTrans, (int)s->size, (int)held, sign, gathered, (int)s->size, 1,
-                        block, (int)order);
-            held = 0;
-        }
-    }
-}
-
-/* Output a's row of blocks. Between two outputs the curvature is never positive, and is dropped where it is small,
- * which keeps the whole diagonally dominant. */
-static km_status fill_blocks(void *argument, size_t a, size_t last, size_t worker)
-{
-    enum { GATHERED = 256 };
+    const double negligible_share = 0.2; /* of the mean */
     KM_SCRATCH(scratch);
-    const curving *job = argument;
+    curving *job = argument;
     const km_subspace *s = job->subspace;
     const km_newton *problem = s->problem;
-    const size_t n = problem->matrix->on.count, width = problem->width, size = s->size, order = size * width;
-    double *curvatures = km_alloc(&scratch, n, width * sizeof *curvatures),
-           *gathered = km_alloc_raw(&scratch, GATHERED, size * sizeof *gathered);
-    double *rows = memset(s->hessian + a * size * order, 0, size * order * sizeof *rows);
+    const size_t n = s->rows.count, size = s->size;
+    double *curvatures = km_alloc_raw(&scratch, n, sizeof *curvatures), *upper = s->hessian + o * size * size;
+    size_t failed_row = 1;
     (void)last;
     (void)worker;
-    KM_TRY(km_arena_check(km_gram_context(problem->matrix->on.gram), &scratch));
-    for (size_t i = 0; i < n; i++) {
-        curvatures[i * width + a] = problem->weights[i];
-        km_loss_curve(problem->loss, job->means + i * width, curvatures + i * width, width, curvatures + i * width);
+    KM_TRY(km_arena_check(s->rows.ctx, &scratch));
+    for (size_t i = 0; i < n; i++)
+        curvatures[i] = problem->weights[i] * km_loss_variance(problem->loss, job->means[i * problem->width + o]);
+    const double least = problem->width > 1 ? negligible_share * cblas_dasum((int)n, curvatures, 1) / (double)n : 0;
+    for (size_t i = 0; i < n; i++)
+        curvatures[i] = curvatures[i] > least ? curvatures[i] : 0;
+    for (int attempt = 0; attempt < 2 && failed_row; attempt++) {
+        KM_TRY(km_feature_gram(&s->rows, attempt ? KM_DOUBLE : KM_SINGLE, curvatures, upper));
+        for (size_t k = 0; k < size; k++)
+            upper[k * size + k] += problem->lambda;
+        KM_TRY(km_cholesky(s->rows.ctx, upper, size, &failed_row));
     }
-    for (size_t b = a; b < width; b++) {
-        double *block = rows + b * size;
-        add_block(s, curvatures + b, width, b == a ? 0 : 2e-3, b == a ? 1 : -1, gathered, GATHERED, block);
-        for (size_t k = 0; k < size; k++) {
-            block[k * order + k] += b == a ? problem->lambda : 0;
-            for (size_t j = 0; j < k; j++)
-                block[k * order + j] = block[j * order + k];
-        }
-    }
+    if (failed_row || !km_all_finite(upper + size * size - 1, 1))
+        job->sound = false;
     return KM_OK;
 }
 
@@ -181,13 +173,68 @@ km_status km_subspace_update(const km_subspace *subspace, const double *means, b
 {
     const km_processor processor = subspace->low.processor;
     const size_t width = subspace->problem->width;
+    curving job = {subspace, means, true};
     size_t failed_row = 0;
-    if (processor.is_gpu)
+    if (processor.is_gpu) {
         KM_TRY(fill_whole(subspace, means));
-    else
-        KM_TRY(km_parallel(processor.ctx, width, 1, fill_blocks, &(curving){subspace, means}));
-    KM_TRY(km_cholesky_on(processor, subspace->hessian, subspace->size * width, &failed_row));
-    *sound = !failed_row;
+        KM_TRY(km_cholesky_on(processor, subspace->hessian, subspace->size * width, &failed_row));
+    } else {
+        KM_TRY(km_parallel(processor.ctx, width, 1, factor_output, &job));
+    }
+    *sound = job.sound && !failed_row;
+    return KM_OK;
+}
+
+typedef struct {
+    size_t width;
+    const double *from;
+    double *to;
+} row_values;
+
+static void give_values(const void *argument, km_feature_batch batch)
+{
+    const row_values *job = argument;
+    memcpy(batch.values, job->from + batch.first * job->width, batch.count * job->width * sizeof *batch.values);
+}
+
+static void add_values(const void *argument, km_feature_batch batch)
+{
+    const row_values *job = argument;
+    cblas_daxpy((int)(batch.count * job->width), 1, batch.values, 1, job->to + batch.first * job->width, 1);
+}
+
+/* u = F c, but for its last row. */
+static km_status project(const km_subspace *s, const double *c, double *u)
+{
+    const size_t width = s->problem->width;
+    if (s->low.processor.is_gpu)
+        return km_apply_on(s->low.processor, 1, km_dense(s->low.factor, s->low.rank, s->low.local.count), c, width, 0,
+                           u);
+    return km_sweep_features(&s->rows, (km_feature_sweep){width, NULL, give_values, &(row_values){width, c}, u});
+}
+
+/* sums += F'u, where u's last row and the one after are 0. */
+static km_status expand(const km_subspace *s, const double *u, double *sums)
+{
+    const size_t width = s->problem->width;
+    const km_operand f = km_dense(s->low.factor, s->low.rank, s->low.local.count);
+    if (s->low.processor.is_gpu)
+        return km_apply_on(s->low.processor, 1, km_transposed(f), u, width, 1, sums);
+    return km_sweep_features(&s->rows, (km_feature_sweep){width, u, add_values, &(row_values){width, .to = sums}});
+}
+
+/* u = (H^-1 - 1 / lambda) u. `solved` is room for it by output. */
+static km_status apply_inverse(const km_subspace *s, double *u, double *solved)
+{
+    const km_processor processor = s->low.processor;
+    const size_t width = s->problem->width, order = s->size * width, block = processor.is_gpu ? order : s->size;
+    for (size_t k = 0; k < order; k++)
+        solved[k % width * s->size + k / width] = u[k];
+    for (size_t first = 0; first < order; first += block)
+        KM_TRY(km_factor_solve(&(km_factor){processor, block, s->hessian + first * block}, solved + first, 1, true));
+    for (size_t k = 0; k < order; k++)
+        u[k] = solved[k % width * s->size + k / width] - u[k] / s->problem->lambda;
+    km_drop_common_part(s->problem->loss, u, s->size, width);
     return KM_OK;
 }
 
@@ -195,24 +242,18 @@ km_status km_subspace_update(const km_subspace *subspace, const double *means, b
 km_status km_subspace_precondition(const km_subspace *subspace, const double *in, double *out)
 {
     const km_subspace *s = subspace;
-    const size_t n = s->problem->matrix->on.count, width = s->problem->width, r = s->low.rank, order = s->size * width;
-    const double lambda = s->problem->lambda, *bias = in + 2 * n * width;
-    double *u = s->work, *solved = u + order; /* the first by basis function, and the second by output */
-    const km_processor processor = s->low.processor;
-    const km_operand f = km_dense(s->low.factor, r, n);
-    KM_TRY(km_apply_on(processor, 1, f, in, width, 0, u));
+    const size_t n = s->problem->matrix->on.count, width = s->problem->width, r = s->low.rank;
+    double *u = s->work, *bias = u + r * width;
+    KM_TRY(project(s, in, u));
     for (size_t o = 0; o < width; o++)
-        u[r * width + o] = bias[o] / s->bias_feature;
-    for (size_t k = 0; k < order; k++)
-        solved[k % width * s->size + k / width] = u[k];
-    KM_TRY(km_factor_solve(&(km_factor){processor, order, s->hessian}, solved, 1, true));
-    for (size_t k = 0; k < order; k++)
-        u[k] = solved[k % width * s->size + k / width] - u[k] / lambda;
+        bias[o] = in[2 * n * width + o] / s->bias_feature;
+    KM_TRY(apply_inverse(s, u, bias + 2 * width));
     for (size_t k = 0; k < (2 * n + 1) * width; k++)
-        out[k] = in[k] / lambda;
-    KM_TRY(km_apply_on(processor, 1, km_transposed(f), u, width, 1, out + n * width));
-    cblas_daxpy((int)width, s->bias_feature, u + r * width, 1, out + 2 * n * width, 1);
-    KM_TRY(km_triangular(processor.ctx, KM_INVERSE_TIMES, km_dense(s->triangle, r, r), u, width, width));
+        out[k] = in[k] / s->problem->lambda;
+    cblas_daxpy((int)width, s->bias_feature, bias, 1, out + 2 * n * width, 1);
+    memset(bias, 0, 2 * width * sizeof *bias);
+    KM_TRY(expand(s, u, out + n * width));
+    KM_TRY(km_triangular(s->low.processor.ctx, KM_INVERSE_TIMES, km_dense(s->triangle, r, r), u, width, width));
     for (size_t k = 0; k < r; k++)
         cblas_daxpy((int)width, 1, u + k * width, 1, out + s->low.pivots[k] * width, 1);
     return KM_OK;
