@@ -160,9 +160,13 @@ def test_faulty_files_are_named(tool):
 
 
 @pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
-def test_the_manuals_examples_run(tool, data):
+def test_the_manuals_examples_run(tool, data, capsys):
     Path("data").symlink_to(data)
     for page in (ROOT / "README.md", ROOT / "docs" / "python.md"):
-        blocks = re.findall(r"^```python\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+        pattern = r"^```python\n(.*?)^```\n(?:\n```text\n(.*?)^```)?"
+        blocks = re.findall(pattern, page.read_text(), re.MULTILINE | re.DOTALL)
         assert blocks
-        exec("\n".join(blocks), {})
+        names = {}
+        for code, quoted in blocks:
+            exec(code, names)
+            assert quoted in capsys.readouterr().out

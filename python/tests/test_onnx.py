@@ -263,3 +263,14 @@ def test_what_cannot_be_held_leaves_no_file(tmp_path, problem):
     with pytest.raises(ValueError, match="one alpha"):
         kernmach.KernelRidge(alpha=[1, 2]).fit(X, np.c_[values, values]).save_onnx(path)
     assert not list(tmp_path.iterdir())
+
+
+def test_the_recipe_for_serving_runs(tool, data):
+    Path("new.csv").symlink_to(data / "houses.csv")
+    tool("kfit", "--lambda", "0.1", "new.csv", "price.model")
+    tool("kmodel", "--onnx", "price.onnx", "price.model")
+    page = (data.parent / "docs" / "recipes.md").read_text()
+    names = {}
+    exec(page.split("```python\n")[1].split("```")[0], names)
+    expected = np.array(tool("kpredict", "new.csv", "price.model").split(), float)
+    assert_allclose(names["prices"], expected, **CLOSE)

@@ -26,7 +26,7 @@ tool_names() {
 }
 
 write_example() {
-    awk '/^```/ && inside { exit } inside; /^```c$/ { inside = 1 }' "$source_root/README.md" >example.c
+    awk '/^```/ && inside { exit } inside; /^```c$/ { inside = 1 }' "$source_root/docs/installing.md" >example.c
 }
 
 # check_example PROGRAM [FOLDER]: it loads libkernmach.so.0 from the folder, or without one holds the static library.
@@ -38,7 +38,7 @@ check_example() {
     expect "the shared library of $1" "$loaded" "${2:+$2/libkernmach.so.0}"
 }
 
-# build_consumer [CMAKE_OPTION...]: builds and installs the README's example as a user's project would.
+# build_consumer [CMAKE_OPTION...]: builds and installs the example of docs/installing.md as a user's project would.
 build_consumer() {
     cp "$here/consumer/CMakeLists.txt" .
     write_example

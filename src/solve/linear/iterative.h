@@ -1,4 +1,7 @@
-/* Solves (K + D) X = B by conjugate gradients, preconditioned by a low-rank factor of K. No n x n matrix is needed. */
+/* Solves (K + D) X = B by conjugate gradients, preconditioned by a low-rank factor of K. No n x n matrix is needed.
+ *
+ * On P ranks, with a factor of rank r, each does 2 n r^2 / P operations to set up, and holds 8 r (n/P + r) bytes. A
+ * step takes it n^2 / 2P kernel values and 4 n r / P operations, and the ranks exchange 16 n bytes. */
 #ifndef KM_SOLVE_LINEAR_ITERATIVE_H
 #define KM_SOLVE_LINEAR_ITERATIVE_H
 

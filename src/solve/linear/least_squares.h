@@ -1,7 +1,9 @@
 /* Ridge regression in explicit features:  (F'WF + ridge I) X = F'W Y.
  *
  * Where the features are few, the matrix is formed and factored, in single precision if that is quicker, and the
- * solution is refined by residuals in double. Otherwise conjugate gradients take a sweep of F at each step. */
+ * solution is refined by residuals in double. Otherwise conjugate gradients take a sweep of F at each step.
+ *
+ * With m features and k outputs, the factor takes n m (m + 2k) + m^3/3 operations, and 24 m^2 + 8 n k bytes. */
 #ifndef KM_SOLVE_LINEAR_LEAST_SQUARES_H
 #define KM_SOLVE_LINEAR_LEAST_SQUARES_H
 

@@ -1,6 +1,9 @@
 /* Normal equations in features:  (Phi'C Phi + lambda I) X = B,  where C has a block for each row, and the bias is free
  * or absent. Conjugate gradients solve them, at one sweep a step. They are preconditioned by the same matrix for a
- * sample of the rows, drawn in proportion to C (as in FALKON: Rudi, Carratino and Rosasco 2017). */
+ * sample of the rows, drawn in proportion to C (as in FALKON: Rudi, Carratino and Rosasco 2017).
+ *
+ * For M features on P ranks, a sample of s rows costs each 2 s M^2 / P operations, and 32 M^2 bytes. A step takes it
+ * n M / P kernel values and 4 n M / P operations, and the ranks exchange 8 M bytes. */
 #ifndef KM_SOLVE_LINEAR_NORMAL_H
 #define KM_SOLVE_LINEAR_NORMAL_H
 

@@ -2,7 +2,10 @@
  *
  * Around a centre c, let  beta(f) = clip(c + (linear - f) (upper - lower) / width).  That is minus the slope of a hinge
  * whose corner is rounded over `width`, which Newton steps can minimise. Then beta is the next centre, and the width
- * shrinks. A row violates libsvm's rule by at most its move from the centre, in units of f. */
+ * shrinks. A row violates libsvm's rule by at most its move from the centre, in units of f.
+ *
+ * For M features on P ranks, a Newton step takes up to 2 n M / P kernel values and M^3/3 operations, and the ranks
+ * exchange 8 n + 8 M^2 bytes. */
 #ifndef KM_SOLVE_QP_LAGRANGIAN_H
 #define KM_SOLVE_QP_LAGRANGIAN_H
 

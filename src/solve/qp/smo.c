@@ -1,5 +1,7 @@
 /* Two-level SMO: solve a working set in cache, then update the gradient once, for only the variables that moved.
- * Single precision does the work where it can, and audit.c judges the result in double. */
+ * Single precision does the work where it can, and audit.c judges the result in double.
+ *
+ * On P ranks, a working set of q takes each at most q n / P kernel values, and they exchange at most 8 n bytes. */
 #include "solve/qp/smo.h"
 
 #include "gram/policy.h"

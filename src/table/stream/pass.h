@@ -1,6 +1,9 @@
 /* One pass over a large file, shared among ranks. Pieces are dealt out round-robin. Each is parsed and summarised by
  * its owner alone, and every rank merges all the summaries in the file's order. So whatever is merged, sums included,
- * has the same bits on any number of ranks. */
+ * has the same bits on any number of ranks.
+ *
+ * Every rank still reads all of the text once, since only the lines before a piece tell where it starts. It
+ * must also parse the others' pieces in the first pass over ARFF or FASTA, and in the last if a piece may be empty. */
 #ifndef KM_TABLE_STREAM_PASS_H
 #define KM_TABLE_STREAM_PASS_H
 
