@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 FASHION = "fashion-mnist"
+EMBEDDED = {"embeddings-2": (20_000, 512, 2), "embeddings-100": (50_000, 768, 100)}  # as generated
 
 
 @dataclass(frozen=True)
 class Race:
     name: str
-    source: str  # SOURCE.{train,test}.{csv,svm}.gz in the data folder, or FASHION
+    source: str  # SOURCE.{train,test}.{csv,svm}.gz in the data folder, FASHION, or one of EMBEDDED
     format: Literal["csv", "svm", "npy"]  # what the contestants are handed
     cost: float = 1
     gamma: float = 1
@@ -51,7 +52,9 @@ LARGE = Race("fashion", FASHION, "npy", 10, 0.01, "pixels")
 
 NEIGHBOURS = Race("fashion-knn", FASHION, "npy", gamma=0.01, scale="pixels", rows=20_000)
 
-BY_NAME = {**RACES, LARGE.name: LARGE}
+WIDE = {name: Race(name, name, "npy", 10, 1) for name in EMBEDDED}
+
+BY_NAME = {**RACES, **WIDE, LARGE.name: LARGE}
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from bench import formats
-from bench.catalog import FASHION, Race
+from bench import embeddings, formats
+from bench.catalog import EMBEDDED, FASHION, Race
 from bench.errors import AbsentError
 from bench.formats import Floats, Labels, Table
 
@@ -50,6 +50,8 @@ def recipe(race: Race, data: Path) -> str:
 
 
 def _source_files(race: Race, data: Path) -> list[Path]:
+    if race.source in EMBEDDED:
+        return [Path(embeddings.__file__)]
     if race.source != FASHION:
         files = raw(data, race.source)
         return [files.train, files.test]
@@ -65,6 +67,12 @@ def _source_files(race: Race, data: Path) -> list[Path]:
 
 
 def _read_source(race: Race, data: Path) -> list[Table]:
+    if race.source in EMBEDDED:
+        rows, features, classes = EMBEDDED[race.source]
+        return [
+            embeddings.draw(rows, features, classes),
+            embeddings.draw(rows // 10, features, classes, part=1),
+        ]
     paths = _source_files(race, data)
     if race.source == FASHION:
         return [formats.read_idx(*paths[:2]), formats.read_idx(*paths[2:])]

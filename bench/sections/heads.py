@@ -4,7 +4,7 @@ import json
 import sys
 from pathlib import Path
 
-from bench import formats, generated, timing
+from bench import embeddings, formats, timing
 from bench.context import Context
 from bench.errors import AbsentError
 from bench.peers import SCIKIT_LEARN
@@ -31,8 +31,8 @@ def run(context: Context) -> None:
         with report.attempt(f"heads, {name}"):
             context.peers.require(SCIKIT_LEARN)
             try:
-                formats.write(train, generated.embeddings(count, features, classes))
-                formats.write(test, generated.embeddings(TEST_ROWS, features, classes, part=1))
+                formats.write(train, embeddings.draw(count, features, classes))
+                formats.write(test, embeddings.draw(TEST_ROWS, features, classes, part=1))
                 rows += [_race(context, job, name, train, test) for job in TARGETS]
             finally:
                 for path in (train, test, train.with_suffix(".model")):

@@ -1,4 +1,4 @@
-"""The ten training races."""
+"""The ten training races, and two on embeddings."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -6,13 +6,14 @@ from statistics import geometric_mean
 
 from bench import floor, kernmach, machine
 from bench.audit import MOST_TOLERANCES, audit
-from bench.catalog import RACES, Race
+from bench.catalog import RACES, WIDE, Race
 from bench.context import Context
 from bench.kernmach import Runs
 from bench.peers import LIBSVM, ONEDAL, SCIKIT_LEARN, Result
 from bench.report import Row, at_least, figure, speedup
 
-LEAST_OVER_ONEDAL = {"fashion-2": 3, "reuters": 4}
+LEAST_OVER_ONEDAL = {"fashion-2": 4, "reuters": 4}
+LEAST_ON_EMBEDDINGS = 4
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,25 @@ def run(context: Context) -> None:
         )
         report.table(whole)
     report.table(_targets(outcomes))
+
+
+def run_wide(context: Context) -> None:
+    report = context.report
+    report.text("## Races on embeddings")
+    report.text("As the training races, against oneDAL alone, on generated rows of unit length.")
+    rows, targets = [], []
+    for race in WIDE.values():
+        with report.attempt(race.name):
+            files = context.prepare(race)
+            fit = context.kernmach.fit(race.name, files.train, kernmach.options(race))
+            predict = context.kernmach.predict(files.test, fit.output, once=True)
+            onedal = context.peers.result(ONEDAL, race, fit.count)
+            checks = audit(context, race, files, fit, predict, onedal.score if onedal else None)
+            outcome = Outcome(race, fit, predict, onedal, None, None, checks)
+            rows.append(_solver_row(outcome))
+            targets.append(at_least(race.name, outcome.onedal_speedup, LEAST_ON_EMBEDDINGS))
+    report.table(rows)
+    report.table(targets)
 
 
 def _race(context: Context, race: Race) -> Outcome:

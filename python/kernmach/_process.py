@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtri
 from sklearn.base import RegressorMixin
 from sklearn.gaussian_process.kernels import Kernel
-from sklearn.utils._param_validation import Interval
+from sklearn.utils._param_validation import Interval, StrOptions
 
 from kernmach._base import MATRIX, RESOURCES, Constraints, KernelEstimator, seed_of
 from kernmach._compat import validate_data
@@ -34,12 +34,14 @@ class GaussianProcess(RegressorMixin, KernelEstimator):
     `kernel` is an expression, such as "a*rbf(ard)", or one of scikit-learn's kernel objects. With
     `tune`, its parameters, and the variance `noise` unless that is given, are set to maximise the
     marginal likelihood. `kernel_`, `noise_` and `log_marginal_likelihood_value_` have the outcome.
+    `solver` is as kfit's: "auto" predicts from neighbours where an exact fit would be slow.
     """
 
     _parameter_constraints: ClassVar[Constraints] = {
         "kernel": [str, callable, None],
         "noise": [Interval(Real, 0, None, closed="left"), None],
         "tune": ["boolean"],
+        "solver": [StrOptions({"auto", "cholesky", "cg", "vecchia"})],
         "random_state": ["random_state"],
         **RESOURCES,
     }
@@ -50,6 +52,7 @@ class GaussianProcess(RegressorMixin, KernelEstimator):
         *,
         noise: float | None = None,
         tune: bool = True,
+        solver: str = "auto",
         random_state: Any = None,
         n_jobs: int | None = None,
         device: str = "cpu",
@@ -57,6 +60,7 @@ class GaussianProcess(RegressorMixin, KernelEstimator):
         self.kernel = kernel
         self.noise = noise
         self.tune = tune
+        self.solver = solver
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.device = device
@@ -85,6 +89,7 @@ class GaussianProcess(RegressorMixin, KernelEstimator):
         seed = seed_of(self.random_state)
         self._source, noise, bounds = self._read_kernel(X.shape[1])
         options = {"method": "gp", "noise": noise, "tune": bool(self.tune), "seed": seed}
+        options["solver"] = self.solver
         model = self._fit(X, options, targets, errors=errors, given_y=y)
         if bounds and not bounds[0] <= model.report["noise"] <= bounds[1]:
             options["noise"] = min(max(model.report["noise"], bounds[0]), bounds[1])

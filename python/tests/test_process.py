@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.stats import norm
 from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.gaussian_process.kernels import RBF, DotProduct, WhiteKernel
+from sklearn.gaussian_process.kernels import RBF, DotProduct, Matern, WhiteKernel
 
 from kernmach import GaussianProcess
 
@@ -44,6 +44,16 @@ def test_the_tuned_noise_is_what_the_errors_leave(measured):
     assert_allclose(
         ours.log_marginal_likelihood_value_, theirs.log_marginal_likelihood_value_, atol=1e-3
     )
+
+
+def test_neighbours_give_nearly_the_exact_covariance():
+    rng = np.random.default_rng(0)
+    X, new = rng.uniform(size=(1500, 2)), rng.uniform(0.3, 0.7, (200, 2))
+    y = np.sin(9 * X[:, 0]) + rng.normal(0, 0.3, len(X))
+    ours = GaussianProcess("matern(1.5, 0.1)", noise=0.1, tune=False, solver="vecchia").fit(X, y)
+    theirs = GaussianProcessRegressor(Matern(0.1), alpha=0.1, optimizer=None).fit(X, y)
+    expected = theirs.predict(new, return_cov=True)[1]
+    assert_allclose(ours.predict(new, return_cov=True)[1], expected, atol=0.05 * expected.max())
 
 
 def test_a_linear_head_has_a_covariance(measured):

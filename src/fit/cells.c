@@ -69,23 +69,6 @@ static km_status find_component(km_arena *arena, const km_task *task, const uint
     return km_lowest_eigenvector(ctx, block, m, split->weights.values);
 }
 
-km_status km_sort_along_component(const km_task *task, uint32_t *rows, size_t count)
-{
-    KM_SCRATCH(scratch);
-    km_scorer component;
-    placed_row *order = km_alloc(&scratch, count, sizeof *order);
-    double *scores = km_alloc(&scratch, count, sizeof *scores);
-    KM_TRY(km_arena_check(task->ctx, &scratch));
-    KM_TRY(find_component(&scratch, task, rows, count, &component));
-    KM_TRY(km_scorer_sum(&component, task->gram, KM_DOUBLE, rows, count, scores));
-    for (size_t i = 0; i < count; i++)
-        order[i] = (placed_row){scores[i], rows[i]};
-    qsort(order, count, sizeof *order, inside_first);
-    for (size_t i = 0; i < count; i++)
-        rows[i] = order[i].row;
-    return KM_OK;
-}
-
 static km_status keep_leaf(tree *all, size_t node, const placed_row *members, size_t count)
 {
     km_selection *leaf = &all->leaves[node - (all->cells - 1)];

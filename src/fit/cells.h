@@ -14,9 +14,6 @@ extern const km_form km_cells_form;
 /* Node v of a scorer in that form, as a plain sum. */
 km_scorer km_cell_node(const km_scorer *whole, size_t v);
 
-/* Sorts rows by the first principal component of a sample of them, as a node of the tree does. */
-km_status km_sort_along_component(const km_task *task, uint32_t *rows, size_t count);
-
 /* 1 for few rows. Cells shrink to keep within the task's memory and its budget. */
 size_t km_count_cells(const km_method *method, const km_task *task);
 /* km_learn's work, where there are several. */

@@ -5,7 +5,7 @@
 #include "gram/basis.h"
 #include "solve/eigen/dense.h"
 
-typedef enum { KM_SOLVER_AUTO, KM_SOLVER_CHOLESKY, KM_SOLVER_CG, KM_SOLVER_EIGEN } km_solver;
+typedef enum { KM_SOLVER_AUTO, KM_SOLVER_CHOLESKY, KM_SOLVER_CG, KM_SOLVER_EIGEN, KM_SOLVER_VECCHIA } km_solver;
 
 typedef enum { KM_ANY_LIKELIHOOD, KM_EXACT_LIKELIHOOD, KM_BLOCK_LIKELIHOOD } km_likelihood;
 

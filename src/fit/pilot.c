@@ -88,6 +88,8 @@ static bool could_be_long(const km_method *method, const km_task *task)
 {
     const double overhead = 16; /* multiply-adds for each entry, beside the kernel's own */
     const double entries = pow((double)task->count, 2) * method->profile->passes;
+    if (method->is_linear_in_time && method->is_linear_in_time(task))
+        return false;
     return !km_gram_factor(task->gram) && entries * (km_gram_cost(task->gram, KM_DOUBLE) + overhead) >
                                               km_budget_operations((km_budget){0, LONG_SECONDS}, task->ctx);
 }
@@ -98,11 +100,18 @@ static km_status fit_and_discard(void *method, const km_task *task)
     return km_learn(method, task, &scratch, &(km_fitted){0});
 }
 
-/* An exact SVM soon sets most rows aside, so an approximate one is seldom quicker. */
-static const char *advise(const km_method *method, char text[KM_STAGE_SIZE])
+/* An exact SVM soon sets most rows aside, so an approximate one is seldom quicker. Landmarks alone miss all that is
+ * rough in a series or a field, where neighbours serve. */
+static const char *advise(const km_method *method, const km_task *task, char text[KM_STAGE_SIZE])
 {
+    enum { FIELD_FEATURES = 3 };
+    const size_t features = task->schema->features;
+    if (method->is_linear_in_time)
+        return "--solver vecchia is approximate, and quicker";
     if (method->profile->sparse || (!method->fit_features && !method->approximated_by))
         return "--max-time keeps the model so far";
+    if (!km_are_discrete(task->targets) && features && features <= FIELD_FEATURES)
+        return "--method gp predicts from neighbours, and is quicker";
     if (method->fit_features)
         return "--nystrom 2000 is approximate, and quicker";
     snprintf(text, KM_STAGE_SIZE, "--method %s --nystrom 2000 is approximate, and quicker", method->approximated_by);
@@ -139,6 +148,6 @@ km_status km_announce_long_fit(const km_method *method, const km_task *task)
                 in_hours     ? "hours"
                 : in_minutes ? "minutes"
                              : "seconds",
-                advise(method, advice));
+                advise(method, task, advice));
     return KM_OK;
 }

@@ -1,6 +1,7 @@
 /* The table of methods. Each row is defined in the method's own file. */
 #include "fit/cells.h"
 #include "model/feature_weights.h"
+#include "model/patches.h"
 
 #include <string.h>
 
@@ -48,7 +49,9 @@ const km_form *km_form_named(const char *name)
     for (size_t i = 0; i < KM_COUNT(methods); i++)
         if (methods[i]->form && !strcmp(methods[i]->form->name, name))
             return methods[i]->form;
-    if (!strcmp(km_cells_form.name, name))
-        return &km_cells_form;
-    return strcmp(km_feature_weights_form.name, name) ? NULL : &km_feature_weights_form;
+    const km_form *const shared[] = {&km_cells_form, &km_feature_weights_form, &km_patches_form};
+    for (size_t i = 0; i < KM_COUNT(shared); i++)
+        if (!strcmp(shared[i]->name, name))
+            return shared[i];
+    return NULL;
 }

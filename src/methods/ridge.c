@@ -76,6 +76,8 @@ km_status km_ridge_solve(km_arena *arena, const km_task *task, const km_linear_s
     const bool may_switch = automatic && fits && !(limits.steps <= steps_per_factor(system));
     double residual = 0;
     *factor = (km_factor){0};
+    if (solver == KM_SOLVER_VECCHIA && !prefer_factor)
+        return km_fail(task->ctx, KM_EOPTION, "--solver vecchia is for --method gp");
     if (solver == KM_SOLVER_EIGEN) /* only a process prefers the factor */
         return prefer_factor
                    ? km_fail(task->ctx, KM_EOPTION, "--solver eigen is for krr; a process needs a true kernel")

@@ -51,7 +51,8 @@ double km_evaluator_cost(const km_evaluator *evaluator)
     double cost = 0;
     for (size_t m = 0; m < evaluator->model->member_count; m++) {
         const km_scorer *scorer = &evaluator->model->members[m].scorer;
-        cost += (double)(scorer->feature_count ? scorer->outputs : scorer->count) *
+        const size_t terms = scorer->patches.count ? scorer->patches.size : scorer->count;
+        cost += (double)(scorer->feature_count ? scorer->outputs : terms) *
                 km_gram_cost(evaluator->members[m].gram, KM_DOUBLE);
     }
     return cost;

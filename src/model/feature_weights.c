@@ -43,21 +43,11 @@ static km_status evaluate(const km_scorer *scorer, const km_gram *gram, const ui
                                                      .precision = KM_DOUBLE});
 }
 
-static bool posterior_is_sound(const km_scorer *scorer, const km_decoder *decoder)
-{
-    const size_t d = scorer->feature_count;
-    bool sound = decoder->rule <= KM_RULE_LABELS && km_all_finite(scorer->precision_factor, d * d) &&
-                 km_all_finite(scorer->noise_and_scales, 1 + scorer->outputs) && scorer->noise_and_scales[0] >= 0;
-    for (size_t k = 0; k < d; k++)
-        sound &= scorer->precision_factor[k * d + k] > 0;
-    return sound;
-}
-
 static bool is_sound(const km_schema *schema, const km_scorer *scorer, const km_decoder *decoder)
 {
     return (!scorer->count || schema->objects) && !scorer->weights.starts[scorer->count] && !scorer->point_weights &&
            scorer->feature_count && km_all_finite(scorer->feature_weights, scorer->feature_count * scorer->outputs) &&
-           (!scorer->precision_factor || posterior_is_sound(scorer, decoder));
+           (!scorer->precision_factor || km_precision_is_sound(scorer, decoder));
 }
 
 const km_form km_feature_weights_form = {.name = "weights", .evaluate = evaluate, .is_sound = is_sound};

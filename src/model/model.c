@@ -3,6 +3,7 @@
 #include "columns/scaler.h"
 #include "kernel/words.h"
 #include "model/feature_weights.h"
+#include "model/patches.h"
 #include "points/objects.h"
 
 #include <kernmach/model.h>
@@ -169,7 +170,7 @@ static bool coefficients_are_sound(const km_scorer *scorer)
 {
     const km_weights *weights = &scorer->weights;
     return rows_are_sound(weights->starts, weights->outputs, scorer->count, scorer->outputs) &&
-           (scorer->outputs != 1 || scorer->feature_count || weights->starts[scorer->count] == scorer->count) &&
+           (scorer->outputs != 1 || km_precision_order(scorer) || weights->starts[scorer->count] == scorer->count) &&
            km_all_finite(weights->values, weights->starts[scorer->count]) &&
            km_all_finite(scorer->bias, scorer->outputs);
 }
@@ -179,7 +180,9 @@ static bool form_is_sound(const km_model *model, const km_scorer *scorer)
     for (size_t i = 0; scorer->point_weights && i < scorer->count; i++)
         if (!(isfinite(scorer->point_weights[i]) && scorer->point_weights[i] >= 0))
             return false;
-    if (scorer->feature_count ? scorer->form != &km_feature_weights_form : scorer->precision_factor != NULL)
+    if ((scorer->feature_count && scorer->form != &km_feature_weights_form) ||
+        (scorer->patches.count && scorer->form != &km_patches_form) ||
+        (scorer->precision_factor && !km_precision_order(scorer)))
         return false;
     if (scorer->form && !scorer->form->is_sound(&model->schema, scorer, &model->decoder))
         return false;

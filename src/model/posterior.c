@@ -4,6 +4,7 @@
 #include "base/serial_blas.h"
 #include "base/text.h"
 #include "model/feature_weights.h"
+#include "model/patches.h"
 
 #include <cblas.h>
 #include <lapacke.h>
@@ -38,9 +39,10 @@ km_status km_posterior_start(km_arena *arena, const km_scorer *scorer, const km_
 {
     const size_t n = scorer->count, budget = km_gram_context(gram)->memory / (scorer->separate ? scorer->outputs : 1);
     km_linear_system system = {{gram, scorer->support, n}, .ridge = scorer->point_weights, .ridge_option = "noise"};
-    *posterior = (km_posterior){scorer, .batch = MOST_AT_ONCE};
+    *posterior = (km_posterior){scorer, gram, .batch = MOST_AT_ONCE};
     if (scorer->precision_factor) {
-        posterior->factor = (km_factor){km_cpu(km_gram_context(gram)), scorer->feature_count, scorer->precision_factor};
+        posterior->factor =
+            (km_factor){km_cpu(km_gram_context(gram)), km_precision_order(scorer), scorer->precision_factor};
         posterior->noise = scorer->noise_and_scales[0];
         posterior->scales = scorer->noise_and_scales + 1;
         return KM_OK;
@@ -58,7 +60,7 @@ km_status km_posterior_start(km_arena *arena, const km_scorer *scorer, const km_
 /* The stored points, or the features. */
 static size_t basis_size(const km_posterior *posterior)
 {
-    return posterior->scorer->feature_count ? posterior->factor.count : posterior->scorer->count;
+    return posterior->scorer->precision_factor ? posterior->factor.count : posterior->scorer->count;
 }
 
 /* Fills a column for each of the listed right points: with K(x, z) for the stored points, or with its features. */
@@ -121,7 +123,7 @@ static double unseen_variance(double diagonal, const double *block, size_t featu
 }
 
 /* In features the same sum of squares, |U'^-1 phi|^2, is what is left of the variance, and not what is taken off it. */
-km_status km_posterior_deviations(const km_posterior *posterior, const km_gram *gram, size_t count, double *deviations)
+static km_status find_variances(const km_posterior *posterior, const km_gram *gram, size_t count, double *variances)
 {
     KM_SCRATCH(scratch);
     const size_t d = posterior->scorer->feature_count ? posterior->factor.count : 0;
@@ -140,13 +142,23 @@ km_status km_posterior_deviations(const km_posterior *posterior, const km_gram *
             for (size_t j = 0; j < size; j++)
                 sums[j] = unseen_variance(diagonal[first + j], block, d, j, size);
         KM_TRY(explain(posterior, block, size, sums));
-        for (size_t j = 0; j < size; j++) {
-            const double variance = d ? sums[j] : diagonal[first + j] - sums[j];
-            if (!isfinite(variance))
-                return km_fail(km_gram_context(gram), KM_ENUMERIC, "the variance for row %u overflows, or is NaN",
-                               km_gram_points(gram, KM_RIGHT)->origins[first + j] + 1);
-            deviations[first + j] = sqrt(fmax(variance, 0));
-        }
+        for (size_t j = 0; j < size; j++)
+            variances[first + j] = d ? sums[j] : diagonal[first + j] - sums[j];
+    }
+    return KM_OK;
+}
+
+km_status km_posterior_deviations(const km_posterior *posterior, const km_gram *gram, size_t count, double *deviations)
+{
+    if (posterior->scorer->patches.count)
+        KM_TRY(km_patch_variances(posterior->scorer, posterior->square, gram, count, deviations));
+    else
+        KM_TRY(find_variances(posterior, gram, count, deviations));
+    for (size_t j = 0; j < count; j++) {
+        if (!isfinite(deviations[j]))
+            return km_fail(km_gram_context(gram), KM_ENUMERIC, "the variance for row %u overflows, or is NaN",
+                           km_gram_points(gram, KM_RIGHT)->origins[j] + 1);
+        deviations[j] = sqrt(fmax(deviations[j], 0));
     }
     return KM_OK;
 }
@@ -174,6 +186,8 @@ km_status km_posterior_covariance(const km_posterior *posterior, const km_gram *
     km_feature_rows features = {0};
     const size_t n = basis_size(posterior), m = km_gram_points(among, KM_LEFT)->count;
     KM_TRY(require_room_for_covariance(ctx, posterior, m));
+    if (posterior->scorer->patches.count)
+        return km_patch_covariance(posterior->scorer, posterior->square, gram, among, covariance);
     const uint32_t *ids = km_iota(&scratch, m);
     double *v = km_alloc_raw(&scratch, n, m * sizeof *v);
     KM_TRY(km_arena_check(ctx, &scratch));
@@ -191,6 +205,8 @@ km_status km_posterior_covariance(const km_posterior *posterior, const km_gram *
 km_status km_posterior_draw(const km_posterior *posterior, const km_gram *gram, const km_gram *among, km_random *random,
                             size_t samples, double *draws)
 {
+    if (posterior->scorer->patches.count)
+        return km_patch_draw(posterior->scorer, posterior->square, gram, among, random, samples, draws);
     KM_SCRATCH(scratch);
     km_context *ctx = km_gram_context(gram);
     KM_SERIAL_BLAS;

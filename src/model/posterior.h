@@ -1,5 +1,5 @@
 /* A Gaussian process's posterior standard deviation: sqrt(K(z,z) - k'(K + noise)^-1 k), or where the model holds
- * weights of features sqrt(phi' A^-1 phi), for their precision A. */
+ * weights of features sqrt(phi' A^-1 phi), for their precision A. For one in patches, see patches.h. */
 #ifndef KM_MODEL_POSTERIOR_H
 #define KM_MODEL_POSTERIOR_H
 
@@ -9,6 +9,7 @@
 
 typedef struct {
     const km_scorer *scorer;
+    const km_gram *square;  /* of its points with themselves */
     size_t batch;           /* points at a time */
     km_factor factor;       /* if that fits the budget; else its `upper` is NULL */
     km_iterative iterative; /* used if there is no factor, with one solve for each batch */

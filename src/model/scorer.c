@@ -11,6 +11,16 @@ km_status km_scorer_allocate(km_context *ctx, km_arena *arena, km_scorer *scorer
     return km_arena_check(ctx, arena);
 }
 
+bool km_precision_is_sound(const km_scorer *scorer, const km_decoder *decoder)
+{
+    const size_t d = km_precision_order(scorer);
+    bool sound = decoder->rule <= KM_RULE_LABELS && km_all_finite(scorer->precision_factor, d * d) &&
+                 km_all_finite(scorer->noise_and_scales, 1 + scorer->outputs) && scorer->noise_and_scales[0] >= 0;
+    for (size_t k = 0; k < d; k++)
+        sound &= scorer->precision_factor[k * d + k] > 0;
+    return sound;
+}
+
 km_status km_scorer_sum(const km_scorer *scorer, const km_gram *gram, km_precision precision, const uint32_t *ids,
                         size_t count, double *outputs)
 {
@@ -49,8 +59,12 @@ km_status km_scorer_separate(km_context *ctx, km_arena *arena, size_t output, si
     scorer->bias = as_column(arena, scorer->bias, 1, output, outputs);
     for (size_t k = 0; k < scorer->weights.starts[scorer->count]; k++)
         scorer->weights.outputs[k] = (uint32_t)output;
-    if (scorer->feature_count) {
+    km_patches *patches = &scorer->patches;
+    if (patches->count)
+        patches->coefs = as_column(arena, patches->coefs, patches->count * patches->size, output, outputs);
+    if (scorer->feature_count)
         scorer->feature_weights = as_column(arena, scorer->feature_weights, scorer->feature_count, output, outputs);
+    if (scorer->precision_factor) {
         scorer->noise_and_scales = as_column(arena, scorer->noise_and_scales, 1, 0, 1 + outputs);
         if (scorer->noise_and_scales)
             scorer->noise_and_scales[1 + output] = 1;

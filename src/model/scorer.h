@@ -9,7 +9,7 @@
 
 typedef struct km_scorer km_scorer;
 
-/* A scorer that is not the plain sum: cells, weights of features, neighbours, planes or a sphere. */
+/* A scorer that is not the plain sum: cells, patches, weights of features, neighbours, planes or a sphere. */
 typedef struct {
     const char *name; /* in a model file */
     bool keeps_rows;  /* every training row, with its weight, its K(x,x), and its targets as the coefficients */
@@ -25,6 +25,17 @@ typedef struct {
     double noise;   /* the rows' mean variance besides those */
     double typical; /* the error of a new row that states none */
 } km_known_errors;
+
+/* See patches.h. */
+typedef struct {
+    size_t count, size;        /* of patches, and of each one's list */
+    size_t landmarks, anchors; /* the second as in km_chart_points */
+    double nugget;
+    uint32_t *axes; /* for each of the tree's count - 1 inner nodes */
+    double *cuts;
+    uint32_t *lists; /* places among the stored points */
+    double *coefs;   /* `outputs` for each entry of each list */
+} km_patches;
 
 struct km_scorer {
     size_t outputs, count;
@@ -47,7 +58,8 @@ struct km_scorer {
      * only give a kernel that counts its vocabulary. */
     size_t feature_count;
     double *feature_weights;
-    /* NULL, or for a Gaussian process in that form: U by rows, where U'U is the weights' posterior precision; and the
+    km_patches patches; /* in the form of that name, where the points have no coefficients of their own */
+    /* NULL, or for a Gaussian process in those forms: U by rows, where U'U is the weights' posterior precision; and the
      * rows' mean noise variance, followed by km_target_scales. */
     double *precision_factor, *noise_and_scales;
     double *diagonal; /* K(x,x) for each point, if the form keeps its rows */
@@ -63,6 +75,15 @@ static inline bool km_has_posterior(const km_scorer *scorer)
 {
     return scorer->form ? scorer->precision_factor != NULL : scorer->point_weights != NULL;
 }
+
+/* The rows of its `precision_factor`. */
+static inline size_t km_precision_order(const km_scorer *scorer)
+{
+    return scorer->patches.count ? scorer->patches.landmarks : scorer->feature_count;
+}
+
+/* For a scorer from a file, which has one. */
+bool km_precision_is_sound(const km_scorer *scorer, const km_decoder *decoder);
 
 /* A stored point's coefficient in each output. */
 static inline km_row km_coefficients_of(const km_scorer *scorer, size_t i)

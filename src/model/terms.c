@@ -125,7 +125,7 @@ static km_status require_sum(km_context *ctx, const km_model *model)
                        model->member_count);
     if (member->basis)
         return km_fail(ctx, KM_EOPTION, "--terms needs the kernel, and this model has Fourier features; use --nystrom");
-    if (member->scorer.form && !member->scorer.feature_count)
+    if (member->scorer.form && (!km_precision_order(&member->scorer) || member->scorer.patches.anchors))
         return km_fail(ctx, KM_EOPTION, "--terms needs a sum of kernel values, and this model predicts by its %s",
                        member->scorer.form->name);
     return KM_OK;

@@ -33,9 +33,9 @@ static bool hear(void *user, km_event event, const char *text, double done)
     return event == KM_PROGRESS && !timing;
 }
 
-static const char *note_before(size_t rows, const char *method)
+static const char *note_before(size_t rows, size_t columns, const char *method)
 {
-    const problem source = make_problem((problem){rows, 2});
+    const problem source = make_problem((problem){rows, columns});
     km_context *ctx = km_context_create();
     km_options *options = km_options_create();
     km_data *data = NULL;
@@ -46,7 +46,7 @@ static const char *note_before(size_t rows, const char *method)
     km_context_set_callback(ctx, hear, NULL);
     assert_true(!km_define_kernel(ctx, "sleepy", sleepy, NULL) && !km_options_set(ctx, options, "kernel", "sleepy") &&
                 !km_options_set(ctx, options, "method", method) && !km_options_set(ctx, options, "no-tune", NULL) &&
-                !km_data_from_numbers(ctx, rows, 2, source.x, NULL, &data));
+                !km_data_from_numbers(ctx, rows, columns, source.x, NULL, &data));
     km_fit(ctx, data, options, &model);
     km_model_free(model);
     km_data_free(data);
@@ -58,10 +58,11 @@ static const char *note_before(size_t rows, const char *method)
 static void a_long_fit_is_announced_with_a_quicker_way(void **state)
 {
     (void)state;
-    assert_contains(note_before(5000, "krr"), "an exact fit of 5000 rows will take roughly");
+    assert_contains(note_before(5000, 5, "krr"), "an exact fit of 5000 rows will take roughly");
     assert_contains(note, "; --nystrom 2000");
-    assert_contains(note_before(5000, "lms"), "--method krr --nystrom 2000");
-    assert_string_equal(note_before(300, "krr"), "");
+    assert_contains(note_before(5000, 5, "lms"), "--method krr --nystrom 2000");
+    assert_contains(note_before(5000, 2, "krr"), "--method gp predicts from neighbours");
+    assert_string_equal(note_before(300, 5, "krr"), "");
 }
 
 int main(void)

@@ -30,6 +30,7 @@ static const struct {
     {"logistic", "table.csv", "--probability"},
     {"poisson", "table.csv", ""},
     {"gp", "table.csv", "--std"},
+    {"gp-patches", "table.csv", "--std"},
     {"gp-errors", "table.csv", "--interval 0.9"},
     {"gp-targets", "table.csv", "--std --interval 0.9"},
     {"linear-gp", "table.csv", "--std"},

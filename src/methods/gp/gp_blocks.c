@@ -3,7 +3,7 @@
 #include "base/parallel.h"
 #include "base/random.h"
 #include "columns/examples.h"
-#include "fit/cells.h"
+#include "methods/gp/neighbourhoods.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,17 +13,18 @@ typedef struct km_gp_block {
     km_task task;
     km_examples examples;
     km_stored_measures stored;
+    size_t given; /* the first of its rows, which are neighbours */
 } block;
 
-static km_status make_block(km_arena *arena, const km_task *task, const km_points *points, km_selection rows,
+static km_status make_block(km_arena *arena, const km_task *task, const km_points *points, km_neighbourhood around,
                             block *made)
 {
+    const km_selection rows = around.rows;
     const km_examples all = {.points = points, .targets = *task->targets};
-    qsort(rows.rows, rows.count, sizeof *rows.rows, km_compare_indices);
-    *made = (block){*task, all};
+    *made = (block){*task, all, .given = around.given};
     made->task.rows = rows.rows;
     made->task.count = rows.count;
-    if (points->serials || rows.count == points->count)
+    if (points->serials || (rows.count == points->count && !around.given))
         return KM_OK;
     made->task.rows = km_iota(arena, rows.count);
     made->task.targets = &made->examples.targets;
@@ -35,7 +36,7 @@ static km_status make_block(km_arena *arena, const km_task *task, const km_point
 static km_status store_measures(km_arena *arena, const km_task *task, const km_parametrised_kernel *parametrised,
                                 size_t factors, const km_gp_blocks *blocks)
 {
-    const size_t n = blocks->all->task.count;
+    const size_t n = blocks->all[blocks->count - 1].task.count;
     size_t budget = task->ctx->memory - km_min(factors * n * n * sizeof(double), task->ctx->memory);
     for (size_t b = 0; b < blocks->count; b++) {
         km_parametrised_kernel on_block = *parametrised;
@@ -46,65 +47,85 @@ static km_status store_measures(km_arena *arena, const km_task *task, const km_p
     return KM_OK;
 }
 
-km_status km_gp_sample(km_arena *arena, const km_task *task, const km_parametrised_kernel *parametrised, size_t most,
-                       km_gp_blocks *blocks)
+static km_status chart_rows(km_arena *arena, const km_task *task, const km_parametrised_kernel *parametrised,
+                            km_chart *chart)
+{
+    km_kernel_instance *instance = km_alloc(arena, 1, sizeof *instance);
+    KM_TRY(km_arena_check(task->ctx, arena));
+    KM_TRY(km_instantiate_kernel(arena, parametrised, KM_DOUBLE, instance));
+    return km_chart_create(arena, (km_subset){instance->gram, task->rows, task->count}, chart);
+}
+
+km_status km_gp_order_rows(km_arena *arena, const km_task *task, const km_parametrised_kernel *parametrised,
+                           size_t count, bool by_scale, uint32_t **rows)
+{
+    KM_SCRATCH(scratch);
+    km_random random = km_random_start(task->parameters->seed, 0);
+    km_chart chart;
+    uint32_t *places = NULL;
+    if (by_scale) {
+        KM_TRY(chart_rows(&scratch, task, parametrised, &chart));
+        KM_TRY(km_sample_scales(&scratch, &chart, &random, count, &places));
+        *rows = km_gather(arena, task->rows, sizeof **rows, places, count);
+    } else if ((*rows = km_clone(arena, task->rows, task->count, sizeof **rows))) {
+        km_shuffle(&random, *rows, task->count);
+    }
+    return km_arena_check(task->ctx, arena);
+}
+
+km_status km_gp_sample(km_arena *arena, const km_task *task, const km_parametrised_kernel *parametrised,
+                       km_selection rows, km_gp_blocks *blocks)
 {
     enum { CLIMBS_AT_ONCE = 2 };
-    uint32_t *rows = km_clone(arena, task->rows, task->count, sizeof *rows);
-    km_random random = km_random_start(task->parameters->seed, 0);
-    *blocks = (km_gp_blocks){1, km_min(task->count, most), km_alloc(arena, 1, sizeof(block))};
+    rows.rows = km_clone(arena, rows.rows, rows.count, sizeof *rows.rows);
+    *blocks = (km_gp_blocks){1, rows.count, km_alloc(arena, 1, sizeof(block))};
     KM_TRY(km_arena_check(task->ctx, arena));
-    km_shuffle(&random, rows, task->count);
-    KM_TRY(make_block(arena, task, parametrised->points, (km_selection){blocks->rows, rows}, blocks->all));
+    qsort(rows.rows, rows.count, sizeof *rows.rows, km_compare_indices);
+    KM_TRY(make_block(arena, task, parametrised->points, (km_neighbourhood){rows}, blocks->all));
     return store_measures(arena, task, parametrised, CLIMBS_AT_ONCE, blocks);
 }
 
-/* Orders the rows so that `count` equal runs of them are the blocks. */
-static km_status bisect(const km_task *task, uint32_t *rows, size_t size, size_t count)
+/* So that the blocks share the mean of all the rows. */
+static km_status centre_targets(km_arena *arena, km_task *task)
 {
-    if (count < 2)
-        return KM_OK;
-    const size_t left = size * (count / 2) / count;
-    KM_TRY(km_sort_along_component(task, rows, size));
-    KM_TRY(bisect(task, rows, left, count / 2));
-    return bisect(task, rows + left, size - left, count - count / 2);
+    KM_SCRATCH(scratch);
+    km_response y;
+    km_fit_parameters *parameters = km_clone(arena, task->parameters, 1, sizeof *parameters);
+    km_targets *centred = km_clone(arena, task->targets, 1, sizeof *centred);
+    double *values = km_alloc(arena, task->point_count, task->targets->columns * sizeof *values);
+    KM_TRY(km_arena_check(task->ctx, arena));
+    KM_TRY(km_response_create(&scratch, task, !task->parameters->no_intercept, &y));
+    for (size_t i = 0; i < task->count; i++)
+        memcpy(values + task->rows[i] * y.width, y.values + i * y.width, y.width * sizeof *values);
+    parameters->no_intercept = true;
+    centred->values = values;
+    task->parameters = parameters;
+    task->targets = centred;
+    return KM_OK;
 }
 
 km_status km_gp_partition(km_arena *arena, const km_task *task, const km_parametrised_kernel *parametrised,
                           km_gp_blocks *blocks)
 {
-    enum { USUAL_SIZE = 600, LEAST_SIZE = 50, MOST_BLOCKS = 32 };
+    enum { NEIGHBOURS = 128, MOST_AT_A_SCALE = 48 };
     KM_SCRATCH(scratch);
-    const size_t affordable = (size_t)sqrt((double)task->memory / (double)task->ctx->threads / sizeof(double));
-    const size_t n = task->count, count = km_pieces(n, km_max(km_min(USUAL_SIZE, affordable), LEAST_SIZE));
-    uint32_t *rows = km_clone(arena, task->rows, n, sizeof *rows), *order = km_iota(&scratch, count);
-    km_task centred_task = *task;
-    km_kernel_instance instance;
-    km_response y;
-    /* The blocks share the mean of all the rows. */
-    km_fit_parameters *parameters = km_clone(arena, task->parameters, 1, sizeof *parameters);
-    km_targets *centred = km_clone(arena, task->targets, 1, sizeof *centred);
-    double *values = km_alloc(arena, task->point_count, task->targets->columns * sizeof *values);
-    *blocks =
-        (km_gp_blocks){km_min(count, MOST_BLOCKS), .all = km_alloc(arena, km_min(count, MOST_BLOCKS), sizeof(block))};
+    km_task centred = *task;
+    km_chart chart;
+    centred.is_part = true;
+    KM_TRY(centre_targets(arena, &centred));
+    KM_TRY(chart_rows(&scratch, task, parametrised, &chart));
+    *blocks = (km_gp_blocks){.all = km_alloc(arena, km_scale_count(&chart) * MOST_AT_A_SCALE, sizeof(block))};
     KM_TRY(km_arena_check(task->ctx, arena));
-    KM_TRY(km_response_create(&scratch, task, !task->parameters->no_intercept, &y));
-    for (size_t i = 0; i < n; i++)
-        memcpy(values + task->rows[i] * y.width, y.values + i * y.width, y.width * sizeof *values);
-    parameters->no_intercept = true;
-    centred->values = values;
-    centred_task.parameters = parameters;
-    centred_task.targets = centred;
-    KM_TRY(km_instantiate_kernel(&scratch, parametrised, KM_DOUBLE, &instance));
-    centred_task.gram = instance.gram;
-    KM_TRY(bisect(&centred_task, rows, n, count));
-    centred_task.gram = NULL;
-    km_shuffle(&(km_random){task->parameters->seed}, order, count);
-    for (size_t b = 0; b < blocks->count; b++) {
-        const size_t first = order[b] * n / count, size = (order[b] + 1) * n / count - first;
-        blocks->rows += size;
-        KM_TRY(make_block(arena, &centred_task, parametrised->points, (km_selection){size, rows + first},
-                          &blocks->all[b]));
+    for (size_t scale = km_scale_count(&chart); scale--;) {
+        const size_t all = km_blocks_at_scale(&chart, scale), kept = km_min(all, MOST_AT_A_SCALE);
+        for (size_t b = 0; b < kept; b++) {
+            km_neighbourhood around;
+            KM_TRY(km_block_neighbourhood(arena, &chart, scale, b * all / kept, NEIGHBOURS, &around));
+            for (size_t i = 0; i < around.rows.count; i++)
+                around.rows.rows[i] = task->rows[around.rows.rows[i]];
+            blocks->rows += around.rows.count - around.given;
+            KM_TRY(make_block(arena, &centred, parametrised->points, around, &blocks->all[blocks->count++]));
+        }
     }
     return store_measures(arena, task, parametrised, task->ctx->threads, blocks);
 }
@@ -127,7 +148,8 @@ static km_status evaluate_block(void *argument, size_t b, size_t last, size_t wo
     (void)worker;
     parametrised.points = chosen->examples.points;
     parametrised.stored = chosen->stored;
-    return km_gp_evidence(&chosen->task, &parametrised, job->noise, results, job->width > 1 ? results + 1 : NULL);
+    return km_gp_evidence(&chosen->task, chosen->given, &parametrised, job->noise, results,
+                          job->width > 1 ? results + 1 : NULL);
 }
 
 km_status km_gp_block_evidence(const km_gp_blocks *blocks, const km_parametrised_kernel *parametrised, double noise,

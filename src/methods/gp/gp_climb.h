@@ -13,6 +13,7 @@ typedef struct {
     const km_task *task;
     const km_parametrised_kernel *parametrised;
     km_gp_blocks blocks; /* the rows whose likelihood it is */
+    uint32_t *sample;    /* as from km_gp_order_rows */
     size_t size;         /* the hyperparameters, and the noise unless that is fixed */
     double noise;        /* its value, if it is fixed */
     double *low, *high;

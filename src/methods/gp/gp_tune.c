@@ -13,6 +13,7 @@
 
 enum { NOISE_LEVELS = 3, MOST_SCOUTS = NOISE_LEVELS + KM_PERIOD_GUESSES, DRAWS = 5, LOCAL_SEARCHES = 2 };
 enum { SCOUT_ROWS = 250, SCOUT_EVALUATIONS = 40, SAMPLE = 1200, MOST_EVALUATIONS = 400 };
+enum { SPARSE_SAMPLE_FROM = 4 * SAMPLE };
 
 static km_status climb_one(void *argument, size_t first, size_t last, size_t worker)
 {
@@ -120,8 +121,8 @@ static km_status send_scouts(likelihood_problem *problem, const double *start, s
     const km_gp_blocks sample = problem->blocks;
     local_search scouts[MOST_SCOUTS], draws[DRAWS];
     double *places = km_alloc(&scratch, count * DRAWS, problem->size * sizeof *places);
-    KM_TRY(km_gp_sample(&scratch, problem->task, problem->parametrised, km_min(SCOUT_ROWS, sample.rows),
-                        &problem->blocks));
+    KM_TRY(km_gp_sample(&scratch, problem->task, problem->parametrised,
+                        (km_selection){km_min(SCOUT_ROWS, sample.rows), problem->sample}, &problem->blocks));
     for (size_t s = 0; s < count; s++) {
         for (size_t nth = 0; nth < DRAWS; nth++) {
             draws[nth] = (local_search){problem, .best = places + (s * DRAWS + nth) * problem->size};
@@ -162,27 +163,29 @@ static km_status draw_near(likelihood_problem *problem, const double *start, dou
     return KM_OK;
 }
 
+static bool climbs_blocks(const km_task *task)
+{
+    enum { QUICK_ROWS = 4000 };
+    const km_likelihood choice = task->parameters->likelihood;
+    if (choice != KM_ANY_LIKELIHOOD)
+        return choice == KM_BLOCK_LIKELIHOOD;
+    return task->count > QUICK_ROWS || task->parameters->solver == KM_SOLVER_VECCHIA ||
+           !km_factor_fits(task->count, task->ctx->memory);
+}
+
 /* Blocks only approximate the likelihood, so they are not climbed to the last digit. */
 static km_status take_all_rows(km_arena *arena, likelihood_problem *problem)
 {
-    enum { BLOCK_EVALUATIONS = 30, MINUTES_FROM = 6000 };
+    enum { BLOCK_EVALUATIONS = 60 };
     const km_task *task = problem->task;
-    const km_likelihood choice = task->parameters->likelihood;
-    const bool fits = km_factor_fits(task->count, task->ctx->memory);
-    if (choice == KM_EXACT_LIKELIHOOD || (choice == KM_ANY_LIKELIHOOD && fits)) {
-        if (choice == KM_ANY_LIKELIHOOD && task->count > MINUTES_FROM)
-            km_note(task->ctx,
-                    "the exact likelihood of %zu rows will take minutes to climb; --likelihood blocks is approximate, "
-                    "and quicker",
-                    task->count);
-        return km_gp_sample(arena, task, problem->parametrised, task->count, &problem->blocks);
-    }
+    if (!climbs_blocks(task))
+        return km_gp_sample(arena, task, problem->parametrised, km_task_rows(task), &problem->blocks);
     problem->most_evaluations = BLOCK_EVALUATIONS;
-    problem->least_gain = 0.5;
+    problem->least_gain = 0.02;
     KM_TRY(km_gp_partition(arena, task, problem->parametrised, &problem->blocks));
     km_note(task->ctx,
-            "%sthe parameters maximise an approximate likelihood, of %zu blocks of near rows; the last fit is exact",
-            choice == KM_ANY_LIKELIHOOD ? "the Gram matrix is past --memory, so " : "", problem->blocks.count);
+            "the parameters maximise an approximate likelihood, of %zu blocks of rows given their neighbours",
+            problem->blocks.count);
     return KM_OK;
 }
 
@@ -247,7 +250,9 @@ static km_status tune(const km_task *task, const km_parametrised_kernel *paramet
                                   .matters = km_alloc(&scratch, size, sizeof(atomic_bool)),
                                   .cycles = km_alloc(&scratch, size, sizeof(km_cycles))};
     double *places = km_alloc(&scratch, LOCAL_SEARCHES, size * sizeof *places);
-    KM_TRY(km_gp_sample(&scratch, task, parametrised, km_min(SAMPLE, affordable), &problem.blocks));
+    const size_t sampled = km_min(km_min(SAMPLE, affordable), task->count);
+    KM_TRY(km_gp_order_rows(&scratch, task, parametrised, sampled, task->count > SPARSE_SAMPLE_FROM, &problem.sample));
+    KM_TRY(km_gp_sample(&scratch, task, parametrised, (km_selection){sampled, problem.sample}, &problem.blocks));
     KM_TRY(km_expression_parse(task->ctx, &scratch, parametrised->source, &kernel));
     KM_TRY(km_expression_bind(task->ctx, &scratch, &kernel, &parametrised->layout, &parametrised->overrides));
     KM_TRY(find_periods(task, kernel.root, &problem, &periodic));

@@ -3,19 +3,15 @@
 
 #include "base/parallel.h"
 #include "base/random.h"
+#include "base/select.h"
 
 #include <string.h>
-
-typedef struct {
-    float key;
-    uint32_t point;
-} keyed;
 
 typedef struct {
     km_context *ctx;
     const float *sketches;
     size_t width;
-    keyed *items;
+    km_keyed *items;
 } node;
 
 static float dot(const float *a, const float *b, size_t count)
@@ -27,29 +23,6 @@ static float dot(const float *a, const float *b, size_t count)
     return sum;
 }
 
-/* Quickselect: moves the `rank` least keys to the front. */
-static void partition(km_random *random, keyed *items, size_t count, size_t rank)
-{
-    while (rank && rank < count) {
-        const float pivot = items[km_random_below(random, count)].key;
-        size_t below = 0, above = count;
-        for (size_t at = 0; at < above;) {
-            const keyed item = items[at];
-            const size_t to = item.key < pivot ? below++ : item.key > pivot ? --above : at;
-            items[at] = items[to];
-            items[to] = item;
-            at += !(item.key > pivot);
-        }
-        if (rank <= below) {
-            count = below;
-        } else {
-            items += above;
-            count -= above;
-            rank -= km_min(rank, above);
-        }
-    }
-}
-
 /* A rough principal direction: the differences of random pairs, each turned to agree with the sum so far. */
 static void find_direction(km_random *random, const node *own, size_t count, float *direction)
 {
@@ -59,8 +32,8 @@ static void find_direction(km_random *random, const node *own, size_t count, flo
     for (size_t k = 0; k < length; k++)
         direction[k] = 0;
     for (size_t pair = 0; pair < PAIRS; pair++) {
-        const float *a = own->sketches + own->items[km_random_below(random, count)].point * own->width,
-                    *b = own->sketches + own->items[km_random_below(random, count)].point * own->width;
+        const float *a = own->sketches + own->items[km_random_below(random, count)].item * own->width,
+                    *b = own->sketches + own->items[km_random_below(random, count)].item * own->width;
         for (size_t k = 0; k < length; k++)
             difference[k] = a[k] - b[k];
         const float sign = dot(direction, difference, length) < 0 ? -1 : 1;
@@ -81,9 +54,9 @@ static km_status split(void *parent, size_t first, size_t last, size_t worker)
         return KM_OK;
     own.items += first;
     find_direction(&random, &own, count, direction);
-    for (keyed *item = own.items; item < own.items + count; item++)
-        item->key = dot(direction, own.sketches + item->point * own.width, own.width - 1);
-    partition(&random, own.items, count, half);
+    for (km_keyed *item = own.items; item < own.items + count; item++)
+        item->key = dot(direction, own.sketches + item->item * own.width, own.width - 1);
+    km_select(own.items, count, half);
     return km_parallel(own.ctx, count, half, split, &own);
 }
 
@@ -93,7 +66,7 @@ km_status km_leaves_create(km_context *ctx, km_arena *arena, const km_projection
     KM_SCRATCH(scratch);
     const size_t width = projection->width;
     uint32_t *rows = km_alloc_raw(&scratch, count, sizeof *rows);
-    keyed *items = km_alloc_raw(&scratch, count, sizeof *items);
+    km_keyed *items = km_alloc_raw(&scratch, count, sizeof *items);
     float *sketches = km_alloc_raw(&scratch, count, width * sizeof *sketches);
     *leaves = (km_leaves){.count = count,
                           .places = km_alloc_raw(arena, count, sizeof(uint32_t)),
@@ -103,15 +76,15 @@ km_status km_leaves_create(km_context *ctx, km_arena *arena, const km_projection
     KM_TRY(km_arena_check(ctx, arena));
     for (size_t i = 0; i < count; i++) {
         rows[i] = listed.rows[i * listed.count / count];
-        items[i].point = (uint32_t)i;
+        items[i].item = (uint32_t)i;
     }
     KM_TRY(km_sketch_points(ctx, projection, (km_listed_rows){listed.matrix, rows, count}, sketches));
     KM_TRY(split(&(node){ctx, sketches, width, items}, 0, count, 0));
     for (size_t i = 0; i < count; i++) {
         const size_t leaf = i / KM_LEAF;
-        const float *sketch = sketches + items[i].point * width,
+        const float *sketch = sketches + items[i].item * width,
                     share = 1 / (float)km_min(KM_LEAF, count - leaf * KM_LEAF);
-        leaves->places[i] = (uint32_t)(items[i].point * listed.count / count);
+        leaves->places[i] = (uint32_t)(items[i].item * listed.count / count);
         memcpy(leaves->sketches + i * width, sketch, width * sizeof *sketch);
         for (size_t k = 0; k < width; k++)
             leaves->centres[leaf * width + k] += share * sketch[k];

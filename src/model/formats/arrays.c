@@ -152,6 +152,14 @@ static void pass_frequencies(km_exchange *io, km_frequencies *frequencies)
         io->failed = !km_index_terms(io->arena, frequencies);
 }
 
+static void pass_patches(km_exchange *io, km_patches *patches, size_t outputs)
+{
+    pass(io, "patch_axes", "u32", &patches->axes, patches->count - 1, 1);
+    pass(io, "patch_cuts", "f64", &patches->cuts, patches->count - 1, 1);
+    if (pass(io, "patch_lists", "u32", &patches->lists, patches->count, patches->size))
+        pass(io, "patch_coefs", "f64", &patches->coefs, patches->count * patches->size, outputs);
+}
+
 static void pass_member(km_exchange *io, km_member *member, bool precomputed)
 {
     km_scorer *scorer = &member->scorer;
@@ -170,8 +178,11 @@ static void pass_member(km_exchange *io, km_member *member, bool precomputed)
     }
     if (scorer->feature_count)
         pass(io, "feature_weights", "f64", &scorer->feature_weights, scorer->feature_count, scorer->outputs);
+    if (scorer->patches.count)
+        pass_patches(io, &scorer->patches, scorer->outputs);
     if (scorer->precision_factor) {
-        pass(io, "precision_factor", "f64", &scorer->precision_factor, scorer->feature_count, scorer->feature_count);
+        pass(io, "precision_factor", "f64", &scorer->precision_factor, km_precision_order(scorer),
+             km_precision_order(scorer));
         pass(io, "noise_and_scales", "f64", &scorer->noise_and_scales, 1 + scorer->outputs, 1);
     }
     pass_points(io, &member->points, precomputed);

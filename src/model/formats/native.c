@@ -41,6 +41,13 @@ static json_t *embedding_to_json(const km_embedding *embedding)
     return json_pack("{ss sI so}", "name", embedding->name, "features", (json_int_t)embedding->count, "layers", layers);
 }
 
+static json_t *patches_to_json(const km_patches *patches)
+{
+    return json_pack("{sI sI sI sI sf}", "count", (json_int_t)patches->count, "size", (json_int_t)patches->size,
+                     "landmarks", (json_int_t)patches->landmarks, "anchors", (json_int_t)patches->anchors, "nugget",
+                     patches->nugget);
+}
+
 static json_t *member_to_json(const km_member *member)
 {
     const km_scorer *scorer = &member->scorer;
@@ -56,6 +63,8 @@ static json_t *member_to_json(const km_member *member)
                              "weighted", scorer->point_weights != NULL, "embeddings", embeddings);
     if (member->rough)
         json = with(json, "rough", json_true());
+    if (scorer->patches.count)
+        json = with(json, "patches", patches_to_json(&scorer->patches));
     if (scorer->precision_factor)
         json = with(json, "posterior", json_true());
     if (scorer->separate)
@@ -162,6 +171,16 @@ static bool errors_from_json(km_arena *arena, json_t *json, km_scorer *scorer)
            known->noise >= 0 && km_is_error(known->typical);
 }
 
+static bool patches_from_json(json_t *json, km_patches *patches)
+{
+    json_int_t count = 0, size = 0, landmarks = 0, anchors = 0;
+    if (json && json_unpack(json, "{sI sI sI sI sF}", "count", &count, "size", &size, "landmarks", &landmarks,
+                            "anchors", &anchors, "nugget", &patches->nugget))
+        return false;
+    *patches = (km_patches){(size_t)count, (size_t)size, (size_t)landmarks, (size_t)anchors, patches->nugget};
+    return true;
+}
+
 static bool member_from_json(json_t *json, km_model *model)
 {
     km_arena *arena = &model->arena;
@@ -206,6 +225,7 @@ static bool member_from_json(json_t *json, km_model *model)
     if (schema->precomputed)
         member->points.numbers = km_matrix_dense(arena, member->points.count, 0);
     return errors_from_json(arena, json_object_get(json, "errors"), &member->scorer) &&
+           patches_from_json(json_object_get(json, "patches"), &member->scorer.patches) &&
            embeddings_from_json(arena, embeddings, member);
 }
 

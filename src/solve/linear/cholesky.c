@@ -36,13 +36,15 @@ km_status km_cholesky_factor(km_arena *arena, const km_linear_system *system, bo
     km_context *ctx = km_gram_context(system->on.gram);
     const size_t n = system->on.count;
     char needed[KM_NUMBER_SIZE];
-    if (!km_factor_fits(n, ctx->memory))
+    if (!system->is_local && !km_factor_fits(n, ctx->memory))
         return km_fail(ctx, KM_EMEMORY,
                        "the Cholesky factor of %zu rows takes %s, which is past --memory; raise that, use at "
                        "most %.0f rows, or use krr with --solver cg",
                        n, km_format_bytes((double)n * (double)n * sizeof(double), needed),
                        floor(sqrt((double)ctx->memory / sizeof(double))));
-    *factor = (km_factor){km_choose_processor(arena, system->on, km_factor_operations(n), (double)n * (double)n), n};
+    *factor = (km_factor){km_cpu(ctx), n};
+    if (!system->is_local)
+        factor->processor = km_choose_processor(arena, system->on, km_factor_operations(n), (double)n * (double)n);
     KM_TRY(km_alloc_on(factor->processor, arena, n, n, &factor->upper));
     double mean = 0;
     for (size_t i = 0; i < n; i++)

@@ -11,6 +11,7 @@ typedef struct {
     const double *rhs;        /* B: `nrhs` values for each point */
     const char *ridge_option; /* the option that raises D, for messages */
     double tolerance;         /* 0, or how roughly it is to be solved, for planning */
+    bool is_local;            /* of a few neighbours, whose factor is made on the CPU, even past --memory */
 } km_linear_system;
 
 static inline double km_least_ridge(const km_linear_system *system)
