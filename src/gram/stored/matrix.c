@@ -75,8 +75,9 @@ static void gather(const km_columns *columns, uint32_t row, size_t first, size_t
             ((double *)out)[j] = ((const double *)entries)[places[j]];
 }
 
-/* Scattered entries mostly miss the cache, in an order that the processor cannot foresee. */
-static void prefetch(const km_columns *columns, uint32_t row)
+/* Scattered entries mostly miss the cache, in an order that the processor cannot foresee. GCC would drop a call to
+ * a function that only prefetches. */
+static inline __attribute__((always_inline)) void prefetch(const km_columns *columns, uint32_t row)
 {
     const stored_matrix *matrix = columns->gram->state;
     const stored_columns *wanted = columns->state;
