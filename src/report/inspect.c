@@ -117,6 +117,10 @@ km_status km_model_write_part(km_context *ctx, const km_model *model, km_model_p
     if (member->scorer.feature_count && !member->embedding_count && part != KM_WEIGHTS)
         return km_fail(ctx, KM_EOPTION,
                        "this model holds weights of its kernel's features in place of rows; --weights shows them");
+    if (member->scorer.patches.count && part != KM_POINTS)
+        return km_fail(
+            ctx, KM_EOPTION,
+            "this model predicts from neighbours, so no row has one coefficient; fit it with --solver cg for those");
     if (member->scorer.feature_count && member->embedding_count)
         return km_fail(ctx, KM_EOPTION,
                        "this member stores no rows, and its learned features have no names; kplot effect shows what a "

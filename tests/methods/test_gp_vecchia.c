@@ -149,6 +149,8 @@ static void only_a_process_takes_it(void **state)
     const problem data = make_problem((problem){20, 1});
     write_table(&data, "train.csv");
     assert_contains(talk_of_fit("train.csv", "method=krr target=y1 solver=vecchia"), "is for --method gp");
+    fit_file("train.csv", "method=gp target=y1 solver=vecchia");
+    assert_contains(run_ok("! kmodel --coefficients model").err, "no row has one coefficient");
 }
 
 int main(void)

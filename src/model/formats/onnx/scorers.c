@@ -106,6 +106,8 @@ km_status km_onnx_member(km_context *ctx, km_onnx *g, const km_model *model, con
                            program.measures[m].node->definition->name);
     if (scorer->form == &km_feature_weights_form)
         return km_onnx_weigh_features(ctx, g, member, &program, points, sums);
+    if (scorer->patches.count)
+        return km_fail(ctx, KM_EOPTION, "ONNX cannot hold a gp that predicts from neighbours; fit it with --solver cg");
     if (scorer->form && scorer->form != &km_cells_form && !is_sphere)
         return km_fail(ctx, KM_EOPTION, "ONNX cannot hold the method %.60s, which is not a sum of kernel values",
                        member->method);
