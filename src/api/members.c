@@ -277,10 +277,11 @@ km_status km_finish_decoder(const km_plan *plan, const km_examples *all, const k
     }
     if (plan->options.search.threshold)
         apply_threshold(&model->arena, plan->scoring.threshold, validated, decoder, report);
-    if (plan->options.fit.false_alarm > 0 && !validated)
-        return km_fail(plan->ctx, KM_ETIMEOUT, "--max-time is too short for the folds that --false-alarm needs");
-    if (plan->options.fit.false_alarm > 0)
+    if (plan->options.fit.false_alarm > 0) {
+        if (!validated)
+            return km_fail(plan->ctx, KM_ETIMEOUT, "--max-time is too short for the folds that --false-alarm needs");
         KM_TRY(apply_false_alarm(plan, &validated->candidate.held_out, report, model));
+    }
     if (validated && decoder->rule == KM_RULE_VALUES && !decoder->link && km_chooses_kernel(&plan->options) &&
         !km_is_process(model))
         set_floors(&model->arena, all, decoder);

@@ -54,11 +54,12 @@ km_member km_trend_member(km_arena *arena, const km_examples *examples, km_edges
     km_embedding embedding = {.name = "beyond"};
     for (size_t k = 0; k < edges->extent.count; k++) {
         bool carried = false;
-        for (size_t at = 0; at < KM_ENDS * width; at++) {
-            km_edge *edge = &edges->edges[k * KM_ENDS * width + at];
-            edge->gain = may_carry_on(examples, edges, k, (km_end)(at / width), edge) ? edge->gain : 0;
-            carried |= km_supports_trend(edge);
-        }
+        for (size_t end = 0; end < KM_ENDS; end++)
+            for (size_t t = 0; t < width; t++) {
+                km_edge *edge = &edges->edges[(k * KM_ENDS + end) * width + t];
+                edge->gain = may_carry_on(examples, edges, k, (km_end)end, edge) ? edge->gain : 0;
+                carried |= km_supports_trend(edge);
+            }
         for (size_t t = 0; t < width && carried; t++)
             add_warp(arena, edges, k, t, &embedding);
     }
@@ -70,7 +71,8 @@ km_member km_trend_member(km_arena *arena, const km_examples *examples, km_edges
                               .embeddings = km_clone(arena, &embedding, 1, sizeof embedding),
                               .scorer = km_feature_scorer(arena, embedding.count, width),
                               .name = "trend"};
-    for (size_t f = 0; f < embedding.count && !arena->failed; f++)
-        member.scorer.feature_weights[f * width + f % width] = 1;
+    for (size_t t = 0; t < width && !arena->failed; t++)
+        for (size_t f = t; f < embedding.count; f += width)
+            member.scorer.feature_weights[f * width + t] = 1;
     return member;
 }

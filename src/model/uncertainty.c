@@ -87,9 +87,9 @@ km_status km_find_doubts(km_context *ctx, const km_uncertainty *known, const km_
 double km_normal_quantile(double level)
 {
     const double tail = fmin(level, 1 - level);
-    double z = 0;
-    for (double step = 1; step > 1e-14 * (1 + z); z += step)
-        step = (erfc(z / M_SQRT2) - 2 * tail) * sqrt(M_PI / 2) * exp(z * z / 2);
+    double z = 0, step = 1;
+    while (step > 1e-14 * (1 + z))
+        z += step = (erfc(z / M_SQRT2) - 2 * tail) * sqrt(M_PI / 2) * exp(z * z / 2);
     return copysign(z, level - 0.5);
 }
 

@@ -44,6 +44,27 @@ static void the_posterior_and_the_likelihood_are_nearly_exact(void **state)
     }
 }
 
+/* The median of the first flag is tied, and the second is too rare for a small sample to meet. */
+static void flags_and_a_discounted_row_do_no_harm(void **state)
+{
+    (void)state;
+    const problem data = make_problem((problem){2000, 3, 0, {LAPLACIAN, 8}, .weighted = true}),
+                  test = new_rows(&data, 90);
+    for (size_t i = 0; i < data.rows; i++) {
+        data.x[3 * i] = i < 998;
+        data.x[3 * i + 1] = i % 100 == 7;
+        data.weights[i] = i ? 1 : 1e-12;
+    }
+    for (size_t j = 0; j < test.rows; j++) {
+        test.x[3 * j] = j % 2 == 1;
+        test.x[3 * j + 1] = j % 3 == 0;
+    }
+    fit_problem(&data, "method=gp noise=0.2 solver=cholesky");
+    const grid exact = predict_problem(&test, "std");
+    fit_problem(&data, "method=gp noise=0.2 solver=vecchia");
+    assert_posteriors_near(predict_problem(&test, "std"), exact, 1, 0.03);
+}
+
 enum { STEPS = 22000, HIDDEN_EVERY = 20 };
 
 /* One long gap is hidden too. */
@@ -156,6 +177,7 @@ static void only_a_process_takes_it(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(the_posterior_and_the_likelihood_are_nearly_exact),
+                                       cmocka_unit_test(flags_and_a_discounted_row_do_no_harm),
                                        cmocka_unit_test(a_long_series_agrees_with_a_kalman_smoother),
                                        cmocka_unit_test(draws_have_the_deviations_and_are_continuous),
                                        cmocka_unit_test(terms_have_their_own_posteriors),

@@ -24,8 +24,18 @@ static km_status add_variogram(const km_gram *like, km_matrix numbers, double *s
     return KM_OK;
 }
 
+/* Another value of feature k than x's: that of a random row, or else of the next that differs. */
+static double other_value(const km_chart *chart, size_t from, size_t k, double x)
+{
+    const km_matrix *all = &chart->coordinates;
+    double z = x;
+    for (size_t i = 0; i < all->rows && z == x; i++)
+        z = all->values[(from + i) % all->rows * all->columns + k];
+    return z;
+}
+
 /* A feature's unit is the least step in it that moves a point in the kernel's space by a tenth of the way to another.
- * That is found by trial, so it follows any formula. The steps lead towards other rows, and so stay in range. */
+ * That is found by trial, so it follows any formula. A trial at which the formula is undefined tells nothing. */
 static km_status weigh_features(km_chart *chart)
 {
     KM_SCRATCH(scratch);
@@ -35,16 +45,19 @@ static km_status weigh_features(km_chart *chart)
     km_random random = km_random_start(0, n);
     KM_TRY(km_arena_check(km_gram_context(chart->on.gram), &scratch));
     for (size_t probe = 0; probe < PROBES; probe++) {
-        const double *x = km_matrix_row(&chart->coordinates, km_random_below(&random, n)).values,
-                     *z = km_matrix_row(&chart->coordinates, km_random_below(&random, n)).values;
+        const size_t own = km_random_below(&random, n), other = km_random_below(&random, n);
         for (size_t t = 0; t < trials.rows; t++)
-            memcpy(trials.values + t * d, t == steps + 1 ? z : x, d * sizeof *x);
+            memcpy(trials.values + t * d, chart->coordinates.values + (t == steps + 1 ? other : own) * d,
+                   d * sizeof(double));
         for (size_t k = 0; k < d; k++) {
-            gaps[k] = hypot(gaps[k], z[k] - x[k]);
+            const double x = trials.values[k], gap = probe && gaps[k] == 0 ? 0 : other_value(chart, other, k, x) - x;
+            gaps[k] = hypot(gaps[k], gap);
             for (size_t octave = 0; octave < OCTAVES; octave++)
-                trials.values[(1 + k * OCTAVES + octave) * d + k] += ldexp(z[k] - x[k], -(int)octave);
+                trials.values[(1 + k * OCTAVES + octave) * d + k] += ldexp(gap, -1 - (int)octave);
         }
-        KM_TRY(add_variogram(chart->on.gram, trials, variogram));
+        const km_status status = add_variogram(chart->on.gram, trials, variogram);
+        if (status != KM_ENUMERIC)
+            KM_TRY(status);
     }
     const double level = variogram[steps] / 100;
     for (size_t k = 0; k < d; k++) {
@@ -52,7 +65,7 @@ static km_status weigh_features(km_chart *chart)
         while (octave && variogram[k * OCTAVES + octave] < level)
             octave--;
         const double weight = ldexp(fmin(sqrt(variogram[k * OCTAVES + octave] / level), 2), (int)octave) / gaps[k];
-        chart->weights[k] = weight > 0 && isfinite(weight) ? weight : 0;
+        chart->weights[k] = gaps[k] == 0 ? 0 : level > 0 ? (weight > 0 ? weight : 0) : 1 / gaps[k];
     }
     return KM_OK;
 }
@@ -110,6 +123,19 @@ static void enclose(const chart_family *family, size_t node)
     }
 }
 
+/* Between the halves. A value that both have goes to the one that has more of it. */
+static double place_cut(const km_keyed *items, size_t count, size_t half)
+{
+    const double above = items[half].key;
+    double below = -INFINITY;
+    size_t ties[2] = {0};
+    for (size_t i = 0; i < count; i++) {
+        ties[i >= half] += items[i].key == above;
+        below = i < half ? fmax(below, items[i].key) : below;
+    }
+    return ties[0] > ties[1] ? nextafter(above, INFINITY) : below / 2 + above / 2;
+}
+
 /* The halving goes on below the leaves, so that every fourth row of the order is an even sample of them. */
 static km_status arrange(void *argument, size_t first, size_t last, size_t worker)
 {
@@ -127,11 +153,8 @@ static km_status arrange(void *argument, size_t first, size_t last, size_t worke
             items[i].key = chart->coordinates.values[items[i].item * d + axis];
         km_select(items, count, half);
         if (depth < chart->depth) {
-            double below = -INFINITY;
-            for (size_t i = 0; i < half; i++)
-                below = fmax(below, items[i].key);
             chart->axes[node] = (uint32_t)axis;
-            chart->cuts[node] = below / 2 + items[half].key / 2;
+            chart->cuts[node] = place_cut(items, count, half);
             KM_TRY(km_parallel(km_gram_context(chart->on.gram), 2, 1, arrange, &children));
         } else {
             KM_TRY(arrange(&children, 0, 1, worker));

@@ -12,10 +12,10 @@ typedef struct {
     km_factor factor;
     size_t given;
     double *given_alpha;
+    double log_scales; /* the sum over the targets */
 } solved_rows;
 
-/* Divides each target by its own scale, and adds up the logarithms of those. */
-static km_status scale_targets(km_context *ctx, const km_response *y, size_t count, double *log_scales)
+km_status km_gp_scale_targets(km_context *ctx, const km_response *y, size_t count, double *log_scales)
 {
     KM_SCRATCH(scratch);
     double *scales = km_alloc(&scratch, y->width, sizeof *scales);
@@ -34,8 +34,7 @@ static km_status find_value(km_arena *arena, solved_rows *rows, double *value)
     km_context *ctx = rows->factor.processor.ctx;
     const km_response *y = &rows->y;
     const size_t n = rows->factor.count, given = rows->given, width = y->width;
-    double log_determinant = 0, log_scales = 0;
-    KM_TRY(scale_targets(ctx, y, n, &log_scales));
+    double log_determinant = 0;
     KM_TRY(km_factor_solve(&rows->factor, memcpy(y->coefs, y->values, n * width * sizeof *y->coefs), width, true));
     KM_TRY(km_factor_log_determinant(&rows->factor, &log_determinant));
     double misfit = cblas_ddot((int)(n * width), y->values, 1, y->coefs, 1);
@@ -49,8 +48,8 @@ static km_status find_value(km_arena *arena, solved_rows *rows, double *value)
         for (size_t i = 0; i < given; i++)
             log_determinant -= 2 * log(rows->factor.upper[i * n + i]);
     }
-    *value =
-        (double)width * km_log_normaliser(log_determinant, n - given) - misfit / 2 - (double)(n - given) * log_scales;
+    *value = (double)width * km_log_normaliser(log_determinant, n - given) - misfit / 2 -
+             (double)(n - given) * rows->log_scales;
     return KM_OK;
 }
 
@@ -84,6 +83,8 @@ km_status km_gp_evidence(const km_task *task, size_t given, const km_parametrise
     km_linear_system system;
     KM_TRY(km_instantiate_kernel(&scratch, parametrised, KM_DOUBLE, &instance));
     KM_TRY(km_response_create(&scratch, task, !task->parameters->no_intercept, &rows.y));
+    if (!task->is_part) /* blocks share the scales of all the rows */
+        KM_TRY(km_gp_scale_targets(task->ctx, &rows.y, n, &rows.log_scales));
     KM_TRY(km_ridge_system(&scratch, task, &rows.y, noise, "noise", &system));
     system.on.gram = instance.gram;
     system.is_local = given || task->is_part;

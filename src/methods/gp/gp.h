@@ -20,6 +20,8 @@ km_status km_gp_scale_kernel(km_arena *arena, const km_task *task, bool given, b
 /* Sets the scorer's known_errors, for a weighted task that has errors. */
 km_status km_gp_summarise_errors(const km_task *task, double noise, km_arena *arena, km_scorer *scorer);
 
+/* Divides each target by its own scale, and adds the logarithms of those to the sum. */
+km_status km_gp_scale_targets(km_context *ctx, const km_response *y, size_t count, double *log_scales);
 /* The log marginal likelihood, conditional on the first `given` of the task's rows, at the parametrised kernel's values
  * and this noise. Unless it is NULL, `gradient` gets the derivatives by each linear hyperparameter, by the logarithm of
  * each other one, and last by that of the noise. The task's operator is not used. */

@@ -85,7 +85,7 @@ km_status km_gp_sample(km_arena *arena, const km_task *task, const km_parametris
     return store_measures(arena, task, parametrised, CLIMBS_AT_ONCE, blocks);
 }
 
-/* So that the blocks share the mean of all the rows. */
+/* So that the blocks share the mean and the scales of all the rows. */
 static km_status centre_targets(km_arena *arena, km_task *task)
 {
     KM_SCRATCH(scratch);
@@ -95,6 +95,7 @@ static km_status centre_targets(km_arena *arena, km_task *task)
     double *values = km_alloc(arena, task->point_count, task->targets->columns * sizeof *values);
     KM_TRY(km_arena_check(task->ctx, arena));
     KM_TRY(km_response_create(&scratch, task, !task->parameters->no_intercept, &y));
+    KM_TRY(km_gp_scale_targets(task->ctx, &y, task->count, &(double){0}));
     for (size_t i = 0; i < task->count; i++)
         memcpy(values + task->rows[i] * y.width, y.values + i * y.width, y.width * sizeof *values);
     parameters->no_intercept = true;

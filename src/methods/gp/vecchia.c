@@ -131,7 +131,10 @@ static km_status choose_sizes(vecchia_fit *fit, bool *screens)
         double leak, series_leak;
     } rungs[] = {{48, 336, 0.01, 1e-6}, {192, 528, 0.02, 0.02}, {MOST_LANDMARKS, 816, 0.03, 0.03}};
     const size_t n = fit->task->count, features = km_gram_points(fit->task->gram, KM_LEFT)->numbers.columns;
-    const double noise = fit->scorer->noise_and_scales[0], unit = km_kernel_unit(fit->task);
+    const double unit = km_kernel_unit(fit->task);
+    double information = 0;
+    for (size_t i = 0; i < n; i++)
+        information += 1 / fit->scorer->point_weights[i];
     km_patches *patches = &fit->scorer->patches;
     *screens = false;
     for (size_t k = 0; k < KM_COUNT(rungs) && !*screens; k++) {
@@ -141,7 +144,7 @@ static km_status choose_sizes(vecchia_fit *fit, bool *screens)
         fit->rows = km_min(rungs[k].rows, n);
         KM_TRY(choose_landmarks(fit, rungs[k].landmarks));
         patches->size = patches->landmarks + fit->rows;
-        patches->nugget = fmax(noise * (double)patches->landmarks / (double)n / 100, 1e-9 * unit);
+        patches->nugget = fmax((double)patches->landmarks / information / 100, 1e-9 * unit);
         KM_TRY(measure_leak(fit, &leak));
         *screens = leak <= (features == (fit->task->schema->sparse ? 2 : 1) ? rungs[k].series_leak : rungs[k].leak);
     }
@@ -167,7 +170,8 @@ static km_status add_block(const innovation_sums *sums, size_t share, size_t sca
     km_selection list;
     km_factor factor;
     const uint32_t *rows = NULL;
-    KM_TRY(km_block_neighbourhood(&scratch, &fit->chart, scale, block, fit->rows * 3 / 7, &around));
+    const size_t earlier = km_pieces(fit->rows, 2); /* the other half of a patch's rows would come later */
+    KM_TRY(km_block_neighbourhood(&scratch, &fit->chart, scale, block, earlier, &around));
     KM_TRY(list_after_landmarks(&scratch, fit, around.rows, &list));
     KM_TRY(km_factor_list(&scratch, fit->scorer, fit->task->gram, list, &factor, &rows));
     const size_t m = around.rows.count, own = m - around.given;
@@ -309,10 +313,10 @@ km_status km_fit_vecchia(const km_task *task, const km_response *y, km_arena *ar
     KM_TRY(km_chart_create(&scratch, km_task_subset(task), &fit.chart));
     scorer.patches = (km_patches){km_blocks_at_scale(&fit.chart, 0), .anchors = fit.chart.anchors};
     KM_TRY(choose_sizes(&fit, &screens));
-    const bool chosen = task->parameters->solver == KM_SOLVER_AUTO;
-    if (chosen && !screens && task->count <= BEARABLE_ROWS)
+    const bool automatic = task->parameters->solver == KM_SOLVER_AUTO;
+    if (automatic && !screens && task->count <= BEARABLE_ROWS)
         return KM_OK;
-    if (chosen && task->stage)
+    if (automatic && task->stage)
         km_note(task->ctx,
                 "an exact fit of %zu rows would be slow, so each point is predicted from %zu near rows and %zu "
                 "landmarks (--solver vecchia)%s",

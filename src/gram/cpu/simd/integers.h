@@ -48,8 +48,8 @@ INLINE void integer_tile(km_storage storage, const km_left *left, const uint32_t
     EACH_ROW (r) {
         const real unit = ((const real *)x[r])[words + KM_INTEGER_UNIT];
         EACH_VECTOR (v)
-            dots->at[r][v] =
-                __builtin_convertvector(sum[r][v], vec) * (unit * load(panel + KM_INTEGER_UNIT * PANEL + v * LANES));
+            dots->at[r][v] = __builtin_convertvector(sum[r][v], vec) *
+                             (unit * load(panel + (size_t)KM_INTEGER_UNIT * PANEL + v * LANES));
     }
 }
 
