@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include "base/decimal.h"
+
 #include <kernmach/output.h>
 
 #include <float.h>
@@ -51,8 +53,8 @@ char *km_format_number(double value, char out[KM_NUMBER_SIZE])
         return format_integer(value, out);
     KM_C_LOCALE;
     for (int digits = 15; digits <= 17; digits++) {
-        snprintf(out, KM_NUMBER_SIZE, "%.*g", digits, value);
-        if (strtod(out, NULL) == value)
+        km_format_digits(value, digits, out);
+        if (km_scan_number(out, &(const char *){NULL}) == value)
             break;
     }
     return out;
@@ -65,7 +67,7 @@ double km_as_printed(double value, int digits)
     KM_C_LOCALE;
     char text[KM_NUMBER_SIZE];
     const char *end = NULL;
-    snprintf(text, sizeof text, "%.*g", digits, value);
+    km_format_digits(value, digits, text);
     return km_scan_number(text, &end) + 0.0;
 }
 

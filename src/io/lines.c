@@ -1,5 +1,6 @@
 #include "io/lines.h"
 
+#include "base/decimal.h"
 #include "base/parallel.h"
 
 #include <string.h>
@@ -19,7 +20,7 @@ typedef struct {
 void km_append_number(km_buffer *line, double value, int digits)
 {
     char text[KM_NUMBER_SIZE];
-    km_append_bytes(line, text, (size_t)snprintf(text, sizeof text, "%.*g", digits, value + 0.0));
+    km_append_bytes(line, text, km_format_digits(value + 0.0, digits, text));
 }
 
 void km_append_field(km_buffer *line, const km_output *output, const char *text)

@@ -1,6 +1,7 @@
-/* km_scan_number against strtod, bit for bit. */
+/* km_scan_number against strtod, bit for bit, and km_format_digits against printf. */
 #include "support/shell.h"
 
+#include "base/decimal.h"
 #include "base/random.h"
 #include "base/text.h"
 
@@ -136,6 +137,34 @@ static void jumbled_text_ends_where_strtod_does(void **state)
     }
 }
 
+static void check_printing(double value)
+{
+    for (int digits = 1; digits <= 17; digits++) {
+        char expected[KM_NUMBER_SIZE], found[KM_NUMBER_SIZE];
+        const int length = snprintf(expected, sizeof expected, "%.*g", digits, value);
+        assert_int_equal(km_format_digits(value, digits, found), length);
+        assert_string_equal(found, expected);
+    }
+}
+
+static void numbers_print_as_by_printf(void **state)
+{
+    (void)state;
+    const double odd[] = {0, -0.0, INFINITY, -INFINITY, NAN, 5e-324, 1e-308, 1.7e308};
+    km_random random = km_random_start(6, 0);
+    for (size_t k = 0; k < COUNT(odd); k++)
+        check_printing(odd[k]);
+    for (int exponent = -35; exponent < 25; exponent++) {
+        check_printing(nextafter(pow(10, exponent), 0));
+        check_printing(pow(10, exponent));
+        check_printing(-9.9995 * pow(10, exponent));
+    }
+    for (size_t i = 0; i < ROUNDS / 10; i++) {
+        check_printing(ldexp(km_random_normal(&random), (int)km_random_below(&random, 170) - 100));
+        check_printing(ldexp((double)km_random_below(&random, 4096), -(int)km_random_below(&random, 20))); /* ties */
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -145,6 +174,7 @@ int main(void)
         cmocka_unit_test(ties_and_their_neighbours_match),
         cmocka_unit_test(near_ties_match),
         cmocka_unit_test(jumbled_text_ends_where_strtod_does),
+        cmocka_unit_test(numbers_print_as_by_printf),
     };
     return RUN_IN_FOLDER(tests);
 }
