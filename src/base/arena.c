@@ -45,6 +45,13 @@ static bool fits(size_t count, size_t size, size_t *bytes)
     return !__builtin_mul_overflow(count, size, bytes) && *bytes < SIZE_MAX / 4;
 }
 
+/* Faulting a matrix in by small pages costs more than computing it. */
+static void choose_pages(char *allocation, size_t bytes)
+{
+    if (allocation && bytes >= HUGE_PAGE)
+        km_system_prefer_huge_pages(allocation);
+}
+
 static void *allocate(km_arena *arena, size_t count, size_t size, bool zeroed)
 {
     size_t bytes = 0;
@@ -53,9 +60,7 @@ static void *allocate(km_arena *arena, size_t count, size_t size, bool zeroed)
     /* glibc's calloc bypasses its per-thread cache of small blocks, and gains nothing by it below a page. */
     const bool by_calloc = zeroed && bytes >= PAGE;
     char *allocation = by_calloc ? calloc(1, bytes + OVERHEAD) : malloc(bytes + OVERHEAD);
-    /* Faulting a matrix in by small pages costs more than computing it. */
-    if (allocation && bytes >= HUGE_PAGE)
-        km_system_prefer_huge_pages(allocation + padding(allocation, PAGE), bytes - PAGE);
+    choose_pages(allocation, bytes);
     void *items = enrol(arena, allocation, bytes);
     return items && zeroed && !by_calloc ? memset(items, 0, bytes) : items;
 }
@@ -106,6 +111,7 @@ static void *enlarge(km_arena *arena, km_block *block, size_t capacity)
     char *allocation = realloc(old.allocation, capacity + OVERHEAD);
     if (!allocation)
         return NULL;
+    choose_pages(allocation, capacity);
     if (old.next)
         old.next->previous = old.previous;
     *(old.previous ? &old.previous->next : &arena->blocks) = old.next;

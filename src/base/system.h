@@ -24,7 +24,7 @@ km_mapped km_system_mapped(void);
 const char *km_system_trusted_environment(const char *name);
 
 /* Hints, which may do nothing. The last lets the system take back the first bytes of a file. */
-void km_system_prefer_huge_pages(void *pages, size_t bytes);
+void km_system_prefer_huge_pages(void *allocation); /* from malloc */
 void km_system_reserve_blocks(int descriptor, off_t start, off_t bytes);
 void km_system_release_blocks(int descriptor, off_t bytes);
 

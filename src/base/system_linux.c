@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <sched.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -43,9 +45,11 @@ const char *km_system_trusted_environment(const char *name)
     return secure_getenv(name);
 }
 
-void km_system_prefer_huge_pages(void *pages, size_t bytes)
+/* Advice on only a part of a mapping would split it, and realloc would then copy the pages instead of moving them. */
+void km_system_prefer_huge_pages(void *allocation)
 {
-    madvise(pages, bytes, MADV_HUGEPAGE);
+    const size_t before = (uintptr_t)allocation % (size_t)sysconf(_SC_PAGESIZE);
+    madvise((char *)allocation - before, before + malloc_usable_size(allocation), MADV_HUGEPAGE);
 }
 
 void km_system_reserve_blocks(int descriptor, off_t start, off_t bytes)

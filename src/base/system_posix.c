@@ -27,9 +27,9 @@ const char *km_system_trusted_environment(const char *name)
     return getuid() == geteuid() && getgid() == getegid() ? getenv(name) : NULL;
 }
 
-void km_system_prefer_huge_pages(void *pages, size_t bytes)
+void km_system_prefer_huge_pages(void *allocation)
 {
-    (void)pages, (void)bytes;
+    (void)allocation;
 }
 
 /* posix_fallocate would lengthen the file. */

@@ -253,12 +253,15 @@ km_status km_data_copy_row(km_context *ctx, const km_data *from, size_t row, con
     km_buffer text = {.arena = &scratch};
     if (!starts || !KM_RESERVE(&to->arena, to->numbers, (to->rows + 1) * columns))
         return km_out_of_memory(ctx);
+    km_append_bytes(&text, "", 1); /* which serves for every cell that has no text */
     for (size_t c = 0; c < columns; c++) {
         const size_t source = sources ? sources[c] : c;
-        const char *cell = source == KM_NONE || km_column_is_binary(&to->heading, c) ? "" : KM_CELL(from, row, source);
         to->numbers[to->rows * columns + c] = source == KM_NONE ? (double)NAN : km_data_number(from, row, source);
-        starts[c] = (uint32_t)text.length;
-        km_append_bytes(&text, cell, strlen(cell) + 1);
+        if (source != KM_NONE && !km_column_is_binary(&to->heading, c)) {
+            const char *cell = KM_CELL(from, row, source);
+            starts[c] = (uint32_t)text.length;
+            km_append_bytes(&text, cell, strlen(cell) + 1);
+        }
         if (to->heading.declared[c] == KM_DECLARED_GRAPH)
             KM_TRY(copy_graph(ctx, from, row, source, to));
     }

@@ -208,8 +208,10 @@ void km_warn_of_uneven_scales(km_context *ctx, const km_schema *schema, const km
 {
     KM_SCRATCH(scratch);
     /* At this ratio of standard deviations, the other features make up 1/400 of a squared distance. */
-    enum { SAMPLE_ROWS = 1000, DOMINANT_RATIO = 20 };
-    const size_t sample = km_min(features->rows, SAMPLE_ROWS);
+    enum { DOMINANT_RATIO = 20 };
+    enum { MOST_ROWS = 1000, FEWEST_ROWS = 200, MOST_CELLS = 500000 }; /* of the sample */
+    const size_t affordable = km_is_sparse(features) ? MOST_ROWS : MOST_CELLS / km_max(features->columns, 1);
+    const size_t sample = km_min(features->rows, km_min(km_max(affordable, FEWEST_ROWS), MOST_ROWS));
     uint32_t *rows = km_alloc(&scratch, sample, sizeof *rows);
     for (size_t i = 0; rows && i < sample; i++)
         rows[i] = (uint32_t)(i * features->rows / sample);
