@@ -20,6 +20,8 @@ typedef struct {
     const void **pieces[2]; /* each point's row against each group, or NULL */
     km_arena store;
     size_t stored, budget;
+    char *slab; /* the unused end of the last block in the store */
+    size_t slab_bytes;
 } km_cache;
 
 /* Declares a cache whose rows are freed on leaving the scope. */

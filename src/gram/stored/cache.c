@@ -90,9 +90,27 @@ static char *reserve_shared(km_group *group, size_t rows)
 static void empty(km_cache *cache)
 {
     km_arena_free(&cache->store);
-    cache->stored = 0;
+    cache->stored = cache->slab_bytes = 0;
     for (size_t g = 0; g < cache->group_count; g++)
         memset((void *)cache->pieces[g], 0, cache->count * sizeof(void *));
+}
+
+/* The first rows are cut from slabs, which grow to get huge pages: small ones cost more to fault in than sparse rows to
+ * compute. In a fit that needs more, each batch of rows is large by itself. NULL if there is no memory. */
+static char *take_room(km_cache *cache, size_t bytes)
+{
+    enum { LARGEST_SLAB = 32 << 20, MOST_IN_SLABS = 64 << 20 };
+    if (bytes >= cache->slab_bytes) {
+        const size_t slab = km_min(4 * cache->stored, km_min(LARGEST_SLAB, cache->budget / 8));
+        const size_t size = cache->stored > MOST_IN_SLABS ? bytes : km_max(bytes, slab);
+        cache->slab = km_alloc_spare(&cache->store, 1, size);
+        cache->slab_bytes = cache->slab ? size : 0;
+    }
+    if (!cache->slab)
+        return NULL;
+    cache->slab += bytes;
+    cache->slab_bytes -= bytes;
+    return cache->slab - bytes;
 }
 
 /* Computes those of the points' rows against one group that are not cached. */
@@ -116,7 +134,7 @@ static km_status fetch(km_cache *cache, size_t g, const uint32_t *points, size_t
     }
     char *shared = reserve_shared(group, at_home);
     const size_t private_rows = shared ? wanted - at_home : wanted;
-    char *private = km_alloc_spare(&cache->store, private_rows, bytes);
+    char *private = take_room(cache, private_rows * bytes);
     if (!private && cache->stored) { /* the budget is more than the system grants */
         cache->budget = cache->stored / 2;
         empty(cache);
