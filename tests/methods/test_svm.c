@@ -12,7 +12,7 @@ typedef struct {
     problem shape;
     double cost, nu, epsilon;
     const char *options;
-    double class_weights[4]; /* what the options come to; 0 stands for 1 */
+    double class_weights[6]; /* what the options come to; 0 stands for 1 */
     bool sparse;             /* the file is in libsvm's format */
 } example;
 
@@ -31,6 +31,8 @@ static const example examples[] = {
     {"svc, outliers", "svc", {700, 4, 2, {RBF, 0.5}, .outliers = 5}, 10},
     {"svc, linear outliers", "svc", {600, 4, 2, {LINEAR}, .outliers = 2}, 0.01},
     {"svc, cached", "svc", {750, 80, 3, {RBF, 0.01}, .weighted = true}, 3},
+    {"svc, small pairs", "svc", {150, 200, 6, {RBF, 0.005}, .weighted = true}, 3},
+    {"svc, small linear pairs", "svc", {150, 200, 6, {LINEAR}}, 0.02},
     {"svc, small memory", "svc", {600, 80, 2, {RBF, 0.01}}, 3, .options = "--memory 200K"},
     {"svc, no shrinking", "svc", {600, 6, 2, {LAPLACIAN, 0.2}}, 3, .options = "-h 0"},
     {"svc, 523 features", "svc", {700, 523, 2, {RBF, 0.002}, .duplicates = 20}, 0.9},

@@ -235,6 +235,22 @@ static km_status conclude(const one_vs_one *all, km_arena *arena, km_fitted *fit
     return KM_OK;
 }
 
+/* Between them, small pairs would compute nearly every entry several times over, in panels that are mostly padding. */
+static km_status store_for_small_pairs(km_arena *arena, one_vs_one *all)
+{
+    enum { LARGEST_PAIR = 160, FEWEST_PAIRS = 10 };
+    km_svm *pattern = &all->pattern;
+    if (all->count < FEWEST_PAIRS || all->pairs[0].size > LARGEST_PAIR || pattern->task->approximation || all->ranks)
+        return KM_OK;
+    km_task *task = km_clone(arena, pattern->task, 1, sizeof *task);
+    KM_TRY(km_arena_check(pattern->task->ctx, arena));
+    KM_TRY(km_gram_store(arena, &task->gram, KM_DOUBLE, KM_READ_SUBSETS, all->classes.rows, task->count,
+                         &pattern->dual.budget));
+    pattern->task = task;
+    pattern->dual.gram = task->gram;
+    return KM_OK;
+}
+
 km_status km_fit_pairs(const km_svm *pattern, km_arena *arena, km_fitted *fitted)
 {
     KM_SCRATCH(scratch);
@@ -255,6 +271,7 @@ km_status km_fit_pairs(const km_svm *pattern, km_arena *arena, km_fitted *fitted
         all.pattern.dual.limits.ranks = NULL;
     }
     KM_TRY(km_reserve_warm_starts(task, count));
+    KM_TRY(store_for_small_pairs(&scratch, &all));
     KM_TRY(by_smo ? share_rows(&scratch, &all) : KM_OK);
     km_status status = km_parallel(task->ctx, count, by_smo ? 1 : count, fit_some, &all);
     if (status == KM_OK)
