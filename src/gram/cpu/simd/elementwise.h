@@ -226,6 +226,43 @@ static void short_weighted_sum(const void *const *rows, const double *weights, s
 }
 #endif
 
+/* Rows that weigh the same outputs, as all do in a ridge, share the loads and stores of the sums. */
+enum { ROWS_TOGETHER = 4 };
+
+INLINE bool share_outputs(const km_weights *weights, size_t first)
+{
+    enum { FEWEST_OUTPUTS = 4 };
+    const size_t *starts = weights->starts + first, terms = starts[1] - starts[0];
+    for (size_t r = 1; r < ROWS_TOGETHER; r++)
+        if (terms < FEWEST_OUTPUTS || starts[r + 1] - starts[r] != terms)
+            return false;
+    const uint32_t *outputs = weights->outputs + starts[0];
+    return !memcmp(outputs, outputs + terms, (ROWS_TOGETHER - 1) * terms * sizeof *outputs);
+}
+
+INLINE void add_weighted_rows(size_t rows, const real *values, size_t width, const km_weights *weights, size_t first,
+                              double *sums)
+{
+    const size_t start = weights->starts[first], terms = weights->starts[first + 1] - start;
+    const uint32_t *outputs = weights->outputs + start;
+    const double *factors = weights->values + start;
+    for (size_t j = 0; j < width; j += PANEL) {
+        vec entry[ROWS_TOGETHER][TILE_VECTORS];
+        UNROLL for (size_t r = 0; r < rows; r++)
+        {
+            EACH_VECTOR (v)
+                entry[r][v] = load(values + r * width + j + v * LANES);
+        }
+        for (size_t k = 0; k < terms; k++) {
+            double *to = sums + outputs[k] * width + j, weight[ROWS_TOGETHER];
+            UNROLL for (size_t r = 0; r < rows; r++) weight[r] = factors[r * terms + k];
+            EACH_VECTOR (v) {
+                UNROLL for (size_t r = 0; r < rows; r++) add_wide(to + v * LANES, weight[r], entry[r][v]);
+            }
+        }
+    }
+}
+
 static void sparse_product(const void *values, size_t count, size_t width, size_t filled, const km_weights *weights,
                            size_t first, double *sums)
 {
@@ -236,18 +273,16 @@ static void sparse_product(const void *values, size_t count, size_t width, size_
                 sums[weights->outputs[k] * width] += weights->values[k] * entry;
         }
     else if (filled > 1)
-        for (size_t r = 0; r < count; r++)
-            for (size_t j = 0; j < width; j += PANEL) {
-                vec entry[TILE_VECTORS];
-                EACH_VECTOR (v)
-                    entry[v] = load((const real *)values + r * width + j + v * LANES);
-                for (size_t k = weights->starts[first + r], end = weights->starts[first + r + 1]; k < end; k++) {
-                    double *to = sums + weights->outputs[k] * width + j;
-                    const double weight = weights->values[k];
-                    EACH_VECTOR (v)
-                        add_wide(to + v * LANES, weight, entry[v]);
-                }
+        for (size_t r = 0; r < count;) {
+            const real *row = (const real *)values + r * width;
+            if (r + ROWS_TOGETHER <= count && share_outputs(weights, first + r)) {
+                add_weighted_rows(ROWS_TOGETHER, row, width, weights, first + r, sums);
+                r += ROWS_TOGETHER;
+            } else {
+                add_weighted_rows(1, row, width, weights, first + r, sums);
+                r++;
             }
+        }
 }
 
 static void copy_rows(const void *values, size_t stride, size_t count, void *const *out, size_t first, size_t width)
