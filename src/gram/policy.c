@@ -8,7 +8,7 @@
 static const double fetch_costs[] = {
     [KM_READ_ONCE] = INFINITY,         [KM_READ_MANY_PASSES] = 0, [KM_READ_ROUGHLY] = 0,
     [KM_READ_FEW_PASSES] = 32,         [KM_READ_ROWS] = 64,       [KM_READ_SUBSETS] = 95,
-    [KM_READ_INSTEAD_OF_SINGLE] = 128, [KM_READ_SCATTERED] = 128,
+    [KM_READ_INSTEAD_OF_SINGLE] = 128, [KM_READ_SCATTERED] = 128, [KM_READ_AFTER_FACTOR] = 128,
 };
 static const double cost_of_a_miss = 1500; /* in every level of cache */
 
@@ -25,6 +25,9 @@ bool km_worth_storing(const km_gram *gram, km_precision precision, km_reading re
 {
     if (reading == KM_READ_MANY_FITS)
         return !gram->backend->symmetric_product && !km_is_on_device(gram) && points <= MOST_POINTS_FOR_FITS;
+    if (reading == KM_READ_AFTER_FACTOR) /* where computing them costs over a quarter as much as the factor */
+        return !gram->backend->symmetric_product && !km_is_on_device(gram) &&
+               gram->costs[precision] > fmax(fetch_costs[reading], (double)points / 12);
     if (gram->backend->symmetric_product && reading <= KM_READ_FEW_PASSES)
         return false;
     if ((reading == KM_READ_SUBSETS && gpu_recomputes(gram, points)) ||

@@ -15,6 +15,7 @@ typedef enum {
     KM_READ_MANY_FITS,         /* the same by dozens of fits, in double, which then need no single precision */
     KM_READ_INSTEAD_OF_SINGLE, /* in order and in double, where single precision could recompute them */
     KM_READ_SCATTERED,         /* one here and one there */
+    KM_READ_AFTER_FACTOR,      /* once more, to check a solve by Cholesky's factor */
 } km_reading;
 
 /* Whether fetching them is quicker than computing them, among `points` points. */

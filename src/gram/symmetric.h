@@ -16,6 +16,8 @@ km_status km_symmetric_create(km_arena *arena, km_subset on, km_reading reading,
 /* out = K in, where both hold `nrhs` values for each point. Single precision needs km_has_single_products. */
 km_status km_symmetric_multiply(const km_symmetric *matrix, km_precision precision, const double *in, size_t nrhs,
                                 double *out);
+/* Writes the upper triangle of K, by rows, and parts of the lower. The matrix must not be read roughly. */
+km_status km_symmetric_expand(const km_symmetric *matrix, double *upper);
 bool km_has_single_products(const km_gram *gram);
 
 #endif

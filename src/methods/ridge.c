@@ -61,6 +61,21 @@ static km_status solve_by_eigenpairs(const km_linear_system *system, double *coe
     return KM_OK;
 }
 
+static km_status solve_by_factor(km_arena *arena, const km_task *task, km_linear_system system, bool may_jitter,
+                                 double *coefs, km_factor *factor, double *residual)
+{
+    KM_SCRATCH(scratch);
+    const size_t n = system.on.count;
+    km_symmetric matrix;
+    if (km_factor_fits(n, task->memory / 2) && km_worth_storing(system.on.gram, KM_DOUBLE, KM_READ_AFTER_FACTOR, n)) {
+        KM_TRY(km_symmetric_create(&scratch, system.on, KM_READ_AFTER_FACTOR, task->memory / 2, &matrix));
+        system.kept = &matrix;
+    }
+    KM_TRY(km_cholesky_factor(arena, &system, may_jitter, factor));
+    KM_TRY(km_factor_solve(factor, memcpy(coefs, system.rhs, n * system.nrhs * sizeof *coefs), system.nrhs, true));
+    return km_system_residual(&system, coefs, residual);
+}
+
 km_status km_ridge_solve(km_arena *arena, const km_task *task, const km_linear_system *system, bool prefer_factor,
                          double *coefs, km_factor *factor, km_fitted *fitted)
 {
@@ -89,10 +104,7 @@ km_status km_ridge_solve(km_arena *arena, const km_task *task, const km_linear_s
         KM_TRY(iterate_to(task, system, limits, coefs, &fitted->solver_status, &residual));
     if (!iterate || (may_switch && (fitted->solver_status.outcome == KM_OUT_OF_STEPS ||
                                     fitted->solver_status.outcome == KM_STALLED))) {
-        KM_TRY(km_cholesky_factor(arena, system, prefer_factor, factor));
-        KM_TRY(km_factor_solve(factor, memcpy(coefs, system->rhs, system->on.count * system->nrhs * sizeof *coefs),
-                               system->nrhs, true));
-        KM_TRY(km_system_residual(system, coefs, &residual));
+        KM_TRY(solve_by_factor(arena, task, *system, prefer_factor, coefs, factor, &residual));
         fitted->solver_status =
             (km_solver_status){residual <= limits.tolerance || factor->jitter > 0 ? KM_CONVERGED : KM_STALLED, 1};
     }

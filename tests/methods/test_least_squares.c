@@ -15,6 +15,7 @@ static const example examples[] = {
     {{90, 4, 0, {POLY, 0.25, 1, 2}, .targets = 3, .weighted = true}, false, ""},
     {{80, 70, 2, {LINEAR}}, false, "--classify"},
     {{330, 5, 4, {LAPLACIAN, 0.3}, .weighted = true, .outliers = 2}, false, "--classify"},
+    {{270, 200, 0, {RBF, 0.005}, .targets = 5}, false, ""}, /* so wide that K is kept beside its factor */
 };
 
 static double target(const problem *data, size_t i, size_t output)

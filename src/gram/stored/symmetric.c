@@ -124,6 +124,35 @@ km_status km_symmetric_create(km_arena *arena, km_subset on, km_reading reading,
     return km_parallel(on.gram->ctx, matrix->stored ? blocks : 0, 1, store_tiles, matrix);
 }
 
+typedef struct {
+    const km_symmetric *matrix;
+    double *upper;
+} expansion;
+
+static km_status expand_column(void *argument, size_t j, size_t last, size_t worker)
+{
+    const expansion *job = argument;
+    const km_symmetric *matrix = job->matrix;
+    const km_subset *on = &matrix->on;
+    const size_t length = block_size(matrix, j), height = j * SIDE + length;
+    double *column = job->upper + j * SIDE;
+    (void)last;
+    (void)worker;
+    if (!km_is_mine(on->ranks, j) || !stored_tile(matrix, j, j))
+        return km_gram_block(on->gram, on->rows, height, on->rows + j * SIDE, length, column, on->count);
+    for (size_t row = 0; row < height; row++)
+        memcpy(column + row * on->count, (const double *)stored_tile(matrix, row / SIDE, j) + row % SIDE * SIDE,
+               length * sizeof *column);
+    return KM_OK;
+}
+
+km_status km_symmetric_expand(const km_symmetric *matrix, double *upper)
+{
+    expansion job = {matrix};
+    job.upper = upper;
+    return km_parallel(matrix->on.gram->ctx, matrix->tiling->blocks, 1, expand_column, &job);
+}
+
 /* A partition takes every `partitions`th of this rank's columns of tiles, and has sums of its own, so that their order
  * is fixed. */
 typedef struct {

@@ -2,7 +2,6 @@
 
 #include "base/dense.h"
 #include "base/text.h"
-#include "gram/symmetric.h"
 
 #include <math.h>
 #include <string.h>
@@ -11,9 +10,8 @@
 enum { SHORT_BAND = 192, TALL_BAND = 1536, TALL_FROM = 4096 };
 
 /* The pages of the other triangle are never touched. */
-static km_status fill_triangle(const km_linear_system *system, const km_factor *factor)
+static km_status compute_triangle(const km_linear_system *system, const km_factor *factor)
 {
-    KM_SCRATCH(scratch);
     const km_subset on = system->on;
     const size_t n = on.count, band = n > TALL_FROM || factor->processor.is_gpu ? TALL_BAND : SHORT_BAND;
     for (size_t first = 0; first < n; first += band) {
@@ -23,6 +21,17 @@ static km_status fill_triangle(const km_linear_system *system, const km_factor *
         KM_TRY(km_columns_prepare(&band_memory, on.gram, KM_DOUBLE, on.rows + first, last - first, &columns));
         KM_TRY(km_block_on(factor->processor, columns, on.rows, last, factor->upper + first, n));
     }
+    return KM_OK;
+}
+
+static km_status fill_triangle(const km_linear_system *system, const km_factor *factor)
+{
+    KM_SCRATCH(scratch);
+    const size_t n = system->on.count;
+    if (system->kept && !factor->processor.is_gpu)
+        KM_TRY(km_symmetric_expand(system->kept, factor->upper));
+    else
+        KM_TRY(compute_triangle(system, factor));
     double *ridge = km_alloc_raw(&scratch, n, sizeof *ridge);
     KM_TRY(km_arena_check(factor->processor.ctx, &scratch));
     for (size_t i = 0; i < n; i++)
@@ -139,8 +148,10 @@ km_status km_system_residual(const km_linear_system *system, const double *solut
     const size_t size = system->on.count * system->nrhs;
     km_symmetric matrix;
     double *product = km_alloc(&scratch, size, sizeof *product), left = 0, whole = 0;
-    KM_TRY(km_symmetric_create(&scratch, system->on, KM_READ_ONCE, 0, &matrix));
-    KM_TRY(km_symmetric_multiply(&matrix, KM_DOUBLE, solution, system->nrhs, product));
+    KM_TRY(km_arena_check(km_gram_context(system->on.gram), &scratch));
+    if (!system->kept)
+        KM_TRY(km_symmetric_create(&scratch, system->on, KM_READ_ONCE, 0, &matrix));
+    KM_TRY(km_symmetric_multiply(system->kept ? system->kept : &matrix, KM_DOUBLE, solution, system->nrhs, product));
     for (size_t k = 0; k < size; k++) {
         left = hypot(left, system->rhs[k] - product[k] - system->ridge[k / system->nrhs] * solution[k]);
         whole = hypot(whole, system->rhs[k]);

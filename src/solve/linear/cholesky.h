@@ -3,6 +3,7 @@
 #define KM_SOLVE_LINEAR_CHOLESKY_H
 
 #include "gram/processor.h"
+#include "gram/symmetric.h"
 
 typedef struct {
     km_subset on;
@@ -12,6 +13,7 @@ typedef struct {
     const char *ridge_option; /* the option that raises D, for messages */
     double tolerance;         /* 0, or how roughly it is to be solved, for planning */
     bool is_local;            /* of a few neighbours, whose factor is made on the CPU, even past --memory */
+    const km_symmetric *kept; /* NULL, or K, so that the factor and the residual need not each compute it */
 } km_linear_system;
 
 static inline double km_least_ridge(const km_linear_system *system)
@@ -48,7 +50,7 @@ km_status km_factor_log_determinant(const km_factor *factor, double *value);
 /* The whole inverse of U'U, on the host. It may take U's place. */
 km_status km_factor_invert(km_arena *arena, const km_factor *factor, double **inverse);
 
-/* |B - (K + D) X| / |B|, with K computed afresh. */
+/* |B - (K + D) X| / |B|. */
 km_status km_system_residual(const km_linear_system *system, const double *solution, double *residual);
 
 #endif
