@@ -14,5 +14,8 @@ void km_small_multiply(const float *a, bool transposed, const float *b, size_t r
 
 /* Replaces each value by its exponential, on the same vectors. */
 void km_exponentiate(double *values, size_t count);
+/* Adds what rows [first, last) of a symmetric matrix's upper triangle, and their mirror image, give to sums = A in. */
+void km_add_symmetric_rows(const double *upper, size_t stride, size_t order, size_t first, size_t last,
+                           const double *in, double *sums);
 
 #endif

@@ -76,6 +76,11 @@ static km_status multiply_gram(const void *self, const double *in, size_t width,
     return km_symmetric_multiply(self, KM_DOUBLE, in, width, out);
 }
 
+static km_status expand_gram(const void *self, double *upper)
+{
+    return km_symmetric_expand(self, upper);
+}
+
 static size_t workspace(const km_task *task)
 {
     return km_approximates(task->parameters) ? 0 : km_eigenpairs_bytes(task->count, task->parameters->components, 0);
@@ -92,7 +97,8 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
                             .budget = for_basis,
                             .self = &matrix,
                             .multiply = multiply_gram,
-                            .centred = true};
+                            .centred = true,
+                            .expand = expand_gram};
     km_eigenpairs pairs;
     KM_TRY(km_symmetric_create(&scratch, km_task_subset(task), KM_READ_MANY_PASSES,
                                km_min(budget - km_min(taken, budget), task->memory), &matrix));

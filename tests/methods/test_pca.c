@@ -94,7 +94,8 @@ static void the_leading_pairs_are_those_of_a_dense_solve(void **state)
         {{3, 2, 0, {RBF, 0.5}}, 2, 2},
         {{7, 2, 0, {RBF, 0.5}, .duplicates = 2}, 9, 4},
         {{14, 3, 0, {RBF, 0.5}}, 5, 5},
-        {{150, 8, 0, {RBF, 0.5}}, 4, 4}, /* a flat spectrum, which takes restarts */
+        {{150, 8, 0, {RBF, 0.5}}, 4, 4},   /* a flat spectrum, which takes restarts */
+        {{300, 8, 0, {RBF, 0.5}}, 30, 30}, /* so many start from a dense solve */
         {{70, 3, 3, {SIGMOID, 0.5, -1}}, 2, 2},
     };
     for (size_t k = 0; k < COUNT(examples); k++) {
@@ -111,6 +112,17 @@ static void the_leading_pairs_are_those_of_a_dense_solve(void **state)
                             1 / sqrt(values[n - 1 - c]));
         }
     }
+}
+
+/* Far apart, the points have K = I, and every eigenvalue of the centred matrix is 1. */
+static void many_equal_eigenvalues_are_all_found(void **state)
+{
+    (void)state;
+    const problem data = make_problem((problem){200, 8, 0, {RBF, 1e4}});
+    json_t *report = fit_problem(&data, "method=pca components=40");
+    assert_true(json_is_true(json_at(report, "converged")));
+    for (size_t c = 0; c < 40; c++)
+        assert_near(number_at(report, text_of("eigenvalues.%zu", c)), 1, 1e-12);
 }
 
 /* Points evenly round a circle have a circulant matrix, whose eigenvalues come in pairs. */
@@ -171,6 +183,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(linear_is_ordinary_pca),
                                        cmocka_unit_test(the_leading_pairs_are_those_of_a_dense_solve),
+                                       cmocka_unit_test(many_equal_eigenvalues_are_all_found),
                                        cmocka_unit_test(repeated_eigenvalues_get_orthogonal_components),
                                        cmocka_unit_test(a_matrix_that_is_nearly_constant_converges_to_its_rounding),
                                        cmocka_unit_test(only_positive_eigenvalues_are_kept)};

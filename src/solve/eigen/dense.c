@@ -73,7 +73,7 @@ km_status km_eigendecompose(km_context *ctx, double *matrix, size_t n, double *v
     return keep_values(&t, unit, values);
 }
 
-km_status km_lowest_eigenvector(km_context *ctx, double *matrix, size_t n, double *vector)
+km_status km_some_eigenvectors(km_context *ctx, double *matrix, size_t n, size_t first, size_t count, double *vectors)
 {
     KM_SCRATCH(scratch);
     KM_SERIAL_BLAS;
@@ -81,11 +81,12 @@ km_status km_lowest_eigenvector(km_context *ctx, double *matrix, size_t n, doubl
     km_tridiagonal t;
     double unit = 1;
     double *values = km_alloc(&scratch, n, sizeof *values);
-    lapack_int found = 0, support[2];
+    lapack_int found = 0, *support = km_alloc(&scratch, 2 * count, sizeof *support);
     KM_TRY(reduce(ctx, &scratch, matrix, n, &t, &unit));
-    KM_TRY(outcome(ctx, LAPACKE_dstevr(LAPACK_COL_MAJOR, 'V', 'I', order, t.diagonal, t.off_diagonal, 0, 0, 1, 1, 0,
-                                       &found, values, vector, order, support)));
-    return km_reflect_back(&t, vector, 1);
+    KM_TRY(outcome(ctx, LAPACKE_dstevr(LAPACK_COL_MAJOR, 'V', 'I', order, t.diagonal, t.off_diagonal, 0, 0,
+                                       (lapack_int)first + 1, (lapack_int)(first + count), 0, &found, values, vectors,
+                                       order, support)));
+    return km_reflect_back(&t, vectors, count);
 }
 
 void km_symmetrise(double *matrix, size_t n)

@@ -7,8 +7,13 @@
 km_status km_eigenvalues(km_context *ctx, double *matrix, size_t n, double *values);
 /* Reads the upper triangle, and leaves the eigenvectors as rows. */
 km_status km_eigendecompose(km_context *ctx, double *matrix, size_t n, double *values);
-/* The unit eigenvector of the smallest eigenvalue. */
-km_status km_lowest_eigenvector(km_context *ctx, double *matrix, size_t n, double *vector);
+/* As rows, the unit eigenvectors of `count` eigenvalues, from number `first` on. Reads the upper triangle. */
+km_status km_some_eigenvectors(km_context *ctx, double *matrix, size_t n, size_t first, size_t count, double *vectors);
+
+static inline km_status km_lowest_eigenvector(km_context *ctx, double *matrix, size_t n, double *vector)
+{
+    return km_some_eigenvectors(ctx, matrix, n, 0, 1, vector);
+}
 
 typedef enum { KM_REPAIR_UNSET, KM_CLIP, KM_FLIP, KM_SHIFT, KM_NO_REPAIR } km_repair;
 

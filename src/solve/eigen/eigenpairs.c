@@ -139,6 +139,46 @@ size_t km_eigenpairs_bytes(size_t size, size_t count, size_t budget)
     return (2 * count_blocks(size, count, budget) + WORK_BLOCKS) * block_for(count) * size * sizeof(double);
 }
 
+/* H A H, in the upper triangle. `means` starts at 0. */
+static void centre_matrix(double *upper, size_t n, double *means)
+{
+    double mean = 0;
+    for (size_t i = 0; i < n; i++) {
+        for (size_t j = i + 1; j < n; j++) {
+            means[i] += upper[i * n + j];
+            means[j] += upper[i * n + j];
+        }
+        means[i] = (means[i] + upper[i * n + i]) / (double)n;
+        mean += means[i] / (double)n;
+    }
+    for (size_t i = 0; i < n; i++)
+        for (size_t j = i; j < n; j++)
+            upper[i * n + j] += mean - means[i] - means[j];
+}
+
+/* The iteration's own work grows as size * block^2, and a dense solve's as size^3. */
+static bool is_worth_solving_densely(const km_symmetric_map *map, size_t block)
+{
+    enum { NARROW_BLOCK = 16, MOST_BLOCKS_IN_SIZE = 32 };
+    const size_t n = map->size;
+    return map->expand && block > NARROW_BLOCK && n > block + 1 && n <= block * MOST_BLOCKS_IN_SIZE &&
+           n * n * sizeof(double) + km_eigenpairs_bytes(n, block, map->budget) <= map->budget;
+}
+
+/* Makes the leading eigenvectors the first candidates, so that the iteration has only to check them. */
+static km_status start_from_dense_solve(const krylov *k)
+{
+    KM_SCRATCH(scratch);
+    const km_symmetric_map *map = k->map;
+    const size_t n = map->size, block = (size_t)k->block;
+    double *upper = km_alloc_raw(&scratch, n, n * sizeof *upper), *means = km_alloc(&scratch, n, sizeof *means);
+    KM_TRY(km_arena_check(map->ctx, &scratch));
+    KM_TRY(map->expand(map->self, upper));
+    if (map->centred)
+        centre_matrix(upper, n, means);
+    return km_some_eigenvectors(map->ctx, upper, n, n - block, block, k->fresh);
+}
+
 km_status km_leading_eigenpairs(const km_symmetric_map *map, km_limits limits, km_eigenpairs *pairs)
 {
     KM_SCRATCH(scratch);
@@ -160,6 +200,8 @@ km_status km_leading_eigenpairs(const km_symmetric_map *map, km_limits limits, k
                 .values = km_alloc(&scratch, room, sizeof(double)),
                 .random = km_random_start(0, 0)};
     KM_TRY(km_arena_check(ctx, &scratch));
+    if (is_worth_solving_densely(map, block))
+        KM_TRY(start_from_dense_solve(&k));
     for (pairs->solver_status = (km_solver_status){KM_CONVERGED, 0}; pairs->solver_status.outcome == KM_CONVERGED;) {
         KM_TRY(extend(&k));
         KM_TRY(project(&k, pairs));

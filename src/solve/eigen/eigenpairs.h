@@ -12,6 +12,8 @@ typedef struct {
     km_status (*multiply)(const void *self, const double *in, size_t width, double *out);
     bool centred;    /* the matrix is H A H, where H takes the mean off */
     double rounding; /* the error of a product, which centring does not reduce */
+    /* NULL, or writes the upper triangle of A, by rows. */
+    km_status (*expand)(const void *self, double *upper);
 } km_symmetric_map;
 
 typedef struct {

@@ -4,6 +4,7 @@
 
 #include "base/dense.h"
 #include "base/parallel.h"
+#include "gram/small_product.h"
 
 #include <cblas.h>
 #include <lapacke.h>
@@ -18,31 +19,21 @@ typedef struct {
     double *sums; /* a row for each part */
 } symmetric_product;
 
-/* Parts have equal areas of the triangle. */
+/* Parts have equal areas of the triangle, and whole strips of rows. */
 static size_t first_row_of(const symmetric_product *job, size_t part)
 {
-    return (size_t)((double)job->order * (1 - sqrt(1 - (double)part / (double)job->parts)));
+    enum { STRIP = 8 };
+    const double share = 1 - sqrt(1 - (double)part / (double)job->parts);
+    return km_min(km_round_up((size_t)((double)job->order * share), STRIP), job->order);
 }
 
-/* A strip of rows serves as itself and as its transpose while it is in the cache. */
 static km_status multiply_part(void *argument, size_t part, size_t last, size_t worker)
 {
-    enum { STRIP = 8 };
     const symmetric_product *job = argument;
-    const size_t end = first_row_of(job, last), stride = job->stride;
     double *sums = memset(job->sums + part * job->order, 0, job->order * sizeof *sums);
     (void)worker;
-    for (size_t first = first_row_of(job, part); first < end; first += STRIP) {
-        const size_t size = km_min(STRIP, end - first), next = first + size;
-        const double *corner = job->upper + first * (stride + 1);
-        for (size_t i = 0; i < size; i++)
-            for (size_t j = 0; j < size; j++)
-                sums[first + i] += corner[km_min(i, j) * stride + km_max(i, j)] * job->in[first + j];
-        cblas_dgemv(CblasRowMajor, CblasNoTrans, (int)size, (int)(job->order - next), 1, corner + size, (int)stride,
-                    job->in + next, 1, 1, sums + first, 1);
-        cblas_dgemv(CblasRowMajor, CblasTrans, (int)size, (int)(job->order - next), 1, corner + size, (int)stride,
-                    job->in + first, 1, 1, sums + next, 1);
-    }
+    km_add_symmetric_rows(job->upper, job->stride, job->order, first_row_of(job, part), first_row_of(job, last),
+                          job->in, sums);
     return KM_OK;
 }
 

@@ -42,6 +42,9 @@ const km_simd TABLE(BY_PRECISION(_32, _64)) = {
     .band = BAND,
     .narrow_product = narrow_product,
     .small_product = small_product,
+#if KM_BITS == 64
+    .mirrored_strip = mirrored_strip,
+#endif
     .wide_dots = wide_dots,
     .wide_subtract = wide_subtract,
     .block_product = block_product,

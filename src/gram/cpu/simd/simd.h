@@ -68,6 +68,8 @@ typedef struct {
     double *row_sums, *column_sums;
 } km_mirrored;
 
+enum { KM_STRIP_ROWS = 8 };
+
 /* sums[r * columns + o] += sum_k tile[r * row_step + k * inner_step] in(k, o), for r < rows and k < inner. `in` lies in
  * bands: each has KM_MAX_MIRRORED rows of `band` reals. */
 typedef struct {
@@ -167,6 +169,9 @@ typedef struct km_simd {
     /* out = A in, and out -= A' in, in double precision, where A has `count` rows of `length` reals. */
     void (*wide_dots)(const void *rows, size_t count, size_t length, const double *in, double *out);
     void (*wide_subtract)(const void *rows, size_t count, size_t stride, size_t length, const double *in, double *out);
+    /* What the first KM_STRIP_ROWS rows of a symmetric matrix, right of their own columns, and the mirror image of
+     * those add to sums = A in. Only in double precision. */
+    void (*mirrored_strip)(const double *strip, size_t stride, size_t length, const double *in, double *sums);
     /* values = exp(-gamma values), for whole vectors. */
     void (*decay)(double gamma, void *values, size_t count);
     bool (*all_finite)(const void *values, size_t count);

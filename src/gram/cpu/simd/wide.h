@@ -4,6 +4,8 @@
 
 #include "gram/cpu/simd/vector.h"
 
+#include <string.h>
+
 enum { WIDE_LANES = VECTOR_BYTES / sizeof(double) };
 
 INLINE doubles load_wide(const real *from)
@@ -87,5 +89,37 @@ static void wide_subtract(const void *rows, size_t count, size_t stride, size_t 
         add_streams(row, NULL, weights, false, length, out);
     }
 }
+
+#if KM_BITS == 64
+static void mirrored_strip(const double *strip, size_t stride, size_t length, const double *in, double *sums)
+{
+    enum { ROWS = KM_STRIP_ROWS };
+    doubles dots[ROWS] = {{0}};
+    double weights[ROWS];
+    memcpy(weights, in, sizeof weights);
+    size_t k = ROWS;
+    for (; k + WIDE_LANES <= length; k += WIDE_LANES) {
+        const doubles x = *(const doubles *)(in + k);
+        doubles sum = *(doubles *)(sums + k);
+        UNROLL for (size_t r = 0; r < ROWS; r++)
+        {
+            const doubles entries = load_wide(strip + r * stride + k);
+            dots[r] += entries * x;
+            sum += entries * weights[r];
+        }
+        *(doubles *)(sums + k) = sum;
+    }
+    for (size_t r = 0; r < ROWS; r++) {
+        double dot = 0;
+        for (size_t lane = 0; lane < WIDE_LANES; lane++)
+            dot += dots[r][lane];
+        for (size_t j = k; j < length; j++) {
+            dot += strip[r * stride + j] * in[j];
+            sums[j] += strip[r * stride + j] * weights[r];
+        }
+        sums[r] += dot;
+    }
+}
+#endif
 
 #endif
