@@ -1,17 +1,22 @@
-"""Jobs one step off the Gaussian SVM: many classes, clusters and neighbours."""
+"""Jobs one step off the Gaussian SVM: many classes, clusters and neighbours; and a sweep
+of every method over generated shapes."""
 
+import json
 import math
+import sys
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from bench import floor, formats, kkt
+from bench import floor, formats, kkt, timing
 from bench.catalog import CLUSTERS, NEIGHBOURS, RIDGE, Race
 from bench.context import Context
+from bench.errors import AbsentError, FailedError
 from bench.formats import Floats, Labels, Table, parse_labels
 from bench.peers import ONEDAL, SCIKIT_LEARN
-from bench.report import Row, comparison, faster, figure, no_longer, stopped
+from bench.report import Row, comparison, faster, figure, no_longer, stopped, verdict
 from bench.score import score, score_file
 from bench.sections.scale import CADATA
 
@@ -22,6 +27,25 @@ MOST_RIDGES = 4
 MOST_EXCESS = 1e-3  # of the peer's objective
 LEAST_AGREEMENT = 99.9  # per cent; oneDAL's distances are float32, so near ties may go either way
 CLASSES, ROWS_PER_CLASS, MOST_FITS = 100, 5, 40
+
+# Between them, a method's shapes have each width, storage and number of outputs.
+SEVERAL = ("10:dense:100", "500:dense:1", "5000:dense:10", "500:sparse:10", "5000:sparse:100")
+SINGLE = ("10:dense:1", "500:dense:1", "10:sparse:1", "5000:sparse:1")
+LINEAR = ("10:dense:10", "500:dense:100", "5000:sparse:10")
+SWEEP: dict[str, dict[str, tuple[str, ...]]] = {
+    "rbf:2000": dict.fromkeys(("svc", "krr", "logistic", "knn", "pca", "kmeans"), SEVERAL)
+    | dict.fromkeys(("svr", "one-class", "poisson"), SINGLE)
+    | dict.fromkeys(("nu-svc", "nu-svr", "svdd", "lms", "perceptron"), ("500:sparse:1",))
+    | {"gp": ("10:dense:100", "500:dense:1", "5000:sparse:1")},
+    "linear:2000": dict.fromkeys(("svc", "krr", "logistic", "pca"), LINEAR),
+    "rbf:20000": {
+        "svc": ("10:dense:100", "5000:sparse:1"),
+        "svr": ("10:dense:1",),
+        "one-class": ("5000:sparse:1",),
+        "knn": ("10:dense:10", "500:dense:100", "5000:sparse:10"),
+    },
+}
+WORST_SHOWN = 20
 
 
 def run(context: Context) -> None:
@@ -46,6 +70,58 @@ def run(context: Context) -> None:
         with report.attempt(name):
             rows += measure(context)
     report.table(rows)
+    _sweep(context)
+
+
+def _sweep(context: Context) -> None:
+    report = context.report
+    report.text("### The sweep")
+    report.text(
+        "CPU seconds on one thread, to fit generated rows and to predict 2,000 more; the worst "
+        "ratios come first. Against the tools, scikit-learn also reads the rows and saves or loads "
+        "its model. A method that it lacks is held against `KernelRidge` with as many outputs: "
+        "the cost of K and one factor. A peer's fit is stopped at twice ours, and the prediction "
+        "is then held against `KernelRidge`'s."
+    )
+    times: list[dict[str, Any]] = []
+    for kernel_and_rows, methods in SWEEP.items():
+        for method, shapes in methods.items():
+            with report.attempt(f"the sweep of {method}:{kernel_and_rows}"):
+                times += _time_cells(context, [f"{method}:{kernel_and_rows}:{s}" for s in shapes])
+    times.sort(key=lambda each: -each["seconds"] / each["its seconds"])
+    report.table([_swept_row(each) for each in times[:WORST_SHOWN]])
+    behind = sum(each["seconds"] > each["its seconds"] for each in times)
+    report.text(f"{behind} of the {len(times)} times are longer than the peer's.")
+
+
+def _time_cells(context: Context, cells: list[str]) -> list[dict[str, Any]]:
+    settings = context.settings
+    context.peers.require(SCIKIT_LEARN)
+    if not (settings.bin.parent / "python").is_dir():
+        raise AbsentError(f"{settings.bin.parent / 'python'} is absent")
+    python = ["env", "OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1", sys.executable]
+    done = timing.run([*python, "-m", "bench.sweep", settings.bin, settings.work, *cells])
+    times = []
+    for found in map(json.loads, done.stdout.splitlines()):
+        if "error" in found:
+            raise FailedError(f"{found['cell']}: {found['error']}")
+        times += [each | {"cell": found["cell"]} for each in found["times"]]
+    return times
+
+
+def _swept_row(timed: dict[str, Any]) -> Row:
+    method, kernel, rows, features, storage, outputs = timed["cell"].split(":")
+    ratio = timed["seconds"] / timed["its seconds"]
+    return {
+        "method": f"`{method}`, {kernel}",
+        "shape": f"{int(rows):,} x {int(features):,}, {storage}",
+        "outputs": outputs,
+        "job": f"{timed['stage']}, {timed['way']}",
+        "seconds": figure(timed["seconds"]),
+        "against": f"`{timed['peer']}`",
+        "its seconds": ("over " if timed["stopped"] else "") + figure(timed["its seconds"]),
+        "times as long": f"{figure(ratio)} {verdict(ratio <= 1)}",
+    }
 
 
 def _letter(context: Context, method: str, most: float) -> list[Row]:
