@@ -90,8 +90,8 @@ typedef struct {
     bool orders;      /* it is a date that is taken for that of --time; not saved */
     bool edge_labels; /* a graph keeps them */
     bool declared; /* by --categorical, so that a word such as NA is a value; not saved, as the levels then have it */
-    double limit;  /* 0, or the largest size of the scaled number */
     int direction; /* 1 for --increasing, and -1 for --decreasing; not saved */
+    double limit;  /* 0, or the largest size of the scaled number */
     km_strays strays;
     km_notation notation;
     km_levels levels;

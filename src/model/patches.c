@@ -34,19 +34,45 @@ km_status km_chart_points(const km_gram *gram, km_selection rows, size_t anchors
     return KM_OK;
 }
 
+/* One over the root of K(x,x). */
+static double normaliser(const km_gram *gram, uint32_t row)
+{
+    const double diagonal = km_gram_diagonal(gram, KM_LEFT)[row];
+    return diagonal > 0 ? 1 / sqrt(diagonal) : 0;
+}
+
+/* Each probe is the row of the group that is least like those before, so that a rare kind of row has one. */
+static km_status choose_probes(const km_gram *gram, km_selection group, km_selection probes)
+{
+    KM_SCRATCH(scratch);
+    const km_columns *columns = NULL;
+    double *entries = km_alloc_raw(&scratch, group.count, sizeof *entries),
+           *likeness = km_alloc(&scratch, group.count, sizeof *likeness);
+    KM_TRY(km_columns_prepare(&scratch, gram, KM_DOUBLE, group.rows, group.count, &columns));
+    for (size_t k = 0, next = 0; k < probes.count; k++) {
+        probes.rows[k] = group.rows[next];
+        likeness[next] = INFINITY;
+        KM_TRY(km_columns_block(columns, probes.rows + k, 1, entries, group.count));
+        const double own = normaliser(gram, probes.rows[k]);
+        for (size_t i = 0; i < group.count; i++) {
+            likeness[i] = fmax(likeness[i], fabs(entries[i]) * own * normaliser(gram, group.rows[i]));
+            next = !i || likeness[i] < likeness[next] ? i : next;
+        }
+    }
+    return KM_OK;
+}
+
 km_status km_rank_by_correlation(const km_gram *gram, km_selection rows, km_selection group, km_keyed *ranked)
 {
-    enum { MOST_PROBES = 16 };
+    enum { MOST_PROBES = 24 };
     KM_SCRATCH(scratch);
     const size_t count = km_min(MOST_PROBES, group.count);
-    const double *diagonal = km_gram_diagonal(gram, KM_LEFT);
     double *block = km_alloc_raw(&scratch, rows.count, count * sizeof *block), weights[MOST_PROBES];
     uint32_t probes[MOST_PROBES];
     KM_TRY(km_arena_check(km_gram_context(gram), &scratch));
-    for (size_t k = 0; k < count; k++) {
-        probes[k] = group.rows[k * (group.count - 1) / km_max(count - 1, 1)];
-        weights[k] = diagonal[probes[k]] > 0 ? 1 / sqrt(diagonal[probes[k]]) : 0;
-    }
+    KM_TRY(choose_probes(gram, group, (km_selection){count, probes}));
+    for (size_t k = 0; k < count; k++)
+        weights[k] = normaliser(gram, probes[k]);
     KM_TRY(km_gram_block(gram, rows.rows, rows.count, probes, count, block, count));
     for (uint32_t i = 0; i < rows.count; i++) {
         double most = 0;
@@ -54,7 +80,7 @@ km_status km_rank_by_correlation(const km_gram *gram, km_selection rows, km_sele
             const double size = fabs(block[i * count + k]) * weights[k];
             most = size > most ? size : most;
         }
-        ranked[i] = (km_keyed){diagonal[rows.rows[i]] > 0 ? -most / sqrt(diagonal[rows.rows[i]]) : 0, i};
+        ranked[i] = (km_keyed){-most * normaliser(gram, rows.rows[i]), i};
     }
     return KM_OK;
 }

@@ -62,7 +62,15 @@ static void flags_and_a_discounted_row_do_no_harm(void **state)
     fit_problem(&data, "method=gp noise=0.2 solver=cholesky");
     const grid exact = predict_problem(&test, "std");
     fit_problem(&data, "method=gp noise=0.2 solver=vecchia");
-    assert_posteriors_near(predict_problem(&test, "std"), exact, 1, 0.03);
+    const grid found = predict_problem(&test, "std");
+    size_t as_exact = 0;
+    for (size_t j = 0; j < test.rows; j++) { /* what a patch misses must show in its deviation */
+        const double missed = pow(cell(found, j, 1), 2) - pow(cell(exact, j, 1), 2);
+        assert_true(missed > -1e-4);
+        assert_near(cell(found, j, 0), cell(exact, j, 0), 4 * sqrt(fabs(missed)) + 0.01);
+        as_exact += cell(found, j, 1) < 1.03 * cell(exact, j, 1);
+    }
+    assert_true(as_exact >= test.rows * 9 / 10);
 }
 
 enum { STEPS = 22000, HIDDEN_EVERY = 20 };
