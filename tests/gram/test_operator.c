@@ -250,10 +250,34 @@ static void a_matrix_stored_in_single_precision_leaves_double_its_cache(void **s
     forget_kernels();
 }
 
+static void a_wide_stored_matrix_has_the_computed_entries(void **state)
+{
+    (void)state;
+    enum { POINTS = 500, FEATURES = 1200 };
+    const shape wide = {"wide", POINTS, 0, FEATURES, 1};
+    km_random random = km_random_start(0, 0);
+    const km_gram *computed = NULL;
+    const uint32_t *rows = km_iota(kernel_arena(), POINTS);
+    double *blocks[2];
+    assert_ok(km_gram_create(kernel_context(), kernel_arena(), &kernel_of("rbf(0.001)", FEATURES)->program,
+                             points_of(draw_points(&wide, &random), POINTS, FEATURES, false), KM_SINGLE, &computed));
+    const km_gram *stored = computed;
+    size_t budget = SIZE_MAX;
+    assert_ok(km_gram_store(kernel_arena(), &stored, KM_DOUBLE, KM_READ_SUBSETS, rows, POINTS, &budget));
+    assert_true(stored != computed && km_gram_mirrors(computed));
+    for (size_t k = 0; k < COUNT(blocks); k++) {
+        blocks[k] = km_alloc(kernel_arena(), POINTS, POINTS * sizeof(double));
+        assert_ok(km_gram_block(k ? stored : computed, rows, POINTS, rows, POINTS, blocks[k], POINTS));
+    }
+    assert_memory_equal(blocks[0], blocks[1], sizeof(double) * POINTS * POINTS);
+    forget_kernels();
+}
+
 int main(void)
 {
-    struct CMUnitTest tests[COUNT(shapes) + 1] = {
-        [COUNT(shapes)] = cmocka_unit_test(a_matrix_stored_in_single_precision_leaves_double_its_cache)};
+    struct CMUnitTest tests[COUNT(shapes) + 2] = {
+        [COUNT(shapes)] = cmocka_unit_test(a_matrix_stored_in_single_precision_leaves_double_its_cache),
+        cmocka_unit_test(a_wide_stored_matrix_has_the_computed_entries)};
     for (size_t i = 0; i < COUNT(shapes); i++)
         tests[i] = (struct CMUnitTest){shapes[i].name, check_shape, .initial_state = (void *)&shapes[i]};
     return RUN_WITH_KERNELS(tests);

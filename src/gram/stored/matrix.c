@@ -209,13 +209,49 @@ static km_status sparse_product(const km_columns *columns, const uint32_t *rows,
         sums);
 }
 
+typedef struct {
+    km_precision precision;
+    void *entries;
+    size_t stride;
+} square_matrix;
+
+/* Fills the rows [first, last) left of the diagonal, from the columns above it. */
+static km_status mirror_rows(void *argument, size_t first, size_t last, size_t worker)
+{
+    const square_matrix *job = argument;
+    (void)worker;
+    for (size_t j = 0; j < last; j++)
+        for (size_t i = km_max(first, j + 1); i < last; i++)
+            km_store_real(job->precision, job->entries, i * job->stride + j,
+                          km_load_real(job->precision, job->entries, j * job->stride + i));
+    return KM_OK;
+}
+
+/* Of an expensive kernel, only the bands of columns down to the diagonal are computed. */
+static km_status compute_entries(const km_gram *gram, km_precision precision, const uint32_t *rows, size_t count,
+                                 char *entries, size_t stride)
+{
+    enum { EXPENSIVE = 256, BAND = 8 * KM_MAX_PANEL, MIRRORED_ROWS = 16 };
+    const bool halves = km_gram_mirrors(gram) && km_gram_cost(gram, precision) > EXPENSIVE && count > BAND;
+    const size_t band = halves ? BAND : count;
+    for (size_t first = 0; first < count; first += band) {
+        KM_SCRATCH(scratch);
+        const size_t last = km_min(first + band, count);
+        const km_columns *columns = NULL;
+        KM_TRY(km_columns_prepare(&scratch, gram, precision, rows + first, last - first, &columns));
+        KM_TRY(km_columns_block(columns, rows, last, entries + first * km_real_size(precision), stride));
+    }
+    if (!halves)
+        return KM_OK;
+    return km_parallel(gram->ctx, count, MIRRORED_ROWS, mirror_rows, &(square_matrix){precision, entries, stride});
+}
+
 km_status km_gram_store(km_arena *arena, const km_gram **gram, km_precision least, km_reading reading,
                         const uint32_t *rows, size_t count, size_t *budget)
 {
     enum { COST_OF_A_FETCH = 48 };
     static const km_backend backend = {
         .prepare = prepare, .block = block, .product = product, .sparse_product = sparse_product};
-    KM_SCRATCH(scratch);
     const km_gram *inner = *gram;
     const km_precision precision = inner->errors ? least : KM_DOUBLE;
     const size_t stride = km_round_up(count, KM_MAX_PANEL), size = km_real_size(precision), row_bytes = stride * size;
@@ -231,10 +267,8 @@ km_status km_gram_store(km_arena *arena, const km_gram **gram, km_precision leas
                                   .places = places,
                                   .entries = entries};
     km_gram *stored = km_gram_wrap(arena, inner, &backend, km_clone(arena, &matrix, 1, sizeof matrix));
-    const km_columns *columns = NULL;
     KM_TRY(km_arena_check(inner->ctx, arena));
-    KM_TRY(km_columns_prepare(&scratch, inner, precision, rows, count, &columns));
-    KM_TRY(km_columns_block(columns, rows, count, entries, stride));
+    KM_TRY(compute_entries(inner, precision, rows, count, entries, stride));
     for (uint32_t i = 0; i < count; i++) {
         places[rows[i]] = i;
         memset(entries + i * row_bytes + count * size, 0, (stride - count) * size);
