@@ -111,7 +111,6 @@ static void *enlarge(km_arena *arena, km_block *block, size_t capacity)
     char *allocation = realloc(old.allocation, capacity + OVERHEAD);
     if (!allocation)
         return NULL;
-    choose_pages(allocation, capacity);
     if (old.next)
         old.next->previous = old.previous;
     *(old.previous ? &old.previous->next : &arena->blocks) = old.next;
