@@ -228,10 +228,7 @@ km_status km_apply_on(km_processor on, double alpha, km_operand a, const double 
     KM_SCRATCH(scratch);
     double *staged_in = NULL, *staged_out = NULL;
     KM_TRY(km_stage(on, &scratch, in, a.columns * width, &staged_in));
-    if (on.is_gpu && beta == 0)
-        KM_TRY(km_alloc_on(on, &scratch, a.rows, width, &staged_out));
-    else
-        KM_TRY(km_stage(on, &scratch, out, a.rows * width, &staged_out));
+    KM_TRY(km_stage(on, &scratch, out, a.rows * width, &staged_out));
     KM_TRY(km_gemm_on(on, alpha, a, km_dense(staged_in, a.columns, width), beta, staged_out, width));
     return km_fetch_from(on, staged_out, a.rows * width, out);
 }

@@ -24,6 +24,13 @@ size_t km_gpu_capacity(km_subset on, double operations);
  * until the arena is freed. */
 km_processor km_choose_processor(km_arena *arena, km_subset on, double operations, double numbers);
 
+/* How many times quicker products with K are beside the processor's algebra than where the CPU does both. A GPU gains
+ * less on an entry than on a multiply-add, and computes both triangles. */
+static inline double km_product_advantage(const km_gram *gram, bool algebra_on_gpu)
+{
+    return algebra_on_gpu ? 0.25 : km_gram_acceleration(gram);
+}
+
 /* Not zeroed. */
 km_status km_alloc_on(km_processor on, km_arena *arena, size_t rows, size_t columns, double **values);
 /* Gives the processor the host's values: a copy, or on the CPU those themselves. */

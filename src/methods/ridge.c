@@ -27,8 +27,7 @@ km_status km_ridge_system(km_arena *arena, const km_task *task, const km_respons
 }
 
 /* How many steps of conjugate gradients cost as much as the factor, which ranks do not share. An entry takes a few
- * multiply-adds besides its own, and far fewer in the fused tile. A GPU that holds the factor gains eight times as
- * much on that as on a step. */
+ * multiply-adds besides its own, and far fewer in the fused tile. */
 static double steps_per_factor(const km_linear_system *system)
 {
     const km_subset *on = &system->on;
@@ -37,8 +36,7 @@ static double steps_per_factor(const km_linear_system *system)
                              : fmin(km_gram_cost(on->gram, KM_DOUBLE), 32) + 24 + 4 * (double)system->nrhs;
     const bool on_gpu =
         km_factor_fits(on->count, km_gpu_capacity(*on, km_factor_operations(on->count)) * sizeof(double));
-    return (double)(on->count * km_rank_count(on->ranks)) / 3 / entry *
-           (on_gpu ? 1.0 / 8 : km_gram_acceleration(on->gram));
+    return (double)(on->count * km_rank_count(on->ranks)) / 3 / entry * km_product_advantage(on->gram, on_gpu);
 }
 
 static km_status iterate_to(const km_task *task, const km_linear_system *system, km_limits limits, double *coefs,

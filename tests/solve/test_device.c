@@ -124,7 +124,7 @@ static size_t iterate(const km_linear_system *system, bool on_gpu)
     return status.steps;
 }
 
-/* Both draw the same pivots, so only rounding could part them. */
+/* The GPU draws the CPU's pivots, and may go on to more. */
 static void a_preconditioner_is_as_good_as_the_cpus(void **state)
 {
     (void)state;

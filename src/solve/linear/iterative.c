@@ -20,8 +20,7 @@ km_precision km_system_precision(km_subset on, const double *ridge)
 }
 
 /* A factor of rank r costs 2 n r^2 operations. If it misses a trace of t, about sqrt(t / ridge) / 3 steps follow, of
- * n^2 / 2 entries each. The total cost is least when the factor costs three fifths as much as those steps. A GPU
- * that makes the factor gains about as much on that as on the steps. */
+ * n^2 / 2 entries each. The total cost is least when the factor costs three fifths as much as those steps. */
 static km_rank_rule choose_rank(const km_linear_system *system, km_precision precision, bool on_gpu, size_t budget)
 {
     const size_t n = system->on.count;
@@ -29,7 +28,7 @@ static km_rank_rule choose_rank(const km_linear_system *system, km_precision pre
                                 ? 1
                                 : fmax(km_gram_cost(system->on.gram, KM_DOUBLE) / 16, 1);
     const double entry = (precision == KM_SINGLE ? 24 * computed + 3 : 64 * (computed + (double)system->nrhs / 8)) /
-                         (on_gpu ? 1 : km_gram_acceleration(system->on.gram));
+                         km_product_advantage(system->on.gram, on_gpu);
     const double haste =
         system->tolerance >= KM_ROUGH_TOLERANCE ? 10 : 1; /* a rough solve takes too few steps to repay as much */
     const double as_expensive_to_apply = 4 * sqrt((double)n * entry) / haste;

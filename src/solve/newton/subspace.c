@@ -22,14 +22,14 @@ static size_t choose_rank(const km_newton *problem)
     return on->count < FEWEST_POINTS || rank < LEAST_RANK || on->ranks || km_gram_factor(on->gram) ? 0 : (size_t)rank;
 }
 
-/* On a GPU, forming the Hessian should cost about as much as a step of conjugate gradients. That is a product, and the
- * CPU's work on each value of some vectors; both are counted in the GPU's operations. */
+/* On a GPU, forming the Hessian should cost about as much as two steps of conjugate gradients. A step is a product, and
+ * the CPU's work on each value of some vectors; both are counted in the GPU's operations. */
 static km_processor place_subspace(km_arena *arena, const km_newton *problem, size_t *rank)
 {
     const double per_entry = 70, per_value = 1.5e6;
     const km_subset on = problem->matrix->on;
     const double n = (double)on.count, width = (double)problem->width,
-                 ideal = fmin(sqrt(per_entry * n * (1 + width / 8) + per_value * width), width * n / 4);
+                 ideal = fmin(sqrt(2 * (per_entry * n * (1 + width / 8) + per_value * width)), width * n / 4);
     const double operations = n * ideal * ideal,
                  numbers = fmin((double)km_gpu_capacity(on, operations), (double)problem->budget / sizeof(double));
     const double order = fmin(ideal, fmin(sqrt(numbers / 4), numbers / n / 4));
