@@ -107,7 +107,8 @@ km_status km_remove_trend(km_context *ctx, km_arena *arena, km_selection rows, c
         km_clone(arena, given->targets.values, given->points->count, given->targets.columns * sizeof *values);
     all.slopes = km_alloc(&scratch, all.count, sizeof *all.slopes);
     all.spare = km_alloc_raw(&scratch, rows.count, sizeof *all.spare);
-    KM_TRY(km_arena_check(ctx, &scratch));
+    if (!all.series_of)
+        return km_out_of_memory(ctx);
     all.by_series = km_sort_by_key(&scratch, rows.rows, rows.count, all.series_of, all.count);
     if (arena->failed || scratch.failed)
         return km_out_of_memory(ctx);
