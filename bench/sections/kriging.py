@@ -102,6 +102,6 @@ def _series(context: Context) -> list[Row]:
 
 def _few(context: Context) -> list[Row]:
     fits = (_field(context, FEW_ROWS, [*TUNED, "--likelihood", way]) for way in ("blocks", "exact"))
-    ours, exact = (json.loads(kriged.fit.stdout)["tuned"] for _, kriged in fits)
+    ours, exact = (json.loads(kriged.fit.stdout)["best"] for _, kriged in fits)
     error = max(abs(ours[name] / exact[name] - 1) for name in exact)
     return [_share(f"{FEW_ROWS:,} points: parameters, from the exact likelihood's", error, 0.1)]

@@ -4,16 +4,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import geometric_mean
 
-from bench import floor, kernmach, machine
+from bench import floor, formats, kernmach, machine
 from bench.audit import MOST_TOLERANCES, audit
 from bench.catalog import RACES, WIDE, Race
 from bench.context import Context
 from bench.kernmach import Runs
 from bench.peers import LIBSVM, ONEDAL, SCIKIT_LEARN, Result
-from bench.report import Row, at_least, figure, speedup
+from bench.report import NONE, Row, at_least, figure, speedup
+from bench.score import score_file
 
 LEAST_OVER_ONEDAL = {"fashion-2": 4, "reuters": 4}
 LEAST_ON_EMBEDDINGS = 4
+MOST_POINTS = 0.1  # of accuracy; 4,950 pairs of classes have too many coefficients to audit
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,11 @@ def run_wide(context: Context) -> None:
             fit = context.kernmach.fit(race.name, files.train, kernmach.options(race))
             predict = context.kernmach.predict(files.test, fit.output, once=True)
             onedal = context.peers.result(ONEDAL, race, fit.count)
-            checks = audit(context, race, files, fit, predict, onedal.score if onedal else None)
+            ours = score_file(predict.output, formats.read(files.test).y, regression=False).value
+            theirs = onedal.score.value if onedal else None
+            same = theirs is None or abs(ours - theirs) <= MOST_POINTS
+            cell = report.checked(f"{ours:.2f}", same, f"{race.name}: the score is not oneDAL's")
+            checks = {"score": cell, "oneDAL's": NONE if theirs is None else f"{theirs:.2f}"}
             outcome = Outcome(race, fit, predict, onedal, None, None, checks)
             rows.append(_solver_row(outcome))
             targets.append(at_least(race.name, outcome.onedal_speedup, LEAST_ON_EMBEDDINGS))

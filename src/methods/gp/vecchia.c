@@ -129,7 +129,8 @@ static km_status choose_sizes(vecchia_fit *fit, bool *screens)
     static const struct {
         size_t landmarks, rows;
         double leak, series_leak;
-    } rungs[] = {{48, 336, 0.01, 1e-6}, {192, 528, 0.02, 0.02}, {MOST_LANDMARKS, 816, 0.03, 0.03}};
+    } rungs[] = {
+        {48, 336, 0.01, 1e-6}, {64, 448, 0.02, 1e-6}, {192, 528, 0.02, 0.02}, {MOST_LANDMARKS, 816, 0.03, 0.03}};
     const size_t n = fit->task->count, features = km_gram_points(fit->task->gram, KM_LEFT)->numbers.columns;
     const double unit = km_kernel_unit(fit->task);
     double information = 0;
