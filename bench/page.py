@@ -23,7 +23,7 @@ def _without_aims(table: re.Match[str]) -> str:
 def page(report: str, commit: str, command: str, old: str) -> str:
     body = re.sub(r"(^\|.*\n)+", _without_aims, report.partition("\n")[2], flags=re.MULTILINE)
     return (
-        f"# Performance\n\nOne run of `{command}`, at commit {commit}. Times are seconds, and move "
+        f"# Performance\n\nFrom `{command}`, at commit {commit}. Times are seconds, and move "
         "by up to a third between runs.\n[bench/README.md](../bench/README.md) has the method, "
         f"and the other sections.\n{body}{old[old.index(GPU_HEADING) :]}"
     )

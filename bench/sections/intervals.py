@@ -36,6 +36,10 @@ class Outcome:
 def run(context: Context) -> None:
     folder, report = context.settings.data / "tables", context.report
     report.text("## Intervals")
+    report.text(
+        "Of `kpredict --interval 0.9`, against the conformalised quantiles of CatBoost. "
+        "A lower score is better."
+    )
     if not (machine.package_version("catboost") and tables.names(folder)):
         report.bullets([f"Skipped: it needs CatBoost, pandas, and tables in {folder}."])
         return
