@@ -41,7 +41,8 @@ static km_status attempt_fit(void *user, const km_task *task)
 static km_status fit_in_time(km_arena *arena, const km_task *task, last_fit *last)
 {
     size_t rows = 0;
-    KM_TRY(km_announce_long_fit(last->method, task));
+    if (!last->method->forecasts_itself)
+        KM_TRY(km_announce_long_fit(last->method, task, NULL));
     KM_TRY(km_attempt_in_time(arena, task, task->sample, attempt_fit, last, &rows));
     if (last->task.rows == task->rows && last->task.spool == task->spool)
         return KM_OK;

@@ -75,8 +75,7 @@ struct km_method {
     const km_form *form; /* NULL, or a scorer of its own */
     /* NULL, or whether it would fit weights of the features, as in linear_head.h. */
     bool (*has_head)(const km_task *task);
-    /* NULL, or whether it would try --solver vecchia, and tell of that itself. */
-    bool (*is_linear_in_time)(const km_task *task);
+    bool forecasts_itself; /* `fit` calls km_announce_long_fit, once it has chosen an exact solver */
     /* What it needs beside its caches: so many numbers for each row and output, or else these bytes. */
     size_t vectors;
     size_t (*workspace)(const km_task *task);

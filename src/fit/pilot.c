@@ -1,5 +1,6 @@
 #include "fit/pilot.h"
 
+#include "base/text.h"
 #include "solve/linear/cholesky.h"
 
 #include <stdio.h>
@@ -10,6 +11,7 @@ typedef struct {
     double first_rows, most_share; /* of the samples */
     double seconds;                /* that the pilots may take */
     double ample;                  /* they stop once the whole is sure to take less than this many seconds */
+    bool factors;                  /* the work is mostly a dense factorisation */
 } pilot_plan;
 
 /* Of the last pilot that succeeded. Its rows are 0 if none did. */
@@ -25,10 +27,12 @@ static km_status attempt_quietly(const pilot_plan *plan, const km_task *sample, 
     return plan->attempt(plan->user, sample);
 }
 
-/* Time grows about as the square of the rows. The power is taken from the last two pilots, within reason. */
-static pilot_result extrapolate(pilot_result last, size_t rows, double seconds, size_t all)
+/* Time grows about as the square of the rows, and nearly as their cube for a factorisation. The power is taken from the
+ * last two pilots, within reason. */
+static pilot_result extrapolate(const pilot_plan *plan, pilot_result last, size_t rows, double seconds, size_t all)
 {
-    const double least_power = 1.6, usual_power = 2, most_power = 2.3;
+    const double usual_power = plan->factors ? 2.8 : 2, least_power = usual_power - 0.4,
+                 most_power = fmin(usual_power + 0.3, 3);
     const double power = last.rows && rows > last.rows
                              ? log(seconds / last.seconds) / log((double)rows / (double)last.rows)
                              : usual_power;
@@ -54,7 +58,7 @@ static km_status run_pilots(km_arena *arena, const km_task *task, const pilot_pl
             continue;
         }
         KM_TRY(status);
-        *result = extrapolate(*result, sample.count, km_now() - start, task->count);
+        *result = extrapolate(plan, *result, sample.count, km_now() - start, task->count);
         const double affordable_growth = sqrt(fmax(end - km_now(), 0) / (2 * result->seconds));
         if (affordable_growth < least_growth || margin * result->forecast < plan->ample)
             break;
@@ -84,14 +88,13 @@ km_status km_attempt_in_time(km_arena *arena, const km_task *task, const km_task
 
 enum { LONG_SECONDS = 20 };
 
-static bool could_be_long(const km_method *method, const km_task *task)
+static bool could_be_long(const km_method *method, const km_task *task, bool factors)
 {
     const double overhead = 16; /* multiply-adds for each entry, beside the kernel's own */
     const double entries = pow((double)task->count, 2) * method->profile->passes;
-    if (method->is_linear_in_time && method->is_linear_in_time(task))
-        return false;
-    return !km_gram_factor(task->gram) && entries * (km_gram_cost(task->gram, KM_DOUBLE) + overhead) >
-                                              km_budget_operations((km_budget){0, LONG_SECONDS}, task->ctx);
+    const double operations =
+        entries * (km_gram_cost(task->gram, KM_DOUBLE) + overhead) + (factors ? km_factor_operations(task->count) : 0);
+    return !km_gram_factor(task->gram) && operations > km_budget_operations((km_budget){0, LONG_SECONDS}, task->ctx);
 }
 
 static km_status fit_and_discard(void *method, const km_task *task)
@@ -106,8 +109,6 @@ static const char *advise(const km_method *method, const km_task *task, char tex
 {
     enum { FIELD_FEATURES = 3 };
     const size_t features = task->schema->features;
-    if (method->is_linear_in_time)
-        return "--solver vecchia is approximate, and quicker";
     if (method->profile->sparse || (!method->fit_features && !method->approximated_by))
         return "--max-time keeps the model so far";
     if (!km_are_discrete(task->targets) && features && features <= FIELD_FEATURES)
@@ -118,7 +119,7 @@ static const char *advise(const km_method *method, const km_task *task, char tex
     return text;
 }
 
-km_status km_announce_long_fit(const km_method *method, const km_task *task)
+km_status km_announce_long_fit(const km_method *method, const km_task *task, const char *advice)
 {
     enum { MOST_FIRST_ROWS = 2000, PILOT_SECONDS = 3 };
     KM_SCRATCH(scratch);
@@ -127,15 +128,14 @@ km_status km_announce_long_fit(const km_method *method, const km_task *task)
     pilot_plan plan = {fit_and_discard, (void *)method, .most_share = 0.125, .seconds = PILOT_SECONDS,
                        .ample = LONG_SECONDS};
     pilot_result pilot;
-    char advice[KM_STAGE_SIZE];
-    if (km_approximates(&parameters) || parameters.in_cells || !isnan(task->budget.deadline) || !task->ctx->callback ||
-        !could_be_long(method, task))
+    char text[KM_STAGE_SIZE];
+    if (parameters.solver == KM_SOLVER_AUTO) /* the pilots must take the way that all the rows will */
+        parameters.solver = parameters.lambda > 0 ? KM_SOLVER_CG : KM_SOLVER_CHOLESKY;
+    plan.factors = km_listed(method->options, "solver") && parameters.solver != KM_SOLVER_CG;
+    if (!task->stage || km_approximates(&parameters) || parameters.in_cells || !isnan(task->budget.deadline) ||
+        !task->ctx->callback || !could_be_long(method, task, plan.factors))
         return KM_OK;
     plan.first_rows = fmin(MOST_FIRST_ROWS, plan.most_share * (double)task->count);
-    if (parameters.solver == KM_SOLVER_AUTO) /* the pilots must take the way that all the rows will */
-        parameters.solver = parameters.lambda > 0 && !(method->tune && km_factor_fits(task->count, task->memory))
-                                ? KM_SOLVER_CG
-                                : KM_SOLVER_CHOLESKY;
     timed.parameters = &parameters;
     KM_TRY(km_progress(task->ctx, "timing a sample", 0));
     KM_TRY(run_pilots(&scratch, &timed, &plan, &pilot));
@@ -148,6 +148,6 @@ km_status km_announce_long_fit(const km_method *method, const km_task *task)
                 in_hours     ? "hours"
                 : in_minutes ? "minutes"
                              : "seconds",
-                advise(method, task, advice));
+                advice ? advice : advise(method, task, text));
     return KM_OK;
 }

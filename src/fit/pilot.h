@@ -13,7 +13,8 @@ typedef km_status km_attempt(void *user, const km_task *task);
  * `pilots` is not NULL, the pilots take their rows from that task. */
 km_status km_attempt_in_time(km_arena *arena, const km_task *task, const km_task *pilots, km_attempt *attempt,
                              void *user, size_t *rows);
-/* If an exact fit is likely to be long, a note says how long, and what would be quicker. */
-km_status km_announce_long_fit(const km_method *method, const km_task *task);
+/* If an exact fit is likely to be long, a note says how long, and what would be quicker: `advice`, or if that is NULL
+ * what suits the method. */
+km_status km_announce_long_fit(const km_method *method, const km_task *task, const char *advice);
 
 #endif

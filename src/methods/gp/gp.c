@@ -3,6 +3,7 @@
 #include "methods/gp/gp.h"
 
 #include "fit/linear_head.h"
+#include "fit/pilot.h"
 #include "methods/gp/vecchia.h"
 
 #include <cblas.h>
@@ -73,11 +74,25 @@ static km_status keep_head(const km_task *task, const km_response *y, double noi
     return KM_OK;
 }
 
+static km_status announce_exact_fit(const km_task *task, const km_linear_system *system)
+{
+    km_fit_parameters parameters = *task->parameters;
+    km_task exact = *task;
+    if (parameters.solver == KM_SOLVER_AUTO && km_least_ridge(system) > 0 && !km_factor_fits(task->count, task->memory))
+        parameters.solver = KM_SOLVER_CG;
+    else if (parameters.solver == KM_SOLVER_AUTO)
+        parameters.solver = KM_SOLVER_CHOLESKY;
+    parameters.repair = KM_NO_REPAIR; /* the task's operator has had it */
+    exact.parameters = &parameters;
+    return km_announce_long_fit(km_method_named("gp"), &exact, "--solver vecchia is approximate, and quicker");
+}
+
 static km_status solve_exactly(const km_task *task, const km_response *y, const km_linear_system *system,
                                km_arena *arena, km_fitted *fitted, double *log_determinant, double *misfits)
 {
     KM_SCRATCH(scratch);
     km_factor factor;
+    KM_TRY(announce_exact_fit(task, system));
     KM_TRY(km_ridge_solve(&scratch, task, system, true, y->coefs, &factor, fitted));
     for (size_t o = 0; o < y->width; o++)
         misfits[o] = cblas_ddot((int)task->count, y->values + o, (int)y->width, y->coefs + o, (int)y->width);
@@ -132,7 +147,7 @@ const km_method km_gp = {
     .has_head = has_head,
     .vectors = 12,
     .tune = km_gp_tune,
-    .is_linear_in_time = km_may_use_vecchia,
+    .forecasts_itself = true,
     .ridge = noise_of,
     .ridge_option = "noise",
     .ridge_offset = offsetof(km_fit_parameters, noise),
