@@ -241,5 +241,5 @@ void km_target_scales(const double *values, const double *weights, size_t count,
         all = hypot(all, scales[o] / sqrt((double)width));
     }
     for (size_t o = 0; o < width; o++)
-        scales[o] = width > 1 && all > 0 ? fmax(scales[o] / all, 1e-100) : 1;
+        scales[o] = width > 1 && all > 0 ? fmax(scales[o] / all, KM_LEAST_TARGET_SCALE) : 1;
 }

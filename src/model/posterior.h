@@ -30,6 +30,7 @@ km_status km_posterior_covariance(const km_posterior *posterior, const km_gram *
 km_status km_posterior_draw(const km_posterior *posterior, const km_gram *gram, const km_gram *among, km_random *random,
                             size_t samples, double *draws);
 
+#define KM_LEAST_TARGET_SCALE 1e-100 /* which a constant target gets */
 /* Several targets share the kernel and the noise, each times a factor of its own: its variance over the mean of theirs.
  * scales[o] is the root of that. `values` has `width` for each row, whose weights are `weights`. */
 void km_target_scales(const double *values, const double *weights, size_t count, size_t width, double *scales);

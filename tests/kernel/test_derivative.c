@@ -86,7 +86,7 @@ static const struct {
 static double height(const km_task *task, const km_parametrised_kernel *family, double noise)
 {
     double value = 0;
-    assert_ok(km_gp_evidence(task, task->count / 3, family, noise, &value, NULL));
+    assert_ok(km_gp_evidence(task, &(km_gp_conditioning){task->count / 3}, family, noise, &value, NULL));
     return value;
 }
 
@@ -98,7 +98,7 @@ static void check_gradient(const km_task *task, const km_parametrised_kernel *fa
     double gradient[MOST_HYPERPARAMETERS], value = 0, noise = 0.7;
     for (size_t k = 0; k < count; k++) /* at 1, a missing factor would not show */
         hyperparameters->values[k] *= 1.1 + 0.07 * (double)k;
-    assert_ok(km_gp_evidence(task, task->count / 3, family, noise, &value, gradient));
+    assert_ok(km_gp_evidence(task, &(km_gp_conditioning){task->count / 3}, family, noise, &value, gradient));
     for (size_t k = 0; k <= count; k++) {
         double *hyperparameter = k < count ? &hyperparameters->values[k] : &noise;
         const double middle = *hyperparameter;

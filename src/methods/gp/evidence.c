@@ -15,18 +15,34 @@ typedef struct {
     double log_scales; /* the sum over the targets */
 } solved_rows;
 
+void km_gp_target_scales(const km_response *y, size_t count, double *scales)
+{
+    km_target_scales(y->values, y->weights, count, y->width, scales);
+    for (size_t o = 0; o < y->width; o++)
+        if (scales[o] <= KM_LEAST_TARGET_SCALE)
+            scales[o] = 1;
+}
+
 km_status km_gp_scale_targets(km_context *ctx, const km_response *y, size_t count, double *log_scales)
 {
     KM_SCRATCH(scratch);
     double *scales = km_alloc(&scratch, y->width, sizeof *scales);
     KM_TRY(km_arena_check(ctx, &scratch));
-    km_target_scales(y->values, y->weights, count, y->width, scales);
+    km_gp_target_scales(y, count, scales);
     for (size_t o = 0; o < y->width; o++) {
-        const double scale = scales[o] > 1e-100 ? scales[o] : 1; /* a constant target says nothing */
-        cblas_dscal((int)count, 1 / scale, y->values + o, (int)y->width);
-        *log_scales += log(scale);
+        cblas_dscal((int)count, 1 / scales[o], y->values + o, (int)y->width);
+        *log_scales += log(scales[o]);
     }
     return KM_OK;
+}
+
+km_status km_last_inverse_columns(km_context *ctx, km_arena *arena, km_operand upper, size_t count, double **columns)
+{
+    *columns = km_alloc(arena, upper.rows, count * sizeof **columns);
+    KM_TRY(km_arena_check(ctx, arena));
+    for (size_t j = 0; j < count; j++)
+        (*columns)[(upper.rows - count + j) * count + j] = 1;
+    return km_triangular(ctx, KM_INVERSE_TIMES, upper, *columns, count, count);
 }
 
 static km_status find_value(km_arena *arena, solved_rows *rows, double *value)
@@ -61,33 +77,30 @@ static km_status find_slope_weights(km_arena *arena, const solved_rows *rows, do
     if (!given) {
         KM_TRY(km_factor_invert(arena, &rows->factor, w));
     } else {
-        double *v = km_alloc(arena, n, own * sizeof *v);
-        KM_TRY(km_arena_check(ctx, arena));
-        for (size_t j = 0; j < own; j++)
-            v[(given + j) * own + j] = 1;
-        KM_TRY(km_triangular(ctx, KM_INVERSE_TIMES, km_dense(rows->factor.upper, n, n), v, own, own));
+        double *v = NULL;
+        KM_TRY(km_last_inverse_columns(ctx, arena, km_dense(rows->factor.upper, n, n), own, &v));
         KM_TRY(km_syrk(ctx, 1, km_dense(v, n, own), 0, *w = rows->factor.upper, n));
     }
     KM_TRY(km_syrk(ctx, 0.5, km_dense(rows->y.coefs, n, width), -0.5 * (double)width, *w, n));
     return given ? km_syrk(ctx, -0.5, km_dense(rows->given_alpha, given, width), 1, *w, n) : KM_OK;
 }
 
-km_status km_gp_evidence(const km_task *task, size_t given, const km_parametrised_kernel *parametrised, double noise,
-                         double *value, double *gradient)
+km_status km_gp_evidence(const km_task *task, const km_gp_conditioning *block,
+                         const km_parametrised_kernel *parametrised, double noise, double *value, double *gradient)
 {
     KM_SCRATCH(scratch);
     const km_hyperparameters *hyperparameters = parametrised->overrides.hyperparameters;
     const size_t n = task->count, count = hyperparameters->names.count;
-    solved_rows rows = {.given = given};
+    solved_rows rows = {.given = block ? block->given : 0};
     km_kernel_instance instance;
     km_linear_system system;
     KM_TRY(km_instantiate_kernel(&scratch, parametrised, KM_DOUBLE, &instance));
     KM_TRY(km_response_create(&scratch, task, !task->parameters->no_intercept, &rows.y));
-    if (!task->is_part) /* blocks share the scales of all the rows */
+    if (!block)
         KM_TRY(km_gp_scale_targets(task->ctx, &rows.y, n, &rows.log_scales));
     KM_TRY(km_ridge_system(&scratch, task, &rows.y, noise, "noise", &system));
     system.on.gram = instance.gram;
-    system.is_local = given || task->is_part;
+    system.is_local = block != NULL;
     KM_TRY(km_cholesky_factor(&scratch, &system, false, &rows.factor));
     KM_TRY(find_value(&scratch, &rows, value));
     if (!gradient)

@@ -27,11 +27,10 @@ static km_status record_evidence(const km_task *task, const km_response *y, doub
     double *scales = km_alloc(&scratch, y->width, sizeof *scales);
     double plain = (double)y->width * km_log_normaliser(log_determinant, task->count), scaled = plain;
     KM_TRY(km_arena_check(task->ctx, &scratch));
-    km_target_scales(y->values, y->weights, task->count, y->width, scales);
+    km_gp_target_scales(y, task->count, scales);
     for (size_t o = 0; o < y->width; o++) {
-        const double scale = scales[o] > 1e-100 ? scales[o] : 1;
         plain -= misfits[o] / 2;
-        scaled -= misfits[o] / scale / scale / 2 + (double)task->count * log(scale);
+        scaled -= misfits[o] / scales[o] / scales[o] / 2 + (double)task->count * log(scales[o]);
     }
     km_record_fact(fitted, "log_marginal_likelihood", plain);
     if (y->width > 1)

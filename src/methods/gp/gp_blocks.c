@@ -13,18 +13,17 @@ typedef struct km_gp_block {
     km_task task;
     km_examples examples;
     km_stored_measures stored;
-    size_t given; /* the first of its rows, which are neighbours */
+    const km_gp_conditioning *conditioning; /* NULL for a lone sample */
 } block;
 
-static km_status make_block(km_arena *arena, const km_task *task, const km_points *points, km_neighbourhood around,
-                            block *made)
+static km_status make_block(km_arena *arena, const km_task *task, const km_points *points, km_selection rows,
+                            const km_gp_conditioning *conditioning, block *made)
 {
-    const km_selection rows = around.rows;
     const km_examples all = {.points = points, .targets = *task->targets};
-    *made = (block){*task, all, .given = around.given};
+    *made = (block){*task, all, .conditioning = conditioning};
     made->task.rows = rows.rows;
     made->task.count = rows.count;
-    if (points->serials || (rows.count == points->count && !around.given))
+    if (points->serials || (rows.count == points->count && !conditioning))
         return KM_OK;
     made->task.rows = km_iota(arena, rows.count);
     made->task.targets = &made->examples.targets;
@@ -81,7 +80,7 @@ km_status km_gp_sample(km_arena *arena, const km_task *task, const km_parametris
     *blocks = (km_gp_blocks){1, rows.count, km_alloc(arena, 1, sizeof(block))};
     KM_TRY(km_arena_check(task->ctx, arena));
     qsort(rows.rows, rows.count, sizeof *rows.rows, km_compare_indices);
-    KM_TRY(make_block(arena, task, parametrised->points, (km_neighbourhood){rows}, blocks->all));
+    KM_TRY(make_block(arena, task, parametrised->points, rows, NULL, blocks->all));
     return store_measures(arena, task, parametrised, CLIMBS_AT_ONCE, blocks);
 }
 
@@ -112,7 +111,6 @@ km_status km_gp_partition(km_arena *arena, const km_task *task, const km_paramet
     KM_SCRATCH(scratch);
     km_task centred = *task;
     km_chart chart;
-    centred.is_part = true;
     KM_TRY(centre_targets(arena, &centred));
     KM_TRY(chart_rows(&scratch, task, parametrised, &chart));
     *blocks = (km_gp_blocks){.all = km_alloc(arena, km_scale_count(&chart) * MOST_AT_A_SCALE, sizeof(block))};
@@ -125,7 +123,11 @@ km_status km_gp_partition(km_arena *arena, const km_task *task, const km_paramet
             for (size_t i = 0; i < around.rows.count; i++)
                 around.rows.rows[i] = task->rows[around.rows.rows[i]];
             blocks->rows += around.rows.count - around.given;
-            KM_TRY(make_block(arena, &centred, parametrised->points, around, &blocks->all[blocks->count++]));
+            const km_gp_conditioning *conditioning =
+                km_clone(arena, &(km_gp_conditioning){around.given}, 1, sizeof *conditioning);
+            KM_TRY(km_arena_check(task->ctx, arena));
+            KM_TRY(make_block(arena, &centred, parametrised->points, around.rows, conditioning,
+                              &blocks->all[blocks->count++]));
         }
     }
     return store_measures(arena, task, parametrised, task->ctx->threads, blocks);
@@ -149,7 +151,7 @@ static km_status evaluate_block(void *argument, size_t b, size_t last, size_t wo
     (void)worker;
     parametrised.points = chosen->examples.points;
     parametrised.stored = chosen->stored;
-    return km_gp_evidence(&chosen->task, chosen->given, &parametrised, job->noise, results,
+    return km_gp_evidence(&chosen->task, chosen->conditioning, &parametrised, job->noise, results,
                           job->width > 1 ? results + 1 : NULL);
 }
 

@@ -3,6 +3,7 @@
 #include "base/dense.h"
 #include "base/parallel.h"
 #include "gram/low_rank.h"
+#include "methods/gp/gp.h"
 #include "methods/gp/neighbourhoods.h"
 #include "model/patches.h"
 #include "model/posterior.h"
@@ -178,14 +179,11 @@ static km_status add_block(const innovation_sums *sums, size_t share, size_t sca
     const size_t m = around.rows.count, own = m - around.given;
     const km_operand u = km_dense(factor.upper, list.count, list.count);
     const double *y = km_gather(&scratch, fit->y->values, width * sizeof *y, around.rows.rows, m);
-    double *filter = km_alloc(&scratch, m, own * sizeof *filter), /* the last columns of the rows' inverse factor */
-        *s = km_alloc(&scratch, sums->order, own * sizeof *s);
+    double *filter = NULL, *s = km_alloc(&scratch, sums->order, own * sizeof *s);
     KM_TRY(km_arena_check(ctx, &scratch));
-    for (size_t j = 0; j < own; j++) {
-        filter[(around.given + j) * own + j] = 1;
+    for (size_t j = 0; j < own; j++)
         sums->log_determinants[share] += 2 * log(factor.upper[(r + around.given + j) * (list.count + 1)]);
-    }
-    KM_TRY(km_triangular(ctx, KM_INVERSE_TIMES, km_submatrix(u, r, r, m, m), filter, own, own));
+    KM_TRY(km_last_inverse_columns(ctx, &scratch, km_submatrix(u, r, r, m, m), own, &filter));
     KM_TRY(km_gemm(ctx, 1, km_submatrix(u, 0, r, r, m), km_dense(filter, m, own), 0, s, own));
     KM_TRY(km_gemm(ctx, 1, km_transposed(km_dense(y, m, width)), km_dense(filter, m, own), 0, s + r * own, own));
     return km_syrk(ctx, 1, km_dense(s, sums->order, own), 1, sums->squares + share * sums->order * sums->order,
