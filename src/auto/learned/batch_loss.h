@@ -1,26 +1,16 @@
-/* The loss of ridge regression on a batch, as a function of its matrix G = K + ridge. */
+/* The loss of ridge regression on a batch, from its leave-one-out residuals. */
 #ifndef KM_AUTO_LEARNED_BATCH_LOSS_H
 #define KM_AUTO_LEARNED_BATCH_LOSS_H
 
 #include "auto/learned/kernel.h"
 
-/* Matrices are count x count, by rows, and only their lower triangles matter. */
-typedef struct {
-    size_t count, width;
-    float *g;           /* the caller fills it, and it is spoilt */
-    float *w;           /* the result: d loss / d G */
-    float *y, *weights; /* the caller fills them: standardised targets, and weights whose mean is about 1 */
-    float *alpha, *errors, *back, *scaled; /* work */
-} km_batch_system;
-
 typedef struct {
     double loss, mean_square; /* the second is of the leave-one-out residuals of values */
+    float temperature_slope;  /* d loss / d log temperature */
 } km_batch_result;
 
-/* Marks the arena if memory runs out. */
-km_batch_system km_batch_system_for(km_arena *arena, size_t count, size_t width);
-/* False if G is not positive definite. *temperature_slope gets d loss / d log temperature. */
-bool km_batch_loss(const km_learned_kernel *kernel, const uint32_t *rows, const km_batch_system *system,
-                   km_batch_result *result, float *temperature_slope);
+/* Takes a batch that has been solved, and gives it what its pull-back needs. The weights' mean is about 1. */
+km_batch_result km_batch_loss(const km_learned_kernel *kernel, const uint32_t *rows, const float *weights,
+                              km_batch *batch);
 
 #endif

@@ -1,4 +1,5 @@
 /* A learned kernel as an expression with embeddings. */
+#include "auto/learned/batch_solver.h"
 #include "auto/learned/objective.h"
 
 #include <cblas.h>

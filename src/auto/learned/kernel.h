@@ -14,12 +14,11 @@
 
 #include "auto/adam.h"
 #include "auto/knots.h"
+#include "auto/learned/batch.h"
 #include "auto/learned/trend.h"
 #include "base/random.h"
 #include "base/ranks.h"
 #include "columns/examples.h"
-
-typedef enum { KM_WARP_TERM, KM_METRIC_TERM, KM_EMBEDDED_TERMS, KM_PLAIN_TERM = KM_EMBEDDED_TERMS, KM_TERMS } km_term;
 
 /* One vector, and its parts. All but the blends and the matrix are logarithms. A piece's rise is its blend of the two
  * encodings, times the exponentials of its term's scale, its column's, its feature's and, in u, its own. */
@@ -47,8 +46,6 @@ typedef struct km_learned_kernel {
     km_adam adam;
     km_random random;
 } km_learned_kernel;
-
-enum { KM_MOST_BATCH = 320 };
 
 /* How long to learn. */
 typedef struct {

@@ -1,19 +1,14 @@
 /* Adam (Kingma and Ba 2015) on batches of rows. Random batches show the function's large shapes, and batches of near
  * neighbours show it at the density of the whole data, so the two take turns. The more rows, the more it matters to see
  * them closely. */
+#include "auto/learned/neighbourhoods.h"
 #include "auto/learned/objective.h"
 #include "base/serial_blas.h"
 
 #include <cblas.h>
 #include <math.h>
-#include <stdlib.h>
 
-enum { BATCH = KM_MOST_BATCH, LEAST_BATCH = 8, LEAST_ROWS = 4, STEPS_PER_MAP = 10 };
-
-typedef struct {
-    double distance;
-    uint32_t row;
-} neighbour;
+enum { BATCH = KM_MOST_BATCH, LEAST_BATCH = 8, LEAST_ROWS = 4 };
 
 typedef struct {
     km_learned_kernel *kernel;
@@ -22,13 +17,7 @@ typedef struct {
     size_t batch_size;
     uint32_t *batch;
     km_metric_vector gradient, rates, precisions; /* the last are of Gaussian priors at 0 */
-    /* Some of the rows under v, as it was a few steps ago. */
-    km_selection mapped;
-    km_located located;
-    size_t map_age;
-    float *rises, *heights, *warped, *mixed;
-    const float *map;
-    neighbour *neighbours;
+    km_row_map *map;
 } descent;
 
 static void fill(float *values, size_t count, float value)
@@ -100,62 +89,14 @@ static uint32_t next_at_random(descent *run, size_t nth)
 
 static uint32_t next_nearest(descent *run, size_t nth)
 {
-    return run->neighbours[nth].row;
+    return km_nearest_row(run->map, nth);
 }
 
-static int nearer_first(const void *a, const void *b)
+static km_status take_local_batch(descent *run, size_t step)
 {
-    const int order = km_compare_doubles(a, b);
-    return order ? order : km_compare_indices(&((const neighbour *)a)->row, &((const neighbour *)b)->row);
-}
-
-static bool has_large_groups(const km_examples *examples)
-{
-    return examples->groups && 3 * examples->group_count < 2 * examples->points->count;
-}
-
-/* Sorts the nearest rows to a random one to the front, and returns how many those are: several batches, or all. */
-static size_t find_neighbours(descent *run)
-{
-    enum { SAMPLE = 256, SPARE = 2 };
-    km_learned_kernel *kernel = run->kernel;
-    const size_t d = kernel->knots.count, n = run->mapped.count;
-    if (run->map_age >= STEPS_PER_MAP) {
-        km_term_warps(kernel, KM_METRIC_TERM, run->rises, run->heights);
-        run->map = km_embed_located(kernel, KM_METRIC_TERM, run->heights, &run->located, run->warped, run->mixed);
-        run->map_age = 0;
-    }
-    const size_t chosen = km_random_below(&kernel->random, n), coded = kernel->knots.coded_count;
-    const float *centre = run->map + chosen * d;
-    for (size_t i = 0; i < n; i++) {
-        float sum = 0;
-#pragma omp simd reduction(+ : sum)
-        for (size_t k = 0; k < d; k++)
-            sum += (run->map[i * d + k] - centre[k]) * (run->map[i * d + k] - centre[k]);
-        run->neighbours[i] = (neighbour){sum, run->mapped.rows[i]};
-    }
-    for (size_t c = 0; c < coded; c++) {
-        const uint32_t *codes = run->located.codes + c;
-        const float distance = km_code_distance(kernel, KM_METRIC_TERM, c) + km_code_distance(kernel, KM_WARP_TERM, c);
-        for (size_t i = 0; i < n; i++)
-            run->neighbours[i].distance += distance * (float)(codes[i * coded] != codes[chosen * coded]);
-    }
-    /* The rows are in random order, so the first few give a radius that takes in enough, and only those are sorted. */
-    const size_t sample = km_min(n, SAMPLE);
-    size_t near = 0;
-    qsort(run->neighbours, sample, sizeof(neighbour), nearer_first);
-    const size_t place = SPARE * (run->batch_size * sample / n + 4);
-    const double radius =
-        place < sample && !has_large_groups(kernel->examples) ? run->neighbours[place].distance : (double)INFINITY;
-    for (size_t i = 0; i < n; i++)
-        if (run->neighbours[i].distance <= radius) {
-            const neighbour found = run->neighbours[i];
-            run->neighbours[i] = run->neighbours[near];
-            run->neighbours[near++] = found;
-        }
-    near = near < run->batch_size ? n : near;
-    qsort(run->neighbours, near, sizeof(neighbour), nearer_first);
-    return near;
+    size_t count = 0;
+    KM_TRY(km_choose_neighbourhood(run->map, step, run->batch_size, &count));
+    return take_batch(run, count, next_nearest);
 }
 
 /* `scale` makes the batch's gradient stand for that of all the rows, against which the priors are weighed. */
@@ -178,7 +119,7 @@ static km_status descend(descent *run)
     const size_t cycle = km_min(km_max(run->pool.count / 2000, 2), 8); /* steps, of which one takes a random batch */
     km_objective *objective = NULL;
     KM_TRY(km_objective_create(&scratch, run->kernel, run->batch_size, &objective));
-    for (size_t step = 0; !*schedule->stopped; step++, run->map_age++) {
+    for (size_t step = 0; !*schedule->stopped; step++) {
         const double done =
             fmax((double)step / (double)schedule->steps,
                  (km_now() - start) / fmax(schedule->deadline - start, 1e-9) * !isnan(schedule->deadline));
@@ -186,9 +127,11 @@ static km_status descend(descent *run)
         if (done >= 1)
             break;
         /* Neighbours mean little until the metric has taken shape. */
-        const bool local = step % cycle && 5 * done >= 1 && run->mapped.count > run->batch_size;
-        KM_TRY(local ? take_batch(run, find_neighbours(run), next_nearest)
-                     : take_batch(run, run->pool.count, next_at_random));
+        const bool local = step % cycle && 5 * done >= 1 && run->pool.count > run->batch_size;
+        if (local)
+            KM_TRY(take_local_batch(run, step));
+        else
+            KM_TRY(take_batch(run, run->pool.count, next_at_random));
         KM_TRY(km_objective_evaluate(objective, run->batch, &result, run->gradient));
         /* A batch's own mean would make much of the tiny errors where the target is flat. */
         run->kernel->mean_square +=
@@ -215,11 +158,8 @@ static size_t count_groups(km_arena *arena, const km_examples *examples, km_sele
 
 km_status km_metric_learn(km_learned_kernel *kernel, km_selection rows, km_schedule schedule)
 {
-    enum { MAPPED_NUMBERS = 1 << 21, LEAST_MAPPED = 4 * BATCH };
     KM_SCRATCH(scratch);
     const km_examples *examples = kernel->examples;
-    const size_t d = kernel->knots.count, knots = kernel->knots.starts[d];
-    const size_t mapped = km_min(rows.count, km_max(MAPPED_NUMBERS / (d + 8), LEAST_MAPPED));
     if (rows.count < LEAST_ROWS)
         return KM_OK;
     /* Half of few rows, so that batches differ, which keeps the kernel from fitting each row. */
@@ -231,19 +171,12 @@ km_status km_metric_learn(km_learned_kernel *kernel, km_selection rows, km_sched
                    .batch = km_alloc(&scratch, BATCH, sizeof(uint32_t)),
                    .gradient = km_metric_vector_for(&scratch, &kernel->knots),
                    .rates = km_metric_vector_for(&scratch, &kernel->knots),
-                   .precisions = km_metric_vector_for(&scratch, &kernel->knots),
-                   .map_age = STEPS_PER_MAP,
-                   .rises = km_alloc(&scratch, knots, sizeof(float)),
-                   .heights = km_alloc(&scratch, knots + 1, sizeof(float)),
-                   .warped = km_alloc_raw(&scratch, mapped, d * sizeof(float)),
-                   .mixed = km_alloc_raw(&scratch, mapped, d * sizeof(float)),
-                   .neighbours = km_alloc_raw(&scratch, mapped, sizeof(neighbour))};
+                   .precisions = km_metric_vector_for(&scratch, &kernel->knots)};
     if (examples->groups && examples->group_count >= (size_t)2 * LEAST_BATCH)
         run.batch_size = km_min(run.batch_size, km_max(count_groups(&scratch, examples, rows), LEAST_ROWS));
     KM_TRY(km_arena_check(kernel->ctx, &scratch));
     km_shuffle(&kernel->random, run.pool.rows, rows.count);
-    run.mapped = (km_selection){mapped, km_clone(&scratch, run.pool.rows, mapped, sizeof(uint32_t))};
-    KM_TRY(km_metric_locate(&scratch, kernel, run.mapped, &run.located));
+    KM_TRY(km_map_rows(&scratch, kernel, run.pool, &run.map));
     set_rates_and_priors(&run);
     const km_status status = descend(&run);
     if (status == KM_ECANCELLED)

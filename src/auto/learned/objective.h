@@ -4,10 +4,6 @@
 
 #include "auto/learned/batch_loss.h"
 #include "auto/learned/kernel.h"
-#include "kernel/program.h"
-
-#define KM_WARP_KERNEL "laplacian(gamma=1)"
-#define KM_METRIC_KERNEL "matern(nu=2.5, length=1)"
 
 /* Zeroed. Marks the arena if memory runs out. */
 km_metric_vector km_metric_vector_for(km_arena *arena, const km_knots *knots);
@@ -23,10 +19,15 @@ static inline km_status km_metric_locate(km_arena *arena, const km_learned_kerne
     return km_locate(kernel->ctx, arena, &kernel->knots, &kernel->examples->points->numbers, rows, false, located);
 }
 
-/* `warped` gets the rows under those heights, centred. Then, if the term has a matrix, `mixed` gets them times it.
- * Returns the embedded rows, which are the one or the other. */
-const float *km_embed_located(const km_learned_kernel *kernel, km_term term, const float *heights,
-                              const km_located *rows, float *warped, float *mixed);
+static inline bool km_is_mixed(const km_learned_kernel *kernel, km_term term)
+{
+    return term == KM_METRIC_TERM && kernel->theta.matrix;
+}
+
+/* `embedded` gets the rows under those heights, centred. If the term is mixed, `warped` gets those, and `embedded` gets
+ * them times its matrix. */
+km_status km_embed_located(const km_learned_kernel *kernel, km_term term, const float *heights, const km_located *rows,
+                           float *warped, float *embedded);
 
 typedef struct km_objective km_objective;
 

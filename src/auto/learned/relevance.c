@@ -60,7 +60,8 @@ km_status km_metric_relevance(km_arena *arena, const km_learned_kernel *kernel, 
     KM_TRY(km_metric_locate(&scratch, kernel, sample, &located));
     for (km_term term = 0; term < KM_EMBEDDED_TERMS; term++, parts += d) {
         km_term_warps(kernel, term, rises, heights);
-        const float *embedded = km_embed_located(kernel, term, heights, &located, warped, mixed);
+        float *embedded = km_is_mixed(kernel, term) ? mixed : warped;
+        KM_TRY(km_embed_located(kernel, term, heights, &located, warped, embedded));
         relevance->terms[term] =
             expf(kernel->theta.amplitudes[term]) * split_distance(kernel, term, sample.count, warped, embedded, parts);
         normalise(parts, d);

@@ -56,7 +56,7 @@ static km_status find_units(km_arena *arena, km_learned_kernel *kernel, km_selec
     KM_TRY(km_metric_locate(arena, kernel, sample, &located));
     kernel->units[KM_WARP_TERM] = 1;
     km_term_warps(kernel, KM_WARP_TERM, rises, heights);
-    km_embed_located(kernel, KM_WARP_TERM, heights, &located, warped, NULL);
+    KM_TRY(km_embed_located(kernel, KM_WARP_TERM, heights, &located, NULL, warped));
     for (size_t at = d; at < sample.count * d; at++) {
         const double difference = warped[at] - warped[at - d];
         l1 += fabs(difference) / (double)(sample.count - 1);

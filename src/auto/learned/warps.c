@@ -1,5 +1,6 @@
 /* From the parameters to embedded points. */
 #include "auto/learned/objective.h"
+#include "base/parallel.h"
 
 #include <cblas.h>
 #include <math.h>
@@ -59,26 +60,55 @@ float km_code_distance(const km_learned_kernel *kernel, km_term term, size_t c)
     return 2 * (float)kernel->units[KM_WARP_TERM] * expf(kernel->theta.scales[term] + kernel->theta.codes[term][c]);
 }
 
-const float *km_embed_located(const km_learned_kernel *kernel, km_term term, const float *heights,
-                              const km_located *rows, float *warped, float *mixed)
+typedef struct {
+    const km_learned_kernel *kernel;
+    const float *heights, *places, *means;
+    float *warped, *embedded;
+} embedding_job;
+
+static km_status warp_rows(void *argument, size_t first, size_t last, size_t worker)
 {
-    const size_t d = kernel->knots.count, n = rows->count;
-    float means[KM_MOST_LEARNED_FEATURES] = {0};
-    for (size_t i = 0, at = 0; i < n; i++)
-        for (size_t k = 0; k < d; k++, at++) { /* exact at both knots, so that equal values stay equal */
-            const int piece = (int)rows->places[at];
-            const float *ends = heights + kernel->knots.starts[k] + piece, share = rows->places[at] - (float)piece;
-            means[k] += warped[at] = (1 - share) * ends[0] + share * ends[1];
+    const embedding_job *job = argument;
+    const km_knots *knots = &job->kernel->knots;
+    (void)worker;
+    for (size_t i = first, at = first * knots->count; i < last; i++)
+        for (size_t k = 0; k < knots->count; k++, at++) { /* exact at both knots, so that equal values stay equal */
+            const int piece = (int)job->places[at];
+            const float *ends = job->heights + knots->starts[k] + piece, share = job->places[at] - (float)piece;
+            job->warped[at] = (1 - share) * ends[0] + share * ends[1];
         }
-    for (size_t k = 0; k < d; k++)
-        means[k] /= (float)n;
+    return KM_OK;
+}
+
+static km_status centre_and_mix(void *argument, size_t first, size_t last, size_t worker)
+{
+    const embedding_job *job = argument;
+    const size_t d = job->kernel->knots.count, n = last - first;
+    float *warped = job->warped + first * d, *embedded = job->embedded + first * d;
+    (void)worker;
     for (size_t i = 0; i < n; i++)
         for (size_t k = 0; k < d; k++)
-            warped[i * d + k] -= means[k];
-    if (term != KM_METRIC_TERM || !kernel->theta.matrix)
-        return warped;
-    memcpy(mixed, warped, n * d * sizeof *mixed);
+            warped[i * d + k] -= job->means[k];
+    if (embedded == warped)
+        return KM_OK;
+    memcpy(embedded, warped, n * d * sizeof *embedded);
     cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (int)n, (int)d, (int)d, 1, warped, (int)d,
-                kernel->theta.matrix, (int)d, 1, mixed, (int)d);
-    return mixed;
+                job->kernel->theta.matrix, (int)d, 1, embedded, (int)d);
+    return KM_OK;
+}
+
+km_status km_embed_located(const km_learned_kernel *kernel, km_term term, const float *heights, const km_located *rows,
+                           float *warped, float *embedded)
+{
+    enum { ROWS_PER_JOB = 1536 };
+    const size_t d = kernel->knots.count, n = rows->count;
+    float means[KM_MOST_LEARNED_FEATURES] = {0};
+    embedding_job job = {kernel, heights, rows->places, means, km_is_mixed(kernel, term) ? warped : embedded, embedded};
+    KM_TRY(km_parallel(kernel->ctx, n, ROWS_PER_JOB, warp_rows, &job));
+    for (size_t i = 0; i < n; i++)
+        for (size_t k = 0; k < d; k++)
+            means[k] += job.warped[i * d + k];
+    for (size_t k = 0; k < d; k++)
+        means[k] /= (float)n;
+    return km_parallel(kernel->ctx, n, ROWS_PER_JOB, centre_and_mix, &job);
 }
