@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
     const km_task *task;
     size_t cells;
-    km_arena *arena;
+    km_arena *arenas; /* of each node */
     km_scorer *nodes;
     km_selection *leaves; /* the rows that each is fitted to */
 } tree;
@@ -28,6 +28,11 @@ typedef struct {
 static size_t leaves_under(size_t cells, size_t node)
 {
     return node >= cells - 1 ? 1 : leaves_under(cells, 2 * node + 1) + leaves_under(cells, 2 * node + 2);
+}
+
+static km_arena *leaf_arena(const tree *all, size_t leaf)
+{
+    return &all->arenas[all->cells - 1 + leaf];
 }
 
 static size_t rows_inside(const tree *all, size_t node)
@@ -69,11 +74,11 @@ static km_status find_component(km_arena *arena, const km_task *task, const uint
     return km_lowest_eigenvector(ctx, block, m, split->weights.values);
 }
 
-static km_status keep_leaf(tree *all, size_t node, const placed_row *members, size_t count)
+static km_status keep_leaf(const tree *all, size_t node, const placed_row *members, size_t count)
 {
     km_selection *leaf = &all->leaves[node - (all->cells - 1)];
-    *leaf = (km_selection){count, km_alloc_raw(all->arena, count, sizeof(uint32_t))};
-    KM_TRY(km_arena_check(all->task->ctx, all->arena));
+    *leaf = (km_selection){count, km_alloc_raw(&all->arenas[node], count, sizeof(uint32_t))};
+    KM_TRY(km_arena_check(all->task->ctx, &all->arenas[node]));
     for (size_t i = 0; i < count; i++)
         leaf->rows[i] = members[i].row;
     qsort(leaf->rows, count, sizeof *leaf->rows, km_compare_indices);
@@ -92,8 +97,34 @@ static void place_border(const placed_row *by_score, size_t count, size_t cut, k
     cblas_dscal((int)split->count, scale, split->weights.values, 1);
 }
 
+static km_status grow(const tree *all, size_t node, const placed_row *members, size_t count);
+
+typedef struct {
+    const tree *all;
+    size_t node, count, cut;
+    const placed_row *members, *by_score;
+} split_node;
+
+static km_status grow_child(void *argument, size_t side, size_t last, size_t worker)
+{
+    KM_SCRATCH(scratch);
+    const split_node *parent = argument;
+    const size_t child = 2 * parent->node + 1 + side, count = parent->count;
+    placed_row *chosen = km_alloc_raw(&scratch, count, sizeof *chosen);
+    (void)last;
+    (void)worker;
+    KM_TRY(km_arena_check(parent->all->task->ctx, &scratch));
+    for (size_t place = 0; place < count; place++) {
+        const placed_row *own = &parent->members[parent->by_score[place].row];
+        const double beyond = (side ? -1 : 1) * ((double)place + 0.5 - (double)parent->cut) / (double)count;
+        chosen[place] = (placed_row){fmax(own->outside, beyond), own->row};
+    }
+    qsort(chosen, count, sizeof *chosen, inside_first);
+    return grow(parent->all, child, chosen, km_min((size_t)(overlap * (double)rows_inside(parent->all, child)), count));
+}
+
 /* The members come in order, from the most inside. */
-static km_status grow(tree *all, size_t node, const placed_row *members, size_t count)
+static km_status grow(const tree *all, size_t node, const placed_row *members, size_t count)
 {
     KM_SCRATCH(scratch);
     if (node >= all->cells - 1)
@@ -101,14 +132,13 @@ static km_status grow(tree *all, size_t node, const placed_row *members, size_t 
     const size_t inside = km_min(rows_inside(all, node), count),
                  left = km_min(rows_inside(all, 2 * node + 1), inside - 1);
     km_scorer *split = &all->nodes[node];
-    placed_row *by_score = km_alloc(&scratch, count, sizeof *by_score),
-               *chosen = km_alloc(&scratch, count, sizeof *chosen);
+    placed_row *by_score = km_alloc(&scratch, count, sizeof *by_score);
     uint32_t *rows = km_alloc(&scratch, count, sizeof *rows);
     double *scores = km_alloc(&scratch, count, sizeof *scores);
     KM_TRY(km_arena_check(all->task->ctx, &scratch));
     for (size_t i = 0; i < count; i++)
         rows[i] = members[i].row;
-    KM_TRY(find_component(all->arena, all->task, rows, inside, split));
+    KM_TRY(find_component(&all->arenas[node], all->task, rows, inside, split));
     KM_TRY(km_scorer_sum(split, all->task->gram, KM_DOUBLE, rows, count, scores));
     for (uint32_t i = 0; i < count; i++)
         by_score[i] = (placed_row){scores[i], i};
@@ -117,17 +147,7 @@ static km_status grow(tree *all, size_t node, const placed_row *members, size_t 
     for (size_t passed = 0; passed < left; cut++)
         passed += by_score[cut].row < inside;
     place_border(by_score, count, cut, split);
-    for (size_t side = 0; side < 2; side++) {
-        const size_t child = 2 * node + 1 + side;
-        for (size_t place = 0; place < count; place++) {
-            const placed_row *own = &members[by_score[place].row];
-            const double beyond = (side ? -1 : 1) * ((double)place + 0.5 - (double)cut) / (double)count;
-            chosen[place] = (placed_row){fmax(own->outside, beyond), own->row};
-        }
-        qsort(chosen, count, sizeof *chosen, inside_first);
-        KM_TRY(grow(all, child, chosen, km_min((size_t)(overlap * (double)rows_inside(all, child)), count)));
-    }
-    return KM_OK;
+    return km_parallel(all->task->ctx, 2, 1, grow_child, &(split_node){all, node, count, cut, members, by_score});
 }
 
 /* Lays the nodes' points end to end, in one scorer. */
@@ -188,7 +208,6 @@ typedef struct {
     const km_method *method;
     const tree *all;
     size_t memory; /* for each fit */
-    km_arena *arenas;
     km_fitted *fits;
     atomic_size_t done;
 } leaf_fitting;
@@ -206,7 +225,7 @@ static km_status fit_some_leaves(void *argument, size_t first, size_t last, size
         part.memory = job->memory;
         part.needs_rows = true;
         if (km_is_mine(task->ranks, leaf))
-            KM_TRY(km_learn(job->method, &part, &job->arenas[leaf], &job->fits[leaf]));
+            KM_TRY(km_learn(job->method, &part, leaf_arena(job->all, leaf), &job->fits[leaf]));
         if (task->stage)
             KM_TRY(km_progress(task->ctx, "cells", (double)++job->done / (double)job->all->cells));
     }
@@ -216,18 +235,16 @@ static km_status fit_some_leaves(void *argument, size_t first, size_t last, size
 /* The leaves are dealt among the ranks, and among the threads if there is memory for a matrix each. */
 static km_status fit_leaves(const km_method *method, const tree *all, km_fitted *whole)
 {
+    KM_SCRATCH(scratch);
     const km_task *task = all->task;
     const size_t threads = task->ctx->threads, rows = all->leaves->count;
     const bool together = all->cells >= threads && task->memory >= 2 * threads * rows * rows * sizeof(double);
     leaf_fitting job = {method, all, task->memory / (together ? km_max(threads, 1) : 1),
-                        km_alloc(all->arena, all->cells, sizeof(km_arena)),
-                        km_alloc(all->arena, all->cells, sizeof(km_fitted))};
-    for (size_t leaf = 0; leaf < all->cells && job.arenas; leaf++)
-        km_arena_nest(all->arena, &job.arenas[leaf]);
-    KM_TRY(km_arena_check(task->ctx, all->arena));
+                        km_alloc(&scratch, all->cells, sizeof(km_fitted))};
+    KM_TRY(km_arena_check(task->ctx, &scratch));
     KM_TRY(km_parallel(task->ctx, all->cells, together ? 1 : all->cells, fit_some_leaves, &job));
     for (size_t leaf = 0; leaf < all->cells; leaf++) {
-        KM_TRY(share_leaf(task, leaf, all->arena, &job.fits[leaf]));
+        KM_TRY(share_leaf(task, leaf, leaf_arena(all, leaf), &job.fits[leaf]));
         all->nodes[all->cells - 1 + leaf] = job.fits[leaf].scorer;
         km_join_fit(whole, &job.fits[leaf]);
     }
@@ -238,9 +255,12 @@ km_status km_learn_in_cells(const km_method *method, const km_task *task, size_t
                             km_fitted *fitted)
 {
     KM_SCRATCH(scratch);
-    tree all = {task, cells, &scratch, km_alloc(&scratch, 2 * cells - 1, sizeof(km_scorer)),
-                km_alloc(&scratch, cells, sizeof(km_selection))};
+    const size_t nodes = 2 * cells - 1;
+    const tree all = {task, cells, km_alloc(&scratch, nodes, sizeof(km_arena)),
+                      km_alloc(&scratch, nodes, sizeof(km_scorer)), km_alloc(&scratch, cells, sizeof(km_selection))};
     placed_row *members = km_alloc(&scratch, task->count, sizeof *members);
+    for (size_t node = 0; node < nodes && all.arenas; node++)
+        km_arena_nest(&scratch, &all.arenas[node]);
     KM_TRY(km_arena_check(task->ctx, &scratch));
     for (size_t i = 0; i < task->count; i++)
         members[i] = (placed_row){-1, task->rows[i]};
