@@ -40,6 +40,7 @@ static km_status interpret_for(km_context *ctx, const km_options *options, const
     const km_data *view = data;
     if (!km_schema_interprets(schema))
         return KM_OK;
+    KM_TRY(km_data_make_editable(ctx, data));
     KM_TRY(km_encoder_start(ctx, &scratch, schema, data, &options->read, &encoder));
     KM_TRY(km_encoder_view(ctx, &scratch, &encoder, &view));
     memcpy(data->numbers, view->numbers, data->rows * data->heading.columns * sizeof *data->numbers);

@@ -33,6 +33,7 @@ struct km_input {
     z_stream zip;
     iconv_t converter;
     queue raw, plain, text, *out;
+    size_t size;
     size_t line, scanned; /* the first `scanned` unread bytes hold no line end */
     uLong checksum;
 };
@@ -163,6 +164,7 @@ static km_status start(km_context *ctx, km_input *input, km_file file, const cha
         km_access_restrict(&ctx->access, input->descriptor);
     struct stat entry;
     input->regular = !file.path || (!fstat(input->descriptor, &entry) && S_ISREG(entry.st_mode));
+    input->size = !file.path ? file.size : input->regular ? (size_t)entry.st_size : 0;
     if (encoding) {
         input->converter = iconv_open("UTF-8", encoding);
         if ((intptr_t)input->converter == -1)
@@ -212,6 +214,11 @@ km_access km_input_access(const km_input *input)
 const char *km_input_name(const km_input *input)
 {
     return input->name;
+}
+
+size_t km_input_size(const km_input *input)
+{
+    return input->size;
 }
 
 size_t km_input_line_number(const km_input *input)

@@ -37,6 +37,8 @@ km_status km_input_open(km_context *ctx, km_file file, const char *encoding, km_
 void km_input_close(km_input *const *input);
 km_access km_input_access(const km_input *input);
 const char *km_input_name(const km_input *input);
+/* The bytes of the file as it is stored, or 0 for a pipe. */
+size_t km_input_size(const km_input *input);
 /* The number of the line last read, from 1. */
 size_t km_input_line_number(const km_input *input);
 /* A CRC of the text so far, by which ranks check that they have the same file. 0 for a process alone. */

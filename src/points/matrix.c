@@ -2,6 +2,7 @@
 
 #include "base/dictionary.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -142,4 +143,13 @@ bool km_all_finite(const double *values, size_t count)
         carries |= (bits & UINT64_MAX >> 1) + (UINT64_C(1) << 52);
     }
     return !(carries >> 63);
+}
+
+bool km_all_finite_floats(const float *values, size_t count)
+{
+    int finite = 1;
+#pragma omp simd reduction(& : finite)
+    for (size_t k = 0; k < count; k++)
+        finite &= fabsf(values[k]) <= FLT_MAX;
+    return finite;
 }

@@ -63,6 +63,8 @@ static inline km_row km_matrix_row(const km_matrix *matrix, size_t i)
 
 /* Room for any row of the matrix, which takes memory only for a view. Marks the arena if there is none. */
 km_row_buffer km_row_buffer_for(km_arena *arena, const km_matrix *matrix);
+/* Reals that are `stride` bytes apart, and need not be aligned, as doubles. */
+void km_convert_reals(km_precision precision, const char *first, ptrdiff_t stride, size_t count, double *out);
 km_row km_view_row(const km_matrix *matrix, size_t i, km_row_buffer buffer);
 
 /* A row of any matrix. It lasts until the buffer is used again. */
@@ -141,6 +143,7 @@ km_used_columns km_matrix_used_columns(km_arena *arena, const km_matrix *matrix)
 uint32_t km_used_position(const km_used_columns *used, uint32_t column);
 
 bool km_all_finite(const double *values, size_t count);
+bool km_all_finite_floats(const float *values, size_t count);
 bool km_all_below(const uint32_t *items, size_t count, size_t limit);
 /* For qsort and bsearch. */
 int km_compare_indices(const void *a, const void *b);

@@ -13,7 +13,7 @@ static inline double load(km_precision precision, const char *address)
     return *(const double *)memcpy(&wide, address, sizeof wide);
 }
 
-static void convert(km_precision precision, const char *first, ptrdiff_t stride, size_t count, double *out)
+void km_convert_reals(km_precision precision, const char *first, ptrdiff_t stride, size_t count, double *out)
 {
     if (precision == KM_SINGLE && stride == sizeof(float)) {
 #pragma omp simd
@@ -58,10 +58,10 @@ km_row km_view_row(const km_matrix *matrix, size_t i, km_row_buffer buffer)
     const size_t start = view->starts ? (size_t)km_view_integer(view, view->starts, i) : 0;
     const size_t count = view->starts ? (size_t)km_view_integer(view, view->starts, i + 1) - start : view->longest_row;
     if (view->starts)
-        convert(view->precision, view->values + start * size, (ptrdiff_t)size, count, buffer.values);
+        km_convert_reals(view->precision, view->values + start * size, (ptrdiff_t)size, count, buffer.values);
     else
-        convert(view->precision, view->values + (ptrdiff_t)i * view->row_stride, view->column_stride, count,
-                buffer.values);
+        km_convert_reals(view->precision, view->values + (ptrdiff_t)i * view->row_stride, view->column_stride, count,
+                         buffer.values);
     if (buffer.indices)
         list_indices(*view, start, count, buffer.indices);
     return (km_row){count, buffer.values, buffer.indices};

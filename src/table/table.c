@@ -15,6 +15,7 @@ void km_data_release(km_data *data)
 {
     km_arena_free(&data->heading_arena);
     km_arena_free(&data->arena);
+    km_arena_free(&data->dense.arena);
 }
 
 void km_data_free(km_data *data)
@@ -46,8 +47,9 @@ static bool has_cell(const km_data *data, size_t row, size_t column)
 
 static const char *spell_number(const km_data *data, size_t row, size_t column, char spare[KM_NUMBER_SIZE])
 {
-    const double *numbers = data->given_numbers ? data->given_numbers : data->numbers;
-    const double number = numbers[row * data->heading.columns + column], infinity = km_infinity_in(number);
+    const double number =
+        data->given_numbers ? data->given_numbers[km_cell_index(data, row, column)] : km_data_number(data, row, column);
+    const double infinity = km_infinity_in(number);
     if (isnan(number) && !data->heading.binary)
         return infinity > 0 ? "inf" : infinity < 0 ? "-inf" : "";
     return km_format_number(number, spare);
@@ -59,7 +61,7 @@ const char *km_data_cell(const km_data *data, size_t row, size_t column, char sp
         return "";
     if (km_column_is_binary(&data->heading, column))
         return spell_number(data, row, column, spare);
-    return data->text.text + data->row_starts[row] + data->cell_starts[row * data->heading.columns + column];
+    return data->text.text + data->row_starts[row] + data->cell_starts[km_cell_index(data, row, column)];
 }
 
 bool km_data_is_categorical(const km_data *data, size_t column)
@@ -155,6 +157,7 @@ km_status km_data_set_columns(km_context *ctx, km_data *data, size_t columns, co
 void km_data_clear(km_data *data)
 {
     km_arena_free(&data->arena);
+    km_arena_free(&data->dense.arena);
     *data = (km_data){.heading_arena = data->heading_arena,
                       .heading = data->heading,
                       .first_row = data->first_row + data->rows,
@@ -169,12 +172,12 @@ static void make_room_for_rows(km_data *data)
     KM_RESERVE(&data->arena, data->lines, data->row_room);
     KM_RESERVE(&data->arena, data->faults, data->row_room);
     KM_RESERVE(&data->arena, data->row_starts, data->row_room);
-    KM_RESERVE(&data->arena, data->cell_starts, data->row_room * data->heading.columns);
+    KM_RESERVE(&data->arena, data->cell_starts, data->row_room * km_own_columns(data));
 }
 
 km_status km_data_add_row(km_context *ctx, km_data *data, const km_record *record, size_t line)
 {
-    const size_t row = data->rows, columns = data->heading.columns, start = data->text.length;
+    const size_t row = data->rows, columns = km_own_columns(data), start = data->text.length;
     if (row == KM_MAX_ROWS)
         return km_fail(ctx, KM_EDATA, "%s: more rows than the limit of %d", data->heading.source, KM_MAX_ROWS);
     if (row >= data->row_room)
@@ -248,18 +251,19 @@ static km_status copy_graph(km_context *ctx, const km_data *from, size_t row, si
 km_status km_data_copy_row(km_context *ctx, const km_data *from, size_t row, const uint32_t *sources, km_data *to)
 {
     KM_SCRATCH(scratch);
-    const size_t columns = to->heading.columns;
+    const size_t first = to->dense.count, columns = km_own_columns(to);
     uint32_t *starts = km_alloc(&scratch, columns, sizeof *starts);
     km_buffer text = {.arena = &scratch};
     if (!starts || !KM_RESERVE(&to->arena, to->numbers, (to->rows + 1) * columns))
         return km_out_of_memory(ctx);
     km_append_bytes(&text, "", 1); /* which serves for every cell that has no text */
-    for (size_t c = 0; c < columns; c++) {
+    for (size_t c = first; c < to->heading.columns; c++) {
         const size_t source = sources ? sources[c] : c;
-        to->numbers[to->rows * columns + c] = source == KM_NONE ? (double)NAN : km_data_number(from, row, source);
+        to->numbers[km_cell_index(to, to->rows, c)] =
+            source == KM_NONE ? (double)NAN : km_data_number(from, row, source);
         if (source != KM_NONE && !km_column_is_binary(&to->heading, c)) {
             const char *cell = KM_CELL(from, row, source);
-            starts[c] = (uint32_t)text.length;
+            starts[c - first] = (uint32_t)text.length;
             km_append_bytes(&text, cell, strlen(cell) + 1);
         }
         if (to->heading.declared[c] == KM_DECLARED_GRAPH)

@@ -49,6 +49,15 @@ typedef struct {
     const char *edge_file, *edge_fault; /* NULL, or a file that labels its graphs' edges; and why that is of no use */
 } km_heading;
 
+/* The first columns of binary rows, by rows, as floats where those hold them exactly. All are finite. They have no
+ * text, and no place in a table's `numbers` or `cell_starts`. */
+typedef struct {
+    km_arena arena;
+    size_t count;
+    km_precision precision;
+    void *values;
+} km_dense_columns;
+
 struct km_data {
     km_arena heading_arena, arena;
     km_heading heading;
@@ -56,10 +65,11 @@ struct km_data {
     size_t row_room;        /* the rows that km_data_add_row has made room for */
     size_t *lines;
     const char **faults; /* for each row, why it cannot be used, or NULL */
-    km_buffer text;      /* cell (i, c) is terminated, at row_starts[i] + cell_starts[i * columns + c] */
+    km_buffer text;      /* cell (i, c) is terminated, at row_starts[i] + cell_starts[km_cell_index(data, i, c)] */
     size_t *row_starts;
     uint32_t *cell_starts;
-    double *numbers;             /* rows x columns; NaN where a cell is not a finite number */
+    km_dense_columns dense;
+    double *numbers;             /* at km_cell_index; NaN where a cell is not a finite number */
     const double *given_numbers; /* NULL, or those of a caller's columns, which stay where a view changes `numbers` */
     km_matrix features;
     size_t weighted_rows; /* the rows up to the last that the file gives a weight other than 1 */
@@ -72,6 +82,17 @@ struct km_data {
     uint32_t *origins;
     const struct km_file_statistics *statistics;
 };
+
+/* Those that are not dense columns. */
+static inline size_t km_own_columns(const km_data *data)
+{
+    return data->heading.columns - data->dense.count;
+}
+
+static inline size_t km_cell_index(const km_data *data, size_t row, size_t column)
+{
+    return row * km_own_columns(data) + column - data->dense.count;
+}
 
 /* A cell's text, which lasts until the end of the enclosing block. */
 #define KM_CELL(data, row, column) km_data_cell(data, row, column, (char[KM_NUMBER_SIZE]){0})
@@ -126,7 +147,7 @@ km_status km_data_set_columns(km_context *ctx, km_data *data, size_t columns, co
 void km_data_release(km_data *data);
 /* Drops the rows, to make way for the file's next piece. */
 void km_data_clear(km_data *data);
-/* Cells that the record lacks are empty. */
+/* The record starts after any dense columns. Cells that it lacks are empty. */
 km_status km_data_add_row(km_context *ctx, km_data *data, const km_record *record, size_t line);
 km_status km_data_weigh_last_row(km_context *ctx, km_data *data, double weight);
 /* Gives the last row of a sparse table its features. */
@@ -134,7 +155,8 @@ km_status km_data_add_features(km_context *ctx, km_data *data, km_row features);
 /* Stores the graph of the row that is added next. */
 km_status km_data_add_graph(km_context *ctx, km_data *data, const uint32_t *items, size_t length);
 /* Appends a row of `from`, with its features, graph and weight, to `to`. Column c of `to` takes column sources[c], or
- * is missing where that is KM_NONE. With no `sources`, the columns are the same. */
+ * is missing where that is KM_NONE. With no `sources`, the columns are the same. Any dense columns of `to` must have
+ * the row. */
 km_status km_data_copy_row(km_context *ctx, const km_data *from, size_t row, const uint32_t *sources, km_data *to);
 /* Adds the values that a file declares for one of its columns to those of a column of `to`. */
 void km_inherit_values(const km_heading *from, size_t source, km_data *to, size_t column);
@@ -165,8 +187,20 @@ km_status km_data_choose(km_context *ctx, km_arena *arena, const km_data *data, 
 
 static inline double km_data_number(const km_data *data, size_t row, size_t column)
 {
-    return data->numbers[row * data->heading.columns + column];
+    if (column < data->dense.count)
+        return km_load_real(data->dense.precision, data->dense.values, row * data->dense.count + column);
+    return data->numbers[km_cell_index(data, row, column)];
 }
+
+/* Copies those of all the row's cells. */
+void km_data_row_numbers(const km_data *data, size_t row, double *numbers);
+/* The table with a copy of every cell's number in `numbers`, and no dense columns. NULL if memory runs out. */
+km_data *km_data_editable_view(km_arena *arena, const km_data *data);
+/* Moves the table's dense columns into `numbers`. A value there that is not finite becomes a gap. */
+km_status km_data_make_editable(km_context *ctx, km_data *data);
+/* Some of the dense columns, where they lie. The matrix needs the table and the selection. Marks the arena if memory
+ * runs out. */
+km_matrix km_borrow_columns(km_arena *arena, const km_data *data, size_t first, size_t count, km_selection selection);
 
 /* A cell with no number has a NaN, whose payload can say more. That stays with the cell through any copy. */
 enum {
@@ -216,6 +250,12 @@ static inline bool km_is_coded_gap(double number)
 static inline double km_finite_or_gap(double value)
 {
     return isinf(value) ? km_tagged_nan(value > 0 ? KM_TAG_INFINITE : KM_TAG_MINUS_INFINITE) : value;
+}
+
+/* The same for a value from outside, whose NaN may have any payload. */
+static inline double km_as_cell(double value)
+{
+    return isnan(value) ? (double)NAN : km_finite_or_gap(value);
 }
 
 /* The infinity that a cell's number stands for, or else 0. */

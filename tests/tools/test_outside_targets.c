@@ -1,5 +1,5 @@
 /* --labels and --class. Each must fit as does one file that has the target as a column. */
-#include "support/shell.h"
+#include "support/npy.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -7,15 +7,6 @@
 enum { ROWS = 60 };
 
 static const char *const classes[] = {"New York", "Oslo", "Rome"};
-
-static void write_npy(const char *path, const char *type, const char *shape, const void *values, size_t size)
-{
-    FILE *file = fopen(path, "w");
-    assert_non_null(file);
-    fprintf(file, "\x93NUMPY%c%c%c%c%-117s\n", 1, 0, 118, 0,
-            text_of("{'descr': '%s', 'fortran_order': False, 'shape': (%s), }", type, shape));
-    assert_true(fwrite(values, 1, size, file) == size && !fclose(file));
-}
 
 /* all.csv has a, b, the class `city` and the value `y`; X.csv and X.npy have a and b. Rows are sorted by class. */
 static int write_files(void **state)

@@ -171,7 +171,8 @@ static km_status evaluate(km_predictor *self, const km_data *data, km_selection 
         .remote = km_alloc(&scratch, count, sizeof(bool)),
     };
     km_points points;
-    KM_TRY(km_encode(self->ctx, &scratch, &self->encoder, data, selection, &points));
+    KM_TRY((self->explanations ? km_encode : km_encode_or_borrow)(self->ctx, &scratch, &self->encoder, data, selection,
+                                                                  &points));
     KM_TRY(km_evaluate(&self->evaluator, &points, found));
     /* Probabilities that are only scored must not choose the class. */
     for (size_t j = 0; j < count && found.probabilities && !self->probabilities; j++)

@@ -10,9 +10,11 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(size_t) == 8,
 
 void km_emit(km_exchange *io, const void *bytes, size_t size)
 {
-    if (size) {
-        io->crc = crc32_z(io->crc, bytes, size);
-        fwrite(bytes, 1, size, io->stream);
+    enum { RUN = 1 << 19 }; /* which is still in the cache when it is written */
+    for (size_t done = 0; done < size; done += RUN) {
+        const Bytef *run = (const Bytef *)bytes + done;
+        io->crc = crc32_z(io->crc, run, km_min(RUN, size - done));
+        fwrite(run, 1, km_min(RUN, size - done), io->stream);
     }
 }
 
@@ -22,15 +24,54 @@ static bool count_bytes(const char *type, size_t count, size_t *bytes)
     return !__builtin_mul_overflow(count, !strcmp(type, "u8") ? 1U : !strcmp(type + 1, "32") ? 4U : 8U, bytes);
 }
 
-static double *widen(km_arena *arena, const char *floats, size_t count)
+/* Takes up to `most` bytes, in whole items of `size`, but none of the checksum at the end of the file. */
+static km_status take_bytes(km_context *ctx, km_input *input, km_exchange *io, size_t most, size_t size, km_span *bytes)
 {
-    double *wide = km_alloc_raw(arena, count, sizeof *wide);
-    for (size_t k = 0; wide && k < count; k++) {
-        float value = 0;
-        memcpy(&value, floats + k * sizeof value, sizeof value);
-        wide[k] = value;
+    KM_TRY(km_input_peek(ctx, input, size + sizeof(uint32_t), bytes));
+    bytes->length = km_min(most, bytes->length - km_min(bytes->length, sizeof(uint32_t))) / size * size;
+    io->crc = crc32_z(io->crc, (const Bytef *)bytes->text, bytes->length);
+    km_input_skip(input, bytes->length);
+    return KM_OK;
+}
+
+/* The header may overstate an array, so no more is reserved than the file could hold. */
+static km_status read_array(km_context *ctx, km_input *input, km_exchange *io, size_t length, km_stored_array *array)
+{
+    const bool widens = !strcmp(array->type, "f32");
+    const size_t size = widens ? sizeof(float) : 1, wide_size = widens ? sizeof(double) : 1;
+    if (!km_reserve(io->arena, &array->items, km_min(length, km_input_size(input)) / size, wide_size))
+        return km_out_of_memory(ctx);
+    for (size_t done = 0; done < length && !io->failed;) {
+        km_span bytes;
+        KM_TRY(take_bytes(ctx, input, io, length - done, size, &bytes));
+        if (!km_reserve(io->arena, &array->items, (done + bytes.length) / size, wide_size))
+            return km_out_of_memory(ctx);
+        if (widens)
+            km_convert_reals(KM_SINGLE, bytes.text, sizeof(float), bytes.length / size,
+                             (double *)array->items + done / size);
+        else
+            memcpy((char *)array->items + done, bytes.text, bytes.length);
+        done += bytes.length;
+        io->failed = !bytes.length;
     }
-    return wide;
+    return KM_OK;
+}
+
+km_status km_read_arrays(km_context *ctx, km_arena *scratch, km_input *input, km_exchange *io)
+{
+    io->stored = km_alloc(scratch, json_array_size(io->shapes), sizeof *io->stored);
+    KM_TRY(km_arena_check(ctx, scratch));
+    for (size_t k = 0; k < json_array_size(io->shapes) && !io->failed; k++) {
+        km_stored_array *array = &io->stored[k];
+        size_t length = 0;
+        io->failed = json_unpack(json_array_get(io->shapes, k), "[ssI!]", &array->name, &array->type, &array->count) ||
+                     !*array->type || !count_bytes(array->type, (size_t)array->count, &length);
+        if (!io->failed)
+            KM_TRY(read_array(ctx, input, io, length, array));
+    }
+    for (km_span rest = {.length = 1}; rest.length; io->failed |= rest.length > 0)
+        KM_TRY(take_bytes(ctx, input, io, SIZE_MAX, 1, &rest));
+    return KM_OK;
 }
 
 static bool are_floats(const double *values, size_t count)
@@ -43,7 +84,7 @@ static bool are_floats(const double *values, size_t count)
 
 static void emit_as_floats(km_exchange *io, const double *values, size_t count)
 {
-    enum { RUN = 1024 };
+    enum { RUN = 16384 };
     float run[RUN];
     for (size_t first = 0; first < count; first += RUN) {
         const size_t size = km_min(RUN, count - first);
@@ -57,21 +98,15 @@ static void emit_as_floats(km_exchange *io, const double *values, size_t count)
  * has not. */
 static void *take(km_exchange *io, const char *name, const char *type, size_t count)
 {
-    for (size_t k = 0, at = 0, bytes = 0; k < json_array_size(io->shapes); k++, at += bytes) {
-        json_t *shape = json_array_get(io->shapes, k);
-        const char *its_name = "", *its_type = "u8";
-        json_int_t its_count = json_integer_value(shape);
-        if ((!json_is_integer(shape) && json_unpack(shape, "[ssI!]", &its_name, &its_type, &its_count)) ||
-            !count_bytes(its_type, (size_t)its_count, &bytes) || bytes > io->bytes.length - at)
-            return NULL;
-        if (strcmp(its_name, name) != 0)
+    for (km_stored_array *array = io->stored; array < io->stored + json_array_size(io->shapes); array++) {
+        if (!array->items || strcmp(array->name, name) != 0)
             continue;
-        const bool narrow = !strcmp(its_type, "f32") && !strcmp(type, "f64");
-        if ((!narrow && strcmp(its_type, type) != 0) || (size_t)its_count != count ||
-            json_array_set_new(io->shapes, k, json_integer((json_int_t)bytes)))
+        const bool narrow = !strcmp(array->type, "f32") && !strcmp(type, "f64");
+        if ((!narrow && strcmp(array->type, type) != 0) || (size_t)array->count != count)
             return NULL;
-        return narrow ? widen(io->arena, io->bytes.text + at, count)
-                      : km_clone(io->arena, io->bytes.text + at, bytes, 1);
+        void *items = array->items;
+        array->items = NULL;
+        return items;
     }
     return NULL;
 }
@@ -91,11 +126,13 @@ static bool pass(km_exchange *io, const char *name, const char *type, void *addr
         return items;
     }
     memcpy(&items, address, sizeof items);
-    const bool narrow = !strcmp(type, "f64") && are_floats(items, count);
-    if (!io->stream)
+    if (!io->stream) {
+        const bool narrow = !strcmp(type, "f64") && are_floats(items, count);
         io->failed =
             json_array_append_new(io->shapes, json_pack("[ssI]", name, narrow ? "f32" : type, (json_int_t)count));
-    else if (narrow)
+        return !io->failed;
+    }
+    if (!strcmp(json_string_value(json_array_get(json_array_get(io->shapes, io->written++), 1)), "f32"))
         emit_as_floats(io, items, count);
     else
         km_emit(io, items, bytes);

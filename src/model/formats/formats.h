@@ -13,7 +13,7 @@ km_status km_starts_as_model(km_context *ctx, km_file file, bool *is_model);
 
 /* kernmach's own format. `bytes` is the whole file. */
 km_status km_write_native(km_context *ctx, const km_model *model, km_output *output);
-km_status km_read_native(km_context *ctx, const char *name, km_span bytes, km_model *model);
+km_status km_read_native(km_context *ctx, km_input *input, km_model *model);
 
 /* libsvm's format, which holds only some models. The check needs no more of one than its schema, and a member's method
  * and kernel. */

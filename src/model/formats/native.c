@@ -122,7 +122,7 @@ km_status km_write_native(km_context *ctx, const km_model *model, km_output *out
     char *text = io.failed || !header ? NULL : km_json_text(header, JSON_COMPACT);
     if (!text)
         return km_out_of_memory(ctx);
-    io = (km_exchange){.stream = km_output_stream(output)};
+    io = (km_exchange){io.shapes, km_output_stream(output)};
     km_emit(&io, line, first_line(FORMAT, line));
     km_emit(&io, text, strlen(text));
     km_emit(&io, "\n", 1);
@@ -303,11 +303,9 @@ static bool feature_means_from_json(const json_t *list, km_model *model)
     return sound && model->feature_means;
 }
 
-static bool unpack(json_t *header, long format, km_span arrays, km_model *model)
+static bool unpack(json_t *header, long format, km_exchange *io, km_model *model)
 {
     json_t *fit = json_object_get(header, "fit"), *members = json_object_get(header, "members");
-    km_exchange io = {.shapes = json_object_get(header, "arrays"), .arena = &model->arena, .bytes = arrays};
-    size_t read = 0;
     if (!json_is_object(fit) || !km_schema_from_json(&model->arena, json_object_get(header, "schema"), &model->schema))
         return false;
     model->fit = json_incref(fit);
@@ -324,42 +322,70 @@ static bool unpack(json_t *header, long format, km_span arrays, km_model *model)
             return false;
     if (!model->member_count || model->arena.failed)
         return false;
-    km_pass_arrays(&io, model);
-    for (size_t k = 0; k < json_array_size(io.shapes); k++) {
-        io.failed |= !json_is_integer(json_array_get(io.shapes, k));
-        read += (size_t)json_integer_value(json_array_get(io.shapes, k));
-    }
-    if (io.failed || read != arrays.length)
+    km_pass_arrays(io, model);
+    for (size_t k = 0; k < json_array_size(io->shapes); k++)
+        io->failed |= io->stored[k].items != NULL;
+    if (io->failed)
         return false;
     for (km_member *member = model->members; member < model->members + model->member_count; member++)
         member->scorer.support = km_iota(&model->arena, member->scorer.count);
     return km_error_sizes_from_json(json_object_get(decoder, "residuals"), model);
 }
 
-km_status km_read_native(km_context *ctx, const char *name, km_span bytes, km_model *model)
+static km_status refuse_altered(km_context *ctx, const km_input *input)
 {
-    uint32_t crc = 0;
+    return km_fail(ctx, KM_EDATA, "%s: the model is cut short or altered (its checksum is wrong); copy or fit it again",
+                   km_input_name(input));
+}
+
+/* Takes the first two lines. `header` is NULL if the second is not JSON. */
+static km_status read_header(km_context *ctx, km_input *input, long *version, json_t **header, unsigned long *crc)
+{
     char line[FIRST_LINE_SIZE];
-    const long version = strtol(bytes.text + strlen(KM_MODEL_MAGIC), NULL, 10);
-    if (version > FORMAT)
+    km_span bytes;
+    KM_TRY(km_input_peek(ctx, input, sizeof line, &bytes));
+    *version = strtol(bytes.text + strlen(KM_MODEL_MAGIC), NULL, 10);
+    if (*version > FORMAT)
         return km_fail(ctx, KM_EDATA, "%s is a model of format %ld, which needs a later kernmach, or it was altered",
-                       name, version);
-    const size_t start = first_line(version > 1 ? (unsigned)version : 1, line);
-    const bool long_enough = bytes.length > start + sizeof crc;
-    const size_t end = long_enough ? bytes.length - sizeof crc : 0;
-    if (long_enough)
-        memcpy(&crc, bytes.text + end, sizeof crc);
-    const char *arrays = long_enough ? memchr(bytes.text + start, '\n', end - start) : NULL;
-    if (!arrays || memcmp(bytes.text, line, start) != 0 || crc != crc32_z(0, (const Bytef *)bytes.text, end))
-        return km_fail(ctx, KM_EDATA,
-                       "%s: the model is cut short or altered (its checksum is wrong); copy or fit it again", name);
-    arrays++;
+                       km_input_name(input), *version);
+    const size_t start = first_line(*version > 1 ? (unsigned)*version : 1, line);
+    if (strncmp(bytes.text, line, start) != 0)
+        return refuse_altered(ctx, input);
+    const char *end = NULL;
+    for (size_t searched = start; !end; searched = bytes.length) {
+        KM_TRY(km_input_peek(ctx, input, searched + 1, &bytes));
+        if (bytes.length == searched)
+            return refuse_altered(ctx, input);
+        end = memchr(bytes.text + searched, '\n', bytes.length - searched);
+    }
+    const size_t length = (size_t)(end + 1 - bytes.text);
     errno = 0; /* Jansson reports a failed allocation as bad syntax */
-    json_auto_t *header =
-        json_loadb(bytes.text + start, (size_t)(arrays - bytes.text) - start, JSON_REJECT_DUPLICATES, NULL);
-    const bool unpacked = unpack(header, version, (km_span){arrays, (size_t)(bytes.text + end - arrays)}, model);
+    *header = json_loadb(bytes.text + start, length - start, JSON_REJECT_DUPLICATES, NULL);
+    *crc = crc32_z(0, (const Bytef *)bytes.text, length);
+    km_input_skip(input, length);
+    return !*header && errno == ENOMEM ? km_out_of_memory(ctx) : KM_OK;
+}
+
+km_status km_read_native(km_context *ctx, km_input *input, km_model *model)
+{
+    KM_SCRATCH(scratch);
+    json_auto_t *header = NULL;
+    km_exchange io = {.arena = &model->arena};
+    km_span checksum;
+    long version = 0;
+    KM_TRY(read_header(ctx, input, &version, &header, &io.crc));
+    io.shapes = json_object_get(header, "arrays");
+    KM_TRY(km_read_arrays(ctx, &scratch, input, &io));
+    KM_TRY(km_input_peek(ctx, input, sizeof(uint32_t), &checksum));
+    if (checksum.length != sizeof(uint32_t) ||
+        memcmp(checksum.text, &(uint32_t){(uint32_t)io.crc}, checksum.length) != 0)
+        return refuse_altered(ctx, input);
+    errno = 0;
+    const bool unpacked = !io.failed && unpack(header, version, &io, model);
     KM_TRY(km_arena_check(ctx, &model->arena));
     if (!unpacked && errno == ENOMEM)
         return km_out_of_memory(ctx);
-    return unpacked ? KM_OK : km_fail(ctx, KM_EDATA, "%s: the model's header does not describe its contents", name);
+    return unpacked
+               ? KM_OK
+               : km_fail(ctx, KM_EDATA, "%s: the model's header does not describe its contents", km_input_name(input));
 }

@@ -37,8 +37,9 @@ km_status km_read_model(km_context *ctx, km_file file, km_model *model)
                                      : "%s is not a model, or its start is cut or altered; where both are given, DATA "
                                        "comes first, then MODEL",
                        name);
-    KM_TRY(km_input_peek(ctx, input, SIZE_MAX, &bytes)); /* a gzip stream is checked at its end */
-    KM_TRY(native ? km_read_native(ctx, name, bytes, model) : km_read_libsvm(ctx, input, model));
+    if (!native)
+        KM_TRY(km_input_peek(ctx, input, SIZE_MAX, &bytes)); /* a gzip stream is checked at its end */
+    KM_TRY((native ? km_read_native : km_read_libsvm)(ctx, input, model));
     const char *fault = km_model_fault(model);
     if (fault)
         return km_fail(ctx, KM_EDATA, "%s: the model is damaged: %s", name, fault);

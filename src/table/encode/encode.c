@@ -106,6 +106,10 @@ km_status km_encoder_start(km_context *ctx, km_arena *arena, const km_schema *sc
     if (schema->sparse && schema->multilabel) /* every label is in the one column */
         return KM_OK;
     KM_TRY((schema->named && heading->named ? match_by_name : match_by_position)(ctx, encoder, heading));
+    for (size_t c = 0; c < schema->column_count; encoder->numeric = ++c)
+        if (km_is_feature(schema->columns[c].role) &&
+            (schema->columns[c].role != KM_ROLE_NUMBER || encoder->sources[c] > c))
+            break;
     return heading->labelled ? match_labels(ctx, encoder, heading) : KM_OK;
 }
 
@@ -154,7 +158,7 @@ const char *km_encoder_inspect(km_encoder *encoder, const km_data *data, size_t 
         return data->faults[row];
     if (schema->sparse)
         return schema->precomputed ? inspect_kernel_values(schema, data, row, message) : NULL;
-    for (size_t c = 0; c < schema->column_count; c++) {
+    for (size_t c = km_min(encoder->numeric, data->dense.count); c < schema->column_count; c++) {
         const km_column *column = &schema->columns[c];
         const uint32_t source = encoder->sources[c];
         if (!km_is_feature(column->role) ||
@@ -273,17 +277,29 @@ static void put_category(const encoding *job, const km_column *column, size_t i,
         put(job->out, i, column->position + km_min(level, column->levels.count), 1);
 }
 
-/* False if a cell is no finite number, and so needs the care of its column. */
-static bool put_run(const encoding *job, const plain_run *run, size_t i)
+static inline bool scale_cells(const plain_run *run, km_precision precision, const void *restrict cells, size_t first,
+                               double *restrict features)
 {
-    const double *restrict cells = job->data->numbers + job->rows[i] * job->data->heading.columns + run->source;
-    double *restrict features = job->out->values + i * job->out->columns + run->position, zero = 0;
+    double zero = 0;
 #pragma omp simd reduction(+ : zero)
     for (size_t k = 0; k < run->count; k++) {
-        features[k] = (cells[k] - run->centres[k]) / run->scales[k];
+        features[k] = (km_load_real(precision, cells, first + k) - run->centres[k]) / run->scales[k];
         zero += 0 * features[k];
     }
     return zero == 0;
+}
+
+/* False if a cell is no finite number, and so needs the care of its column. */
+static bool put_run(const encoding *job, const plain_run *run, size_t i)
+{
+    const km_dense_columns *dense = &job->data->dense;
+    double *features = job->out->values + i * job->out->columns + run->position;
+    if (run->source >= dense->count)
+        return scale_cells(run, KM_DOUBLE, job->data->numbers, km_cell_index(job->data, job->rows[i], run->source),
+                           features);
+    const size_t first = job->rows[i] * dense->count + run->source;
+    return dense->precision == KM_SINGLE ? scale_cells(run, KM_SINGLE, dense->values, first, features)
+                                         : scale_cells(run, KM_DOUBLE, dense->values, first, features);
 }
 
 static bool is_plain(const km_schema *schema, const km_column *column)
@@ -293,7 +309,7 @@ static bool is_plain(const km_schema *schema, const km_column *column)
 }
 
 /* Marks the arena if memory runs out. */
-static const plain_run *find_runs(km_arena *arena, const km_encoder *encoder, bool sparse)
+static const plain_run *find_runs(km_arena *arena, const km_encoder *encoder, const km_data *data, bool sparse)
 {
     const km_schema *schema = encoder->schema;
     const size_t count = schema->column_count;
@@ -304,7 +320,7 @@ static const plain_run *find_runs(km_arena *arena, const km_encoder *encoder, bo
         if (!is_plain(schema, column))
             continue;
         if (!last || last + last->count != runs + c || last->source + last->count != encoder->sources[c] ||
-            last->position + last->count != column->position)
+            last->position + last->count != column->position || encoder->sources[c] == data->dense.count)
             *(last = runs + c) = (plain_run){0, encoder->sources[c], column->position, centres + c, scales + c};
         centres[c] = column->scaling.centre;
         scales[c] = column->scaling.scale;
@@ -349,17 +365,40 @@ static km_status encode_cells(void *argument, size_t first, size_t last, size_t 
     return KM_OK;
 }
 
-static km_status encode_table(km_context *ctx, km_arena *arena, encoding *job, size_t count)
+/* NULL unless the features are some of the dense columns, just as they stand. */
+static const plain_run *find_unchanged_run(const encoding *job)
 {
     const km_schema *schema = job->encoder->schema;
+    const plain_run *run = job->runs;
+    while (run + 1 < job->runs + schema->column_count && !run->count)
+        run++;
+    if (!run->count || run->count != schema->features || run->source >= job->data->dense.count)
+        return NULL;
+    for (size_t k = 0; k < run->count; k++)
+        if (run->centres[k] != 0 || run->scales[k] != 1)
+            return NULL;
+    return run;
+}
+
+static km_status encode_table(km_context *ctx, km_arena *arena, encoding *job, km_selection selection, bool may_borrow)
+{
+    const km_schema *schema = job->encoder->schema;
+    const size_t count = selection.count;
+    enum { FEWEST_BORROWED = 96 };   /* narrower rows cost less to copy than to convert at each use */
     enum { CELLS_PER_TASK = 65536 }; /* enough work to outweigh scheduling it */
     size_t filled = 0;               /* non-zeros in a row, at most */
     for (size_t c = 0; c < schema->column_count; c++)
         filled += schema->columns[c].role == KM_ROLE_CATEGORY ? 1 : km_column_width(&schema->columns[c]);
     const bool sparse = km_is_better_sparse(schema->features, filled);
+    job->runs = find_runs(arena, job->encoder, job->data, sparse);
+    KM_TRY(km_arena_check(ctx, arena));
+    const plain_run *unchanged = may_borrow && schema->features >= FEWEST_BORROWED ? find_unchanged_run(job) : NULL;
+    if (unchanged) {
+        *job->out = km_borrow_columns(arena, job->data, unchanged->source, unchanged->count, selection);
+        return km_arena_check(ctx, arena);
+    }
     *job->out = sparse ? km_matrix_sparse(arena, count, schema->features, count * filled)
                        : km_matrix_dense(arena, count, schema->features);
-    job->runs = find_runs(arena, job->encoder, sparse);
     KM_TRY(km_arena_check(ctx, arena));
     return km_parallel(ctx, count, sparse ? count : CELLS_PER_TASK / km_max(schema->column_count, 1), encode_cells,
                        job);
@@ -385,8 +424,8 @@ static km_status encode_sparse(km_context *ctx, km_arena *arena, const encoding 
     return KM_OK;
 }
 
-km_status km_encode(km_context *ctx, km_arena *arena, const km_encoder *encoder, const km_data *data,
-                    km_selection selection, km_points *points)
+static km_status encode(km_context *ctx, km_arena *arena, const km_encoder *encoder, const km_data *data,
+                        km_selection selection, bool may_borrow, km_points *points)
 {
     const km_schema *schema = encoder->schema;
     *points = (km_points){.count = selection.count,
@@ -410,7 +449,19 @@ km_status km_encode(km_context *ctx, km_arena *arena, const km_encoder *encoder,
     }
     encoding job = {encoder, data, selection.rows, &points->numbers};
     return schema->sparse ? encode_sparse(ctx, arena, &job, selection.count)
-                          : encode_table(ctx, arena, &job, selection.count);
+                          : encode_table(ctx, arena, &job, selection, may_borrow);
+}
+
+km_status km_encode(km_context *ctx, km_arena *arena, const km_encoder *encoder, const km_data *data,
+                    km_selection selection, km_points *points)
+{
+    return encode(ctx, arena, encoder, data, selection, false, points);
+}
+
+km_status km_encode_or_borrow(km_context *ctx, km_arena *arena, const km_encoder *encoder, const km_data *data,
+                              km_selection selection, km_points *points)
+{
+    return encode(ctx, arena, encoder, data, selection, true, points);
 }
 
 km_status km_encode_serials(km_context *ctx, km_arena *arena, const km_data *data, km_selection selection,

@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
     const km_schema *schema;
     uint32_t *sources;       /* for each of the schema's columns, the data's; KM_NONE if it has none */
+    size_t numeric;          /* among so many first columns, each feature is a number whose source is no later */
     const char *date_format; /* NULL, or what takes the place of the schema's */
     bool refuse_missing;
     km_surprises surprises;
@@ -41,6 +42,10 @@ void km_encoder_warn(km_context *ctx, const km_encoder *encoder);
 /* The rows must have passed inspection. */
 km_status km_encode(km_context *ctx, km_arena *arena, const km_encoder *encoder, const km_data *data,
                     km_selection selection, km_points *points);
+/* The same, but wide dense columns that need no scaling are left where they lie. The points may then be a view, and
+ * need the data and the selection. */
+km_status km_encode_or_borrow(km_context *ctx, km_arena *arena, const km_encoder *encoder, const km_data *data,
+                              km_selection selection, km_points *points);
 /* For a precomputed kernel, sets each training point's serial: its column in the given matrix. */
 km_status km_encode_serials(km_context *ctx, km_arena *arena, const km_data *data, km_selection selection,
                             km_points *points);

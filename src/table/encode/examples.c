@@ -22,7 +22,9 @@ km_status km_encode_table(km_context *ctx, km_arena *lasting, km_arena *arena, c
     KM_TRY(km_encoder_require(ctx, &table->encoder, data, table->selection));
     if (!data->statistics) /* a sample's counts come later, from all the file's rows */
         km_encoder_warn(ctx, &table->encoder);
-    KM_TRY(km_encode(ctx, arena, &table->encoder, data, table->selection, &table->points));
+    const bool fits_once = needs.fits && !needs.searches; /* a search would convert a view's rows many times */
+    KM_TRY((fits_once ? km_encode_or_borrow : km_encode)(ctx, arena, &table->encoder, data, table->selection,
+                                                         &table->points));
     if (needs.held_back.count && table->schema.sparse && !parameters->features) /* the others may have later indices */
         table->points.numbers.columns = km_max(table->schema.features, km_last_scaled_index(&table->schema)) + 1;
     if (parameters->features && table->schema.sparse) /* the model keeps its own features, and the data may have more */

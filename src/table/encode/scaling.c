@@ -218,9 +218,8 @@ void km_warn_of_uneven_scales(km_context *ctx, const km_schema *schema, const km
     const km_matrix some = rows ? km_matrix_subset(&scratch, features, rows, sample) : *features;
     const km_used_columns used =
         some.starts && !scratch.failed ? km_matrix_used_columns(&scratch, &some) : (km_used_columns){0};
-    const km_column_moments *all = scratch.failed ? NULL
-                                                  : km_measure_moments(&scratch, &some, some.starts ? &used : NULL,
-                                                                       (km_selection){sample, NULL}, true);
+    const km_column_moments *all =
+        scratch.failed ? NULL : km_measure_moments(&scratch, &some, some.starts ? &used : NULL, true);
     double widest = 0, rest = 0;
     size_t feature = 0;
     for (size_t c = 0; all && c < (some.starts ? used.count : some.columns); c++) {

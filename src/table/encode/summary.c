@@ -25,24 +25,102 @@ double km_standard_deviation(const km_column_moments *m, size_t rows)
     return km_half_range(m) * (2 * sqrt(m->squares / (double)rows));
 }
 
-km_column_moments *km_measure_moments(km_arena *arena, const km_matrix *matrix, const km_used_columns *used,
-                                      km_selection selection, bool with_squares)
+/* The two passes for all the columns of a dense matrix at once, in vectors. A column with a gap gets a mean of NaN. */
+static void measure_full_columns(km_arena *scratch, const km_matrix *matrix, km_selection selection, bool with_squares,
+                                 km_column_moments *all)
 {
-    const size_t width = used ? used->count : matrix->columns;
-    km_column_moments *all = km_alloc(arena, width, sizeof *all);
-    for (int pass = 0; all && pass <= (int)with_squares; pass++) {
-        for (size_t i = 0; i < selection.count; i++) {
-            const km_row row = km_matrix_row(matrix, selection.rows ? selection.rows[i] : i);
-            for (size_t k = 0; k < row.count; k++) {
-                km_column_moments *m = &all[used && row.indices ? km_used_position(used, row.indices[k]) : k];
-                if (!isnan(row.values[k]))
-                    (pass ? second_pass : first_pass)(m, row.values[k], 1);
-            }
+    const size_t width = matrix->columns;
+    const km_row_buffer buffer = km_row_buffer_for(scratch, matrix);
+    double *low = km_alloc(scratch, 5 * width, sizeof *low);
+    if (scratch->failed)
+        return;
+    double *high = low + width, *half_means = high + width, *squares = half_means + width, *units = squares + width;
+    for (size_t c = 0; c < width && selection.count; c++)
+        high[c] = -(low[c] = INFINITY);
+    for (size_t i = 0; i < selection.count; i++) {
+        const double *row = km_matrix_read(matrix, selection.rows ? selection.rows[i] : i, buffer).values;
+        const double share = 1 / (double)(i + 1);
+#pragma omp simd
+        for (size_t c = 0; c < width; c++) {
+            const double value = row[c], least = low[c], most = high[c];
+            low[c] = least < value ? least : value;
+            high[c] = most > value ? most : value;
+            half_means[c] += (value / 2 - half_means[c]) * share;
         }
-        for (size_t c = 0; used && c < width; c++)
-            if (used->uses[c] < selection.count)
-                (pass ? second_pass : first_pass)(&all[c], 0, (double)(selection.count - used->uses[c]));
     }
+    for (size_t c = 0; c < width; c++) {
+        all[c] = (km_column_moments){low[c], high[c], half_means[c], .count = selection.count};
+        units[c] = km_half_range(&all[c]) > 0 ? km_half_range(&all[c]) : (double)INFINITY;
+    }
+    for (size_t i = 0; i < selection.count && with_squares; i++) {
+        const double *row = km_matrix_read(matrix, selection.rows ? selection.rows[i] : i, buffer).values;
+#pragma omp simd
+        for (size_t c = 0; c < width; c++) {
+            const double share = (row[c] / 2 - half_means[c]) / units[c];
+            squares[c] += share * share;
+        }
+    }
+    for (size_t c = 0; c < width; c++)
+        all[c].squares = squares[c];
+}
+
+static void measure_dense(km_arena *arena, const km_matrix *matrix, km_selection selection, bool with_squares,
+                          km_column_moments *all)
+{
+    KM_SCRATCH(scratch);
+    uint32_t *with_gaps = km_alloc_raw(&scratch, matrix->columns, sizeof *with_gaps);
+    size_t count = 0;
+    measure_full_columns(&scratch, matrix, selection, with_squares, all);
+    arena->failed |= scratch.failed;
+    for (uint32_t c = 0; c < matrix->columns && !scratch.failed; c++)
+        if (isnan(all[c].half_mean))
+            all[with_gaps[count++] = c] = (km_column_moments){0};
+    for (int pass = 0; count && pass <= (int)with_squares; pass++)
+        for (size_t i = 0; i < selection.count; i++)
+            for (size_t k = 0; k < count; k++) {
+                const double value = km_matrix_row(matrix, selection.rows ? selection.rows[i] : i).values[with_gaps[k]];
+                if (!isnan(value))
+                    (pass ? second_pass : first_pass)(&all[with_gaps[k]], value, 1);
+            }
+}
+
+static void measure_sparse(const km_matrix *matrix, const km_used_columns *used, bool with_squares,
+                           km_column_moments *all)
+{
+    for (int pass = 0; pass <= (int)with_squares; pass++) {
+        for (size_t k = 0; k < km_matrix_size(matrix); k++)
+            if (!isnan(matrix->values[k]))
+                (pass ? second_pass : first_pass)(&all[km_used_position(used, matrix->indices[k])], matrix->values[k],
+                                                  1);
+        for (size_t c = 0; c < used->count; c++)
+            if (used->uses[c] < matrix->rows)
+                (pass ? second_pass : first_pass)(&all[c], 0, (double)(matrix->rows - used->uses[c]));
+    }
+}
+
+km_column_moments *km_measure_moments(km_arena *arena, const km_matrix *matrix, const km_used_columns *used,
+                                      bool with_squares)
+{
+    km_column_moments *all = km_alloc(arena, used ? used->count : matrix->columns, sizeof *all);
+    if (all && used)
+        measure_sparse(matrix, used, with_squares, all);
+    else if (all)
+        measure_dense(arena, matrix, (km_selection){matrix->rows}, with_squares, all);
+    return arena->failed ? NULL : all;
+}
+
+static km_column_moments *measure_table(km_arena *arena, const km_data *data, km_selection selection, bool with_squares)
+{
+    const size_t first = data->dense.count;
+    km_column_moments *all = km_alloc(arena, data->heading.columns, sizeof *all);
+    const km_matrix dense = first ? km_borrow_columns(arena, data, 0, first, selection) : (km_matrix){0};
+    if (arena->failed)
+        return NULL;
+    if (first)
+        measure_dense(arena, &dense, (km_selection){dense.rows}, with_squares, all);
+    if (km_own_columns(data))
+        measure_dense(arena, &(km_matrix){data->rows, km_own_columns(data), .values = data->numbers}, selection,
+                      with_squares, all + first);
     return all;
 }
 
@@ -121,25 +199,35 @@ static km_gap_kind kind_of_gap(double number)
     return infinity > 0 ? KM_GAP_INFINITE : infinity < 0 ? KM_GAP_MINUS_INFINITE : KM_GAP_BLANK;
 }
 
-/* Gives the stored cells to their columns' samples. Sparse rows have been gathered, and are not selected again. */
-static void sample_cells(km_arena *arena, const km_data *data, km_selection selection, const km_matrix *values,
-                         const km_used_columns *used, size_t capacity, km_column_summary *all)
+static void sample_row(km_arena *arena, km_row row, size_t origin, const km_used_columns *used, size_t capacity,
+                       km_column_summary *all)
 {
-    for (size_t i = 0; i < selection.count; i++) {
-        const km_row row = km_matrix_row(values, used ? i : selection.rows[i]);
-        const double priority = km_row_priority(0, km_data_origin(data, selection.rows[i]));
-        for (size_t k = 0; k < row.count; k++) {
-            km_column_summary *summary = &all[used && row.indices ? km_used_position(used, row.indices[k]) : k];
-            if (isnan(row.values[k]))
-                continue;
-            summary->stored++;
-            km_value_sample_add(arena, &summary->sample, capacity, row.values[k], priority);
-        }
+    const double priority = km_row_priority(0, origin);
+    for (size_t k = 0; k < row.count; k++) {
+        km_column_summary *summary = &all[row.indices ? km_used_position(used, row.indices[k]) : k];
+        if (isnan(row.values[k]))
+            continue;
+        summary->stored++;
+        km_value_sample_add(arena, &summary->sample, capacity, row.values[k], priority);
+    }
+}
+
+/* Gives the stored cells to their columns' samples. */
+static void sample_cells(km_arena *arena, const km_data *data, km_selection selection, const km_used_columns *used,
+                         size_t capacity, km_column_summary *all)
+{
+    double *numbers = km_alloc_raw(arena, data->heading.columns, sizeof *numbers);
+    for (const uint32_t *row = selection.rows; numbers && row < selection.rows + selection.count; row++) {
+        km_data_row_numbers(data, *row, numbers);
+        sample_row(arena,
+                   data->heading.sparse ? km_matrix_row(&data->features, *row)
+                                        : (km_row){data->heading.columns, numbers},
+                   km_data_origin(data, *row), used, capacity, all);
     }
 }
 
 typedef struct {
-    const km_matrix *values;
+    const km_data *data;
     km_selection selection;
     km_column_summary *all;
 } tail_gathering;
@@ -152,14 +240,14 @@ static km_status fill_tails(void *argument, size_t first, size_t last, size_t wo
     for (size_t c = first; c < last; c++)
         wanted += job->all[c].low.items != NULL;
     for (size_t i = 0; wanted && i < job->selection.count; i++) {
-        const double *row = km_matrix_row(job->values, job->selection.rows[i]).values;
         for (size_t c = first; c < last; c++) {
             km_column_summary *summary = &job->all[c];
-            if (isnan(row[c])) {
-                summary->has_gap[kind_of_gap(row[c])] = true;
+            const double number = km_data_number(job->data, job->selection.rows[i], c);
+            if (isnan(number)) {
+                summary->has_gap[kind_of_gap(number)] = true;
             } else if (summary->low.items) {
-                add_to_tail(&summary->low, row[c], 1);
-                add_to_tail(&summary->high, -row[c], 1);
+                add_to_tail(&summary->low, number, 1);
+                add_to_tail(&summary->high, -number, 1);
             }
         }
     }
@@ -170,7 +258,7 @@ static km_status gather_tails(km_context *ctx, km_arena *arena, const km_schema 
 {
     enum { COLUMNS_PER_TASK = 16 }; /* whose tails stay in the cache */
     const size_t room = km_min(job.selection.count, KM_TAIL_SIZE);
-    for (size_t c = 0; c < job.values->columns; c++) {
+    for (size_t c = 0; c < job.data->heading.columns; c++) {
         const km_role role = schema->columns[c].role;
         if (role == KM_ROLE_TARGET || (role == KM_ROLE_NUMBER && schema->needs_tails)) {
             job.all[c].low.items = km_alloc_raw(arena, 2 * room, sizeof(km_weighted_value));
@@ -178,24 +266,25 @@ static km_status gather_tails(km_context *ctx, km_arena *arena, const km_schema 
             job.all[c].high.items = job.all[c].low.items + room;
         }
     }
-    return km_parallel(ctx, job.values->columns, COLUMNS_PER_TASK, fill_tails, &job);
+    return km_parallel(ctx, job.data->heading.columns, COLUMNS_PER_TASK, fill_tails, &job);
 }
 
-/* A table's numbers, with NaN for each wild cell. Marks the arena if memory runs out. */
-static km_matrix tame_numbers(km_arena *arena, const km_data *data, const km_schema *schema)
+/* The table, with NaN for each wild cell. NULL if memory runs out. */
+static const km_data *without_wild_cells(km_arena *arena, const km_data *data, const km_schema *schema)
 {
-    km_matrix tame = {data->rows, data->heading.columns, .values = data->numbers};
-    for (size_t c = 0; c < tame.columns; c++) {
+    const size_t columns = data->heading.columns;
+    km_data *tame = NULL;
+    for (size_t c = 0; c < columns; c++) {
         const km_strays *strays = &schema->columns[c].strays;
         if (!km_has_fence(strays))
             continue;
-        if (tame.values == data->numbers)
-            tame.values = km_clone(arena, data->numbers, tame.rows, tame.columns * sizeof *tame.values);
-        for (size_t at = c; tame.values && at < tame.rows * tame.columns; at += tame.columns)
-            if (km_is_wild(strays, tame.values[at]))
-                tame.values[at] = NAN;
+        if (!tame && !(tame = km_data_editable_view(arena, data)))
+            return NULL;
+        for (size_t at = c; at < data->rows * columns; at += columns)
+            if (km_is_wild(strays, tame->numbers[at]))
+                tame->numbers[at] = NAN;
     }
-    return tame;
+    return tame ? tame : data;
 }
 
 km_status km_pack_summaries(km_context *ctx, const km_data *data, km_selection selection, const km_schema *schema,
@@ -207,22 +296,25 @@ km_status km_pack_summaries(km_context *ctx, const km_data *data, km_selection s
         km_pack(bytes, &(piece_header){0}, sizeof(piece_header));
         return km_arena_check(ctx, bytes->arena);
     }
-    const km_matrix values = sparse ? km_matrix_subset(&scratch, &data->features, selection.rows, selection.count)
-                                    : tame_numbers(&scratch, data, schema);
+    const bool with_squares = schema->scale == KM_SCALE_STANDARD;
+    const km_matrix pairs =
+        sparse ? km_matrix_subset(&scratch, &data->features, selection.rows, selection.count) : (km_matrix){0};
+    if (!sparse)
+        data = without_wild_cells(&scratch, data, schema);
     KM_TRY(km_arena_check(ctx, &scratch));
-    const km_used_columns used = sparse ? km_matrix_used_columns(&scratch, &values) : (km_used_columns){values.columns};
+    const km_used_columns used =
+        sparse ? km_matrix_used_columns(&scratch, &pairs) : (km_used_columns){data->heading.columns};
     KM_TRY(km_arena_check(ctx, &scratch));
-    const km_column_moments *found =
-        km_measure_moments(&scratch, &values, sparse ? &used : NULL, sparse ? (km_selection){values.rows} : selection,
-                           schema->scale == KM_SCALE_STANDARD);
+    const km_column_moments *found = sparse ? km_measure_moments(&scratch, &pairs, &used, with_squares)
+                                            : measure_table(&scratch, data, selection, with_squares);
     km_column_summary *all = km_alloc(&scratch, used.count, sizeof *all);
     const size_t capacity =
-        km_scales_by_order(schema->scale) ? km_value_sample_capacity(sparse ? schema->features : values.columns) : 0;
+        km_scales_by_order(schema->scale) ? km_value_sample_capacity(sparse ? schema->features : used.count) : 0;
     KM_TRY(km_arena_check(ctx, &scratch));
     if (capacity)
-        sample_cells(&scratch, data, selection, &values, sparse ? &used : NULL, capacity, all);
+        sample_cells(&scratch, data, selection, &used, capacity, all);
     if (!sparse)
-        KM_TRY(gather_tails(ctx, &scratch, schema, (tail_gathering){&values, selection, all}));
+        KM_TRY(gather_tails(ctx, &scratch, schema, (tail_gathering){data, selection, all}));
     KM_TRY(km_arena_check(ctx, &scratch));
     km_pack(bytes, &(piece_header){selection.count, used.count, capacity}, sizeof(piece_header));
     for (uint32_t c = 0; c < used.count; c++) {

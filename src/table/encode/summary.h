@@ -23,7 +23,7 @@ static inline double km_half_range(const km_column_moments *m)
 double km_standard_deviation(const km_column_moments *m, size_t rows);
 /* The moments of each column, or with `used` of each used column. NaN is skipped; an absent sparse entry is 0. */
 km_column_moments *km_measure_moments(km_arena *arena, const km_matrix *matrix, const km_used_columns *used,
-                                      km_selection selection, bool with_squares);
+                                      bool with_squares);
 
 enum { KM_TAIL_SIZE = 32 };
 

@@ -263,7 +263,7 @@ static km_status match_columns(km_context *ctx, km_reader *reader)
 /* Fills a cell of the last row, whose text is at the end of the table's. */
 static void set_target(km_data *data, size_t column, const char *text, double number)
 {
-    const size_t row = data->rows - 1, cell = row * data->heading.columns + column;
+    const size_t row = data->rows - 1, cell = km_cell_index(data, row, column);
     data->cell_starts[cell] = (uint32_t)(data->text.length - data->row_starts[row]);
     data->numbers[cell] = number;
     km_append_bytes(&data->text, text, strlen(text) + 1);
@@ -303,6 +303,25 @@ static km_status take_row(km_context *ctx, km_reader *reader)
     return label_row(ctx, reader, row);
 }
 
+/* Whether the inner piece can be this one, with its dense columns left where they lie. */
+static bool can_adopt_piece(const km_reader *reader)
+{
+    const labelled_state *state = reader->state;
+    return state->inner->data->dense.count && state->file_count == 1 && !state->taken && !reader->data->rows;
+}
+
+static km_status adopt_piece(km_context *ctx, km_reader *reader)
+{
+    const labelled_state *state = reader->state;
+    km_data *piece = state->inner->data;
+    reader->data->dense = piece->dense;
+    piece->dense.arena = (km_arena){0};
+    while (state->taken < piece->rows)
+        KM_TRY(take_row(ctx, reader));
+    reader->cut = state->inner->cut;
+    return KM_OK;
+}
+
 /* Goes on to the next inner piece or file. Clears `more` if there is none, or if a pipe has no row ready. */
 static km_status advance(km_context *ctx, km_reader *reader, bool *more)
 {
@@ -320,7 +339,8 @@ static km_status advance(km_context *ctx, km_reader *reader, bool *more)
     return *more ? read_piece(ctx, reader) : KM_OK;
 }
 
-/* Pieces are cut by their own size, and not where the inner ones are, because a cache of the rows cuts them so. */
+/* Pieces of text are cut by their own size, and not where the inner ones are, because a cache of the rows cuts them so.
+ */
 static km_status read_rows(km_context *ctx, km_reader *reader)
 {
     KM_C_LOCALE;
@@ -331,6 +351,10 @@ static km_status read_rows(km_context *ctx, km_reader *reader)
             reader->streaming && km_piece_is_full(reader->limits, &data->heading, data->rows, data->text.length);
         if (reader->cut)
             break;
+        if (can_adopt_piece(reader)) {
+            KM_TRY(adopt_piece(ctx, reader));
+            break;
+        }
         KM_TRY(state->taken < state->inner->data->rows ? take_row(ctx, reader) : advance(ctx, reader, &more));
     }
     return reader->cut || !state->labels.table

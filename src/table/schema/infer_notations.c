@@ -95,10 +95,8 @@ static km_status view_booleans_as_words(inference *in, km_arena *arena)
         if (data->heading.declared[c] != KM_DECLARED_BOOLEAN)
             continue;
         if (!view) {
-            double *numbers = km_clone(arena, data->numbers, data->rows, columns * sizeof *numbers);
-            in->data = view = km_clone(arena, data, 1, sizeof *view);
+            in->data = view = km_data_editable_view(arena, data);
             KM_TRY(km_arena_check(in->ctx, arena));
-            view->numbers = numbers;
         }
         for (size_t row = 0; row < data->rows; row++)
             view->numbers[row * columns + c] = NAN;

@@ -148,6 +148,8 @@ km_status km_mark_missing(km_context *ctx, const char *list, km_data *data)
                        .columns = km_alloc(&scratch, data->heading.columns, sizeof(km_column))};
     km_add_missing_codes(&scratch, list, &plain.missing_codes);
     KM_TRY(km_arena_check(ctx, &scratch));
+    if (plain.missing_codes.count)
+        KM_TRY(km_data_make_editable(ctx, data));
     return interpret_cells(ctx, &plain, NULL, data);
 }
 
@@ -157,10 +159,8 @@ km_status km_interpreted_view(km_context *ctx, km_arena *arena, const km_schema 
     const km_data *table = *data;
     if (!km_schema_interprets(schema) || !table->rows)
         return KM_OK;
-    km_data *view = km_clone(arena, table, 1, sizeof *view);
-    double *numbers = km_clone(arena, table->numbers, table->rows, table->heading.columns * sizeof *numbers);
+    km_data *view = km_data_editable_view(arena, table);
     KM_TRY(km_arena_check(ctx, arena));
-    view->numbers = numbers;
     *data = view;
     return interpret_cells(ctx, schema, sources, view);
 }

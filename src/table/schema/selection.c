@@ -4,11 +4,13 @@
 static void drop_lacking(const km_data *data, const km_schema *schema, km_role first, km_role last, bool every,
                          km_selection *selection, km_dropped *dropped)
 {
-    size_t kept = 0;
+    size_t kept = 0, start = 0;
+    while (start < schema->column_count && (schema->columns[start].role < first || schema->columns[start].role > last))
+        start++;
     for (size_t i = 0; i < selection->count; i++) {
         const uint32_t row = selection->rows[i];
         bool lacking = every;
-        for (size_t c = 0; c < schema->column_count && lacking == every; c++)
+        for (size_t c = start; c < schema->column_count && lacking == every; c++)
             if (schema->columns[c].role >= first && schema->columns[c].role <= last)
                 lacking = km_data_missing(data, row, c);
         if (!lacking)

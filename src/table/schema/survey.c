@@ -92,11 +92,37 @@ static size_t count_distinct(const km_column_sketch *sketch)
     return distinct > MIN_RELIABLE_COUNT ? (size_t)distinct : 0;
 }
 
+/* They hold only numbers, so all that is to be found is a fraction in each, which the first rows mostly show. */
+static void survey_dense_columns(km_arena *arena, const km_data *data, km_selection selection, km_survey *surveys)
+{
+    const double rounder = 0x1p52; /* a double of this size has no fraction */
+    KM_SCRATCH(scratch);
+    const km_matrix matrix = km_borrow_columns(&scratch, data, 0, data->dense.count, selection);
+    const km_row_buffer buffer = km_row_buffer_for(&scratch, &matrix);
+    double *fractions = km_alloc(&scratch, matrix.columns, sizeof *fractions);
+    size_t first = 0; /* of the columns that have shown none */
+    arena->failed |= scratch.failed;
+    for (size_t i = 0; i < matrix.rows && first < matrix.columns && !scratch.failed; i++) {
+        const double *row = km_matrix_read(&matrix, i, buffer).values;
+#pragma omp simd
+        for (size_t c = first; c < matrix.columns; c++) {
+            const double size = fabs(row[c]) < rounder ? fabs(row[c]) : rounder;
+            fractions[c] += fabs(size + rounder - rounder - size);
+        }
+        while (first < matrix.columns && fractions[first] > 0)
+            first++;
+    }
+    for (size_t c = 0; c < matrix.columns && !scratch.failed; c++)
+        surveys[c] = (km_survey){.numbers = selection.count, .fractional = fractions[c] > 0};
+}
+
 km_survey *km_survey_columns(km_arena *arena, const km_data *data, km_selection selection)
 {
     km_survey *surveys = km_alloc(arena, data->heading.columns, sizeof *surveys);
+    if (surveys && data->dense.count)
+        survey_dense_columns(arena, data, selection, surveys);
     for (size_t i = 0; surveys && i < selection.count; i++)
-        for (size_t c = 0; c < data->heading.columns; c++)
+        for (size_t c = data->dense.count; c < data->heading.columns; c++)
             count_cell(&surveys[c], data, selection.rows[i], c);
     for (size_t c = 0; surveys && data->statistics && c < data->heading.columns; c++) {
         const km_column_sketch *file = &data->statistics->sketches[c];

@@ -22,7 +22,10 @@ void km_pack_row(km_buffer *bytes, const km_data *data, size_t row, const bool *
     const row_header header = {data->lines[row], km_data_weight(data, row), (uint32_t)km_data_origin(data, row),
                                (uint32_t)pairs.count};
     km_pack(bytes, &header, sizeof header);
-    km_pack(bytes, data->numbers + row * columns, columns * sizeof *data->numbers);
+    for (size_t c = 0; c < data->dense.count; c++)
+        km_pack(bytes, &(double){km_data_number(data, row, c)}, sizeof(double));
+    if (km_own_columns(data))
+        km_pack(bytes, data->numbers + row * km_own_columns(data), km_own_columns(data) * sizeof *data->numbers);
     if (pairs.count) {
         km_pack(bytes, pairs.indices, pairs.count * sizeof *pairs.indices);
         km_pack(bytes, pairs.values, pairs.count * sizeof *pairs.values);

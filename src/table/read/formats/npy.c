@@ -4,8 +4,8 @@
 #include "base/host.h"
 #include "points/objects.h"
 #include "table/read/reader.h"
+#include "table/read/typed/chunk.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -107,36 +107,6 @@ static km_status open_npy(km_context *ctx, km_reader *reader)
     return km_data_set_columns(ctx, reader->data, npy->columns, NULL, 0);
 }
 
-/* IEEE 754 binary16: a sign bit, 5 bits of exponent with bias 15, and 10 bits of fraction. */
-static double from_half(uint64_t bits)
-{
-    const int exponent = (int)(bits >> 10 & 31);
-    const double fraction = (double)(bits & 1023);
-    const double size = exponent == 31 ? (fraction > 0 ? NAN : INFINITY)
-                        : exponent     ? ldexp(1024 + fraction, exponent - 25)
-                                       : ldexp(fraction, -24);
-    return bits >> 15 ? -size : size;
-}
-
-static double decode(const npy_state *npy, const char *bytes)
-{
-    union {
-        uint64_t bits;
-        float single;
-        double value;
-    } word = {0};
-    if (!npy->big_endian && npy->size == 8)
-        memcpy(&word, bytes, 8);
-    else if (!npy->big_endian && npy->size == 4)
-        memcpy(&word, bytes, 4);
-    else
-        word.bits = read_bits(bytes, npy->size, npy->big_endian);
-    if (npy->kind == 'f')
-        return npy->size == 8 ? word.value : npy->size == 4 ? word.single : from_half(word.bits);
-    const uint64_t sign = npy->kind == 'i' ? (uint64_t)1 << ((8 * npy->size - 1) & 63) : 0;
-    return word.bits & sign ? -(double)(~word.bits & (sign - 1)) - 1 : (double)word.bits;
-}
-
 /* Zeros pad each cell to the array's width. */
 static km_status decode_text_row(km_context *ctx, km_data *data, const npy_state *npy, const char *bytes, size_t step)
 {
@@ -155,19 +125,91 @@ static km_status decode_text_row(km_context *ctx, km_data *data, const npy_state
     return km_data_add_row(ctx, data, &(km_record){cells.text, cells.length, npy->columns, starts}, data->rows + 1);
 }
 
-static km_status decode_row(km_context *ctx, km_data *data, const npy_state *npy, const char *bytes, size_t step)
+static km_precision exact_precision(const npy_state *npy)
 {
-    const size_t row = data->rows;
-    if (!KM_RESERVE(&data->arena, data->numbers, (row + 1) * npy->columns) ||
+    return npy->size < sizeof(float) || (npy->size == sizeof(float) && npy->kind == 'f') ? KM_SINGLE : KM_DOUBLE;
+}
+
+/* Room for one row on its way to the table. */
+typedef struct {
+    char *swapped;
+    double *numbers;
+    bool finite; /* whether all have been */
+} row_decoder;
+
+static void convert_row(row_decoder *decoder, const npy_state *npy, const char *bytes, size_t step, void *out)
+{
+    const km_cell_type type = {npy->kind == 'f'   ? KM_CELLS_FLOAT
+                               : npy->kind == 'i' ? KM_CELLS_SIGNED
+                                                  : KM_CELLS_UNSIGNED,
+                               npy->size};
+    const size_t count = npy->columns;
+    const bool narrows = exact_precision(npy) == KM_SINGLE;
+    double *numbers = narrows ? decoder->numbers : out;
+    for (size_t c = 0; npy->big_endian && c < count; c++)
+        memcpy(decoder->swapped + c * npy->size, &(uint64_t){read_bits(bytes + c * step, npy->size, true)}, npy->size);
+    km_decode_numbers(&type, npy->big_endian ? decoder->swapped : bytes, npy->big_endian ? npy->size : step, count,
+                      numbers);
+    if (narrows)
+        for (size_t c = 0; c < count; c++)
+            ((float *)out)[c] = (float)numbers[c];
+}
+
+static km_status decode_row(km_context *ctx, km_data *data, row_decoder *decoder, const npy_state *npy,
+                            const char *bytes, size_t step)
+{
+    km_dense_columns *dense = &data->dense;
+    const size_t row = data->rows, size = km_real_size(dense->precision), row_bytes = dense->count * size;
+    if (!km_reserve(&dense->arena, &dense->values, row + 1, row_bytes) ||
         !KM_RESERVE(&data->arena, data->lines, row + 1) || !KM_RESERVE(&data->arena, data->faults, row + 1))
         return km_out_of_memory(ctx);
-    data->rows++;
-    double *numbers = data->numbers + row * npy->columns;
+    void *out = (char *)dense->values + data->rows++ * row_bytes;
     data->lines[row] = data->first_row + row + 1;
     data->faults[row] = NULL;
-    for (size_t c = 0; c < npy->columns; c++)
-        numbers[c] = km_finite_or_gap(decode(npy, bytes + c * step));
+    if (npy->kind == 'f' && !npy->big_endian && npy->size == size && step == size)
+        memcpy(out, bytes, row_bytes);
+    else
+        convert_row(decoder, npy, bytes, step, out);
+    if (npy->kind == 'f')
+        decoder->finite &=
+            size == sizeof(float) ? km_all_finite_floats(out, dense->count) : km_all_finite(out, dense->count);
     return KM_OK;
+}
+
+static km_status decode_rows(km_context *ctx, km_reader *reader, size_t count)
+{
+    KM_SCRATCH(scratch);
+    const npy_state *npy = reader->state;
+    km_data *data = reader->data;
+    const size_t row_bytes = npy->columns * npy->size, step = npy->by_columns ? npy->rows * npy->size : npy->size;
+    row_decoder decoder = {km_alloc_raw(&scratch, npy->columns, sizeof(double)),
+                           km_alloc_raw(&scratch, npy->columns, sizeof(double)), true};
+    km_span bytes;
+    KM_TRY(km_arena_check(ctx, &scratch));
+    KM_TRY(need(ctx, reader, npy->by_columns ? npy->rows * row_bytes : 0, &bytes));
+    if (count && !holds_text(npy) && !reader->skipping) { /* the header may overstate the count */
+        km_dense_columns *dense = &data->dense;
+        *dense = (km_dense_columns){.count = npy->columns, exact_precision(npy)};
+        if (!km_reserve(&dense->arena, &dense->values, km_min(count, km_input_size(reader->input) / row_bytes),
+                        dense->count * km_real_size(dense->precision)))
+            return km_out_of_memory(ctx);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (!npy->by_columns)
+            KM_TRY(need(ctx, reader, row_bytes, &bytes));
+        const char *row = npy->by_columns ? bytes.text + (data->first_row + i) * npy->size : bytes.text;
+        if (reader->skipping)
+            reader->skipped.rows++;
+        else if (holds_text(npy))
+            KM_TRY(decode_text_row(ctx, data, npy, row, step));
+        else
+            KM_TRY(decode_row(ctx, data, &decoder, npy, row, step));
+        if (!npy->by_columns)
+            km_input_skip(reader->input, row_bytes);
+    }
+    if (holds_text(npy))
+        return km_data_convert(ctx, data);
+    return decoder.finite ? KM_OK : km_data_make_editable(ctx, data);
 }
 
 static km_status read_rows(km_context *ctx, km_reader *reader)
@@ -178,19 +220,7 @@ static km_status read_rows(km_context *ctx, km_reader *reader)
     const size_t count =
         km_min(npy->rows - data->first_row, reader->streaming ? km_min(piece, reader->limits.rows) : SIZE_MAX);
     km_span bytes;
-    KM_TRY(need(ctx, reader, npy->by_columns ? npy->rows * row_bytes : 0, &bytes));
-    for (size_t i = 0; i < count; i++) { /* grow row by row: the header may overstate the count */
-        KM_TRY(npy->by_columns ? KM_OK : need(ctx, reader, row_bytes, &bytes));
-        const char *row = npy->by_columns ? bytes.text + (data->first_row + i) * npy->size : bytes.text;
-        if (reader->skipping)
-            reader->skipped.rows++;
-        else
-            KM_TRY((holds_text(npy) ? decode_text_row : decode_row)(
-                ctx, data, npy, row, npy->by_columns ? npy->rows * npy->size : npy->size));
-        if (!npy->by_columns)
-            km_input_skip(reader->input, row_bytes);
-    }
-    KM_TRY(holds_text(npy) ? km_data_convert(ctx, data) : KM_OK);
+    KM_TRY(decode_rows(ctx, reader, count));
     /* Read to the end of the input, so that gzip's checksum is verified. */
     const size_t held = npy->by_columns ? npy->rows * row_bytes : 0;
     reader->cut = data->first_row + count < npy->rows;

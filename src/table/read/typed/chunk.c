@@ -40,29 +40,48 @@ static int64_t integer_at(const km_chunk *chunk, size_t row)
     }
 }
 
-/* IEEE 754's binary16: a sign, 5 bits of exponent with the bias 15, and 10 of fraction. */
+/* IEEE 754's binary16 has a sign, 5 bits of exponent with the bias 15, and 10 of fraction. Moved into a float's fields,
+ * which have the bias 127, they give the value over 2^112. */
 static double half_value(uint16_t bits)
 {
-    const int exponent = bits >> 10 & 31, fraction = bits & 1023;
-    const double special = fraction ? (double)NAN : (double)INFINITY;
-    const double finite = exponent ? ldexp(1024 + fraction, exponent - 25) : ldexp(fraction, -24);
-    return copysign(exponent == 31 ? special : finite, bits >> 15 ? -1 : 1);
+    enum { EXPONENT = 0x7c00, MAGNITUDE = 0x7fff };
+    const uint32_t sign = (uint32_t)(bits >> 15) << 31, fields = (uint32_t)(bits & MAGNITUDE) << 13;
+    if (!(bits & EXPONENT)) /* arithmetic on a subnormal float is slow */
+        return (sign ? -0x1p-24 : 0x1p-24) * (bits & MAGNITUDE);
+    const uint32_t single = sign | fields | ((bits & EXPONENT) == EXPONENT ? UINT32_C(0xff) << 23 : 0);
+    return 0x1p112 * LOAD(float, &single);
 }
 
-/* A caller's NaN loses its payload, which a table gives a meaning. */
-static double as_cell(double number)
+static inline double load_number(km_typed_kind kind, size_t size, const char *value)
 {
-    if (isfinite(number))
-        return number;
-    return isnan(number) ? (double)NAN : km_finite_or_gap(number);
+    const bool has_sign = kind != KM_CELLS_UNSIGNED, real = kind == KM_CELLS_FLOAT;
+    switch (size) {
+    case 1: return has_sign ? (double)LOAD(int8_t, value) : (double)LOAD(uint8_t, value);
+    case 2:
+        return real       ? half_value(LOAD(uint16_t, value))
+               : has_sign ? (double)LOAD(int16_t, value)
+                          : (double)LOAD(uint16_t, value);
+    case 4:
+        return real       ? (double)LOAD(float, value)
+               : has_sign ? (double)LOAD(int32_t, value)
+                          : (double)LOAD(uint32_t, value);
+    default:
+        return real ? LOAD(double, value) : has_sign ? (double)LOAD(int64_t, value) : (double)LOAD(uint64_t, value);
+    }
 }
 
-static double float_at(const km_chunk *chunk, size_t row)
+void km_decode_numbers(const km_cell_type *type, const char *values, size_t stride, size_t count, double *numbers)
 {
-    const char *value = value_at(chunk, row);
-    return as_cell(chunk->type.size == sizeof(double)  ? LOAD(double, value)
-                   : chunk->type.size == sizeof(float) ? (double)LOAD(float, value)
-                                                       : half_value(LOAD(uint16_t, value)));
+    const km_typed_kind kind = type->kind;
+    const size_t size = type->size;
+    if (kind == KM_CELLS_UNSIGNED && size == 1 && stride == 1) { /* pixels */
+#pragma omp simd
+        for (size_t k = 0; k < count; k++)
+            numbers[k] = (uint8_t)values[k];
+        return;
+    }
+    for (size_t k = 0; k < count; k++)
+        numbers[k] = load_number(kind, size, values + k * stride);
 }
 
 /* Follows a cell into any dictionary. False if it is a gap. */
@@ -107,10 +126,8 @@ static double number_at(const km_chunk *chunk, size_t row)
 {
     if (!resolve(&chunk, &row))
         return NAN;
-    if (chunk->type.kind == KM_CELLS_FLOAT)
-        return float_at(chunk, row);
-    const double whole = (double)integer_at(chunk, row);
-    return chunk->type.kind == KM_CELLS_DURATION ? whole / (double)chunk->type.ticks : whole;
+    const double number = load_number(chunk->type.kind, chunk->type.size, value_at(chunk, row));
+    return chunk->type.kind == KM_CELLS_DURATION ? number / (double)chunk->type.ticks : km_as_cell(number);
 }
 
 void km_chunk_numbers(const km_chunk *chunk, size_t first, size_t count, double *numbers, size_t stride)
@@ -122,7 +139,7 @@ void km_chunk_numbers(const km_chunk *chunk, size_t first, size_t count, double 
     }
     const char *values = value_at(chunk, first);
     for (size_t i = 0, step = chunk->stride; i < count; i++)
-        numbers[i * stride] = as_cell(LOAD(double, values + i * step));
+        numbers[i * stride] = km_as_cell(LOAD(double, values + i * step));
 }
 
 /* The value is a two's complement integer of up to 256 bits, in the machine's byte order, over 10^scale. */

@@ -67,6 +67,8 @@ bool km_chunk_is_sound(const km_chunk *chunk);
 bool km_chunk_holds_doubles(const km_chunk *chunk);
 /* Of such a chunk, `count` cells from `first` on, to every `stride`th double. A gap is NaN. */
 void km_chunk_numbers(const km_chunk *chunk, size_t first, size_t count, double *numbers, size_t stride);
+/* Integers or floats in the machine's byte order, `stride` bytes apart, as they are. */
+void km_decode_numbers(const km_cell_type *type, const char *values, size_t stride, size_t count, double *numbers);
 /* Appends a cell as a CSV file would have it, where a gap is empty. Returns NULL, or what is wrong with the cell. */
 const char *km_chunk_spell(const km_chunk *chunk, size_t row, km_buffer *text);
 
