@@ -4,6 +4,9 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 # In a cross build the tests find each tool as a script, which starts it in the emulator.
 set(tools_dir ${PROJECT_BINARY_DIR}/bin)
 set(patience 300)
+if(CMAKE_BUILD_TYPE STREQUAL Sanitize)
+    set(patience 3000)
+endif()
 if(CMAKE_CROSSCOMPILING_EMULATOR)
     set(tools_dir ${PROJECT_BINARY_DIR}/emulated)
     set(patience 36000)
@@ -43,9 +46,11 @@ set_tests_properties(api_allocations auto_committee mercer_random_proofs tools_a
                      tools_every_option tools_guides tools_kplot tools_ranks PROPERTIES COST 100)
 
 # What `./dev tsan` builds and runs: the tests with enough data to share among threads, or with threads of their own.
-set(threaded api_arrays api_array_results api_callbacks api_memory base_dense base_parallel fit_invariance
-             gram_symmetric methods_neighbours methods_svm model_api search_grid search_tune solve_conjugate
-             stats_permutation tools_auto tools_auto_objects tools_predict tools_streaming tools_validation)
+set(threaded api_arrays api_array_results api_callbacks api_memory auto_committee auto_feature_members auto_serving
+             base_dense base_parallel explain_update fit_cells fit_invariance gram_integers gram_symmetric
+             methods_gp_vecchia methods_linear_heads methods_neighbours methods_svm model_api search_grid search_tune
+             solve_conjugate stats_differences stats_linear_time stats_permutation table_arrow tools_auto
+             tools_auto_objects tools_explain tools_labels tools_predict tools_streaming tools_validation)
 set_tests_properties(${threaded} PROPERTIES LABELS threads)
 add_custom_target(threaded_tests)
 add_dependencies(threaded_tests ${threaded})
