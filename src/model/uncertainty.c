@@ -161,7 +161,9 @@ km_residuals km_keep_residuals(km_arena *arena, double *errors, size_t count, si
     enum { MOST = 999 };
     const size_t kept = km_min(count, MOST);
     const km_residuals residuals = {kept, km_alloc(arena, targets, kept * sizeof(double))};
-    for (size_t t = 0; t < targets && residuals.values; t++, errors += count) {
+    if (!kept || !residuals.values)
+        return residuals;
+    for (size_t t = 0; t < targets; t++, errors += count) {
         qsort(errors, count, sizeof *errors, km_compare_doubles);
         for (size_t k = 1; k <= kept; k++)
             residuals.values[t * kept + k - 1] = errors[(size_t)rank_at(count, (double)k / (double)(kept + 1)) - 1];
