@@ -77,14 +77,6 @@ static void report_facts(const km_task *task, const km_fitted *fitted, km_report
     km_put(report, "converged", json_boolean(fitted->solver_status.outcome == KM_CONVERGED));
 }
 
-static double fact_of(const km_fitted *fitted, const char *name)
-{
-    for (size_t k = 0; k < fitted->fact_count; k++)
-        if (!strcmp(fitted->facts[k].name, name))
-            return fitted->facts[k].value;
-    return NAN;
-}
-
 /* The targets are independent, so their likelihoods multiply. */
 static km_status report_targets(const km_task *task, const km_fitted *each, km_report *report)
 {
@@ -95,9 +87,9 @@ static km_status report_targets(const km_task *task, const km_fitted *each, km_r
     KM_TRY(km_arena_check(task->ctx, &scratch));
     for (size_t t = 0; t < count; t++) {
         km_join_fit(&all, &each[t]);
-        noises[t] = fact_of(&each[t], "noise");
+        noises[t] = km_fact_of(&each[t], "noise");
         mean += noises[t] / (double)count;
-        evidence += fact_of(&each[t], "log_marginal_likelihood");
+        evidence += km_fact_of(&each[t], "log_marginal_likelihood");
     }
     report_facts(task, &all, report);
     km_put(report, "noise", km_json_number(mean));

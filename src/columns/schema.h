@@ -114,7 +114,8 @@ typedef struct {
     km_column *columns;
     size_t features; /* of sparse data, the largest index */
     size_t objects, targets, error_columns;
-    km_levels classes; /* none where the target is a value */
+    size_t training_rows; /* in which the levels were met; a model file has them in its report */
+    km_levels classes;    /* none where the target is a value */
     km_levels missing_codes;
     /* Each target is a label that a row has or lacks. In sparse data their columns all read the one cell. */
     bool multilabel;

@@ -118,6 +118,14 @@ void km_record_fact(km_fitted *fitted, const char *name, double value)
         fitted->facts[fitted->fact_count++] = (km_fact){name, value};
 }
 
+double km_fact_of(const km_fitted *fitted, const char *name)
+{
+    for (size_t k = 0; k < fitted->fact_count; k++)
+        if (!strcmp(fitted->facts[k].name, name))
+            return fitted->facts[k].value;
+    return NAN;
+}
+
 void km_join_solver_statuses(km_solver_status *whole, km_solver_status part)
 {
     whole->outcome = part.outcome > whole->outcome ? part.outcome : whole->outcome;

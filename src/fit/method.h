@@ -35,7 +35,7 @@ typedef struct {
     km_solver_status solver_status;
     size_t *pair_steps;        /* NULL, or the steps that each pair of classes took */
     size_t uncalibrated;       /* outputs whose probabilities are a guess, or missing */
-    double jitter;             /* added to a diagonal, to factor it */
+    double jitter;             /* added to a diagonal to factor it; 0 where that did no harm */
     const double *eigenvalues; /* NULL, or one for each output */
     size_t fact_count;
     km_fact *facts; /* for the report: the parameters used, and how good the solution is */
@@ -127,6 +127,8 @@ km_status km_run_method(const km_method *method, const km_task *task, km_arena *
 /* These mark the arena if memory runs out. The second merges the status and the facts of a label's or a cell's fit. */
 void km_record_fact(km_fitted *fitted, const char *name, double value);
 void km_join_fit(km_fitted *whole, const km_fitted *part);
+/* NaN if there is none of that name. */
+double km_fact_of(const km_fitted *fitted, const char *name);
 /* Adds the steps of `part` to `whole`, and keeps the worse outcome. */
 void km_join_solver_statuses(km_solver_status *whole, km_solver_status part);
 /* Fills in a scorer whose `outputs` is set, from a coefficient for each of the task's rows and each output; or under

@@ -105,7 +105,14 @@ static bool is_worth_finding(const km_score *score, double rows)
            5 * rows >= all - score->tallies[km_commonest_class(score)].actual;
 }
 
-void km_warn_of_missed_classes(km_context *ctx, const km_schema *schema, const km_score *score)
+/* Whether a class that is never predicted spoils the score. */
+static bool needs_every_class(const km_score *score, km_criterion metric)
+{
+    return km_counts_classes(metric) && metric != KM_ACCURACY && !(metric == KM_F1 && score->multilabel);
+}
+
+void km_tell_of_missed_classes(km_context *ctx, const km_schema *schema, const km_score *score, km_criterion metric,
+                               bool sound_probabilities)
 {
     size_t missed = 0, largest = 0;
     for (size_t c = 0; c < km_tally_count(score) && (schema->classes.count || schema->multilabel); c++) {
@@ -116,12 +123,17 @@ void km_warn_of_missed_classes(km_context *ctx, const km_schema *schema, const k
     char others[KM_STAGE_SIZE] = "";
     if (missed > 1)
         snprintf(others, sizeof others, ", nor %s %zu more", missed > 2 ? "are" : "is", missed - 1);
-    if (missed)
-        km_warn(ctx,
-                "%s \"%.60s\", which has %.0f of the %zu scored rows, is never predicted%s; if it matters, fit with "
-                "--class-weight balanced%s",
-                schema->multilabel ? "label" : "class", km_tally_name(schema, largest), score->tallies[largest].actual,
-                score->scored, others, schema->classes.count == 2 ? " or --threshold" : "");
+    if (!missed)
+        return;
+    const bool outnumbered = score->multilabel ? 2 * score->tallies[largest].actual < (double)score->scored
+                                               : largest != km_commonest_class(score);
+    const bool harmless = sound_probabilities && outnumbered && !needs_every_class(score, metric);
+    km_tell(ctx, harmless ? KM_NOTE : KM_WARNING,
+            "%s \"%.60s\", which has %.0f of the %zu scored rows, is never predicted%s; if it matters, %sfit with "
+            "--class-weight balanced%s",
+            schema->multilabel ? "label" : "class", km_tally_name(schema, largest), score->tallies[largest].actual,
+            score->scored, others, harmless ? "rank the rows by kpredict --probability, or " : "",
+            schema->classes.count == 2 ? " or --threshold" : "");
 }
 
 /* Adds an entry for each number of each list in a bound kernel. An embedding's features are no columns. */

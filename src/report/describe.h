@@ -11,7 +11,10 @@
 void km_describe_task(km_report *report, const char *method, const char *kernel, const km_schema *schema);
 void km_describe_score(km_report *report, const km_score *score, const km_schema *schema);
 /* Of the classes or labels that no row is given, unless they are too rare to expect. */
-void km_warn_of_missed_classes(km_context *ctx, const km_schema *schema, const km_score *score);
+/* Sound probabilities may rightly never make a rarer class the likeliest, so that is a note, unless the metric needs
+ * it. */
+void km_tell_of_missed_classes(km_context *ctx, const km_schema *schema, const km_score *score, km_criterion metric,
+                               bool sound_probabilities);
 
 /* Where training had no classes, they are the outliers and the inliers. */
 static inline const char *km_label(const km_levels *classes, size_t c)

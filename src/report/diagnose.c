@@ -53,6 +53,30 @@ km_status km_check_kernel(const km_task *task, const km_recipe *recipe)
     return status == KM_ETIMEOUT ? KM_OK : status;
 }
 
+/* Whether no probability differs from the first row's by more than a tenth of that. */
+static km_status has_like_probabilities(km_context *ctx, km_ensemble fit, const uint32_t *rows, size_t count,
+                                        bool *alike)
+{
+    KM_SCRATCH(scratch);
+    const double little = 0.1;
+    const km_decoder *decoder = fit.decoder;
+    const size_t width = decoder->rule == KM_RULE_LABELS ? decoder->outputs : decoder->classes;
+    double *outputs = km_alloc(&scratch, count, decoder->outputs * sizeof *outputs),
+           *work = km_alloc(&scratch, km_max(km_probability_work(decoder), width), sizeof *work),
+           *probabilities = km_alloc(&scratch, count, width * sizeof *probabilities);
+    KM_TRY(km_arena_check(ctx, &scratch));
+    KM_TRY(km_ensemble_outputs(fit, rows, count, outputs));
+    for (size_t j = 0; j < count; j++)
+        if (decoder->rule == KM_RULE_LABELS)
+            km_decide_labels(decoder, outputs + j * decoder->outputs, work, probabilities + j * width);
+        else
+            km_probabilities(decoder, outputs + j * decoder->outputs, work, probabilities + j * width);
+    *alike = true;
+    for (size_t k = 0; k < count * width; k++)
+        *alike &= fabs(probabilities[k] - probabilities[k % width]) <= little * probabilities[k % width];
+    return KM_OK;
+}
+
 /* Whether `count` evenly spread training rows all get one prediction. */
 static km_status predicts_alike(const km_task *task, km_ensemble fit, size_t count, bool *alike)
 {
@@ -75,6 +99,8 @@ static km_status predicts_alike(const km_task *task, km_ensemble fit, size_t cou
     }
     for (size_t k = 0; k < count * width; k++)
         *alike &= fabs(values[k] - values[k % width]) <= 1e-13 * fabs(values[k]);
+    if (*alike && fit.decoder->rule != KM_RULE_VALUES && km_has_probabilities(fit.decoder))
+        return has_like_probabilities(task->ctx, fit, rows, count, alike);
     return KM_OK;
 }
 

@@ -69,6 +69,12 @@ static void warn_of_no_gain(const km_problem *problem, const verdict *result)
                 result->baseline, likely_cause(problem->examples, &result->score));
 }
 
+static void tell_of_missed_classes(const km_problem *problem, const km_score *score)
+{
+    km_tell_of_missed_classes(problem->task.ctx, problem->examples->schema, score, problem->scoring.metric,
+                              score->log_loss_count && km_shows_skill(score));
+}
+
 km_status km_report_folds(const km_problem *problem, const km_trial *trial, bool searched, km_report *report)
 {
     KM_SCRATCH(scratch);
@@ -85,7 +91,7 @@ km_status km_report_folds(const km_problem *problem, const km_trial *trial, bool
     if (searched)
         warn_of_no_gain(problem, &result);
     if (km_shows_skill(&result.score) || !trial->candidate.outputs) /* else --auto has said that it found nothing */
-        km_warn_of_missed_classes(problem->task.ctx, problem->examples->schema, &result.score);
+        tell_of_missed_classes(problem, &result.score);
     return KM_OK;
 }
 
@@ -140,7 +146,7 @@ km_status km_report_holdout(const km_problem *problem, const km_examples *held_b
     verdict result;
     KM_TRY(judge(&scratch, held_out, held_back, 1, "holdout", report, &result));
     if (!validated)
-        km_warn_of_missed_classes(ctx, problem->examples->schema, &result.score);
+        tell_of_missed_classes(problem, &result.score);
     if (problem->start.method->target != KM_TARGET_NONE &&
         km_merit(metric, result.found) < km_merit(metric, result.baseline))
         km_warn(ctx, "on the rows of --holdout the model does worse than always giving their %s%s",

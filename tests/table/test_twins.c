@@ -54,7 +54,8 @@ static void an_unseen_value_is_its_only_twin(void **state)
     assert_string_equal(predicted.out, "no\nman\n");
     assert_contains(predicted.err, "(2 of 2)");
     assert_null(strstr(predicted.err, "warning"));
-    assert_contains(run_ok("printf 'kind\\nBB\\n' | kpredict - model").err, "not seen in training");
+    run_ok("(cat train; for i in {1..30}; do tail -n +2 train; done) | kfit --categorical kind " NEAREST " - sure");
+    assert_contains(run_ok("printf 'kind\\nBB\\n' | kpredict - sure").err, "not seen in training");
     run_refused("missing", "printf 'kind\\nNA\\n' | kpredict --missing error - model");
 }
 

@@ -242,21 +242,73 @@ static void missing_the_rarest_of_many_classes_is_no_fault(void **state)
     assert_contains(run_ok("kfit -q -c 1 --cv 5 faults.csv").err, "never predicted");
 }
 
+/* The chance of a fault is 0.2 x^2 at most, so the best prediction is always "fine". */
+static void a_class_that_is_rightly_never_the_likeliest_gets_no_warning(void **state)
+{
+    (void)state;
+    static const char row[] = "x = rand(); print x, (rand() < 0.2 * x * x ? \"fault\" : \"fine\")";
+    write_table("risks.csv", "x,label", 900, 17, row);
+    write_table("more-risks.csv", "x,label", 300, 18, row);
+    const char *said =
+        run_ok("kfit --method logistic --lambda 1 --cv 5 risks.csv model && kpredict more-risks.csv model").err;
+    assert_contains(said, "kfit: class \"fault\"");
+    assert_contains(said, "kpredict: class \"fault\"");
+    assert_null(strstr(said, "warning"));
+    assert_contains(run_ok("kfit --method logistic --lambda 1e6 risks.csv flat").err, "the model is constant");
+    assert_contains(run_ok("kpredict --metric f1 more-risks.csv model").err, "warning: class \"fault\"");
+    assert_contains(run_ok("sed 's/fine$/x/; s/fault$/fine/; s/x$/fault/' more-risks.csv | kpredict - model").err,
+                    "warning: class \"fault\"");
+}
+
+static void new_levels_get_a_warning_only_if_they_come_faster_than_in_training(void **state)
+{
+    (void)state;
+    static const char row[] =
+        "x = u(); print x, \"a\" int(400 * rand()), \"b\" int(400 * rand()), (i % 2 ? \"on\" : \"off\"), x + u() / 9";
+    write_table("shops.csv", "x,shop,item,sale,target", 300, 19, row);
+    write_table("more-shops.csv", "x,shop,item,sale,target", 100, 20, row);
+    run_ok("kfit --method krr --lambda 1 --kernel linear --categorical shop,item shops.csv model");
+    assert_string_equal(run_ok("kpredict -q more-shops.csv model").err, "");
+    assert_string_equal(run_ok("printf 'x,shop,item,sale\\n0,a999,b999,on\\n' | kpredict -q - model").err, "");
+    const char *said = run_ok("sed -E 's/,(on|off),/,yes,/' more-shops.csv | kpredict -q - model").err;
+    assert_contains(said, "\"yes\" was not seen in training");
+}
+
+static void a_process_of_a_noiseless_target_gets_no_warning(void **state)
+{
+    (void)state;
+    static const char row[] =
+        "a = 3 * u(); b = 3 * u(); c = 3 * u(); printf \"%.15g,%.15g,%.15g,%.15g\\n\", a, b, c, a * b + c";
+    write_table("exact.csv", "a,b,c,target", 25, 21, row);
+    write_table("more-exact.csv", "a,b,c,target", 50, 22, row);
+    assert_near(tested("--method gp", "exact.csv", "more-exact.csv", "rmse"), 0, 1e-2);
+    run_ok("awk 'BEGIN { print \"x,target\"; for (x = 0; x < 6; x += 0.0625) printf \"%%g,%%.15g\\n\", x, sin(x) }' > "
+           "sine.csv");
+    assert_near(tested("--method gp --noise 0", "sine.csv", "sine.csv", "rmse"), 0, 1e-6);
+    run_ok("awk -F, -v OFS=, 'NR > 1 { $2 = $1 > 3 } 1' sine.csv > step.csv");
+    assert_contains(run_ok("kfit --method gp --noise 0 step.csv model").err, "warning: a jitter");
+    assert_contains(run_ok("kfit --method gp --noise 1e-12 --tolerance 1e-6 step.csv model").err, "limit of rounding");
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_bare_table_is_fitted_as_by_auto),
-                                       cmocka_unit_test(a_method_or_a_kernel_is_tuned),
-                                       cmocka_unit_test(a_number_or_libsvm_s_flag_fits_what_it_says),
-                                       cmocka_unit_test(a_search_that_was_not_asked_for_adds_no_error),
-                                       cmocka_unit_test(a_streamed_file_is_tuned_on_its_sample),
-                                       cmocka_unit_test(embeddings_in_an_npy_file_are_learned),
-                                       cmocka_unit_test(a_process_fits_its_noise_and_a_missing_amplitude),
-                                       cmocka_unit_test(cross_validation_writes_a_model_only_if_one_is_named),
-                                       cmocka_unit_test(few_rows_of_a_table_are_outliers),
-                                       cmocka_unit_test(the_summary_leads_with_the_target_and_the_score),
-                                       cmocka_unit_test(missing_the_rarest_of_many_classes_is_no_fault),
-                                       cmocka_unit_test(every_tool_takes_the_rarer_class_as_positive),
-                                       cmocka_unit_test(a_trial_s_result_is_known_by_its_name),
-                                       cmocka_unit_test(two_samples_are_compared_in_a_column_named_like_a_target)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_bare_table_is_fitted_as_by_auto),
+        cmocka_unit_test(a_method_or_a_kernel_is_tuned),
+        cmocka_unit_test(a_number_or_libsvm_s_flag_fits_what_it_says),
+        cmocka_unit_test(a_search_that_was_not_asked_for_adds_no_error),
+        cmocka_unit_test(a_streamed_file_is_tuned_on_its_sample),
+        cmocka_unit_test(embeddings_in_an_npy_file_are_learned),
+        cmocka_unit_test(a_process_fits_its_noise_and_a_missing_amplitude),
+        cmocka_unit_test(cross_validation_writes_a_model_only_if_one_is_named),
+        cmocka_unit_test(few_rows_of_a_table_are_outliers),
+        cmocka_unit_test(the_summary_leads_with_the_target_and_the_score),
+        cmocka_unit_test(missing_the_rarest_of_many_classes_is_no_fault),
+        cmocka_unit_test(a_class_that_is_rightly_never_the_likeliest_gets_no_warning),
+        cmocka_unit_test(new_levels_get_a_warning_only_if_they_come_faster_than_in_training),
+        cmocka_unit_test(a_process_of_a_noiseless_target_gets_no_warning),
+        cmocka_unit_test(every_tool_takes_the_rarer_class_as_positive),
+        cmocka_unit_test(a_trial_s_result_is_known_by_its_name),
+        cmocka_unit_test(two_samples_are_compared_in_a_column_named_like_a_target)};
     return RUN_IN_FOLDER(tests);
 }

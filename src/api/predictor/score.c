@@ -115,7 +115,8 @@ km_status km_predictor_report(const km_predictor *predictor, km_report **report)
                 self->remote_rows.first, self->remote_rows.count, self->remote_rows.count == 1 ? "" : "s");
     else
         km_tell_of_far_values(self);
-    km_warn_of_missed_classes(self->ctx, &model->schema, &self->score);
+    km_tell_of_missed_classes(self->ctx, &model->schema, &self->score, self->metric,
+                              km_has_probabilities(&model->decoder));
     if (self->blanked.count > 1)
         km_warn(self->ctx, "%zu rows in all were left blank", self->blanked.count);
 

@@ -309,6 +309,7 @@ static bool unpack(json_t *header, long format, km_exchange *io, km_model *model
     if (!json_is_object(fit) || !km_schema_from_json(&model->arena, json_object_get(header, "schema"), &model->schema))
         return false;
     model->fit = json_incref(fit);
+    model->schema.training_rows = (size_t)json_integer_value(json_object_get(fit, "rows"));
     if (!km_fingerprint_from_json(json_object_get(header, "fingerprint"), &model->fingerprint) ||
         !common_means_from_json(json_object_get(header, "common_means"), model) ||
         !feature_means_from_json(json_object_get(header, "feature_means"), model))

@@ -149,6 +149,14 @@ static void count_cell(km_cell_tally *tally, const km_data *data, size_t row, si
         km_describe_cell(data, row, column, problem, tally->first);
 }
 
+static void count_unseen(km_surprises *surprises, const km_data *data, size_t row, size_t column, size_t levels)
+{
+    if (surprises->unseen.count++ && levels >= surprises->fewest_levels)
+        return;
+    surprises->fewest_levels = levels;
+    km_describe_cell(data, row, column, "was not seen in training", surprises->unseen.first);
+}
+
 const char *km_encoder_inspect(km_encoder *encoder, const km_data *data, size_t row, char message[KM_MESSAGE_SIZE])
 {
     const km_schema *schema = encoder->schema;
@@ -174,8 +182,7 @@ const char *km_encoder_inspect(km_encoder *encoder, const km_data *data, size_t 
             count_cell(&surprises->filled, data, row, source, "is missing");
         if (column->role == KM_ROLE_CATEGORY && !missing &&
             km_levels_find_cell(&column->levels, data, row, source) == KM_NONE)
-            count_cell(&surprises->unseen[column->levels.count > KM_FEW_LEVELS], data, row, source,
-                       "was not seen in training");
+            count_unseen(surprises, data, row, source, column->levels.count);
         if (column->role == KM_ROLE_GRAPH && !km_data_has_graph(data, row, source))
             return km_describe_cell(data, row, source, "is not a graph; give a TU folder", message);
     }
@@ -204,21 +211,33 @@ km_status km_encoder_require(km_context *ctx, km_encoder *encoder, const km_data
     return KM_OK;
 }
 
-/* A few gaps and new levels are ordinary, and more so in a column of many levels. Many suggest another kind of file. */
+/* Further rows of the same kind bring new levels no faster than the training rows did. Their count is about Poisson. */
+static double ordinary_new_levels(const km_schema *schema, size_t rows)
+{
+    const double deviations = 3;
+    double levels = 0;
+    for (const km_column *column = schema->columns; column < schema->columns + schema->column_count; column++)
+        if (column->role == KM_ROLE_CATEGORY)
+            levels += (double)column->levels.count;
+    const double mean = schema->training_rows ? (double)rows * levels / (double)schema->training_rows : 0;
+    return mean + deviations * sqrt(mean);
+}
+
+/* A few gaps and new levels are ordinary. Many suggest another kind of file. */
 void km_encoder_warn(km_context *ctx, const km_encoder *encoder)
 {
-    enum { ORDINARY_ONE_IN = 10, AMONG_MANY_ONE_IN = 2 };
+    enum { ORDINARY_ONE_IN = 10 };
     const km_surprises *surprises = &encoder->surprises;
-    const km_cell_tally *filled = &surprises->filled;
+    const km_cell_tally *filled = &surprises->filled, *unseen = &surprises->unseen;
     if (ORDINARY_ONE_IN * filled->count > surprises->rows)
         km_note(ctx, "%s; %zu missing cell%s took the training %s (--missing overrides)", filled->first, filled->count,
                 filled->count == 1 ? "" : "s", km_scales_by_order(encoder->schema->scale) ? "median" : "mean");
-    for (size_t many = 0; many < KM_COUNT(surprises->unseen); many++) {
-        const km_cell_tally *unseen = &surprises->unseen[many];
-        if ((many ? AMONG_MANY_ONE_IN : ORDINARY_ONE_IN) * unseen->count > surprises->rows)
-            km_warn(ctx, "%s; %zu such cell%s counted as no category", unseen->first, unseen->count,
-                    unseen->count == 1 ? "" : "s");
-    }
+    if (!unseen->count)
+        return;
+    const double excess = (double)unseen->count - ordinary_new_levels(encoder->schema, surprises->rows);
+    if (ORDINARY_ONE_IN * excess > (double)surprises->rows)
+        km_warn(ctx, "%s; %zu such cell%s counted as no category", unseen->first, unseen->count,
+                unseen->count == 1 ? "" : "s");
 }
 
 /* Columns that lie side by side, and need only their scalings, as most of a wide table's do. */

@@ -13,9 +13,10 @@ typedef struct {
 
 /* The cells so far that the model has no feature for. */
 typedef struct {
-    size_t rows;             /* that were inspected */
-    km_cell_tally filled;    /* gaps in numbers that nothing marks */
-    km_cell_tally unseen[2]; /* unknown categories, in columns of few levels and of many */
+    size_t rows;          /* that were inspected */
+    km_cell_tally filled; /* gaps in numbers that nothing marks */
+    km_cell_tally unseen; /* unknown categories; the one described is in the column of fewest levels */
+    size_t fewest_levels;
 } km_surprises;
 
 typedef struct {

@@ -428,6 +428,7 @@ km_status km_schema_infer(km_context *ctx, km_arena *lasting, km_arena *arena, c
     KM_TRY(select_rows(&in));
     KM_TRY(type_columns(&in));
     *table = in.data;
+    schema->training_rows = parameters->features ? parameters->features->training_rows : selection->count;
     KM_TRY(km_check_range_options(ctx, parameters, schema));
     if (in.sources)
         return km_schema_adopt_features(ctx, lasting, parameters->features, in.sources, schema);
