@@ -269,21 +269,28 @@ static km_status tune(const km_task *task, const km_parametrised_kernel *paramet
         hyperparameters->values[k] = km_gp_value(&problem, k, team->best[k]);
     if (problem.blocks.rows < task->count && !km_gp_must_stop(&problem))
         KM_TRY(climb_on_all_rows(&scratch, &problem, team));
-    if (problem.interrupted)
-        km_warn(task->ctx, "tuning was interrupted; the best parameters so far are used");
     if (scouts && !km_gp_must_stop(&problem))
         check_outcome(&problem, team);
     for (size_t k = 0; k < size; k++)
         *(k < count ? &hyperparameters->values[k] : noise) = km_gp_value(&problem, k, team->best[k]);
+    return problem.interrupted ? KM_ECANCELLED : KM_OK;
+}
+
+/* Any long step may heed the callback. Before the first climb, the parameters are still at their starts. */
+static km_status survive_interruption(km_context *ctx, km_status status)
+{
+    if (status != KM_ECANCELLED)
+        return status;
+    km_warn(ctx, "tuning was interrupted; the best parameters so far are used");
     return KM_OK;
 }
 
 km_status km_gp_tune(const km_task *task, const km_parametrised_kernel *parametrised, double *noise)
 {
-    return tune(task, parametrised, true, noise);
+    return survive_interruption(task->ctx, tune(task, parametrised, true, noise));
 }
 
 km_status km_gp_tune_locally(const km_task *task, const km_parametrised_kernel *parametrised, double *noise)
 {
-    return tune(task, parametrised, false, noise);
+    return survive_interruption(task->ctx, tune(task, parametrised, false, noise));
 }
