@@ -91,7 +91,7 @@ static km_status check_errors(const km_plan *plan, const km_targets *targets)
     if (plan->strategy == km_learn_kernel)
         return km_fail(plan->ctx, KM_EOPTION, "--errors does not go with --auto; try --kernel 'rbf(ard)'");
     if (targets->columns > 1 && !plan->separates_targets)
-        return km_fail(plan->ctx, KM_EOPTION, "--errors with several targets takes no labels, --grid or --auto");
+        return km_fail(plan->ctx, KM_EOPTION, "--errors with several targets takes no labels or --auto");
     return KM_OK;
 }
 

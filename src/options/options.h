@@ -127,11 +127,11 @@ static inline bool km_searches(const km_options *options)
     return options->search.tune || options->search.automatic || options->search.grid.count;
 }
 
-/* Whether each of several targets can have a fit of its own. A search by folds chooses one recipe for them all. */
+/* Whether each of several targets can have a fit of its own. They share a kernel that --auto learns. */
 static inline bool km_may_separate_targets(const km_options *options)
 {
     const km_method *method = km_given_method(options);
-    return method && method->tune && !options->search.grid.count && !km_chooses_kernel(options);
+    return method && method->tune && !km_chooses_kernel(options);
 }
 
 #endif

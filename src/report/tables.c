@@ -31,6 +31,7 @@ km_status km_open_tables(const km_options *options, km_context *ctx, const km_sc
 typedef struct {
     const km_search *search;
     const km_output *output;
+    const char *target; /* NULL unless each has a search of its own */
 } score_table;
 
 /* A trial that was dropped early shows its score on the folds that it did, and one that never started has no line. */
@@ -43,6 +44,10 @@ static void write_score(const void *argument, size_t row, km_buffer *line)
     char text[KM_NUMBER_SIZE];
     if (!trial->scored_folds)
         return;
+    if (table->target) {
+        km_append_field(line, table->output, table->target);
+        km_append_bytes(line, ",", 1);
+    }
     if (search->calibrates) {
         const km_recipe *recipe = &trial->candidate.recipe;
         km_append(line, "%s,%s,", recipe->name ? recipe->name : "", recipe->method->name);
@@ -58,17 +63,22 @@ static void write_score(const void *argument, size_t row, km_buffer *line)
     km_append_bytes(line, "\n", 1);
 }
 
-static km_status write_scores(const km_search *search, km_output *output)
+static km_status write_scores(const km_search *whole, const km_choice *choice, km_output *output)
 {
     KM_SCRATCH(scratch);
-    km_context *ctx = search->problem->task.ctx;
+    km_context *ctx = whole->problem->task.ctx;
+    const bool by_target = choice->by_target && choice->by_target->is_grid;
+    const km_search *search = by_target ? choice->by_target : choice->inner ? choice->inner : whole;
     km_buffer header = {.arena = &scratch};
-    km_append(&header, "%s", search->calibrates ? "member,method,kernel" : "");
+    km_append(&header, "%s", by_target ? "target" : search->calibrates ? "member,method,kernel" : "");
     for (size_t a = 0; a < search->axis_count; a++)
         km_append_name(&header, output, search->axes[a].name, NULL, NULL);
     km_append(&header, search->is_grid ? ",score" : ",rows,folds,score");
     KM_TRY(km_write_line(ctx, output, &header));
-    KM_TRY(km_write_lines(ctx, output, search->count, search->axis_count, write_score, &(score_table){search, output}));
+    for (size_t t = 0; t < (by_target ? choice->count : 1); t++) {
+        const score_table table = {&search[t], output, by_target ? choice->members[t].recipe.name : NULL};
+        KM_TRY(km_write_lines(ctx, output, search[t].count, search[t].axis_count, write_score, &table));
+    }
     return km_output_commit(ctx, output);
 }
 
@@ -167,7 +177,7 @@ static km_status write_predictions(const km_problem *problem, const km_candidate
 km_status km_write_tables(const km_search *search, const km_choice *choice, const km_tables *tables)
 {
     if (tables->scores)
-        KM_TRY(write_scores(choice->inner ? choice->inner : search, tables->scores));
+        KM_TRY(write_scores(search, choice, tables->scores));
     return tables->predictions
                ? write_predictions(search->problem, &km_scored_trial(choice)->candidate, tables->predictions)
                : KM_OK;

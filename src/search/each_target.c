@@ -18,8 +18,8 @@ static void join_predictions(const km_candidate *candidate, size_t target, joint
     joint->fits.jitter = fmax(joint->fits.jitter, candidate->fits.jitter);
 }
 
-static km_status choose_for(const km_search *whole, km_strategy *strategy, size_t target, joint_predictions *joint,
-                            km_choice *choice)
+static km_status choose_for(const km_search *whole, km_strategy *strategy, size_t target, km_search *search,
+                            joint_predictions *joint, km_choice *choice)
 {
     km_arena *arena = whole->arena;
     km_problem *part = &whole->problem->by_target[target];
@@ -29,7 +29,6 @@ static km_status choose_for(const km_search *whole, km_strategy *strategy, size_
     const char *name = km_target_name(part->examples->schema, target);
     const km_folds folds =
         whole->folds.count ? km_folds_on(arena, &whole->folds, km_task_rows(&part->task)) : (km_folds){0};
-    km_search *search = km_alloc(arena, 1, sizeof *search);
     km_choice own = {.examples = part->examples};
     KM_TRY(km_arena_check(part->task.ctx, arena));
     for (size_t fold = 0; fold < folds.count; fold++)
@@ -59,13 +58,19 @@ km_status km_choose_for_each_target(km_search *search, km_strategy *strategy, km
                                km_alloc(&scratch, task->point_count, sizeof(uint32_t)),
                                km_alloc(&scratch, scored.count, width * sizeof(double)),
                                {KM_OK, search->folds.count}};
-    KM_TRY(km_arena_check(task->ctx, &scratch));
+    km_search *searches = km_alloc(search->arena, width, sizeof *searches);
+    if (!searches || scratch.failed)
+        return km_out_of_memory(task->ctx);
+    choice->by_target = searches;
     for (uint32_t j = 0; j < scored.count; j++)
         joint.places[scored.rows[j]] = j;
     for (size_t k = 0; k < scored.count * width; k++)
         joint.outputs[k] = NAN;
-    for (size_t target = 0; target < width; target++)
-        KM_TRY(choose_for(search, strategy, target, &joint, choice));
+    for (size_t target = 0; target < width; target++) {
+        KM_TRY(choose_for(search, strategy, target, &searches[target], &joint, choice));
+        search->completed += searches[target].completed;
+        search->validation.stopped |= searches[target].validation.stopped;
+    }
     if (!search->folds.count)
         return KM_OK;
     KM_TRY(km_propose_outputs(search, search->problem->start, joint.outputs, &choice->validated));

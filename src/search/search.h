@@ -92,6 +92,7 @@ typedef struct {
     km_trial *validated;         /* NULL, or the trial whose held-out predictions stand for the model's */
     km_trial *nested;            /* NULL, or one that does so without the luck of having been chosen */
     const km_search *inner;      /* NULL, or a search within each fold, as it went on all the rows */
+    const km_search *by_target;  /* NULL, or each target's own search */
     size_t tuned_count;
     km_fact *tuned;                          /* the parameters that were chosen */
     const struct km_learned_kernel *learned; /* NULL unless the kernel was */

@@ -33,7 +33,12 @@ static void each_target_is_fitted_as_it_would_be_alone(void **state)
     static const struct {
         const char *options;
         bool errors;
-    } fits[] = {{"--kernel 'rbf + linear'"}, {"", true}, {"--no-tune"}, {"--kernel linear"}};
+    } fits[] = {{"--kernel 'rbf + linear'"},
+                {"", true},
+                {"--no-tune"},
+                {"--kernel linear"},
+                {"--grid gamma=0.01,0.3,9 --grid noise=1e-4,1 --cv loo"},
+                {"--grid gamma=0.01,0.3,9 --cv loo", true}};
     static const char asked[] = "--std --interval 0.9 --terms",
                       stems[] = "(prediction|std|lower|upper|bias|.*term_[a-z]*)";
     write_rows();
@@ -92,6 +97,28 @@ static void the_score_pools_the_targets_that_rows_have(void **state)
     assert_near(number_at(json_in(run_ok("%s --holdout 0.4 both", fit).out), "holdout.score"), sqrt(mean_square), 0.2);
 }
 
+static void a_grid_lists_each_target_s_scores(void **state)
+{
+    (void)state;
+    const char *fit = "kfit -q --force --method gp --scale none --grid gamma=0.01,0.3,9 --noise 0.1 --cv loo train.csv";
+    write_rows();
+    run_ok("%s --target fine,rough --ignore fine_error,rough_error --scores both.csv both", fit);
+    assert_string_equal(run_ok("head -1 both.csv").out, "target,gamma,score\n");
+    for (size_t t = 0; t < 2; t++) {
+        run_ok("%s --target %s --ignore %s,fine_error,rough_error --scores alone.csv alone", fit, names[t], names[!t]);
+        assert_grids_near(grid_in(run_ok("sed -n 's/^%s,//p' both.csv", names[t]).out, 0),
+                          grid_in(read_file("alone.csv"), 1), 1e-6);
+    }
+}
+
+static void a_shared_fit_says_how_to_keep_the_rows_that_it_drops(void **state)
+{
+    (void)state;
+    write_rows();
+    assert_contains(run_ok("kfit --lambda 1 --target fine,rough --ignore fine_error,rough_error train.csv both").err,
+                    "dropped 38 rows with a gap in a target (fit each target alone");
+}
+
 static void unpaired_errors_and_an_empty_target_are_refused(void **state)
 {
     (void)state;
@@ -108,6 +135,8 @@ int main(void)
     const struct CMUnitTest tests[] = {cmocka_unit_test(each_target_is_fitted_as_it_would_be_alone),
                                        cmocka_unit_test(draws_have_each_target_s_deviation),
                                        cmocka_unit_test(the_score_pools_the_targets_that_rows_have),
+                                       cmocka_unit_test(a_grid_lists_each_target_s_scores),
+                                       cmocka_unit_test(a_shared_fit_says_how_to_keep_the_rows_that_it_drops),
                                        cmocka_unit_test(unpaired_errors_and_an_empty_target_are_refused)};
     return RUN_IN_FOLDER(tests);
 }

@@ -111,7 +111,9 @@ static km_status settle_rows(inference *in)
                 in->schema->columns[c].cycles = find_cycles(in, c);
         KM_TRY(km_arena_check(in->ctx, in->scratch));
     }
-    note_dropped(in, file ? file->rows.targetless : in->targetless, "no target");
+    const bool shared_fit = km_schema_find_role(in->schema, KM_ROLE_TARGET, 1) != KM_NONE && !in->schema->target_gaps;
+    note_dropped(in, file ? file->rows.targetless : in->targetless,
+                 shared_fit ? "a gap in a target (fit each target alone to use the others)" : "no target");
     note_dropped(in, file ? file->rows.incomplete : in->incomplete, "missing cells");
     return check_rows_remain(in);
 }
