@@ -112,7 +112,8 @@ static const km_formula *join(km_algebra *algebra, km_form_kind kind, const km_e
 const km_formula *km_form_sum(km_algebra *algebra, const km_exact *constant, const part *terms, size_t count)
 {
     PART_LIST(list);
-    for (const part *term = terms; term < terms + count; term++) {
+    for (size_t t = 0; t < count; t++) {
+        const part *term = &terms[t];
         const km_formula *form = term->form;
         if (form->kind != KM_FORM_SUM) {
             push(algebra, &list, form, term->weight);
