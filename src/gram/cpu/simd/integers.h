@@ -25,12 +25,14 @@ INLINE mask add_dots(km_storage storage, mask sum, mask x, mask z)
 #endif
 }
 
-/* <x, z> for each pair. */
+/* <x, z> and both norms, for each pair. The last step is fused by name, since a compiler that fused it for only some
+ * rows would make K(x,z) differ from K(z,x). */
 INLINE void integer_tile(km_storage storage, const km_left *left, const uint32_t *rows, size_t count, const real *panel,
-                         tile *dots)
+                         tile *exponents)
 {
     const size_t words = left->feature_count - KM_INTEGER_EXTRAS;
     const real *ahead = next_panel_part(left, count, panel);
+    const real *panel_start = panel;
     const word *x[TILE_ROWS];
     mask sum[TILE_ROWS][TILE_VECTORS];
     EACH_ROW (r) {
@@ -48,8 +50,9 @@ INLINE void integer_tile(km_storage storage, const km_left *left, const uint32_t
     EACH_ROW (r) {
         const real unit = ((const real *)x[r])[words + KM_INTEGER_UNIT];
         EACH_VECTOR (v)
-            dots->at[r][v] = __builtin_convertvector(sum[r][v], vec) *
-                             (unit * load(panel + (size_t)KM_INTEGER_UNIT * PANEL + v * LANES));
+            exponents->at[r][v] = INTRINSIC(fmadd)(__builtin_convertvector(sum[r][v], vec),
+                                                   unit * load(panel + (size_t)KM_INTEGER_UNIT * PANEL + v * LANES),
+                                                   both_norms(left, tile_row(rows, count, r), panel_start, v));
     }
 }
 
@@ -93,16 +96,14 @@ static void short_copy_rows(const void *values, size_t stride, size_t count, voi
 __attribute__((noinline)) static void integer_gaussian(const km_left *left, const uint32_t *rows, size_t count,
                                                        const real *panel, tile *entries)
 {
-    tile dots;
+    tile exponents;
     if (left->storage == KM_AS_BYTES)
-        integer_tile(KM_AS_BYTES, left, rows, count, panel, &dots);
+        integer_tile(KM_AS_BYTES, left, rows, count, panel, &exponents);
     else
-        integer_tile(KM_AS_SHORTS, left, rows, count, panel, &dots);
+        integer_tile(KM_AS_SHORTS, left, rows, count, panel, &exponents);
     EACH_ROW (r) {
-        EACH_VECTOR (v) {
-            const vec exponent = dots.at[r][v] + both_norms(left, tile_row(rows, count, r), panel, v);
-            entries->at[r][v] = from_steps(count_steps(gaussian_exp2(exponent)));
-        }
+        EACH_VECTOR (v)
+            entries->at[r][v] = from_steps(count_steps(gaussian_exp2(exponents.at[r][v])));
     }
 }
 #else
