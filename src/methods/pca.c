@@ -90,7 +90,10 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
 {
     KM_SCRATCH(scratch);
     const size_t budget = task->memory + workspace(task), for_basis = budget - budget / 8,
-                 taken = km_eigenpairs_bytes(task->count, task->parameters->components, for_basis);
+                 taken = km_eigenpairs_bytes(task->count, task->parameters->components, for_basis),
+                 for_matrix = km_min(budget - km_min(taken, budget), task->memory);
+    const bool stores_all =
+        task->count * task->count / 2 * sizeof(double) <= for_matrix && km_gram_acceleration(task->gram) <= 1;
     km_symmetric matrix;
     km_symmetric_map map = {.ctx = task->ctx,
                             .size = task->count,
@@ -98,10 +101,10 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
                             .self = &matrix,
                             .multiply = multiply_gram,
                             .centred = true,
+                            .cheap_passes = stores_all || km_gram_factor(task->gram),
                             .expand = expand_gram};
     km_eigenpairs pairs;
-    KM_TRY(km_symmetric_create(&scratch, km_task_subset(task), KM_READ_MANY_PASSES,
-                               km_min(budget - km_min(taken, budget), task->memory), &matrix));
+    KM_TRY(km_symmetric_create(&scratch, km_task_subset(task), KM_READ_MANY_PASSES, for_matrix, &matrix));
     for (size_t i = 0; i < task->count; i++)
         map.rounding += DBL_EPSILON * fabs(km_gram_diagonal(task->gram, KM_LEFT)[task->rows[i]]);
     KM_TRY(decompose(task, &map, &scratch, arena, &pairs, fitted));

@@ -96,6 +96,7 @@ static void the_leading_pairs_are_those_of_a_dense_solve(void **state)
         {{14, 3, 0, {RBF, 0.5}}, 5, 5},
         {{150, 8, 0, {RBF, 0.5}}, 4, 4},   /* a flat spectrum, which takes restarts */
         {{300, 8, 0, {RBF, 0.5}}, 30, 30}, /* so many start from a dense solve */
+        {{320, 8, 0, {RBF, 0.5}}, 20, 20}, /* products that are narrower than a block */
         {{70, 3, 3, {SIGMOID, 0.5, -1}}, 2, 2},
     };
     for (size_t k = 0; k < COUNT(examples); k++) {
@@ -123,6 +124,20 @@ static void many_equal_eigenvalues_are_all_found(void **state)
     assert_true(json_is_true(json_at(report, "converged")));
     for (size_t c = 0; c < 40; c++)
         assert_near(number_at(report, text_of("eigenvalues.%zu", c)), 1, 1e-12);
+}
+
+/* Equal groups, far apart, have one eigenvalue of the groups' size for each but one. Others lie just below. */
+static void more_copies_than_a_product_has_columns_are_found(void **state)
+{
+    (void)state;
+    enum { EQUAL_GROUPS = 25, SIZE = 16, GROUPS = 34, WANTED = EQUAL_GROUPS - 1 };
+    const problem data = make_problem((problem){GROUPS * SIZE - 45, 1, 0, {RBF, 100}});
+    for (size_t group = 0, i = 0; group < GROUPS; group++)
+        for (size_t k = group < EQUAL_GROUPS ? 0 : group + 1 - EQUAL_GROUPS; k < SIZE; k++)
+            data.x[i++] = (double)group;
+    json_t *report = fit_problem(&data, text_of("method=pca components=%d", WANTED));
+    for (size_t c = 0; c < WANTED; c++)
+        assert_near(number_at(report, text_of("eigenvalues.%zu", c)), SIZE, 1e-9);
 }
 
 /* Points evenly round a circle have a circulant matrix, whose eigenvalues come in pairs. */
@@ -184,6 +199,7 @@ int main(void)
     const struct CMUnitTest tests[] = {cmocka_unit_test(linear_is_ordinary_pca),
                                        cmocka_unit_test(the_leading_pairs_are_those_of_a_dense_solve),
                                        cmocka_unit_test(many_equal_eigenvalues_are_all_found),
+                                       cmocka_unit_test(more_copies_than_a_product_has_columns_are_found),
                                        cmocka_unit_test(repeated_eigenvalues_get_orthogonal_components),
                                        cmocka_unit_test(a_matrix_that_is_nearly_constant_converges_to_its_rounding),
                                        cmocka_unit_test(only_positive_eigenvalues_are_kept)};

@@ -148,10 +148,41 @@ static km_status sparse_product(const km_columns *columns, const uint32_t *rows,
     return finish(&job, columns->ids, columns->count, sums, outputs);
 }
 
+/* `width` values for each row, which a sweep takes or leaves. */
+typedef struct {
+    size_t width;
+    const double *in;
+    double *out;
+} row_values;
+
+static void take_values(const void *argument, km_feature_batch batch)
+{
+    const row_values *all = argument;
+    memcpy(batch.values, all->in + batch.first * all->width, batch.count * all->width * sizeof *batch.values);
+}
+
+static void leave_values(const void *argument, km_feature_batch batch)
+{
+    const row_values *all = argument;
+    memcpy(all->out + batch.first * all->width, batch.values, batch.count * all->width * sizeof *batch.values);
+}
+
+static km_status multiply_by_sweeps(km_feature_rows on, row_values all)
+{
+    KM_SCRATCH(scratch);
+    double *w = km_alloc(&scratch, on.features + 1, all.width * sizeof *w);
+    KM_TRY(km_arena_check(on.ctx, &scratch));
+    KM_TRY(km_sweep_features(&on, (km_feature_sweep){all.width, NULL, take_values, &all, w}));
+    memset(w + on.features * all.width, 0, all.width * sizeof *w); /* the constant is no feature */
+    return km_sweep_features(&on, (km_feature_sweep){all.width, w, leave_values, &all});
+}
+
 static km_status symmetric_product(km_subset on, km_precision precision, const double *in, size_t nrhs, double *out)
 {
     const size_t batch = km_max(MOST_WEIGHTS / km_max(features_of(on.gram, KM_LEFT)->columns, 1), 1);
     (void)precision;
+    if (nrhs > 1 && nrhs <= batch && !km_is_sparse(features_of(on.gram, KM_LEFT)))
+        return multiply_by_sweeps(km_subset_features(on), (row_values){nrhs, in, out});
     memset(out, 0, on.count * nrhs * sizeof *out);
     for (size_t first = 0; first < nrhs; first += batch) {
         KM_SCRATCH(scratch);

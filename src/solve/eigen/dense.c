@@ -10,7 +10,7 @@
 #include <math.h>
 #include <string.h>
 
-static km_status refuse_overflow(km_context *ctx)
+km_status km_refuse_overflow(km_context *ctx)
 {
     return km_fail(ctx, KM_ENUMERIC, "the eigenvalues overflow; scale the kernel down");
 }
@@ -28,7 +28,7 @@ static km_status reduce(km_context *ctx, km_arena *arena, double *matrix, size_t
 {
     const double largest = LAPACKE_dlansy_work(LAPACK_COL_MAJOR, 'M', 'L', (lapack_int)n, matrix, (lapack_int)n, NULL);
     if (!isfinite(largest))
-        return refuse_overflow(ctx);
+        return km_refuse_overflow(ctx);
     *unit = largest > DBL_MIN ? ldexp(1, ilogb(largest)) : 1;
     for (size_t i = 0; i < n; i++)
         cblas_dscal((int)(n - i), 1 / *unit, matrix + i * (n + 1), 1);
@@ -39,7 +39,7 @@ static km_status keep_values(const km_tridiagonal *solved, double unit, double *
 {
     for (size_t k = 0; k < solved->order; k++)
         values[k] = unit * solved->diagonal[k];
-    return isfinite(values[0]) && isfinite(values[solved->order - 1]) ? KM_OK : refuse_overflow(solved->ctx);
+    return isfinite(values[0]) && isfinite(values[solved->order - 1]) ? KM_OK : km_refuse_overflow(solved->ctx);
 }
 
 km_status km_eigenvalues(km_context *ctx, double *matrix, size_t n, double *values)

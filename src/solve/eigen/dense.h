@@ -23,5 +23,6 @@ km_status km_repair_matrix(km_context *ctx, km_arena *arena, double *matrix, siz
                            km_matrix *changed);
 /* Replaces a matrix by the mean of it and its transpose. */
 void km_symmetrise(double *matrix, size_t n);
+km_status km_refuse_overflow(km_context *ctx);
 
 #endif

@@ -10,8 +10,9 @@ typedef struct {
     const void *self;
     /* out = A in, where both hold `width` values in each of `size` rows. */
     km_status (*multiply)(const void *self, const double *in, size_t width, double *out);
-    bool centred;    /* the matrix is H A H, where H takes the mean off */
-    double rounding; /* the error of a product, which centring does not reduce */
+    bool centred;      /* the matrix is H A H, where H takes the mean off */
+    bool cheap_passes; /* a product with 16 columns costs little more for each than a wider one does */
+    double rounding;   /* the error of a product, which centring does not reduce */
     /* NULL, or writes the upper triangle of A, by rows. */
     km_status (*expand)(const void *self, double *upper);
 } km_symmetric_map;
