@@ -129,7 +129,8 @@ static void lwr_is_weighted_least_squares(void **state)
     (void)state;
     static const problem shapes[] = {{40, 1, 0, {RBF, 2}},
                                      {200, 3, 0, {RBF, 0.5}, .targets = 2, .duplicates = 5, .weighted = true},
-                                     {50, 4, 0, {LAPLACIAN, 0.7}, .zeros = 0.5}};
+                                     {50, 4, 0, {LAPLACIAN, 0.7}, .zeros = 0.5},
+                                     {300, 33, 0, {RBF, 0.02}, .targets = 2}};
     for (size_t k = 0; k < COUNT(shapes); k++) {
         const problem data = make_problem(shapes[k]), test = new_rows(&data, 30);
         const size_t d = data.features, m = d + 1, width = data.targets;
@@ -137,7 +138,7 @@ static void lwr_is_weighted_least_squares(void **state)
         const grid found = predict_problem(&test, "");
         const double *gram = plain_gram(&test, &data);
         for (size_t j = 0; j < test.rows; j++) {
-            double normal[25] = {0}, theta[10] = {0}, x[5] = {1};
+            double normal[34 * 34] = {0}, theta[34 * 2] = {0}, x[34] = {1};
             for (size_t i = 0; i < data.rows; i++) {
                 const double weight = data.weights[i] * gram[j * data.rows + i];
                 for (size_t a = 0; a < d; a++)
