@@ -190,6 +190,7 @@ km_status km_pose(km_arena *lasting, km_arena *arena, const km_plan *plan, const
                      .start = {plan->method, plan->options.fit},
                      .scoring = plan->scoring,
                      .options = &plan->options};
+    problem->start.computes_little = !plan->enough_held_out && plan->method->form && plan->method->form->keeps_rows;
     KM_TRY(km_pose_examples(arena, examples, problem));
     KM_TRY(check_ranks_agree(problem));
     if (plan->enough_held_out || plan->options.search.holdout > 0)

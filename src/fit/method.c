@@ -181,7 +181,8 @@ km_status km_provide_operator(km_arena *arena, km_recipe *recipe)
     }
     /* A linear head rounds its own features, where that pays. */
     const bool is_linear = recipe->method->has_head && km_listed("linear dot", kernel.source);
-    KM_TRY(km_instantiate_kernel(arena, &kernel, is_linear ? KM_DOUBLE : recipe->method->precision, instance));
+    KM_TRY(km_instantiate_kernel(
+        arena, &kernel, is_linear || recipe->computes_little ? KM_DOUBLE : recipe->method->precision, instance));
     recipe->instance = instance;
     return KM_OK;
 }

@@ -19,6 +19,7 @@ typedef struct {
     const km_kernel_instance *instance; /* NULL until its operator has been made */
     const char *name;                   /* NULL, or as in km_member */
     const km_member *finished;          /* NULL, or the fit itself, where that came with learning the kernel */
+    bool computes_little;               /* so single precision would not repay its preparation */
 } km_recipe;
 
 typedef struct {

@@ -40,7 +40,7 @@ struct km_gram {
     const double *diagonals[KM_SIDES];
     const float *errors;
     double costs[KM_PRECISIONS];
-    bool rough, two_sided;
+    bool rough, two_sided, mirrors;
     bool short_entries; /* its blocks in single precision can be had in 16 bits, with no loss */
 };
 

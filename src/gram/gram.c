@@ -73,7 +73,7 @@ const float *km_gram_errors(const km_gram *gram)
 
 bool km_gram_mirrors(const km_gram *gram)
 {
-    return (km_gram_source(gram)->two_sided || gram->short_entries) && !km_is_on_device(gram);
+    return (km_gram_source(gram)->mirrors || gram->short_entries) && !km_is_on_device(gram);
 }
 
 km_precision km_gram_precision(const km_gram *gram)

@@ -133,6 +133,22 @@ static double nearness(const clustering *run, size_t start, size_t i, size_t clu
     return 2 * run->sums[i * run->width + column] * run->inverses[column] - run->norms[column];
 }
 
+/* A tie leaves the point where it is, or else gives it the first. */
+static uint32_t nearest_cluster(const clustering *run, size_t start, size_t i, uint32_t home)
+{
+    const size_t first = start * run->k;
+    const double *sums = run->sums + i * run->width + first, *inverses = run->inverses + first,
+                 *norms = run->norms + first;
+    const double present = nearness(run, start, i, home);
+    double gains = 0;
+#pragma omp simd reduction(+ : gains)
+    for (size_t c = 0; c < run->k; c++) /* most points stay, which this finds without a branch */
+        gains += 2 * sums[c] * inverses[c] - norms[c] > present ? 1 : 0;
+    for (uint32_t c = 0; c < run->k && gains > 0; c++)
+        home = nearness(run, start, i, c) > nearness(run, start, i, home) ? c : home;
+    return home;
+}
+
 /* Returns how many points moved. The last point of a cluster stays in it. */
 static size_t move_points(const clustering *run, size_t start)
 {
@@ -141,10 +157,10 @@ static size_t move_points(const clustering *run, size_t start)
     for (size_t i = 0; i < run->task->count; i++)
         sizes[homes[i]]++;
     for (size_t i = 0; i < run->task->count; i++) {
-        uint32_t best = homes[i];
-        for (uint32_t c = 0; c < run->k && sizes[homes[i]] > 1; c++)
-            best = nearness(run, start, i, c) > nearness(run, start, i, best) ? c : best;
-        moved += best != homes[i];
+        const uint32_t best = nearest_cluster(run, start, i, homes[i]);
+        if (best == homes[i] || sizes[homes[i]] == 1)
+            continue;
+        moved++;
         sizes[homes[i]]--;
         sizes[homes[i] = best]++;
     }

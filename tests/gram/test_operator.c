@@ -260,7 +260,7 @@ static void a_wide_stored_matrix_has_the_computed_entries(void **state)
     const uint32_t *rows = km_iota(kernel_arena(), POINTS);
     double *blocks[2];
     assert_ok(km_gram_create(kernel_context(), kernel_arena(), &kernel_of("rbf(0.001)", FEATURES)->program,
-                             points_of(draw_points(&wide, &random), POINTS, FEATURES, false), KM_SINGLE, &computed));
+                             points_of(draw_points(&wide, &random), POINTS, FEATURES, false), KM_DOUBLE, &computed));
     const km_gram *stored = computed;
     size_t budget = SIZE_MAX;
     assert_ok(km_gram_store(kernel_arena(), &stored, KM_DOUBLE, KM_READ_SUBSETS, rows, POINTS, &budget));

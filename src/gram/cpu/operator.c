@@ -149,6 +149,9 @@ static km_status publish(km_arena *arena, const km_computed *computed, const km_
         .short_entries = km_has_short_entries(computed),
         .rough = computed->rough,
         .two_sided = km_fuses(computed) && !computed->spaces[0].sparse,
+        .mirrors = computed->program->pair.count == 1 && computed->program->measure_count &&
+                   computed->spaces[0].measure.gamma != 0 && !computed->spaces[0].sparse &&
+                   !computed->spaces[0].pairwise && computed->spaces[0].lattice.storage == KM_AS_REALS,
     };
     *gram = km_clone(arena, &handle, 1, sizeof handle);
     return km_arena_check(computed->ctx, arena);

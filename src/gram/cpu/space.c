@@ -108,9 +108,12 @@ static void find_centre(km_arena *arena, const km_matrix *source, km_row_buffer 
     if (space->centre)
         for (size_t i = 0; i < sample; i++) {
             const km_row row = km_matrix_read(source, i * source->rows / sample, buffer);
-            if (row.values)
+            if (row.values && !row.indices)
                 for (size_t k = 0; k < row.count; k++)
-                    space->centre[place_of(space, km_row_index(row, k))] += row.values[k] / (double)sample;
+                    space->centre[k] += row.values[k] / (double)sample;
+            else if (row.values)
+                for (size_t k = 0; k < row.count; k++)
+                    space->centre[place_of(space, row.indices[k])] += row.values[k] / (double)sample;
         }
 }
 

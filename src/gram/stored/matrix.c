@@ -23,6 +23,7 @@ typedef struct {
 /* The columns' state. */
 typedef struct {
     uint32_t *places;
+    bool consecutive;
     size_t stretch_count, covered;
     stretch *stretches; /* of a row, in whole panels, that hold all the places. They cover so many entries. */
 } stored_columns;
@@ -37,12 +38,13 @@ static km_status prepare(km_arena *arena, km_columns *columns)
     KM_SCRATCH(scratch);
     const size_t panel = matrix->simd->panel, panels = matrix->stride / panel;
     bool *used = km_alloc(&scratch, panels, sizeof *used);
-    stored_columns found = {km_alloc_raw(arena, columns->count, sizeof(uint32_t)),
+    stored_columns found = {km_alloc_raw(arena, columns->count, sizeof(uint32_t)), true,
                             .stretches = km_alloc_raw(arena, km_min(panels, columns->count), sizeof(stretch))};
     if (arena->failed || scratch.failed)
         return km_out_of_memory(columns->gram->ctx);
     for (size_t j = 0; j < columns->count; j++) {
         found.places[j] = matrix->places[columns->ids[j]];
+        found.consecutive &= found.places[j] == found.places[0] + j;
         used[found.places[j] / (uint32_t)panel] = true;
     }
     for (size_t p = 0; p < panels; p++) {
@@ -65,9 +67,12 @@ static const void *row_of(const stored_matrix *matrix, uint32_t point)
 static void gather(const km_columns *columns, uint32_t row, size_t first, size_t count, void *out)
 {
     const stored_matrix *matrix = columns->gram->state;
-    const uint32_t *places = ((const stored_columns *)columns->state)->places + first;
+    const stored_columns *wanted = columns->state;
+    const uint32_t *places = wanted->places + first;
     const void *entries = row_of(matrix, row);
-    if (matrix->precision == KM_SINGLE)
+    if (wanted->consecutive && count)
+        memcpy(out, (const char *)entries + places[0] * matrix->simd->size, count * matrix->simd->size);
+    else if (matrix->precision == KM_SINGLE)
         for (size_t j = 0; j < count; j++)
             ((float *)out)[j] = ((const float *)entries)[places[j]];
     else
