@@ -121,13 +121,32 @@ static km_status apply_to_strip(void *argument, size_t first, size_t last, size_
     return KM_OK;
 }
 
+/* X = T^-1 X for each half of T in turn, with a product between. Strips of X would each read all of T. */
+static km_status solve_by_halves(km_context *ctx, km_operand t, double *x, size_t count, size_t stride)
+{
+    const size_t starts[2] = {0, half_of(t.rows)}, sizes[2] = {starts[1], t.rows - starts[1]};
+    const size_t first = !t.transposed, second = t.transposed;
+    double *solved = x + starts[first] * stride, *rest = x + starts[second] * stride;
+    KM_TRY(km_triangular(ctx, KM_INVERSE_TIMES,
+                         km_submatrix(t, starts[first], starts[first], sizes[first], sizes[first]), solved, count,
+                         stride));
+    KM_TRY(km_gemm(ctx, -1, km_submatrix(t, starts[second], starts[first], sizes[second], sizes[first]),
+                   (km_operand){solved, sizes[first], count, stride}, 1, rest, stride));
+    return km_triangular(ctx, KM_INVERSE_TIMES,
+                         km_submatrix(t, starts[second], starts[second], sizes[second], sizes[second]), rest, count,
+                         stride);
+}
+
 km_status km_triangular(km_context *ctx, km_triangular_form form, km_operand t, double *x, size_t count, size_t stride)
 {
+    enum { CACHED_ORDER = 512, FEW_COLUMNS = 32 };
     triangular job = {form, t, .count = count, .stride = stride};
     size_t strip = count;
     job.x = x;
     if (!count || !t.rows)
         return KM_OK;
+    if (form == KM_INVERSE_TIMES && t.rows > CACHED_ORDER && count > FEW_COLUMNS)
+        return solve_by_halves(ctx, t, x, count, stride);
     while (is_worth_halving(strip, km_pieces(count, strip), (double)strip * (double)(t.rows * t.rows) / 2))
         strip = half_of(strip);
     return km_parallel(ctx, count, strip, apply_to_strip, &job);
