@@ -10,17 +10,27 @@
 /* As many starts as memory allows share one product with K, of about START_COLUMNS columns at most. Each column takes
  * VECTORS numbers for each point. */
 enum { MOST_STARTS = 10, START_COLUMNS = 96, VECTORS = 5, MOST_STEPS = 500 };
+enum { MOST_STORED_IF_FACTORED = 4096 }; /* points; with more, the steps in features cost less than K does */
 
 typedef struct {
     const km_task *task;
     const km_columns *all;
-    size_t first_start, k, starts, width; /* width = k starts */
-    uint32_t *homes;                      /* for each start, each point's cluster */
-    uint32_t *counted;                    /* the same, as `sums` has it */
-    double *sums;                         /* sum w_j K(x_i, x_j) over each cluster: `width` for each point */
-    double *inverses, *norms;             /* of each cluster's total weight; and its |m|^2 */
-    double *gaps;                         /* a weighted squared distance for each point */
+    size_t k, starts, width;     /* width = k starts */
+    size_t numbers[MOST_STARTS]; /* of the starts that still run */
+    uint32_t *homes;             /* for each start, each point's cluster */
+    uint32_t *counted;           /* the same, as `sums` has it */
+    double *sums;                /* sum w_j K(x_i, x_j) over each cluster: `width` for each point */
+    double *inverses, *norms;    /* of each cluster's total weight; and its |m|^2 */
+    double *gaps;                /* a weighted squared distance for each point */
 } clustering;
+
+/* The tightest result so far. */
+typedef struct {
+    size_t number; /* of its start */
+    double inertia;
+    uint32_t *homes;
+    double *inverses, *norms;
+} partition;
 
 static double with_itself(const km_task *task, size_t i)
 {
@@ -46,7 +56,7 @@ static size_t draw(km_random *random, const double *weights, size_t count)
 static km_status seed_clusters(const clustering *run, size_t start)
 {
     const km_task *task = run->task;
-    km_random random = km_random_start(task->parameters->seed, run->first_start + start);
+    km_random random = km_random_start(task->parameters->seed, run->numbers[start]);
     for (size_t i = 0; i < task->count; i++)
         run->gaps[i] = task->weights[task->rows[i]];
     for (uint32_t c = 0; c < run->k; c++) {
@@ -167,28 +177,6 @@ static size_t move_points(const clustering *run, size_t start)
     return moved;
 }
 
-/* Lloyd's steps, until no start has a point to move. */
-static km_status iterate(const clustering *run, km_solver_status *status)
-{
-    const km_limits limits = km_task_limits(run->task, 0);
-    bool settled[MOST_STARTS] = {false};
-    for (size_t moves = 1; moves; status->steps++) {
-        KM_TRY(limits.stage ? km_progress(run->task->ctx, limits.stage, 0) : KM_OK);
-        status->outcome = km_limit_reached(&limits, isnan(limits.steps) ? MOST_STEPS : limits.steps, status->steps);
-        moves = 0;
-        for (size_t start = 0; start < run->starts; start++) {
-            if (settled[start])
-                continue;
-            find_centres(run, start);
-            const size_t moved = status->outcome == KM_CONVERGED ? move_points(run, start) : 0;
-            settled[start] = !moved;
-            moves += moved;
-        }
-        KM_TRY(moves ? sum_moves(run, moves) : KM_OK);
-    }
-    return KM_OK;
-}
-
 static double inertia(const clustering *run, size_t start)
 {
     const km_task *task = run->task;
@@ -199,26 +187,74 @@ static double inertia(const clustering *run, size_t start)
     return sum;
 }
 
-/* Clusters are numbered as they first appear. */
-static km_status keep(const clustering *run, size_t start, km_arena *arena, km_scorer *scorer)
+/* Takes a start that has settled out of the run, so that later steps cost less. The last one takes its place. */
+static void retire(clustering *run, size_t start, partition *best)
 {
-    const size_t n = run->task->count, k = run->k;
-    size_t numbers[KM_MAX_CLASSES] = {0}, seen = 0; /* each cluster's new number, plus one */
-    double *coefs = memset(run->sums, 0, n * k * sizeof *coefs);
-    for (size_t i = 0; i < n; i++) {
-        const size_t home = run->homes[start * n + i];
-        numbers[home] = numbers[home] ? numbers[home] : ++seen;
-        coefs[i * k + numbers[home] - 1] = 2 * run->task->weights[run->task->rows[i]] * run->inverses[start * k + home];
+    const size_t n = run->task->count, k = run->k, last = run->starts - 1, narrower = run->width - k;
+    const double found = inertia(run, start);
+    if (best->number == SIZE_MAX || found < best->inertia ||
+        (found == best->inertia && run->numbers[start] < best->number)) {
+        best->number = run->numbers[start];
+        best->inertia = found;
+        memcpy(best->homes, run->homes + start * n, n * sizeof *best->homes);
+        memcpy(best->inverses, run->inverses + start * k, k * sizeof *best->inverses);
+        memcpy(best->norms, run->norms + start * k, k * sizeof *best->norms);
     }
-    scorer->outputs = k;
-    KM_TRY(km_keep_support(run->task, arena, coefs, scorer));
-    for (size_t c = 0; c < k; c++)
-        scorer->bias[numbers[c] - 1] = -run->norms[start * k + c];
+    run->numbers[start] = run->numbers[last];
+    memmove(run->homes + start * n, run->homes + last * n, n * sizeof *run->homes);
+    memmove(run->counted + start * n, run->counted + last * n, n * sizeof *run->counted);
+    for (size_t i = 0; i < n; i++) {
+        double *sums = run->sums + i * run->width;
+        memmove(sums + start * k, sums + last * k, k * sizeof *sums);
+        memmove(run->sums + i * narrower, sums, narrower * sizeof *sums);
+    }
+    run->starts = last;
+    run->width = narrower;
+}
+
+/* Lloyd's steps, until no start has a point to move. */
+static km_status iterate(clustering *run, partition *best, km_solver_status *status)
+{
+    const km_limits limits = km_task_limits(run->task, 0);
+    for (; run->starts; status->steps++) {
+        KM_TRY(limits.stage ? km_progress(run->task->ctx, limits.stage, 0) : KM_OK);
+        status->outcome = km_limit_reached(&limits, isnan(limits.steps) ? MOST_STEPS : limits.steps, status->steps);
+        size_t moves = 0;
+        for (size_t start = run->starts; start--;) {
+            find_centres(run, start);
+            const size_t moved = status->outcome == KM_CONVERGED ? move_points(run, start) : 0;
+            if (!moved)
+                retire(run, start, best);
+            moves += moved;
+        }
+        if (moves)
+            KM_TRY(sum_moves(run, moves));
+    }
     return KM_OK;
 }
 
-/* Runs some starts together, and keeps the tightest if its inertia is below *least. */
-static km_status try_starts(clustering run, km_arena *arena, km_fitted *fitted, double *least)
+/* Clusters are numbered as they first appear. */
+static km_status keep(const km_task *task, const partition *best, km_arena *arena, km_scorer *scorer)
+{
+    KM_SCRATCH(scratch);
+    const size_t n = task->count, k = task->parameters->clusters;
+    size_t numbers[KM_MAX_CLASSES] = {0}, seen = 0; /* each cluster's new number, plus one */
+    double *coefs = km_alloc(&scratch, n, k * sizeof *coefs);
+    KM_TRY(km_arena_check(task->ctx, &scratch));
+    for (size_t i = 0; i < n; i++) {
+        const size_t home = best->homes[i];
+        numbers[home] = numbers[home] ? numbers[home] : ++seen;
+        coefs[i * k + numbers[home] - 1] = 2 * task->weights[task->rows[i]] * best->inverses[home];
+    }
+    scorer->outputs = k;
+    KM_TRY(km_keep_support(task, arena, coefs, scorer));
+    for (size_t c = 0; c < k; c++)
+        scorer->bias[numbers[c] - 1] = -best->norms[c];
+    return KM_OK;
+}
+
+/* Runs some starts together, from the one numbered `first`. */
+static km_status try_starts(clustering run, size_t first, partition *best, km_solver_status *whole)
 {
     KM_SCRATCH(scratch);
     const size_t n = run.task->count;
@@ -231,19 +267,15 @@ static km_status try_starts(clustering run, km_arena *arena, km_fitted *fitted, 
     run.norms = km_alloc(&scratch, run.width, sizeof *run.norms);
     run.gaps = km_alloc(&scratch, n, sizeof *run.gaps);
     KM_TRY(km_arena_check(run.task->ctx, &scratch));
-    for (size_t start = 0; start < run.starts; start++)
+    for (size_t start = 0; start < run.starts; start++) {
+        run.numbers[start] = first + start;
         KM_TRY(seed_clusters(&run, start));
+    }
     KM_TRY(sum_all(&run));
-    KM_TRY(iterate(&run, &status));
-    status.steps -= km_min(status.steps, fitted->solver_status.steps); /* the longest start's are reported */
-    km_join_solver_statuses(&fitted->solver_status, status);
-    size_t best = 0;
-    for (size_t start = 1; start < run.starts; start++)
-        best = inertia(&run, start) < inertia(&run, best) ? start : best;
-    if (run.first_start && !(inertia(&run, best) < *least))
-        return KM_OK;
-    *least = inertia(&run, best);
-    return keep(&run, best, arena, &fitted->scorer);
+    KM_TRY(iterate(&run, best, &status));
+    status.steps -= km_min(status.steps, whole->steps); /* the longest start's are reported */
+    km_join_solver_statuses(whole, status);
+    return KM_OK;
 }
 
 /* That of one start. */
@@ -258,16 +290,19 @@ static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)
     const size_t k = task->parameters->clusters, starts = km_min(km_max(START_COLUMNS / k, 1), MOST_STARTS);
     km_task own = *task;
     clustering run = {&own, .k = k};
-    double least = INFINITY;
-    KM_TRY(km_gram_store(&scratch, &own.gram, KM_DOUBLE, KM_READ_SUBSETS, own.rows, own.count, &own.memory));
+    partition best = {SIZE_MAX, .homes = km_alloc(&scratch, task->count, sizeof(uint32_t)),
+                      km_alloc(&scratch, k, sizeof(double)), km_alloc(&scratch, k, sizeof(double))};
+    if (!km_gram_factor(own.gram) || own.count <= MOST_STORED_IF_FACTORED)
+        KM_TRY(km_gram_store(&scratch, &own.gram, KM_DOUBLE, KM_READ_SUBSETS, own.rows, own.count, &own.memory));
     KM_TRY(km_columns_prepare(&scratch, own.gram, KM_DOUBLE, own.rows, own.count, &run.all));
-    for (; run.first_start < starts && fitted->solver_status.outcome != KM_OUT_OF_TIME; run.first_start += run.starts) {
-        run.starts = km_min(1 + own.memory / workspace(task), starts - run.first_start);
-        KM_TRY(try_starts(run, arena, fitted, &least));
+    KM_TRY(km_arena_check(task->ctx, &scratch));
+    for (size_t first = 0; first < starts && fitted->solver_status.outcome != KM_OUT_OF_TIME; first += run.starts) {
+        run.starts = km_min(1 + own.memory / workspace(task), starts - first);
+        KM_TRY(try_starts(run, first, &best, &fitted->solver_status));
     }
     km_record_fact(fitted, "clusters", (double)k);
-    km_record_fact(fitted, "objective", least);
-    return KM_OK;
+    km_record_fact(fitted, "objective", best.inertia);
+    return keep(task, &best, arena, &fitted->scorer);
 }
 
 const km_method km_kmeans = {

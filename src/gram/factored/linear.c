@@ -6,6 +6,7 @@
 #include "gram/feature_rows.h"
 #include "points/row_products.h"
 
+#include <cblas.h>
 #include <float.h>
 #include <math.h>
 #include <string.h>
@@ -93,6 +94,51 @@ static km_status meet_columns(void *argument, size_t first, size_t last, size_t 
     return KM_OK;
 }
 
+/* Whether a product with so many outputs is left to a sweep, which multiplies by tiles. */
+static bool is_swept(const km_matrix *features, size_t outputs)
+{
+    enum { FEWEST_OUTPUTS = 4 };
+    return outputs >= FEWEST_OUTPUTS && features->columns && !km_is_sparse(features);
+}
+
+static void transpose(const double *in, size_t rows, size_t columns, double *out)
+{
+    cblas_domatcopy(CblasRowMajor, CblasTrans, (int)rows, (int)columns, 1, in, (int)columns, out, (int)rows);
+}
+
+/* `width` values in every `stride`, which a sweep takes for its rows or adds to. */
+typedef struct {
+    size_t width, stride;
+    const double *in;
+    double *sums;
+} row_values;
+
+static void take_values(const void *argument, km_feature_batch batch)
+{
+    const row_values *all = argument;
+    for (size_t i = 0; i < batch.count; i++)
+        memcpy(batch.values + i * all->width, all->in + (batch.first + i) * all->stride, all->width * sizeof *all->in);
+}
+
+static void add_values(const void *argument, km_feature_batch batch)
+{
+    const row_values *all = argument;
+    for (size_t i = 0; i < batch.count; i++)
+        km_row_add((km_row){all->width, batch.values + i * all->width}, 1, all->sums + (batch.first + i) * all->stride);
+}
+
+static km_status sweep_columns(const weights_of_features *job, size_t count)
+{
+    KM_SCRATCH(scratch);
+    km_context *ctx = job->gram->ctx;
+    double *by_features = km_alloc(&scratch, job->features + 1, job->outputs * sizeof *by_features);
+    KM_TRY(km_arena_check(ctx, &scratch));
+    transpose(job->w, job->outputs, job->features, by_features);
+    return km_sweep_features(&(km_feature_rows){ctx, *features_of(job->gram, KM_RIGHT), job->features, job->ids, count},
+                             (km_feature_sweep){job->outputs, by_features, add_values,
+                                                &(row_values){job->outputs, job->stride, .sums = job->sums}});
+}
+
 static km_status finish(weights_of_features *job, const uint32_t *ids, size_t count, double *sums, size_t stride)
 {
     enum { NUMBERS_PER_JOB = 1 << 15 };
@@ -100,6 +146,8 @@ static km_status finish(weights_of_features *job, const uint32_t *ids, size_t co
     job->ids = ids;
     job->sums = sums;
     job->stride = stride;
+    if (job->features && is_swept(right, job->outputs))
+        return sweep_columns(job, count);
     return km_parallel(job->gram->ctx, count,
                        NUMBERS_PER_JOB / ((km_matrix_size(right) / km_max(right->rows, 1) + 4) * job->outputs),
                        meet_columns, job);
@@ -111,8 +159,9 @@ static bool tiles_are_quicker(const km_columns *columns, size_t rows, size_t out
     enum { SPEED_OF_TILES = 4 }; /* relative to plain dot products */
     const km_gram *gram = columns->gram;
     const km_feature_map *map = &((const factors *)gram->state)->map;
+    const double speed = is_swept(features_of(gram, KM_RIGHT), outputs) ? 1 : SPEED_OF_TILES;
     return (outputs > 1 && outputs * map->features > MOST_WEIGHTS) ||
-           SPEED_OF_TILES * map->width * (double)(outputs * (rows + columns->count)) >
+           map->width * (double)outputs * (SPEED_OF_TILES * (double)rows + speed * (double)columns->count) >
                (double)(rows * columns->count) * gram->costs[KM_DOUBLE];
 }
 
@@ -148,48 +197,35 @@ static km_status sparse_product(const km_columns *columns, const uint32_t *rows,
     return finish(&job, columns->ids, columns->count, sums, outputs);
 }
 
-/* `width` values for each row, which a sweep takes or leaves. */
-typedef struct {
-    size_t width;
-    const double *in;
-    double *out;
-} row_values;
-
-static void take_values(const void *argument, km_feature_batch batch)
-{
-    const row_values *all = argument;
-    memcpy(batch.values, all->in + batch.first * all->width, batch.count * all->width * sizeof *batch.values);
-}
-
-static void leave_values(const void *argument, km_feature_batch batch)
-{
-    const row_values *all = argument;
-    memcpy(all->out + batch.first * all->width, batch.values, batch.count * all->width * sizeof *batch.values);
-}
-
-static km_status multiply_by_sweeps(km_feature_rows on, row_values all)
+/* Sets W = F'V, where V has `stride` numbers for each row. */
+static km_status gather_rows(const weights_of_features *job, km_subset on, const double *v, size_t stride)
 {
     KM_SCRATCH(scratch);
-    double *w = km_alloc(&scratch, on.features + 1, all.width * sizeof *w);
-    KM_TRY(km_arena_check(on.ctx, &scratch));
-    KM_TRY(km_sweep_features(&on, (km_feature_sweep){all.width, NULL, take_values, &all, w}));
-    memset(w + on.features * all.width, 0, all.width * sizeof *w); /* the constant is no feature */
-    return km_sweep_features(&on, (km_feature_sweep){all.width, w, leave_values, &all});
+    const km_matrix *left = features_of(on.gram, KM_LEFT);
+    if (!is_swept(left, job->outputs)) {
+        for (size_t r = 0; r < on.count; r++)
+            add_point(job, on.rows[r], (km_row){job->outputs, v + r * stride, NULL});
+        return KM_OK;
+    }
+    double *by_features = km_alloc(&scratch, job->features + 1, job->outputs * sizeof *by_features);
+    KM_TRY(km_arena_check(on.gram->ctx, &scratch));
+    KM_TRY(km_sweep_features(
+        &(km_feature_rows){on.gram->ctx, *left, job->features, on.rows, on.count},
+        (km_feature_sweep){job->outputs, NULL, take_values, &(row_values){job->outputs, stride, v}, by_features}));
+    transpose(by_features, job->features, job->outputs, job->w);
+    return KM_OK;
 }
 
 static km_status symmetric_product(km_subset on, km_precision precision, const double *in, size_t nrhs, double *out)
 {
     const size_t batch = km_max(MOST_WEIGHTS / km_max(features_of(on.gram, KM_LEFT)->columns, 1), 1);
     (void)precision;
-    if (nrhs > 1 && nrhs <= batch && !km_is_sparse(features_of(on.gram, KM_LEFT)))
-        return multiply_by_sweeps(km_subset_features(on), (row_values){nrhs, in, out});
     memset(out, 0, on.count * nrhs * sizeof *out);
     for (size_t first = 0; first < nrhs; first += batch) {
         KM_SCRATCH(scratch);
         weights_of_features job;
         KM_TRY(start(&scratch, on.gram, km_min(batch, nrhs - first), &job));
-        for (size_t r = 0; r < on.count; r++)
-            add_point(&job, on.rows[r], (km_row){job.outputs, in + r * nrhs + first, NULL});
+        KM_TRY(gather_rows(&job, on, in + first, nrhs));
         KM_TRY(finish(&job, on.rows, on.count, out + first, nrhs));
     }
     return KM_OK;
