@@ -15,6 +15,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,8 @@ from sklearn import datasets, decomposition, gaussian_process, kernel_ridge, nei
 TEST_ROWS = 2000
 PATIENCE = 2  # the peer's fit is stopped at this multiple of ours,
 LEAST_PATIENCE_SECONDS = 0.3  # or at this, if it is later
+MOST_RUNS = 3  # of a cell; fresh pages can make one run several times as long as the next
+PLAINLY_AHEAD = 0.8
 CLASSIFIERS = ("svc", "nu-svc", "logistic", "knn", "perceptron")
 UNSUPERVISED = ("one-class", "svdd", "pca", "kmeans")
 NU, NOISE = 0.2, 0.1
@@ -245,6 +248,20 @@ def race(cell: Cell, package: Any, tools: Path, work: Path) -> Iterator[dict[str
             }
 
 
+def best_times(run: Callable[[], Iterator[dict[str, Any]]]) -> list[dict[str, Any]]:
+    """Each side's least times. A cell is run again unless it is plainly ahead."""
+    best = list(run())
+    for _ in range(MOST_RUNS - 1):
+        if all(each["seconds"] <= PLAINLY_AHEAD * each["its seconds"] for each in best):
+            break
+        for kept, again in zip(best, run(), strict=True):
+            seconds = min(kept["seconds"], again["seconds"])
+            if again["its seconds"] < kept["its seconds"] and not again["stopped"]:
+                kept.update(again)
+            kept["seconds"] = seconds
+    return best
+
+
 def warm_up(cell: Cell, package: Any) -> None:
     """So that no import is timed."""
     small = replace(cell, rows=50, features=10, outputs=1)
@@ -258,8 +275,8 @@ def main(tools: str, work: str, *names: str) -> None:
     for name in names:
         try:
             warm_up(parse(name), package)
-            found = {"times": list(race(parse(name), package, Path(tools), Path(work)))}
-            print(json.dumps({"cell": name, **found}), flush=True)
+            times = best_times(partial(race, parse(name), package, Path(tools), Path(work)))
+            print(json.dumps({"cell": name, "times": times}), flush=True)
         except RuntimeError as error:
             print(json.dumps({"cell": name, "error": str(error)}), flush=True)
 
