@@ -51,6 +51,10 @@ size_t km_format_digits(double value, int digits, char out[KM_NUMBER_SIZE])
     enum { LEAST_PLAIN_EXPONENT = -4 };
     uint64_t whole = 0;
     int exponent = 0;
+    if (value == 0 && !signbit(value)) {
+        memcpy(out, "0", sizeof "0");
+        return 1;
+    }
     if (!isnormal(value) || !round_to_digits(fabs(value), digits, &whole, &exponent)) {
         KM_C_LOCALE;
         return (size_t)snprintf(out, KM_NUMBER_SIZE, "%.*g", digits, value);
