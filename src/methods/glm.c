@@ -5,6 +5,7 @@
 #include "solve/linear/iterative.h"
 #include "solve/newton/newton.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -40,6 +41,17 @@ static km_status start(const km_task *task, km_response *y)
     return KM_OK;
 }
 
+/* As in km_system_precision, for entries that are exact but for their rounding to single precision. Those under 1e-15
+ * become 0, so K(x,x) must be far from that. */
+static bool survives_rounding(const km_task *task, const double *ridge)
+{
+    const double *diagonal = km_gram_diagonal(task->gram, KM_LEFT), unit = km_newton_bias_unit(km_task_subset(task));
+    double squares = 0;
+    for (size_t i = 0; i < task->count; i++)
+        squares += pow((double)FLT_EPSILON * diagonal[task->rows[i]] / ridge[i], 2);
+    return squares < 1 && unit > 1e-6 && unit < 1e12;
+}
+
 /* A Newton step solves (K + lambda / curvature) d = r, and a point's curvature is at most about w max(y, 1). */
 static km_status start_products(km_arena *arena, const km_task *task, const km_response *y, km_symmetric *matrix,
                                 km_precision *precision)
@@ -51,8 +63,14 @@ static km_status start_products(km_arena *arena, const km_task *task, const km_r
         ridge[i] = task->parameters->lambda / (y->weights[i] * fmax(y->values[i * y->width], 1));
     *precision = task->count > FEW_POINTS ? km_system_precision(km_task_subset(task), ridge) : KM_DOUBLE;
     const km_reading stored = task->parameters->tolerance >= KM_ROUGH_TOLERANCE ? KM_READ_ROUGHLY : KM_READ_MANY_PASSES;
-    return km_symmetric_create(arena, km_task_subset(task), *precision == KM_SINGLE ? KM_READ_ONCE : stored,
-                               task->memory - task->memory / 4, matrix);
+    const size_t budget = task->memory - task->memory / 4;
+    KM_TRY(km_symmetric_create(arena, km_task_subset(task), *precision == KM_SINGLE ? KM_READ_ONCE : stored, budget,
+                               matrix));
+    bool rounded = false;
+    if (survives_rounding(task, ridge))
+        KM_TRY(km_symmetric_round(arena, matrix, y->width, budget, &rounded));
+    *precision = rounded ? KM_SINGLE : *precision;
+    return KM_OK;
 }
 
 static km_status fit(const km_task *task, km_arena *arena, km_fitted *fitted)

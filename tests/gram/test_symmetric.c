@@ -55,15 +55,19 @@ static void many_columns_match_plain_loops_in_both_precisions(void **state)
     const problem data = make_problem((problem){ROWS, WIDTH, 0, {RBF, 0.5}});
     const double *plain = plain_gram(&data, &data), *in = make_problem((problem){ROWS, MOST_COLUMNS}).x;
     double *out = zeroed((size_t)ROWS * MOST_COLUMNS, sizeof *out);
-    for (size_t k = 0; k < vector_path_count() * COUNT(widths); k++) {
-        const size_t width = widths[k % COUNT(widths)];
+    for (size_t k = 0; k < 2 * vector_path_count() * COUNT(widths); k++) {
+        const size_t width = widths[k / 2 % COUNT(widths)];
+        const bool stored = k % 2;
+        bool rounded = false;
         const km_gram *gram = NULL;
         km_symmetric matrix;
-        use_vector_path(k / COUNT(widths));
+        use_vector_path(k / 2 / COUNT(widths));
         assert_ok(km_gram_create(kernel_context(), kernel_arena(), &kernel_of("rbf(0.5)", WIDTH)->program,
                                  points_of(data.x, ROWS, WIDTH, false), KM_SINGLE, &gram));
         assert_ok(km_symmetric_create(kernel_arena(), (km_subset){gram, km_iota(kernel_arena(), ROWS), ROWS},
-                                      KM_READ_ONCE, 0, &matrix));
+                                      stored ? KM_READ_MANY_PASSES : KM_READ_ONCE, 1 << 24, &matrix));
+        assert_ok(km_symmetric_round(kernel_arena(), &matrix, width, 1 << 24, &rounded));
+        assert_int_equal(rounded, stored && width >= 16);
         for (km_precision precision = 0; precision < KM_PRECISIONS; precision++) {
             assert_ok(km_symmetric_multiply(&matrix, precision, in, width, out));
             for (size_t at = 0; at < ROWS * width; at++) {

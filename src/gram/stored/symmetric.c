@@ -11,6 +11,7 @@
 #include <string.h>
 
 enum { SIDE = KM_SYMMETRIC_TILE, AREA = SIDE * SIDE, MOST_PARTITIONS = 32 };
+enum { MANY_COLUMNS = 16 }; /* whose product with a tile takes longer than reading it */
 
 struct km_tiling {
     size_t blocks;
@@ -18,6 +19,7 @@ struct km_tiling {
     const km_columns **columns[KM_PRECISIONS]; /* for each block; in single precision, only for two-sided products */
     km_precision precision;                    /* of the stored tiles. In single, all are stored. */
     char *tiles;
+    float *copies; /* NULL, or all the tiles again in single precision */
 };
 
 static size_t block_size(const km_symmetric *matrix, size_t block)
@@ -31,6 +33,11 @@ static void *stored_tile(const km_symmetric *matrix, size_t i, size_t j)
     const size_t number = matrix->tiling->first_tiles[j] + i;
     return number < matrix->stored ? matrix->tiling->tiles + number * AREA * km_real_size(matrix->tiling->precision)
                                    : NULL;
+}
+
+static bool is_all_stored(const km_symmetric *matrix)
+{
+    return matrix->stored && !matrix->on.ranks && matrix->stored == matrix->tiling->first_tiles[matrix->tiling->blocks];
 }
 
 static km_status compute_tile(const km_symmetric *matrix, size_t i, size_t j, double *tile)
@@ -69,9 +76,14 @@ static km_status store_tiles(void *argument, size_t j, size_t last, size_t worke
         return KM_OK;
     KM_SCRATCH(scratch);
     double *wide = matrix->tiling->precision == KM_SINGLE ? km_alloc(&scratch, AREA, sizeof *wide) : NULL;
+    const km_columns *columns = matrix->tiling->columns[KM_DOUBLE] ? matrix->tiling->columns[KM_DOUBLE][j] : NULL;
     KM_TRY(km_arena_check(matrix->on.gram->ctx, &scratch));
+    if (!columns)
+        KM_TRY(km_columns_prepare(&scratch, matrix->on.gram, KM_DOUBLE, matrix->on.rows + j * SIDE,
+                                  block_size(matrix, j), &columns));
     for (size_t i = 0; i <= j && stored_tile(matrix, i, j); i++) {
-        KM_TRY(compute_tile(matrix, i, j, wide ? wide : stored_tile(matrix, i, j)));
+        KM_TRY(km_columns_block(columns, matrix->on.rows + i * SIDE, block_size(matrix, i),
+                                wide ? wide : stored_tile(matrix, i, j), SIDE));
         if (wide)
             round_tile(wide, stored_tile(matrix, i, j));
     }
@@ -115,13 +127,34 @@ km_status km_symmetric_create(km_arena *arena, km_subset on, km_reading reading,
     } else if (km_worth_storing(on.gram, KM_DOUBLE, reading,
                                 on.count)) /* a part leaves room for the sums of the products */
         matrix->stored = tiles <= affordable ? tiles : affordable - affordable / 8;
-    KM_TRY(pack_blocks(arena, matrix, KM_DOUBLE));
-    if (on.gram->two_sided)
-        KM_TRY(pack_blocks(arena, matrix, KM_SINGLE));
     while (matrix->stored && !matrix->tiling->tiles &&
            !(matrix->tiling->tiles = km_alloc_spare(arena, matrix->stored, AREA * sizeof(double))))
         matrix->stored /= 4;
+    if (!is_all_stored(matrix)) { /* else a block's columns are needed only once */
+        KM_TRY(pack_blocks(arena, matrix, KM_DOUBLE));
+        if (on.gram->two_sided)
+            KM_TRY(pack_blocks(arena, matrix, KM_SINGLE));
+    }
     return km_parallel(on.gram->ctx, matrix->stored ? blocks : 0, 1, store_tiles, matrix);
+}
+
+static km_status copy_tiles(void *argument, size_t first, size_t last, size_t worker)
+{
+    const struct km_tiling *tiling = argument;
+    (void)worker;
+    for (size_t tile = first; tile < last; tile++)
+        round_tile((const double *)tiling->tiles + tile * AREA, tiling->copies + tile * AREA);
+    return KM_OK;
+}
+
+km_status km_symmetric_round(km_arena *arena, const km_symmetric *matrix, size_t nrhs, size_t budget, bool *rounded)
+{
+    struct km_tiling *tiling = matrix->tiling;
+    if (nrhs >= MANY_COLUMNS && is_all_stored(matrix) && tiling->precision == KM_DOUBLE &&
+        matrix->stored <= budget / (AREA * (sizeof(double) + sizeof(float))))
+        tiling->copies = km_alloc_spare(arena, matrix->stored, AREA * sizeof(float));
+    *rounded = tiling->copies;
+    return km_parallel(matrix->on.gram->ctx, *rounded ? matrix->stored : 0, 1, copy_tiles, tiling);
 }
 
 typedef struct {
@@ -245,14 +278,12 @@ static const char *split_into_bands(km_arena *arena, const triangle_product *job
 {
     const km_simd *simd = km_simd_choose(job->precision);
     const size_t band = simd->band, padded = km_round_up(job->nrhs, band);
-    char *bands = km_alloc(arena, job->matrix->tiling->blocks, SIDE * padded * simd->size);
+    char *bands = km_alloc_raw(arena, job->matrix->tiling->blocks, SIDE * padded * simd->size);
     if (bands)
         for (size_t i = 0; i < job->matrix->on.count; i++)
-            for (size_t first = 0; first < job->nrhs; first += band) {
-                const size_t at = (i - i % SIDE) * padded + first * SIDE + i % SIDE * band;
-                for (size_t o = first; o < km_min(first + band, job->nrhs); o++)
-                    km_store_real(job->precision, bands, at + o - first, job->in[i * job->nrhs + o]);
-            }
+            for (size_t first = 0; first < job->nrhs; first += band)
+                simd->pack_doubles(job->in + i * job->nrhs + first, 1, 0, km_min(band, job->nrhs - first),
+                                   bands + ((i - i % SIDE) * padded + first * SIDE + i % SIDE * band) * simd->size);
     return bands;
 }
 
@@ -284,6 +315,31 @@ static km_status multiply_partition(void *argument, size_t partition, size_t las
     return KM_OK;
 }
 
+static const void *tile_of_product(const triangle_product *job, size_t i, size_t j)
+{
+    const struct km_tiling *tiling = job->matrix->tiling;
+    const size_t low = km_min(i, j), high = km_max(i, j);
+    return job->precision == tiling->precision ? stored_tile(job->matrix, low, high)
+                                               : tiling->copies + (tiling->first_tiles[high] + low) * AREA;
+}
+
+/* Block i of the product. For many columns, reading each stored tile twice costs less than the partitions' sums. */
+static km_status multiply_block(void *argument, size_t i, size_t last, size_t worker)
+{
+    const triangle_product *job = argument;
+    const km_simd *simd = km_simd_choose(job->precision);
+    const size_t nrhs = job->nrhs, step = SIDE * km_round_up(nrhs, simd->band) * simd->size,
+                 height = block_size(job->matrix, i), blocks = job->matrix->tiling->blocks;
+    double *sums = memset(job->sums + i * SIDE * nrhs, 0, height * nrhs * sizeof *sums);
+    (void)last;
+    (void)worker;
+    for (size_t j = 0; j < blocks; j++)
+        simd->narrow_product(&(km_narrow_product){tile_of_product(job, i, j), job->bands + j * step, height,
+                                                  block_size(job->matrix, j), i <= j ? SIDE : 1, i <= j ? 1 : SIDE,
+                                                  nrhs, sums, tile_of_product(job, i, km_min(j + 1, blocks - 1))});
+    return km_proceed(job->matrix->on.gram->ctx);
+}
+
 /* Each partition has a copy of the sums, so memory bounds the number of partitions. */
 static size_t count_partitions(const triangle_product *job)
 {
@@ -300,8 +356,13 @@ static km_status multiply(triangle_product job, double *out)
     KM_SCRATCH(scratch);
     const km_subset *on = &job.matrix->on;
     const size_t size = on->count * job.nrhs;
-    job.partitions = count_partitions(&job);
     job.bands = job.nrhs > 1 ? split_into_bands(&scratch, &job) : NULL;
+    if (job.nrhs >= MANY_COLUMNS && is_all_stored(job.matrix)) {
+        job.sums = out;
+        KM_TRY(km_arena_check(on->gram->ctx, &scratch));
+        return km_parallel(on->gram->ctx, job.matrix->tiling->blocks, 1, multiply_block, &job);
+    }
+    job.partitions = count_partitions(&job);
     job.sums = km_alloc(&scratch, job.partitions, size * sizeof(double));
     KM_TRY(km_arena_check(on->gram->ctx, &scratch));
     KM_TRY(km_parallel(on->gram->ctx, job.partitions, 1, multiply_partition, &job));
@@ -318,7 +379,8 @@ km_status km_symmetric_multiply(const km_symmetric *matrix, km_precision precisi
     const km_backend *backend = matrix->on.gram->backend;
     if (backend->symmetric_product)
         return backend->symmetric_product(matrix->on, precision, in, nrhs, out);
-    return multiply(
-        (triangle_product){matrix, matrix->tiling->precision == KM_SINGLE ? KM_SINGLE : precision, in, .nrhs = nrhs},
-        out);
+    const struct km_tiling *tiling = matrix->tiling;
+    if (tiling->precision == KM_SINGLE || (is_all_stored(matrix) && !(tiling->copies && nrhs >= MANY_COLUMNS)))
+        precision = tiling->precision;
+    return multiply((triangle_product){matrix, precision, in, .nrhs = nrhs}, out);
 }
