@@ -24,6 +24,10 @@ km_status km_right_features(km_arena *arena, const km_gram *gram, const uint32_t
 size_t km_list_vocabulary_points(const km_gram *gram, uint32_t *points);
 /* Copies a caller's sparse rows, which are slow to read many times. Marks the arena if memory runs out. */
 void km_hold_features(km_arena *arena, km_feature_rows *on);
+/* Where short sparse rows differ in length, copies them in order of that, so that the ends of their loops are
+ * predicted. Returns the places that they had in the list, or NULL if they are left. Marks the arena if memory runs
+ * out. */
+const uint32_t *km_sort_short_rows(km_arena *arena, km_feature_rows *on);
 /* Gives dense rows that do not lie in single precision a copy that does, if it fits the budget. */
 km_status km_round_features(km_arena *arena, km_feature_rows *on, size_t budget);
 

@@ -3,25 +3,66 @@
 #include "base/parallel.h"
 #include "base/watch.h"
 #include "gram/cpu/simd/simd.h"
+#include "points/folds.h"
 #include "points/row_products.h"
 
 #include <cblas.h>
 #include <math.h>
 #include <string.h>
 
-enum { BATCH = KM_FEATURE_BATCH };
+enum { BATCH = KM_FEATURE_BATCH, ROWS_AHEAD = 8 };
+
+static void copy_rows(km_arena *arena, km_feature_rows *on, const uint32_t *rows)
+{
+    on->matrix = km_matrix_subset(arena, &on->matrix, rows, on->count);
+    on->rows = km_iota(arena, on->count);
+}
 
 void km_hold_features(km_arena *arena, km_feature_rows *on)
 {
-    if (!on->matrix.view || !km_is_sparse(&on->matrix))
-        return;
-    on->matrix = km_matrix_subset(arena, &on->matrix, on->rows, on->count);
-    on->rows = km_iota(arena, on->count);
+    if (on->matrix.view && km_is_sparse(&on->matrix))
+        copy_rows(arena, on, on->rows);
 }
 
 static double row_length(const km_feature_rows *on)
 {
     return (double)km_matrix_size(&on->matrix) / (double)km_max(on->matrix.rows, 1);
+}
+
+static size_t non_zeros_of(const km_matrix *matrix, size_t i)
+{
+    const km_view *view = matrix->view;
+    if (!view)
+        return km_matrix_row(matrix, i).count;
+    i = view->rows ? view->rows[i] : i;
+    return view->starts ? (size_t)(km_view_integer(view, view->starts, i + 1) - km_view_integer(view, view->starts, i))
+                        : view->longest_row;
+}
+
+const uint32_t *km_sort_short_rows(km_arena *arena, km_feature_rows *on)
+{
+    enum { SHORT = 24, LONGEST = 4 * SHORT, BYTES_PER_NUMBER = 12, SHARE_OF_MEMORY = 8 };
+    enum { FEWEST = 10000 }; /* the CPU learns the lengths of fewer rows */
+    if (!km_is_sparse(&on->matrix) || on->count < FEWEST || row_length(on) > SHORT ||
+        km_matrix_size(&on->matrix) > on->ctx->memory / SHARE_OF_MEMORY / BYTES_PER_NUMBER)
+        return NULL;
+    uint32_t *lengths = km_alloc_raw(arena, on->count, sizeof *lengths);
+    const uint32_t *places = km_iota(arena, on->count);
+    size_t changes = 0;
+    if (arena->failed)
+        return NULL;
+    for (size_t i = 0; i < on->count; i++) {
+        lengths[i] = (uint32_t)km_min(non_zeros_of(&on->matrix, on->rows[i]), LONGEST);
+        changes += i && lengths[i] != lengths[i - 1];
+    }
+    if (2 * changes < on->count)
+        return NULL;
+    const uint32_t *order = km_sort_by_key(arena, places, on->count, lengths, LONGEST + 1).rows;
+    const uint32_t *rows = arena->failed ? NULL : km_gather(arena, on->rows, sizeof *rows, order, on->count);
+    if (!rows)
+        return NULL;
+    copy_rows(arena, on, rows);
+    return order;
 }
 
 /* Nanoseconds for a multiply-add of a register tile, and for reading a number from memory. Measured. */
@@ -62,7 +103,7 @@ typedef struct {
     ptrdiff_t stride;
     km_row_buffer buffer;
     char *copies;
-    const void *rows[BATCH];
+    const void *rows[BATCH + ROWS_AHEAD];
 } row_reader;
 
 static bool view_is_plain(const km_feature_rows *on, km_precision precision)
@@ -146,9 +187,21 @@ static void fill_slot(row_reader *reader, size_t slot, size_t place)
 
 static km_row_block read_block(row_reader *reader, size_t first, size_t count)
 {
-    for (size_t slot = 0; slot < count; slot++)
+    const km_feature_rows *on = reader->on;
+    const bool copied = !reader->in_place && !(on->rounded && reader->precision == KM_SINGLE);
+    const size_t ahead = count && !copied ? km_min(ROWS_AHEAD, on->count - first - count) : 0;
+    for (size_t slot = 0; slot < count + ahead; slot++)
         fill_slot(reader, slot, first + slot);
-    return (km_row_block){reader->rows, count, reader->on->features};
+    return (km_row_block){reader->rows, count, on->features, ahead};
+}
+
+/* Products with one column wait for memory. A few dense rows stay in the nearest caches from one to the next. */
+static size_t batch_rows(const km_feature_rows *on, size_t width, km_precision precision)
+{
+    enum { CACHED_BYTES = 32 << 10 };
+    if (width > 1 || km_is_sparse(&on->matrix))
+        return BATCH;
+    return km_min(km_round_up(CACHED_BYTES / km_max(on->features * km_real_size(precision), 1) + 1, ROWS_AHEAD), BATCH);
 }
 
 typedef struct {
@@ -224,7 +277,8 @@ static km_status sum_in_parts(const km_feature_rows *on, part_adder *add, const 
 typedef struct {
     const km_feature_rows *on;
     km_feature_sweep sweep;
-    const char *packed; /* `in`, panel after panel, if tiles are to read it */
+    const char *packed; /* `in` as the loops read it: for dense rows, panel after panel */
+    size_t stride;      /* of its rows, for sparse ones */
 } sweep_job;
 
 /* Whether its rows can be used as they are, which matters to the shortest loops. */
@@ -255,7 +309,8 @@ static void multiply_batch(const sweep_job *job, const row_reader *reader, km_ro
     for (size_t i = 0; i < batch.count; i++) {
         memcpy(batch.values + i * width, bias, width * sizeof *bias);
         if (!block.count)
-            simd->sparse_row_product(read_row(reader, batch.first + i), false, in, width, batch.values + i * width);
+            simd->sparse_row_product(read_row(reader, batch.first + i), job->packed, job->stride, width,
+                                     batch.values + i * width);
     }
     if (block.count)
         for (size_t o = 0; o < width; o += simd->panel)
@@ -263,8 +318,14 @@ static void multiply_batch(const sweep_job *job, const row_reader *reader, km_ro
                                 batch.values + o, width);
 }
 
+/* For several columns. */
+typedef struct {
+    void *panel;
+    char *sums; /* what sparse rows have given, in whole vectors for each feature */
+} gathering;
+
 static void gather_batch(const sweep_job *job, const row_reader *reader, km_row_block block, km_feature_batch batch,
-                         void *panel, double *out)
+                         gathering room, double *out)
 {
     const km_simd *simd = reader->simd;
     const size_t width = job->sweep.width;
@@ -288,15 +349,39 @@ static void gather_batch(const sweep_job *job, const row_reader *reader, km_row_
     }
     for (size_t i = 0; i < batch.count; i++) {
         const double *values = batch.values + i * width;
-        simd->sparse_row_product((km_row){1, &(double){1}, &(uint32_t){0}}, true, values, width, constant);
-        if (!block.count)
-            simd->sparse_row_product(read_row(reader, batch.first + i), true, values, width, out);
+#pragma omp simd
+        for (size_t o = 0; o < width; o++)
+            constant[o] += values[o];
+        if (!block.count) {
+            simd->pack_doubles(values, 1, 0, width, room.panel);
+            simd->sparse_row_outer(read_row(reader, batch.first + i), room.panel, km_round_up(width, simd->lanes),
+                                   room.sums);
+        }
     }
     if (block.count)
         for (size_t o = 0; o < width; o += simd->panel) {
-            simd->pack_doubles(batch.values + o, batch.count, width, km_min(simd->panel, width - o), panel);
-            simd->block_product(block, true, panel, km_min(simd->panel, width - o), out + o, width);
+            simd->pack_doubles(batch.values + o, batch.count, width, km_min(simd->panel, width - o), room.panel);
+            simd->block_product(block, true, room.panel, km_min(simd->panel, width - o), out + o, width);
         }
+}
+
+static gathering start_gathering(km_arena *arena, const sweep_job *job, const km_simd *simd)
+{
+    const size_t row_bytes = km_round_up(job->sweep.width, simd->lanes) * simd->size;
+    if (!job->sweep.out || job->sweep.width == 1)
+        return (gathering){0};
+    if (km_is_sparse(&job->on->matrix))
+        return (gathering){km_alloc_raw(arena, 1, row_bytes), km_alloc(arena, job->on->features, row_bytes)};
+    return (gathering){km_alloc_raw(arena, BATCH, simd->panel * simd->size)};
+}
+
+static void end_gathering(const sweep_job *job, const km_simd *simd, gathering room, double *out)
+{
+    const size_t width = job->sweep.width, stride = km_round_up(width, simd->lanes);
+    if (room.sums)
+        for (size_t k = 0; k < job->on->features; k++)
+            for (size_t o = 0; o < width; o++)
+                out[k * width + o] = km_load_real(job->sweep.precision, room.sums, k * stride + o);
 }
 
 /* The sums are the totals, and then `out`. */
@@ -306,14 +391,15 @@ static km_status sweep_part(const void *argument, size_t first, size_t last, dou
     const sweep_job *job = argument;
     const km_feature_sweep *sweep = &job->sweep;
     const bool dense = !km_is_sparse(&job->on->matrix) && (sweep->in || sweep->out);
-    const size_t size = km_min(BATCH, last - first) * sweep->width;
+    const size_t rows = dense ? batch_rows(job->on, sweep->width, sweep->precision) : BATCH;
+    const size_t size = km_min(rows, last - first) * sweep->width;
     row_reader reader = start_reading(&scratch, job->on, sweep->precision, dense);
     km_feature_batch batch = {first, .values = km_alloc_raw(&scratch, size, sizeof(double)), sums,
                               km_alloc_raw(&scratch, size, sizeof(double))};
-    void *panel = km_alloc_raw(&scratch, dense && sweep->width > 1 ? BATCH : 0, reader.simd->panel * reader.simd->size);
+    const gathering room = start_gathering(&scratch, job, reader.simd);
     KM_TRY(km_arena_check(job->on->ctx, &scratch));
-    for (; batch.first < last; batch.first += BATCH) {
-        batch.count = km_min(BATCH, last - batch.first);
+    for (; batch.first < last; batch.first += rows) {
+        batch.count = km_min(rows, last - batch.first);
         const km_row_block block = read_block(&reader, batch.first, dense ? batch.count : 0);
         if (sweep->in)
             multiply_batch(job, &reader, block, batch);
@@ -321,11 +407,31 @@ static km_status sweep_part(const void *argument, size_t first, size_t last, dou
             memset(batch.values, 0, size * sizeof *batch.values);
         sweep->rule(sweep->argument, batch);
         if (sweep->out)
-            gather_batch(job, &reader, block, batch, panel, sums + sweep->total_count);
+            gather_batch(job, &reader, block, batch, room, sums + sweep->total_count);
         if (dense && sweep->width > 1)
             KM_TRY(km_proceed(job->on->ctx));
     }
+    end_gathering(job, reader.simd, room, sums + sweep->total_count);
     return KM_OK;
+}
+
+/* Sparse rows in double read `in` where it lies, since a few rows to predict meet little of it. */
+static void pack_input(km_arena *arena, sweep_job *job)
+{
+    const km_simd *simd = km_simd_choose(job->sweep.precision);
+    const size_t width = job->sweep.width, d = job->on->features;
+    const bool sparse = km_is_sparse(&job->on->matrix);
+    job->packed = (const char *)job->sweep.in;
+    job->stride = width;
+    if (!job->sweep.in || width == 1 || (sparse && job->sweep.precision == KM_DOUBLE))
+        return;
+    job->stride = km_round_up(width, sparse ? simd->lanes : simd->panel);
+    const size_t band = sparse ? job->stride : simd->panel;
+    char *packed = km_alloc_raw(arena, d, job->stride * simd->size);
+    if (packed)
+        for (size_t o = 0; o < width; o += band)
+            simd->pack_doubles(job->sweep.in + o, d, width, km_min(band, width - o), packed + o * d * simd->size);
+    job->packed = packed;
 }
 
 km_status km_sweep_features(const km_feature_rows *on, km_feature_sweep sweep)
@@ -337,14 +443,11 @@ km_status km_sweep_features(const km_feature_rows *on, km_feature_sweep sweep)
                         (double)(COST_OF_A_RULE * on->count * width);
     if (width == 1)
         sweep.precision = vector_precision(on, sweep.precision);
-    const km_simd *simd = km_simd_choose(sweep.precision);
-    const size_t packed_width = sweep.in && width > 1 && !km_is_sparse(&on->matrix) ? width : 0;
-    char *packed = km_alloc_raw(&scratch, d, km_round_up(packed_width, simd->panel) * simd->size);
+    sweep_job job = {on, sweep};
     double *sums = km_alloc_raw(&scratch, sweep.total_count + size, sizeof *sums);
+    pack_input(&scratch, &job);
     KM_TRY(km_arena_check(on->ctx, &scratch));
-    for (size_t o = 0; o < packed_width; o += simd->panel)
-        simd->pack_doubles(sweep.in + o, d, width, km_min(simd->panel, width - o), packed + o * d * simd->size);
-    KM_TRY(sum_in_parts(on, sweep_part, &(sweep_job){on, sweep, packed}, cost, sweep.total_count + size, sums));
+    KM_TRY(sum_in_parts(on, sweep_part, &job, cost, sweep.total_count + size, sums));
     if (sweep.totals)
         memcpy(sweep.totals, sums, sweep.total_count * sizeof *sums);
     if (sweep.out)
@@ -411,16 +514,16 @@ km_status km_feature_gram(const km_feature_rows *on, km_precision precision, con
 
 static km_status moments_part(const void *argument, size_t first, size_t last, double *sums)
 {
-    enum { CACHED_ROWS = 64 }; /* which are read twice */
     KM_SCRATCH(scratch);
     const weighing *job = argument;
     const bool dense = !km_is_sparse(&job->on->matrix);
+    const size_t rows = dense ? batch_rows(job->on, 1, job->precision) : 1;
     double *squares = sums + job->on->features;
     row_reader reader = start_reading(&scratch, job->on, job->precision, dense);
     KM_TRY(km_arena_check(job->on->ctx, &scratch));
-    for (size_t i = first; i < last; i += dense ? CACHED_ROWS : 1)
+    for (size_t i = first; i < last; i += rows)
         if (dense) {
-            const km_row_block block = read_block(&reader, i, km_min(CACHED_ROWS, last - i));
+            const km_row_block block = read_block(&reader, i, km_min(rows, last - i));
             reader.simd->block_sums(block, false, job->weights + i, sums);
             reader.simd->block_sums(block, true, job->weights + i, squares);
         } else {

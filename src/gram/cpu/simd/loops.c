@@ -39,6 +39,7 @@ const km_simd TABLE(BY_PRECISION(_32_slim, _64_slim)) = {
 #else
 const km_simd TABLE(BY_PRECISION(_32, _64)) = {
     .slim = &TABLE(BY_PRECISION(_32_slim, _64_slim)),
+    .lanes = LANES,
     .band = BAND,
     .narrow_product = narrow_product,
     .small_product = small_product,
@@ -53,6 +54,7 @@ const km_simd TABLE(BY_PRECISION(_32, _64)) = {
     .pack_doubles = pack_doubles,
     .pack_block = pack_block,
     .sparse_row_product = sparse_row_product,
+    .sparse_row_outer = sparse_row_outer,
     .solve = solve,
     .group_maxima = group_maxima,
 #endif

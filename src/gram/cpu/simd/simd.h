@@ -91,6 +91,7 @@ typedef struct {
 typedef struct {
     const void *const *rows;
     size_t count, features;
+    size_t ahead; /* more rows are listed, to be fetched for later */
 } km_row_block;
 
 enum { KM_PLANE_BITS = 64 };
@@ -125,6 +126,7 @@ typedef struct km_simd {
     const struct km_simd *slim;
     const char *name;
     size_t size;  /* of a real */
+    size_t lanes; /* reals in a vector */
     size_t panel; /* points in a panel */
     size_t band;  /* columns in a band */
 
@@ -161,8 +163,10 @@ typedef struct km_simd {
     /* For one column, in double precision: out = F in; and out += F'in, where F's entries may be squared. */
     void (*block_dots)(km_row_block block, const double *in, double *out);
     void (*block_sums)(km_row_block block, bool squared, const double *in, double *out);
-    /* out += x in, or x'in, for a sparse row x and matrices of `width` columns. */
-    void (*sparse_row_product)(km_row x, bool transposed, const double *in, size_t width, double *out);
+    /* out += x B for a sparse row x, where B has rows of `width` reals that are `stride` apart. */
+    void (*sparse_row_product)(km_row x, const void *b, size_t stride, size_t width, double *out);
+    /* sums += x'v, where v and the rows of `sums` have `width` reals, in whole vectors. */
+    void (*sparse_row_outer)(km_row x, const void *v, size_t width, void *sums);
 
     /* In the rest, `width` and `count` of entries are multiples of the vector length, except in copy_rows. */
     void (*map)(km_op op, double scale, double offset, const void *a, const void *b, void *out, size_t count);

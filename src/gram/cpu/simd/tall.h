@@ -112,7 +112,7 @@ static void pack_block(km_row_block block, const double *weights, size_t first, 
 INLINE void list_streams(km_row_block block, size_t first, const real *row[2 * STREAMS])
 {
     for (size_t s = 0; s < (size_t)2 * STREAMS; s++)
-        row[s] = block.rows[km_min(first + s, block.count - 1)];
+        row[s] = block.rows[km_min(first + s, block.count - 1 + (s < STREAMS ? 0 : block.ahead))];
 }
 
 static void block_dots(km_row_block block, const double *in, double *out)
@@ -139,14 +139,71 @@ static void block_sums(km_row_block block, bool squared, const double *in, doubl
     }
 }
 
-static void sparse_row_product(km_row x, bool transposed, const double *restrict in, size_t width, double *restrict out)
+enum { SPARSE_VECTORS = 4 }; /* of columns that one walk along a sparse row serves */
+
+INLINE void add_scaled_row(const real *row, real value, size_t vectors, size_t last, vec *sums)
 {
+    UNROLL for (size_t v = 0; v + 1 < vectors; v++) sums[v] += value * load(row + v * LANES);
+    sums[vectors - 1] += value * load_first(row + (vectors - 1) * LANES, last);
+}
+
+/* For so many vectors of columns, of which the last has `last` lanes. Two chains of sums hide each other's latency. */
+INLINE void sparse_row_band(km_row x, const real *b, size_t stride, size_t vectors, size_t last, double *out)
+{
+    vec sums[2][SPARSE_VECTORS] = {{{0}}};
+    if (x.count % 2)
+        add_scaled_row(b + x.indices[0] * stride, (real)x.values[0], vectors, last, sums[0]);
+    for (size_t k = x.count % 2; k < x.count; k += 2) {
+        add_scaled_row(b + x.indices[k] * stride, (real)x.values[k], vectors, last, sums[0]);
+        add_scaled_row(b + x.indices[k + 1] * stride, (real)x.values[k + 1], vectors, last, sums[1]);
+    }
+    UNROLL for (size_t v = 0; v + 1 < vectors; v++) add_wide(out + v * LANES, 1, sums[0][v] + sums[1][v]);
+    real rest[LANES];
+    store(rest, sums[0][vectors - 1] + sums[1][vectors - 1]);
+    for (size_t lane = 0; lane < last; lane++)
+        out[(vectors - 1) * LANES + lane] += (double)rest[lane];
+}
+
+static void sparse_row_product(km_row x, const void *matrix, size_t stride, size_t width, double *out)
+{
+    const size_t band = (size_t)SPARSE_VECTORS * LANES, last = (width - 1) % LANES + 1;
+    const real *b = matrix;
+    for (; width > band; width -= band, b += band, out += band)
+        sparse_row_band(x, b, stride, SPARSE_VECTORS, LANES, out);
+    if (width > (size_t)3 * LANES)
+        sparse_row_band(x, b, stride, 4, last, out);
+    else if (width > (size_t)2 * LANES)
+        sparse_row_band(x, b, stride, 3, last, out);
+    else if (width > LANES)
+        sparse_row_band(x, b, stride, 2, last, out);
+    else
+        sparse_row_band(x, b, stride, 1, last, out);
+}
+
+INLINE void sparse_outer_band(km_row x, const real *in, size_t stride, size_t vectors, real *sums)
+{
+    vec held[SPARSE_VECTORS];
+    UNROLL for (size_t v = 0; v < vectors; v++) held[v] = load(in + v * LANES);
     for (size_t k = 0; k < x.count; k++) {
-        const double *from = transposed ? in : in + x.indices[k] * width, value = x.values[k];
-        double *to = transposed ? out + x.indices[k] * width : out;
-#pragma omp simd
-        for (size_t o = 0; o < width; o++)
-            to[o] += value * from[o];
+        real *row = sums + x.indices[k] * stride;
+        const real value = (real)x.values[k];
+        UNROLL for (size_t v = 0; v < vectors; v++) store(row + v * LANES, load(row + v * LANES) + value * held[v]);
+    }
+}
+
+static void sparse_row_outer(km_row x, const void *v, size_t width, void *sums)
+{
+    for (size_t first = 0; first < width; first += (size_t)SPARSE_VECTORS * LANES) {
+        const real *in = (const real *)v + first;
+        real *out = (real *)sums + first;
+        if (width - first > (size_t)3 * LANES)
+            sparse_outer_band(x, in, width, 4, out);
+        else if (width - first > (size_t)2 * LANES)
+            sparse_outer_band(x, in, width, 3, out);
+        else if (width - first > LANES)
+            sparse_outer_band(x, in, width, 2, out);
+        else
+            sparse_outer_band(x, in, width, 1, out);
     }
 }
 

@@ -57,6 +57,24 @@ INLINE vec load(const real *from)
     return *(const loose_vec *)from;
 }
 
+/* Reads only the first `count` lanes, from 1 to all. The others are 0. */
+INLINE vec load_first(const real *from, size_t count)
+{
+#if defined(KM_PATH_AVX512)
+    return INTRINSIC(maskz_loadu)((BY_PRECISION(__mmask16, __mmask8))((1U << count) - 1), from);
+#elif defined(KM_PATH_AVX2)
+    mask wanted = {0};
+    for (size_t lane = 0; lane < LANES; lane++)
+        wanted[lane] = -(integer)(lane < count);
+    return INTRINSIC(maskload)(from, (__m256i)wanted);
+#else
+    vec value = {0};
+    for (size_t lane = 0; lane < LANES; lane++)
+        value[lane] = lane < count ? from[lane] : 0;
+    return value;
+#endif
+}
+
 INLINE void store(real *to, vec value)
 {
     *(loose_vec *)to = value;
