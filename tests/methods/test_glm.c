@@ -132,6 +132,7 @@ static void the_gradient_vanishes_under_rbf(void **state)
         {{2100, 3, 2, {RBF, 0.5}}, 2, "tolerance=1e-12"}, /* these start in single precision */
         {{2100, 4, 3, {RBF, 0.2}}, 2, "tolerance=1e-12"},
         {{2100, 2, 0, {RBF, 1}}, 5, "tolerance=1e-12"},
+        {{1600, 3, 17, {RBF, 0.3}}, 1, "tolerance=1e-12"}, /* on a rounded copy of K, with a sampled preconditioner */
     };
     for (const example *test = examples; test < examples + COUNT(examples); test++) {
         const problem data = with_counts(make_problem(test->shape));

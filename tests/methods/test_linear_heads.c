@@ -94,6 +94,32 @@ static void likelihoods_have_no_gradient(void **state)
     }
 }
 
+/* The first rows are sorted by length, the second have only a diagonal, and the classes of the others fill part of a
+ * vector, and several. */
+static void sparse_rows_reach_the_minimum_of_dense_ones(void **state)
+{
+    const problem shapes[] = {{12000, 40, 2, .zeros = 0.8},
+                              {300, 600, 2, .zeros = 0.9},
+                              {800, 500, 3, .zeros = 0.8},
+                              {500, 200, 21, .zeros = 0.8},
+                              {300, 200, 70, .zeros = 0.8}};
+    (void)state;
+    for (size_t c = 0; c < COUNT(shapes); c++) {
+        const problem data = make_problem(shapes[c]);
+        const double minimum = number_at(fit_problem(&data, "method=logistic lambda=0.5"), "objective");
+        const grid expected = predict_problem(&data, "probability");
+        write_sparse(&data, NULL, "rows.svm");
+        for (size_t path = c < 2 ? vector_path_count() - 1 : 0; path < vector_path_count(); path++) {
+            use_vector_path(path);
+            json_t *report = fit_file("rows.svm", "method=logistic lambda=0.5 kernel=linear");
+            assert_holds_weights(report, true);
+            assert_near(number_at(report, "objective"), minimum, 1e-9 * minimum);
+            assert_grids_near(grid_in(run_ok("kpredict --probability --digits 9 rows.svm model").out, 1), expected,
+                              1e-4);
+        }
+    }
+}
+
 /* The last letter of the new strings, and the last index of the new sparse rows, are in no training row. */
 static void write_files(void)
 {
@@ -209,9 +235,13 @@ int main(void)
 {
     use_plain_fits();
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(ridge_solves_the_normal_equations),       cmocka_unit_test(likelihoods_have_no_gradient),
-        cmocka_unit_test(a_process_has_the_posterior_of_its_rows), cmocka_unit_test(folds_share_their_products),
-        cmocka_unit_test(wide_sparse_rows_are_iterated),           cmocka_unit_test(explanations_are_those_of_the_rows),
+        cmocka_unit_test(ridge_solves_the_normal_equations),
+        cmocka_unit_test(likelihoods_have_no_gradient),
+        cmocka_unit_test(a_process_has_the_posterior_of_its_rows),
+        cmocka_unit_test(folds_share_their_products),
+        cmocka_unit_test(wide_sparse_rows_are_iterated),
+        cmocka_unit_test(explanations_are_those_of_the_rows),
+        cmocka_unit_test(sparse_rows_reach_the_minimum_of_dense_ones),
     };
     return RUN_IN_FOLDER(tests);
 }

@@ -7,23 +7,33 @@
 #include <math.h>
 #include <string.h>
 
+static const double rounding = 1e-13; /* of a feature's mean square, in its variance */
+
+static km_status weigh_features(const km_feature_hessian *hessian, const double *weights)
+{
+    KM_TRY(km_feature_moments(hessian->on, weights, hessian->means));
+    const double total = fmax(cblas_dasum((int)hessian->on->count, weights, 1), 1e-300);
+    for (size_t k = 0; k < hessian->on->features; k++) {
+        const double mean = hessian->means[k] /= total, square = hessian->variances[k] / total;
+        hessian->variances[k] = fmax(square - mean * mean, rounding * square);
+    }
+    return KM_OK;
+}
+
 km_status km_feature_hessian_start(km_arena *arena, const km_newton *problem, const km_feature_rows *on,
                                    km_feature_hessian *hessian)
 {
-    const double least_spread = 1e-5, rounding = 1e-13, widest_range = 1e20; /* all of squares */
+    const double least_spread = 1e-5, widest_range = 1e20; /* both of squares */
     const size_t d = on->features;
     double *moments = km_alloc(arena, 2 * d, sizeof *moments);
     *hessian = (km_feature_hessian){
         problem, on, arena, moments, moments + d, true, km_alloc(arena, problem->width, sizeof(double))};
     KM_TRY(km_arena_check(on->ctx, arena));
-    KM_TRY(km_feature_moments(on, problem->weights, moments));
-    const double total = cblas_dasum((int)on->count, problem->weights, 1);
+    KM_TRY(weigh_features(hessian, problem->weights));
     for (size_t k = 0; k < d; k++) {
-        const double mean = moments[k] / total, square = moments[d + k] / total, variance = square - mean * mean;
-        hessian->means[k] = mean;
-        hessian->variances[k] = fmax(variance, rounding * square);
+        const double variance = hessian->variances[k], square = variance + pow(hessian->means[k], 2);
         hessian->suits_single &= square < widest_range && (square == 0 || square > 1 / widest_range) &&
-                                 (variance >= least_spread * square || variance <= rounding * square);
+                                 (variance >= least_spread * square || variance <= 2 * rounding * square);
     }
     return KM_OK;
 }
@@ -41,6 +51,24 @@ static double curvature_of(const km_newton *problem, const double *slopes, size_
     for (size_t k = i * problem->width + first, last = k + count; k < last; k++)
         sum += fabs(km_loss_variance(problem->loss, slopes[k] * inverse + problem->y[k]));
     return weight * sum / (double)count;
+}
+
+/* A sparse feature lies in few rows, whose curvature is not the mean one. After a few steps that is known well enough.
+ */
+static km_status renew_diagonal(km_feature_hessian *hessian, const double *slopes, double cost)
+{
+    enum { FIRST_STEPS = 3 };
+    KM_SCRATCH(scratch);
+    const km_feature_rows *on = hessian->on;
+    if (hessian->diagonal_renewed || hessian->blocks || hessian->problem->width > 1 || !km_is_sparse(&on->matrix) ||
+        hessian->spent < FIRST_STEPS * cost)
+        return KM_OK;
+    double *curvatures = km_alloc_raw(&scratch, on->count, sizeof *curvatures);
+    KM_TRY(km_arena_check(on->ctx, &scratch));
+    for (size_t i = 0; i < on->count; i++)
+        curvatures[i] = curvature_of(hessian->problem, slopes, i, 0, 1);
+    hessian->diagonal_renewed = true;
+    return weigh_features(hessian, curvatures);
 }
 
 static void give_curvatures(const void *curvatures, km_feature_batch batch)
@@ -121,7 +149,7 @@ km_status km_feature_hessian_update(km_feature_hessian *hessian, const double *s
                               : 1;
     *renewed = factoring_cost(hessian, precision, blocks) <= affordable && solving < NEGLIGIBLE_COST + 4 * cost;
     if (!*renewed)
-        return KM_OK;
+        return renew_diagonal(hessian, slopes, cost);
     if (blocks > hessian->room)
         hessian->factors = km_alloc_raw(hessian->arena, hessian->room = blocks, block_size(hessian) * sizeof(double));
     KM_TRY(km_arena_check(hessian->on->ctx, hessian->arena));

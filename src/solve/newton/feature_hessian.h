@@ -13,12 +13,13 @@ typedef struct {
     const km_newton *problem;
     const km_feature_rows *on;
     km_arena *arena;
-    double *means, *variances; /* of each feature */
+    double *means, *variances; /* of each feature, by the weights or the curvatures of the rows */
     bool suits_single;         /* single precision loses no feature */
     double *curvatures;        /* the caller keeps each output's sum over the rows here */
     size_t blocks, room;       /* how many factors are in use, and allocated */
     double *factors;           /* each is followed by its centre, and its sum of curvatures */
     double spent;              /* since they were made */
+    bool diagonal_renewed;
 } km_feature_hessian;
 
 km_status km_feature_hessian_start(km_arena *arena, const km_newton *problem, const km_feature_rows *on,

@@ -3,6 +3,7 @@
 #include "base/dense.h"
 #include "base/parallel.h"
 #include "solve/linear/cholesky.h"
+#include "solve/linear/normal.h"
 
 #include <cblas.h>
 #include <math.h>
@@ -56,7 +57,8 @@ static km_status lay_out_features(km_arena *arena, km_subspace *s)
                 for (size_t i = first; i < km_min(first + CACHED_POINTS, n); i++)
                     s->features[i * s->size + k] = k < r ? low->factor[k * n + i] : s->bias_feature;
         s->rows = (km_feature_rows){processor.ctx, {n, s->size, s->features}, s->size, km_iota(arena, n), n};
-        return km_arena_check(processor.ctx, arena);
+        KM_TRY(km_arena_check(processor.ctx, arena));
+        return s->problem->width > 1 ? km_round_features(arena, &s->rows, s->problem->budget / 4) : KM_OK;
     }
     const uint32_t *all = km_iota(&scratch, r);
     double *bias = km_alloc_raw(&scratch, n, sizeof *bias);
@@ -107,10 +109,12 @@ typedef struct {
     atomic_bool sound;
 } curving;
 
-/* Points with little of an output's curvature are left out. */
+/* Points with little of an output's curvature are left out. Curvature times K(x,x) over lambda bounds a point's
+ * leverage, and where that is small a sample stands for them. */
 static km_status factor_output(void *argument, size_t o, size_t last, size_t worker)
 {
     const double negligible_share = 0.2; /* of the mean */
+    const double least_leverage = 1.0 / 16;
     KM_SCRATCH(scratch);
     curving *job = argument;
     const km_subspace *s = job->subspace;
@@ -124,8 +128,9 @@ static km_status factor_output(void *argument, size_t o, size_t last, size_t wor
     for (size_t i = 0; i < n; i++)
         curvatures[i] = problem->weights[i] * km_loss_variance(problem->loss, job->means[i * problem->width + o]);
     const double least = problem->width > 1 ? negligible_share * cblas_dasum((int)n, curvatures, 1) / (double)n : 0;
+    const double unit = least_leverage * problem->lambda / pow(s->bias_feature, 2);
     for (size_t i = 0; i < n; i++)
-        curvatures[i] = curvatures[i] > least ? curvatures[i] : 0;
+        curvatures[i] = curvatures[i] > least ? unit * km_sample_weight(i, curvatures[i] / unit) : 0;
     for (int attempt = 0; attempt < 2 && failed_row; attempt++) {
         KM_TRY(km_feature_gram(&s->rows, attempt ? KM_DOUBLE : KM_SINGLE, curvatures, upper));
         for (size_t k = 0; k < size; k++)
