@@ -6,6 +6,7 @@
 #include "fit/approximation.h"
 #include "gram/policy.h"
 #include "points/folds.h"
+#include "solve/qp/coordinate.h"
 
 #include <math.h>
 #include <stdatomic.h>
@@ -157,7 +158,11 @@ static km_status share_rows(km_arena *arena, one_vs_one *all)
     const size_t classes = task->targets->class_count, shared = all->count > 1 ? pattern->dual.budget / 2 : 0;
     const km_precision precision = km_dual_precision(task->gram, all->pairs[0].size, pattern->cost, pattern->tolerance);
     pattern->dual.budget = (pattern->dual.budget - shared) / km_max(km_min(task->ctx->threads, all->count), 1);
-    if (!km_worth_caching(task->gram, precision, all->pairs[0].size, pattern->dual.budget))
+    km_dual smallest = pattern->dual;
+    smallest.rows = all->classes.rows;
+    smallest.points = all->pairs[all->count - 1].size;
+    if (km_suits_coordinate_descent(&smallest, pattern->kind->two_segments ? INFINITY : pattern->cost) ||
+        !km_worth_caching(task->gram, precision, all->pairs[0].size, pattern->dual.budget))
         return KM_OK;
     all->groups = km_alloc(arena, classes, sizeof(km_group *));
     KM_TRY(km_arena_check(task->ctx, arena));

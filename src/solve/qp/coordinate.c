@@ -27,13 +27,31 @@ typedef struct {
 /* The penalty is a share of the mean K(x,x), and the band one of the last sweep's spread. Measured. */
 static const double penalty_share = 0.03, band_share = 0.01;
 
-/* SMO's tiles are far quicker for each number, so it wins on few rows, and on wide ones. */
-bool km_suits_coordinate_descent(const km_dual *problem)
+double km_dual_cost(const km_dual *problem)
 {
-    enum { FEWEST_POINTS = 1000, POINTS_PER_NUMBER = 60 }; /* of a row */
+    double widths = 0, margins = 0;
+    for (size_t v = 0; v < problem->points * problem->copies; v++) {
+        widths += problem->upper[v] - problem->lower[v];
+        margins += fabs(problem->linear[v]);
+    }
+    return margins > 0 ? widths / margins : (double)INFINITY;
+}
+
+/* SMO's tiles are far quicker for each number, so it wins on few rows, and on wide ones. But where C K(x,x) is small,
+ * as for rows of unit length at the usual cost, most variables reach a bound in one step, and few sweeps are needed. */
+bool km_suits_coordinate_descent(const km_dual *problem, double cost)
+{
+    const double small_cost = 2;
     const km_matrix *f = km_gram_factor(problem->gram);
-    return f && problem->points >= FEWEST_POINTS + POINTS_PER_NUMBER * km_matrix_size(f) / f->rows &&
-           isnan(problem->limits.steps) && !problem->limits.ranks;
+    if (!f || !isnan(problem->limits.steps) || problem->limits.ranks)
+        return false;
+    const double *norms = km_gram_diagonal(problem->gram, KM_LEFT);
+    double mean_norm = 0;
+    for (size_t i = 0; i < problem->points; i++)
+        mean_norm += norms[problem->rows[i]] / (double)problem->points;
+    const bool easy = cost * mean_norm <= small_cost;
+    const size_t fewest_points = easy ? 200 : 1000, points_per_number = easy ? 3 : 60; /* of a row. Measured. */
+    return problem->points >= fewest_points + points_per_number * km_matrix_size(f) / f->rows;
 }
 
 static size_t segment_of(const coordinate_descent *run, size_t v)

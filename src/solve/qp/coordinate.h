@@ -6,7 +6,10 @@
 
 #include "solve/qp/smo.h"
 
-bool km_suits_coordinate_descent(const km_dual *problem);
+/* The mean width of the bounds over the mean size of the linear terms, which is a classifier's C. */
+double km_dual_cost(const km_dual *problem);
+/* For a problem of that cost, whose variables need not be set yet. */
+bool km_suits_coordinate_descent(const km_dual *problem, double cost);
 /* Leaves a feasible beta and its f. *solved is false if SMO would be quicker from there, or the time is up. */
 km_status km_descend_coordinates(const km_dual *problem, km_dual_solution *solution, bool *solved);
 

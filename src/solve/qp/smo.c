@@ -238,7 +238,7 @@ km_status km_dual_solve(const km_dual *problem, km_dual_solution *solution)
     solver s = {.problem = problem, .solution = solution, .first_gap = 2 * problem->limits.tolerance};
     *solution = (km_dual_solution){0};
     bool solved = false;
-    const bool by_coordinates = km_suits_coordinate_descent(problem);
+    const bool by_coordinates = km_suits_coordinate_descent(problem, km_dual_cost(problem));
     s.has_f = problem->has_f && !by_coordinates;
     if (by_coordinates)
         KM_TRY(km_descend_coordinates(problem, solution, &solved));
