@@ -322,10 +322,10 @@ static void multiply_batch(const sweep_job *job, const row_reader *reader, km_ro
 typedef struct {
     void *panel;
     char *sums; /* what sparse rows have given, in whole vectors for each feature */
-} gathering;
+} gathering_room;
 
 static void gather_batch(const sweep_job *job, const row_reader *reader, km_row_block block, km_feature_batch batch,
-                         gathering room, double *out)
+                         gathering_room room, double *out)
 {
     const km_simd *simd = reader->simd;
     const size_t width = job->sweep.width;
@@ -365,17 +365,17 @@ static void gather_batch(const sweep_job *job, const row_reader *reader, km_row_
         }
 }
 
-static gathering start_gathering(km_arena *arena, const sweep_job *job, const km_simd *simd)
+static gathering_room start_gathering(km_arena *arena, const sweep_job *job, const km_simd *simd)
 {
     const size_t row_bytes = km_round_up(job->sweep.width, simd->lanes) * simd->size;
     if (!job->sweep.out || job->sweep.width == 1)
-        return (gathering){0};
+        return (gathering_room){0};
     if (km_is_sparse(&job->on->matrix))
-        return (gathering){km_alloc_raw(arena, 1, row_bytes), km_alloc(arena, job->on->features, row_bytes)};
-    return (gathering){km_alloc_raw(arena, BATCH, simd->panel * simd->size)};
+        return (gathering_room){km_alloc_raw(arena, 1, row_bytes), km_alloc(arena, job->on->features, row_bytes)};
+    return (gathering_room){km_alloc_raw(arena, BATCH, simd->panel * simd->size)};
 }
 
-static void end_gathering(const sweep_job *job, const km_simd *simd, gathering room, double *out)
+static void end_gathering(const sweep_job *job, const km_simd *simd, gathering_room room, double *out)
 {
     const size_t width = job->sweep.width, stride = km_round_up(width, simd->lanes);
     if (room.sums)
@@ -396,7 +396,7 @@ static km_status sweep_part(const void *argument, size_t first, size_t last, dou
     row_reader reader = start_reading(&scratch, job->on, sweep->precision, dense);
     km_feature_batch batch = {first, .values = km_alloc_raw(&scratch, size, sizeof(double)), sums,
                               km_alloc_raw(&scratch, size, sizeof(double))};
-    const gathering room = start_gathering(&scratch, job, reader.simd);
+    const gathering_room room = start_gathering(&scratch, job, reader.simd);
     KM_TRY(km_arena_check(job->on->ctx, &scratch));
     for (; batch.first < last; batch.first += rows) {
         batch.count = km_min(rows, last - batch.first);

@@ -194,17 +194,17 @@ typedef struct {
     size_t width;
     const double *from;
     double *to;
-} row_values;
+} point_values;
 
 static void give_values(const void *argument, km_feature_batch batch)
 {
-    const row_values *job = argument;
+    const point_values *job = argument;
     memcpy(batch.values, job->from + batch.first * job->width, batch.count * job->width * sizeof *batch.values);
 }
 
 static void add_values(const void *argument, km_feature_batch batch)
 {
-    const row_values *job = argument;
+    const point_values *job = argument;
     cblas_daxpy((int)(batch.count * job->width), 1, batch.values, 1, job->to + batch.first * job->width, 1);
 }
 
@@ -215,7 +215,7 @@ static km_status project(const km_subspace *s, const double *c, double *u)
     if (s->low.processor.is_gpu)
         return km_apply_on(s->low.processor, 1, km_dense(s->low.factor, s->low.rank, s->low.local.count), c, width, 0,
                            u);
-    return km_sweep_features(&s->rows, (km_feature_sweep){width, NULL, give_values, &(row_values){width, c}, u});
+    return km_sweep_features(&s->rows, (km_feature_sweep){width, NULL, give_values, &(point_values){width, c}, u});
 }
 
 /* sums += F'u, where u's last row and the one after are 0. */
@@ -225,7 +225,7 @@ static km_status expand(const km_subspace *s, const double *u, double *sums)
     const km_operand f = km_dense(s->low.factor, s->low.rank, s->low.local.count);
     if (s->low.processor.is_gpu)
         return km_apply_on(s->low.processor, 1, km_transposed(f), u, width, 1, sums);
-    return km_sweep_features(&s->rows, (km_feature_sweep){width, u, add_values, &(row_values){width, .to = sums}});
+    return km_sweep_features(&s->rows, (km_feature_sweep){width, u, add_values, &(point_values){width, .to = sums}});
 }
 
 /* u = (H^-1 - 1 / lambda) u. `solved` is room for it by output. */
