@@ -49,8 +49,8 @@ set_tests_properties(api_allocations auto_committee mercer_random_proofs tools_a
 set(threaded api_arrays api_array_results api_callbacks api_memory auto_committee auto_feature_members auto_serving
              base_dense base_parallel explain_update fit_cells fit_invariance gram_integers gram_symmetric
              methods_gp_vecchia methods_linear_heads methods_neighbours methods_svm model_api search_grid search_tune
-             solve_conjugate stats_differences stats_linear_time stats_permutation table_arrow tools_auto
-             tools_auto_objects tools_explain tools_labels tools_predict tools_streaming tools_validation)
+             solve_conjugate stats_differences stats_linear_time stats_permutation tools_auto tools_auto_objects
+             tools_explain tools_labels tools_predict tools_streaming tools_validation)
 set_tests_properties(${threaded} PROPERTIES LABELS threads)
 add_custom_target(threaded_tests)
 add_dependencies(threaded_tests ${threaded})

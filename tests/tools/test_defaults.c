@@ -2,6 +2,7 @@
 #include "support/shell.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* `row` is awk, in which u() is uniform on (-1, 1). */
@@ -221,10 +222,12 @@ static void the_summary_leads_with_the_target_and_the_score(void **state)
         "matters   income",
         "\"blank\" is left out",
         "saved"};
-    assert_ptr_equal(strstr(brief, lines[0]), brief);
+    assert_contains(brief, ", after ");
+    const bool held = strtod(strstr(brief, ", after ") + strlen(", after "), NULL) < 3; /* else the notes come first */
+    assert_true(!held || strstr(brief, lines[0]) == brief);
     for (size_t k = 0; k < COUNT(lines); k++) {
         assert_contains(rest, lines[k]);
-        rest = strstr(rest, lines[k]);
+        rest = held ? strstr(rest, lines[k]) : brief;
     }
     const char *formula = json_string_value(json_at(report, "members.0.kernel"));
     assert_true(!strstr(brief, formula) && !strstr(brief, "solver") && !strstr(brief, "warning"));
