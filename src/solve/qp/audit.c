@@ -161,3 +161,11 @@ km_status km_audit_gradients(km_audit *audit, km_working_set *set)
     }
     return KM_OK;
 }
+
+double km_objective_error(const km_audit *audit, const km_dual *problem)
+{
+    double squares = 0;
+    for (size_t point = 0; point < problem->points; point++)
+        squares += pow(audit->audited[point] * audit->error_estimates[point], 2);
+    return audit->safety_factor * sqrt(squares) / 2;
+}

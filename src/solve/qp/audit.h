@@ -17,6 +17,8 @@ typedef struct {
 km_status km_audit_start(km_arena *arena, const km_dual *problem, km_audit *audit);
 /* With every point active. Afterwards set->gap is above the tolerance, or no estimated error could make it so. */
 km_status km_audit_gradients(km_audit *audit, km_working_set *set);
+/* What the errors that remain in the gradients leave in beta' K beta / 2, as they add up by chance. */
+double km_objective_error(const km_audit *audit, const km_dual *problem);
 /* Recomputes K beta into the problem's `f`, for `points`, which is NULL for all. */
 km_status km_dual_recompute(const km_dual *problem, km_precision precision, const uint32_t *points, size_t count);
 

@@ -16,6 +16,7 @@ static const double most_single_error =
     100; /* in tolerances: the largest error of one term of a gradient at which to start in single */
 static const double single_aim = 0.9;   /* of the tolerance, which leaves room for what the audit finds */
 static const double double_aim = 0.999; /* the same in double precision */
+static const double most_objective_error = 1e-5; /* relative */
 enum { LEAST_STEP_LIMIT = 30000000, STEPS_PER_VARIABLE = 300 }; /* the default limit is the larger */
 
 typedef struct {
@@ -226,10 +227,13 @@ static km_status solve(solver *s)
         KM_TRY(switch_to_double(s));
         audits = 0;
     }
-    /* So many steps leave rounding in the gradients that no audit needed, which would show in the objective. */
-    if (s->widened && s->active.precision == KM_SINGLE)
-        KM_TRY(km_dual_recompute(s->problem, KM_DOUBLE, NULL, s->problem->points));
     km_dual_summarise(s->problem, s->solution);
+    /* So many steps leave rounding in the gradients that no audit needed, which may show in the objective. */
+    if (s->widened && s->active.precision == KM_SINGLE &&
+        km_objective_error(&s->audit, s->problem) > most_objective_error * fabs(s->solution->objective)) {
+        KM_TRY(km_dual_recompute(s->problem, KM_DOUBLE, NULL, s->problem->points));
+        km_dual_summarise(s->problem, s->solution);
+    }
     return KM_OK;
 }
 
