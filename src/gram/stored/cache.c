@@ -8,7 +8,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
-enum { ENTRIES_PER_JOB = 200000 };
+enum { ENTRIES_PER_JOB = 200000, BYTES_PER_JOB = 4 << 20 };
 enum { BATCH = 2048 }; /* rows that are fetched at once */
 
 struct km_group {
@@ -113,6 +113,20 @@ static char *take_room(km_cache *cache, size_t bytes)
     return cache->slab - bytes;
 }
 
+typedef struct {
+    void *const *rows;
+    size_t used, bytes;
+} new_rows;
+
+static km_status clear_ends(void *argument, size_t first, size_t last, size_t worker)
+{
+    const new_rows *job = argument;
+    (void)worker;
+    for (size_t r = first; r < last; r++)
+        memset((char *)job->rows[r] + job->used, 0, job->bytes - job->used);
+    return KM_OK;
+}
+
 /* Computes those of the points' rows against one group that are not cached. */
 static km_status fetch(km_cache *cache, size_t g, const uint32_t *points, size_t count)
 {
@@ -145,10 +159,11 @@ static km_status fetch(km_cache *cache, size_t g, const uint32_t *points, size_t
     cache->stored += private_rows * bytes;
     for (size_t r = 0; r < wanted; r++) {
         char **next = shared && group_of(cache, missing[r]) == g ? &shared : &private;
-        memset(*next + used, 0, bytes - used);
         out[r] = *next;
         *next += bytes;
     }
+    /* This is the first touch of the rows' pages. So each thread has the system clear other ones. */
+    KM_TRY(km_parallel(group->ctx, wanted, BYTES_PER_JOB / bytes, clear_ends, &(new_rows){out, used, bytes}));
     KM_TRY(group->columns->gram->backend->block(group->columns, ids, wanted, out));
     for (size_t r = 0; r < wanted; r++) {
         pieces[missing[r]] = out[r];
