@@ -87,6 +87,20 @@ static km_status match_labels(km_context *ctx, km_encoder *encoder, const km_hea
     return KM_OK;
 }
 
+static void find_leading_numbers(km_encoder *encoder)
+{
+    const km_schema *schema = encoder->schema;
+    encoder->numeric.first_source = SIZE_MAX;
+    for (size_t c = 0; c < schema->column_count; encoder->numeric.count = ++c) {
+        if (!km_is_feature(schema->columns[c].role))
+            continue;
+        if (schema->columns[c].role != KM_ROLE_NUMBER || encoder->sources[c] == KM_NONE)
+            break;
+        encoder->numeric.first_source = km_min(encoder->numeric.first_source, encoder->sources[c]);
+        encoder->numeric.last_source = km_max(encoder->numeric.last_source, encoder->sources[c] + (size_t)1);
+    }
+}
+
 km_status km_encoder_start(km_context *ctx, km_arena *arena, const km_schema *schema, const km_data *data,
                            const km_read_parameters *parameters, km_encoder *encoder)
 {
@@ -106,10 +120,7 @@ km_status km_encoder_start(km_context *ctx, km_arena *arena, const km_schema *sc
     if (schema->sparse && schema->multilabel) /* every label is in the one column */
         return KM_OK;
     KM_TRY((schema->named && heading->named ? match_by_name : match_by_position)(ctx, encoder, heading));
-    for (size_t c = 0; c < schema->column_count; encoder->numeric = ++c)
-        if (km_is_feature(schema->columns[c].role) &&
-            (schema->columns[c].role != KM_ROLE_NUMBER || encoder->sources[c] > c))
-            break;
+    find_leading_numbers(encoder);
     return heading->labelled ? match_labels(ctx, encoder, heading) : KM_OK;
 }
 
@@ -157,6 +168,14 @@ static void count_unseen(km_surprises *surprises, const km_data *data, size_t ro
     km_describe_cell(data, row, column, "was not seen in training", surprises->unseen.first);
 }
 
+/* How many of the first columns are seen at a glance to be in order. */
+static size_t count_sound_columns(const km_encoder *encoder, const km_data *data, size_t row)
+{
+    const size_t first = km_max(encoder->numeric.first_source, data->dense.count), last = encoder->numeric.last_source;
+    const bool sound = first >= last || km_all_finite(data->numbers + km_cell_index(data, row, first), last - first);
+    return sound ? encoder->numeric.count : 0;
+}
+
 const char *km_encoder_inspect(km_encoder *encoder, const km_data *data, size_t row, char message[KM_MESSAGE_SIZE])
 {
     const km_schema *schema = encoder->schema;
@@ -166,7 +185,7 @@ const char *km_encoder_inspect(km_encoder *encoder, const km_data *data, size_t 
         return data->faults[row];
     if (schema->sparse)
         return schema->precomputed ? inspect_kernel_values(schema, data, row, message) : NULL;
-    for (size_t c = km_min(encoder->numeric, data->dense.count); c < schema->column_count; c++) {
+    for (size_t c = count_sound_columns(encoder, data, row); c < schema->column_count; c++) {
         const km_column *column = &schema->columns[c];
         const uint32_t source = encoder->sources[c];
         if (!km_is_feature(column->role) ||

@@ -21,8 +21,10 @@ typedef struct {
 
 typedef struct {
     const km_schema *schema;
-    uint32_t *sources;       /* for each of the schema's columns, the data's; KM_NONE if it has none */
-    size_t numeric;          /* among so many first columns, each feature is a number whose source is no later */
+    uint32_t *sources; /* for each of the schema's columns, the data's; KM_NONE if it has none */
+    struct {
+        size_t count, first_source, last_source;
+    } numeric;               /* among so many first columns, each feature is a number from that range of the file's */
     const char *date_format; /* NULL, or what takes the place of the schema's */
     bool refuse_missing;
     km_surprises surprises;

@@ -92,38 +92,66 @@ static size_t count_distinct(const km_column_sketch *sketch)
     return distinct > MIN_RELIABLE_COUNT ? (size_t)distinct : 0;
 }
 
-/* They hold only numbers, so all that is to be found is a fraction in each, which the first rows mostly show. */
-static void survey_dense_columns(km_arena *arena, const km_data *data, km_selection selection, km_survey *surveys)
+/* A column's sum stays 0 under small whole numbers, and turns NaN at a cell that is no number. */
+static void add_fractions(const double *row, size_t first, size_t last, double *sums)
 {
     const double rounder = 0x1p52; /* a double of this size has no fraction */
-    KM_SCRATCH(scratch);
-    const km_matrix matrix = km_borrow_columns(&scratch, data, 0, data->dense.count, selection);
-    const km_row_buffer buffer = km_row_buffer_for(&scratch, &matrix);
-    double *fractions = km_alloc(&scratch, matrix.columns, sizeof *fractions);
-    size_t first = 0; /* of the columns that have shown none */
-    arena->failed |= scratch.failed;
-    for (size_t i = 0; i < matrix.rows && first < matrix.columns && !scratch.failed; i++) {
-        const double *row = km_matrix_read(&matrix, i, buffer).values;
 #pragma omp simd
-        for (size_t c = first; c < matrix.columns; c++) {
-            const double size = fabs(row[c]) < rounder ? fabs(row[c]) : rounder;
-            fractions[c] += fabs(size + rounder - rounder - size);
-        }
-        while (first < matrix.columns && fractions[first] > 0)
+    for (size_t c = first; c < last; c++)
+        sums[c] += fabs(fabs(row[c]) + rounder - rounder - fabs(row[c]));
+}
+
+/* Dense columns hold only numbers, so they are read only until each has shown a fraction. */
+static void sum_fractions(km_arena *arena, const km_data *data, km_selection selection, double *sums)
+{
+    const size_t dense = data->dense.count;
+    const km_matrix matrix = km_borrow_columns(arena, data, 0, dense, selection);
+    const km_row_buffer buffer = km_row_buffer_for(arena, &matrix);
+    for (size_t i = 0, first = 0; i < selection.count && first < dense && !arena->failed; i++) {
+        add_fractions(km_matrix_read(&matrix, i, buffer).values, first, dense, sums);
+        while (first < dense && sums[first] > 0)
             first++;
     }
-    for (size_t c = 0; c < matrix.columns && !scratch.failed; c++)
-        surveys[c] = (km_survey){.numbers = selection.count, .fractional = fractions[c] > 0};
+    for (size_t i = 0; i < selection.count && km_own_columns(data); i++)
+        add_fractions(data->numbers + km_cell_index(data, selection.rows[i], dense), 0, km_own_columns(data),
+                      sums + dense);
+}
+
+static bool has_fraction(const km_data *data, size_t column, km_selection selection)
+{
+    km_survey survey = {0};
+    for (size_t i = 0; i < selection.count && !survey.fractional; i++)
+        count_cell(&survey, data, selection.rows[i], column);
+    return survey.fractional;
+}
+
+/* Only columns with gaps or words are counted cell by cell. */
+static void survey_rows(km_arena *arena, const km_data *data, km_selection selection, km_survey *surveys)
+{
+    double *sums = km_alloc(arena, data->heading.columns, sizeof *sums);
+    uint32_t *mixed = km_alloc_raw(arena, data->heading.columns, sizeof *mixed);
+    size_t mixed_count = 0;
+    if (arena->failed)
+        return;
+    sum_fractions(arena, data, selection, sums);
+    for (uint32_t c = 0; c < data->heading.columns; c++)
+        if (isnan(sums[c]))
+            mixed[mixed_count++] = c;
+        else
+            surveys[c] =
+                (km_survey){.numbers = selection.count, .fractional = sums[c] > 0 && has_fraction(data, c, selection)};
+    for (size_t i = 0; i < selection.count; i++)
+        for (size_t k = 0; k < mixed_count; k++)
+            count_cell(&surveys[mixed[k]], data, selection.rows[i], mixed[k]);
 }
 
 km_survey *km_survey_columns(km_arena *arena, const km_data *data, km_selection selection)
 {
+    KM_SCRATCH(scratch);
     km_survey *surveys = km_alloc(arena, data->heading.columns, sizeof *surveys);
-    if (surveys && data->dense.count)
-        survey_dense_columns(arena, data, selection, surveys);
-    for (size_t i = 0; surveys && i < selection.count; i++)
-        for (size_t c = data->dense.count; c < data->heading.columns; c++)
-            count_cell(&surveys[c], data, selection.rows[i], c);
+    if (surveys)
+        survey_rows(&scratch, data, selection, surveys);
+    arena->failed |= scratch.failed;
     for (size_t c = 0; surveys && data->statistics && c < data->heading.columns; c++) {
         const km_column_sketch *file = &data->statistics->sketches[c];
         surveys[c].numbers = file->survey.numbers;
