@@ -147,7 +147,7 @@ bool km_all_finite(const double *values, size_t count)
 
 bool km_all_finite_floats(const float *values, size_t count)
 {
-    int finite = 1;
+    unsigned finite = 1;
 #pragma omp simd reduction(& : finite)
     for (size_t k = 0; k < count; k++)
         finite &= fabsf(values[k]) <= FLT_MAX;

@@ -5,7 +5,6 @@
 
 #include <string.h>
 
-enum { TRANSPOSE_RUN = 64 }; /* features transposed at a time, so that their part of the panel stays in cache */
 enum { NUMBERS_PER_JOB = 32768 };
 
 typedef struct {
@@ -29,13 +28,10 @@ static inline __attribute__((always_inline)) void fill_panel(const packing *job,
             for (size_t k = vectors->starts[ids[j]]; k < vectors->splits[ids[j]]; k++)
                 memcpy(panel + (vectors->indices[k] * width + j) * size, values + k * size, size);
     } else {
-        for (size_t first = 0; first < feature_count; first += TRANSPOSE_RUN)
-            for (size_t j = 0; j < width; j++) {
-                const char *row =
-                    converted ? converted + j * feature_count * size : values + ids[j] * feature_count * size;
-                for (size_t k = first, last = km_min(first + TRANSPOSE_RUN, feature_count); k < last; k++)
-                    memcpy(panel + (k * width + j) * size, row + k * size, size);
-            }
+        const void *points[KM_MAX_PANEL];
+        for (size_t j = 0; j < width; j++)
+            points[j] = converted ? converted + j * feature_count * size : values + ids[j] * feature_count * size;
+        job->columns->simd->transpose(points, feature_count, panel);
     }
     if (km_space_storage(job->space, precision) == KM_AS_BYTES)
         for (size_t k = 0; k < (feature_count - KM_INTEGER_EXTRAS) * width; k++)

@@ -191,6 +191,7 @@ typedef struct {
     const km_vectors *vectors;
     km_metric metric;
     double factor; /* on every coordinate */
+    const km_simd *loops;
 } preparation;
 
 static preparation start_preparation(km_context *ctx, const km_space *space, km_precision precision,
@@ -199,7 +200,7 @@ static preparation start_preparation(km_context *ctx, const km_space *space, km_
     const km_metric metric = km_space_metric(space, precision);
     /* exp(-gamma d^2) = 2^(-(factor d)^2 / 2) */
     const double factor = metric == KM_METRIC_GAUSSIAN ? sqrt(2 * M_LOG2E * space->measure.gamma) : 1;
-    return (preparation){ctx, space, precision, vectors, metric, factor};
+    return (preparation){ctx, space, precision, vectors, metric, factor, km_simd_choose(precision)};
 }
 
 /* Whether the source's rows are dense, with every feature in its place. */
@@ -270,7 +271,7 @@ static double store_point(const preparation *job, const double *row, size_t i, v
         return dense_norm(job, out);
     }
     const km_rounded_point rounded =
-        km_round_point(space->lattice, row, space->centre, space->feature_count, job->factor, out);
+        job->loops->round_point(space->lattice, row, space->centre, space->feature_count, job->factor, out);
     job->vectors->roundings[i] = (float)rounded.rounding;
     return rounded.squared_norm;
 }

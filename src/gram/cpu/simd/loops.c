@@ -2,9 +2,11 @@
  * panel. */
 #include "gram/cpu/simd/dense.h"
 #include "gram/cpu/simd/elementwise.h"
+#include "gram/cpu/simd/lattice.h"
 #include "gram/cpu/simd/matches.h"
 #include "gram/cpu/simd/sparse.h"
 #include "gram/cpu/simd/symmetric.h"
+#include "gram/cpu/simd/transpose.h"
 #if KM_BITS == 64
 #include "gram/cpu/simd/bits.h"
 #endif
@@ -64,6 +66,7 @@ const km_simd TABLE(BY_PRECISION(_32, _64)) = {
     .name = NAME_OF(PATH),
     .size = sizeof(real),
     .panel = PANEL,
+    .transpose = transpose,
     .dense = dense,
     .sparse = sparse,
     .scatter = scatter,
@@ -82,6 +85,7 @@ const km_simd TABLE(BY_PRECISION(_32, _64)) = {
 #ifdef HAS_INTEGER_TILE
     .short_weighted_sum = short_weighted_sum,
     .short_copy_rows = short_copy_rows,
+    .round_point = round_point,
 #endif
     .signed_sums = signed_sums,
 };

@@ -120,6 +120,26 @@ typedef struct {
     uint64_t *work; /* a word for each block of the left string, and one more */
 } km_aligned_row;
 
+/* Bytes count steps from an origin, which suits pixels and counts exactly. Shorts count from the centre, in a step for
+ * each point that makes its squared norm just fit 31 bits. */
+typedef struct {
+    km_storage storage;
+    double origin, step; /* of bytes */
+} km_lattice;
+
+#define KM_LATTICE_SLACK 1e-3 /* in steps, by which a file's few digits leave its values off them */
+
+typedef struct {
+    double squared_norm; /* of the rounded point */
+    double rounding;     /* the root mean square of what its coordinates lost */
+} km_rounded_point;
+
+/* The 32-bit words of one point. */
+static inline size_t km_stored_width(km_storage storage, size_t features)
+{
+    return storage == KM_AS_REALS ? features : km_pieces(features, storage == KM_AS_BYTES ? 4 : 2) + KM_INTEGER_EXTRAS;
+}
+
 typedef struct km_simd {
     /* The loops over panels again, for a panel of one vector, which gives the same bits. A few columns, such as one row
      * to predict, then pay for less padding. */
@@ -130,6 +150,8 @@ typedef struct km_simd {
     size_t panel; /* points in a panel */
     size_t band;  /* columns in a band */
 
+    /* Gives a panel the features of its points. */
+    void (*transpose)(const void *const *points, size_t features, void *panel);
     /* out[r * stride + j] = metric(left point rows[r], point j of the panel), for r < count. */
     void (*dense)(const km_left *left, const uint32_t *rows, size_t count, const void *panel, void *out, size_t stride);
     /* The same for sparse points, but only the sum over shared features: of x z, or for L1 of |x-z| - |x| - |z|. */
@@ -198,6 +220,9 @@ typedef struct km_simd {
                                double *sums);
     void (*short_copy_rows)(const void *tile, size_t stride, size_t count, void *const *out, size_t first,
                             size_t width);
+    /* Likewise only there: writes a point, as km_left has it. Every result is for coordinates times `factor`. */
+    km_rounded_point (*round_point)(km_lattice lattice, const double *point, const double *centre, size_t features,
+                                    double factor, void *out);
 
     /* With t_j = weights[j] sign(x[i] - x[j]): sums[j] -= t_j for j < i, and sums[i] += their total. The weights are 0
      * from i to the end of its vector. */

@@ -10,7 +10,11 @@
 #include <sleef.h>
 
 #define INLINE static inline __attribute__((always_inline))
-#ifdef __SANITIZE_ADDRESS__ /* unrolled and instrumented, the tiles take minutes to compile */
+#ifndef __has_feature
+#define __has_feature(name) 0 // NOLINT(bugprone-reserved-identifier)
+#endif
+/* Unrolled and instrumented, the tiles take minutes to compile. */
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
 #define UNROLL
 #else
 #define UNROLL _Pragma("GCC unroll 8")
