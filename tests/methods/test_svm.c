@@ -59,6 +59,7 @@ static const example examples[] = {
     {"svc, many linear", "svc", {1500, 3, 2, {LINEAR}, .weighted = true, .duplicates = 30}, 0.5},
     {"svc, many linear and sparse", "svc", {1300, 80, 2, {LINEAR}, .zeros = 0.95}, 1, .sparse = true},
     {"svc, many linear at a cost that hands over to SMO", "svc", {1200, 3, 2, {LINEAR}}, 100},
+    {"svc, few linear at a small cost", "svc", {900, 30, 3, {LINEAR}, .weighted = true}, 0.02},
     {"nu-svc, many linear", "nu-svc", {1200, 3, 2, {LINEAR}}, .nu = 0.9},
     {"svr, many linear", "svr", {1200, 3, 0, {LINEAR}}, 0.1, .epsilon = 0.1},
     {"nu-svr, many linear", "nu-svr", {1200, 3, 0, {LINEAR}}, 0.1, 0.3},

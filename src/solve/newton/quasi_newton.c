@@ -1,6 +1,5 @@
 /* newton.h's problem in explicit features, by limited-memory BFGS (Nocedal 1980) around feature_hessian.h. Where that
- * is cheap to renew, these are Newton's steps. So are they, by conjugate gradients, where many steps have passed and
- * only the diagonal is to be had.
+ * is cheap to renew, these are Newton's steps. So are they, by conjugate gradients, once many steps have passed.
  *
  * A step takes two products with F: one for how the outputs move, along which the line search needs no more, and one
  * for the change in the gradient. Once whole steps are good enough, one sweep takes both. They are products of changes,
@@ -377,7 +376,7 @@ static km_status advance(quasi_newton *s)
 
 static km_status take_one_step(quasi_newton *s, bool *moved)
 {
-    enum { COST_OF_AN_OUTPUT = 10, COST_OF_A_WEIGHT = 10, STEPS_OF_BFGS = 25 };
+    enum { COST_OF_AN_OUTPUT = 10, COST_OF_A_WEIGHT = 10, STEPS_OF_BFGS = 25, STEPS_WITH_FACTORS = 40 };
     const size_t width = s->problem->width;
     const double cost = 2 * km_feature_product_cost(&s->on, width, s->precision) +
                         (double)(COST_OF_AN_OUTPUT * s->on.count * width + COST_OF_A_WEIGHT * s->size);
@@ -388,7 +387,7 @@ static km_status take_one_step(quasi_newton *s, bool *moved)
     KM_TRY(km_feature_hessian_update(&s->hessian, s->slopes, s->precision, cost, steps_left, &renewed));
     s->pairs = renewed && width == 1 ? 0 : s->pairs;
     size_t products = 0;
-    if (s->taken > STEPS_OF_BFGS && !s->hessian.blocks)
+    if (s->taken > (s->hessian.blocks ? STEPS_WITH_FACTORS : STEPS_OF_BFGS))
         KM_TRY(find_newton_direction(s, &products));
     else
         KM_TRY(find_direction(s, renewed));
