@@ -345,8 +345,8 @@ static size_t count_partitions(const triangle_product *job)
 {
     enum { USUAL_BYTES = 16 << 20, SHARE_OF_MEMORY = 16 };
     const km_subset *on = &job->matrix->on;
-    const size_t bytes = on->count * job->nrhs * sizeof(double);
-    const size_t wanted = km_min(km_max(MOST_PARTITIONS / job->nrhs, USUAL_BYTES / bytes), MOST_PARTITIONS);
+    const size_t nrhs = km_max(job->nrhs, 1), bytes = km_max(on->count * nrhs * sizeof(double), 1);
+    const size_t wanted = km_min(km_max(MOST_PARTITIONS / nrhs, USUAL_BYTES / bytes), MOST_PARTITIONS);
     return km_min(km_max(km_min(wanted, on->gram->ctx->memory / SHARE_OF_MEMORY / bytes), 2),
                   job->matrix->tiling->blocks);
 }
