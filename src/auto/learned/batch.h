@@ -35,6 +35,6 @@ typedef struct {
     float *by_diagonal, *by_amplitude, *by_embedded[KM_EMBEDDED_TERMS];
     float *by_code[KM_EMBEDDED_TERMS]; /* by the log of its factor, over twice the term's amplitude */
     float *end;
-} km_batch;
+} km_minibatch;
 
 #endif

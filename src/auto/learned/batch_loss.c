@@ -6,7 +6,7 @@
 #include <math.h>
 
 /* These two turn the residuals in `errors` into the slopes. */
-static km_batch_result squared_loss(const km_learned_kernel *kernel, const float *weights, const km_batch *batch)
+static km_batch_result squared_loss(const km_learned_kernel *kernel, const float *weights, const km_minibatch *batch)
 {
     const size_t size = batch->count * batch->width;
     double squares = 1e-12;
@@ -20,7 +20,7 @@ static km_batch_result squared_loss(const km_learned_kernel *kernel, const float
 }
 
 static km_batch_result softmax_loss(const km_learned_kernel *kernel, const uint32_t *rows, const float *weights,
-                                    const km_batch *batch)
+                                    const km_minibatch *batch)
 {
     const size_t width = batch->width;
     const float sharpness = expf(*kernel->theta.temperature) / 2, deviation = (float)kernel->deviations[0];
@@ -46,7 +46,7 @@ static km_batch_result softmax_loss(const km_learned_kernel *kernel, const uint3
 }
 
 km_batch_result km_batch_loss(const km_learned_kernel *kernel, const uint32_t *rows, const float *weights,
-                              km_batch *batch)
+                              km_minibatch *batch)
 {
     enum { LIKELIHOOD_ROWS = 150 }; /* up to which the marginal likelihood is the whole loss */
     const size_t n = batch->count, width = batch->width;

@@ -11,6 +11,6 @@ typedef struct {
 
 /* Takes a batch that has been solved, and gives it what its pull-back needs. The weights' mean is about 1. */
 km_batch_result km_batch_loss(const km_learned_kernel *kernel, const uint32_t *rows, const float *weights,
-                              km_batch *batch);
+                              km_minibatch *batch);
 
 #endif

@@ -16,7 +16,7 @@
 
 typedef struct {
     km_context *ctx;
-    const km_batch *batch;
+    const km_minibatch *batch;
     km_program programs[KM_EMBEDDED_TERMS], slope;
     float *k[KM_TERMS];                   /* each term's kernel */
     float *agreements[KM_EMBEDDED_TERMS]; /* NULL, or the factor that the coded categories put on it */
@@ -62,7 +62,7 @@ static void multiply_below(size_t n, const float *factors, float *entries)
             entries[i * n + j] *= factors[i * n + j];
 }
 
-static void fill_agreement(const km_batch *batch, km_term m, float *out)
+static void fill_agreement(const km_minibatch *batch, km_term m, float *out)
 {
     const size_t n = batch->count;
     const float least = 1e-12F; /* far above the subnormal numbers, which are slow */
@@ -94,7 +94,7 @@ static km_status fill_term(void *argument, size_t m, size_t last, size_t worker)
 /* Tiny entries are dropped, since subnormal products are very slow. */
 static void fill_system(const cpu_solver *self)
 {
-    const km_batch *batch = self->batch;
+    const km_minibatch *batch = self->batch;
     const size_t n = batch->count;
     const float a0 = batch->amplitudes[0], a1 = batch->amplitudes[1], a2 = batch->amplitudes[2];
     const float *last = batch->plain ? batch->plain : self->k[1], tiny = 1e-9F * (a0 + a1 + a2);
@@ -125,7 +125,7 @@ static double invert(size_t n, float *q)
 static km_status solve(void *state)
 {
     cpu_solver *self = state;
-    const km_batch *batch = self->batch;
+    const km_minibatch *batch = self->batch;
     const int n = (int)batch->count, width = (int)batch->width;
     KM_TRY(km_parallel(self->ctx, KM_EMBEDDED_TERMS, 1, fill_term, self));
     fill_system(self);
@@ -160,7 +160,7 @@ static void add_sandwich(const cpu_solver *self, float factor)
 /* Both low-rank parts come at once: alpha b' + b alpha', for b = -((1 - share) z + share alpha / (2 width)) / 2. */
 static void find_slopes(const cpu_solver *self)
 {
-    const km_batch *batch = self->batch;
+    const km_minibatch *batch = self->batch;
     const int n = (int)batch->count, width = (int)batch->width;
     const float share = batch->likelihood_share;
     cblas_scopy(n * width, batch->alpha, 1, self->back, 1);
@@ -183,7 +183,7 @@ static void weigh(const cpu_solver *self, float *entries)
         entries[i * n + i] = 0;
 }
 
-static void pull_back_codes(const km_batch *batch, const float *weighted, float *by_code)
+static void pull_back_codes(const km_minibatch *batch, const float *weighted, float *by_code)
 {
     const size_t n = batch->count;
     for (size_t c = 0; c < batch->coded_count; c++) {
@@ -200,7 +200,7 @@ static void pull_back_codes(const km_batch *batch, const float *weighted, float 
 /* du_i = -2 a sum_j W_ij k_ij sign(u_i - u_j), where the term's k now holds W k. */
 static km_status pull_back_warp_term(const cpu_solver *self)
 {
-    const km_batch *batch = self->batch;
+    const km_minibatch *batch = self->batch;
     const km_term m = KM_WARP_TERM;
     KM_TRY(km_l1_pullback(self->ctx, batch->embedded[m], batch->count, batch->features, self->k[m],
                           batch->by_embedded[m]));
@@ -211,7 +211,7 @@ static km_status pull_back_warp_term(const cpu_solver *self)
 /* dv_i = -2 a sum_j W_ij slope_ij (v_i - v_j), which is the product with a graph's Laplacian. */
 static km_status pull_back_metric_term(const cpu_solver *self)
 {
-    const km_batch *batch = self->batch;
+    const km_minibatch *batch = self->batch;
     const km_term m = KM_METRIC_TERM;
     const int n = (int)batch->count, d = (int)batch->features;
     float *laplacian = self->square, degrees[KM_MOST_BATCH] = {0}, ones[KM_MOST_BATCH];
@@ -231,7 +231,7 @@ static km_status pull_back_metric_term(const cpu_solver *self)
 static km_status pull_back_term(void *argument, size_t m, size_t last, size_t worker)
 {
     const cpu_solver *self = argument;
-    const km_batch *batch = self->batch;
+    const km_minibatch *batch = self->batch;
     const size_t n = batch->count;
     float sum = 0;
     (void)last;
@@ -253,7 +253,7 @@ static km_status pull_back(void *state)
     return km_parallel(self->ctx, self->batch->plain ? KM_TERMS : KM_EMBEDDED_TERMS, 1, pull_back_term, self);
 }
 
-km_status km_batch_solver_on_cpu(km_context *ctx, km_arena *arena, const km_batch *batch, km_batch_solver *solver)
+km_status km_batch_solver_on_cpu(km_context *ctx, km_arena *arena, const km_minibatch *batch, km_batch_solver *solver)
 {
     const size_t n = batch->count, row_bytes = n * sizeof(float);
     const km_feature_layout layout = {.features = batch->features};

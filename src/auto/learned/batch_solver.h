@@ -16,7 +16,7 @@ typedef struct {
 } km_batch_solver;
 
 /* The batch must outlive it. */
-km_status km_batch_solver_on_cpu(km_context *ctx, km_arena *arena, const km_batch *batch, km_batch_solver *solver);
+km_status km_batch_solver_on_cpu(km_context *ctx, km_arena *arena, const km_minibatch *batch, km_batch_solver *solver);
 
 /* A kernel's matrix in single precision, below the diagonal and on it. */
 km_status km_fill_lower_triangle(km_context *ctx, const km_program *program, const km_points *points, float *out);

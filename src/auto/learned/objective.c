@@ -20,7 +20,7 @@ struct km_objective {
     float *warped; /* the rows before the matrix mixes them */
     km_program plain;
     double mean_weight;
-    km_batch batch;
+    km_minibatch batch;
     km_batch_solver solver;
     /* The present batch. */
     const uint32_t *rows;
@@ -29,11 +29,11 @@ struct km_objective {
     km_metric_vector gradient;
 };
 
-static km_batch batch_for(km_arena *arena, const km_learned_kernel *kernel, size_t n)
+static km_minibatch batch_for(km_arena *arena, const km_learned_kernel *kernel, size_t n)
 {
     enum { LINE = 16 };
     const size_t d = kernel->knots.count, width = kernel->width, coded = kernel->knots.coded_count;
-    km_batch batch = {n, d, width, coded};
+    km_minibatch batch = {n, d, width, coded};
     float *codes = NULL, *plain = NULL;
     const struct {
         float **part;
@@ -105,7 +105,7 @@ static km_status forwards(void *argument, size_t m, size_t last, size_t worker)
     KM_SCRATCH(scratch);
     km_objective *self = argument;
     const km_learned_kernel *kernel = self->kernel;
-    km_batch *batch = &self->batch;
+    km_minibatch *batch = &self->batch;
     km_points points;
     (void)last;
     (void)worker;
@@ -169,7 +169,7 @@ static const float *pull_back_matrix(const km_objective *self)
 static km_status backwards(void *argument, size_t m, size_t last, size_t worker)
 {
     const km_objective *self = argument;
-    const km_batch *batch = &self->batch;
+    const km_minibatch *batch = &self->batch;
     const km_metric_vector *gradient = &self->gradient;
     const float amplitude = batch->amplitudes[m];
     (void)last;
@@ -205,7 +205,7 @@ static void take_rows(km_objective *self)
     const km_learned_kernel *kernel = self->kernel;
     const km_targets *targets = &kernel->examples->targets;
     const double *weights = targets->copies > 0 ? NULL : targets->weights; /* a batch has only one of a row's copies */
-    const km_batch *batch = &self->batch;
+    const km_minibatch *batch = &self->batch;
     for (size_t i = 0; i < batch->count; i++) {
         const uint32_t row = self->rows[i];
         self->weights[i] = weights ? (float)fmax(weights[row] / self->mean_weight, 1e-12) : 1;
@@ -235,7 +235,7 @@ km_status km_objective_evaluate(km_objective *objective, const uint32_t *rows, k
     KM_SCRATCH(scratch);
     km_objective *self = objective;
     const km_learned_kernel *kernel = self->kernel;
-    const km_batch *batch = &self->batch;
+    const km_minibatch *batch = &self->batch;
     const float noise = expf(*kernel->theta.noise);
     float jitter = least_ridge;
     self->rows = rows;

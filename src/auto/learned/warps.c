@@ -64,11 +64,11 @@ typedef struct {
     const km_learned_kernel *kernel;
     const float *heights, *places, *means;
     float *warped, *embedded;
-} embedding_job;
+} warp_job;
 
 static km_status warp_rows(void *argument, size_t first, size_t last, size_t worker)
 {
-    const embedding_job *job = argument;
+    const warp_job *job = argument;
     const km_knots *knots = &job->kernel->knots;
     (void)worker;
     for (size_t i = first, at = first * knots->count; i < last; i++)
@@ -82,7 +82,7 @@ static km_status warp_rows(void *argument, size_t first, size_t last, size_t wor
 
 static km_status centre_and_mix(void *argument, size_t first, size_t last, size_t worker)
 {
-    const embedding_job *job = argument;
+    const warp_job *job = argument;
     const size_t d = job->kernel->knots.count, n = last - first;
     float *warped = job->warped + first * d, *embedded = job->embedded + first * d;
     (void)worker;
@@ -103,7 +103,7 @@ km_status km_embed_located(const km_learned_kernel *kernel, km_term term, const 
     enum { ROWS_PER_JOB = 1536 };
     const size_t d = kernel->knots.count, n = rows->count;
     float means[KM_MOST_LEARNED_FEATURES] = {0};
-    embedding_job job = {kernel, heights, rows->places, means, km_is_mixed(kernel, term) ? warped : embedded, embedded};
+    warp_job job = {kernel, heights, rows->places, means, km_is_mixed(kernel, term) ? warped : embedded, embedded};
     KM_TRY(km_parallel(kernel->ctx, n, ROWS_PER_JOB, warp_rows, &job));
     for (size_t i = 0; i < n; i++)
         for (size_t k = 0; k < d; k++)
