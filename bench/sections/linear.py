@@ -1,7 +1,7 @@
 """Linear logistic regression and SVMs, against the solvers written for just those."""
 
+from itertools import product
 from pathlib import Path
-from statistics import geometric_mean
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from bench.sparse import Sparse
 GENERATED = "generated"
 SOURCES = ("ijcnn1", "a9a", "w8a", "reuters-moneyfx")
 PEERS = {"logistic": "`LogisticRegression`", "svc": "`LinearSVC`"}
+GROUPS = (("worst", SOURCES, 1), (GENERATED, (GENERATED,), 2))  # and how many times as long
 LIMIT_SECONDS = 60
 MOST_EXCESS = 1e-3  # of the peer's objective
 BASE_BYTES, BYTES_PER_NON_ZERO = 100e6, 100
@@ -111,14 +112,9 @@ def _race(
 
 def _targets(ratios: Ratios) -> list[Row]:
     rows: list[Row] = []
-    for method, sources, name, summary, most in (
-        ("logistic", SOURCES, "worst", max, 1),
-        ("svc", SOURCES, "geometric mean", geometric_mean, 1),
-        ("logistic", (GENERATED,), GENERATED, max, 2),
-        ("svc", (GENERATED,), GENERATED, max, 2),
-    ):
+    for (name, sources, most), method in product(GROUPS, PEERS):
         if known := [ratios[method, source] for source in sources if (method, source) in ratios]:
-            ratio = summary(known)
+            ratio = max(known)
             rows.append(
                 {
                     "measure": f"`{method}` against {PEERS[method]}, {name}",
