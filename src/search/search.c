@@ -110,6 +110,7 @@ km_status km_propose(km_search *search, km_recipe recipe, const km_recipe *in_fo
         return km_out_of_memory(search->problem->task.ctx);
     *trial = (km_trial){{recipe, in_folds, .number = search->count}, .score = NAN, .merit = -INFINITY};
     km_arena_nest(search->arena, &trial->arena);
+    KM_TRY(km_arena_check(search->problem->task.ctx, search->arena));
     for (size_t a = 0; a < KM_MAX_AXES; a++) {
         trial->values[a] = values && a < search->axis_count ? values[a] : (double)NAN;
         trial->place[a] = place && a < search->axis_count ? place[a] : 0;
