@@ -1,6 +1,7 @@
 /* Kernel k-means. A centre m = sum_i a_i phi(x_i) is its cluster's weighted mean, and a point goes to the largest
  * 2 <m, phi(z)> - |m|^2. Several k-means++ starts run as columns of one product with K, and the tightest result is
- * kept. After the first product, only the points that change cluster have their rows of K computed. */
+ * kept. After the first product, only the points that change cluster have their rows of K computed, or with
+ * a short feature map their features summed. */
 #include "base/random.h"
 #include "fit/method.h"
 #include "gram/symmetric.h"

@@ -128,8 +128,9 @@ static km_status fit_plane(const plane_job *run, const plane_work *work, uint32_
     for (size_t j = 0; j < d; j++)
         for (size_t k = 0; k <= j; k++)
             moments[k * d + j] = moments[j * d + k] *= units[j] * units[k];
-    for (size_t k = d * d; k < m * d; k++)
-        moments[k] *= units[k % d];
+    for (size_t j = d; j < m; j++)
+        for (size_t k = 0; k < d; k++)
+            moments[j * d + k] *= units[k];
     if (!km_all_finite(moments, m * d) || !solve_for_slopes(run, work))
         return km_fail(km_gram_context(run->gram), KM_ENUMERIC, "lwr overflows; scale the data");
     for (size_t o = 0; d + o < m; o++) {
