@@ -1,5 +1,6 @@
 #include "columns/arrays.h"
 
+#include "base/parallel.h"
 #include "columns/scaler.h"
 
 #include <math.h>
@@ -25,20 +26,42 @@ static km_status check_indices(km_context *ctx, km_arrays *arrays)
     return KM_OK;
 }
 
-km_status km_arrays_check(km_context *ctx, km_arrays *arrays)
+typedef struct {
+    km_context *ctx;
+    km_matrix matrix;
+    bool *finite; /* of each row */
+} finite_check;
+
+static km_status check_rows(void *argument, size_t first, size_t last, size_t worker)
 {
     KM_SCRATCH(scratch);
+    const finite_check *job = argument;
+    const km_row_buffer buffer = km_row_buffer_for(&scratch, &job->matrix);
+    (void)worker;
+    KM_TRY(km_arena_check(job->ctx, &scratch));
+    for (size_t i = first; i < last; i++) {
+        const km_row row = km_matrix_read(&job->matrix, i, buffer);
+        job->finite[i] = km_all_finite(row.values, row.count);
+    }
+    return KM_OK;
+}
+
+km_status km_arrays_check(km_context *ctx, km_arrays *arrays)
+{
+    enum { NUMBERS_PER_JOB = 1 << 18 };
+    KM_SCRATCH(scratch);
     km_view *view = &arrays->view;
-    const km_matrix matrix = {arrays->rows, arrays->columns, .view = view};
     view->longest_row = view->starts ? 0 : arrays->columns;
     view->size = arrays->rows * view->longest_row;
-    KM_TRY(view->starts ? check_indices(ctx, arrays) : KM_OK);
-    const km_row_buffer buffer = km_row_buffer_for(&scratch, &matrix);
+    if (view->starts)
+        KM_TRY(check_indices(ctx, arrays));
+    finite_check job = {
+        ctx, {arrays->rows, arrays->columns, .view = view}, km_alloc_raw(&scratch, arrays->rows, sizeof(bool))};
+    const km_row_buffer buffer = km_row_buffer_for(&scratch, &job.matrix);
     KM_TRY(km_arena_check(ctx, &scratch));
+    KM_TRY(km_parallel(ctx, arrays->rows, NUMBERS_PER_JOB * arrays->rows / (view->size + 1), check_rows, &job));
     for (size_t i = 0; i < arrays->rows; i++) {
-        const km_row row = km_matrix_read(&matrix, i, buffer);
-        if (km_all_finite(row.values, row.count))
-            continue;
+        const km_row row = job.finite[i] ? (km_row){0} : km_matrix_read(&job.matrix, i, buffer);
         for (size_t k = 0; k < row.count; k++)
             if (!isfinite(row.values[k]))
                 return km_fail(ctx, KM_EDATA, "entry (%zu, %u) of the matrix is %g, and must be finite", i,

@@ -169,6 +169,7 @@ km_status km_space_create(km_context *ctx, km_arena *arena, km_measure measure, 
     const km_row_buffer buffer = km_row_buffer_for(arena, &vectors->source);
     if (km_is_sparse(&vectors->source)) {
         lay_out_sparse(arena, &vectors->source, space);
+        vectors->all_placed = true;
     } else {
         space->feature_count = vectors->source.columns;
         space->cost = vectors->planes.depth ? COST_OF_A_BLOCK * (double)vectors->planes.longest
@@ -262,7 +263,7 @@ static double dense_norm(const preparation *job, const void *values)
     return norm;
 }
 
-/* These two return the norm of what they stored. */
+/* These three return the norm of what they stored. */
 static double store_point(const preparation *job, const double *row, size_t i, void *out)
 {
     const km_space *space = job->space;
@@ -276,21 +277,36 @@ static double store_point(const preparation *job, const double *row, size_t i, v
     return rounded.squared_norm;
 }
 
+/* Common features go to the front and rare ones to the back, with no branch, since the CPU could not foresee it. */
 static double store_sparse(const preparation *job, km_row row, size_t i)
 {
     const km_vectors *vectors = job->vectors;
+    double *values = vectors->values[KM_DOUBLE], norm = 0;
     size_t front = vectors->starts[i], back = vectors->starts[i + 1];
-    double norm = 0;
     for (size_t k = 0; k < row.count; k++) {
         const uint32_t place = place_of(job->space, km_row_index(row, k));
         if (place == KM_NONE)
             continue;
-        const size_t at = place < job->space->feature_count ? front++ : --back;
+        const size_t common = place < job->space->feature_count, at = back - 1 + common * (front - back + 1);
+        front += common;
+        back -= 1 - common;
         vectors->indices[at] = place;
-        km_store_real(job->precision, vectors->values[job->precision], at, job->factor * row.values[k]);
-        norm += size_of(job->metric, km_load_real(job->precision, vectors->values[job->precision], at));
+        values[at] = row.values[k];
+        norm += size_of(job->metric, row.values[k]);
     }
     vectors->splits[i] = front;
+    return norm;
+}
+
+/* From the doubles, which are in their places already. */
+static double round_sparse(const preparation *job, size_t i)
+{
+    const km_vectors *vectors = job->vectors;
+    const double *from = vectors->values[KM_DOUBLE];
+    float *to = vectors->values[KM_SINGLE];
+    double norm = 0;
+    for (size_t at = vectors->starts[i]; at < vectors->starts[i + 1]; at++)
+        norm += size_of(job->metric, to[at] = (float)(job->factor * from[at]));
     return norm;
 }
 
@@ -316,8 +332,9 @@ static km_status prepare_rows(void *argument, size_t first, size_t last, size_t 
             for (size_t k = 0; k < row.count; k++)
                 if (place_of(space, km_row_index(row, k)) == KM_NONE)
                     outside += size_of(job->metric, job->factor * row.values[k]);
-        const double inside =
-            space->sparse ? store_sparse(job, row, i) : store_point(job, place_features(job, row, spare), i, dense);
+        const double inside = !space->sparse ? store_point(job, place_features(job, row, spare), i, dense)
+                              : job->precision == KM_DOUBLE ? store_sparse(job, row, i)
+                                                            : round_sparse(job, i);
         km_store_real(job->precision, vectors->norms[job->precision], i, unit * (inside + outside));
         if (vectors->outside[job->precision])
             km_store_real(job->precision, vectors->outside[job->precision], i, outside);
@@ -339,6 +356,14 @@ km_status km_space_convert(km_context *ctx, const km_space *space, km_precision 
     return KM_OK;
 }
 
+static size_t count_placed(const km_space *space, km_row row)
+{
+    size_t count = 0;
+    for (size_t k = 0; k < row.count; k++)
+        count += place_of(space, km_row_index(row, k)) != KM_NONE;
+    return count;
+}
+
 static void index_sparse(km_arena *arena, const km_space *space, km_vectors *vectors)
 {
     const km_matrix *source = &vectors->source;
@@ -346,13 +371,12 @@ static void index_sparse(km_arena *arena, const km_space *space, km_vectors *vec
     vectors->starts = km_alloc(arena, source->rows + 1, sizeof *vectors->starts);
     vectors->splits = km_alloc(arena, source->rows, sizeof *vectors->splits);
     vectors->indices = km_alloc_raw(arena, km_matrix_size(source), sizeof *vectors->indices);
-    if (!arena->failed)
-        for (size_t i = 0; i < source->rows; i++) {
-            const km_row row = km_matrix_read(source, i, buffer);
-            vectors->starts[i + 1] = vectors->starts[i];
-            for (size_t k = 0; k < row.count; k++)
-                vectors->starts[i + 1] += place_of(space, km_row_index(row, k)) != KM_NONE;
-        }
+    if (arena->failed)
+        return;
+    for (size_t i = 0; i < source->rows; i++) {
+        const km_row row = km_matrix_read(source, i, buffer);
+        vectors->starts[i + 1] = vectors->starts[i] + (vectors->all_placed ? row.count : count_placed(space, row));
+    }
 }
 
 km_status km_space_prepare(km_context *ctx, km_arena *arena, const km_space *space, km_precision precision,

@@ -35,6 +35,7 @@ typedef struct {
      * too: they are converted each time that they are needed. `outside` is NULL where it would be all 0. */
     void *values[KM_PRECISIONS], *norms[KM_PRECISIONS], *outside[KM_PRECISIONS];
     float *roundings; /* NULL, or for points of integers as in km_rounded_point */
+    bool all_placed;  /* the space was laid out for these very points */
 } km_vectors;
 
 /* Lays the space out, and finds the left points' source vectors. */
