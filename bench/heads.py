@@ -9,6 +9,7 @@ peer has reached: the norm of the gradient at its answer, over that at the start
 import importlib
 import json
 import sys
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from bench import timing
 from bench.formats import Floats
 
 RIDGE_TOLERANCE = 1e-6
+PAUSE_SECONDS = 0.2
 
 
 def _read(path: str) -> tuple[Any, Any]:
@@ -46,6 +48,12 @@ def reached_tolerance(peer: Any, x: Any, y: Any) -> float:
     return norm(means, peer.coef_) / norm(marks.mean(axis=0), 0)
 
 
+def _after_a_pause(race: Callable[[], float]) -> float:
+    """After a call, the threads of NumPy's BLAS spin on the cores that the next contestant needs."""
+    time.sleep(PAUSE_SECONDS)
+    return race()
+
+
 def main(folder: str, job: str, runs: str, train: str, test: str, kfit: str) -> None:
     sys.path.insert(0, folder)
     package = importlib.import_module("kernmach")
@@ -68,7 +76,9 @@ def main(folder: str, job: str, runs: str, train: str, test: str, kfit: str) -> 
         "package": lambda: timing.clock(lambda: ours.fit(x, targets)),
         "tool": lambda: float(json.loads(timing.run(command).stdout)["seconds"]["fit"]),
     }
-    rounds = [{name: time() for name, time in contestants.items()} for _ in range(int(runs))]
+    rounds = [
+        {name: _after_a_pause(race) for name, race in contestants.items()} for _ in range(int(runs))
+    ]
     predicted = ours.predict(test_x)
     if job == "ridge":
         predicted = predicted[:, 0] > 0 if targets.shape[1] == 1 else predicted.argmax(axis=1)
