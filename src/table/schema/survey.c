@@ -102,19 +102,15 @@ static void add_fractions(const double *row, size_t first, size_t last, double *
 }
 
 /* Dense columns hold only numbers, so they are read only until each has shown a fraction. */
-static void sum_fractions(km_arena *arena, const km_data *data, km_selection selection, double *sums)
+static void sum_dense_fractions(km_arena *arena, const km_data *data, km_selection selection, double *sums)
 {
-    const size_t dense = data->dense.count;
-    const km_matrix matrix = km_borrow_columns(arena, data, 0, dense, selection);
+    const km_matrix matrix = km_borrow_columns(arena, data, 0, data->dense.count, selection);
     const km_row_buffer buffer = km_row_buffer_for(arena, &matrix);
-    for (size_t i = 0, first = 0; i < selection.count && first < dense && !arena->failed; i++) {
-        add_fractions(km_matrix_read(&matrix, i, buffer).values, first, dense, sums);
-        while (first < dense && sums[first] > 0)
+    for (size_t i = 0, first = 0; i < matrix.rows && first < matrix.columns && !arena->failed; i++) {
+        add_fractions(km_matrix_read(&matrix, i, buffer).values, first, matrix.columns, sums);
+        while (first < matrix.columns && sums[first] > 0)
             first++;
     }
-    for (size_t i = 0; i < selection.count && km_own_columns(data); i++)
-        add_fractions(data->numbers + km_cell_index(data, selection.rows[i], dense), 0, km_own_columns(data),
-                      sums + dense);
 }
 
 static bool has_fraction(const km_data *data, size_t column, km_selection selection)
@@ -128,12 +124,17 @@ static bool has_fraction(const km_data *data, size_t column, km_selection select
 /* Only columns with gaps or words are counted cell by cell. */
 static void survey_rows(km_arena *arena, const km_data *data, km_selection selection, km_survey *surveys)
 {
+    const size_t dense = data->dense.count, own = km_own_columns(data);
     double *sums = km_alloc(arena, data->heading.columns, sizeof *sums);
     uint32_t *mixed = km_alloc_raw(arena, data->heading.columns, sizeof *mixed);
     size_t mixed_count = 0;
     if (arena->failed)
         return;
-    sum_fractions(arena, data, selection, sums);
+    if (dense)
+        sum_dense_fractions(arena, data, selection, sums);
+    if (own)
+        for (size_t i = 0; i < selection.count; i++)
+            add_fractions(data->numbers + km_cell_index(data, selection.rows[i], dense), 0, own, sums + dense);
     for (uint32_t c = 0; c < data->heading.columns; c++)
         if (isnan(sums[c]))
             mixed[mixed_count++] = c;
