@@ -4,7 +4,7 @@ of every method over generated shapes."""
 import json
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -52,15 +52,18 @@ def run(context: Context) -> None:
     report = context.report
     report.text("## Many classes, clusters and neighbours")
     report.text(
-        "Times are `seconds.fit`, and for `knn` `seconds.predict` too. On letter, with the default "
-        "parameters, an iterative solve meets a direct one: n^3/3 is the cost of one Cholesky "
+        "Times are `seconds.fit`, and for `knn` `seconds.predict` too. On letter, and on 20,000 rows of "
+        "Fashion-MNIST, an iterative solve meets a direct one: n^3/3 is the cost of one Cholesky "
         f"factor of K. `kmeans` and `krr` get standardised cadata and `rbf({RIDGE.gamma})`. The "
         "objectives are recomputed in NumPy from the clusters, with the exact kernel. A search's "
         "cost is its time, less the last fit, over that of a plain fit at the chosen parameters."
     )
     measures: dict[str, Callable[[Context], list[Row]]] = {
-        "logistic on letter": partial(_letter, method="logistic", most=1),
-        "krr on letter": partial(_letter, method="krr", most=1 / 3),
+        "logistic on letter": partial(_classify, LETTER, "logistic", 1),
+        "logistic on Fashion-MNIST": partial(
+            _classify, NEIGHBOURS, "logistic", 1, kernel=("-g", str(NEIGHBOURS.gamma))
+        ),
+        "krr on letter": partial(_classify, LETTER, "krr", 1 / 3),
         "kmeans on cadata": _kmeans,
         "knn on Fashion-MNIST": _knn,
         f"--tune in {CLASSES} classes": _tune,
@@ -124,9 +127,11 @@ def _swept_row(timed: dict[str, Any]) -> Row:
     }
 
 
-def _letter(context: Context, method: str, most: float) -> list[Row]:
-    files, name = context.prepare(LETTER), f"`{method} --classify`, letter"
-    flags = ["--method", method, "--classify", "--scale", "none"]
+def _classify(
+    race: Race, method: str, most: float, context: Context, kernel: Sequence[str] = ()
+) -> list[Row]:
+    files, name = context.prepare(race), f"`{method} --classify`, {race.source}"
+    flags = ["--method", method, "--classify", "--scale", "none", *kernel]
     fit = context.kernmach.fit_within(LIMIT_SECONDS, "cliffs", files.train, flags)
     factoring = len(formats.read(files.train).y) ** 3 / 3 / floor.gemm_flops(np.float64)
     if fit is None:
@@ -134,7 +139,7 @@ def _letter(context: Context, method: str, most: float) -> list[Row]:
     predict = context.kernmach.predict(files.test, fit.output, once=True, limit=LIMIT_SECONDS)
     accuracy = score_file(predict.output, formats.read(files.test).y, regression=False)
     converged = fit.reported("converged")[0] == 1
-    cell = context.report.checked(str(accuracy), converged, f"{method} on letter: no optimum")
+    cell = context.report.checked(str(accuracy), converged, f"{name}: no optimum")
     return [
         no_longer(name, fit.fitting, FACTOR, factoring, most),
         comparison("its test score", cell, "the fit converges", converged),
