@@ -49,7 +49,7 @@ def reached_tolerance(peer: Any, x: Any, y: Any) -> float:
 
 
 def _after_a_pause(race: Callable[[], float]) -> float:
-    """After a call, the threads of NumPy's BLAS spin on the cores that the next contestant needs."""
+    """After a call, NumPy's threads spin on the cores that the next contestant needs."""
     time.sleep(PAUSE_SECONDS)
     return race()
 

@@ -52,8 +52,8 @@ def run(context: Context) -> None:
     report = context.report
     report.text("## Many classes, clusters and neighbours")
     report.text(
-        "Times are `seconds.fit`, and for `knn` `seconds.predict` too. On letter, and on 20,000 rows of "
-        "Fashion-MNIST, an iterative solve meets a direct one: n^3/3 is the cost of one Cholesky "
+        "Times are `seconds.fit`, and for `knn` `seconds.predict` too. On letter, and on 20,000 "
+        "rows of Fashion-MNIST, an iterative solve meets a direct one: n^3/3 is the cost of a "
         f"factor of K. `kmeans` and `krr` get standardised cadata and `rbf({RIDGE.gamma})`. The "
         "objectives are recomputed in NumPy from the clusters, with the exact kernel. A search's "
         "cost is its time, less the last fit, over that of a plain fit at the chosen parameters."
