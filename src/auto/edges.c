@@ -143,19 +143,26 @@ static double take_variance(double *effects, size_t n)
     return isfinite(variance) ? variance : 0;
 }
 
-static bool has_gaps(const km_column *column, const km_points *points)
+static bool is_gap(const km_column *column, const km_matrix *points, size_t i)
 {
+    double has_level = 0;
     if (column->role == KM_ROLE_NUMBER)
-        return column->marks_gaps;
-    for (size_t i = 0; i < points->count; i++) {
-        double has_level = 0;
-        for (size_t k = 0; k < column->levels.count && !column->coded; k++)
-            has_level += km_matrix_at(&points->numbers, i, column->position + k);
-        if (column->coded ? km_matrix_at(&points->numbers, i, column->position) >= (double)column->levels.count
-                          : has_level == 0)
-            return true;
-    }
-    return false;
+        return column->marks_gaps && km_matrix_at(points, i, column->position + 1) != 0;
+    if (column->coded)
+        return km_matrix_at(points, i, column->position) >= (double)column->levels.count;
+    for (size_t k = 0; k < column->levels.count; k++)
+        has_level += km_matrix_at(points, i, column->position + k);
+    return has_level == 0;
+}
+
+/* The share of a gap's cost that the spread of the errors has had too few gaps to learn. */
+static double unlearned_share(const km_column *column, const km_points *points)
+{
+    const double half_learned = 50; /* gaps */
+    double gaps = 0;
+    for (size_t i = 0; i < points->count; i++)
+        gaps += is_gap(column, &points->numbers, i);
+    return 1 / (1 + pow(gaps / half_learned, 2));
 }
 
 /* A cell that is new to its column might have any of that column's effects. */
@@ -175,7 +182,7 @@ static void study_target(const edge_study *own, size_t t, km_edges *edges)
             continue;
         double *novelties = edges->novelties + (size_t)(column - schema->columns) * KM_NOVELTIES * edges->width + t;
         const double variance = novelties[KM_NEW_LEVEL * edges->width] = take_variance(own->effects, n);
-        novelties[KM_GAP * edges->width] = has_gaps(column, own->sample.points) ? 0 : variance;
+        novelties[KM_GAP * edges->width] = unlearned_share(column, own->sample.points) * variance;
     }
 }
 

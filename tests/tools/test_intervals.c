@@ -126,6 +126,18 @@ static void a_new_level_or_gap_widens_the_interval(void **state)
     }
 }
 
+/* Without b the errors have a deviation of 3, and not of 0.5. */
+static void a_few_gaps_in_training_do_not_pass_for_knowledge(void **state)
+{
+    (void)state;
+    draw_table("rows", 400, 6, "a,b,y",
+               "a = normal(); b = normal(); print a, (uniform() < 0.02 ? \"\" : b), 2 * a + 3 * b + normal() / 2");
+    const grid found =
+        grid_in(run_ok("kfit -q rows m && printf 'a,b\\n0,0\\n0,\\n' | kpredict --interval 0.9 - m").out, 1);
+    assert_near(cell(found, 0, 2) - cell(found, 0, 1), 2 * 1.645 * 0.55, 0.5);
+    assert_near(cell(found, 1, 2) - cell(found, 1, 1), 2 * 1.645 * 3, 2);
+}
+
 /* The classes are three overlapping bands of a, and one has a comma in its name. */
 static void sets_of_classes_hold_the_right_one(void **state)
 {
@@ -166,6 +178,7 @@ int main(void)
         cmocka_unit_test(the_spread_follows_a_column),
         cmocka_unit_test(a_target_that_is_never_negative_is_not_predicted_so),
         cmocka_unit_test(a_new_level_or_gap_widens_the_interval),
+        cmocka_unit_test(a_few_gaps_in_training_do_not_pass_for_knowledge),
         cmocka_unit_test(sets_of_classes_hold_the_right_one),
         cmocka_unit_test(a_noiseless_target_is_not_covered_too_often),
     };
