@@ -19,7 +19,7 @@ static km_option_row rows[] = {
     {{"method", 0, NULL, NULL, "kfit", NULL, "Method",
       "what to fit (default: as --auto chooses; else svc for classes, and krr for values)", "kfit"}, KM_METHOD, AT(method)},
     {{"kernel", 0, "EXPR", NULL, LEARNERS, NULL, "Method",
-      "such as 'rbf(0.5) + linear' (default: learned by --auto, else rbf; see man 7 kernmach-kernels)", LEARNERS}, KM_TEXT, AT(kernel.source)},
+      "such as 'rbf(0.5) + linear' (in kfit, learned by --auto, else rbf; see man 7 kernmach-kernels)", LEARNERS}, KM_TEXT, AT(kernel.source)},
     {{"kernel-from", 0, "MODEL", NULL, "kfit kgram kmercer ktest", NULL, "Method",
       "take a model's kernel, with its columns, scaling and embeddings", "kgram ktest"}, KM_MODEL, AT(source_model)},
     {{"member", 0, "N", NULL, "kfit kgram kmercer ktest kmodel", NULL, "Kernel",
