@@ -14,8 +14,8 @@
 
 static const double most_single_error =
     100; /* in tolerances: the largest error of one term of a gradient at which to start in single */
-static const double single_aim = 0.9;   /* of the tolerance, which leaves room for what the audit finds */
-static const double double_aim = 0.999; /* the same in double precision */
+static const double single_aim = 0.9;            /* of the tolerance, which leaves room for what the audit finds */
+static const double double_aim = 0.999;          /* the same in double precision */
 static const double most_objective_error = 1e-5; /* relative */
 enum { LEAST_STEP_LIMIT = 30000000, STEPS_PER_VARIABLE = 300 }; /* the default limit is the larger */
 
